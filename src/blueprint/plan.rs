@@ -1,0 +1,126 @@
+//! A blueprint with its types resolved and its inputs filled in: what a deployment is made from.
+//!
+//! Static functions are evaluated. Runtime functions stay as written, as one-key maps. A deployment
+//! stores its plan, so a field may be added (with a serde default) but never renamed or removed.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Map, Span, Value};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub description: Option<String>,
+    pub inputs: Map,
+    /// By id, in the order written.
+    pub nodes: IndexMap<String, Node>,
+    pub outputs: IndexMap<String, Output>,
+    pub capabilities: IndexMap<String, Output>,
+    pub workflows: IndexMap<String, Workflow>,
+    /// Label name to its values.
+    pub labels: IndexMap<String, Vec<Value>>,
+    pub blueprint_labels: IndexMap<String, Vec<Value>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Node {
+    pub id: String,
+    /// From the root type to the node's own.
+    pub type_hierarchy: Vec<String>,
+    pub properties: Map,
+    pub operations: Operations,
+    /// In the order written.
+    pub relationships: Vec<Relationship>,
+    /// Nodes whose attributes this one reads, and so waits for, though it has no relationship to them.
+    pub reads_from: Vec<String>,
+    /// The node's name in `node_templates`.
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Relationship {
+    pub type_hierarchy: Vec<String>,
+    pub target_id: String,
+    pub properties: Map,
+    pub source_operations: Operations,
+    pub target_operations: Operations,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+/// By full name, `INTERFACE.OPERATION`. One with no implementation is left out.
+pub type Operations = IndexMap<String, Operation>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Operation {
+    /// As written: `PLUGIN.module.function`, or a script's path, URL or text.
+    pub implementation: String,
+    pub inputs: Map,
+    pub max_retries: Option<i64>,
+    /// Seconds.
+    pub retry_interval: Option<f64>,
+    /// Seconds.
+    pub timeout: Option<f64>,
+    pub timeout_recoverable: Option<bool>,
+    /// Where the implementation is named.
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+/// An output or a capability.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Output {
+    pub value: Value,
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Workflow {
+    /// As written: `PLUGIN.module.function`, or a script's path.
+    pub mapping: String,
+    pub parameters: IndexMap<String, Parameter>,
+    pub is_cascading: bool,
+    pub availability_rules: Option<Value>,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+/// The declaration of a blueprint's input or of a workflow's parameter.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parameter {
+    pub type_name: Option<String>,
+    pub item_type: Option<String>,
+    pub default: Option<Value>,
+    pub description: Option<String>,
+    pub required: bool,
+    pub constraints: Vec<Value>,
+}
+
+/// One instance of a node. Instances refer to each other by their place in the list of all.
+#[derive(Clone, Debug)]
+pub struct PlannedInstance {
+    pub node_id: String,
+    /// For each link: the place in the node's `relationships`, and the target instance.
+    pub links: Vec<(usize, usize)>,
+}
+
+impl Node {
+    pub fn type_name(&self) -> &str {
+        self.type_hierarchy.last().map_or("", String::as_str)
+    }
+
+    pub fn is_a(&self, type_name: &str) -> bool {
+        self.type_hierarchy.iter().any(|name| name == type_name)
+    }
+}
+
+impl Relationship {
+    pub fn type_name(&self) -> &str {
+        self.type_hierarchy.last().map_or("", String::as_str)
+    }
+
+    pub fn is_a(&self, type_name: &str) -> bool {
+        self.type_hierarchy.iter().any(|name| name == type_name)
+    }
+}

@@ -1,0 +1,139 @@
+//! Errors as data: what went wrong, where, and what to do. Only the front doors print them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Span;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub message: String,
+    /// Places in the user's files, each with a few words. The first is the main one.
+    #[serde(skip)]
+    pub labels: Vec<(Span, String)>,
+    /// Another program's own words, such as the engine's diagnostic.
+    pub detail: Option<String>,
+    pub help: Vec<String>,
+}
+
+/// Decides what a caller does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    Failed,
+    NotFound,
+    /// Trying again may work, and does no harm.
+    Transient,
+    Cancelled,
+}
+
+/// One problem or several; never none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Error {
+    pub kind: ErrorKind,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        let diagnostic =
+            Diagnostic { message: message.into(), labels: Vec::new(), detail: None, help: Vec::new() };
+        Self { kind: ErrorKind::Failed, diagnostics: vec![diagnostic] }
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new("cancelled").kind(ErrorKind::Cancelled)
+    }
+
+    /// All of `errors` as one, or `Ok` if there are none.
+    pub fn all(errors: impl IntoIterator<Item = Error>) -> Result<()> {
+        let joined = errors.into_iter().reduce(|mut all, next| {
+            all.diagnostics.extend(next.diagnostics);
+            all
+        });
+        joined.map_or(Ok(()), Err)
+    }
+
+    pub fn kind(mut self, kind: ErrorKind) -> Self {
+        self.kind = kind;
+        self
+    }
+
+    /// Points at a place in a file. Values that were not read from one have no span.
+    pub fn at(self, span: Option<&Span>, label: impl Into<String>) -> Self {
+        self.amend_last(|last| last.labels.extend(span.map(|span| (span.clone(), label.into()))))
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        self.amend_last(|last| last.detail = Some(detail.into()))
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        self.amend_last(|last| last.help.push(help.into()))
+    }
+
+    /// Puts `context: ` before every message.
+    pub fn within(mut self, context: impl fmt::Display) -> Self {
+        for diagnostic in &mut self.diagnostics {
+            diagnostic.message = format!("{context}: {}", diagnostic.message);
+        }
+        self
+    }
+
+    /// Rewrites every text in the error, for example to take secrets out.
+    pub fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        for Diagnostic { message, detail, help, .. } in &mut self.diagnostics {
+            for text in std::iter::once(message).chain(detail).chain(help) {
+                *text = rewrite(text);
+            }
+        }
+        self
+    }
+
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    fn amend_last(mut self, amend: impl FnOnce(&mut Diagnostic)) -> Self {
+        if let Some(last) = self.diagnostics.last_mut() {
+            amend(last);
+        }
+        self
+    }
+}
+
+/// The plain form, for events and stored executions.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, diagnostic) in self.diagnostics.iter().enumerate() {
+            if position > 0 {
+                writeln!(f)?;
+            }
+            if let Some((span, _)) = diagnostic.labels.first() {
+                write!(f, "{span}: ")?;
+            }
+            f.write_str(&diagnostic.message)?;
+            if let Some(detail) = &diagnostic.detail {
+                write!(f, "\n{detail}")?;
+            }
+            for help in &diagnostic.help {
+                write!(f, "\nhelp: {help}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Turns a library's error into ours, saying what was being done.
+pub trait Context<T> {
+    fn context<S: fmt::Display>(self, doing: impl FnOnce() -> S) -> Result<T>;
+}
+
+impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+    fn context<S: fmt::Display>(self, doing: impl FnOnce() -> S) -> Result<T> {
+        self.map_err(|cause| Error::new(format!("{}: {cause}", doing())))
+    }
+}

@@ -1,0 +1,123 @@
+//! Keeps secrets out of what is shown, also where they reappear inside other text.
+
+use std::ops::Range;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use super::{Data, Value};
+
+pub const MASK: &str = "**********";
+
+/// A shorter secret would match inside ordinary words, so it is recognised only as a whole value.
+const SHORTEST_SEARCHED: usize = 4;
+const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// The texts that one operation must not show.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    /// Longest first, so that a secret which contains another is masked whole.
+    spellings: Vec<String>,
+}
+
+impl Secrets {
+    /// Learns every secret in `value`.
+    pub fn learn(&mut self, value: &Value) {
+        self.collect(value, false);
+        self.spellings.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        self.spellings.dedup();
+    }
+
+    fn collect(&mut self, value: &Value, inside_secret: bool) {
+        let secret = inside_secret || value.secret;
+        match &value.data {
+            Data::Text(text) => {
+                if secret {
+                    self.add(text);
+                }
+                if let Some(password) = password_in_url(text).map(|range| &text[range]) {
+                    self.add(password);
+                    self.add(&percent_decode_str(password).decode_utf8_lossy());
+                }
+            }
+            Data::Integer(number) if secret => self.add(&number.to_string()),
+            _ => value.children().for_each(|child| self.collect(child, secret)),
+        }
+    }
+
+    fn add(&mut self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        let quoted = serde_json::Value::from(text).to_string();
+        self.spellings.push(text.to_owned());
+        self.spellings.push(quoted[1..quoted.len() - 1].to_owned());
+        self.spellings.push(utf8_percent_encode(text, URL_ESCAPED).to_string());
+        // Programs log line by line, so a key or certificate never shows up in one piece.
+        let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SEARCHED);
+        self.spellings.extend(lines.map(str::to_owned));
+    }
+
+    fn searched(&self) -> impl Iterator<Item = &str> {
+        self.spellings.iter().map(String::as_str).filter(|text| text.len() >= SHORTEST_SEARCHED)
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        self.searched().fold(text.to_owned(), |text, secret| {
+            if text.contains(secret) { text.replace(secret, MASK) } else { text }
+        })
+    }
+
+    /// Marks as secret every text in `value` that holds a known secret.
+    pub fn mark(&self, value: &mut Value) {
+        if let Data::Text(text) = &value.data {
+            value.secret |=
+                self.spellings.contains(text) || self.searched().any(|secret| text.contains(secret));
+        }
+        value.children_mut().for_each(|child| self.mark(child));
+    }
+}
+
+/// `text` with the password masked, if it is a URL that holds one.
+pub fn without_password(text: &str) -> String {
+    let mut shown = text.to_owned();
+    if let Some(password) = password_in_url(text) {
+        shown.replace_range(password, MASK);
+    }
+    shown
+}
+
+/// Works on the text as written: a location such as `git::https://...` is not a valid URL.
+fn password_in_url(text: &str) -> Option<Range<usize>> {
+    let start = text.find("://")? + "://".len();
+    let rest = &text[start..];
+    let authority = rest.split(|c: char| c == '/' || c.is_whitespace()).next()?;
+    let end = authority.rfind('@')?;
+    let colon = authority[..end].find(':')?;
+    Some(start + colon + 1..start + end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_plain_quoted_and_url_encoded() {
+        let mut secrets = Secrets::default();
+        secrets.learn(&Value::from("p@ss \"word\"").into_secret());
+        assert_eq!(
+            secrets.redact(r#"p@ss "word", p@ss \"word\", p%40ss%20%22word%22"#),
+            format!("{MASK}, {MASK}, {MASK}")
+        );
+    }
+
+    #[test]
+    fn only_the_password_of_a_url_is_masked() {
+        assert_eq!(
+            without_password("git::https://ci:a@b@example.com/x.git?ref=a@b"),
+            format!("git::https://ci:{MASK}@example.com/x.git?ref=a@b")
+        );
+        for plain in ["https://example.com:8080/a@b", "git@example.com:a/b.git", "ssh://git@example.com/a"] {
+            assert_eq!(without_password(plain), plain);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Help for a name that matches nothing.
+
+const MOST_LISTED: usize = 12;
+
+/// The known name that `name` is most likely a slip for.
+pub fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let tolerance = (name.chars().count() / 3).clamp(1, 4);
+    let name = name.to_lowercase();
+    known
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(name.len()) <= 2 * tolerance)
+        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// "did you mean `x`?", or else what there is to choose from. `plural` names the kind: "inputs".
+pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, plural: &str) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    match closest(name, known.iter().copied()) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if known.is_empty() => format!("there are no {plural}"),
+        None => format!("the {plural} are {}", listing(known)),
+    }
+}
+
+/// "`a`, `b`, `c`", cut short if long.
+pub fn listing<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<String> =
+        names.by_ref().take(MOST_LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,160 @@
+//! Values as JSON: the plain form that users and engines read, and the stored form, which keeps marks.
+//!
+//! In the stored form, `{"$secret": V}`, `{"$unknown": null}` and `{"$float": "inf"}` stand for what
+//! JSON cannot say. A user's key that starts with `$` gets a second one. Spans are not stored.
+
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value as Json;
+
+use super::{Data, Integer, Map, Value};
+use crate::model::{MASK, without_password};
+
+const UNKNOWN: &str = "(not known yet)";
+
+/// Whether secrets are written in clear.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reveal {
+    No,
+    Yes,
+}
+
+impl Value {
+    pub fn to_json(&self, reveal: Reveal) -> Json {
+        match &self.data {
+            _ if self.secret && reveal == Reveal::No => MASK.into(),
+            Data::Null => Json::Null,
+            Data::Bool(flag) => (*flag).into(),
+            Data::Integer(number) => Json::Number(number.0.clone()),
+            Data::Float(number) if number.is_finite() => (*number).into(),
+            Data::Float(number) => number.to_string().into(),
+            Data::Text(text) if reveal == Reveal::No => without_password(text).into(),
+            Data::Text(text) => text.as_str().into(),
+            Data::List(items) => items.iter().map(|item| item.to_json(reveal)).collect(),
+            Data::Map(map) => map.to_json(reveal),
+            Data::Unknown => UNKNOWN.into(),
+        }
+    }
+
+    fn from_json(json: Json, read_map: fn(serde_json::Map<String, Json>) -> Value) -> Self {
+        match json {
+            Json::Null => Self::null(),
+            Json::Bool(flag) => flag.into(),
+            Json::Number(number) if number.as_str().contains(['.', 'e', 'E']) => {
+                Data::Float(number.as_str().parse().unwrap_or(f64::NAN)).into()
+            }
+            Json::Number(number) => Data::Integer(Integer(number)).into(),
+            Json::String(text) => text.into(),
+            Json::Array(items) => {
+                Data::List(items.into_iter().map(|item| Self::from_json(item, read_map)).collect()).into()
+            }
+            Json::Object(entries) => read_map(entries),
+        }
+    }
+}
+
+impl Map {
+    pub fn to_json(&self, reveal: Reveal) -> Json {
+        Json::Object(self.iter().map(|(key, value)| (key.text.clone(), value.to_json(reveal))).collect())
+    }
+}
+
+impl From<Json> for Value {
+    fn from(json: Json) -> Self {
+        Self::from_json(json, |entries| {
+            entries.into_iter().map(|(key, json)| (key, json.into())).collect::<Map>().into()
+        })
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.secret { tagged(serializer, "$secret", &self.data) } else { self.data.serialize(serializer) }
+    }
+}
+
+impl Serialize for Data {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Data::Null => serializer.serialize_unit(),
+            Data::Bool(flag) => flag.serialize(serializer),
+            Data::Integer(number) => number.0.serialize(serializer),
+            Data::Float(number) if number.is_finite() => number.serialize(serializer),
+            Data::Float(number) => tagged(serializer, "$float", &number.to_string()),
+            Data::Text(text) => text.serialize(serializer),
+            Data::List(items) => items.serialize(serializer),
+            Data::Map(map) => map.serialize(serializer),
+            Data::Unknown => tagged(serializer, "$unknown", &()),
+        }
+    }
+}
+
+impl Serialize for Map {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(self.len()))?;
+        for (key, value) in self.iter() {
+            if key.text.starts_with('$') {
+                map.serialize_entry(&format!("${}", key.text), value)?;
+            } else {
+                map.serialize_entry(&key.text, value)?;
+            }
+        }
+        map.end()
+    }
+}
+
+fn tagged<S: Serializer>(serializer: S, tag: &str, content: &impl Serialize) -> Result<S::Ok, S::Error> {
+    let mut map = serializer.serialize_map(Some(1))?;
+    map.serialize_entry(tag, content)?;
+    map.end()
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Json::deserialize(deserializer).map(from_stored)
+    }
+}
+
+impl<'de> Deserialize<'de> for Map {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        serde_json::Map::deserialize(deserializer).map(stored_map)
+    }
+}
+
+fn from_stored(json: Json) -> Value {
+    Value::from_json(json, |mut entries| {
+        if let Some(inner) = entries.remove("$secret") {
+            from_stored(inner).into_secret()
+        } else if entries.contains_key("$unknown") {
+            Value::unknown()
+        } else if let Some(Json::String(text)) = entries.get("$float") {
+            Data::Float(text.parse().unwrap_or(f64::NAN)).into()
+        } else {
+            stored_map(entries).into()
+        }
+    })
+}
+
+fn stored_map(entries: serde_json::Map<String, Json>) -> Map {
+    let unescaped = |key: String| key.strip_prefix('$').map(str::to_owned).unwrap_or(key);
+    entries.into_iter().map(|(key, json)| (unescaped(key), from_stored(json))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_form_keeps_marks_numbers_and_lookalike_keys() {
+        let plain = r#"{"$secret":"public","big":123456789012345678901234567890123456789012,"whole":1.0}"#;
+        let value = Value::from(vec![
+            serde_json::from_str::<Json>(plain).unwrap().into(),
+            Value::from("hunter2").into_secret(),
+            Value::unknown(),
+            Data::Float(f64::NEG_INFINITY).into(),
+        ]);
+        let back: Value = serde_json::from_str(&serde_json::to_string(&value).unwrap()).unwrap();
+        assert_eq!(back, value);
+        assert_eq!(back.to_json(Reveal::No).to_string(), format!(r#"[{plain},"{MASK}","{UNKNOWN}","-inf"]"#));
+    }
+}
