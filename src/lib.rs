@@ -4,3 +4,4 @@
 
 mod blueprint;
 mod model;
+mod source;

@@ -1,0 +1,60 @@
+//! Fetches a folder, archive, git repository or program from where the user says it is.
+//!
+//! Nothing here knows a blueprint or an engine, and every call blocks. What is fetched can neither
+//! write nor link outside its own folder, and no password reaches an error or a note.
+
+mod address;
+pub mod archive;
+mod checksum;
+mod content;
+mod fetcher;
+mod git;
+mod http;
+mod location;
+mod route;
+mod tool;
+mod transfer;
+mod tree;
+
+use secrecy::SecretString;
+
+pub use fetcher::{Fetched, Fetcher};
+pub use location::{is_relative_path, same_origin};
+pub use tool::Tool;
+
+use crate::model::{Error, Result};
+
+/// What to fetch. An empty text counts as a setting left out.
+#[derive(Clone, Debug, Default)]
+pub struct Spec {
+    pub location: String,
+    pub username: Option<String>,
+    pub password: Option<SecretString>,
+    /// A branch, tag or commit; for git only.
+    pub reference: Option<String>,
+    /// For archives and single files only.
+    pub sha256: Option<String>,
+}
+
+/// Whoever waits for a fetch.
+pub trait Watch {
+    fn note(&self, text: &str);
+    fn stop_requested(&self) -> bool;
+}
+
+impl Watch for () {
+    fn note(&self, _: &str) {}
+
+    fn stop_requested(&self) -> bool {
+        false
+    }
+}
+
+fn check_stop(watch: &dyn Watch) -> Result<()> {
+    if watch.stop_requested() { Err(Error::cancelled()) } else { Ok(()) }
+}
+
+/// A setting's text, unless it is blank.
+fn given(setting: Option<&str>) -> Option<&str> {
+    setting.map(str::trim).filter(|text| !text.is_empty())
+}

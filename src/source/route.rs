@@ -1,0 +1,106 @@
+//! Decides where a request really goes, given the mirrors, and which login goes with it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::address::{Address, Login};
+use crate::model::{Error, ErrorKind, Result};
+
+/// URL prefix to replacement.
+pub type Mirrors = BTreeMap<String, String>;
+
+#[derive(Clone)]
+pub struct Route {
+    pub address: Address,
+    pub login: Option<Login>,
+    /// What the user asked for, if a mirror stands in for it.
+    mirror_of: Option<Address>,
+}
+
+impl Route {
+    pub fn new(asked: &Address, login: Option<Login>, mirrors: &Mirrors) -> Result<Self> {
+        let full = match asked {
+            Address::Local(path) => format!("file://{}", path.display()),
+            remote => remote.in_full(),
+        };
+        let matching = mirrors.iter().filter(|(prefix, _)| full.starts_with(prefix.as_str()));
+        let Some((prefix, replacement)) = matching.max_by_key(|(prefix, _)| prefix.len()) else {
+            return Ok(Self { address: asked.clone(), login, mirror_of: None });
+        };
+        let (address, own_login) = Address::parse(&format!("{replacement}{}", &full[prefix.len()..]))
+            .map_err(|error| error.within(format!("the mirror for `{prefix}`")))?;
+        // A password is for the server that it was written for. A mirror elsewhere brings its own.
+        let login = own_login.or(login.filter(|_| address.same_origin(asked)));
+        Ok(Self { address, login, mirror_of: Some(asked.clone()) })
+    }
+
+    /// The file called `name` in the same folder.
+    pub fn beside(&self, name: &str) -> Self {
+        Self { address: self.address.join(&format!("../{name}")), login: self.login.clone(), mirror_of: None }
+    }
+
+    /// What to do when the server turns a request away.
+    pub fn login_help(&self) -> &'static str {
+        match (&self.login, &self.mirror_of) {
+            (Some(_), _) => "check the username and password, and that this user may read it",
+            (None, Some(_)) => "if the mirror needs a login, put it in the mirror's URL",
+            (None, None) => "if it needs a login, give a `username` and `password`",
+        }
+    }
+
+    pub fn redact(&self, error: Error) -> Error {
+        match &self.login {
+            Some(login) => error.map_text(|text| login.redact(text)),
+            None => error,
+        }
+    }
+
+    /// Says which fetch `error` belongs to.
+    pub fn blame(&self, error: Error) -> Error {
+        match error.kind {
+            ErrorKind::Cancelled => error,
+            _ => error.within(format!("cannot fetch {self}")),
+        }
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.mirror_of {
+            Some(asked) => write!(f, "`{asked}` from its mirror `{}`", self.address),
+            None => write!(f, "`{}`", self.address),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn route(url: &str) -> (String, Option<String>) {
+        let mirrors = [
+            ("https://h.test/", "https://mirror.test/all/"),
+            ("https://h.test/tools/", "file:///srv/tools/"),
+            ("https://h.test/old/", "https://h.test/new/"),
+            ("https://h.test/own/", "https://reader:pw@mirror.test/"),
+        ];
+        let mirrors = mirrors.map(|(prefix, replacement)| (prefix.into(), replacement.into())).into();
+        let (address, login) = Address::parse(url).unwrap();
+        let route = Route::new(&address, login, &mirrors).unwrap();
+        (route.address.in_full(), route.login.map(|login| login.username))
+    }
+
+    #[test]
+    fn the_longest_prefix_wins() {
+        assert_eq!(route("https://h.test/tools/t.zip").0, "/srv/tools/t.zip");
+        assert_eq!(route("https://h.test/m.zip").0, "https://mirror.test/all/m.zip");
+        assert_eq!(route("https://other.test/m.zip").0, "https://other.test/m.zip");
+    }
+
+    #[test]
+    fn a_login_stays_with_its_origin() {
+        assert_eq!(route("https://ci:pw@h.test/m.zip").1, None);
+        assert_eq!(route("https://ci:pw@h.test/old/m.zip").1.unwrap(), "ci");
+        assert_eq!(route("https://ci:pw@h.test/own/m.zip").1.unwrap(), "reader");
+    }
+}
