@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use reqwest::blocking::{Client, Response};
-use reqwest::{StatusCode, header, redirect};
+use reqwest::{header, redirect};
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -41,6 +41,7 @@ impl Reply {
 
 pub fn client() -> Result<Client> {
     // This fails only when a provider is installed already, which serves as well.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
     rustls::crypto::ring::default_provider().install_default().ok();
     Client::builder()
         .user_agent(concat!("kedge/", env!("CARGO_PKG_VERSION")))

@@ -19,7 +19,8 @@ pub struct Location {
 
 /// Whether fetching `location` needs a folder to look in.
 pub fn is_relative_path(location: &str) -> bool {
-    matches!(Location::parse(location), Ok(Location { address: Address::Local(path), .. }) if path.is_relative())
+    let address = Location::parse(location).map(|location| location.address);
+    matches!(address, Ok(Address::Local(path)) if path.is_relative())
 }
 
 /// Whether both locations are remote, with the same scheme, host and port.

@@ -19,7 +19,8 @@ const PAUSES: [Duration; 3] =
 const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-pub const CONNECTION_HELP: &str = "check the address, the network and any proxy (HTTPS_PROXY), or name a copy under `mirrors` in config.yaml";
+pub const CONNECTION_HELP: &str =
+    "check the address, the network and any proxy, or name a copy under `mirrors` in config.yaml";
 pub const CERTIFICATE_HELP: &str =
     "add the certificate of the server's authority to the system's trust store, or point SSL_CERT_FILE at it";
 

@@ -65,6 +65,7 @@ impl<'a> Offers<'a> {
             }
             _ if accepted.contains(CredentialType::SSH_KEY) => "the server accepted no SSH key",
             Some(_) => "the server refused the login",
+            None if !is_own_origin => "it redirects to another server, which asks for a login",
             None => "the server asks for a login",
         };
         Err(git2::Error::new(ErrorCode::Auth, ErrorClass::Callback, refusal))

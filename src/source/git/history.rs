@@ -57,7 +57,7 @@ impl History<'_> {
             return Err(with_choices(Error::new("the repository has no default branch"), "", &repository));
         };
         if is_full_id(reference) && repository.find_commit_by_prefix(reference).is_err() {
-            // Some servers hand out a commit that no branch leads to. The rest refuse, which is reported below.
+            // Some servers hand out a commit that no branch leads to. A refusal is reported below.
             self.download(vec![reference.to_owned()]).or_else(|_| check_stop(self.watch))?;
         }
         match repository.find_commit_by_prefix(reference) {
@@ -111,7 +111,7 @@ fn download_once(
         .sideband_progress(|_| pulse.beat());
     let mut proxy = ProxyOptions::new();
     proxy.auto();
-    // libgit2 would repeat an accepted login to the host that it is redirected to.
+    // libgit2 holds on to an accepted login across a redirect, so with one the host may not change.
     let redirects = if route.login.is_some() { RemoteRedirect::None } else { RemoteRedirect::Initial };
     let mut options = FetchOptions::new();
     options
@@ -141,6 +141,7 @@ fn explain(cause: &git2::Error, route: &Route) -> Error {
             Error::new("the server's host key is not the one in ~/.ssh/known_hosts, or is not listed there")
                 .help("connect once with `ssh`, and compare the fingerprint before you accept it")
         }
+        _ if message.contains("redirect") => error.help("give the URL that the repository has moved to"),
         (ErrorCode::Auth, ..) if !is_web => error.help(KEY_HELP),
         (ErrorCode::Auth, ..) | (.., Some(401 | 403)) => error.help(route.login_help()),
         (.., Some(404)) => Error::new("the server has no such repository (404 Not Found)")
@@ -148,7 +149,6 @@ fn explain(cause: &git2::Error, route: &Route) -> Error {
             .help("check the URL")
             .help(route.login_help()),
         (.., Some(408 | 429 | 500..)) => error.kind(ErrorKind::Transient).help("try again later"),
-        _ if message.contains("redirect") => error.help("give the URL that the repository has moved to"),
         (_, ErrorClass::Net | ErrorClass::Os, _) => error.kind(ErrorKind::Transient).help(CONNECTION_HELP),
         (_, ErrorClass::Ssh, _) => error.help("check the repository's path").help(KEY_HELP),
         _ => error.help("check that this is the URL that `git clone` takes"),
