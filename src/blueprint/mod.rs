@@ -1,3 +1,99 @@
-mod plan;
+//! Cloudify's blueprint language: from YAML files to the plan that a deployment is made from.
+//!
+//! [`Blueprint::load`] gathers the imports and applies the types, which gives a plan whose functions
+//! are still as written. [`Blueprint::plan`] fills in the inputs and evaluates what is static, and
+//! [`evaluate`] does the rest when an operation starts. Each step reports all its problems at once.
+//! Nothing here does I/O, except through the [`Resolver`] and the [`Runtime`] that it is handed.
 
+mod functions;
+mod graph;
+mod imports;
+mod instances;
+mod interfaces;
+mod nodes;
+mod outputs;
+mod parameters;
+mod plan;
+mod plugins;
+mod problems;
+mod reader;
+mod resolve;
+mod schema;
+mod size;
+#[cfg(test)]
+mod tests;
+mod topology;
+mod types;
+mod version;
+mod workflows;
+mod yaml;
+
+use indexmap::IndexMap;
+
+pub use functions::{InstanceRef, Runtime, evaluate};
+pub use imports::Resolver;
 pub use plan::*;
+pub use yaml::read_yaml;
+
+use crate::model::{Map, Result, Value};
+use plugins::Plugins;
+use problems::Problems;
+use reader::Reader;
+use schema::DataTypes;
+use types::Types;
+
+/// A blueprint that has passed every check that needs no inputs.
+pub struct Blueprint {
+    inputs: IndexMap<String, Parameter>,
+    data_types: DataTypes,
+    /// With no inputs, and every function as written.
+    written: Plan,
+    outline: Plan,
+}
+
+impl Blueprint {
+    pub fn load(main_file: &str, resolver: &dyn Resolver) -> Result<Self> {
+        let problems = Problems::default();
+        let (version, sections) = imports::gather(main_file, resolver, &problems)?;
+        let reader = Reader { version, problems: &problems };
+        let document = reader.open_record(&sections, "the blueprint");
+
+        let types = Types::read(&document);
+        let plugins = Plugins::read(&document, resolver);
+        let inputs = parameters::read_inputs(&document, &types.data);
+        let written = Plan {
+            description: document.text("description").map(String::from),
+            inputs: Map::new(),
+            nodes: nodes::read(&document, &types, &plugins),
+            outputs: outputs::read(&document, "outputs", "output"),
+            capabilities: outputs::read(&document, "capabilities", "capability"),
+            workflows: workflows::read(&document, &types.data, &plugins),
+            labels: outputs::read_labels(&document),
+            blueprint_labels: outputs::read_blueprint_labels(&document),
+        };
+        let defaults = inputs.values().filter_map(|input| input.default.as_ref());
+        functions::check_written(resolve::values(&written).chain(defaults), reader);
+        topology::check_acyclic(&written, &problems);
+
+        let unknown = inputs.keys().map(|name| (name.as_str(), Value::unknown())).collect();
+        let outline = resolve::resolve(&written, unknown, &problems);
+        problems.finish()?;
+        Ok(Self { inputs, data_types: types.data, written, outline })
+    }
+
+    pub fn inputs(&self) -> &IndexMap<String, Parameter> {
+        &self.inputs
+    }
+
+    /// The plan for any inputs: what depends on one is unknown.
+    pub fn outline(&self) -> &Plan {
+        &self.outline
+    }
+
+    pub fn plan(&self, inputs: Map) -> Result<Plan> {
+        let problems = Problems::default();
+        let inputs = parameters::bind_inputs(&self.inputs, inputs, &self.data_types, &problems);
+        let plan = resolve::resolve(&self.written, inputs, &problems);
+        problems.finish().map(|()| plan)
+    }
+}

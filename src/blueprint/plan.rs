@@ -6,6 +6,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::schema::{DataTypes, even_null};
 use crate::model::{Map, Span, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +34,9 @@ pub struct Node {
     pub relationships: Vec<Relationship>,
     /// Nodes whose attributes this one reads, and so waits for, though it has no relationship to them.
     pub reads_from: Vec<String>,
+    /// Those of `default_instances`, `min_instances` and `max_instances` that the blueprint gives.
+    #[serde(default)]
+    pub scalable: Map,
     /// The node's name in `node_templates`.
     #[serde(skip)]
     pub span: Option<Span>,
@@ -63,6 +67,9 @@ pub struct Operation {
     /// Seconds.
     pub timeout: Option<f64>,
     pub timeout_recoverable: Option<bool>,
+    /// `central_deployment_agent` or `host_agent`, if the operation or its plugin says which.
+    #[serde(default)]
+    pub executor: Option<String>,
     /// Where the implementation is named.
     #[serde(skip)]
     pub span: Option<Span>,
@@ -82,6 +89,9 @@ pub struct Workflow {
     pub parameters: IndexMap<String, Parameter>,
     pub is_cascading: bool,
     pub availability_rules: Option<Value>,
+    /// The data types that the parameters use, so that a stored plan can check them.
+    #[serde(default)]
+    pub data_types: DataTypes,
     #[serde(skip)]
     pub span: Option<Span>,
 }
@@ -91,10 +101,14 @@ pub struct Workflow {
 pub struct Parameter {
     pub type_name: Option<String>,
     pub item_type: Option<String>,
+    #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
     pub default: Option<Value>,
     pub description: Option<String>,
     pub required: bool,
     pub constraints: Vec<Value>,
+    /// The name in the declaration.
+    #[serde(skip)]
+    pub span: Option<Span>,
 }
 
 /// One instance of a node. Instances refer to each other by their place in the list of all.
@@ -112,6 +126,20 @@ impl Node {
 
     pub fn is_a(&self, type_name: &str) -> bool {
         self.type_hierarchy.iter().any(|name| name == type_name)
+    }
+
+    /// The properties and operation inputs of the node and of its relationships.
+    pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
+        let links = self.relationships.iter();
+        let link_operations = links
+            .clone()
+            .flat_map(|link| link.source_operations.values().chain(link.target_operations.values()));
+        let inputs = self.operations.values().chain(link_operations).map(|operation| &operation.inputs);
+        [&self.properties]
+            .into_iter()
+            .chain(links.map(|link| &link.properties))
+            .chain(inputs)
+            .flat_map(Map::values)
     }
 }
 

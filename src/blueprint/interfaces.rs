@@ -1,0 +1,165 @@
+//! Operations: as a type declares them, and as a node or a relationship then adjusts them.
+//!
+//! A derived type replaces an operation whole. A template adds to the type's operation, unless it
+//! names another implementation. In either, `{}` switches the operation off.
+
+use indexmap::IndexMap;
+
+use super::functions::{expecting, number};
+use super::plan::{Operation, Operations};
+use super::plugins::{Plugins, read_executor};
+use super::reader::Record;
+use super::schema::{DataTypes, Schema, read_schema};
+use super::types::Type;
+use super::version::Version;
+use crate::model::{Error, Map, Value};
+
+/// By full name, `INTERFACE.OPERATION`.
+pub type Interfaces = IndexMap<String, Declared>;
+
+/// An operation of a type, where inputs are declared and not given.
+#[derive(Clone)]
+pub struct Declared {
+    operation: Operation,
+    inputs: Schema,
+}
+
+pub fn read_declared(owner: &Record, key: &str, data_types: &DataTypes) -> Interfaces {
+    let mut declared = Interfaces::new();
+    for_each_operation(owner, key, |name, operation, record| {
+        let inputs = record.map(|record| read_schema(record, "inputs", Schema::new(), data_types));
+        declared.insert(name, Declared { operation, inputs: inputs.unwrap_or_default() });
+    });
+    declared
+}
+
+/// The operations under `key` of a node or a relationship: its type's, with its own laid over them.
+pub fn read_operations(owner: &Record, key: &str, of_type: Option<&Type>, plugins: &Plugins) -> Operations {
+    let mut own = Operations::new();
+    for_each_operation(owner, key, |name, mut operation, record| {
+        operation.inputs = record.and_then(|record| record.map("inputs")).cloned().unwrap_or_default();
+        own.insert(name, operation);
+    });
+    let declared = of_type.and_then(|of_type| of_type.interfaces.get(key));
+    let mut operations = Operations::new();
+    for (name, declared) in declared.into_iter().flatten() {
+        let inherited = &declared.operation;
+        let operation = match own.get(name) {
+            _ if inherited.implementation.is_empty() => continue,
+            None => inherited.clone(),
+            Some(own) if adjusts(own, inherited) => laid_over(own, inherited),
+            Some(_) => continue,
+        };
+        operations.insert(name.clone(), with_declared_inputs(operation, &declared.inputs, name, owner));
+    }
+    for (name, operation) in own.into_iter().filter(|(_, own)| !own.implementation.is_empty()) {
+        operations.entry(name).or_insert(operation);
+    }
+    for operation in operations.values_mut() {
+        let (inputs, span) = (operation.inputs.names(), operation.span.as_ref());
+        let executor = plugins.check_implementation(&operation.implementation, inputs, span, owner);
+        operation.executor = operation.executor.take().or(executor);
+    }
+    operations
+}
+
+/// Calls `take` with each operation's full name, its settings, and its long form if it has one.
+fn for_each_operation(owner: &Record, key: &str, mut take: impl FnMut(String, Operation, Option<&Record>)) {
+    const KEYS: [&str; 7] = [
+        "implementation",
+        "inputs",
+        "executor",
+        "max_retries",
+        "retry_interval",
+        "timeout",
+        "timeout_recoverable",
+    ];
+    for (interface, operations) in owner.entries(key) {
+        for (name, value) in owner.reader.entries(operations, &format!("interface `{}`", interface.text)) {
+            let full_name = format!("{}.{}", interface.text, name.text);
+            if value.as_str().is_some() {
+                take(full_name, running(Some(value)), None);
+            } else {
+                let record = owner.reader.definition("operation", name, value, &KEYS);
+                take(full_name, read_settings(&record), Some(&record));
+            }
+        }
+    }
+}
+
+fn running(implementation: Option<&Value>) -> Operation {
+    Operation {
+        implementation: implementation.and_then(Value::as_str).unwrap_or_default().to_owned(),
+        inputs: Map::new(),
+        max_retries: None,
+        retry_interval: None,
+        timeout: None,
+        timeout_recoverable: None,
+        executor: None,
+        span: implementation.and_then(|value| value.span.clone()),
+    }
+}
+
+fn read_settings(record: &Record) -> Operation {
+    record.since(Version::V1_1, "max_retries");
+    record.since(Version::V1_1, "retry_interval");
+    let retries = |value: &Value| value.as_i64().filter(|count| *count >= -1);
+    let seconds = |key| {
+        let in_range = |seconds: &f64| (0.0..=f64::from(u32::MAX)).contains(seconds);
+        record.read(key, "a number of seconds", |value| number(value).filter(in_range))
+    };
+    Operation {
+        max_retries: record.read("max_retries", "a count, or -1 for no limit", retries),
+        retry_interval: seconds("retry_interval"),
+        timeout: seconds("timeout"),
+        timeout_recoverable: record.flag("timeout_recoverable"),
+        executor: read_executor(record),
+        ..running(record.text("implementation").and(record.get("implementation")))
+    }
+}
+
+/// Whether `own` builds on the type's operation, and does not replace it or switch it off.
+fn adjusts(own: &Operation, inherited: &Operation) -> bool {
+    let says_something = !own.inputs.is_empty()
+        || own.max_retries.is_some()
+        || own.retry_interval.is_some()
+        || own.timeout.is_some()
+        || own.timeout_recoverable.is_some()
+        || own.executor.is_some();
+    own.implementation == inherited.implementation || (own.implementation.is_empty() && says_something)
+}
+
+fn laid_over(own: &Operation, inherited: &Operation) -> Operation {
+    Operation {
+        implementation: inherited.implementation.clone(),
+        inputs: own.inputs.clone(),
+        max_retries: own.max_retries.or(inherited.max_retries),
+        retry_interval: own.retry_interval.or(inherited.retry_interval),
+        timeout: own.timeout.or(inherited.timeout),
+        timeout_recoverable: own.timeout_recoverable.or(inherited.timeout_recoverable),
+        executor: own.executor.clone().or_else(|| inherited.executor.clone()),
+        span: own.span.clone().or_else(|| inherited.span.clone()),
+    }
+}
+
+fn with_declared_inputs(
+    mut operation: Operation,
+    declared: &Schema,
+    name: &str,
+    owner: &Record,
+) -> Operation {
+    for (input, declaration) in declared {
+        match operation.inputs.get(input).or(declaration.default.as_ref()).cloned() {
+            Some(value) => {
+                operation.inputs.insert(input.as_str(), expecting(value, declaration.type_name.as_deref()))
+            }
+            None if declaration.required => owner.problem(
+                Error::new(format!("operation `{name}` of {} lacks the input `{input}`", owner.what))
+                    .at(owner.span, format!("give `{input}` under the operation's `inputs`"))
+                    .at(operation.span.as_ref(), "this needs it"),
+            ),
+            None => {}
+        }
+    }
+    operation
+}

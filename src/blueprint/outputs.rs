@@ -1,0 +1,51 @@
+//! What a deployment tells the outside: outputs, capabilities and labels.
+
+use indexmap::IndexMap;
+
+use super::functions::{Call, Function, any_call};
+use super::plan::Output;
+use super::reader::Record;
+use crate::model::{Error, Value};
+
+/// `outputs` or `capabilities`, whose entries are each a `kind`.
+pub fn read(document: &Record, section: &str, kind: &str) -> IndexMap<String, Output> {
+    let outputs = document.entries(section).into_iter().map(|(name, value)| {
+        let output = document.reader.definition(kind, name, value, &["value", "description"]);
+        output.require("value");
+        let value = output.get("value").cloned().unwrap_or_default();
+        (name.text.clone(), Output { value, description: output.text("description").map(String::from) })
+    });
+    outputs.collect()
+}
+
+/// A deployment gets its labels when it is created, before any node has an attribute.
+pub fn read_labels(document: &Record) -> IndexMap<String, Vec<Value>> {
+    labels(document, "labels", "text, or a function other than `get_attribute`", |value| {
+        Call::of(value).is_some() && !any_call(value, &mut |call| call.function == Function::GetAttribute)
+    })
+}
+
+pub fn read_blueprint_labels(document: &Record) -> IndexMap<String, Vec<Value>> {
+    labels(document, "blueprint_labels", "text", |_| false)
+}
+
+fn labels(
+    document: &Record,
+    section: &str,
+    expected: &str,
+    is_allowed_function: fn(&Value) -> bool,
+) -> IndexMap<String, Vec<Value>> {
+    let labels = document.entries(section).into_iter().map(|(name, value)| {
+        let label = document.reader.definition("label", name, value, &["values"]);
+        label.require("values");
+        let values = label.list("values");
+        for wrong in values.iter().filter(|value| value.as_str().is_none() && !is_allowed_function(value)) {
+            label.problem(
+                Error::new(format!("a value of {} must be {expected}", label.what))
+                    .at(wrong.span.as_ref(), "not allowed in a label"),
+            );
+        }
+        (name.text.clone(), values.to_vec())
+    });
+    labels.collect()
+}

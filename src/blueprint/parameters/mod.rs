@@ -1,0 +1,202 @@
+//! What users supply: a blueprint's inputs and a workflow's parameters, declared and then bound.
+
+mod constraints;
+mod text;
+
+use indexmap::IndexMap;
+
+use super::functions::Call;
+use super::plan::{Parameter, Workflow};
+use super::problems::{Problems, quotable_span};
+use super::reader::Record;
+use super::schema::{DataTypes, Fitting, read_type};
+use super::version::Version;
+use crate::model::{Data, Error, Map, Result, Value};
+
+const PARAMETER_KEYS: [&str; 6] = ["type", "item_type", "default", "description", "required", "constraints"];
+/// Hints for a form that asks for the input.
+const DISPLAY_KEYS: [&str; 3] = ["display_label", "display", "hidden"];
+
+pub fn read_inputs(document: &Record, data_types: &DataTypes) -> IndexMap<String, Parameter> {
+    let keys = [&PARAMETER_KEYS[..], &DISPLAY_KEYS].concat();
+    let inputs = document.entries("inputs").into_iter().map(|(name, value)| {
+        let declaration = document.reader.definition("input", name, value, &keys);
+        let mut input = read_declaration(&declaration, data_types, false);
+        // For an input, though not for a workflow's parameter, a null default is no default.
+        input.default.take_if(|default| default.is_null());
+        check_display(&declaration, &input);
+        (name.text.clone(), input)
+    });
+    inputs.collect()
+}
+
+pub fn read_parameters(workflow: &Record, data_types: &DataTypes) -> IndexMap<String, Parameter> {
+    let parameters = workflow.entries("parameters").into_iter().map(|(name, value)| {
+        let declaration = workflow.reader.definition("parameter", name, value, &PARAMETER_KEYS);
+        (name.text.clone(), read_declaration(&declaration, data_types, true))
+    });
+    parameters.collect()
+}
+
+fn read_declaration(declaration: &Record, data_types: &DataTypes, partial_default: bool) -> Parameter {
+    declaration.since(Version::V1_2, "required");
+    declaration.since(Version::V1_4, "item_type");
+    let mut parameter = Parameter {
+        type_name: read_type(declaration, "type", data_types).map(String::from),
+        item_type: read_type(declaration, "item_type", data_types).map(String::from),
+        default: declaration.written("default").cloned(),
+        description: declaration.text("description").map(String::from),
+        required: declaration.flag("required").unwrap_or(true),
+        constraints: constraints::read(declaration),
+        span: declaration.span.cloned(),
+    };
+    if parameter.item_type.is_some() && parameter.type_name.as_deref() != Some("list") {
+        declaration.problem(
+            Error::new(format!("{} has an `item_type`, but is not a list", declaration.what))
+                .at(declaration.key_span("item_type"), "needs `type: list`"),
+        );
+    }
+    if let Some(default) = declaration.get("default") {
+        let what = format!("the default of {}", declaration.what);
+        let problems = declaration.reader.problems;
+        let fitting = Fitting { what: &what, data_types, problems, partial: partial_default };
+        parameter.default = Some(parameter.fit(default, &fitting));
+    }
+    parameter
+}
+
+fn check_display(declaration: &Record, input: &Parameter) {
+    declaration.since(Version::V1_3, "display_label");
+    declaration.since(Version::V1_3, "hidden");
+    declaration.text("display_label");
+    if let Some(display) = declaration.record("display", &["rows"]) {
+        display.read("rows", "an integer", Value::as_i64);
+        if input.type_name.as_deref() != Some("textarea") {
+            let message = format!("{} has `display`, but is not a textarea", declaration.what);
+            declaration.problem(Error::new(message).at(display.span, "needs `type: textarea`"));
+        }
+    }
+    if declaration.flag("hidden") == Some(true) && input.required && input.default.is_none() {
+        declaration.problem(
+            Error::new(format!("{} is hidden, so nobody would be asked for its value", declaration.what))
+                .at(declaration.span, "declared here")
+                .help("give it a `default`, or set `required: false`"),
+        );
+    }
+}
+
+/// A value for every input. One that is missing or wrong is noted, and becomes unknown.
+pub fn bind_inputs(
+    declared: &IndexMap<String, Parameter>,
+    given: Map,
+    types: &DataTypes,
+    problems: &Problems,
+) -> Map {
+    for (key, _) in given.iter().filter(|(key, _)| !declared.contains_key(&key.text)) {
+        let message = format!("the blueprint has no input named `{}`", key.text);
+        problems.add_unknown(
+            message,
+            &key.text,
+            key.span.as_ref(),
+            declared.keys().map(String::as_str),
+            "inputs",
+        );
+    }
+    let inputs = declared.iter().map(|(name, input)| {
+        let what = format!("input `{name}`");
+        let fitting = Fitting { what: &what, data_types: types, problems, partial: false };
+        let value = input.bind(given.get(name), &fitting, &format!("-i {name}=VALUE"));
+        (name.as_str(), value.unwrap_or_default())
+    });
+    inputs.collect()
+}
+
+impl Workflow {
+    /// The parameters of one run of the workflow `name`: checked, with defaults filled in. An optional
+    /// one that has no value is left out.
+    pub fn bind(&self, name: &str, given: Map, allow_custom: bool) -> Result<Map> {
+        let problems = Problems::default();
+        let mut bound = Map::new();
+        for (key, parameter) in &self.parameters {
+            let what = format!("parameter `{key}` of workflow `{name}`");
+            let fitting =
+                Fitting { what: &what, data_types: &self.data_types, problems: &problems, partial: false };
+            let value = parameter.bind(given.get(key), &fitting, &format!("-p {key}=VALUE"));
+            bound.extend(value.map(|value| (key.as_str(), value)));
+        }
+        for (key, value) in given.into_iter().filter(|(key, _)| !self.parameters.contains_key(&key.text)) {
+            if allow_custom {
+                bound.insert(key, value);
+            } else {
+                let message = format!("workflow `{name}` has no parameter named `{}`", key.text);
+                let known = self.parameters.keys().map(String::as_str);
+                problems.add_unknown(message, &key.text, key.span.as_ref(), known, "parameters");
+            }
+        }
+        problems.finish().map(|()| bound)
+    }
+}
+
+impl Parameter {
+    /// `None` if it is optional and has no value. `flag` shows how to give one.
+    fn bind(&self, given: Option<&Value>, fitting: &Fitting, flag: &str) -> Option<Value> {
+        // Null is what an unset optional value shows as, so it must be accepted back.
+        let may_be_null = self.default.as_ref().map_or(!self.required, Value::is_null);
+        match given.or(self.default.as_ref()) {
+            Some(value) if value.is_null() && may_be_null => Some(Value::null()),
+            Some(value) => Some(self.fit(value, fitting)),
+            None => self.default_of_type(fitting).or_else(|| {
+                self.required.then(|| {
+                    fitting.problems.add(
+                        Error::new(format!("{} is required, and has no value", fitting.what))
+                            .at(self.span.as_ref(), "declared here")
+                            .help(format!("give it with `{flag}`")),
+                    );
+                    Value::unknown()
+                })
+            }),
+        }
+    }
+
+    /// A data type is a default in itself, if all its required fields have one.
+    fn default_of_type(&self, fitting: &Fitting) -> Option<Value> {
+        let schema = fitting.data_types.get(self.type_name.as_ref()?)?.as_ref()?;
+        let trial = Problems::default();
+        let fields = Fitting { problems: &trial, ..*fitting }.properties(None, schema, None);
+        (trial.finish().is_ok() && !fields.is_empty()).then(|| fields.into())
+    }
+
+    /// With an `item_type`, the constraints apply to each item and not to the list.
+    fn fit(&self, value: &Value, fitting: &Fitting) -> Value {
+        let mut value = fitting.value(value, self.type_name.as_deref(), self.span.as_ref());
+        match (&self.item_type, &mut value.data) {
+            (Some(item_type), Data::List(items)) => {
+                let what = format!("an item of {}", fitting.what);
+                let fitting = Fitting { what: &what, ..*fitting };
+                for item in items {
+                    item.secret |= value.secret;
+                    *item = fitting.value(item, Some(item_type), self.span.as_ref());
+                    self.check_constraints(item, &fitting);
+                }
+            }
+            _ => self.check_constraints(&value, fitting),
+        }
+        value
+    }
+
+    fn check_constraints(&self, value: &Value, fitting: &Fitting) {
+        if self.constraints.is_empty() || !value.is_known() {
+            return;
+        }
+        if Call::of(value).is_some() {
+            return fitting.problems.add(
+                Error::new(format!("{} is a function, so its constraints cannot be checked", fitting.what))
+                    .at(quotable_span(value).or(self.span.as_ref()), "not known yet")
+                    .help("give a plain value, or remove the constraints"),
+            );
+        }
+        for constraint in &self.constraints {
+            fitting.problems.keep(constraints::check(constraint, value, fitting.what));
+        }
+    }
+}

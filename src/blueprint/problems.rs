@@ -1,0 +1,76 @@
+//! Gathers the problems of one run, so that a user can fix them all before the next.
+
+use std::cell::{Cell, RefCell};
+
+use indexmap::IndexMap;
+
+use crate::model::{Error, Result, Reveal, Span, Value, suggestion, without_password};
+
+/// Each suggestion scans every known name, so a file that is wrong throughout must stop somewhere.
+pub const MOST_PROBLEMS: usize = 200;
+const LONGEST_SHOWN: usize = 120;
+
+#[derive(Default)]
+pub struct Problems {
+    /// By their text: a mistake in a type is met again in every node of that type.
+    distinct: RefCell<IndexMap<String, Error>>,
+    met: Cell<usize>,
+}
+
+impl Problems {
+    pub fn add(&self, error: Error) {
+        if !self.is_full() {
+            self.distinct.borrow_mut().entry(error.to_string()).or_insert(error);
+        }
+        self.met.set(self.met.get() + 1);
+    }
+
+    /// The value, or `None` with the error noted.
+    pub fn keep<T>(&self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.add(error)).ok()
+    }
+
+    /// Notes that `name` is none of the `known`, which are of the kind `plural`.
+    pub fn add_unknown<'a>(
+        &self,
+        message: String,
+        name: &str,
+        span: Option<&Span>,
+        known: impl IntoIterator<Item = &'a str>,
+        plural: &str,
+    ) {
+        let help = if self.is_full() { String::new() } else { suggestion(name, known, plural) };
+        self.add(Error::new(message).at(span, format!("not one of the {plural}")).help(help));
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.met.get() >= MOST_PROBLEMS
+    }
+
+    /// Everything noted so far, as one error.
+    pub fn finish(&self) -> Result<()> {
+        let more = (self.met.get() > MOST_PROBLEMS)
+            .then(|| Error::new("there may be more problems").help("fix the ones above, then try again"));
+        Error::all(self.distinct.take().into_values().chain(more))
+    }
+}
+
+/// For what is valid in Cloudify but has no meaning here, and so must not pass in silence.
+pub fn unsupported(what: impl std::fmt::Display, span: Option<&Span>) -> Error {
+    Error::new(format!("kedge does not support {what}")).at(span, "not supported")
+}
+
+/// A value for a message: short, in backticks, and masked if it is secret.
+pub fn shown(value: &Value) -> String {
+    let text = match value.as_str() {
+        Some(text) if !value.secret => without_password(text),
+        _ => value.to_json(Reveal::No).to_string(),
+    };
+    let end = text.floor_char_boundary(LONGEST_SHOWN);
+    format!("`{}{}`", &text[..end], if end < text.len() { "..." } else { "" })
+}
+
+/// Where a value was written, unless quoting that line would give a secret away.
+pub fn quotable_span(value: &Value) -> Option<&Span> {
+    value.span.as_ref().filter(|_| !value.holds_secret())
+}

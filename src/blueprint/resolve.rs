@@ -1,0 +1,104 @@
+//! Makes a plan from the blueprint as written and a value for each input.
+
+use indexmap::IndexMap;
+
+use super::functions::{Early, Function, Scope, any_call};
+use super::plan::{Node, Operation, Operations, Output, Plan, Relationship};
+use super::problems::Problems;
+use super::{instances, topology};
+use crate::model::{Map, Span, Value};
+
+pub fn resolve(written: &Plan, inputs: Map, problems: &Problems) -> Plan {
+    let mut early = Early::new(written, &inputs, problems);
+    let nodes = written.nodes.values().enumerate();
+    let mut plan = Plan {
+        description: written.description.clone(),
+        nodes: nodes.map(|(place, own)| (own.id.clone(), node(own, place, written, &mut early))).collect(),
+        outputs: outputs(&written.outputs, &mut early),
+        capabilities: outputs(&written.capabilities, &mut early),
+        workflows: written.workflows.clone(),
+        labels: labels(&written.labels, &mut early),
+        blueprint_labels: written.blueprint_labels.clone(),
+        inputs: inputs.clone(),
+    };
+    topology::check_relationships(&plan, problems);
+    topology::add_reads(&mut plan);
+    instances::check_counts(&plan, problems);
+    plan
+}
+
+/// Every value of a plan in which functions are evaluated.
+pub fn values(plan: &Plan) -> impl Iterator<Item = &Value> {
+    let of_nodes = plan.nodes.values().flat_map(|node| node.values().chain(node.scalable.values()));
+    let outputs = plan.outputs.values().chain(plan.capabilities.values()).map(|output| &output.value);
+    of_nodes.chain(outputs).chain(plan.labels.values().flatten())
+}
+
+impl Plan {
+    /// The secrets that are named outright, each once, with the first place that names it.
+    pub fn secrets_named(&self) -> Vec<(String, Option<Span>)> {
+        let mut named = IndexMap::new();
+        for value in values(self) {
+            any_call(value, &mut |call| {
+                if let Some(key) = call.subject().filter(|_| call.function == Function::GetSecret) {
+                    named.entry(key.to_owned()).or_insert_with(|| call.span.cloned());
+                }
+                false
+            });
+        }
+        named.into_iter().collect()
+    }
+}
+
+fn node<'a>(node: &'a Node, place: usize, written: &Plan, early: &mut Early<'a>) -> Node {
+    let scope = Scope::Node(place);
+    let links = node.relationships.iter().filter_map(|link| {
+        let target = written.nodes.get_index_of(&link.target_id)?;
+        Some(relationship(link, Scope::Link { source: place, target }, early))
+    });
+    Node {
+        id: node.id.clone(),
+        type_hierarchy: node.type_hierarchy.clone(),
+        relationships: links.collect(),
+        properties: early.map(&node.properties, scope),
+        operations: operations(&node.operations, scope, early),
+        reads_from: Vec::new(),
+        scalable: early.map(&node.scalable, scope),
+        span: node.span.clone(),
+    }
+}
+
+fn relationship<'a>(link: &'a Relationship, scope: Scope, early: &mut Early<'a>) -> Relationship {
+    Relationship {
+        type_hierarchy: link.type_hierarchy.clone(),
+        target_id: link.target_id.clone(),
+        properties: early.map(&link.properties, scope),
+        source_operations: operations(&link.source_operations, scope, early),
+        target_operations: operations(&link.target_operations, scope, early),
+        span: link.span.clone(),
+    }
+}
+
+fn operations<'a>(written: &'a Operations, scope: Scope, early: &mut Early<'a>) -> Operations {
+    let evaluated = written.iter().map(|(name, operation)| {
+        (name.clone(), Operation { inputs: early.map(&operation.inputs, scope), ..operation.clone() })
+    });
+    evaluated.collect()
+}
+
+fn outputs<'a>(written: &'a IndexMap<String, Output>, early: &mut Early<'a>) -> IndexMap<String, Output> {
+    let evaluated = written.iter().map(|(name, Output { value, description })| {
+        (name.clone(), Output { value: early.value(value, Scope::Outside), description: description.clone() })
+    });
+    evaluated.collect()
+}
+
+fn labels<'a>(
+    written: &'a IndexMap<String, Vec<Value>>,
+    early: &mut Early<'a>,
+) -> IndexMap<String, Vec<Value>> {
+    let evaluated = written.iter().map(|(name, values)| {
+        (name.clone(), values.iter().map(|value| early.value(value, Scope::Outside)).collect())
+    });
+    evaluated.collect()
+}

@@ -1,0 +1,133 @@
+//! What functions do with `SELF`, secrets and unknown values, before and during a run.
+
+use super::*;
+use crate::blueprint::{InstanceRef, Runtime, evaluate};
+use crate::model::{Data, MASK};
+
+/// Runtime properties by node, each node being its own only instance. `later` has not run yet.
+struct Stored(Map);
+
+impl Runtime for Stored {
+    fn instance(&self, reference: &str) -> Result<Option<InstanceRef>> {
+        Ok(Some(InstanceRef { id: reference.to_owned(), node_id: reference.to_owned() }))
+    }
+
+    fn runtime_property(&self, instance_id: &str, name: &str) -> Result<Option<Value>> {
+        let stored = self.0.get(instance_id).and_then(|properties| properties.get(name)).cloned();
+        Ok(stored.or_else(|| (instance_id == "later").then(Value::unknown)))
+    }
+
+    fn secret(&self, key: &str) -> Result<Value> {
+        match key {
+            "login" => Ok(Value::from(r#"{"user": "hunter2"}"#).into_secret()),
+            "word" => Ok(Value::from("hunter2").into_secret()),
+            _ => Err(Error::new(format!("no secret `{key}`"))),
+        }
+    }
+}
+
+pub fn run(value: &Value, plan: &Plan, stored: &str) -> Result<Value> {
+    evaluate(value, plan, None, &Stored(map(stored)))
+}
+
+fn nodes() -> Plan {
+    plan(
+        "node_templates:
+  later: {type: T}
+  db: {type: T, properties: {p: {at: {get_attribute: [SELF, ip]}}, q: {get_attribute: [SELF, q]}}}
+  web: {type: T, properties: {p: {get_property: [db, p]}, q: {a: 1, b: {get_property: [SELF, q, a]}}}}",
+    )
+}
+
+#[test]
+fn self_keeps_meaning_the_node_where_it_was_written() {
+    let plan = nodes();
+    assert_eq!(plan.nodes["web"].properties.get("p"), Some(&yaml("at: {get_attribute: [db, ip]}")));
+    assert_eq!(plan.nodes["web"].reads_from, ["db"]);
+    let through_property = yaml("get_attribute: [db, p, at]");
+    assert_eq!(run(&through_property, &plan, "db: {ip: here}").unwrap(), "here".into());
+}
+
+#[test]
+fn one_field_of_a_property_may_read_another() {
+    assert_eq!(nodes().nodes["web"].properties.get("q"), Some(&yaml("{a: 1, b: 1}")));
+}
+
+#[test]
+fn an_attribute_is_the_runtime_property_then_the_property_then_null() {
+    let value =
+        yaml("[{get_attribute: [web, p]}, {get_attribute: [web, q, a]}, {get_attribute: [web, q, z]}]");
+    assert_eq!(run(&value, &nodes(), "web: {p: set, q: {}}").unwrap(), yaml("[set, 1, null]"));
+    let circular = run(&yaml("get_attribute: [db, q]"), &nodes(), "{}").unwrap_err();
+    assert!(circular.to_string().contains("property `q` of node `db` depends on its own value"));
+}
+
+#[test]
+fn a_missing_output_names_the_node_and_its_outputs() {
+    let error =
+        run(&yaml("get_attribute: [db, outputs, url, value]"), &nodes(), "db: {outputs: {host: 1, port: 2}}");
+    assert_eq!(
+        error.unwrap_err().to_string(),
+        "test.yaml:1: node `db` has no output named `url`\nhelp: its outputs are `host`, `port`"
+    );
+}
+
+#[test]
+fn a_result_is_never_taken_for_a_function() {
+    let value = yaml("[{get_attribute: [db, x]}, {get_attribute: [web, p, at]}]");
+    let result = run(&value, &nodes(), "db: {x: {get_secret: word}, ip: {get_secret: word}}").unwrap();
+    assert_eq!(result, yaml("[{get_secret: word}, {get_secret: word}]"));
+}
+
+#[test]
+fn unknown_spreads_through_paths_and_concat() {
+    let value = yaml("concat: [a, {get_attribute: [later, outputs, x, value]}]");
+    assert!(run(&value, &nodes(), "{}").unwrap().data == Data::Unknown);
+    let blueprint =
+        load("inputs: {a: {}}\noutputs: {o: {value: {concat: [x, {get_input: [a, b, 0]}]}}}").unwrap();
+    assert!(blueprint.outline().outputs["o"].value.data == Data::Unknown);
+}
+
+#[test]
+fn whatever_is_made_from_a_secret_is_secret() {
+    let value = yaml("[{get_secret: [login, user]}, {concat: [a, {get_secret: word}]}, {concat: [a, b]}]");
+    let result = run(&value, &nodes(), "{}").unwrap();
+    assert_eq!(result, yaml("[hunter2, ahunter2, ab]"));
+    assert_eq!(masked(&result), format!(r#"["{MASK}","{MASK}","ab"]"#));
+
+    let blueprint =
+        load("inputs: {a: {}}\noutputs: {o: {value: {merge: [{b: 1}, {get_input: [a, x]}]}}}").unwrap();
+    let plan = blueprint.plan(Map::from_iter([("a", yaml("x: {c: 2}").into_secret())])).unwrap();
+    assert_eq!(masked(&plan.outputs["o"].value), format!(r#"{{"b":1,"c":"{MASK}"}}"#));
+}
+
+#[test]
+fn no_error_shows_a_secret() {
+    for call in [
+        "get_secret: [word, x]",
+        "get_secret: [login, {get_secret: word}]",
+        "get_secret: {get_secret: word}",
+        "get_attribute: [{get_secret: word}, x]",
+        "get_attribute: [db, outputs, {get_secret: word}]",
+    ] {
+        let error = run(&yaml(call), &nodes(), "db: {outputs: {}}").unwrap_err().to_string();
+        assert!(!error.contains("hunter2"), "{error}");
+    }
+}
+
+#[test]
+fn a_path_goes_on_into_a_secret_that_an_input_names() {
+    let plan =
+        plan("inputs: {a: {default: {get_secret: login}}}\noutputs: {o: {value: {get_input: [a, user]}}}");
+    assert_eq!(plan.outputs["o"].value, yaml("get_secret: [login, user]"));
+    assert_eq!(plan.secrets_named().into_iter().map(|(name, _)| name).collect::<Vec<_>>(), ["login"]);
+}
+
+#[test]
+fn concat_writes_values_as_python_does() {
+    let value = yaml("concat: [true, null, 3.0, 1.0e+16, 1.5e-7, [a, \"it's\", {b: 1}]]");
+    assert_eq!(
+        run(&value, &nodes(), "{}").unwrap(),
+        r#"TrueNone3.01e+161.5e-07['a', "it's", {'b': 1}]"#.into()
+    );
+}
