@@ -5,7 +5,8 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
-use petgraph::algo::{DfsSpace, has_path_connecting, kosaraju_scc};
+use petgraph::Direction::{self, Incoming, Outgoing};
+use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 /// A thing, and a thing that it needs.
@@ -54,6 +55,22 @@ impl Dependencies {
         }
         walk.into_iter().collect()
     }
+
+    /// Searches from both ends in turn, so that the end of a long chain is not charged for all of it.
+    fn has_path(&self, from: usize, to: usize) -> bool {
+        let mut both_ends = self.reachable(from, Outgoing).zip(self.reachable(to, Incoming));
+        both_ends.any(|(ahead, behind)| ahead == to || behind == from)
+    }
+
+    /// Nearest first, starting with `start`. Unlike petgraph's walks, it costs only what it visits.
+    fn reachable(&self, start: usize, direction: Direction) -> impl Iterator<Item = usize> {
+        let mut seen = IndexSet::from([start]);
+        (0..).map_while(move |visited| {
+            let next = *seen.get_index(visited)?;
+            seen.extend(self.0.neighbors_directed(next.into(), direction).map(NodeIndex::index));
+            Some(next)
+        })
+    }
 }
 
 /// Those of `wanted` that, taken in order, close no cycle with `fixed` or with each other.
@@ -65,12 +82,11 @@ pub fn acyclic_additions(count: usize, fixed: &[Edge], wanted: &[Edge]) -> Vec<E
     }
     // Only an edge inside a tangle can be part of a cycle, so most blueprints need no search at all.
     let tangled = |&(from, to): &Edge| tangle_of[from] == tangle_of[to];
-    let Dependencies(mut graph) = Dependencies::new(count, fixed.iter().copied().filter(tangled));
-    let mut space = DfsSpace::new(&graph);
+    let mut accepted = Dependencies::new(count, fixed.iter().copied().filter(tangled));
     let mut fits = |&(from, to): &Edge| {
-        let closes_cycle = has_path_connecting(&graph, to.into(), from.into(), Some(&mut space));
+        let closes_cycle = accepted.has_path(to, from);
         if !closes_cycle {
-            graph.add_edge(from.into(), to.into(), ());
+            accepted.0.add_edge(from.into(), to.into(), ());
         }
         !closes_cycle
     };
