@@ -74,16 +74,11 @@ fn check_connection_type(link: &Relationship, problems: &Problems) {
 fn check_awaited_operation(link: &Relationship, target: &Node, problems: &Problems) {
     let Some(operation) = link.properties.get("operation").filter(|name| name.is_known()) else { return };
     let name = operation.as_str().unwrap_or_default();
-    let exists = target.operations.contains_key(&format!("cloudify.interfaces.lifecycle.{name}"));
-    if !exists || !matches!(name, "precreate" | "create" | "configure") {
+    if !target.operations.contains_key(&format!("cloudify.interfaces.lifecycle.{name}")) {
         problems.add(
-            Error::new(format!(
-                "the operation {} of node `{}` cannot be waited for",
-                shown(operation),
-                target.id
-            ))
-            .at(quotable_span(operation).or(link.span.as_ref()), "named here")
-            .help("name `precreate`, `create` or `configure`, and one that the target implements"),
+            Error::new(format!("node `{}` has no operation {} to wait for", target.id, shown(operation)))
+                .at(quotable_span(operation).or(link.span.as_ref()), "named here")
+                .help("name an operation of `cloudify.interfaces.lifecycle` that the target implements"),
         );
     }
 }
