@@ -99,9 +99,9 @@ relationships:
       operation: {type: string, description: The operation of the target to wait for.}
 
 workflows:
+  # Both skip what is already done, so they may run in any state.
   install:
     mapping: default_workflows.cloudify.plugins.workflows.install
-    availability_rules: {node_instances_active: [none, partial]}
     parameters: &filters
       type_names: {type: list, default: [], description: Only nodes of these types.}
       node_ids: {type: list, default: [], description: Only these nodes.}
@@ -109,7 +109,6 @@ workflows:
 
   uninstall:
     mapping: default_workflows.cloudify.plugins.workflows.uninstall
-    availability_rules: &once_installed {node_instances_active: [all, partial]}
     parameters:
       <<: *filters
       ignore_failure: {type: boolean, default: false, description: Go on after an operation fails.}
@@ -117,7 +116,7 @@ workflows:
 
   pull:
     mapping: default_workflows.cloudify.plugins.workflows.pull
-    availability_rules: *once_installed
+    availability_rules: {node_instances_active: [all, partial]}
     parameters:
       <<: *filters
       operation_parms: {type: dict, default: {}, description: More inputs for the pull operation.}
@@ -130,4 +129,4 @@ workflows:
       operation: {type: string, description: 'The operation to run, such as terraform.refresh.'}
       operation_kwargs: {type: dict, default: {}, description: More inputs for the operation.}
       allow_kwargs_override: {type: boolean, default: null, description: Let operation_kwargs replace declared inputs.}
-      run_by_dependency_order: {type: boolean, default: false, description: Wait for the nodes that each one needs.}
+      run_by_dependency_order: {type: boolean, default: true, description: Wait for the nodes that each one needs.}

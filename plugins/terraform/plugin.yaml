@@ -166,12 +166,14 @@ relationships:
 workflows:
   refresh_terraform_resources:
     mapping: tf.cloudify_tf.workflows.refresh_resources
+    availability_rules: &once_installed {node_instances_active: [all, partial]}
     parameters:
       node_ids: &node_ids {type: list, default: [], description: Only these nodes.}
       node_instance_ids: &instance_ids {type: list, default: [], description: Only these instances.}
 
   reload_terraform_template:
     mapping: tf.cloudify_tf.workflows.reload_resources
+    availability_rules: *once_installed
     parameters:
       node_ids: *node_ids
       node_instance_ids: *instance_ids
@@ -180,4 +182,4 @@ workflows:
       variables: {type: dict, default: {}, description: 'Laid over the current variables, and kept.'}
       environment_variables: {type: dict, default: {}, description: 'Laid over the current ones, and kept.'}
       destroy_previous: {type: boolean, default: false, description: Destroy what exists before applying.}
-      force: {type: boolean, default: false, description: Apply without comparing against a stored plan.}
+      force: {type: boolean, default: false, description: 'Has no effect, as no stored plan is compared.'}

@@ -45,6 +45,7 @@ use types::Types;
 /// A blueprint that has passed every check that needs no inputs.
 pub struct Blueprint {
     inputs: IndexMap<String, Parameter>,
+    metadata: Map,
     data_types: DataTypes,
     /// With no inputs, and every function as written.
     written: Plan,
@@ -78,11 +79,16 @@ impl Blueprint {
         let unknown = inputs.keys().map(|name| (name.as_str(), Value::unknown())).collect();
         let outline = resolve::resolve(&written, unknown, &problems);
         problems.finish()?;
-        Ok(Self { inputs, data_types: types.data, written, outline })
+        let metadata = document.map("metadata").cloned().unwrap_or_default();
+        Ok(Self { inputs, metadata, data_types: types.data, written, outline })
     }
 
     pub fn inputs(&self) -> &IndexMap<String, Parameter> {
         &self.inputs
+    }
+
+    pub fn metadata(&self) -> &Map {
+        &self.metadata
     }
 
     /// The plan for any inputs: what depends on one is unknown.

@@ -1,13 +1,23 @@
 //! The vocabulary that every other folder shares. Nothing here imports from the rest of the crate.
 
 mod error;
+mod event;
+mod ids;
+mod instance;
 mod mask;
+mod operation;
 mod span;
+mod status;
 mod suggest;
 mod value;
 
 pub use error::{Context, Diagnostic, Error, ErrorKind, Result};
+pub use event::{Event, EventKind, Level, Origin};
+pub use ids::{BlobId, DeploymentKey, check_id, new_instance_id};
+pub use instance::{Instance, Link};
 pub use mask::{MASK, Secrets, without_password};
+pub use operation::{Checkpoint, Host, Outcome, Purpose, Request, StateVersion};
 pub use span::{SourceFile, Span};
-pub use suggest::{closest, listing, suggestion};
+pub use status::{ExecutionStatus, InstanceState};
+pub use suggest::{closest, counted, listing, suggestion};
 pub use value::{Data, Integer, Key, Map, Reveal, Value};

@@ -1,4 +1,4 @@
-//! Help for a name that matches nothing.
+//! Wording that messages share: near misses, lists and counts.
 
 const MOST_LISTED: usize = 12;
 
@@ -34,4 +34,9 @@ pub fn listing<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
         0 => shown.join(", "),
         rest => format!("{} and {rest} more", shown.join(", ")),
     }
+}
+
+/// "1 resource", "2 resources".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

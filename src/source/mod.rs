@@ -20,7 +20,6 @@ use secrecy::SecretString;
 
 pub use fetcher::{Fetched, Fetcher};
 pub use location::{is_relative_path, same_origin};
-pub use tool::Tool;
 
 use crate::model::{Error, Result};
 

@@ -112,6 +112,13 @@ impl Value {
         self.as_map()?.get(key)
     }
 
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+        match &mut self.data {
+            Data::Map(map) => map.get_mut(key),
+            _ => None,
+        }
+    }
+
     /// The items of a list or the values of a map.
     pub fn children(&self) -> impl Iterator<Item = &Value> {
         self.as_list().into_iter().flatten().chain(self.as_map().into_iter().flat_map(Map::values))

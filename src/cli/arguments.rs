@@ -1,0 +1,117 @@
+//! Reads what follows `-i` and `-p`: `k=v`, `k=v;k=v`, JSON, YAML, a file, a folder or a glob.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::blueprint::read_yaml;
+use crate::manager::{Arguments, Given};
+use crate::model::{Context, Data, Error, Result, Value};
+
+/// `flag` is for messages.
+pub fn read(flag: &str, texts: &[String]) -> Result<Arguments> {
+    let each: Vec<Arguments> = texts.iter().map(|text| read_one(flag, text)).collect::<Result<_>>()?;
+    Ok(each.concat())
+}
+
+fn read_one(flag: &str, text: &str) -> Result<Arguments> {
+    let path = Path::new(text);
+    if path.is_dir() {
+        let listed = fs::read_dir(path).context(|| format!("cannot read {text}"))?.flatten();
+        let visible = listed.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+        return read_files(visible.map(|entry| entry.path()).filter(|path| path.is_file()).collect());
+    }
+    if path.exists() {
+        return read_files(vec![path.to_owned()]);
+    }
+    let text = text.trim();
+    if starts_with_name(text) || text.is_empty() {
+        return Ok(pairs(text));
+    }
+    if text.starts_with('{') || text.contains(": ") || text.contains(":\n") {
+        return entries(flag, document(flag, text.as_bytes())?);
+    }
+    let matches: Vec<PathBuf> = glob::glob(text).into_iter().flatten().flatten().collect();
+    if matches.is_empty() {
+        return Err(Error::new(format!("`{flag} {text}` is not a file, and sets no value"))
+            .help("write `NAME=VALUE`, JSON or YAML, or name a YAML file"));
+    }
+    read_files(matches)
+}
+
+fn read_files(mut paths: Vec<PathBuf>) -> Result<Arguments> {
+    paths.sort();
+    let mut arguments = Arguments::new();
+    for path in paths {
+        let name = path.display().to_string();
+        arguments.extend(entries(
+            &name,
+            document(&name, &fs::read(&path).context(|| format!("cannot read {name}"))?)?,
+        )?);
+    }
+    Ok(arguments)
+}
+
+/// YAML 1.1 misreads some JSON, such as `1e3` or a tab between keys, so JSON gets the first try.
+fn document(name: &str, content: &[u8]) -> Result<Value> {
+    match (serde_json::from_slice::<serde_json::Value>(content).map(Value::from), read_yaml(name, content)) {
+        // The YAML reading knows where each value was written.
+        (Ok(json), Ok(yaml)) if json == yaml => Ok(yaml),
+        (Ok(json), _) => Ok(json),
+        (Err(_), yaml) => yaml,
+    }
+}
+
+fn entries(name: &str, document: Value) -> Result<Arguments> {
+    match document.data {
+        Data::Null => Ok(Arguments::new()),
+        Data::Map(map) => Ok(map.into_iter().map(|(key, value)| (key, Given::Typed(value))).collect()),
+        _ => Err(Error::new(format!(
+            "{name} must hold names with their values, but holds {}",
+            document.kind()
+        ))
+        .at(document.span.as_ref(), "not a map")
+        .help("write a line `NAME: VALUE` for each")),
+    }
+}
+
+fn starts_with_name(text: &str) -> bool {
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    text.split_once('=').is_some_and(|(name, _)| is_name(name.trim()))
+}
+
+/// A `;` ends a value only where `NAME=` or nothing follows, and not inside a list or map.
+fn pairs(text: &str) -> Arguments {
+    let mut pairs: Vec<(&str, String)> = Vec::new();
+    for piece in text.trim_end_matches(';').split(';') {
+        match (pairs.last_mut(), piece.split_once('=')) {
+            (Some((_, value)), _) if is_open(value) || !starts_with_name(piece) => value.extend([";", piece]),
+            (_, Some((name, value))) => pairs.push((name.trim(), value.to_owned())),
+            _ => {}
+        }
+    }
+    pairs.into_iter().map(|(name, value)| (name.into(), Given::Text(value.trim().to_owned()))).collect()
+}
+
+fn is_open(value: &str) -> bool {
+    value.trim_start().starts_with(['[', '{'])
+        && value.matches(['[', '{']).count() > value.matches([']', '}']).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_keeps_its_equals_signs_and_semicolons() {
+        let read: Vec<(String, String)> = pairs("u=http://h/x?ref=v1; pw=a;b ;m={k: 'x;y=z'};e=;")
+            .into_iter()
+            .map(|(key, given)| match given {
+                Given::Text(text) => (key.text, text),
+                Given::Typed(_) => unreachable!(),
+            })
+            .collect();
+        let expected = [("u", "http://h/x?ref=v1"), ("pw", "a;b"), ("m", "{k: 'x;y=z'}"), ("e", "")];
+        assert_eq!(read, expected.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    }
+}

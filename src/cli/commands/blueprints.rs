@@ -1,0 +1,193 @@
+//! `kedge blueprints`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Subcommand;
+use serde_json::{Value as Json, json};
+
+use crate::blueprint::Parameter;
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::manager;
+use crate::cli::options::{BlueprintPath, Visibility, label, labels_text};
+use crate::cli::output::{Output, extended, owned, time};
+use crate::manager::{Home, Upload};
+use crate::model::{Context, Result, counted};
+use crate::store::StoredBlueprint;
+
+const ARCHIVE_ENDING: &str = ".tar.gz";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check a blueprint, and store it with all files in its folder
+    Upload {
+        #[command(flatten)]
+        path: BlueprintPath,
+        /// [default: the name of the blueprint's folder]
+        #[arg(short, long, value_name = "ID")]
+        blueprint_id: Option<String>,
+        /// Labels, as `key:value,key:value`
+        #[arg(long, value_delimiter = ',', value_parser = label)]
+        labels: Vec<(String, String)>,
+        /// A blueprint is always validated
+        #[arg(long, hide = true)]
+        validate: bool,
+        #[command(flatten)]
+        visibility: Visibility,
+    },
+    /// List the stored blueprints
+    List(ListOptions),
+    /// Show a blueprint and its deployments
+    Get { blueprint_id: String },
+    /// List the inputs that a blueprint takes
+    Inputs { blueprint_id: String },
+    /// Check a blueprint, and that kedge can run it, without storing it
+    Validate(BlueprintPath),
+    /// Pack a blueprint's folder as a tar.gz
+    Package {
+        #[command(flatten)]
+        path: BlueprintPath,
+        /// The file to write; `.tar.gz` is added if it is missing [default: the folder's name]
+        #[arg(short, long, value_name = "FILE")]
+        output_path: Option<String>,
+        /// Check the blueprint first
+        #[arg(long)]
+        validate: bool,
+    },
+    /// Write a stored blueprint as a tar.gz
+    Download {
+        blueprint_id: String,
+        /// [default: BLUEPRINT_ID.tar.gz]
+        #[arg(short, long, value_name = "FILE")]
+        output_path: Option<PathBuf>,
+    },
+    /// Delete a blueprint that no deployment uses
+    Delete {
+        blueprint_id: String,
+        /// Nothing more is needed: a blueprint that imports another keeps its own copy
+        #[arg(short, long, hide = true)]
+        force: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        match self {
+            Self::Upload {
+                path: BlueprintPath { location, main_file },
+                blueprint_id,
+                labels,
+                visibility,
+                ..
+            } => {
+                let upload = Upload {
+                    location,
+                    main_file,
+                    id: blueprint_id,
+                    labels,
+                    visibility: visibility.or_default(),
+                };
+                let blueprint = manager()?.upload_blueprint(&upload)?;
+                output.done(&row(&blueprint), &format!("Uploaded the blueprint {}.", blueprint.id));
+            }
+            Self::List(options) => {
+                let rows = manager()?.blueprints()?.iter().map(row).collect();
+                listing::print(
+                    output,
+                    &options,
+                    "blueprints",
+                    &["id", "main_file_name", "created_at", "created_by", "labels"],
+                    rows,
+                )?;
+            }
+            Self::Get { blueprint_id } => output.object(&details(&blueprint_id)?),
+            Self::Inputs { blueprint_id } => {
+                let manager = manager()?;
+                let blueprint = manager.load_blueprint(&manager.blueprint(&blueprint_id)?)?;
+                let rows =
+                    blueprint.inputs().iter().map(|(name, input)| input_row(name, input, output)).collect();
+                listing::print(
+                    output,
+                    &ListOptions::default(),
+                    "inputs",
+                    &["name", "type", "default", "description"],
+                    rows,
+                )?;
+            }
+            Self::Validate(path) => {
+                let blueprint = Home::locate()?.validate(&path.location, path.main_file.as_deref())?;
+                let nodes = blueprint.outline().nodes.len();
+                output.done(
+                    &json!({"valid": true, "nodes": nodes}),
+                    &format!("The blueprint is valid: {}.", counted(nodes, "node")),
+                );
+            }
+            Self::Package { path, output_path, validate } => {
+                let (home, main_file) = (Home::locate()?, path.main_file.as_deref());
+                if validate {
+                    home.validate(&path.location, main_file)?;
+                }
+                let file = |id: &str| {
+                    let name = output_path.as_deref().unwrap_or(id);
+                    format!("{}{ARCHIVE_ENDING}", name.strip_suffix(ARCHIVE_ENDING).unwrap_or(name)).into()
+                };
+                let (file, archive) = home.package(&path.location, main_file, file)?;
+                write(&file, &archive, output)?;
+            }
+            Self::Download { blueprint_id, output_path } => {
+                let archive = manager()?.download_blueprint(&blueprint_id)?;
+                write(
+                    &output_path.unwrap_or_else(|| format!("{blueprint_id}{ARCHIVE_ENDING}").into()),
+                    &archive,
+                    output,
+                )?;
+            }
+            Self::Delete { blueprint_id, .. } => {
+                manager()?.delete_blueprint(&blueprint_id)?;
+                output.done(&json!({"id": blueprint_id}), &format!("Deleted the blueprint {blueprint_id}."));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A blueprint is stored only once it has passed its checks, and never changes after.
+fn row(StoredBlueprint { id, details, created_at, .. }: &StoredBlueprint) -> Json {
+    let row = json!({
+        "id": id,
+        "description": details.description,
+        "main_file_name": details.main_file,
+        "created_at": time(*created_at),
+        "updated_at": time(*created_at),
+        "state": "uploaded",
+        "error": null,
+        "labels": labels_text(&details.labels),
+    });
+    owned(row, &details.visibility, &details.created_by)
+}
+
+fn details(id: &str) -> Result<Json> {
+    let manager = manager()?;
+    let blueprint = manager.blueprint(id)?;
+    let users = manager.deployments()?.into_iter().filter(|deployment| deployment.blueprint_id == id);
+    let users: Vec<String> = users.map(|deployment| deployment.id).collect();
+    let metadata = blueprint.details.metadata.to_json(crate::model::Reveal::No);
+    Ok(extended(
+        row(&blueprint),
+        json!({"#deployments": users.len(), "deployments": users, "metadata": metadata, "error_traceback": null}),
+    ))
+}
+
+fn input_row(name: &str, input: &Parameter, output: &Output) -> Json {
+    json!({
+        "name": name,
+        "type": input.type_name.as_deref().unwrap_or("-"),
+        "default": input.default.as_ref().map_or_else(|| "-".into(), |default| default.to_json(output.reveal)),
+        "description": input.description.as_deref().unwrap_or("-"),
+    })
+}
+
+fn write(file: &Path, archive: &[u8], output: &Output) -> Result<()> {
+    std::fs::write(file, archive).context(|| format!("cannot write {}", file.display()))?;
+    output.done(&json!({"path": file.to_string_lossy()}), &format!("Wrote {}.", file.display()));
+    Ok(())
+}

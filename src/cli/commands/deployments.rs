@@ -1,0 +1,177 @@
+//! `kedge deployments`.
+
+use clap::Subcommand;
+use indexmap::IndexMap;
+use serde_json::{Value as Json, json};
+
+use crate::blueprint::{self, Plan};
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::options::{Inputs, Visibility, label, labels_text};
+use crate::cli::output::{Output, owned, time};
+use crate::cli::{arguments, manager};
+use crate::manager::{DeploymentStatus, Health, Manager, NewDeployment, Values};
+use crate::model::Result;
+use crate::store::StoredDeployment;
+
+const COLUMNS: &[&str] = &[
+    "id",
+    "blueprint_id",
+    "installation_status",
+    "deployment_status",
+    "drifted_instances",
+    "created_at",
+    "labels",
+];
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a deployment of a stored blueprint, without installing it
+    Create {
+        /// [default: the blueprint's id]
+        deployment_id: Option<String>,
+        /// The blueprint
+        #[arg(short, long, value_name = "ID")]
+        blueprint_id: String,
+        #[command(flatten)]
+        inputs: Inputs,
+        /// A name for people [default: the id]
+        #[arg(short = 'n', long, value_name = "NAME")]
+        display_name: Option<String>,
+        /// Use a random id
+        #[arg(long, conflicts_with = "deployment_id")]
+        generate_id: bool,
+        /// Labels, as `key:value,key:value`
+        #[arg(long, value_delimiter = ',', value_parser = label)]
+        labels: Vec<(String, String)>,
+        /// There are no plugins to install, and so none to check for
+        #[arg(long, hide = true)]
+        skip_plugins_validation: bool,
+        #[command(flatten)]
+        visibility: Visibility,
+    },
+    /// List deployments
+    List {
+        /// Only those of this blueprint
+        #[arg(short, long, value_name = "ID")]
+        blueprint_id: Option<String>,
+        #[command(flatten)]
+        options: ListOptions,
+    },
+    /// Show the inputs that a deployment was made with
+    Inputs { deployment_id: String },
+    /// Show a deployment's outputs as they are now
+    Outputs { deployment_id: String },
+    /// Show a deployment's capabilities as they are now
+    Capabilities { deployment_id: String },
+    /// Delete a deployment that has been uninstalled; its state history is kept
+    Delete {
+        deployment_id: String,
+        /// Delete it even if it has resources, and leave them running, unmanaged
+        #[arg(short, long)]
+        force: bool,
+        /// Delete its executions and their events too
+        #[arg(short = 'l', long)]
+        with_logs: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let manager = manager()?;
+        match self {
+            Self::Create {
+                deployment_id,
+                blueprint_id,
+                inputs,
+                display_name,
+                generate_id,
+                labels,
+                visibility,
+                ..
+            } => {
+                let new = NewDeployment {
+                    id: deployment_id.or_else(|| generate_id.then(|| uuid::Uuid::new_v4().to_string())),
+                    inputs: arguments::read("-i", &inputs.inputs)?,
+                    display_name,
+                    labels,
+                    visibility: visibility.or_default(),
+                };
+                let deployment = manager.create_deployment(&blueprint_id, &new)?;
+                let id = &deployment.id;
+                let sentence = format!(
+                    "Created the deployment {id}. To install it: kedge executions start install -d {id}"
+                );
+                output.done(&row(&manager, &deployment)?, &sentence);
+            }
+            Self::List { blueprint_id, options } => {
+                let mut deployments = manager.deployments()?;
+                if let Some(id) = blueprint_id {
+                    let blueprint = manager.blueprint(&id)?;
+                    deployments.retain(|deployment| deployment.blueprint_id == blueprint.id);
+                }
+                let rows =
+                    deployments.iter().map(|deployment| row(&manager, deployment)).collect::<Result<_>>()?;
+                listing::print(output, &options, "deployments", COLUMNS, rows)?;
+            }
+            Self::Inputs { deployment_id } => {
+                let deployment = manager.load_deployment(&manager.deployment(&deployment_id)?)?;
+                output.object(&deployment.plan.inputs.to_json(output.reveal));
+            }
+            Self::Outputs { deployment_id } => {
+                values(&manager, &deployment_id, |plan| &plan.outputs, output)?
+            }
+            Self::Capabilities { deployment_id } => {
+                values(&manager, &deployment_id, |plan| &plan.capabilities, output)?
+            }
+            Self::Delete { deployment_id, force, with_logs } => {
+                manager.delete_deployment(&deployment_id, force, with_logs)?;
+                output
+                    .done(&json!({"id": deployment_id}), &format!("Deleted the deployment {deployment_id}."));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// kedge has no sites and no sub-deployments; their keys are there for scripts that read them.
+fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
+    let StoredDeployment { id, blueprint_id, details, created_at, .. } = deployment;
+    let DeploymentStatus { installed, health, drifted_instances } = manager.status(deployment)?;
+    let row = json!({
+        "id": id,
+        "display_name": details.display_name,
+        "blueprint_id": blueprint_id,
+        "created_at": time(*created_at),
+        "updated_at": time(*created_at),
+        "site_name": null,
+        "labels": labels_text(&details.labels),
+        "deployment_status": match health {
+            Health::Good => "good",
+            Health::InProgress => "in_progress",
+            Health::RequiresAttention => "requires_attention",
+        },
+        "installation_status": if installed { "active" } else { "inactive" },
+        "sub_services_count": 0,
+        "sub_services_status": null,
+        "sub_environments_count": 0,
+        "sub_environments_status": null,
+        "unavailable_instances": 0,
+        "drifted_instances": drifted_instances,
+    });
+    Ok(owned(row, &details.visibility, &details.created_by))
+}
+
+fn values(
+    manager: &Manager,
+    id: &str,
+    section: fn(&Plan) -> &IndexMap<String, blueprint::Output>,
+    output: &Output,
+) -> Result<()> {
+    let Values { entries, problems } = manager.values(id, section)?;
+    let shown = entries.into_iter().map(|(name, blueprint::Output { value, description })| {
+        let value = value.to_json(output.reveal);
+        (name, if output.json { json!({"value": value, "description": description}) } else { value })
+    });
+    output.object(&Json::Object(shown.collect()));
+    problems
+}

@@ -1,0 +1,95 @@
+//! `kedge install` and `kedge uninstall`.
+
+use clap::Args;
+
+use crate::cli::options::{BlueprintPath, Inputs, Visibility, label};
+use crate::cli::output::Output;
+use crate::cli::running::RunOptions;
+use crate::cli::{arguments, manager};
+use crate::manager::{NewDeployment, Upload};
+use crate::model::Result;
+
+#[derive(Args)]
+pub struct Install {
+    #[command(flatten)]
+    path: BlueprintPath,
+    /// [default: the name of the blueprint's folder]
+    #[arg(short, long, value_name = "ID")]
+    blueprint_id: Option<String>,
+    /// [default: the blueprint's id]
+    #[arg(short, long, value_name = "ID")]
+    deployment_id: Option<String>,
+    #[command(flatten)]
+    inputs: Inputs,
+    /// The workflow to run
+    #[arg(short, long, value_name = "WORKFLOW", default_value = "install")]
+    workflow_id: String,
+    /// Labels for the blueprint, as `key:value,key:value`
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
+    blueprint_labels: Vec<(String, String)>,
+    /// Labels for the deployment
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
+    deployment_labels: Vec<(String, String)>,
+    /// A blueprint is always validated
+    #[arg(long, hide = true)]
+    validate: bool,
+    /// There are no plugins to install, and so none to check for
+    #[arg(long, hide = true)]
+    skip_plugins_validation: bool,
+    #[command(flatten)]
+    visibility: Visibility,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+#[derive(Args)]
+pub struct Uninstall {
+    deployment_id: String,
+    /// The workflow to run
+    #[arg(short, long, value_name = "WORKFLOW", default_value = "uninstall")]
+    workflow_id: String,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl Install {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let visibility = self.visibility.or_default();
+        let upload = Upload {
+            location: self.path.location,
+            main_file: self.path.main_file,
+            id: self.blueprint_id,
+            labels: self.blueprint_labels,
+            visibility: visibility.clone(),
+        };
+        let deployment = NewDeployment {
+            id: self.deployment_id,
+            inputs: arguments::read("-i", &self.inputs.inputs)?,
+            display_name: None,
+            labels: self.deployment_labels,
+            visibility,
+        };
+        let manager = manager()?;
+        let started = manager.install(&upload, &deployment, &self.run.start(self.workflow_id)?)?;
+        self.run.run(&manager, started, output)
+    }
+}
+
+impl Uninstall {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let manager = manager()?;
+        let deployment = manager.deployment(&self.deployment_id)?;
+        let started = manager.start_execution(&deployment, &self.run.start(self.workflow_id)?)?;
+        self.run.run(&manager, started, output)?;
+        let blueprint = match manager.remove(&deployment)? {
+            true => format!(" and the blueprint {}", deployment.blueprint_id),
+            false => {
+                format!(". The blueprint {} stays, as other deployments use it", deployment.blueprint_id)
+            }
+        };
+        if !self.run.prints_json() {
+            output.say(&format!("Deleted the deployment {}{blueprint}.", deployment.id));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,65 @@
+//! The commands, a file for each group. Names, flags and JSON keys are `cfy`'s wherever it has them.
+
+mod blueprints;
+mod deployments;
+mod events;
+mod executions;
+mod install;
+mod node_instances;
+mod nodes;
+mod secrets;
+mod workflows;
+
+use clap::Subcommand;
+
+use super::output::Output;
+use crate::model::Result;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Upload a blueprint, create a deployment of it and install that
+    Install(install::Install),
+    /// Destroy what a deployment made, then delete it and its blueprint
+    Uninstall(install::Uninstall),
+    /// Check, store and pack blueprints
+    #[command(subcommand, alias = "blueprint")]
+    Blueprints(blueprints::Command),
+    /// Create deployments, and read their inputs and outputs
+    #[command(subcommand, alias = "deployment")]
+    Deployments(deployments::Command),
+    /// Run workflows, and see how they went
+    #[command(subcommand, alias = "execution")]
+    Executions(executions::Command),
+    /// Read what an execution reported
+    #[command(subcommand, alias = "event")]
+    Events(events::Command),
+    /// Read a deployment's nodes
+    #[command(subcommand, alias = "node")]
+    Nodes(nodes::Command),
+    /// Read the instances of nodes, with their runtime properties
+    #[command(subcommand, alias = "node-instance")]
+    NodeInstances(node_instances::Command),
+    /// Read the workflows that a deployment offers
+    #[command(subcommand, alias = "workflow")]
+    Workflows(workflows::Command),
+    /// Keep the values that `get_secret` reads
+    #[command(subcommand, alias = "secret")]
+    Secrets(secrets::Command),
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        match self {
+            Self::Install(command) => command.run(output),
+            Self::Uninstall(command) => command.run(output),
+            Self::Blueprints(command) => command.run(output),
+            Self::Deployments(command) => command.run(output),
+            Self::Executions(command) => command.run(output),
+            Self::Events(command) => command.run(output),
+            Self::Nodes(command) => command.run(output),
+            Self::NodeInstances(command) => command.run(output),
+            Self::Workflows(command) => command.run(output),
+            Self::Secrets(command) => command.run(output),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! `kedge node-instances`.
+
+use clap::{Args, Subcommand};
+use serde_json::{Value as Json, json};
+
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::output::{Output, extended, owned};
+use crate::cli::{arguments, manager};
+use crate::manager::{Edit, Manager};
+use crate::model::{Instance, Result};
+use crate::store::StoredDeployment;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List node instances; --json adds their runtime properties
+    List {
+        /// Only those of this deployment
+        #[arg(short, long, value_name = "ID")]
+        deployment_id: Option<String>,
+        /// Only those of this node
+        #[arg(short, long, value_name = "NODE")]
+        node_name: Option<String>,
+        #[command(flatten)]
+        options: ListOptions,
+    },
+    /// Show a node instance, with its runtime properties
+    Get { node_instance_id: String },
+    /// Merge values into the runtime properties
+    UpdateRuntime(Change),
+    /// Remove keys from the runtime properties
+    DeleteRuntime(Change),
+}
+
+#[derive(Args)]
+pub struct Change {
+    node_instance_id: String,
+    /// As `a.b=v`, JSON, YAML or a file; to delete, `a.b` is enough; may repeat
+    #[arg(short, long, required = true)]
+    properties: Vec<String>,
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let manager = manager()?;
+        let id = match self {
+            Self::List { deployment_id, node_name, options } => {
+                let instances = manager.instances(deployment_id.as_deref(), node_name.as_deref())?;
+                let shown = |(deployment, instance): &(StoredDeployment, Instance)| match output.json {
+                    true => details(&manager, deployment, instance, output),
+                    false => Ok(row(deployment, instance)),
+                };
+                let rows = instances.iter().map(shown).collect::<Result<_>>()?;
+                return listing::print(
+                    output,
+                    &options,
+                    "node instances",
+                    &["id", "deployment_id", "node_id", "state"],
+                    rows,
+                );
+            }
+            Self::Get { node_instance_id } => node_instance_id,
+            Self::UpdateRuntime(Change { node_instance_id, properties }) => {
+                manager.edit_runtime_properties(
+                    &node_instance_id,
+                    Edit::Merge,
+                    &arguments::read("-p", &properties)?,
+                )?;
+                node_instance_id
+            }
+            Self::DeleteRuntime(Change { node_instance_id, properties }) => {
+                let with_value = |text: &String| {
+                    arguments::read("-p", std::slice::from_ref(text))
+                        .or_else(|_| arguments::read("-p", &[format!("{text}=")]))
+                };
+                let keys: Vec<_> = properties.iter().map(with_value).collect::<Result<_>>()?;
+                manager.edit_runtime_properties(&node_instance_id, Edit::Remove, &keys.concat())?;
+                node_instance_id
+            }
+        };
+        let (deployment, instance) = manager.instance(&id)?;
+        output.object(&details(&manager, &deployment, &instance, output)?);
+        Ok(())
+    }
+}
+
+fn row(deployment: &StoredDeployment, instance: &Instance) -> Json {
+    let row = json!({
+        "id": instance.id,
+        "deployment_id": deployment.id,
+        "host_id": null,
+        "node_id": instance.node_id,
+        "state": instance.state,
+    });
+    owned(row, &deployment.details.visibility, &deployment.details.created_by)
+}
+
+fn details(
+    manager: &Manager,
+    deployment: &StoredDeployment,
+    instance: &Instance,
+    output: &Output,
+) -> Result<Json> {
+    let runtime_properties = manager.runtime_properties(deployment, instance)?.to_json(output.reveal);
+    let mut details =
+        extended(row(deployment, instance), json!({"runtime_properties": null, "system_properties": {}}));
+    details["runtime_properties"] = runtime_properties;
+    Ok(details)
+}

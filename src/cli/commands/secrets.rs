@@ -1,0 +1,220 @@
+//! `kedge secrets`.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::manager;
+use crate::cli::options::Visibility;
+use crate::cli::output::{Output, eprint_line, extended, owned, time};
+use crate::manager::{Manager, SecretChange};
+use crate::model::{self, Context, Error, Result, Reveal, Value, counted};
+use crate::store::Secret;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Store a secret
+    #[command(group = clap::ArgGroup::new("value").args(["secret_string", "secret_file"]).required(true))]
+    Create {
+        key: String,
+        #[command(flatten)]
+        content: Content,
+        /// Replace the value if the secret exists
+        #[arg(short, long)]
+        update_if_exists: bool,
+    },
+    /// Change a secret
+    Update {
+        key: String,
+        #[command(flatten)]
+        content: Content,
+        #[arg(long, hide = true, conflicts_with = "hidden_value")]
+        not_hidden_value: bool,
+    },
+    /// Show a secret; its value needs --show-secrets
+    Get { key: String },
+    /// List the secrets, without their values
+    List(ListOptions),
+    /// Delete a secret
+    Delete { key: String },
+    /// Write all secrets to a JSON file, in clear
+    Export {
+        /// Confirms that the file is not encrypted
+        #[arg(long, required = true)]
+        non_encrypted: bool,
+        /// The file to write
+        #[arg(short, long, value_name = "FILE", default_value = "secrets.json")]
+        output_path: PathBuf,
+    },
+    /// Read secrets from a file that kedge or `cfy` exported in clear
+    Import {
+        /// The file to read
+        #[arg(short, long, value_name = "FILE")]
+        input_path: PathBuf,
+        /// The only kind of file that kedge reads
+        #[arg(long)]
+        non_encrypted: bool,
+        /// Replace secrets that exist
+        #[arg(long)]
+        override_collisions: bool,
+    },
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Content {
+    /// The value; other users of this machine can see a command line, so prefer -f
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "secret_file")]
+    secret_string: Option<String>,
+    /// A file that holds the value, such as /dev/stdin
+    #[arg(short = 'f', long, value_name = "FILE")]
+    secret_file: Option<PathBuf>,
+    /// The value is a JSON object
+    #[arg(long, conflicts_with = "list")]
+    dict: bool,
+    /// The value is a JSON array
+    #[arg(long)]
+    list: bool,
+    /// Kept for `cfy` scripts: every value is hidden
+    #[arg(long, hide = true)]
+    hidden_value: bool,
+    #[command(flatten)]
+    visibility: Visibility,
+}
+
+#[derive(Deserialize)]
+struct Exported {
+    key: String,
+    value: Json,
+    is_hidden_value: Option<bool>,
+    #[serde(default)]
+    encrypted: bool,
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let manager = manager()?;
+        match self {
+            Self::Create { key, content, update_if_exists } => {
+                let secret = manager.create_secret(&key, content.read()?, update_if_exists)?;
+                output.done(&row(&secret), &format!("Stored the secret {key}."));
+            }
+            Self::Update { key, content, not_hidden_value } => {
+                let change = content.read()?;
+                let hidden = change.hidden.or(not_hidden_value.then_some(false));
+                if change.value.is_none() && hidden.is_none() && change.visibility.is_none() {
+                    return Err(Error::new("nothing to change").help("give the new value with `-s` or `-f`"));
+                }
+                let secret = manager.update_secret(&key, SecretChange { hidden, ..change })?;
+                output.done(&row(&secret), &format!("Changed the secret {key}."));
+            }
+            Self::Get { key } => {
+                output.object(&with_value(&manager.secret(&key)?, output.reveal));
+                if output.reveal == Reveal::No && !output.quiet {
+                    eprint_line("The value is masked. Add --show-secrets to see it.");
+                }
+            }
+            Self::List(options) => {
+                let rows = manager.secrets()?.iter().map(row).collect();
+                listing::print(
+                    output,
+                    &options,
+                    "secrets",
+                    &["key", "created_at", "updated_at", "created_by"],
+                    rows,
+                )?;
+            }
+            Self::Delete { key } => {
+                manager.delete_secret(&key)?;
+                output.done(&json!({"key": key}), &format!("Deleted the secret {key}."));
+            }
+            Self::Export { output_path, .. } => export(&manager, &output_path, output)?,
+            Self::Import { input_path, override_collisions, .. } => {
+                import(&manager, &input_path, override_collisions, output)?
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Content {
+    fn read(self) -> Result<SecretChange> {
+        let from_file = self
+            .secret_file
+            .map(|file| fs::read_to_string(&file).context(|| format!("cannot read {}", file.display())));
+        let typed = |text: String| match serde_json::from_str::<Json>(&text) {
+            _ if !self.dict && !self.list => Ok(Value::from(text)),
+            Ok(json) if (self.dict && json.is_object()) || (self.list && json.is_array()) => Ok(json.into()),
+            _ => Err(Error::new(format!(
+                "the value is not a JSON {}",
+                if self.dict { "object" } else { "array" }
+            ))
+            .help("correct it, or drop the flag to store it as text")),
+        };
+        Ok(SecretChange {
+            value: from_file.transpose()?.or(self.secret_string).map(typed).transpose()?,
+            hidden: self.hidden_value.then_some(true),
+            visibility: self.visibility.visibility,
+        })
+    }
+}
+
+fn row(secret: &Secret) -> Json {
+    let row = json!({
+        "key": secret.key,
+        "created_at": time(secret.created_at),
+        "updated_at": time(secret.updated_at),
+        "is_hidden_value": secret.hidden,
+        "provider_name": null,
+    });
+    owned(row, &secret.visibility, &secret.created_by)
+}
+
+fn with_value(secret: &Secret, reveal: Reveal) -> Json {
+    extended(row(secret), json!({"value": secret.value.to_json(reveal)}))
+}
+
+fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
+    let secrets = manager.secrets()?;
+    let exported: Json = secrets
+        .iter()
+        .map(|secret| extended(with_value(secret, Reveal::Yes), json!({"encrypted": false})))
+        .collect();
+    let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
+    file.and_then(|mut file| writeln!(file, "{exported:#}"))
+        .context(|| format!("cannot write {}", path.display()))?;
+    let sentence = format!("Wrote {} to {}, in clear.", counted(secrets.len(), "secret"), path.display());
+    output.done(&json!({"path": path.to_string_lossy()}), &sentence);
+    Ok(())
+}
+
+fn import(manager: &Manager, path: &Path, replace: bool, output: &Output) -> Result<()> {
+    let content = fs::read(path).context(|| format!("cannot read {}", path.display()))?;
+    // serde's own message may quote a value.
+    let exported: Vec<Exported> = serde_json::from_slice(&content).map_err(|cause| {
+        Error::new(format!("{}:{}: this is not a list of exported secrets", path.display(), cause.line()))
+            .help("each item needs a `key` and a `value`")
+    })?;
+    if exported.iter().any(|secret| secret.encrypted) {
+        return Err(Error::new(format!("{} is encrypted with a passphrase", path.display()))
+            .help("export it with `--non-encrypted`"));
+    }
+    let change = |Exported { key, value, is_hidden_value, .. }| {
+        (key, SecretChange { value: Some(value.into()), hidden: is_hidden_value, visibility: None })
+    };
+    let total = exported.len();
+    let kept = manager.import_secrets(exported.into_iter().map(change).collect(), replace)?;
+    let mut sentence = format!("Imported {}.", counted(total - kept.len(), "secret"));
+    if !kept.is_empty() {
+        sentence +=
+            &format!(" Kept {} as before; --override-collisions replaces them.", model::listing(&kept));
+    }
+    output.done(&json!({"imported": total - kept.len(), "colliding_secrets": kept}), &sentence);
+    Ok(())
+}

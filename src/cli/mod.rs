@@ -1,0 +1,106 @@
+//! The command line: reads a request, makes one call to the manager, and presents the answer.
+//!
+//! Results go to standard output. Progress and errors go to standard error.
+
+mod arguments;
+mod commands;
+mod diagnostics;
+mod events;
+mod listing;
+mod options;
+mod output;
+mod progress;
+mod running;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::{ArgAction, Args, Parser, ValueEnum};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::manager::{Home, Manager, TENANT};
+use crate::model::{Result, Reveal};
+use output::Output;
+
+/// Runs Cloudify blueprints of Terraform and OpenTofu modules, keeps their state and reports drift.
+#[derive(Parser)]
+#[command(name = "kedge", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+struct Common {
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// `json` is the same as --json
+    #[arg(long, global = true, value_enum, hide_possible_values = true)]
+    format: Option<Format>,
+    /// Reveal what is otherwise masked
+    #[arg(long, global = true)]
+    show_secrets: bool,
+    /// Show what kedge does inside; twice for more
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
+    /// Show only results and errors
+    #[arg(short, long, global = true)]
+    quiet: bool,
+    /// For `cfy` scripts: there is one tenant
+    #[arg(short, long, global = true, value_parser = [TENANT], hide = true)]
+    tenant_name: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Plain,
+    Json,
+}
+
+/// Runs the `kedge` command with this process's arguments.
+pub fn run() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    start_tracing(common.verbose);
+    let output = Output {
+        json: common.json || common.format == Some(Format::Json),
+        reveal: if common.show_secrets { Reveal::Yes } else { Reveal::No },
+        quiet: common.quiet,
+        verbose: common.verbose > 0,
+    };
+    match command.run(&output) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            diagnostics::print(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn manager() -> Result<Manager> {
+    let user =
+        ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()));
+    Manager::open(
+        Home::locate()?,
+        user.unwrap_or_else(|| format!("uid-{}", rustix::process::getuid().as_raw())),
+    )
+}
+
+fn start_tracing(verbosity: u8) {
+    let level = match verbosity {
+        0 => return,
+        1 => Level::DEBUG,
+        _ => Level::TRACE,
+    };
+    // Only kedge's own lines: a library's may hold a URL with its password.
+    let ours = Targets::new().with_target("kedge", level);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal() && console::colors_enabled_stderr());
+    tracing_subscriber::registry().with(lines.with_filter(ours)).init();
+}

@@ -1,0 +1,120 @@
+//! Results, as JSON for programs or as text for people.
+
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+use serde_json::Value as Json;
+
+use crate::manager::TENANT;
+use crate::model::Reveal;
+
+/// Beyond this, text shows only the start of a value: `terraform_source` can run to megabytes.
+const LONGEST_TEXT: usize = 4000;
+
+pub struct Output {
+    pub json: bool,
+    pub reveal: Reveal,
+    pub quiet: bool,
+    pub verbose: bool,
+}
+
+impl Output {
+    /// One thing in full.
+    pub fn object(&self, object: &Json) {
+        if self.json {
+            print_line(&object.to_string());
+        } else {
+            let mut text = String::new();
+            write_outline(&mut text, object, 0);
+            print_line(text.trim());
+        }
+    }
+
+    /// What a command has done: `object` for programs, a sentence for people.
+    pub fn done(&self, object: &Json, sentence: &str) {
+        if self.json {
+            self.object(object);
+        } else {
+            self.say(sentence);
+        }
+    }
+
+    /// A sentence that a program has no use for.
+    pub fn say(&self, sentence: &str) {
+        if !self.json && !self.quiet {
+            print_line(sentence);
+        }
+    }
+}
+
+/// A reader that has gone away, as `head` does, is no reason to stop a run.
+pub fn print_line(text: &str) {
+    writeln!(io::stdout().lock(), "{text}").ok();
+}
+
+pub fn eprint_line(text: &str) {
+    writeln!(io::stderr().lock(), "{text}").ok();
+}
+
+/// Without the control characters that would let a module's output drive the terminal.
+pub fn printable(text: &str) -> String {
+    console::strip_ansi_codes(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
+}
+
+/// As `cfy` writes times.
+pub fn time(at: Timestamp) -> String {
+    format!("{at:.3}")
+}
+
+/// Adds the keys that `cfy` shows on everything.
+pub fn owned(mut object: Json, visibility: &str, created_by: &str) -> Json {
+    object["visibility"] = visibility.into();
+    object["tenant_name"] = TENANT.into();
+    object["created_by"] = created_by.into();
+    object
+}
+
+pub fn extended(mut object: Json, more: Json) -> Json {
+    if let (Some(object), Json::Object(more)) = (object.as_object_mut(), more) {
+        object.extend(more);
+    }
+    object
+}
+
+/// A value on one line.
+pub fn cell(value: &Json) -> String {
+    let text = match value {
+        Json::Null => String::new(),
+        Json::String(text) => printable(text),
+        other => other.to_string(),
+    };
+    match text.char_indices().nth(LONGEST_TEXT) {
+        Some((end, _)) => format!(
+            "{}... ({} bytes; see --json)",
+            &text[..end.min(text.floor_char_boundary(60))],
+            text.len()
+        ),
+        None => text,
+    }
+}
+
+fn write_outline(text: &mut String, value: &Json, depth: usize) {
+    let indent = "  ".repeat(depth);
+    let entries: Vec<(String, &Json)> = match value {
+        Json::Object(entries) => {
+            entries.iter().map(|(key, value)| (format!("{}:", printable(key)), value)).collect()
+        }
+        Json::Array(items) if items.iter().any(Json::is_object) => {
+            items.iter().map(|item| ("-".to_owned(), item)).collect()
+        }
+        _ => Vec::new(),
+    };
+    if entries.is_empty() {
+        let shown = if value.is_null() { "null".to_owned() } else { cell(value) };
+        text.push_str(&format!(" {}", shown.trim_end().replace('\n', &format!("\n{indent}"))));
+    }
+    for (label, value) in entries {
+        text.push_str(&format!("\n{indent}{label}"));
+        write_outline(text, value, depth + 1);
+    }
+}

@@ -1,0 +1,137 @@
+//! Shows a run as it goes: a live line for each node on a terminal, and plain lines anywhere else.
+
+use std::collections::HashMap;
+use std::io::{self, IsTerminal};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use console::style;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::events;
+use super::output::{Output, eprint_line, print_line, printable};
+use crate::executor::{InstanceReport, Observer, Verdict};
+use crate::model::{Event, EventKind, Level};
+use crate::store::Execution;
+
+const TICK: Duration = Duration::from_millis(100);
+
+pub fn is_live(output: &Output, json: bool) -> bool {
+    let capable = io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+    capable && !json && !output.verbose && !output.quiet
+}
+
+pub fn observer(output: &Output, execution: &Execution, json: bool, logs: bool) -> Arc<dyn Observer> {
+    if is_live(output, json) {
+        return Arc::new(Live { lines: MultiProgress::new(), of_instance: Mutex::default(), logs });
+    }
+    Arc::new(Lines { execution: execution.clone(), json, logs, silent: output.quiet && !json })
+}
+
+struct Lines {
+    execution: Execution,
+    json: bool,
+    logs: bool,
+    silent: bool,
+}
+
+impl Observer for Lines {
+    fn event(&self, event: &Event) {
+        if self.silent || (events::is_log(event) && !self.logs) {
+            return;
+        }
+        if self.json {
+            print_line(&events::to_json(&self.execution, event).to_string());
+        } else {
+            // A failure's details are printed once, at the end.
+            let text = events::to_text(&self.execution, event);
+            eprint_line(if event.kind == EventKind::TaskFailed {
+                text.lines().next().unwrap_or_default()
+            } else {
+                &text
+            });
+        }
+    }
+
+    fn instance_ended(&self, _: &InstanceReport) {}
+}
+
+struct Live {
+    lines: MultiProgress,
+    of_instance: Mutex<HashMap<String, ProgressBar>>,
+    logs: bool,
+}
+
+impl Live {
+    fn line_of(&self, instance_id: &str, node_id: &str) -> ProgressBar {
+        let new = || {
+            let template =
+                ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg}");
+            let line = ProgressBar::new_spinner()
+                .with_style(template.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+            let line = self.lines.add(line.with_prefix(printable(node_id)));
+            line.enable_steady_tick(TICK);
+            line
+        };
+        self.of_instance
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(instance_id.to_owned())
+            .or_insert_with(new)
+            .clone()
+    }
+
+    fn print_above(&self, text: &str) {
+        self.lines.suspend(|| eprint_line(text));
+    }
+}
+
+impl Observer for Live {
+    fn event(&self, event: &Event) {
+        let message = printable(&event.message);
+        if matches!(event.kind, EventKind::Log(Level::Warning) | EventKind::TaskRescheduled) {
+            let node = event
+                .origin
+                .as_ref()
+                .map(|origin| format!("{}: ", printable(&origin.node_id)))
+                .unwrap_or_default();
+            return self
+                .print_above(&format!("{} {node}{message}", style("warning:").for_stderr().yellow().bold()));
+        }
+        let Some(origin) = &event.origin else { return };
+        let shown = match event.kind {
+            EventKind::TaskStarted => events::short_operation(origin).unwrap_or_default(),
+            EventKind::Log(_) if self.logs => message.lines().next().unwrap_or_default(),
+            _ => return,
+        };
+        // A relationship's operations are part of its source's work.
+        if origin.between.as_ref().is_none_or(|(source, _)| *source == origin.instance_id) {
+            self.line_of(&origin.instance_id, &origin.node_id).set_message(shown.to_owned());
+        }
+    }
+
+    fn instance_ended(&self, report: &InstanceReport) {
+        if let Some(line) =
+            self.of_instance.lock().unwrap_or_else(PoisonError::into_inner).remove(&report.instance_id)
+        {
+            line.finish_and_clear();
+            self.lines.remove(&line);
+        }
+        let mark = match report.verdict {
+            Verdict::Succeeded => style("✓").green(),
+            Verdict::Failed => style("✗").red(),
+            Verdict::Skipped | Verdict::Cancelled => style("-").yellow(),
+        };
+        let took = if report.took.is_zero() { String::new() } else { format!(" ({})", seconds(report.took)) };
+        self.print_above(&format!(
+            "{} {} {}{took}",
+            mark.for_stderr(),
+            printable(&report.node_id),
+            report.verdict.word()
+        ));
+    }
+}
+
+pub fn seconds(duration: Duration) -> String {
+    format!("{:.1} s", duration.as_secs_f64())
+}

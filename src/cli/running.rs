@@ -1,0 +1,114 @@
+//! Runs an execution in the foreground: its options, Ctrl-C, and the closing summary.
+
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::output::{Output, eprint_line, print_line, printable};
+use super::{arguments, progress};
+use crate::executor::{InstanceReport, Stop, Verdict};
+use crate::manager::{Finished, Manager, Start, Started};
+use crate::model::{Context, Result, listing};
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// The workflow's parameters, as `k=v`, `k=v;k=v`, JSON, YAML, a file or a folder; may repeat
+    #[arg(short, long, value_name = "PARAMETERS")]
+    parameters: Vec<String>,
+    /// Accept parameters that the workflow does not declare
+    #[arg(long)]
+    allow_custom_parameters: bool,
+    /// Cancel the execution after this many seconds [default: never]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+    #[command(flatten)]
+    shown: EventOptions,
+}
+
+#[derive(Args)]
+pub struct EventOptions {
+    /// Show the engine's output among the events (the default)
+    #[arg(long, overrides_with = "no_logs")]
+    include_logs: bool,
+    /// Leave the engine's output out
+    #[arg(long, overrides_with = "include_logs")]
+    pub no_logs: bool,
+    /// Print each event as a line of JSON, as --json does
+    #[arg(long)]
+    pub json_output: bool,
+}
+
+impl RunOptions {
+    pub fn start(&self, workflow_id: String) -> Result<Start> {
+        let parameters = arguments::read("-p", &self.parameters)?;
+        Ok(Start { workflow_id, parameters, allow_custom_parameters: self.allow_custom_parameters })
+    }
+
+    /// An error unless the workflow succeeds.
+    pub fn run(&self, manager: &Manager, started: Started, output: &Output) -> Result<()> {
+        let json = output.json || self.shown.json_output;
+        let observer = progress::observer(output, started.execution(), json, !self.shown.no_logs);
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
+        let began = Instant::now();
+        let finished = runtime.block_on(async {
+            let stop = Stop::default();
+            stop_when_asked(&stop, self.timeout)?;
+            manager.run_execution(started, observer, stop).await
+        })?;
+        if !json && !output.quiet {
+            print_line(&summary(&finished, began.elapsed()));
+        }
+        finished.result
+    }
+
+    pub fn prints_json(&self) -> bool {
+        self.shown.json_output
+    }
+}
+
+/// However often the user presses Ctrl-C, the run is asked to stop once, and kedge stays to store its state.
+fn stop_when_asked(stop: &Stop, timeout: Option<u32>) -> Result<()> {
+    let listen = |kind| signal(kind).context(|| "cannot listen for signals");
+    let (mut interrupts, mut terminations) =
+        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let stop = stop.clone();
+    tokio::spawn(async move {
+        let limit = tokio::time::sleep(Duration::from_secs(timeout.unwrap_or_default().into()));
+        tokio::pin!(limit);
+        loop {
+            let why = tokio::select! {
+                _ = interrupts.recv() => "Interrupted",
+                _ = terminations.recv() => "Terminated",
+                () = &mut limit, if timeout.is_some() && !stop.is_requested() => "Timed out",
+            };
+            stop.request();
+            eprint_line(&format!("\n{why}. Waiting for what is running to stop and save its state."));
+        }
+    });
+    Ok(())
+}
+
+fn summary(Finished { execution, instances, .. }: &Finished, took: Duration) -> String {
+    let part = |verdict: Verdict| {
+        let with_verdict = instances.iter().filter(|instance| instance.verdict == verdict);
+        let nodes: Vec<&str> = with_verdict.map(|InstanceReport { node_id, .. }| node_id.as_str()).collect();
+        let named =
+            if verdict == Verdict::Succeeded { String::new() } else { format!(" ({})", listing(&nodes)) };
+        (!nodes.is_empty()).then(|| format!("{} {}{named}", nodes.len(), verdict.word()))
+    };
+    let parts: Vec<String> = [Verdict::Succeeded, Verdict::Failed, Verdict::Skipped, Verdict::Cancelled]
+        .into_iter()
+        .filter_map(part)
+        .collect();
+    printable(&format!(
+        "{} of {} {} in {}: {}.\nEvents: kedge events list {}",
+        execution.workflow_id,
+        execution.deployment_id,
+        execution.status.shown(),
+        progress::seconds(took),
+        if parts.is_empty() { "nothing to do".to_owned() } else { parts.join(", ") },
+        execution.id,
+    ))
+}

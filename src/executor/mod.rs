@@ -1,0 +1,62 @@
+//! Runs a workflow's tasks in dependency order, as many at once as allowed.
+//!
+//! What a task does is the operation's business; nothing here knows Terraform. A failure skips what
+//! waits for it and lets the rest finish. Each outcome is stored before anything that follows starts.
+
+mod deployment;
+mod host;
+mod operation;
+mod report;
+mod runtime;
+mod walk;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use deployment::Deployment;
+pub use report::{InstanceReport, Verdict};
+pub use runtime::{StoredRuntime, Unknowns};
+pub use walk::run;
+
+use crate::model::{Event, Result};
+use crate::plugin::Site;
+use crate::store::Store;
+
+/// One execution, shared by all of its tasks.
+pub struct Job {
+    pub execution_id: String,
+    pub deployment: Deployment,
+    pub store: Arc<Store>,
+    pub site: Site,
+    pub parallelism: usize,
+    pub observer: Arc<dyn Observer>,
+    pub stop: Stop,
+}
+
+/// Told what happens, as it happens, from any thread.
+pub trait Observer: Send + Sync {
+    fn event(&self, event: &Event);
+
+    fn instance_ended(&self, report: &InstanceReport);
+}
+
+/// Asks a run to stop. Asking again changes nothing.
+#[derive(Clone, Default)]
+pub struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    pub fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl Job {
+    pub fn emit(&self, event: &Event) -> Result<()> {
+        self.observer.event(event);
+        self.store.add_event(&self.execution_id, event)
+    }
+}

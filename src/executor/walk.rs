@@ -1,0 +1,198 @@
+//! The walk over the task graph.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use petgraph::Direction;
+use petgraph::graph::NodeIndex;
+use tokio::task::JoinSet;
+
+use super::report::{InstanceReport, Report, Verdict};
+use super::{Job, operation};
+use crate::model::{Error, Event, EventKind, InstanceState, Level, Purpose, Result, counted};
+use crate::workflow::{Call, Task, TaskGraph};
+
+pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> Report {
+    let mut walk = Walk::new(&job, graph);
+    let mut running = JoinSet::new();
+    let mut tasks_by_id = HashMap::new();
+    loop {
+        walk.advance();
+        while running.len() < job.parallelism
+            && let Some((task, purpose, call)) = walk.next_operation()
+        {
+            let (job, call) = (Arc::clone(&job), call.clone());
+            tasks_by_id
+                .insert(running.spawn_blocking(move || operation::run(&job, purpose, &call)).id(), task);
+        }
+        let Some(ended) = running.join_next_with_id().await else { break };
+        let (id, result) =
+            ended.unwrap_or_else(|crash| (crash.id(), Err(Error::new(format!("kedge has a bug: {crash}")))));
+        walk.complete(tasks_by_id[&id], result);
+    }
+    walk.finish()
+}
+
+struct Walk<'a> {
+    job: &'a Job,
+    graph: &'a TaskGraph,
+    /// For each task, how many that it waits for have not ended.
+    waiting_for: Vec<usize>,
+    /// For each task, whether something that it waits for failed or was skipped.
+    blocked: Vec<bool>,
+    ready: VecDeque<NodeIndex>,
+    /// Ready, but waiting for a free slot.
+    operations: VecDeque<NodeIndex>,
+    progress: HashMap<usize, Progress>,
+    report: Report,
+}
+
+#[derive(Default)]
+struct Progress {
+    started: Option<Instant>,
+    setback: Option<Verdict>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(job: &'a Job, graph: &'a TaskGraph) -> Self {
+        let tasks = graph.tasks.node_indices();
+        Self {
+            job,
+            graph,
+            waiting_for: tasks
+                .map(|task| graph.tasks.neighbors_directed(task, Direction::Incoming).count())
+                .collect(),
+            blocked: vec![false; graph.tasks.node_count()],
+            ready: graph.tasks.externals(Direction::Incoming).collect(),
+            operations: VecDeque::new(),
+            progress: HashMap::new(),
+            report: Report { instances: Vec::new(), errors: Vec::new(), cancelled: false },
+        }
+    }
+
+    /// Does all that needs no slot. A blocked task passes through too, to block those after it.
+    fn advance(&mut self) {
+        while let Some(task) = self.ready.pop_front() {
+            let blocked = self.blocked[task.index()];
+            match &self.graph.tasks[task] {
+                Task::Join => self.release(task, blocked),
+                Task::Finish { instance } => {
+                    self.end_instance(*instance, blocked.then_some(Verdict::Skipped));
+                    self.release(task, blocked);
+                }
+                _ if blocked => self.release(task, true),
+                Task::Operation(..) => self.operations.push_back(task),
+                Task::SetState { instance, state } => {
+                    // After a stop, an instance still records what it has just finished, but begins nothing.
+                    let begun =
+                        self.progress.get(instance).is_some_and(|progress| progress.started.is_some());
+                    if begun || !self.job.stop.is_requested() {
+                        self.begin(*instance);
+                        self.complete(task, self.set_state(*instance, *state));
+                    }
+                }
+            }
+        }
+    }
+
+    fn next_operation(&mut self) -> Option<(NodeIndex, Purpose, &'a Call)> {
+        let task = self.operations.pop_front().filter(|_| !self.job.stop.is_requested())?;
+        let Task::Operation(purpose, call) = &self.graph.tasks[task] else { return None };
+        if *purpose == Purpose::Run {
+            self.begin(call.instance);
+        }
+        Some((task, *purpose, call))
+    }
+
+    fn begin(&mut self, instance: usize) {
+        self.progress.entry(instance).or_default().started.get_or_insert_with(Instant::now);
+    }
+
+    fn set_state(&self, instance: usize, state: InstanceState) -> Result<()> {
+        let Job { store, deployment, execution_id, observer, .. } = self.job;
+        let id = &deployment.instances[instance].id;
+        if state == InstanceState::Deleted
+            && let left @ 1.. = store.resource_count(deployment.key, id)?
+        {
+            return Err(Error::new(format!(
+                "it still has {}, so it does not count as deleted",
+                counted(left, "resource")
+            )));
+        }
+        let event = Event::new(
+            EventKind::WorkflowNodeEvent,
+            Some(&deployment.origin(instance)),
+            format!("Node instance {state}"),
+        );
+        observer.event(&event);
+        store.set_instance_state(deployment.key, id, state, execution_id, &event)
+    }
+
+    fn complete(&mut self, task: NodeIndex, result: Result<()>) {
+        let Err(error) = result else { return self.release(task, false) };
+        let (instance, operation) = match &self.graph.tasks[task] {
+            Task::Operation(Purpose::Run, call) => (call.instance, call.name.rsplit('.').next()),
+            Task::Operation(Purpose::Prepare, call) => (call.instance, None),
+            Task::SetState { instance, .. } | Task::Finish { instance } => (*instance, None),
+            Task::Join => return,
+        };
+        let verdict = Verdict::of(&error);
+        self.progress.entry(instance).or_default().setback.get_or_insert(verdict);
+        if verdict == Verdict::Cancelled {
+            return;
+        }
+        let origin = self.job.deployment.origin(instance);
+        let during = operation.map(|name| format!(" ({name})")).unwrap_or_default();
+        let error = error.within(format!("node `{}`{during}", origin.node_id));
+        if self.graph.ignore_failure {
+            let ignored = Event::new(
+                EventKind::Log(Level::Warning),
+                Some(&origin),
+                format!("Ignoring the failure of {error}"),
+            );
+            self.report.errors.extend(self.job.emit(&ignored).err());
+        } else {
+            self.report.errors.push(error);
+        }
+        self.release(task, !self.graph.ignore_failure);
+    }
+
+    fn release(&mut self, task: NodeIndex, block: bool) {
+        // petgraph lists the newest edge first, and nodes should start in the order written.
+        let followers: Vec<NodeIndex> = self.graph.tasks.neighbors(task).collect();
+        for next in followers.into_iter().rev() {
+            self.blocked[next.index()] |= block;
+            self.waiting_for[next.index()] -= 1;
+            if self.waiting_for[next.index()] == 0 {
+                self.ready.push_back(next);
+            }
+        }
+    }
+
+    fn end_instance(&mut self, instance: usize, unless_set_back: Option<Verdict>) {
+        let Progress { started, setback } = self.progress.remove(&instance).unwrap_or_default();
+        let origin = self.job.deployment.origin(instance);
+        let report = InstanceReport {
+            instance_id: origin.instance_id,
+            node_id: origin.node_id,
+            verdict: setback.or(unless_set_back).unwrap_or(Verdict::Succeeded),
+            took: started.map(|started| started.elapsed()).unwrap_or_default(),
+        };
+        self.job.observer.instance_ended(&report);
+        self.report.instances.push(report);
+    }
+
+    /// Only a stop leaves tasks that were never reached.
+    fn finish(mut self) -> Report {
+        for task in self.graph.tasks.node_indices() {
+            if let Task::Finish { instance } = self.graph.tasks[task]
+                && self.waiting_for[task.index()] > 0
+            {
+                self.report.cancelled = true;
+                self.end_instance(instance, Some(Verdict::Cancelled));
+            }
+        }
+        self.report
+    }
+}

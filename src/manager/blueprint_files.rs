@@ -1,0 +1,198 @@
+//! A blueprint's folder, wherever it came from, as the resolver that the language reads through.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{self, Cursor};
+use std::path::{Path, PathBuf};
+use std::{any::Any, fs};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::Home;
+use crate::blueprint::{Blueprint, Resolver};
+use crate::model::{Context, Error, Result, suggestion, without_password};
+use crate::source::{Fetcher, Spec, archive};
+use crate::store::BlueprintDetails;
+
+const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
+
+pub struct BlueprintFiles {
+    pub root: PathBuf,
+    pub main_file: String,
+    /// The id that `cfy` would give it.
+    pub default_id: String,
+    /// What was imported from beyond the folder, by URL or path, in base64.
+    fetched_imports: RefCell<BTreeMap<String, String>>,
+    /// None for a stored blueprint, which reads nothing that was not stored with it.
+    fetcher: Option<Fetcher>,
+    /// Only a blueprint in the user's own folder may import files from beyond it.
+    is_local: bool,
+    _temporary_folder: Option<Box<dyn Any>>,
+}
+
+impl BlueprintFiles {
+    /// `location` is a YAML file, a folder, or an archive by path or URL.
+    pub fn open(home: &Home, location: &str, main_file: Option<&str>) -> Result<Self> {
+        let fetcher = home.site.fetcher.clone();
+        let is_url = location.contains("://");
+        let path = if is_url { PathBuf::from(location) } else { existing(Path::new(location))? };
+        let mut temporary_folder = None;
+        let (root, main, name) = match (path.parent(), file_name(&path)) {
+            (_, name) if path.is_dir() => (path.clone(), main_file.map(str::to_owned), name),
+            (Some(folder), name) if !is_url && !is_archive(&path) => {
+                (folder.to_owned(), Some(name), file_name(folder))
+            }
+            (_, name) => {
+                let location = path.to_string_lossy().into_owned();
+                let fetched = fetcher.fetch(&Spec { location, ..Spec::default() }, None, &())?;
+                let top = archive::single_top_folder(fetched.root());
+                let name = top
+                    .as_deref()
+                    .map_or_else(|| name.split('.').next().unwrap_or_default().to_owned(), file_name);
+                let root = top
+                    .unwrap_or_else(|| fetched.root().to_owned())
+                    .join(fetched.subdir.as_deref().unwrap_or_default());
+                temporary_folder = Some(Box::new(fetched) as Box<dyn Any>);
+                (root, main_file.map(str::to_owned), name)
+            }
+        };
+        let main = main.unwrap_or_else(|| DEFAULT_MAIN_FILE.to_owned());
+        if !root.join(&main).is_file() {
+            let yaml = yaml_files(&root);
+            return Err(Error::new(format!("{} holds no `{main}`", without_password(location)))
+                .help(suggestion(&main, yaml.iter().map(String::as_str), "YAML files at its top"))
+                .help("name the main file with `-n`"));
+        }
+        Ok(Self {
+            root,
+            main_file: main,
+            default_id: default_id(&name, main_file),
+            fetched_imports: RefCell::default(),
+            fetcher: Some(fetcher),
+            is_local: temporary_folder.is_none(),
+            _temporary_folder: temporary_folder,
+        })
+    }
+
+    pub fn stored(home: &Home, id: &str, content: &[u8], details: &BlueprintDetails) -> Result<Self> {
+        let folder = home.site.fetcher.temp_dir()?;
+        archive::unpack(Cursor::new(content), folder.path())?;
+        Ok(Self {
+            root: folder.path().to_owned(),
+            main_file: details.main_file.clone(),
+            default_id: id.to_owned(),
+            fetched_imports: RefCell::new(details.fetched_imports.clone()),
+            fetcher: None,
+            is_local: false,
+            _temporary_folder: Some(Box::new(folder)),
+        })
+    }
+
+    pub fn load(&self) -> Result<Blueprint> {
+        Blueprint::load(&self.main_file, self)
+    }
+
+    pub fn fetched_imports(&self) -> BTreeMap<String, String> {
+        self.fetched_imports.borrow().clone()
+    }
+
+    /// Whether a path in the folder is part of the blueprint. A home inside it is not.
+    pub fn keeps(&self, home: &Home, relative: &Path) -> bool {
+        !relative.ends_with(".git")
+            && !relative.ends_with(".terraform")
+            && self.root.join(relative) != home.site.home
+    }
+
+    fn remembering(
+        &self,
+        name: &str,
+        read: impl FnOnce() -> Result<Option<Vec<u8>>>,
+    ) -> Result<Option<Vec<u8>>> {
+        if let Some(encoded) = self.fetched_imports.borrow().get(name) {
+            return BASE64_STANDARD.decode(encoded).map(Some).context(|| "cannot read a stored import");
+        }
+        let content = read()?;
+        self.fetched_imports
+            .borrow_mut()
+            .extend(content.iter().map(|content| (name.to_owned(), BASE64_STANDARD.encode(content))));
+        Ok(content)
+    }
+
+    fn read_file(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let file = self.root.join(path);
+        file.is_file().then(|| fs::read(file).context(|| format!("cannot read {path}"))).transpose()
+    }
+}
+
+impl Resolver for BlueprintFiles {
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        if is_inside(path) {
+            return self.read_file(path);
+        }
+        self.remembering(path, || if self.is_local { self.read_file(path) } else { Ok(None) })
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        is_inside(path) && self.root.join(path).is_file()
+    }
+
+    fn fetch(&self, url: &str) -> Result<Vec<u8>> {
+        self.remembering(url, || self.fetcher.as_ref().map(|fetcher| fetcher.read(url, &())).transpose())?
+            .ok_or_else(|| {
+                Error::new(format!("{} was not stored with the blueprint", without_password(url)))
+                    .help("upload it again")
+            })
+    }
+}
+
+fn is_inside(path: &str) -> bool {
+    !path.starts_with('/') && path.split('/').all(|part| part != "..")
+}
+
+/// A link to a blueprint file is not followed, so its imports are looked for beside the link.
+fn existing(path: &Path) -> Result<PathBuf> {
+    let absolute = || match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if path.is_file() => {
+            Ok(Path::new(".").join(folder).canonicalize()?.join(name))
+        }
+        _ => path.canonicalize(),
+    };
+    absolute().map_err(|cause: io::Error| {
+        Error::new(format!("cannot read the blueprint {}: {cause}", path.display()))
+            .help("give a YAML file, its folder, or an archive by path or URL")
+    })
+}
+
+fn is_archive(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = fs::File::open(path)
+        .and_then(|file| io::Read::read_to_end(&mut io::Read::take(file, 262), &mut start));
+    let magic: [(usize, &[u8]); 4] = [(0, b"PK\x03\x04"), (0, b"\x1f\x8b"), (0, b"BZh"), (257, b"ustar")];
+    read.is_ok()
+        && magic.iter().any(|(at, magic)| start.get(*at..).is_some_and(|rest| rest.starts_with(magic)))
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn yaml_files(folder: &Path) -> Vec<String> {
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| file_name(&entry.path()));
+    let mut names: Vec<String> =
+        names.filter(|name| name.ends_with(".yaml") || name.ends_with(".yml")).collect();
+    names.sort();
+    names
+}
+
+/// The folder's name, and the main file's if `-n` named another than the default.
+fn default_id(folder: &str, named_file: Option<&str>) -> String {
+    let file =
+        named_file.filter(|file| *file != DEFAULT_MAIN_FILE).and_then(|file| Path::new(file).file_stem());
+    let name = file.map_or(folder.to_owned(), |file| format!("{folder}.{}", file.to_string_lossy()));
+    let id: String =
+        name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' }).collect();
+    match id.trim_start_matches(['.', '-']) {
+        "" => "blueprint".to_owned(),
+        id => id.to_owned(),
+    }
+}

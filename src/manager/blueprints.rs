@@ -1,0 +1,140 @@
+//! Checking, packing and storing blueprints.
+
+use std::path::Path;
+
+use super::blueprint_files::BlueprintFiles;
+use super::{Home, Manager, not_found, runnable};
+use crate::blueprint::Blueprint;
+use crate::model::{Error, Result, Reveal, Value, check_id, listing};
+use crate::source::archive;
+use crate::store::{BlueprintDetails, StoredBlueprint};
+
+pub struct Upload {
+    pub location: String,
+    pub main_file: Option<String>,
+    pub id: Option<String>,
+    pub labels: Vec<(String, String)>,
+    pub visibility: String,
+}
+
+/// A blueprint that has passed every check, and is ready to be stored.
+pub(super) struct Checked {
+    pub id: String,
+    pub blueprint: Blueprint,
+    pub archive: Vec<u8>,
+    pub details: BlueprintDetails,
+}
+
+impl Home {
+    /// Checks the language, and that kedge can run all that the blueprint asks for.
+    pub fn validate(&self, location: &str, main_file: Option<&str>) -> Result<Blueprint> {
+        checked(&BlueprintFiles::open(self, location, main_file)?)
+    }
+
+    /// The blueprint's default id, and its folder as a tar.gz, leaving out the file `output`.
+    pub fn package(
+        &self,
+        location: &str,
+        main_file: Option<&str>,
+        output: impl Fn(&str) -> std::path::PathBuf,
+    ) -> Result<(std::path::PathBuf, Vec<u8>)> {
+        let files = BlueprintFiles::open(self, location, main_file)?;
+        let output = output(&files.default_id);
+        let earlier_package = output.canonicalize().ok();
+        let keep = |path: &Path| files.keeps(self, path) && Some(files.root.join(path)) != earlier_package;
+        Ok((output, archive::pack_tar_gz(&files.root, &files.default_id, &keep)?))
+    }
+}
+
+fn checked(files: &BlueprintFiles) -> Result<Blueprint> {
+    let blueprint = files.load()?;
+    runnable::check(blueprint.outline())?;
+    Ok(blueprint)
+}
+
+impl Manager {
+    pub fn upload_blueprint(&self, upload: &Upload) -> Result<StoredBlueprint> {
+        self.store_blueprint(&self.check_upload(upload)?)
+    }
+
+    pub(super) fn check_upload(&self, upload: &Upload) -> Result<Checked> {
+        let files = BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?;
+        let id = upload.id.clone().unwrap_or_else(|| files.default_id.clone());
+        check_id("blueprint", &id)?;
+        let blueprint = checked(&files)?;
+        let details = BlueprintDetails {
+            main_file: files.main_file.clone(),
+            description: blueprint.outline().description.clone(),
+            metadata: blueprint.metadata().clone(),
+            labels: with_labels(&blueprint.outline().blueprint_labels, &upload.labels),
+            fetched_imports: files.fetched_imports(),
+            visibility: upload.visibility.clone(),
+            created_by: self.user.clone(),
+        };
+        let archive = archive::pack(&files.root, &|path| files.keeps(&self.home, path))?;
+        Ok(Checked { id, blueprint, archive, details })
+    }
+
+    pub(super) fn store_blueprint(
+        &self,
+        Checked { id, archive, details, .. }: &Checked,
+    ) -> Result<StoredBlueprint> {
+        if !self.store.add_blueprint(id, archive, details)? {
+            return Err(Error::new(format!("there is already a blueprint `{id}`"))
+                .help(format!("choose another id with `-b`, or remove it: kedge blueprints delete {id}")));
+        }
+        self.blueprint(id)
+    }
+
+    pub fn blueprints(&self) -> Result<Vec<StoredBlueprint>> {
+        self.store.blueprints()
+    }
+
+    pub fn blueprint(&self, id: &str) -> Result<StoredBlueprint> {
+        self.store.blueprint(id)?.map_or_else(
+            || {
+                Err(not_found(
+                    "blueprint",
+                    id,
+                    &self.blueprints()?.into_iter().map(|known| known.id).collect::<Vec<_>>(),
+                ))
+            },
+            Ok,
+        )
+    }
+
+    pub fn load_blueprint(&self, stored: &StoredBlueprint) -> Result<Blueprint> {
+        self.files_of(stored)?.load()
+    }
+
+    /// As a tar.gz with one top folder, which `upload` takes back.
+    pub fn download_blueprint(&self, id: &str) -> Result<Vec<u8>> {
+        archive::pack_tar_gz(&self.files_of(&self.blueprint(id)?)?.root, id, &|_| true)
+    }
+
+    pub fn delete_blueprint(&self, id: &str) -> Result<()> {
+        self.blueprint(id)?;
+        match self.store.delete_blueprint_if_unused(id)?.as_slice() {
+            [] => Ok(()),
+            users => Err(Error::new(format!("the blueprint `{id}` is in use by {}", listing(users)))
+                .help("uninstall or delete those deployments first")),
+        }
+    }
+
+    fn files_of(&self, stored: &StoredBlueprint) -> Result<BlueprintFiles> {
+        BlueprintFiles::stored(&self.home, &stored.id, &self.store.blob(&stored.archive)?, &stored.details)
+    }
+}
+
+/// The blueprint's labels, and then the user's.
+pub(super) fn with_labels<'a>(
+    declared: impl IntoIterator<Item = (&'a String, &'a Vec<Value>)>,
+    given: &[(String, String)],
+) -> Vec<(String, String)> {
+    let text =
+        |value: &Value| value.as_str().map_or_else(|| value.to_json(Reveal::No).to_string(), str::to_owned);
+    let declared = declared
+        .into_iter()
+        .flat_map(|(key, values)| values.iter().map(move |value| (key.clone(), text(value))));
+    declared.chain(given.iter().cloned()).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}

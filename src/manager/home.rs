@@ -1,0 +1,71 @@
+//! The folder that holds everything kedge keeps, and its `config.yaml`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use serde::Deserialize;
+
+use crate::model::{Context, Error, Result};
+use crate::plugin::Site;
+use crate::source::Fetcher;
+
+const CONFIG: &str = "config.yaml";
+const PRIVATE: u32 = 0o700;
+
+pub struct Home {
+    pub(super) site: Site,
+    pub(super) parallelism: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Config {
+    parallelism: Option<NonZeroUsize>,
+    mirrors: Option<BTreeMap<String, String>>,
+}
+
+impl Home {
+    /// `KEDGE_HOME`, or `kedge` in the platform's data folder. It is made if it is not there.
+    pub fn locate() -> Result<Self> {
+        let named = env::var_os("KEDGE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let folder = named
+            .or_else(|| Some(dirs::data_dir()?.join("kedge")))
+            .ok_or_else(|| Error::new("this user has no data folder").help("set KEDGE_HOME"))?;
+        let folder = make_private(&folder)
+            .context(|| format!("cannot use {} as kedge's home", folder.display()))
+            .map_err(|error| error.help("set KEDGE_HOME to a folder that you can write to"))?;
+
+        let config = read_config(&folder.join(CONFIG))?;
+        let fetcher = Fetcher::new(config.mirrors.unwrap_or_default(), folder.join("tmp"));
+        let parallelism = config.parallelism.map_or_else(default_parallelism, NonZeroUsize::get);
+        tracing::debug!(home = %folder.display(), parallelism, "found the home");
+        Ok(Self { site: Site { home: folder, fetcher }, parallelism })
+    }
+}
+
+fn make_private(folder: &Path) -> io::Result<PathBuf> {
+    fs::DirBuilder::new().recursive(true).mode(PRIVATE).create(folder)?;
+    // A folder that already holds other things is the user's to set permissions on.
+    if fs::read_dir(folder)?.flatten().all(|entry| entry.file_name() == CONFIG) {
+        fs::set_permissions(folder, fs::Permissions::from_mode(PRIVATE)).ok();
+    }
+    folder.canonicalize()
+}
+
+fn read_config(path: &Path) -> Result<Config> {
+    let reading = || format!("cannot read {}", path.display());
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
+        read => Ok(serde_yaml::from_slice::<Option<Config>>(&read.context(reading)?)
+            .context(reading)?
+            .unwrap_or_default()),
+    }
+}
+
+/// An engine mostly waits for a cloud, so there can be more of them than cores.
+fn default_parallelism() -> usize {
+    (std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * 2).clamp(4, 10)
+}

@@ -1,0 +1,62 @@
+//! `install` and `uninstall`: a blueprint, a deployment and a workflow in one command.
+
+use super::Manager;
+use super::blueprints::{Checked, Upload};
+use super::deployments::{NewDeployment, id_is_taken, instantiate};
+use super::executions::{Start, Started};
+use crate::model::{BlobId, ExecutionStatus, InstanceState, Result};
+use crate::store::{StoredBlueprint, StoredDeployment};
+use crate::workflow::{self, Subject};
+
+impl Manager {
+    /// Uploads the blueprint, creates the deployment and starts the workflow. A mistake in any of the
+    /// three is found before anything is stored.
+    pub fn install(&self, upload: &Upload, new: &NewDeployment, start: &Start) -> Result<Started> {
+        let checked = self.check_upload(upload)?;
+        let plan = self.plan_deployment(&checked.blueprint, new)?;
+        let (workflow, parameters) = start.bind(&plan)?;
+        workflow::build(
+            workflow,
+            Subject { plan: &plan, instances: &instantiate(&plan.instances()?) },
+            &parameters,
+        )?;
+
+        let id = new.id.as_ref().unwrap_or(&checked.id);
+        if let Some(existing) = self.store.deployment(id)? {
+            if existing.blueprint_id != checked.id || !self.never_got_started(&existing)? {
+                return Err(id_is_taken(id));
+            }
+            self.remove(&existing)?;
+        }
+        let deployment = self.store_deployment(&self.stored_or_same(&checked)?, &plan, new)?;
+        self.start_execution(&deployment, start)
+    }
+
+    /// Deletes a deployment that has been uninstalled, and its blueprint unless another one uses that.
+    /// Returns whether the blueprint went too.
+    pub fn remove(&self, deployment: &StoredDeployment) -> Result<bool> {
+        self.delete_deployment(&deployment.id, false, false)?;
+        Ok(self.store.delete_blueprint_if_unused(&deployment.blueprint_id)?.is_empty())
+    }
+
+    /// After an install that stopped at, say, a mistyped source, the same command must work again.
+    fn never_got_started(&self, deployment: &StoredDeployment) -> Result<bool> {
+        let untouched = self
+            .store
+            .instances(deployment.key)?
+            .iter()
+            .all(|instance| instance.state == InstanceState::Uninitialized);
+        let latest = self.store.latest_execution(deployment.key)?.map(|execution| execution.status);
+        Ok(untouched && matches!(latest, Some(ExecutionStatus::Failed | ExecutionStatus::Cancelled)))
+    }
+
+    /// A second deployment of the very same files shares their blueprint.
+    fn stored_or_same(&self, checked: &Checked) -> Result<StoredBlueprint> {
+        let same = |stored: &StoredBlueprint| {
+            stored.archive == BlobId::of(&checked.archive)
+                && stored.details.main_file == checked.details.main_file
+                && stored.details.fetched_imports == checked.details.fetched_imports
+        };
+        self.store.blueprint(&checked.id)?.filter(same).map_or_else(|| self.store_blueprint(checked), Ok)
+    }
+}

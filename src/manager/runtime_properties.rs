@@ -1,0 +1,79 @@
+//! Reading runtime properties, and editing them by hand.
+
+use super::Manager;
+use super::arguments::{Arguments, Given};
+use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, suggestion};
+use crate::store::StoredDeployment;
+
+#[derive(Clone, Copy)]
+pub enum Edit {
+    Merge,
+    /// Only the keys count, not their values.
+    Remove,
+}
+
+impl Manager {
+    pub fn runtime_properties(&self, deployment: &StoredDeployment, instance: &Instance) -> Result<Map> {
+        self.store.runtime_properties(deployment.key, &instance.id)
+    }
+
+    pub fn count_drifted<'a>(
+        &self,
+        deployment: DeploymentKey,
+        instances: impl IntoIterator<Item = &'a Instance>,
+    ) -> Result<usize> {
+        let is_drifted = |instance: &Instance| {
+            let flag = self.store.runtime_property(deployment, &instance.id, "is_drifted")?;
+            Ok(usize::from(flag.as_ref().and_then(Value::as_bool) == Some(true)))
+        };
+        instances.into_iter().map(is_drifted).sum()
+    }
+
+    /// The engine's state is kept apart, so no edit here can harm it.
+    pub fn edit_runtime_properties(
+        &self,
+        instance_id: &str,
+        edit: Edit,
+        arguments: &Arguments,
+    ) -> Result<()> {
+        let (deployment, instance) = self.instance(instance_id)?;
+        let _lock = self.lock(&deployment)?;
+        let mut properties = self.runtime_properties(&deployment, &instance)?;
+        for (key, given) in arguments {
+            let (key, value) = match given {
+                Given::Typed(value) => (key.text.as_str(), value.clone()),
+                Given::Text(text) => nested(&key.text, text),
+            };
+            apply(&mut properties, key, value, edit)?;
+        }
+        self.store.replace_runtime_properties(deployment.key, &instance.id, &properties)
+    }
+}
+
+/// `a.b=v` means `{a: {b: v}}`.
+fn nested<'a>(path: &'a str, text: &str) -> (&'a str, Value) {
+    match path.split_once('.') {
+        Some((first, rest)) => (first, Map::from_iter([nested(rest, text)]).into()),
+        None => (path, text.into()),
+    }
+}
+
+fn apply(properties: &mut Map, key: &str, value: Value, edit: Edit) -> Result<()> {
+    if let (Some(Data::Map(existing)), Data::Map(entries)) =
+        (properties.get_mut(key).map(|value| &mut value.data), &value.data)
+    {
+        return entries.iter().try_for_each(|(key, value)| apply(existing, &key.text, value.clone(), edit));
+    }
+    match edit {
+        Edit::Merge => properties.insert(key, value),
+        Edit::Remove if properties.remove(key).is_some() => {}
+        Edit::Remove => {
+            return Err(Error::new(format!("there is no runtime property `{key}`")).help(suggestion(
+                key,
+                properties.names(),
+                "keys",
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! Secrets, which every deployment of a home can read with `get_secret`.
+
+use jiff::Timestamp;
+
+use super::{Manager, not_found};
+use crate::model::{Error, Result, Value, check_id};
+use crate::store::Secret;
+
+/// What is left out stays as it was.
+pub struct SecretChange {
+    pub value: Option<Value>,
+    pub hidden: Option<bool>,
+    pub visibility: Option<String>,
+}
+
+impl Manager {
+    pub fn create_secret(&self, key: &str, change: SecretChange, update_if_exists: bool) -> Result<Secret> {
+        check_id("secret", key)?;
+        let now = Timestamp::now();
+        let new = Secret {
+            key: key.to_owned(),
+            value: Value::null(),
+            hidden: false,
+            visibility: "tenant".to_owned(),
+            created_by: self.user.clone(),
+            created_at: now,
+            updated_at: now,
+        };
+        let secret = change.applied_to(self.store.secret(key)?.unwrap_or(new));
+        if !self.store.put_secret(&secret, update_if_exists)? {
+            return Err(Error::new(format!("there is already a secret `{key}`"))
+                .help("add `-u` to replace its value"));
+        }
+        Ok(secret)
+    }
+
+    /// Returns the keys that exist and were left as they are.
+    pub fn import_secrets(&self, secrets: Vec<(String, SecretChange)>, replace: bool) -> Result<Vec<String>> {
+        Error::all(secrets.iter().filter_map(|(key, _)| check_id("secret", key).err()))?;
+        let mut kept = Vec::new();
+        for (key, change) in secrets {
+            if replace || self.store.secret(&key)?.is_none() {
+                self.create_secret(&key, change, replace)?;
+            } else {
+                kept.push(key);
+            }
+        }
+        Ok(kept)
+    }
+
+    pub fn update_secret(&self, key: &str, change: SecretChange) -> Result<Secret> {
+        let secret = change.applied_to(self.secret(key)?);
+        self.store.put_secret(&secret, true).map(|_| secret)
+    }
+
+    pub fn secrets(&self) -> Result<Vec<Secret>> {
+        self.store.secrets()
+    }
+
+    pub fn secret(&self, key: &str) -> Result<Secret> {
+        self.store.secret(key)?.map_or_else(
+            || {
+                Err(not_found(
+                    "secret",
+                    key,
+                    &self.secrets()?.into_iter().map(|known| known.key).collect::<Vec<_>>(),
+                ))
+            },
+            Ok,
+        )
+    }
+
+    pub fn delete_secret(&self, key: &str) -> Result<()> {
+        self.store.delete_secret(&self.secret(key)?.key)
+    }
+}
+
+impl SecretChange {
+    fn applied_to(self, secret: Secret) -> Secret {
+        Secret {
+            value: self.value.map_or(secret.value, Value::into_secret),
+            hidden: self.hidden.unwrap_or(secret.hidden),
+            visibility: self.visibility.unwrap_or(secret.visibility),
+            updated_at: Timestamp::now(),
+            ..secret
+        }
+    }
+}

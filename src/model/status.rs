@@ -1,0 +1,56 @@
+//! The states of instances and executions, under Cloudify's names.
+
+use serde::{Deserialize, Serialize};
+
+/// In the order that an instance passes through them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InstanceState {
+    Uninitialized,
+    Initializing,
+    Creating,
+    Created,
+    Configuring,
+    Configured,
+    Starting,
+    Started,
+    Stopping,
+    Stopped,
+    Deleting,
+    Deleted,
+}
+
+impl InstanceState {
+    /// Whether an install has touched the instance and no uninstall has finished with it.
+    pub fn is_live(self) -> bool {
+        !matches!(self, Self::Uninitialized | Self::Deleted)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExecutionStatus {
+    Started,
+    /// Cloudify's word for success.
+    Terminated,
+    Failed,
+    Cancelled,
+}
+
+impl ExecutionStatus {
+    /// As `cfy` shows it.
+    pub fn shown(self) -> &'static str {
+        match self {
+            Self::Started => "started",
+            Self::Terminated => "completed",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl std::fmt::Display for InstanceState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}

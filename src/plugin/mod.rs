@@ -1,0 +1,70 @@
+//! Runs one operation, given a request and a host. Nothing here can reach the store.
+
+mod fields;
+mod site;
+mod terraform;
+
+pub use site::Site;
+pub use terraform::{MODULE_TYPE, mark_credentials};
+
+use crate::blueprint::{Node, Plan};
+use crate::model::{Error, Host, Map, Outcome, Request, Result};
+
+pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Outcome {
+    let mut runtime_properties = Map::new();
+    let result = match terraform::Task::named(&request.implementation) {
+        Some(task) => task.run(request, site, host, &mut runtime_properties),
+        None => Err(unsupported(&request.implementation)),
+    };
+    Outcome { runtime_properties, result }
+}
+
+/// Whether the operation has something to fetch or check before a workflow touches any node.
+pub fn needs_preparation(implementation: &str) -> bool {
+    terraform::Task::named(implementation).is_some_and(terraform::Task::needs_preparation)
+}
+
+/// Every reason why kedge cannot run `node`. In `properties`, what only a run can tell is unknown.
+pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
+    let of_relationships = node.relationships.iter().flat_map(|relationship| {
+        relationship.source_operations.iter().chain(&relationship.target_operations)
+    });
+    let mut errors = Vec::new();
+    for (name, operation) in node.operations.iter().chain(of_relationships) {
+        let checked = match terraform::Task::named(&operation.implementation) {
+            Some(_) if operation.executor.as_deref() == Some("host_agent") => {
+                Err(no_agents("`executor: host_agent`")
+                    .at(operation.span.as_ref(), "this operation")
+                    .help("remove the `executor`"))
+            }
+            Some(task) => task.check_inputs(&operation.inputs),
+            None => Err(unsupported(&operation.implementation).at(operation.span.as_ref(), "named here")),
+        };
+        errors.extend(checked.err().map(|error| error.within(format!("operation `{name}`"))));
+    }
+    errors.extend(check_needs_no_agent(node, properties).err());
+    errors.extend(terraform::refusals(plan, node, properties));
+    errors.into_iter().map(|error| error.within(format!("node `{}`", node.id))).collect()
+}
+
+fn check_needs_no_agent(node: &Node, properties: &Map) -> Result<()> {
+    let method = properties.get("agent_config").and_then(|config| config.get("install_method"));
+    let declined = method.is_some_and(|method| !method.is_known() || method.as_str() == Some("none"))
+        || properties.get("install_agent").is_some_and(|old| !old.is_known() || old.as_bool() == Some(false));
+    if declined || !node.is_a("cloudify.nodes.Compute") {
+        return Ok(());
+    }
+    Err(no_agents("a Compute node")
+        .at(node.span.as_ref(), "this one")
+        .help("set `agent_config: {install_method: none}`"))
+}
+
+fn no_agents(what: &str) -> Error {
+    Error::new(format!("{what} asks for Cloudify's host agent, and kedge has none"))
+}
+
+fn unsupported(implementation: &str) -> Error {
+    let name = implementation.lines().next().unwrap_or_default();
+    Error::new(format!("kedge cannot run `{name}`"))
+        .help("it runs the Terraform plugin's operations, and no scripts or Python plugins")
+}

@@ -1,0 +1,44 @@
+//! What the machine that runs an operation provides: folders, and a way to fetch.
+
+use std::path::PathBuf;
+
+use crate::model::{DeploymentKey, Host, Level};
+use crate::source::{Fetcher, Watch};
+
+#[derive(Clone)]
+pub struct Site {
+    pub home: PathBuf,
+    pub fetcher: Fetcher,
+}
+
+impl Site {
+    /// Downloaded engines and providers, shared by all deployments.
+    pub(super) fn tools(&self) -> PathBuf {
+        self.home.join("tools")
+    }
+
+    pub fn deployment_folder(&self, deployment: DeploymentKey) -> PathBuf {
+        self.home.join("work").join(deployment.0.to_string())
+    }
+
+    pub(super) fn instance_folder(&self, deployment: DeploymentKey, instance_id: &str) -> PathBuf {
+        // A node's name may be any text. The end of the id is random, which keeps the folders apart.
+        const LONGEST: usize = 64;
+        let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let name: String = instance_id.chars().map(plain).collect();
+        self.deployment_folder(deployment).join(&name[name.len().saturating_sub(LONGEST)..])
+    }
+}
+
+/// Lets a fetch report to, and be stopped by, an operation's host.
+pub(super) struct HostWatch<'a>(pub &'a dyn Host);
+
+impl Watch for HostWatch<'_> {
+    fn note(&self, text: &str) {
+        self.0.log(Level::Info, text);
+    }
+
+    fn stop_requested(&self) -> bool {
+        self.0.stop_requested()
+    }
+}

@@ -1,0 +1,62 @@
+//! Finds or fetches the engine, Terraform or OpenTofu, and the providers that go with it.
+
+mod cli_config;
+mod providers;
+mod spec;
+mod version;
+
+use std::path::PathBuf;
+
+pub use cli_config::Setup;
+pub use providers::{IMPLIED_MIRROR, Providers};
+pub use spec::EngineSpec;
+pub use version::{Flavor, Version};
+
+use crate::model::{Host, Level, Map, Purpose, Request, Result, without_password};
+use crate::plugin::Site;
+use crate::plugin::fields::Fields;
+
+pub struct Engine {
+    pub program: PathBuf,
+    pub version: Version,
+    pub providers: Providers,
+    /// Downloads that no checksum vouches for.
+    unverified: Vec<String>,
+}
+
+impl Engine {
+    /// Downloads only what the home does not have yet.
+    pub fn obtain(spec: &EngineSpec, site: &Site, host: &dyn Host) -> Result<Self> {
+        let mut unverified = Vec::new();
+        let program = spec.program.obtain(site, host, &mut unverified)?;
+        let version = Version::of(&program, site)?;
+        let providers = Providers::obtain(&spec.plugins, site, host, &mut unverified)?;
+        Ok(Self { program, version, providers, unverified })
+    }
+
+    pub fn publish(&self, published: &mut Map) {
+        published.insert("executable_path", self.program.display().to_string());
+        published.insert("terraform_version", self.version.to_value());
+    }
+}
+
+/// The engine node's `create`.
+pub fn install(request: &Request, site: &Site, host: &dyn Host, published: &mut Map) -> Result<()> {
+    let properties = super::properties(request)?;
+    let fields = Fields::of(properties);
+    if !fields.is_known("resource_config") || !fields.is_known("terraform_config") {
+        return Ok(());
+    }
+    let engine = Engine::obtain(&EngineSpec::read(properties)?, site, host)?;
+    if request.purpose == Purpose::Run {
+        for location in &engine.unverified {
+            let location = without_password(location);
+            let warning =
+                format!("{location} is not verified: it has no `sha256`, and no SHA256SUMS file beside it");
+            host.log(Level::Warning, &warning);
+        }
+        host.log(Level::Info, &format!("Using {} at {}", engine.version, engine.program.display()));
+        engine.publish(published);
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! Which engine a program is. It is asked once per home, and again only when the file changes.
+
+use std::fmt;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use crate::model::{BlobId, Context, Error, Map, Result, Value};
+use crate::plugin::Site;
+use crate::process;
+
+const OLDEST: [u32; 3] = [0, 13, 0];
+const FIRST_WITH_JSON_OUTPUT: [u32; 3] = [0, 15, 3];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flavor {
+    Terraform,
+    OpenTofu,
+}
+
+pub struct Version {
+    pub flavor: Flavor,
+    text: String,
+    number: [u32; 3],
+    platform: Option<String>,
+}
+
+impl Version {
+    pub fn of(program: &Path, site: &Site) -> Result<Self> {
+        let file = program.metadata().context(|| format!("cannot read {}", program.display()))?;
+        let identity = format!("{} {} {} {}", program.display(), file.len(), file.ctime(), file.ctime_nsec());
+        let remembered = site.tools().join("versions").join(BlobId::of(identity.as_bytes()).0);
+        let version = match fs::read_to_string(&remembered).ok().and_then(|said| Self::parse(&said)) {
+            Some(version) => version,
+            None => Self::ask(program, site, &remembered)?,
+        };
+        if version.number < OLDEST {
+            return Err(
+                Error::new(format!("{version} is too old")).help("use Terraform 0.13 or later, or OpenTofu")
+            );
+        }
+        Ok(version)
+    }
+
+    fn ask(program: &Path, site: &Site, remember_in: &Path) -> Result<Self> {
+        let folder = site.fetcher.temp_dir()?;
+        let command = process::Command {
+            program: program.to_owned(),
+            args: vec!["version".into()],
+            folder: folder.path().to_owned(),
+            environment: vec![("CHECKPOINT_DISABLE".into(), Some("1".into())), ("TF_CLI_ARGS".into(), None)],
+            stdout: folder.path().join("out"),
+            stderr: folder.path().join("err"),
+        };
+        process::run(&command, &mut Unwatched)
+            .map_err(|error| error.help("is it built for this platform?"))?;
+        let said = fs::read_to_string(&command.stdout).unwrap_or_default();
+        let version = Self::parse(&said).ok_or_else(|| {
+            Error::new(format!("{} is neither Terraform nor OpenTofu", program.display()))
+                .detail(format!("{said}{}", fs::read_to_string(&command.stderr).unwrap_or_default()).trim())
+                .help("check the engine node's `executable_path` and `installation_source`")
+        })?;
+        // Failing to remember costs only a second look.
+        remember_in.parent().map(fs::create_dir_all);
+        fs::rename(&command.stdout, remember_in).ok();
+        Ok(version)
+    }
+
+    fn parse(said: &str) -> Option<Self> {
+        let (flavor, text) = said.lines().find_map(|line| match line.trim().split_once(" v")? {
+            ("Terraform", text) => Some((Flavor::Terraform, text)),
+            ("OpenTofu", text) => Some((Flavor::OpenTofu, text)),
+            _ => None,
+        })?;
+        let mut parts = text.split(['.', '-', '+']).map(|part| part.parse().ok());
+        let number = [parts.next()??, parts.next()??, parts.next()??];
+        let platform = said.lines().find_map(|line| line.strip_prefix("on ")).map(str::to_owned);
+        Some(Self { flavor, text: text.to_owned(), number, platform })
+    }
+
+    pub fn has_json_output(&self) -> bool {
+        self.number >= FIRST_WITH_JSON_OUTPUT
+    }
+
+    pub fn to_value(&self) -> Value {
+        let mut entries = Map::new();
+        entries.insert("terraform_version", self.text.as_str());
+        entries.extend(self.platform.as_deref().map(|platform| ("platform", platform.into())));
+        entries.into()
+    }
+}
+
+impl fmt::Display for Flavor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Terraform => "Terraform",
+            Self::OpenTofu => "OpenTofu",
+        })
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.flavor, self.text)
+    }
+}
+
+struct Unwatched;
+
+impl process::Watcher for Unwatched {
+    fn line(&mut self, _: &str) {}
+
+    fn keep_going(&mut self) -> bool {
+        true
+    }
+}

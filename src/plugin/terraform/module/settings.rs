@@ -1,0 +1,265 @@
+//! What a Module is told to apply: where its source is, and the values to run it with.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use crate::model::{Data, Error, Map, Result, Reveal, Value};
+use crate::plugin::fields::{Fields, as_text};
+use crate::source::{self, Spec};
+
+const RESOURCE_CONFIG: &[&str] = &[
+    "source",
+    "source_path",
+    "backend",
+    "variables",
+    "environment_variables",
+    "log_stdout",
+    "provider",
+    "required_providers",
+    "tfvars",
+    "flags_override",
+    "store_output_secrets",
+    "obfuscate_sensitive",
+];
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// A source specification, as in the blueprint.
+    pub source: Map,
+    pub source_path: String,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Values {
+    pub variables: Map,
+    /// With the backend's credentials.
+    pub environment: Map,
+    pub backend_name: Option<String>,
+    pub backend_options: Map,
+    pub provider_upgrade: bool,
+    pub log_stdout: bool,
+}
+
+/// What reloads have laid over the node's properties.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Overrides {
+    source: Option<Map>,
+    source_path: Option<String>,
+    variables: Map,
+    environment: Map,
+}
+
+/// The inputs of `terraform.reload`. An apply is a reload with none.
+pub struct Reload {
+    pub overrides: Overrides,
+    pub destroy_previous: bool,
+    /// False while preparing, if the source depends on another node.
+    pub origin_is_known: bool,
+}
+
+/// Checks the shapes of all settings that are known.
+pub fn check_settings(properties: &Map) -> Result<()> {
+    let none = Overrides::default();
+    Error::all(
+        [Origin::read(properties, &none).err(), Values::read(properties, &none).err()].into_iter().flatten(),
+    )
+}
+
+/// Marks the password of every source specification in `value`, where it was written in clear.
+pub fn mark_credentials(value: &mut Value) {
+    if value.get("location").is_some()
+        && let Some(password) = value.get_mut("password").filter(|password| password.as_map().is_none())
+    {
+        password.secret = !password.is_null();
+    }
+    value.children_mut().for_each(mark_credentials);
+}
+
+impl Origin {
+    /// None while a part of it is unknown.
+    pub fn read(properties: &Map, overrides: &Overrides) -> Result<Option<Self>> {
+        let properties = Fields::of(properties);
+        let config = properties.section("resource_config")?;
+        config.allow_only(RESOURCE_CONFIG)?;
+        let known = |name| properties.value("resource_config").is_some() && config.is_known(name);
+        let source = match &overrides.source {
+            Some(source) => source.clone(),
+            None if known("source") => checked_source(&config)?,
+            None => return Ok(None),
+        };
+        let source_path = match &overrides.source_path {
+            Some(path) => path.clone(),
+            None if known("source_path") => config.text("source_path")?.unwrap_or_default(),
+            None => return Ok(None),
+        };
+        Ok(Some(Self { source, source_path }))
+    }
+
+    pub fn location(&self) -> Value {
+        self.source.get("location").cloned().unwrap_or_default()
+    }
+
+    pub fn spec(&self) -> Result<Spec> {
+        let source = Fields::of(&self.source);
+        Ok(Spec {
+            location: source.text("location")?.unwrap_or_default(),
+            username: source.text("username")?,
+            password: source.text("password")?.map(Into::into),
+            reference: source.text("ref")?,
+            sha256: source.text("sha256")?,
+        })
+    }
+}
+
+fn checked_source(holder: &Fields) -> Result<Map> {
+    let source = holder.section("source")?;
+    source.allow_only(&["location", "username", "password", "ref", "sha256"])?;
+    if source.text("location")?.is_none() {
+        return Err(holder
+            .error("source", "has no `location`")
+            .help("give a path, an archive URL or a git URL"));
+    }
+    holder.map("source")
+}
+
+impl Values {
+    pub fn read(properties: &Map, overrides: &Overrides) -> Result<Self> {
+        let properties = Fields::of(properties);
+        let config = properties.section("resource_config")?;
+        let backend = config.section("backend")?;
+        backend.allow_only(&["name", "options", "credentials"])?;
+        let backend_name = backend.text("name")?;
+        if backend_name.is_none() && backend.is_known("name") && backend.is_set("options") {
+            return Err(backend
+                .error("options", "needs a `name` beside it")
+                .help("name the backend, such as `s3`"));
+        }
+        let mut variables = config.map("variables")?;
+        variables.extend(overrides.variables.clone());
+        let mut environment = checked_environment(&backend, "credentials")?;
+        environment.values_mut().for_each(|credential| credential.secret = true);
+        environment.extend(checked_environment(&config, "environment_variables")?);
+        environment.extend(overrides.environment.clone());
+        Ok(Self {
+            variables,
+            environment,
+            backend_name,
+            backend_options: backend.map("options")?,
+            provider_upgrade: properties.flag("provider_upgrade")?,
+            log_stdout: config.value("log_stdout").is_none() || config.flag("log_stdout")?,
+        })
+    }
+
+    /// The backend as an override file. Only OpenTofu reads its strings as templates.
+    pub fn backend_block(&self, strings_are_templates: bool) -> Option<Json> {
+        let mut options = Value::from(self.backend_options.clone());
+        if strings_are_templates {
+            escape_templates(&mut options);
+        }
+        let name = self.backend_name.as_ref()?;
+        Some(json!({"terraform": {"backend": {name: options.to_json(Reveal::Yes)}}}))
+    }
+
+    /// For a trial that must not reach the real state.
+    pub fn with_local_backend(self) -> Self {
+        Self { backend_name: Some("local".to_owned()), backend_options: Map::new(), ..self }
+    }
+
+    /// With `current` laid over: a source that a failed reload left in place may need both.
+    pub fn updated_by(mut self, current: Self) -> Self {
+        self.variables.extend(current.variables);
+        self.environment.extend(current.environment);
+        self
+    }
+
+    /// With each secret as it is in `current`, if any has changed.
+    pub fn with_secrets_of(&self, current: &Self) -> Option<Self> {
+        let mut renewed = self.clone();
+        for (old, new) in [
+            (&mut renewed.variables, &current.variables),
+            (&mut renewed.environment, &current.environment),
+            (&mut renewed.backend_options, &current.backend_options),
+        ] {
+            let secrets = new.iter().filter(|(_, value)| value.holds_secret());
+            old.extend(secrets.map(|(name, value)| (name.clone(), value.clone())));
+        }
+        (renewed != *self).then_some(renewed)
+    }
+
+    /// Everything that may hold a secret.
+    pub fn to_value(&self) -> Value {
+        Data::List(
+            [&self.variables, &self.environment, &self.backend_options].map(|map| map.clone().into()).into(),
+        )
+        .into()
+    }
+}
+
+fn checked_environment(holder: &Fields, name: &str) -> Result<Map> {
+    let (variables, fields) = (holder.map(name)?, holder.section(name)?);
+    for (name, value) in variables.iter().map(|(key, value)| (key.text.as_str(), value)) {
+        if name.is_empty() || name.contains(['=', '\0']) || as_text(value).contains('\0') {
+            return Err(fields
+                .error(name, "cannot be an environment variable")
+                .help("a name holds no `=`, and neither it nor the value a NUL"));
+        }
+        if name == "TF_DATA_DIR" {
+            return Err(fields
+                .error(name, "is not supported")
+                .help("remove it: kedge keeps that folder in its home"));
+        }
+    }
+    Ok(variables)
+}
+
+fn escape_templates(value: &mut Value) {
+    if let Data::Text(text) = &mut value.data {
+        *text = text.replace("${", "$${").replace("%{", "%%{");
+    }
+    value.children_mut().for_each(escape_templates);
+}
+
+impl Overrides {
+    /// Everything that may hold a secret.
+    pub fn to_value(&self) -> Value {
+        let maps = [&self.variables, &self.environment].into_iter().chain(&self.source);
+        Data::List(maps.map(|map| map.clone().into()).collect()).into()
+    }
+}
+
+impl Reload {
+    /// `force` is Cloudify's way past a stored plan. kedge compares with none, so it changes nothing.
+    pub const INPUTS: &[&str] =
+        &["source", "source_path", "variables", "environment_variables", "destroy_previous", "force"];
+
+    /// Lays `inputs` over what earlier reloads set.
+    pub fn read(inputs: &Map, properties: &Map, earlier: &Overrides) -> Result<Self> {
+        let inputs = Fields::of(inputs);
+        let mut overrides = earlier.clone();
+        if inputs.is_known("source") && inputs.is_set("source") {
+            overrides.source =
+                Some(match inputs.value("source").filter(|source| source.as_str().is_some()) {
+                    Some(location) => source_at(location, Origin::read(properties, earlier)?),
+                    None => checked_source(&inputs)?,
+                });
+        }
+        overrides.source_path = inputs.text("source_path")?.or(overrides.source_path);
+        overrides.variables.extend(inputs.map("variables")?);
+        overrides.environment.extend(checked_environment(&inputs, "environment_variables")?);
+        Ok(Self {
+            overrides,
+            destroy_previous: inputs.flag("destroy_previous")?,
+            origin_is_known: inputs.is_known("source") && inputs.is_known("source_path"),
+        })
+    }
+}
+
+/// A bare location keeps the current login, but only for the same server.
+fn source_at(location: &Value, current: Option<Origin>) -> Map {
+    let same_server = |origin: &Origin| source::same_origin(&as_text(&origin.location()), &as_text(location));
+    let login = current.filter(same_server).into_iter().flat_map(|origin| origin.source);
+    let mut source: Map =
+        login.filter(|(key, _)| ["username", "password"].contains(&key.text.as_str())).collect();
+    source.insert("location", location.clone());
+    source
+}

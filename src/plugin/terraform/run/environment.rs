@@ -1,0 +1,25 @@
+//! The environment of an engine process: the user's own, with the node's laid over it.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::plugin::fields::as_text;
+use crate::plugin::terraform::module::Values;
+
+/// Left over in a shell, the first two would send the engine to another state. The third is not its business.
+const NOT_INHERITED: [&str; 3] = ["TF_WORKSPACE", "TF_DATA_DIR", "KEDGE_SECRET_KEY"];
+
+/// No hints for a human, no update check, and no prompt: a background process that reads the terminal hangs.
+const DEFAULTS: [(&str, &str); 3] =
+    [("TF_IN_AUTOMATION", "1"), ("CHECKPOINT_DISABLE", "1"), ("GIT_TERMINAL_PROMPT", "0")];
+
+pub fn for_engine(values: &Values, cli_config: Option<PathBuf>) -> Vec<(OsString, Option<OsString>)> {
+    let removed = NOT_INHERITED.map(|name| (name.into(), None));
+    let defaults = DEFAULTS.map(|(name, value)| (name.into(), Some(value.into())));
+    let of_node = values
+        .environment
+        .iter()
+        .map(|(name, value)| (name.text.as_str().into(), (!value.is_null()).then(|| as_text(value).into())));
+    let cli_config = cli_config.map(|file| ("TF_CLI_CONFIG_FILE".into(), Some(file.into())));
+    removed.into_iter().chain(defaults).chain(of_node).chain(cli_config).collect()
+}

@@ -1,0 +1,106 @@
+//! Copies each good version of a state into the store. A bad one never replaces a good one.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::model::{Checkpoint, Host, Request, Result, StateVersion};
+
+pub struct Keeper<'a> {
+    host: Option<&'a dyn Host>,
+    stored: Option<State>,
+}
+
+struct State {
+    content: Vec<u8>,
+    summary: Summary,
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    lineage: String,
+    serial: u64,
+    #[serde(default)]
+    resources: Vec<Resource>,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    mode: String,
+    #[serde(default)]
+    instances: Vec<IgnoredAny>,
+}
+
+impl State {
+    fn parse(content: Vec<u8>) -> Option<Self> {
+        serde_json::from_slice(&content).ok().map(|summary| Self { content, summary })
+    }
+
+    fn resources(&self) -> usize {
+        let managed = self.summary.resources.iter().filter(|resource| resource.mode == "managed");
+        managed.map(|resource| resource.instances.len()).sum()
+    }
+}
+
+impl<'a> Keeper<'a> {
+    pub fn open(request: &Request, host: &'a dyn Host) -> Result<Self> {
+        let content = request.state.as_ref().map(|blob| host.read_blob(blob)).transpose()?;
+        Ok(Self { host: Some(host), stored: content.and_then(State::parse) })
+    }
+
+    /// For a trial run: it starts from nothing and stores nothing.
+    pub fn discarding() -> Self {
+        Self { host: None, stored: None }
+    }
+
+    pub fn content(&self) -> Option<&[u8]> {
+        self.stored.as_ref().map(|state| state.content.as_slice())
+    }
+
+    pub fn resources(&self) -> usize {
+        self.stored.as_ref().map_or(0, State::resources)
+    }
+
+    /// What a run starts from. Never nothing: begun without a state, OpenTofu leaves finished
+    /// resources out of the versions that it writes on the way.
+    pub fn starting_state(&self) -> Vec<u8> {
+        self.content().map(<[u8]>::to_vec).unwrap_or_else(|| {
+            let seed = serde_json::json!({
+                "version": 4, "terraform_version": "0.13.0", "serial": 1,
+                "lineage": uuid::Uuid::new_v4().to_string(), "outputs": {}, "resources": [],
+            });
+            seed.to_string().into_bytes()
+        })
+    }
+
+    /// Stores the file if it carries on from the stored state.
+    pub fn offer_file(&mut self, path: &Path) -> Result<()> {
+        let Some(state) = fs::read(path).ok().and_then(State::parse) else { return Ok(()) };
+        let follows = self.stored.as_ref().is_none_or(|stored| {
+            state.summary.lineage == stored.summary.lineage && state.summary.serial >= stored.summary.serial
+        });
+        if follows { self.store(state) } else { Ok(()) }
+    }
+
+    /// Stores a copy of what the user's own backend holds. That is the truth, whatever came before.
+    pub fn copy(&mut self, content: Vec<u8>) -> Result<()> {
+        State::parse(content)
+            .filter(|state| !state.summary.lineage.is_empty())
+            .map_or(Ok(()), |state| self.store(state))
+    }
+
+    fn store(&mut self, state: State) -> Result<()> {
+        if let Some(host) = self.host.filter(|_| self.content() != Some(&state.content)) {
+            host.checkpoint(Checkpoint::State(StateVersion {
+                content: &state.content,
+                lineage: &state.summary.lineage,
+                serial: state.summary.serial,
+                resources: state.resources(),
+            }))?;
+            self.stored = Some(state);
+        }
+        Ok(())
+    }
+}

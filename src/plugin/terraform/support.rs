@@ -1,0 +1,80 @@
+//! Tells, before anything runs, what a Terraform node asks for that kedge cannot do.
+
+use super::engine::EngineSpec;
+use super::module::check_settings;
+use super::{ENGINE_TYPE, MODULE_TYPE};
+use crate::blueprint::{Node, Plan};
+use crate::model::{Error, Map, Result};
+use crate::plugin::fields::Fields;
+
+const RUN_ON_HOST: &str = "cloudify.relationships.terraform.run_on_host";
+
+/// Settings that Cloudify's plugin has and kedge does not, each with what to do instead.
+const REFUSED: &[(&[&str], &str)] = &[
+    (&["resource_config", "provider", "providers"], "write the provider block in the module"),
+    (
+        &["resource_config", "required_providers", "required_providers"],
+        "write `required_providers` in the module",
+    ),
+    (&["resource_config", "tfvars"], "use `variables`, or name the file `*.auto.tfvars`"),
+    (
+        &["resource_config", "flags_override"],
+        "set `TF_CLI_ARGS_apply` and its like in `environment_variables`",
+    ),
+    (&["resource_config", "store_output_secrets"], "read the output with `get_attribute`"),
+    (&["resource_config", "obfuscate_sensitive"], "remove it: sensitive outputs are encrypted and masked"),
+    (&["tflint_config", "enable"], "run tflint before kedge"),
+    (&["tfsec_config", "enable"], "run tfsec before kedge"),
+    (&["opa_config", "enable"], "run opa before kedge"),
+    (&["terratag_config", "enable"], "set the tags in the module"),
+    (&["infracost_config", "enable"], "run infracost before kedge"),
+];
+
+pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
+    let mut errors = Vec::new();
+    if node.is_a(ENGINE_TYPE) {
+        errors.extend(EngineSpec::read(properties).err());
+    }
+    if node.is_a(MODULE_TYPE) {
+        errors.extend(check_host(plan, node).err());
+        errors.extend(check_settings(properties).err());
+        errors.extend(refused_settings(properties));
+    }
+    errors
+}
+
+pub fn refused_settings(properties: &Map) -> Vec<Error> {
+    let refusal = |path: &[&str], instead: &str| {
+        let (name, sections) = path.split_last()?;
+        let fields = sections.iter().try_fold(Fields::of(properties), |at, name| at.section(name)).ok()?;
+        fields.is_set(name).then(|| fields.error(name, "is not supported").help(instead))
+    };
+    REFUSED.iter().filter_map(|(path, instead)| refusal(path, instead)).collect()
+}
+
+fn check_host(plan: &Plan, node: &Node) -> Result<()> {
+    let mut hosts = node.relationships.iter().filter(|relationship| relationship.is_a(RUN_ON_HOST));
+    let Some(host) = hosts.next() else {
+        let engine = plan.nodes.values().find(|node| node.is_a(ENGINE_TYPE));
+        let fix = match engine {
+            Some(engine) => {
+                format!("add to its relationships: {{type: {RUN_ON_HOST}, target: {}}}", engine.id)
+            }
+            None => format!("add a node of type `{ENGINE_TYPE}`, and a `{RUN_ON_HOST}` relationship to it"),
+        };
+        return Err(Error::new("a Module needs a `run_on_host` relationship, which names its engine")
+            .at(node.span.as_ref(), "has none")
+            .help(fix));
+    };
+    if let Some(second) = hosts.next() {
+        return Err(Error::new("a Module runs on one engine, but has two `run_on_host` relationships")
+            .at(second.span.as_ref(), "the second")
+            .help("remove one"));
+    }
+    if !plan.nodes.get(&host.target_id).is_some_and(|target| target.is_a(ENGINE_TYPE)) {
+        return Err(Error::new(format!("the `run_on_host` target `{}` is not an engine", host.target_id))
+            .at(host.span.as_ref(), "declared here")
+            .help(format!("point it at a node of type `{ENGINE_TYPE}`")));
+    }
+    Ok(())
+}

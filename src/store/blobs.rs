@@ -1,0 +1,47 @@
+//! Archives and state files, stored once by the hash of their content.
+
+use rusqlite::{Connection, params};
+
+use super::{Durability, Store, execute};
+use crate::model::{BlobId, DeploymentKey, Error, Result};
+
+/// Made before the transaction that inserts it, so that no other writer waits for the encryption.
+pub(super) struct SealedBlob {
+    pub id: BlobId,
+    sealed: Vec<u8>,
+}
+
+impl SealedBlob {
+    pub fn insert(&self, connection: &Connection) -> Result<()> {
+        execute(connection, "INSERT OR IGNORE INTO blobs VALUES (?1, ?2)", params![self.id, self.sealed])?;
+        Ok(())
+    }
+}
+
+impl Store {
+    pub(super) fn seal_blob(&self, content: &[u8]) -> Result<SealedBlob> {
+        Ok(SealedBlob { id: BlobId::of(content), sealed: self.cipher.seal(content)? })
+    }
+
+    /// Keeps `content` until the deployment is deleted.
+    pub fn add_blob(&self, owner: DeploymentKey, content: &[u8]) -> Result<BlobId> {
+        let blob = self.seal_blob(content)?;
+        self.write(Durability::Buffered, |db| {
+            blob.insert(db)?;
+            execute(db, "INSERT OR IGNORE INTO deployment_blobs VALUES (?1, ?2)", params![owner, blob.id])
+        })?;
+        Ok(blob.id)
+    }
+
+    pub fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {
+        let sealed: Option<Vec<u8>> =
+            self.row("SELECT content FROM blobs WHERE id = ?1", [id], |row| Ok(row.get(0)?))?;
+        self.cipher.open(&sealed.ok_or_else(|| Error::new(format!("the database has no blob {}", id.0)))?)
+    }
+}
+
+pub(super) fn delete_unused(connection: &Connection) -> Result<()> {
+    let sql = "DELETE FROM blobs WHERE id NOT IN (SELECT archive FROM blueprints)
+               AND id NOT IN (SELECT blob FROM deployment_blobs) AND id NOT IN (SELECT blob FROM states)";
+    execute(connection, sql, []).map(drop)
+}

@@ -1,0 +1,80 @@
+//! Uploaded blueprints.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use rusqlite::{Row, params};
+use serde::{Deserialize, Serialize};
+
+use super::columns::Time;
+use super::{Durability, Store, blobs, execute};
+use crate::model::{BlobId, Map, Result};
+
+const SELECT: &str = "SELECT id, archive, details, created_at FROM blueprints";
+
+pub struct StoredBlueprint {
+    pub id: String,
+    pub archive: BlobId,
+    pub details: BlueprintDetails,
+    pub created_at: Timestamp,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct BlueprintDetails {
+    pub main_file: String,
+    pub description: Option<String>,
+    pub metadata: Map,
+    pub labels: Vec<(String, String)>,
+    /// What each import by URL held at upload, in base64, so that the blueprint never changes.
+    pub fetched_imports: BTreeMap<String, String>,
+    pub visibility: String,
+    pub created_by: String,
+}
+
+impl Store {
+    /// False if the id is taken.
+    pub fn add_blueprint(&self, id: &str, archive: &[u8], details: &BlueprintDetails) -> Result<bool> {
+        let archive = self.seal_blob(archive)?;
+        let details = self.cipher.seal_json(details)?;
+        self.write(Durability::Synced, |db| {
+            if db.prepare("SELECT 1 FROM blueprints WHERE id = ?1")?.exists([id])? {
+                return Ok(false);
+            }
+            archive.insert(db)?;
+            let sql = "INSERT INTO blueprints VALUES (?1, ?2, ?3, ?4)";
+            execute(db, sql, params![id, archive.id, details, Time::now()]).map(|_| true)
+        })
+    }
+
+    pub fn blueprint(&self, id: &str) -> Result<Option<StoredBlueprint>> {
+        self.row(&format!("{SELECT} WHERE id = ?1"), [id], |row| self.read_blueprint(row))
+    }
+
+    pub fn blueprints(&self) -> Result<Vec<StoredBlueprint>> {
+        self.rows(&format!("{SELECT} ORDER BY rowid"), [], |row| self.read_blueprint(row))
+    }
+
+    /// Deletes it unless deployments use it, and returns their ids.
+    pub fn delete_blueprint_if_unused(&self, id: &str) -> Result<Vec<String>> {
+        self.write(Durability::Synced, |db| {
+            let sql =
+                "SELECT id FROM deployments WHERE blueprint_id = ?1 AND deleted_at IS NULL ORDER BY key";
+            let users: Vec<String> =
+                db.prepare(sql)?.query_map([id], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            if users.is_empty() {
+                execute(db, "DELETE FROM blueprints WHERE id = ?1", [id])?;
+                blobs::delete_unused(db)?;
+            }
+            Ok(users)
+        })
+    }
+
+    fn read_blueprint(&self, row: &Row) -> Result<StoredBlueprint> {
+        Ok(StoredBlueprint {
+            id: row.get(0)?,
+            archive: row.get(1)?,
+            details: self.cipher.open_json(row.get(2)?)?,
+            created_at: row.get::<_, Time>(3)?.0,
+        })
+    }
+}

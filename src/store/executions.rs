@@ -1,0 +1,108 @@
+//! Executions and their events.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, params};
+
+use super::columns::{Name, Time};
+use super::{Durability, Store, execute};
+use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
+
+const SELECT: &str =
+    "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
+                             created_by, e.created_at, ended_at
+                      FROM executions e JOIN deployments d ON d.key = e.deployment";
+
+#[derive(Clone)]
+pub struct Execution {
+    pub id: String,
+    pub deployment: DeploymentKey,
+    pub deployment_id: String,
+    pub blueprint_id: String,
+    pub workflow_id: String,
+    pub parameters: Map,
+    pub status: ExecutionStatus,
+    pub error: Option<String>,
+    pub created_by: String,
+    pub created_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+}
+
+impl Store {
+    pub fn add_execution(&self, execution: &Execution, event: &Event) -> Result<()> {
+        let Execution { id, deployment, workflow_id, status, created_by, created_at, .. } = execution;
+        let parameters = self.cipher.seal_json(&execution.parameters)?;
+        self.write(Durability::Buffered, |db| {
+            let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, NULL, ?6, ?7, NULL)";
+            let created_at = Time(*created_at);
+            execute(
+                db,
+                sql,
+                params![id, deployment, workflow_id, parameters, Name(status), created_by, created_at],
+            )?;
+            self.insert_event(db, id, event)
+        })
+    }
+
+    pub fn end_execution(
+        &self,
+        id: &str,
+        status: ExecutionStatus,
+        error: Option<&str>,
+        event: &Event,
+    ) -> Result<()> {
+        let error = error.map(|text| self.cipher.seal_json(&text)).transpose()?;
+        self.write(Durability::Synced, |db| {
+            let sql = "UPDATE executions SET status = ?2, error = ?3, ended_at = ?4 WHERE id = ?1";
+            execute(db, sql, params![id, Name(status), error, Time(event.at)])?;
+            self.insert_event(db, id, event)
+        })
+    }
+
+    /// Also one whose deployment has been deleted.
+    pub fn execution(&self, id: &str) -> Result<Option<Execution>> {
+        self.row(&format!("{SELECT} WHERE e.id = ?1"), [id], |row| self.read_execution(row))
+    }
+
+    /// Of one deployment, or of all that are not deleted.
+    pub fn executions(&self, deployment: Option<DeploymentKey>) -> Result<Vec<Execution>> {
+        let sql =
+            format!("{SELECT} WHERE d.deleted_at IS NULL AND (?1 IS NULL OR d.key = ?1) ORDER BY e.rowid");
+        self.rows(&sql, [deployment], |row| self.read_execution(row))
+    }
+
+    pub fn latest_execution(&self, deployment: DeploymentKey) -> Result<Option<Execution>> {
+        let sql = format!("{SELECT} WHERE e.deployment = ?1 ORDER BY e.rowid DESC LIMIT 1");
+        self.row(&sql, [deployment], |row| self.read_execution(row))
+    }
+
+    pub fn add_event(&self, execution_id: &str, event: &Event) -> Result<()> {
+        self.write(Durability::Buffered, |db| self.insert_event(db, execution_id, event))
+    }
+
+    /// In order, leaving out the first `skip`.
+    pub fn events(&self, execution_id: &str, skip: usize) -> Result<Vec<Event>> {
+        let sql = "SELECT event FROM events WHERE execution = ?1 ORDER BY id LIMIT -1 OFFSET ?2";
+        self.rows(sql, params![execution_id, skip as i64], |row| self.cipher.open_json(row.get(0)?))
+    }
+
+    pub(super) fn insert_event(&self, db: &Connection, execution_id: &str, event: &Event) -> Result<()> {
+        let sql = "INSERT INTO events (execution, event) VALUES (?1, ?2)";
+        execute(db, sql, params![execution_id, self.cipher.seal_json(event)?]).map(drop)
+    }
+
+    fn read_execution(&self, row: &Row) -> Result<Execution> {
+        Ok(Execution {
+            id: row.get(0)?,
+            deployment: row.get(1)?,
+            deployment_id: row.get(2)?,
+            blueprint_id: row.get(3)?,
+            workflow_id: row.get(4)?,
+            parameters: self.cipher.open_json(row.get(5)?)?,
+            status: row.get::<_, Name<_>>(6)?.0,
+            error: row.get::<_, Option<_>>(7)?.map(|sealed| self.cipher.open_json(sealed)).transpose()?,
+            created_by: row.get(8)?,
+            created_at: row.get::<_, Time>(9)?.0,
+            ended_at: row.get::<_, Option<Time>>(10)?.map(|time| time.0),
+        })
+    }
+}

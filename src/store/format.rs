@@ -1,0 +1,104 @@
+//! Opens the database: its format version, and the key that it was encrypted with.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rusqlite::Connection;
+
+use super::cipher::{self, Cipher};
+use crate::model::{Context, Error, Result};
+
+const DATABASE: &str = "kedge.db";
+const KEY_FILE: &str = "secret.key";
+const KEY_VARIABLE: &str = "KEDGE_SECRET_KEY";
+const BUSY_WAIT: Duration = Duration::from_secs(120);
+
+/// Entry N takes the database from format N to N + 1. A released entry never changes.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+pub fn open(home: &Path) -> Result<(Connection, Cipher)> {
+    let path = home.join(DATABASE);
+    // Turning on the write-ahead log does not wait for other processes, so they take turns here.
+    let turn = File::open(home).and_then(|folder| folder.lock().map(|()| folder));
+    let _turn = turn.context(|| format!("cannot lock {}", home.display()))?;
+    if !path.exists() {
+        private_file(&path).context(|| format!("cannot create {}", path.display()))?;
+    }
+    let mut connection = Connection::open(&path)?;
+    connection.busy_timeout(BUSY_WAIT)?;
+    connection.pragma_update(None, "foreign_keys", true)?;
+
+    let format: usize =
+        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    let Some(migrations) = MIGRATIONS.get(format..) else {
+        return Err(Error::new(format!(
+            "{} has format {format}, and this kedge reads only up to {}",
+            path.display(),
+            MIGRATIONS.len()
+        ))
+        .help("upgrade kedge"));
+    };
+    let cipher = Cipher::new(&key(home, format == 0)?);
+    if format == 0 {
+        connection.pragma_update(None, "journal_mode", "WAL")?;
+    } else {
+        check_key(&connection, &cipher, home)?;
+    }
+    if !migrations.is_empty() {
+        let transaction = connection.transaction()?;
+        migrations.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+        if format == 0 {
+            transaction.execute("INSERT INTO key_check VALUES (?1)", [cipher.seal(b"")?])?;
+        }
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        transaction.commit()?;
+    }
+    Ok((connection, cipher))
+}
+
+fn key(home: &Path, database_is_new: bool) -> Result<String> {
+    if let Some(key) = key_from_environment() {
+        return Ok(key);
+    }
+    let path = home.join(KEY_FILE);
+    match fs::read_to_string(&path) {
+        Ok(key) if !key.trim().is_empty() => Ok(key),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(error).context(|| format!("cannot read the key {}", path.display()))
+        }
+        _ if database_is_new => {
+            let key = BASE64_STANDARD.encode(cipher::random::<32>()?);
+            private_file(&path)
+                .and_then(|mut file| writeln!(file, "{key}").and_then(|()| file.sync_all()))
+                .context(|| format!("cannot write the key {}", path.display()))?;
+            Ok(key)
+        }
+        _ => Err(Error::new(format!("the database is encrypted, and its key {} is missing", path.display()))
+            .help(format!("put the key file back, or set {KEY_VARIABLE} to the key"))),
+    }
+}
+
+fn key_from_environment() -> Option<String> {
+    let key = std::env::var_os(KEY_VARIABLE)?.to_string_lossy().into_owned();
+    (!key.trim().is_empty()).then_some(key)
+}
+
+fn check_key(connection: &Connection, cipher: &Cipher, home: &Path) -> Result<()> {
+    let sealed: Vec<u8> = connection.query_row("SELECT sealed FROM key_check", [], |row| row.get(0))?;
+    cipher.open(&sealed).map(drop).map_err(|_| {
+        let origin = match key_from_environment() {
+            Some(_) => KEY_VARIABLE.to_owned(),
+            None => home.join(KEY_FILE).display().to_string(),
+        };
+        Error::new(format!("the key in {origin} is not the one that the database was encrypted with"))
+            .help(format!("use the home's original key; {KEY_VARIABLE}, when set, replaces the key file"))
+    })
+}
+
+fn private_file(path: &Path) -> io::Result<File> {
+    OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
+}

@@ -1,0 +1,121 @@
+//! Node instances: their states, runtime properties and plugin records.
+
+use rusqlite::{Connection, params};
+
+use super::columns::{Json, Name};
+use super::{Durability, Store, execute};
+use crate::model::{DeploymentKey, Event, Instance, InstanceState, Map, Result, Value};
+
+impl Store {
+    pub fn instances(&self, deployment: DeploymentKey) -> Result<Vec<Instance>> {
+        let sql = "SELECT id, node_id, state, links FROM instances WHERE deployment = ?1 ORDER BY rowid";
+        self.rows(sql, [deployment], |row| {
+            Ok(Instance {
+                id: row.get(0)?,
+                node_id: row.get(1)?,
+                state: row.get::<_, Name<_>>(2)?.0,
+                links: row.get::<_, Json<_>>(3)?.0,
+            })
+        })
+    }
+
+    /// The state and the event that tells of it land together.
+    pub fn set_instance_state(
+        &self,
+        deployment: DeploymentKey,
+        instance: &str,
+        state: InstanceState,
+        execution_id: &str,
+        event: &Event,
+    ) -> Result<()> {
+        self.write(Durability::Buffered, |db| {
+            let sql = "UPDATE instances SET state = ?3 WHERE deployment = ?1 AND id = ?2";
+            execute(db, sql, params![deployment, instance, Name(state)])?;
+            self.insert_event(db, execution_id, event)
+        })
+    }
+
+    /// An operation's runtime properties and the event that ends it land together.
+    pub fn finish_operation(
+        &self,
+        deployment: DeploymentKey,
+        instance: &str,
+        runtime_properties: &Map,
+        execution_id: &str,
+        event: &Event,
+    ) -> Result<()> {
+        let sealed = self.seal_each(runtime_properties)?;
+        self.write(Durability::Buffered, |db| {
+            set_runtime_properties(db, deployment, instance, &sealed)?;
+            self.insert_event(db, execution_id, event)
+        })
+    }
+
+    pub fn replace_runtime_properties(
+        &self,
+        deployment: DeploymentKey,
+        instance: &str,
+        properties: &Map,
+    ) -> Result<()> {
+        let sealed = self.seal_each(properties)?;
+        self.write(Durability::Synced, |db| {
+            let sql = "DELETE FROM runtime_properties WHERE deployment = ?1 AND instance = ?2";
+            execute(db, sql, params![deployment, instance])?;
+            set_runtime_properties(db, deployment, instance, &sealed)
+        })
+    }
+
+    fn seal_each<'a>(&self, properties: &'a Map) -> Result<Vec<(&'a str, Vec<u8>)>> {
+        properties
+            .iter()
+            .map(|(name, value)| Ok((name.text.as_str(), self.cipher.seal_json(value)?)))
+            .collect()
+    }
+
+    pub fn runtime_property(
+        &self,
+        deployment: DeploymentKey,
+        instance: &str,
+        name: &str,
+    ) -> Result<Option<Value>> {
+        let sql =
+            "SELECT value FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 AND name = ?3";
+        self.row(sql, params![deployment, instance, name], |row| self.cipher.open_json(row.get(0)?))
+    }
+
+    pub fn runtime_properties(&self, deployment: DeploymentKey, instance: &str) -> Result<Map> {
+        let sql = "SELECT name, value FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 ORDER BY rowid";
+        let entries: Vec<(String, Value)> = self.rows(sql, params![deployment, instance], |row| {
+            Ok((row.get(0)?, self.cipher.open_json(row.get(1)?)?))
+        })?;
+        Ok(entries.into_iter().collect())
+    }
+
+    pub fn record(&self, deployment: DeploymentKey, instance: &str) -> Result<Option<serde_json::Value>> {
+        let sql = "SELECT record FROM instances WHERE deployment = ?1 AND id = ?2 AND record IS NOT NULL";
+        self.row(sql, params![deployment, instance], |row| self.cipher.open_json(row.get(0)?))
+    }
+
+    pub fn set_record(
+        &self,
+        deployment: DeploymentKey,
+        instance: &str,
+        record: &serde_json::Value,
+    ) -> Result<()> {
+        let record = self.cipher.seal_json(record)?;
+        let sql = "UPDATE instances SET record = ?3 WHERE deployment = ?1 AND id = ?2";
+        self.write(Durability::Synced, |db| execute(db, sql, params![deployment, instance, record]).map(drop))
+    }
+}
+
+fn set_runtime_properties(
+    db: &Connection,
+    deployment: DeploymentKey,
+    instance: &str,
+    sealed: &[(&str, Vec<u8>)],
+) -> Result<()> {
+    let sql = "INSERT INTO runtime_properties VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?4";
+    sealed
+        .iter()
+        .try_for_each(|(name, value)| execute(db, sql, params![deployment, instance, name, value]).map(drop))
+}

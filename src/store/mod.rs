@@ -1,0 +1,92 @@
+//! The SQLite database of a home. All SQL is in this folder, and no business rule.
+//!
+//! Each method is one transaction, and several processes may use one database at once.
+
+mod blobs;
+mod blueprints;
+mod cipher;
+mod columns;
+mod deployments;
+mod executions;
+mod format;
+mod instances;
+mod secrets;
+mod states;
+
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rusqlite::{Connection, Params, Row, TransactionBehavior};
+
+pub use blueprints::{BlueprintDetails, StoredBlueprint};
+pub use deployments::{DeploymentDetails, StoredDeployment};
+pub use executions::Execution;
+pub use secrets::Secret;
+
+use crate::model::{Error, Result};
+use cipher::Cipher;
+
+pub struct Store {
+    connection: Mutex<Connection>,
+    cipher: Cipher,
+}
+
+/// Whether a commit waits for the disk. Either kind survives a crash of kedge.
+#[derive(Clone, Copy)]
+enum Durability {
+    /// Survives a power cut too.
+    Synced,
+    /// For the many small writes of a run, such as events.
+    Buffered,
+}
+
+impl Store {
+    /// Opens the database in `home`, making it and its key if they are not there yet.
+    pub fn open(home: &Path) -> Result<Self> {
+        let (connection, cipher) = format::open(home)?;
+        Ok(Self { connection: Mutex::new(connection), cipher })
+    }
+
+    fn connection(&self) -> MutexGuard<'_, Connection> {
+        // A transaction that a panic cut short has been rolled back.
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write<T>(&self, durability: Durability, change: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let mut connection = self.connection();
+        let synchronous = match durability {
+            Durability::Synced => "FULL",
+            Durability::Buffered => "NORMAL",
+        };
+        connection.pragma_update(None, "synchronous", synchronous)?;
+        // Taking the write lock first is what lets SQLite wait for it instead of failing as busy.
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let value = change(&transaction)?;
+        transaction.commit()?;
+        Ok(value)
+    }
+
+    fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+        self.connection().prepare_cached(sql)?.query_and_then(params, read)?.collect()
+    }
+
+    fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.connection().prepare_cached(sql)?.query_and_then(params, read)?.next().transpose()
+    }
+}
+
+fn execute(connection: &Connection, sql: &str, params: impl Params) -> Result<usize> {
+    Ok(connection.prepare_cached(sql)?.execute(params)?)
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        Error::new(format!("cannot use the database: {cause}"))
+            .help("check that the disk of kedge's home has room, and that `kedge.db` there is writable")
+    }
+}

@@ -1,0 +1,181 @@
+//! The task graph, and how per-instance sequences are woven into one.
+
+use std::collections::HashMap;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::Subject;
+use crate::blueprint::Operation;
+use crate::model::{Instance, InstanceState, Map, Purpose};
+use crate::plugin;
+
+/// An edge runs from a task to one that waits for it.
+pub struct TaskGraph {
+    pub tasks: DiGraph<Task, ()>,
+    /// Whether what waits for a failed operation runs all the same.
+    pub ignore_failure: bool,
+    /// What the user should know about instances that were left out.
+    pub notes: Vec<String>,
+}
+
+/// Instances are named by their place in the deployment's list.
+#[derive(Clone)]
+pub enum Task {
+    /// Does nothing: it carries order past an instance that has no work.
+    Join,
+    SetState {
+        instance: usize,
+        state: InstanceState,
+    },
+    Operation(Purpose, Box<Call>),
+    /// The end of an instance's sequence.
+    Finish {
+        instance: usize,
+    },
+}
+
+#[derive(Clone)]
+pub struct Call {
+    /// The instance whose sequence this is: for a relationship, its source.
+    pub instance: usize,
+    /// For a relationship's operation: the target instance, and the end that it runs on.
+    pub link: Option<(usize, End)>,
+    pub name: String,
+    pub operation: Operation,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Source,
+    Target,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    TargetsFirst,
+    SourcesFirst,
+    None,
+}
+
+/// One instance's work: steps in order, where the tasks of a step run at once.
+#[derive(Default)]
+pub struct Sequence(Vec<Vec<Task>>);
+
+const WAITS_FOR_ONE_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_operation";
+
+impl Task {
+    pub fn run(instance: usize, link: Option<(usize, End)>, name: &str, operation: Operation) -> Self {
+        Self::Operation(Purpose::Run, Box::new(Call { instance, link, name: name.to_owned(), operation }))
+    }
+}
+
+impl Call {
+    /// The instance that the operation runs on, and the one at the other end.
+    pub fn own_and_peer(&self) -> (usize, Option<usize>) {
+        match self.link {
+            Some((target, End::Target)) => (target, Some(self.instance)),
+            link => (self.instance, link.map(|(target, _)| target)),
+        }
+    }
+}
+
+impl Sequence {
+    pub fn then(&mut self, tasks: impl IntoIterator<Item = Task>) {
+        let step: Vec<Task> = tasks.into_iter().collect();
+        if !step.is_empty() {
+            self.0.push(step);
+        }
+    }
+}
+
+pub fn with_inputs(operation: &Operation, inputs: &Map) -> Operation {
+    let mut operation = operation.clone();
+    operation.inputs.extend(inputs.clone());
+    operation
+}
+
+pub fn positions(instances: &[Instance]) -> HashMap<&str, usize> {
+    instances.iter().enumerate().map(|(position, instance)| (instance.id.as_str(), position)).collect()
+}
+
+/// `sequences` has an entry for every instance, so that order holds through those with no work.
+pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGraph {
+    let mut tasks = DiGraph::new();
+    // Everything waits for the preparations, so a bad source is found before anything is created.
+    let prepared = tasks.add_node(Task::Join);
+    let mut operations: HashMap<(usize, String), NodeIndex> = HashMap::new();
+    let mut spans = Vec::with_capacity(sequences.len());
+
+    for (instance, Sequence(steps)) in sequences.into_iter().enumerate() {
+        let first = tasks.add_node(Task::Join);
+        tasks.add_edge(prepared, first, ());
+        let finish = if steps.is_empty() { Task::Join } else { Task::Finish { instance } };
+        let mut previous = vec![first];
+        for step in steps.into_iter().chain([vec![finish]]) {
+            let added: Vec<NodeIndex> = step.into_iter().map(|task| tasks.add_node(task)).collect();
+            for &task in &added {
+                for &before in &previous {
+                    tasks.add_edge(before, task, ());
+                }
+                let Task::Operation(_, call) = &tasks[task] else { continue };
+                operations.insert((instance, call.name.clone()), task);
+                if plugin::needs_preparation(&call.operation.implementation) {
+                    let preparation = tasks.add_node(Task::Operation(Purpose::Prepare, call.clone()));
+                    tasks.add_edge(preparation, prepared, ());
+                }
+            }
+            previous = added;
+        }
+        spans.push((first, previous[0]));
+    }
+
+    for Dependency { source, target, operation } in dependencies(subject) {
+        let (before, after) = match order {
+            Order::TargetsFirst => {
+                let awaited = operation
+                    .and_then(|name| operations.get(&(target, format!("{}.{name}", super::LIFECYCLE))));
+                (awaited.copied().unwrap_or(spans[target].1), spans[source].0)
+            }
+            Order::SourcesFirst => (spans[source].1, spans[target].0),
+            Order::None => continue,
+        };
+        tasks.add_edge(before, after, ());
+    }
+    TaskGraph { tasks, ignore_failure: false, notes: Vec::new() }
+}
+
+pub struct Dependency<'a> {
+    pub source: usize,
+    pub target: usize,
+    /// The one lifecycle operation of the target that the source waits for, if not for all.
+    operation: Option<&'a str>,
+}
+
+/// By relationship, or by reading another node's attributes.
+pub fn dependencies(subject: Subject<'_>) -> Vec<Dependency<'_>> {
+    let positions = positions(subject.instances);
+    let mut of_node: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (position, instance) in subject.instances.iter().enumerate() {
+        of_node.entry(&instance.node_id).or_default().push(position);
+    }
+    let mut dependencies = Vec::new();
+    for (source, instance) in subject.instances.iter().enumerate() {
+        let node = subject.node(source);
+        for link in &instance.links {
+            let relationship = &node.relationships[link.relationship];
+            let operation = relationship
+                .properties
+                .get("operation")
+                .filter(|_| relationship.is_a(WAITS_FOR_ONE_OPERATION));
+            let target = positions[link.target_id.as_str()];
+            dependencies.push(Dependency {
+                source,
+                target,
+                operation: operation.and_then(|name| name.as_str()),
+            });
+        }
+        let read = node.reads_from.iter().filter_map(|node_id| of_node.get(node_id.as_str())).flatten();
+        dependencies.extend(read.map(|&target| Dependency { source, target, operation: None }));
+    }
+    dependencies
+}

@@ -1,0 +1,165 @@
+//! `install` and `uninstall`, with Cloudify's order of operations and states.
+//!
+//! Both resume: an instance skips what its state shows to be done.
+
+use std::collections::HashMap;
+
+use super::graph::{self, End, Order, Sequence, Task, TaskGraph};
+use super::selection::Selection;
+use super::{LIFECYCLE, Subject};
+use crate::model::InstanceState::{self, *};
+use crate::model::{Error, Map, Result};
+use crate::plugin::MODULE_TYPE;
+
+const VALIDATION: &str = "cloudify.interfaces.validation";
+const MONITORING: &str = "cloudify.interfaces.monitoring";
+const RELATIONSHIP: &str = "cloudify.interfaces.relationship_lifecycle";
+
+pub fn install(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let selection = Selection::read(subject, parameters)?;
+    check_modules_are_there(subject, &selection)?;
+    Ok(graph::weave(subject, sequences(subject, &selection, Steps::install), Order::TargetsFirst))
+}
+
+pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let selection = Selection::read(subject, parameters)?;
+    let graph = graph::weave(subject, sequences(subject, &selection, Steps::uninstall), Order::SourcesFirst);
+    let ignore_failure = parameters.get("ignore_failure").and_then(|flag| flag.as_bool()) == Some(true);
+    Ok(TaskGraph { ignore_failure, ..graph })
+}
+
+/// Otherwise the outputs of the Module that was left out would be passed on as null.
+fn check_modules_are_there(subject: Subject, selection: &Selection) -> Result<()> {
+    let dependencies = graph::dependencies(subject).into_iter();
+    let unmet = dependencies.filter(|graph::Dependency { source, target, .. }| {
+        selection.has(*source)
+            && !selection.has(*target)
+            && subject.node(*target).is_a(MODULE_TYPE)
+            && subject.instances[*target].state != Started
+    });
+    Error::all(unmet.map(|dependency| {
+        let (source, target) = (&subject.node(dependency.source).id, &subject.node(dependency.target).id);
+        Error::new(format!("`{source}` depends on `{target}`, which is not installed"))
+            .help(format!("include `{target}` in the filters, or install it first"))
+    }))
+}
+
+fn sequences<'a>(
+    subject: Subject<'a>,
+    selection: &Selection,
+    fill: fn(&mut Steps<'a>, InstanceState),
+) -> Vec<Sequence> {
+    let mut steps = Steps {
+        subject,
+        positions: graph::positions(subject.instances),
+        instance: 0,
+        sequence: Sequence::default(),
+    };
+    (0..subject.instances.len())
+        .map(|instance| {
+            steps.instance = instance;
+            if selection.has(instance) {
+                fill(&mut steps, subject.instances[instance].state);
+            }
+            std::mem::take(&mut steps.sequence)
+        })
+        .collect()
+}
+
+struct Steps<'a> {
+    subject: Subject<'a>,
+    positions: HashMap<&'a str, usize>,
+    instance: usize,
+    sequence: Sequence,
+}
+
+impl Steps<'_> {
+    fn install(&mut self, state: InstanceState) {
+        let reached = match state {
+            Started => return,
+            // A delete has begun, so nothing can be taken to exist.
+            Deleting | Deleted => Uninitialized,
+            state => state,
+        };
+        if reached < Creating {
+            self.state(Initializing);
+            self.operation(VALIDATION, "create");
+            self.operation(LIFECYCLE, "precreate");
+        }
+        if reached < Created {
+            self.phase(Creating, "create", Some(Created));
+        }
+        if reached < Configured {
+            self.relationships("preconfigure", false);
+            self.phase(Configuring, "configure", Some(Configured));
+        }
+        self.relationships("postconfigure", false);
+        self.phase(Starting, "start", None);
+        self.operation(LIFECYCLE, "poststart");
+        self.operation(MONITORING, "start");
+        self.relationships("establish", false);
+        self.state(Started);
+    }
+
+    fn uninstall(&mut self, state: InstanceState) {
+        if !state.is_live() {
+            return;
+        }
+        if !matches!(state, Configured | Stopped | Deleting) {
+            self.state(Stopping);
+            self.operation(VALIDATION, "delete");
+            self.operation(MONITORING, "stop");
+            self.operation(LIFECYCLE, "prestop");
+            self.operation(LIFECYCLE, "stop");
+            self.state(Stopped);
+        }
+        self.relationships("unlink", true);
+        self.phase(Deleting, "delete", None);
+        self.operation(LIFECYCLE, "postdelete");
+        self.state(Deleted);
+    }
+
+    fn state(&mut self, state: InstanceState) {
+        self.sequence.then([Task::SetState { instance: self.instance, state }]);
+    }
+
+    fn operation(&mut self, interface: &str, name: &str) {
+        let task = self.task(interface, name);
+        self.sequence.then(task);
+    }
+
+    /// An operation that is not mapped skips its states too.
+    fn phase(&mut self, during: InstanceState, name: &str, after: Option<InstanceState>) {
+        if let Some(task) = self.task(LIFECYCLE, name) {
+            self.state(during);
+            self.sequence.then([task]);
+            after.into_iter().for_each(|state| self.state(state));
+        }
+    }
+
+    fn task(&self, interface: &str, name: &str) -> Option<Task> {
+        let name = format!("{interface}.{name}");
+        let operation = self.subject.node(self.instance).operations.get(&name)?;
+        Some(Task::run(self.instance, None, &name, operation.clone()))
+    }
+
+    /// One relationship after another, and the two ends of each at once.
+    fn relationships(&mut self, name: &str, reversed: bool) {
+        let name = format!("{RELATIONSHIP}.{name}");
+        let mut links: Vec<_> = self.subject.instances[self.instance].links.iter().collect();
+        if reversed {
+            links.reverse();
+        }
+        for link in links {
+            let relationship = &self.subject.node(self.instance).relationships[link.relationship];
+            let target = self.positions[link.target_id.as_str()];
+            let ends = [
+                (End::Source, &relationship.source_operations),
+                (End::Target, &relationship.target_operations),
+            ];
+            self.sequence.then(ends.into_iter().filter_map(|(end, operations)| {
+                Some(Task::run(self.instance, Some((target, end)), &name, operations.get(&name)?.clone()))
+            }));
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Turns a deployment and a workflow's parameters into a graph of tasks. Nothing here does I/O.
+
+mod graph;
+mod lifecycle;
+mod operations;
+mod selection;
+
+pub use graph::{Call, Task, TaskGraph};
+
+use crate::blueprint::{Node, Plan, Workflow};
+use crate::model::{Error, Instance, InstanceState, Map, Result};
+
+const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
+
+/// What a workflow is built from.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub plan: &'a Plan,
+    pub instances: &'a [Instance],
+}
+
+impl<'a> Subject<'a> {
+    fn node(&self, instance: usize) -> &'a Node {
+        &self.plan.nodes[&self.instances[instance].node_id]
+    }
+}
+
+type Build = fn(Subject, &Map) -> Result<TaskGraph>;
+
+/// Blueprints may declare these under other names, so a workflow is known by its mapping.
+fn builder(workflow: &Workflow) -> Result<Build> {
+    let (plugin, function) = workflow.mapping.rsplit_once('.').unwrap_or_default();
+    Ok(match (plugin, function) {
+        ("default_workflows.cloudify.plugins.workflows", "install") => lifecycle::install,
+        ("default_workflows.cloudify.plugins.workflows", "uninstall") => lifecycle::uninstall,
+        ("default_workflows.cloudify.plugins.workflows", "execute_operation") => {
+            operations::execute_operation
+        }
+        ("default_workflows.cloudify.plugins.workflows", "pull") => operations::pull,
+        ("tf.cloudify_tf.workflows", "refresh_resources") => operations::refresh,
+        ("tf.cloudify_tf.workflows", "reload_resources") => operations::reload,
+        _ => {
+            return Err(Error::new(format!("kedge cannot run `{}`", workflow.mapping))
+                .at(workflow.span.as_ref(), "declared here")
+                .help(
+                    "it runs the built-in workflows and the Terraform plugin's, and none written in Python",
+                ));
+        }
+    })
+}
+
+/// Every workflow of the plan that kedge cannot run.
+pub fn refusals(plan: &Plan) -> impl Iterator<Item = Error> {
+    plan.workflows
+        .iter()
+        .filter_map(|(name, workflow)| Some(builder(workflow).err()?.within(format!("workflow `{name}`"))))
+}
+
+/// `parameters` are complete and of their declared types.
+pub fn build(workflow: &Workflow, subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    builder(workflow)?(subject, parameters)
+}
+
+/// Cloudify's availability rules. The error says why not.
+pub fn check_available(workflow: &Workflow, subject: Subject) -> Result<()> {
+    let Some(rules) = &workflow.availability_rules else { return Ok(()) };
+    let listed = |rule: &str| -> Vec<&str> {
+        rules
+            .get(rule)
+            .into_iter()
+            .flat_map(|list| list.children())
+            .filter_map(|name| name.as_str())
+            .collect()
+    };
+    if rules.get("available").and_then(|flag| flag.as_bool()) == Some(false) {
+        return Err(Error::new("the blueprint switches it off with `available: false`"));
+    }
+    let required = listed("node_types_required");
+    if !required.is_empty()
+        && !subject.plan.nodes.values().any(|node| required.iter().any(|name| node.is_a(name)))
+    {
+        return Err(Error::new(format!("it needs a node of type {}", crate::model::listing(required))));
+    }
+    let states = || subject.instances.iter().map(|instance| instance.state);
+    let all_started = states().all(|state| state == InstanceState::Started);
+    let holds = |condition: &&str| match *condition {
+        "all" => all_started,
+        "none" => !states().any(|state| state == InstanceState::Started),
+        _ => !all_started && states().any(InstanceState::is_live),
+    };
+    let conditions = listed("node_instances_active");
+    match (conditions.is_empty() || conditions.iter().any(holds), states().any(InstanceState::is_live)) {
+        (true, _) => Ok(()),
+        (false, false) => {
+            Err(Error::new("the deployment is not installed").help("run the `install` workflow first"))
+        }
+        (false, true) => {
+            Err(Error::new(format!("it needs {} of the instances started", conditions.join(" or "))))
+        }
+    }
+}

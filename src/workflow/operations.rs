@@ -1,0 +1,133 @@
+//! The workflows that run one operation on each instance that has it, and change no instance's state.
+
+use super::graph::{self, Order, Sequence, Task, TaskGraph};
+use super::selection::Selection;
+use super::{LIFECYCLE, Subject};
+use crate::blueprint::{Node, Operation};
+use crate::model::{Error, InstanceState, Map, Result, Value, suggestion};
+use crate::plugin::MODULE_TYPE;
+
+struct Each<'a> {
+    operation: &'a str,
+    inputs: Map,
+    /// Whether `inputs` may replace those that the operation declares.
+    may_override: bool,
+    /// Whether the operation is only for Modules that an install has reached.
+    needs_applied_module: bool,
+}
+
+pub fn execute_operation(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let each = Each {
+        operation: parameters.get("operation").and_then(Value::as_str).unwrap_or_default(),
+        inputs: map(parameters, "operation_kwargs"),
+        may_override: flag(parameters, "allow_kwargs_override") == Some(true),
+        needs_applied_module: false,
+    };
+    each.build(subject, parameters)
+}
+
+pub fn pull(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    on_modules(&format!("{LIFECYCLE}.pull"), map(parameters, "operation_parms")).build(subject, parameters)
+}
+
+pub fn refresh(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    on_modules("terraform.refresh", Map::new()).build(subject, parameters)
+}
+
+pub fn reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    // A parameter left empty does not hide an input that the blueprint gives the operation.
+    let is_given = |value: &Value| match value.as_map() {
+        Some(entries) => !entries.is_empty(),
+        None => !value.is_null() && value.as_str() != Some("") && value.as_bool() != Some(false),
+    };
+    let mut inputs: Map = parameters.clone().into_iter().filter(|(_, value)| is_given(value)).collect();
+    inputs.remove("node_ids");
+    inputs.remove("node_instance_ids");
+    on_modules("terraform.reload", inputs).build(subject, parameters)
+}
+
+fn on_modules(operation: &str, inputs: Map) -> Each<'_> {
+    Each { operation, inputs, may_override: true, needs_applied_module: true }
+}
+
+impl Each<'_> {
+    fn build(&self, subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+        let selection = Selection::read(subject, parameters)?;
+        let (mut sequences, mut not_installed, mut found) = (Vec::new(), Vec::new(), false);
+        for (position, instance) in subject.instances.iter().enumerate() {
+            let node = subject.node(position);
+            let mut sequence = Sequence::default();
+            if let Some((name, operation)) = find(node, self.operation).filter(|_| selection.has(position)) {
+                found = true;
+                let reached = instance.state >= InstanceState::Configuring && instance.state.is_live();
+                if self.needs_applied_module && node.is_a(MODULE_TYPE) && !reached {
+                    not_installed.push(format!("`{}` is not installed", node.id));
+                } else {
+                    self.check_inputs(name, operation)?;
+                    sequence.then([Task::run(
+                        position,
+                        None,
+                        name,
+                        graph::with_inputs(operation, &self.inputs),
+                    )]);
+                }
+            }
+            sequences.push(sequence);
+        }
+        if !found && (selection.by_name || !self.needs_applied_module) {
+            return Err(self.nowhere(subject, &selection));
+        }
+        if selection.by_name {
+            Error::all(
+                not_installed
+                    .drain(..)
+                    .map(|problem| Error::new(problem).help("run the `install` workflow first")),
+            )?;
+        }
+        let ordered = flag(parameters, "run_by_dependency_order") != Some(false);
+        let graph = graph::weave(subject, sequences, if ordered { Order::TargetsFirst } else { Order::None });
+        Ok(TaskGraph {
+            notes: not_installed.iter().map(|problem| format!("{problem}, so it is left out")).collect(),
+            ..graph
+        })
+    }
+
+    fn check_inputs(&self, name: &str, operation: &Operation) -> Result<()> {
+        match self.inputs.names().find(|input| operation.inputs.contains(input)) {
+            Some(input) if !self.may_override => {
+                Err(Error::new(format!("`{name}` already has the input `{input}`"))
+                    .help("to replace it, add `-p allow_kwargs_override=true`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn nowhere(&self, subject: Subject, selection: &Selection) -> Error {
+        let selected = (0..subject.instances.len()).filter(|position| selection.has(*position));
+        let names: indexmap::IndexSet<&str> = selected
+            .flat_map(|position| subject.node(position).operations.keys())
+            .map(String::as_str)
+            .collect();
+        Error::new(format!("no selected node has the operation `{}`", self.operation)).help(suggestion(
+            self.operation,
+            names,
+            "operations",
+        ))
+    }
+}
+
+/// By its full name, or as in Cloudify by its last part, where only one interface has that.
+fn find<'a>(node: &'a Node, name: &str) -> Option<(&'a String, &'a Operation)> {
+    node.operations.get_key_value(name).or_else(|| {
+        let mut matching = node.operations.iter().filter(|(full, _)| full.rsplit('.').next() == Some(name));
+        matching.next().filter(|_| matching.next().is_none())
+    })
+}
+
+fn map(parameters: &Map, name: &str) -> Map {
+    parameters.get(name).and_then(Value::as_map).cloned().unwrap_or_default()
+}
+
+fn flag(parameters: &Map, name: &str) -> Option<bool> {
+    parameters.get(name)?.as_bool()
+}
