@@ -1,1 +1,22 @@
+//! Drives the built `kedge` against real Terraform, OpenTofu, git and a loopback web server.
+//!
+//! `make test` installs the engines and providers into `.tools/` first.
 
+#[macro_use]
+mod support;
+
+mod backends;
+mod bad_input;
+mod commands;
+mod engines;
+mod examples;
+mod failures;
+mod interruptions;
+mod lifecycle;
+mod order;
+mod refresh;
+mod reload;
+mod secrets;
+mod sources;
+mod terminal;
+mod values;

@@ -1,0 +1,169 @@
+//! Secrets reach the module, and nothing else.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::support::{Shell, keys, module};
+
+const MASK: &str = "**********";
+
+on_both_engines!(secrets_and_sensitive_outputs_flow_but_are_never_shown);
+
+fn secrets_and_sensitive_outputs_flow_but_are_never_shown(shell: Shell) {
+    shell.ok("kedge secrets create token -s t0ken-value");
+    let database = r#"
+        variable "token" {}
+        resource "random_password" "admin" {
+          length  = 24
+          special = false
+        }
+        resource "terraform_data" "copy" {
+          input = random_password.admin.result
+          provisioner "local-exec" { command = "echo got ${var.token} and $TOKEN" }
+        }
+        output "token" { value = "Bearer ${var.token}" }
+        output "password" {
+          value     = random_password.admin.result
+          sensitive = true
+        }"#;
+    shell.write("app/database/main.tf", database);
+    shell.write("app/web/main.tf", crate::support::FILE_MODULE);
+    let (token, password) = ("{get_secret: token}", "{get_attribute: [database, outputs, password, value]}");
+    shell.blueprint(&format!(
+        "{}{}outputs: {{password: {{value: {password}}}, url: {{value: {{concat: ['u:', {token}]}}}}}}",
+        module("database", &format!("source: {{location: database}}, variables: {{token: {token}}}, environment_variables: {{TOKEN: {token}}}")),
+        module("web", &format!("source: {{location: web}}, variables: {{content: {password}}}")),
+    ));
+    let mut shown = shell.ok("kedge install app -vv").says(&format!("got {MASK} and {MASK}")).all();
+    let password = shell.read("cloud/web");
+    assert_eq!(password.len(), 24);
+    shell.remove("cloud/web");
+    shown += &shell.workflow("refresh_terraform_resources -vv").all();
+    for command in [
+        "deployments outputs app",
+        "node-instances list",
+        "nodes get database -d app",
+        "secrets list",
+        "secrets get token",
+    ] {
+        shown += &shell.ok(&format!("kedge {command}; kedge {command} --json")).all();
+    }
+    shown += &shell.read("engine-calls");
+    for secret in [password.as_str(), "t0ken-value"] {
+        assert!(!shown.contains(secret), "{secret} is in:\n{shown}");
+        assert_eq!(shell.home_files_with(secret), [""; 0].map(std::path::PathBuf::from));
+    }
+    assert_eq!(shell.json("kedge deployments outputs app")["password"]["value"], MASK);
+    let revealed = shell.json("kedge deployments outputs app --show-secrets");
+    assert_eq!([&revealed["password"]["value"], &revealed["url"]["value"]], [&password, "u:t0ken-value"]);
+}
+
+#[test]
+fn a_failed_run_leaves_no_secret_in_its_error_or_on_disk() {
+    let shell = Shell::new();
+    shell.ok("kedge secrets create token -s t0ken-value");
+    let main = r#"
+        variable "token" {}
+        resource "terraform_data" "fails" {
+          provisioner "local-exec" { command = "echo ${var.token}; false" }
+        }"#;
+    shell.one_module(main, "variables: {token: {get_secret: token}}");
+    shell.fails("kedge install app").says("provisioner error").lacks("t0ken-value");
+    assert!(!format!("{} {:?}", shell.last_execution(), shell.last_events()).contains("t0ken-value"));
+    assert!(shell.home_files_with("t0ken-value").is_empty());
+}
+
+#[test]
+fn a_password_given_to_a_reload_or_as_an_input_is_masked() {
+    let (shell, server) = (Shell::new(), crate::support::http::Server::start());
+    server.put("/main.tf", crate::support::blueprints::says("hi"));
+    let source = format!("{{location: '{}', username: ci, password: PASSWORD}}", server.url("/main.tf"));
+    let web = module("web", &format!("source: {}", source.replace("PASSWORD", "{get_input: password}")));
+    shell.blueprint(&format!("{web}inputs: {{password: {{}}}}"));
+    shell.ok("kedge install app -i password=hunter2");
+    shell.write("reload.yaml", &format!("source: {}", source.replace("PASSWORD", "hunter3")));
+    shell.workflow("reload_terraform_template -p reload.yaml -v").lacks("hunter3");
+    assert_eq!(shell.last_execution()["parameters"]["source"]["password"], MASK);
+    assert_eq!(shell.json("kedge deployments inputs app"), json!({"password": MASK}));
+}
+
+#[test]
+fn a_destroy_falls_back_to_a_secret_that_has_been_rotated() {
+    let shell = Shell::new();
+    shell.write("valid", "old-key");
+    shell.ok("kedge secrets create key -f valid");
+    let main = r#"
+        variable "key" {
+          validation {
+            condition     = var.key == file("@ROOT@/valid")
+            error_message = "The key has expired."
+          }
+        }"#;
+    shell
+        .one_module(&format!("{main}{}", crate::support::FILE_MODULE), "variables: {key: {get_secret: key}}");
+    shell.ok("kedge install app");
+    shell.write("valid", "new-key");
+    shell.ok("kedge secrets update key -f valid");
+    shell.workflow("refresh_terraform_resources").says("trying the current ones");
+    shell.ok("kedge uninstall app");
+    assert_eq!(shell.cloud(), [""; 0]);
+}
+
+#[test]
+fn a_destroy_needs_no_secret_that_has_been_deleted() {
+    let shell = Shell::new();
+    shell.ok("kedge secrets create content -s hunter2");
+    shell.one_module(crate::support::FILE_MODULE, "variables: {content: {get_secret: content}}");
+    shell.ok("kedge install app && kedge secrets delete content");
+    shell
+        .fails("kedge executions start reload_terraform_template -d app")
+        .says("kedge secrets create content");
+    shell.ok("kedge uninstall app");
+    assert_eq!(shell.cloud(), [""; 0]);
+}
+
+#[test]
+fn secrets_are_created_changed_moved_and_deleted() {
+    let shell = Shell::new();
+    shell.ok(r#"kedge secrets create token -s "-it's; one" && kedge secrets create login --dict -s '{"user": "ci"}'"#);
+    shell.fails("kedge secrets create token -s two").says("add `-u`");
+    shell.fails("kedge secrets create zones --list -s two").says("not a JSON array");
+    shell.fails("kedge secrets update tokne -s two").says("did you mean `token`?");
+    assert_eq!(shell.json("kedge secrets get token")["value"], MASK);
+    assert_eq!(shell.json("kedge secrets get token --show-secrets")["value"], "-it's; one");
+    shell.ok("printf two | kedge secrets create token -u -f /dev/stdin");
+    assert_eq!(
+        keys(&shell.json("kedge secrets list")[0]),
+        [
+            "created_at",
+            "created_by",
+            "is_hidden_value",
+            "key",
+            "provider_name",
+            "tenant_name",
+            "updated_at",
+            "visibility"
+        ]
+    );
+
+    shell.ok("kedge secrets export --non-encrypted && kedge secrets delete login && kedge secrets update token -s three");
+    shell.ok("kedge secrets import -i secrets.json").says("Imported 1 secret. Kept `token`");
+    assert_eq!(shell.json("kedge secrets get login --show-secrets")["value"], json!({"user": "ci"}));
+    shell.ok("kedge secrets import -i secrets.json --override-collisions");
+    assert_eq!(shell.json("kedge secrets get token --show-secrets")["value"], "two");
+}
+
+#[test]
+fn the_home_is_private_and_opens_only_with_its_key() {
+    let shell = Shell::new();
+    shell.ok("kedge secrets create token -s hunter2");
+    let mode = |path: &str| std::fs::metadata(shell.path(path)).unwrap().permissions().mode() & 0o777;
+    assert_eq!([mode("home"), mode("home/kedge.db"), mode("home/secret.key")], [0o700, 0o600, 0o600]);
+    shell
+        .fails("KEDGE_SECRET_KEY=other kedge secrets list")
+        .says("the key in KEDGE_SECRET_KEY is not the one");
+    shell.ok("mv home/secret.key key");
+    shell.fails("kedge secrets list").says("secret.key is missing");
+    shell.ok("KEDGE_SECRET_KEY=$(cat key) kedge secrets get token --show-secrets").says("hunter2");
+}

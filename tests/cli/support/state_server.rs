@@ -1,0 +1,56 @@
+//! A server for Terraform's `http` backend, on the loopback interface.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use tiny_http::{Method, Response};
+
+pub struct StateServer {
+    listener: Arc<tiny_http::Server>,
+    states: Arc<Mutex<HashMap<String, String>>>,
+}
+
+impl StateServer {
+    pub fn start() -> Self {
+        let server = Self {
+            listener: Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap()),
+            states: Arc::default(),
+        };
+        let (listener, states) = (server.listener.clone(), server.states.clone());
+        std::thread::spawn(move || {
+            for mut request in listener.incoming_requests() {
+                let mut states = states.lock().unwrap();
+                let path = request.url().to_owned();
+                let logged_in = request.headers().iter().any(|header| header.field.equiv("Authorization"));
+                if *request.method() == Method::Post {
+                    states.insert(path.clone(), std::io::read_to_string(request.as_reader()).unwrap());
+                }
+                let response = match states.get(&path) {
+                    _ if path.starts_with("/private") && !logged_in => {
+                        Response::from_string("").with_status_code(401)
+                    }
+                    Some(state) => Response::from_string(state),
+                    None => Response::from_string("").with_status_code(404),
+                };
+                request.respond(response).ok();
+            }
+        });
+        server
+    }
+
+    /// A path under `/private` needs a login.
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.listener.server_addr())
+    }
+
+    pub fn resources(&self, path: &str) -> usize {
+        let state: serde_json::Value = serde_json::from_str(&self.states.lock().unwrap()[path]).unwrap();
+        state["resources"].as_array().unwrap().len()
+    }
+}
+
+impl Drop for StateServer {
+    fn drop(&mut self) {
+        self.listener.unblock();
+    }
+}
