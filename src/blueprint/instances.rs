@@ -32,7 +32,12 @@ impl Plan {
                     }
                     links.extend(targets.map(|target| (place, target)));
                 }
-                instances.push(PlannedInstance { node_id: node.id.clone(), links });
+                instances.push(PlannedInstance {
+                    node_id: node.id.clone(),
+                    links,
+                    index: number + 1,
+                    groups: Vec::new(),
+                });
             }
         }
         Ok(instances)

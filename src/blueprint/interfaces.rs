@@ -90,6 +90,7 @@ fn for_each_operation(owner: &Record, key: &str, mut take: impl FnMut(String, Op
 fn running(implementation: Option<&Value>) -> Operation {
     Operation {
         implementation: implementation.and_then(Value::as_str).unwrap_or_default().to_owned(),
+        namespace: String::new(),
         inputs: Map::new(),
         max_retries: None,
         retry_interval: None,
@@ -132,6 +133,7 @@ fn adjusts(own: &Operation, inherited: &Operation) -> bool {
 fn laid_over(own: &Operation, inherited: &Operation) -> Operation {
     Operation {
         implementation: inherited.implementation.clone(),
+        namespace: String::new(),
         inputs: own.inputs.clone(),
         max_retries: own.max_retries.or(inherited.max_retries),
         retry_interval: own.retry_interval.or(inherited.retry_interval),

@@ -71,6 +71,7 @@ impl Blueprint {
             workflows: workflows::read(&document, &types.data, &plugins),
             labels: outputs::read_labels(&document),
             blueprint_labels: outputs::read_blueprint_labels(&document),
+            ..Plan::default()
         };
         let defaults = inputs.values().filter_map(|input| input.default.as_ref());
         functions::check_written(resolve::values(&written).chain(defaults), reader);

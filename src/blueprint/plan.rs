@@ -6,8 +6,9 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::problems::unsupported;
 use super::schema::{DataTypes, even_null};
-use crate::model::{Map, Span, Value};
+use crate::model::{Error, Map, Span, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -21,6 +22,46 @@ pub struct Plan {
     /// Label name to its values.
     pub labels: IndexMap<String, Vec<Value>>,
     pub blueprint_labels: IndexMap<String, Vec<Value>>,
+    #[serde(default)]
+    pub groups: IndexMap<String, Group>,
+    /// The groups that a scaling policy targets.
+    #[serde(default)]
+    pub scaling_groups: IndexMap<String, ScalingGroup>,
+    #[serde(default)]
+    pub deployment_settings: DeploymentSettings,
+    /// Functions in these stay as written.
+    #[serde(default)]
+    pub resource_tags: Map,
+    /// Valid parts of the blueprint that only a Cloudify manager acts on, each with its place.
+    #[serde(skip)]
+    pub(super) for_a_manager: Vec<(String, Option<Span>)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Group {
+    /// Nodes and other groups.
+    pub members: Vec<String>,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScalingGroup {
+    /// Leaves out a member that is inside another.
+    pub members: Vec<String>,
+    /// Those of `default_instances`, `min_instances` and `max_instances` that the policy gives.
+    pub scalable: Map,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DeploymentSettings {
+    pub display_name: Option<Value>,
+    pub id_template: Option<Value>,
+    pub default_groups: Vec<Value>,
+    /// As written, but an absolute `since` or `until` is `YYYY-MM-DD HH:MM:SS` in UTC.
+    pub default_schedules: Map,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,6 +101,9 @@ pub type Operations = IndexMap<String, Operation>;
 pub struct Operation {
     /// As written: `PLUGIN.module.function`, or a script's path, URL or text.
     pub implementation: String,
+    /// What imports put before the plugin's name, such as `a--b--`. Empty for a script.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
     pub inputs: Map,
     pub max_retries: Option<i64>,
     /// Seconds.
@@ -86,6 +130,9 @@ pub struct Output {
 pub struct Workflow {
     /// As written: `PLUGIN.module.function`, or a script's path.
     pub mapping: String,
+    /// What imports put before the plugin's name, such as `a--b--`. Empty for a script.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
     pub parameters: IndexMap<String, Parameter>,
     pub is_cascading: bool,
     pub availability_rules: Option<Value>,
@@ -117,6 +164,32 @@ pub struct PlannedInstance {
     pub node_id: String,
     /// For each link: the place in the node's `relationships`, and the target instance.
     pub links: Vec<(usize, usize)>,
+    /// Among the node's instances, counted from 1.
+    pub index: usize,
+    /// Each scaling group that it is in, innermost first, and which of that group's instances in the
+    /// whole deployment, counted from 0.
+    pub groups: Vec<(String, usize)>,
+}
+
+impl Plan {
+    /// What the language accepts but only a Cloudify manager acts on, each as an error at its place.
+    pub fn needs_of_a_manager(&self) -> Vec<Error> {
+        self.for_a_manager.iter().map(|(what, span)| unsupported(what, span.as_ref())).collect()
+    }
+}
+
+impl Operation {
+    /// `tf.cloudify_tf.tasks.apply`, whichever namespace the plugin was imported under.
+    pub fn plain_implementation(&self) -> &str {
+        self.implementation.strip_prefix(&self.namespace).unwrap_or(&self.implementation)
+    }
+}
+
+impl Workflow {
+    /// The mapping, whichever namespace its plugin was imported under.
+    pub fn plain_mapping(&self) -> &str {
+        self.mapping.strip_prefix(&self.namespace).unwrap_or(&self.mapping)
+    }
 }
 
 impl Node {

@@ -20,6 +20,7 @@ pub fn resolve(written: &Plan, inputs: Map, problems: &Problems) -> Plan {
         labels: labels(&written.labels, &mut early),
         blueprint_labels: written.blueprint_labels.clone(),
         inputs: inputs.clone(),
+        ..Plan::default()
     };
     topology::check_relationships(&plan, problems);
     topology::add_reads(&mut plan);
@@ -47,6 +48,26 @@ impl Plan {
             });
         }
         named.into_iter().collect()
+    }
+
+    /// The deployment that each `get_capability` reads. It may itself be a runtime function.
+    pub fn deployments_read(&self) -> Vec<Value> {
+        let mut read = Vec::new();
+        for value in values(self).chain(self.inputs.values()).chain(self.resource_tags.values()) {
+            any_call(value, &mut |call| {
+                if call.function == Function::GetCapability {
+                    read.extend(call.arguments().first().cloned());
+                }
+                false
+            });
+        }
+        read
+    }
+
+    /// Whether `get_environment_capability` is used anywhere.
+    pub fn reads_environment(&self) -> bool {
+        let mut all = values(self).chain(self.inputs.values()).chain(self.resource_tags.values());
+        all.any(|value| any_call(value, &mut |call| call.function == Function::GetEnvironmentCapability))
     }
 }
 

@@ -31,6 +31,7 @@ pub fn read(document: &Record, data_types: &DataTypes, plugins: &Plugins) -> Ind
 fn mapped_to(mapping: &Value) -> Workflow {
     Workflow {
         mapping: mapping.as_str().unwrap_or_default().to_owned(),
+        namespace: String::new(),
         parameters: IndexMap::new(),
         is_cascading: false,
         availability_rules: None,

@@ -9,6 +9,7 @@ mod events;
 mod listing;
 mod options;
 mod output;
+mod plan_json;
 mod progress;
 mod running;
 

@@ -40,11 +40,11 @@ impl Deployment {
 
     pub(super) fn reference(&self, instance: usize) -> InstanceRef {
         let Instance { id, node_id, .. } = &self.instances[instance];
-        InstanceRef { id: id.clone(), node_id: node_id.clone() }
+        InstanceRef { id: id.clone(), node_id: node_id.clone(), index: 1 }
     }
 
     pub(super) fn origin(&self, instance: usize) -> Origin {
-        let InstanceRef { id, node_id } = self.reference(instance);
+        let InstanceRef { id, node_id, .. } = self.reference(instance);
         Origin { node_id, instance_id: id, operation: None, between: None }
     }
 }

@@ -32,6 +32,30 @@ impl Runtime for StoredRuntime<'_> {
         self.store.runtime_property(self.deployment.key, instance_id, name)
     }
 
+    fn instances(&self, _: &str) -> Result<Vec<InstanceRef>> {
+        Ok(Vec::new())
+    }
+
+    fn capability(&self, _: &str, _: &str) -> Result<Value> {
+        Ok(Value::unknown())
+    }
+
+    fn group_members(&self, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn label(&self, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn system(&self, _: &str, _: &str) -> Result<Value> {
+        Ok(Value::unknown())
+    }
+
+    fn consumers(&self) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
+    }
+
     fn secret(&self, key: &str) -> Result<Value> {
         let secret = self.store.secret(key)?.ok_or_else(|| {
             Error::new(format!("there is no secret `{key}`"))
@@ -74,11 +98,35 @@ pub struct Unknowns;
 
 impl Runtime for Unknowns {
     fn instance(&self, reference: &str) -> Result<Option<InstanceRef>> {
-        Ok(Some(InstanceRef { id: reference.to_owned(), node_id: reference.to_owned() }))
+        Ok(Some(InstanceRef { id: reference.to_owned(), node_id: reference.to_owned(), index: 1 }))
     }
 
     fn runtime_property(&self, _: &str, _: &str) -> Result<Option<Value>> {
         Ok(Some(Value::unknown()))
+    }
+
+    fn instances(&self, _: &str) -> Result<Vec<InstanceRef>> {
+        Ok(Vec::new())
+    }
+
+    fn capability(&self, _: &str, _: &str) -> Result<Value> {
+        Ok(Value::unknown())
+    }
+
+    fn group_members(&self, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn label(&self, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn system(&self, _: &str, _: &str) -> Result<Value> {
+        Ok(Value::unknown())
+    }
+
+    fn consumers(&self) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
     }
 
     fn secret(&self, _: &str) -> Result<Value> {

@@ -136,6 +136,10 @@ impl Resolver for BlueprintFiles {
         is_inside(path) && self.root.join(path).is_file()
     }
 
+    fn stored_blueprint(&self, id: &str) -> Result<String> {
+        Err(Error::new(format!("there is no blueprint `{id}`")))
+    }
+
     fn fetch(&self, url: &str) -> Result<Vec<u8>> {
         self.remembering(url, || self.fetcher.as_ref().map(|fetcher| fetcher.read(url, &())).transpose())?
             .ok_or_else(|| {

@@ -12,7 +12,7 @@ pub fn check(plan: &Plan) -> Result<()> {
 }
 
 fn known_properties(plan: &Plan, node: &Node) -> Map {
-    let own = InstanceRef { id: node.id.clone(), node_id: node.id.clone() };
+    let own = InstanceRef { id: node.id.clone(), node_id: node.id.clone(), index: 1 };
     let known =
         |value| blueprint::evaluate(value, plan, Some(&own), &Unknowns).unwrap_or_else(|_| Value::unknown());
     node.properties.iter().map(|(name, value)| (name.clone(), known(value))).collect()

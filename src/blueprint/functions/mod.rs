@@ -31,6 +31,8 @@ pub enum Function {
     GetProperty,
     GetAttribute,
     GetSecret,
+    GetCapability,
+    GetEnvironmentCapability,
     Pure(Pure),
     Unsupported,
 }
@@ -61,12 +63,10 @@ impl Function {
             "string_split" => Self::Pure(Pure::Split),
             "string_lower" => Self::Pure(Pure::Lower),
             "string_upper" => Self::Pure(Pure::Upper),
-            "get_attributes_dict" | "get_attributes_list" | "get_capability" | "get_consumers" => {
-                Self::Unsupported
-            }
-            "get_environment_capability" | "get_group_capability" | "get_label" | "get_sys" => {
-                Self::Unsupported
-            }
+            "get_attributes_dict" | "get_attributes_list" | "get_consumers" => Self::Unsupported,
+            "get_capability" => Self::GetCapability,
+            "get_environment_capability" => Self::GetEnvironmentCapability,
+            "get_group_capability" | "get_label" | "get_sys" => Self::Unsupported,
             _ => return None,
         })
     }
@@ -84,7 +84,7 @@ impl Function {
             Self::Pure(Pure::Replace) => (false, Some(3..=4), "`[TEXT, OLD, NEW]`, and optionally a count"),
             Self::Pure(Pure::Split) => (false, Some(2..=3), "`[TEXT, SEPARATOR]`, and optionally an index"),
             Self::Pure(Pure::Lower | Pure::Upper) => (true, None, "one text"),
-            Self::Unsupported => return None,
+            Self::Unsupported | Self::GetCapability | Self::GetEnvironmentCapability => return None,
         };
         Some(Signature { alone, listed, usage })
     }
@@ -126,6 +126,10 @@ impl<'a> Call<'a> {
     pub fn subject(&self) -> Option<&'a str> {
         let first = self.arguments.as_list().map_or(Some(self.arguments), <[Value]>::first)?;
         first.as_str().filter(|_| !first.secret)
+    }
+
+    pub fn arguments(&self) -> &'a [Value] {
+        self.arguments.as_list().unwrap_or(std::slice::from_ref(self.arguments))
     }
 
     fn check_signature(&self) -> Result<()> {

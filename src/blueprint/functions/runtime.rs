@@ -16,12 +16,29 @@ pub trait Runtime {
     /// `None` if unset, and unknown if it may yet be set.
     fn runtime_property(&self, instance_id: &str, name: &str) -> Result<Option<Value>>;
     fn secret(&self, key: &str) -> Result<Value>;
+    fn instances(&self, node_id: &str) -> Result<Vec<InstanceRef>>;
+    /// A capability of another deployment, evaluated.
+    fn capability(&self, deployment_id: &str, name: &str) -> Result<Value>;
+    /// The ids of the deployments in a group.
+    fn group_members(&self, group_id: &str) -> Result<Vec<String>>;
+    /// The values of one of this deployment's labels; none if there is no such label.
+    fn label(&self, key: &str) -> Result<Vec<String>>;
+    /// What `get_sys` reads.
+    fn system(&self, entity: &str, property: &str) -> Result<Value>;
+    /// The id and display name of each deployment that uses this one.
+    fn consumers(&self) -> Result<Vec<(String, String)>>;
+    /// True for the runtime that checks a blueprint: every runtime function is then unknown.
+    fn knows_nothing(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct InstanceRef {
     pub id: String,
     pub node_id: String,
+    /// What the attribute `node_instance_index` gives.
+    pub index: usize,
 }
 
 /// `value` with every function replaced by its result. `own` is the instance that `SELF` means.

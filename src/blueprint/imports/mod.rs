@@ -26,6 +26,9 @@ pub trait Resolver {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>>;
     fn exists(&self, path: &str) -> bool;
     fn fetch(&self, url: &str) -> Result<Vec<u8>>;
+    /// For `blueprint:ID`: the name of that stored blueprint's main file. Its files are then read, and
+    /// tested with `exists`, as `blueprint:ID/relative/path`.
+    fn stored_blueprint(&self, id: &str) -> Result<String>;
 }
 
 /// The blueprint's version and its joined sections. If a file cannot be read this fails with all of

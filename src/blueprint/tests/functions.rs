@@ -9,12 +9,36 @@ struct Stored(Map);
 
 impl Runtime for Stored {
     fn instance(&self, reference: &str) -> Result<Option<InstanceRef>> {
-        Ok(Some(InstanceRef { id: reference.to_owned(), node_id: reference.to_owned() }))
+        Ok(Some(InstanceRef { id: reference.to_owned(), node_id: reference.to_owned(), index: 1 }))
     }
 
     fn runtime_property(&self, instance_id: &str, name: &str) -> Result<Option<Value>> {
         let stored = self.0.get(instance_id).and_then(|properties| properties.get(name)).cloned();
         Ok(stored.or_else(|| (instance_id == "later").then(Value::unknown)))
+    }
+
+    fn instances(&self, _: &str) -> Result<Vec<InstanceRef>> {
+        Ok(Vec::new())
+    }
+
+    fn capability(&self, _: &str, _: &str) -> Result<Value> {
+        Ok(Value::unknown())
+    }
+
+    fn group_members(&self, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn label(&self, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn system(&self, _: &str, _: &str) -> Result<Value> {
+        Ok(Value::unknown())
+    }
+
+    fn consumers(&self) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
     }
 
     fn secret(&self, key: &str) -> Result<Value> {

@@ -22,6 +22,10 @@ impl Resolver for Files<'_> {
     fn fetch(&self, url: &str) -> Result<Vec<u8>> {
         self.read(url)?.ok_or_else(|| Error::new(format!("cannot fetch {url}")))
     }
+
+    fn stored_blueprint(&self, _: &str) -> Result<String> {
+        Ok("main.yaml".to_owned())
+    }
 }
 
 /// Loads `body` after three lines that import the standard types and define the node type `T`.
