@@ -19,6 +19,9 @@ pub struct RunOptions {
     /// Accept parameters that the workflow does not declare
     #[arg(long)]
     allow_custom_parameters: bool,
+    /// Uninstall even if other deployments use this one
+    #[arg(short, long)]
+    pub force: bool,
     /// Cancel the execution after this many seconds [default: never]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<u32>,
@@ -42,7 +45,12 @@ pub struct EventOptions {
 impl RunOptions {
     pub fn start(&self, workflow_id: String) -> Result<Start> {
         let parameters = arguments::read("-p", &self.parameters)?;
-        Ok(Start { workflow_id, parameters, allow_custom_parameters: self.allow_custom_parameters })
+        Ok(Start {
+            workflow_id,
+            parameters,
+            allow_custom_parameters: self.allow_custom_parameters,
+            force: self.force,
+        })
     }
 
     /// An error unless the workflow succeeds.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Job;
 use super::host::LocalHost;
-use super::runtime::StoredRuntime;
+use super::runtime::{StoredRuntime, View};
 use crate::blueprint::{self, Operation};
 use crate::model::{
     Error, ErrorKind, Event, EventKind, Host, Map, Origin, Outcome, Purpose, Request, Result, Value,
@@ -48,7 +48,7 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<()> {
         };
         job.observer.event(&ending);
         let stored = job.store.finish_operation(
-            job.deployment.key,
+            job.deployment.stored.key,
             &id(own),
             &runtime_properties,
             &job.execution_id,
@@ -95,7 +95,7 @@ fn request(job: &Job, purpose: Purpose, call: &Call) -> Result<Request> {
         deployment,
         source: Some(call.instance),
         target: call.link.map(|(target, _)| target),
-        ahead_of_run: purpose == Purpose::Prepare,
+        view: if purpose == Purpose::Prepare { View::AheadOfRun } else { View::Now },
     };
     let evaluate = |values: &Map, instance: usize| {
         let (own, mut errors) = (deployment.reference(instance), Vec::new());
@@ -118,15 +118,15 @@ fn request(job: &Job, purpose: Purpose, call: &Call) -> Result<Request> {
     Ok(Request {
         purpose,
         execution_id: job.execution_id.clone(),
-        deployment: deployment.key,
-        implementation: call.operation.implementation.clone(),
+        deployment: deployment.stored.key,
+        implementation: call.operation.plain_implementation().to_owned(),
         properties,
         unresolved: resolved.err(),
         peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
         inputs: strictly(&call.operation.inputs, own)?,
-        blueprint: deployment.blueprint.clone(),
-        state: store.latest_state(deployment.key, &instance_id)?.map(|state| state.blob),
-        record: store.record(deployment.key, &instance_id)?,
+        blueprint: deployment.stored.details.archive.clone(),
+        state: store.latest_state(deployment.stored.key, &instance_id)?.map(|state| state.blob),
+        record: store.record(deployment.stored.key, &instance_id)?,
         instance_id,
     })
 }

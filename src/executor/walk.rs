@@ -113,7 +113,7 @@ impl<'a> Walk<'a> {
         let Job { store, deployment, execution_id, observer, .. } = self.job;
         let id = &deployment.instances[instance].id;
         if state == InstanceState::Deleted
-            && let left @ 1.. = store.resource_count(deployment.key, id)?
+            && let left @ 1.. = store.resource_count(deployment.stored.key, id)?
         {
             return Err(Error::new(format!(
                 "it still has {}, so it does not count as deleted",
@@ -126,7 +126,7 @@ impl<'a> Walk<'a> {
             format!("Node instance {state}"),
         );
         observer.event(&event);
-        store.set_instance_state(deployment.key, id, state, execution_id, &event)
+        store.set_instance_state(deployment.stored.key, id, state, execution_id, &event)
     }
 
     fn complete(&mut self, task: NodeIndex, result: Result<()>) {

@@ -11,29 +11,33 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::Home;
 use crate::blueprint::{Blueprint, Resolver};
 use crate::model::{Context, Error, Result, suggestion, without_password};
-use crate::source::{Fetcher, Spec, archive};
-use crate::store::BlueprintDetails;
+use crate::source::{Spec, archive};
+use crate::store::{BlueprintDetails, Store};
 
 const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
+const STORED: &str = "blueprint:";
 
-pub struct BlueprintFiles {
+pub struct BlueprintFiles<'a> {
+    home: &'a Home,
     pub root: PathBuf,
     pub main_file: String,
     /// The id that `cfy` would give it.
     pub default_id: String,
     /// What was imported from beyond the folder, by URL or path, in base64.
     fetched_imports: RefCell<BTreeMap<String, String>>,
-    /// None for a stored blueprint, which reads nothing that was not stored with it.
-    fetcher: Option<Fetcher>,
+    /// A stored blueprint reads nothing that was not stored with it.
+    is_stored: bool,
+    /// Those that `blueprint:` imports name, by id.
+    imported_blueprints: RefCell<BTreeMap<String, Self>>,
     /// Only a blueprint in the user's own folder may import files from beyond it.
     is_local: bool,
     _temporary_folder: Option<Box<dyn Any>>,
 }
 
-impl BlueprintFiles {
+impl<'a> BlueprintFiles<'a> {
     /// `location` is a YAML file, a folder, or an archive by path or URL.
-    pub fn open(home: &Home, location: &str, main_file: Option<&str>) -> Result<Self> {
-        let fetcher = home.site.fetcher.clone();
+    pub fn open(home: &'a Home, location: &str, main_file: Option<&str>) -> Result<Self> {
+        let fetcher = &home.site.fetcher;
         let is_url = location.contains("://");
         let path = if is_url { PathBuf::from(location) } else { existing(Path::new(location))? };
         let mut temporary_folder = None;
@@ -68,13 +72,15 @@ impl BlueprintFiles {
             main_file: main,
             default_id: default_id(&name, main_file),
             fetched_imports: RefCell::default(),
-            fetcher: Some(fetcher),
+            home,
+            is_stored: false,
+            imported_blueprints: RefCell::default(),
             is_local: temporary_folder.is_none(),
             _temporary_folder: temporary_folder,
         })
     }
 
-    pub fn stored(home: &Home, id: &str, content: &[u8], details: &BlueprintDetails) -> Result<Self> {
+    pub fn stored(home: &'a Home, id: &str, content: &[u8], details: &BlueprintDetails) -> Result<Self> {
         let folder = home.site.fetcher.temp_dir()?;
         archive::unpack(Cursor::new(content), folder.path())?;
         Ok(Self {
@@ -82,7 +88,9 @@ impl BlueprintFiles {
             main_file: details.main_file.clone(),
             default_id: id.to_owned(),
             fetched_imports: RefCell::new(details.fetched_imports.clone()),
-            fetcher: None,
+            home,
+            is_stored: true,
+            imported_blueprints: RefCell::default(),
             is_local: false,
             _temporary_folder: Some(Box::new(folder)),
         })
@@ -97,10 +105,10 @@ impl BlueprintFiles {
     }
 
     /// Whether a path in the folder is part of the blueprint. A home inside it is not.
-    pub fn keeps(&self, home: &Home, relative: &Path) -> bool {
+    pub fn keeps(&self, relative: &Path) -> bool {
         !relative.ends_with(".git")
             && !relative.ends_with(".terraform")
-            && self.root.join(relative) != home.site.home
+            && self.root.join(relative) != self.home.site.home
     }
 
     fn remembering(
@@ -118,14 +126,38 @@ impl BlueprintFiles {
         Ok(content)
     }
 
+    /// The database is opened only here, so that checking a blueprint seldom needs it or its key.
+    fn with_imported(
+        &self,
+        id: &str,
+        read: impl FnOnce(&Self) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Option<Vec<u8>>> {
+        if self.is_stored {
+            return Ok(None);
+        }
+        let mut imported = self.imported_blueprints.borrow_mut();
+        if !imported.contains_key(id) {
+            let store = Store::open(&self.home.site.home)?;
+            let stored = store.existing_blueprint(id)?;
+            imported.insert(
+                id.to_owned(),
+                Self::stored(self.home, id, &store.blob(&stored.archive)?, &stored.details)?,
+            );
+        }
+        read(&imported[id])
+    }
+
     fn read_file(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let file = self.root.join(path);
         file.is_file().then(|| fs::read(file).context(|| format!("cannot read {path}"))).transpose()
     }
 }
 
-impl Resolver for BlueprintFiles {
+impl Resolver for BlueprintFiles<'_> {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        if let Some((id, inside)) = path.strip_prefix(STORED).and_then(|rest| rest.split_once('/')) {
+            return self.remembering(path, || self.with_imported(id, |files| files.read(inside)));
+        }
         if is_inside(path) {
             return self.read_file(path);
         }
@@ -133,16 +165,28 @@ impl Resolver for BlueprintFiles {
     }
 
     fn exists(&self, path: &str) -> bool {
+        if path.starts_with(STORED) {
+            return matches!(self.read(path), Ok(Some(_)));
+        }
         is_inside(path) && self.root.join(path).is_file()
     }
 
-    fn fetch(&self, url: &str) -> Result<Vec<u8>> {
-        self.remembering(url, || self.fetcher.as_ref().map(|fetcher| fetcher.read(url, &())).transpose())?
-            .ok_or_else(|| {
-                Error::new(format!("{} was not stored with the blueprint", without_password(url)))
-                    .help("upload it again")
-            })
+    fn stored_blueprint(&self, id: &str) -> Result<String> {
+        let main_file = self.remembering(&format!("{STORED}{id}"), || {
+            self.with_imported(id, |files| Ok(Some(files.main_file.clone().into_bytes())))
+        })?;
+        Ok(String::from_utf8_lossy(&main_file.ok_or_else(|| not_stored(id))?).into_owned())
     }
+
+    fn fetch(&self, url: &str) -> Result<Vec<u8>> {
+        self.remembering(url, || (!self.is_stored).then(|| self.home.fetch_import(url)).transpose())?
+            .ok_or_else(|| not_stored(url))
+    }
+}
+
+fn not_stored(import: &str) -> Error {
+    Error::new(format!("{} was not stored with the blueprint", without_password(import)))
+        .help("upload it again")
 }
 
 fn is_inside(path: &str) -> bool {

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::arguments::{self, Arguments};
 use super::blueprint_files::BlueprintFiles;
-use super::{Home, Manager, not_found, runnable};
-use crate::blueprint::Blueprint;
+use super::{Home, Manager, runnable};
+use crate::blueprint::{Blueprint, Plan};
 use crate::model::{Error, Result, Reveal, Value, check_id, listing};
 use crate::source::archive;
 use crate::store::{BlueprintDetails, StoredBlueprint};
@@ -26,6 +27,18 @@ pub(super) struct Checked {
 }
 
 impl Home {
+    /// Checks the language alone. Without `inputs`, whatever depends on one is unknown.
+    pub fn inspect(
+        &self,
+        location: &str,
+        main_file: Option<&str>,
+        inputs: Option<&Arguments>,
+    ) -> Result<Plan> {
+        let blueprint = BlueprintFiles::open(self, location, main_file)?.load()?;
+        let Some(inputs) = inputs else { return Ok(blueprint.outline().clone()) };
+        blueprint.plan(arguments::typed(inputs, blueprint.inputs())?)
+    }
+
     /// Checks the language, and that kedge can run all that the blueprint asks for.
     pub fn validate(&self, location: &str, main_file: Option<&str>) -> Result<Blueprint> {
         checked(&BlueprintFiles::open(self, location, main_file)?)
@@ -41,7 +54,7 @@ impl Home {
         let files = BlueprintFiles::open(self, location, main_file)?;
         let output = output(&files.default_id);
         let earlier_package = output.canonicalize().ok();
-        let keep = |path: &Path| files.keeps(self, path) && Some(files.root.join(path)) != earlier_package;
+        let keep = |path: &Path| files.keeps(path) && Some(files.root.join(path)) != earlier_package;
         Ok((output, archive::pack_tar_gz(&files.root, &files.default_id, &keep)?))
     }
 }
@@ -71,7 +84,7 @@ impl Manager {
             visibility: upload.visibility.clone(),
             created_by: self.user.clone(),
         };
-        let archive = archive::pack(&files.root, &|path| files.keeps(&self.home, path))?;
+        let archive = archive::pack(&files.root, &|path| files.keeps(path))?;
         Ok(Checked { id, blueprint, archive, details })
     }
 
@@ -91,16 +104,7 @@ impl Manager {
     }
 
     pub fn blueprint(&self, id: &str) -> Result<StoredBlueprint> {
-        self.store.blueprint(id)?.map_or_else(
-            || {
-                Err(not_found(
-                    "blueprint",
-                    id,
-                    &self.blueprints()?.into_iter().map(|known| known.id).collect::<Vec<_>>(),
-                ))
-            },
-            Ok,
-        )
+        self.store.existing_blueprint(id)
     }
 
     pub fn load_blueprint(&self, stored: &StoredBlueprint) -> Result<Blueprint> {
@@ -121,7 +125,7 @@ impl Manager {
         }
     }
 
-    fn files_of(&self, stored: &StoredBlueprint) -> Result<BlueprintFiles> {
+    fn files_of(&self, stored: &StoredBlueprint) -> Result<BlueprintFiles<'_>> {
         BlueprintFiles::stored(&self.home, &stored.id, &self.store.blob(&stored.archive)?, &stored.details)
     }
 }

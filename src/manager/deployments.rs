@@ -1,29 +1,14 @@
-//! Creating, reading and deleting deployments.
-
-use std::collections::HashSet;
+//! Reading and deleting deployments.
 
 use indexmap::IndexMap;
 
-use super::arguments::{self, Arguments};
-use super::blueprints::with_labels;
-use super::{Manager, not_found, runnable};
-use crate::blueprint::{self, Blueprint, Output, Plan, PlannedInstance};
-use crate::executor::{Deployment, StoredRuntime};
+use super::Manager;
+use crate::blueprint::{self, Output, Plan};
+use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{
-    Context, Error, ExecutionStatus, Instance, InstanceState, Link, Result, Secrets, Value, check_id,
-    closest, counted, new_instance_id,
+    Context, Error, ExecutionStatus, Instance, InstanceState, Result, Value, counted, listing,
 };
-use crate::plugin::mark_credentials;
-use crate::store::{DeploymentDetails, StoredBlueprint, StoredDeployment};
-
-pub struct NewDeployment {
-    /// By default the blueprint's.
-    pub id: Option<String>,
-    pub inputs: Arguments,
-    pub display_name: Option<String>,
-    pub labels: Vec<(String, String)>,
-    pub visibility: String,
-}
+use crate::store::StoredDeployment;
 
 pub struct DeploymentStatus {
     /// Whether every instance is started.
@@ -47,73 +32,19 @@ pub struct Values {
     pub problems: Result<()>,
 }
 
+/// What to look for before a deployment is deleted.
+pub(super) struct Checks {
+    pub for_resources: bool,
+    pub for_users: bool,
+}
+
 impl Manager {
-    pub fn create_deployment(&self, blueprint_id: &str, new: &NewDeployment) -> Result<StoredDeployment> {
-        let blueprint = self.blueprint(blueprint_id)?;
-        let plan = self.plan_deployment(&self.load_blueprint(&blueprint)?, new)?;
-        self.store_deployment(&blueprint, &plan, new)
-    }
-
-    /// Every check of a new deployment, with nothing stored.
-    pub(super) fn plan_deployment(&self, blueprint: &Blueprint, new: &NewDeployment) -> Result<Plan> {
-        new.id.iter().try_for_each(|id| check_id("deployment", id))?;
-        let mut plan = blueprint.plan(arguments::typed(&new.inputs, blueprint.inputs())?)?;
-        Error::all([runnable::check(&plan).err(), self.check_secrets(&plan).err()].into_iter().flatten())?;
-        mark_passwords(&mut plan);
-        Ok(plan)
-    }
-
-    pub(super) fn store_deployment(
-        &self,
-        blueprint: &StoredBlueprint,
-        plan: &Plan,
-        new: &NewDeployment,
-    ) -> Result<StoredDeployment> {
-        let id = new.id.as_ref().unwrap_or(&blueprint.id);
-        let details = DeploymentDetails {
-            archive: blueprint.archive.clone(),
-            display_name: new.display_name.clone().unwrap_or_else(|| id.clone()),
-            labels: with_labels(&plan.labels, &new.labels),
-            visibility: new.visibility.clone(),
-            created_by: self.user.clone(),
-        };
-        if !self.store.add_deployment(id, &blueprint.id, &details, plan, &instantiate(&plan.instances()?))? {
-            return Err(id_is_taken(id));
-        }
-        self.deployment(id)
-    }
-
-    fn check_secrets(&self, plan: &Plan) -> Result<()> {
-        let known: Vec<String> = self.store.secrets()?.into_iter().map(|secret| secret.key).collect();
-        let mut seen: HashSet<String> = known.iter().cloned().collect();
-        Error::all(plan.secrets_named().into_iter().filter(|(key, _)| seen.insert(key.clone())).map(
-            |(key, span)| {
-                let error =
-                    Error::new(format!("there is no secret `{key}`")).at(span.as_ref(), "needed here");
-                match closest(&key, known.iter().map(String::as_str)) {
-                    Some(meant) => error.help(format!("did you mean `{meant}`?")),
-                    None => error,
-                }
-                .help(format!("create it: kedge secrets create {key} -f FILE"))
-            },
-        ))
-    }
-
     pub fn deployments(&self) -> Result<Vec<StoredDeployment>> {
         self.store.deployments()
     }
 
     pub fn deployment(&self, id: &str) -> Result<StoredDeployment> {
-        self.store.deployment(id)?.map_or_else(
-            || {
-                Err(not_found(
-                    "deployment",
-                    id,
-                    &self.deployments()?.into_iter().map(|known| known.id).collect::<Vec<_>>(),
-                ))
-            },
-            Ok,
-        )
+        self.store.existing_deployment(id)
     }
 
     /// With its plan and instances.
@@ -139,13 +70,7 @@ impl Manager {
     /// `section` picks the outputs or the capabilities.
     pub fn values(&self, id: &str, section: fn(&Plan) -> &IndexMap<String, Output>) -> Result<Values> {
         let deployment = self.load_deployment(&self.deployment(id)?)?;
-        let runtime = StoredRuntime {
-            store: &self.store,
-            deployment: &deployment,
-            source: None,
-            target: None,
-            ahead_of_run: false,
-        };
+        let runtime = StoredRuntime::of(&self.store, &deployment, View::Now);
         let (mut entries, mut errors) = (section(&deployment.plan).clone(), Vec::new());
         for (name, Output { value, .. }) in &mut entries {
             *value = blueprint::evaluate(value, &deployment.plan, None, &runtime).unwrap_or_else(|error| {
@@ -159,10 +84,21 @@ impl Manager {
 
     /// With `force`, resources that still exist are left alone, and kedge stops managing them.
     pub fn delete_deployment(&self, id: &str, force: bool, with_logs: bool) -> Result<()> {
-        let deployment = self.deployment(id)?;
-        let _lock = self.lock(&deployment)?;
-        if !force {
-            self.check_nothing_is_left(&deployment)?;
+        self.delete(&self.deployment(id)?, Checks { for_resources: !force, for_users: !force }, with_logs)
+    }
+
+    pub(super) fn delete(
+        &self,
+        deployment: &StoredDeployment,
+        checks: Checks,
+        with_logs: bool,
+    ) -> Result<()> {
+        let _lock = self.lock(deployment)?;
+        if checks.for_resources {
+            self.check_nothing_is_left(deployment)?;
+        }
+        if checks.for_users {
+            self.check_not_in_use(deployment)?;
         }
         self.store.delete_deployment(deployment.key, with_logs)?;
         let folder = self.home.site.deployment_folder(deployment.key);
@@ -170,6 +106,24 @@ impl Manager {
             std::fs::remove_dir_all(&folder).context(|| format!("cannot remove {}", folder.display()))?;
         }
         Ok(())
+    }
+
+    /// A deployment that has been uninstalled uses nothing any more.
+    pub(super) fn check_not_in_use(&self, deployment: &StoredDeployment) -> Result<()> {
+        let mut users = Vec::new();
+        for consumer in self.store.consumers(deployment.key)? {
+            let instances = self.store.instances(consumer.key)?;
+            if instances.is_empty()
+                || instances.iter().any(|instance| instance.state != InstanceState::Deleted)
+            {
+                users.push(consumer.id);
+            }
+        }
+        if users.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!("the deployment `{}` is in use by {}", deployment.id, listing(users)))
+            .help("uninstall those first, or add `--force`"))
     }
 
     fn check_nothing_is_left(&self, StoredDeployment { key, id, .. }: &StoredDeployment) -> Result<()> {
@@ -189,46 +143,6 @@ impl Manager {
     }
 }
 
-pub(super) fn id_is_taken(id: &str) -> Error {
-    Error::new(format!("there is already a deployment `{id}`"))
-        .help(format!("to go on installing it: kedge executions start install -d {id}"))
-        .help("for a second one, choose another id")
-}
-
 fn all_started(instances: &[Instance]) -> bool {
     instances.iter().all(|instance| instance.state == InstanceState::Started)
-}
-
-pub(super) fn instantiate(planned: &[PlannedInstance]) -> Vec<Instance> {
-    let mut taken = HashSet::new();
-    let unused_id = |instance: &PlannedInstance| loop {
-        let id = new_instance_id(&instance.node_id);
-        if taken.insert(id.clone()) {
-            break id;
-        }
-    };
-    let ids: Vec<String> = planned.iter().map(unused_id).collect();
-    let link =
-        |&(relationship, target): &(usize, usize)| Link { relationship, target_id: ids[target].clone() };
-    (planned.iter().zip(&ids))
-        .map(|(instance, id)| Instance {
-            id: id.clone(),
-            node_id: instance.node_id.clone(),
-            state: InstanceState::Uninitialized,
-            links: instance.links.iter().map(link).collect(),
-        })
-        .collect()
-}
-
-/// A source's password is a secret even when it was written in clear, and so is the input that gave it.
-fn mark_passwords(plan: &mut Plan) {
-    let mut passwords = Secrets::default();
-    for node in plan.nodes.values_mut() {
-        let inputs = node.operations.values_mut().flat_map(|operation| operation.inputs.values_mut());
-        for value in node.properties.values_mut().chain(inputs) {
-            mark_credentials(value);
-            passwords.learn(value);
-        }
-    }
-    plan.inputs.values_mut().for_each(|input| passwords.mark(input));
 }

@@ -18,6 +18,8 @@ const PRIVATE: u32 = 0o700;
 pub struct Home {
     pub(super) site: Site,
     pub(super) parallelism: usize,
+    /// Tells the user of something that stops nothing.
+    pub(super) warn: fn(&str),
 }
 
 #[derive(Default, Deserialize)]
@@ -29,7 +31,7 @@ struct Config {
 
 impl Home {
     /// `KEDGE_HOME`, or `kedge` in the platform's data folder. It is made if it is not there.
-    pub fn locate() -> Result<Self> {
+    pub fn locate(warn: fn(&str)) -> Result<Self> {
         let named = env::var_os("KEDGE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
         let folder = named
             .or_else(|| Some(dirs::data_dir()?.join("kedge")))
@@ -42,7 +44,7 @@ impl Home {
         let fetcher = Fetcher::new(config.mirrors.unwrap_or_default(), folder.join("tmp"));
         let parallelism = config.parallelism.map_or_else(default_parallelism, NonZeroUsize::get);
         tracing::debug!(home = %folder.display(), parallelism, "found the home");
-        Ok(Self { site: Site { home: folder, fetcher }, parallelism })
+        Ok(Self { site: Site { home: folder, fetcher }, parallelism, warn })
     }
 }
 

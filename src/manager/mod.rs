@@ -6,9 +6,12 @@ mod blueprints;
 mod deployments;
 mod executions;
 mod home;
+mod import_cache;
 mod install;
 mod instances;
 mod lock;
+mod new_deployment;
+mod references;
 mod runnable;
 mod runtime_properties;
 mod secrets;
@@ -17,17 +20,15 @@ use std::sync::Arc;
 
 pub use arguments::{Arguments, Given};
 pub use blueprints::Upload;
-pub use deployments::{DeploymentStatus, Health, NewDeployment, Values};
+pub use deployments::{DeploymentStatus, Health, Values};
 pub use executions::{Finished, Start, Started};
 pub use home::Home;
+pub use new_deployment::{NewDeployment, NewId};
 pub use runtime_properties::Edit;
 pub use secrets::SecretChange;
 
-use crate::model::{Error, ErrorKind, Result, suggestion};
+use crate::model::Result;
 use crate::store::Store;
-
-/// Cloudify's only tenant, in the keys that name one.
-pub const TENANT: &str = "default_tenant";
 
 pub struct Manager {
     home: Home,
@@ -41,12 +42,4 @@ impl Manager {
         let store = Arc::new(Store::open(&home.site.home)?);
         Ok(Self { home, store, user })
     }
-}
-
-fn not_found<S: AsRef<str>>(kind: &str, id: &str, known: &[S]) -> Error {
-    Error::new(format!("there is no {kind} `{id}`")).kind(ErrorKind::NotFound).help(suggestion(
-        id,
-        known.iter().map(AsRef::as_ref),
-        &format!("{kind}s"),
-    ))
 }

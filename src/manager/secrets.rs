@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Manager, not_found};
+use super::Manager;
 use crate::model::{Error, Result, Value, check_id};
 use crate::store::Secret;
 
@@ -60,7 +60,7 @@ impl Manager {
     pub fn secret(&self, key: &str) -> Result<Secret> {
         self.store.secret(key)?.map_or_else(
             || {
-                Err(not_found(
+                Err(Error::not_found(
                     "secret",
                     key,
                     &self.secrets()?.into_iter().map(|known| known.key).collect::<Vec<_>>(),

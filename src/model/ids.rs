@@ -5,6 +5,8 @@ use sha2::{Digest, Sha256};
 
 use super::{Error, Result};
 
+/// Cloudify's default tenant, and kedge's only one.
+pub const TENANT: &str = "default_tenant";
 const LONGEST_ID: usize = 255;
 
 /// The SHA-256 of some content, in hex.

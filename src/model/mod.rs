@@ -13,7 +13,7 @@ mod value;
 
 pub use error::{Context, Diagnostic, Error, ErrorKind, Result};
 pub use event::{Event, EventKind, Level, Origin};
-pub use ids::{BlobId, DeploymentKey, check_id, new_instance_id};
+pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
 pub use mask::{MASK, Secrets, without_password};
 pub use operation::{Checkpoint, Host, Outcome, Purpose, Request, StateVersion};

@@ -31,7 +31,7 @@ pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
     });
     let mut errors = Vec::new();
     for (name, operation) in node.operations.iter().chain(of_relationships) {
-        let checked = match terraform::Task::named(&operation.implementation) {
+        let checked = match terraform::Task::named(operation.plain_implementation()) {
             Some(_) if operation.executor.as_deref() == Some("host_agent") => {
                 Err(no_agents("`executor: host_agent`")
                     .at(operation.span.as_ref(), "this operation")

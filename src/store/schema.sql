@@ -36,6 +36,13 @@ CREATE TABLE deployments (
 ) STRICT;
 CREATE UNIQUE INDEX live_deployments ON deployments (id) WHERE deleted_at IS NULL;
 
+-- The consumer reads the provider's capabilities, or has it as its environment.
+CREATE TABLE dependencies (
+    provider INTEGER NOT NULL REFERENCES deployments,
+    consumer INTEGER NOT NULL REFERENCES deployments,
+    PRIMARY KEY (provider, consumer)
+) STRICT;
+
 -- The blobs that a deployment's plugin records may refer to.
 CREATE TABLE deployment_blobs (
     deployment INTEGER NOT NULL REFERENCES deployments,
@@ -48,6 +55,8 @@ CREATE TABLE instances (
     deployment INTEGER NOT NULL REFERENCES deployments,
     id         TEXT NOT NULL,
     node_id    TEXT NOT NULL,
+    position   INTEGER NOT NULL,
+    groups     TEXT NOT NULL,
     state      TEXT NOT NULL,
     links      TEXT NOT NULL,
     record     BLOB,

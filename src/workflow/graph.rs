@@ -14,6 +14,8 @@ pub struct TaskGraph {
     pub tasks: DiGraph<Task, ()>,
     /// Whether what waits for a failed operation runs all the same.
     pub ignore_failure: bool,
+    /// Whether it takes away what other deployments may rely on.
+    pub tears_down: bool,
     /// What the user should know about instances that were left out.
     pub notes: Vec<String>,
 }
@@ -119,7 +121,7 @@ pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGr
                 }
                 let Task::Operation(_, call) = &tasks[task] else { continue };
                 operations.insert((instance, call.name.clone()), task);
-                if plugin::needs_preparation(&call.operation.implementation) {
+                if plugin::needs_preparation(call.operation.plain_implementation()) {
                     let preparation = tasks.add_node(Task::Operation(Purpose::Prepare, call.clone()));
                     tasks.add_edge(preparation, prepared, ());
                 }
@@ -141,7 +143,7 @@ pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGr
         };
         tasks.add_edge(before, after, ());
     }
-    TaskGraph { tasks, ignore_failure: false, notes: Vec::new() }
+    TaskGraph { tasks, ignore_failure: false, tears_down: false, notes: Vec::new() }
 }
 
 pub struct Dependency<'a> {

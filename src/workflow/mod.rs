@@ -29,7 +29,7 @@ type Build = fn(Subject, &Map) -> Result<TaskGraph>;
 
 /// Blueprints may declare these under other names, so a workflow is known by its mapping.
 fn builder(workflow: &Workflow) -> Result<Build> {
-    let (plugin, function) = workflow.mapping.rsplit_once('.').unwrap_or_default();
+    let (plugin, function) = workflow.plain_mapping().rsplit_once('.').unwrap_or_default();
     Ok(match (plugin, function) {
         ("default_workflows.cloudify.plugins.workflows", "install") => lifecycle::install,
         ("default_workflows.cloudify.plugins.workflows", "uninstall") => lifecycle::uninstall,

@@ -7,10 +7,10 @@ use serde_json::{Value as Json, json};
 
 use crate::blueprint::Parameter;
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::manager;
-use crate::cli::options::{BlueprintPath, Visibility, label, labels_text};
-use crate::cli::output::{Output, extended, owned, time};
-use crate::manager::{Home, Upload};
+use crate::cli::options::{BlueprintPath, Inputs, Visibility, label, labels_text};
+use crate::cli::output::{Output, extended, owned, print_line, time};
+use crate::cli::{Format, arguments, graph, home, manager, plan_json};
+use crate::manager::Upload;
 use crate::model::{Context, Result, counted};
 use crate::store::StoredBlueprint;
 
@@ -42,6 +42,20 @@ pub enum Command {
     Inputs { blueprint_id: String },
     /// Check a blueprint, and that kedge can run it, without storing it
     Validate(BlueprintPath),
+    /// Show a blueprint with its types resolved and its inputs filled in
+    Inspect {
+        #[command(flatten)]
+        path: BlueprintPath,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+    /// Draw a blueprint's nodes and what each waits for; choose with --format mermaid|dot
+    Graph {
+        #[command(flatten)]
+        path: BlueprintPath,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
     /// Pack a blueprint's folder as a tar.gz
     Package {
         #[command(flatten)]
@@ -114,15 +128,29 @@ impl Command {
                 )?;
             }
             Self::Validate(path) => {
-                let blueprint = Home::locate()?.validate(&path.location, path.main_file.as_deref())?;
+                let blueprint = home()?.validate(&path.location, path.main_file.as_deref())?;
                 let nodes = blueprint.outline().nodes.len();
                 output.done(
                     &json!({"valid": true, "nodes": nodes}),
                     &format!("The blueprint is valid: {}.", counted(nodes, "node")),
                 );
             }
+            Self::Inspect { path, inputs } => {
+                let inputs = arguments::read("-i", &inputs.inputs)?;
+                let plan = home()?.inspect(&path.location, path.main_file.as_deref(), Some(&inputs))?;
+                output.object(&plan_json::to_json(&plan, output.reveal)?);
+            }
+            Self::Graph { path, inputs } => {
+                let inputs = Some(arguments::read("-i", &inputs.inputs)?).filter(|given| !given.is_empty());
+                let plan = home()?.inspect(&path.location, path.main_file.as_deref(), inputs.as_ref())?;
+                print_line(&if output.format == Some(Format::Dot) {
+                    graph::dot(&plan)
+                } else {
+                    graph::mermaid(&plan)
+                });
+            }
             Self::Package { path, output_path, validate } => {
-                let (home, main_file) = (Home::locate()?, path.main_file.as_deref());
+                let (home, main_file) = (home()?, path.main_file.as_deref());
                 if validate {
                     home.validate(&path.location, main_file)?;
                 }

@@ -9,7 +9,7 @@ use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{Inputs, Visibility, label, labels_text};
 use crate::cli::output::{Output, owned, time};
 use crate::cli::{arguments, manager};
-use crate::manager::{DeploymentStatus, Health, Manager, NewDeployment, Values};
+use crate::manager::{DeploymentStatus, Health, Manager, NewDeployment, NewId, Values};
 use crate::model::Result;
 use crate::store::StoredDeployment;
 
@@ -37,7 +37,7 @@ pub enum Command {
         /// A name for people [default: the id]
         #[arg(short = 'n', long, value_name = "NAME")]
         display_name: Option<String>,
-        /// Use a random id
+        /// Make up an id, by the blueprint's `id_template` if it has one
         #[arg(long, conflicts_with = "deployment_id")]
         generate_id: bool,
         /// Labels, as `key:value,key:value`
@@ -66,7 +66,7 @@ pub enum Command {
     /// Delete a deployment that has been uninstalled; its state history is kept
     Delete {
         deployment_id: String,
-        /// Delete it even if it has resources, and leave them running, unmanaged
+        /// Delete it even if it is in use or has resources, which are left running, unmanaged
         #[arg(short, long)]
         force: bool,
         /// Delete its executions and their events too
@@ -90,7 +90,10 @@ impl Command {
                 ..
             } => {
                 let new = NewDeployment {
-                    id: deployment_id.or_else(|| generate_id.then(|| uuid::Uuid::new_v4().to_string())),
+                    id: deployment_id.map_or(
+                        if generate_id { NewId::Generated } else { NewId::OfBlueprint },
+                        NewId::Given,
+                    ),
                     inputs: arguments::read("-i", &inputs.inputs)?,
                     display_name,
                     labels,
@@ -133,7 +136,7 @@ impl Command {
     }
 }
 
-/// kedge has no sites and no sub-deployments; their keys are there for scripts that read them.
+/// kedge has no sites and counts no sub-deployments; their keys are there for scripts that read them.
 fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
     let StoredDeployment { id, blueprint_id, details, created_at, .. } = deployment;
     let DeploymentStatus { installed, health, drifted_instances } = manager.status(deployment)?;

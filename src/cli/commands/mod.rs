@@ -48,6 +48,15 @@ pub enum Command {
 }
 
 impl Command {
+    pub fn draws(&self) -> bool {
+        matches!(self, Self::Blueprints(blueprints::Command::Graph { .. }))
+    }
+
+    pub fn checks_a_blueprint(&self) -> bool {
+        use blueprints::Command::{Inspect, Validate};
+        matches!(self, Self::Blueprints(Validate(_) | Inspect { .. }))
+    }
+
     pub fn run(self, output: &Output) -> Result<()> {
         match self {
             Self::Install(command) => command.run(output),

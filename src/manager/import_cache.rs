@@ -1,0 +1,34 @@
+//! The last good copy of each import by URL. It is used only when the server cannot be reached, so a
+//! blueprint sees a changed file at once and still loads offline.
+
+use std::fs;
+
+use super::Home;
+use crate::model::{BlobId, ErrorKind, Result, without_password};
+
+impl Home {
+    pub(super) fn fetch_import(&self, url: &str) -> Result<Vec<u8>> {
+        let folder = self.site.home.join("imports");
+        let copy = folder.join(BlobId::of(url.as_bytes()).0);
+        match self.site.fetcher.read(url, &()) {
+            Ok(content) => {
+                // Failing to keep a copy costs nothing today.
+                let written =
+                    fs::create_dir_all(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder));
+                written
+                    .and_then(|file| fs::write(&file, &content).and_then(|()| Ok(file.persist(&copy)?)))
+                    .ok();
+                Ok(content)
+            }
+            Err(error) if error.kind == ErrorKind::NotFound => Err(error),
+            Err(error) => {
+                let content = fs::read(&copy).map_err(|_| error)?;
+                (self.warn)(&format!(
+                    "{} cannot be fetched, so its last copy is used",
+                    without_password(url)
+                ));
+                Ok(content)
+            }
+        }
+    }
+}
