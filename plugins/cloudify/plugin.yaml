@@ -4,24 +4,81 @@
 plugins:
   default_workflows: &built_in {executor: central_deployment_agent, install: false}
   script: *built_in
+  agent: *built_in
+  cfy_extensions: *built_in
 
 data_types:
   cloudify.datatypes.AgentConfig:
     description: How Cloudify would put its agent on a host. kedge has no agents.
     properties:
       install_method: {type: string}
-      network: &optional {required: false}
-      user: *optional
-      key: *optional
-      password: *optional
-      port: {type: integer, required: false}
-      service_name: *optional
-      process_management: *optional
-      min_workers: *optional
-      max_workers: *optional
-      disable_requiretty: *optional
+      network: &text {type: string, required: false}
+      user: *text
+      key: *text
+      password: *text
+      port: &integer {type: integer, required: false}
+      service_name: *text
+      executable_temp_path: *text
+      process_management: &optional {required: false}
+      min_workers: *integer
+      max_workers: *integer
+      heartbeat: *optional
+      disable_requiretty: &flag {type: boolean, required: false}
+      log_level: *text
+      log_max_bytes: *integer
+      log_max_history: *integer
       env: *optional
       extra: *optional
+
+  cloudify.datatypes.RemoteCloudifyManagerClient:
+    description: How to reach another manager. Empty means this one.
+    properties:
+      protocol: *text
+      host: *text
+      port: *integer
+      api_version: *text
+      cert: *text
+      trust_all: *flag
+      tenant: *text
+      username: *text
+      password: *text
+      token: *text
+      headers: &map {type: dict, required: false}
+      query_params: *map
+
+  cloudify.datatypes.Blueprint:
+    description: A blueprint to upload, or with external_resource, one that is uploaded already.
+    properties:
+      id: {type: blueprint_id, required: false}
+      external_resource: &off {type: boolean, default: false}
+      blueprint_archive: {type: string, default: ''}
+      main_file_name: {type: string, default: blueprint.yaml}
+      labels: &list {type: list, required: false}
+
+  cloudify.datatypes.ComponentDeployment:
+    description: The deployment that a component creates.
+    properties:
+      id: {type: deployment_id, required: false}
+      display_name: *text
+      auto_inc_suffix: *flag
+      external_resource: *off
+      inputs: &empty_map {type: dict, default: {}}
+      labels: *list
+      logs: *flag
+
+  cloudify.datatypes.Component:
+    properties:
+      blueprint: {type: cloudify.datatypes.Blueprint}
+      deployment: {type: cloudify.datatypes.ComponentDeployment}
+      executions_start_args: *empty_map
+
+  cloudify.datatypes.SharedResourceDeployment:
+    properties:
+      id: {type: deployment_id}
+
+  cloudify.datatypes.SharedResource:
+    properties:
+      deployment: {type: cloudify.datatypes.SharedResourceDeployment}
 
 node_types:
   cloudify.nodes.Root:
@@ -31,6 +88,7 @@ node_types:
         required: false
         default: false
         description: The thing exists already, so the properties that would create it may be left out.
+      resource_id: {required: false, description: Which existing thing is meant.}
     interfaces:
       cloudify.interfaces.validation: {create: {}, delete: {}, check_status: {}}
       cloudify.interfaces.lifecycle:
@@ -44,6 +102,13 @@ node_types:
         delete: {}
         postdelete: {}
         pull: {}
+        check_drift: {}
+        preheal: {}
+        heal: {}
+        postheal: {}
+        preupdate: {}
+        update: {}
+        postupdate: {}
       cloudify.interfaces.monitoring: {start: {}, stop: {}}
 
   # Software
@@ -73,6 +138,14 @@ node_types:
   cloudify.nodes.ObjectStorage: *plain
   cloudify.nodes.Tier: *plain
   cloudify.nodes.Volume: *plain
+  cloudify.nodes.FileSystem:
+    <<: *plain
+    properties:
+      fs_type: {type: string, description: 'The format, such as ext4.'}
+      fs_mount_path: {type: string}
+      partition_type: {type: integer, default: 83, description: The code in the partition table.}
+    interfaces:
+      cloudify.interfaces.lifecycle: {configure: agent.file_system.format}
 
   # Networking
   cloudify.nodes.LoadBalancer: *plain
@@ -82,6 +155,73 @@ node_types:
   cloudify.nodes.SecurityGroup: *plain
   cloudify.nodes.Subnet: *plain
   cloudify.nodes.VirtualIP: *plain
+
+  # Things on a Cloudify manager. Their operations are listed so that they are refused, and not skipped.
+  cloudify.nodes.CloudifyManager:
+    <<: *software
+    properties:
+      cloudify_packages: {description: Where the manager's packages come from.}
+      cloudify:
+        default:
+          resources_prefix: ''
+          workflows: {task_retries: -1, task_retry_interval: 30}
+          policy_engine: {start_timeout: 30}
+          cloudify_agent: {user: ubuntu, remote_execution_port: 22, min_workers: 2, max_workers: 5}
+  cloudify.nodes.Blueprint:
+    <<: *plain
+    properties: &uploaded
+      resource_config: {type: cloudify.datatypes.Blueprint}
+      client: &client {type: cloudify.datatypes.RemoteCloudifyManagerClient}
+      plugins: *empty_map
+      secrets: *empty_map
+    interfaces:
+      cloudify.interfaces.lifecycle:
+        create: cfy_extensions.cloudify_types.blueprint.upload
+        delete: cfy_extensions.cloudify_types.blueprint.delete
+  cloudify.nodes.Component:
+    <<: *plain
+    properties:
+      <<: *uploaded
+      resource_config: {type: cloudify.datatypes.Component}
+    interfaces:
+      cloudify.interfaces.lifecycle:
+        create: cfy_extensions.cloudify_types.component.upload_blueprint
+        configure: cfy_extensions.cloudify_types.component.create
+        start:
+          implementation: &run_workflow cfy_extensions.cloudify_types.component.execute_start
+          inputs:
+            workflow_id: {type: string, default: install}
+            timeout: {type: integer, default: 1800}
+            interval: {type: integer, default: 1}
+        stop:
+          implementation: *run_workflow
+          inputs:
+            workflow_id: {type: string, default: uninstall}
+        delete: cfy_extensions.cloudify_types.component.delete
+  cloudify.nodes.ServiceComponent: {derived_from: cloudify.nodes.Component}
+  cloudify.nodes.SharedResource:
+    <<: *plain
+    properties:
+      resource_config: {type: cloudify.datatypes.SharedResource}
+      client: *client
+    interfaces:
+      cloudify.interfaces.lifecycle:
+        create: cfy_extensions.cloudify_types.shared_resource.connect_deployment
+        delete: cfy_extensions.cloudify_types.shared_resource.disconnect_deployment
+  cloudify.nodes.PasswordSecret:
+    <<: *plain
+    properties:
+      secret_name: *text
+      use_secret_if_exists: *off
+      length: {type: integer, default: 8}
+      uppercase: &at_least {type: integer, default: 0, description: 'At least this many, or with -1, none.'}
+      lowercase: *at_least
+      digits: *at_least
+      symbols: *at_least
+    interfaces:
+      cloudify.interfaces.lifecycle:
+        create: cfy_extensions.cloudify_types.password_secret.create
+        delete: cfy_extensions.cloudify_types.password_secret.delete
 
 relationships:
   cloudify.relationships.depends_on:
@@ -97,6 +237,66 @@ relationships:
     <<: *dependency
     properties:
       operation: {type: string, description: The operation of the target to wait for.}
+
+  cloudify.relationships.depends_on_shared_resource:
+    <<: *dependency
+    target_interfaces: &shared
+      cloudify.interfaces.relationship_lifecycle:
+        establish: &shared_workflow
+          implementation: cfy_extensions.cloudify_types.shared_resource.execute_workflow
+          inputs:
+            workflow_id: {type: string, description: What to run on the shared deployment.}
+            parameters: *empty_map
+            timeout: {type: integer, default: 10}
+        unlink: *shared_workflow
+  cloudify.relationships.connected_to_shared_resource:
+    derived_from: cloudify.relationships.connected_to
+    target_interfaces: *shared
+
+  cloudify.relationships.file_system_depends_on_volume:
+    <<: *dependency
+    source_interfaces:
+      cloudify.interfaces.relationship_lifecycle: {preconfigure: agent.file_system.partition}
+  cloudify.relationships.file_system_contained_in_compute:
+    derived_from: cloudify.relationships.contained_in
+    source_interfaces:
+      cloudify.interfaces.relationship_lifecycle:
+        establish: agent.file_system.mount
+        unlink: agent.file_system.unmount
+
+# Reactions to a host's metrics. A group that uses one can be inspected, but not deployed.
+policy_types:
+  cloudify.policies.types.host_failure:
+    source: &manager a Cloudify manager
+    properties: &policy
+      service: {default: [service]}
+      interval_between_workflows: {default: 300}
+      is_node_started_before_workflow: {default: true}
+      policy_operates_on_group: {default: false}
+  cloudify.policies.types.threshold:
+    source: *manager
+    properties: &threshold
+      <<: *policy
+      service: {default: service}
+      threshold: {}
+      upper_bound: {default: true}
+      stability_time: {default: 0}
+  cloudify.policies.types.ewma_stabilized:
+    source: *manager
+    properties:
+      <<: *threshold
+      ewma_timeless_r: {default: 0.5}
+
+policy_triggers:
+  cloudify.policies.triggers.execute_workflow:
+    source: *manager
+    parameters:
+      workflow: {}
+      workflow_parameters: {default: {}}
+      allow_custom_parameters: {default: false}
+      force: {default: false}
+      conn_timeout: {default: 1000}
+      socket_timeout: {default: 1000}
 
 workflows:
   # Both skip what is already done, so they may run in any state.

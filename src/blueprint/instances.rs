@@ -1,125 +1,230 @@
 //! How many instances each node has, and which instances a relationship links.
 //!
-//! A contained node has its own count in each instance of its host, and links only to that one.
+//! Nodes and scaling groups form a forest: each is inside its group, or else inside its host, and has
+//! its own count in every instance of that parent. Instances are numbered parent by parent, so those
+//! inside one instance of any ancestor are a run of numbers, and all else is arithmetic.
 
+use std::iter::successors;
 use std::ops::Range;
 
-use super::graph::Dependencies;
-use super::plan::{Node, Plan, PlannedInstance, Relationship};
-use super::problems::{Problems, quotable_span, shown};
-use super::topology::{ALL_TO_ONE, CONTAINED_IN, relationship_edges};
-use crate::model::{Error, Result, Value};
+use super::graph::{Dependencies, describe_cycle};
+use super::plan::{Plan, PlannedInstance, Relationship};
+use super::problems::Problems;
+use super::scaling;
+use super::topology::{ALL_TO_ONE, CONTAINED_IN, host_of};
+use crate::model::{Error, Map, Result, Span, Value};
 
-pub const SCALE_KEYS: [&str; 3] = ["default_instances", "min_instances", "max_instances"];
 const MOST_INSTANCES: usize = 100_000;
 const MOST_LINKS: usize = 1_000_000;
+pub const DEEPEST_GROUP: usize = 50;
 
 impl Plan {
     /// Node by node, in the order written. A count that is not known yet is taken as one.
     pub fn instances(&self) -> Result<Vec<PlannedInstance>> {
-        let places = self.instance_places()?;
+        let layout = Layout::of(self)?;
         let mut instances = Vec::new();
-        let mut link_count = 0;
-        for (node, own) in self.nodes.values().zip(&places) {
-            for number in 0..own.len() {
-                let mut links = Vec::new();
-                for (place, link) in node.relationships.iter().enumerate() {
-                    let Some(target) = self.nodes.get_index_of(&link.target_id) else { continue };
-                    let targets = linked(link, number / own_count(node).max(1), places[target].clone());
-                    link_count += targets.len();
-                    if link_count > MOST_LINKS {
-                        return Err(too_many(MOST_LINKS, "links between instances", node));
-                    }
-                    links.extend(targets.map(|target| (place, target)));
-                }
+        for (place, (node, reaches)) in self.nodes.values().zip(layout.reaches()?).enumerate() {
+            for number in 0..layout.totals[place] {
+                let links = reaches
+                    .iter()
+                    .flat_map(|reach| reach.targets(number).map(|target| (reach.relationship, target)));
+                let groups = layout
+                    .groups_around(place)
+                    .map(|group| (layout.name(group).to_owned(), number / layout.in_each(place, group)));
                 instances.push(PlannedInstance {
                     node_id: node.id.clone(),
-                    links,
+                    links: links.collect(),
                     index: number + 1,
-                    groups: Vec::new(),
+                    groups: groups.collect(),
                 });
             }
         }
         Ok(instances)
     }
-
-    /// For each node, where its instances are in the list of all.
-    fn instance_places(&self) -> Result<Vec<Range<usize>>> {
-        let mut totals = vec![0_usize; self.nodes.len()];
-        for place in Dependencies::new(totals.len(), relationship_edges(self)).order().sorted {
-            let node = &self.nodes[place];
-            let container = node.relationships.iter().find(|link| link.is_a(CONTAINED_IN));
-            let host = container.and_then(|link| self.nodes.get_index_of(&link.target_id));
-            totals[place] = host.map_or(1, |host| totals[host]).saturating_mul(own_count(node));
-        }
-        let mut end = 0_usize;
-        let places = self.nodes.values().zip(totals).map(|(node, total)| {
-            let start = end;
-            end = end.saturating_add(total);
-            if end > MOST_INSTANCES {
-                Err(too_many(MOST_INSTANCES, "instances", node))
-            } else {
-                Ok(start..end)
-            }
-        });
-        places.collect()
-    }
-}
-
-/// Which of the target's instances to link to, for an instance in the host numbered `host`.
-fn linked(link: &Relationship, host: usize, all: Range<usize>) -> Range<usize> {
-    let only = |number: usize| all.start + number..(all.start + number + 1).min(all.end);
-    if link.is_a(CONTAINED_IN) {
-        only(host)
-    } else if link.properties.get("connection_type").and_then(Value::as_str) == Some(ALL_TO_ONE) {
-        only(0)
-    } else {
-        all
-    }
-}
-
-fn own_count(node: &Node) -> usize {
-    node.scalable.get("default_instances").and_then(count).unwrap_or(1)
-}
-
-fn count(value: &Value) -> Option<usize> {
-    value.as_i64()?.try_into().ok()
-}
-
-fn too_many(limit: usize, things: &str, node: &Node) -> Error {
-    Error::new(format!("the deployment would have more than {limit} {things}"))
-        .at(node.span.as_ref(), "the limit is passed here")
 }
 
 pub fn check_counts(plan: &Plan, problems: &Problems) {
-    for node in plan.nodes.values() {
-        problems.keep(check_bounds(node));
+    for node in plan.nodes.values().filter(|node| !node.scalable.is_empty()) {
+        scaling::check(&node.scalable, &format!("node `{}`", node.id), node.span.as_ref(), problems);
     }
-    problems.keep(plan.instance_places());
+    for (name, group) in &plan.scaling_groups {
+        scaling::check(&group.scalable, &format!("group `{name}`"), group.span.as_ref(), problems);
+    }
+    problems.keep(Layout::of(plan).and_then(|layout| layout.reaches()));
 }
 
-fn check_bounds(node: &Node) -> Result<()> {
-    let read = |key: &str, default: usize| match node.scalable.get(key) {
-        None => Ok(Some(default)),
-        Some(value) if !value.is_known() => Ok(None),
-        Some(value)
-            if key == "max_instances"
-                && (value.as_i64() == Some(-1) || value.as_str() == Some("UNBOUNDED")) =>
+/// A unit is a node or a scaling group, known by its place: the nodes first, and then the groups.
+struct Layout<'a> {
+    plan: &'a Plan,
+    /// Of each unit, in the whole deployment.
+    totals: Vec<usize>,
+    /// The nearest group that holds each unit, directly or through a host.
+    enclosing: Vec<Option<usize>>,
+    /// Where each node's instances start in the list of all.
+    starts: Vec<usize>,
+}
+
+/// The links of one relationship: each run of sources links to the run of targets with the same number.
+struct Reach {
+    relationship: usize,
+    first_target: usize,
+    sources_in_run: usize,
+    targets_in_run: usize,
+}
+
+impl Reach {
+    fn targets(&self, source: usize) -> Range<usize> {
+        let start = self.first_target + source / self.sources_in_run * self.targets_in_run;
+        start..start + self.targets_in_run
+    }
+}
+
+impl<'a> Layout<'a> {
+    fn of(plan: &'a Plan) -> Result<Self> {
+        let units = plan.nodes.len() + plan.scaling_groups.len();
+        let mut layout =
+            Self { plan, totals: vec![0; units], enclosing: vec![None; units], starts: Vec::new() };
+        let parents = layout.parents()?;
+        let edges = parents.iter().enumerate().filter_map(|(unit, parent)| Some((unit, (*parent)?)));
+        let order = Dependencies::new(units, edges).order();
+        // A cycle of nodes alone is one of relationships, and is reported as that.
+        if let Some(cycle) = order.cycles.iter().find(|cycle| cycle.iter().any(|unit| layout.is_group(*unit)))
         {
-            Ok(Some(usize::MAX))
+            let members = describe_cycle(cycle, |unit| layout.name(unit));
+            return Err(Error::new(format!("groups and hosts are inside each other: {members}"))
+                .at(cycle.first().and_then(|unit| layout.span(*unit)), "the cycle starts here"));
         }
-        Some(value) => count(value).map(Some).ok_or_else(|| {
-            Error::new(format!("`{key}` of node `{}` must be a count, but is {}", node.id, shown(value)))
-                .at(quotable_span(value).or(node.span.as_ref()), "expected 0 or more")
-        }),
-    };
-    let (least, most) = (read("min_instances", 0)?, read("max_instances", usize::MAX)?);
-    let Some(wanted) = read("default_instances", 1)? else { return Ok(()) };
-    let broken = match (least, most) {
-        (Some(least), _) if wanted < least => format!("below its `min_instances` of {least}"),
-        (_, Some(most)) if wanted > most => format!("above its `max_instances` of {most}"),
-        _ => return Ok(()),
-    };
-    Err(Error::new(format!("`default_instances` of node `{}` is {wanted}, {broken}", node.id))
-        .at(node.span.as_ref(), "declared here"))
+        for unit in order.sorted {
+            let around = parents[unit].map_or(1, |parent| layout.totals[parent]);
+            layout.totals[unit] = around.saturating_mul(scaling::own_count(layout.scalable(unit)));
+            layout.enclosing[unit] = parents[unit].and_then(|parent| {
+                if layout.is_group(parent) { Some(parent) } else { layout.enclosing[parent] }
+            });
+            if layout.groups_around(unit).count() > DEEPEST_GROUP {
+                return Err(layout.too_many(DEEPEST_GROUP, "scaling groups inside each other", unit));
+            }
+        }
+        let mut end = 0_usize;
+        for place in 0..plan.nodes.len() {
+            layout.starts.push(end);
+            end = end.saturating_add(layout.totals[place]);
+            if end > MOST_INSTANCES {
+                return Err(layout.too_many(MOST_INSTANCES, "instances", place));
+            }
+        }
+        Ok(layout)
+    }
+
+    /// A member's host becomes the parent of its outermost group.
+    fn parents(&self) -> Result<Vec<Option<usize>>> {
+        let Plan { nodes, scaling_groups, .. } = self.plan;
+        let mut groups = vec![None; self.totals.len()];
+        for (place, group) in scaling_groups.values().enumerate() {
+            for member in &group.members {
+                let as_group = || Some(nodes.len() + scaling_groups.get_index_of(member)?);
+                if let Some(unit) = nodes.get_index_of(member).or_else(as_group) {
+                    groups[unit] = Some(nodes.len() + place);
+                }
+            }
+        }
+        let mut parents = groups.clone();
+        for (place, node) in nodes.values().enumerate() {
+            let Some(host) = host_of(self.plan, node) else { continue };
+            let outermost = successors(Some(place), |unit| groups[*unit]).take(DEEPEST_GROUP + 1).last();
+            let outermost = outermost.unwrap_or(place);
+            if let Some(other) = parents[outermost].replace(host).filter(|other| *other != host) {
+                let (group, one, other) = (self.name(outermost), self.name(other), self.name(host));
+                return Err(Error::new(format!(
+                    "group `{group}` has members inside both `{one}` and `{other}`"
+                ))
+                .at(self.span(outermost), "scaled here")
+                .help("a group is copied as a whole, so add the hosts to it, or split it"));
+            }
+        }
+        Ok(parents)
+    }
+
+    /// For each node, those of its relationships that make any link.
+    fn reaches(&self) -> Result<Vec<Vec<Reach>>> {
+        let mut links = 0_usize;
+        let mut all = Vec::new();
+        for (source, node) in self.plan.nodes.values().enumerate() {
+            let mut reaches = Vec::new();
+            for (place, link) in node.relationships.iter().enumerate() {
+                let Some(reach) = self.reach(source, place, link)? else { continue };
+                links = links.saturating_add(self.totals[source].saturating_mul(reach.targets_in_run));
+                if links > MOST_LINKS {
+                    return Err(self.too_many(MOST_LINKS, "links between instances", source));
+                }
+                reaches.push(reach);
+            }
+            all.push(reaches);
+        }
+        Ok(all)
+    }
+
+    fn reach(&self, source: usize, relationship: usize, link: &Relationship) -> Result<Option<Reach>> {
+        let target = self.plan.nodes.get_index_of(&link.target_id);
+        let Some(target) = target.filter(|target| self.totals[source] > 0 && self.totals[*target] > 0) else {
+            return Ok(None);
+        };
+        let to_one = link.properties.get("connection_type").and_then(Value::as_str) == Some(ALL_TO_ONE);
+        let shared =
+            self.groups_around(source).find(|group| self.groups_around(target).any(|other| other == *group));
+        let (sources_in_run, targets_in_run) = match shared {
+            _ if link.is_a(CONTAINED_IN) => (self.in_each(source, target), 1),
+            None => (self.totals[source], if to_one { 1 } else { self.totals[target] }),
+            Some(group) if to_one => {
+                let (source, group) = (self.name(source), self.name(group));
+                return Err(Error::new(format!(
+                    "`{source}` cannot link `{ALL_TO_ONE}` to `{}`, because both are in the group `{group}`",
+                    link.target_id
+                ))
+                .at(link.span.as_ref(), "linked here")
+                .help("use `all_to_all`: in a group, it links only within each instance of the group"));
+            }
+            Some(group) => (self.in_each(source, group), self.in_each(target, group)),
+        };
+        Ok(Some(Reach { relationship, first_target: self.starts[target], sources_in_run, targets_in_run }))
+    }
+
+    /// How many instances of `unit` are in each instance of `ancestor`.
+    fn in_each(&self, unit: usize, ancestor: usize) -> usize {
+        self.totals[unit].checked_div(self.totals[ancestor]).unwrap_or(1).max(1)
+    }
+
+    /// Innermost first.
+    fn groups_around(&self, unit: usize) -> impl Iterator<Item = usize> {
+        successors(self.enclosing[unit], |group| self.enclosing[*group])
+    }
+
+    fn is_group(&self, unit: usize) -> bool {
+        unit >= self.plan.nodes.len()
+    }
+
+    fn name(&self, unit: usize) -> &'a str {
+        match unit.checked_sub(self.plan.nodes.len()) {
+            Some(place) => self.plan.scaling_groups.get_index(place).map_or("", |(name, _)| name),
+            None => &self.plan.nodes[unit].id,
+        }
+    }
+
+    fn scalable(&self, unit: usize) -> &'a Map {
+        match unit.checked_sub(self.plan.nodes.len()) {
+            Some(place) => &self.plan.scaling_groups[place].scalable,
+            None => &self.plan.nodes[unit].scalable,
+        }
+    }
+
+    fn span(&self, unit: usize) -> Option<&'a Span> {
+        match unit.checked_sub(self.plan.nodes.len()) {
+            Some(place) => self.plan.scaling_groups[place].span.as_ref(),
+            None => self.plan.nodes[unit].span.as_ref(),
+        }
+    }
+
+    fn too_many(&self, limit: usize, things: &str, unit: usize) -> Error {
+        Error::new(format!("the deployment would have more than {limit} {things}"))
+            .at(self.span(unit), "the limit is passed here")
+    }
 }

@@ -6,10 +6,11 @@
 use indexmap::IndexMap;
 
 use super::functions::{expecting, number};
+use super::parameters::read_operation_inputs;
 use super::plan::{Operation, Operations};
 use super::plugins::{Plugins, read_executor};
 use super::reader::Record;
-use super::schema::{DataTypes, Schema, read_schema};
+use super::schema::{DataTypes, Schema};
 use super::types::Type;
 use super::version::Version;
 use crate::model::{Error, Map, Value};
@@ -27,7 +28,7 @@ pub struct Declared {
 pub fn read_declared(owner: &Record, key: &str, data_types: &DataTypes) -> Interfaces {
     let mut declared = Interfaces::new();
     for_each_operation(owner, key, |name, operation, record| {
-        let inputs = record.map(|record| read_schema(record, "inputs", Schema::new(), data_types));
+        let inputs = record.map(|record| read_operation_inputs(record, data_types));
         declared.insert(name, Declared { operation, inputs: inputs.unwrap_or_default() });
     });
     declared
@@ -45,22 +46,38 @@ pub fn read_operations(owner: &Record, key: &str, of_type: Option<&Type>, plugin
     for (name, declared) in declared.into_iter().flatten() {
         let inherited = &declared.operation;
         let operation = match own.get(name) {
-            _ if inherited.implementation.is_empty() => continue,
+            _ if inherited.implementation.is_empty() && declared.inputs.is_empty() => continue,
             None => inherited.clone(),
             Some(own) if adjusts(own, inherited) => laid_over(own, inherited),
             Some(_) => continue,
         };
         operations.insert(name.clone(), with_declared_inputs(operation, &declared.inputs, name, owner));
     }
+    operations.retain(|_, operation| !operation.implementation.is_empty());
     for (name, operation) in own.into_iter().filter(|(_, own)| !own.implementation.is_empty()) {
         operations.entry(name).or_insert(operation);
     }
     for operation in operations.values_mut() {
-        let (inputs, span) = (operation.inputs.names(), operation.span.as_ref());
-        let executor = plugins.check_implementation(&operation.implementation, inputs, span, owner);
-        operation.executor = operation.executor.take().or(executor);
+        let found = plugins.resolve(
+            &operation.implementation,
+            operation.inputs.names(),
+            operation.span.as_ref(),
+            owner,
+        );
+        (operation.implementation, operation.namespace) = (found.text, found.namespace);
+        operation.executor = operation.executor.take().or(found.executor);
     }
     operations
+}
+
+/// Checks what a type's operations name, whether or not anything has that type.
+pub fn check_implementations(interfaces: &Interfaces, plugins: &Plugins, owner: &Record) {
+    for Declared { operation, inputs } in interfaces.values() {
+        if !operation.implementation.is_empty() {
+            let inputs = inputs.keys().map(String::as_str);
+            plugins.resolve(&operation.implementation, inputs, operation.span.as_ref(), owner);
+        }
+    }
 }
 
 /// Calls `take` with each operation's full name, its settings, and its long form if it has one.
@@ -127,7 +144,11 @@ fn adjusts(own: &Operation, inherited: &Operation) -> bool {
         || own.timeout.is_some()
         || own.timeout_recoverable.is_some()
         || own.executor.is_some();
-    own.implementation == inherited.implementation || (own.implementation.is_empty() && says_something)
+    if own.implementation.is_empty() {
+        says_something
+    } else {
+        own.implementation == inherited.implementation
+    }
 }
 
 fn laid_over(own: &Operation, inherited: &Operation) -> Operation {
@@ -152,8 +173,9 @@ fn with_declared_inputs(
 ) -> Operation {
     for (input, declaration) in declared {
         match operation.inputs.get(input).or(declaration.default.as_ref()).cloned() {
-            Some(value) => {
-                operation.inputs.insert(input.as_str(), expecting(value, declaration.type_name.as_deref()))
+            Some(mut value) => {
+                declaration.type_name.iter().for_each(|type_name| expecting(&mut value, type_name));
+                operation.inputs.insert(input.as_str(), value);
             }
             None if declaration.required => owner.problem(
                 Error::new(format!("operation `{name}` of {} lacks the input `{input}`", owner.what))

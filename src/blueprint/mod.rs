@@ -7,6 +7,7 @@
 
 mod functions;
 mod graph;
+mod groups;
 mod imports;
 mod instances;
 mod interfaces;
@@ -18,7 +19,9 @@ mod plugins;
 mod problems;
 mod reader;
 mod resolve;
+mod scaling;
 mod schema;
+mod settings;
 mod size;
 #[cfg(test)]
 mod tests;
@@ -55,26 +58,36 @@ pub struct Blueprint {
 impl Blueprint {
     pub fn load(main_file: &str, resolver: &dyn Resolver) -> Result<Self> {
         let problems = Problems::default();
-        let (version, sections) = imports::gather(main_file, resolver, &problems)?;
+        let imports::Gathered { version, sections, stored_blueprints } =
+            imports::gather(main_file, resolver, &problems)?;
         let reader = Reader { version, problems: &problems };
         let document = reader.open_record(&sections, "the blueprint");
 
         let types = Types::read(&document);
-        let plugins = Plugins::read(&document, resolver);
+        let plugins = Plugins::read(&document, &types.data, stored_blueprints, resolver);
+        types.check_implementations(&plugins, &document);
         let inputs = parameters::read_inputs(&document, &types.data);
-        let written = Plan {
+        let mut written = Plan {
             description: document.text("description").map(String::from),
-            inputs: Map::new(),
             nodes: nodes::read(&document, &types, &plugins),
             outputs: outputs::read(&document, "outputs", "output"),
             capabilities: outputs::read(&document, "capabilities", "capability"),
             workflows: workflows::read(&document, &types.data, &plugins),
             labels: outputs::read_labels(&document),
             blueprint_labels: outputs::read_blueprint_labels(&document),
+            deployment_settings: settings::read(&document),
+            resource_tags: outputs::read_resource_tags(&document),
             ..Plan::default()
         };
-        let defaults = inputs.values().filter_map(|input| input.default.as_ref());
-        functions::check_written(resolve::values(&written).chain(defaults), reader);
+        groups::read(&document, &types.data, &mut written);
+        if document.map("upload_resources").is_some_and(|resources| !resources.is_empty()) {
+            let span = document.key_span("upload_resources").cloned();
+            written
+                .for_a_manager
+                .push(("`upload_resources`, which fills a Cloudify manager".to_owned(), span));
+        }
+        functions::check_versions(resolve::values(&written), reader);
+        topology::check_agents(&written, &problems);
         topology::check_acyclic(&written, &problems);
 
         let unknown = inputs.keys().map(|name| (name.as_str(), Value::unknown())).collect();

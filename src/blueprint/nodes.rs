@@ -2,12 +2,13 @@
 
 use indexmap::IndexMap;
 
-use super::instances::SCALE_KEYS;
 use super::interfaces::read_operations;
 use super::plan::{Node, Relationship};
 use super::plugins::Plugins;
 use super::reader::Record;
-use super::schema::Fitting;
+use super::scaling;
+use super::schema::{Fitting, expect_types};
+use super::topology::LIFECYCLE;
 use super::types::{Type, Types};
 use super::version::Version;
 use crate::model::{Error, Map, Value};
@@ -24,15 +25,19 @@ pub fn read(document: &Record, types: &Types, plugins: &Plugins) -> IndexMap<Str
     for (name, value) in document.entries("node_templates") {
         let template = document.reader.definition("node", name, value, &NODE_KEYS);
         let of_type = types.nodes.type_of(&template);
-        let links = template.list("relationships").iter();
+        let links = template.list("relationships");
+        let relationships: Vec<_> =
+            links.iter().filter_map(|link| read_relationship(link, &template, all, types, plugins)).collect();
+        let lifecycle = template.get("interfaces").and_then(|all| all.get(LIFECYCLE)?.as_map());
         let node = Node {
             id: name.text.clone(),
             type_hierarchy: hierarchy(of_type),
             properties: read_properties(&template, of_type, types),
             operations: read_operations(&template, "interfaces", of_type, plugins),
-            relationships: links
-                .filter_map(|link| read_relationship(link, &template, all, types, plugins))
-                .collect(),
+            is_sound: of_type.is_some()
+                && relationships.iter().filter(|link| !link.type_hierarchy.is_empty()).count() == links.len(),
+            relationships,
+            lifecycle_listed: lifecycle.into_iter().flat_map(Map::names).map(String::from).collect(),
             reads_from: Vec::new(),
             scalable: read_scalable(&template),
             span: name.span.clone(),
@@ -51,7 +56,9 @@ fn read_properties(owner: &Record, of_type: Option<&Type>, types: &Types) -> Map
     let Some(of_type) = of_type else { return given.cloned().unwrap_or_default() };
     let problems = owner.reader.problems;
     let fitting = Fitting { what: &owner.what, data_types: &types.data, problems, partial: false };
-    fitting.properties(given, &of_type.properties, owner.span)
+    let mut properties = fitting.properties(given, &of_type.properties, owner.span);
+    expect_types(&mut properties, &of_type.properties, &types.data);
+    properties
 }
 
 fn read_relationship(
@@ -86,23 +93,19 @@ fn read_relationship(
 /// `instances.deploy` is the older way to write `default_instances`.
 fn read_scalable(template: &Record) -> Map {
     template.since(Version::V1_3, "capabilities");
-    let scalable = template
-        .record("capabilities", &["scalable"])
-        .and_then(|all| all.record("scalable", &["properties"]));
+    let capabilities = template.record("capabilities", &["scalable"]);
     let Some(instances) = template.record("instances", &["deploy"]) else {
-        let counts = scalable.and_then(|scalable| scalable.record("properties", &SCALE_KEYS));
-        return SCALE_KEYS
-            .into_iter()
-            .filter_map(|key| Some((key, counts.as_ref()?.get(key)?.clone())))
-            .collect();
+        let scalable = capabilities.and_then(|all| all.record("scalable", &["properties"]));
+        return scalable.map(|scalable| scaling::read(&scalable)).unwrap_or_default();
     };
-    if scalable.is_some() {
+    if capabilities.is_some() {
         template.problem(
-            Error::new(format!("{} has both `instances` and `capabilities.scalable`", template.what))
+            Error::new(format!("{} has both `instances` and `capabilities`", template.what))
                 .at(template.key_span("instances"), "remove this")
                 .help("`default_instances` says the same as `instances.deploy`"),
         );
     }
     instances.require("deploy");
-    instances.get("deploy").map(|count| ("default_instances", count.clone())).into_iter().collect()
+    let count = instances.read("deploy", "an integer", |count| count.as_i64().map(|_| count.clone()));
+    count.map(|count| (scaling::DEFAULT, count)).into_iter().collect()
 }

@@ -1,11 +1,10 @@
-//! What a deployment tells the outside: outputs, capabilities and labels.
+//! What a deployment tells the outside: outputs, capabilities, labels and resource tags.
 
 use indexmap::IndexMap;
 
-use super::functions::{Call, Function, any_call};
 use super::plan::Output;
 use super::reader::Record;
-use crate::model::{Error, Value};
+use crate::model::{Error, Map, Value};
 
 /// `outputs` or `capabilities`, whose entries are each a `kind`.
 pub fn read(document: &Record, section: &str, kind: &str) -> IndexMap<String, Output> {
@@ -21,12 +20,16 @@ pub fn read(document: &Record, section: &str, kind: &str) -> IndexMap<String, Ou
 /// A deployment gets its labels when it is created, before any node has an attribute.
 pub fn read_labels(document: &Record) -> IndexMap<String, Vec<Value>> {
     labels(document, "labels", "text, or a function other than `get_attribute`", |value| {
-        Call::of(value).is_some() && !any_call(value, &mut |call| call.function == Function::GetAttribute)
+        value.as_map().is_some_and(|call| !call.contains("get_attribute"))
     })
 }
 
 pub fn read_blueprint_labels(document: &Record) -> IndexMap<String, Vec<Value>> {
     labels(document, "blueprint_labels", "text", |_| false)
+}
+
+pub fn read_resource_tags(document: &Record) -> Map {
+    document.entries("resource_tags").into_iter().map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 fn labels(

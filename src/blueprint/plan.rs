@@ -78,6 +78,12 @@ pub struct Node {
     /// Those of `default_instances`, `min_instances` and `max_instances` that the blueprint gives.
     #[serde(default)]
     pub scalable: Map,
+    /// The lifecycle operations that the template itself lists, even with no implementation.
+    #[serde(skip)]
+    pub(super) lifecycle_listed: Vec<String>,
+    /// False if its type or a relationship is wrong, so that what follows from them is not reported too.
+    #[serde(skip)]
+    pub(super) is_sound: bool,
     /// The node's name in `node_templates`.
     #[serde(skip)]
     pub span: Option<Span>,

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use super::imports::is_bundled;
 use super::problems::Problems;
 use super::version::Version;
-use crate::model::{Error, Key, Map, Span, Value};
+use crate::model::{Error, Key, Map, Span, Value, closest};
 
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
@@ -107,6 +107,10 @@ impl<'a> Record<'a> {
         self.reader.problems.add(error);
     }
 
+    pub fn is_map(&self) -> bool {
+        self.value.as_map().is_some()
+    }
+
     /// The value as written, even if null.
     pub fn written(&self, key: &str) -> Option<&'a Value> {
         self.value.get(key)
@@ -121,8 +125,13 @@ impl<'a> Record<'a> {
     }
 
     pub fn require(&self, key: &str) {
-        let already_reported = !self.value.is_null() && self.value.as_map().is_none();
-        if self.get(key).is_none() && !already_reported {
+        // A record of the wrong shape, or a misspelling of this key, has been reported already.
+        let is_misspelt = || {
+            let names = self.value.as_map().into_iter().flat_map(Map::names);
+            closest(key, names.filter(|name| *name != key)).is_some()
+        };
+        let already_reported = || (!self.value.is_null() && !self.is_map()) || is_misspelt();
+        if self.get(key).is_none() && !already_reported() {
             self.problem(
                 Error::new(format!("{} has no `{key}`", self.what)).at(self.span, format!("add `{key}`")),
             );

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 
 use super::functions::{Early, Function, Scope, any_call};
-use super::plan::{Node, Operation, Operations, Output, Plan, Relationship};
+use super::plan::{
+    DeploymentSettings, Node, Operation, Operations, Output, Plan, Relationship, ScalingGroup,
+};
 use super::problems::Problems;
 use super::{instances, topology};
 use crate::model::{Map, Span, Value};
@@ -19,8 +21,12 @@ pub fn resolve(written: &Plan, inputs: Map, problems: &Problems) -> Plan {
         workflows: written.workflows.clone(),
         labels: labels(&written.labels, &mut early),
         blueprint_labels: written.blueprint_labels.clone(),
+        groups: written.groups.clone(),
+        scaling_groups: scaling_groups(&written.scaling_groups, &mut early),
+        deployment_settings: settings(&written.deployment_settings, &mut early),
+        resource_tags: written.resource_tags.clone(),
+        for_a_manager: written.for_a_manager.clone(),
         inputs: inputs.clone(),
-        ..Plan::default()
     };
     topology::check_relationships(&plan, problems);
     topology::add_reads(&mut plan);
@@ -32,7 +38,11 @@ pub fn resolve(written: &Plan, inputs: Map, problems: &Problems) -> Plan {
 pub fn values(plan: &Plan) -> impl Iterator<Item = &Value> {
     let of_nodes = plan.nodes.values().flat_map(|node| node.values().chain(node.scalable.values()));
     let outputs = plan.outputs.values().chain(plan.capabilities.values()).map(|output| &output.value);
-    of_nodes.chain(outputs).chain(plan.labels.values().flatten())
+    let of_groups = plan.scaling_groups.values().flat_map(|group| group.scalable.values());
+    let DeploymentSettings { display_name, default_groups, default_schedules, .. } =
+        &plan.deployment_settings;
+    let settings = display_name.iter().chain(default_groups).chain(default_schedules.values());
+    of_nodes.chain(outputs).chain(plan.labels.values().flatten()).chain(of_groups).chain(settings)
 }
 
 impl Plan {
@@ -85,6 +95,8 @@ fn node<'a>(node: &'a Node, place: usize, written: &Plan, early: &mut Early<'a>)
         operations: operations(&node.operations, scope, early),
         reads_from: Vec::new(),
         scalable: early.map(&node.scalable, scope),
+        lifecycle_listed: node.lifecycle_listed.clone(),
+        is_sound: node.is_sound,
         span: node.span.clone(),
     }
 }
@@ -102,7 +114,15 @@ fn relationship<'a>(link: &'a Relationship, scope: Scope, early: &mut Early<'a>)
 
 fn operations<'a>(written: &'a Operations, scope: Scope, early: &mut Early<'a>) -> Operations {
     let evaluated = written.iter().map(|(name, operation)| {
-        (name.clone(), Operation { inputs: early.map(&operation.inputs, scope), ..operation.clone() })
+        let evaluated = Operation {
+            implementation: operation.implementation.clone(),
+            namespace: operation.namespace.clone(),
+            inputs: early.map(&operation.inputs, scope),
+            executor: operation.executor.clone(),
+            span: operation.span.clone(),
+            ..*operation
+        };
+        (name.clone(), evaluated)
     });
     evaluated.collect()
 }
@@ -122,4 +142,27 @@ fn labels<'a>(
         (name.clone(), values.iter().map(|value| early.value(value, Scope::Outside)).collect())
     });
     evaluated.collect()
+}
+
+fn scaling_groups<'a>(
+    written: &'a IndexMap<String, ScalingGroup>,
+    early: &mut Early<'a>,
+) -> IndexMap<String, ScalingGroup> {
+    let evaluated = written.iter().map(|(name, group)| {
+        (name.clone(), ScalingGroup { scalable: early.map(&group.scalable, Scope::Outside), ..group.clone() })
+    });
+    evaluated.collect()
+}
+
+fn settings<'a>(written: &'a DeploymentSettings, early: &mut Early<'a>) -> DeploymentSettings {
+    DeploymentSettings {
+        display_name: written.display_name.as_ref().map(|name| early.value(name, Scope::Outside)),
+        id_template: written.id_template.clone(),
+        default_groups: written
+            .default_groups
+            .iter()
+            .map(|group| early.value(group, Scope::Outside))
+            .collect(),
+        default_schedules: early.map(&written.default_schedules, Scope::Outside),
+    }
 }

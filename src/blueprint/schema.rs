@@ -6,12 +6,12 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::functions::Call;
+use super::functions::{Call, expecting};
 use super::problems::{Problems, quotable_span};
 use super::reader::{Name, Record};
 use super::size::{DEEPEST, Size};
 use super::version::Version;
-use crate::model::{Data, Error, Map, Span, Value};
+use crate::model::{Data, Error, Map, Span, Value, closest};
 
 const HEAVIEST_DEFAULT: usize = 100_000;
 /// When true, the properties beside it are all optional.
@@ -96,10 +96,9 @@ pub fn read_type<'a>(declaration: &Record<'a>, key: &str, data_types: &DataTypes
 /// `inherited`, with the declarations under `key` added. One that repeats a name replaces it, except
 /// that two defaults of the same data type are merged.
 pub fn read_schema(owner: &Record, key: &str, mut inherited: Schema, data_types: &DataTypes) -> Schema {
-    let kind = if key == "inputs" { "input" } else { "property" };
     for (name, value) in owner.entries(key) {
         let keys = ["type", "default", "required", "description"];
-        let declaration = owner.reader.definition(kind, name, value, &keys);
+        let declaration = owner.reader.definition("property", name, value, &keys);
         declaration.text("description");
         declaration.since(Version::V1_2, "required");
         let type_name = read_type(&declaration, "type", data_types);
@@ -146,6 +145,32 @@ fn read_default(
         return Some(Value::unknown());
     }
     Some(default)
+}
+
+/// Has each `get_input` that stands for a whole property, or a field of one, checked against its type.
+pub fn expect_types(properties: &mut Map, schema: &Schema, data_types: &DataTypes) {
+    for (name, property) in schema {
+        let (Some(type_name), Some(value)) = (&property.type_name, properties.get_mut(name)) else {
+            continue;
+        };
+        let is_call = Call::of(value).is_some();
+        match (data_types.get(type_name), &mut value.data) {
+            (Some(Some(fields)), Data::Map(given)) if !is_call => expect_types(given, fields, data_types),
+            (Some(_), _) => expecting(value, "dict"),
+            (None, _) => expecting(value, type_name),
+        }
+    }
+}
+
+/// As Python has it. A value that is wrong, and so unknown, counts too: it must cause no more problems.
+fn is_truthy(value: &Value) -> bool {
+    match &value.data {
+        Data::Null => false,
+        Data::Bool(flag) => *flag,
+        Data::Text(text) => !text.is_empty(),
+        Data::List(_) | Data::Map(_) => value.children().next().is_some(),
+        _ => value.as_i64() != Some(0),
+    }
 }
 
 /// Fits the values of one owner to their declarations. A value that does not fit becomes unknown, so
@@ -222,7 +247,7 @@ impl Fitting<'_> {
                     .help("it decides which properties are required, before any function has a value"),
             );
         }
-        let all_optional = self.partial || exists_already.and_then(Value::as_bool) == Some(true);
+        let all_optional = self.partial || exists_already.is_some_and(is_truthy);
 
         let mut fields = Map::new();
         for (name, property) in schema {
@@ -232,10 +257,13 @@ impl Fitting<'_> {
                 let type_name = property.type_name.as_deref();
                 fields.insert(name.as_str(), self.value_over(value, default, type_name, &path_to(name), at));
             } else if property.required && !all_optional {
-                self.problems.add(
-                    Error::new(format!("{} lacks the required property `{}`", self.what, path_to(name)))
-                        .at(at, format!("add `{}`", path_to(name))),
-                );
+                // A misspelling of it has been reported already.
+                if closest(name, given.names().filter(|other| !schema.contains_key(*other))).is_none() {
+                    self.problems.add(
+                        Error::new(format!("{} lacks the required property `{}`", self.what, path_to(name)))
+                            .at(at, format!("add `{}`", path_to(name))),
+                    );
+                }
                 fields.insert(name.as_str(), Value::unknown());
             }
         }

@@ -5,13 +5,18 @@
 
 use indexmap::IndexSet;
 
-use super::functions::{Function, any_call};
+use super::functions::any_call;
 use super::graph::{Dependencies, Edge, acyclic_additions, describe_cycle};
-use super::plan::{Node, Plan, Relationship};
+use super::plan::{Node, Operations, Plan, Relationship};
+use super::plugins::HOST_AGENT;
 use super::problems::{Problems, quotable_span, shown};
 use crate::model::{Data, Error};
 
 pub const CONTAINED_IN: &str = "cloudify.relationships.contained_in";
+const CONNECTED_TO: &str = "cloudify.relationships.connected_to";
+const DEPENDS_ON: &str = "cloudify.relationships.depends_on";
+const COMPUTE: &str = "cloudify.nodes.Compute";
+pub const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
 pub const ALL_TO_ONE: &str = "all_to_one";
 const WAITS_FOR_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_operation";
 const MOST_LABELLED: usize = 10;
@@ -23,6 +28,54 @@ pub fn relationship_edges(plan: &Plan) -> impl Iterator<Item = Edge> {
             .iter()
             .filter_map(move |link| Some((source, plan.nodes.get_index_of(&link.target_id)?)))
     })
+}
+
+/// The place of the node that `node` is contained in.
+pub fn host_of(plan: &Plan, node: &Node) -> Option<usize> {
+    plan.nodes.get_index_of(&node.relationships.iter().find(|link| link.is_a(CONTAINED_IN))?.target_id)
+}
+
+/// The places of the nodes, each after its host. Those in a cycle are left out.
+pub fn hosts_first(plan: &Plan) -> Vec<usize> {
+    let edges =
+        plan.nodes.values().enumerate().filter_map(|(place, node)| Some((place, host_of(plan, node)?)));
+    Dependencies::new(plan.nodes.len(), edges).order().sorted
+}
+
+/// An operation for a host's agent needs a host: a Compute node, under it or itself.
+pub fn check_agents(plan: &Plan, problems: &Problems) {
+    let mut has_agent = vec![true; plan.nodes.len()];
+    for place in hosts_first(plan) {
+        let node = &plan.nodes[place];
+        has_agent[place] = !node.is_sound
+            || node.type_hierarchy.iter().any(|name| name.contains(COMPUTE))
+            || host_of(plan, node).is_some_and(|host| has_agent[host]);
+    }
+    let check = |id: &str, operations: &Operations| {
+        let Some((_, _, node)) = plan.nodes.get_full(id).filter(|(place, ..)| !has_agent[*place]) else {
+            return;
+        };
+        if let Some((name, operation)) =
+            operations.iter().find(|(_, own)| own.executor.as_deref() == Some(HOST_AGENT))
+        {
+            problems.add(
+                Error::new(format!(
+                    "node `{id}` is on no host, but `{}` runs on a host's agent",
+                    operation.implementation
+                ))
+                .at(node.span.as_ref(), format!("not inside a `{COMPUTE}`"))
+                .at(operation.span.as_ref(), format!("the executor of `{name}` is `{HOST_AGENT}`"))
+                .help("give the operation `executor: central_deployment_agent`"),
+            );
+        }
+    };
+    for node in plan.nodes.values() {
+        check(&node.id, &node.operations);
+        for link in &node.relationships {
+            check(&node.id, &link.source_operations);
+            check(&link.target_id, &link.target_operations);
+        }
+    }
 }
 
 pub fn check_acyclic(plan: &Plan, problems: &Problems) {
@@ -62,7 +115,22 @@ pub fn check_relationships(plan: &Plan, problems: &Problems) {
 }
 
 fn check_connection_type(link: &Relationship, problems: &Problems) {
-    let Some(kind) = link.properties.get("connection_type") else { return };
+    if link.type_hierarchy.is_empty() || link.is_a(CONTAINED_IN) {
+        return;
+    }
+    let refuse = |problem: &str, help: String| {
+        let message = format!("the relationship type `{}` {problem}", link.type_name());
+        problems.add(Error::new(message).at(link.span.as_ref(), "used here").help(help));
+    };
+    if !link.is_a(DEPENDS_ON) && !link.is_a(CONNECTED_TO) {
+        return refuse("does not say how it links instances", format!("derive it from `{DEPENDS_ON}`"));
+    }
+    let Some(kind) = link.properties.get("connection_type") else {
+        return refuse(
+            "has no `connection_type`",
+            "declare that property, with the default `all_to_all`".to_owned(),
+        );
+    };
     if kind.data != Data::Unknown && !matches!(kind.as_str(), Some("all_to_all" | ALL_TO_ONE)) {
         problems.add(
             Error::new(format!("{} is not a connection type", shown(kind)))
@@ -74,7 +142,8 @@ fn check_connection_type(link: &Relationship, problems: &Problems) {
 fn check_awaited_operation(link: &Relationship, target: &Node, problems: &Problems) {
     let Some(operation) = link.properties.get("operation").filter(|name| name.is_known()) else { return };
     let name = operation.as_str().unwrap_or_default();
-    if !target.operations.contains_key(&format!("cloudify.interfaces.lifecycle.{name}")) {
+    let is_listed = target.lifecycle_listed.iter().any(|listed| listed == name);
+    if target.is_sound && !is_listed && !target.operations.contains_key(&format!("{LIFECYCLE}.{name}")) {
         problems.add(
             Error::new(format!("node `{}` has no operation {} to wait for", target.id, shown(operation)))
                 .at(quotable_span(operation).or(link.span.as_ref()), "named here")
@@ -90,9 +159,8 @@ pub fn add_reads(plan: &mut Plan) {
     for (reader, node) in plan.nodes.values().enumerate() {
         for value in node.values() {
             any_call(value, &mut |call| {
-                // A `get_property` that is still here has a runtime function on its path.
-                let reads_node = matches!(call.function, Function::GetAttribute | Function::GetProperty);
-                let read = call.subject().filter(|_| reads_node).and_then(|id| plan.nodes.get_index_of(id));
+                let read = call.subject().filter(|_| call.function.reads_node());
+                let read = read.and_then(|id| plan.nodes.get_index_of(id));
                 reads.extend(read.map(|read| (reader, read)).filter(|edge| !related.contains(edge)));
                 false
             });

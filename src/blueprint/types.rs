@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::graph::{Dependencies, describe_cycle};
 use super::interfaces::{self, Interfaces};
+use super::plugins::Plugins;
 use super::problems::Problems;
 use super::reader::{Name, Record};
 use super::schema::{DataTypes, Schema, is_simple, read_schema};
@@ -45,6 +46,13 @@ impl Types {
             nodes: Catalogue::read(document, "node_types", "node type", &node_keys, &data),
             relationships: Catalogue::read(document, "relationships", "relationship type", &link_keys, &data),
             data,
+        }
+    }
+
+    /// Cloudify checks these for every relationship type, but only for the node types in use.
+    pub fn check_implementations(&self, plugins: &Plugins, document: &Record) {
+        for declared in self.relationships.types.values().flatten().flat_map(|own| own.interfaces.values()) {
+            interfaces::check_implementations(declared, plugins, document);
         }
     }
 }
@@ -103,6 +111,7 @@ fn read_data_types(document: &Record) -> DataTypes {
     let mut types: DataTypes = definitions.keys().map(|name| (name.to_string(), None)).collect();
     for (name, definition) in in_order(&definitions, document.reader.problems, field_types) {
         definition.text("description");
+        definition.text("version");
         types[name] = inherited(definition, &types, "data type")
             .map(|inherited| read_schema(definition, "properties", inherited, &types));
     }

@@ -13,7 +13,7 @@ use crate::model::Value;
 pub fn read(document: &Record, data_types: &DataTypes, plugins: &Plugins) -> IndexMap<String, Workflow> {
     let mut workflows = IndexMap::new();
     for (name, value) in document.entries("workflows") {
-        let workflow = if value.as_str().is_some() {
+        let mut workflow = if value.as_str().is_some() {
             mapped_to(value)
         } else {
             let keys = ["mapping", "parameters", "is_cascading", "availability_rules"];
@@ -22,7 +22,8 @@ pub fn read(document: &Record, data_types: &DataTypes, plugins: &Plugins) -> Ind
             workflow
         };
         let parameters = workflow.parameters.keys().map(String::as_str);
-        plugins.check_implementation(&workflow.mapping, parameters, workflow.span.as_ref(), document);
+        let found = plugins.resolve(&workflow.mapping, parameters, workflow.span.as_ref(), document);
+        (workflow.mapping, workflow.namespace) = (found.text, found.namespace);
         workflows.insert(name.text.clone(), workflow);
     }
     workflows

@@ -6,7 +6,7 @@ use super::path;
 use super::solver::{Solver, Source, Stage};
 use super::{Call, Function, Pure, SELF, holds_call, pure};
 use crate::blueprint::plan::Plan;
-use crate::blueprint::problems::{Problems, shown, unsupported};
+use crate::blueprint::problems::{Problems, shown};
 use crate::blueprint::schema::simple_mismatch;
 use crate::model::{Data, Error, Map, Result, Value, suggestion};
 
@@ -61,29 +61,32 @@ impl<'a> Stage<'a> for Known<'a> {
             (Function::Pure(function), arguments) if !waits => {
                 Some(pure::apply(function, call.name, arguments)?)
             }
-            (Function::GetInput, [name, path @ ..]) if !holds_call(name) => {
+            (Function::GetInput | Function::GetProperty, _) if waits => {
+                return Err(Error::new(format!("an argument of `{}` is known only at run time", call.name))
+                    .help(
+                        "it is evaluated when the deployment is created, so give it plain values or inputs",
+                    ));
+            }
+            (Function::GetInput, [name, path @ ..]) => {
                 let input = Source::input(self.inputs, name)?;
-                let value = if waits { None } else { follow(&input, path, *scope, solver)? };
+                let value = follow(&input, path, *scope, solver)?;
                 value.map(|value| of_result_type(value, call, &input)).transpose()?
             }
             (Function::GetProperty, [reference, name, path @ ..]) => match self.node(reference, *scope)? {
-                _ if waits => None,
                 Some(node) => self.property(node, name, path, solver)?.map(|mut value| {
                     if *scope != Scope::Node(node) {
-                        rename_self(&mut value, reference);
+                        rename_self(&mut value, &self.written.nodes[node].id);
                     }
                     value
                 }),
                 None => Some(Value::unknown()),
             },
-            (Function::GetAttribute, [reference, name, ..]) => {
-                self.node(reference, *scope)?;
-                if check_name(name, "an attribute")? == Some("node_instance_index") {
-                    return Err(unsupported("the attribute `node_instance_index`", None));
-                }
-                None
+            // A name that is computed is looked up when it is used, as in Cloudify.
+            (function, [reference, ..])
+                if function.reads_node() && call.arguments().first() == Some(reference) =>
+            {
+                self.node(reference, *scope).map(|_| None)?
             }
-            (Function::GetSecret, [name, ..]) => check_name(name, "a secret").map(|_| None)?,
             _ => None,
         };
         Ok(result.unwrap_or_else(|| call.with_arguments(arguments)))
@@ -165,7 +168,9 @@ fn check_name<'v>(name: &'v Value, what: &str) -> Result<Option<&'v str>> {
 }
 
 fn of_result_type(value: Value, call: &Call, input: &Source) -> Result<Value> {
-    let checked = call.result_type.filter(|_| !value.is_null() && Call::of(&value).is_none());
+    // Blueprints say "not set" with null or with an empty text, whatever the type.
+    let is_set = !value.is_null() && value.as_str() != Some("") && Call::of(&value).is_none();
+    let checked = call.result_type.and_then(Value::as_str).filter(|_| is_set);
     match checked.and_then(|type_name| simple_mismatch(type_name, &value)) {
         Some(expected) => {
             Err(Error::new(format!("{} is {}, but is used as {expected}", input.what, value.kind())))
@@ -175,14 +180,12 @@ fn of_result_type(value: Value, call: &Call, input: &Source) -> Result<Value> {
 }
 
 /// In a value copied out of a node, `SELF` must go on meaning that node.
-fn rename_self(value: &mut Value, owner: &Value) {
-    let is_about_self = Call::of(value).is_some_and(|call| {
-        matches!(call.function, Function::GetAttribute | Function::GetProperty)
-            && call.subject() == Some(SELF)
-    });
+fn rename_self(value: &mut Value, owner: &str) {
+    let is_about_self =
+        Call::of(value).is_some_and(|call| call.function.reads_node() && call.subject() == Some(SELF));
     for child in value.children_mut() {
         if let Some(reference) = child.children_mut().next().filter(|_| is_about_self) {
-            *reference = owner.clone();
+            *reference = owner.into();
         }
         rename_self(child, owner);
     }

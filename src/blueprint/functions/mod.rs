@@ -5,21 +5,20 @@
 //! secret stays secret and what is unknown spreads.
 
 mod early;
+mod outside;
 mod path;
 mod pure;
 mod python;
 mod runtime;
+mod signature;
 mod solver;
-
-use std::ops::RangeInclusive;
 
 pub use early::{Early, Scope};
 pub use runtime::{InstanceRef, Runtime, evaluate};
 
-use super::problems::unsupported;
 use super::reader::Reader;
 use super::version::Version;
-use crate::model::{Data, Error, Map, Result, Span, Value};
+use crate::model::{Data, Error, Map, Span, Value};
 
 const SELF: &str = "SELF";
 /// The one key that may stand beside a function's name.
@@ -30,11 +29,16 @@ pub enum Function {
     GetInput,
     GetProperty,
     GetAttribute,
+    GetAttributesList,
+    GetAttributesDict,
     GetSecret,
     GetCapability,
     GetEnvironmentCapability,
+    GetGroupCapability,
+    GetLabel,
+    GetSys,
+    GetConsumers,
     Pure(Pure),
-    Unsupported,
 }
 
 /// Functions whose result depends on their arguments alone.
@@ -63,49 +67,44 @@ impl Function {
             "string_split" => Self::Pure(Pure::Split),
             "string_lower" => Self::Pure(Pure::Lower),
             "string_upper" => Self::Pure(Pure::Upper),
-            "get_attributes_dict" | "get_attributes_list" | "get_consumers" => Self::Unsupported,
+            "get_attributes_list" => Self::GetAttributesList,
+            "get_attributes_dict" => Self::GetAttributesDict,
             "get_capability" => Self::GetCapability,
             "get_environment_capability" => Self::GetEnvironmentCapability,
-            "get_group_capability" | "get_label" | "get_sys" => Self::Unsupported,
+            "get_group_capability" => Self::GetGroupCapability,
+            "get_label" => Self::GetLabel,
+            "get_sys" => Self::GetSys,
+            "get_consumers" => Self::GetConsumers,
             _ => return None,
         })
     }
 
-    fn signature(self) -> Option<Signature> {
-        let (alone, listed, usage) = match self {
-            Self::GetInput => (true, Some(1..=usize::MAX), "`NAME` or `[NAME, KEY, ...]`"),
-            Self::GetSecret => (true, Some(2..=usize::MAX), "`NAME` or `[NAME, KEY, ...]`"),
-            Self::GetProperty | Self::GetAttribute => {
-                (false, Some(2..=usize::MAX), "`[NODE, NAME, KEY, ...]`")
-            }
-            Self::Pure(Pure::Concat) => (false, Some(0..=usize::MAX), "a list of parts"),
-            Self::Pure(Pure::Merge) => (false, Some(0..=usize::MAX), "a list of maps"),
-            Self::Pure(Pure::Find) => (false, Some(2..=2), "`[TEXT, PART]`"),
-            Self::Pure(Pure::Replace) => (false, Some(3..=4), "`[TEXT, OLD, NEW]`, and optionally a count"),
-            Self::Pure(Pure::Split) => (false, Some(2..=3), "`[TEXT, SEPARATOR]`, and optionally an index"),
-            Self::Pure(Pure::Lower | Pure::Upper) => (true, None, "one text"),
-            Self::Unsupported | Self::GetCapability | Self::GetEnvironmentCapability => return None,
-        };
-        Some(Signature { alone, listed, usage })
+    /// Whether the first argument names a node.
+    pub fn reads_node(self) -> bool {
+        matches!(
+            self,
+            Self::GetProperty | Self::GetAttribute | Self::GetAttributesList | Self::GetAttributesDict
+        )
+    }
+
+    pub fn reads_input(self) -> bool {
+        self == Self::GetInput
     }
 }
 
-struct Signature {
-    /// Whether one argument may be written without a list.
-    alone: bool,
-    /// How many arguments a list may hold.
-    listed: Option<RangeInclusive<usize>>,
-    usage: &'static str,
+/// Whether `name` means a node by where it is written.
+pub fn is_relative_node(name: &str) -> bool {
+    matches!(name, SELF | "SOURCE" | "TARGET")
 }
 
 /// One use of a function.
 pub struct Call<'a> {
     pub function: Function,
     pub span: Option<&'a Span>,
-    name: &'a str,
+    pub name: &'a str,
     arguments: &'a Value,
     /// The type that the result must have, if the call says.
-    result_type: Option<&'a str>,
+    result_type: Option<&'a Value>,
 }
 
 impl<'a> Call<'a> {
@@ -118,7 +117,7 @@ impl<'a> Call<'a> {
             span: value.span.as_ref(),
             name: &key.text,
             arguments,
-            result_type: map.get(TYPE_KEY).and_then(Value::as_str),
+            result_type: map.get(TYPE_KEY),
         })
     }
 
@@ -132,22 +131,15 @@ impl<'a> Call<'a> {
         self.arguments.as_list().unwrap_or(std::slice::from_ref(self.arguments))
     }
 
-    fn check_signature(&self) -> Result<()> {
-        let Some(Signature { alone, listed, usage }) = self.function.signature() else {
-            return Err(unsupported(format!("the function `{}`", self.name), None));
-        };
-        let fits = match self.arguments.as_list() {
-            Some(arguments) => listed.is_some_and(|counts| counts.contains(&arguments.len())),
-            None => alone,
-        };
-        if fits { Ok(()) } else { Err(Error::new(format!("`{}` takes {usage}", self.name))) }
-    }
-
     /// The same call with other arguments, to be evaluated later.
     fn with_arguments(&self, mut arguments: Vec<Value>) -> Value {
         let alone = self.arguments.as_list().is_none() && arguments.len() == 1;
         let arguments = if alone { arguments.remove(0) } else { arguments.into() };
-        Value { span: self.span.cloned(), ..Map::from_iter([(self.name, arguments)]).into() }
+        // A type with no place in a file came from `expecting`, and is no part of the blueprint.
+        let written_type =
+            self.result_type.filter(|name| name.span.is_some()).map(|name| (TYPE_KEY, name.clone()));
+        let call: Map = [(self.name, arguments)].into_iter().chain(written_type).collect();
+        Value { span: self.span.cloned(), ..call.into() }
     }
 
     /// Makes `error` point at this call.
@@ -165,13 +157,14 @@ fn holds_call(value: &Value) -> bool {
     any_call(value, &mut |_| true)
 }
 
-/// Checks every call as it is written, whether or not its value is ever used.
-pub fn check_written<'a>(values: impl Iterator<Item = &'a Value>, reader: Reader) {
+/// Refuses the functions that are newer than the blueprint.
+pub fn check_versions<'a>(values: impl Iterator<Item = &'a Value>, reader: Reader) {
     for value in values {
         any_call(value, &mut |call| {
-            reader.problems.keep(call.check_signature().map_err(|error| call.blame(error)));
-            if call.function == Function::Pure(Pure::Concat) {
-                reader.needs(Version::V1_1, "`concat`", call.span);
+            match call.function {
+                Function::Pure(Pure::Concat) => reader.needs(Version::V1_1, "`concat`", call.span),
+                Function::Pure(Pure::Merge) => reader.needs(Version::V1_3, "`merge`", call.span),
+                _ => {}
             }
             false
         });
@@ -179,12 +172,11 @@ pub fn check_written<'a>(values: impl Iterator<Item = &'a Value>, reader: Reader
 }
 
 /// If `value` is a `get_input`, has its result checked against a declared type.
-pub fn expecting(mut value: Value, type_name: Option<&str>) -> Value {
-    let reads_input = Call::of(&value).is_some_and(|call| call.function == Function::GetInput);
-    if let (true, Some(type_name), Data::Map(call)) = (reads_input, type_name, &mut value.data) {
+pub fn expecting(value: &mut Value, type_name: &str) {
+    let reads_input = Call::of(value).is_some_and(|call| call.function.reads_input());
+    if let (true, Data::Map(call)) = (reads_input, &mut value.data) {
         call.insert(TYPE_KEY, type_name);
     }
-    value
 }
 
 /// An integer or a float, as a float.

@@ -36,6 +36,7 @@ impl Arguments<'_> {
     fn optional_integer(&self, place: usize) -> Result<Option<i64>> {
         self.values
             .get(place)
+            .filter(|value| !value.is_null())
             .map(|value| value.as_i64().ok_or_else(|| self.wrong(place, "an integer")))
             .transpose()
     }

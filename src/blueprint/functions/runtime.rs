@@ -4,10 +4,10 @@
 //! reads no secret.
 
 use super::solver::{Solver, Source, Stage};
-use super::{Call, Function, SELF, path, pure};
+use super::{Call, Function, SELF, is_relative_node, outside, path, pure, python, signature};
 use crate::blueprint::plan::{Node, Plan};
 use crate::blueprint::problems::{Problems, shown};
-use crate::model::{Data, Error, MASK, Result, Value, listing};
+use crate::model::{Data, Error, Map, Result, Value, listing};
 
 /// What runtime functions read, as seen from one operation or from the outputs.
 pub trait Runtime {
@@ -17,7 +17,7 @@ pub trait Runtime {
     fn runtime_property(&self, instance_id: &str, name: &str) -> Result<Option<Value>>;
     fn secret(&self, key: &str) -> Result<Value>;
     fn instances(&self, node_id: &str) -> Result<Vec<InstanceRef>>;
-    /// A capability of another deployment, evaluated.
+    /// A capability of another deployment, evaluated. If there is none, the error's kind is `NotFound`.
     fn capability(&self, deployment_id: &str, name: &str) -> Result<Value>;
     /// The ids of the deployments in a group.
     fn group_members(&self, group_id: &str) -> Result<Vec<String>>;
@@ -76,51 +76,90 @@ impl<'a> Stage<'a> for Running<'a> {
             (Function::GetInput, [name, path @ ..]) => {
                 follow(&Source::input(&self.plan.inputs, name)?, path, own, solver)?
             }
-            (Function::GetProperty, [reference, name, path @ ..]) => {
-                let (instance, node) = self.instance(reference, own)?;
-                follow(&Source::property(node, name)?, path, &Some(instance), solver)?
-            }
-            (Function::GetAttribute, [reference, name, path @ ..]) => {
-                let (instance, node) = self.instance(reference, own)?;
-                self.attribute(instance, node, name, path, solver)
-            }
-            (Function::GetSecret, [name, path @ ..]) => self.secret(name, path),
-            _ => Err(Error::new(format!("`{}` cannot be evaluated here", call.name))),
+            _ if self.runtime.knows_nothing() => Ok(Value::unknown()),
+            (function, [reference, path @ ..]) if function.reads_node() => self
+                .read_node(function, reference, path, own, solver)
+                .map_err(|error| outside::without_secrets(error, &arguments)),
+            _ => outside::apply(call, &arguments, self.runtime)
+                .map_err(|error| outside::without_secrets(error, &arguments)),
         }
     }
 }
 
 impl<'a> Running<'a> {
-    fn instance(&self, reference: &Value, own: &Own) -> Result<(InstanceRef, &'a Node)> {
-        let instance = match text_of(reference, "a node")? {
-            SELF => own.clone().ok_or_else(|| Error::new("`SELF` has no meaning outside a node"))?,
-            name => self
-                .runtime
-                .instance(name)
-                .map_err(|error| without_name(error, reference))?
-                .ok_or_else(|| Error::new(format!("node {} has no instance", shown(reference))))?,
-        };
-        let node = self.plan.nodes.get(&instance.node_id);
-        Ok((
-            instance,
-            node.ok_or_else(|| Error::new(format!("there is no node named {}", shown(reference))))?,
-        ))
+    fn read_node(
+        &self,
+        function: Function,
+        reference: &Value,
+        path: &[Value],
+        own: &Own,
+        solver: &mut Solver<'a, Own>,
+    ) -> Result<Value> {
+        match (function, path) {
+            (Function::GetProperty, [name, path @ ..]) => {
+                let instance = self.instance(reference, own)?;
+                let property = Source::property(self.node(&instance.node_id)?, name)?;
+                follow(&property, path, &Some(instance), solver)?
+            }
+            (Function::GetAttributesList, path) => {
+                let instances = self.instances(reference, own)?;
+                let values = instances.iter().map(|instance| self.attribute(instance, path, solver));
+                values.collect::<Result<Vec<_>>>().map(Value::from)
+            }
+            (Function::GetAttributesDict, attributes) => {
+                let mut by_instance = Map::new();
+                for instance in self.instances(reference, own)? {
+                    let values = attributes.iter().map(|attribute| {
+                        let value = self.attribute(&instance, signature::steps(attribute), solver)?;
+                        Ok((signature::dict_key(attribute), value))
+                    });
+                    let values = values.collect::<Result<Map>>()?;
+                    by_instance.insert(instance.id, values);
+                }
+                Ok(by_instance.into())
+            }
+            (_, path) => self.attribute(&self.instance(reference, own)?, path, solver),
+        }
+    }
+
+    fn node(&self, id: &str) -> Result<&'a Node> {
+        self.plan.nodes.get(id).ok_or_else(|| Error::new(format!("there is no node named `{id}`")))
+    }
+
+    fn instance(&self, reference: &Value, own: &Own) -> Result<InstanceRef> {
+        let name = python::text(reference);
+        if name == SELF {
+            return own.clone().ok_or_else(|| Error::new("`SELF` has no meaning outside a node"));
+        }
+        if !is_relative_node(&name) {
+            self.node(&name)?;
+        }
+        self.runtime
+            .instance(&name)?
+            .ok_or_else(|| Error::new(format!("node {} has no instance", shown(reference))))
+    }
+
+    fn instances(&self, reference: &Value, own: &Own) -> Result<Vec<InstanceRef>> {
+        let name = python::text(reference);
+        let id = if is_relative_node(&name) { self.instance(reference, own)?.node_id } else { name };
+        self.runtime.instances(&self.node(&id)?.id)
     }
 
     /// The runtime property, else the node's property, else null.
     fn attribute(
         &self,
-        instance: InstanceRef,
-        node: &'a Node,
-        name: &Value,
+        instance: &InstanceRef,
         path: &[Value],
         solver: &mut Solver<'a, Own>,
     ) -> Result<Value> {
-        let key = text_of(name, "an attribute")?;
-        if key == "node_instance_id" && path.is_empty() {
-            return Ok(instance.id.into());
+        let Some((name, path)) = path.split_first() else { return Ok(Value::null()) };
+        let (node, key) = (self.node(&instance.node_id)?, python::text(name));
+        match (key.as_str(), path) {
+            ("node_instance_id", []) => return Ok(instance.id.as_str().into()),
+            ("node_instance_index", []) => return Ok((instance.index as i64).into()),
+            _ => {}
         }
-        if let Some(stored) = self.runtime.runtime_property(&instance.id, key)? {
+        if let Some(stored) = self.runtime.runtime_property(&instance.id, &key)? {
             if key == "outputs" {
                 check_output_exists(&stored, path, node)?;
             }
@@ -129,26 +168,9 @@ impl<'a> Running<'a> {
             }
         }
         match Source::property(node, name) {
-            Ok(property) => Ok(follow(&property, path, &Some(instance), solver)?.unwrap_or_default()),
+            Ok(property) => Ok(follow(&property, path, &Some(instance.clone()), solver)?.unwrap_or_default()),
             Err(_) => Ok(Value::null()),
         }
-    }
-
-    /// With a path, the secret's text is read as JSON.
-    fn secret(&self, name: &Value, path: &[Value]) -> Result<Value> {
-        let stored =
-            self.runtime.secret(text_of(name, "a secret")?).map_err(|error| without_name(error, name))?;
-        let secret = match stored.as_str() {
-            // The parser's own message could quote the secret.
-            Some(text) if !path.is_empty() => serde_json::from_str::<serde_json::Value>(text)
-                .map_err(|_| {
-                    Error::new(format!("secret {} is not JSON, so it has no parts to read", shown(name)))
-                })?
-                .into(),
-            _ => stored,
-        };
-        path::into_data(&secret.into_secret(), path)
-            .map_err(|error| error.within(format!("in secret {}", shown(name))))
     }
 }
 
@@ -178,18 +200,5 @@ fn check_output_exists(outputs: &Value, path: &[Value], node: &Node) -> Result<(
             })
         }
         _ => Ok(()),
-    }
-}
-
-fn text_of<'v>(name: &'v Value, what: &str) -> Result<&'v str> {
-    name.as_str()
-        .ok_or_else(|| Error::new(format!("the name of {what} must be text, but is {}", name.kind())))
-}
-
-/// The runtime gets a name as plain text, and may repeat it in an error though it came from a secret.
-fn without_name(error: Error, name: &Value) -> Error {
-    match name.as_str().filter(|text| name.secret && !text.is_empty()) {
-        Some(secret) => error.map_text(|text| text.replace(secret, MASK)),
-        None => error,
     }
 }

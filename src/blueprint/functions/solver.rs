@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::path::{self, Reached};
-use super::{Call, Function, holds_call};
+use super::{Call, Function, holds_call, signature};
 use crate::blueprint::plan::Node;
 use crate::blueprint::problems::{MOST_PROBLEMS, Problems, quotable_span, shown};
 use crate::blueprint::size::{DEEPEST, MOST_COPIED, Size};
@@ -102,11 +102,16 @@ impl<'a, S: Clone + Eq + Hash> Solver<'a, S> {
         if self.problems.is_full() || self.errors.len() >= MOST_PROBLEMS {
             return Ok(Value::unknown());
         }
-        call.check_signature()?;
-        let written = call.arguments.as_list().unwrap_or(std::slice::from_ref(call.arguments));
-        let mut arguments: Vec<Value> =
-            written.iter().map(|argument| self.pass(stage, argument, scope)).collect();
-        arguments.iter_mut().for_each(|argument| argument.secret |= call.arguments.secret);
+        signature::check(call, call.arguments)?;
+        let evaluated = self.pass(stage, call.arguments, scope);
+        signature::check(call, &evaluated)?;
+        let arguments = match evaluated.data {
+            Data::List(items) => items
+                .into_iter()
+                .map(|item| Value { secret: item.secret || evaluated.secret, ..item })
+                .collect(),
+            _ => vec![evaluated],
+        };
         // What a secret selects tells something about the secret.
         let selects = !matches!(call.function, Function::Pure(_));
         let secret = selects && arguments.iter().any(Value::holds_secret);

@@ -4,15 +4,22 @@ use url::Url;
 
 use super::Resolver;
 use crate::blueprint::problems::unsupported;
+use crate::blueprint::version::Version;
 use crate::model::{Context, Result, Span, suggestion, without_password};
 
 const STANDARD_TYPES_PATH: &str = "cloudify/types/types.yaml";
 const TERRAFORM_PLUGIN: &str = "cloudify-terraform-plugin";
+const STORED_PREFIX: &str = "blueprint:";
 const BUNDLED_PREFIX: &str = "(built in) ";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Location {
     File(String),
+    /// A file of another blueprint, which has been uploaded.
+    Stored {
+        id: String,
+        path: String,
+    },
     Url(Url),
     StandardTypes,
     TerraformPlugin,
@@ -23,6 +30,7 @@ impl Location {
     pub fn name(&self) -> String {
         match self {
             Self::File(path) => path.clone(),
+            Self::Stored { id, path } => stored_path(id, path),
             Self::Url(url) => without_password(url.as_str()),
             Self::StandardTypes => format!("{BUNDLED_PREFIX}{STANDARD_TYPES_PATH}"),
             Self::TerraformPlugin => format!("{BUNDLED_PREFIX}{TERRAFORM_PLUGIN}"),
@@ -32,6 +40,7 @@ impl Location {
     pub fn read(&self, resolver: &dyn Resolver) -> Result<Option<Vec<u8>>> {
         match self {
             Self::File(path) => resolver.read(path),
+            Self::Stored { id, path } => resolver.read(&stored_path(id, path)),
             Self::Url(url) => resolver.fetch(url.as_str()).map(Some),
             Self::StandardTypes => Ok(Some(include_str!("../../../plugins/cloudify/plugin.yaml").into())),
             Self::TerraformPlugin => Ok(Some(include_str!("../../../plugins/terraform/plugin.yaml").into())),
@@ -39,36 +48,45 @@ impl Location {
     }
 
     /// Where `import` leads when it is written in this file.
-    pub fn locate(&self, import: &str, resolver: &dyn Resolver) -> Result<Self> {
+    pub fn locate(&self, import: &str, version: Version, resolver: &dyn Resolver) -> Result<Self> {
         let invalid_url = || format!("`{}` is not a valid URL", without_password(import));
-        if let Some((namespace, _)) =
-            import.split_once("--").filter(|(before, _)| !before.contains([':', '/']))
-        {
-            Err(unsupported(format!("namespaced imports, such as this one under `{namespace}`"), None)
-                .help(format!("import it without `{namespace}--`")))
-        } else if let Some(plugin) = import.strip_prefix("plugin:") {
+        if let Some(plugin) = import.strip_prefix("plugin:") {
             Self::of_plugin(plugin.split('?').next().unwrap_or(plugin).trim())
-        } else if import.starts_with("blueprint:") {
-            Err(unsupported(format!("importing an uploaded blueprint (`{import}`)"), None)
-                .help("import its file by path or URL"))
+        } else if let Some(id) = stored_id(import) {
+            Ok(Self::Stored { id: id.to_owned(), path: normalise(&resolver.stored_blueprint(id)?) })
         } else if is_url(import) {
             Url::parse(import).context(invalid_url).map(Self::of_url)
-        } else if import == STANDARD_TYPES_PATH {
+        } else if import.strip_prefix("cloudify/types/").is_some_and(|file| is_edition("types", file)) {
             Ok(Self::StandardTypes)
         } else if let Self::Url(base) = self {
             base.join(import).context(invalid_url).map(Self::of_url)
         } else {
-            Ok(self.nearest_file(import, resolver))
+            Ok(self.nearest_file(import, version, resolver))
         }
     }
 
-    fn nearest_file(&self, import: &str, resolver: &dyn Resolver) -> Self {
-        let from_root = normalise(import);
-        let beside = match self {
-            Self::File(importer) if !import.starts_with('/') => normalise(&format!("{importer}/../{import}")),
-            _ => return Self::File(from_root),
+    /// Beside this file, or else beside the main file, where `types_1_4.yaml` stands in for
+    /// `types.yaml` in a blueprint of that version.
+    fn nearest_file(&self, import: &str, version: Version, resolver: &dyn Resolver) -> Self {
+        let in_same_blueprint = |path: &str| match self {
+            Self::Stored { id, .. } => Self::Stored { id: id.clone(), path: normalise(path) },
+            _ => Self::File(normalise(path)),
         };
-        Self::File(if !resolver.exists(&beside) && resolver.exists(&from_root) { from_root } else { beside })
+        let beside = match self {
+            Self::File(path) | Self::Stored { path, .. } if !import.starts_with('/') => {
+                in_same_blueprint(&format!("{path}/../{import}"))
+            }
+            _ => return in_same_blueprint(import),
+        };
+        let edition = import
+            .rsplit_once('.')
+            .map(|(stem, extension)| format!("{stem}_{}.{extension}", version.short()));
+        let others = edition.iter().map(String::as_str).chain([import]).map(in_same_blueprint);
+        [beside.clone()]
+            .into_iter()
+            .chain(others)
+            .find(|file| resolver.exists(&file.name()))
+            .unwrap_or(beside)
     }
 
     fn of_plugin(name: &str) -> Result<Self> {
@@ -85,18 +103,27 @@ impl Location {
     /// Cloudify published its definitions under several hosts over the years, one copy for each release.
     fn of_url(url: Url) -> Self {
         let host = url.host_str().unwrap_or_default().trim_start_matches("www.");
+        let host = host.strip_suffix(".s3.amazonaws.com").unwrap_or(host);
         let segments: Vec<&str> = url.path_segments().into_iter().flatten().collect();
-        let is = |stem: &str, file: &str| file.starts_with(stem) && file.ends_with(".yaml");
-        match (host, &segments[..]) {
-            ("getcloudify.org" | "cloudify.co", ["spec", "cloudify", _, file])
-            | ("raw.githubusercontent.com", ["cloudify-cosmo", "cloudify-manager", .., "types", file])
-                if is("types", file) =>
+        let path = match (host, &segments[..]) {
+            ("s3.amazonaws.com", ["www.getcloudify.org" | "getcloudify.org", path @ ..])
+            | ("getcloudify.org" | "cloudify.co" | "repository.cloudifysource.org", path)
+            | (
+                "github.com" | "raw.githubusercontent.com" | "raw.github.com",
+                ["cloudify-cosmo" | "cloudify-incubator", path @ ..],
+            ) => path,
+            _ => &[],
+        };
+        match path {
+            ["spec", "cloudify", _, file] | ["cloudify-manager", .., "types", file]
+                if is_edition("types", file) =>
             {
                 Self::StandardTypes
             }
-            ("getcloudify.org" | "cloudify.co", ["spec", "terraform-plugin", _, file])
-            | ("github.com" | "raw.githubusercontent.com", ["cloudify-cosmo", TERRAFORM_PLUGIN, .., file])
-                if is("plugin", file) =>
+            ["spec", "terraform-plugin" | TERRAFORM_PLUGIN, _, file]
+            | ["cloudify", "wagons", TERRAFORM_PLUGIN, _, file]
+            | [TERRAFORM_PLUGIN, .., file]
+                if is_edition("plugin", file.trim_start_matches("v2_")) =>
             {
                 Self::TerraformPlugin
             }
@@ -105,12 +132,30 @@ impl Location {
     }
 }
 
+/// Whether `file` is `STEM.yaml`, or a variant of it such as `STEM_1_4.yaml`.
+fn is_edition(stem: &str, file: &str) -> bool {
+    let variant = file.strip_prefix(stem).and_then(|rest| rest.strip_suffix(".yaml"));
+    variant.is_some_and(|variant| {
+        variant.is_empty() || (variant.starts_with(['_', '-']) && !variant.contains('/'))
+    })
+}
+
+/// The id in `blueprint:ID`.
+pub fn stored_id(import: &str) -> Option<&str> {
+    import.strip_prefix(STORED_PREFIX).map(str::trim)
+}
+
+/// What the resolver calls a file of a stored blueprint.
+pub fn stored_path(id: &str, path: &str) -> String {
+    format!("{STORED_PREFIX}{id}/{path}")
+}
+
 /// Whether this was written in kedge's own definitions, not by the user.
 pub fn is_bundled(span: &Span) -> bool {
     span.file.name.starts_with(BUNDLED_PREFIX)
 }
 
-pub fn is_url(text: &str) -> bool {
+fn is_url(text: &str) -> bool {
     ["http://", "https://", "ftp://", "file:"].iter().any(|scheme| text.starts_with(scheme))
 }
 

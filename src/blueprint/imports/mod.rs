@@ -1,23 +1,31 @@
-//! Follows a blueprint's imports, and joins all its files into one document.
+//! Follows a blueprint's imports, nearest first, and joins all its files into one document.
 //!
-//! Each file is read once, however many files import it, so cycles and diamonds are harmless.
+//! Each file is read once for each namespace, however many files import it, so cycles and diamonds
+//! are harmless.
 
+mod entry;
 mod location;
+mod namespace;
 mod sections;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet, VecDeque};
 
-pub use location::{is_bundled, is_url, normalise};
+pub use location::{is_bundled, normalise, stored_path};
+pub use namespace::DELIMITER;
 
-use super::problems::{Problems, shown, unsupported};
+use super::problems::Problems;
 use super::reader::Reader;
 use super::version::Version;
 use super::yaml::read_yaml;
 use crate::model::{Error, ErrorKind, Result, Value};
+use entry::Import;
 use location::Location;
 use sections::Sections;
 
 const MOST_FILES: usize = 1000;
+const DEEPEST_IMPORT: usize = 50;
+/// Namespaces let a few lines import one file many times over.
+const MOST_IMPORTED_MIB: usize = 32;
 
 /// The only I/O. Paths are relative to the main file's folder, `/`-separated and normalised. They may
 /// start with `../` or `/`; whether that is allowed is the resolver's business.
@@ -31,33 +39,42 @@ pub trait Resolver {
     fn stored_blueprint(&self, id: &str) -> Result<String>;
 }
 
-/// The blueprint's version and its joined sections. If a file cannot be read this fails with all of
-/// `problems`, because every use of what that file defines would be reported too.
-pub fn gather(main_file: &str, resolver: &dyn Resolver, problems: &Problems) -> Result<(Version, Value)> {
-    let main = Location::File(normalise(main_file));
-    let bytes = main.read(resolver)?.ok_or_else(|| {
+pub struct Gathered {
+    pub version: Version,
+    pub sections: Value,
+    /// The id of the stored blueprint that each namespace holds.
+    pub stored_blueprints: HashMap<String, String>,
+}
+
+/// If a file cannot be read this fails with all of `problems`, because every use of what that file
+/// defines would be reported too.
+pub fn gather(main_file: &str, resolver: &dyn Resolver, problems: &Problems) -> Result<Gathered> {
+    let location = Location::File(normalise(main_file));
+    let bytes = location.read(resolver)?.ok_or_else(|| {
         Error::new(format!("the blueprint has no file named `{main_file}`")).kind(ErrorKind::NotFound)
     })?;
-    let document = read_yaml(&main.name(), &bytes)?;
+    let document = read_yaml(&location.name(), &bytes)?;
     let version = problems.keep(main_version(&document, main_file)).unwrap_or(Version::NEWEST);
 
     let mut walk = Walk {
         reader: Reader { version, problems },
         resolver,
         sections: Sections::default(),
-        seen: HashSet::from([main.clone()]),
-        waiting: Vec::new(),
-        complete: true,
+        seen: HashSet::from([(location.clone(), None)]),
+        base_files: HashSet::new(),
+        stored_blueprints: HashMap::new(),
+        waiting: VecDeque::new(),
+        bytes_imported: 0,
     };
-    walk.add_file(&main, document);
-    while let Some((importer, import)) = walk.waiting.pop() {
-        let followed = walk.follow(&importer, &import);
-        walk.complete &= problems.keep(followed).is_some();
+    walk.add_file(File { location, namespace: None, depth: 0 }, document);
+    let mut complete = true;
+    while let Some((importer, item)) = walk.waiting.pop_front() {
+        complete &= problems.keep(walk.follow(&importer, &item)).is_some();
     }
-    if !walk.complete {
+    if !complete {
         problems.finish()?;
     }
-    Ok((version, walk.sections.finish()))
+    Ok(Gathered { version, sections: walk.sections.finish(), stored_blueprints: walk.stored_blueprints })
 }
 
 fn main_version(document: &Value, name: &str) -> Result<Version> {
@@ -70,64 +87,124 @@ fn main_version(document: &Value, name: &str) -> Result<Version> {
     Version::read(version)
 }
 
+#[derive(Clone)]
+struct File {
+    location: Location,
+    /// Those of all the imports that lead here, joined.
+    namespace: Option<String>,
+    /// How many imports lead here from the main file.
+    depth: usize,
+}
+
 struct Walk<'a> {
     reader: Reader<'a>,
     resolver: &'a dyn Resolver,
     sections: Sections,
-    seen: HashSet<Location>,
-    /// Imports still to follow, the next one last, each with the file that lists it.
-    waiting: Vec<(Location, Value)>,
-    complete: bool,
+    seen: HashSet<(Location, Option<String>)>,
+    /// Those that define `cloudify.nodes.Root`. All namespaces share them.
+    base_files: HashSet<Location>,
+    stored_blueprints: HashMap<String, String>,
+    /// Imports still to follow, each with the file that lists it.
+    waiting: VecDeque<(File, Value)>,
+    bytes_imported: usize,
 }
 
 impl Walk<'_> {
-    fn add_file(&mut self, location: &Location, document: Value) {
-        let file = self.reader.record(&document, format!("`{}`", location.name()), &sections::keys());
-        sections::check(&file);
-        if let Some(written) = file.get(Version::KEY)
+    fn add_file(&mut self, file: File, mut document: Value) {
+        let record = self.reader.record(&document, format!("`{}`", file.location.name()), &sections::keys());
+        sections::check(&record, file.depth == 0);
+        if let Some(written) = record.get(Version::KEY).filter(|_| file.depth > 0)
             && let Some(version) = self.reader.problems.keep(Version::read(written))
         {
-            self.reader.needs(version, &file.what, written.span.as_ref());
+            self.reader.needs(version, &record.what, written.span.as_ref());
         }
-        let imports = file.list("imports");
         let mut listed = HashSet::new();
-        for import in imports.iter().filter(|import| import.as_str().is_some_and(|text| !listed.insert(text)))
-        {
-            file.problem(
-                Error::new(format!("{} is imported twice", shown(import)))
-                    .at(import.span.as_ref(), "remove this line"),
-            );
+        for item in record.list("imports") {
+            match Import::read(item) {
+                Ok(import) if !listed.insert(import.written) && file.depth == 0 => record.problem(
+                    Error::new(format!("`{}` is imported twice", import.written))
+                        .at(item.span.as_ref(), "remove this line"),
+                ),
+                _ => self.waiting.push_back((file.clone(), item.clone())),
+            }
         }
-        self.waiting.extend(imports.iter().rev().map(|import| (location.clone(), import.clone())));
-        self.sections.add(document, self.reader);
+        if let Some(namespace) = &file.namespace {
+            namespace::apply(namespace, &mut document);
+        }
+        self.sections.add(document, self.base_files.contains(&file.location), self.reader);
     }
 
-    fn follow(&mut self, importer: &Location, import: &Value) -> Result<()> {
-        let span = import.span.as_ref();
-        let Some(text) = import.as_str() else {
-            return Err(match import.as_map().and_then(|map| map.names().next()) {
-                Some("plugin") => Error::new("an import must be text")
-                    .at(span, "this is a map")
-                    .help("write `plugin:NAME` with no space after the colon"),
-                Some(name) => unsupported(format!("properties on the import `{name}`"), span),
-                None => Error::new("an import must be text").at(span, format!("this is {}", import.kind())),
-            });
+    fn follow(&mut self, importer: &File, item: &Value) -> Result<()> {
+        let import = Import::read(item)?;
+        let here = |error: Error| error.at(item.span.as_ref(), "imported here");
+        let location =
+            importer.location.locate(import.target, self.reader.version, self.resolver).map_err(here)?;
+        let namespace = match (importer.namespace.as_deref(), import.namespace) {
+            (Some(outer), Some(own)) => Some(format!("{outer}{DELIMITER}{own}")),
+            (outer, own) => outer.or(own).map(String::from),
         };
-        let here = |error: Error| error.at(span, "imported here");
-        let location = importer.locate(text.trim(), self.resolver).map_err(here)?;
-        if self.seen.contains(&location) {
-            return Ok(());
+        let mut file = File { location, namespace, depth: importer.depth + 1 };
+        let is_new = !self.base_files.contains(&file.location)
+            && self.seen.insert((file.location.clone(), file.namespace.clone()));
+        let bytes = is_new.then(|| self.open(&file, &import)).transpose().map_err(here)?;
+        let document = bytes.map(|bytes| read_yaml(&file.location.name(), &bytes)).transpose()?;
+        if document.as_ref().is_some_and(defines_root) {
+            self.base_files.insert(file.location.clone());
+            file.namespace = None;
         }
-        if self.seen.len() >= MOST_FILES {
-            self.waiting.clear();
-            return Err(here(Error::new(format!("the blueprint imports more than {MOST_FILES} files"))));
+        if let Some(document) = document {
+            import.check_properties(&document, self.reader);
+            self.add_file(file.clone(), document);
         }
-        let bytes = location.read(self.resolver).map_err(here)?.ok_or_else(|| {
-            here(Error::new(format!("the imported file `{}` does not exist", location.name())))
-                .help("a path is looked up beside the file that imports it, then beside the main file")
-        })?;
-        self.seen.insert(location.clone());
-        self.add_file(&location, read_yaml(&location.name(), &bytes)?);
+        if let Some(namespace) = import.namespace.filter(|_| self.base_files.contains(&file.location)) {
+            self.reader.problems.add(
+                here(Error::new(format!(
+                    "`{}` holds the standard types, which take no namespace",
+                    import.target
+                )))
+                .help(format!("remove `{namespace}{DELIMITER}`")),
+            );
+        }
         Ok(())
     }
+
+    fn open(&mut self, file: &File, import: &Import) -> Result<Vec<u8>> {
+        if let Some(id) = location::stored_id(import.target) {
+            self.claim_namespace(file, id)?;
+        }
+        let bytes = file.location.read(self.resolver)?.ok_or_else(|| {
+            Error::new(format!("the imported file `{}` does not exist", file.location.name()))
+                .help("a path is looked up beside the file that imports it, then beside the main file")
+        })?;
+        self.bytes_imported += bytes.len();
+        let excess = if file.depth > DEEPEST_IMPORT {
+            format!("the imports nest more than {DEEPEST_IMPORT} deep")
+        } else if self.seen.len() > MOST_FILES {
+            format!("the blueprint imports more than {MOST_FILES} files")
+        } else if self.bytes_imported > MOST_IMPORTED_MIB << 20 {
+            format!("the blueprint imports more than {MOST_IMPORTED_MIB} MiB")
+        } else {
+            return Ok(bytes);
+        };
+        self.waiting.clear();
+        Err(Error::new(excess)
+            .help("a file counts again under each namespace, so look for one that imports itself"))
+    }
+
+    /// The namespace is how a stored blueprint's scripts are found, so each needs its own.
+    fn claim_namespace(&mut self, file: &File, id: &str) -> Result<()> {
+        let problem = match &file.namespace {
+            None => "needs a namespace".to_owned(),
+            Some(namespace) => match self.stored_blueprints.insert(namespace.clone(), id.to_owned()) {
+                Some(other) => format!("cannot share the namespace `{namespace}` with `{other}`"),
+                None => return Ok(()),
+            },
+        };
+        Err(Error::new(format!("the imported blueprint `{id}` {problem}"))
+            .help(format!("give it one of its own: `NAME{DELIMITER}blueprint:{id}`")))
+    }
+}
+
+fn defines_root(document: &Value) -> bool {
+    document.get("node_types").is_some_and(|types| types.get("cloudify.nodes.Root").is_some())
 }

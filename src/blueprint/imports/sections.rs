@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use indexmap::map::Entry;
 
 use super::is_bundled;
-use crate::blueprint::problems::unsupported;
+use super::namespace::is_shared;
 use crate::blueprint::reader::{Reader, Record};
 use crate::blueprint::version::Version::{self, V1_0, V1_2, V1_3};
 use crate::model::{Data, Error, Key, Map, Value};
@@ -18,14 +18,18 @@ enum Joining {
     FirstWins,
     /// Entries from several files add up, from this version on.
     Entries(Version),
-    Unsupported,
+    /// Only one file may have it.
+    Single,
 }
 
 /// Each section, the version that introduced it, and how it joins.
-const SECTIONS: [(&str, Version, Joining); 23] = [
+const SECTIONS: [(&str, Version, Joining); 25] = [
     (Version::KEY, V1_0, Joining::Local),
     ("imports", V1_0, Joining::Local),
-    ("dsl_definitions", V1_2, Joining::Local),
+    ("dsl_definitions", V1_0, Joining::Local),
+    // Cloudify writes these two into a blueprint whose imports it has resolved.
+    ("imported_blueprints", V1_0, Joining::Local),
+    ("namespaces_mapping", V1_0, Joining::Local),
     ("description", V1_2, Joining::FirstWins),
     ("metadata", V1_0, Joining::FirstWins),
     ("inputs", V1_0, Joining::Entries(V1_3)),
@@ -39,13 +43,13 @@ const SECTIONS: [(&str, Version, Joining); 23] = [
     ("relationships", V1_0, Joining::Entries(V1_0)),
     ("plugins", V1_0, Joining::Entries(V1_0)),
     ("workflows", V1_0, Joining::Entries(V1_0)),
-    ("groups", V1_0, Joining::Unsupported),
-    ("policies", V1_0, Joining::Unsupported),
-    ("policy_types", V1_0, Joining::Unsupported),
-    ("policy_triggers", V1_0, Joining::Unsupported),
-    ("deployment_settings", V1_0, Joining::Unsupported),
-    ("resource_tags", V1_0, Joining::Unsupported),
-    ("upload_resources", V1_0, Joining::Unsupported),
+    ("groups", V1_0, Joining::Entries(V1_0)),
+    ("policy_types", V1_0, Joining::Entries(V1_0)),
+    ("policy_triggers", V1_0, Joining::Entries(V1_0)),
+    ("resource_tags", V1_3, Joining::Entries(V1_3)),
+    ("policies", V1_3, Joining::Single),
+    ("deployment_settings", V1_0, Joining::Single),
+    ("upload_resources", V1_0, Joining::FirstWins),
 ];
 
 pub fn keys() -> [&'static str; SECTIONS.len()] {
@@ -53,16 +57,18 @@ pub fn keys() -> [&'static str; SECTIONS.len()] {
 }
 
 /// Checks what can be told from one file alone.
-pub fn check(file: &Record) {
+pub fn check(file: &Record, is_main: bool) {
     file.map("metadata");
+    if is_main {
+        file.since(V1_2, "dsl_definitions");
+        file.read("dsl_definitions", "a map or a list", |value| {
+            matches!(value.data, Data::Map(_) | Data::List(_)).then_some(())
+        });
+    }
     for (name, since, joining) in SECTIONS {
         file.since(since, name);
-        match joining {
-            Joining::Entries(_) => _ = file.map(name),
-            Joining::Unsupported if file.map(name).is_some_and(|entries| !entries.is_empty()) => {
-                file.problem(unsupported(format!("the `{name}` section"), file.key_span(name)));
-            }
-            _ => {}
+        if let Joining::Entries(_) = joining {
+            file.map(name);
         }
     }
 }
@@ -74,13 +80,25 @@ pub struct Sections {
 }
 
 impl Sections {
-    pub fn add(&mut self, document: Value, reader: Reader) {
+    /// A base file is one that defines the standard types. What it defines replaces what was there.
+    pub fn add(&mut self, document: Value, is_base: bool, reader: Reader) {
         let Data::Map(document) = document.data else { return };
         for (section, value) in document {
             let joining = SECTIONS.iter().find(|(name, ..)| *name == section.text).map(|found| found.2);
             match (joining, value) {
-                (Some(Joining::FirstWins), value) if !self.whole.contains(&section.text) => {
+                (Some(Joining::FirstWins | Joining::Single), value)
+                    if !self.whole.contains(&section.text) =>
+                {
                     self.whole.insert(section, value);
+                }
+                (Some(Joining::Single), _) => {
+                    let first = self.whole.iter().find(|(name, _)| **name == section);
+                    reader.problems.add(
+                        Error::new(format!("`{}` is in more than one file", section.text))
+                            .at(section.span.as_ref(), "here")
+                            .at(first.and_then(|(name, _)| name.span.as_ref()), "and here")
+                            .help("this section is not merged, so move it all into one file"),
+                    );
                 }
                 (Some(Joining::Entries(since)), Value { data: Data::Map(entries), .. }) => {
                     if self.joined.contains_key(&section) {
@@ -90,14 +108,14 @@ impl Sections {
                             section.span.as_ref(),
                         );
                     }
-                    self.join(section, entries, reader);
+                    self.join(section, entries, is_base, reader);
                 }
                 _ => {}
             }
         }
     }
 
-    fn join(&mut self, section: Key, entries: Map, reader: Reader) {
+    fn join(&mut self, section: Key, entries: Map, is_base: bool, reader: Reader) {
         let kind = section.text.clone();
         let joined = self.joined.entry(section).or_default();
         for (name, value) in entries {
@@ -111,16 +129,12 @@ impl Sections {
             };
             let bundled = [&span, &first.key().span].into_iter().flatten().any(is_bundled);
             match kind.as_str() {
-                "labels" | "blueprint_labels" => {}
+                // Plugins repeat each other's shared types, and Cloudify lets the later copy win.
+                _ if is_base || is_shared(&text) => _ = first.insert(value),
+                "labels" | "blueprint_labels" | "resource_tags" => {}
                 "plugins" if bundled => {}
                 "workflows" => complete(first.get_mut(), value),
-                "node_templates"
-                    if adds_only_relationships(first.get()) || adds_only_relationships(&value) =>
-                {
-                    extend_node(first.get_mut(), value);
-                }
-                // Plugins repeat each other's shared types, and Cloudify lets the later copy win.
-                _ if text.starts_with("cloudify.") => _ = first.insert(value),
+                "node_templates" if can_extend(first.get(), &value) => extend_node(first.get_mut(), value),
                 _ => reader.problems.add(
                     Error::new(format!("`{text}` is defined in the `{kind}` of two files"))
                         .at(span.as_ref(), "defined here")
@@ -148,6 +162,12 @@ fn complete(first: &mut Value, later: Value) {
             }
         }
     }
+}
+
+/// One file may add relationships to a node that another defines.
+fn can_extend(first: &Value, later: &Value) -> bool {
+    (adds_only_relationships(first) && later.get("type").is_some())
+        || (first.get("relationships").is_some() && adds_only_relationships(later))
 }
 
 fn adds_only_relationships(node: &Value) -> bool {

@@ -6,15 +6,27 @@ use std::cmp::Ordering;
 
 use fancy_regex::Regex;
 
-use crate::blueprint::functions::number;
-use crate::blueprint::problems::{quotable_span, shown, unsupported};
+use crate::blueprint::functions::{Call, number};
+use crate::blueprint::problems::{quotable_span, shown};
 use crate::blueprint::reader::Record;
 use crate::blueprint::version::Version;
-use crate::model::{Data, Error, Map, Result, Value, suggestion};
+use crate::model::{Data, Error, Key, Map, Result, Value, listing, suggestion};
 
 const OWN_MESSAGE: &str = "error_message";
-/// These select among the objects on a Cloudify manager.
-const MANAGER_OPERATORS: [&str; 5] = ["filter_id", "labels", "tenants", "name_pattern", "deployment_id"];
+const LABELLED_TYPES: &[&str] = &["deployment_id", "blueprint_id"];
+const PARTS_OF_A_DEPLOYMENT: &[&str] =
+    &["capability_value", "scaling_group", "node_id", "node_type", "node_instance", "operation_name"];
+const NAMED_TYPES: &[&str] = &[
+    "deployment_id",
+    "blueprint_id",
+    "secret_key",
+    "capability_value",
+    "scaling_group",
+    "node_id",
+    "node_type",
+    "node_instance",
+    "operation_name",
+];
 
 #[derive(Clone, Copy)]
 enum Test {
@@ -23,10 +35,13 @@ enum Test {
     InRange,
     OneOf,
     Pattern,
+    /// Selects among stored objects of these types, so only the store can apply it. It takes an
+    /// argument of this kind.
+    Stored(&'static [&'static str], &'static str),
 }
 
 /// Each operator, its test, and the words that follow "must".
-const OPERATORS: [(&str, Test, &str); 11] = [
+const OPERATORS: [(&str, Test, &str); 16] = [
     ("equal", Test::Compare(Ordering::is_eq), "be"),
     ("greater_than", Test::Compare(Ordering::is_gt), "be greater than"),
     ("greater_or_equal", Test::Compare(Ordering::is_ge), "be at least"),
@@ -38,72 +53,98 @@ const OPERATORS: [(&str, Test, &str); 11] = [
     ("min_length", Test::Length(Ordering::is_ge), "have a length of at least"),
     ("max_length", Test::Length(Ordering::is_le), "have a length of at most"),
     ("pattern", Test::Pattern, "match the pattern"),
+    ("filter_id", Test::Stored(LABELLED_TYPES, "text"), "pass the filter"),
+    ("labels", Test::Stored(LABELLED_TYPES, "a list"), "have the labels"),
+    ("tenants", Test::Stored(LABELLED_TYPES, "a list"), "belong to one of"),
+    ("name_pattern", Test::Stored(NAMED_TYPES, "a map"), "have a name like"),
+    ("deployment_id", Test::Stored(PARTS_OF_A_DEPLOYMENT, "text"), "belong to"),
 ];
 
-/// The well-formed constraints of a declaration.
-pub fn read(declaration: &Record) -> Vec<Value> {
+/// The well-formed constraints of a declaration. Only an input's may have more than one key.
+pub fn read(declaration: &Record, of_input: bool) -> Vec<Value> {
+    let reader = declaration.reader;
     let well_formed = |constraint: &&Value| {
-        if constraint.get(OWN_MESSAGE).is_some() {
-            declaration.reader.needs(
-                Version::V1_5,
-                format_args!("`{OWN_MESSAGE}`"),
-                constraint.span.as_ref(),
+        let (span, keys) = (constraint.span.as_ref(), constraint.as_map().map_or(0, Map::len));
+        if operators(constraint).next().is_none() || (keys > 1 && !of_input) {
+            reader.problems.add(
+                Error::new(format!("a constraint of {} must be a map with one operator", declaration.what))
+                    .at(span, "expected something like `min_length: 3`")
+                    .help("give each operator a list item of its own"),
             );
+            return false;
         }
-        declaration.reader.problems.keep(parse(constraint)).is_some()
+        if keys > 1 {
+            let feature = constraint
+                .get(OWN_MESSAGE)
+                .map_or("a constraint with several operators", |_| "`error_message`");
+            reader.needs(Version::V1_5, feature, span);
+        }
+        let errors = operators(constraint).filter_map(|(name, argument)| parse(name, argument).err());
+        reader.problems.keep(Error::all(errors)).is_some()
     };
     declaration.list("constraints").iter().filter(well_formed).cloned().collect()
 }
 
-pub fn check(constraint: &Value, value: &Value, what: &str) -> Result<()> {
-    let (test, words, argument) = parse(constraint)?;
-    if passes(test, argument, value)? {
-        return Ok(());
+/// Checks `value`, whose declared type is `type_name`.
+pub fn check(constraint: &Value, value: &Value, type_name: Option<&str>, what: &str) -> Result<()> {
+    for (name, argument) in operators(constraint) {
+        let (test, words) = parse(name, argument)?;
+        if let Test::Stored(types, _) = test
+            && !type_name.is_some_and(|type_name| types.contains(&type_name))
+        {
+            return Err(Error::new(format!(
+                "the constraint `{}` does not suit the type of {what}",
+                name.text
+            ))
+            .at(name.span.as_ref(), "this constraint")
+            .help(format!("it is for the types {}", listing(types))));
+        }
+        if !passes(test, argument, value)? {
+            let error =
+                Error::new(format!("{what} must {words} {}, but is {}", shown(argument), shown(value)))
+                    .at(quotable_span(value), "this value")
+                    .at(constraint.span.as_ref(), "this constraint");
+            return Err(match constraint.get(OWN_MESSAGE).and_then(Value::as_str) {
+                Some(own_message) => error.help(own_message),
+                None => error,
+            });
+        }
     }
-    let error = Error::new(format!("{what} must {words} {}, but is {}", shown(argument), shown(value)))
-        .at(quotable_span(value), "this value")
-        .at(constraint.span.as_ref(), "this constraint");
-    Err(match constraint.get(OWN_MESSAGE).and_then(Value::as_str) {
-        Some(own_message) => error.help(own_message),
-        None => error,
-    })
+    Ok(())
 }
 
-fn parse(constraint: &Value) -> Result<(Test, &'static str, &Value)> {
-    let entries = constraint.as_map().into_iter().flat_map(Map::iter);
-    let mut operators = entries.filter(|(key, _)| key.text != OWN_MESSAGE);
-    let (Some((key, argument)), None) = (operators.next(), operators.next()) else {
-        return Err(Error::new("a constraint must be a map with one operator")
-            .at(constraint.span.as_ref(), "expected something like `min_length: 3`")
-            .help("give each operator a list item of its own"));
-    };
-    let (name, span) = (key.text.as_str(), key.span.as_ref());
-    if MANAGER_OPERATORS.contains(&name) {
-        return Err(unsupported(format!("the constraint `{name}`"), span));
-    }
+fn operators(constraint: &Value) -> impl Iterator<Item = (&Key, &Value)> {
+    constraint.as_map().into_iter().flat_map(Map::iter).filter(|(key, _)| key.text != OWN_MESSAGE)
+}
+
+fn parse(key: &Key, argument: &Value) -> Result<(Test, &'static str)> {
+    let name = key.text.as_str();
     let Some((_, test, words)) = OPERATORS.into_iter().find(|(known, ..)| *known == name) else {
         return Err(Error::new(format!("there is no constraint named `{name}`"))
-            .at(span, "unknown operator")
+            .at(key.span.as_ref(), "unknown operator")
             .help(suggestion(name, OPERATORS.map(|(known, ..)| known), "constraints")));
     };
-    let is_scalar = |value: &Value| !matches!(value.data, Data::Null | Data::List(_) | Data::Map(_));
+    let is_number = |value: &Value| number(value).is_some();
     let (fits, expected) = match test {
-        Test::Compare(_) => (is_scalar(argument), "a single value"),
-        Test::Length(_) => (argument.as_i64().is_some(), "an integer"),
+        Test::Compare(_) if name == "equal" => {
+            (is_number(argument) || argument.as_str().is_some(), "a number or text")
+        }
+        Test::Compare(_) | Test::Length(_) => (is_number(argument), "a number"),
         Test::InRange => (
-            matches!(argument.as_list(), Some([low, high]) if is_scalar(low) && is_scalar(high)),
-            "a list of the lowest and the highest value",
+            matches!(argument.as_list(), Some([low, high]) if is_number(low) && is_number(high)),
+            "a list of the lowest and the highest number",
         ),
         Test::OneOf => (argument.as_list().is_some(), "a list"),
         Test::Pattern => {
             (argument.as_str().is_some_and(|text| Regex::new(text).is_ok()), "a regular expression")
         }
+        Test::Stored(_, kind) => (argument.kind() == kind, kind),
     };
-    if !fits {
+    if !fits && Call::of(argument).is_none() {
         return Err(Error::new(format!("the constraint `{name}` takes {expected}"))
             .at(argument.span.as_ref(), format!("expected {expected}")));
     }
-    Ok((test, words, argument))
+    Ok((test, words))
 }
 
 fn passes(test: Test, argument: &Value, value: &Value) -> Result<bool> {
@@ -116,7 +157,8 @@ fn passes(test: Test, argument: &Value, value: &Value) -> Result<bool> {
         Test::InRange => {
             matches!(argument.as_list(), Some([low, high]) if is(low, Ordering::is_ge) && is(high, Ordering::is_le))
         }
-        Test::OneOf => argument.children().any(|valid| is(valid, Ordering::is_eq)),
+        Test::OneOf => argument.as_list().into_iter().flatten().any(|valid| is(valid, Ordering::is_eq)),
+        Test::Stored(..) => true,
         Test::Pattern => match (argument.as_str(), value.as_str()) {
             (Some(pattern), Some(text)) => matches_at_start(pattern, text).map_err(|cause| {
                 Error::new(format!("the pattern {} could not be tried: {cause}", shown(argument)))
@@ -137,8 +179,6 @@ fn matches_at_start(pattern: &str, text: &str) -> Result<bool, String> {
 fn compare(left: &Value, right: &Value) -> Option<Ordering> {
     if left == right {
         Some(Ordering::Equal)
-    } else if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
-        Some(left.cmp(right))
     } else if let (Some(left), Some(right)) = (left.as_i64(), right.as_i64()) {
         Some(left.cmp(&right))
     } else {

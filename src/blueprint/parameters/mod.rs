@@ -6,10 +6,11 @@ mod text;
 use indexmap::IndexMap;
 
 use super::functions::Call;
+use super::imports::is_bundled;
 use super::plan::{Parameter, Workflow};
 use super::problems::{Problems, quotable_span};
 use super::reader::Record;
-use super::schema::{DataTypes, Fitting, read_type};
+use super::schema::{DataTypes, Fitting, Property, Schema, is_simple, read_type};
 use super::version::Version;
 use crate::model::{Data, Error, Map, Result, Value};
 
@@ -17,28 +18,52 @@ const PARAMETER_KEYS: [&str; 6] = ["type", "item_type", "default", "description"
 /// Hints for a form that asks for the input.
 const DISPLAY_KEYS: [&str; 3] = ["display_label", "display", "hidden"];
 
+/// Where a declaration stands. Cloudify checks a little less of some than of others.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    BlueprintInput,
+    OperationInput,
+    WorkflowParameter,
+}
+
 pub fn read_inputs(document: &Record, data_types: &DataTypes) -> IndexMap<String, Parameter> {
-    let keys = [&PARAMETER_KEYS[..], &DISPLAY_KEYS].concat();
-    let inputs = document.entries("inputs").into_iter().map(|(name, value)| {
-        let declaration = document.reader.definition("input", name, value, &keys);
-        let mut input = read_declaration(&declaration, data_types, false);
-        // For an input, though not for a workflow's parameter, a null default is no default.
-        input.default.take_if(|default| default.is_null());
-        check_display(&declaration, &input);
-        (name.text.clone(), input)
+    let mut inputs = read_all(document, Role::BlueprintInput, data_types);
+    // Only for a blueprint's input is a null default no default.
+    inputs.values_mut().for_each(|input| _ = input.default.take_if(|default| default.is_null()));
+    inputs
+}
+
+pub fn read_parameters(workflow: &Record, data_types: &DataTypes) -> IndexMap<String, Parameter> {
+    read_all(workflow, Role::WorkflowParameter, data_types)
+}
+
+/// The inputs that a type declares for an operation. As in Cloudify, each needs a value whatever its
+/// `required` says; only the bundled types have optional ones.
+pub fn read_operation_inputs(operation: &Record, data_types: &DataTypes) -> Schema {
+    let inputs = read_all(operation, Role::OperationInput, data_types).into_iter().map(|(name, input)| {
+        let required = input.required || !input.span.as_ref().is_some_and(is_bundled);
+        (name, Property { type_name: input.type_name, default: input.default, required })
     });
     inputs.collect()
 }
 
-pub fn read_parameters(workflow: &Record, data_types: &DataTypes) -> IndexMap<String, Parameter> {
-    let parameters = workflow.entries("parameters").into_iter().map(|(name, value)| {
-        let declaration = workflow.reader.definition("parameter", name, value, &PARAMETER_KEYS);
-        (name.text.clone(), read_declaration(&declaration, data_types, true))
+fn read_all(owner: &Record, role: Role, data_types: &DataTypes) -> IndexMap<String, Parameter> {
+    let (section, kind, keys) = match role {
+        Role::WorkflowParameter => ("parameters", "parameter", PARAMETER_KEYS.to_vec()),
+        _ => ("inputs", "input", [&PARAMETER_KEYS[..], &DISPLAY_KEYS].concat()),
+    };
+    let declared = owner.entries(section).into_iter().map(|(name, value)| {
+        let declaration = owner.reader.definition(kind, name, value, &keys);
+        let parameter = read_declaration(&declaration, role, data_types);
+        if role != Role::WorkflowParameter {
+            check_display(&declaration, &parameter);
+        }
+        (name.text.clone(), parameter)
     });
-    parameters.collect()
+    declared.collect()
 }
 
-fn read_declaration(declaration: &Record, data_types: &DataTypes, partial_default: bool) -> Parameter {
+fn read_declaration(declaration: &Record, role: Role, data_types: &DataTypes) -> Parameter {
     declaration.since(Version::V1_2, "required");
     declaration.since(Version::V1_4, "item_type");
     let mut parameter = Parameter {
@@ -47,22 +72,37 @@ fn read_declaration(declaration: &Record, data_types: &DataTypes, partial_defaul
         default: declaration.written("default").cloned(),
         description: declaration.text("description").map(String::from),
         required: declaration.flag("required").unwrap_or(true),
-        constraints: constraints::read(declaration),
+        constraints: constraints::read(declaration, role != Role::WorkflowParameter),
         span: declaration.span.cloned(),
     };
-    if parameter.item_type.is_some() && parameter.type_name.as_deref() != Some("list") {
-        declaration.problem(
-            Error::new(format!("{} has an `item_type`, but is not a list", declaration.what))
-                .at(declaration.key_span("item_type"), "needs `type: list`"),
-        );
-    }
+    check_item_type(declaration, &parameter);
     if let Some(default) = declaration.get("default") {
         let what = format!("the default of {}", declaration.what);
-        let problems = declaration.reader.problems;
-        let fitting = Fitting { what: &what, data_types, problems, partial: partial_default };
-        parameter.default = Some(parameter.fit(default, &fitting));
+        let fitting =
+            Fitting { what: &what, data_types, problems: declaration.reader.problems, partial: false };
+        parameter.default = Some(match role {
+            Role::BlueprintInput => parameter.fit(default, &fitting),
+            _ => fitting.value(default, parameter.type_name.as_deref(), declaration.span),
+        });
     }
     parameter
+}
+
+fn check_item_type(declaration: &Record, parameter: &Parameter) {
+    let Some(item_type) = &parameter.item_type else { return };
+    let type_is_wrong = parameter.type_name.is_none() && declaration.get("type").is_some();
+    let (problem, label) = if parameter.type_name.as_deref() != Some("list") && !type_is_wrong {
+        ("has an `item_type`, but is not a list".to_owned(), "needs `type: list`")
+    } else if !is_simple(item_type) {
+        (
+            format!("cannot have the data type `{item_type}` as its `item_type`"),
+            "use a built-in type, such as `dict`",
+        )
+    } else {
+        return;
+    };
+    let message = format!("{} {problem}", declaration.what);
+    declaration.problem(Error::new(message).at(declaration.key_span("item_type"), label));
 }
 
 fn check_display(declaration: &Record, input: &Parameter) {
@@ -196,7 +236,8 @@ impl Parameter {
             );
         }
         for constraint in &self.constraints {
-            fitting.problems.keep(constraints::check(constraint, value, fitting.what));
+            let type_name = self.item_type.as_deref().or(self.type_name.as_deref());
+            fitting.problems.keep(constraints::check(constraint, value, type_name, fitting.what));
         }
     }
 }
