@@ -33,7 +33,7 @@ use indexmap::IndexMap;
 pub use functions::{InstanceRef, Runtime, evaluate};
 pub use imports::Resolver;
 pub use plan::*;
-pub use yaml::read_yaml;
+pub use yaml::read_values;
 
 use crate::model::{Map, Result, Value};
 use plugins::Plugins;

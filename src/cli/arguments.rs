@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::blueprint::read_yaml;
+use crate::blueprint::read_values;
 use crate::manager::{Arguments, Given};
 use crate::model::{Context, Data, Error, Result, Value};
+use crate::source::read_small_file;
 
 /// `flag` is for messages.
 pub fn read(flag: &str, texts: &[String]) -> Result<Arguments> {
@@ -28,12 +29,17 @@ fn read_one(flag: &str, text: &str) -> Result<Arguments> {
         return Ok(pairs(text));
     }
     if text.starts_with('{') || text.contains(": ") || text.contains(":\n") {
-        return entries(flag, document(flag, text.as_bytes())?);
+        return entries(flag, read_values(flag, text.as_bytes())?);
     }
     let matches: Vec<PathBuf> = glob::glob(text).into_iter().flatten().flatten().collect();
     if matches.is_empty() {
-        return Err(Error::new(format!("`{flag} {text}` is not a file, and sets no value"))
-            .help("write `NAME=VALUE`, JSON or YAML, or name a YAML file"));
+        let first_line = text.lines().next().unwrap_or_default();
+        let help = if text.starts_with(['“', '”', '‘', '’']) {
+            "the shell does not take curly quotes for quotes: type straight ones"
+        } else {
+            "write `NAME=VALUE`, `NAME: VALUE` or JSON, or name a YAML file"
+        };
+        return Err(Error::new(format!("`{flag} {first_line}` is not a file, and sets no value")).help(help));
     }
     read_files(matches)
 }
@@ -43,22 +49,9 @@ fn read_files(mut paths: Vec<PathBuf>) -> Result<Arguments> {
     let mut arguments = Arguments::new();
     for path in paths {
         let name = path.display().to_string();
-        arguments.extend(entries(
-            &name,
-            document(&name, &fs::read(&path).context(|| format!("cannot read {name}"))?)?,
-        )?);
+        arguments.extend(entries(&name, read_values(&name, &read_small_file(&path, &name)?)?)?);
     }
     Ok(arguments)
-}
-
-/// YAML 1.1 misreads some JSON, such as `1e3` or a tab between keys, so JSON gets the first try.
-fn document(name: &str, content: &[u8]) -> Result<Value> {
-    match (serde_json::from_slice::<serde_json::Value>(content).map(Value::from), read_yaml(name, content)) {
-        // The YAML reading knows where each value was written.
-        (Ok(json), Ok(yaml)) if json == yaml => Ok(yaml),
-        (Ok(json), _) => Ok(json),
-        (Err(_), yaml) => yaml,
-    }
 }
 
 fn entries(name: &str, document: Value) -> Result<Arguments> {
@@ -83,19 +76,22 @@ fn starts_with_name(text: &str) -> bool {
 /// A `;` ends a value only where `NAME=` or nothing follows, and not inside a list or map.
 fn pairs(text: &str) -> Arguments {
     let mut pairs: Vec<(&str, String)> = Vec::new();
+    // Brackets opened less brackets closed, if the last value is a list or a map.
+    let mut unclosed: Option<isize> = None;
     for piece in text.trim_end_matches(';').split(';') {
+        let is_open = unclosed.is_some_and(|count| count > 0);
         match (pairs.last_mut(), piece.split_once('=')) {
-            (Some((_, value)), _) if is_open(value) || !starts_with_name(piece) => value.extend([";", piece]),
-            (_, Some((name, value))) => pairs.push((name.trim(), value.to_owned())),
+            (Some((_, value)), _) if is_open || !starts_with_name(piece) => value.extend([";", piece]),
+            (_, Some((name, value))) => {
+                unclosed = value.trim_start().starts_with(['[', '{']).then_some(0);
+                pairs.push((name.trim(), value.to_owned()));
+            }
             _ => {}
         }
+        let brackets = |kinds: [char; 2]| piece.matches(kinds).count().cast_signed();
+        unclosed = unclosed.map(|count| count + brackets(['[', '{']) - brackets([']', '}']));
     }
     pairs.into_iter().map(|(name, value)| (name.into(), Given::Text(value.trim().to_owned()))).collect()
-}
-
-fn is_open(value: &str) -> bool {
-    value.trim_start().starts_with(['[', '{'])
-        && value.matches(['[', '{']).count() > value.matches([']', '}']).count()
 }
 
 #[cfg(test)]

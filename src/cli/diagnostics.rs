@@ -1,25 +1,53 @@
 //! Prints errors. This is the only place that does.
 
+use std::sync::Arc;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::output::{eprint_line, printable};
-use crate::model::{Diagnostic, Error};
+use crate::model::{Diagnostic, Error, Span, counted};
+
+const MOST_PRINTED: usize = 50;
+/// A message may quote a name, and a name may be as long as its file.
+const LONGEST_SENTENCE: usize = 2000;
+/// Wider than any excerpt, which the renderer would otherwise cut again.
+const WIDTH: usize = 1000;
 
 pub fn print(error: &Error) {
     let renderer = if console::colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() };
-    let texts: Vec<String> =
-        error.diagnostics().iter().map(|diagnostic| render(diagnostic, &renderer)).collect();
-    eprint_line(&texts.join("\n\n"));
+    eprint_line(&render_all(error, renderer));
+}
+
+pub(super) fn render_all(error: &Error, renderer: Renderer) -> String {
+    let renderer = renderer.term_width(WIDTH);
+    let (printed, rest) = error.diagnostics().split_at(error.diagnostics().len().min(MOST_PRINTED));
+    let mut texts: Vec<String> = printed.iter().map(|diagnostic| render(diagnostic, &renderer)).collect();
+    if !rest.is_empty() {
+        texts.push(format!(
+            "... and {}: fix those above, then try again",
+            counted(rest.len(), "more problem")
+        ));
+    }
+    texts.join("\n\n")
 }
 
 fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
-    let mut group = Group::with_title(Level::ERROR.primary_title(&diagnostic.message));
+    let mut group = Group::with_title(Level::ERROR.primary_title(shortened(&diagnostic.message)));
+    let mut unquoted = Vec::new();
     for (position, (span, label)) in diagnostic.labels.iter().enumerate() {
+        if diagnostic.labels[..position].iter().any(|(earlier, _)| would_reveal_more(earlier, span)) {
+            unquoted.push(format!("{span}: {label}"));
+            continue;
+        }
         let kind = if position == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-        let annotation = kind.span(span.bytes()).label(label);
-        group = group.element(Snippet::source(&span.file.text).path(&span.file.name).annotation(annotation));
+        let excerpt = span.excerpt();
+        let snippet = Snippet::source(excerpt.text).path(&span.file.name).line_start(span.line());
+        group = group.element(snippet.annotation(kind.span(excerpt.marked).label(shortened(label))));
     }
     let mut text = renderer.render(&[group]);
+    for place in unquoted {
+        text.push_str(&format!("\nnote: {}", printable(&shortened(&place))));
+    }
     for line in diagnostic.detail.iter().flat_map(|detail| detail.lines()) {
         text.push_str(format!("\n  {}", printable(line)).trim_end_matches(' '));
     }
@@ -27,8 +55,22 @@ fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
         text.push_str(&format!(
             "\n{} {}",
             console::style("help:").for_stderr().cyan().bold(),
-            printable(help)
+            printable(&shortened(help))
         ));
     }
     text
+}
+
+fn would_reveal_more(quoted: &Span, next: &Span) -> bool {
+    next.file.confidential && Arc::ptr_eq(&quoted.file, &next.file) && quoted.line() != next.line()
+}
+
+/// Keeps both ends: what a message says of a long name comes after it.
+fn shortened(text: &str) -> String {
+    if text.len() <= LONGEST_SENTENCE {
+        return text.to_owned();
+    }
+    let kept = LONGEST_SENTENCE / 8;
+    let (start, end) = (text.floor_char_boundary(kept), text.ceil_char_boundary(text.len() - kept));
+    format!("{}...{}", &text[..start], &text[end..])
 }

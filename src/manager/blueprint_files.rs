@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::Home;
 use crate::blueprint::{Blueprint, Resolver};
 use crate::model::{Context, Error, Result, suggestion, without_password};
-use crate::source::{Fetcher, Spec, archive};
+use crate::source::{Fetcher, Spec, archive, read_small_file};
 use crate::store::BlueprintDetails;
 
 const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
@@ -120,7 +120,7 @@ impl BlueprintFiles {
 
     fn read_file(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let file = self.root.join(path);
-        file.is_file().then(|| fs::read(file).context(|| format!("cannot read {path}"))).transpose()
+        file.is_file().then(|| read_small_file(&file, path)).transpose()
     }
 }
 

@@ -8,9 +8,10 @@ use std::{env, fs, io};
 
 use serde::Deserialize;
 
-use crate::model::{Context, Error, Result};
+use crate::blueprint::read_values;
+use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, without_password};
 use crate::plugin::Site;
-use crate::source::Fetcher;
+use crate::source::{Fetcher, read_small_file};
 
 const CONFIG: &str = "config.yaml";
 const PRIVATE: u32 = 0o700;
@@ -56,13 +57,33 @@ fn make_private(folder: &Path) -> io::Result<PathBuf> {
 }
 
 fn read_config(path: &Path) -> Result<Config> {
-    let reading = || format!("cannot read {}", path.display());
-    match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
-        read => Ok(serde_yaml::from_slice::<Option<Config>>(&read.context(reading)?)
-            .context(reading)?
-            .unwrap_or_default()),
+    if !path.exists() {
+        return Ok(Config::default());
     }
+    let name = path.display().to_string();
+    let document = read_values(&name, &read_small_file(path, &name)?)?;
+    let Some(settings) = document.as_map() else {
+        let error = Error::new(format!("{CONFIG} must hold settings by name, but holds {}", document.kind()))
+            .at(document.span.as_ref(), "not a map")
+            .help("write a line `NAME: VALUE` for each");
+        return if document.is_null() { Ok(Config::default()) } else { Err(error) };
+    };
+    // serde knows no positions, so each setting is first tried alone.
+    let check = |(key, value): (&Key, &Value)| {
+        let error = to_config(&Map::from_iter([(key.clone(), value.clone())])).err()?;
+        Some(error.at(key.span.as_ref(), "this setting"))
+    };
+    Error::all(settings.iter().filter_map(check))?;
+    to_config(settings)
+}
+
+/// Goes through `serde_yaml`, whose errors name the setting and what it expects.
+fn to_config(settings: &Map) -> Result<Config> {
+    serde_yaml::from_str(&settings.to_json(Reveal::Yes).to_string()).map_err(|cause| {
+        let cause = cause.to_string();
+        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
+        Error::new(format!("{CONFIG}: {}", without_password(cause)))
+    })
 }
 
 /// An engine mostly waits for a cloud, so there can be more of them than cores.

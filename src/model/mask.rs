@@ -87,7 +87,7 @@ pub fn without_password(text: &str) -> String {
 }
 
 /// Works on the text as written: a location such as `git::https://...` is not a valid URL.
-fn password_in_url(text: &str) -> Option<Range<usize>> {
+pub(super) fn password_in_url(text: &str) -> Option<Range<usize>> {
     let start = text.find("://")? + "://".len();
     let rest = &text[start..];
     let authority = rest.split(|c: char| c == '/' || c.is_whitespace()).next()?;

@@ -2,12 +2,45 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use super::mask::password_in_url;
+
+/// The bytes of a long line that are quoted before the start of a span, and after it.
+const QUOTED_BEFORE: usize = 100;
+const QUOTED_AFTER: usize = 100;
+const LONGEST_URL: usize = 2000;
+const CUT: &str = "...";
 
 pub struct SourceFile {
     /// As the user would name it: a path relative to the blueprint, or a URL.
     pub name: String,
     pub text: String,
+    /// Inputs and settings may hold passwords, so a diagnostic quotes one line of them at most.
+    pub confidential: bool,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    pub fn new(name: &str, text: String, confidential: bool) -> Arc<Self> {
+        Arc::new(Self { name: name.to_owned(), text, confidential, line_starts: OnceLock::new() })
+    }
+
+    /// The number of the line that holds the byte `at`, and its bytes without the newline.
+    pub fn line_at(&self, at: usize) -> (usize, Range<usize>) {
+        let starts = self.line_starts.get_or_init(|| {
+            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+        });
+        let number = starts.partition_point(|start| *start <= at);
+        (number, starts[number - 1]..starts.get(number).map_or(self.text.len(), |next| next - 1))
+    }
+}
+
+/// What a diagnostic quotes: part of one line, whatever the size of the span or the line.
+pub struct Excerpt {
+    pub text: String,
+    /// The bytes of `text` that belong to the span.
+    pub marked: Range<usize>,
 }
 
 /// A stretch of a file. It keeps the file alive, so a diagnostic can quote it at any later time.
@@ -32,8 +65,39 @@ impl Span {
 
     /// Counted from 1.
     pub fn line(&self) -> usize {
-        self.file.text[..self.start as usize].matches('\n').count() + 1
+        self.file.line_at(self.start as usize).0
     }
+
+    /// The span's first line, cut short if it is long, with the password of any URL masked.
+    pub fn excerpt(&self) -> Excerpt {
+        let (text, span) = (&self.file.text, self.bytes());
+        let line = self.file.line_at(span.start).1;
+        let from = text.floor_char_boundary(span.start.saturating_sub(QUOTED_BEFORE)).max(line.start);
+        let to = text.floor_char_boundary(span.start + QUOTED_AFTER).min(line.end);
+        let mark = |is_cut| if is_cut { CUT } else { "" };
+        let (before, after) = (mark(from > line.start), mark(to < line.end));
+
+        // A URL may begin or end beyond the cut, so more is masked than is shown.
+        let wide_from = text.floor_char_boundary(from.saturating_sub(LONGEST_URL)).max(line.start);
+        let wide_to = text.floor_char_boundary(to + LONGEST_URL).min(line.end);
+        let masked = starred(&text[wide_from..wide_to]);
+        let place = |at: usize| before.len() + at.min(to) - from;
+        Excerpt {
+            text: format!("{before}{}{after}", &masked[from - wide_from..to - wide_from]),
+            marked: place(span.start)..place(span.end),
+        }
+    }
+}
+
+/// Every byte of a URL's password becomes `*`, so that all else keeps its place.
+fn starred(text: &str) -> String {
+    let mut masked = text.to_owned();
+    for (at, _) in text.match_indices("://") {
+        if let Some(password) = password_in_url(&text[at..]) {
+            masked.replace_range(at + password.start..at + password.end, &"*".repeat(password.len()));
+        }
+    }
+    masked
 }
 
 impl fmt::Display for Span {

@@ -16,11 +16,11 @@ use super::content::Content;
 use super::http::{self, Reply};
 use super::location::Location;
 use super::route::{Mirrors, Route};
+use super::small_file::LARGEST_SMALL_FILE;
 use super::tree::{self, MOST_BYTES, Writer};
 use super::{Spec, Watch, archive, check_stop, git, given};
 use crate::model::{Context, Error, ErrorKind, Result, suggestion};
 
-pub(super) const LARGEST_SMALL_FILE: u64 = 16_000_000;
 /// Files that are a whole source without an archive around them.
 const SINGLE_FILE_ENDINGS: [&str; 2] = [".tf", ".tf.json"];
 

@@ -12,6 +12,7 @@ mod git;
 mod http;
 mod location;
 mod route;
+mod small_file;
 mod tool;
 mod transfer;
 mod tree;
@@ -20,6 +21,7 @@ use secrecy::SecretString;
 
 pub use fetcher::{Fetched, Fetcher};
 pub use location::{is_relative_path, same_origin};
+pub use small_file::read_small_file;
 
 use crate::model::{Error, Result};
 

@@ -4,7 +4,8 @@ mod functions;
 mod loading;
 mod parameters;
 
-use super::{Blueprint, Plan, Resolver, read_yaml};
+use super::yaml::read_yaml;
+use super::{Blueprint, Plan, Resolver};
 use crate::model::{Error, Map, Result, Reveal, Value};
 
 /// Files and URLs, by name.

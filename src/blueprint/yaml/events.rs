@@ -6,6 +6,7 @@ use std::sync::{Arc, Once};
 
 use libyaml_safer::{EventData, Mark, Parser, ScalarStyle};
 
+use super::near_miss;
 use crate::model::{Error, Result, SourceFile, Span};
 
 pub fn for_each(file: &Arc<SourceFile>, mut take: impl FnMut(EventData, Span) -> Result<()>) -> Result<()> {
@@ -14,11 +15,11 @@ pub fn for_each(file: &Arc<SourceFile>, mut take: impl FnMut(EventData, Span) ->
     let padded = format!("{}{padding}", file.text);
     let mut parser = Parser::new();
     parser.set_input(padded.as_bytes());
-    let mut reached = 0;
+    let (mut reached, mut last_text) = (0, None);
     loop {
         let mut event = without_panic(|| parser.parse())
             .ok_or_else(|| unreadable(file, reached))?
-            .map_err(|error| syntax_error(file, &error))?;
+            .map_err(|error| syntax_error(file, &error, last_text.as_ref()))?;
         reached = event.end_mark.index as usize;
         let span = Span::new(file, event.start_mark.index as usize..reached);
         match &mut event.data {
@@ -30,6 +31,8 @@ pub fn for_each(file: &Arc<SourceFile>, mut take: impl FnMut(EventData, Span) ->
             }
             _ => {}
         }
+        last_text =
+            matches!(event.data, EventData::Scalar { style: ScalarStyle::Plain, .. }).then(|| span.clone());
         take(event.data, span)?;
     }
 }
@@ -68,7 +71,8 @@ fn unreadable(file: &Arc<SourceFile>, reached: usize) -> Error {
         .help("put text that starts with `!` in quotes")
 }
 
-fn syntax_error(file: &Arc<SourceFile>, cause: &libyaml_safer::Error) -> Error {
+/// `last_text` is the unquoted text that was read last, if nothing has been read since.
+fn syntax_error(file: &Arc<SourceFile>, cause: &libyaml_safer::Error, last_text: Option<&Span>) -> Error {
     // A mark at the very end would name a line that the file does not have.
     let last = file.text.trim_end_matches('\n').len().saturating_sub(1);
     let span = |mark: Mark| {
@@ -76,19 +80,47 @@ fn syntax_error(file: &Arc<SourceFile>, cause: &libyaml_safer::Error) -> Error {
         Span::new(file, at..file.text.ceil_char_boundary(at + 1))
     };
     let place = cause.problem_mark().map(span);
-    let at_tab = place.as_ref().is_some_and(|place| &file.text[place.bytes()] == "\t");
     let start = cause.context_mark().filter(|mark| Some(*mark) != cause.problem_mark()).map(span);
-    let problem = if at_tab { "a tab is used where only spaces may be" } else { cause.problem() };
-    let error = Error::new(format!("invalid YAML: {problem}"))
-        .at(place.as_ref(), "here")
-        .at(start.as_ref(), cause.context().unwrap_or_default());
-    if at_tab {
-        error.help("indent with spaces")
-    } else if problem.starts_with("mapping values") {
-        error.help("check the indentation, and put text that contains `: ` in quotes")
-    } else if problem.contains("expected key") {
-        error.help("check that this line is indented like its neighbours")
-    } else {
-        error
+    let (problem, context) = (cause.problem(), cause.context().unwrap_or_default());
+    let error = Error::new(format!("invalid YAML: {problem}"));
+    if place.as_ref().is_some_and(|place| &file.text[place.bytes()] == "\t") {
+        return Error::new("invalid YAML: a tab is used where only spaces may be")
+            .at(place.as_ref(), "here")
+            .help("indent with spaces");
     }
+    // The parser notices these only at a later line, which has nothing wrong with it.
+    let began_earlier =
+        problem.starts_with("could not find expected ':'") || problem.contains("end of stream");
+    let (place, start) = if began_earlier && start.is_some() { (start, None) } else { (place, start) };
+    let wants_key =
+        ["mapping values", "expected ':'", "document start"].iter().any(|words| problem.contains(words));
+    let suspects = [last_text.filter(|_| wants_key), place.as_ref()];
+    if let Some(cause) = suspects.into_iter().flatten().find_map(|span| near_miss::in_line(span, wants_key)) {
+        return cause;
+    }
+    let error = error.at(place.as_ref(), "here").at(start.as_ref(), context);
+    match help_for(problem, context) {
+        Some(help) => error.help(help),
+        None => error,
+    }
+}
+
+fn help_for(problem: &str, context: &str) -> Option<&'static str> {
+    Some(if problem.starts_with("mapping values") {
+        "check the indentation, and put text that contains `: ` in quotes"
+    } else if problem.contains("expected key") || problem.contains("expected '-'") {
+        "check that this line is indented like its neighbours"
+    } else if problem.contains("expected ':'") {
+        "write `NAME: VALUE`, or indent this line further if it continues the one above"
+    } else if problem.contains("end of stream") {
+        "close the quote that starts here"
+    } else if problem.contains("escape") || problem.contains("hexdecimal") {
+        "put text with backslashes, such as a Windows path, in single quotes"
+    } else if problem.contains("cannot start any token") || context.contains("alias") {
+        "put text that starts with this character in quotes"
+    } else if problem.contains("expected ','") {
+        "look for a missing comma or closing bracket"
+    } else {
+        return None;
+    })
 }

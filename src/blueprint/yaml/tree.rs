@@ -1,25 +1,27 @@
 //! Builds a value from parser events, expanding aliases and merge keys on the way.
+//!
+//! It trusts the events to be within bounds.
 
 use std::collections::HashMap;
 
 use libyaml_safer::{EventData, ScalarStyle};
 
+use super::near_miss::{self, Role};
 use super::scalar;
-use crate::blueprint::size::{DEEPEST, MOST_COPIED, Size};
 use crate::model::{Data, Error, Key, Map, Result, Reveal, Span, Value, suggestion};
 
 #[derive(Default)]
 pub struct Tree {
     /// The lists and maps that have started but not ended, outermost first.
     open: Vec<Open>,
-    anchors: HashMap<String, (Value, Size)>,
-    copied: usize,
+    anchors: HashMap<String, Value>,
     document: Option<Value>,
 }
 
 struct Open {
     anchor: Option<String>,
     start: Span,
+    is_map: bool,
     /// For a map, keys and values in turn.
     items: Vec<Value>,
     /// The places in `items` of a bare `<<`.
@@ -38,6 +40,9 @@ impl Tree {
                 let bare = tag.as_deref().map_or(style == ScalarStyle::Plain, |tag| tag == "!");
                 if let Some(parent) = self.open.last_mut().filter(|_| bare && value == "<<") {
                     parent.merge_marks.push(parent.items.len());
+                }
+                if bare {
+                    near_miss::in_text(&value, &span, self.role())?;
                 }
                 let data = match tag {
                     _ if bare => scalar::plain(value),
@@ -65,13 +70,18 @@ impl Tree {
         {
             return Err(scalar::unknown_tag(&tag).at(Some(&start), "here"));
         }
-        self.check_depth(1, &start)?;
-        self.open.push(Open { anchor, start, items: Vec::new(), merge_marks: Vec::new() });
+        self.open.push(Open {
+            anchor,
+            start,
+            is_map: kind == "map",
+            items: Vec::new(),
+            merge_marks: Vec::new(),
+        });
         Ok(())
     }
 
     fn end(&mut self, end: &Span, build: fn(Vec<Value>, &[usize]) -> Result<Data>) -> Result<()> {
-        let Some(Open { anchor, start, items, merge_marks }) = self.open.pop() else { return Ok(()) };
+        let Some(Open { anchor, start, items, merge_marks, .. }) = self.open.pop() else { return Ok(()) };
         // A block has no closing bracket: its end event is at the next token, past any comments.
         let last_item = items.last().and_then(|item| item.span.as_ref()).filter(|_| end.bytes().is_empty());
         let span = Span::new(&start.file, start.bytes().start..last_item.unwrap_or(end).bytes().end);
@@ -79,32 +89,27 @@ impl Tree {
     }
 
     fn alias(&mut self, name: &str, span: &Span) -> Result<()> {
-        let Some((value, size)) = self.anchors.get(name) else {
+        let Some(value) = self.anchors.get(name) else {
             let mut known: Vec<_> = self.anchors.keys().map(String::as_str).collect();
             known.sort_unstable();
             return Err(Error::new(format!("no anchor `&{name}` is complete before this alias"))
                 .at(Some(span), "unknown alias")
                 .help(suggestion(name, known, "anchors")));
         };
-        let (value, size) = (Value { span: Some(span.clone()), ..value.clone() }, *size);
-        self.check_depth(size.depth, span)?;
-        self.charge(size, span)?;
-        self.place(value);
+        self.place(Value { span: Some(span.clone()), ..value.clone() });
         Ok(())
     }
 
     fn add(&mut self, data: Data, span: Span, anchor: Option<String>) -> Result<()> {
         let value = Value { data, span: Some(span.clone()), secret: false };
         if let Some(name) = anchor {
-            if let Some((first, _)) = self.anchors.get(&name) {
+            if let Some(first) = self.anchors.get(&name) {
                 return Err(Error::new(format!("the anchor `&{name}` is defined twice"))
                     .at(Some(&span), "again here")
                     .at(first.span.as_ref(), "first here")
                     .help("rename one of them"));
             }
-            let size = Size::of(&value);
-            self.charge(size, &span)?;
-            self.anchors.insert(name, (value.clone(), size));
+            self.anchors.insert(name, value.clone());
         }
         self.place(value);
         Ok(())
@@ -117,21 +122,13 @@ impl Tree {
         }
     }
 
-    fn check_depth(&self, added: usize, span: &Span) -> Result<()> {
-        if self.open.len() + added > DEEPEST {
-            return Err(Error::new(format!("lists and maps are nested more than {DEEPEST} deep"))
-                .at(Some(span), "the limit is passed here"));
+    /// What the next scalar will be to its parent.
+    fn role(&self) -> Role {
+        match self.open.last().filter(|parent| parent.is_map).map(|map| map.items.as_chunks::<2>().1) {
+            Some([]) => Role::Key,
+            Some([key]) if key.as_str() == Some("description") => Role::Prose,
+            _ => Role::Value,
         }
-        Ok(())
-    }
-
-    fn charge(&mut self, size: Size, span: &Span) -> Result<()> {
-        self.copied += size.weight;
-        if self.copied > MOST_COPIED {
-            return Err(Error::new(format!("the file's aliases expand to more than {MOST_COPIED} values"))
-                .at(Some(span), "the limit is passed here"));
-        }
-        Ok(())
     }
 }
 

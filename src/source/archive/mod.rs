@@ -1,6 +1,7 @@
 //! Packs folders into archives, and unpacks archives that cannot be trusted.
 
 mod pack;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod unpack;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use bzip2::read::MultiBzDecoder;
@@ -10,38 +10,53 @@ use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 use zip::ZipArchive;
 
+use super::survey::{Survey, check_stated_entries};
 use crate::model::{Error, Result};
+use crate::source::check_stop;
 use crate::source::content::{Content, Format, TAR_BLOCK};
-use crate::source::tree::{Budget, Writer};
+use crate::source::tree::Writer;
 
 const LONGEST_LINK: u64 = 4096;
 /// Long names and attributes are read into memory, and no entry's size accounts for them.
 const LARGEST_TAR_HEADER: u64 = 4_000_000;
 
-/// Unpacks a zip, tar, tar.gz or tar.bz2, recognised by content, over whatever `into` holds.
+/// Unpacks an archive that kedge packed itself, over whatever `into` holds.
 pub fn unpack(archive: impl Read + Seek, into: &Path) -> Result<()> {
     let mut writer = Writer::new(into, &())?;
-    extract(archive, &mut writer)?;
+    extract_within(archive, Survey::default(), &mut writer)?;
     writer.finish()
 }
 
+/// Unpacks a zip, tar, tar.gz or tar.bz2, recognised by content. Past a limit, nothing is written.
 pub fn extract(mut archive: impl Read + Seek, writer: &mut Writer) -> Result<()> {
-    let content = Content::of_file(&mut archive)?;
-    let mut archive = BufReader::new(archive);
-    match content {
-        Content::Archive(Format::Zip) => extract_zip(archive, writer),
-        Content::Archive(Format::Tar) => extract_tar(&mut archive, writer),
-        Content::Archive(Format::TarGz) => extract_tar(&mut MultiGzDecoder::new(archive), writer),
-        Content::Archive(Format::TarBz2) => extract_tar(&mut MultiBzDecoder::new(archive), writer),
-        other => Err(not_an_archive(other.description())),
-    }
+    let packed_size = archive.seek(SeekFrom::End(0)).map_err(unreadable)?;
+    extract_within(archive, Survey::in_proportion_to(packed_size), writer)
 }
 
-fn extract_zip(archive: impl Read + Seek, writer: &mut Writer) -> Result<()> {
+fn extract_within(mut archive: impl Read + Seek, mut survey: Survey, writer: &mut Writer) -> Result<()> {
+    let format = match Content::of_file(&mut archive)? {
+        Content::Archive(format) => format,
+        other => return Err(not_an_archive(other.description())),
+    };
+    let mut archive = BufReader::new(archive);
+    if format == Format::Zip {
+        return extract_zip(archive, survey, writer);
+    }
+    // A tar has no index, so it is read twice.
+    each_tar_entry(&mut archive, format, |entry| {
+        check_stop(writer.watch())?;
+        survey.tar_entry(&entry)
+    })?;
+    archive.rewind().map_err(unreadable)?;
+    each_tar_entry(&mut archive, format, |entry| extract_tar_entry(entry, writer))
+}
+
+fn extract_zip(mut archive: impl Read + Seek, mut survey: Survey, writer: &mut Writer) -> Result<()> {
+    check_stated_entries(&mut archive)?;
     let mut zip = ZipArchive::new(archive).map_err(unreadable)?;
-    // A zip states its totals, so one that is too large is refused before anything is written.
-    let size = zip.decompressed_size().map_or(0, |size| u64::try_from(size).unwrap_or(u64::MAX));
-    Budget::default().spend(zip.len() as u64, size)?;
+    for index in 0..zip.len() {
+        survey.entry(zip.by_index_raw(index).map_err(unreadable)?.size())?;
+    }
     for index in 0..zip.len() {
         let mut entry = zip.by_index(index).map_err(unreadable)?;
         let text = entry.name().map_err(unreadable)?.replace('\\', "/");
@@ -64,21 +79,28 @@ fn extract_zip(archive: impl Read + Seek, writer: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-fn extract_tar(stream: &mut dyn Read, writer: &mut Writer) -> Result<()> {
+fn each_tar_entry(
+    archive: &mut dyn Read,
+    format: Format,
+    mut take: impl FnMut(tar::Entry<&mut dyn Read>) -> Result<()>,
+) -> Result<()> {
+    let stream: &mut dyn Read = match format {
+        Format::TarGz => &mut MultiGzDecoder::new(archive),
+        Format::TarBz2 => &mut MultiBzDecoder::new(archive),
+        Format::Tar | Format::Zip => archive,
+    };
     let mut head = Vec::new();
     stream.take(TAR_BLOCK as u64).read_to_end(&mut head).map_err(unreadable)?;
     if Content::of(&head) != Content::Archive(Format::Tar) {
         return Err(not_an_archive("a single compressed file"));
     }
     let allowance = Cell::new(LARGEST_TAR_HEADER);
-    let mut tar = tar::Archive::new(Rationed { inner: head.as_slice().chain(stream), allowance: &allowance });
-    // Entries that are skipped have to be decompressed too.
-    let mut budget = Budget::default();
+    let mut rationed = Rationed { inner: head.as_slice().chain(stream), allowance: &allowance };
+    let mut tar = tar::Archive::new(&mut rationed as &mut dyn Read);
     for entry in tar.entries().map_err(unreadable)? {
         let entry = entry.map_err(unreadable)?;
-        budget.spend(1, entry.size())?;
-        allowance.set(entry.size() + LARGEST_TAR_HEADER);
-        extract_tar_entry(entry, writer)?;
+        allowance.set(entry.size().saturating_add(LARGEST_TAR_HEADER));
+        take(entry)?;
     }
     // gzip keeps its checksum after the last entry. Padding that follows it is no damage.
     match io::copy(&mut tar.into_inner(), &mut io::sink()) {
@@ -129,7 +151,7 @@ fn not_an_archive(description: &str) -> Error {
         .help("give a zip, tar, tar.gz or tar.bz2 archive")
 }
 
-fn unreadable(cause: impl fmt::Display) -> Error {
+pub(super) fn unreadable(cause: impl fmt::Display) -> Error {
     Error::new(format!("the archive cannot be read: {cause}"))
         .help("it may be damaged, cut short or encrypted: replace it with a plain zip or tar.gz")
 }

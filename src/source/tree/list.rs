@@ -6,8 +6,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::Budget;
 use super::links::{self, Stray};
+use super::{Budget, check_depth};
 use crate::model::{Context, Error, Result};
 
 pub struct Entry {
@@ -101,6 +101,7 @@ impl Walk<'_> {
     }
 
     fn add(&mut self, name: PathBuf, kind: Kind, size: u64) -> Result<()> {
+        check_depth(&name)?;
         self.budget.spend(1, size)?;
         self.entries.push(Entry { name, kind });
         Ok(())

@@ -18,6 +18,8 @@ use crate::model::{Context, Error, Result};
 /// Several times the largest providers, and within what a zip holds without extensions.
 pub const MOST_BYTES: u64 = 4_000_000_000;
 pub const MOST_ENTRIES: u64 = 200_000;
+/// Listing and removing a tree take stack for each level.
+const DEEPEST_PATH: usize = 100;
 
 /// Counts a tree against the limits, which keep a small archive from filling the disk.
 #[derive(Default)]
@@ -40,6 +42,15 @@ impl Budget {
         Err(Error::new(format!("it holds more than the limit of {excess}"))
             .help("leave out what is not needed, such as build output and downloaded dependencies"))
     }
+}
+
+pub fn check_depth(name: &Path) -> Result<()> {
+    if name.components().nth(DEEPEST_PATH).is_none() {
+        return Ok(());
+    }
+    let top: PathBuf = name.components().take(3).collect();
+    Err(Error::new(format!("the folders in `{}` are nested more than {DEEPEST_PATH} deep", top.display()))
+        .help("look for a folder that was copied into itself"))
 }
 
 /// A temporary folder that only this user can enter.

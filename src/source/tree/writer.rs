@@ -9,8 +9,8 @@ use std::io::{self, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
-use super::Budget;
 use super::links::{self, Stray};
+use super::{Budget, check_depth};
 use crate::model::{Context, Error, Result};
 use crate::source::{Watch, check_stop};
 
@@ -88,6 +88,10 @@ impl<'a> Writer<'a> {
         self.copy(name, file, mode & 0o100 != 0)
     }
 
+    pub fn watch(&self) -> &'a dyn Watch {
+        self.watch
+    }
+
     /// Makes the links. If one is refused, none is left behind.
     pub fn finish(self) -> Result<()> {
         let mut made = Vec::new();
@@ -133,6 +137,7 @@ impl<'a> Writer<'a> {
         check_stop(self.watch)?;
         self.budget.spend(1, size)?;
         let inside = plain(name).ok_or_else(|| refuse(name, "would be written outside its folder"))?;
+        check_depth(&inside)?;
         let is_left_out = |unwanted| inside.iter().any(|part| part.eq_ignore_ascii_case(unwanted));
         Ok((!self.left_out.is_some_and(is_left_out)).then_some(inside))
     }

@@ -1,0 +1,85 @@
+//! Measures a document from its events, without building it, against the limits on nesting and aliases.
+
+use std::collections::HashMap;
+
+use libyaml_safer::EventData;
+
+use crate::blueprint::size::{DEEPEST, MOST_COPIED};
+use crate::model::{Error, Result, Span};
+
+/// Copies up to this weight take too little time and memory to be worth putting off.
+const CHEAPLY_COPIED: usize = 50_000;
+/// A text weighs as much as the values that would fill the same memory.
+const BYTES_PER_VALUE: usize = 64;
+
+#[derive(Default)]
+pub struct Bounds {
+    /// The lists and maps that have started but not ended, each with its anchor.
+    open: Vec<(Option<String>, Extent)>,
+    anchors: HashMap<String, Extent>,
+    copied: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Extent {
+    weight: usize,
+    depth: usize,
+}
+
+impl Bounds {
+    pub fn count(&mut self, event: &EventData, span: &Span) -> Result<()> {
+        match event {
+            EventData::Scalar { anchor, value, .. } => {
+                self.add(anchor.clone(), Extent { weight: 1 + value.len() / BYTES_PER_VALUE, depth: 0 });
+            }
+            EventData::SequenceStart { anchor, .. } | EventData::MappingStart { anchor, .. } => {
+                self.open.push((anchor.clone(), Extent { weight: 1, depth: 1 }));
+                self.check_depth(0, span)?;
+            }
+            EventData::SequenceEnd | EventData::MappingEnd => {
+                if let Some((anchor, extent)) = self.open.pop() {
+                    self.add(anchor, extent);
+                }
+            }
+            EventData::Alias { anchor } => {
+                if let Some(extent) = self.anchors.get(anchor).copied() {
+                    self.check_depth(extent.depth, span)?;
+                    self.copied += extent.weight;
+                    self.add(None, extent);
+                }
+            }
+            _ => {}
+        }
+        if self.copied > MOST_COPIED {
+            return Err(Error::new(format!("the file's aliases expand to more than {MOST_COPIED} values"))
+                .at(Some(span), "the limit is passed here")
+                .help("look for an anchor that repeats other aliases many times over"));
+        }
+        Ok(())
+    }
+
+    pub fn copies_much(&self) -> bool {
+        self.copied > CHEAPLY_COPIED
+    }
+
+    fn add(&mut self, anchor: Option<String>, extent: Extent) {
+        if let Some(name) = anchor {
+            // An anchor keeps a copy of its value.
+            self.copied += extent.weight;
+            self.anchors.insert(name, extent);
+        }
+        if let Some((_, parent)) = self.open.last_mut() {
+            parent.weight += extent.weight;
+            parent.depth = parent.depth.max(extent.depth + 1);
+        }
+    }
+
+    fn check_depth(&self, added: usize, span: &Span) -> Result<()> {
+        if self.open.len() + added > DEEPEST {
+            return Err(Error::new(format!("lists and maps are nested more than {DEEPEST} deep"))
+                .at(Some(span), "the limit is passed here")
+                .help("look for brackets that are never closed, or flatten the value"));
+        }
+        Ok(())
+    }
+}
