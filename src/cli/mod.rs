@@ -11,6 +11,8 @@ mod options;
 mod output;
 mod plan_json;
 mod progress;
+#[cfg(test)]
+mod random_tests;
 mod running;
 
 use std::io::{self, IsTerminal};
