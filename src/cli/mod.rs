@@ -5,7 +5,9 @@
 mod arguments;
 mod commands;
 mod diagnostics;
+mod error_json;
 mod events;
+mod graph;
 mod listing;
 mod options;
 mod output;
@@ -18,13 +20,13 @@ mod running;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use clap::{ArgAction, Args, Parser, ValueEnum};
+use clap::{ArgAction, Args, CommandFactory, Parser, ValueEnum};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::manager::{Home, Manager, TENANT};
-use crate::model::{Result, Reveal};
+use crate::manager::{Home, Manager};
+use crate::model::{Result, Reveal, TENANT};
 use output::Output;
 
 /// Runs Cloudify blueprints of Terraform and OpenTofu modules, keeps their state and reports drift.
@@ -43,7 +45,7 @@ struct Common {
     /// Print results as JSON
     #[arg(long, global = true)]
     json: bool,
-    /// `json` is the same as --json
+    /// `json` is the same as --json; `blueprints graph` takes `mermaid` or `dot`
     #[arg(long, global = true, value_enum, hide_possible_values = true)]
     format: Option<Format>,
     /// Reveal what is otherwise masked
@@ -61,9 +63,11 @@ struct Common {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
+pub enum Format {
     Plain,
     Json,
+    Mermaid,
+    Dot,
 }
 
 /// Runs the `kedge` command with this process's arguments.
@@ -71,27 +75,39 @@ pub fn run() -> ExitCode {
     let Cli { command, common } = Cli::parse();
     start_tracing(common.verbose);
     let output = Output {
+        format: common.format,
         json: common.json || common.format == Some(Format::Json),
         reveal: if common.show_secrets { Reveal::Yes } else { Reveal::No },
         quiet: common.quiet,
         verbose: common.verbose > 0,
     };
+    let is_diagram = matches!(common.format, Some(Format::Mermaid | Format::Dot));
+    if is_diagram && !command.draws() {
+        Cli::command()
+            .error(clap::error::ErrorKind::InvalidValue, "only `blueprints graph` has this --format")
+            .exit();
+    }
+    let checks_a_blueprint = command.checks_a_blueprint();
     match command.run(&output) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
+            if output.json && (checks_a_blueprint || error_json::has_places(&error)) {
+                output.object(&error_json::to_json(&error));
+            }
             diagnostics::print(&error);
             ExitCode::FAILURE
         }
     }
 }
 
+fn home() -> Result<Home> {
+    Home::locate(|text| output::eprint_line(&output::warning(text)))
+}
+
 fn manager() -> Result<Manager> {
     let user =
         ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()));
-    Manager::open(
-        Home::locate()?,
-        user.unwrap_or_else(|| format!("uid-{}", rustix::process::getuid().as_raw())),
-    )
+    Manager::open(home()?, user.unwrap_or_else(|| format!("uid-{}", rustix::process::getuid().as_raw())))
 }
 
 fn start_tracing(verbosity: u8) {

@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
-use crate::manager::TENANT;
-use crate::model::Reveal;
+use crate::model::{Reveal, TENANT};
 
 /// Beyond this, text shows only the start of a value: `terraform_source` can run to megabytes.
 const LONGEST_TEXT: usize = 4000;
 
 pub struct Output {
+    pub format: Option<super::Format>,
     pub json: bool,
     pub reveal: Reveal,
     pub quiet: bool,
@@ -54,6 +54,10 @@ pub fn print_line(text: &str) {
 
 pub fn eprint_line(text: &str) {
     writeln!(io::stderr().lock(), "{text}").ok();
+}
+
+pub fn warning(text: &str) -> String {
+    format!("{} {}", console::style("warning:").for_stderr().yellow().bold(), printable(text))
 }
 
 /// Without the control characters that would let a module's output drive the terminal.

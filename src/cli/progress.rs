@@ -9,7 +9,7 @@ use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::events;
-use super::output::{Output, eprint_line, print_line, printable};
+use super::output::{Output, eprint_line, print_line, printable, warning};
 use crate::executor::{InstanceReport, Observer, Verdict};
 use crate::model::{Event, EventKind, Level};
 use crate::store::Execution;
@@ -95,8 +95,7 @@ impl Observer for Live {
                 .as_ref()
                 .map(|origin| format!("{}: ", printable(&origin.node_id)))
                 .unwrap_or_default();
-            return self
-                .print_above(&format!("{} {node}{message}", style("warning:").for_stderr().yellow().bold()));
+            return self.print_above(&warning(&format!("{node}{message}")));
         }
         let Some(origin) = &event.origin else { return };
         let shown = match event.kind {

@@ -3,27 +3,39 @@
 use std::collections::HashMap;
 
 use crate::blueprint::{InstanceRef, Node, Plan};
-use crate::model::{BlobId, DeploymentKey, Instance, Origin, Result};
+use crate::model::{Error, Instance, Origin, Result, counted};
 use crate::store::{Store, StoredDeployment};
 use crate::workflow::Subject;
 
+const CONTAINED_IN: &str = "cloudify.relationships.contained_in";
+
 pub struct Deployment {
-    pub key: DeploymentKey,
-    pub blueprint: BlobId,
+    pub stored: StoredDeployment,
     pub plan: Plan,
     pub instances: Vec<Instance>,
     of_node: HashMap<String, Vec<usize>>,
+    by_id: HashMap<String, usize>,
+}
+
+/// Something that an instance is inside of.
+#[derive(PartialEq)]
+enum Scope<'a> {
+    Instance(usize),
+    Group(&'a (String, usize)),
 }
 
 impl Deployment {
     pub fn load(store: &Store, stored: &StoredDeployment) -> Result<Self> {
-        let instances = store.instances(stored.key)?;
-        let mut of_node: HashMap<String, Vec<usize>> = HashMap::new();
+        Ok(Self::new(stored.clone(), store.plan(stored.key)?, store.instances(stored.key)?))
+    }
+
+    pub fn new(stored: StoredDeployment, plan: Plan, instances: Vec<Instance>) -> Self {
+        let (mut of_node, mut by_id) = (HashMap::<String, Vec<usize>>::new(), HashMap::new());
         for (position, instance) in instances.iter().enumerate() {
             of_node.entry(instance.node_id.clone()).or_default().push(position);
+            by_id.insert(instance.id.clone(), position);
         }
-        let blueprint = stored.details.archive.clone();
-        Ok(Self { key: stored.key, blueprint, plan: store.plan(stored.key)?, instances, of_node })
+        Self { stored, plan, instances, of_node, by_id }
     }
 
     pub fn subject(&self) -> Subject<'_> {
@@ -34,17 +46,89 @@ impl Deployment {
         self.of_node.get(node_id).map_or(&[], Vec::as_slice)
     }
 
+    pub fn position(&self, instance_id: &str) -> Option<usize> {
+        self.by_id.get(instance_id).copied()
+    }
+
+    pub fn instance(&self, id: &str) -> Option<&Instance> {
+        self.position(id).map(|position| &self.instances[position])
+    }
+
+    /// The node's only instance. Of several: the one at hand, else the only one that is linked to,
+    /// else the only one in the nearest group or host that they share.
+    pub(super) fn instance_meant(
+        &self,
+        node_id: &str,
+        source: Option<usize>,
+        target: Option<usize>,
+    ) -> Result<Option<usize>> {
+        let candidates = self.instances_of(node_id);
+        if candidates.len() <= 1 {
+            return Ok(candidates.first().copied());
+        }
+        let only = |mut found: Vec<usize>| {
+            found.dedup();
+            found.pop().filter(|_| found.is_empty())
+        };
+        let is_candidate = |position: &usize| self.instances[*position].node_id == node_id;
+        let at_hand = || [source, target].into_iter().flatten();
+        let linked = |own: usize| {
+            let targets = self.instances[own].links.iter().filter_map(|link| self.position(&link.target_id));
+            only(targets.filter(is_candidate).collect())
+        };
+        let near = |own: usize| {
+            self.scopes(own).iter().find_map(|scope| {
+                only(
+                    candidates
+                        .iter()
+                        .copied()
+                        .filter(|candidate| self.scopes(*candidate).contains(scope))
+                        .collect(),
+                )
+            })
+        };
+        let meant = at_hand()
+            .find(is_candidate)
+            .or_else(|| at_hand().find_map(linked))
+            .or_else(|| at_hand().find_map(near));
+        meant.map(Some).ok_or_else(|| {
+            Error::new(format!(
+                "`{node_id}` has {}, and nothing says which is meant",
+                counted(candidates.len(), "instance")
+            ))
+            .help("read them all with `get_attributes_list`, or put both nodes in one scaling group")
+        })
+    }
+
+    /// From the instance itself outwards.
+    fn scopes(&self, instance: usize) -> Vec<Scope<'_>> {
+        let container = |inner: &usize| {
+            let relationships = &self.node(*inner).relationships;
+            let link = self.instances[*inner]
+                .links
+                .iter()
+                .find(|link| relationships[link.relationship].is_a(CONTAINED_IN))?;
+            self.position(&link.target_id)
+        };
+        let of = |position: usize| {
+            [Scope::Instance(position)]
+                .into_iter()
+                .chain(self.instances[position].groups.iter().map(Scope::Group))
+        };
+        std::iter::successors(Some(instance), container).flat_map(of).collect()
+    }
+
     pub(super) fn node(&self, instance: usize) -> &Node {
         &self.plan.nodes[&self.instances[instance].node_id]
     }
 
     pub(super) fn reference(&self, instance: usize) -> InstanceRef {
-        let Instance { id, node_id, .. } = &self.instances[instance];
-        InstanceRef { id: id.clone(), node_id: node_id.clone(), index: 1 }
+        let Instance { id, node_id, index, .. } = &self.instances[instance];
+        InstanceRef { id: id.clone(), node_id: node_id.clone(), index: *index }
     }
 
     pub(super) fn origin(&self, instance: usize) -> Origin {
-        let InstanceRef { id, node_id, .. } = self.reference(instance);
-        Origin { node_id, instance_id: id, operation: None, between: None }
+        let Instance { id, node_id, .. } = &self.instances[instance];
+        Origin { node_id: node_id.clone(), instance_id: id.clone(), operation: None, between: None }
     }
 }

@@ -49,9 +49,9 @@ impl Host for LocalHost<'_> {
         match checkpoint {
             Checkpoint::State(state) => {
                 tracing::debug!(instance = self.instance.id, state.serial, state.resources, "storing state");
-                store.add_state(deployment.key, self.instance, execution_id, &state)
+                store.add_state(deployment.stored.key, self.instance, execution_id, &state)
             }
-            Checkpoint::Record(record) => store.set_record(deployment.key, &self.instance.id, record),
+            Checkpoint::Record(record) => store.set_record(deployment.stored.key, &self.instance.id, record),
         }
     }
 
@@ -60,7 +60,7 @@ impl Host for LocalHost<'_> {
     }
 
     fn write_blob(&self, content: &[u8]) -> Result<BlobId> {
-        self.job.store.add_blob(self.job.deployment.key, content)
+        self.job.store.add_blob(self.job.deployment.stored.key, content)
     }
 
     fn stop_requested(&self) -> bool {

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use deployment::Deployment;
 pub use report::{InstanceReport, Verdict};
-pub use runtime::{StoredRuntime, Unknowns};
+pub use runtime::{StoredRuntime, View};
 pub use walk::run;
 
 use crate::model::{Event, Result};

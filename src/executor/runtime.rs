@@ -1,18 +1,43 @@
 //! What runtime functions read. They are evaluated when a value is needed, and never frozen.
 
 use super::Deployment;
-use crate::blueprint::{InstanceRef, Runtime};
-use crate::model::{Error, ErrorKind, Result, Value, counted};
+use crate::blueprint::{self, InstanceRef, Runtime};
+use crate::model::{Error, ErrorKind, InstanceState, Result, TENANT, Value, suggestion};
 use crate::store::Store;
 
+#[derive(Clone, Copy)]
 pub struct StoredRuntime<'a> {
     pub store: &'a Store,
     pub deployment: &'a Deployment,
     /// The instance whose sequence is running: for a relationship, its source.
     pub source: Option<usize>,
     pub target: Option<usize>,
-    /// Before a run, runtime properties are about to change, so they count as unknown.
-    pub ahead_of_run: bool,
+    pub view: View<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    Now,
+    /// Runtime properties are about to change, so they count as unknown.
+    AheadOfRun,
+    /// Another deployment is reading this capability. It gets nothing from an instance that is not started.
+    Capability {
+        name: &'a str,
+        reader: &'a StoredRuntime<'a>,
+    },
+}
+
+impl<'a> StoredRuntime<'a> {
+    /// For values that belong to no node, such as outputs.
+    pub fn of(store: &'a Store, deployment: &'a Deployment, view: View<'a>) -> Self {
+        Self { store, deployment, source: None, target: None, view }
+    }
+
+    /// The capabilities that are being evaluated, innermost first.
+    fn capabilities_under_way(&self) -> Vec<String> {
+        let View::Capability { name, reader } = self.view else { return Vec::new() };
+        [vec![format!("{}.{name}", self.deployment.stored.id)], reader.capabilities_under_way()].concat()
+    }
 }
 
 impl Runtime for StoredRuntime<'_> {
@@ -20,40 +45,29 @@ impl Runtime for StoredRuntime<'_> {
         let position = match (reference, self.target) {
             ("SOURCE", Some(_)) => self.source,
             ("TARGET", Some(_)) => self.target,
-            (node_id, _) => self.instance_of(node_id)?,
+            (node_id, _) => self.deployment.instance_meant(node_id, self.source, self.target)?,
         };
         Ok(position.map(|position| self.deployment.reference(position)))
     }
 
+    fn instances(&self, node_id: &str) -> Result<Vec<InstanceRef>> {
+        Ok(self
+            .deployment
+            .instances_of(node_id)
+            .iter()
+            .map(|position| self.deployment.reference(*position))
+            .collect())
+    }
+
     fn runtime_property(&self, instance_id: &str, name: &str) -> Result<Option<Value>> {
-        if self.ahead_of_run {
-            return Ok(Some(Value::unknown()));
+        let is_started = || {
+            self.deployment.instance(instance_id).is_some_and(|found| found.state == InstanceState::Started)
+        };
+        match self.view {
+            View::AheadOfRun => Ok(Some(Value::unknown())),
+            View::Capability { .. } if !is_started() => Ok(Some(Value::unknown())),
+            _ => self.store.runtime_property(self.deployment.stored.key, instance_id, name),
         }
-        self.store.runtime_property(self.deployment.key, instance_id, name)
-    }
-
-    fn instances(&self, _: &str) -> Result<Vec<InstanceRef>> {
-        Ok(Vec::new())
-    }
-
-    fn capability(&self, _: &str, _: &str) -> Result<Value> {
-        Ok(Value::unknown())
-    }
-
-    fn group_members(&self, _: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn label(&self, _: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn system(&self, _: &str, _: &str) -> Result<Value> {
-        Ok(Value::unknown())
-    }
-
-    fn consumers(&self) -> Result<Vec<(String, String)>> {
-        Ok(Vec::new())
     }
 
     fn secret(&self, key: &str) -> Result<Value> {
@@ -64,72 +78,72 @@ impl Runtime for StoredRuntime<'_> {
         })?;
         Ok(secret.value)
     }
-}
 
-impl StoredRuntime<'_> {
-    /// The node's only instance, or else the only one that is at hand or linked to.
-    fn instance_of(&self, node_id: &str) -> Result<Option<usize>> {
-        let candidates = self.deployment.instances_of(node_id);
-        if candidates.len() <= 1 {
-            return Ok(candidates.first().copied());
-        }
-        if let Some(at_hand) =
-            [self.source, self.target].into_iter().flatten().find(|own| candidates.contains(own))
-        {
-            return Ok(Some(at_hand));
-        }
-        let links = self.source.map_or(&[][..], |source| &self.deployment.instances[source].links);
-        let is_linked = |candidate: &&usize| {
-            links.iter().any(|link| link.target_id == self.deployment.instances[**candidate].id)
-        };
-        match candidates.iter().filter(is_linked).collect::<Vec<_>>()[..] {
-            [linked] => Ok(Some(*linked)),
-            _ => Err(Error::new(format!(
-                "`{node_id}` has {}, and nothing says which is meant",
-                counted(candidates.len(), "instance")
+    fn capability(&self, deployment_id: &str, name: &str) -> Result<Value> {
+        const LONGEST_CHAIN: usize = 16;
+        let (wanted, mut chain) = (format!("{deployment_id}.{name}"), self.capabilities_under_way());
+        if chain.contains(&wanted) || chain.len() >= LONGEST_CHAIN {
+            chain.reverse();
+            return Err(Error::new(format!(
+                "capabilities read each other without end: {} -> {wanted}",
+                chain.join(" -> ")
             ))
-            .help("link to one of them with a relationship")),
+            .help("give one of them a value of its own"));
         }
-    }
-}
-
-/// For checking a blueprint: all that only a run can tell is unknown.
-pub struct Unknowns;
-
-impl Runtime for Unknowns {
-    fn instance(&self, reference: &str) -> Result<Option<InstanceRef>> {
-        Ok(Some(InstanceRef { id: reference.to_owned(), node_id: reference.to_owned(), index: 1 }))
-    }
-
-    fn runtime_property(&self, _: &str, _: &str) -> Result<Option<Value>> {
-        Ok(Some(Value::unknown()))
-    }
-
-    fn instances(&self, _: &str) -> Result<Vec<InstanceRef>> {
-        Ok(Vec::new())
-    }
-
-    fn capability(&self, _: &str, _: &str) -> Result<Value> {
-        Ok(Value::unknown())
+        let provider = Deployment::load(self.store, &self.store.existing_deployment(deployment_id)?)?;
+        let capabilities = &provider.plan.capabilities;
+        let capability = capabilities.get(name).ok_or_else(|| {
+            Error::new(format!("the deployment `{deployment_id}` has no capability `{name}`"))
+                .help(suggestion(name, capabilities.keys().map(String::as_str), "capabilities"))
+        })?;
+        let runtime = StoredRuntime::of(self.store, &provider, View::Capability { name, reader: self });
+        let value = blueprint::evaluate(&capability.value, &provider.plan, None, &runtime)?;
+        if !value.is_known() {
+            return Err(Error::new(format!(
+                "the capability `{name}` has no value, because `{deployment_id}` is not installed"
+            ))
+            .help(format!("install it: kedge executions start install -d {deployment_id}")));
+        }
+        // Which deployment is read may be known only now. Merely showing outputs binds no one.
+        if self.source.is_some() {
+            self.store.add_dependency(self.deployment.stored.key, provider.stored.key)?;
+        }
+        Ok(value)
     }
 
-    fn group_members(&self, _: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
+    fn group_members(&self, group_id: &str) -> Result<Vec<String>> {
+        let deployments = self.store.deployments()?;
+        let members =
+            deployments.iter().filter(|deployment| deployment.details.groups.iter().any(|id| id == group_id));
+        let members: Vec<String> = members.map(|deployment| deployment.id.clone()).collect();
+        if members.is_empty() {
+            let groups =
+                deployments.iter().flat_map(|deployment| &deployment.details.groups).map(String::as_str);
+            return Err(Error::new(format!("there is no deployment group `{group_id}`"))
+                .help(suggestion(group_id, groups.collect::<indexmap::IndexSet<_>>(), "groups"))
+                .help("a blueprint joins one with `deployment_settings.default_groups`"));
+        }
+        Ok(members)
     }
 
-    fn label(&self, _: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
+    fn label(&self, key: &str) -> Result<Vec<String>> {
+        Ok(self.deployment.stored.label(key).map(str::to_owned).collect())
     }
 
-    fn system(&self, _: &str, _: &str) -> Result<Value> {
-        Ok(Value::unknown())
+    fn system(&self, entity: &str, property: &str) -> Result<Value> {
+        let stored = &self.deployment.stored;
+        Ok(Value::from(match (entity, property) {
+            ("tenant", "name") => TENANT,
+            ("deployment", "id") => &stored.id,
+            ("deployment", "name") => &stored.details.display_name,
+            ("deployment", "owner") => &stored.details.created_by,
+            ("deployment", "blueprint") => &stored.blueprint_id,
+            _ => return Err(Error::new(format!("kedge has no `{entity}.{property}` for `get_sys` to give"))),
+        }))
     }
 
     fn consumers(&self) -> Result<Vec<(String, String)>> {
-        Ok(Vec::new())
-    }
-
-    fn secret(&self, _: &str) -> Result<Value> {
-        Ok(Value::unknown())
+        let consumers = self.store.consumers(self.deployment.stored.key)?;
+        Ok(consumers.into_iter().map(|consumer| (consumer.id, consumer.details.display_name)).collect())
     }
 }

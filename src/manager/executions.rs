@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::Manager;
 use super::arguments::{self, Arguments};
 use super::lock::Lock;
-use super::{Manager, not_found};
 use crate::blueprint::{Plan, Workflow};
 use crate::executor::{self, Deployment, InstanceReport, Job, Observer, Stop};
 use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Map, Result};
@@ -17,6 +17,8 @@ pub struct Start {
     pub workflow_id: String,
     pub parameters: Arguments,
     pub allow_custom_parameters: bool,
+    /// Uninstall even what other deployments use.
+    pub force: bool,
 }
 
 /// An execution that has passed its checks and holds its deployment, but has not run anything yet.
@@ -33,19 +35,10 @@ pub struct Finished {
     pub result: Result<()>,
 }
 
-impl Start {
-    /// The workflow, and its parameters with defaults filled in.
-    pub(super) fn bind<'a>(&self, plan: &'a Plan) -> Result<(&'a Workflow, Map)> {
-        let workflow = find_workflow(plan, &self.workflow_id)?;
-        let given = arguments::typed(&self.parameters, &workflow.parameters)?;
-        Ok((workflow, workflow.bind(&self.workflow_id, given, self.allow_custom_parameters)?))
-    }
-}
-
 fn find_workflow<'a>(plan: &'a Plan, id: &str) -> Result<&'a Workflow> {
     plan.workflows
         .get(id)
-        .ok_or_else(|| not_found("workflow", id, &plan.workflows.keys().collect::<Vec<_>>()))
+        .ok_or_else(|| Error::not_found("workflow", id, &plan.workflows.keys().collect::<Vec<_>>()))
 }
 
 impl Manager {
@@ -53,14 +46,26 @@ impl Manager {
         find_workflow(&deployment.plan, id).cloned()
     }
 
+    /// Every check of a run. Returns its tasks, and its parameters with the defaults filled in.
+    pub(super) fn build(&self, deployment: &Deployment, start: &Start) -> Result<(TaskGraph, Map)> {
+        let workflow = find_workflow(&deployment.plan, &start.workflow_id)?;
+        let given = arguments::typed(&start.parameters, &workflow.parameters)?;
+        let parameters = workflow.bind(&start.workflow_id, given, start.allow_custom_parameters)?;
+        self.check_references(&workflow.parameters, &parameters, deployment)?;
+        workflow::check_available(workflow, deployment.subject()).map_err(|error| {
+            error.within(format!("`{}` cannot run on `{}`", start.workflow_id, deployment.stored.id))
+        })?;
+        let graph = workflow::build(workflow, deployment.subject(), &parameters)?;
+        if graph.tears_down && !start.force {
+            self.check_not_in_use(&deployment.stored)?;
+        }
+        Ok((graph, parameters))
+    }
+
     pub fn start_execution(&self, stored: &StoredDeployment, start: &Start) -> Result<Started> {
         let lock = self.lock(stored)?;
         let deployment = self.load_deployment(stored)?;
-        let (workflow, parameters) = start.bind(&deployment.plan)?;
-        workflow::check_available(workflow, deployment.subject()).map_err(|error| {
-            error.within(format!("`{}` cannot run on `{}`", start.workflow_id, stored.id))
-        })?;
-        let graph = workflow::build(workflow, deployment.subject(), &parameters)?;
+        let (graph, parameters) = self.build(&deployment, start)?;
         let execution = Execution {
             id: uuid::Uuid::new_v4().to_string(),
             deployment: stored.key,

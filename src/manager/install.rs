@@ -2,40 +2,35 @@
 
 use super::Manager;
 use super::blueprints::{Checked, Upload};
-use super::deployments::{NewDeployment, id_is_taken, instantiate};
+use super::deployments::Checks;
 use super::executions::{Start, Started};
+use super::new_deployment::{NewDeployment, id_is_taken};
 use crate::model::{BlobId, ExecutionStatus, InstanceState, Result};
 use crate::store::{StoredBlueprint, StoredDeployment};
-use crate::workflow::{self, Subject};
 
 impl Manager {
     /// Uploads the blueprint, creates the deployment and starts the workflow. A mistake in any of the
     /// three is found before anything is stored.
     pub fn install(&self, upload: &Upload, new: &NewDeployment, start: &Start) -> Result<Started> {
         let checked = self.check_upload(upload)?;
-        let plan = self.plan_deployment(&checked.blueprint, new)?;
-        let (workflow, parameters) = start.bind(&plan)?;
-        workflow::build(
-            workflow,
-            Subject { plan: &plan, instances: &instantiate(&plan.instances()?) },
-            &parameters,
-        )?;
+        let draft = self.draft(&checked.blueprint, &checked.id, BlobId::of(&checked.archive), new)?;
+        self.build(&draft.deployment, start)?;
 
-        let id = new.id.as_ref().unwrap_or(&checked.id);
+        let id = &draft.deployment.stored.id;
         if let Some(existing) = self.store.deployment(id)? {
             if existing.blueprint_id != checked.id || !self.never_got_started(&existing)? {
                 return Err(id_is_taken(id));
             }
-            self.remove(&existing)?;
+            self.remove(&existing, false)?;
         }
-        let deployment = self.store_deployment(&self.stored_or_same(&checked)?, &plan, new)?;
-        self.start_execution(&deployment, start)
+        self.store_unless_same(&checked)?;
+        self.start_execution(&self.store_deployment(&draft)?, start)
     }
 
     /// Deletes a deployment that has been uninstalled, and its blueprint unless another one uses that.
     /// Returns whether the blueprint went too.
-    pub fn remove(&self, deployment: &StoredDeployment) -> Result<bool> {
-        self.delete_deployment(&deployment.id, false, false)?;
+    pub fn remove(&self, deployment: &StoredDeployment, even_if_in_use: bool) -> Result<bool> {
+        self.delete(deployment, Checks { for_resources: true, for_users: !even_if_in_use }, false)?;
         Ok(self.store.delete_blueprint_if_unused(&deployment.blueprint_id)?.is_empty())
     }
 
@@ -51,7 +46,7 @@ impl Manager {
     }
 
     /// A second deployment of the very same files shares their blueprint.
-    fn stored_or_same(&self, checked: &Checked) -> Result<StoredBlueprint> {
+    fn store_unless_same(&self, checked: &Checked) -> Result<StoredBlueprint> {
         let same = |stored: &StoredBlueprint| {
             stored.archive == BlobId::of(&checked.archive)
                 && stored.details.main_file == checked.details.main_file

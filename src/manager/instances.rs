@@ -1,9 +1,9 @@
 //! Finding nodes and their instances.
 
-use super::{Manager, not_found};
+use super::Manager;
 use crate::blueprint::Node;
 use crate::executor::Deployment;
-use crate::model::{Instance, Result};
+use crate::model::{Error, Instance, Result};
 use crate::store::StoredDeployment;
 
 impl Manager {
@@ -14,7 +14,7 @@ impl Manager {
 
     pub fn node<'a>(&self, deployment: &'a Deployment, id: &str) -> Result<&'a Node> {
         let nodes = &deployment.plan.nodes;
-        nodes.get(id).ok_or_else(|| not_found("node", id, &nodes.keys().collect::<Vec<_>>()))
+        nodes.get(id).ok_or_else(|| Error::not_found("node", id, &nodes.keys().collect::<Vec<_>>()))
     }
 
     /// Of one deployment or all, and of one node or all.
@@ -36,7 +36,7 @@ impl Manager {
             let known: indexmap::IndexSet<&String> =
                 all.iter().map(|(_, instance)| &instance.node_id).collect();
             if !known.iter().any(|known| *known == node_id) {
-                return Err(not_found("node", node_id, &Vec::from_iter(known)));
+                return Err(Error::not_found("node", node_id, &Vec::from_iter(known)));
             }
             all.retain(|(_, instance)| instance.node_id == node_id);
         }
@@ -47,7 +47,7 @@ impl Manager {
         let mut all = self.instances(None, None)?;
         match all.iter().position(|(_, instance)| instance.id == id) {
             Some(position) => Ok(all.swap_remove(position)),
-            None => Err(not_found(
+            None => Err(Error::not_found(
                 "node instance",
                 id,
                 &all.iter().map(|(_, instance)| &instance.id).collect::<Vec<_>>(),

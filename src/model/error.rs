@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Span;
+use super::{Span, suggestion};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -46,6 +46,12 @@ impl Error {
 
     pub fn cancelled() -> Self {
         Self::new("cancelled").kind(ErrorKind::Cancelled)
+    }
+
+    /// `kind` is a noun, such as "deployment".
+    pub fn not_found<S: AsRef<str>>(kind: &str, id: &str, known: &[S]) -> Self {
+        let help = suggestion(id, known.iter().map(AsRef::as_ref), &format!("{kind}s"));
+        Self::new(format!("there is no {kind} `{id}`")).kind(ErrorKind::NotFound).help(help)
     }
 
     /// All of `errors` as one, or `Ok` if there are none.

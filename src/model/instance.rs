@@ -8,6 +8,10 @@ use super::InstanceState;
 pub struct Instance {
     pub id: String,
     pub node_id: String,
+    /// Its place among the node's instances.
+    pub index: usize,
+    /// Each scaling group that it is in, and which instance of that group. Innermost first.
+    pub groups: Vec<(String, usize)>,
     pub state: InstanceState,
     pub links: Vec<Link>,
 }

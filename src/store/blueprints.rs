@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::Time;
 use super::{Durability, Store, blobs, execute};
-use crate::model::{BlobId, Map, Result};
+use crate::model::{BlobId, Error, Map, Result};
 
 const SELECT: &str = "SELECT id, archive, details, created_at FROM blueprints";
 
@@ -48,6 +48,12 @@ impl Store {
 
     pub fn blueprint(&self, id: &str) -> Result<Option<StoredBlueprint>> {
         self.row(&format!("{SELECT} WHERE id = ?1"), [id], |row| self.read_blueprint(row))
+    }
+
+    pub fn existing_blueprint(&self, id: &str) -> Result<StoredBlueprint> {
+        let known =
+            || -> Result<Vec<String>> { Ok(self.blueprints()?.into_iter().map(|known| known.id).collect()) };
+        self.blueprint(id)?.map_or_else(|| Err(Error::not_found("blueprint", id, &known()?)), Ok)
     }
 
     pub fn blueprints(&self) -> Result<Vec<StoredBlueprint>> {

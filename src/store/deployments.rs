@@ -12,6 +12,8 @@ use crate::model::{BlobId, DeploymentKey, Error, Instance, Result};
 const SELECT: &str =
     "SELECT key, id, blueprint_id, details, created_at FROM deployments WHERE deleted_at IS NULL";
 
+const ADD_DEPENDENCY: &str = "INSERT OR IGNORE INTO dependencies VALUES (?1, ?2)";
+
 #[derive(Clone)]
 pub struct StoredDeployment {
     pub key: DeploymentKey,
@@ -27,19 +29,25 @@ pub struct DeploymentDetails {
     pub archive: BlobId,
     pub display_name: String,
     pub labels: Vec<(String, String)>,
+    pub groups: Vec<String>,
     pub visibility: String,
     pub created_by: String,
 }
 
+impl StoredDeployment {
+    pub fn label<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        self.details.labels.iter().filter(move |(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+}
+
 impl Store {
-    /// False if the id is taken.
+    /// Gives it a key of its own. False if the id is taken.
     pub fn add_deployment(
         &self,
-        id: &str,
-        blueprint_id: &str,
-        details: &DeploymentDetails,
+        StoredDeployment { id, blueprint_id, details, .. }: &StoredDeployment,
         plan: &Plan,
         instances: &[Instance],
+        providers: &[DeploymentKey],
     ) -> Result<bool> {
         let (sealed_details, plan) = (self.cipher.seal_json(details)?, self.cipher.seal_json(plan)?);
         self.write(Durability::Synced, |db| {
@@ -50,9 +58,16 @@ impl Store {
             }
             let key = db.last_insert_rowid();
             execute(db, "INSERT INTO deployment_blobs VALUES (?1, ?2)", params![key, details.archive])?;
-            for Instance { id, node_id, state, links } in instances {
-                let sql = "INSERT INTO instances VALUES (?1, ?2, ?3, ?4, ?5, NULL)";
-                execute(db, sql, params![key, id, node_id, Name(state), Json(links)])?;
+            for Instance { id, node_id, index, groups, state, links } in instances {
+                let sql = "INSERT INTO instances VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL)";
+                execute(
+                    db,
+                    sql,
+                    params![key, id, node_id, *index as i64, Json(groups), Name(state), Json(links)],
+                )?;
+            }
+            for provider in providers {
+                execute(db, ADD_DEPENDENCY, params![provider, key])?;
             }
             Ok(true)
         })
@@ -60,6 +75,24 @@ impl Store {
 
     pub fn deployment(&self, id: &str) -> Result<Option<StoredDeployment>> {
         self.row(&format!("{SELECT} AND id = ?1"), [id], |row| self.read_deployment(row))
+    }
+
+    pub fn existing_deployment(&self, id: &str) -> Result<StoredDeployment> {
+        let known =
+            || -> Result<Vec<String>> { Ok(self.deployments()?.into_iter().map(|known| known.id).collect()) };
+        self.deployment(id)?.map_or_else(|| Err(Error::not_found("deployment", id, &known()?)), Ok)
+    }
+
+    pub fn add_dependency(&self, consumer: DeploymentKey, provider: DeploymentKey) -> Result<()> {
+        self.write(Durability::Buffered, |db| execute(db, ADD_DEPENDENCY, [provider, consumer]).map(drop))
+    }
+
+    /// Other deployments that use this one.
+    pub fn consumers(&self, provider: DeploymentKey) -> Result<Vec<StoredDeployment>> {
+        let sql = format!(
+            "{SELECT} AND key != ?1 AND key IN (SELECT consumer FROM dependencies WHERE provider = ?1) ORDER BY key"
+        );
+        self.rows(&sql, [provider], |row| self.read_deployment(row))
     }
 
     pub fn deployments(&self) -> Result<Vec<StoredDeployment>> {

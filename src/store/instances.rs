@@ -8,13 +8,15 @@ use crate::model::{DeploymentKey, Event, Instance, InstanceState, Map, Result, V
 
 impl Store {
     pub fn instances(&self, deployment: DeploymentKey) -> Result<Vec<Instance>> {
-        let sql = "SELECT id, node_id, state, links FROM instances WHERE deployment = ?1 ORDER BY rowid";
+        let sql = "SELECT id, node_id, state, links, position, groups FROM instances WHERE deployment = ?1 ORDER BY rowid";
         self.rows(sql, [deployment], |row| {
             Ok(Instance {
                 id: row.get(0)?,
                 node_id: row.get(1)?,
                 state: row.get::<_, Name<_>>(2)?.0,
                 links: row.get::<_, Json<_>>(3)?.0,
+                index: row.get::<_, u32>(4)? as usize,
+                groups: row.get::<_, Json<_>>(5)?.0,
             })
         })
     }

@@ -22,10 +22,14 @@ pub fn install(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
 }
 
 pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    if parameters.get("recursive").and_then(|flag| flag.as_bool()) == Some(true) {
+        return Err(Error::new("`recursive` is not supported")
+            .help("uninstall the deployments in this environment one by one"));
+    }
     let selection = Selection::read(subject, parameters)?;
     let graph = graph::weave(subject, sequences(subject, &selection, Steps::uninstall), Order::SourcesFirst);
     let ignore_failure = parameters.get("ignore_failure").and_then(|flag| flag.as_bool()) == Some(true);
-    Ok(TaskGraph { ignore_failure, ..graph })
+    Ok(TaskGraph { ignore_failure, tears_down: true, ..graph })
 }
 
 /// Otherwise the outputs of the Module that was left out would be passed on as null.

@@ -6,7 +6,7 @@ use crate::cli::options::{BlueprintPath, Inputs, Visibility, label};
 use crate::cli::output::Output;
 use crate::cli::running::RunOptions;
 use crate::cli::{arguments, manager};
-use crate::manager::{NewDeployment, Upload};
+use crate::manager::{NewDeployment, NewId, Upload};
 use crate::model::Result;
 
 #[derive(Args)]
@@ -63,7 +63,7 @@ impl Install {
             visibility: visibility.clone(),
         };
         let deployment = NewDeployment {
-            id: self.deployment_id,
+            id: self.deployment_id.map_or(NewId::OfBlueprint, NewId::Given),
             inputs: arguments::read("-i", &self.inputs.inputs)?,
             display_name: None,
             labels: self.deployment_labels,
@@ -81,7 +81,7 @@ impl Uninstall {
         let deployment = manager.deployment(&self.deployment_id)?;
         let started = manager.start_execution(&deployment, &self.run.start(self.workflow_id)?)?;
         self.run.run(&manager, started, output)?;
-        let blueprint = match manager.remove(&deployment)? {
+        let blueprint = match manager.remove(&deployment, self.run.force)? {
             true => format!(" and the blueprint {}", deployment.blueprint_id),
             false => {
                 format!(". The blueprint {} stays, as other deployments use it", deployment.blueprint_id)

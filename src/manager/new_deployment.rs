@@ -1,0 +1,234 @@
+//! Creating a deployment: every check first, and then one write.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use super::arguments::{self, Arguments};
+use super::blueprints::with_labels;
+use super::{Manager, runnable};
+use crate::blueprint::{self, Blueprint, Plan, PlannedInstance};
+use crate::executor::{Deployment, StoredRuntime, View};
+use crate::model::{
+    BlobId, DeploymentKey, Error, Instance, InstanceState, Link, Result, Secrets, Value, check_id, closest,
+    new_instance_id,
+};
+use crate::plugin::mark_credentials;
+use crate::store::{DeploymentDetails, StoredDeployment};
+
+/// Names the deployment that `get_environment_capability` reads.
+pub const PARENT_LABEL: &str = "csys-obj-parent";
+
+pub struct NewDeployment {
+    pub id: NewId,
+    pub inputs: Arguments,
+    pub display_name: Option<String>,
+    pub labels: Vec<(String, String)>,
+    pub visibility: String,
+}
+
+pub enum NewId {
+    Given(String),
+    OfBlueprint,
+    /// From the blueprint's `id_template`, or else a UUID.
+    Generated,
+}
+
+/// A deployment that has passed every check, and is not stored yet.
+pub(super) struct Draft {
+    pub deployment: Deployment,
+    /// The deployments that it uses.
+    providers: Vec<DeploymentKey>,
+}
+
+impl Manager {
+    pub fn create_deployment(&self, blueprint_id: &str, new: &NewDeployment) -> Result<StoredDeployment> {
+        let stored = self.blueprint(blueprint_id)?;
+        self.store_deployment(&self.draft(
+            &self.load_blueprint(&stored)?,
+            blueprint_id,
+            stored.archive.clone(),
+            new,
+        )?)
+    }
+
+    pub(super) fn draft(
+        &self,
+        blueprint: &Blueprint,
+        blueprint_id: &str,
+        archive: BlobId,
+        new: &NewDeployment,
+    ) -> Result<Draft> {
+        let mut plan = blueprint.plan(arguments::typed(&new.inputs, blueprint.inputs())?)?;
+        Error::all([runnable::check(&plan).err(), self.check_secrets(&plan).err()].into_iter().flatten())?;
+        mark_passwords(&mut plan);
+
+        let template = plan.deployment_settings.id_template.as_ref().and_then(Value::as_str);
+        let id = match &new.id {
+            NewId::Given(id) => id.clone(),
+            NewId::OfBlueprint => blueprint_id.to_owned(),
+            NewId::Generated => (template.unwrap_or("{uuid}").replace("{blueprint_id}", blueprint_id))
+                .replace("{uuid}", &uuid::Uuid::new_v4().to_string()),
+        };
+        check_id("deployment", &id)?;
+        let details = DeploymentDetails {
+            archive,
+            display_name: new.display_name.clone().unwrap_or_else(|| id.clone()),
+            labels: new.labels.clone(),
+            groups: Vec::new(),
+            visibility: new.visibility.clone(),
+            created_by: self.user.clone(),
+        };
+        let stored = StoredDeployment {
+            key: DeploymentKey(0),
+            id,
+            blueprint_id: blueprint_id.to_owned(),
+            details,
+            created_at: Timestamp::now(),
+        };
+        let instances = instantiate(&plan.instances()?);
+        let mut deployment = Deployment::new(stored, plan, instances);
+        self.check_references(blueprint.inputs(), &deployment.plan.inputs, &deployment)?;
+        self.apply_settings(&mut deployment, new)?;
+        Ok(Draft { providers: self.providers(&deployment)?, deployment })
+    }
+
+    pub(super) fn store_deployment(
+        &self,
+        Draft { deployment, providers }: &Draft,
+    ) -> Result<StoredDeployment> {
+        let Deployment { stored, plan, instances, .. } = deployment;
+        if !self.store.add_deployment(stored, plan, instances, providers)? {
+            return Err(id_is_taken(&stored.id));
+        }
+        self.deployment(&stored.id)
+    }
+
+    /// Labels, the display name and groups are evaluated once, now.
+    fn apply_settings(&self, deployment: &mut Deployment, new: &NewDeployment) -> Result<()> {
+        // The parent comes first, since other labels may read its capabilities.
+        for of_parent in [true, false] {
+            let mut labels = deployment.plan.labels.clone();
+            labels.retain(|key, _| !of_parent || key == PARENT_LABEL);
+            for value in labels.values_mut().flatten() {
+                *value = self.text_now(deployment, value)?.into();
+            }
+            deployment.stored.details.labels = with_labels(&labels, &new.labels);
+        }
+        let settings = &deployment.plan.deployment_settings;
+        let name = settings.display_name.as_ref().filter(|_| new.display_name.is_none());
+        let name = name.map(|name| self.text_now(deployment, name)).transpose()?;
+        let groups = settings
+            .default_groups
+            .iter()
+            .map(|group| self.text_now(deployment, group))
+            .collect::<Result<_>>()?;
+        let details = &mut deployment.stored.details;
+        details.groups = groups;
+        details.display_name = name.unwrap_or_else(|| details.display_name.clone());
+        Ok(())
+    }
+
+    fn text_now(&self, deployment: &Deployment, written: &Value) -> Result<String> {
+        let value = self.evaluate_ahead(deployment, written)?;
+        let problem = match value.as_str() {
+            Some(text) if !value.secret => return Ok(text.to_owned()),
+            Some(_) => "comes from a secret, and every list of deployments would show it".to_owned(),
+            None => format!("must be text, but is {}", value.kind()),
+        };
+        Err(Error::new(format!("a label, group or display name {problem}"))
+            .at(written.span.as_ref(), "this one"))
+    }
+
+    fn evaluate_ahead(&self, deployment: &Deployment, value: &Value) -> Result<Value> {
+        blueprint::evaluate(
+            value,
+            &deployment.plan,
+            None,
+            &StoredRuntime::of(&self.store, deployment, View::AheadOfRun),
+        )
+    }
+
+    /// Those that can be told now. One that a node's attribute names is noted when it is first read.
+    fn providers(&self, deployment: &Deployment) -> Result<Vec<DeploymentKey>> {
+        let parents: Vec<Value> = deployment.stored.label(PARENT_LABEL).map(Value::from).collect();
+        if parents.is_empty() && deployment.plan.reads_environment() {
+            return Err(Error::new(
+                "the blueprint uses `get_environment_capability`, and the deployment has no environment",
+            )
+            .help(format!("name one with the label `{PARENT_LABEL}:DEPLOYMENT`")));
+        }
+        let (mut keys, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for written in parents.into_iter().chain(deployment.plan.deployments_read()) {
+            let id =
+                self.evaluate_ahead(deployment, &written).ok().and_then(|id| id.as_str().map(str::to_owned));
+            match id
+                .filter(|id| *id != deployment.stored.id && seen.insert(id.clone()))
+                .map(|id| self.deployment(&id))
+            {
+                Some(Ok(provider)) => keys.push(provider.key),
+                Some(Err(error)) => errors.push(error.at(written.span.as_ref(), "needed here")),
+                None => {}
+            }
+        }
+        Error::all(errors).map(|()| keys)
+    }
+
+    fn check_secrets(&self, plan: &Plan) -> Result<()> {
+        let known: Vec<String> = self.store.secrets()?.into_iter().map(|secret| secret.key).collect();
+        let mut seen: HashSet<String> = known.iter().cloned().collect();
+        Error::all(plan.secrets_named().into_iter().filter(|(key, _)| seen.insert(key.clone())).map(
+            |(key, span)| {
+                let error =
+                    Error::new(format!("there is no secret `{key}`")).at(span.as_ref(), "needed here");
+                match closest(&key, known.iter().map(String::as_str)) {
+                    Some(meant) => error.help(format!("did you mean `{meant}`?")),
+                    None => error,
+                }
+                .help(format!("create it: kedge secrets create {key} -f FILE"))
+            },
+        ))
+    }
+}
+
+pub(super) fn id_is_taken(id: &str) -> Error {
+    Error::new(format!("there is already a deployment `{id}`"))
+        .help(format!("to go on installing it: kedge executions start install -d {id}"))
+        .help("for a second one, choose another id")
+}
+
+fn instantiate(planned: &[PlannedInstance]) -> Vec<Instance> {
+    let mut taken = HashSet::new();
+    let unused_id = |instance: &PlannedInstance| loop {
+        let id = new_instance_id(&instance.node_id);
+        if taken.insert(id.clone()) {
+            break id;
+        }
+    };
+    let ids: Vec<String> = planned.iter().map(unused_id).collect();
+    let link =
+        |&(relationship, target): &(usize, usize)| Link { relationship, target_id: ids[target].clone() };
+    (planned.iter().zip(&ids))
+        .map(|(instance, id)| Instance {
+            id: id.clone(),
+            node_id: instance.node_id.clone(),
+            index: instance.index,
+            groups: instance.groups.clone(),
+            state: InstanceState::Uninitialized,
+            links: instance.links.iter().map(link).collect(),
+        })
+        .collect()
+}
+
+/// A source's password is a secret even when it was written in clear, and so is the input that gave it.
+fn mark_passwords(plan: &mut Plan) {
+    let mut passwords = Secrets::default();
+    for node in plan.nodes.values_mut() {
+        let inputs = node.operations.values_mut().flat_map(|operation| operation.inputs.values_mut());
+        for value in node.properties.values_mut().chain(inputs) {
+            mark_credentials(value);
+            passwords.learn(value);
+        }
+    }
+    plan.inputs.values_mut().for_each(|input| passwords.mark(input));
+}
