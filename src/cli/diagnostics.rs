@@ -33,18 +33,24 @@ pub(super) fn render_all(error: &Error, renderer: Renderer) -> String {
 
 fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(shortened(&diagnostic.message)));
-    let mut unquoted = Vec::new();
+    let (mut unquoted, mut columns) = (Vec::new(), Vec::new());
     for (position, (span, label)) in diagnostic.labels.iter().enumerate() {
-        if diagnostic.labels[..position].iter().any(|(earlier, _)| would_reveal_more(earlier, span)) {
+        if !may_quote(&diagnostic.labels[..position], span) {
             unquoted.push(format!("{span}: {label}"));
             continue;
         }
         let kind = if position == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
         let excerpt = span.excerpt();
+        let column_in_excerpt = excerpt.text[..excerpt.marked.start].chars().count() + 1;
+        columns.push([column_in_excerpt, span.column()].map(|column| format!("{span}:{column}\n")));
         let snippet = Snippet::source(excerpt.text).path(&span.file.name).line_start(span.line());
         group = group.element(snippet.annotation(kind.span(excerpt.marked).label(shortened(label))));
     }
     let mut text = renderer.render(&[group]);
+    // The renderer counts columns from the start of the excerpt, which may be in mid-line.
+    for [counted, real] in columns {
+        text = text.replacen(&counted, &real, 1);
+    }
     for place in unquoted {
         text.push_str(&format!("\nnote: {}", printable(&shortened(&place))));
     }
@@ -61,8 +67,10 @@ fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
     text
 }
 
-fn would_reveal_more(quoted: &Span, next: &Span) -> bool {
-    next.file.confidential && Arc::ptr_eq(&quoted.file, &next.file) && quoted.line() != next.line()
+/// Of a file that may hold passwords, only the first line that a diagnostic points at is quoted.
+pub(super) fn may_quote(earlier: &[(Span, String)], span: &Span) -> bool {
+    let first = earlier.iter().find(|(earlier, _)| Arc::ptr_eq(&earlier.file, &span.file));
+    !span.file.confidential || first.is_none_or(|(first, _)| first.line() == span.line())
 }
 
 /// Keeps both ends: what a message says of a long name comes after it.

@@ -2,10 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
+use super::diagnostics::may_quote;
 use crate::model::{Diagnostic, Error, Span};
-
-/// A line of a minified file can be megabytes long.
-const LONGEST_SNIPPET: usize = 400;
 
 pub fn has_places(error: &Error) -> bool {
     error.diagnostics().iter().any(|diagnostic| !diagnostic.labels.is_empty())
@@ -16,18 +14,17 @@ pub fn to_json(error: &Error) -> Json {
 }
 
 fn problem(Diagnostic { message, labels, detail, help }: &Diagnostic) -> Json {
-    let mut places = labels.iter().map(|(span, label)| place(span, label));
+    let mut places = labels
+        .iter()
+        .enumerate()
+        .map(|(position, (span, label))| place(span, label, may_quote(&labels[..position], span)));
     let nowhere = json!({"file": null, "line": null, "column": null, "snippet": null, "label": null});
     let first = places.next().unwrap_or(nowhere);
     let rest = json!({"detail": detail, "help": help, "related": places.collect::<Json>()});
     [json!({"message": message}), first, rest].into_iter().reduce(super::output::extended).unwrap_or_default()
 }
 
-fn place(span: &Span, label: &str) -> Json {
-    let (text, start) = (&span.file.text, span.bytes().start);
-    let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
-    let snippet: String =
-        text[line_start..].chars().take_while(|c| *c != '\n').take(LONGEST_SNIPPET).collect();
-    let column = text[line_start..start].chars().count() + 1;
-    json!({"file": span.file.name, "line": span.line(), "column": column, "snippet": snippet.trim_end(), "label": label})
+fn place(span: &Span, label: &str, quoted: bool) -> Json {
+    let snippet = quoted.then(|| span.excerpt().text.trim_end().to_owned());
+    json!({"file": span.file.name, "line": span.line(), "column": span.column(), "snippet": snippet, "label": label})
 }

@@ -20,4 +20,4 @@ pub use operation::{Checkpoint, Host, Outcome, Purpose, Request, StateVersion};
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};
-pub use value::{Data, Integer, Key, Map, Reveal, Value};
+pub use value::{Data, Integer, Key, Map, Reveal, Value, from_deep_json};

@@ -68,6 +68,12 @@ impl Span {
         self.file.line_at(self.start as usize).0
     }
 
+    /// In characters, counted from 1.
+    pub fn column(&self) -> usize {
+        let start = self.start as usize;
+        self.file.text[self.file.line_at(start).1.start..start].chars().count() + 1
+    }
+
     /// The span's first line, cut short if it is long, with the password of any URL masked.
     pub fn excerpt(&self) -> Excerpt {
         let (text, span) = (&self.file.text, self.bytes());

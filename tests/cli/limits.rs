@@ -5,8 +5,8 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::support::Shell;
 use crate::support::archives::{Entry, zip};
+use crate::support::{FILE_MODULE, Shell, module};
 
 const START: &str = "tosca_definitions_version: cloudify_dsl_1_5
 imports: [cloudify/types/types.yaml]
@@ -85,11 +85,11 @@ fn the_deepest_values_survive_a_run_the_store_and_the_display() {
     let main_tf = format!(
         "variable \"given\" {{}}\nvariable \"hidden\" {{}}\noutput \"given\" {{ value = var.given }}\n\
          output \"own\" {{ value = {} }}\n",
-        nested(50, "1")
+        nested(120, "1")
     );
     shell.write("app/web/main.tf", &main_tf);
     let variables = "variables: {given: {get_input: [deep, a, a, a, a, a]}, hidden: {get_secret: deep}}";
-    let web = crate::support::module("web", &format!("source: {{location: web}}, {variables}"));
+    let web = module("web", &format!("source: {{location: web}}, {variables}"));
     shell.blueprint(&format!(
         "{web}inputs: {{deep: {{}}}}\noutputs:\n  written: {{value: {}}}\n  \
          given: {{value: {{get_attribute: [web, outputs, given, value]}}}}",
@@ -102,8 +102,18 @@ fn the_deepest_values_survive_a_run_the_store_and_the_display() {
     let outputs = shell.json("kedge deployments outputs app");
     assert_eq!(outputs["written"]["value"], parsed(nested(97, "1")));
     assert_eq!(outputs["given"]["value"], parsed(nested(94, "1")));
-    assert_eq!(shell.output("web", "own"), parsed(nested(50, "1")));
+    shell.ok("kedge node-instances list -d app --json").says(&nested(120, "1").replace(' ', ""));
     shell.ok("kedge deployments outputs app && kedge nodes get web -d app && kedge uninstall app");
+}
+
+#[test]
+fn an_output_nested_too_deep_fails_the_install_and_can_still_be_uninstalled() {
+    let shell = Shell::new();
+    shell.one_module(&format!("{FILE_MODULE}output \"deep\" {{ value = {} }}", nested(300, "1")), "");
+    shell.fails("kedge install app").says("nested more than");
+    assert_eq!(shell.cloud(), ["web"]);
+    shell.ok("kedge uninstall app");
+    assert_eq!(shell.cloud(), [""; 0]);
 }
 
 #[test]
@@ -185,6 +195,8 @@ fn errors_stay_short_however_large_the_file() {
         let ran = with_blueprint(&rest).fails("kedge blueprints validate app");
         assert!(ran.says("blueprint.yaml:4").stderr.len() < 2000, "{}", ran.stderr.len());
     }
+    let far = with_blueprint(&format!("description: {long}: a")).fails("kedge blueprints validate app");
+    far.says("blueprint.yaml:4:500014\n");
     let outputs: String = (0..3000).map(|n| format!("  o{n}: {{value: {{get_input: i{n}}}}}\n")).collect();
     let ran = with_blueprint(&format!("outputs:\n{outputs}")).fails("kedge blueprints validate app");
     assert_eq!(ran.says("more problems").stderr.matches("error: ").count(), 50);

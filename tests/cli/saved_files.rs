@@ -156,6 +156,7 @@ fn an_error_in_inputs_quotes_only_the_offending_line() {
     ] {
         shell.write("inputs.yaml", text);
         shell.fails("kedge install app -i inputs.yaml").says("inputs.yaml:").lacks("hunter2");
+        shell.fails("kedge blueprints inspect app -i inputs.yaml --json").lacks("hunter2");
         shell.fails("kedge install app --inputs=\"$(cat inputs.yaml)\"").lacks("hunter2");
     }
 }

@@ -11,7 +11,7 @@ inputs:
   login: {default: {get_secret: login}, required: false}
 data_types:
   Port: {properties: {number: {type: integer}, open: {type: boolean, default: true}}}
-  NamedPort: {derived_from: Port, properties: {name: {default: web}, next: {type: Port, required: false}}}
+  NamedPort: {derived_from: Port, properties: {name: {default: web}, next: {type: Port, default: {number: 2}}}}
 plugins:
   tool: {executor: central_deployment_agent, install: false}
 node_types:

@@ -1,11 +1,13 @@
 //! The one value tree. From parsing to display, a value knows where it was written, whether it is
 //! secret, and whether it is known yet.
 
+mod deep_json;
 mod json;
 mod map;
 
 use std::fmt;
 
+pub use deep_json::from_deep_json;
 pub use json::Reveal;
 pub use map::{Key, Map};
 

@@ -159,7 +159,7 @@ fn what_is_too_large_damaged_or_no_archive_is_refused() {
     for (archive, expected) in [
         (header(Regular, "huge", "", MOST_BYTES + 1), "limit of 4 GB"),
         (endless_name, "header is too large"),
-        (header(Regular, "cut", "", 10), "`cut` is not of its stated size"),
+        (header(Regular, "cut", "", 10), "cut short"),
         (zip_of("a")[..40].to_vec(), "cannot be read"),
         (corrupt, "cannot be read"),
         (b"<!DOCTYPE html>".to_vec(), "it is an HTML page"),

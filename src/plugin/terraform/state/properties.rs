@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::model::{Context, Data, Map, Result, Secrets, Value};
+use crate::model::{Context, Data, Map, Result, Secrets, Value, from_deep_json};
 
 /// Older engines mark nothing that a provider calls sensitive, so these endings count as marks.
 const SENSITIVE_ENDINGS: &[&str] =
@@ -41,8 +41,7 @@ pub fn publish_state(
     given: &Secrets,
     published: &mut Map,
 ) -> Result<Value> {
-    let state: Option<State> =
-        content.map(serde_json::from_slice).transpose().context(|| "cannot read the state")?;
+    let state: Option<State> = content.map(from_deep_json).transpose().context(|| "cannot read the state")?;
     let State { mut outputs, resources } = state.unwrap_or_default();
     for name in declared {
         outputs.entry(name).or_insert_with(|| serde_json::json!({"type": "dynamic", "value": null}));
@@ -72,8 +71,7 @@ pub fn publish_state(
 /// Sets `drifts` and `is_drifted` from a plan's JSON form. No plan means no drift.
 /// Returns the addresses that have drifted.
 pub fn publish_drifts(plan: Option<&[u8]>, secrets: &Secrets, published: &mut Map) -> Result<Vec<String>> {
-    let plan: Option<Plan> =
-        plan.map(serde_json::from_slice).transpose().context(|| "cannot read the plan")?;
+    let plan: Option<Plan> = plan.map(from_deep_json).transpose().context(|| "cannot read the plan")?;
     let changes =
         plan.into_iter().flat_map(|plan| plan.resource_changes).map(|change| drift_entry(change, secrets));
     let changes: Vec<Entry> = changes.collect();
