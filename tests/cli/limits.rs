@@ -132,6 +132,21 @@ fn aliases_may_copy_much_but_not_without_bound() {
 }
 
 #[test]
+fn the_files_of_a_blueprint_share_the_limit_on_aliases() {
+    let shell = Shell::new();
+    shell.write("app/blueprint.yaml", &START.replace("types.yaml]", "types.yaml, a.yaml, b.yaml, c.yaml]"));
+    for name in ["a", "b", "c"] {
+        // Each file copies a little over half of what is allowed.
+        let (text, copies) = ("x".repeat(64_000), "*text, ".repeat(2100));
+        shell.write(
+            &format!("app/{name}.yaml"),
+            &format!("dsl_definitions: {{{name}: [&text {text}, {copies}]}}"),
+        );
+    }
+    shell.fails("kedge blueprints validate app").says("aliases expand").says("b.yaml:1").lacks("c.yaml");
+}
+
+#[test]
 fn imports_and_instances_are_counted() {
     let shell = Shell::new();
     shell.write("app/blueprint.yaml", &START.replace("types.yaml]", "types.yaml, 0.yaml]"));

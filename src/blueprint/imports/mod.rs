@@ -12,7 +12,7 @@ pub use location::{is_bundled, is_url, normalise};
 use super::problems::{Problems, shown, unsupported};
 use super::reader::Reader;
 use super::version::Version;
-use super::yaml::read_yaml;
+use super::yaml::YamlFiles;
 use crate::model::{Error, ErrorKind, Result, Value};
 use location::Location;
 use sections::Sections;
@@ -38,19 +38,21 @@ pub fn gather(main_file: &str, resolver: &dyn Resolver, problems: &Problems) -> 
     let bytes = main.read(resolver)?.ok_or_else(|| {
         Error::new(format!("the blueprint has no file named `{main_file}`")).kind(ErrorKind::NotFound)
     })?;
-    let document = read_yaml(&main.name(), &bytes)?;
+    let mut files = YamlFiles::default();
+    let document = files.read(&main.name(), &bytes)?;
     let version = problems.keep(main_version(&document, main_file)).unwrap_or(Version::NEWEST);
 
     let mut walk = Walk {
         reader: Reader { version, problems },
         resolver,
+        files,
         sections: Sections::default(),
         seen: HashSet::from([main.clone()]),
         waiting: Vec::new(),
         complete: true,
     };
     walk.add_file(&main, document);
-    while let Some((importer, import)) = walk.waiting.pop() {
+    while let Some((importer, import)) = walk.waiting.pop().filter(|_| !walk.files.is_past_limit()) {
         let followed = walk.follow(&importer, &import);
         walk.complete &= problems.keep(followed).is_some();
     }
@@ -73,6 +75,7 @@ fn main_version(document: &Value, name: &str) -> Result<Version> {
 struct Walk<'a> {
     reader: Reader<'a>,
     resolver: &'a dyn Resolver,
+    files: YamlFiles,
     sections: Sections,
     seen: HashSet<Location>,
     /// Imports still to follow, the next one last, each with the file that lists it.
@@ -127,7 +130,8 @@ impl Walk<'_> {
                 .help("a path is looked up beside the file that imports it, then beside the main file")
         })?;
         self.seen.insert(location.clone());
-        self.add_file(&location, read_yaml(&location.name(), &bytes)?);
+        let document = self.files.read(&location.name(), &bytes)?;
+        self.add_file(&location, document);
         Ok(())
     }
 }

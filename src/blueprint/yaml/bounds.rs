@@ -18,6 +18,7 @@ pub struct Bounds {
     open: Vec<(Option<String>, Extent)>,
     anchors: HashMap<String, Extent>,
     copied: usize,
+    copied_before: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -27,6 +28,15 @@ struct Extent {
 }
 
 impl Bounds {
+    /// For a file that follows others, whose aliases have `copied` so much already.
+    pub fn after_copying(copied: usize) -> Self {
+        Self { copied, copied_before: copied, ..Self::default() }
+    }
+
+    pub fn copied(&self) -> usize {
+        self.copied
+    }
+
     pub fn count(&mut self, event: &EventData, span: &Span) -> Result<()> {
         match event {
             EventData::Scalar { anchor, value, .. } => {
@@ -51,7 +61,7 @@ impl Bounds {
             _ => {}
         }
         if self.copied > MOST_COPIED {
-            return Err(Error::new(format!("the file's aliases expand to more than {MOST_COPIED} values"))
+            return Err(Error::new(format!("aliases expand to more than {MOST_COPIED} values"))
                 .at(Some(span), "the limit is passed here")
                 .help("look for an anchor that repeats other aliases many times over"));
         }
@@ -59,7 +69,7 @@ impl Bounds {
     }
 
     pub fn copies_much(&self) -> bool {
-        self.copied > CHEAPLY_COPIED
+        self.copied - self.copied_before > CHEAPLY_COPIED
     }
 
     fn add(&mut self, anchor: Option<String>, extent: Extent) {

@@ -1,6 +1,6 @@
 //! The corners of YAML: old notations, odd encodings, and input made to exhaust the reader.
 
-use super::read_yaml;
+use super::{YamlFiles, read_yaml};
 use crate::model::Reveal;
 
 fn read(text: impl AsRef<[u8]>) -> String {
@@ -57,6 +57,14 @@ fn what_makes_the_parser_panic_is_read_or_refused() {
 #[test]
 fn a_tab_is_named_as_the_cause() {
     assert!(read("a:\n\tb: 1\n").starts_with("file.yaml:2: invalid YAML: a tab"));
+}
+
+#[test]
+fn the_files_of_a_blueprint_share_the_limit_on_size() {
+    let mut files = YamlFiles::default();
+    files.read("small.yaml", b"a: 1").unwrap();
+    let error = files.read("large.yaml", &vec![b' '; 32_000_000]).unwrap_err();
+    assert!(error.to_string().contains("limit of 32 MB") && files.is_past_limit());
 }
 
 #[test]
