@@ -1,9 +1,14 @@
 //! Wording that messages share: near misses, lists and counts.
 
 const MOST_LISTED: usize = 12;
+/// Comparing two names takes time in proportion to the product of their lengths.
+const LONGEST_COMPARED: usize = 255;
 
 /// The known name that `name` is most likely a slip for.
 pub fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if name.len() > LONGEST_COMPARED {
+        return None;
+    }
     let tolerance = (name.chars().count() / 3).clamp(1, 4);
     let name = name.to_lowercase();
     known

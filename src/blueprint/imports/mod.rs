@@ -16,7 +16,7 @@ pub use namespace::DELIMITER;
 use super::problems::Problems;
 use super::reader::Reader;
 use super::version::Version;
-use super::yaml::read_yaml;
+use super::yaml::YamlFiles;
 use crate::model::{Error, ErrorKind, Result, Value};
 use entry::Import;
 use location::Location;
@@ -24,8 +24,6 @@ use sections::Sections;
 
 const MOST_FILES: usize = 1000;
 const DEEPEST_IMPORT: usize = 50;
-/// Namespaces let a few lines import one file many times over.
-const MOST_IMPORTED_MIB: usize = 32;
 
 /// The only I/O. Paths are relative to the main file's folder, `/`-separated and normalised. They may
 /// start with `../` or `/`; whether that is allowed is the resolver's business.
@@ -53,7 +51,8 @@ pub fn gather(main_file: &str, resolver: &dyn Resolver, problems: &Problems) -> 
     let bytes = location.read(resolver)?.ok_or_else(|| {
         Error::new(format!("the blueprint has no file named `{main_file}`")).kind(ErrorKind::NotFound)
     })?;
-    let document = read_yaml(&location.name(), &bytes)?;
+    let mut files = YamlFiles::default();
+    let document = files.read(&location.name(), &bytes)?;
     let version = problems.keep(main_version(&document, main_file)).unwrap_or(Version::NEWEST);
 
     let mut walk = Walk {
@@ -64,11 +63,11 @@ pub fn gather(main_file: &str, resolver: &dyn Resolver, problems: &Problems) -> 
         base_files: HashSet::new(),
         stored_blueprints: HashMap::new(),
         waiting: VecDeque::new(),
-        bytes_imported: 0,
+        files,
     };
     walk.add_file(File { location, namespace: None, depth: 0 }, document);
     let mut complete = true;
-    while let Some((importer, item)) = walk.waiting.pop_front() {
+    while let Some((importer, item)) = walk.waiting.pop_front().filter(|_| !walk.files.is_past_limit()) {
         complete &= problems.keep(walk.follow(&importer, &item)).is_some();
     }
     if !complete {
@@ -106,7 +105,7 @@ struct Walk<'a> {
     stored_blueprints: HashMap<String, String>,
     /// Imports still to follow, each with the file that lists it.
     waiting: VecDeque<(File, Value)>,
-    bytes_imported: usize,
+    files: YamlFiles,
 }
 
 impl Walk<'_> {
@@ -147,7 +146,7 @@ impl Walk<'_> {
         let is_new = !self.base_files.contains(&file.location)
             && self.seen.insert((file.location.clone(), file.namespace.clone()));
         let bytes = is_new.then(|| self.open(&file, &import)).transpose().map_err(here)?;
-        let document = bytes.map(|bytes| read_yaml(&file.location.name(), &bytes)).transpose()?;
+        let document = bytes.map(|bytes| self.files.read(&file.location.name(), &bytes)).transpose()?;
         if document.as_ref().is_some_and(defines_root) {
             self.base_files.insert(file.location.clone());
             file.namespace = None;
@@ -176,13 +175,10 @@ impl Walk<'_> {
             Error::new(format!("the imported file `{}` does not exist", file.location.name()))
                 .help("a path is looked up beside the file that imports it, then beside the main file")
         })?;
-        self.bytes_imported += bytes.len();
         let excess = if file.depth > DEEPEST_IMPORT {
             format!("the imports nest more than {DEEPEST_IMPORT} deep")
         } else if self.seen.len() > MOST_FILES {
             format!("the blueprint imports more than {MOST_FILES} files")
-        } else if self.bytes_imported > MOST_IMPORTED_MIB << 20 {
-            format!("the blueprint imports more than {MOST_IMPORTED_MIB} MiB")
         } else {
             return Ok(bytes);
         };
