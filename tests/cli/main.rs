@@ -8,6 +8,7 @@ mod support;
 mod backends;
 mod bad_input;
 mod commands;
+mod conformance;
 mod engines;
 mod examples;
 mod failures;
