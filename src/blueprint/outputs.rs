@@ -10,7 +10,10 @@ use crate::model::{Error, Map, Value};
 pub fn read(document: &Record, section: &str, kind: &str) -> IndexMap<String, Output> {
     let outputs = document.entries(section).into_iter().map(|(name, value)| {
         let output = document.reader.definition(kind, name, value, &["value", "description"]);
-        output.require("value");
+        // Cloudify lets an entry with nothing under it through, as null.
+        if !value.is_null() {
+            output.require("value");
+        }
         let value = output.get("value").cloned().unwrap_or_default();
         (name.text.clone(), Output { value, description: output.text("description").map(String::from) })
     });

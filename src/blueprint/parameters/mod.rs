@@ -146,7 +146,11 @@ pub fn bind_inputs(
         let what = format!("input `{name}`");
         let fitting = Fitting { what: &what, data_types: types, problems, partial: false };
         let value = input.bind(given.get(name), &fitting, &format!("-i {name}=VALUE"));
-        (name.as_str(), value.unwrap_or_default())
+        let value = value.unwrap_or_default();
+        if !value.is_null() && value.is_known() {
+            problems.keep(input.check_names_deployment(&what));
+        }
+        (name.as_str(), value)
     });
     inputs.collect()
 }
@@ -195,6 +199,19 @@ impl Parameter {
                     Value::unknown()
                 })
             }),
+        }
+    }
+
+    /// A capability or an instance is one of some deployment, and the one being created has none yet.
+    fn check_names_deployment(&self, what: &str) -> Result<()> {
+        let names_one = self.constraints.iter().any(|constraint| constraint.get("deployment_id").is_some());
+        match self.item_type.as_deref().or(self.type_name.as_deref()) {
+            Some(type_name @ ("capability_value" | "node_instance")) if !names_one => {
+                Err(Error::new(format!("{what} is a `{type_name}`, but does not say of which deployment"))
+                    .at(self.span.as_ref(), "declared here")
+                    .help("add the constraint `deployment_id: ID`"))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::blueprint::{InstanceRef, Runtime, evaluate};
-use crate::model::{Data, MASK};
+use crate::model::{Data, ErrorKind, MASK};
 
 /// Runtime properties by node, each node being its own only instance. `later` has not run yet.
 struct Stored(Map);
@@ -17,28 +17,31 @@ impl Runtime for Stored {
         Ok(stored.or_else(|| (instance_id == "later").then(Value::unknown)))
     }
 
-    fn instances(&self, _: &str) -> Result<Vec<InstanceRef>> {
-        Ok(Vec::new())
+    fn instances(&self, node_id: &str) -> Result<Vec<InstanceRef>> {
+        let own = InstanceRef { id: node_id.to_owned(), node_id: node_id.to_owned(), index: 1 };
+        Ok(vec![own.clone(), InstanceRef { id: format!("{node_id}2"), index: 2, ..own }])
     }
 
-    fn capability(&self, _: &str, _: &str) -> Result<Value> {
-        Ok(Value::unknown())
+    /// Capabilities are stored like runtime properties, under the deployment's id.
+    fn capability(&self, deployment_id: &str, name: &str) -> Result<Value> {
+        self.runtime_property(deployment_id, name)?
+            .ok_or_else(|| Error::new(format!("`{deployment_id}` has no `{name}`")).kind(ErrorKind::NotFound))
     }
 
     fn group_members(&self, _: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
+        Ok(self.0.names().map(String::from).collect())
     }
 
-    fn label(&self, _: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
+    fn label(&self, key: &str) -> Result<Vec<String>> {
+        Ok(if key == "csys-obj-parent" { vec!["east".to_owned()] } else { Vec::new() })
     }
 
-    fn system(&self, _: &str, _: &str) -> Result<Value> {
-        Ok(Value::unknown())
+    fn system(&self, entity: &str, property: &str) -> Result<Value> {
+        Ok(format!("{entity} {property}").into())
     }
 
     fn consumers(&self) -> Result<Vec<(String, String)>> {
-        Ok(Vec::new())
+        Ok(vec![("shop".to_owned(), "The shop".to_owned())])
     }
 
     fn secret(&self, key: &str) -> Result<Value> {
@@ -133,6 +136,11 @@ fn no_error_shows_a_secret() {
         "get_secret: {get_secret: word}",
         "get_attribute: [{get_secret: word}, x]",
         "get_attribute: [db, outputs, {get_secret: word}]",
+        "get_attributes_list: [{get_secret: word}, x]",
+        "get_capability: [{get_secret: word}, x]",
+        "get_environment_capability: [{get_secret: word}, x]",
+        "get_label: {get_secret: word}",
+        "get_sys: [deployment, {get_secret: word}]",
     ] {
         let error = run(&yaml(call), &nodes(), "db: {outputs: {}}").unwrap_err().to_string();
         assert!(!error.contains("hunter2"), "{error}");
@@ -154,4 +162,41 @@ fn concat_writes_values_as_python_does() {
         run(&value, &nodes(), "{}").unwrap(),
         r#"TrueNone3.01e+161.5e-07['a', "it's", {'b': 1}]"#.into()
     );
+}
+
+#[test]
+fn each_runtime_function_gives_its_shape() {
+    let stored = "{db: {ip: a, net: {port: 1}}, db2: {ip: b}, east: {url: [x, y], zone: 3}, west: {url: [z]}}";
+    for (call, expected) in [
+        ("get_attributes_list: [db, ip]", "[a, b]"),
+        ("get_attributes_list: [db, node_instance_index]", "[1, 2]"),
+        ("get_attributes_dict: [db, ip, [net, port]]", "{db: {ip: a, net.port: 1}, db2: {ip: b, net.port: null}}"),
+        ("get_capability: [east, url, 1]", "'y'"),
+        ("get_environment_capability: zone", "3"),
+        ("get_group_capability: [all, url, 0]", "[x, z]"),
+        ("get_group_capability: [all, 'deployment_id:zone']", "{east: 3}"),
+        ("get_group_capability: [all, [zone, url]]", "[[3, [x, y]], [null, [z]]]"),
+        ("get_label: csys-obj-parent", "[east]"),
+        ("get_label: [csys-obj-parent, '0']", "east"),
+        ("get_sys: [tenant, name]", "tenant name"),
+        ("[{get_consumers: ids}, {get_consumers: names}, {get_consumers: count}]", "[[shop], [The shop], 1]"),
+        ("string_split: [{get_sys: [deployment, id]}, ' ', -1]", "id"),
+    ] {
+        assert_eq!(run(&yaml(call), &nodes(), stored).unwrap(), yaml(expected), "{call}");
+    }
+}
+
+#[test]
+fn secret_and_unknown_parts_survive_the_functions_that_gather() {
+    let stored = Stored(Map::from_iter([("db", Map::from_iter([("key", yaml("[k]").into_secret())]).into())]));
+    for call in [
+        "get_attributes_list: [db, key, 0]",
+        "get_attributes_dict: [db, key]",
+        "get_capability: [db, key, 0]",
+        "get_group_capability: [all, key]",
+    ] {
+        assert!(evaluate(&yaml(call), &nodes(), None, &stored).unwrap().holds_secret(), "{call}");
+        let unknown = call.replace("all", "{get_attribute: [db, x]}").replace("db", "later");
+        assert!(!run(&yaml(&unknown), &nodes(), "{}").unwrap().is_known(), "{unknown}");
+    }
 }

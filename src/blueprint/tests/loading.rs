@@ -43,14 +43,14 @@ node_templates:
   a: {type: Typo}
   b: {type: T, properties: {p: {get_property: [a, anything]}, q: {get_input: regoin}}}
   c: {type: T, properties: {p: {get_property: [b, q]}, r: 1}}
-outputs: {far: {value: {get_capability: [other, ip]}}}
-groups: {all: {members: [a]}}",
+outputs: {far: {value: {get_sys: [deployment, colour]}}}
+groups: {all: {membres: [a]}}",
     );
     let error = error.err().unwrap();
     let mut lines: Vec<_> = error.diagnostics().iter().map(|problem| problem.labels[0].0.line()).collect();
     lines.sort_unstable();
     assert_eq!(lines, [6, 7, 8, 9, 10], "{error}");
-    for words in ["did you mean `region`?", "the function `get_capability`", "the `groups` section"] {
+    for words in ["did you mean `region`?", "cannot read `colour`", "did you mean `members`?"] {
         assert!(error.to_string().contains(words), "{error}");
     }
 }
@@ -121,4 +121,80 @@ fn functions_cannot_grow_a_value_without_bound() {
     };
     assert!(chain("[{get_property: [n#, p]}]").contains("more than 100 deep"));
     assert!(chain("{concat: [{get_property: [n#, p]}, {get_property: [n#, p]}]}").contains("copy more than"));
+}
+
+#[test]
+fn every_old_address_of_the_bundled_definitions_works_offline() {
+    for import in [
+        "cloudify/types/types_1_4.yaml",
+        "https://www.getcloudify.org/spec/cloudify/3.4m5/types.yaml",
+        "http://www.getcloudify.org.s3.amazonaws.com/spec/cloudify/4.3/types.yaml",
+        "https://raw.githubusercontent.com/cloudify-cosmo/cloudify-manager/master/resources/rest-service/cloudify/types/types.yaml",
+        "https://github.com/cloudify-incubator/cloudify-terraform-plugin/releases/download/0.7/plugin.yaml",
+        "https://github.com/cloudify-cosmo/cloudify-terraform-plugin/releases/download/latest/v2_plugin.yaml",
+        "http://repository.cloudifysource.org/cloudify/wagons/cloudify-terraform-plugin/0.19.8/plugin_1_4.yaml",
+    ] {
+        let text = format!(
+            "{{tosca_definitions_version: cloudify_dsl_1_4, imports: [cloudify/types/types.yaml, '{import}']}}"
+        );
+        Blueprint::load("main.yaml", &Files(&[("main.yaml", &text)])).unwrap();
+    }
+}
+
+#[test]
+fn a_stored_blueprint_brings_its_own_imports_and_scripts() {
+    let with = |imports: &str| {
+        let main = format!("{{tosca_definitions_version: cloudify_dsl_1_5, imports: [{imports}]}}");
+        let files = [
+            ("main.yaml", main.as_str()),
+            ("blueprint:db/main.yaml", "imports: [cloudify/types/types.yaml, parts/node.yaml]"),
+            (
+                "blueprint:db/parts/node.yaml",
+                "node_templates: {server: {type: cloudify.nodes.Root, interfaces: {i: {run: bin/run.sh}}}}",
+            ),
+            ("blueprint:db/bin/run.sh", ""),
+        ];
+        Blueprint::load("main.yaml", &Files(&files)).map_err(|error| error.to_string())
+    };
+    let blueprint = with("'a--blueprint:db'").unwrap();
+    assert_eq!(blueprint.outline().nodes["a--server"].operations["i.run"].implementation, "blueprint:db/bin/run.sh");
+    assert!(with("'blueprint:db'").err().unwrap().contains("needs a namespace"));
+    assert!(with("'a--blueprint:db', 'a--blueprint:web'").err().unwrap().contains("cannot share the namespace"));
+}
+
+#[test]
+fn a_namespace_comes_off_a_plugins_name() {
+    let text = "tosca_definitions_version: cloudify_dsl_1_5
+imports: [cloudify/types/types.yaml, 'a--plugin:cloudify-terraform-plugin']
+node_templates:
+  module: {type: cloudify.nodes.terraform.Module, properties: {resource_config: {source: {location: x}}}}";
+    let blueprint = Blueprint::load("main.yaml", &Files(&[("main.yaml", text)])).unwrap();
+    let operation = &blueprint.outline().nodes["module"].operations["terraform.reload"];
+    assert_eq!(operation.implementation, format!("a--{}", operation.plain_implementation()));
+    assert!(blueprint.outline().workflows["a--reload_terraform_template"].plain_mapping().starts_with("tf."));
+}
+
+#[test]
+fn links_stay_inside_one_instance_of_a_scaling_group() {
+    let plan = plan(
+        "node_templates:
+  db: {type: T}
+  app: {type: T, instances: {deploy: 2}, relationships: [{type: cloudify.relationships.connected_to, target: db}]}
+groups: {cell: {members: [db, app]}}
+policies: {two: {type: cloudify.policies.scaling, targets: [cell], properties: {default_instances: 2}}}",
+    );
+    let apps = plan.instances().unwrap().into_iter().skip(2);
+    let found: Vec<_> = apps.map(|app| (app.index, app.groups[0].1, app.links)).collect();
+    assert_eq!(found, [(1, 0, vec![(0, 0)]), (2, 0, vec![(0, 0)]), (3, 1, vec![(0, 1)]), (4, 1, vec![(0, 1)])]);
+}
+
+#[test]
+fn what_only_a_manager_does_is_kept_for_a_later_refusal() {
+    let plan = plan(
+        "node_templates: {vm: {type: T}}
+groups: {watched: {members: [vm], policies: {up: {type: cloudify.policies.types.host_failure}}}}
+upload_resources: {plugin_resources: [a.wgn]}",
+    );
+    let lines: Vec<_> = plan.needs_of_a_manager().iter().map(|need| need.diagnostics()[0].labels[0].0.line()).collect();
+    assert_eq!(lines, [5, 6]);
 }
