@@ -147,7 +147,7 @@ class Generator:
         targets = self.chance.sample(self.nodes[:place], min(place, self.chance.randint(0, 2)))
         for number, target in enumerate(targets):
             kinds = ["uses", f"{LINK}depends_on"] + [f"{LINK}contained_in"] * (0 if number else 3)
-            link = {"type": self.chance.choice(kinds), "target": target}
+            link: Json = {"type": self.chance.choice(kinds), "target": target}
             if self.maybe(0.15):
                 link["properties"] = {"connection_type": "all_to_one"}
             side = self.chance.choice(["source_interfaces", "target_interfaces"])

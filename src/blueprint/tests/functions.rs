@@ -166,11 +166,15 @@ fn concat_writes_values_as_python_does() {
 
 #[test]
 fn each_runtime_function_gives_its_shape() {
-    let stored = "{db: {ip: a, net: {port: 1}}, db2: {ip: b}, east: {url: [x, y], zone: 3}, west: {url: [z]}}";
+    let stored =
+        "{db: {ip: a, net: {port: 1}}, db2: {ip: b}, east: {url: [x, y], zone: 3}, west: {url: [z]}}";
     for (call, expected) in [
         ("get_attributes_list: [db, ip]", "[a, b]"),
         ("get_attributes_list: [db, node_instance_index]", "[1, 2]"),
-        ("get_attributes_dict: [db, ip, [net, port]]", "{db: {ip: a, net.port: 1}, db2: {ip: b, net.port: null}}"),
+        (
+            "get_attributes_dict: [db, ip, [net, port]]",
+            "{db: {ip: a, net.port: 1}, db2: {ip: b, net.port: null}}",
+        ),
         ("get_capability: [east, url, 1]", "'y'"),
         ("get_environment_capability: zone", "3"),
         ("get_group_capability: [all, url, 0]", "[x, z]"),
@@ -188,7 +192,8 @@ fn each_runtime_function_gives_its_shape() {
 
 #[test]
 fn secret_and_unknown_parts_survive_the_functions_that_gather() {
-    let stored = Stored(Map::from_iter([("db", Map::from_iter([("key", yaml("[k]").into_secret())]).into())]));
+    let stored =
+        Stored(Map::from_iter([("db", Map::from_iter([("key", yaml("[k]").into_secret())]).into())]));
     for call in [
         "get_attributes_list: [db, key, 0]",
         "get_attributes_dict: [db, key]",

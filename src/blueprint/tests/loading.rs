@@ -157,9 +157,14 @@ fn a_stored_blueprint_brings_its_own_imports_and_scripts() {
         Blueprint::load("main.yaml", &Files(&files)).map_err(|error| error.to_string())
     };
     let blueprint = with("'a--blueprint:db'").unwrap();
-    assert_eq!(blueprint.outline().nodes["a--server"].operations["i.run"].implementation, "blueprint:db/bin/run.sh");
+    assert_eq!(
+        blueprint.outline().nodes["a--server"].operations["i.run"].implementation,
+        "blueprint:db/bin/run.sh"
+    );
     assert!(with("'blueprint:db'").err().unwrap().contains("needs a namespace"));
-    assert!(with("'a--blueprint:db', 'a--blueprint:web'").err().unwrap().contains("cannot share the namespace"));
+    assert!(
+        with("'a--blueprint:db', 'a--blueprint:web'").err().unwrap().contains("cannot share the namespace")
+    );
 }
 
 #[test]
@@ -185,7 +190,10 @@ policies: {two: {type: cloudify.policies.scaling, targets: [cell], properties: {
     );
     let apps = plan.instances().unwrap().into_iter().skip(2);
     let found: Vec<_> = apps.map(|app| (app.index, app.groups[0].1, app.links)).collect();
-    assert_eq!(found, [(1, 0, vec![(0, 0)]), (2, 0, vec![(0, 0)]), (3, 1, vec![(0, 1)]), (4, 1, vec![(0, 1)])]);
+    assert_eq!(
+        found,
+        [(1, 0, vec![(0, 0)]), (2, 0, vec![(0, 0)]), (3, 1, vec![(0, 1)]), (4, 1, vec![(0, 1)])]
+    );
 }
 
 #[test]
@@ -195,6 +203,7 @@ fn what_only_a_manager_does_is_kept_for_a_later_refusal() {
 groups: {watched: {members: [vm], policies: {up: {type: cloudify.policies.types.host_failure}}}}
 upload_resources: {plugin_resources: [a.wgn]}",
     );
-    let lines: Vec<_> = plan.needs_of_a_manager().iter().map(|need| need.diagnostics()[0].labels[0].0.line()).collect();
+    let lines: Vec<_> =
+        plan.needs_of_a_manager().iter().map(|need| need.diagnostics()[0].labels[0].0.line()).collect();
     assert_eq!(lines, [5, 6]);
 }
