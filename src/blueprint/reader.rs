@@ -25,6 +25,8 @@ pub struct Record<'a> {
     /// Where to point when the record as a whole is wrong.
     pub span: Option<&'a Span>,
     value: &'a Value,
+    /// The keys that it may not have. They have been reported.
+    strays: Vec<&'a str>,
 }
 
 /// A text and where it was written.
@@ -37,9 +39,10 @@ pub struct Name<'a> {
 impl<'a> Reader<'a> {
     /// A record that may have only these keys.
     pub fn record(self, value: &'a Value, what: impl Into<String>, keys: &[&str]) -> Record<'a> {
-        let record = self.open_record(value, what);
+        let mut record = self.open_record(value, what);
         for (key, _) in value.as_map().into_iter().flat_map(Map::iter) {
             if !keys.contains(&key.text.as_str()) {
+                record.strays.push(&key.text);
                 let message = format!("{} cannot have the key `{}`", record.what, key.text);
                 self.problems.add_unknown(
                     message,
@@ -59,7 +62,7 @@ impl<'a> Reader<'a> {
         if !value.is_null() && value.as_map().is_none() {
             self.wrong_shape(value, &what, "a map");
         }
-        Record { reader: self, what, span: value.span.as_ref(), value }
+        Record { reader: self, what, span: value.span.as_ref(), value, strays: Vec::new() }
     }
 
     /// The record that an entry defines: "{kind} `{name}`".
@@ -126,12 +129,9 @@ impl<'a> Record<'a> {
 
     pub fn require(&self, key: &str) {
         // A record of the wrong shape, or a misspelling of this key, has been reported already.
-        let is_misspelt = || {
-            let names = self.value.as_map().into_iter().flat_map(Map::names);
-            closest(key, names.filter(|name| *name != key)).is_some()
-        };
-        let already_reported = || (!self.value.is_null() && !self.is_map()) || is_misspelt();
-        if self.get(key).is_none() && !already_reported() {
+        let already_reported =
+            (!self.value.is_null() && !self.is_map()) || closest(key, self.strays.iter().copied()).is_some();
+        if self.get(key).is_none() && !already_reported {
             self.problem(
                 Error::new(format!("{} has no `{key}`", self.what)).at(self.span, format!("add `{key}`")),
             );

@@ -38,6 +38,10 @@ impl<'a> Early<'a> {
     }
 
     pub fn map(&mut self, map: &'a Map, scope: Scope) -> Map {
+        // A copy keeps the hashes of the keys, which a new map would work out again.
+        if !map.values().any(holds_call) {
+            return map.clone();
+        }
         map.iter().map(|(key, value)| (key.clone(), self.value(value, scope))).collect()
     }
 }

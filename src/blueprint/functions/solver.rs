@@ -90,10 +90,10 @@ impl<'a, S: Clone + Eq + Hash> Solver<'a, S> {
         }
         let data = match &value.data {
             Data::List(items) => Data::List(items.iter().map(|item| self.pass(stage, item, scope)).collect()),
-            Data::Map(map) => Data::Map(
+            Data::Map(map) if holds_call(value) => Data::Map(
                 map.iter().map(|(key, item)| (key.clone(), self.pass(stage, item, scope))).collect(),
             ),
-            scalar => scalar.clone(),
+            plain => plain.clone(),
         };
         Value { data, span: value.span.clone(), secret: value.secret }
     }
