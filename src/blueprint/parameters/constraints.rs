@@ -154,9 +154,10 @@ fn passes(test: Test, argument: &Value, value: &Value) -> Result<bool> {
         Test::Length(accepts) => {
             length(value).and_then(|length| compare(&length.into(), argument)).is_some_and(accepts)
         }
-        Test::InRange => {
-            matches!(argument.as_list(), Some([low, high]) if is(low, Ordering::is_ge) && is(high, Ordering::is_le))
-        }
+        Test::InRange => match argument.as_list() {
+            Some([low, high]) => is(low, Ordering::is_ge) && is(high, Ordering::is_le),
+            _ => false,
+        },
         Test::OneOf => argument.as_list().into_iter().flatten().any(|valid| is(valid, Ordering::is_eq)),
         Test::Stored(..) => true,
         Test::Pattern => match (argument.as_str(), value.as_str()) {
