@@ -97,7 +97,7 @@ pub struct Relationship {
 /// By full name, `INTERFACE.OPERATION`. One with no implementation is left out.
 pub type Operations = IndexMap<String, Operation>;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Operation {
     /// As written: `PLUGIN.module.function`, or a script's path, URL or text.
     pub implementation: String,

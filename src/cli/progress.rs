@@ -28,6 +28,18 @@ pub fn observer(output: &Output, execution: &Execution, json: bool, logs: bool) 
     Arc::new(Lines { execution: execution.clone(), json, logs, silent: output.quiet && !json })
 }
 
+pub struct WarningsOnly;
+
+impl Observer for WarningsOnly {
+    fn event(&self, event: &Event) {
+        if event.kind == EventKind::Log(Level::Warning) {
+            eprint_line(&warning(&event.message));
+        }
+    }
+
+    fn instance_ended(&self, _: &InstanceReport) {}
+}
+
 struct Lines {
     execution: Execution,
     json: bool,

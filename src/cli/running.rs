@@ -1,5 +1,6 @@
 //! Runs an execution in the foreground: its options, Ctrl-C, and the closing summary.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::Args;
@@ -7,9 +8,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::output::{Output, eprint_line, print_line, printable};
 use super::{arguments, progress};
-use crate::executor::{InstanceReport, Stop, Verdict};
+use crate::executor::{InstanceReport, Observer, Stop, Verdict};
 use crate::manager::{Finished, Manager, Start, Started};
-use crate::model::{Context, Result, listing};
+use crate::model::{Context, ExecutionStatus, Result, listing};
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -19,7 +20,17 @@ pub struct RunOptions {
     /// Accept parameters that the workflow does not declare
     #[arg(long)]
     allow_custom_parameters: bool,
-    /// Uninstall even if other deployments use this one
+    /// If the deployment is busy, wait for it
+    #[arg(long)]
+    queue: bool,
+    #[command(flatten)]
+    pub following: Following,
+}
+
+/// For whatever runs an execution, new or resumed.
+#[derive(Args)]
+pub struct Following {
+    /// Apply a node that has untracked resources, or uninstall what other deployments use
     #[arg(short, long)]
     pub force: bool,
     /// Cancel the execution after this many seconds [default: never]
@@ -49,22 +60,19 @@ impl RunOptions {
             workflow_id,
             parameters,
             allow_custom_parameters: self.allow_custom_parameters,
-            force: self.force,
+            force: self.following.force,
+            queue: self.queue,
         })
     }
+}
 
+impl Following {
     /// An error unless the workflow succeeds.
     pub fn run(&self, manager: &Manager, started: Started, output: &Output) -> Result<()> {
         let json = output.json || self.shown.json_output;
         let observer = progress::observer(output, started.execution(), json, !self.shown.no_logs);
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
         let began = Instant::now();
-        let finished = runtime.block_on(async {
-            let stop = Stop::default();
-            stop_when_asked(&stop, self.timeout)?;
-            manager.run_execution(started, observer, stop).await
-        })?;
+        let finished = run(manager, started, observer, self.timeout)?;
         if !json && !output.quiet {
             print_line(&summary(&finished, began.elapsed()));
         }
@@ -74,6 +82,26 @@ impl RunOptions {
     pub fn prints_json(&self) -> bool {
         self.shown.json_output
     }
+}
+
+/// For a command that is an execution only inside: it shows warnings, and no progress.
+pub fn run_quietly(manager: &Manager, started: Started) -> Result<()> {
+    run(manager, started, Arc::new(progress::WarningsOnly), None)?.result
+}
+
+fn run(
+    manager: &Manager,
+    started: Started,
+    observer: Arc<dyn Observer>,
+    timeout: Option<u32>,
+) -> Result<Finished> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
+    runtime.block_on(async {
+        let stop = Stop::default();
+        stop_when_asked(&stop, timeout)?;
+        manager.run_execution(started, observer, stop).await
+    })
 }
 
 /// However often the user presses Ctrl-C, the run is asked to stop once, and kedge stays to store its state.
@@ -110,8 +138,12 @@ fn summary(Finished { execution, instances, .. }: &Finished, took: Duration) -> 
         .into_iter()
         .filter_map(part)
         .collect();
+    let resume = match execution.status {
+        ExecutionStatus::Terminated => String::new(),
+        _ => format!("\nTo go on: kedge executions resume {}", execution.id),
+    };
     printable(&format!(
-        "{} of {} {} in {}: {}.\nEvents: kedge events list {}",
+        "{} of {} {} in {}: {}.\nEvents: kedge events list {}{resume}",
         execution.workflow_id,
         execution.deployment_id,
         execution.status.shown(),

@@ -1,6 +1,6 @@
 //! A deployment as a run sees it: its plan, and its instances as they stood at the start.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::blueprint::{InstanceRef, Node, Plan};
 use crate::model::{Error, Instance, Origin, Result, counted};
@@ -13,6 +13,8 @@ pub struct Deployment {
     pub stored: StoredDeployment,
     pub plan: Plan,
     pub instances: Vec<Instance>,
+    /// The keys of the secrets that its own nodes set.
+    pub secrets_written: HashSet<String>,
     of_node: HashMap<String, Vec<usize>>,
     by_id: HashMap<String, usize>,
 }
@@ -35,7 +37,8 @@ impl Deployment {
             of_node.entry(instance.node_id.clone()).or_default().push(position);
             by_id.insert(instance.id.clone(), position);
         }
-        Self { stored, plan, instances, of_node, by_id }
+        let secrets_written = plan.nodes.values().flat_map(crate::plugin::secrets_written).collect();
+        Self { stored, plan, instances, secrets_written, of_node, by_id }
     }
 
     pub fn subject(&self) -> Subject<'_> {

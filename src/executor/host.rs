@@ -1,22 +1,48 @@
 //! The host of an operation that runs in this process.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::Job;
-use crate::model::{
-    BlobId, Checkpoint, Event, EventKind, Host, Instance, Level, Origin, Result, Secrets, Value,
-};
+use super::{Job, StoredRuntime};
+use crate::blueprint;
+use crate::model::{BlobId, Checkpoint, Event, EventKind, Host, Level, Origin, Result, Secrets, Value};
+use crate::store::{NewState, Secret};
+
+/// Of an instance's newest state versions. Those that an apply ended with are kept besides.
+const STATES_KEPT: u32 = 50;
 
 pub struct LocalHost<'a> {
-    pub job: &'a Job,
-    pub instance: &'a Instance,
-    pub origin: &'a Origin,
-    pub deadline: Option<Instant>,
-    pub secrets: Mutex<Secrets>,
+    job: &'a Job,
+    instance: usize,
+    origin: &'a Origin,
+    runtime: StoredRuntime<'a>,
+    deadline: Option<Instant>,
+    secrets: Mutex<Secrets>,
+    latest_state_is_interim: AtomicBool,
 }
 
-impl LocalHost<'_> {
+impl<'a> LocalHost<'a> {
+    pub fn new(
+        job: &'a Job,
+        instance: usize,
+        origin: &'a Origin,
+        runtime: StoredRuntime<'a>,
+        timeout: Option<Duration>,
+    ) -> Self {
+        let deadline =
+            timeout.filter(|limit| !limit.is_zero()).and_then(|limit| Instant::now().checked_add(limit));
+        Self {
+            job,
+            instance,
+            origin,
+            runtime,
+            deadline,
+            secrets: Mutex::default(),
+            latest_state_is_interim: AtomicBool::new(false),
+        }
+    }
+
     pub fn redact(&self, text: &str) -> String {
         self.secrets().redact(text)
     }
@@ -46,12 +72,29 @@ impl Host for LocalHost<'_> {
 
     fn checkpoint(&self, checkpoint: Checkpoint<'_>) -> Result<()> {
         let Job { store, deployment, execution_id, .. } = self.job;
+        let (deployment, instance) = (deployment.stored.key, &deployment.instances[self.instance]);
         match checkpoint {
             Checkpoint::State(state) => {
-                tracing::debug!(instance = self.instance.id, state.serial, state.resources, "storing state");
-                store.add_state(deployment.stored.key, self.instance, execution_id, &state)
+                tracing::debug!(instance = instance.id, state.serial, state.resources, "storing state");
+                let replaces_latest = self.latest_state_is_interim.load(Ordering::Relaxed);
+                let secrets = &self.secrets().clone();
+                store.add_state(&NewState {
+                    deployment,
+                    instance,
+                    execution_id,
+                    state: &state,
+                    secrets,
+                    replaces_latest,
+                    keep: STATES_KEPT,
+                })?;
+                self.latest_state_is_interim.store(state.interim, Ordering::Relaxed);
+                Ok(())
             }
-            Checkpoint::Record(record) => store.set_record(deployment.stored.key, &self.instance.id, record),
+            Checkpoint::Applied => {
+                self.latest_state_is_interim.store(false, Ordering::Relaxed);
+                store.mark_latest_state_applied(deployment, &instance.id)
+            }
+            Checkpoint::Record(record) => store.set_record(deployment, &instance.id, record),
         }
     }
 
@@ -63,7 +106,30 @@ impl Host for LocalHost<'_> {
         self.job.store.add_blob(self.job.deployment.stored.key, content)
     }
 
-    fn stop_requested(&self) -> bool {
-        self.job.stop.is_requested() || self.is_overdue()
+    fn evaluate(&self, value: &Value) -> Result<Value> {
+        let deployment = &self.job.deployment;
+        let value = blueprint::evaluate(
+            value,
+            &deployment.plan,
+            Some(&deployment.reference(self.instance)),
+            &self.runtime,
+        )?;
+        self.conceal(&value);
+        Ok(value)
+    }
+
+    fn write_secret(&self, key: &str, value: &str) -> Result<()> {
+        let Job { store, deployment, .. } = self.job;
+        let secret =
+            store.secret(key)?.unwrap_or_else(|| Secret::new(key, &deployment.stored.details.created_by));
+        if secret.value.as_str() != Some(value) {
+            store.put_secret(&secret.with_value(value.into()), true)?;
+        }
+        Ok(())
+    }
+
+    fn stop_requested(&self) -> Option<Duration> {
+        let Job { stop, stop_wait, .. } = self.job;
+        (stop.is_requested() || self.is_overdue()).then(|| stop.patience(*stop_wait))
     }
 }

@@ -3,19 +3,24 @@
 //! What a task does is the operation's business; nothing here knows Terraform. A failure skips what
 //! waits for it and lets the rest finish. Each outcome is stored before anything that follows starts.
 
+mod attempt;
 mod deployment;
 mod host;
 mod operation;
 mod report;
 mod runtime;
+mod stop;
 mod walk;
 
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 pub use deployment::Deployment;
+pub use operation::recover;
 pub use report::{InstanceReport, Verdict};
 pub use runtime::{StoredRuntime, View};
+pub use stop::Stop;
 pub use walk::run;
 
 use crate::model::{Event, Result};
@@ -29,6 +34,11 @@ pub struct Job {
     pub store: Arc<Store>,
     pub site: Site,
     pub parallelism: usize,
+    /// From the interrupt of an operation's process to the use of force.
+    pub stop_wait: Duration,
+    /// The keys of the tasks that an earlier run of the execution has finished.
+    pub done: HashSet<String>,
+    pub force: bool,
     pub observer: Arc<dyn Observer>,
     pub stop: Stop,
 }
@@ -38,20 +48,6 @@ pub trait Observer: Send + Sync {
     fn event(&self, event: &Event);
 
     fn instance_ended(&self, report: &InstanceReport);
-}
-
-/// Asks a run to stop. Asking again changes nothing.
-#[derive(Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
-
-impl Stop {
-    pub fn request(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
 }
 
 impl Job {

@@ -1,17 +1,14 @@
-//! Runs one operation: evaluates its request, hands it to the plugin, and stores the outcome.
+//! Runs one operation, with its retries, and stores the outcome.
 //!
 //! Every task that can change infrastructure passes through `run`.
 
 use std::time::{Duration, Instant};
 
 use super::Job;
-use super::host::LocalHost;
-use super::runtime::{StoredRuntime, View};
-use crate::blueprint::{self, Operation};
-use crate::model::{
-    Error, ErrorKind, Event, EventKind, Host, Map, Origin, Outcome, Purpose, Request, Result, Value,
-};
-use crate::plugin;
+use super::attempt::{self, Attempt, seconds};
+use crate::blueprint::Operation;
+use crate::model::{Error, ErrorKind, Event, EventKind, Origin, Outcome, Purpose, Result, TaskId};
+use crate::store::{RunningTask, TaskEnd};
 use crate::workflow::Call;
 
 const DEFAULT_RETRIES: i64 = 2;
@@ -26,128 +23,83 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<()> {
         between: call.link.map(|(target, _)| (id(call.instance), id(target))),
         ..job.deployment.origin(own)
     };
-    let event = |kind, message: String| Event::new(kind, Some(&origin), message);
-    let implementation = &call.operation.implementation;
+    let task = RunningTask {
+        id: TaskId { execution_id: job.execution_id.clone(), key: call.key(&job.deployment.instances) },
+        instance_id: id(own),
+        operation: call.name.clone(),
+        implementation: call.operation.plain_implementation().to_owned(),
+    };
+    let event = |kind, words: &str, rest: String| {
+        Event::new(kind, Some(&origin), format!("Task {words} '{}'{rest}", call.operation.implementation))
+    };
     if purpose == Purpose::Run {
-        job.emit(&event(EventKind::TaskStarted, format!("Task started '{implementation}'")))?;
+        let started = event(EventKind::TaskStarted, "started", String::new());
+        job.observer.event(&started);
+        job.store.start_task(&task, &started)?;
     }
 
-    let retries = call.operation.max_retries.unwrap_or(DEFAULT_RETRIES);
-    let interval = seconds(call.operation.retry_interval).unwrap_or(DEFAULT_RETRY_INTERVAL);
-    let mut retried = 0;
-    loop {
-        let Outcome { runtime_properties, result } = attempt(job, purpose, call, &origin);
-        let again = |error: &Error| error.kind == ErrorKind::Transient && (retries < 0 || retried < retries);
-        let ending = match &result {
+    for retried in 0.. {
+        let Outcome { runtime_properties, result } =
+            attempt::run(&Attempt { job, purpose, task: &task, origin: &origin, call: Some(call) });
+        let again = result.as_ref().is_err_and(|error| may_retry(&call.operation, error, retried));
+        let event = &match &result {
             Ok(()) if purpose == Purpose::Prepare && runtime_properties.is_empty() => return Ok(()),
-            Ok(()) => event(EventKind::TaskSucceeded, format!("Task succeeded '{implementation}'")),
-            Err(error) if again(error) => {
-                event(EventKind::TaskRescheduled, format!("Task will be retried '{implementation}': {error}"))
-            }
-            Err(error) => event(EventKind::TaskFailed, format!("Task failed '{implementation}': {error}")),
+            Ok(()) => event(EventKind::TaskSucceeded, "succeeded", String::new()),
+            Err(error) if again => event(EventKind::TaskRescheduled, "will be retried", format!(": {error}")),
+            Err(error) => event(EventKind::TaskFailed, "failed", format!(": {error}")),
         };
-        job.observer.event(&ending);
-        let stored = job.store.finish_operation(
-            job.deployment.stored.key,
-            &id(own),
-            &runtime_properties,
-            &job.execution_id,
-            &ending,
-        );
-        if ending.kind != EventKind::TaskRescheduled || stored.is_err() {
+        job.observer.event(event);
+        let succeeded = (purpose == Purpose::Run && !again).then_some(result.is_ok());
+        let end = TaskEnd {
+            deployment: job.deployment.stored.key,
+            task: &task,
+            succeeded,
+            runtime_properties: &runtime_properties,
+            event,
+        };
+        let stored = job.store.end_task(&end);
+        if !again || stored.is_err() {
             return Error::all(result.err().into_iter().chain(stored.err()));
         }
-        pause(job, interval)?;
-        retried += 1;
+        pause(job, seconds(call.operation.retry_interval).unwrap_or(DEFAULT_RETRY_INTERVAL));
     }
+    Ok(())
 }
 
-fn attempt(job: &Job, purpose: Purpose, call: &Call, origin: &Origin) -> Outcome {
-    let request = match request(job, purpose, call) {
-        Ok(request) => request,
-        Err(error) => return Outcome { runtime_properties: Map::new(), result: Err(error) },
-    };
-    let host = LocalHost {
-        job,
-        instance: &job.deployment.instances[call.own_and_peer().0],
-        origin,
-        deadline: seconds(call.operation.timeout)
-            .filter(|limit| !limit.is_zero())
-            .and_then(|limit| Instant::now().checked_add(limit)),
-        secrets: Default::default(),
-    };
-    for values in [&request.properties, &request.inputs].into_iter().chain(&request.peer_properties) {
-        host.conceal(&values.clone().into());
-    }
-    let mut outcome = plugin::run(&request, &job.site, &host);
-    outcome.result = outcome.result.map_err(|error| match error.kind {
-        ErrorKind::Cancelled if host.is_overdue() && !job.stop.is_requested() => timed_out(&call.operation),
-        _ => error.map_text(|text| host.redact(text)),
-    });
-    outcome
-}
-
-fn request(job: &Job, purpose: Purpose, call: &Call) -> Result<Request> {
-    let Job { store, deployment, .. } = job;
-    let (own, peer) = call.own_and_peer();
-    let runtime = StoredRuntime {
-        store,
-        deployment,
-        source: Some(call.instance),
-        target: call.link.map(|(target, _)| target),
-        view: if purpose == Purpose::Prepare { View::AheadOfRun } else { View::Now },
-    };
-    let evaluate = |values: &Map, instance: usize| {
-        let (own, mut errors) = (deployment.reference(instance), Vec::new());
-        let mut values = values.clone();
-        for value in values.values_mut() {
-            *value =
-                blueprint::evaluate(value, &deployment.plan, Some(&own), &runtime).unwrap_or_else(|error| {
-                    errors.push(error);
-                    Value::unknown()
-                });
-        }
-        (values, Error::all(errors))
-    };
-    let strictly = |values: &Map, instance| {
-        let (values, result) = evaluate(values, instance);
-        result.map(|()| values)
-    };
-    let (properties, resolved) = evaluate(&deployment.node(own).properties, own);
-    let instance_id = deployment.instances[own].id.clone();
-    Ok(Request {
-        purpose,
-        execution_id: job.execution_id.clone(),
-        deployment: deployment.stored.key,
-        implementation: call.operation.plain_implementation().to_owned(),
-        properties,
-        unresolved: resolved.err(),
-        peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
-        inputs: strictly(&call.operation.inputs, own)?,
-        blueprint: deployment.stored.details.archive.clone(),
-        state: store.latest_state(deployment.stored.key, &instance_id)?.map(|state| state.blob),
-        record: store.record(deployment.stored.key, &instance_id)?,
-        instance_id,
+/// Stores what a task left when its process died. It is `Busy`, and stays running, while its work goes on.
+pub fn recover(job: &Job, task: &RunningTask) -> Result<()> {
+    let Some(instance) = job.deployment.position(&task.instance_id) else { return Ok(()) };
+    let origin = Origin { operation: Some(task.operation.clone()), ..job.deployment.origin(instance) };
+    let Outcome { runtime_properties, result } =
+        attempt::run(&Attempt { job, purpose: Purpose::Recover, task, origin: &origin, call: None });
+    result.map_err(|error| error.within(format!("node `{}`", origin.node_id)))?;
+    let event = &Event::new(
+        EventKind::TaskFailed,
+        Some(&origin),
+        format!("Task interrupted '{}'", task.implementation),
+    );
+    job.store.end_task(&TaskEnd {
+        deployment: job.deployment.stored.key,
+        task,
+        succeeded: Some(false),
+        runtime_properties: &runtime_properties,
+        event,
     })
 }
 
-fn timed_out(operation: &Operation) -> Error {
-    let kind =
-        if operation.timeout_recoverable == Some(true) { ErrorKind::Transient } else { ErrorKind::Failed };
-    Error::new(format!("timed out after {} s", operation.timeout.unwrap_or_default()))
-        .kind(kind)
-        .help("raise the operation's `timeout` in the blueprint")
+/// An apply that failed is tried again only if the blueprint asks for that with `max_retries`.
+fn may_retry(operation: &Operation, error: &Error, retried: i64) -> bool {
+    let allowed = match error.kind {
+        ErrorKind::Transient => operation.max_retries.unwrap_or(DEFAULT_RETRIES),
+        ErrorKind::Repeatable => operation.max_retries.unwrap_or(0),
+        _ => 0,
+    };
+    allowed < 0 || retried < allowed
 }
 
-fn pause(job: &Job, interval: Duration) -> Result<()> {
+fn pause(job: &Job, interval: Duration) {
     let started = Instant::now();
-    while !job.stop.is_requested() {
-        let Some(left) = interval.checked_sub(started.elapsed()) else { return Ok(()) };
+    while let Some(left) = interval.checked_sub(started.elapsed()).filter(|_| !job.stop.is_requested()) {
         std::thread::sleep(left.min(STOP_POLL));
     }
-    Err(Error::cancelled())
-}
-
-fn seconds(seconds: Option<f64>) -> Option<Duration> {
-    Duration::try_from_secs_f64(seconds?).ok()
 }

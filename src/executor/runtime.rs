@@ -71,6 +71,9 @@ impl Runtime for StoredRuntime<'_> {
     }
 
     fn secret(&self, key: &str) -> Result<Value> {
+        if matches!(self.view, View::AheadOfRun) && self.deployment.secrets_written.contains(key) {
+            return Ok(Value::unknown());
+        }
         let secret = self.store.secret(key)?.ok_or_else(|| {
             Error::new(format!("there is no secret `{key}`"))
                 .kind(ErrorKind::NotFound)

@@ -82,6 +82,11 @@ impl<'a> Walk<'a> {
                     self.release(task, blocked);
                 }
                 _ if blocked => self.release(task, true),
+                Task::Operation(_, call)
+                    if self.job.done.contains(&call.key(&self.job.deployment.instances)) =>
+                {
+                    self.release(task, false)
+                }
                 Task::Operation(..) => self.operations.push_back(task),
                 Task::SetState { instance, state } => {
                     // After a stop, an instance still records what it has just finished, but begins nothing.
@@ -133,18 +138,19 @@ impl<'a> Walk<'a> {
         let Err(error) = result else { return self.release(task, false) };
         let (instance, operation) = match &self.graph.tasks[task] {
             Task::Operation(Purpose::Run, call) => (call.instance, call.name.rsplit('.').next()),
-            Task::Operation(Purpose::Prepare, call) => (call.instance, None),
+            Task::Operation(_, call) => (call.instance, None),
             Task::SetState { instance, .. } | Task::Finish { instance } => (*instance, None),
             Task::Join => return,
         };
         let verdict = Verdict::of(&error);
         self.progress.entry(instance).or_default().setback.get_or_insert(verdict);
-        if verdict == Verdict::Cancelled {
-            return;
-        }
         let origin = self.job.deployment.origin(instance);
         let during = operation.map(|name| format!(" ({name})")).unwrap_or_default();
         let error = error.within(format!("node `{}`{during}", origin.node_id));
+        if verdict == Verdict::Cancelled {
+            // That it was cancelled is said once, for the whole run.
+            return self.report.errors.extend(error.after_first());
+        }
         if self.graph.ignore_failure {
             let ignored = Event::new(
                 EventKind::Log(Level::Warning),

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::blueprint::Parameter;
+use crate::blueprint::{Parameter, read_values};
 use crate::model::{Error, Key, Map, Result, Value};
 use crate::plugin::mark_credentials;
 
@@ -21,7 +21,9 @@ pub fn typed(arguments: &Arguments, declared: &IndexMap<String, Parameter>) -> R
     for (key, given) in arguments {
         let value = match (given, declared.get(&key.text)) {
             (Given::Typed(value), _) => Ok(value.clone()),
-            (Given::Text(text), Some(parameter)) => parameter.read_text(&key.text, text),
+            (Given::Text(text), Some(parameter)) => source_specification(text)
+                .filter(|_| parameter.type_name.is_none())
+                .map_or_else(|| parameter.read_text(&key.text, text), Ok),
             (Given::Text(text), None) => Ok(text.as_str().into()),
         };
         match value {
@@ -31,4 +33,10 @@ pub fn typed(arguments: &Arguments, declared: &IndexMap<String, Parameter>) -> R
     }
     values.values_mut().for_each(mark_credentials);
     Error::all(errors).map(|()| values)
+}
+
+/// A reload's `source` is text or a map, so it has no type to be read by.
+fn source_specification(text: &str) -> Option<Value> {
+    let value = text.starts_with('{').then(|| read_values("the value", text.as_bytes()).ok())??;
+    value.get("location").is_some().then_some(value)
 }

@@ -56,7 +56,7 @@ impl Manager {
         let instances = self.store.instances(deployment.key)?;
         let installed = all_started(&instances);
         let health = match self.store.latest_execution(deployment.key)?.map(|execution| execution.status) {
-            Some(ExecutionStatus::Started) => Health::InProgress,
+            Some(status) if status.is_active() => Health::InProgress,
             Some(ExecutionStatus::Terminated) if installed => Health::Good,
             _ => Health::RequiresAttention,
         };
@@ -128,10 +128,7 @@ impl Manager {
 
     fn check_nothing_is_left(&self, StoredDeployment { key, id, .. }: &StoredDeployment) -> Result<()> {
         let instances = self.store.instances(*key)?;
-        let resources = instances
-            .iter()
-            .map(|instance| self.store.resource_count(*key, &instance.id))
-            .sum::<Result<usize>>()?;
+        let resources = instances.iter().map(|instance| instance.resources).sum();
         let left = match (resources, instances.iter().filter(|instance| instance.state.is_live()).count()) {
             (0, 0) => return Ok(()),
             (0, live) => counted(live, "live node instance"),

@@ -1,15 +1,16 @@
-//! Running workflows, and reading what they did.
+//! Starting, resuming and cancelling executions, and reading what they did.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 
 use super::Manager;
-use super::arguments::{self, Arguments};
+use super::arguments::{self, Arguments, Given};
 use super::lock::Lock;
+use super::running::Started;
 use crate::blueprint::{Plan, Workflow};
-use crate::executor::{self, Deployment, InstanceReport, Job, Observer, Stop};
-use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Map, Result};
+use crate::executor::{Deployment, Stop};
+use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Map, Result};
 use crate::store::{Execution, StoredDeployment};
 use crate::workflow::{self, TaskGraph};
 
@@ -17,22 +18,10 @@ pub struct Start {
     pub workflow_id: String,
     pub parameters: Arguments,
     pub allow_custom_parameters: bool,
-    /// Uninstall even what other deployments use.
+    /// Apply a node that has untracked resources, or uninstall what other deployments use.
     pub force: bool,
-}
-
-/// An execution that has passed its checks and holds its deployment, but has not run anything yet.
-pub struct Started {
-    execution: Execution,
-    deployment: Deployment,
-    graph: TaskGraph,
-    _lock: Lock,
-}
-
-pub struct Finished {
-    pub execution: Execution,
-    pub instances: Vec<InstanceReport>,
-    pub result: Result<()>,
+    /// Wait for the deployment if it is busy.
+    pub queue: bool,
 }
 
 fn find_workflow<'a>(plan: &'a Plan, id: &str) -> Result<&'a Workflow> {
@@ -63,70 +52,107 @@ impl Manager {
     }
 
     pub fn start_execution(&self, stored: &StoredDeployment, start: &Start) -> Result<Started> {
-        let lock = self.lock(stored)?;
+        let lock = if start.queue { self.lock_when_free(stored) } else { self.lock(stored) }?;
         let deployment = self.load_deployment(stored)?;
         let (graph, parameters) = self.build(&deployment, start)?;
+        let mut started = self.new_execution(deployment, &start.workflow_id, graph, lock);
+        (started.execution.parameters, started.force) = (parameters, start.force);
+        Ok(started)
+    }
+
+    pub(super) fn new_execution(
+        &self,
+        deployment: Deployment,
+        workflow_id: &str,
+        graph: TaskGraph,
+        lock: Lock,
+    ) -> Started {
         let execution = Execution {
             id: uuid::Uuid::new_v4().to_string(),
-            deployment: stored.key,
-            deployment_id: stored.id.clone(),
-            blueprint_id: stored.blueprint_id.clone(),
-            workflow_id: start.workflow_id.clone(),
-            parameters,
+            deployment: deployment.stored.key,
+            deployment_id: deployment.stored.id.clone(),
+            blueprint_id: deployment.stored.blueprint_id.clone(),
+            workflow_id: workflow_id.to_owned(),
+            is_system: false,
+            parameters: Map::new(),
             status: ExecutionStatus::Started,
             error: None,
             created_by: self.user.clone(),
             created_at: Timestamp::now(),
             ended_at: None,
         };
-        Ok(Started { execution, deployment, graph, _lock: lock })
+        Started { execution, deployment, graph, done: HashSet::new(), force: false, _lock: lock }
     }
 
-    /// A workflow that fails is a `Finished` too. An error means that the run could not be recorded.
-    pub async fn run_execution(
-        &self,
-        started: Started,
-        observer: Arc<dyn Observer>,
-        stop: Stop,
-    ) -> Result<Finished> {
-        let Started { execution, deployment, graph, _lock } = started;
-        let name = &execution.workflow_id;
-        let begun =
-            Event::new(EventKind::WorkflowStarted, None, format!("Starting '{name}' workflow execution"));
-        self.store.add_execution(&execution, &begun)?;
-        observer.event(&begun);
-        let job = Job {
-            execution_id: execution.id.clone(),
-            deployment,
-            store: Arc::clone(&self.store),
-            site: self.home.site.clone(),
-            parallelism: self.home.parallelism,
-            observer: Arc::clone(&observer),
-            stop,
-        };
-        for note in &graph.notes {
-            job.emit(&Event::new(EventKind::Log(Level::Warning), None, note))?;
+    /// Goes on with a failed or cancelled execution, under its own id.
+    pub fn resume_execution(&self, id: &str, force: bool) -> Result<Started> {
+        let stored = self.deployment_of(&self.execution(id)?)?;
+        let lock = self.lock_to_take_over(&stored, Some(id))?;
+        let execution = self.execution(id)?;
+        if execution.status == ExecutionStatus::Terminated || execution.is_system {
+            return Err(Error::new(format!("execution {id} has nothing to resume"))
+                .help("start the workflow, or run the command, again"));
         }
-
-        let report = executor::run(Arc::new(job), &graph).await;
-        let cancelled =
-            report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
-        let result = Error::all(report.errors.into_iter().chain(cancelled));
-        let (status, kind, how) = match &result {
-            Ok(()) => (ExecutionStatus::Terminated, EventKind::WorkflowSucceeded, "succeeded"),
-            Err(_) if report.cancelled => {
-                (ExecutionStatus::Cancelled, EventKind::WorkflowCancelled, "cancelled")
-            }
-            Err(_) => (ExecutionStatus::Failed, EventKind::WorkflowFailed, "failed"),
+        let parameters = execution
+            .parameters
+            .clone()
+            .into_iter()
+            .map(|(name, value)| (name, Given::Typed(value)))
+            .collect();
+        let start = Start {
+            workflow_id: execution.workflow_id.clone(),
+            parameters,
+            allow_custom_parameters: true,
+            force,
+            queue: false,
         };
-        let ended = Event::new(kind, None, format!("'{name}' workflow execution {how}"));
-        let error = result.as_ref().err().map(Error::to_string);
-        observer.event(&ended);
-        let recorded = self.store.end_execution(&execution.id, status, error.as_deref(), &ended);
-        Ok(Finished {
-            execution: Execution { status, error, ended_at: Some(ended.at), ..execution },
-            instances: report.instances,
-            result: Error::all(result.err().into_iter().chain(recorded.err())),
+        let deployment = self.load_deployment(&stored)?;
+        let (graph, _) = self.build(&deployment, &start)?;
+        // A later run may have undone what this one did. Where instances' states tell what is left, they decide.
+        let is_latest = self.store.latest_execution(stored.key)?.is_some_and(|latest| latest.id == id);
+        let done =
+            if is_latest || !graph.follows_states { self.store.succeeded_tasks(id)? } else { HashSet::new() };
+        Ok(Started { execution, deployment, graph, done, force, _lock: lock })
+    }
+
+    /// Asks the execution's own process to stop it. If that is gone and an engine is not, stops the engine.
+    pub fn cancel_execution(&self, id: &str, in_a_hurry: bool) -> Result<Execution> {
+        let execution = self.execution(id)?;
+        let status = if in_a_hurry { ExecutionStatus::KillCancelling } else { ExecutionStatus::Cancelling };
+        if !self.store.request_cancel(id, status)? {
+            if self.store.running_tasks(id)?.is_empty() {
+                return Err(Error::new(format!("execution {id} has already ended")));
+            }
+            let deployment = self.deployment_of(&execution)?;
+            let (_lock, stop) = (self.lock_to_take_over(&deployment, Some(id))?, Stop::default());
+            if in_a_hurry {
+                stop.hurry()
+            } else {
+                stop.request()
+            }
+            self.settle(&deployment, &stop)?;
+            let event = Event::new(
+                EventKind::WorkflowCancelled,
+                None,
+                format!("'{}' workflow execution cancelled", execution.workflow_id),
+            );
+            self.store.end_execution(
+                id,
+                ExecutionStatus::Cancelled,
+                self.execution(id)?.error.as_deref(),
+                &event,
+            )?;
+        }
+        self.execution(id)
+    }
+
+    fn deployment_of(&self, execution: &Execution) -> Result<StoredDeployment> {
+        let deployment = self
+            .store
+            .deployment(&execution.deployment_id)?
+            .filter(|found| found.key == execution.deployment);
+        deployment.ok_or_else(|| {
+            Error::new(format!("the deployment of execution {} has been deleted", execution.id))
         })
     }
 
@@ -147,11 +173,5 @@ impl Manager {
     /// In order, leaving out the first `skip`.
     pub fn events(&self, execution: &Execution, skip: usize) -> Result<Vec<Event>> {
         self.store.events(&execution.id, skip)
-    }
-}
-
-impl Started {
-    pub fn execution(&self) -> &Execution {
-        &self.execution
     }
 }

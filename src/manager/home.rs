@@ -1,9 +1,11 @@
 //! The folder that holds everything kedge keeps, and its `config.yaml`.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::num::NonZeroUsize;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, fs, io};
 
 use serde::Deserialize;
@@ -13,12 +15,17 @@ use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, without_pass
 use crate::plugin::Site;
 use crate::source::{Fetcher, read_small_file};
 
-const CONFIG: &str = "config.yaml";
+pub(super) const CONFIG: &str = "config.yaml";
+/// Providers answer an interrupt within seconds. One that has not after this long is taken to be stuck.
+const DEFAULT_STOP_WAIT: u32 = 60;
+const SCRATCH: &str = "tmp";
 const PRIVATE: u32 = 0o700;
 
 pub struct Home {
     pub(super) site: Site,
     pub(super) parallelism: usize,
+    pub(super) stop_wait: Duration,
+    _using_scratch: Option<File>,
     /// Tells the user of something that stops nothing.
     pub(super) warn: fn(&str),
 }
@@ -27,6 +34,7 @@ pub struct Home {
 #[serde(deny_unknown_fields)]
 struct Config {
     parallelism: Option<NonZeroUsize>,
+    stop_wait: Option<u32>,
     mirrors: Option<BTreeMap<String, String>>,
 }
 
@@ -42,10 +50,12 @@ impl Home {
             .map_err(|error| error.help("set KEDGE_HOME to a folder that you can write to"))?;
 
         let config = read_config(&folder.join(CONFIG))?;
-        let fetcher = Fetcher::new(config.mirrors.unwrap_or_default(), folder.join("tmp"));
+        let fetcher = Fetcher::new(config.mirrors.unwrap_or_default(), folder.join(SCRATCH));
+        let _using_scratch = share_scratch(&folder.join(SCRATCH)).ok();
+        let stop_wait = Duration::from_secs(config.stop_wait.unwrap_or(DEFAULT_STOP_WAIT).into());
         let parallelism = config.parallelism.map_or_else(default_parallelism, NonZeroUsize::get);
         tracing::debug!(home = %folder.display(), parallelism, "found the home");
-        Ok(Self { site: Site { home: folder, fetcher }, parallelism, warn })
+        Ok(Self { site: Site { home: folder, fetcher }, parallelism, stop_wait, warn, _using_scratch })
     }
 }
 
@@ -56,6 +66,19 @@ fn make_private(folder: &Path) -> io::Result<PathBuf> {
         fs::set_permissions(folder, fs::Permissions::from_mode(PRIVATE)).ok();
     }
     folder.canonicalize()
+}
+
+/// A process that is killed leaves its temporary files, and they can hold secrets. So whoever finds
+/// the folder unused empties it.
+fn share_scratch(folder: &Path) -> io::Result<File> {
+    fs::DirBuilder::new().recursive(true).mode(PRIVATE).create(folder)?;
+    let lock = File::open(folder)?;
+    if lock.try_lock().is_ok() {
+        for left in fs::read_dir(folder)?.flatten() {
+            fs::remove_dir_all(left.path()).or_else(|_| fs::remove_file(left.path())).ok();
+        }
+    }
+    lock.lock_shared().map(|()| lock)
 }
 
 fn read_config(path: &Path) -> Result<Config> {

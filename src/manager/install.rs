@@ -3,9 +3,10 @@
 use super::Manager;
 use super::blueprints::{Checked, Upload};
 use super::deployments::Checks;
-use super::executions::{Start, Started};
+use super::executions::Start;
 use super::new_deployment::{NewDeployment, id_is_taken};
-use crate::model::{BlobId, ExecutionStatus, InstanceState, Result};
+use super::running::Started;
+use crate::model::{BlobId, Error, ExecutionStatus, InstanceState, Result};
 use crate::store::{StoredBlueprint, StoredDeployment};
 
 impl Manager {
@@ -27,6 +28,21 @@ impl Manager {
         self.start_execution(&self.store_deployment(&draft)?, start)
     }
 
+    /// Starts the workflow of `kedge uninstall`, which is followed by `remove`.
+    pub fn uninstall(&self, deployment: &StoredDeployment, start: &Start) -> Result<Started> {
+        let started = self.start_execution(deployment, start)?;
+        let narrows = |name: &&str| {
+            started.execution.parameters.get(name).is_some_and(|names| names.children().next().is_some())
+        };
+        match ["node_ids", "node_instance_ids", "type_names"].into_iter().find(narrows) {
+            Some(filter) => Err(Error::new(format!(
+                "`kedge uninstall` deletes the whole deployment, so it takes no `{filter}`"
+            ))
+            .help(format!("to uninstall a part: kedge executions start uninstall -d {}", deployment.id))),
+            None => Ok(started),
+        }
+    }
+
     /// Deletes a deployment that has been uninstalled, and its blueprint unless another one uses that.
     /// Returns whether the blueprint went too.
     pub fn remove(&self, deployment: &StoredDeployment, even_if_in_use: bool) -> Result<bool> {
@@ -40,7 +56,7 @@ impl Manager {
             .store
             .instances(deployment.key)?
             .iter()
-            .all(|instance| instance.state == InstanceState::Uninitialized);
+            .all(|instance| instance.state == InstanceState::Uninitialized && instance.resources == 0);
         let latest = self.store.latest_execution(deployment.key)?.map(|execution| execution.status);
         Ok(untouched && matches!(latest, Some(ExecutionStatus::Failed | ExecutionStatus::Cancelled)))
     }

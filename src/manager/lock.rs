@@ -1,57 +1,99 @@
 //! One run per deployment. The lock is the kernel's, so it ends with the process that holds it.
+//!
+//! A process that only looks, or tidies up after a dead run, holds the lock too for a moment. It does so
+//! inside a second lock, the gate. So whoever has the gate and finds the lock taken has met a real run.
 
 use std::fs::{self, File, TryLockError};
-use std::path::PathBuf;
+use std::time::Duration;
 
 use super::Manager;
-use crate::model::{Context, DeploymentKey, Error, Event, EventKind, ExecutionStatus, Result};
+use crate::executor::Stop;
+use crate::model::{Context, DeploymentKey, Error, ErrorKind, Result};
 use crate::store::{Execution, StoredDeployment};
+
+const POLL: Duration = Duration::from_millis(20);
+/// A holder has no execution to be named by until its checks are done.
+const POLLS_FOR_A_NAME: usize = 100;
 
 pub struct Lock {
     _file: File,
 }
 
+/// The lock, if it was free, and the gate. The fields are dropped in this order.
+pub(super) struct Tried {
+    pub lock: Option<Lock>,
+    _gate: File,
+}
+
 impl Manager {
-    /// False too for one whose kedge has died.
-    pub fn is_running(&self, execution: &Execution) -> bool {
-        let is_held = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        execution.status == ExecutionStatus::Started
-            && File::open(self.lock_file(execution.deployment)).is_ok_and(is_held)
-    }
-
-    fn lock_file(&self, deployment: DeploymentKey) -> PathBuf {
-        self.home.site.home.join("locks").join(deployment.0.to_string())
-    }
-
     pub(super) fn lock(&self, deployment: &StoredDeployment) -> Result<Lock> {
-        let path = self.lock_file(deployment.key);
-        let locking = || format!("cannot lock {}", path.display());
-        let file = path
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| File::create(&path))
-            .context(locking)?;
-        let locked = file.try_lock();
-        let running = self
-            .store
-            .latest_execution(deployment.key)?
-            .filter(|latest| latest.status == ExecutionStatus::Started);
-        match (locked, running) {
-            (Err(TryLockError::Error(cause)), _) => Err(cause).context(locking),
-            (Err(TryLockError::WouldBlock), running) => {
-                let holder = running
-                    .map(|run| format!(" with execution {} ({})", run.id, run.workflow_id))
-                    .unwrap_or_default();
-                Err(Error::new(format!("the deployment `{}` is busy{holder}", deployment.id))
-                    .help("wait until that has ended"))
+        self.lock_to_take_over(deployment, None)
+    }
+
+    /// An engine that has outlived its kedge blocks as a live run does, unless it belongs to `execution_id`.
+    pub(super) fn lock_to_take_over(
+        &self,
+        deployment: &StoredDeployment,
+        execution_id: Option<&str>,
+    ) -> Result<Lock> {
+        let busy = |how: String| {
+            Error::new(format!("the deployment `{}` is busy{how}", deployment.id)).kind(ErrorKind::Busy)
+        };
+        for _ in 0..POLLS_FOR_A_NAME {
+            let mut tried = self.try_lock(deployment.key)?;
+            if let Some(lock) = tried.lock.take() {
+                return match self
+                    .settle(deployment, &Stop::default())?
+                    .filter(|alive| Some(alive.as_str()) != execution_id)
+                {
+                    None => Ok(lock),
+                    Some(id) => Err(busy(format!(
+                        ": the engine of execution {id} is still running, though its kedge is gone"
+                    ))
+                    .help(format!("to wait for it and go on: kedge executions resume {id}"))
+                    .help(format!("to stop it: kedge executions cancel {id}"))),
+                };
             }
-            (Ok(()), Some(ownerless)) => {
-                let reason = "interrupted: the kedge that ran it ended first";
-                let event = Event::new(EventKind::WorkflowFailed, None, reason);
-                self.store.end_execution(&ownerless.id, ExecutionStatus::Failed, Some(reason), &event)?;
-                Ok(Lock { _file: file })
+            let unsettled = self.store.unsettled_executions(Some(deployment.key))?;
+            if let Some(Execution { id, workflow_id, .. }) =
+                unsettled.iter().find(|execution| execution.status.is_active())
+            {
+                return Err(busy(format!(" with execution {id} ({workflow_id})"))
+                    .help(format!("wait for it with `--queue`, or stop it: kedge executions cancel {id}")));
             }
-            (Ok(()), None) => Ok(Lock { _file: file }),
+            drop(tried);
+            std::thread::sleep(POLL);
         }
+        Err(busy(String::new()).help("try again in a moment"))
+    }
+
+    pub(super) fn lock_when_free(&self, deployment: &StoredDeployment) -> Result<Lock> {
+        let mut told = false;
+        loop {
+            match self.lock(deployment) {
+                Err(error) if error.kind == ErrorKind::Busy => {
+                    if !std::mem::replace(&mut told, true) {
+                        (self.home.warn)(&format!("queued: {}", error.diagnostics()[0].message));
+                    }
+                    std::thread::sleep(POLL * 10);
+                }
+                locked => return locked,
+            }
+        }
+    }
+
+    pub(super) fn try_lock(&self, deployment: DeploymentKey) -> Result<Tried> {
+        let folder = self.home.site.home.join("locks");
+        let try_lock = || {
+            fs::create_dir_all(&folder)?;
+            let gate = File::create(folder.join(format!("{}.gate", deployment.0)))?;
+            gate.lock()?;
+            let file = File::create(folder.join(deployment.0.to_string()))?;
+            match file.try_lock() {
+                Err(TryLockError::Error(cause)) => Err(cause),
+                locked => Ok(Tried { lock: locked.ok().map(|()| Lock { _file: file }), _gate: gate }),
+            }
+        };
+        try_lock().context(|| format!("cannot take a lock in {}", folder.display()))
     }
 }

@@ -1,6 +1,7 @@
 //! The use cases. A front door reads a request, makes one call here, and presents the answer.
 
 mod arguments;
+mod backup;
 mod blueprint_files;
 mod blueprints;
 mod deployments;
@@ -11,21 +12,26 @@ mod install;
 mod instances;
 mod lock;
 mod new_deployment;
+mod recovery;
 mod references;
 mod runnable;
+mod running;
 mod runtime_properties;
 mod secrets;
+mod state;
 
 use std::sync::Arc;
 
 pub use arguments::{Arguments, Given};
 pub use blueprints::Upload;
 pub use deployments::{DeploymentStatus, Health, Values};
-pub use executions::{Finished, Start, Started};
+pub use executions::Start;
 pub use home::Home;
 pub use new_deployment::{NewDeployment, NewId};
+pub use running::{Finished, Started};
 pub use runtime_properties::Edit;
 pub use secrets::SecretChange;
+pub use state::StateOf;
 
 use crate::model::Result;
 use crate::store::Store;
@@ -40,6 +46,8 @@ pub struct Manager {
 impl Manager {
     pub fn open(home: Home, user: String) -> Result<Self> {
         let store = Arc::new(Store::open(&home.site.home)?);
-        Ok(Self { home, store, user })
+        let manager = Self { home, store, user };
+        manager.recover();
+        Ok(manager)
     }
 }

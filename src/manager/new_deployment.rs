@@ -13,7 +13,7 @@ use crate::model::{
     BlobId, DeploymentKey, Error, Instance, InstanceState, Link, Result, Secrets, Value, check_id, closest,
     new_instance_id,
 };
-use crate::plugin::mark_credentials;
+use crate::plugin::{mark_credentials, secrets_written};
 use crate::store::{DeploymentDetails, StoredDeployment};
 
 /// Names the deployment that `get_environment_capability` reads.
@@ -176,7 +176,8 @@ impl Manager {
 
     fn check_secrets(&self, plan: &Plan) -> Result<()> {
         let known: Vec<String> = self.store.secrets()?.into_iter().map(|secret| secret.key).collect();
-        let mut seen: HashSet<String> = known.iter().cloned().collect();
+        let mut seen: HashSet<String> =
+            known.iter().cloned().chain(plan.nodes.values().flat_map(secrets_written)).collect();
         Error::all(plan.secrets_named().into_iter().filter(|(key, _)| seen.insert(key.clone())).map(
             |(key, span)| {
                 let error =
@@ -215,6 +216,7 @@ fn instantiate(planned: &[PlannedInstance]) -> Vec<Instance> {
             index: instance.index,
             groups: instance.groups.clone(),
             state: InstanceState::Uninitialized,
+            resources: 0,
             links: instance.links.iter().map(link).collect(),
         })
         .collect()

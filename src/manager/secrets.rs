@@ -16,17 +16,8 @@ pub struct SecretChange {
 impl Manager {
     pub fn create_secret(&self, key: &str, change: SecretChange, update_if_exists: bool) -> Result<Secret> {
         check_id("secret", key)?;
-        let now = Timestamp::now();
-        let new = Secret {
-            key: key.to_owned(),
-            value: Value::null(),
-            hidden: false,
-            visibility: "tenant".to_owned(),
-            created_by: self.user.clone(),
-            created_at: now,
-            updated_at: now,
-        };
-        let secret = change.applied_to(self.store.secret(key)?.unwrap_or(new));
+        let secret =
+            change.applied_to(self.store.secret(key)?.unwrap_or_else(|| Secret::new(key, &self.user)));
         if !self.store.put_secret(&secret, update_if_exists)? {
             return Err(Error::new(format!("there is already a secret `{key}`"))
                 .help("add `-u` to replace its value"));

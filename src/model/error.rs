@@ -27,6 +27,10 @@ pub enum ErrorKind {
     NotFound,
     /// Trying again may work, and does no harm.
     Transient,
+    /// Trying again may work, but is done only if the user asks for retries.
+    Repeatable,
+    /// Another run is in the way.
+    Busy,
     Cancelled,
 }
 
@@ -56,11 +60,18 @@ impl Error {
 
     /// All of `errors` as one, or `Ok` if there are none.
     pub fn all(errors: impl IntoIterator<Item = Error>) -> Result<()> {
-        let joined = errors.into_iter().reduce(|mut all, next| {
-            all.diagnostics.extend(next.diagnostics);
-            all
-        });
-        joined.map_or(Ok(()), Err)
+        errors.into_iter().reduce(Self::and).map_or(Ok(()), Err)
+    }
+
+    /// Both, as the kind of the first.
+    pub fn and(mut self, next: Self) -> Self {
+        self.diagnostics.extend(next.diagnostics);
+        self
+    }
+
+    pub fn after_first(mut self) -> Option<Self> {
+        self.diagnostics.remove(0);
+        (!self.diagnostics.is_empty()).then_some(self)
     }
 
     pub fn kind(mut self, kind: ErrorKind) -> Self {

@@ -13,6 +13,8 @@ pub struct Instance {
     /// Each scaling group that it is in, and which instance of that group. Innermost first.
     pub groups: Vec<(String, usize)>,
     pub state: InstanceState,
+    /// In its latest engine state.
+    pub resources: usize,
     pub links: Vec<Link>,
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
 
 use super::{Data, Value};
 
@@ -13,7 +14,7 @@ const SHORTEST_SEARCHED: usize = 4;
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// The texts that one operation must not show.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets {
     /// Longest first, so that a secret which contains another is masked whole.
     spellings: Vec<String>,
@@ -73,6 +74,9 @@ impl Secrets {
             value.secret |=
                 self.spellings.contains(text) || self.searched().any(|secret| text.contains(secret));
         }
+        // A key has no mark of its own.
+        let in_key = |map: &super::Map| map.names().any(|key| self.searched().any(|secret| key == secret));
+        value.secret |= value.as_map().is_some_and(in_key);
         value.children_mut().for_each(|child| self.mark(child));
     }
 }

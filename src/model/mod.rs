@@ -1,5 +1,6 @@
 //! The vocabulary that every other folder shares. Nothing here imports from the rest of the crate.
 
+mod diff;
 mod error;
 mod event;
 mod ids;
@@ -11,12 +12,13 @@ mod status;
 mod suggest;
 mod value;
 
+pub use diff::{Change, ChangeKind, Difference, changes};
 pub use error::{Context, Diagnostic, Error, ErrorKind, Result};
 pub use event::{Event, EventKind, Level, Origin};
 pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
 pub use mask::{MASK, Secrets, without_password};
-pub use operation::{Checkpoint, Host, Outcome, Purpose, Request, StateVersion};
+pub use operation::{Checkpoint, Host, Outcome, Purpose, Request, StateVersion, TaskId};
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};

@@ -3,6 +3,8 @@
 //! Both are plain data, and all else that an operation needs goes through `Host`. So the code that
 //! runs one cannot tell whether the store is in this process or across a network.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{BlobId, DeploymentKey, Error, Level, Map, Result, Value};
@@ -10,7 +12,9 @@ use super::{BlobId, DeploymentKey, Error, Level, Map, Result, Value};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub purpose: Purpose,
-    pub execution_id: String,
+    pub task: TaskId,
+    /// The user has said to go past what kedge would otherwise stop at.
+    pub force: bool,
     pub deployment: DeploymentKey,
     pub instance_id: String,
     pub implementation: String,
@@ -21,6 +25,8 @@ pub struct Request {
     /// The properties of the node at the other end, for a relationship's operation.
     pub peer_properties: Option<Map>,
     pub inputs: Map,
+    /// The same with their functions as written, for an operation that keeps them for later.
+    pub written_inputs: Map,
     /// The archive of the blueprint's files.
     pub blueprint: BlobId,
     /// The latest engine state of the instance.
@@ -36,6 +42,16 @@ pub enum Purpose {
     /// Values that come from other nodes are unknown.
     Prepare,
     Run,
+    /// After the process that ran it has died: store what it left, and change nothing else. The request
+    /// has no inputs. `ErrorKind::Busy` says that it is still going on.
+    Recover,
+}
+
+/// The same for each retry and resume of a task, so that an operation can tell what it has done already.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskId {
+    pub execution_id: String,
+    pub key: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +64,8 @@ pub struct Outcome {
 /// Something that must outlast a crash of the operation.
 pub enum Checkpoint<'a> {
     State(StateVersion<'a>),
+    /// The latest state is the result of a successful apply.
+    Applied,
     Record(&'a serde_json::Value),
 }
 
@@ -57,6 +75,8 @@ pub struct StateVersion<'a> {
     pub serial: u64,
     /// Managed resource instances.
     pub resources: usize,
+    /// From an engine that is still at work. The operation's next version takes its place.
+    pub interim: bool,
 }
 
 pub trait Host: Sync {
@@ -73,5 +93,11 @@ pub trait Host: Sync {
 
     fn write_blob(&self, content: &[u8]) -> Result<BlobId>;
 
-    fn stop_requested(&self) -> bool;
+    /// Evaluates runtime functions, as for the request's inputs.
+    fn evaluate(&self, value: &Value) -> Result<Value>;
+
+    fn write_secret(&self, key: &str, value: &str) -> Result<()>;
+
+    /// Once the operation is to stop: how long to wait for that before using force.
+    fn stop_requested(&self) -> Option<Duration>;
 }

@@ -31,6 +31,9 @@ impl InstanceState {
 #[serde(rename_all = "snake_case")]
 pub enum ExecutionStatus {
     Started,
+    Cancelling,
+    /// Cancelling, with a short wait.
+    KillCancelling,
     /// Cloudify's word for success.
     Terminated,
     Failed,
@@ -38,10 +41,16 @@ pub enum ExecutionStatus {
 }
 
 impl ExecutionStatus {
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Started | Self::Cancelling | Self::KillCancelling)
+    }
+
     /// As `cfy` shows it.
     pub fn shown(self) -> &'static str {
         match self {
             Self::Started => "started",
+            Self::Cancelling => "cancelling",
+            Self::KillCancelling => "kill_cancelling",
             Self::Terminated => "completed",
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",

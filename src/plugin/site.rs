@@ -39,6 +39,6 @@ impl Watch for HostWatch<'_> {
     }
 
     fn stop_requested(&self) -> bool {
-        self.0.stop_requested()
+        self.0.stop_requested().is_some()
     }
 }

@@ -1,13 +1,14 @@
 //! Starts, watches and stops a child process. This is the only place that spawns one.
 //!
 //! A child gets its own process group and writes to files, never pipes. So Ctrl-C reaches it only
-//! through kedge, once, and it runs on unharmed if kedge dies.
+//! through kedge, once, and it runs on unharmed if kedge dies. A later kedge can then adopt it.
 
+mod group;
 mod stop;
 mod tail;
 
 use std::ffi::OsString;
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use std::time::Duration;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use crate::model::{Context, Result};
+pub use stop::Manner;
 use stop::Stopper;
 use tail::Tail;
 
@@ -30,16 +32,19 @@ pub struct Command {
     pub folder: PathBuf,
     /// Laid over kedge's own environment, in order. `None` removes a variable.
     pub environment: Vec<(OsString, Option<OsString>)>,
-    pub stdout: PathBuf,
-    pub stderr: PathBuf,
+    pub files: Files,
 }
+
+/// What a child leaves on disk: one path, with an extension for each kind.
+#[derive(Clone)]
+pub struct Files(pub PathBuf);
 
 pub trait Watcher {
     /// A line of standard output.
     fn line(&mut self, line: &str);
 
-    /// Called every few milliseconds. Once it returns false, the child is stopped.
-    fn keep_going(&mut self) -> bool;
+    /// Called every few milliseconds. Once it gives a manner, the child is stopped.
+    fn should_stop(&mut self) -> Option<Manner>;
 }
 
 pub struct Exit {
@@ -48,51 +53,116 @@ pub struct Exit {
     pub stopped: bool,
 }
 
+impl Files {
+    pub fn stdout(&self) -> PathBuf {
+        self.0.with_extension("out")
+    }
+
+    pub fn stderr(&self) -> PathBuf {
+        self.0.with_extension("err")
+    }
+
+    fn pid(&self) -> PathBuf {
+        self.0.with_extension("pid")
+    }
+
+    /// Made when the child is interrupted, so that no later kedge does it again.
+    fn interrupted(&self) -> PathBuf {
+        self.0.with_extension("interrupted")
+    }
+
+    /// Whether the child is still alive, whoever started it.
+    pub fn is_alive(&self) -> bool {
+        File::open(self.stdout())
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    fn read_pid(&self) -> Option<Pid> {
+        Pid::from_raw(fs::read_to_string(self.pid()).ok()?.parse().ok().filter(|pid| *pid > 1)?)
+    }
+
+    /// Kills what a dead child has left in its group. Its id may have been used again since, so the
+    /// group counts as the child's only if a member works under `folder`.
+    pub fn kill_orphans(&self, folder: &Path) {
+        if let Some(leader) = self.read_pid().filter(|leader| group::works_under(*leader, folder)) {
+            group::kill(leader);
+        }
+    }
+}
+
 pub fn run(command: &Command, watcher: &mut dyn Watcher) -> Result<Exit> {
     let running = || format!("cannot run {}", command.program.display());
     let mut child = spawn(command).context(running)?;
     let pid = Pid::from_child(&child);
+    // Without this file a later kedge can still wait for the child, though not stop it.
+    fs::write(command.files.pid(), child.id().to_string()).ok();
     tracing::debug!(pid = child.id(), program = %command.program.display(), args = ?command.args, "started");
 
     let (ended, has_ended) = mpsc::channel();
     std::thread::spawn(move || {
-        // Left unreaped, the child keeps its id, so no signal below can reach a stranger.
+        // Left unreaped, the child keeps its id, so no signal can reach a stranger.
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-        while matches!(waitid(WaitId::Pid(pid), options), Err(rustix::io::Errno::INTR)) {}
-        ended.send(()).ok();
+        let status = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
+        ended.send(matches!(status, Ok(Some(status)) if status.exit_status() == Some(0))).ok();
     });
-
-    let mut output = Tail::new(&command.stdout);
-    let mut stopper = Stopper::new(pid);
-    while has_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-        output.read_lines(|line| watcher.line(line));
-        if !watcher.keep_going() || stopper.has_begun() {
-            stopper.advance();
+    let mut clean = false;
+    let stopped = watch(&command.files, Some(pid), watcher, || match has_ended.recv_timeout(POLL) {
+        Err(RecvTimeoutError::Timeout) => true,
+        ended => {
+            clean = ended == Ok(true);
+            false
         }
-    }
-    output.finish(|line| watcher.line(line));
-
+    });
     // After a clean exit, what is left was started on purpose, by a provisioner.
-    if stopper.has_begun() || !stop::exited_cleanly(pid) {
-        stop::kill_group(pid);
+    if stopped || !clean {
+        group::kill(pid);
     }
     let status = child.wait().context(running)?;
     tracing::debug!(pid = child.id(), %status, "ended");
-    Ok(Exit { status, stopped: stopper.has_begun() })
+    Ok(Exit { status, stopped })
 }
 
-/// Whether a child that was given `stdout` is still alive, whoever started it.
-pub fn is_writing_to(stdout: &Path) -> bool {
-    File::open(stdout).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+/// Watches a child whose own kedge has died, to its end. Returns whether the watcher stopped it.
+pub fn adopt(files: &Files, watcher: &mut dyn Watcher) -> bool {
+    let pid = files.read_pid();
+    let stopped = watch(files, pid, watcher, || {
+        std::thread::sleep(POLL);
+        files.is_alive()
+    });
+    pid.filter(|_| stopped).into_iter().for_each(group::kill);
+    stopped
+}
+
+/// `lives_on` takes a moment to answer.
+fn watch(
+    files: &Files,
+    pid: Option<Pid>,
+    watcher: &mut dyn Watcher,
+    mut lives_on: impl FnMut() -> bool,
+) -> bool {
+    let mut output = Tail::new(&files.stdout());
+    let mut stopper = Stopper::new(files.interrupted());
+    while lives_on() {
+        if let Some(child) = pid {
+            stopper.advance(child, watcher.should_stop());
+        }
+        output.read_lines(|line| watcher.line(line));
+    }
+    output.finish(|line| watcher.line(line));
+    stopper.has_begun()
 }
 
 fn spawn(command: &Command) -> io::Result<Child> {
-    let stdout = File::create(&command.stdout)?;
+    // A new file each time: a process that the last child left may still hold the old one's lock.
+    for stale in [command.files.stdout(), command.files.pid(), command.files.interrupted()] {
+        fs::remove_file(stale).ok();
+    }
+    let stdout = File::create(command.files.stdout())?;
     // The child inherits this lock with the file, and holds it for exactly as long as it lives.
     stdout.lock()?;
     let mut process = std::process::Command::new(&command.program);
     process.args(&command.args).current_dir(&command.folder).process_group(0);
-    process.stdin(Stdio::null()).stdout(stdout).stderr(File::create(&command.stderr)?);
+    process.stdin(Stdio::null()).stdout(stdout).stderr(File::create(command.files.stderr())?);
     for (name, value) in &command.environment {
         match value {
             Some(value) => process.env(name, value),

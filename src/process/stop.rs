@@ -1,46 +1,71 @@
-//! Stops a child gently, and by force only when it does not stop.
+//! Stops a child in steps: one interrupt, a wait, its helpers, another wait, and then its whole group.
 
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-/// A provider may need minutes to finish the call that it is in.
-const GRACE: Duration = Duration::from_secs(600);
+use super::group;
+
+/// With its helpers gone, a child has only to write what it knows.
+const LAST_WAIT: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Copy)]
+pub struct Manner {
+    /// From the interrupt to the next step.
+    pub patience: Duration,
+    /// How the names begin of the helpers that the child may be stuck on.
+    pub helpers: &'static str,
+    /// For a child that ignores an interrupt and counts on the terminal to send it to the whole group.
+    pub interrupt_group: bool,
+}
 
 pub struct Stopper {
-    child: Pid,
-    interrupted_at: Option<Instant>,
+    marker: PathBuf,
+    manner: Option<Manner>,
+    step: Step,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    NotAsked,
+    Interrupted(Instant),
+    HelpersKilled(Instant),
 }
 
 impl Stopper {
-    pub fn new(child: Pid) -> Self {
-        Self { child, interrupted_at: None }
+    pub fn new(marker: PathBuf) -> Self {
+        Self { marker, manner: None, step: Step::NotAsked }
     }
 
     pub fn has_begun(&self) -> bool {
-        self.interrupted_at.is_some()
+        self.step != Step::NotAsked
     }
 
-    /// Takes the next step, if it is time to.
-    pub fn advance(&mut self) {
-        match self.interrupted_at {
-            None => {
+    /// Takes the next step, if it is time to. A stop that has begun goes on, asked for or not.
+    pub fn advance(&mut self, child: Pid, asked: Option<Manner>) {
+        self.manner = asked.or(self.manner);
+        let Some(manner) = self.manner else { return };
+        match self.step {
+            Step::NotAsked => {
                 // Interrupted once, an engine writes its state. A second interrupt can make it lose some.
-                kill_process(self.child, Signal::INT).ok();
-                self.interrupted_at = Some(Instant::now());
+                let repeated = File::create_new(&self.marker)
+                    .is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists);
+                if !repeated {
+                    let send = if manner.interrupt_group { kill_process_group } else { kill_process };
+                    send(child, Signal::INT).ok();
+                }
+                self.step = Step::Interrupted(Instant::now());
             }
-            Some(since) if since.elapsed() > GRACE => kill_group(self.child),
-            Some(_) => {}
+            Step::Interrupted(since) if since.elapsed() >= manner.patience => {
+                tracing::debug!(pid = child.as_raw_pid(), "killing its helpers");
+                group::kill_named(child, manner.helpers);
+                self.step = Step::HelpersKilled(Instant::now());
+            }
+            Step::HelpersKilled(since) if since.elapsed() >= LAST_WAIT => group::kill(child),
+            _ => {}
         }
     }
-}
-
-/// For a child that has ended but is not reaped yet.
-pub fn exited_cleanly(child: Pid) -> bool {
-    let status = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-    matches!(status, Ok(Some(status)) if status.exit_status() == Some(0))
-}
-
-pub fn kill_group(leader: Pid) {
-    kill_process_group(leader, Signal::KILL).ok();
 }

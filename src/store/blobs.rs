@@ -40,8 +40,15 @@ impl Store {
     }
 }
 
+const DELETE_UNUSED: &str =
+    "DELETE FROM blobs WHERE NOT EXISTS (SELECT 1 FROM blueprints WHERE archive = blobs.id)
+                             AND NOT EXISTS (SELECT 1 FROM deployment_blobs WHERE blob = blobs.id)
+                             AND NOT EXISTS (SELECT 1 FROM states WHERE blob = blobs.id)";
+
 pub(super) fn delete_unused(connection: &Connection) -> Result<()> {
-    let sql = "DELETE FROM blobs WHERE id NOT IN (SELECT archive FROM blueprints)
-               AND id NOT IN (SELECT blob FROM deployment_blobs) AND id NOT IN (SELECT blob FROM states)";
-    execute(connection, sql, []).map(drop)
+    execute(connection, DELETE_UNUSED, []).map(drop)
+}
+
+pub(super) fn delete_if_unused(connection: &Connection, id: &BlobId) -> Result<()> {
+    execute(connection, &format!("{DELETE_UNUSED} AND id = ?1"), [id]).map(drop)
 }

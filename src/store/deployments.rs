@@ -58,7 +58,7 @@ impl Store {
             }
             let key = db.last_insert_rowid();
             execute(db, "INSERT INTO deployment_blobs VALUES (?1, ?2)", params![key, details.archive])?;
-            for Instance { id, node_id, index, groups, state, links } in instances {
+            for Instance { id, node_id, index, groups, state, links, .. } in instances {
                 let sql = "INSERT INTO instances VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL)";
                 execute(
                     db,
@@ -81,6 +81,12 @@ impl Store {
         let known =
             || -> Result<Vec<String>> { Ok(self.deployments()?.into_iter().map(|known| known.id).collect()) };
         self.deployment(id)?.map_or_else(|| Err(Error::not_found("deployment", id, &known()?)), Ok)
+    }
+
+    /// The last to be deleted first.
+    pub fn deleted_deployments(&self, id: &str) -> Result<Vec<DeploymentKey>> {
+        let sql = "SELECT key FROM deployments WHERE id = ?1 AND deleted_at IS NOT NULL ORDER BY key DESC";
+        self.rows(sql, [id], |row| Ok(row.get(0)?))
     }
 
     pub fn add_dependency(&self, consumer: DeploymentKey, provider: DeploymentKey) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 const SELECT: &str =
     "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
-                             created_by, e.created_at, ended_at
+                             created_by, e.created_at, ended_at, is_system
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
 
 #[derive(Clone)]
@@ -19,6 +19,8 @@ pub struct Execution {
     pub deployment_id: String,
     pub blueprint_id: String,
     pub workflow_id: String,
+    /// Whether it is a command of kedge's own, and no workflow.
+    pub is_system: bool,
     pub parameters: Map,
     pub status: ExecutionStatus,
     pub error: Option<String>,
@@ -28,19 +30,54 @@ pub struct Execution {
 }
 
 impl Store {
-    pub fn add_execution(&self, execution: &Execution, event: &Event) -> Result<()> {
-        let Execution { id, deployment, workflow_id, status, created_by, created_at, .. } = execution;
-        let parameters = self.cipher.seal_json(&execution.parameters)?;
+    /// Stores it as started, whether it is new or resumed.
+    pub fn begin_execution(&self, execution: &Execution, event: &Event) -> Result<()> {
+        let Execution { id, deployment, workflow_id, is_system, created_by, created_at, .. } = execution;
+        let (parameters, status) =
+            (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
         self.write(Durability::Buffered, |db| {
-            let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, NULL, ?6, ?7, NULL)";
-            let created_at = Time(*created_at);
+            let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL)
+                       ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL";
             execute(
                 db,
                 sql,
-                params![id, deployment, workflow_id, parameters, Name(status), created_by, created_at],
+                params![
+                    id,
+                    deployment,
+                    workflow_id,
+                    is_system,
+                    parameters,
+                    status,
+                    created_by,
+                    Time(*created_at)
+                ],
             )?;
             self.insert_event(db, id, event)
         })
+    }
+
+    /// False if it has ended.
+    pub fn request_cancel(&self, id: &str, status: ExecutionStatus) -> Result<bool> {
+        let sql = "UPDATE executions SET status = ?2 WHERE id = ?1 AND ended_at IS NULL";
+        self.write(Durability::Buffered, |db| Ok(execute(db, sql, params![id, Name(status)])? > 0))
+    }
+
+    pub fn set_execution_error(&self, id: &str, error: &str) -> Result<()> {
+        let (sql, error) = ("UPDATE executions SET error = ?2 WHERE id = ?1", self.cipher.seal_json(&error)?);
+        self.write(Durability::Synced, |db| execute(db, sql, params![id, error]).map(drop))
+    }
+
+    pub fn execution_status(&self, id: &str) -> Result<Option<ExecutionStatus>> {
+        self.row("SELECT status FROM executions WHERE id = ?1", [id], |row| Ok(row.get::<_, Name<_>>(0)?.0))
+    }
+
+    /// Those that have not ended, or have a task that has not. Of one deployment, or of all.
+    pub fn unsettled_executions(&self, deployment: Option<DeploymentKey>) -> Result<Vec<Execution>> {
+        let sql = format!(
+            "{SELECT} WHERE d.deleted_at IS NULL AND (?1 IS NULL OR d.key = ?1) AND e.id IN
+             (SELECT id FROM executions WHERE ended_at IS NULL UNION SELECT execution FROM tasks WHERE succeeded IS NULL)"
+        );
+        self.rows(&sql, [deployment], |row| self.read_execution(row))
     }
 
     pub fn end_execution(
@@ -71,7 +108,7 @@ impl Store {
     }
 
     pub fn latest_execution(&self, deployment: DeploymentKey) -> Result<Option<Execution>> {
-        let sql = format!("{SELECT} WHERE e.deployment = ?1 ORDER BY e.rowid DESC LIMIT 1");
+        let sql = format!("{SELECT} WHERE e.deployment = ?1 AND NOT is_system ORDER BY e.rowid DESC LIMIT 1");
         self.row(&sql, [deployment], |row| self.read_execution(row))
     }
 
@@ -97,6 +134,7 @@ impl Store {
             deployment_id: row.get(2)?,
             blueprint_id: row.get(3)?,
             workflow_id: row.get(4)?,
+            is_system: row.get(11)?,
             parameters: self.cipher.open_json(row.get(5)?)?,
             status: row.get::<_, Name<_>>(6)?.0,
             error: row.get::<_, Option<_>>(7)?.map(|sealed| self.cipher.open_json(sealed)).transpose()?,

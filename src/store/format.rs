@@ -12,8 +12,8 @@ use rusqlite::Connection;
 use super::cipher::{self, Cipher};
 use crate::model::{Context, Error, Result};
 
-const DATABASE: &str = "kedge.db";
-const KEY_FILE: &str = "secret.key";
+pub const DATABASE: &str = "kedge.db";
+pub const KEY_FILE: &str = "secret.key";
 const KEY_VARIABLE: &str = "KEDGE_SECRET_KEY";
 const BUSY_WAIT: Duration = Duration::from_secs(120);
 
@@ -21,6 +21,10 @@ const BUSY_WAIT: Duration = Duration::from_secs(120);
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
 
 pub fn open(home: &Path) -> Result<(Connection, Cipher)> {
+    open_with(home, MIGRATIONS)
+}
+
+fn open_with(home: &Path, known: &[&str]) -> Result<(Connection, Cipher)> {
     let path = home.join(DATABASE);
     // Turning on the write-ahead log does not wait for other processes, so they take turns here.
     let turn = File::open(home).and_then(|folder| folder.lock().map(|()| folder));
@@ -34,27 +38,32 @@ pub fn open(home: &Path) -> Result<(Connection, Cipher)> {
 
     let format: usize =
         connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    let Some(migrations) = MIGRATIONS.get(format..) else {
+    let Some(migrations) = known.get(format..) else {
         return Err(Error::new(format!(
             "{} has format {format}, and this kedge reads only up to {}",
             path.display(),
-            MIGRATIONS.len()
+            known.len()
         ))
         .help("upgrade kedge"));
     };
     let cipher = Cipher::new(&key(home, format == 0)?);
-    if format == 0 {
-        connection.pragma_update(None, "journal_mode", "WAL")?;
-    } else {
+    if format > 0 {
         check_key(&connection, &cipher, home)?;
     }
+    connection.pragma_update(None, "journal_mode", "WAL")?;
     if !migrations.is_empty() {
+        if format > 0 {
+            // The way back to the kedge that wrote it.
+            let copy = home.join(format!("{DATABASE}.format-{format}"));
+            private_file(&copy).context(|| format!("cannot create {}", copy.display()))?;
+            super::backup::copy(&connection, &copy)?;
+        }
         let transaction = connection.transaction()?;
         migrations.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
         if format == 0 {
             transaction.execute("INSERT INTO key_check VALUES (?1)", [cipher.seal(b"")?])?;
         }
-        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        transaction.pragma_update(None, "user_version", known.len() as u32)?;
         transaction.commit()?;
     }
     Ok((connection, cipher))
@@ -82,7 +91,7 @@ fn key(home: &Path, database_is_new: bool) -> Result<String> {
     }
 }
 
-fn key_from_environment() -> Option<String> {
+pub fn key_from_environment() -> Option<String> {
     let key = std::env::var_os(KEY_VARIABLE)?.to_string_lossy().into_owned();
     (!key.trim().is_empty()).then_some(key)
 }
@@ -101,4 +110,32 @@ fn check_key(connection: &Connection, cipher: &Cipher, home: &Path) -> Result<()
 
 fn private_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn format_of(database: &Path) -> usize {
+        let connection = Connection::open(database).unwrap();
+        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).unwrap() as usize
+    }
+
+    #[test]
+    fn a_migration_is_whole_or_nothing_and_leaves_a_copy_that_the_older_kedge_reads() {
+        let (home, current) = (tempfile::tempdir().unwrap(), MIGRATIONS.len());
+        let with = |more: &[&'static str]| open_with(home.path(), &[MIGRATIONS, more].concat()).map(drop);
+        with(&[]).unwrap();
+
+        with(&["CREATE TABLE later (x)", "not SQL"]).unwrap_err();
+        assert_eq!(format_of(&home.path().join(DATABASE)), current);
+
+        with(&["CREATE TABLE later (x)"]).unwrap();
+        assert_eq!(format_of(&home.path().join(DATABASE)), current + 1);
+        assert!(with(&[]).unwrap_err().to_string().contains("upgrade kedge"));
+
+        fs::rename(home.path().join(format!("{DATABASE}.format-{current}")), home.path().join(DATABASE))
+            .unwrap();
+        with(&[]).unwrap();
+    }
 }

@@ -8,7 +8,10 @@ use crate::model::{DeploymentKey, Event, Instance, InstanceState, Map, Result, V
 
 impl Store {
     pub fn instances(&self, deployment: DeploymentKey) -> Result<Vec<Instance>> {
-        let sql = "SELECT id, node_id, state, links, position, groups FROM instances WHERE deployment = ?1 ORDER BY rowid";
+        let sql = "SELECT id, node_id, state, links, position, groups,
+                          coalesce((SELECT resources FROM states WHERE deployment = ?1 AND instance = instances.id
+                                    ORDER BY version DESC LIMIT 1), 0)
+                   FROM instances WHERE deployment = ?1 ORDER BY rowid";
         self.rows(sql, [deployment], |row| {
             Ok(Instance {
                 id: row.get(0)?,
@@ -16,6 +19,7 @@ impl Store {
                 state: row.get::<_, Name<_>>(2)?.0,
                 links: row.get::<_, Json<_>>(3)?.0,
                 index: row.get::<_, u32>(4)? as usize,
+                resources: row.get::<_, u32>(6)? as usize,
                 groups: row.get::<_, Json<_>>(5)?.0,
             })
         })
@@ -37,22 +41,6 @@ impl Store {
         })
     }
 
-    /// An operation's runtime properties and the event that ends it land together.
-    pub fn finish_operation(
-        &self,
-        deployment: DeploymentKey,
-        instance: &str,
-        runtime_properties: &Map,
-        execution_id: &str,
-        event: &Event,
-    ) -> Result<()> {
-        let sealed = self.seal_each(runtime_properties)?;
-        self.write(Durability::Buffered, |db| {
-            set_runtime_properties(db, deployment, instance, &sealed)?;
-            self.insert_event(db, execution_id, event)
-        })
-    }
-
     pub fn replace_runtime_properties(
         &self,
         deployment: DeploymentKey,
@@ -67,7 +55,7 @@ impl Store {
         })
     }
 
-    fn seal_each<'a>(&self, properties: &'a Map) -> Result<Vec<(&'a str, Vec<u8>)>> {
+    pub(super) fn seal_each<'a>(&self, properties: &'a Map) -> Result<Vec<(&'a str, Vec<u8>)>> {
         properties
             .iter()
             .map(|(name, value)| Ok((name.text.as_str(), self.cipher.seal_json(value)?)))
@@ -110,7 +98,7 @@ impl Store {
     }
 }
 
-fn set_runtime_properties(
+pub(super) fn set_runtime_properties(
     db: &Connection,
     deployment: DeploymentKey,
     instance: &str,

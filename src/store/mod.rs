@@ -2,6 +2,7 @@
 //!
 //! Each method is one transaction, and several processes may use one database at once.
 
+mod backup;
 mod blobs;
 mod blueprints;
 mod cipher;
@@ -12,6 +13,7 @@ mod format;
 mod instances;
 mod secrets;
 mod states;
+mod tasks;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -21,7 +23,10 @@ use rusqlite::{Connection, Params, Row, TransactionBehavior};
 pub use blueprints::{BlueprintDetails, StoredBlueprint};
 pub use deployments::{DeploymentDetails, StoredDeployment};
 pub use executions::Execution;
+pub use format::{DATABASE, KEY_FILE};
 pub use secrets::Secret;
+pub use states::{NewState, StoredState};
+pub use tasks::{RunningTask, TaskEnd};
 
 use crate::model::{Error, Result};
 use cipher::Cipher;

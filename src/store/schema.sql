@@ -82,7 +82,9 @@ CREATE TABLE states (
     lineage      TEXT NOT NULL,
     serial       INTEGER NOT NULL,
     resources    INTEGER NOT NULL,
-    execution_id TEXT,
+    secrets      BLOB NOT NULL,
+    applied      INTEGER NOT NULL,
+    execution_id TEXT NOT NULL,
     created_at   INTEGER NOT NULL,
     PRIMARY KEY (deployment, instance, version)
 ) STRICT;
@@ -92,6 +94,7 @@ CREATE TABLE executions (
     id          TEXT PRIMARY KEY,
     deployment  INTEGER NOT NULL REFERENCES deployments,
     workflow_id TEXT NOT NULL,
+    is_system   INTEGER NOT NULL,
     parameters  BLOB NOT NULL,
     status      TEXT NOT NULL,
     error       BLOB,
@@ -100,6 +103,19 @@ CREATE TABLE executions (
     ended_at    INTEGER
 ) STRICT;
 CREATE INDEX executions_by_deployment ON executions (deployment);
+CREATE INDEX active_executions ON executions (id) WHERE ended_at IS NULL;
+
+-- `succeeded` is null while the task runs.
+CREATE TABLE tasks (
+    execution      TEXT NOT NULL REFERENCES executions ON DELETE CASCADE,
+    key            TEXT NOT NULL,
+    instance       TEXT NOT NULL,
+    operation      TEXT NOT NULL,
+    implementation TEXT NOT NULL,
+    succeeded      INTEGER,
+    PRIMARY KEY (execution, key)
+) STRICT;
+CREATE INDEX running_tasks ON tasks (execution) WHERE succeeded IS NULL;
 
 CREATE TABLE events (
     id        INTEGER PRIMARY KEY,

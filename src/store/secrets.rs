@@ -19,6 +19,26 @@ pub struct Secret {
     pub updated_at: Timestamp,
 }
 
+impl Secret {
+    /// With no value yet.
+    pub fn new(key: &str, created_by: &str) -> Self {
+        let (created_at, visibility) = (Timestamp::now(), "tenant".to_owned());
+        Self {
+            key: key.to_owned(),
+            value: Value::null(),
+            hidden: false,
+            visibility,
+            created_by: created_by.to_owned(),
+            created_at,
+            updated_at: created_at,
+        }
+    }
+
+    pub fn with_value(self, value: Value) -> Self {
+        Self { value: value.into_secret(), updated_at: Timestamp::now(), ..self }
+    }
+}
+
 impl Store {
     /// False if the key is taken and may not be replaced. A replaced secret keeps its author and age.
     pub fn put_secret(&self, secret: &Secret, replace: bool) -> Result<bool> {

@@ -1,54 +1,130 @@
-//! Every version of each instance's engine state. Versions are only ever added.
+//! The versions of each instance's engine state.
 
-use rusqlite::params;
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, params};
 
 use super::columns::Time;
-use super::{Durability, Store, execute};
-use crate::model::{BlobId, DeploymentKey, Instance, Result, StateVersion};
+use super::{Durability, Store, blobs, execute};
+use crate::model::{BlobId, DeploymentKey, Instance, Result, Secrets, StateVersion};
 
-pub struct LatestState {
+const SELECT: &str = "SELECT version, blob, lineage, serial, resources, execution_id, created_at
+                      FROM states WHERE deployment = ?1 AND instance = ?2";
+
+pub struct StoredState {
+    pub version: u32,
     pub blob: BlobId,
+    pub lineage: String,
+    pub serial: u64,
     pub resources: usize,
+    pub execution_id: String,
+    pub created_at: Timestamp,
+}
+
+pub struct NewState<'a> {
+    pub deployment: DeploymentKey,
+    pub instance: &'a Instance,
+    pub execution_id: &'a str,
+    pub state: &'a StateVersion<'a>,
+    /// Those that went into the module, so that this version can be shown masked at any later time.
+    pub secrets: &'a Secrets,
+    /// Whether it takes the place of the latest version, instead of following it.
+    pub replaces_latest: bool,
+    /// How many of the newest versions to keep, besides those that an apply ended with.
+    pub keep: u32,
 }
 
 impl Store {
-    pub fn add_state(
-        &self,
-        deployment: DeploymentKey,
-        instance: &Instance,
-        execution_id: &str,
-        state: &StateVersion<'_>,
-    ) -> Result<()> {
-        let blob = self.seal_blob(state.content)?;
-        let sql = "INSERT INTO states
-                   SELECT ?1, ?2, coalesce(max(version), 0) + 1, ?3, ?4, ?5, ?6, ?7, ?8, ?9
-                   FROM states WHERE deployment = ?1 AND instance = ?2";
-        let values = params![
-            deployment,
-            instance.id,
-            instance.node_id,
-            blob.id,
-            state.lineage,
-            state.serial.cast_signed(),
-            state.resources as i64,
-            execution_id,
-            Time::now()
-        ];
+    pub fn add_state(&self, new: &NewState<'_>) -> Result<()> {
+        let NewState { deployment, instance, execution_id, state, .. } = new;
+        let (blob, secrets) = (self.seal_blob(state.content)?, self.cipher.seal_json(new.secrets)?);
         self.write(Durability::Synced, |db| {
+            let sql = "SELECT coalesce(max(version), 0) FROM states WHERE deployment = ?1 AND instance = ?2";
+            let latest: u32 = db.query_row(sql, params![deployment, instance.id], |row| row.get(0))?;
+            let version = if new.replaces_latest { latest.max(1) } else { latest + 1 };
+            let dropped = drop_versions(db, *deployment, &instance.id, version, new.keep)?;
             blob.insert(db)?;
-            execute(db, sql, values).map(drop)
+            let (serial, resources) = (state.serial.cast_signed(), state.resources as i64);
+            execute(
+                db,
+                "INSERT INTO states VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, FALSE, ?10, ?11)",
+                params![
+                    deployment,
+                    instance.id,
+                    version,
+                    instance.node_id,
+                    blob.id,
+                    state.lineage,
+                    serial,
+                    resources,
+                    secrets,
+                    execution_id,
+                    Time::now()
+                ],
+            )?;
+            dropped.iter().try_for_each(|blob| blobs::delete_if_unused(db, blob))
         })
     }
 
-    pub fn latest_state(&self, deployment: DeploymentKey, instance: &str) -> Result<Option<LatestState>> {
-        let sql = "SELECT blob, resources FROM states WHERE deployment = ?1 AND instance = ?2
-                   ORDER BY version DESC LIMIT 1";
-        self.row(sql, params![deployment, instance], |row| {
-            Ok(LatestState { blob: row.get(0)?, resources: row.get::<_, u32>(1)? as usize })
-        })
+    pub fn mark_latest_state_applied(&self, deployment: DeploymentKey, instance: &str) -> Result<()> {
+        let sql = "UPDATE states SET applied = TRUE WHERE deployment = ?1 AND instance = ?2
+                   AND version = (SELECT max(version) FROM states WHERE deployment = ?1 AND instance = ?2)";
+        self.write(Durability::Buffered, |db| execute(db, sql, params![deployment, instance]).map(drop))
+    }
+
+    pub fn latest_state(&self, deployment: DeploymentKey, instance: &str) -> Result<Option<StoredState>> {
+        self.row(
+            &format!("{SELECT} ORDER BY version DESC LIMIT 1"),
+            params![deployment, instance],
+            read_state,
+        )
+    }
+
+    pub fn states(&self, deployment: DeploymentKey, instance: &str) -> Result<Vec<StoredState>> {
+        self.rows(&format!("{SELECT} ORDER BY version"), params![deployment, instance], read_state)
+    }
+
+    pub fn state_secrets(&self, deployment: DeploymentKey, instance: &str, version: u32) -> Result<Secrets> {
+        let sql = "SELECT secrets FROM states WHERE deployment = ?1 AND instance = ?2 AND version = ?3";
+        Ok(self
+            .row(sql, params![deployment, instance, version], |row| self.cipher.open_json(row.get(0)?))?
+            .unwrap_or_default())
+    }
+
+    /// The id and node of each instance that has a state, also in a deleted deployment.
+    pub fn instances_with_state(&self, deployment: DeploymentKey) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT DISTINCT instance, node_id FROM states WHERE deployment = ?1";
+        self.rows(sql, [deployment], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     pub fn resource_count(&self, deployment: DeploymentKey, instance: &str) -> Result<usize> {
         Ok(self.latest_state(deployment, instance)?.map_or(0, |state| state.resources))
     }
+}
+
+/// Makes room for `version`, and returns the blobs of what it dropped.
+fn drop_versions(
+    db: &Connection,
+    deployment: DeploymentKey,
+    instance: &str,
+    version: u32,
+    keep: u32,
+) -> Result<Vec<BlobId>> {
+    let sql = "DELETE FROM states WHERE deployment = ?1 AND instance = ?2
+               AND (version = ?3 OR (version <= ?3 - ?4 AND NOT applied)) RETURNING blob";
+    let mut statement = db.prepare_cached(sql)?;
+    Ok(statement
+        .query_map(params![deployment, instance, version, keep], |row| row.get(0))?
+        .collect::<Result<_, _>>()?)
+}
+
+fn read_state(row: &Row) -> Result<StoredState> {
+    Ok(StoredState {
+        version: row.get(0)?,
+        blob: row.get(1)?,
+        lineage: row.get(2)?,
+        serial: row.get::<_, i64>(3)?.cast_unsigned(),
+        resources: row.get::<_, u32>(4)? as usize,
+        execution_id: row.get(5)?,
+        created_at: row.get::<_, Time>(6)?.0,
+    })
 }

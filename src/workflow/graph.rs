@@ -16,6 +16,8 @@ pub struct TaskGraph {
     pub ignore_failure: bool,
     /// Whether it takes away what other deployments may rely on.
     pub tears_down: bool,
+    /// Whether it leaves out what instances' states show to be done.
+    pub follows_states: bool,
     /// What the user should know about instances that were left out.
     pub notes: Vec<String>,
 }
@@ -72,6 +74,14 @@ impl Task {
 }
 
 impl Call {
+    /// The same whenever the graph is built, so that a resumed execution can tell what it has done.
+    pub fn key(&self, instances: &[Instance]) -> String {
+        let link = self
+            .link
+            .map(|(target, end)| (&instances[target].id, end == End::Target, &self.operation.implementation));
+        serde_json::json!([instances[self.instance].id, self.name, link]).to_string()
+    }
+
     /// The instance that the operation runs on, and the one at the other end.
     pub fn own_and_peer(&self) -> (usize, Option<usize>) {
         match self.link {
@@ -143,7 +153,7 @@ pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGr
         };
         tasks.add_edge(before, after, ());
     }
-    TaskGraph { tasks, ignore_failure: false, tears_down: false, notes: Vec::new() }
+    TaskGraph { tasks, ignore_failure: false, tears_down: false, follows_states: false, notes: Vec::new() }
 }
 
 pub struct Dependency<'a> {

@@ -18,7 +18,8 @@ const RELATIONSHIP: &str = "cloudify.interfaces.relationship_lifecycle";
 pub fn install(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let selection = Selection::read(subject, parameters)?;
     check_modules_are_there(subject, &selection)?;
-    Ok(graph::weave(subject, sequences(subject, &selection, Steps::install), Order::TargetsFirst))
+    let graph = graph::weave(subject, sequences(subject, &selection, Steps::install), Order::TargetsFirst);
+    Ok(TaskGraph { follows_states: true, ..graph })
 }
 
 pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
@@ -29,7 +30,7 @@ pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let selection = Selection::read(subject, parameters)?;
     let graph = graph::weave(subject, sequences(subject, &selection, Steps::uninstall), Order::SourcesFirst);
     let ignore_failure = parameters.get("ignore_failure").and_then(|flag| flag.as_bool()) == Some(true);
-    Ok(TaskGraph { ignore_failure, tears_down: true, ..graph })
+    Ok(TaskGraph { ignore_failure, tears_down: true, follows_states: true, ..graph })
 }
 
 /// Otherwise the outputs of the Module that was left out would be passed on as null.
@@ -106,7 +107,8 @@ impl Steps<'_> {
     }
 
     fn uninstall(&mut self, state: InstanceState) {
-        if !state.is_live() {
+        // An operation run by hand, or a pushed state, can give resources to an instance that is not live.
+        if !state.is_live() && self.subject.instances[self.instance].resources == 0 {
             return;
         }
         if !matches!(state, Configured | Stopped | Deleting) {

@@ -6,6 +6,7 @@ mod operations;
 mod selection;
 
 pub use graph::{Call, Task, TaskGraph};
+pub use operations::push_state;
 
 use crate::blueprint::{Node, Plan, Workflow};
 use crate::model::{Error, Instance, InstanceState, Map, Result};

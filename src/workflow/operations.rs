@@ -4,8 +4,8 @@ use super::graph::{self, Order, Sequence, Task, TaskGraph};
 use super::selection::Selection;
 use super::{LIFECYCLE, Subject};
 use crate::blueprint::{Node, Operation};
-use crate::model::{Error, InstanceState, Map, Result, Value, suggestion};
-use crate::plugin::MODULE_TYPE;
+use crate::model::{BlobId, Error, InstanceState, Map, Result, Value, suggestion};
+use crate::plugin::{MODULE_TYPE, PUSH_STATE};
 
 struct Each<'a> {
     operation: &'a str,
@@ -43,7 +43,22 @@ pub fn reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let mut inputs: Map = parameters.clone().into_iter().filter(|(_, value)| is_given(value)).collect();
     inputs.remove("node_ids");
     inputs.remove("node_instance_ids");
-    on_modules("terraform.reload", inputs).build(subject, parameters)
+    let has_source = inputs.contains("source");
+    let mut graph = on_modules("terraform.reload", inputs).build(subject, parameters)?;
+    let reloaded = graph.tasks.node_weights().filter(|task| matches!(task, Task::Finish { .. })).count();
+    if has_source && reloaded > 1 && !Selection::read(subject, parameters)?.by_name {
+        graph.notes.push(format!("all {reloaded} Modules get this source; `node_ids` would narrow that"));
+    }
+    Ok(graph)
+}
+
+/// Makes `state` the instance's current one. `restore` says that it is meant to be an older version.
+pub fn push_state(subject: Subject, instance: usize, state: &BlobId, restore: bool) -> TaskGraph {
+    let inputs = Map::from_iter([("state", state.0.as_str().into()), ("restore", restore.into())]);
+    let operation = Operation { implementation: PUSH_STATE.to_owned(), inputs, ..Operation::default() };
+    let mut sequences: Vec<Sequence> = subject.instances.iter().map(|_| Sequence::default()).collect();
+    sequences[instance].then([Task::run(instance, None, "kedge.push_state", operation)]);
+    graph::weave(subject, sequences, Order::None)
 }
 
 fn on_modules(operation: &str, inputs: Map) -> Each<'_> {

@@ -58,7 +58,7 @@ impl Command {
         let (mut read, mut matched) = (0, 0);
         loop {
             let execution = manager.execution(id)?;
-            let running = list.tail && manager.is_running(&execution);
+            let running = list.tail && execution.status.is_active();
             for event in manager.events(&execution, read)? {
                 read += 1;
                 if !list.selects(&event) {
@@ -76,6 +76,7 @@ impl Command {
                 return Ok(());
             }
             std::thread::sleep(TAIL_POLL);
+            manager.recover();
         }
     }
 }

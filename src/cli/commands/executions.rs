@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::{Output, extended, owned, time};
-use crate::cli::running::RunOptions;
+use crate::cli::running::{Following, RunOptions};
 use crate::model::Result;
 use crate::store::Execution;
 
@@ -22,13 +22,29 @@ pub enum Command {
         #[command(flatten)]
         run: RunOptions,
     },
+    /// Go on with a failed, cancelled or interrupted execution, and wait for it
+    Resume {
+        execution_id: String,
+        /// Operations that did not finish are always run again
+        #[arg(long, hide = true)]
+        reset_operations: bool,
+        #[command(flatten)]
+        following: Following,
+    },
+    /// Stop a running execution, from any process; its state is kept
+    Cancel {
+        execution_id: String,
+        /// Give a stuck provider three seconds, instead of `stop_wait`, before it is killed
+        #[arg(short, long, short_alias = 'f', alias = "force")]
+        kill: bool,
+    },
     /// List executions
     List {
         /// Only those of this deployment
         #[arg(short, long, value_name = "ID")]
         deployment_id: Option<String>,
-        /// kedge runs no workflows of its own, so the list is the same
-        #[arg(long, hide = true)]
+        /// Also those of `state push` and `state restore`
+        #[arg(long)]
         include_system_workflows: bool,
         #[command(flatten)]
         options: ListOptions,
@@ -44,10 +60,29 @@ impl Command {
             Self::Start { workflow_id, deployment_id, run } => {
                 let started = manager
                     .start_execution(&manager.deployment(&deployment_id)?, &run.start(workflow_id)?)?;
-                run.run(&manager, started, output)
+                run.following.run(&manager, started, output)
             }
-            Self::List { deployment_id, options, .. } => {
-                let rows = manager.executions(deployment_id.as_deref())?.iter().map(row).collect();
+            Self::Resume { execution_id, following, .. } => {
+                following.run(&manager, manager.resume_execution(&execution_id, following.force)?, output)
+            }
+            Self::Cancel { execution_id, kill } => {
+                let execution = manager.cancel_execution(&execution_id, kill)?;
+                output.done(
+                    &row(&execution),
+                    &format!(
+                        "Execution {execution_id} is {}.",
+                        execution.status.shown().replace("kill_", "")
+                    ),
+                );
+                Ok(())
+            }
+            Self::List { deployment_id, include_system_workflows, options } => {
+                let executions = manager.executions(deployment_id.as_deref())?;
+                let rows = executions
+                    .iter()
+                    .filter(|execution| include_system_workflows || !execution.is_system)
+                    .map(row)
+                    .collect();
                 let columns = ["id", "workflow_id", "status", "deployment_id", "created_at", "created_by"];
                 listing::print(output, &options, "executions", &columns, rows)
             }

@@ -71,7 +71,7 @@ impl Install {
         };
         let manager = manager()?;
         let started = manager.install(&upload, &deployment, &self.run.start(self.workflow_id)?)?;
-        self.run.run(&manager, started, output)
+        self.run.following.run(&manager, started, output)
     }
 }
 
@@ -79,15 +79,15 @@ impl Uninstall {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
         let deployment = manager.deployment(&self.deployment_id)?;
-        let started = manager.start_execution(&deployment, &self.run.start(self.workflow_id)?)?;
-        self.run.run(&manager, started, output)?;
-        let blueprint = match manager.remove(&deployment, self.run.force)? {
+        let started = manager.uninstall(&deployment, &self.run.start(self.workflow_id)?)?;
+        self.run.following.run(&manager, started, output)?;
+        let blueprint = match manager.remove(&deployment, self.run.following.force)? {
             true => format!(" and the blueprint {}", deployment.blueprint_id),
             false => {
                 format!(". The blueprint {} stays, as other deployments use it", deployment.blueprint_id)
             }
         };
-        if !self.run.prints_json() {
+        if !self.run.following.prints_json() {
             output.say(&format!("Deleted the deployment {}{blueprint}.", deployment.id));
         }
         Ok(())

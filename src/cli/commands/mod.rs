@@ -1,5 +1,6 @@
 //! The commands, a file for each group. Names, flags and JSON keys are `cfy`'s wherever it has them.
 
+mod backup;
 mod blueprints;
 mod deployments;
 mod events;
@@ -8,6 +9,7 @@ mod install;
 mod node_instances;
 mod nodes;
 mod secrets;
+mod state;
 mod workflows;
 
 use clap::Subcommand;
@@ -45,6 +47,12 @@ pub enum Command {
     /// Keep the values that `get_secret` reads
     #[command(subcommand, alias = "secret")]
     Secrets(secrets::Command),
+    /// Read a Module's state history, go back in it, or bring a state in
+    #[command(subcommand)]
+    State(state::Command),
+    /// Save the whole home to a file, or restore it
+    #[command(subcommand)]
+    Backup(backup::Command),
 }
 
 impl Command {
@@ -69,6 +77,8 @@ impl Command {
             Self::NodeInstances(command) => command.run(output),
             Self::Workflows(command) => command.run(output),
             Self::Secrets(command) => command.run(output),
+            Self::State(command) => command.run(output),
+            Self::Backup(command) => command.run(output),
         }
     }
 }

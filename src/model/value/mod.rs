@@ -145,6 +145,11 @@ impl Value {
         self.secret || self.children().any(Value::holds_secret)
     }
 
+    /// The outermost parts that are secret.
+    pub fn secret_parts(&self) -> Vec<Value> {
+        if self.secret { vec![self.clone()] } else { self.children().flat_map(Value::secret_parts).collect() }
+    }
+
     /// For messages: "expected a list, found {kind}".
     pub fn kind(&self) -> &'static str {
         match self.data {

@@ -10,7 +10,8 @@ mod state;
 mod support;
 
 pub use module::mark_credentials;
-pub use support::refusals;
+pub use state::objects_in;
+pub use support::{refusals, secrets_written};
 
 use super::Site;
 use super::fields::Fields;
@@ -19,6 +20,8 @@ use module::{Module, Reload};
 
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
 pub const MODULE_TYPE: &str = "cloudify.nodes.terraform.Module";
+/// kedge's own task behind `state push` and `state restore`.
+pub const PUSH_STATE: &str = "tf.kedge.push_state";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Task {
@@ -30,11 +33,15 @@ pub enum Task {
     Refresh,
     Reload,
     Destroy,
+    PushState,
 }
 
 impl Task {
     /// Blueprints name tasks when they override an operation, so the names are Cloudify's.
     pub fn named(implementation: &str) -> Option<Self> {
+        if implementation == PUSH_STATE {
+            return Some(Self::PushState);
+        }
         Some(match implementation.strip_prefix("tf.cloudify_tf.tasks.")? {
             "install" => Self::InstallEngine,
             "uninstall" => Self::UninstallEngine,
@@ -54,25 +61,32 @@ impl Task {
 
     /// Refuses an input that the task would not use.
     pub fn check_inputs(self, inputs: &Map) -> Result<()> {
-        Fields::of(inputs).allow_only(if self == Self::Reload { Reload::INPUTS } else { &[] })
+        Fields::of(inputs).allow_only(match self {
+            Self::Reload => Reload::INPUTS,
+            Self::PushState => &["state", "restore"],
+            _ => &[],
+        })
     }
 
     pub fn run(self, request: &Request, site: &Site, host: &dyn Host, published: &mut Map) -> Result<()> {
         self.check_inputs(&request.inputs)?;
-        let preparing = request.purpose == Purpose::Prepare;
-        match self {
-            Self::InstallEngine => engine::install(request, site, host, published),
-            // A download is shared with other deployments, and an existing binary is not kedge's.
-            Self::UninstallEngine => Ok(()),
-            Self::CheckSettings => Error::all(support::refused_settings(properties(request)?)),
-            Self::LinkEngine => Module::open(request, site, host, published)?.link_engine(),
-            Self::Apply | Self::Reload if preparing => {
-                Module::open(request, site, host, published)?.prepare()
+        let act = match (self, request.purpose) {
+            (Self::InstallEngine | Self::UninstallEngine | Self::CheckSettings, Purpose::Recover) => {
+                return Ok(());
             }
-            Self::Apply | Self::Reload => Module::open(request, site, host, published)?.apply(),
-            Self::Refresh => Module::open(request, site, host, published)?.refresh(),
-            Self::Destroy => Module::open(request, site, host, published)?.destroy(),
-        }
+            (Self::InstallEngine, _) => return engine::install(request, site, host, published),
+            // A download is shared with other deployments, and an existing binary is not kedge's.
+            (Self::UninstallEngine, _) => return Ok(()),
+            (Self::CheckSettings, _) => return Error::all(support::refused_settings(properties(request)?)),
+            (_, Purpose::Recover) => Module::after_crash,
+            (_, Purpose::Prepare) => Module::prepare,
+            (Self::LinkEngine, _) => Module::link_engine,
+            (Self::Apply | Self::Reload, _) => Module::apply,
+            (Self::Refresh, _) => Module::refresh,
+            (Self::Destroy, _) => Module::destroy,
+            (Self::PushState, _) => Module::push_state,
+        };
+        act(&mut Module::open(request, site, host, published)?)
     }
 }
 

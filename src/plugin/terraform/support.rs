@@ -1,7 +1,7 @@
 //! Tells, before anything runs, what a Terraform node asks for that kedge cannot do.
 
 use super::engine::EngineSpec;
-use super::module::check_settings;
+use super::module::{check_settings, output_secrets};
 use super::{ENGINE_TYPE, MODULE_TYPE};
 use crate::blueprint::{Node, Plan};
 use crate::model::{Error, Map, Result};
@@ -21,8 +21,6 @@ const REFUSED: &[(&[&str], &str)] = &[
         &["resource_config", "flags_override"],
         "set `TF_CLI_ARGS_apply` and its like in `environment_variables`",
     ),
-    (&["resource_config", "store_output_secrets"], "read the output with `get_attribute`"),
-    (&["resource_config", "obfuscate_sensitive"], "remove it: sensitive outputs are encrypted and masked"),
     (&["tflint_config", "enable"], "run tflint before kedge"),
     (&["tfsec_config", "enable"], "run tfsec before kedge"),
     (&["opa_config", "enable"], "run opa before kedge"),
@@ -41,6 +39,14 @@ pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
         errors.extend(refused_settings(properties));
     }
     errors
+}
+
+/// The keys of the secrets that the node's outputs go to.
+pub fn secrets_written(node: &Node) -> Vec<String> {
+    let secrets =
+        Fields::of(&node.properties).section("resource_config").and_then(|config| output_secrets(&config));
+    let secrets = secrets.ok().filter(|_| node.is_a(MODULE_TYPE)).unwrap_or_default();
+    secrets.values().filter_map(|key| key.as_str().map(str::to_owned)).collect()
 }
 
 pub fn refused_settings(properties: &Map) -> Vec<Error> {

@@ -10,6 +10,7 @@ use crate::plugin::Site;
 use crate::process;
 
 const OLDEST: [u32; 3] = [0, 13, 0];
+const FIRST_WITHOUT_WRAPPER: [u32; 3] = [1, 1, 0];
 const FIRST_WITH_JSON_OUTPUT: [u32; 3] = [0, 15, 3];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,20 +50,22 @@ impl Version {
             args: vec!["version".into()],
             folder: folder.path().to_owned(),
             environment: vec![("CHECKPOINT_DISABLE".into(), Some("1".into())), ("TF_CLI_ARGS".into(), None)],
-            stdout: folder.path().join("out"),
-            stderr: folder.path().join("err"),
+            files: process::Files(folder.path().join("version")),
         };
         process::run(&command, &mut Unwatched)
             .map_err(|error| error.help("is it built for this platform?"))?;
-        let said = fs::read_to_string(&command.stdout).unwrap_or_default();
+        let said = fs::read_to_string(command.files.stdout()).unwrap_or_default();
         let version = Self::parse(&said).ok_or_else(|| {
             Error::new(format!("{} is neither Terraform nor OpenTofu", program.display()))
-                .detail(format!("{said}{}", fs::read_to_string(&command.stderr).unwrap_or_default()).trim())
+                .detail(
+                    format!("{said}{}", fs::read_to_string(command.files.stderr()).unwrap_or_default())
+                        .trim(),
+                )
                 .help("check the engine node's `executable_path` and `installation_source`")
         })?;
         // Failing to remember costs only a second look.
         remember_in.parent().map(fs::create_dir_all);
-        fs::rename(&command.stdout, remember_in).ok();
+        fs::rename(command.files.stdout(), remember_in).ok();
         Ok(version)
     }
 
@@ -80,6 +83,11 @@ impl Version {
 
     pub fn has_json_output(&self) -> bool {
         self.number >= FIRST_WITH_JSON_OUTPUT
+    }
+
+    /// The process that kedge starts then only waits for the real one, and ignores an interrupt.
+    pub fn runs_behind_a_wrapper(&self) -> bool {
+        self.number < FIRST_WITHOUT_WRAPPER
     }
 
     pub fn to_value(&self) -> Value {
@@ -110,7 +118,7 @@ struct Unwatched;
 impl process::Watcher for Unwatched {
     fn line(&mut self, _: &str) {}
 
-    fn keep_going(&mut self) -> bool {
-        true
+    fn should_stop(&mut self) -> Option<process::Manner> {
+        None
     }
 }

@@ -1,14 +1,12 @@
 //! Install and reload: fetch the source, and apply it over the state.
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
-
 use super::Module;
-use super::record::{Applied, Staged};
-use super::settings::{Origin, Reload, Values};
+use super::overrides::Reload;
+use super::record::{Attempt, Staged};
+use super::settings::{Origin, Values};
 use super::snapshot::Snapshot;
-use crate::model::{Error, Level, Result, Value, without_password};
+use crate::model::{Error, ErrorKind, Level, Result, Value, without_password};
 use crate::plugin::fields::as_text;
-use crate::plugin::terraform::state::publish_drifts;
 use crate::plugin::terraform::{properties, support};
 
 impl Module<'_> {
@@ -16,86 +14,89 @@ impl Module<'_> {
     pub fn prepare(&mut self) -> Result<()> {
         let (reload, origin, _) = self.read_settings()?;
         let Some(origin) = origin.filter(|_| reload.origin_is_known) else { return Ok(()) };
-        let snapshot = self.fetch(&origin)?;
-        self.record.staged =
-            Some(Staged { execution_id: self.request.execution_id.clone(), origin, snapshot });
-        self.save()
+        self.staged_source(origin).and_then(|_| self.save())
     }
 
     pub fn apply(&mut self) -> Result<()> {
+        // On a resume: the engine finished this very apply after its kedge had died.
+        let finished_by = self.record.applied.as_ref().and_then(|applied| applied.finished_by.as_ref());
+        let ran =
+            if finished_by == Some(&self.request.task) { self.publish_clean() } else { self.run_apply() };
+        let published = self.publish().and_then(|_| self.publish_source());
+        ran.and(published).and_then(|()| self.store_output_secrets())
+    }
+
+    fn run_apply(&mut self) -> Result<()> {
+        if !self.record.untracked.is_empty() && !self.request.force {
+            return Err(self.untracked_error());
+        }
         let (reload, origin, values) = self.read_settings()?;
         let origin = origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?;
-        let staged = self.record.staged.take();
-        let snapshot = match staged
-            .filter(|staged| staged.execution_id == self.request.execution_id && staged.origin == origin)
+        let snapshot = self.staged_source(origin.clone())?;
+        // A resumed reload must not destroy what it has itself begun to create.
+        if reload.destroy_previous
+            && self.record.applied.is_some()
+            && self.record.emptied_by.as_ref() != Some(&self.request.task)
         {
-            Some(staged) => staged.snapshot,
-            None => self.fetch(&origin)?,
-        };
-        if reload.destroy_previous && self.record.applied.is_some() {
-            self.try_out(&snapshot, values.clone()).map_err(|error| error.help("nothing was destroyed"))?;
+            self.try_out(&snapshot, &values).map_err(|error| error.help("nothing was destroyed"))?;
             self.destroy_applied()?;
+            self.record.emptied_by = Some(self.request.task.clone());
+            self.save()?;
+            self.published.insert("is_drifted", true);
+        }
+        for untracked in std::mem::take(&mut self.record.untracked) {
+            self.host.log(Level::Warning, &format!("going on by force, though untracked: {untracked}"));
         }
 
-        // Noted first: if kedge dies during the apply, a destroy must still know what to undo.
-        let attempt = Applied {
-            snapshot: snapshot.clone(),
-            values: values.clone(),
-            outputs: Vec::new(),
-            finished_in: None,
+        let location = origin.location();
+        let attempt = Attempt {
+            task: self.request.task.clone(),
+            before: self.record.applied.clone(),
+            overrides: reload.overrides,
+            location: Value { secret: location.secret, ..without_password(&as_text(&location)).into() },
         };
-        let before = self.record.applied.clone();
-        self.workdir.forget_child_modules()?;
-        let ended = self.session_noting(Some(attempt), &snapshot, values, &mut |run| run.apply());
-
-        let succeeded = ended.result.is_ok();
-        match &mut self.record.applied {
-            Some(applied) if succeeded => {
-                applied.outputs = ended.outputs;
-                applied.finished_in = Some(self.request.execution_id.clone());
-                self.record.overrides = reload.overrides;
+        self.session(&snapshot, values, Some(attempt), &mut |run| run.apply()).result.map_err(|error| {
+            match reload.destroy_previous {
+                true => error.help("the previous resources have been destroyed: correct this and reload"),
+                false => error,
             }
-            // It changed nothing, so a source that cannot even be planned does not block a destroy.
-            applied if !ended.touched && (before.is_some() || self.keeper.resources() == 0) => {
-                *applied = before.clone()
-            }
-            _ => {}
-        }
-        if succeeded || before.is_none() {
-            let location = origin.location();
-            let shown = Value { secret: location.secret, ..without_password(&as_text(&location)).into() };
-            self.published.insert("last_source_location", shown);
-        }
-        let kept = self.save().and_then(|()| self.publish()).and_then(|_| self.publish_source());
-        ended.result.and(kept)?;
-        publish_drifts(None, &self.secrets, self.published).map(drop)
+        })
     }
 
     fn read_settings(&mut self) -> Result<(Reload, Option<Origin>, Values)> {
         let properties = properties(self.request)?;
         Error::all(support::refused_settings(properties))?;
-        let reload = Reload::read(&self.request.inputs, properties, &self.record.overrides)?;
-        let (origin, values) =
-            (Origin::read(properties, &reload.overrides)?, Values::read(properties, &reload.overrides)?);
+        let reload = Reload::read(self.request, &self.record.overrides, self.host)?;
+        let overrides = reload.overrides.evaluated(self.host)?;
+        self.conceal(&overrides.to_value());
+        let (origin, values) = (Origin::read(properties, &overrides)?, Values::read(properties, &overrides)?);
         self.conceal(&values.to_value());
         Ok((reload, origin, values))
     }
 
-    fn fetch(&self, origin: &Origin) -> Result<Snapshot> {
-        let snapshot = Snapshot::fetch(origin, &self.request.blueprint, self.site, self.host)?;
+    /// One execution fetches a source once, however often it is retried or resumed.
+    fn staged_source(&mut self, origin: Origin) -> Result<Snapshot> {
+        let execution_id = &self.request.task.execution_id;
+        if let Some(staged) = self
+            .record
+            .staged
+            .as_ref()
+            .filter(|staged| staged.execution_id == *execution_id && staged.origin == origin)
+        {
+            return Ok(staged.snapshot.clone());
+        }
+        let snapshot =
+            Snapshot::fetch(&origin, &self.request.blueprint, self.site, self.host).map_err(|error| {
+                match error.kind {
+                    ErrorKind::Cancelled => error,
+                    _ => error.kind(ErrorKind::Repeatable),
+                }
+            })?;
         if let Some(commit) = &snapshot.commit {
             self.host.log(Level::Info, &format!("The source is at commit {commit}"));
         }
+        self.record.staged =
+            Some(Staged { execution_id: execution_id.clone(), origin, snapshot: snapshot.clone() });
         Ok(snapshot)
-    }
-
-    fn publish_source(&mut self) -> Result<()> {
-        if let Some(Applied { snapshot, .. }) = &self.record.applied {
-            self.published
-                .insert("terraform_source", BASE64_STANDARD.encode(self.host.read_blob(&snapshot.archive)?));
-            self.published
-                .insert("source_commit", snapshot.commit.as_deref().map(Value::from).unwrap_or_default());
-        }
-        Ok(())
     }
 }

@@ -1,12 +1,18 @@
 //! The operations of a Module: apply, reload, refresh and destroy.
 
 mod apply;
+mod conclusion;
+mod overrides;
+mod publish;
+mod push;
 mod record;
+mod recovery;
 mod session;
 mod settings;
 mod snapshot;
 
-pub use settings::{Reload, Values, check_settings, mark_credentials};
+pub use overrides::Reload;
+pub use settings::{Values, check_settings, mark_credentials, output_secrets};
 pub use snapshot::{Snapshot, is_engine_file};
 
 use super::engine::EngineSpec;
@@ -46,6 +52,7 @@ impl<'a> Module<'a> {
         let given = vec![
             applied,
             record.overrides.to_value(),
+            record.former_secrets.clone().into(),
             request.properties.clone().into(),
             request.inputs.clone().into(),
         ];
@@ -79,15 +86,25 @@ impl<'a> Module<'a> {
     pub fn refresh(&mut self) -> Result<()> {
         let applied = self.record.applied.clone().ok_or_else(|| not_installed(self.request))?;
         // This is the `start` of an install: the apply has just filled the runtime properties.
-        if applied.finished_in.as_ref() == Some(&self.request.execution_id) {
+        if applied
+            .finished_by
+            .as_ref()
+            .is_some_and(|task| task.execution_id == self.request.task.execution_id)
+        {
             return Ok(());
         }
-        let current = self.current_values();
+        let current = self.current_values().inspect_err(|error| {
+            self.host
+                .log(Level::Warning, &format!("comparing with the values of the last apply, since {error}"));
+        });
+        current.iter().for_each(|current| self.conceal(&current.to_value()));
         let mut plan = None;
         let ran = self.as_applied(&applied, |run| {
             // With the applied values: a new region, say, would find nothing and empty the state.
             run.refresh().map_err(retryable)?;
-            run.values = run.values.clone().updated_by(current.clone()?);
+            if let Ok(current) = &current {
+                run.values = run.values.clone().updated_by(current.clone());
+            }
             plan = run.plan()?.map(|file| run.show(&file)).transpose()?;
             Ok(())
         });
@@ -98,28 +115,47 @@ impl<'a> Module<'a> {
         if !drifted.is_empty() {
             self.host.log(Level::Warning, &format!("drifted: {}", listing(drifted)));
         }
-        Ok(())
+        self.store_output_secrets()
     }
 
     pub fn destroy(&mut self) -> Result<()> {
-        self.destroy_applied()?;
-        self.record = Record { engine: self.record.engine.take(), ..Record::default() };
-        self.save()?;
-        self.workdir.delete()
+        let ran = self.destroy_applied();
+        if ran.is_ok() {
+            for untracked in &self.record.untracked {
+                self.host
+                    .log(Level::Warning, &format!("not destroyed, because it is untracked: {untracked}"));
+            }
+            self.record = std::mem::take(&mut self.record).after_destroy();
+            self.save()?;
+            self.publish_clean()?;
+            self.workdir.delete()?;
+        }
+        let published = self.publish().map(drop);
+        ran.and(published)
+    }
+
+    /// Only brings the runtime properties up to date: opening the Module has done the rest.
+    pub fn after_crash(&mut self) -> Result<()> {
+        self.publish().and_then(|_| self.publish_source())
     }
 
     fn destroy_applied(&mut self) -> Result<()> {
-        let applied = self.record.applied.clone();
-        let mut ran = applied.map_or(Ok(()), |applied| self.as_applied(&applied, |run| run.destroy()));
-        if ran.is_ok() && self.keeper.resources() > 0 {
-            ran = Err(Error::new(format!("the state still holds {}", counted(self.keeper.resources(), "resource")))
-                .help("check that nothing, such as `-target` in `TF_CLI_ARGS`, narrows the destroy, and run it again"));
+        let help = match self.record.applied.clone() {
+            Some(applied) => {
+                self.as_applied(&applied, |run| run.destroy())?;
+                "check that nothing, such as `-target` in `TF_CLI_ARGS`, narrows the destroy, and run it again"
+            }
+            None => "no source has been applied to this state: run `install` first",
+        };
+        match self.keeper.resources() {
+            0 => Ok(()),
+            left => {
+                Err(Error::new(format!("the state still holds {}", counted(left, "resource"))).help(help))
+            }
         }
-        if ran.is_ok() {
-            self.record.applied = None;
-        }
-        let kept = self.save().and_then(|()| self.publish());
-        ran.and(kept)?;
+    }
+
+    fn publish_clean(&mut self) -> Result<()> {
         publish_drifts(None, &self.secrets, self.published).map(drop)
     }
 
@@ -128,14 +164,17 @@ impl<'a> Module<'a> {
     fn as_applied(&mut self, applied: &Applied, mut work: impl FnMut(&mut Run) -> Result<()>) -> Result<()> {
         let values = Values { provider_upgrade: false, ..applied.values.clone() };
         let renewed = self.current_values().ok().and_then(|current| values.with_secrets_of(&current));
-        let first = self.session(&applied.snapshot, values, &mut work);
+        let first = self.session(&applied.snapshot, values, None, &mut work);
         match (first.result, renewed) {
-            (Err(error), Some(renewed)) if !first.touched && error.kind != ErrorKind::Cancelled => {
+            (Err(error), Some(renewed))
+                if !first.touched && matches!(error.kind, ErrorKind::Repeatable | ErrorKind::Transient) =>
+            {
+                self.conceal(&renewed.to_value());
                 self.host.log(
                     Level::Warning,
                     "failed with the secrets of the last apply; trying the current ones",
                 );
-                self.session(&applied.snapshot, renewed, &mut work).result
+                self.session(&applied.snapshot, renewed, None, &mut work).result
             }
             (result, _) => result,
         }
@@ -147,7 +186,7 @@ impl<'a> Module<'a> {
     }
 
     fn current_values(&self) -> Result<Values> {
-        Values::read(super::properties(self.request)?, &self.record.overrides)
+        Values::read(super::properties(self.request)?, &self.record.overrides.evaluated(self.host)?)
     }
 
     fn save(&self) -> Result<()> {
@@ -166,5 +205,5 @@ fn not_installed(request: &Request) -> Error {
 }
 
 fn retryable(error: Error) -> Error {
-    if error.kind == ErrorKind::Failed { error.kind(ErrorKind::Transient) } else { error }
+    if error.kind == ErrorKind::Repeatable { error.kind(ErrorKind::Transient) } else { error }
 }

@@ -3,11 +3,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::{Origin, Overrides, Values};
+use super::overrides::Overrides;
+use super::settings::{Origin, Values};
 use super::snapshot::Snapshot;
+use crate::model::{TaskId, Value};
 use crate::plugin::terraform::engine::EngineSpec;
 use crate::plugin::terraform::run::WrittenFiles;
-use crate::plugin::terraform::state::StatePlace;
+use crate::plugin::terraform::state::{StatePlace, Untracked};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +21,25 @@ pub struct Record {
     pub applied: Option<Applied>,
     pub place: StatePlace,
     pub written: Option<WrittenFiles>,
+    pub attempt: Option<Attempt>,
+    /// What a reload with no `source` fetches, as it may be shown.
+    pub last_location: Option<Value>,
+    /// The reload whose `destroy_previous` has been carried out.
+    pub emptied_by: Option<TaskId>,
+    pub untracked: Vec<Untracked>,
+    /// The user's backend failed to take the latest state, which only kedge has.
+    pub backend_is_behind: bool,
+    /// Of earlier applies. A state can go on holding a secret after it has been changed.
+    pub former_secrets: Vec<Value>,
+}
+
+/// An apply that is under way: what becomes true if it succeeds, and what to go back to if it does nothing.
+#[derive(Serialize, Deserialize)]
+pub struct Attempt {
+    pub task: TaskId,
+    pub before: Option<Applied>,
+    pub overrides: Overrides,
+    pub location: Value,
 }
 
 /// A source that was fetched ahead of its apply.
@@ -36,6 +57,19 @@ pub struct Applied {
     pub values: Values,
     /// The outputs that the module declares.
     pub outputs: Vec<String>,
-    /// The execution in which it succeeded.
-    pub finished_in: Option<String>,
+    /// Set once it has succeeded.
+    pub finished_by: Option<TaskId>,
+}
+
+impl Record {
+    /// What may still exist is not forgotten.
+    pub fn after_destroy(self) -> Self {
+        Self { engine: self.engine, untracked: self.untracked, ..Self::default() }
+    }
+}
+
+impl Applied {
+    pub fn begun(snapshot: &Snapshot, values: &Values) -> Self {
+        Self { snapshot: snapshot.clone(), values: values.clone(), outputs: Vec::new(), finished_by: None }
+    }
 }

@@ -1,132 +1,133 @@
 //! One visit to the working folder: build it, run the engine, and store what is in it on every way out.
 
-use super::record::Applied;
+use super::record::{Applied, Attempt};
 use super::{Module, Snapshot, Values, not_installed, save};
-use crate::model::{Error, Level, Result, Value};
+use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
 use crate::plugin::terraform::run::{self, Run, Workdir};
-use crate::plugin::terraform::state::{Keeper, StatePlace, publish_state};
+use crate::plugin::terraform::state::{Keeper, StatePlace};
 
 pub struct Ended {
     pub result: Result<()>,
     /// Whether the engine began to change resources.
     pub touched: bool,
-    pub outputs: Vec<String>,
 }
 
 type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
 
 impl Module<'_> {
-    /// Runs `work` after `init`.
-    pub(super) fn session(&mut self, snapshot: &Snapshot, values: Values, work: Work) -> Ended {
-        self.session_noting(None, snapshot, values, work)
-    }
-
-    /// As `session`, with `attempt` stored as the last apply once `init` has worked.
-    pub(super) fn session_noting(
+    /// Runs `work` after `init`. An `attempt` is stored as the last apply just before that: if kedge
+    /// dies, a destroy must still know what to undo.
+    pub(super) fn session(
         &mut self,
-        attempt: Option<Applied>,
         snapshot: &Snapshot,
         values: Values,
+        attempt: Option<Attempt>,
         work: Work,
     ) -> Ended {
         let engine = match self.engine() {
             Ok(engine) => engine,
-            Err(error) => return Ended { result: Err(error), touched: false, outputs: Vec::new() },
+            Err(error) => return Ended { result: Err(error), touched: false },
         };
         engine.publish(self.published);
-        let Self { host, workdir, keeper, record, .. } = self;
+        let Self { host, workdir, keeper, record, request, .. } = self;
         let place = record.place.clone();
-        let mut run = Run {
-            host: *host,
-            engine: &engine,
-            workdir,
-            snapshot,
-            values,
-            keeper,
-            place,
-            transcript: Default::default(),
-        };
-        let result = workdir.build(snapshot, record.written.as_ref(), *host).and_then(|()| {
+        let mut run =
+            Run { host: *host, engine: &engine, workdir, snapshot, values, keeper, place, exit_code: None };
+        let mut visit = |attempt: Option<Attempt>| {
+            workdir.build(snapshot, *host)?;
+            // An apply fetches child modules again, as it does the source.
+            record
+                .written
+                .iter()
+                .try_for_each(|written| written.restore(workdir, snapshot, attempt.is_none(), *host))?;
             run.init()?;
             record.place = run.place.clone();
-            record.applied = attempt.or(record.applied.take());
+            if record.backend_is_behind {
+                catch_up(&mut run, request.force)?;
+                record.backend_is_behind = false;
+            }
+            std::fs::remove_file(workdir.kept_errored_state()).ok();
+            if attempt.is_some() {
+                record.applied = Some(Applied::begun(snapshot, &run.values));
+                record.attempt = attempt;
+            }
             save(record, *host)?;
             work(&mut run)
-        });
-        let transcript = run.transcript;
-        let put_away = self.put_away(Some(snapshot), transcript.touched || result.is_ok());
-        Ended {
-            result: Error::all(result.err().into_iter().chain(put_away.err())),
-            touched: transcript.touched,
-            outputs: transcript.outputs,
+        };
+        let result = visit(attempt);
+        let exit_code = run.exit_code;
+        match self.conclude(exit_code) {
+            Ok(conclusion) => Ended { result: conclusion.added_to(result), touched: conclusion.touched },
+            Err(error) => Ended {
+                result: Error::all(result.err().into_iter().chain([error])).map_err(not_retried),
+                touched: true,
+            },
         }
     }
 
-    /// Plans `snapshot` from nothing, in a folder of its own, to learn whether it could be applied.
-    pub(super) fn try_out(&self, snapshot: &Snapshot, values: Values) -> Result<()> {
+    /// Learns, in a folder of its own, whether `snapshot` could be applied from nothing.
+    pub(super) fn try_out(&self, snapshot: &Snapshot, values: &Values) -> Result<()> {
         let folder = self.site.fetcher.temp_dir()?;
         let workdir = Workdir::new(folder.path().to_owned());
-        workdir.build(snapshot, self.record.written.as_ref(), self.host)?;
+        workdir.build(snapshot, self.host)?;
+        self.record
+            .written
+            .iter()
+            .try_for_each(|written| written.restore(&workdir, snapshot, false, self.host))?;
         let mut run = Run {
             host: self.host,
             engine: &self.engine()?,
             workdir: &workdir,
             snapshot,
-            values: Values { log_stdout: false, ..values.with_local_backend() },
+            values: Values { log_stdout: false, ..values.clone() },
             keeper: &mut Keeper::discarding(),
             place: StatePlace::default(),
-            transcript: Default::default(),
+            exit_code: None,
         };
+        run.init_without_state()?;
+        run.values = run.values.clone().with_local_backend();
         run.init()?;
         run.plan().map(drop)
     }
 
-    /// Takes over what a run left behind when its kedge died.
-    pub(super) fn recover(&mut self) -> Result<()> {
-        if !self.workdir.run().exists() {
-            return Ok(());
-        }
-        if run::engine_is_alive(&self.workdir) {
-            return Err(Error::new("the engine of an earlier run is still working on this module")
-                .help("let it finish, then run this again: its state will be picked up"));
-        }
-        self.host.log(Level::Warning, "an earlier run was cut short; keeping the state that it left");
-        self.put_away(None, true)?;
-        self.publish().map(drop)
-    }
-
-    /// The folder is removed only when all in it is stored. Otherwise the next operation tries again.
-    fn put_away(&mut self, snapshot: Option<&Snapshot>, keep_files: bool) -> Result<()> {
-        let manifest = self.workdir.manifest();
-        if let Some(manifest) = &manifest {
-            let mut store = || {
-                run::collect_state(&self.workdir, &manifest.snapshot, &manifest.place, &mut self.keeper)?;
-                if keep_files {
-                    self.record.written = Some(self.workdir.capture(manifest, self.host)?);
-                }
-                save(&self.record, self.host)
-            };
-            store().map_err(|error| {
-                error.help(format!(
-                    "the state is safe in {}; the next run stores it",
-                    self.workdir.run().display()
-                ))
-            })?;
-        }
-        self.workdir.clear(snapshot.or(manifest.as_ref().map(|manifest| &manifest.snapshot)))
-    }
-
-    /// Fills the runtime properties from the stored state, and returns what is sensitive in it.
-    pub(super) fn publish(&mut self) -> Result<Value> {
-        let declared = self.record.applied.as_ref().map_or(&[][..], |applied| &applied.outputs);
-        let sensitive = publish_state(self.keeper.content(), declared, &self.secrets, self.published)?;
-        self.host.conceal(&sensitive);
-        Ok(sensitive)
-    }
-
-    fn engine(&self) -> Result<Engine> {
+    pub(super) fn engine(&self) -> Result<Engine> {
         let spec = self.record.engine.as_ref().ok_or_else(|| not_installed(self.request))?;
         Engine::obtain(spec, self.site, self.host)
     }
+}
+
+/// Gives the backend the state that it failed to take, before the engine can act on its old one.
+fn catch_up(run: &mut Run, force: bool) -> Result<()> {
+    let state = run.keeper.starting_state();
+    let pushed = match run.place.clone() {
+        StatePlace::Remote(_) => run.push(&state, false),
+        place => place
+            .file(&run.workdir.module(run.snapshot))
+            .map_or(Ok(()), |file| run::write_file(&file, &state)),
+    };
+    match pushed {
+        Ok(()) => run.host.log(Level::Info, "The backend now has the state that it failed to take before"),
+        Err(error) if !error.to_string().contains("cannot import state") => {
+            return Err(error.help(
+                "the backend lacks the latest state, which kedge has; repair the backend and run this again",
+            ));
+        }
+        Err(_) if force => run
+            .host
+            .log(Level::Warning, "going on with the backend's state; kedge's stays in `kedge state list`"),
+        Err(error) => {
+            return Err(not_retried(error)
+                .help("the backend failed to take a state, and has been given another since")
+                .help(
+                    "add `--force` to go on with the backend's; `kedge state restore` brings kedge's back",
+                ));
+        }
+    }
+    Ok(())
+}
+
+/// Never to be retried, whatever the operation's settings.
+pub(super) fn not_retried(error: Error) -> Error {
+    if error.kind == ErrorKind::Cancelled { error } else { error.kind(ErrorKind::Failed) }
 }

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::model::{Data, Error, Map, Result, Reveal, Value};
+use super::overrides::Overrides;
+use crate::model::{Data, Error, Map, Result, Reveal, Value, check_id};
 use crate::plugin::fields::{Fields, as_text};
-use crate::source::{self, Spec};
+use crate::source::Spec;
 
 const RESOURCE_CONFIG: &[&str] = &[
     "source",
@@ -38,23 +39,9 @@ pub struct Values {
     pub backend_options: Map,
     pub provider_upgrade: bool,
     pub log_stdout: bool,
-}
-
-/// What reloads have laid over the node's properties.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Overrides {
-    source: Option<Map>,
-    source_path: Option<String>,
-    variables: Map,
-    environment: Map,
-}
-
-/// The inputs of `terraform.reload`. An apply is a reload with none.
-pub struct Reload {
-    pub overrides: Overrides,
-    pub destroy_previous: bool,
-    /// False while preparing, if the source depends on another node.
-    pub origin_is_known: bool,
+    /// An output's name, and the key of the secret that gets its value.
+    pub output_secrets: Map,
+    pub obfuscate_sensitive: bool,
 }
 
 /// Checks the shapes of all settings that are known.
@@ -65,13 +52,15 @@ pub fn check_settings(properties: &Map) -> Result<()> {
     )
 }
 
-/// Marks the password of every source specification in `value`, where it was written in clear.
+/// Marks each source's password and each backend's credentials in `value`, where they were written in clear.
 pub fn mark_credentials(value: &mut Value) {
-    if value.get("location").is_some()
-        && let Some(password) = value.get_mut("password").filter(|password| password.as_map().is_none())
-    {
-        password.secret = !password.is_null();
+    let mark =
+        |credential: &mut Value| credential.secret |= credential.as_map().is_none() && !credential.is_null();
+    if value.get("location").is_some() {
+        value.get_mut("password").into_iter().for_each(mark);
     }
+    let credentials = value.get_mut("backend").and_then(|backend| backend.get_mut("credentials"));
+    credentials.into_iter().flat_map(Value::children_mut).for_each(mark);
     value.children_mut().for_each(mark_credentials);
 }
 
@@ -83,7 +72,8 @@ impl Origin {
         config.allow_only(RESOURCE_CONFIG)?;
         let known = |name| properties.value("resource_config").is_some() && config.is_known(name);
         let source = match &overrides.source {
-            Some(source) => source.clone(),
+            Some(source) if source.values().all(Value::is_known) => source.clone(),
+            Some(_) => return Ok(None),
             None if known("source") => checked_source(&config)?,
             None => return Ok(None),
         };
@@ -111,7 +101,7 @@ impl Origin {
     }
 }
 
-fn checked_source(holder: &Fields) -> Result<Map> {
+pub fn checked_source(holder: &Fields) -> Result<Map> {
     let source = holder.section("source")?;
     source.allow_only(&["location", "username", "password", "ref", "sha256"])?;
     if source.text("location")?.is_none() {
@@ -146,6 +136,8 @@ impl Values {
             backend_name,
             backend_options: backend.map("options")?,
             provider_upgrade: properties.flag("provider_upgrade")?,
+            output_secrets: output_secrets(&config)?,
+            obfuscate_sensitive: config.flag("obfuscate_sensitive")?,
             log_stdout: config.value("log_stdout").is_none() || config.flag("log_stdout")?,
         })
     }
@@ -195,7 +187,7 @@ impl Values {
     }
 }
 
-fn checked_environment(holder: &Fields, name: &str) -> Result<Map> {
+pub fn checked_environment(holder: &Fields, name: &str) -> Result<Map> {
     let (variables, fields) = (holder.map(name)?, holder.section(name)?);
     for (name, value) in variables.iter().map(|(key, value)| (key.text.as_str(), value)) {
         if name.is_empty() || name.contains(['=', '\0']) || as_text(value).contains('\0') {
@@ -212,54 +204,17 @@ fn checked_environment(holder: &Fields, name: &str) -> Result<Map> {
     Ok(variables)
 }
 
+pub fn output_secrets(resource_config: &Fields) -> Result<Map> {
+    let secrets = resource_config.map("store_output_secrets")?;
+    let check = |key: &Value| {
+        check_id("secret", &as_text(key)).err().map(|error| error.at(key.span.as_ref(), "named here"))
+    };
+    Error::all(secrets.values().filter(|key| key.as_str().is_some()).filter_map(check)).map(|()| secrets)
+}
+
 fn escape_templates(value: &mut Value) {
     if let Data::Text(text) = &mut value.data {
         *text = text.replace("${", "$${").replace("%{", "%%{");
     }
     value.children_mut().for_each(escape_templates);
-}
-
-impl Overrides {
-    /// Everything that may hold a secret.
-    pub fn to_value(&self) -> Value {
-        let maps = [&self.variables, &self.environment].into_iter().chain(&self.source);
-        Data::List(maps.map(|map| map.clone().into()).collect()).into()
-    }
-}
-
-impl Reload {
-    /// `force` is Cloudify's way past a stored plan. kedge compares with none, so it changes nothing.
-    pub const INPUTS: &[&str] =
-        &["source", "source_path", "variables", "environment_variables", "destroy_previous", "force"];
-
-    /// Lays `inputs` over what earlier reloads set.
-    pub fn read(inputs: &Map, properties: &Map, earlier: &Overrides) -> Result<Self> {
-        let inputs = Fields::of(inputs);
-        let mut overrides = earlier.clone();
-        if inputs.is_known("source") && inputs.is_set("source") {
-            overrides.source =
-                Some(match inputs.value("source").filter(|source| source.as_str().is_some()) {
-                    Some(location) => source_at(location, Origin::read(properties, earlier)?),
-                    None => checked_source(&inputs)?,
-                });
-        }
-        overrides.source_path = inputs.text("source_path")?.or(overrides.source_path);
-        overrides.variables.extend(inputs.map("variables")?);
-        overrides.environment.extend(checked_environment(&inputs, "environment_variables")?);
-        Ok(Self {
-            overrides,
-            destroy_previous: inputs.flag("destroy_previous")?,
-            origin_is_known: inputs.is_known("source") && inputs.is_known("source_path"),
-        })
-    }
-}
-
-/// A bare location keeps the current login, but only for the same server.
-fn source_at(location: &Value, current: Option<Origin>) -> Map {
-    let same_server = |origin: &Origin| source::same_origin(&as_text(&origin.location()), &as_text(location));
-    let login = current.filter(same_server).into_iter().flat_map(|origin| origin.source);
-    let mut source: Map =
-        login.filter(|(key, _)| ["username", "password"].contains(&key.text.as_str())).collect();
-    source.insert("location", location.clone());
-    source
 }

@@ -28,6 +28,10 @@ pub enum Command<'a> {
         plan: &'a Path,
     },
     PullState,
+    PushState {
+        file: &'a Path,
+        force: bool,
+    },
 }
 
 /// What a command writes to standard output.
@@ -48,13 +52,17 @@ impl Command<'_> {
             Self::Refresh { .. } => "refresh",
             Self::Plan { .. } => "plan",
             Self::ShowPlan { .. } => "show",
-            Self::PullState => "state",
+            Self::PullState | Self::PushState { .. } => "state",
         }
+    }
+
+    pub fn changes_state(self) -> bool {
+        matches!(self, Self::Apply { .. } | Self::Destroy { .. } | Self::Refresh { .. })
     }
 
     pub fn output(self, engine_has_json: bool) -> Output {
         match self {
-            Self::ShowPlan { .. } | Self::PullState => Output::Document,
+            Self::ShowPlan { .. } | Self::PullState | Self::PushState { .. } => Output::Document,
             Self::Init { .. } => Output::Text,
             _ if engine_has_json => Output::Events,
             _ => Output::Text,
@@ -70,6 +78,8 @@ impl Command<'_> {
             Self::Plan { .. } => &["-no-color", "-input=false", "-refresh=false", "-detailed-exitcode"],
             Self::ShowPlan { .. } => &["-no-color", "-json"],
             Self::PullState => &["pull"],
+            Self::PushState { force: true, .. } => &["push", "-no-color", "-force"],
+            Self::PushState { .. } => &["push", "-no-color"],
         };
         args.extend(flags.iter().map(OsString::from));
         if self.output(engine_has_json) == Output::Events {
@@ -83,7 +93,7 @@ impl Command<'_> {
                 args.push(flag("-var-file=", var_file));
             }
             Self::Plan { var_file, out } => args.extend([flag("-var-file=", var_file), flag("-out=", out)]),
-            Self::ShowPlan { plan } => args.push(plan.into()),
+            Self::ShowPlan { plan: file } | Self::PushState { file, .. } => args.push(file.into()),
             Self::PullState => {}
         }
         args

@@ -1,69 +1,72 @@
-//! Watches a running engine: its output, its state file, and whether it should stop.
+//! Watches a running engine: its output, its state file, the disk, and whether it should stop.
 
 use std::path::PathBuf;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use super::Run;
-use super::command::Output;
-use crate::model::Level;
-use crate::process;
+use super::progress;
+use super::reserve::Reserve;
+use crate::model::{Host, Level};
+use crate::plugin::terraform::state::Keeper;
+use crate::process::{Manner, Watcher};
 
 /// Copying a large state may take a fifth of the time, and no more.
 const REST_PER_COPY: u32 = 4;
+const PROVIDER_NAMES: &str = "terraform-provider";
+/// For a stop that the disk forces, and that nobody can hurry.
+const PATIENCE_WHEN_FULL: Duration = Duration::from_secs(60);
 
-pub struct Watch<'run, 'a, 'host> {
-    run: &'run mut Run<'a, 'host>,
-    output: Output,
-    stoppable: bool,
-    state_file: Option<PathBuf>,
+pub struct Watch<'a, 'host> {
+    pub host: &'a dyn Host,
+    /// Whether the output is progress, rather than a document with secrets in it.
+    pub is_logged: bool,
+    pub log_stdout: bool,
+    /// None for a command that must not be stopped. Otherwise, whether its whole group needs the interrupt.
+    pub stoppable: Option<bool>,
+    pub state: Option<StateWatch<'a, 'host>>,
+    pub reserve: Option<&'a mut Reserve>,
+}
+
+pub struct StateWatch<'a, 'host> {
+    keeper: &'a mut Keeper<'host>,
+    file: PathBuf,
     last_seen: Option<(SystemTime, u64)>,
     next_copy: Instant,
 }
 
-impl<'run, 'a, 'host> Watch<'run, 'a, 'host> {
-    pub fn new(
-        run: &'run mut Run<'a, 'host>,
-        output: Output,
-        stoppable: bool,
-        state_file: Option<PathBuf>,
-    ) -> Self {
-        let last_seen = stamp(state_file.as_ref());
-        Self { run, output, stoppable, state_file, last_seen, next_copy: Instant::now() }
+impl<'a, 'host> StateWatch<'a, 'host> {
+    pub fn new(keeper: &'a mut Keeper<'host>, file: PathBuf) -> Self {
+        Self { keeper, file, last_seen: None, next_copy: Instant::now() }
     }
 
     /// Terraform empties the file before each write, so a kill can leave nothing but these copies.
-    fn copy_state_if_changed(&mut self) {
-        let (started, seen) = (Instant::now(), stamp(self.state_file.as_ref()));
-        let Some(file) =
-            self.state_file.as_ref().filter(|_| seen != self.last_seen && started >= self.next_copy)
-        else {
+    fn copy_if_changed(&mut self) {
+        let started = Instant::now();
+        let seen = self.file.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len())));
+        if seen == self.last_seen || started < self.next_copy {
             return;
-        };
+        }
         // A copy that fails is no reason to disturb the engine. The one after the run is reported.
-        if self.run.keeper.offer_file(file).is_ok() {
+        if self.keeper.offer_interim(&self.file).is_ok() {
             self.last_seen = seen;
         }
         self.next_copy = Instant::now() + started.elapsed() * REST_PER_COPY;
     }
 }
 
-impl process::Watcher for Watch<'_, '_, '_> {
+impl Watcher for Watch<'_, '_> {
     fn line(&mut self, line: &str) {
-        let Run { host, values, transcript, .. } = self.run;
-        transcript.read(line, self.output, &|level, text| {
-            if values.log_stdout || level == Level::Warning {
-                host.log(level, text);
-            }
-        });
+        if self.is_logged
+            && let Some((level, text)) = progress::worth_logging(line)
+            && (self.log_stdout || level == Level::Warning)
+        {
+            self.host.log(level, &text);
+        }
     }
 
-    fn keep_going(&mut self) -> bool {
-        self.copy_state_if_changed();
-        !(self.stoppable && self.run.host.stop_requested())
+    fn should_stop(&mut self) -> Option<Manner> {
+        let disk_is_full = self.reserve.as_mut().is_some_and(|reserve| reserve.check());
+        self.state.iter_mut().for_each(StateWatch::copy_if_changed);
+        let patience = self.host.stop_requested().or(disk_is_full.then_some(PATIENCE_WHEN_FULL))?;
+        Some(Manner { patience, helpers: PROVIDER_NAMES, interrupt_group: self.stoppable? })
     }
-}
-
-fn stamp(file: Option<&PathBuf>) -> Option<(SystemTime, u64)> {
-    let file = file?.metadata().ok()?;
-    Some((file.modified().ok()?, file.len()))
 }

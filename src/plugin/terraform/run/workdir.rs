@@ -2,40 +2,36 @@
 //!
 //! Its path never changes, because modules put it into their state. `run/` is built for each operation
 //! and removed once everything in it is stored, so finding one means that a run was cut short.
-//! Between runs only `.terraform` stays, as a cache of providers and child modules.
+//! Between runs only the installed providers stay.
 
-use std::collections::HashMap;
+use std::fs;
 use std::io::{self, Cursor};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::{fs, iter};
 
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
 use crate::model::{BlobId, Context, Host, Result};
-use crate::plugin::terraform::engine::IMPLIED_MIRROR;
-use crate::plugin::terraform::module::{Snapshot, is_engine_file};
+use crate::plugin::terraform::module::Snapshot;
 use crate::plugin::terraform::state::StatePlace;
+use crate::process::Files;
 use crate::source::archive;
 
 pub const VAR_FILE: &str = "kedge.tfvars.json";
 pub const OVERRIDE_FILE: &str = "zz_kedge_override.tf.json";
+pub const CHILD_MODULES: &str = ".terraform/modules";
+/// What the engine writes when it cannot write the state where it belongs.
+pub const ERRORED_STATE: &str = "errored.tfstate";
+const PROVIDERS: &str = ".terraform/providers";
 const MANIFEST: &str = "manifest.json";
-
-/// The lock file, and what the module itself wrote into its tree. Gone, these would show as drift.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct WrittenFiles {
-    archive: BlobId,
-    /// The source that they were written into.
-    snapshot: Snapshot,
-}
 
 /// All that is needed to pick up a run whose kedge has died.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub snapshot: Snapshot,
     pub place: StatePlace,
+    /// The stored state from before the run.
+    pub started_from: Option<BlobId>,
 }
 
 pub struct Workdir {
@@ -51,17 +47,32 @@ impl Workdir {
         self.folder.join("run")
     }
 
+    /// All that a module writes under here is kept. It begins above the source, for those that write to `../`.
+    pub fn tree(&self) -> PathBuf {
+        self.run().join("tree")
+    }
+
+    pub fn source(&self) -> PathBuf {
+        self.tree().join("of/source")
+    }
+
     /// Where the engine runs.
     pub fn module(&self, snapshot: &Snapshot) -> PathBuf {
-        self.tree().join(&snapshot.module).components().collect()
+        self.source().join(&snapshot.module).components().collect()
     }
 
-    fn tree(&self) -> PathBuf {
-        self.run().join("source")
+    /// Of the command that changes the state. No other command overwrites its output.
+    pub fn changing_command(&self) -> Files {
+        Files(self.run().join("change"))
     }
 
-    fn cache(&self) -> PathBuf {
-        self.folder.join("cache")
+    pub fn other_command(&self) -> Files {
+        Files(self.run().join("command"))
+    }
+
+    /// Where an `errored.tfstate` stays until its state is back where it belongs.
+    pub fn kept_errored_state(&self) -> PathBuf {
+        self.folder.join(ERRORED_STATE)
     }
 
     /// Writes a file of kedge's own, outside the module's tree.
@@ -79,73 +90,26 @@ impl Workdir {
         serde_json::from_slice(&fs::read(self.run().join(MANIFEST)).ok()?).ok()
     }
 
-    pub fn build(&self, snapshot: &Snapshot, written: Option<&WrittenFiles>, host: &dyn Host) -> Result<()> {
-        let mut folders = fs::DirBuilder::new();
-        folders.recursive(true).mode(0o700).create(self.run()).context(|| self.cannot("create"))?;
-        archive::unpack(Cursor::new(host.read_blob(&snapshot.archive)?), &self.tree())?;
-        match written {
-            Some(written) if written.snapshot.has_same_files(snapshot) => {
-                archive::unpack(Cursor::new(host.read_blob(&written.archive)?), &self.tree())?;
-            }
-            Some(written) => {
-                let aside = self.run().join("written");
-                archive::unpack(Cursor::new(host.read_blob(&written.archive)?), &aside)?;
-                let moves =
-                    [(aside.join(&written.snapshot.module), self.module(snapshot)), (aside, self.tree())];
-                moves
-                    .iter()
-                    .try_for_each(|(from, to)| fill_gaps(from, to))
-                    .context(|| self.cannot("restore"))?;
-            }
-            None => {}
-        }
-        fs::rename(self.cache(), self.module(snapshot).join(".terraform")).ok();
+    pub fn build(&self, snapshot: &Snapshot, host: &dyn Host) -> Result<()> {
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(self.run())
+            .context(|| self.cannot("create"))?;
+        archive::unpack(Cursor::new(host.read_blob(&snapshot.archive)?), &self.source())?;
+        let module = self.module(snapshot);
+        fs::create_dir(module.join(".terraform")).context(|| self.cannot("create"))?;
+        fs::rename(self.folder.join("providers"), module.join(PROVIDERS)).ok();
         Ok(())
     }
 
-    /// So that the next `init` fetches child modules again.
-    pub fn forget_child_modules(&self) -> Result<()> {
-        remove(&self.cache().join("modules")).context(|| self.cannot("clean"))
-    }
-
-    /// Stores every file of the tree that is not as the source has it.
-    pub fn capture(&self, manifest: &Manifest, host: &dyn Host) -> Result<WrittenFiles> {
-        let Manifest { snapshot, place } = manifest;
-        let shipped =
-            checksums(&host.read_blob(&snapshot.archive)?).context(|| "cannot read the stored source")?;
-        let (tree, module) = (self.tree(), self.module(snapshot));
-        let state = place.file(&module);
-        let backup = state.iter().map(|state| state.with_added_extension("backup"));
-        let ours: Vec<PathBuf> =
-            (iter::once(OVERRIDE_FILE).chain([IMPLIED_MIRROR]).map(|name| module.join(name)))
-                .chain(backup)
-                .chain(state.clone())
-                .collect();
-        let keep = |relative: &Path| {
-            let path = tree.join(relative);
-            let unchanged = |shipped: &u32| {
-                path.is_symlink() || fs::read(&path).is_ok_and(|content| checksum(&content) == *shipped)
-            };
-            !is_engine_file(relative)
-                && !ours.contains(&path)
-                && !shipped.get(relative).is_some_and(unchanged)
-        };
-        let archive = host.write_blob(&archive::pack(&tree, &keep)?)?;
-        Ok(WrittenFiles { archive, snapshot: snapshot.clone() })
-    }
-
-    /// Removes `run/`, and with it every secret that was written in clear.
-    pub fn clear(&self, snapshot: Option<&Snapshot>) -> Result<()> {
-        let clear = || {
-            remove(&self.run().join(MANIFEST))?;
-            if let Some(cache) = snapshot.map(|snapshot| self.module(snapshot).join(".terraform")) {
-                // This one holds the backend's settings, credentials included.
-                remove(&cache.join("terraform.tfstate"))?;
-                fs::rename(cache, self.cache()).ok();
-            }
-            remove(&self.run())
-        };
-        clear().context(|| self.cannot("clean"))
+    /// Removes `run/`, and with it every secret that was written in clear. Providers are worth keeping
+    /// only from an `init` that is known to have ended.
+    pub fn clear(&self, initialised: Option<&Snapshot>) -> Result<()> {
+        if let Some(snapshot) = initialised {
+            fs::rename(self.module(snapshot).join(PROVIDERS), self.folder.join("providers")).ok();
+        }
+        remove(&self.run().join(MANIFEST)).and_then(|()| remove(&self.run())).context(|| self.cannot("clean"))
     }
 
     pub fn delete(&self) -> Result<()> {
@@ -160,41 +124,6 @@ impl Workdir {
 pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content));
     written.context(|| format!("cannot write {}", path.display()))
-}
-
-/// Moves files over, except where the new source has its own.
-fn fill_gaps(from: &Path, to: &Path) -> io::Result<()> {
-    let files: Vec<_> =
-        WalkDir::new(from).into_iter().flatten().filter(|entry| !entry.file_type().is_dir()).collect();
-    for file in files {
-        let target = to.join(file.path().strip_prefix(from).map_err(io::Error::other)?);
-        if target.symlink_metadata().is_err()
-            && target.parent().is_none_or(|folder| fs::create_dir_all(folder).is_ok())
-        {
-            fs::rename(file.path(), target)?;
-        } else {
-            fs::remove_file(file.path())?;
-        }
-    }
-    Ok(())
-}
-
-fn checksums(zip: &[u8]) -> zip::result::ZipResult<HashMap<PathBuf, u32>> {
-    let mut zip = zip::ZipArchive::new(Cursor::new(zip))?;
-    let mut checksums = HashMap::new();
-    for index in 0..zip.len() {
-        let entry = zip.by_index_raw(index)?;
-        if !entry.is_dir() {
-            checksums.extend(entry.enclosed_name().map(|name| (name, entry.crc32())));
-        }
-    }
-    Ok(checksums)
-}
-
-fn checksum(content: &[u8]) -> u32 {
-    let mut crc = flate2::Crc::new();
-    crc.update(content);
-    crc.sum()
 }
 
 fn remove(path: &Path) -> io::Result<()> {

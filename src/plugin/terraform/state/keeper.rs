@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::model::{Checkpoint, Host, Request, Result, StateVersion};
+use crate::model::{BlobId, Checkpoint, Host, Request, Result, StateVersion};
 
 pub struct Keeper<'a> {
     host: Option<&'a dyn Host>,
@@ -75,29 +75,58 @@ impl<'a> Keeper<'a> {
         })
     }
 
-    /// Stores the file if it carries on from the stored state.
-    pub fn offer_file(&mut self, path: &Path) -> Result<()> {
-        let Some(state) = fs::read(path).ok().and_then(State::parse) else { return Ok(()) };
-        let follows = self.stored.as_ref().is_none_or(|stored| {
-            state.summary.lineage == stored.summary.lineage && state.summary.serial >= stored.summary.serial
-        });
-        if follows { self.store(state) } else { Ok(()) }
+    pub fn blob(&self) -> Option<BlobId> {
+        self.content().map(BlobId::of)
+    }
+
+    pub fn lineage_and_serial(&self) -> Option<(&str, u64)> {
+        self.stored.as_ref().map(|state| (state.summary.lineage.as_str(), state.summary.serial))
+    }
+
+    pub fn can_read(&self, content: &[u8]) -> bool {
+        serde_json::from_slice::<Summary>(content).is_ok()
+    }
+
+    /// Whether `file` is missing, or is what a kill leaves of the stored state's successor.
+    pub fn can_stand_in_for(&self, file: &Path) -> bool {
+        let content = fs::read(file).unwrap_or_default();
+        let is_cut_short =
+            || serde_json::from_slice::<IgnoredAny>(&content).is_err_and(|error| error.is_eof());
+        content.is_empty() || (self.stored.is_some() && is_cut_short())
+    }
+
+    /// Stores `content` if it carries on from the stored state.
+    pub fn offer(&mut self, content: Vec<u8>) -> Result<()> {
+        self.successor(content).map_or(Ok(()), |state| self.store(state, false))
+    }
+
+    /// As `offer`, for a file that the engine is still at work on.
+    pub fn offer_interim(&mut self, path: &Path) -> Result<()> {
+        self.successor(fs::read(path).unwrap_or_default()).map_or(Ok(()), |state| self.store(state, true))
+    }
+
+    fn successor(&self, content: Vec<u8>) -> Option<State> {
+        State::parse(content).filter(|State { summary, .. }| {
+            self.lineage_and_serial()
+                .is_none_or(|(lineage, serial)| summary.lineage == lineage && summary.serial >= serial)
+        })
     }
 
     /// Stores a copy of what the user's own backend holds. That is the truth, whatever came before.
     pub fn copy(&mut self, content: Vec<u8>) -> Result<()> {
         State::parse(content)
             .filter(|state| !state.summary.lineage.is_empty())
-            .map_or(Ok(()), |state| self.store(state))
+            .map_or(Ok(()), |state| self.store(state, false))
     }
 
-    fn store(&mut self, state: State) -> Result<()> {
+    fn store(&mut self, state: State, interim: bool) -> Result<()> {
         if let Some(host) = self.host.filter(|_| self.content() != Some(&state.content)) {
             host.checkpoint(Checkpoint::State(StateVersion {
                 content: &state.content,
                 lineage: &state.summary.lineage,
                 serial: state.summary.serial,
                 resources: state.resources(),
+                interim,
             }))?;
             self.stored = Some(state);
         }

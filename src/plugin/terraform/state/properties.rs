@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::model::{Context, Data, Map, Result, Secrets, Value, from_deep_json};
+use super::inventory::{address, address_in_state};
+use crate::model::{Context, Data, Map, Result, Reveal, Secrets, Value, from_deep_json};
 
 /// Older engines mark nothing that a provider calls sensitive, so these endings count as marks.
 const SENSITIVE_ENDINGS: &[&str] =
@@ -50,16 +51,17 @@ pub fn publish_state(
         outputs.into_iter().map(|(name, output)| (name, output_entry(output, given))).collect();
     let mut resources = Value::from(by_name(resources.into_iter().map(resource_entry).collect()));
 
-    let mut sensitive = Vec::new();
-    outputs.values().chain([&resources]).for_each(|value| collect_secrets(value, &mut sensitive));
-    let sensitive = Value::from(sensitive);
+    let sensitive =
+        Value::from(outputs.values().chain([&resources]).flat_map(Value::secret_parts).collect::<Vec<_>>());
     // The marks are incomplete: a resource may repeat a sensitive argument in an unmarked attribute.
     let mut secrets = given.clone();
     secrets.learn(&sensitive);
     for instance in
         resources.children_mut().filter_map(|entry| entry.get_mut("instances")).flat_map(Value::children_mut)
     {
-        instance.get_mut("attributes").into_iter().for_each(|attributes| secrets.mark(attributes));
+        for part in ["attributes", "index_key"] {
+            instance.get_mut(part).into_iter().for_each(|part| secrets.mark(part));
+        }
     }
 
     published.insert("state", resources.clone());
@@ -81,6 +83,49 @@ pub fn publish_drifts(plan: Option<&[u8]>, secrets: &Secrets, published: &mut Ma
     published.insert("is_drifted", !drifts.is_empty());
     published.insert("drifts", drifts);
     Ok(addresses)
+}
+
+/// Sets `drifts` and `is_drifted` after an apply, from the name and actions of each change that it left undone.
+pub fn publish_unfinished<'a>(
+    changes: impl Iterator<Item = (&'a String, &'a (String, Vec<String>))>,
+    secrets: &Secrets,
+    published: &mut Map,
+) {
+    let entry = |(address, (name, actions)): (&String, &(String, Vec<String>))| Entry {
+        name: name.clone(),
+        address: secrets.redact(address),
+        value: Some(serde_json::json!({"actions": actions}).into()),
+    };
+    let drifts = by_name(changes.map(entry).collect());
+    published.insert("is_drifted", !drifts.is_empty());
+    published.insert("drifts", drifts);
+}
+
+/// The attributes of each resource instance by its address, and the value of each output as `output.NAME`.
+pub fn objects_in(state: &[u8], given: &Secrets) -> Result<Map> {
+    let mut published = Map::new();
+    publish_state(Some(state), &[], given, &mut published)?;
+    let mut objects = Map::new();
+    for resource in published.get("state").into_iter().flat_map(Value::children) {
+        let text = |name: &str| resource.get(name).and_then(Value::as_str).unwrap_or_default();
+        for instance in resource.get("instances").into_iter().flat_map(Value::children) {
+            let key = instance.get("index_key").map(|key| key.to_json(Reveal::No)).unwrap_or_default();
+            let deposed = instance
+                .get("deposed")
+                .and_then(Value::as_str)
+                .map(|id| format!(" (deposed {id})"))
+                .unwrap_or_default();
+            let address = address(text("module"), text("mode"), text("type"), text("name"), &key);
+            objects.insert(address + &deposed, instance.get("attributes").cloned().unwrap_or_default());
+        }
+    }
+    for (name, output) in published.get("outputs").and_then(Value::as_map).into_iter().flat_map(Map::iter) {
+        objects.insert(
+            format!("output.{}", name.text),
+            Map::from_iter(output.get("value").map(|value| ("value", value.clone()))),
+        );
+    }
+    Ok(objects)
 }
 
 struct Entry {
@@ -111,17 +156,16 @@ fn by_name(entries: Vec<Entry>) -> Map {
 fn output_entry(mut output: Json, given: &Secrets) -> Value {
     let sensitive = output["sensitive"] == true;
     let mut field = |name: &str| Value::from(output.get_mut(name).map(Json::take).unwrap_or_default());
-    let (kind, mut value) = (field("type"), Value { secret: sensitive, ..field("value") });
+    let (mut kind, mut value) = (field("type"), Value { secret: sensitive, ..field("value") });
     given.mark(&mut value);
+    // An object's type spells out its keys.
+    given.mark(&mut kind);
     Map::from_iter([("sensitive", sensitive.into()), ("type", kind), ("value", value)]).into()
 }
 
 fn resource_entry(resource: Json) -> Entry {
     let text = |name: &str| resource[name].as_str().unwrap_or_default().to_owned();
-    let (name, kind) = (text("name"), text("type"));
-    let mode = if resource["mode"] == "data" { "data" } else { "" };
-    let parts = [&text("module"), mode, &kind, &name];
-    let address = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
+    let (name, kind, address) = (text("name"), text("type"), address_in_state(&resource, &Json::Null));
 
     let mut value = Value::from(resource);
     for instance in value.get_mut("instances").into_iter().flat_map(Value::children_mut) {
@@ -157,6 +201,8 @@ fn mark_by_name(attributes: &mut Value, resource_type: &str) {
     let Data::Map(map) = &mut attributes.data else { return };
     let is_sensitive = |name: &str| {
         SENSITIVE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || name.starts_with("sensitive_")
+            || (resource_type.contains("_sensitive_") && ["content", "content_base64"].contains(&name))
             || (resource_type == "random_password" && ["result", "bcrypt_hash"].contains(&name))
     };
     let marks: Vec<bool> = map.names().map(is_sensitive).collect();
@@ -166,6 +212,7 @@ fn mark_by_name(attributes: &mut Value, resource_type: &str) {
 }
 
 fn drift_entry(ResourceChange { address, name, change }: ResourceChange, secrets: &Secrets) -> Entry {
+    let address = secrets.redact(&address);
     let actions = change["actions"].as_array().into_iter().flatten();
     if actions.into_iter().all(|action| action == "no-op" || action == "read") {
         return Entry { name, address, value: None };
@@ -192,13 +239,5 @@ fn mark_like(value: &mut Value, marks: &Value) {
             }
         }
         _ => {}
-    }
-}
-
-fn collect_secrets(value: &Value, found: &mut Vec<Value>) {
-    if value.secret {
-        found.push(value.clone());
-    } else {
-        value.children().for_each(|child| collect_secrets(child, found));
     }
 }

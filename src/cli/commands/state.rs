@@ -1,0 +1,180 @@
+//! `kedge state`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::{Value as Json, json};
+
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::output::{Output, print_line, printable, time};
+use crate::cli::{manager, running};
+use crate::manager::{Manager, Started, StateOf};
+use crate::model::{Change, ChangeKind, Context, Difference, Result, Reveal, counted};
+use crate::store::StoredState;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the versions of a Module's state
+    List {
+        #[command(flatten)]
+        of: Of,
+        #[command(flatten)]
+        options: ListOptions,
+    },
+    /// Print a state file, unmasked
+    Pull {
+        #[command(flatten)]
+        of: Of,
+        /// [default: the latest]
+        #[arg(long)]
+        version: Option<u32>,
+    },
+    /// Show what differs between two versions
+    Diff {
+        from: u32,
+        to: u32,
+        #[command(flatten)]
+        of: Of,
+    },
+    /// Make an earlier version the current one; no resource is changed
+    Restore {
+        #[command(flatten)]
+        of: Of,
+        /// See `kedge state list`
+        #[arg(long)]
+        version: u32,
+        /// Accept another lineage
+        #[arg(short, long)]
+        force: bool,
+    },
+    /// Bring a state file in; no resource is changed
+    #[command(mut_arg("deleted", |deleted| deleted.hide(true).conflicts_with("file")))]
+    Push {
+        file: PathBuf,
+        #[command(flatten)]
+        of: Of,
+        /// Accept another lineage, or a serial that is not newer
+        #[arg(short, long)]
+        force: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Of {
+    /// The deployment, which may have been deleted
+    #[arg(short, long, value_name = "ID")]
+    deployment_id: String,
+    /// The Module, or one of its instances
+    #[arg(short, long = "node-id", visible_alias = "node", value_name = "NODE")]
+    node: String,
+    /// Read a deleted deployment that had this id; 1 is the last
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1")]
+    deleted: Option<usize>,
+}
+
+impl From<Of> for StateOf {
+    fn from(Of { deployment_id, node, deleted }: Of) -> Self {
+        Self { deployment_id, node, deleted }
+    }
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let manager = manager()?;
+        match self {
+            Self::List { of, options } => {
+                let rows = manager.state_history(&of.into())?.iter().map(row).collect();
+                listing::print(
+                    output,
+                    &options,
+                    "versions",
+                    &["version", "serial", "resources", "execution_id", "created_at"],
+                    rows,
+                )
+            }
+            // A state that is cut short must not look like a success.
+            Self::Pull { of, version } => {
+                let (state, mut stdout) =
+                    (manager.pull_state(&of.into(), version)?, std::io::stdout().lock());
+                stdout.write_all(&state).and_then(|()| stdout.flush()).context(|| "cannot write the state")
+            }
+            Self::Diff { from, to, of } => {
+                print_changes(&manager.diff_states(&of.into(), from, to)?, output);
+                Ok(())
+            }
+            Self::Restore { of, version, force } => {
+                let of = of.into();
+                finish(
+                    &manager,
+                    manager.restore_state(&of, version, force)?,
+                    StateOf { deleted: None, ..of },
+                    output,
+                )
+            }
+            Self::Push { file, of, force } => {
+                let (of, name) = (of.into(), file.display().to_string());
+                let content = std::fs::read(&file).context(|| format!("cannot read {name}"))?;
+                finish(&manager, manager.push_state(&of, &name, &content, force)?, of, output)
+            }
+        }
+    }
+}
+
+fn finish(manager: &Manager, started: Started, of: StateOf, output: &Output) -> Result<()> {
+    running::run_quietly(manager, started)?;
+    if let Some(current) = manager.state_history(&of)?.last() {
+        let sentence = format!(
+            "The state of {} is now version {}, with {}.",
+            of.node,
+            current.version,
+            counted(current.resources, "resource")
+        );
+        output.done(&row(current), &sentence);
+    }
+    Ok(())
+}
+
+fn row(state: &StoredState) -> Json {
+    json!({
+        "version": state.version,
+        "serial": state.serial,
+        "lineage": state.lineage,
+        "resources": state.resources,
+        "execution_id": state.execution_id,
+        "created_at": time(state.created_at),
+    })
+}
+
+fn print_changes(changes: &[Change], output: &Output) {
+    let sign_and_word = |kind| match kind {
+        ChangeKind::Added => ('+', "added"),
+        ChangeKind::Removed => ('-', "removed"),
+        ChangeKind::Changed => ('~', "changed"),
+    };
+    if output.json {
+        let each = changes.iter().map(|Change { address, kind, attributes }| {
+            let attributes: Json =
+                attributes.iter().map(|difference| difference_json(difference, output.reveal)).collect();
+            json!({"address": address, "change": sign_and_word(*kind).1, "attributes": attributes})
+        });
+        return output.object(&each.collect());
+    }
+    if changes.is_empty() {
+        output.say("The two versions hold the same resources and outputs.");
+    }
+    for Change { address, kind, attributes } in changes {
+        print_line(&printable(&format!("{} {address}", sign_and_word(*kind).0)));
+        for Difference { path, before, after } in attributes.iter().filter(|_| *kind == ChangeKind::Changed) {
+            print_line(&printable(&format!(
+                "    {path}: {} -> {}",
+                before.to_json(output.reveal),
+                after.to_json(output.reveal)
+            )));
+        }
+    }
+}
+
+fn difference_json(Difference { path, before, after }: &Difference, reveal: Reveal) -> Json {
+    json!({"path": path, "before": before.to_json(reveal), "after": after.to_json(reveal)})
+}

@@ -1,0 +1,110 @@
+//! One try at an operation: evaluates its request, and hands that to the plugin.
+
+use std::time::Duration;
+
+use super::host::LocalHost;
+use super::{Job, StoredRuntime, View};
+use crate::blueprint::{self, Operation};
+use crate::model::{Error, ErrorKind, Host, Map, Origin, Outcome, Purpose, Request, Result, Value};
+use crate::plugin;
+use crate::store::RunningTask;
+use crate::workflow::Call;
+
+pub struct Attempt<'a> {
+    pub job: &'a Job,
+    pub purpose: Purpose,
+    pub task: &'a RunningTask,
+    pub origin: &'a Origin,
+    /// None for a recovery, which needs no inputs.
+    pub call: Option<&'a Call>,
+}
+
+pub fn run(attempt: &Attempt<'_>) -> Outcome {
+    try_to_run(attempt).unwrap_or_else(|error| Outcome { runtime_properties: Map::new(), result: Err(error) })
+}
+
+fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<'_>) -> Result<Outcome> {
+    let own = job.deployment.position(&task.instance_id).ok_or_else(|| Error::new("the instance is gone"))?;
+    if purpose != Purpose::Recover && job.stop.is_requested() {
+        return Err(Error::cancelled());
+    }
+    let runtime = StoredRuntime {
+        store: &job.store,
+        deployment: &job.deployment,
+        source: Some(call.map_or(own, |call| call.instance)),
+        target: call.and_then(|call| call.link).map(|(target, _)| target),
+        view: if purpose == Purpose::Prepare { View::AheadOfRun } else { View::Now },
+    };
+    let request = request(attempt, own, &runtime)?;
+    let host =
+        LocalHost::new(job, own, origin, runtime, seconds(call.and_then(|call| call.operation.timeout)));
+    for values in [&request.properties, &request.inputs].into_iter().chain(&request.peer_properties) {
+        host.conceal(&values.clone().into());
+    }
+    let mut outcome = plugin::run(&request, &job.site, &host);
+    outcome.result = outcome.result.map_err(|error| match call {
+        Some(call) if error.kind == ErrorKind::Cancelled && host.is_overdue() && !job.stop.is_requested() => {
+            timed_out(&call.operation, error)
+        }
+        _ => error,
+    });
+    outcome.result = outcome.result.map_err(|error| error.map_text(|text| host.redact(text)));
+    Ok(outcome)
+}
+
+fn request(
+    &Attempt { job, purpose, task, call, .. }: &Attempt<'_>,
+    own: usize,
+    runtime: &StoredRuntime<'_>,
+) -> Result<Request> {
+    let Job { store, deployment, .. } = job;
+    let evaluate = |values: &Map, instance: usize| {
+        let (own, mut errors) = (deployment.reference(instance), Vec::new());
+        let mut values = values.clone();
+        for value in values.values_mut() {
+            *value =
+                blueprint::evaluate(value, &deployment.plan, Some(&own), runtime).unwrap_or_else(|error| {
+                    errors.push(error);
+                    Value::unknown()
+                });
+        }
+        (values, Error::all(errors))
+    };
+    let strictly = |values: &Map, instance| {
+        let (values, result) = evaluate(values, instance);
+        result.map(|()| values)
+    };
+    let (properties, resolved) = evaluate(&deployment.node(own).properties, own);
+    let peer = call.and_then(|call| call.own_and_peer().1);
+    let written_inputs = call.map(|call| call.operation.inputs.clone()).unwrap_or_default();
+    Ok(Request {
+        purpose,
+        task: task.id.clone(),
+        force: job.force,
+        deployment: deployment.stored.key,
+        instance_id: task.instance_id.clone(),
+        implementation: task.implementation.clone(),
+        properties,
+        unresolved: resolved.err(),
+        peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
+        inputs: strictly(&written_inputs, own)?,
+        written_inputs,
+        blueprint: deployment.stored.details.archive.clone(),
+        state: store.latest_state(deployment.stored.key, &task.instance_id)?.map(|state| state.blob),
+        record: store.record(deployment.stored.key, &task.instance_id)?,
+    })
+}
+
+/// `stop` may say more than that the operation was stopped, and then it is not retried.
+fn timed_out(operation: &Operation, stop: Error) -> Error {
+    let more = stop.after_first();
+    let recoverable = operation.timeout_recoverable == Some(true) && more.is_none();
+    let error = Error::new(format!("timed out after {} s", operation.timeout.unwrap_or_default()))
+        .kind(if recoverable { ErrorKind::Transient } else { ErrorKind::Failed })
+        .help("raise the operation's `timeout` in the blueprint");
+    more.into_iter().fold(error, Error::and)
+}
+
+pub fn seconds(seconds: Option<f64>) -> Option<Duration> {
+    Duration::try_from_secs_f64(seconds?).ok()
+}

@@ -1,0 +1,35 @@
+//! Asking a run to stop.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+/// Long enough for an engine that still answers to write its state.
+const PATIENCE_IN_A_HURRY: Duration = Duration::from_secs(3);
+
+/// Asking again changes nothing.
+#[derive(Clone, Default)]
+pub struct Stop {
+    requested: Arc<AtomicBool>,
+    hurried: Arc<AtomicBool>,
+}
+
+impl Stop {
+    pub fn request(&self) {
+        self.requested.store(true, Ordering::Relaxed);
+    }
+
+    /// Takes the same steps, with a shorter wait.
+    pub fn hurry(&self) {
+        self.hurried.store(true, Ordering::Relaxed);
+        self.request();
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.requested.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn patience(&self, usual: Duration) -> Duration {
+        if self.hurried.load(Ordering::Relaxed) { usual.min(PATIENCE_IN_A_HURRY) } else { usual }
+    }
+}

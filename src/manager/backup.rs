@@ -1,0 +1,93 @@
+//! A whole home in one file: a tar.gz of the database, its key and `config.yaml`.
+//!
+//! All else in a home is a cache, or is rebuilt from the database.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::home::CONFIG;
+use super::{Home, Manager};
+use crate::model::{Context, Error, Result};
+use crate::source::archive;
+use crate::store::{DATABASE, KEY_FILE, Store};
+
+impl Manager {
+    /// Returns whether the file holds the key.
+    pub fn create_backup(&self, file: &Path) -> Result<bool> {
+        let home = &self.home.site.home;
+        let scratch = self.home.site.fetcher.temp_dir()?;
+        let database = scratch.path().join(DATABASE);
+        self.store.copy_to(&database)?;
+        let key = Store::key_file(home);
+        let config = Some(home.join(CONFIG)).filter(|config| config.exists());
+        let write = || -> io::Result<()> {
+            // Private, and renamed into place only when whole: an earlier backup is never half overwritten.
+            let draft = tempfile::NamedTempFile::new_in(
+                std::path::absolute(file)?.parent().unwrap_or(Path::new("/")),
+            )?;
+            let mut tar = tar::Builder::new(GzEncoder::new(draft, Compression::fast()));
+            for part in [&database].into_iter().chain(&key).chain(&config) {
+                tar.append_path_with_name(part, part.file_name().unwrap_or_default())?;
+            }
+            let draft = tar.into_inner()?.finish()?;
+            draft.as_file().sync_all()?;
+            draft.persist(file).map(drop).map_err(Into::into)
+        };
+        write().context(|| format!("cannot write {}", file.display()))?;
+        Ok(key.is_some())
+    }
+}
+
+impl Home {
+    /// Returns how many deployments the home now has.
+    pub fn restore_backup(&self, file: &Path) -> Result<usize> {
+        let home = &self.site.home;
+        if home.join(DATABASE).exists()
+            && !Store::open(home).and_then(|store| store.is_empty()).unwrap_or(false)
+        {
+            return Err(Error::new(format!("the home {} is not empty", home.display()))
+                .help("set KEDGE_HOME to a new folder"));
+        }
+        let scratch = self.site.fetcher.temp_dir()?;
+        let not_a_backup = || format!("{} is not a whole kedge backup", file.display());
+        let content = File::open(file).context(|| format!("cannot read {}", file.display()))?;
+        archive::unpack(content, scratch.path()).map_err(|error| error.within(not_a_backup()))?;
+        if !scratch.path().join(DATABASE).metadata().is_ok_and(|database| database.len() > 0) {
+            return Err(Error::new(not_a_backup()).help("give a file that `kedge backup create` wrote"));
+        }
+        if Store::key_file(scratch.path()).is_some_and(|key| !key.exists()) {
+            return Err(Error::new("the backup holds no key")
+                .help("set KEDGE_SECRET_KEY, as it was when the backup was made"));
+        }
+        // Nothing is moved in until the database has opened with its key.
+        let deployments = Store::open(scratch.path())?.deployments()?.len();
+
+        let move_in = || -> io::Result<()> {
+            for stale in [
+                DATABASE.to_owned(),
+                format!("{DATABASE}-wal"),
+                format!("{DATABASE}-shm"),
+                KEY_FILE.to_owned(),
+            ] {
+                fs::remove_file(home.join(stale)).ok();
+            }
+            for name in [KEY_FILE, CONFIG, DATABASE]
+                .into_iter()
+                .filter(|name| scratch.path().join(name).exists() && !home.join(name).exists())
+            {
+                fs::set_permissions(
+                    scratch.path().join(name),
+                    std::os::unix::fs::PermissionsExt::from_mode(0o600),
+                )?;
+                fs::rename(scratch.path().join(name), home.join(name))?;
+            }
+            Ok(())
+        };
+        move_in().context(|| format!("cannot write to {}", home.display()))?;
+        Ok(deployments)
+    }
+}

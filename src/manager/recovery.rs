@@ -1,0 +1,92 @@
+//! Tidies up after a kedge that died in the middle of a run. Every command does this first.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::Manager;
+use crate::executor::{self, InstanceReport, Observer, Stop};
+use crate::model::{ErrorKind, Event, EventKind, ExecutionStatus, Level, Result};
+use crate::store::{Execution, StoredDeployment};
+
+const INTERRUPTED: &str = "interrupted: the kedge that ran it ended first";
+
+impl Manager {
+    /// What goes wrong here is told, and does not stop the command that the user asked for.
+    pub fn recover(&self) {
+        let settle_all = || -> Result<()> {
+            for execution in self.store.unsettled_executions(None)? {
+                let tried = self.try_lock(execution.deployment)?;
+                if let Some(deployment) =
+                    self.store.deployment(&execution.deployment_id)?.filter(|_| tried.lock.is_some())
+                {
+                    self.settle(&deployment, &Stop::default())?;
+                }
+            }
+            Ok(())
+        };
+        if let Err(error) = settle_all() {
+            (self.home.warn)(&format!("cannot tidy up after an interrupted run: {error}"));
+        }
+    }
+
+    /// For a caller that holds the deployment's lock, so that no execution of it has a live owner.
+    /// Returns the id of one whose engine is still running. `stop` stops such an engine instead.
+    pub(super) fn settle(&self, deployment: &StoredDeployment, stop: &Stop) -> Result<Option<String>> {
+        let mut still_running = None;
+        for execution in self.store.unsettled_executions(Some(deployment.key))? {
+            let id = &execution.id;
+            if execution.status.is_active() {
+                let status = if execution.status == ExecutionStatus::Started {
+                    ExecutionStatus::Failed
+                } else {
+                    ExecutionStatus::Cancelled
+                };
+                self.store.end_execution(
+                    id,
+                    status,
+                    Some(INTERRUPTED),
+                    &Event::new(EventKind::WorkflowFailed, None, INTERRUPTED),
+                )?;
+                let Execution { workflow_id, deployment_id, .. } = &execution;
+                (self.home.warn)(&format!(
+                    "the {workflow_id} of `{deployment_id}` was interrupted. To go on: kedge executions resume {id}"
+                ));
+            }
+            let warnings = Arc::new(Warnings::default());
+            let job = self.job(id, self.load_deployment(deployment)?, warnings.clone(), stop.clone());
+            for task in self.store.running_tasks(id)? {
+                match executor::recover(&job, &task) {
+                    Err(error) if error.kind == ErrorKind::Busy => still_running = Some(id.clone()),
+                    Err(error) => {
+                        (self.home.warn)(&format!("cannot store what execution {id} left: {error}"))
+                    }
+                    Ok(()) => {}
+                }
+            }
+            let warnings = warnings.0.lock().unwrap_or_else(PoisonError::into_inner).join("\n");
+            if !warnings.is_empty() {
+                (self.home.warn)(&warnings);
+                self.store.set_execution_error(
+                    id,
+                    &format!("{}\n{warnings}", execution.error.as_deref().unwrap_or(INTERRUPTED)),
+                )?;
+            }
+        }
+        Ok(still_running)
+    }
+}
+
+#[derive(Default)]
+struct Warnings(Mutex<Vec<String>>);
+
+impl Observer for Warnings {
+    fn event(&self, event: &Event) {
+        if let (EventKind::Log(Level::Warning), Some(origin)) = (event.kind, &event.origin) {
+            self.0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(format!("node `{}`: {}", origin.node_id, event.message));
+        }
+    }
+
+    fn instance_ended(&self, _: &InstanceReport) {}
+}

@@ -1,0 +1,116 @@
+//! Runs an execution to its end, and records how it ended.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Manager;
+use super::lock::Lock;
+use crate::executor::{self, Deployment, InstanceReport, Job, Observer, Stop};
+use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result};
+use crate::store::Execution;
+use crate::workflow::TaskGraph;
+
+const CANCEL_POLL: Duration = Duration::from_millis(100);
+
+/// An execution that has passed its checks and holds its deployment, but has not run anything yet.
+pub struct Started {
+    pub(super) execution: Execution,
+    pub(super) deployment: Deployment,
+    pub(super) graph: TaskGraph,
+    /// The keys of the tasks that an earlier run of it has finished.
+    pub(super) done: HashSet<String>,
+    pub(super) force: bool,
+    pub(super) _lock: Lock,
+}
+
+pub struct Finished {
+    pub execution: Execution,
+    pub instances: Vec<InstanceReport>,
+    pub result: Result<()>,
+}
+
+impl Started {
+    pub fn execution(&self) -> &Execution {
+        &self.execution
+    }
+}
+
+impl Manager {
+    /// A workflow that fails is a `Finished` too. An error means that the run could not be recorded.
+    pub async fn run_execution(
+        &self,
+        started: Started,
+        observer: Arc<dyn Observer>,
+        stop: Stop,
+    ) -> Result<Finished> {
+        let Started { execution, deployment, graph, done, force, _lock } = started;
+        let (id, name) = (&execution.id, &execution.workflow_id);
+        let verb = if execution.ended_at.is_some() { "Resuming" } else { "Starting" };
+        let begun =
+            Event::new(EventKind::WorkflowStarted, None, format!("{verb} '{name}' workflow execution"));
+        self.store.begin_execution(&execution, &begun)?;
+        observer.event(&begun);
+        let job = Job { done, force, ..self.job(id, deployment, Arc::clone(&observer), stop.clone()) };
+        for note in &graph.notes {
+            job.emit(&Event::new(EventKind::Log(Level::Warning), None, note))?;
+        }
+
+        let report = tokio::select! {
+            report = executor::run(Arc::new(job), &graph) => report,
+            never = self.relay_cancel(id, &stop) => match never {},
+        };
+        let cancelled =
+            report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
+        let result = Error::all(report.errors.into_iter().chain(cancelled));
+        let (status, kind, how) = match &result {
+            Ok(()) => (ExecutionStatus::Terminated, EventKind::WorkflowSucceeded, "succeeded"),
+            Err(_) if report.cancelled => {
+                (ExecutionStatus::Cancelled, EventKind::WorkflowCancelled, "cancelled")
+            }
+            Err(_) => (ExecutionStatus::Failed, EventKind::WorkflowFailed, "failed"),
+        };
+        let ended = Event::new(kind, None, format!("'{name}' workflow execution {how}"));
+        let error = result.as_ref().err().map(Error::to_string);
+        observer.event(&ended);
+        let recorded = self.store.end_execution(id, status, error.as_deref(), &ended);
+        Ok(Finished {
+            execution: Execution { status, error, ended_at: Some(ended.at), ..execution },
+            instances: report.instances,
+            result: Error::all(result.err().into_iter().chain(recorded.err())),
+        })
+    }
+
+    pub(super) fn job(
+        &self,
+        execution_id: &str,
+        deployment: Deployment,
+        observer: Arc<dyn Observer>,
+        stop: Stop,
+    ) -> Job {
+        Job {
+            execution_id: execution_id.to_owned(),
+            deployment,
+            store: Arc::clone(&self.store),
+            site: self.home.site.clone(),
+            parallelism: self.home.parallelism,
+            stop_wait: self.home.stop_wait,
+            done: HashSet::new(),
+            force: false,
+            observer,
+            stop,
+        }
+    }
+
+    /// Another process cancels a run by changing its status.
+    async fn relay_cancel(&self, execution_id: &str, stop: &Stop) -> std::convert::Infallible {
+        loop {
+            tokio::time::sleep(CANCEL_POLL).await;
+            match self.store.execution_status(execution_id) {
+                Ok(Some(ExecutionStatus::Cancelling)) => stop.request(),
+                Ok(Some(ExecutionStatus::KillCancelling)) => stop.hurry(),
+                _ => {}
+            }
+        }
+    }
+}

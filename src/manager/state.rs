@@ -1,0 +1,139 @@
+//! The history of a Module's state: reading it, comparing versions, and making one current.
+
+use serde_json::Value as Json;
+
+use super::Manager;
+use super::running::Started;
+use crate::model::{Change, DeploymentKey, Error, Map, Result, changes, from_deep_json, listing};
+use crate::plugin::{self, MODULE_TYPE};
+use crate::store::StoredState;
+use crate::workflow;
+
+/// Which state is meant.
+pub struct StateOf {
+    pub deployment_id: String,
+    /// A node, or one of its instances.
+    pub node: String,
+    /// Of the deleted deployments that had this id, which one: 1 is the last.
+    pub deleted: Option<usize>,
+}
+
+struct Found {
+    deployment: DeploymentKey,
+    instance_id: String,
+}
+
+impl Manager {
+    pub fn state_history(&self, of: &StateOf) -> Result<Vec<StoredState>> {
+        let Found { deployment, instance_id } = self.find_state(of)?;
+        self.store.states(deployment, &instance_id)
+    }
+
+    /// The file as the engine wrote it. By default the latest version.
+    pub fn pull_state(&self, of: &StateOf, version: Option<u32>) -> Result<Vec<u8>> {
+        let history = self.state_history(of)?;
+        let state = match version {
+            Some(version) => history.iter().find(|state| state.version == version).ok_or_else(|| {
+                Error::new(format!("`{}` has no state version {version}", of.node))
+                    .help("see `kedge state list`")
+            }),
+            None => history.last().ok_or_else(|| {
+                Error::new(format!("`{}` has no state yet", of.node)).help("install it first")
+            }),
+        };
+        self.store.blob(&state?.blob)
+    }
+
+    pub fn diff_states(&self, of: &StateOf, from: u32, to: u32) -> Result<Vec<Change>> {
+        let Found { deployment, instance_id } = self.find_state(of)?;
+        let objects = |version| -> Result<Map> {
+            let mut secrets = self.store.state_secrets(deployment, &instance_id, version)?;
+            self.secrets()?.iter().for_each(|secret| secrets.learn(&secret.value));
+            plugin::objects_in(&self.pull_state(of, Some(version))?, &secrets)
+        };
+        Ok(changes(&objects(from)?, &objects(to)?))
+    }
+
+    /// `name` is the file's, for messages.
+    pub fn push_state(&self, of: &StateOf, name: &str, content: &[u8], force: bool) -> Result<Started> {
+        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
+        let state: Json = from_deep_json(content).unwrap_or_default();
+        let has_identity =
+            state["serial"].is_u64() && state["lineage"].as_str().is_some_and(|lineage| !lineage.is_empty());
+        if state["version"] != 4 || !has_identity || !state["resources"].is_array() {
+            return Err(Error::new(format!("{name} is not a state file of Terraform 0.12 or later"))
+                .help("give a `terraform.tfstate`, or what `terraform state pull` prints, saved as UTF-8"));
+        }
+        plugin::objects_in(content, &Default::default()).map_err(|error| error.within(name))?;
+        self.start_push(of, content, false, force)
+    }
+
+    pub fn restore_state(&self, of: &StateOf, version: u32, force: bool) -> Result<Started> {
+        let content = self.pull_state(of, Some(version))?;
+        self.start_push(
+            &StateOf { deployment_id: of.deployment_id.clone(), node: of.node.clone(), deleted: None },
+            &content,
+            true,
+            force,
+        )
+    }
+
+    /// As an execution, so that it holds the deployment and is recovered like any other.
+    fn start_push(&self, of: &StateOf, content: &[u8], restore: bool, force: bool) -> Result<Started> {
+        let stored = self.deployment(&of.deployment_id)?;
+        let lock = self.lock(&stored)?;
+        let deployment = self.load_deployment(&stored)?;
+        let instance = deployment
+            .position(&self.find_state(of)?.instance_id)
+            .ok_or_else(|| Error::new("the instance is gone"))?;
+        let graph = workflow::push_state(
+            deployment.subject(),
+            instance,
+            &self.store.add_blob(stored.key, content)?,
+            restore,
+        );
+        let mut started =
+            self.new_execution(deployment, if restore { "state_restore" } else { "state_push" }, graph, lock);
+        (started.execution.is_system, started.force) = (true, force);
+        Ok(started)
+    }
+
+    fn find_state(&self, StateOf { deployment_id, node, deleted }: &StateOf) -> Result<Found> {
+        let live = self.store.deployment(deployment_id)?.filter(|_| deleted.is_none());
+        let (deployment, modules) = match live {
+            Some(live) => {
+                let deployment = self.load_deployment(&live)?;
+                let modules = deployment
+                    .instances
+                    .into_iter()
+                    .filter(|instance| deployment.plan.nodes[&instance.node_id].is_a(MODULE_TYPE));
+                (live.key, modules.map(|instance| (instance.id, instance.node_id)).collect())
+            }
+            None => {
+                let keys = self.store.deleted_deployments(deployment_id)?;
+                let Some(key) = keys.get(deleted.unwrap_or(1).wrapping_sub(1)) else {
+                    self.deployment(deployment_id)
+                        .map(drop)
+                        .or_else(|error| if keys.is_empty() { Err(error) } else { Ok(()) })?;
+                    return Err(Error::new(format!(
+                        "the deployment `{deployment_id}` has been deleted only {} times",
+                        keys.len()
+                    )));
+                };
+                (*key, self.store.instances_with_state(*key)?)
+            }
+        };
+        let named: Vec<&String> =
+            modules.iter().filter(|(id, node_id)| id == node || node_id == node).map(|(id, _)| id).collect();
+        match named[..] {
+            [instance_id] => Ok(Found { deployment, instance_id: instance_id.clone() }),
+            [] => Err(Error::not_found(
+                "Module",
+                node,
+                &modules.iter().map(|(_, node_id)| node_id).collect::<Vec<_>>(),
+            )),
+            _ => Err(Error::new(format!("`{node}` has several instances"))
+                .help(format!("name one with `-n`: {}", listing(named)))),
+        }
+    }
+}

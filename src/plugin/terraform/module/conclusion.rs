@@ -1,0 +1,140 @@
+//! Stores all that a run has left in its folder. A run that kedge saw end and one that it finds after a
+//! crash both end here, and are judged from the same files.
+
+use std::fs;
+
+use super::Module;
+use super::session::not_retried;
+use crate::model::{Checkpoint, Error, Result};
+use crate::plugin::terraform::run::{ERRORED_STATE, Journal, Manifest, WrittenFiles};
+use crate::plugin::terraform::state::{Inventory, Progress, StatePlace, publish_unfinished};
+
+#[derive(Default)]
+pub struct Conclusion {
+    pub touched: bool,
+    /// What the user must know beyond the engine's own error.
+    pub troubles: Vec<Error>,
+}
+
+impl Conclusion {
+    pub fn added_to(&self, result: Result<()>) -> Result<()> {
+        if self.troubles.is_empty() {
+            return result;
+        }
+        Error::all(result.err().into_iter().chain(self.troubles.clone())).map_err(not_retried)
+    }
+}
+
+impl Module<'_> {
+    /// `exit_code` is that of the command that changes the state, if it is known.
+    ///
+    /// The folder is removed only when all in it is stored. Otherwise the next command tries again.
+    pub(super) fn conclude(&mut self, exit_code: Option<i32>) -> Result<Conclusion> {
+        let Some(manifest) = self.workdir.manifest() else {
+            return self.workdir.clear(None).map(|()| Conclusion::default());
+        };
+        let conclusion = self.store_run(&manifest, exit_code).map_err(|error| {
+            error.help(format!(
+                "the state is safe in {}: correct this, and the next run stores it",
+                self.workdir.run().display()
+            ))
+        })?;
+        self.workdir.clear(Some(&manifest.snapshot))?;
+        Ok(conclusion)
+    }
+
+    fn store_run(&mut self, manifest: &Manifest, exit_code: Option<i32>) -> Result<Conclusion> {
+        let mut journal = Journal::read(&self.workdir.changing_command().stdout());
+        let succeeded = exit_code.map_or(journal.completed, |code| code == 0);
+        if exit_code.is_some() && journal.errors.is_empty() {
+            // An engine without `-json` does not say which create failed, but this one lived to save its state.
+            journal.reclassify(Progress::Started, Progress::Failed);
+        }
+        let mut troubles = Vec::from_iter(self.store_state(manifest, &mut journal)?);
+        if !succeeded && !journal.creates.is_empty() {
+            let before = manifest.started_from.as_ref().and_then(|blob| self.host.read_blob(blob).ok());
+            let missing = Inventory::of(self.keeper.content())
+                .lacks(&journal.creates, &Inventory::of(before.as_deref()));
+            if !missing.is_empty() {
+                self.record.untracked.retain(|known| {
+                    !missing.iter().any(|new| (&new.address, &new.id) == (&known.address, &known.id))
+                });
+                self.record.untracked.extend(missing);
+                troubles.push(self.untracked_error());
+            }
+        }
+        if succeeded || journal.touched {
+            self.record.written = Some(WrittenFiles::capture(&self.workdir, manifest, self.host)?);
+        }
+        self.settle_attempt(succeeded, &journal)?;
+        self.save()?;
+        Ok(Conclusion { touched: journal.touched, troubles })
+    }
+
+    /// Takes the best of the state file, `errored.tfstate` and a dump in the log.
+    fn store_state(&mut self, manifest: &Manifest, journal: &mut Journal) -> Result<Option<Error>> {
+        let module = self.workdir.module(&manifest.snapshot);
+        match &manifest.place {
+            StatePlace::Held(file) => self.keeper.offer(fs::read(module.join(file)).unwrap_or_default())?,
+            StatePlace::File(_) if self.record.backend_is_behind => {}
+            StatePlace::File(file) => self.keeper.copy(fs::read(file).unwrap_or_default())?,
+            StatePlace::Remote(_) => {}
+        }
+        let errored = module.join(ERRORED_STATE);
+        let Some(unsaved) = fs::read(&errored)
+            .ok()
+            .into_iter()
+            .chain(journal.dump.take())
+            .find(|state| self.keeper.can_read(state))
+        else {
+            return Ok(None);
+        };
+        let kept = self.workdir.kept_errored_state();
+        // The engine wrote this last, whatever its serial says.
+        self.keeper.copy(unsaved.clone())?;
+        self.record.backend_is_behind = !matches!(manifest.place, StatePlace::Held(_));
+        fs::write(&kept, unsaved).ok();
+        Ok(Some(
+            Error::new(format!("the engine could not save its state. kedge has stored it, and kept it as {}", kept.display()))
+                .help("correct the cause, then go on with `kedge executions resume`: kedge puts the state back first, so push nothing by hand"),
+        ))
+    }
+
+    fn settle_attempt(&mut self, succeeded: bool, journal: &Journal) -> Result<()> {
+        let Some(attempt) = self.record.attempt.take() else { return Ok(()) };
+        if succeeded || attempt.before.is_none() {
+            self.record.last_location = Some(attempt.location);
+        }
+        for secret in attempt.before.iter().flat_map(|before| before.values.to_value().secret_parts()) {
+            if !self.record.former_secrets.contains(&secret) {
+                self.record.former_secrets.push(secret);
+            }
+        }
+        match &mut self.record.applied {
+            Some(applied) if succeeded => {
+                applied.outputs = journal.outputs.iter().cloned().collect();
+                applied.finished_by = Some(attempt.task);
+                self.record.overrides = attempt.overrides;
+                self.host.checkpoint(Checkpoint::Applied)?;
+            }
+            // It changed nothing, so a source that cannot even be planned does not block a destroy.
+            applied if !journal.touched && (attempt.before.is_some() || self.keeper.resources() == 0) => {
+                *applied = attempt.before;
+                return Ok(());
+            }
+            _ => {}
+        }
+        let unfinished =
+            journal.unfinished.iter().filter(|(_, (_, actions))| !succeeded && !actions.is_empty());
+        publish_unfinished(unfinished, &self.secrets, self.published);
+        Ok(())
+    }
+
+    pub(super) fn untracked_error(&self) -> Error {
+        let lines: Vec<String> = self.record.untracked.iter().map(ToString::to_string).collect();
+        Error::new("these resources may exist, but are untracked: the engine died before its state had them")
+            .detail(lines.join("\n"))
+            .help("look for each, and delete it, or add an `import` block for it and reload")
+            .help("until you run the workflow with `--force`, this node is not applied again")
+    }
+}

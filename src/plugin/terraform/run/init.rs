@@ -1,0 +1,96 @@
+//! `init`, and putting the state where the engine will look for it.
+
+use std::fs;
+
+use super::Run;
+use super::command::Command;
+use super::workdir::{Manifest, OVERRIDE_FILE, write_file};
+use crate::model::{Error, ErrorKind, Result, counted};
+use crate::plugin::fields::as_text;
+use crate::plugin::terraform::engine::{Flavor, Setup};
+use crate::plugin::terraform::state::StatePlace;
+
+impl Run<'_, '_> {
+    pub fn init(&mut self) -> Result<()> {
+        let module = self.module();
+        // `init` installs the providers that the state names, too, so the state has to be there first.
+        let early = self
+            .place
+            .file(&module)
+            .filter(|_| matches!(self.place, StatePlace::Held(_)) && self.keeper.resources() > 0);
+        if let Some(file) = &early {
+            write_file(file, self.keeper.starting_state())?;
+        }
+        self.init_without_state().map_err(|error| match error.to_string() {
+            said if early.is_some() && said.contains("migrat") => self.state_would_move("another backend"),
+            said if said.contains("init -upgrade") => {
+                error.help("to let providers change version, set `provider_upgrade: true` on the node")
+            }
+            _ => error,
+        })?;
+
+        let workspace = self.values.environment.get("TF_WORKSPACE").map(as_text);
+        let place = StatePlace::after_init(&module, &self.workdir.run(), workspace.as_deref());
+        if self.keeper.resources() > 0 && !place.is_same_state(&self.place) {
+            return Err(self.state_would_move(&place.to_string()));
+        }
+        early.map(fs::remove_file);
+        // A file of the user's is the truth, unless a kill has left it empty or cut short.
+        if let Some(file) = place.file(&module)
+            && (matches!(place, StatePlace::Held(_)) || self.keeper.can_stand_in_for(&file))
+        {
+            write_file(&file, self.keeper.starting_state())?;
+        }
+        self.place = place.clone();
+        self.workdir.write_manifest(&Manifest {
+            snapshot: self.snapshot.clone(),
+            place,
+            started_from: self.keeper.blob(),
+        })
+    }
+
+    /// Shows whether the backend's settings are usable, and touches no state.
+    pub fn init_without_state(&mut self) -> Result<()> {
+        let (module, flavor) = (self.module(), self.engine.version.flavor);
+        if let Some(backend) = self.values.backend_block(flavor == Flavor::OpenTofu) {
+            write_file(&module.join(OVERRIDE_FILE), backend.to_string())?;
+        }
+        fs::remove_file(module.join(".terraform/terraform.tfstate")).ok();
+        let setup = self.engine.providers.offer(&module, flavor, &self.values.environment)?;
+        let (only_folder, config) = match &setup {
+            Setup::AsItIs => (None, None),
+            Setup::OnlyFolder(folder) => (Some(folder.as_path()), None),
+            Setup::Config(text) => (None, Some(self.workdir.write("cli.tfrc", text)?)),
+        };
+        let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder };
+        self.execute(init, config).map(drop).map_err(|error| {
+            let said = error.to_string().to_lowercase();
+            let download_failed = DOWNLOAD_FAILURES.iter().any(|words| said.contains(words));
+            if download_failed && error.kind == ErrorKind::Repeatable {
+                error.kind(ErrorKind::Transient)
+            } else {
+                error
+            }
+        })
+    }
+
+    fn state_would_move(&self, to: &str) -> Error {
+        let resources = counted(self.keeper.resources(), "resource");
+        Error::new(format!(
+            "this would change the backend: {resources} in {} would be left behind for {to}",
+            self.place
+        ))
+        .help("keep the backend as it was, or reload with `-p destroy_previous=true`")
+    }
+}
+
+/// What `init` says when a registry or a server lets it down, as opposed to a mistake in the module.
+const DOWNLOAD_FAILURES: &[&str] = &[
+    "could not connect",
+    "connection reset",
+    "connection refused",
+    "timeout",
+    "failed to download module",
+    "bad response code: 5",
+    "unexpected eof",
+];

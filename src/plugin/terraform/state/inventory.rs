@@ -1,0 +1,112 @@
+//! A state as a list of resource instances, and the creates that are missing from it.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::model::from_deep_json;
+
+/// A create that the engine began.
+pub struct Create {
+    pub progress: Progress,
+    /// The attribute that identifies the new object, and its value.
+    pub id: Option<(String, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Started,
+    Finished,
+    /// The provider said so, and the engine has recorded whatever came of it.
+    Failed,
+}
+
+/// An object that may exist although no state has it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Untracked {
+    pub address: String,
+    /// Whether it certainly exists.
+    pub finished: bool,
+    pub id: Option<String>,
+}
+
+/// The attributes of the objects at each address: there are two while one replaces the other.
+pub struct Inventory(IndexMap<String, Vec<Json>>);
+
+pub fn address(module: &str, mode: &str, kind: &str, name: &str, key: &Json) -> String {
+    let parts = [module, if mode == "data" { mode } else { "" }, kind, name];
+    let resource = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
+    if key.is_null() { resource } else { format!("{resource}[{key}]") }
+}
+
+/// `resource` is an entry of a state.
+pub fn address_in_state(resource: &Json, key: &Json) -> String {
+    let part = |name: &str| resource[name].as_str().unwrap_or_default();
+    address(part("module"), part("mode"), part("type"), part("name"), key)
+}
+
+impl Inventory {
+    pub fn of(state: Option<&[u8]>) -> Self {
+        let state: Json = state.and_then(|state| from_deep_json(state).ok()).unwrap_or_default();
+        let mut objects: IndexMap<String, Vec<Json>> = IndexMap::new();
+        for resource in state["resources"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|resource| resource["mode"] == "managed")
+        {
+            for instance in resource["instances"].as_array().into_iter().flatten() {
+                objects
+                    .entry(address_in_state(resource, &instance["index_key"]))
+                    .or_default()
+                    .push(instance["attributes"].clone());
+            }
+        }
+        Self(objects)
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn has(&self, address: &str) -> bool {
+        self.0.contains_key(address)
+    }
+
+    pub fn now_tracks(&self, untracked: &Untracked) -> bool {
+        let is_it = |object: &Json| {
+            untracked.id.as_ref().is_none_or(|id| object["id"] == *id || object["name"] == *id)
+        };
+        self.at(&untracked.address).any(is_it)
+    }
+
+    /// An address alone proves nothing: it may still hold the object that was being replaced.
+    pub fn lacks(&self, creates: &IndexMap<String, Create>, before: &Self) -> Vec<Untracked> {
+        let is_tracked = |address: &str, create: &Create| match (create.progress, &create.id) {
+            (Progress::Failed, _) => true,
+            (Progress::Finished, Some((key, id))) => self.at(address).any(|object| object[key] == *id),
+            _ => self.at(address).any(|object| !before.at(address).any(|old| old["id"] == object["id"])),
+        };
+        (creates.iter().filter(|(address, create)| !is_tracked(address, create)))
+            .map(|(address, create)| Untracked {
+                address: address.clone(),
+                finished: create.progress == Progress::Finished,
+                // `random_password` and its like have this in place of an id.
+                id: create.id.as_ref().map(|(_, id)| id.clone()).filter(|id| id != "none"),
+            })
+            .collect()
+    }
+
+    fn at(&self, address: &str) -> impl Iterator<Item = &Json> {
+        self.0.get(address).into_iter().flatten()
+    }
+}
+
+impl std::fmt::Display for Untracked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { address, finished, id } = self;
+        write!(f, "{address}: {}", if *finished { "was created" } else { "its creation had started" })?;
+        id.iter()
+            .try_for_each(|id| write!(f, "; to import it: to = {address}, id = {}", Json::from(id.as_str())))
+    }
+}

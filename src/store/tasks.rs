@@ -1,0 +1,73 @@
+//! The operations of each execution. One is stored as running before it starts, so after a crash each
+//! is known to be untouched, finished or interrupted.
+
+use std::collections::HashSet;
+
+use rusqlite::params;
+
+use super::instances::set_runtime_properties;
+use super::{Durability, Store, execute};
+use crate::model::{DeploymentKey, Event, Map, Result, TaskId};
+
+pub struct RunningTask {
+    pub id: TaskId,
+    pub instance_id: String,
+    pub operation: String,
+    pub implementation: String,
+}
+
+/// What an attempt at a task leaves behind. It all lands together.
+pub struct TaskEnd<'a> {
+    pub deployment: DeploymentKey,
+    pub task: &'a RunningTask,
+    /// None if the task is not over, or was never stored.
+    pub succeeded: Option<bool>,
+    pub runtime_properties: &'a Map,
+    pub event: &'a Event,
+}
+
+impl Store {
+    pub fn start_task(
+        &self,
+        RunningTask { id, instance_id, operation, implementation }: &RunningTask,
+        event: &Event,
+    ) -> Result<()> {
+        self.write(Durability::Buffered, |db| {
+            let sql = "INSERT OR REPLACE INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, NULL)";
+            execute(db, sql, params![id.execution_id, id.key, instance_id, operation, implementation])?;
+            self.insert_event(db, &id.execution_id, event)
+        })
+    }
+
+    pub fn end_task(
+        &self,
+        TaskEnd { deployment, task, succeeded, runtime_properties, event }: &TaskEnd<'_>,
+    ) -> Result<()> {
+        let sealed = self.seal_each(runtime_properties)?;
+        self.write(Durability::Buffered, |db| {
+            let sql =
+                "UPDATE tasks SET succeeded = coalesce(?3, succeeded) WHERE execution = ?1 AND key = ?2";
+            execute(db, sql, params![task.id.execution_id, task.id.key, succeeded])?;
+            set_runtime_properties(db, *deployment, &task.instance_id, &sealed)?;
+            self.insert_event(db, &task.id.execution_id, event)
+        })
+    }
+
+    pub fn succeeded_tasks(&self, execution_id: &str) -> Result<HashSet<String>> {
+        let sql = "SELECT key FROM tasks WHERE execution = ?1 AND succeeded";
+        Ok(self.rows(sql, [execution_id], |row| Ok(row.get(0)?))?.into_iter().collect())
+    }
+
+    pub fn running_tasks(&self, execution_id: &str) -> Result<Vec<RunningTask>> {
+        let sql = "SELECT key, instance, operation, implementation FROM tasks WHERE execution = ?1 AND succeeded IS NULL";
+        self.rows(sql, [execution_id], |row| {
+            let id = TaskId { execution_id: execution_id.to_owned(), key: row.get(0)? };
+            Ok(RunningTask {
+                id,
+                instance_id: row.get(1)?,
+                operation: row.get(2)?,
+                implementation: row.get(3)?,
+            })
+        })
+    }
+}
