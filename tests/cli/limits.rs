@@ -150,10 +150,18 @@ fn the_files_of_a_blueprint_share_the_limit_on_aliases() {
 fn imports_and_instances_are_counted() {
     let shell = Shell::new();
     shell.write("app/blueprint.yaml", &START.replace("types.yaml]", "types.yaml, 0.yaml]"));
-    for number in 0..1100 {
+    for number in 0..60 {
         shell.write(&format!("app/{number}.yaml"), &format!("imports: [{}.yaml]", number + 1));
     }
-    shell.fails("kedge blueprints validate app").says("more than").says("import");
+    shell.fails("kedge blueprints validate app").says("more than 50");
+
+    let names: Vec<String> = (0..1001).map(|number| format!("{number}.yaml")).collect();
+    names.iter().for_each(|name| shell.write(&format!("app/{name}"), "{}"));
+    shell.write(
+        "app/blueprint.yaml",
+        &START.replace("types.yaml]", &format!("types.yaml, {}]", names.join(", "))),
+    );
+    shell.fails("kedge blueprints validate app").says("more than 1000 files");
 
     let many = "Root, capabilities: {scalable: {properties: {default_instances: 1000000000}}}}";
     shell.write("app/blueprint.yaml", &START.replace("Root}", many));

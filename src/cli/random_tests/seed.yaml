@@ -40,6 +40,13 @@ node_templates:
       - type: uses
         target: db
         source_interfaces: {link: {open: {inputs: {to: {get_attribute: [TARGET, ip]}}}}}
+groups:
+  a: {members: [db]}
+policies:
+  more: {type: cloudify.policies.scaling, targets: [a], properties: {default_instances: 2}}
+deployment_settings:
+  display_name: {get_input: name}
+  default_schedules: {nightly: {workflow: backup, since: '+1d', recurrence: 1d, count: 3}}
 workflows:
   backup: {mapping: tool.flows.backup, parameters: {full: {type: boolean, default: false}}}
 labels: {team: {values: [shop]}}
