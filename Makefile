@@ -1,9 +1,16 @@
 # `make demo` and `make test` work from a fresh clone: each installs what it needs into .tools/.
 
-.PHONY: test demo lint setup
+.PHONY: test test-all test-kills demo lint setup
 
 test: setup
-	cargo test --locked
+	cargo test --locked -- --skip full_disk::
+
+# Also the tests that mount a small disk, which needs root or unprivileged user namespaces.
+test-all: test
+	cargo test --locked --test cli full_disk::
+
+test-kills: setup
+	KEDGE_KILL_ROUNDS=200 cargo test --locked --test cli random_kills -- --nocapture
 
 demo: setup
 	cargo build --locked

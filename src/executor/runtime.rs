@@ -97,6 +97,7 @@ impl Runtime for StoredRuntime<'_> {
         let capabilities = &provider.plan.capabilities;
         let capability = capabilities.get(name).ok_or_else(|| {
             Error::new(format!("the deployment `{deployment_id}` has no capability `{name}`"))
+                .kind(ErrorKind::NotFound)
                 .help(suggestion(name, capabilities.keys().map(String::as_str), "capabilities"))
         })?;
         let runtime = StoredRuntime::of(self.store, &provider, View::Capability { name, reader: self });

@@ -58,9 +58,16 @@ impl Manager {
     pub fn push_state(&self, of: &StateOf, name: &str, content: &[u8], force: bool) -> Result<Started> {
         let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
         let state: Json = from_deep_json(content).unwrap_or_default();
+        let is_resource = |resource: &Json| {
+            ["mode", "type", "name"].iter().all(|key| resource[key].is_string())
+                && resource["instances"].is_array()
+        };
         let has_identity =
             state["serial"].is_u64() && state["lineage"].as_str().is_some_and(|lineage| !lineage.is_empty());
-        if state["version"] != 4 || !has_identity || !state["resources"].is_array() {
+        if state["version"] != 4
+            || !has_identity
+            || !state["resources"].as_array().is_some_and(|resources| resources.iter().all(is_resource))
+        {
             return Err(Error::new(format!("{name} is not a state file of Terraform 0.12 or later"))
                 .help("give a `terraform.tfstate`, or what `terraform state pull` prints, saved as UTF-8"));
         }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::blueprints::FILES;
 use crate::support::state_server::StateServer;
 use crate::support::{FILE_MODULE, Shell, keys};
 
@@ -9,6 +10,7 @@ on_both_engines!(
     a_remote_backend_holds_the_state_and_kedge_a_copy,
     backend_options_arrive_exactly_as_written,
     a_reload_cannot_leave_the_state_behind,
+    a_state_that_the_backend_refused_is_kept_and_delivered_later,
 );
 
 fn a_remote_backend_holds_the_state_and_kedge_a_copy(shell: Shell) {
@@ -99,4 +101,58 @@ fn a_reload_cannot_leave_the_state_behind(shell: Shell) {
     }
     shell.ok("kedge uninstall app");
     assert_eq!((server.resources("/a"), shell.cloud().len()), (0, 0));
+}
+
+fn a_state_that_the_backend_refused_is_kept_and_delivered_later(shell: Shell) {
+    let server = StateServer::start();
+    shell.one_module(
+        FILES,
+        &format!("backend: {{name: http, options: {{address: '{}', retry_max: 0}}}}", server.url("/web")),
+    );
+    shell.ok("kedge install app");
+    server.refuse_writes(true);
+    let ran = shell.fails("kedge executions start reload_terraform_template -d app -p 'variables={n: 3}'");
+    ran.says("kedge has stored it").says("kedge executions resume").lacks("untracked");
+    let kept = || glob::glob(&shell.path("home/work/*/*/errored.tfstate")).unwrap().count();
+    assert_eq!((kept(), shell.cloud().len()), (1, 3));
+    assert_eq!(shell.json("kedge state list -d app -n web --descending")[0]["resources"], 3);
+
+    // Nothing may act on the backend's old state.
+    shell.fails("kedge uninstall app --force").says("the backend lacks the latest state");
+    assert_eq!(shell.cloud().len(), 3);
+    server.refuse_writes(false);
+    shell.workflow("refresh_terraform_resources").says("The backend now has the state");
+    assert_eq!(kept(), 0);
+    shell.ok("kedge uninstall app");
+    assert_eq!(shell.cloud(), [""; 0]);
+}
+
+#[test]
+fn a_state_that_could_be_written_nowhere_is_taken_from_the_log() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    let in_the_way = "resource \"terraform_data\" \"block\" {\n provisioner \"local-exec\" { command = \"mkdir errored.tfstate\" }\n}";
+    shell.one_module(
+        &format!("{FILES}{in_the_way}"),
+        &format!("backend: {{name: http, options: {{address: '{}', retry_max: 0}}}}", server.url("/web")),
+    );
+    server.refuse_writes(true);
+    shell.fails("kedge install app").says("kedge has stored it").lacks("lineage");
+    server.refuse_writes(false);
+    shell.ok(&format!("kedge executions resume {}", shell.last_execution_id())).says("0 added");
+    assert_eq!(server.resources("/web"), 2);
+}
+
+#[test]
+fn restore_writes_to_the_backend() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    shell.one_module(
+        FILE_MODULE,
+        &format!("backend: {{name: http, options: {{address: '{}'}}}}", server.url("/web")),
+    );
+    shell.ok("kedge install app");
+    shell.remove("cloud/web");
+    shell.workflow("refresh_terraform_resources");
+    assert_eq!(server.resources("/web"), 0);
+    shell.ok("kedge state restore -d app -n web --version 1");
+    assert_eq!(server.resources("/web"), 1);
 }

@@ -11,7 +11,6 @@ use crate::support::{FILE_MODULE, Shell, keys, module};
 on_both_engines!(
     install_fills_the_runtime_properties_and_uninstall_empties_them,
     resources_that_share_a_name_are_all_kept,
-    files_that_a_module_writes_beside_itself_are_no_drift,
 );
 
 fn install_fills_the_runtime_properties_and_uninstall_empties_them(shell: Shell) {
@@ -87,23 +86,6 @@ fn resources_that_share_a_name_are_all_kept(shell: Shell) {
         keys(&shell.properties("web")["drifts"]),
         ["local_file.this[0]", "local_file.this[1]", "this"]
     );
-}
-
-fn files_that_a_module_writes_beside_itself_are_no_drift(shell: Shell) {
-    let main = r#"
-        resource "local_file" "key" {
-          filename = "${path.module}/keys/key.pem"
-          content  = join("-", ["not", "in", "clear"])
-        }
-        resource "terraform_data" "place" { input = abspath(path.module) }"#;
-    shell.one_module(main, "");
-    shell.ok("kedge install app");
-    assert_eq!(shell.home_files_with("not-in-clear"), [""; 0].map(std::path::PathBuf::from));
-    shell.workflow("refresh_terraform_resources");
-    assert_eq!(shell.properties("web")["drifts"], json!({}));
-
-    shell.write("v2/main.tf", &format!("{main}\n# another source"));
-    shell.workflow("reload_terraform_template -p source=@ROOT@/v2").says("0 added, 0 changed, 0 destroyed");
 }
 
 /// Each state change and operation of `node`, in order.
@@ -226,4 +208,17 @@ fn two_deployments_of_one_blueprint_keep_their_own_state() {
     shell.fails("kedge install app -d blue -i name=red").says("there is already a deployment `blue`");
     shell.ok("kedge uninstall blue").says("The blueprint app stays");
     assert_eq!(shell.cloud(), ["green"]);
+}
+
+#[test]
+fn uninstall_reaches_resources_of_an_instance_that_is_not_live() {
+    let shell = Shell::new();
+    shell.one_module(FILE_MODULE, "");
+    shell.ok("kedge install app");
+    shell.workflow("uninstall");
+    shell.workflow("execute_operation -p operation=terraform.reload");
+    shell.fails("kedge uninstall app -p node_ids=[web]").says("takes no `node_ids`");
+    assert_eq!(shell.cloud(), ["web"]);
+    shell.ok("kedge uninstall app");
+    assert_eq!(shell.cloud(), [""; 0]);
 }

@@ -5,22 +5,32 @@
 #[macro_use]
 mod support;
 
+mod across_deployments;
 mod backends;
+mod backup;
 mod bad_input;
 mod commands;
 mod conformance;
+mod crashes;
+mod diagrams;
 mod engines;
 mod examples;
 mod failures;
+mod full_disk;
+mod history;
 mod interruptions;
 mod lifecycle;
 mod limits;
 mod order;
 mod random_input;
+mod random_kills;
 mod refresh;
 mod reload;
+mod retries;
 mod saved_files;
 mod secrets;
 mod sources;
+mod stored_formats;
 mod terminal;
 mod values;
+mod written_files;

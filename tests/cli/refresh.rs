@@ -78,27 +78,35 @@ fn a_change_to_an_output_alone_is_no_drift() {
 }
 
 #[test]
-fn a_refresh_that_fails_is_retried_as_the_operation_says() {
-    let shell = Shell::new();
-    shell.write("note", "one");
-    shell.write("app/web/main.tf", "data \"local_file\" \"note\" { filename = \"@ROOT@/note\" }");
-    let retries = "    interfaces: {terraform: {refresh: {max_retries: 1, retry_interval: 0}}}\n";
-    shell.blueprint(&(crate::support::module("web", "source: {location: web}") + retries));
-    shell.ok("kedge install app");
-    shell.remove("note");
-    shell.engine_calls();
-    shell
-        .fails("kedge executions start refresh_terraform_resources -d app")
-        .says("will be retried")
-        .says("cannot be read");
-    assert_eq!(shell.engine_calls(), ["init", "refresh", "init", "refresh"]);
-}
-
-#[test]
 fn a_workspace_left_in_the_users_shell_does_not_hide_the_state() {
     let shell = Shell::new();
     shell.one_module(FILE_MODULE, "");
     shell.ok("kedge install app");
     shell.ok("TF_WORKSPACE=other TF_DATA_DIR=@ROOT@/data kedge executions start pull -d app");
     assert_eq!(shell.properties("web")["is_drifted"], false);
+}
+
+#[test]
+fn a_resource_that_is_gone_upstream_is_not_passed_on_as_null() {
+    let shell = Shell::new();
+    shell.write("app/file/main.tf", FILE_MODULE);
+    let nodes = web_reading_network();
+    shell.blueprint(
+        &nodes.replace("outputs, content, value", "resources, conf, instances, 0, attributes, content"),
+    );
+    shell.ok("kedge install app");
+    shell.remove("cloud/network");
+    shell.workflow("refresh_terraform_resources").says("comparing with the values of the last apply");
+    assert_eq!(
+        [&shell.properties("network")["is_drifted"], &shell.properties("web")["is_drifted"]],
+        [true, false]
+    );
+    shell
+        .fails("kedge executions start reload_terraform_template -d app -p node_ids=[web]")
+        .says("reload `network` first");
+    shell.workflow("reload_terraform_template");
+    assert_eq!(shell.read("cloud/web"), "one");
+
+    shell.blueprint(&nodes.replace("outputs,", "output,"));
+    shell.fails("kedge install app -b typo").says("did you mean `outputs`?");
 }

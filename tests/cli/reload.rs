@@ -110,7 +110,10 @@ fn destroy_previous_checks_the_new_source_first(shell: Shell) {
 
     shell.write("unset/main.tf", "variable \"needed\" {}");
     shell.write("broken/main.tf", "resource {");
-    for (source, cause) in [("missing", "missing"), ("unset", "needed"), ("broken", "main.tf line 1")] {
+    shell.write("backend/main.tf", "terraform {\n backend \"http\" { adress = \"x\" }\n}");
+    for (source, cause) in
+        [("missing", "missing"), ("unset", "needed"), ("backend", "adress"), ("broken", "main.tf line 1")]
+    {
         shell.fails(&format!("kedge executions start reload_terraform_template -d app -p source=@ROOT@/{source} -p destroy_previous=true")).says(cause);
         assert_eq!(shell.cloud(), ["web"]);
     }
@@ -156,6 +159,7 @@ fn a_destroy_undoes_a_reload_that_failed_halfway() {
     shell.write("next/main.tf", next);
     shell.fails("kedge executions start reload_terraform_template -d app -p 'source=@ROOT@/next;variables={needed: 1}'");
     assert_eq!(shell.cloud(), ["made"]);
+    assert_eq!(shell.properties("web")["drifts"], json!({"fails": {"actions": ["create"]}}));
     shell.remove("next/main.tf");
     shell.workflow("refresh_terraform_resources");
     assert_eq!(keys(&shell.properties("web")["drifts"]), ["fails"]);

@@ -85,6 +85,11 @@ fn a_password_given_to_a_reload_or_as_an_input_is_masked() {
     shell.write("reload.yaml", &format!("source: {}", source.replace("PASSWORD", "hunter3")));
     shell.workflow("reload_terraform_template -p reload.yaml -v").lacks("hunter3");
     assert_eq!(shell.last_execution()["parameters"]["source"]["password"], MASK);
+    shell.workflow(&format!(
+        "reload_terraform_template -p \"source={}\"",
+        source.replace("PASSWORD", "hunter4")
+    ));
+    assert_eq!(shell.last_execution()["parameters"]["source"]["password"], MASK);
     assert_eq!(shell.json("kedge deployments inputs app"), json!({"password": MASK}));
 }
 
@@ -166,4 +171,63 @@ fn the_home_is_private_and_opens_only_with_its_key() {
     shell.ok("mv home/secret.key key");
     shell.fails("kedge secrets list").says("secret.key is missing");
     shell.ok("KEDGE_SECRET_KEY=$(cat key) kedge secrets get token --show-secrets").says("hunter2");
+}
+
+#[test]
+fn a_secret_given_to_a_reload_is_read_anew_and_its_old_value_stays_masked() {
+    let shell = Shell::new();
+    let main = r#"
+        variable "key" { default = "none" }
+        resource "terraform_data" "keeps_the_first" {
+          count = var.key == "none" ? 0 : 1
+          input = var.key
+          lifecycle { ignore_changes = [input] }
+        }
+        resource "terraform_data" "keyed" { for_each = toset([var.key]) }
+        output "keyed" { value = { (var.key) = 1 } }"#;
+    shell.one_module(main, "backend: {credentials: {TOKEN: literal-token}}");
+    shell.ok("kedge secrets create key -s first-key && kedge install app");
+    shell.workflow("reload_terraform_template -p 'variables={key: {get_secret: key}}'").lacks("first-key");
+    shell.ok("kedge secrets update key -s second-key");
+    shell.workflow("reload_terraform_template").lacks("-key");
+    assert_eq!(shell.output("web", "keyed"), json!({"second-key": 1}));
+    shell.workflow("refresh_terraform_resources");
+    let shown = shell.ok("kedge node-instances list --json; kedge nodes get web -d app; kedge state diff 1 3 -d app -n web --json");
+    shown.lacks("first-key").lacks("second-key").lacks("literal-token");
+}
+
+#[test]
+fn outputs_go_to_secrets_and_are_obfuscated_as_asked() {
+    let shell = Shell::new();
+    let outputs = r#"
+        output "plain" { value = "in clear" }
+        output "hosts" { value = ["a", "b"] }
+        output "password" {
+          value     = "hunter2"
+          sensitive = true
+        }"#;
+    shell.write("app/database/main.tf", outputs);
+    shell.write("app/web/main.tf", crate::support::FILE_MODULE);
+    let stored = "store_output_secrets: {password: db_password, hosts: db_hosts}";
+    shell.blueprint(
+        &[
+            module("database", &format!("source: {{location: database}}, {stored}")),
+            module("hidden", "source: {location: database}, obfuscate_sensitive: true"),
+            module("web", "source: {location: web}, variables: {content: {get_secret: db_password}}"),
+            crate::support::blueprints::depends_on("database"),
+        ]
+        .concat(),
+    );
+    shell.ok("kedge install app").lacks("hunter2");
+    assert_eq!(shell.read("cloud/web"), "hunter2");
+    assert_eq!(shell.json("kedge secrets get db_hosts --show-secrets")["value"], r#"["a","b"]"#);
+    for node in ["database", "hidden"] {
+        let outputs =
+            &shell.json(&format!("kedge node-instances list -n {node}"))[0]["runtime_properties"]["outputs"];
+        assert_eq!([&outputs["password"], &outputs["plain"]["value"]], [MASK, "in clear"]);
+    }
+
+    shell
+        .blueprint(&module("database", "source: {location: database}, store_output_secrets: {pasword: key}"));
+    shell.fails("kedge install app -b typo").says("did you mean `password`?");
 }

@@ -5,6 +5,7 @@
 //! secret stays secret and what is unknown spreads.
 
 mod early;
+mod module_reads;
 mod outside;
 mod path;
 mod pure;

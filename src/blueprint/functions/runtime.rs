@@ -4,7 +4,7 @@
 //! reads no secret.
 
 use super::solver::{Solver, Source, Stage};
-use super::{Call, Function, SELF, is_relative_node, outside, path, pure, python, signature};
+use super::{Call, Function, SELF, is_relative_node, module_reads, outside, path, pure, python, signature};
 use crate::blueprint::plan::{Node, Plan};
 use crate::blueprint::problems::{Problems, shown};
 use crate::model::{Data, Error, Map, Result, Value, listing};
@@ -118,7 +118,14 @@ impl<'a> Running<'a> {
                 }
                 Ok(by_instance.into())
             }
-            (_, path) => self.attribute(&self.instance(reference, own)?, path, solver),
+            (_, path) => {
+                let instance = self.instance(reference, own)?;
+                let value = self.attribute(&instance, path, solver)?;
+                if value.is_null() && own.as_ref().is_some_and(|own| *own != instance) {
+                    module_reads::check(self.node(&instance.node_id)?, &instance, path, self.runtime)?;
+                }
+                Ok(value)
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! `kedge secrets`.
 
-use std::fs::{self, OpenOptions};
+use std::fs::OpenOptions;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -9,12 +9,14 @@ use clap::{Args, Subcommand};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use crate::blueprint::read_values;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::options::Visibility;
 use crate::cli::output::{Output, eprint_line, extended, owned, time};
 use crate::manager::{Manager, SecretChange};
 use crate::model::{self, Context, Error, Result, Reveal, Value, counted};
+use crate::source::read_small_file;
 use crate::store::Secret;
 
 #[derive(Subcommand)]
@@ -145,9 +147,10 @@ impl Command {
 
 impl Content {
     fn read(self) -> Result<SecretChange> {
-        let from_file = self
-            .secret_file
-            .map(|file| fs::read_to_string(&file).context(|| format!("cannot read {}", file.display())));
+        let from_file = self.secret_file.map(|file| {
+            let name = file.display().to_string();
+            String::from_utf8(read_small_file(&file, &name)?).context(|| format!("{name} is not UTF-8 text"))
+        });
         let typed = |text: String| match serde_json::from_str::<Json>(&text) {
             _ if !self.dict && !self.list => Ok(Value::from(text)),
             Ok(json) if (self.dict && json.is_object()) || (self.list && json.is_array()) => Ok(json.into()),
@@ -195,12 +198,15 @@ fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
 }
 
 fn import(manager: &Manager, path: &Path, replace: bool, output: &Output) -> Result<()> {
-    let content = fs::read(path).context(|| format!("cannot read {}", path.display()))?;
-    // serde's own message may quote a value.
-    let exported: Vec<Exported> = serde_json::from_slice(&content).map_err(|cause| {
-        Error::new(format!("{}:{}: this is not a list of exported secrets", path.display(), cause.line()))
-            .help("each item needs a `key` and a `value`")
-    })?;
+    let name = path.display().to_string();
+    // The readers' own messages would quote a value.
+    let document = read_values(&name, &read_small_file(path, &name)?).ok();
+    let exported: Vec<Exported> = document
+        .and_then(|list| serde_json::from_value(list.to_json(Reveal::Yes)).ok())
+        .ok_or_else(|| {
+            Error::new(format!("{name} is not a JSON list of exported secrets"))
+                .help("each item needs a `key` and a `value`")
+        })?;
     if exported.iter().any(|secret| secret.encrypted) {
         return Err(Error::new(format!("{} is encrypted with a passphrase", path.display()))
             .help("export it with `--non-encrypted`"));

@@ -51,3 +51,26 @@ pub fn web_reading_network() -> String {
     module("web", &format!("source: {{location: file}}, variables: {{{content}}}"))
         + &module("network", "source: {location: file}, variables: {name: network}")
 }
+
+/// `first` is made at once, and counts how often in `cloud/first`. `slow` then waits for `@ROOT@/go`.
+pub const WAITS: &str = r#"
+resource "terraform_data" "first" {
+  provisioner "local-exec" { command = "echo made >> @ROOT@/cloud/first" }
+}
+resource "terraform_data" "slow" {
+  depends_on = [terraform_data.first]
+  provisioner "local-exec" {
+    command = "touch @ROOT@/waiting; for i in $(seq 1200); do [ -e @ROOT@/go ] && exit; sleep 0.1; done; false"
+  }
+}
+"#;
+
+/// Keeps `n` files in `cloud/`.
+pub const FILES: &str = r#"
+variable "n" { default = 1 }
+resource "local_file" "f" {
+  count    = var.n
+  filename = "@ROOT@/cloud/${count.index}"
+  content  = count.index
+}
+"#;

@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use rustix::process::Pid;
 use serde_json::Value as Json;
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -63,7 +64,7 @@ impl Shell {
         let (calls, real) = (shell.path("engine-calls"), tool(&format!("bin/{engine}")));
         shell.write_script(
             &format!("bin/{engine}"),
-            &format!("echo \"$*\" >> '{calls}'\nexec '{}' \"$@\"", real.display()),
+            &format!("echo \"$*\" >> '{calls}'\necho $$ > '{calls}.pid'\nexec '{}' \"$@\"", real.display()),
         );
         symlink(env!("CARGO_BIN_EXE_kedge"), shell.path("bin/kedge")).unwrap();
         for folder in ["cloud", "user"] {
@@ -218,6 +219,20 @@ impl Shell {
         let calls = fs::read_to_string(self.path("engine-calls")).unwrap_or_default();
         self.write("engine-calls", "");
         calls.lines().map(|line| line.split(' ').next().unwrap().to_owned()).collect()
+    }
+
+    /// Of the engine process that was started last, and of its group.
+    pub fn engine_pid(&self) -> Option<Pid> {
+        Pid::from_raw(fs::read_to_string(self.path("engine-calls.pid")).ok()?.trim().parse().ok()?)
+    }
+
+    pub fn last_execution_id(&self) -> String {
+        self.last_execution()["id"].as_str().unwrap().to_owned()
+    }
+
+    /// The folders of runs that are under way, or were cut short and are not stored yet.
+    pub fn run_folders(&self) -> usize {
+        glob::glob(&self.path("home/work/*/*/run")).unwrap().count()
     }
 
     /// The files of the home that hold `text` in clear.

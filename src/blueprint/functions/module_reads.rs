@@ -1,0 +1,39 @@
+//! A `get_attribute` that finds nothing is null. Passed from one Module to another, such a null can
+//! destroy resources, so the two likely causes are errors: a resource that is gone, and a misspelt name.
+
+use super::path;
+use super::runtime::{InstanceRef, Runtime};
+use crate::blueprint::plan::Node;
+use crate::blueprint::problems::shown;
+use crate::model::{Error, Result, Value, closest, suggestion};
+
+const MODULE: &str = "cloudify.nodes.terraform.Module";
+const ATTRIBUTES: [&str; 3] = ["outputs", "resources", "state"];
+/// The steps from `resources` to one object: its name, `instances`, and an index.
+const STEPS_TO_OBJECT: usize = 3;
+
+/// For a read of `steps` that gave null.
+pub fn check(node: &Node, instance: &InstanceRef, steps: &[Value], runtime: &dyn Runtime) -> Result<()> {
+    let Some((name, steps)) = steps.split_first().filter(|_| node.is_a(MODULE)) else { return Ok(()) };
+    let name = name.as_str().unwrap_or_default();
+    match (runtime.runtime_property(&instance.id, name)?, closest(name, ATTRIBUTES), steps.first()) {
+        (None, Some(meant), _) if meant != name && !node.properties.contains(name) => {
+            Err(Error::new(format!("node `{}` has no attribute `{name}`", node.id))
+                .help(format!("did you mean `{meant}`?")))
+        }
+        (Some(resources), _, Some(resource))
+            if ["resources", "state"].contains(&name)
+                && path::into_data(&resources, &steps[..steps.len().min(STEPS_TO_OBJECT)]).is_err() =>
+        {
+            let known = resources.as_map().into_iter().flat_map(|resources| resources.names());
+            Err(Error::new(format!(
+                "the state of node `{}` has no such instance of {}",
+                node.id,
+                shown(resource)
+            ))
+            .help(suggestion(resource.as_str().unwrap_or_default(), known, "resources"))
+            .help(format!("if it was deleted outside, reload `{}` first", node.id)))
+        }
+        _ => Ok(()),
+    }
+}
