@@ -3,11 +3,11 @@
 .PHONY: test test-all test-kills demo lint setup
 
 test: setup
-	cargo test --locked -- --skip full_disk::
+	cargo test --locked -- --skip system::
 
-# Also the tests that mount a small disk, which needs root or unprivileged user namespaces.
+# Also the tests that start sshd or mount a small disk, which needs root or unprivileged user namespaces.
 test-all: test
-	cargo test --locked --test cli full_disk::
+	cargo test --locked --test cli system::
 
 test-kills: setup
 	KEDGE_KILL_ROUNDS=200 cargo test --locked --test cli random_kills -- --nocapture

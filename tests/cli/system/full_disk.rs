@@ -1,5 +1,4 @@
 //! A home on a disk that fills up. The disk is a small tmpfs in a mount namespace of the test's own.
-#![cfg(target_os = "linux")]
 
 use crate::support::{Ran, Shell};
 
