@@ -1,7 +1,10 @@
 //! Keeps secrets out of what is shown, also where they reappear inside other text.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::OnceLock;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -16,16 +19,20 @@ const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remov
 /// The texts that one operation must not show.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets {
-    /// Longest first, so that a secret which contains another is masked whole.
-    spellings: Vec<String>,
+    spellings: BTreeSet<String>,
+    /// A large state has thousands of secrets and of texts to look in. Built when first needed.
+    #[serde(skip)]
+    finder: OnceLock<Option<AhoCorasick>>,
 }
 
 impl Secrets {
     /// Learns every secret in `value`.
     pub fn learn(&mut self, value: &Value) {
+        let known = self.spellings.len();
         self.collect(value, false);
-        self.spellings.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        self.spellings.dedup();
+        if self.spellings.len() > known {
+            self.finder.take();
+        }
     }
 
     fn collect(&mut self, value: &Value, inside_secret: bool) {
@@ -50,32 +57,48 @@ impl Secrets {
             return;
         }
         let quoted = serde_json::Value::from(text).to_string();
-        self.spellings.push(text.to_owned());
-        self.spellings.push(quoted[1..quoted.len() - 1].to_owned());
-        self.spellings.push(utf8_percent_encode(text, URL_ESCAPED).to_string());
+        self.spellings.insert(text.to_owned());
+        self.spellings.insert(quoted[1..quoted.len() - 1].to_owned());
+        self.spellings.insert(utf8_percent_encode(text, URL_ESCAPED).to_string());
         // Programs log line by line, so a key or certificate never shows up in one piece.
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SEARCHED);
         self.spellings.extend(lines.map(str::to_owned));
     }
 
-    fn searched(&self) -> impl Iterator<Item = &str> {
-        self.spellings.iter().map(String::as_str).filter(|text| text.len() >= SHORTEST_SEARCHED)
+    /// Prefers the longest, so that a secret which contains another is masked whole. None only for
+    /// gigabytes of secrets, and then everything counts as one.
+    fn finder(&self) -> Option<&AhoCorasick> {
+        let searched = self.spellings.iter().filter(|text| text.len() >= SHORTEST_SEARCHED);
+        let build = || {
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .build(searched)
+                .ok()
+        };
+        self.finder.get_or_init(build).as_ref()
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.searched().fold(text.to_owned(), |text, secret| {
-            if text.contains(secret) { text.replace(secret, MASK) } else { text }
-        })
+        let Some(finder) = self.finder() else { return MASK.to_owned() };
+        let mut redacted = String::new();
+        finder.replace_all_with(text, &mut redacted, |_, _, redacted| {
+            redacted.push_str(MASK);
+            true
+        });
+        redacted
     }
 
     /// Marks as secret every text in `value` that holds a known secret.
     pub fn mark(&self, value: &mut Value) {
         if let Data::Text(text) = &value.data {
             value.secret |=
-                self.spellings.contains(text) || self.searched().any(|secret| text.contains(secret));
+                self.spellings.contains(text) || self.finder().is_none_or(|finder| finder.is_match(text));
         }
         // A key has no mark of its own.
-        let in_key = |map: &super::Map| map.names().any(|key| self.searched().any(|secret| key == secret));
+        let in_key = |map: &super::Map| {
+            map.names().any(|key| key.len() >= SHORTEST_SEARCHED && self.spellings.contains(key))
+        };
         value.secret |= value.as_map().is_some_and(in_key);
         value.children_mut().for_each(|child| self.mark(child));
     }

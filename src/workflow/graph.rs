@@ -141,53 +141,51 @@ pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGr
         spans.push((first, previous[0]));
     }
 
-    for Dependency { source, target, operation } in dependencies(subject) {
-        let (before, after) = match order {
-            Order::TargetsFirst => {
-                let awaited = operation
-                    .and_then(|name| operations.get(&(target, format!("{}.{name}", super::LIFECYCLE))));
-                (awaited.copied().unwrap_or(spans[target].1), spans[source].0)
-            }
-            Order::SourcesFirst => (spans[source].1, spans[target].0),
-            Order::None => continue,
-        };
-        tasks.add_edge(before, after, ());
+    if order != Order::None {
+        add_order(&mut tasks, subject, &spans, &operations, order);
     }
     TaskGraph { tasks, ignore_failure: false, tears_down: false, follows_states: false, notes: Vec::new() }
 }
 
-pub struct Dependency<'a> {
-    pub source: usize,
-    pub target: usize,
-    /// The one lifecycle operation of the target that the source waits for, if not for all.
-    operation: Option<&'a str>,
-}
+/// By relationship, and by reading another node's attributes. `spans` has each instance's first and last task.
+fn add_order(
+    tasks: &mut DiGraph<Task, ()>,
+    subject: Subject,
+    spans: &[(NodeIndex, NodeIndex)],
+    operations: &HashMap<(usize, String), NodeIndex>,
+    order: Order,
+) {
+    let forwards = order == Order::TargetsFirst;
+    let as_source = |instance: usize| if forwards { spans[instance].0 } else { spans[instance].1 };
+    let as_target = |instance: usize| if forwards { spans[instance].1 } else { spans[instance].0 };
+    // Readers meet a node's instances in one task, or many of each would need an edge for every pair.
+    let read = subject.plan.nodes.values().flat_map(|node| &node.reads_from);
+    let meetings: HashMap<&String, NodeIndex> =
+        read.map(|node_id| (node_id, tasks.add_node(Task::Join))).collect();
+    let mut depends = |source, target| {
+        if forwards { tasks.add_edge(target, source, ()) } else { tasks.add_edge(source, target, ()) }
+    };
 
-/// By relationship, or by reading another node's attributes.
-pub fn dependencies(subject: Subject<'_>) -> Vec<Dependency<'_>> {
     let positions = positions(subject.instances);
-    let mut of_node: HashMap<&str, Vec<usize>> = HashMap::new();
     for (position, instance) in subject.instances.iter().enumerate() {
-        of_node.entry(&instance.node_id).or_default().push(position);
-    }
-    let mut dependencies = Vec::new();
-    for (source, instance) in subject.instances.iter().enumerate() {
-        let node = subject.node(source);
+        let node = subject.node(position);
         for link in &instance.links {
-            let relationship = &node.relationships[link.relationship];
-            let operation = relationship
+            let (relationship, target) =
+                (&node.relationships[link.relationship], positions[link.target_id.as_str()]);
+            let name = relationship
                 .properties
                 .get("operation")
-                .filter(|_| relationship.is_a(WAITS_FOR_ONE_OPERATION));
-            let target = positions[link.target_id.as_str()];
-            dependencies.push(Dependency {
-                source,
-                target,
-                operation: operation.and_then(|name| name.as_str()),
+                .filter(|_| forwards && relationship.is_a(WAITS_FOR_ONE_OPERATION));
+            let awaited = name.and_then(|name| {
+                operations.get(&(target, format!("{}.{}", super::LIFECYCLE, name.as_str()?)))
             });
+            depends(as_source(position), awaited.copied().unwrap_or(as_target(target)));
         }
-        let read = node.reads_from.iter().filter_map(|node_id| of_node.get(node_id.as_str())).flatten();
-        dependencies.extend(read.map(|&target| Dependency { source, target, operation: None }));
+        for node_id in &node.reads_from {
+            depends(as_source(position), meetings[node_id]);
+        }
+        if let Some(meeting) = meetings.get(&instance.node_id) {
+            depends(*meeting, as_target(position));
+        }
     }
-    dependencies
 }

@@ -4,6 +4,8 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
+
 use super::graph::{self, End, Order, Sequence, Task, TaskGraph};
 use super::selection::Selection;
 use super::{LIFECYCLE, Subject};
@@ -35,15 +37,23 @@ pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
 
 /// Otherwise the outputs of the Module that was left out would be passed on as null.
 fn check_modules_are_there(subject: Subject, selection: &Selection) -> Result<()> {
-    let dependencies = graph::dependencies(subject).into_iter();
-    let unmet = dependencies.filter(|graph::Dependency { source, target, .. }| {
-        selection.has(*source)
-            && !selection.has(*target)
-            && subject.node(*target).is_a(MODULE_TYPE)
-            && subject.instances[*target].state != Started
+    let nodes_where = |holds: &dyn Fn(usize) -> bool| -> IndexSet<&String> {
+        (0..subject.instances.len())
+            .filter(|instance| holds(*instance))
+            .map(|instance| &subject.node(instance).id)
+            .collect()
+    };
+    let selected = nodes_where(&|instance| selection.has(instance));
+    let there =
+        nodes_where(&|instance| selection.has(instance) || subject.instances[instance].state == Started);
+    let modules = nodes_where(&|instance| subject.node(instance).is_a(MODULE_TYPE));
+    let dependencies = selected.iter().map(|id| &subject.plan.nodes[*id]).flat_map(|node| {
+        let targets =
+            node.relationships.iter().map(|relationship| &relationship.target_id).chain(&node.reads_from);
+        targets.map(|target| (&node.id, target))
     });
-    Error::all(unmet.map(|dependency| {
-        let (source, target) = (&subject.node(dependency.source).id, &subject.node(dependency.target).id);
+    let unmet = dependencies.filter(|(_, target)| modules.contains(target) && !there.contains(target));
+    Error::all(unmet.map(|(source, target)| {
         Error::new(format!("`{source}` depends on `{target}`, which is not installed"))
             .help(format!("include `{target}` in the filters, or install it first"))
     }))

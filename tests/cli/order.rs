@@ -149,3 +149,14 @@ fn filters_choose_instances() {
     shell.workflow("uninstall -p '{\"node_ids\": [\"web\"]}'");
     assert_eq!(shell.cloud(), ["network"]);
 }
+
+#[test]
+fn a_node_can_wait_for_just_one_operation_of_another() {
+    let shell = Shell::new();
+    shell.write("app/m/main.tf", &meeting(2));
+    let early = "      - {type: cloudify.relationships.depends_on_lifecycle_operation, target: m0, properties: {operation: create}}\n";
+    shell.blueprint(&(independent(2) + early));
+    shell.ok("kedge install app");
+    assert_eq!(timeline(&shell, "lifecycle.create"), "+m0 -m0 +m1 -m1");
+    assert_eq!(shell.cloud(), ["install.m0", "install.m1"]);
+}
