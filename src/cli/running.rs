@@ -20,7 +20,7 @@ pub struct RunOptions {
     /// Accept parameters that the workflow does not declare
     #[arg(long)]
     allow_custom_parameters: bool,
-    /// If the deployment is busy, wait for it
+    /// If the deployment is busy, wait for it, for at most --timeout
     #[arg(long)]
     queue: bool,
     #[command(flatten)]
@@ -56,12 +56,15 @@ pub struct EventOptions {
 impl RunOptions {
     pub fn start(&self, workflow_id: String) -> Result<Start> {
         let parameters = arguments::read("-p", &self.parameters)?;
+        let limit =
+            self.following.timeout.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into()));
+        let longest_wait = if self.queue { limit } else { Duration::ZERO };
         Ok(Start {
             workflow_id,
             parameters,
             allow_custom_parameters: self.allow_custom_parameters,
             force: self.following.force,
-            queue: self.queue,
+            longest_wait,
         })
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::Job;
 use super::attempt::{self, Attempt, seconds};
 use crate::blueprint::Operation;
-use crate::model::{Error, ErrorKind, Event, EventKind, Origin, Outcome, Purpose, Result, TaskId};
+use crate::model::{Error, ErrorKind, Event, EventKind, Level, Origin, Outcome, Purpose, Result, TaskId};
 use crate::store::{RunningTask, TaskEnd};
 use crate::workflow::Call;
 
@@ -44,6 +44,9 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<()> {
         let again = result.as_ref().is_err_and(|error| may_retry(&call.operation, error, retried));
         let event = &match &result {
             Ok(()) if purpose == Purpose::Prepare && runtime_properties.is_empty() => return Ok(()),
+            Ok(()) if purpose == Purpose::Prepare => {
+                Event::new(EventKind::Log(Level::Info), Some(&origin), "Stored what the earlier run left")
+            }
             Ok(()) => event(EventKind::TaskSucceeded, "succeeded", String::new()),
             Err(error) if again => event(EventKind::TaskRescheduled, "will be retried", format!(": {error}")),
             Err(error) => event(EventKind::TaskFailed, "failed", format!(": {error}")),

@@ -13,7 +13,7 @@ use super::home::CONFIG;
 use super::{Home, Manager};
 use crate::model::{Context, Error, Result};
 use crate::source::archive;
-use crate::store::{DATABASE, KEY_FILE, Store};
+use crate::store::{DATABASE, Execution, KEY_FILE, Store};
 
 impl Manager {
     /// Returns whether the file holds the key.
@@ -22,6 +22,11 @@ impl Manager {
         let scratch = self.home.site.fetcher.temp_dir()?;
         let database = scratch.path().join(DATABASE);
         self.store.copy_to(&database)?;
+        for Execution { id, deployment_id, .. } in self.store.unsettled_executions(None)? {
+            (self.home.warn)(&format!(
+                "execution {id} is running on `{deployment_id}`: the backup lacks what it has not saved yet"
+            ));
+        }
         let key = Store::key_file(home);
         let config = Some(home.join(CONFIG)).filter(|config| config.exists());
         let write = || -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! Starting, resuming and cancelling executions, and reading what they did.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -20,8 +21,8 @@ pub struct Start {
     pub allow_custom_parameters: bool,
     /// Apply a node that has untracked resources, or uninstall what other deployments use.
     pub force: bool,
-    /// Wait for the deployment if it is busy.
-    pub queue: bool,
+    /// How long to wait for the deployment if it is busy.
+    pub longest_wait: Duration,
 }
 
 fn find_workflow<'a>(plan: &'a Plan, id: &str) -> Result<&'a Workflow> {
@@ -52,7 +53,7 @@ impl Manager {
     }
 
     pub fn start_execution(&self, stored: &StoredDeployment, start: &Start) -> Result<Started> {
-        let lock = if start.queue { self.lock_when_free(stored) } else { self.lock(stored) }?;
+        let lock = self.lock_within(stored, start.longest_wait)?;
         let deployment = self.load_deployment(stored)?;
         let (graph, parameters) = self.build(&deployment, start)?;
         let mut started = self.new_execution(deployment, &start.workflow_id, graph, lock);
@@ -104,7 +105,7 @@ impl Manager {
             parameters,
             allow_custom_parameters: true,
             force,
-            queue: false,
+            longest_wait: Duration::ZERO,
         };
         let deployment = self.load_deployment(&stored)?;
         let (graph, _) = self.build(&deployment, &start)?;

@@ -4,7 +4,7 @@
 //! inside a second lock, the gate. So whoever has the gate and finds the lock taken has met a real run.
 
 use std::fs::{self, File, TryLockError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Manager;
 use crate::executor::Stop;
@@ -67,11 +67,11 @@ impl Manager {
         Err(busy(String::new()).help("try again in a moment"))
     }
 
-    pub(super) fn lock_when_free(&self, deployment: &StoredDeployment) -> Result<Lock> {
-        let mut told = false;
+    pub(super) fn lock_within(&self, deployment: &StoredDeployment, longest_wait: Duration) -> Result<Lock> {
+        let (started, mut told) = (Instant::now(), false);
         loop {
             match self.lock(deployment) {
-                Err(error) if error.kind == ErrorKind::Busy => {
+                Err(error) if error.kind == ErrorKind::Busy && started.elapsed() < longest_wait => {
                     if !std::mem::replace(&mut told, true) {
                         (self.home.warn)(&format!("queued: {}", error.diagnostics()[0].message));
                     }
@@ -82,18 +82,28 @@ impl Manager {
         }
     }
 
-    pub(super) fn try_lock(&self, deployment: DeploymentKey) -> Result<Tried> {
+    pub(super) fn try_lock_unless_gated(&self, deployment: DeploymentKey) -> Result<Option<Tried>> {
+        let gate = self.lock_file(&format!("{}.gate", deployment.0))?;
+        gate.try_lock().ok().map(|()| self.try_lock_inside(gate, deployment)).transpose()
+    }
+
+    fn try_lock(&self, deployment: DeploymentKey) -> Result<Tried> {
+        let gate = self.lock_file(&format!("{}.gate", deployment.0))?;
+        gate.lock().context(|| "cannot take a lock")?;
+        self.try_lock_inside(gate, deployment)
+    }
+
+    fn try_lock_inside(&self, gate: File, deployment: DeploymentKey) -> Result<Tried> {
+        let file = self.lock_file(&deployment.0.to_string())?;
+        match file.try_lock() {
+            Err(TryLockError::Error(cause)) => Err(cause).context(|| "cannot take a lock"),
+            locked => Ok(Tried { lock: locked.ok().map(|()| Lock { _file: file }), _gate: gate }),
+        }
+    }
+
+    fn lock_file(&self, name: &str) -> Result<File> {
         let folder = self.home.site.home.join("locks");
-        let try_lock = || {
-            fs::create_dir_all(&folder)?;
-            let gate = File::create(folder.join(format!("{}.gate", deployment.0)))?;
-            gate.lock()?;
-            let file = File::create(folder.join(deployment.0.to_string()))?;
-            match file.try_lock() {
-                Err(TryLockError::Error(cause)) => Err(cause),
-                locked => Ok(Tried { lock: locked.ok().map(|()| Lock { _file: file }), _gate: gate }),
-            }
-        };
-        try_lock().context(|| format!("cannot take a lock in {}", folder.display()))
+        let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(name)));
+        file.context(|| format!("cannot take a lock in {}", folder.display()))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Manager;
 use crate::executor::{self, InstanceReport, Observer, Stop};
-use crate::model::{ErrorKind, Event, EventKind, ExecutionStatus, Level, Result};
+use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result};
 use crate::store::{Execution, StoredDeployment};
 
 const INTERRUPTED: &str = "interrupted: the kedge that ran it ended first";
@@ -14,9 +14,11 @@ impl Manager {
     pub fn recover(&self) {
         let settle_all = || -> Result<()> {
             for execution in self.store.unsettled_executions(None)? {
-                let tried = self.try_lock(execution.deployment)?;
+                // Whoever has the gate is doing this already.
+                let tried = self.try_lock_unless_gated(execution.deployment)?;
+                let is_ownerless = tried.as_ref().is_some_and(|tried| tried.lock.is_some());
                 if let Some(deployment) =
-                    self.store.deployment(&execution.deployment_id)?.filter(|_| tried.lock.is_some())
+                    self.store.deployment(&execution.deployment_id)?.filter(|_| is_ownerless)
                 {
                     self.settle(&deployment, &Stop::default())?;
                 }
@@ -53,8 +55,18 @@ impl Manager {
             }
             let warnings = Arc::new(Warnings::default());
             let job = self.job(id, self.load_deployment(deployment)?, warnings.clone(), stop.clone());
-            for task in self.store.running_tasks(id)? {
-                match executor::recover(&job, &task) {
+            let (tasks, job) = (self.store.running_tasks(id)?, &job);
+            // All at once, so that a stop reaches every engine without delay.
+            let results: Vec<_> = std::thread::scope(|scope| {
+                let threads: Vec<_> =
+                    tasks.iter().map(|task| scope.spawn(move || executor::recover(job, task))).collect();
+                threads
+                    .into_iter()
+                    .map(|thread| thread.join().unwrap_or_else(|_| Err(Error::new("kedge has a bug"))))
+                    .collect()
+            });
+            for result in results {
+                match result {
                     Err(error) if error.kind == ErrorKind::Busy => still_running = Some(id.clone()),
                     Err(error) => {
                         (self.home.warn)(&format!("cannot store what execution {id} left: {error}"))

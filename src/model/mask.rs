@@ -56,9 +56,13 @@ impl Secrets {
         if text.is_empty() {
             return;
         }
-        let quoted = serde_json::Value::from(text).to_string();
-        self.spellings.insert(text.to_owned());
-        self.spellings.insert(quoted[1..quoted.len() - 1].to_owned());
+        let quoted = |text: &str| {
+            let quoted = serde_json::Value::from(text).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        };
+        // As `jsonencode` writes it, and as that is written in a log.
+        let encoded = quoted(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+        self.spellings.extend([text.to_owned(), quoted(text), quoted(&encoded), encoded]);
         self.spellings.insert(utf8_percent_encode(text, URL_ESCAPED).to_string());
         // Programs log line by line, so a key or certificate never shows up in one piece.
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SEARCHED);
@@ -79,6 +83,10 @@ impl Secrets {
         self.finder.get_or_init(build).as_ref()
     }
 
+    fn is_whole_secret(&self, text: &str) -> bool {
+        text.len() >= SHORTEST_SEARCHED && self.spellings.contains(text)
+    }
+
     pub fn redact(&self, text: &str) -> String {
         let Some(finder) = self.finder() else { return MASK.to_owned() };
         let mut redacted = String::new();
@@ -95,11 +103,19 @@ impl Secrets {
             value.secret |=
                 self.spellings.contains(text) || self.finder().is_none_or(|finder| finder.is_match(text));
         }
-        // A key has no mark of its own.
-        let in_key = |map: &super::Map| {
-            map.names().any(|key| key.len() >= SHORTEST_SEARCHED && self.spellings.contains(key))
+        if let Data::Integer(number) = &value.data {
+            value.secret |= self.is_whole_secret(&number.to_string());
+        }
+        // A key has no mark of its own. One such as `admin_user` is a name, even if a secret is `admin`.
+        let in_key = |key: &str| {
+            let is_name = key.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+            if is_name {
+                self.is_whole_secret(key)
+            } else {
+                self.finder().is_none_or(|finder| finder.is_match(key))
+            }
         };
-        value.secret |= value.as_map().is_some_and(in_key);
+        value.secret |= value.as_map().is_some_and(|map| map.names().any(in_key));
         value.children_mut().for_each(|child| self.mark(child));
     }
 }
@@ -134,6 +150,20 @@ mod tests {
         assert_eq!(
             secrets.redact(r#"p@ss "word", p@ss \"word\", p%40ss%20%22word%22"#),
             format!("{MASK}, {MASK}, {MASK}")
+        );
+    }
+
+    #[test]
+    fn a_secret_is_marked_as_a_number_in_a_key_and_json_encoded() {
+        let mut secrets = Secrets::default();
+        secrets.learn(&Value::from(vec!["a&b<c".into(), "73914628".into(), "admin".into()]).into_secret());
+        let mut value = Value::from(
+            serde_json::json!([73914628, {"user:a&b<c": 1}, r#"{"p":"a\u0026b\u003cc"}"#, {"admin_user": 7}]),
+        );
+        secrets.mark(&mut value);
+        assert_eq!(
+            value.to_json(crate::model::Reveal::No),
+            serde_json::json!([MASK, MASK, MASK, {"admin_user": 7}])
         );
     }
 

@@ -71,6 +71,10 @@ impl Files {
         self.0.with_extension("interrupted")
     }
 
+    pub fn was_interrupted(&self) -> bool {
+        self.interrupted().exists()
+    }
+
     /// Whether the child is still alive, whoever started it.
     pub fn is_alive(&self) -> bool {
         File::open(self.stdout())
@@ -160,6 +164,9 @@ fn spawn(command: &Command) -> io::Result<Child> {
     let stdout = File::create(command.files.stdout())?;
     // The child inherits this lock with the file, and holds it for exactly as long as it lives.
     stdout.lock()?;
+    // So that the child can go on saying what it does when the disk is full.
+    #[cfg(target_os = "linux")]
+    rustix::fs::fallocate(&stdout, rustix::fs::FallocateFlags::KEEP_SIZE, 0, 1 << 20).ok();
     let mut process = std::process::Command::new(&command.program);
     process.args(&command.args).current_dir(&command.folder).process_group(0);
     process.stdin(Stdio::null()).stdout(stdout).stderr(File::create(command.files.stderr())?);

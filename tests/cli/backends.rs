@@ -1,6 +1,7 @@
 //! Modules that keep their state in a backend.
 
 use serde_json::json;
+use tiny_http::Method;
 
 use crate::support::blueprints::FILES;
 use crate::support::state_server::StateServer;
@@ -110,7 +111,7 @@ fn a_state_that_the_backend_refused_is_kept_and_delivered_later(shell: Shell) {
         &format!("backend: {{name: http, options: {{address: '{}', retry_max: 0}}}}", server.url("/web")),
     );
     shell.ok("kedge install app");
-    server.refuse_writes(true);
+    server.refuse(Some(Method::Post));
     let ran = shell.fails("kedge executions start reload_terraform_template -d app -p 'variables={n: 3}'");
     ran.says("kedge has stored it").says("kedge executions resume").lacks("untracked");
     let kept = || glob::glob(&shell.path("home/work/*/*/errored.tfstate")).unwrap().count();
@@ -120,7 +121,7 @@ fn a_state_that_the_backend_refused_is_kept_and_delivered_later(shell: Shell) {
     // Nothing may act on the backend's old state.
     shell.fails("kedge uninstall app --force").says("the backend lacks the latest state");
     assert_eq!(shell.cloud().len(), 3);
-    server.refuse_writes(false);
+    server.refuse(None);
     shell.workflow("refresh_terraform_resources").says("The backend now has the state");
     assert_eq!(kept(), 0);
     shell.ok("kedge uninstall app");
@@ -135,9 +136,9 @@ fn a_state_that_could_be_written_nowhere_is_taken_from_the_log() {
         &format!("{FILES}{in_the_way}"),
         &format!("backend: {{name: http, options: {{address: '{}', retry_max: 0}}}}", server.url("/web")),
     );
-    server.refuse_writes(true);
+    server.refuse(Some(Method::Post));
     shell.fails("kedge install app").says("kedge has stored it").lacks("lineage");
-    server.refuse_writes(false);
+    server.refuse(None);
     shell.ok(&format!("kedge executions resume {}", shell.last_execution_id())).says("0 added");
     assert_eq!(server.resources("/web"), 2);
 }
@@ -154,5 +155,18 @@ fn restore_writes_to_the_backend() {
     shell.workflow("refresh_terraform_resources");
     assert_eq!(server.resources("/web"), 0);
     shell.ok("kedge state restore -d app -n web --version 1");
+    assert_eq!(server.resources("/web"), 1);
+}
+
+#[test]
+fn a_state_pushed_before_the_install_goes_to_the_backend() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    shell.one_module(
+        FILE_MODULE,
+        &format!("backend: {{name: http, options: {{address: '{}'}}}}", server.url("/web")),
+    );
+    shell.ok("cp -r app/web hand && cd hand && terraform init && terraform apply -auto-approve");
+    shell.ok("kedge blueprints upload app && kedge deployments create -b app && kedge state push hand/terraform.tfstate -d app -n web");
+    shell.workflow("install").says("0 added");
     assert_eq!(server.resources("/web"), 1);
 }

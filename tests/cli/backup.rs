@@ -44,9 +44,13 @@ fn a_backup_taken_during_a_run_has_the_state_so_far() {
     crate::support::wait_until("the first resource is stored", || {
         shell.run("kedge state pull -d app -n web").stdout.contains("\"first\"")
     });
-    shell.ok("kedge backup create saved && touch go");
+    shell.ok("kedge backup create saved && touch go").says("is running on `app`");
     assert!(job.wait().unwrap().success());
 
     let restored = shell.ok("export KEDGE_HOME=other; kedge backup restore saved && kedge executions list && kedge state pull -d app -n web");
     restored.says("was interrupted").says("failed").says("\"first\"");
+    shell
+        .fails("KEDGE_HOME=other kedge executions start install -d app")
+        .says("any resource of the module")
+        .says("--force");
 }

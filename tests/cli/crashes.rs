@@ -6,9 +6,11 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_p
 
 use crate::interruptions::{assert_cancelled_and_resumable, install_until_it_waits};
 use crate::support::blueprints::{WAITS, depends_on};
+use crate::support::state_server::StateServer;
 use crate::support::{FILE_MODULE, Shell, keys, module, wait_until};
 
 on_both_engines!(
+    a_state_that_never_reached_its_backend_is_rescued,
     resume_waits_for_the_engine_and_takes_its_result,
     what_a_killed_engine_did_not_save_is_named_and_holds_the_node_back
 );
@@ -100,7 +102,7 @@ fn what_a_killed_engine_did_not_save_is_named_and_holds_the_node_back(shell: She
     assert_eq!(execution["status"], "failed");
     for text in [told.as_str(), execution["error"].as_str().unwrap()] {
         assert!(
-            text.contains("interrupted") && text.contains("terraform_data.slow: its creation had started"),
+            text.contains("interrupted") && text.contains("terraform_data.slow: may have been created"),
             "{text}"
         );
         // Terraform saves after each resource, and OpenTofu only every 20 seconds.
@@ -124,6 +126,12 @@ fn what_a_killed_engine_did_not_save_is_named_and_holds_the_node_back(shell: She
         shell.fails(command).says("terraform_data.slow").says("--force");
     }
     assert_eq!(shell.engine_calls(), [""; 0]);
+    // Force is not used up by a run that changes nothing.
+    shell.write("broken/main.tf", "variable \"unset\" {}");
+    shell
+        .fails("kedge executions start reload_terraform_template -d app -p source=@ROOT@/broken --force")
+        .says("unset");
+    shell.fails(&resume).says("--force");
     shell.ok(&format!("{resume} --force"));
     let web = shell.instance("web");
     assert_eq!(
@@ -140,7 +148,7 @@ fn an_engine_that_is_killed_under_kedge_is_reported_and_uninstall_names_what_it_
     assert_eq!(job.wait().unwrap().code(), Some(1));
     let log = shell.read("job.log");
     assert!(
-        log.contains("apply was killed") && log.contains("terraform_data.slow: its creation had started"),
+        log.contains("apply was killed") && log.contains("terraform_data.slow: may have been created"),
         "{log}"
     );
     shell.ok("kedge uninstall app").says("not destroyed, because it is untracked: terraform_data.slow");
@@ -164,4 +172,100 @@ fn a_resumed_reload_skips_the_nodes_that_it_has_done() {
         .says("To go on: kedge executions resume");
     shell.ok(&format!("rm hold.b && kedge executions resume {}", shell.last_execution_id()));
     assert_eq!(shell.read("applied"), "a\nb\n");
+}
+
+#[test]
+fn a_resume_fails_with_the_error_of_the_engine_that_it_waited_for() {
+    let shell = Shell::new();
+    shell.one_module(&WAITS.replace("&& exit;", "&& exit 42;"), "");
+    let job = shell.spawn("kedge install app");
+    wait_until("the apply is under way", || shell.exists("waiting"));
+    kill(job);
+    shell.engine_calls();
+    let mut resumed = shell.spawn(&format!("kedge executions resume {}", shell.last_execution_id()));
+    wait_until("the resume waits", || shell.read("job.log").contains("Waiting for the engine"));
+    shell.write("go", "");
+    assert_eq!((resumed.wait().unwrap().code(), shell.engine_calls().len()), (Some(1), 0));
+    assert!(shell.last_execution()["error"].as_str().unwrap().contains("exit status 42"));
+}
+
+#[test]
+fn a_backend_that_cannot_be_read_after_a_crash_is_read_before_outputs_are_passed_on() {
+    resume_past_an_unreadable_backend(Shell::new(), true);
+}
+
+fn a_state_that_never_reached_its_backend_is_rescued(shell: Shell) {
+    resume_past_an_unreadable_backend(shell, false);
+}
+
+fn resume_past_an_unreadable_backend(shell: Shell, after_the_engine_has_saved: bool) {
+    let server = StateServer::start();
+    shell.write("app/network/main.tf", &format!("{WAITS}output \"name\" {{ value = \"real\" }}"));
+    shell.write("app/web/main.tf", FILE_MODULE);
+    let backend =
+        format!("backend: {{name: http, options: {{address: '{}', retry_max: 0}}}}", server.url("/network"));
+    let web = module(
+        "web",
+        "source: {location: web}, variables: {content: {get_attribute: [network, outputs, name, value]}}",
+    );
+    shell.blueprint(&(module("network", &format!("source: {{location: network}}, {backend}")) + &web));
+    let job = shell.spawn("kedge install app");
+    wait_until("the apply is under way", || shell.exists("waiting"));
+    kill(job);
+    if after_the_engine_has_saved {
+        shell.write("go", "");
+        wait_until("the engine has ended", || test_kill_process_group(shell.engine_pid().unwrap()).is_err());
+    }
+    server.refuse(Some(tiny_http::Method::Get));
+    shell.write("go", "");
+    wait_until("its result is stored", || {
+        shell.ok("kedge deployments list").code.is_some() && shell.run_folders() == 0
+    });
+    let resume = format!("kedge executions resume {}", shell.last_execution_id());
+    shell.fails(&resume);
+    server.refuse(None);
+    shell.ok(&resume);
+    assert_eq!(
+        (shell.read("cloud/first"), shell.read("cloud/web")),
+        ("made\n".to_owned(), "real".to_owned())
+    );
+}
+
+#[test]
+fn a_create_that_errored_or_that_a_crashing_engine_had_begun_is_named() {
+    let shell = Shell::with_engine("tofu");
+    let errors =
+        "resource \"terraform_data\" \"errors\" {\n provisioner \"local-exec\" { command = \"false\" }\n}";
+    shell.one_module(&format!("{WAITS}{errors}"), "");
+    let mut job = shell.spawn("kedge install app");
+    wait_until("one has failed and one waits", || {
+        shell.exists("waiting") && shell.read("job.log").contains("Creation errored")
+    });
+    // Go answers this one by exiting with a code, as it does when it runs out of memory.
+    kill_process(shell.engine_pid().unwrap(), Signal::ABORT).unwrap();
+    job.wait().unwrap();
+    let untracked = shell.properties("web")["untracked_resources"].to_string();
+    assert!(
+        ["errors", "first", "slow"].iter().all(|name| untracked.contains(&format!("terraform_data.{name}"))),
+        "{untracked}"
+    );
+}
+
+#[test]
+fn an_ordinary_failure_leaves_nothing_untracked() {
+    let shell = Shell::new();
+    let main = r#"
+        variable "length" { default = 1 }
+        resource "random_bytes" "has_no_id" { length = var.length }
+        resource "local_file" "fails" {
+          count    = var.length - 1
+          filename = "/dev/null/rpc error: Plugin error"
+          content  = random_bytes.has_no_id.hex
+        }"#;
+    shell.one_module(main, "");
+    shell.ok("kedge install app");
+    shell
+        .fails("kedge executions start reload_terraform_template -d app -p 'variables={length: 2}'")
+        .lacks("untracked");
+    shell.workflow("reload_terraform_template");
 }

@@ -100,7 +100,7 @@ fn a_stuck_provider_is_killed_and_its_create_is_named(shell: Shell) {
     kill_process(Pid::from_child(&job), Signal::INT).unwrap();
     assert_eq!(job.wait().unwrap().code(), Some(1));
     assert!(
-        shell.read("job.log").contains("local_file.stuck: its creation had started"),
+        shell.read("job.log").contains("local_file.stuck: may have been created"),
         "{}",
         shell.read("job.log")
     );
@@ -136,6 +136,7 @@ fn a_second_run_is_refused_or_waits_in_the_queue() {
     {
         shell.fails(&format!("kedge {command}")).says(&holder);
     }
+    shell.fails("kedge executions start pull -d app --queue --timeout 1").says(&holder);
     let mut queued =
         shell.command("kedge executions start pull -d app --queue 2> queued.log >&2").spawn().unwrap();
     wait_until("the second is queued", || {

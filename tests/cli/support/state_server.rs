@@ -1,7 +1,6 @@
 //! A server for Terraform's `http` backend, on the loopback interface.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tiny_http::{Method, Response};
@@ -9,7 +8,7 @@ use tiny_http::{Method, Response};
 pub struct StateServer {
     listener: Arc<tiny_http::Server>,
     states: Arc<Mutex<HashMap<String, String>>>,
-    refuses_writes: Arc<AtomicBool>,
+    refused: Arc<Mutex<Option<Method>>>,
 }
 
 impl StateServer {
@@ -17,20 +16,20 @@ impl StateServer {
         let server = Self {
             listener: Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap()),
             states: Arc::default(),
-            refuses_writes: Arc::default(),
+            refused: Arc::default(),
         };
         let (listener, states) = (server.listener.clone(), server.states.clone());
-        let refuses_writes = server.refuses_writes.clone();
+        let refused = server.refused.clone();
         std::thread::spawn(move || {
             for mut request in listener.incoming_requests() {
                 let mut states = states.lock().unwrap();
                 let path = request.url().to_owned();
                 let logged_in = request.headers().iter().any(|header| header.field.equiv("Authorization"));
+                if refused.lock().unwrap().as_ref() == Some(request.method()) {
+                    request.respond(Response::empty(403)).ok();
+                    continue;
+                }
                 if *request.method() == Method::Post {
-                    if refuses_writes.load(Ordering::SeqCst) {
-                        request.respond(Response::empty(403)).ok();
-                        continue;
-                    }
                     states.insert(path.clone(), std::io::read_to_string(request.as_reader()).unwrap());
                 }
                 let response = match states.get(&path) {
@@ -51,8 +50,8 @@ impl StateServer {
         format!("http://{}{path}", self.listener.server_addr())
     }
 
-    pub fn refuse_writes(&self, refuse: bool) {
-        self.refuses_writes.store(refuse, Ordering::SeqCst);
+    pub fn refuse(&self, method: Option<Method>) {
+        *self.refused.lock().unwrap() = method;
     }
 
     pub fn resources(&self, path: &str) -> usize {

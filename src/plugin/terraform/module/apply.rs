@@ -7,6 +7,7 @@ use super::settings::{Origin, Values};
 use super::snapshot::Snapshot;
 use crate::model::{Error, ErrorKind, Level, Result, Value, without_password};
 use crate::plugin::fields::as_text;
+use crate::plugin::terraform::state::Inventory;
 use crate::plugin::terraform::{properties, support};
 
 impl Module<'_> {
@@ -20,16 +21,34 @@ impl Module<'_> {
     pub fn apply(&mut self) -> Result<()> {
         // On a resume: the engine finished this very apply after its kedge had died.
         let finished_by = self.record.applied.as_ref().and_then(|applied| applied.finished_by.as_ref());
-        let ran =
-            if finished_by == Some(&self.request.task) { self.publish_clean() } else { self.run_apply() };
+        let ran = match finished_by == Some(&self.request.task) {
+            true => self.renew_stale_copy().and_then(|()| self.publish_clean()),
+            false => self.check_nothing_is_untracked().and_then(|()| self.run_apply()),
+        };
         let published = self.publish().and_then(|_| self.publish_source());
         ran.and(published).and_then(|()| self.store_output_secrets())
     }
 
-    fn run_apply(&mut self) -> Result<()> {
-        if !self.record.untracked.is_empty() && !self.request.force {
-            return Err(self.untracked_error());
+    /// Outputs are passed on from the copy, and resources count as untracked by it.
+    fn renew_stale_copy(&mut self) -> Result<()> {
+        let Some(applied) = self.record.applied.clone().filter(|_| self.record.copy_is_stale) else {
+            return Ok(());
+        };
+        self.as_applied(&applied, |run| run.pull())?;
+        let state = Inventory::of(self.keeper.content());
+        self.record.untracked.retain(|untracked| !state.now_tracks(untracked));
+        self.save()
+    }
+
+    fn check_nothing_is_untracked(&mut self) -> Result<()> {
+        if self.record.untracked.is_empty() || self.request.force {
+            return Ok(());
         }
+        self.renew_stale_copy()?;
+        if self.record.untracked.is_empty() { Ok(()) } else { Err(self.untracked_error()) }
+    }
+
+    fn run_apply(&mut self) -> Result<()> {
         let (reload, origin, values) = self.read_settings()?;
         let origin = origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?;
         let snapshot = self.staged_source(origin.clone())?;
@@ -44,7 +63,7 @@ impl Module<'_> {
             self.save()?;
             self.published.insert("is_drifted", true);
         }
-        for untracked in std::mem::take(&mut self.record.untracked) {
+        for untracked in &self.record.untracked {
             self.host.log(Level::Warning, &format!("going on by force, though untracked: {untracked}"));
         }
 

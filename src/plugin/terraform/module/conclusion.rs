@@ -6,12 +6,14 @@ use std::fs;
 use super::Module;
 use super::session::not_retried;
 use crate::model::{Checkpoint, Error, Result};
-use crate::plugin::terraform::run::{ERRORED_STATE, Journal, Manifest, WrittenFiles};
-use crate::plugin::terraform::state::{Inventory, Progress, StatePlace, publish_unfinished};
+use crate::plugin::terraform::run::{ERRORED_STATE, Journal, Manifest, Verdict, WrittenFiles};
+use crate::plugin::terraform::state::{Inventory, StatePlace, publish_unfinished};
 
 #[derive(Default)]
 pub struct Conclusion {
     pub touched: bool,
+    /// The engine's own diagnostics.
+    pub errors: Vec<String>,
     /// What the user must know beyond the engine's own error.
     pub troubles: Vec<Error>,
 }
@@ -35,7 +37,7 @@ impl Module<'_> {
         };
         let conclusion = self.store_run(&manifest, exit_code).map_err(|error| {
             error.help(format!(
-                "the state is safe in {}: correct this, and the next run stores it",
+                "what the engine saved stays in {}: correct this, and the next command stores it",
                 self.workdir.run().display()
             ))
         })?;
@@ -44,17 +46,21 @@ impl Module<'_> {
     }
 
     fn store_run(&mut self, manifest: &Manifest, exit_code: Option<i32>) -> Result<Conclusion> {
-        let mut journal = Journal::read(&self.workdir.changing_command().stdout());
-        let succeeded = exit_code.map_or(journal.completed, |code| code == 0);
-        if exit_code.is_some() && journal.errors.is_empty() {
-            // An engine without `-json` does not say which create failed, but this one lived to save its state.
-            journal.reclassify(Progress::Started, Progress::Failed);
-        }
+        let files = self.workdir.changing_command();
+        let mut journal = Journal::read(&files.stdout());
+        let verdict = Verdict::of(&journal, &files, exit_code);
+        let (succeeded, errors) = (verdict.succeeded, journal.errors.clone());
         let mut troubles = Vec::from_iter(self.store_state(manifest, &mut journal)?);
-        if !succeeded && !journal.creates.is_empty() {
+        let state_is_final = !troubles.is_empty() || !(journal.failed_to_save || self.record.copy_is_stale);
+        // Only `--force` gets an apply this far, and one that did nothing has not used it up.
+        if self.record.attempt.is_some() && (succeeded || journal.touched) {
+            self.record.untracked.clear();
+        }
+        let doubtful = verdict.doubtful_creates(&journal, state_is_final);
+        if !doubtful.is_empty() {
             let before = manifest.started_from.as_ref().and_then(|blob| self.host.read_blob(blob).ok());
-            let missing = Inventory::of(self.keeper.content())
-                .lacks(&journal.creates, &Inventory::of(before.as_deref()));
+            let missing =
+                Inventory::of(self.keeper.content()).lacks(&doubtful, &Inventory::of(before.as_deref()));
             if !missing.is_empty() {
                 self.record.untracked.retain(|known| {
                     !missing.iter().any(|new| (&new.address, &new.id) == (&known.address, &known.id))
@@ -68,7 +74,7 @@ impl Module<'_> {
         }
         self.settle_attempt(succeeded, &journal)?;
         self.save()?;
-        Ok(Conclusion { touched: journal.touched, troubles })
+        Ok(Conclusion { touched: journal.touched, errors, troubles })
     }
 
     /// Takes the best of the state file, `errored.tfstate` and a dump in the log.
@@ -80,20 +86,14 @@ impl Module<'_> {
             StatePlace::File(file) => self.keeper.copy(fs::read(file).unwrap_or_default())?,
             StatePlace::Remote(_) => {}
         }
-        let errored = module.join(ERRORED_STATE);
-        let Some(unsaved) = fs::read(&errored)
-            .ok()
-            .into_iter()
-            .chain(journal.dump.take())
-            .find(|state| self.keeper.can_read(state))
-        else {
+        let errored = fs::read(module.join(ERRORED_STATE)).unwrap_or_default();
+        if !self.keeper.rescue(errored)? && !self.keeper.rescue(journal.dump.take().unwrap_or_default())? {
             return Ok(None);
-        };
+        }
         let kept = self.workdir.kept_errored_state();
-        // The engine wrote this last, whatever its serial says.
-        self.keeper.copy(unsaved.clone())?;
+        self.record.copy_is_stale = false;
         self.record.backend_is_behind = !matches!(manifest.place, StatePlace::Held(_));
-        fs::write(&kept, unsaved).ok();
+        fs::write(&kept, self.keeper.starting_state()).ok();
         Ok(Some(
             Error::new(format!("the engine could not save its state. kedge has stored it, and kept it as {}", kept.display()))
                 .help("correct the cause, then go on with `kedge executions resume`: kedge puts the state back first, so push nothing by hand"),
@@ -134,7 +134,7 @@ impl Module<'_> {
         let lines: Vec<String> = self.record.untracked.iter().map(ToString::to_string).collect();
         Error::new("these resources may exist, but are untracked: the engine died before its state had them")
             .detail(lines.join("\n"))
-            .help("look for each, and delete it, or add an `import` block for it and reload")
-            .help("until you run the workflow with `--force`, this node is not applied again")
+            .help("look for each, and delete it, or add an `import` block for it to the source")
+            .help("then resume or reload with `--force`: without it, this node is not applied again")
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::Module;
 use crate::model::{BlobId, Context, Error, Level, Result, from_deep_json, listing};
 use crate::plugin::fields::Fields;
-use crate::plugin::terraform::state::{Inventory, Keeper, StatePlace};
+use crate::plugin::terraform::state::{Inventory, Keeper, StatePlace, Untracked};
 
 impl Module<'_> {
     /// The inputs are `state`, a blob, and `restore`, which says that it is meant to be older.
@@ -33,7 +33,9 @@ impl Module<'_> {
                     &format!("no longer in the state, and not destroyed: {}", listing(forgotten)),
                 );
             }
-            self.record.untracked.retain(|untracked| !now.now_tracks(untracked));
+            self.record.untracked.retain(|untracked| {
+                !now.now_tracks(untracked) && untracked.address != Untracked::anything().address
+            });
             self.save()?;
         }
         let published = self.publish().map(drop);

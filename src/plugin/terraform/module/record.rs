@@ -29,6 +29,8 @@ pub struct Record {
     pub untracked: Vec<Untracked>,
     /// The user's backend failed to take the latest state, which only kedge has.
     pub backend_is_behind: bool,
+    /// The user's backend may have a later state than kedge's copy.
+    pub copy_is_stale: bool,
     /// Of earlier applies. A state can go on holding a secret after it has been changed.
     pub former_secrets: Vec<Value>,
 }

@@ -4,7 +4,7 @@ use super::record::{Applied, Attempt};
 use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
-use crate::plugin::terraform::run::{self, Run, Workdir};
+use crate::plugin::terraform::run::{Run, Workdir};
 use crate::plugin::terraform::state::{Keeper, StatePlace};
 
 pub struct Ended {
@@ -32,8 +32,16 @@ impl Module<'_> {
         engine.publish(self.published);
         let Self { host, workdir, keeper, record, request, .. } = self;
         let place = record.place.clone();
-        let mut run =
-            Run { host: *host, engine: &engine, workdir, snapshot, values, keeper, place, exit_code: None };
+        let mut run = Run {
+            host: *host,
+            engine: &engine,
+            workdir,
+            snapshot,
+            values,
+            keeper,
+            place,
+            notes: Default::default(),
+        };
         let mut visit = |attempt: Option<Attempt>| {
             workdir.build(snapshot, *host)?;
             // An apply fetches child modules again, as it does the source.
@@ -41,8 +49,12 @@ impl Module<'_> {
                 .written
                 .iter()
                 .try_for_each(|written| written.restore(workdir, snapshot, attempt.is_none(), *host))?;
-            run.init()?;
+            let is_unplaced = record.applied.is_none()
+                && run.keeper.resources() > 0
+                && matches!(record.place, StatePlace::Held(_));
+            run.init(is_unplaced)?;
             record.place = run.place.clone();
+            record.backend_is_behind |= is_unplaced && !matches!(record.place, StatePlace::Held(_));
             if record.backend_is_behind {
                 catch_up(&mut run, request.force)?;
                 record.backend_is_behind = false;
@@ -52,11 +64,13 @@ impl Module<'_> {
                 record.applied = Some(Applied::begun(snapshot, &run.values));
                 record.attempt = attempt;
             }
+            record.copy_is_stale = matches!(record.place, StatePlace::Remote(_));
             save(record, *host)?;
             work(&mut run)
         };
         let result = visit(attempt);
-        let exit_code = run.exit_code;
+        let exit_code = run.notes.exit_code;
+        record.copy_is_stale &= !run.notes.pulled;
         match self.conclude(exit_code) {
             Ok(conclusion) => Ended { result: conclusion.added_to(result), touched: conclusion.touched },
             Err(error) => Ended {
@@ -83,11 +97,11 @@ impl Module<'_> {
             values: Values { log_stdout: false, ..values.clone() },
             keeper: &mut Keeper::discarding(),
             place: StatePlace::default(),
-            exit_code: None,
+            notes: Default::default(),
         };
         run.init_without_state()?;
         run.values = run.values.clone().with_local_backend();
-        run.init()?;
+        run.init(false)?;
         run.plan().map(drop)
     }
 
@@ -100,14 +114,8 @@ impl Module<'_> {
 /// Gives the backend the state that it failed to take, before the engine can act on its old one.
 fn catch_up(run: &mut Run, force: bool) -> Result<()> {
     let state = run.keeper.starting_state();
-    let pushed = match run.place.clone() {
-        StatePlace::Remote(_) => run.push(&state, false),
-        place => place
-            .file(&run.workdir.module(run.snapshot))
-            .map_or(Ok(()), |file| run::write_file(&file, &state)),
-    };
-    match pushed {
-        Ok(()) => run.host.log(Level::Info, "The backend now has the state that it failed to take before"),
+    match run.push(&state, false) {
+        Ok(()) => run.host.log(Level::Info, "The backend now has the state that only kedge had"),
         Err(error) if !error.to_string().contains("cannot import state") => {
             return Err(error.help(
                 "the backend lacks the latest state, which kedge has; repair the backend and run this again",
@@ -118,7 +126,7 @@ fn catch_up(run: &mut Run, force: bool) -> Result<()> {
             .log(Level::Warning, "going on with the backend's state; kedge's stays in `kedge state list`"),
         Err(error) => {
             return Err(not_retried(error)
-                .help("the backend failed to take a state, and has been given another since")
+                .help("kedge has a state for the backend, but the backend holds another")
                 .help(
                     "add `--force` to go on with the backend's; `kedge state restore` brings kedge's back",
                 ));

@@ -77,7 +77,7 @@ impl Command<'_> {
             Self::Apply { .. } | Self::Destroy { .. } => &["-no-color", "-input=false", "-auto-approve"],
             Self::Plan { .. } => &["-no-color", "-input=false", "-refresh=false", "-detailed-exitcode"],
             Self::ShowPlan { .. } => &["-no-color", "-json"],
-            Self::PullState => &["pull"],
+            Self::PullState => &["pull", "-no-color"],
             Self::PushState { force: true, .. } => &["push", "-no-color", "-force"],
             Self::PushState { .. } => &["push", "-no-color"],
         };

@@ -11,7 +11,8 @@ use crate::plugin::terraform::engine::{Flavor, Setup};
 use crate::plugin::terraform::state::StatePlace;
 
 impl Run<'_, '_> {
-    pub fn init(&mut self) -> Result<()> {
+    /// `is_unplaced` is for a state that was pushed before any apply, and may go to whatever backend there is.
+    pub fn init(&mut self, is_unplaced: bool) -> Result<()> {
         let module = self.module();
         // `init` installs the providers that the state names, too, so the state has to be there first.
         let early = self
@@ -21,7 +22,12 @@ impl Run<'_, '_> {
         if let Some(file) = &early {
             write_file(file, self.keeper.starting_state())?;
         }
-        self.init_without_state().map_err(|error| match error.to_string() {
+        let mut initialised = self.init_without_state();
+        if is_unplaced && initialised.as_ref().is_err_and(|error| error.to_string().contains("migrat")) {
+            early.as_ref().map(fs::remove_file);
+            initialised = self.init_without_state();
+        }
+        initialised.map_err(|error| match error.to_string() {
             said if early.is_some() && said.contains("migrat") => self.state_would_move("another backend"),
             said if said.contains("init -upgrade") => {
                 error.help("to let providers change version, set `provider_upgrade: true` on the node")
@@ -31,7 +37,7 @@ impl Run<'_, '_> {
 
         let workspace = self.values.environment.get("TF_WORKSPACE").map(as_text);
         let place = StatePlace::after_init(&module, &self.workdir.run(), workspace.as_deref());
-        if self.keeper.resources() > 0 && !place.is_same_state(&self.place) {
+        if !is_unplaced && self.keeper.resources() > 0 && !place.is_same_state(&self.place) {
             return Err(self.state_would_move(&place.to_string()));
         }
         early.map(fs::remove_file);

@@ -14,12 +14,16 @@ use super::progress::describe;
 use crate::model::from_deep_json;
 use crate::plugin::terraform::state::{Create, Progress, address};
 
-/// How engines word it when a provider dies in the middle of a call.
-const PROVIDER_DIED: &[&str] =
-    &["Plugin did not respond", "Plugin error", "plugin crashed", "rpc error", "Request cancelled"];
+/// The summaries of an engine's diagnostics when a provider dies in the middle of a call.
+const PROVIDER_DIED: &[&str] = &["Plugin did not respond", "Plugin error", "Request cancelled"];
+const STATE_NOT_SAVED: &str = "Failed to save state";
 
 #[derive(Default)]
 pub struct Journal {
+    pub is_json: bool,
+    /// Whether a line was cut short.
+    pub is_damaged: bool,
+    pub failed_to_save: bool,
     /// The engine's own diagnostics.
     pub errors: Vec<String>,
     /// Whether it began to create, change or destroy anything.
@@ -44,27 +48,35 @@ impl Journal {
             .flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok))
         {
             match from_deep_json::<Json>(&line) {
-                Ok(event) => journal.read_event(&event),
-                Err(_) if line.starts_with(b"{") => {}
-                Err(_) => journal.read_text(String::from_utf8_lossy(&line).trim_end()),
+                Ok(event) if event.is_object() => journal.read_event(&event),
+                Err(_) if line.starts_with(b"{") => journal.is_damaged = true,
+                _ => journal.read_text(String::from_utf8_lossy(&line).trim_end()),
             }
         }
         journal.completed &= journal.errors.is_empty();
-        // A provider that died has not said that its create failed.
-        if journal.errors.iter().any(|error| PROVIDER_DIED.iter().any(|words| error.contains(words))) {
-            journal.reclassify(Progress::Failed, Progress::Started);
-        }
         journal
     }
 
-    pub fn reclassify(&mut self, from: Progress, to: Progress) {
-        self.creates
-            .values_mut()
-            .filter(|create| create.progress == from)
-            .for_each(|create| create.progress = to);
+    fn read_error(&mut self, diagnostic: &Json) {
+        self.errors.push(format!("Error: {}", describe(diagnostic)));
+        let summary = diagnostic["summary"].as_str().unwrap_or_default();
+        self.failed_to_save |= summary.eq_ignore_ascii_case(STATE_NOT_SAVED);
+        if PROVIDER_DIED.contains(&summary) {
+            // It has not said that its create failed. With no address, that may be any of them.
+            let address =
+                diagnostic["address"].as_str().filter(|address| self.creates.contains_key(*address));
+            for (_, create) in
+                self.creates.iter_mut().filter(|(own, _)| address.is_none_or(|address| address == *own))
+            {
+                if create.progress == Progress::Failed {
+                    create.progress = Progress::Started;
+                }
+            }
+        }
     }
 
     fn read_event(&mut self, event: &Json) {
+        self.is_json = true;
         if event["state"].is_object() {
             self.dump = Some(event["state"].to_string().into_bytes());
         }
@@ -95,7 +107,7 @@ impl Journal {
     fn read_summary(&mut self, kind: &str, event: &Json) {
         match kind {
             "diagnostic" if event["diagnostic"]["severity"] == "error" => {
-                self.errors.push(format!("Error: {}", describe(&event["diagnostic"])));
+                self.read_error(&event["diagnostic"])
             }
             "outputs" => {
                 let outputs = event["outputs"].as_object().into_iter().flatten();

@@ -6,16 +6,20 @@ mod init;
 mod journal;
 mod progress;
 mod reserve;
+mod verdict;
 mod watch;
 mod workdir;
 mod written;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 pub use journal::Journal;
+pub use reserve::Reserve;
+pub use verdict::Verdict;
 pub use watch::{StateWatch, Watch};
-pub use workdir::{ERRORED_STATE, Manifest, Workdir, write_file};
+pub use workdir::{ERRORED_STATE, Manifest, Workdir};
 pub use written::WrittenFiles;
 
 use super::engine::Engine;
@@ -24,7 +28,6 @@ use super::state::{Keeper, StatePlace};
 use crate::model::{Context, Error, ErrorKind, Host, Result, Reveal};
 use crate::process;
 use command::{Command, Output};
-use reserve::Reserve;
 use workdir::VAR_FILE;
 
 const PLAN_HAS_CHANGES: i32 = 2;
@@ -38,8 +41,17 @@ pub struct Run<'a, 'host> {
     pub keeper: &'a mut Keeper<'host>,
     /// Where the last run found the state, until `init` has told where it is now.
     pub place: StatePlace,
+    pub notes: Notes,
+}
+
+#[derive(Default)]
+pub struct Notes {
     /// How the command that changes the state exited, if it did so by itself.
     pub exit_code: Option<i32>,
+    /// Whether the backend has been read since that command.
+    pub pulled: bool,
+    /// When to give up on a command, for a run that nobody is watching.
+    pub deadline: Option<Instant>,
 }
 
 impl Run<'_, '_> {
@@ -73,7 +85,9 @@ impl Run<'_, '_> {
             StatePlace::File(file) => fs::read(file).unwrap_or_default(),
             StatePlace::Remote(_) => self.document(Command::PullState)?,
         };
-        self.keeper.copy(state)
+        self.keeper.copy(state)?;
+        self.notes.pulled = true;
+        Ok(())
     }
 
     /// Writes to the user's backend. Unless `force`, the engine refuses an older or unrelated state.
@@ -87,6 +101,7 @@ impl Run<'_, '_> {
 
     /// Takes a copy of the backend's state afterwards, whether or not the command worked.
     fn change_state(&mut self, command: Command<'_>) -> Result<()> {
+        self.notes.pulled = false;
         let ran = self.execute(command, None).map(drop);
         // After a failure the backend may be what failed, and that has been said already.
         let pulled = self.pull();
@@ -128,20 +143,25 @@ impl Run<'_, '_> {
         let state_file = self.place.file(&process.folder).filter(|_| changes);
         let mut watch = Watch {
             host: self.host,
-            is_logged: !is_document,
             log_stdout: self.values.log_stdout,
-            stoppable: (!is_document).then_some(version.runs_behind_a_wrapper()),
+            interrupt_group: version.runs_behind_a_wrapper(),
+            is_document,
+            stop_at: self.notes.deadline,
             state: state_file.map(|file| StateWatch::new(self.keeper, file)),
             reserve: reserve.as_mut(),
         };
         let exit = process::run(&process, &mut watch)?;
         if changes {
-            self.exit_code = exit.status.code();
+            self.notes.exit_code = exit.status.code();
         }
         match exit.status.code() {
-            Some(0) => Ok(0),
+            // An old engine that is interrupted reports what it has done so far as a success.
+            Some(0) if !exit.stopped || version.has_json_output() => Ok(0),
             _ if reserve.is_some_and(|reserve| reserve.ran_out) => {
                 Err(reserve::disk_is_full(&self.workdir.run(), "the engine was stopped"))
+            }
+            _ if exit.stopped && self.host.stop_requested().is_none() => {
+                Err(Error::new(format!("`{}` got no answer in time", command.name())))
             }
             _ if exit.stopped => Err(Error::cancelled()),
             code => {

@@ -11,17 +11,19 @@ use crate::process::{Manner, Watcher};
 
 /// Copying a large state may take a fifth of the time, and no more.
 const REST_PER_COPY: u32 = 4;
+const LEAST_TIME_TO_READ: Duration = Duration::from_secs(10);
 const PROVIDER_NAMES: &str = "terraform-provider";
 /// For a stop that the disk forces, and that nobody can hurry.
 const PATIENCE_WHEN_FULL: Duration = Duration::from_secs(60);
 
 pub struct Watch<'a, 'host> {
     pub host: &'a dyn Host,
-    /// Whether the output is progress, rather than a document with secrets in it.
-    pub is_logged: bool,
+    /// A document has secrets in it, and so is not logged. Reading one is how a state gets saved after a
+    /// stop, so that is given time to finish.
+    pub is_document: bool,
     pub log_stdout: bool,
-    /// None for a command that must not be stopped. Otherwise, whether its whole group needs the interrupt.
-    pub stoppable: Option<bool>,
+    pub interrupt_group: bool,
+    pub stop_at: Option<Instant>,
     pub state: Option<StateWatch<'a, 'host>>,
     pub reserve: Option<&'a mut Reserve>,
 }
@@ -55,7 +57,7 @@ impl<'a, 'host> StateWatch<'a, 'host> {
 
 impl Watcher for Watch<'_, '_> {
     fn line(&mut self, line: &str) {
-        if self.is_logged
+        if !self.is_document
             && let Some((level, text)) = progress::worth_logging(line)
             && (self.log_stdout || level == Level::Warning)
         {
@@ -66,7 +68,12 @@ impl Watcher for Watch<'_, '_> {
     fn should_stop(&mut self) -> Option<Manner> {
         let disk_is_full = self.reserve.as_mut().is_some_and(|reserve| reserve.check());
         self.state.iter_mut().for_each(StateWatch::copy_if_changed);
-        let patience = self.host.stop_requested().or(disk_is_full.then_some(PATIENCE_WHEN_FULL))?;
-        Some(Manner { patience, helpers: PROVIDER_NAMES, interrupt_group: self.stoppable? })
+        let asked = self.host.stop_requested().or(disk_is_full.then_some(PATIENCE_WHEN_FULL));
+        if let Some(patience) = asked.filter(|_| self.is_document) {
+            self.stop_at.get_or_insert_with(|| Instant::now() + patience.max(LEAST_TIME_TO_READ));
+        }
+        let is_overdue = self.stop_at.is_some_and(|at| Instant::now() >= at);
+        let patience = if is_overdue { Duration::ZERO } else { asked.filter(|_| !self.is_document)? };
+        Some(Manner { patience, helpers: PROVIDER_NAMES, interrupt_group: self.interrupt_group })
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use crate::model::from_deep_json;
 
 /// A create that the engine began.
+#[derive(Clone)]
 pub struct Create {
     pub progress: Progress,
     /// The attribute that identifies the new object, and its value.
@@ -17,7 +18,7 @@ pub struct Create {
 pub enum Progress {
     Started,
     Finished,
-    /// The provider said so, and the engine has recorded whatever came of it.
+    /// Something may exist all the same. An engine that lives on records it as tainted.
     Failed,
 }
 
@@ -28,6 +29,21 @@ pub struct Untracked {
     /// Whether it certainly exists.
     pub finished: bool,
     pub id: Option<String>,
+    /// The ids of the objects that it was to replace, which do not count as it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    replaces: Vec<Json>,
+}
+
+impl Untracked {
+    /// For an apply of which there is no log.
+    pub fn anything() -> Self {
+        Self {
+            address: "any resource of the module".to_owned(),
+            finished: false,
+            id: None,
+            replaces: Vec::new(),
+        }
+    }
 }
 
 /// The attributes of the objects at each address: there are two while one replaces the other.
@@ -74,8 +90,9 @@ impl Inventory {
     }
 
     pub fn now_tracks(&self, untracked: &Untracked) -> bool {
-        let is_it = |object: &Json| {
-            untracked.id.as_ref().is_none_or(|id| object["id"] == *id || object["name"] == *id)
+        let is_it = |object: &Json| match &untracked.id {
+            Some(id) => object["id"] == *id || object["name"] == *id,
+            None => !untracked.replaces.contains(&object["id"]),
         };
         self.at(&untracked.address).any(is_it)
     }
@@ -83,13 +100,17 @@ impl Inventory {
     /// An address alone proves nothing: it may still hold the object that was being replaced.
     pub fn lacks(&self, creates: &IndexMap<String, Create>, before: &Self) -> Vec<Untracked> {
         let is_tracked = |address: &str, create: &Create| match (create.progress, &create.id) {
-            (Progress::Failed, _) => true,
             (Progress::Finished, Some((key, id))) => self.at(address).any(|object| object[key] == *id),
-            _ => self.at(address).any(|object| !before.at(address).any(|old| old["id"] == object["id"])),
+            _ => self.at(address).any(|object| {
+                !before
+                    .at(address)
+                    .any(|old| old == object || (!old["id"].is_null() && old["id"] == object["id"]))
+            }),
         };
         (creates.iter().filter(|(address, create)| !is_tracked(address, create)))
             .map(|(address, create)| Untracked {
                 address: address.clone(),
+                replaces: before.at(address).map(|old| old["id"].clone()).collect(),
                 finished: create.progress == Progress::Finished,
                 // `random_password` and its like have this in place of an id.
                 id: create.id.as_ref().map(|(_, id)| id.clone()).filter(|id| id != "none"),
@@ -104,8 +125,8 @@ impl Inventory {
 
 impl std::fmt::Display for Untracked {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { address, finished, id } = self;
-        write!(f, "{address}: {}", if *finished { "was created" } else { "its creation had started" })?;
+        let Self { address, finished, id, .. } = self;
+        write!(f, "{address}: {}", if *finished { "was created" } else { "may have been created" })?;
         id.iter()
             .try_for_each(|id| write!(f, "; to import it: to = {address}, id = {}", Json::from(id.as_str())))
     }

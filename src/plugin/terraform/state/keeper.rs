@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::model::{BlobId, Checkpoint, Host, Request, Result, StateVersion};
+use crate::model::{BlobId, Checkpoint, Context, Host, Request, Result, StateVersion, from_deep_json};
 
 pub struct Keeper<'a> {
     host: Option<&'a dyn Host>,
@@ -69,7 +69,7 @@ impl<'a> Keeper<'a> {
         self.content().map(<[u8]>::to_vec).unwrap_or_else(|| {
             let seed = serde_json::json!({
                 "version": 4, "terraform_version": "0.13.0", "serial": 1,
-                "lineage": uuid::Uuid::new_v4().to_string(), "outputs": {}, "resources": [],
+                "lineage": new_lineage(), "outputs": {}, "resources": [],
             });
             seed.to_string().into_bytes()
         })
@@ -83,8 +83,24 @@ impl<'a> Keeper<'a> {
         self.stored.as_ref().map(|state| (state.summary.lineage.as_str(), state.summary.serial))
     }
 
-    pub fn can_read(&self, content: &[u8]) -> bool {
-        serde_json::from_slice::<Summary>(content).is_ok()
+    /// Stores a state that the engine could not save, and returns whether `content` is one. The engine
+    /// wrote it last, whatever its serial says.
+    pub fn rescue(&mut self, content: Vec<u8>) -> Result<bool> {
+        let Some(mut state) = State::parse(content) else { return Ok(false) };
+        // An engine that never reached its backend has given the state no lineage.
+        if state.summary.lineage.is_empty() {
+            let (lineage, serial) = self
+                .lineage_and_serial()
+                .map_or_else(|| (new_lineage(), 0), |(lineage, serial)| (lineage.to_owned(), serial));
+            let mut json: serde_json::Value =
+                from_deep_json(&state.content).context(|| "cannot read the state")?;
+            (json["lineage"], json["serial"]) = (lineage.as_str().into(), (serial + 1).into());
+            state = State {
+                content: format!("{json:#}\n").into_bytes(),
+                summary: Summary { lineage, serial: serial + 1, ..state.summary },
+            };
+        }
+        self.store(state, false).map(|()| true)
     }
 
     /// Whether `file` is missing, or is what a kill leaves of the stored state's successor.
@@ -132,4 +148,8 @@ impl<'a> Keeper<'a> {
         }
         Ok(())
     }
+}
+
+fn new_lineage() -> String {
+    uuid::Uuid::new_v4().to_string()
 }

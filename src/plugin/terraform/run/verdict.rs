@@ -1,0 +1,60 @@
+//! How far a command got, and so how far its state can be trusted.
+
+use std::fs;
+
+use indexmap::IndexMap;
+
+use super::Journal;
+use crate::plugin::terraform::state::{Create, Progress};
+use crate::process::Files;
+
+/// How engines without `-json` word it when they, or a provider, die in the middle of a call.
+const TEXT_OF_A_CRASH: &[&str] =
+    &["transport is closing", "TERRAFORM CRASH", "plugin exited", "Failed to save state"];
+
+pub struct Verdict {
+    pub succeeded: bool,
+    /// Whether the engine lived to write all that it knew.
+    ended_in_order: bool,
+}
+
+impl Verdict {
+    /// `exit_code` is unknown for an engine that was killed, or that outlived its kedge.
+    pub fn of(journal: &Journal, files: &Files, exit_code: Option<i32>) -> Self {
+        let finished = exit_code.map_or(journal.completed, |code| code == 0);
+        if journal.is_json {
+            // Diagnostics are the last thing that it prints.
+            let said_why = !journal.errors.is_empty() && exit_code.is_none_or(|code| code == 1);
+            return Self {
+                succeeded: finished,
+                ended_in_order: finished || (said_why && !journal.is_damaged),
+            };
+        }
+        let stderr = String::from_utf8_lossy(&fs::read(files.stderr()).unwrap_or_default()).into_owned();
+        let said_why =
+            stderr.contains("Error:") && !TEXT_OF_A_CRASH.iter().any(|words| stderr.contains(words));
+        // An old engine that is interrupted reports what it has done so far as a success.
+        let interrupted = files.was_interrupted();
+        Self { succeeded: finished && !interrupted, ended_in_order: !interrupted && (finished || said_why) }
+    }
+
+    /// The creates to look for in the state. `state_is_final` is false if kedge lacks the engine's last one.
+    pub fn doubtful_creates(&self, journal: &Journal, state_is_final: bool) -> IndexMap<String, Create> {
+        let mut creates = journal.creates.clone();
+        if self.succeeded || (self.ended_in_order && state_is_final) {
+            creates.retain(|_, create| {
+                !self.succeeded && journal.is_json && create.progress == Progress::Started
+            });
+        } else if journal.is_damaged {
+            // Lines are missing, as on a full disk, so any planned create may have begun.
+            let planned = journal
+                .unfinished
+                .iter()
+                .filter(|(_, (_, actions))| actions.iter().any(|action| action == "create"));
+            for (address, _) in planned {
+                creates.entry(address.clone()).or_insert(Create { progress: Progress::Started, id: None });
+            }
+        }
+        creates
+    }
+}
