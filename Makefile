@@ -1,6 +1,11 @@
 # `make demo` and `make test` work from a fresh clone: each installs what it needs into .tools/.
 
-.PHONY: test test-all test-kills demo lint setup
+.PHONY: test test-all test-kills demo lint bench setup
+
+# Only `make lint` and `make bench` need Python: 3.11 or later.
+PYTHON ?= python3
+LINTERS = .tools/linters
+CLOUDIFY = .tools/cloudify
 
 test: setup
 	cargo test --locked -- --skip full_disk::
@@ -17,8 +22,18 @@ demo: setup
 	scripts/demo
 
 lint:
+	@PYTHON=$(PYTHON) scripts/python-env $(LINTERS) ruff==0.17.5 mypy==2.4.1
 	cargo fmt --check
+	$(LINTERS)/bin/ruff check --no-cache .
+	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/compare-parsers
+	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-parser
 	cargo clippy --locked --all-targets -- -D warnings
+
+# Cloudify's parser needs the extra, and pkg_resources, which later versions of setuptools lack.
+bench:
+	@PYTHON=$(PYTHON) scripts/python-env $(CLOUDIFY) 'cloudify-common[dispatcher]==7.0.5' setuptools==80.9.0
+	cargo build --locked --release
+	$(CLOUDIFY)/bin/python scripts/bench-parser target/release/kedge $(CLOUDIFY)/bin/python
 
 setup:
 	@scripts/setup

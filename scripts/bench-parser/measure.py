@@ -21,7 +21,7 @@ class Seconds:
 
 
 def time_cloudify(python: Path, blueprint: Path, nodes: int) -> Seconds:
-    command = [python, Path(__file__).with_name("time_cloudify.py"), blueprint]
+    command: list[str | Path] = [python, "-Wignore", Path(__file__).with_name("time_cloudify.py"), blueprint]
     answer = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     expect_nodes("Cloudify", answer["nodes"], nodes)
     return Seconds(answer["wall"], answer["cpu"])
