@@ -3,11 +3,14 @@
 //! A derived type replaces an operation whole. A template adds to the type's operation, unless it
 //! names another implementation. In either, `{}` switches the operation off.
 
+use std::cell::OnceCell;
+
 use indexmap::IndexMap;
 
 use super::functions::{expecting, number};
+use super::operations::{ByName, Operations};
 use super::parameters::read_operation_inputs;
-use super::plan::{Operation, Operations};
+use super::plan::Operation;
 use super::plugins::{Plugins, read_executor};
 use super::reader::Record;
 use super::schema::{DataTypes, Schema};
@@ -15,35 +18,54 @@ use super::types::Type;
 use super::version::Version;
 use crate::model::{Error, Map, Value};
 
-/// By full name, `INTERFACE.OPERATION`.
-pub type Interfaces = IndexMap<String, Declared>;
+/// The operations that a type has under one key.
+#[derive(Clone, Default)]
+pub struct Interfaces {
+    /// By full name, `INTERFACE.OPERATION`.
+    declared: IndexMap<String, Declared>,
+    /// What a template gets if it adjusts nothing. The first such template works it out for the rest.
+    unadjusted: OnceCell<Operations>,
+}
 
 /// An operation of a type, where inputs are declared and not given.
 #[derive(Clone)]
-pub struct Declared {
+struct Declared {
     operation: Operation,
     inputs: Schema,
 }
 
-pub fn read_declared(owner: &Record, key: &str, data_types: &DataTypes) -> Interfaces {
-    let mut declared = Interfaces::new();
+/// Adds what the type `owner` declares under `key` to what it has inherited.
+pub fn read_declared(owner: &Record, key: &str, data_types: &DataTypes, inherited: &mut Interfaces) {
     for_each_operation(owner, key, |name, operation, record| {
         let inputs = record.map(|record| read_operation_inputs(record, data_types));
-        declared.insert(name, Declared { operation, inputs: inputs.unwrap_or_default() });
+        inherited.declared.insert(name, Declared { operation, inputs: inputs.unwrap_or_default() });
     });
-    declared
 }
 
 /// The operations under `key` of a node or a relationship: its type's, with its own laid over them.
 pub fn read_operations(owner: &Record, key: &str, of_type: Option<&Type>, plugins: &Plugins) -> Operations {
-    let mut own = Operations::new();
+    let interfaces = of_type.and_then(|of_type| of_type.interfaces.get(key));
+    let shared = interfaces.map(|all| &all.unadjusted).filter(|_| owner.get(key).is_none());
+    if let Some(operations) = shared.and_then(OnceCell::get) {
+        return operations.clone();
+    }
+    let problems_before = owner.reader.problems.count();
+    let operations = Operations::from(combine(owner, key, interfaces, plugins));
+    // A problem may name its template, so each must meet it again.
+    match shared.filter(|_| owner.reader.problems.count() == problems_before) {
+        Some(shared) => shared.get_or_init(|| operations).clone(),
+        None => operations,
+    }
+}
+
+fn combine(owner: &Record, key: &str, interfaces: Option<&Interfaces>, plugins: &Plugins) -> ByName {
+    let mut own = ByName::default();
     for_each_operation(owner, key, |name, mut operation, record| {
         operation.inputs = record.and_then(|record| record.map("inputs")).cloned().unwrap_or_default();
         own.insert(name, operation);
     });
-    let declared = of_type.and_then(|of_type| of_type.interfaces.get(key));
-    let mut operations = Operations::new();
-    for (name, declared) in declared.into_iter().flatten() {
+    let mut operations = ByName::default();
+    for (name, declared) in interfaces.into_iter().flat_map(|all| &all.declared) {
         let inherited = &declared.operation;
         let operation = match own.get(name) {
             _ if inherited.implementation.is_empty() && declared.inputs.is_empty() => continue,
@@ -72,7 +94,7 @@ pub fn read_operations(owner: &Record, key: &str, of_type: Option<&Type>, plugin
 
 /// Checks what a type's operations name, whether or not anything has that type.
 pub fn check_implementations(interfaces: &Interfaces, plugins: &Plugins, owner: &Record) {
-    for Declared { operation, inputs } in interfaces.values() {
+    for Declared { operation, inputs } in interfaces.declared.values() {
         if !operation.implementation.is_empty() {
             let inputs = inputs.keys().map(String::as_str);
             plugins.resolve(&operation.implementation, inputs, operation.span.as_ref(), owner);
@@ -92,7 +114,8 @@ fn for_each_operation(owner: &Record, key: &str, mut take: impl FnMut(String, Op
         "timeout_recoverable",
     ];
     for (interface, operations) in owner.entries(key) {
-        for (name, value) in owner.reader.entries(operations, &format!("interface `{}`", interface.text)) {
+        for (name, value) in owner.reader.entries(operations, format_args!("interface `{}`", interface.text))
+        {
             let full_name = format!("{}.{}", interface.text, name.text);
             if value.as_str().is_some() {
                 take(full_name, running(Some(value)), None);

@@ -12,6 +12,7 @@ mod imports;
 mod instances;
 mod interfaces;
 mod nodes;
+mod operations;
 mod outputs;
 mod parameters;
 mod plan;
@@ -35,6 +36,7 @@ use indexmap::IndexMap;
 
 pub use functions::{InstanceRef, Runtime, evaluate};
 pub use imports::Resolver;
+pub use operations::Operations;
 pub use plan::*;
 pub use yaml::read_values;
 

@@ -6,6 +6,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::operations::Operations;
 use super::problems::unsupported;
 use super::schema::{DataTypes, even_null};
 use crate::model::{Error, Map, Span, Value};
@@ -99,9 +100,6 @@ pub struct Relationship {
     #[serde(skip)]
     pub span: Option<Span>,
 }
-
-/// By full name, `INTERFACE.OPERATION`. One with no implementation is left out.
-pub type Operations = IndexMap<String, Operation>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Operation {

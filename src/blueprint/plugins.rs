@@ -5,6 +5,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::imports::{DELIMITER, Resolver, is_bundled, normalise, stored_path};
@@ -29,16 +30,17 @@ const TEXT_KEYS: [(&str, Version); 9] = [
 ];
 
 pub struct Plugins<'a> {
-    declared: IndexMap<String, Plugin>,
+    declared: IndexMap<String, Plugin, RandomState>,
     has_script_plugin: bool,
     /// The id of the stored blueprint that each namespace holds.
     stored_blueprints: HashMap<String, String>,
     resolver: &'a dyn Resolver,
     /// Every node of a type names the same implementations, so the resolver is asked only once.
-    scripts: RefCell<HashMap<String, Option<String>>>,
+    scripts: RefCell<HashMap<String, Option<String>, RandomState>>,
 }
 
 struct Plugin {
+    namespace: String,
     executor: Option<String>,
     is_bundled: bool,
 }
@@ -61,12 +63,17 @@ impl<'a> Plugins<'a> {
     ) -> Self {
         let mut keys = vec!["executor", "install", "properties"];
         keys.extend(TEXT_KEYS.map(|(key, _)| key));
-        let mut declared = IndexMap::new();
+        let mut declared = IndexMap::default();
         for (name, value) in document.entries("plugins") {
             let plugin = document.reader.definition("plugin", name, value, &keys);
             check_declaration(&plugin, data_types);
             let is_bundled = name.span.as_ref().is_some_and(is_bundled);
-            declared.insert(name.text.clone(), Plugin { executor: read_executor(&plugin), is_bundled });
+            let namespace =
+                name.text.rfind(DELIMITER).map_or("", |end| &name.text[..end + DELIMITER.len()]).to_owned();
+            declared.insert(
+                name.text.clone(),
+                Plugin { namespace, executor: read_executor(&plugin), is_bundled },
+            );
         }
         let has_script_plugin = declared.keys().any(|name| name.ends_with(SCRIPT_PLUGIN));
         Self { declared, has_script_plugin, stored_blueprints, resolver, scripts: RefCell::default() }
@@ -98,18 +105,19 @@ impl<'a> Plugins<'a> {
             return Implementation { text, ..Implementation::default() };
         }
         // The standard plugins take no namespace, so files that have one may name them too.
-        let standard =
-            spellings(written).find(|(_, text)| self.plugins_of(text).any(|(_, plugin)| plugin.is_bundled));
-        let text =
-            standard.filter(|_| self.plugins_of(written).next().is_none()).map_or(written, |(_, text)| text);
+        let standard = || {
+            spellings(written).find(|(_, text)| self.plugins_of(text).any(|(_, plugin)| plugin.is_bundled))
+        };
+        let text = match self.plugins_of(written).next() {
+            Some(_) => written,
+            None => standard().map_or(written, |(_, text)| text),
+        };
         let mut plugins = self.plugins_of(text);
         match (plugins.next(), plugins.next()) {
-            (Some((name, plugin)), None) => {
-                let namespace =
-                    name.rfind(DELIMITER).map_or("", |end| &name[..end + DELIMITER.len()]).to_owned();
+            (Some((_, plugin)), None) => {
                 return Implementation {
                     text: text.to_owned(),
-                    namespace,
+                    namespace: plugin.namespace.clone(),
                     executor: plugin.executor.clone(),
                 };
             }

@@ -43,6 +43,11 @@ impl Problems {
         self.add(Error::new(message).at(span, format!("not one of the {plural}")).help(help));
     }
 
+    /// How many have been noted, repeats included.
+    pub fn count(&self) -> usize {
+        self.met.get()
+    }
+
     pub fn is_full(&self) -> bool {
         self.met.get() >= MOST_PROBLEMS
     }

@@ -3,7 +3,7 @@
 //! A part of the wrong shape is noted as a problem and then counts as absent, so reading goes on.
 //! Null counts as absent everywhere: `inputs:` with nothing under it is an empty section.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use super::imports::is_bundled;
 use super::problems::Problems;
@@ -71,9 +71,9 @@ impl<'a> Reader<'a> {
     }
 
     /// The entries of a map from names to definitions.
-    pub fn entries(self, value: &'a Value, what: &str) -> Vec<(&'a Key, &'a Value)> {
+    pub fn entries(self, value: &'a Value, what: impl Display) -> Vec<(&'a Key, &'a Value)> {
         if !value.is_null() && value.as_map().is_none() {
-            self.wrong_shape(value, what, "a map");
+            self.wrong_shape(value, &what.to_string(), "a map");
         }
         let entries: Vec<_> = value.as_map().into_iter().flat_map(Map::iter).collect();
         for (key, _) in entries.iter().filter(|(key, _)| !key.is_string) {
@@ -129,9 +129,10 @@ impl<'a> Record<'a> {
 
     pub fn require(&self, key: &str) {
         // A record of the wrong shape, or a misspelling of this key, has been reported already.
-        let already_reported =
-            (!self.value.is_null() && !self.is_map()) || closest(key, self.strays.iter().copied()).is_some();
-        if self.get(key).is_none() && !already_reported {
+        let already_reported = || {
+            (!self.value.is_null() && !self.is_map()) || closest(key, self.strays.iter().copied()).is_some()
+        };
+        if self.get(key).is_none() && !already_reported() {
             self.problem(
                 Error::new(format!("{} has no `{key}`", self.what)).at(self.span, format!("add `{key}`")),
             );
@@ -184,14 +185,14 @@ impl<'a> Record<'a> {
     }
 
     pub fn entries(&self, key: &str) -> Vec<(&'a Key, &'a Value)> {
-        self.get(key).map(|value| self.reader.entries(value, &self.describe(key))).unwrap_or_default()
+        self.get(key).map(|value| self.reader.entries(value, self.describe(key))).unwrap_or_default()
     }
 
     pub fn record(&self, key: &str, keys: &[&str]) -> Option<Record<'a>> {
-        self.get(key).map(|value| self.reader.record(value, self.describe(key), keys))
+        self.get(key).map(|value| self.reader.record(value, self.describe(key).to_string(), keys))
     }
 
-    fn describe(&self, key: &str) -> String {
-        format!("`{key}` of {}", self.what)
+    fn describe(&self, key: &str) -> impl Display {
+        fmt::from_fn(move |f| write!(f, "`{key}` of {}", self.what))
     }
 }

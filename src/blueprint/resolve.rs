@@ -2,10 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::functions::{Early, Function, Scope, any_call};
-use super::plan::{
-    DeploymentSettings, Node, Operation, Operations, Output, Plan, Relationship, ScalingGroup,
-};
+use super::functions::{Early, Function, Scope, any_call, holds_call};
+use super::operations::{ByName, Operations};
+use super::plan::{DeploymentSettings, Node, Operation, Output, Plan, Relationship, ScalingGroup};
 use super::problems::Problems;
 use super::{instances, topology};
 use crate::model::{Map, Span, Value};
@@ -113,6 +112,9 @@ fn relationship<'a>(link: &'a Relationship, scope: Scope, early: &mut Early<'a>)
 }
 
 fn operations<'a>(written: &'a Operations, scope: Scope, early: &mut Early<'a>) -> Operations {
+    if !written.values().flat_map(|operation| operation.inputs.values()).any(holds_call) {
+        return written.clone();
+    }
     let evaluated = written.iter().map(|(name, operation)| {
         let evaluated = Operation {
             implementation: operation.implementation.clone(),
@@ -124,7 +126,7 @@ fn operations<'a>(written: &'a Operations, scope: Scope, early: &mut Early<'a>) 
         };
         (name.clone(), evaluated)
     });
-    evaluated.collect()
+    evaluated.collect::<ByName>().into()
 }
 
 fn outputs<'a>(written: &'a IndexMap<String, Output>, early: &mut Early<'a>) -> IndexMap<String, Output> {

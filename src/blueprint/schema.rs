@@ -3,10 +3,13 @@
 //! A value of a data type is completed field by field, at every level. A plain dict is not, and
 //! neither is a function, whose result is not known yet.
 
+use std::fmt;
+
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::functions::{Call, expecting};
+use super::functions::{Call, expecting, holds_call};
 use super::problems::{Problems, quotable_span};
 use super::reader::{Name, Record};
 use super::size::{DEEPEST, Size};
@@ -38,9 +41,9 @@ const SIMPLE_TYPES: [(&str, Version); 17] = [
     ("operation_name", Version::V1_5),
 ];
 
-pub type Schema = IndexMap<String, Property>;
+pub type Schema = IndexMap<String, Property, RandomState>;
 /// `None` for a type whose own definition is wrong: its uses are then not checked.
-pub type DataTypes = IndexMap<String, Option<Schema>>;
+pub type DataTypes = IndexMap<String, Option<Schema>, RandomState>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Property {
@@ -134,7 +137,7 @@ fn read_default(
     };
     let what = format!("the default of {}", declaration.what);
     let fitting = Fitting { what: &what, data_types, problems: declaration.reader.problems, partial: true };
-    let default = fitting.value_over(written, inherited, type_name, "", declaration.span);
+    let default = fitting.value_over(written, inherited, type_name, None, declaration.span);
     let size = Size::of(&default);
     if size.depth > DEEPEST || size.weight > HEAVIEST_DEFAULT {
         declaration.problem(
@@ -150,6 +153,10 @@ fn read_default(
 /// Has each `get_input` that stands for a whole property, or a field of one, checked against its type.
 pub fn expect_types(properties: &mut Map, schema: &Schema, data_types: &DataTypes) {
     for (name, property) in schema {
+        // A map that is left alone stays shared with the default that it came from.
+        if !properties.get(name).is_some_and(holds_call) {
+            continue;
+        }
         let (Some(type_name), Some(value)) = (&property.type_name, properties.get_mut(name)) else {
             continue;
         };
@@ -173,6 +180,21 @@ fn is_truthy(value: &Value) -> bool {
     }
 }
 
+/// The way to a field, which is spelt out only if a message needs it.
+struct Path<'a> {
+    parent: Option<&'a Path<'a>>,
+    name: &'a str,
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.parent {
+            Some(parent) => write!(f, "{parent}.{}", self.name),
+            None => f.write_str(self.name),
+        }
+    }
+}
+
 /// Fits the values of one owner to their declarations. A value that does not fit becomes unknown, so
 /// that its uses raise no further problems.
 pub struct Fitting<'a> {
@@ -187,11 +209,11 @@ pub struct Fitting<'a> {
 impl Fitting<'_> {
     /// `at` is where to point if the value itself has no place.
     pub fn value(&self, value: &Value, type_name: Option<&str>, at: Option<&Span>) -> Value {
-        self.value_over(value, None, type_name, "", quotable_span(value).or(at))
+        self.value_over(value, None, type_name, None, quotable_span(value).or(at))
     }
 
     pub fn properties(&self, given: Option<&Map>, schema: &Schema, at: Option<&Span>) -> Map {
-        self.fields(given.unwrap_or(&Map::new()), None, schema, "", at)
+        self.fields(given.unwrap_or(&Map::new()), None, schema, None, at)
     }
 
     /// `beneath` holds defaults for the fields of `value` that beat those of the data type.
@@ -200,7 +222,7 @@ impl Fitting<'_> {
         value: &Value,
         beneath: Option<&Value>,
         type_name: Option<&str>,
-        path: &str,
+        path: Option<&Path>,
         at: Option<&Span>,
     ) -> Value {
         let checkable = value.data != Data::Unknown && Call::of(value).is_none();
@@ -214,8 +236,7 @@ impl Fitting<'_> {
             _ => simple_mismatch(type_name, value).map(String::from),
         };
         let Some(expected) = expected else { return value.clone() };
-        let subject =
-            if path.is_empty() { self.what.to_owned() } else { format!("`{path}` of {}", self.what) };
+        let subject = path.map_or_else(|| self.what.to_owned(), |path| format!("`{path}` of {}", self.what));
         self.problems.add(
             Error::new(format!("{subject} must be {expected}, but is {}", value.kind()))
                 .at(at, format!("expected {expected}")),
@@ -228,10 +249,10 @@ impl Fitting<'_> {
         given: &Map,
         beneath: Option<&Value>,
         schema: &Schema,
-        path: &str,
+        path: Option<&Path>,
         at: Option<&Span>,
     ) -> Map {
-        let path_to = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
+        let path_to = |name| Path { parent: path, name };
         for (key, _) in given.iter().filter(|(key, _)| !schema.contains_key(&key.text)) {
             let message = format!("{} has no property `{}`", self.what, path_to(&key.text));
             let known = schema.keys().map(String::as_str);
@@ -249,13 +270,19 @@ impl Fitting<'_> {
         }
         let all_optional = self.partial || exists_already.is_some_and(is_truthy);
 
-        let mut fields = Map::new();
+        let mut fields = Map::with_capacity(schema.len());
         for (name, property) in schema {
             let (own, default) = (given.get(name), default_of(name));
             if let Some(value) = own.or(default) {
-                let at = own.and_then(quotable_span).or(at);
                 let type_name = property.type_name.as_deref();
-                fields.insert(name.as_str(), self.value_over(value, default, type_name, &path_to(name), at));
+                let is_default_map = own.is_none() && value.as_map().is_some();
+                let fitted = if is_default_map && self.is_complete(value, type_name) {
+                    value.clone()
+                } else {
+                    let at = own.and_then(quotable_span).or(at);
+                    self.value_over(value, default, type_name, Some(&path_to(name)), at)
+                };
+                fields.insert(name.as_str(), fitted);
             } else if property.required && !all_optional {
                 // A misspelling of it has been reported already.
                 if closest(name, given.names().filter(|other| !schema.contains_key(*other))).is_none() {
@@ -268,5 +295,16 @@ impl Fitting<'_> {
             }
         }
         fields
+    }
+
+    /// A default map was fitted where it was declared, so it can be shared unless it lacks a field.
+    fn is_complete(&self, default: &Value, type_name: Option<&str>) -> bool {
+        let Some(fields) = default.as_map() else { return true };
+        let Some(Some(schema)) = type_name.and_then(|name| self.data_types.get(name)) else { return true };
+        schema.iter().all(|(name, property)| match fields.get(name) {
+            Some(field) if name == EXISTS_ALREADY && Call::of(field).is_some() => false,
+            Some(field) => self.is_complete(field, property.type_name.as_deref()),
+            None => !property.required && property.default.is_none(),
+        })
     }
 }

@@ -7,7 +7,8 @@ use indexmap::IndexSet;
 
 use super::functions::any_call;
 use super::graph::{Dependencies, Edge, acyclic_additions, describe_cycle};
-use super::plan::{Node, Operations, Plan, Relationship};
+use super::operations::Operations;
+use super::plan::{Node, Plan, Relationship};
 use super::plugins::HOST_AGENT;
 use super::problems::{Problems, quotable_span, shown};
 use crate::model::{Data, Error};

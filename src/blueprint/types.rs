@@ -1,5 +1,7 @@
 //! Data, node and relationship types, each with everything that it inherits folded in.
 
+use std::hash::BuildHasher;
+
 use indexmap::IndexMap;
 
 use super::graph::{Dependencies, describe_cycle};
@@ -79,12 +81,9 @@ impl Catalogue {
             own.hierarchy.push(name.to_owned());
             own.properties = read_schema(definition, "properties", own.properties, data);
             // These only document what the type's operations store.
-            read_schema(definition, "runtime_properties", Schema::new(), data);
+            read_schema(definition, "runtime_properties", Schema::default(), data);
             for key in keys.iter().filter(|key| key.ends_with("interfaces")) {
-                own.interfaces
-                    .entry(key)
-                    .or_default()
-                    .extend(interfaces::read_declared(definition, key, data));
+                interfaces::read_declared(definition, key, data, own.interfaces.entry(key).or_default());
             }
             types[name] = Some(own);
         }
@@ -156,7 +155,7 @@ fn in_order<'a, 'd>(
 /// What a definition starts from: a copy of its parent, or nothing.
 fn inherited<T: Clone + Default>(
     definition: &Record,
-    types: &IndexMap<String, Option<T>>,
+    types: &IndexMap<String, Option<T>, impl BuildHasher>,
     kind: &str,
 ) -> Option<T> {
     match definition.name("derived_from") {
@@ -168,7 +167,7 @@ fn inherited<T: Clone + Default>(
 fn find<'t, T>(
     user: &Record,
     name: Name,
-    types: &'t IndexMap<String, Option<T>>,
+    types: &'t IndexMap<String, Option<T>, impl BuildHasher>,
     kind: &str,
 ) -> Option<&'t T> {
     if let Some(found) = types.get(name.text) {

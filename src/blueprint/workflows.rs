@@ -36,7 +36,7 @@ fn mapped_to(mapping: &Value) -> Workflow {
         parameters: IndexMap::new(),
         is_cascading: false,
         availability_rules: None,
-        data_types: DataTypes::new(),
+        data_types: DataTypes::default(),
         span: mapping.span.clone(),
     }
 }
@@ -72,7 +72,7 @@ fn check_availability_rules(workflow: &Record) {
 
 /// The data types of `parameters`, and those of their fields in turn.
 fn types_used(parameters: &IndexMap<String, Parameter>, all: &DataTypes) -> DataTypes {
-    let mut used = DataTypes::new();
+    let mut used = DataTypes::default();
     let mut waiting: Vec<&String> = parameters
         .values()
         .flat_map(|parameter| parameter.type_name.iter().chain(&parameter.item_type))

@@ -38,7 +38,6 @@ impl<'a> Early<'a> {
     }
 
     pub fn map(&mut self, map: &'a Map, scope: Scope) -> Map {
-        // A copy keeps the hashes of the keys, which a new map would work out again.
         if !map.values().any(holds_call) {
             return map.clone();
         }

@@ -110,16 +110,11 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn of(value: &'a Value) -> Option<Self> {
-        let map =
-            value.as_map().filter(|map| map.len() == 1 || (map.len() == 2 && map.contains(TYPE_KEY)))?;
+        let map = value.as_map().filter(|map| map.len() <= 2)?;
         let (key, arguments) = map.iter().find(|(key, _)| key.text != TYPE_KEY)?;
-        Some(Self {
-            function: Function::named(&key.text)?,
-            span: value.span.as_ref(),
-            name: &key.text,
-            arguments,
-            result_type: map.get(TYPE_KEY),
-        })
+        let function = Function::named(&key.text)?;
+        let result_type = if map.len() == 2 { Some(map.get(TYPE_KEY)?) } else { None };
+        Some(Self { function, span: value.span.as_ref(), name: &key.text, arguments, result_type })
     }
 
     /// The first argument, if it is plain text: the input, node or secret that the call is about.
@@ -151,10 +146,16 @@ impl<'a> Call<'a> {
 
 /// Shows `visit` each call in `value`, outermost first, until it answers true.
 pub fn any_call(value: &Value, visit: &mut impl FnMut(&Call) -> bool) -> bool {
-    Call::of(value).is_some_and(|call| visit(&call)) || value.children().any(|child| any_call(child, visit))
+    match &value.data {
+        Data::List(items) => items.iter().any(|item| any_call(item, visit)),
+        Data::Map(map) => {
+            Call::of(value).is_some_and(|call| visit(&call)) || map.values().any(|item| any_call(item, visit))
+        }
+        _ => false,
+    }
 }
 
-fn holds_call(value: &Value) -> bool {
+pub fn holds_call(value: &Value) -> bool {
     any_call(value, &mut |_| true)
 }
 

@@ -7,6 +7,8 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use foldhash::fast::RandomState;
+
 use super::path::{self, Reached};
 use super::{Call, Function, holds_call, signature};
 use crate::blueprint::plan::Node;
@@ -32,7 +34,7 @@ pub trait Stage<'a> {
 pub struct Solver<'a, S> {
     problems: &'a Problems,
     /// By the address of the written value. `None` while it waits for other values.
-    solved: HashMap<(*const Value, S), Option<Value>>,
+    solved: HashMap<(*const Value, S), Option<Value>, RandomState>,
     /// What the current pass has asked for and not got.
     wanted: Vec<(&'a Value, S)>,
     /// Those of the current pass, which count only if it is the last.
@@ -42,7 +44,7 @@ pub struct Solver<'a, S> {
 
 impl<'a, S: Clone + Eq + Hash> Solver<'a, S> {
     pub fn new(problems: &'a Problems) -> Self {
-        Self { problems, solved: HashMap::new(), wanted: Vec::new(), errors: Vec::new(), copied: 0 }
+        Self { problems, solved: HashMap::default(), wanted: Vec::new(), errors: Vec::new(), copied: 0 }
     }
 
     /// A call that fails is noted as a problem, and its result is unknown.

@@ -59,7 +59,7 @@ impl<'a> Kind<'a> {
             let definition = document.reader.definition(noun, name, value, &["source", settings]);
             definition.require("source");
             definition.text("source");
-            (name.text.clone(), read_schema(&definition, settings, Schema::new(), data_types))
+            (name.text.clone(), read_schema(&definition, settings, Schema::default(), data_types))
         });
         Self { noun, settings, types: types.collect(), data_types }
     }

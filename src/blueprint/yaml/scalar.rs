@@ -70,6 +70,9 @@ fn places(text: &str) -> Option<(String, Vec<u8>)> {
 
 fn integer(text: &str) -> Result<Option<Integer>> {
     let (sign, body) = split_sign(text);
+    if !body.starts_with(|c: char| c.is_ascii_digit()) {
+        return Ok(None);
+    }
     let prefixed = [("0b", 2), ("0x", 16), ("0", 8)]
         .into_iter()
         .find_map(|(prefix, radix)| Some((body.strip_prefix(prefix)?, radix)));

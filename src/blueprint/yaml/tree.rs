@@ -134,7 +134,7 @@ impl Tree {
 
 /// A map's own keys beat merged ones wherever they stand. Of two equal keys the last wins.
 fn build_map(items: Vec<Value>, merge_marks: &[usize]) -> Result<Map> {
-    let (mut merged, mut own) = (Map::new(), Map::new());
+    let (mut merged, mut own) = (Map::new(), Map::with_capacity(items.len() / 2));
     let mut items = items.into_iter().enumerate();
     while let (Some((place, key)), Some((_, value))) = (items.next(), items.next()) {
         if merge_marks.binary_search(&place).is_ok() {

@@ -5,7 +5,7 @@
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::{Data, Integer, Map, Value};
 use crate::model::{MASK, without_password};
@@ -19,21 +19,40 @@ pub enum Reveal {
     Yes,
 }
 
-impl Value {
-    pub fn to_json(&self, reveal: Reveal) -> Json {
-        match &self.data {
-            _ if self.secret && reveal == Reveal::No => MASK.into(),
-            Data::Null => Json::Null,
-            Data::Bool(flag) => (*flag).into(),
-            Data::Integer(number) => Json::Number(number.0.clone()),
-            Data::Float(number) if number.is_finite() => (*number).into(),
-            Data::Float(number) => number.to_string().into(),
-            Data::Text(text) if reveal == Reveal::No => without_password(text).into(),
-            Data::Text(text) => text.as_str().into(),
-            Data::List(items) => items.iter().map(|item| item.to_json(reveal)).collect(),
-            Data::Map(map) => map.to_json(reveal),
-            Data::Unknown => UNKNOWN.into(),
+/// The plain form of a value or a map.
+struct Plain<'a, T>(&'a T, Reveal);
+
+impl Serialize for Plain<'_, Value> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(value, reveal) = *self;
+        match &value.data {
+            _ if value.secret && reveal == Reveal::No => MASK.serialize(serializer),
+            Data::Float(number) if !number.is_finite() => number.to_string().serialize(serializer),
+            Data::Text(text) if reveal == Reveal::No && text.contains('@') => {
+                without_password(text).serialize(serializer)
+            }
+            Data::List(items) => serializer.collect_seq(items.iter().map(|item| Plain(item, reveal))),
+            Data::Map(map) => Plain(map, reveal).serialize(serializer),
+            Data::Unknown => UNKNOWN.serialize(serializer),
+            as_stored => as_stored.serialize(serializer),
         }
+    }
+}
+
+impl Serialize for Plain<'_, Map> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (&key.text, Plain(value, self.1))))
+    }
+}
+
+impl Value {
+    /// The plain form, to be written with no tree in between.
+    pub fn plain(&self, reveal: Reveal) -> impl Serialize {
+        Plain(self, reveal)
+    }
+
+    pub fn to_json(&self, reveal: Reveal) -> Json {
+        json!(self.plain(reveal))
     }
 
     fn from_json(json: Json, read_map: fn(serde_json::Map<String, Json>) -> Value) -> Self {
@@ -54,8 +73,12 @@ impl Value {
 }
 
 impl Map {
+    pub fn plain(&self, reveal: Reveal) -> impl Serialize {
+        Plain(self, reveal)
+    }
+
     pub fn to_json(&self, reveal: Reveal) -> Json {
-        Json::Object(self.iter().map(|(key, value)| (key.text.clone(), value.to_json(reveal))).collect())
+        json!(self.plain(reveal))
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
+use std::sync::{Arc, LazyLock};
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::Value;
@@ -50,13 +52,26 @@ impl From<&str> for Key {
     }
 }
 
-/// Boxed to keep every `Value` small.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Map(Box<IndexMap<Key, Value>>);
+type Entries = IndexMap<Key, Value, RandomState>;
+
+/// Copies share their entries until one is changed, so a default costs nothing in the nodes that take it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Map(Arc<Entries>);
+
+impl Default for Map {
+    fn default() -> Self {
+        static EMPTY: LazyLock<Map> = LazyLock::new(|| Map(Arc::default()));
+        EMPTY.clone()
+    }
+}
 
 impl Map {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    pub fn with_capacity(entries: usize) -> Self {
+        Self(Arc::new(Entries::with_capacity_and_hasher(entries, RandomState::default())))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -76,16 +91,16 @@ impl Map {
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
-        self.0.get_mut(key)
+        self.own().get_mut(key)
     }
 
     /// A key that is already there keeps its place and its span.
     pub fn insert(&mut self, key: impl Into<Key>, value: impl Into<Value>) {
-        self.0.insert(key.into(), value.into());
+        self.own().insert(key.into(), value.into());
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Value> {
-        self.0.shift_remove(key)
+        self.own().shift_remove(key)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Key, &Value)> {
@@ -101,7 +116,11 @@ impl Map {
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        self.0.values_mut()
+        self.own().values_mut()
+    }
+
+    fn own(&mut self) -> &mut Entries {
+        Arc::make_mut(&mut self.0)
     }
 }
 
@@ -110,20 +129,18 @@ impl IntoIterator for Map {
     type IntoIter = indexmap::map::IntoIter<Key, Value>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        Arc::unwrap_or_clone(self.0).into_iter()
     }
 }
 
 impl<K: Into<Key>> Extend<(K, Value)> for Map {
     fn extend<I: IntoIterator<Item = (K, Value)>>(&mut self, entries: I) {
-        self.0.extend(entries.into_iter().map(|(key, value)| (key.into(), value)));
+        self.own().extend(entries.into_iter().map(|(key, value)| (key.into(), value)));
     }
 }
 
 impl<K: Into<Key>> FromIterator<(K, Value)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
-        let mut map = Self::new();
-        map.extend(entries);
-        map
+        Self(Arc::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
     }
 }
