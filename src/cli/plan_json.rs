@@ -1,49 +1,39 @@
 //! A plan as `blueprints inspect --json` prints it. The keys are listed in `tests/conformance/README.md`.
+//!
+//! It is written straight from the plan: as a tree of JSON values it would be many times the plan's size.
+
+mod lazy;
 
 use std::collections::HashMap;
+use std::io::{self, BufWriter, Write};
 
 use indexmap::IndexMap;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use self::lazy::{Entries, Items, object};
 use crate::blueprint::{Node, Operations, Output, Parameter, Plan, Relationship, Workflow};
+use crate::cli::output;
 use crate::model::{Map, Result, Reveal, Value};
 
-pub fn to_json(plan: &Plan, reveal: Reveal) -> Result<Json> {
-    let writer = Writer { reveal, counts: Counts::of(plan)? };
-    let settings = &plan.deployment_settings;
-    let scaling_groups = plan.scaling_groups.iter().map(|(name, group)| {
-        let group = object([
-            ("members", json!(group.members)),
-            ("properties", writer.scalable(&group.scalable)),
-            ("instance_count", writer.counts.groups.get(name).copied().unwrap_or(0).into()),
-        ]);
-        (name.as_str(), group)
-    });
-    Ok(object([
-        ("description", json!(plan.description)),
-        ("inputs", plan.inputs.to_json(reveal)),
-        ("nodes", plan.nodes.values().enumerate().map(|(place, node)| writer.node(place, node)).collect()),
-        ("outputs", each(&plan.outputs, |output| writer.output(output))),
-        ("capabilities", each(&plan.capabilities, |output| writer.output(output))),
-        ("workflows", each(&plan.workflows, |workflow| writer.workflow(workflow))),
-        ("groups", each(&plan.groups, |group| json!({"members": group.members}))),
-        ("scaling_groups", object(scaling_groups)),
-        ("labels", each(&plan.labels, |values| object([("values", writer.list(values))]))),
-        (
-            "blueprint_labels",
-            each(&plan.blueprint_labels, |values| object([("values", writer.list(values))])),
-        ),
-        ("resource_tags", plan.resource_tags.to_json(reveal)),
-        (
-            "deployment_settings",
-            object([
-                ("display_name", writer.optional(settings.display_name.as_ref())),
-                ("id_template", writer.optional(settings.id_template.as_ref())),
-                ("default_groups", writer.list(&settings.default_groups)),
-                ("default_schedules", settings.default_schedules.to_json(reveal)),
-            ]),
-        ),
-    ]))
+const BUFFER_BYTES: usize = 64 * 1024;
+
+pub fn print(plan: &Plan, output: &output::Output) -> Result<()> {
+    let writer = Writer { reveal: output.reveal, counts: Counts::of(plan)? };
+    if output.json {
+        // A reader that has gone away, as `head` does, is no failure.
+        print_line(&writer.plan(plan)).ok();
+    } else {
+        output.object(&json!(writer.plan(plan)));
+    }
+    Ok(())
+}
+
+fn print_line(object: &impl Serialize) -> io::Result<()> {
+    let mut stdout = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
+    serde_json::to_writer(&mut stdout, object)?;
+    writeln!(stdout)?;
+    stdout.flush()
 }
 
 /// Totals over the whole deployment.
@@ -78,85 +68,115 @@ struct Writer {
 }
 
 impl Writer {
-    fn node(&self, place: usize, node: &Node) -> Json {
+    fn plan(&self, plan: &Plan) -> impl Serialize {
+        let settings = &plan.deployment_settings;
+        let scaling_groups = plan.scaling_groups.iter().map(|(name, group)| {
+            let group = object! {
+                members: &group.members,
+                properties: self.scalable(&group.scalable),
+                instance_count: self.counts.groups.get(name).copied().unwrap_or(0),
+            };
+            (name, group)
+        });
+        object! {
+            description: &plan.description,
+            inputs: plan.inputs.plain(self.reveal),
+            nodes: Items(plan.nodes.values().enumerate().map(|(place, node)| self.node(place, node))),
+            outputs: each(&plan.outputs, |output| self.output(output)),
+            capabilities: each(&plan.capabilities, |output| self.output(output)),
+            workflows: each(&plan.workflows, |workflow| self.workflow(workflow)),
+            groups: each(&plan.groups, |group| object! { members: &group.members }),
+            scaling_groups: Entries(scaling_groups),
+            labels: each(&plan.labels, |values| object! { values: self.list(values) }),
+            blueprint_labels: each(&plan.blueprint_labels, |values| object! { values: self.list(values) }),
+            resource_tags: plan.resource_tags.plain(self.reveal),
+            deployment_settings: object! {
+                display_name: self.optional(settings.display_name.as_ref()),
+                id_template: self.optional(settings.id_template.as_ref()),
+                default_groups: self.list(&settings.default_groups),
+                default_schedules: settings.default_schedules.plain(self.reveal),
+            },
+        }
+    }
+
+    fn node(&self, place: usize, node: &Node) -> impl Serialize {
         let (instances, links) = &self.counts.nodes[place];
         let links = node.relationships.iter().zip(links);
-        let scalable = object([("properties", self.scalable(&node.scalable))]);
-        object([
-            ("id", json!(node.id)),
-            ("type", json!(node.type_name())),
-            ("type_hierarchy", json!(node.type_hierarchy)),
-            ("properties", node.properties.to_json(self.reveal)),
-            ("operations", self.operations(&node.operations)),
-            ("relationships", links.map(|(link, count)| self.relationship(link, *count)).collect()),
-            ("capabilities", object([("scalable", scalable)])),
-            ("instance_count", json!(instances)),
-        ])
+        object! {
+            id: &node.id,
+            type: node.type_name(),
+            type_hierarchy: &node.type_hierarchy,
+            properties: node.properties.plain(self.reveal),
+            operations: self.operations(&node.operations),
+            relationships: Items(links.map(|(link, count)| self.relationship(link, *count))),
+            capabilities: object! { scalable: object! { properties: self.scalable(&node.scalable) } },
+            instance_count: instances,
+        }
     }
 
-    fn relationship(&self, link: &Relationship, count: usize) -> Json {
-        object([
-            ("type", json!(link.type_name())),
-            ("type_hierarchy", json!(link.type_hierarchy)),
-            ("target_id", json!(link.target_id)),
-            ("properties", link.properties.to_json(self.reveal)),
-            ("source_operations", self.operations(&link.source_operations)),
-            ("target_operations", self.operations(&link.target_operations)),
-            ("instance_count", count.into()),
-        ])
+    fn relationship(&self, link: &Relationship, count: usize) -> impl Serialize {
+        object! {
+            type: link.type_name(),
+            type_hierarchy: &link.type_hierarchy,
+            target_id: &link.target_id,
+            properties: link.properties.plain(self.reveal),
+            source_operations: self.operations(&link.source_operations),
+            target_operations: self.operations(&link.target_operations),
+            instance_count: count,
+        }
     }
 
-    fn operations(&self, operations: &Operations) -> Json {
+    fn operations(&self, operations: &Operations) -> impl Serialize {
         each(operations, |operation| {
-            object([
-                ("implementation", json!(operation.implementation)),
-                ("inputs", operation.inputs.to_json(self.reveal)),
-                ("max_retries", json!(operation.max_retries)),
-                ("retry_interval", seconds(operation.retry_interval)),
-                ("timeout", seconds(operation.timeout)),
-                ("timeout_recoverable", json!(operation.timeout_recoverable)),
-            ])
+            object! {
+                implementation: &operation.implementation,
+                inputs: operation.inputs.plain(self.reveal),
+                max_retries: operation.max_retries,
+                retry_interval: seconds(operation.retry_interval),
+                timeout: seconds(operation.timeout),
+                timeout_recoverable: operation.timeout_recoverable,
+            }
         })
     }
 
-    fn scalable(&self, given: &Map) -> Json {
+    fn scalable(&self, given: &Map) -> impl Serialize {
         let defaults = [("min_instances", 0), ("max_instances", -1), ("default_instances", 1)];
-        object(defaults.map(|(key, default)| {
+        Entries(defaults.into_iter().map(|(key, default)| {
             let count = given.get(key).filter(|count| count.as_str() != Some("UNBOUNDED"));
             (key, count.map_or(default.into(), |count| count.to_json(self.reveal)))
         }))
     }
 
-    fn output(&self, output: &Output) -> Json {
-        object([("value", output.value.to_json(self.reveal)), ("description", json!(output.description))])
+    fn output(&self, output: &Output) -> impl Serialize {
+        object! { value: output.value.plain(self.reveal), description: &output.description }
     }
 
-    fn workflow(&self, workflow: &Workflow) -> Json {
-        object([
-            ("mapping", json!(workflow.mapping)),
-            ("parameters", each(&workflow.parameters, |parameter| self.parameter(parameter))),
-            ("is_cascading", workflow.is_cascading.into()),
-            ("availability_rules", self.optional(workflow.availability_rules.as_ref())),
-        ])
+    fn workflow(&self, workflow: &Workflow) -> impl Serialize {
+        object! {
+            mapping: &workflow.mapping,
+            parameters: each(&workflow.parameters, |parameter| self.parameter(parameter)),
+            is_cascading: workflow.is_cascading,
+            availability_rules: self.optional(workflow.availability_rules.as_ref()),
+        }
     }
 
-    fn parameter(&self, parameter: &Parameter) -> Json {
-        object([
-            ("type", json!(parameter.type_name)),
-            ("item_type", json!(parameter.item_type)),
-            ("default", self.optional(parameter.default.as_ref())),
-            ("description", json!(parameter.description)),
-            ("required", parameter.required.into()),
-            ("constraints", self.list(&parameter.constraints)),
-        ])
+    fn parameter(&self, parameter: &Parameter) -> impl Serialize {
+        object! {
+            type: &parameter.type_name,
+            item_type: &parameter.item_type,
+            default: self.optional(parameter.default.as_ref()),
+            description: &parameter.description,
+            required: parameter.required,
+            constraints: self.list(&parameter.constraints),
+        }
     }
 
-    fn list(&self, values: &[Value]) -> Json {
-        values.iter().map(|value| value.to_json(self.reveal)).collect()
+    fn list(&self, values: &[Value]) -> impl Serialize {
+        Items(values.iter().map(|value| value.plain(self.reveal)))
     }
 
-    fn optional(&self, value: Option<&Value>) -> Json {
-        value.map_or(Json::Null, |value| value.to_json(self.reveal))
+    fn optional(&self, value: Option<&Value>) -> impl Serialize {
+        value.map(|value| value.plain(self.reveal))
     }
 }
 
@@ -167,11 +187,9 @@ fn seconds(seconds: Option<f64>) -> Json {
     }
 }
 
-/// Unlike `json!`, this moves its values and does not copy them.
-fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Json)>) -> Json {
-    Json::Object(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
-}
-
-fn each<T>(named: &IndexMap<String, T>, write: impl Fn(&T) -> Json) -> Json {
-    object(named.iter().map(|(name, item)| (name.as_str(), write(item))))
+fn each<'a, T, S, J: Serialize>(
+    named: &'a IndexMap<String, T, S>,
+    write: impl Fn(&'a T) -> J + Clone,
+) -> impl Serialize {
+    Entries(named.iter().map(move |(name, item)| (name, write(item))))
 }

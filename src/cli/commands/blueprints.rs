@@ -138,7 +138,7 @@ impl Command {
             Self::Inspect { path, inputs } => {
                 let inputs = arguments::read("-i", &inputs.inputs)?;
                 let plan = home()?.inspect(&path.location, path.main_file.as_deref(), Some(&inputs))?;
-                output.object(&plan_json::to_json(&plan, output.reveal)?);
+                plan_json::print(&plan, output)?;
             }
             Self::Graph { path, inputs } => {
                 let inputs = Some(arguments::read("-i", &inputs.inputs)?).filter(|given| !given.is_empty());
