@@ -43,12 +43,26 @@ impl Plan {
     }
 }
 
-pub fn check_counts(plan: &Plan, problems: &Problems) {
-    for node in plan.nodes.values().filter(|node| !node.scalable.is_empty()) {
-        scaling::check(&node.scalable, &format!("node `{}`", node.id), node.span.as_ref(), problems);
+impl Plan {
+    /// As in Cloudify, the language checks a minimum only where the counts are written out. This also
+    /// finds those that inputs break, for whoever is about to deploy the plan.
+    pub fn unmet_minimums(&self) -> impl Iterator<Item = Error> {
+        scalables(self).filter_map(|(scalable, what, span)| scaling::check_minimum(scalable, &what, span))
     }
-    for (name, group) in &plan.scaling_groups {
-        scaling::check(&group.scalable, &format!("group `{name}`"), group.span.as_ref(), problems);
+}
+
+fn scalables(plan: &Plan) -> impl Iterator<Item = (&Map, String, Option<&Span>)> {
+    let nodes = plan.nodes.values().filter(|node| !node.scalable.is_empty());
+    let groups = plan
+        .scaling_groups
+        .iter()
+        .map(|(name, group)| (&group.scalable, format!("group `{name}`"), group.span.as_ref()));
+    nodes.map(|node| (&node.scalable, format!("node `{}`", node.id), node.span.as_ref())).chain(groups)
+}
+
+pub fn check_counts(plan: &Plan, problems: &Problems) {
+    for (scalable, what, span) in scalables(plan) {
+        scaling::check(scalable, &what, span, problems);
     }
     problems.keep(Layout::of(plan).and_then(|layout| layout.reaches()));
 }

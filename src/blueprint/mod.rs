@@ -90,6 +90,7 @@ impl Blueprint {
         }
         functions::check_versions(resolve::values(&written), reader);
         topology::check_agents(&written, &problems);
+        written.unmet_minimums().for_each(|error| problems.add(error));
         topology::check_acyclic(&written, &problems);
 
         let unknown = inputs.keys().map(|name| (name.as_str(), Value::unknown())).collect();
@@ -101,6 +102,13 @@ impl Blueprint {
 
     pub fn inputs(&self) -> &IndexMap<String, Parameter> {
         &self.inputs
+    }
+
+    /// What is valid, but probably not what was meant.
+    pub fn warnings(&self) -> indexmap::IndexSet<String> {
+        let mut warnings = Vec::new();
+        resolve::values(&self.written).for_each(|value| functions::slips::find(value, &mut warnings));
+        warnings.into_iter().collect()
     }
 
     pub fn metadata(&self) -> &Map {

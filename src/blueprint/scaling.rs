@@ -34,26 +34,41 @@ fn count(value: &Value) -> Option<usize> {
     value.as_str().map_or_else(|| value.as_i64()?.try_into().ok(), |text| text.parse().ok())
 }
 
-/// Checks the evaluated counts of `what`, which is declared at `span`.
+/// Checks the evaluated counts of `what`, which is declared at `span`, but for their minimum.
 pub fn check(scalable: &Map, what: &str, span: Option<&Span>, problems: &Problems) {
-    let read = |key, absent| {
-        let Some(value) = scalable.get(key) else { return Some(absent) };
-        problems.keep(bound(key, value, what, span)).flatten()
-    };
-    let (least, wanted, most) = (read(LEAST, 0), read(DEFAULT, 1), read(MOST, usize::MAX));
-    let (key, count, relation, limit) = match (least, wanted, most) {
-        (Some(least), _, Some(most)) if least > most => (LEAST, least, "above its `max_instances`", most),
-        (Some(least), Some(wanted), _) if wanted < least => {
-            (DEFAULT, wanted, "below its `min_instances`", least)
+    let [_, wanted, most] = BOUNDS.map(|(key, absent)| match scalable.get(key) {
+        Some(value) => problems.keep(bound(key, value, what, span)).flatten(),
+        None => Some(absent),
+    });
+    if let Some((wanted, most)) = wanted.zip(most).filter(|(wanted, most)| wanted > most) {
+        problems.add(out_of_bounds(
+            format!("`{DEFAULT}` of {what} is {wanted}, above its `{MOST}` of {most}"),
+            span,
+        ));
+    }
+}
+
+/// Counts that are functions, or are no counts, pass.
+pub fn check_minimum(scalable: &Map, what: &str, span: Option<&Span>) -> Option<Error> {
+    let read =
+        |(key, absent)| scalable.get(key).map_or(Some(absent), |value| bound(key, value, what, span).ok()?);
+    let message = match BOUNDS.map(read) {
+        [Some(least), _, Some(most)] if least > most => {
+            format!("`{LEAST}` of {what} is {least}, above its `{MOST}` of {most}")
         }
-        (_, Some(wanted), Some(most)) if wanted > most => {
-            (DEFAULT, wanted, "above its `max_instances`", most)
+        [Some(least), Some(wanted), _] if wanted < least => {
+            format!("`{DEFAULT}` of {what} is {wanted}, below its `{LEAST}` of {least}")
         }
-        _ => return,
+        _ => return None,
     };
-    problems.add(
-        Error::new(format!("`{key}` of {what} is {count}, {relation} of {limit}")).at(span, "declared here"),
-    );
+    Some(out_of_bounds(message, span))
+}
+
+/// Each with its value when it is absent.
+const BOUNDS: [(&str, usize); 3] = [(LEAST, 0), (DEFAULT, 1), (MOST, usize::MAX)];
+
+fn out_of_bounds(message: String, span: Option<&Span>) -> Error {
+    Error::new(message).at(span, "declared here")
 }
 
 /// `None` if it is not known yet.

@@ -41,7 +41,7 @@ impl Home {
 
     /// Checks the language, and that kedge can run all that the blueprint asks for.
     pub fn validate(&self, location: &str, main_file: Option<&str>) -> Result<Blueprint> {
-        checked(&BlueprintFiles::open(self, location, main_file)?)
+        self.checked(&BlueprintFiles::open(self, location, main_file)?)
     }
 
     /// The blueprint's default id, and its folder as a tar.gz, leaving out the file `output`.
@@ -57,12 +57,13 @@ impl Home {
         let keep = |path: &Path| files.keeps(path) && Some(files.root.join(path)) != earlier_package;
         Ok((output, archive::pack_tar_gz(&files.root, &files.default_id, &keep)?))
     }
-}
 
-fn checked(files: &BlueprintFiles) -> Result<Blueprint> {
-    let blueprint = files.load()?;
-    runnable::check(blueprint.outline())?;
-    Ok(blueprint)
+    fn checked(&self, files: &BlueprintFiles) -> Result<Blueprint> {
+        let blueprint = files.load()?;
+        blueprint.warnings().iter().for_each(|warning| (self.warn)(warning));
+        runnable::check(blueprint.outline())?;
+        Ok(blueprint)
+    }
 }
 
 impl Manager {
@@ -74,7 +75,7 @@ impl Manager {
         let files = BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?;
         let id = upload.id.clone().unwrap_or_else(|| files.default_id.clone());
         check_id("blueprint", &id)?;
-        let blueprint = checked(&files)?;
+        let blueprint = self.home.checked(&files)?;
         let details = BlueprintDetails {
             main_file: files.main_file.clone(),
             description: blueprint.outline().description.clone(),

@@ -12,7 +12,13 @@ pub fn check(plan: &Plan) -> Result<()> {
             .at(name.span.as_ref(), "this schedule")
             .help("start the workflow from cron or a systemd timer")
     });
-    Error::all(of_nodes.chain(workflow::refusals(plan)).chain(plan.needs_of_a_manager()).chain(schedules))
+    Error::all(
+        of_nodes
+            .chain(workflow::refusals(plan))
+            .chain(plan.needs_of_a_manager())
+            .chain(plan.unmet_minimums())
+            .chain(schedules),
+    )
 }
 
 fn known_properties(plan: &Plan, node: &Node) -> Map {

@@ -180,3 +180,25 @@ fn a_setting_that_config_yaml_does_not_have_is_refused() {
         shell.fails("kedge deployments list").says("config.yaml").says(said);
     }
 }
+
+#[test]
+fn a_misspelt_function_is_warned_about() {
+    let shell = Shell::new();
+    shell.blueprint("outputs: {a: {value: [{get_inptu: size}, {get_user: x}, {contact: x}]}}");
+    assert_eq!(
+        shell.ok("kedge blueprints validate app").stderr,
+        "warning: blueprint.yaml:7: `get_inptu` is no function, so it is read as data; did you mean `get_input`?\n"
+    );
+}
+
+#[test]
+fn an_input_that_breaks_a_minimum_gives_a_plan_but_no_deployment() {
+    let shell = Shell::new();
+    let scalable = "{scalable: {properties: {min_instances: {get_input: least}}}}";
+    shell.blueprint(&format!(
+        "  web: {{type: cloudify.nodes.Root, capabilities: {scalable}}}\ninputs: {{least: {{default: 2}}}}"
+    ));
+    shell.ok("kedge blueprints inspect app");
+    shell.fails("kedge install app").says("below its `min_instances` of 2").says("blueprint.yaml:7");
+    assert_nothing_was_made(&shell);
+}

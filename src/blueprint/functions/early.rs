@@ -176,7 +176,8 @@ fn of_result_type(value: Value, call: &Call, input: &Source) -> Result<Value> {
     let checked = call.result_type.and_then(Value::as_str).filter(|_| is_set);
     match checked.and_then(|type_name| simple_mismatch(type_name, &value)) {
         Some(expected) => {
-            Err(Error::new(format!("{} is {}, but is used as {expected}", input.what, value.kind())))
+            Err(Error::new(format!("{} is {}, but is used as {expected}", input.what, value.kind()))
+                .help("correct the value, or give the input a `type`, by which `-i NAME=VALUE` is then read"))
         }
         None => Ok(value),
     }

@@ -12,6 +12,7 @@ mod pure;
 mod python;
 mod runtime;
 mod signature;
+pub mod slips;
 mod solver;
 
 pub use early::{Early, Scope};
@@ -54,30 +55,31 @@ pub enum Pure {
     Upper,
 }
 
+const FUNCTIONS: [(&str, Function); 19] = [
+    ("get_input", Function::GetInput),
+    ("get_property", Function::GetProperty),
+    ("get_attribute", Function::GetAttribute),
+    ("get_secret", Function::GetSecret),
+    ("concat", Function::Pure(Pure::Concat)),
+    ("merge", Function::Pure(Pure::Merge)),
+    ("string_find", Function::Pure(Pure::Find)),
+    ("string_replace", Function::Pure(Pure::Replace)),
+    ("string_split", Function::Pure(Pure::Split)),
+    ("string_lower", Function::Pure(Pure::Lower)),
+    ("string_upper", Function::Pure(Pure::Upper)),
+    ("get_attributes_list", Function::GetAttributesList),
+    ("get_attributes_dict", Function::GetAttributesDict),
+    ("get_capability", Function::GetCapability),
+    ("get_environment_capability", Function::GetEnvironmentCapability),
+    ("get_group_capability", Function::GetGroupCapability),
+    ("get_label", Function::GetLabel),
+    ("get_sys", Function::GetSys),
+    ("get_consumers", Function::GetConsumers),
+];
+
 impl Function {
     fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "get_input" => Self::GetInput,
-            "get_property" => Self::GetProperty,
-            "get_attribute" => Self::GetAttribute,
-            "get_secret" => Self::GetSecret,
-            "concat" => Self::Pure(Pure::Concat),
-            "merge" => Self::Pure(Pure::Merge),
-            "string_find" => Self::Pure(Pure::Find),
-            "string_replace" => Self::Pure(Pure::Replace),
-            "string_split" => Self::Pure(Pure::Split),
-            "string_lower" => Self::Pure(Pure::Lower),
-            "string_upper" => Self::Pure(Pure::Upper),
-            "get_attributes_list" => Self::GetAttributesList,
-            "get_attributes_dict" => Self::GetAttributesDict,
-            "get_capability" => Self::GetCapability,
-            "get_environment_capability" => Self::GetEnvironmentCapability,
-            "get_group_capability" => Self::GetGroupCapability,
-            "get_label" => Self::GetLabel,
-            "get_sys" => Self::GetSys,
-            "get_consumers" => Self::GetConsumers,
-            _ => return None,
-        })
+        FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function)
     }
 
     /// Whether the first argument names a node.
