@@ -141,12 +141,25 @@ impl<'a> Layout<'a> {
                 }
             }
         }
+        // A host that is in no group, and of which its own host has one, counts as the same place as that.
+        let place_of = |host: usize| {
+            let outer = |inner: &usize| {
+                let node = &nodes[*inner];
+                host_of(self.plan, node)
+                    .filter(|_| groups[*inner].is_none() && scaling::own_count(&node.scalable) == 1)
+            };
+            successors(Some(host), outer).take(nodes.len()).last().unwrap_or(host)
+        };
         let mut parents = groups.clone();
         for (place, node) in nodes.values().enumerate() {
             let Some(host) = host_of(self.plan, node) else { continue };
             let outermost = successors(Some(place), |unit| groups[*unit]).take(DEEPEST_GROUP + 1).last();
             let outermost = outermost.unwrap_or(place);
             if let Some(other) = parents[outermost].replace(host).filter(|other| *other != host) {
+                if !self.is_group(other) && place_of(other) == place_of(host) {
+                    parents[outermost] = Some(place_of(host));
+                    continue;
+                }
                 let (group, one, other) = (self.name(outermost), self.name(other), self.name(host));
                 return Err(Error::new(format!(
                     "group `{group}` has members inside both `{one}` and `{other}`"

@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::functions::{Call, expecting, holds_call};
+use super::functions::{Call, expecting, expecting_or_spelt, holds_call};
 use super::problems::{Problems, quotable_span};
 use super::reader::{Name, Record};
 use super::size::{DEEPEST, Size};
@@ -164,7 +164,7 @@ pub fn expect_types(properties: &mut Map, schema: &Schema, data_types: &DataType
         match (data_types.get(type_name), &mut value.data) {
             (Some(Some(fields)), Data::Map(given)) if !is_call => expect_types(given, fields, data_types),
             (Some(_), _) => expecting(value, "dict"),
-            (None, _) => expecting(value, type_name),
+            (None, _) => expecting_or_spelt(value, type_name),
         }
     }
 }

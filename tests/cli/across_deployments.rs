@@ -177,3 +177,22 @@ fn an_import_by_url_goes_through_mirrors_and_loads_from_its_last_copy_when_offli
         .says("its last copy is used")
         .says("\"value\":2");
 }
+
+#[test]
+fn a_group_may_have_members_at_different_depths_of_one_host() {
+    let shell = Shell::new();
+    let inside = |name: &str, host: &str| {
+        format!(
+            "  {name}: {{type: cloudify.nodes.Root, relationships: [{{type: cloudify.relationships.contained_in, target: {host}}}]}}\n"
+        )
+    };
+    let groups = "groups: {g: {members: [db, site]}}
+policies: {two: {type: cloudify.policies.scaling, targets: [g], properties: {default_instances: 2}}}";
+    shell.blueprint(
+        &[inside("web", "engine"), inside("db", "engine"), inside("site", "web"), groups.to_owned()].concat(),
+    );
+    shell.ok("kedge install app");
+    let instances = shell.json("kedge node-instances list --sort-by node_id");
+    let nodes: Vec<_> = instances.as_array().unwrap().iter().map(|instance| &instance["node_id"]).collect();
+    assert_eq!(nodes, ["db", "db", "engine", "site", "site", "web"]);
+}

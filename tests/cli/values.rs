@@ -128,3 +128,13 @@ inputs: {cpu: {type: integer}}",
     shell.workflow("install");
     assert_eq!(shell.output("web", "v"), json!({"cpu": 4, "ram": 512}));
 }
+
+#[test]
+fn text_that_spells_a_number_fits_a_number_property() {
+    let shell = Shell::new();
+    shell.blueprint(
+        "  web: {type: Web, properties: {port: {get_input: port}}}\ninputs: {port: {}}\nnode_types: {Web: {properties: {port: {type: integer}}}}",
+    );
+    shell.ok("kedge blueprints inspect app -i port=8080");
+    shell.fails("kedge blueprints inspect app -i port=http").says("is used as an integer");
+}

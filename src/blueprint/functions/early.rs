@@ -174,7 +174,18 @@ fn of_result_type(value: Value, call: &Call, input: &Source) -> Result<Value> {
     // Blueprints say "not set" with null or with an empty text, whatever the type.
     let is_set = !value.is_null() && value.as_str() != Some("") && Call::of(&value).is_none();
     let checked = call.result_type.and_then(Value::as_str).filter(|_| is_set);
-    match checked.and_then(|type_name| simple_mismatch(type_name, &value)) {
+    let mismatch = |type_name: &str| {
+        let Some(type_name) = type_name.strip_suffix(super::OR_SPELT) else {
+            return simple_mismatch(type_name, &value);
+        };
+        let spelt = value
+            .as_str()
+            .and_then(|text| serde_json::from_str::<serde_json::Value>(&text.to_lowercase()).ok());
+        let spelt = spelt.filter(|spelt| spelt.is_number() || spelt.is_boolean()).map(Value::from);
+        simple_mismatch(type_name, &value)
+            .filter(|_| spelt.is_none_or(|spelt| simple_mismatch(type_name, &spelt).is_some()))
+    };
+    match checked.and_then(mismatch) {
         Some(expected) => {
             Err(Error::new(format!("{} is {}, but is used as {expected}", input.what, value.kind()))
                 .help("correct the value, or give the input a `type`, by which `-i NAME=VALUE` is then read"))

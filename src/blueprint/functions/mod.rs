@@ -25,6 +25,7 @@ use crate::model::{Data, Error, Map, Span, Value};
 const SELF: &str = "SELF";
 /// The one key that may stand beside a function's name.
 const TYPE_KEY: &str = "type";
+const OR_SPELT: &str = " or its spelling";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Function {
@@ -181,6 +182,12 @@ pub fn expecting(value: &mut Value, type_name: &str) {
     if let (true, Data::Map(call)) = (reads_input, &mut value.data) {
         call.insert(TYPE_KEY, type_name);
     }
+}
+
+/// As `expecting`, but text that spells such a value passes too. Cloudify checks no property, and so
+/// blueprints count on `-i port=8080`, which is text for an input with no type.
+pub fn expecting_or_spelt(value: &mut Value, type_name: &str) {
+    expecting(value, &format!("{type_name}{OR_SPELT}"));
 }
 
 /// An integer or a float, as a float.
