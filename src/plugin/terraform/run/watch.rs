@@ -72,8 +72,11 @@ impl Watcher for Watch<'_, '_> {
         if let Some(patience) = asked.filter(|_| self.is_document) {
             self.stop_at.get_or_insert_with(|| Instant::now() + patience.max(LEAST_TIME_TO_READ));
         }
-        let is_overdue = self.stop_at.is_some_and(|at| Instant::now() >= at);
-        let patience = if is_overdue { Duration::ZERO } else { asked.filter(|_| !self.is_document)? };
+        if self.stop_at.is_some_and(|at| Instant::now() >= at) {
+            // It has no state of its own to save, so every process of it counts as a helper.
+            return Some(Manner { patience: Duration::ZERO, helpers: "", interrupt_group: false });
+        }
+        let patience = asked.filter(|_| !self.is_document)?;
         Some(Manner { patience, helpers: PROVIDER_NAMES, interrupt_group: self.interrupt_group })
     }
 }
