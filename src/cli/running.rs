@@ -1,16 +1,16 @@
-//! Runs an execution in the foreground: its options, Ctrl-C, and the closing summary.
+//! Runs an execution in the foreground: its options, and the closing summary.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::output::{Output, eprint_line, print_line, printable};
+use super::output::{Output, print_line, printable};
+use super::signals::stop_when_asked;
 use super::{arguments, progress};
-use crate::executor::{InstanceReport, Observer, Stop, Verdict};
+use crate::executor::{InstanceReport, Verdict};
 use crate::manager::{Finished, Manager, Start, Started};
-use crate::model::{Context, ExecutionStatus, Result, listing};
+use crate::model::{ExecutionStatus, Result, listing};
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -75,7 +75,7 @@ impl Following {
         let json = output.json || self.shown.json_output;
         let observer = progress::observer(output, started.execution(), json, !self.shown.no_logs);
         let began = Instant::now();
-        let finished = run(manager, started, observer, self.timeout)?;
+        let finished = manager.run_execution(started, observer, stop_when_asked(self.timeout)?)?;
         if !json && !output.quiet {
             print_line(&summary(&finished, began.elapsed()));
         }
@@ -89,44 +89,7 @@ impl Following {
 
 /// For a command that is an execution only inside: it shows warnings, and no progress.
 pub fn run_quietly(manager: &Manager, started: Started) -> Result<()> {
-    run(manager, started, Arc::new(progress::WarningsOnly), None)?.result
-}
-
-fn run(
-    manager: &Manager,
-    started: Started,
-    observer: Arc<dyn Observer>,
-    timeout: Option<u32>,
-) -> Result<Finished> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
-    runtime.block_on(async {
-        let stop = Stop::default();
-        stop_when_asked(&stop, timeout)?;
-        manager.run_execution(started, observer, stop).await
-    })
-}
-
-/// However often the user presses Ctrl-C, the run is asked to stop once, and kedge stays to store its state.
-fn stop_when_asked(stop: &Stop, timeout: Option<u32>) -> Result<()> {
-    let listen = |kind| signal(kind).context(|| "cannot listen for signals");
-    let (mut interrupts, mut terminations) =
-        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    let stop = stop.clone();
-    tokio::spawn(async move {
-        let limit = tokio::time::sleep(Duration::from_secs(timeout.unwrap_or_default().into()));
-        tokio::pin!(limit);
-        loop {
-            let why = tokio::select! {
-                _ = interrupts.recv() => "Interrupted",
-                _ = terminations.recv() => "Terminated",
-                () = &mut limit, if timeout.is_some() && !stop.is_requested() => "Timed out",
-            };
-            stop.request();
-            eprint_line(&format!("\n{why}. Waiting for what is running to stop and save its state."));
-        }
-    });
-    Ok(())
+    manager.run_execution(started, Arc::new(progress::WarningsOnly), stop_when_asked(None)?)?.result
 }
 
 fn summary(Finished { execution, instances, .. }: &Finished, took: Duration) -> String {

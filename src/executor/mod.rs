@@ -18,7 +18,7 @@ use std::time::Duration;
 
 pub use deployment::Deployment;
 pub use operation::recover;
-pub use report::{InstanceReport, Verdict};
+pub use report::{InstanceReport, Report, Verdict};
 pub use runtime::{StoredRuntime, View};
 pub use stop::Stop;
 pub use walk::run;

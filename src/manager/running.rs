@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Manager;
 use super::lock::Lock;
 use crate::executor::{self, Deployment, InstanceReport, Job, Observer, Stop};
-use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result};
+use crate::model::{Context, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result};
 use crate::store::Execution;
 use crate::workflow::TaskGraph;
 
@@ -38,7 +38,7 @@ impl Started {
 
 impl Manager {
     /// A workflow that fails is a `Finished` too. An error means that the run could not be recorded.
-    pub async fn run_execution(
+    pub fn run_execution(
         &self,
         started: Started,
         observer: Arc<dyn Observer>,
@@ -56,10 +56,7 @@ impl Manager {
             job.emit(&Event::new(EventKind::Log(Level::Warning), None, note))?;
         }
 
-        let report = tokio::select! {
-            report = executor::run(Arc::new(job), &graph) => report,
-            never = self.relay_cancel(id, &stop) => match never {},
-        };
+        let report = self.walk(&Arc::new(job), &graph)?;
         let cancelled =
             report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
         let result = Error::all(report.errors.into_iter().chain(cancelled));
@@ -79,6 +76,16 @@ impl Manager {
             instances: report.instances,
             result: Error::all(result.err().into_iter().chain(recorded.err())),
         })
+    }
+
+    fn walk(&self, job: &Arc<Job>, graph: &TaskGraph) -> Result<executor::Report> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+        Ok(runtime.context(|| "cannot start")?.block_on(async {
+            tokio::select! {
+                report = executor::run(Arc::clone(job), graph) => report,
+                never = self.relay_cancel(&job.execution_id, &job.stop) => match never {},
+            }
+        }))
     }
 
     pub(super) fn job(

@@ -36,7 +36,7 @@ impl Store {
         let (parameters, status) =
             (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
         self.write(Durability::Buffered, |db| {
-            let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL)
+            let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, FALSE)
                        ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL";
             execute(
                 db,

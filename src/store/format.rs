@@ -18,7 +18,10 @@ const KEY_VARIABLE: &str = "KEDGE_SECRET_KEY";
 const BUSY_WAIT: Duration = Duration::from_secs(120);
 
 /// Entry N takes the database from format N to N + 1. A released entry never changes.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("formats/1.sql"),
+    concat!(include_str!("formats/2.sql"), include_str!("formats/2-schedules.sql")),
+];
 
 pub fn open(home: &Path) -> Result<(Connection, Cipher)> {
     open_with(home, MIGRATIONS)
