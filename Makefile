@@ -2,7 +2,7 @@
 
 .PHONY: test test-all test-kills demo lint bench setup
 
-# Only `make lint` and `make bench` need Python: 3.11 or later.
+# Only `make lint`, `make test-all` and `make bench` need Python: 3.11 or later.
 PYTHON ?= python3
 LINTERS = .tools/linters
 CLOUDIFY = .tools/cloudify
@@ -10,8 +10,11 @@ CLOUDIFY = .tools/cloudify
 test: setup
 	cargo test --locked -- --skip system::
 
-# Also the tests that start sshd or mount a small disk, which needs root or unprivileged user namespaces.
+# Also the tests that need the AWS provider and moto, start sshd, or mount a small disk.
+# The last needs root or unprivileged user namespaces.
 test-all: test
+	@scripts/setup --all
+	@PYTHON=$(PYTHON) scripts/python-env .tools/moto 'moto[server]==5.2.7'
 	cargo test --locked --test cli system::
 
 test-kills: setup

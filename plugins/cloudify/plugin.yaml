@@ -322,6 +322,21 @@ workflows:
       operation_parms: {type: dict, default: {}, description: More inputs for the pull operation.}
       run_by_dependency_order: {type: boolean, default: true, description: Wait for the nodes that each one needs.}
 
+  check_drift:
+    mapping: default_workflows.cloudify.plugins.workflows.check_drift
+    availability_rules: {node_instances_active: [all, partial]}
+    parameters:
+      <<: *filters
+      run_by_dependency_order: {type: boolean, default: false, description: Wait for the nodes that each one needs.}
+      remediate: {type: boolean, default: false, description: 'Undo what was changed outside, and check again.'}
+
+  check_status:
+    mapping: default_workflows.cloudify.plugins.workflows.check_status
+    availability_rules: {node_instances_active: [all, partial]}
+    parameters:
+      <<: *filters
+      run_by_dependency_order: {type: boolean, default: false, description: Wait for the nodes that each one needs.}
+
   execute_operation:
     mapping: default_workflows.cloudify.plugins.workflows.execute_operation
     parameters:

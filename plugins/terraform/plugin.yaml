@@ -66,6 +66,7 @@ data_types:
       tfvars: {type: string, required: false}
       store_output_secrets: {type: dict, required: false}
       obfuscate_sensitive: {type: boolean, default: false}
+      ignore_drift: {type: list, required: false, description: Addresses and attributes that drift reports leave out.}
 
   cloudify.types.terraform.tflint:
     properties:
@@ -140,6 +141,7 @@ node_types:
         start: tf.cloudify_tf.tasks.state_pull
         delete: tf.cloudify_tf.tasks.destroy
         pull: tf.cloudify_tf.tasks.state_pull
+        check_drift: {implementation: tf.cloudify_tf.tasks.check_drift, timeout: 3600}
         update: &reload
           implementation: tf.cloudify_tf.tasks.reload_template
           inputs:
@@ -148,6 +150,8 @@ node_types:
             variables: {default: {}}
             environment_variables: {default: {}}
             destroy_previous: {type: boolean, default: false}
+      cloudify.interfaces.validation:
+        check_status: {implementation: tf.cloudify_tf.tasks.check_status, timeout: 3600}
       terraform:
         reload: *reload
         refresh: tf.cloudify_tf.tasks.state_pull

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::output::{Output, cell, print_line};
 use crate::model::{Error, Result, suggestion};
 
-#[derive(Args, Default)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "List options")]
 pub struct ListOptions {
     /// Sort by this key of the JSON form [default: oldest first]
@@ -25,7 +25,7 @@ pub struct ListOptions {
     page: Page,
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Default, PartialEq)]
 pub struct Page {
     /// Leave out this many
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
@@ -33,6 +33,12 @@ pub struct Page {
     /// Show at most this many [default: all]
     #[arg(long, value_name = "N")]
     pagination_size: Option<usize>,
+}
+
+impl ListOptions {
+    pub fn is_given(&self) -> bool {
+        *self != Self::default()
+    }
 }
 
 impl Page {

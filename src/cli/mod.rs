@@ -5,9 +5,11 @@
 mod arguments;
 mod commands;
 mod diagnostics;
+mod drift_text;
 mod error_json;
 mod events;
 mod graph;
+mod line_diff;
 mod listing;
 mod options;
 mod output;
@@ -17,6 +19,7 @@ mod progress;
 mod random_tests;
 mod running;
 mod signals;
+mod usage;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -29,6 +32,9 @@ use tracing_subscriber::prelude::*;
 use crate::manager::{Home, Manager};
 use crate::model::{Result, Reveal, TENANT};
 use output::Output;
+
+/// Of a command that tells whether there are changes.
+const EXIT_CHANGES: u8 = 2;
 
 /// Runs Cloudify blueprints of Terraform and OpenTofu modules, keeps their state and reports drift.
 #[derive(Parser)]
@@ -73,7 +79,10 @@ pub enum Format {
 
 /// Runs the `kedge` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    let Cli { command, common } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return usage::report(&error),
+    };
     start_tracing(common.verbose);
     let output = Output {
         format: common.format,
@@ -84,13 +93,12 @@ pub fn run() -> ExitCode {
     };
     let is_diagram = matches!(common.format, Some(Format::Mermaid | Format::Dot));
     if is_diagram && !command.draws() {
-        Cli::command()
-            .error(clap::error::ErrorKind::InvalidValue, "only `blueprints graph` has this --format")
-            .exit();
+        let message = "only `blueprints graph` has this --format";
+        return usage::report(&Cli::command().error(clap::error::ErrorKind::InvalidValue, message));
     }
     let checks_a_blueprint = command.checks_a_blueprint();
     match command.run(&output) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             if output.json && (checks_a_blueprint || error_json::has_places(&error)) {
                 output.object(&error_json::to_json(&error));

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use jiff::Timestamp;
 use serde_json::Value as Json;
 
+pub use crate::model::time_text as time;
 use crate::model::{Reveal, TENANT};
 
 /// Beyond this, text shows only the start of a value: `terraform_source` can run to megabytes.
@@ -63,11 +63,6 @@ pub fn warning(text: &str) -> String {
 /// Without the control characters that would let a module's output drive the terminal.
 pub fn printable(text: &str) -> String {
     console::strip_ansi_codes(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
-}
-
-/// As `cfy` writes times.
-pub fn time(at: Timestamp) -> String {
-    format!("{at:.3}")
 }
 
 /// Adds the keys that `cfy` shows on everything.

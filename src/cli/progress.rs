@@ -14,7 +14,7 @@ use crate::executor::{InstanceReport, Observer, Verdict};
 use crate::model::{Event, EventKind, Level};
 use crate::store::Execution;
 
-const TICK: Duration = Duration::from_millis(100);
+pub const TICK: Duration = Duration::from_millis(100);
 
 pub fn is_live(output: &Output, json: bool) -> bool {
     let capable = io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
@@ -26,6 +26,14 @@ pub fn observer(output: &Output, execution: &Execution, json: bool, logs: bool) 
         return Arc::new(Live { lines: MultiProgress::new(), of_instance: Mutex::default(), logs });
     }
     Arc::new(Lines { execution: execution.clone(), json, logs, silent: output.quiet && !json })
+}
+
+pub struct Silent;
+
+impl Observer for Silent {
+    fn event(&self, _: &Event) {}
+
+    fn instance_ended(&self, _: &InstanceReport) {}
 }
 
 pub struct WarningsOnly;

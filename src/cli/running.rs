@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::output::{Output, print_line, printable};
 use super::signals::stop_when_asked;
-use super::{arguments, progress};
-use crate::executor::{InstanceReport, Verdict};
+use super::{arguments, drift_text, progress};
+use crate::executor::{InstanceReport, Stop, Verdict};
 use crate::manager::{Finished, Manager, Start, Started};
 use crate::model::{ExecutionStatus, Result, listing};
 
@@ -56,17 +56,20 @@ pub struct EventOptions {
 impl RunOptions {
     pub fn start(&self, workflow_id: String) -> Result<Start> {
         let parameters = arguments::read("-p", &self.parameters)?;
-        let limit =
-            self.following.timeout.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into()));
-        let longest_wait = if self.queue { limit } else { Duration::ZERO };
         Ok(Start {
             workflow_id,
             parameters,
             allow_custom_parameters: self.allow_custom_parameters,
             force: self.following.force,
-            longest_wait,
+            longest_wait: longest_wait(self.queue, self.following.timeout),
+            stop: Stop::default(),
         })
     }
+}
+
+pub fn longest_wait(queue: bool, timeout: Option<u32>) -> Duration {
+    let limit = timeout.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into()));
+    if queue { limit } else { Duration::ZERO }
 }
 
 impl Following {
@@ -77,7 +80,11 @@ impl Following {
         let began = Instant::now();
         let finished = manager.run_execution(started, observer, stop_when_asked(self.timeout)?)?;
         if !json && !output.quiet {
+            finished.drift.iter().for_each(|report| print_line(&drift_text::report(report, output.reveal)));
             print_line(&summary(&finished, began.elapsed()));
+        }
+        if finished.drift.is_some() {
+            manager.deliver_alerts();
         }
         finished.result
     }

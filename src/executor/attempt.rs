@@ -91,6 +91,9 @@ fn request(
         written_inputs,
         blueprint: deployment.stored.details.archive.clone(),
         state: store.latest_state(deployment.stored.key, &task.instance_id)?.map(|state| state.blob),
+        baseline: store
+            .latest_applied_state(deployment.stored.key, &task.instance_id)?
+            .map(|state| state.blob),
         record: store.record(deployment.stored.key, &task.instance_id)?,
     })
 }

@@ -16,9 +16,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
+
 pub use deployment::Deployment;
 pub use operation::recover;
-pub use report::{InstanceReport, Report, Verdict};
+pub use report::{Answered, InstanceReport, Report, Verdict};
 pub use runtime::{StoredRuntime, View};
 pub use stop::Stop;
 pub use walk::run;
@@ -34,6 +36,8 @@ pub struct Job {
     pub store: Arc<Store>,
     pub site: Site,
     pub parallelism: usize,
+    /// Shared by all executions of this process. An operation holds one while it runs.
+    pub slots: Arc<Semaphore>,
     /// From the interrupt of an operation's process to the use of force.
     pub stop_wait: Duration,
     /// The keys of the tasks that an earlier run of the execution has finished.

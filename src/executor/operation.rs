@@ -6,16 +6,18 @@ use std::time::{Duration, Instant};
 
 use super::Job;
 use super::attempt::{self, Attempt, seconds};
+use super::stop::STOP_POLL;
 use crate::blueprint::Operation;
-use crate::model::{Error, ErrorKind, Event, EventKind, Level, Origin, Outcome, Purpose, Result, TaskId};
+use crate::model::{
+    Answer, Error, ErrorKind, Event, EventKind, Level, Origin, Outcome, Purpose, Result, TaskId,
+};
 use crate::store::{RunningTask, TaskEnd};
 use crate::workflow::Call;
 
 const DEFAULT_RETRIES: i64 = 2;
 const DEFAULT_RETRY_INTERVAL: Duration = Duration::from_secs(1);
-const STOP_POLL: Duration = Duration::from_millis(50);
 
-pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<()> {
+pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
     let (own, _) = call.own_and_peer();
     let id = |instance: usize| job.deployment.instances[instance].id.clone();
     let origin = Origin {
@@ -38,16 +40,17 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<()> {
         job.store.start_task(&task, &started)?;
     }
 
-    for retried in 0.. {
+    let mut retried = 0;
+    loop {
         let Outcome { runtime_properties, result } =
             attempt::run(&Attempt { job, purpose, task: &task, origin: &origin, call: Some(call) });
         let again = result.as_ref().is_err_and(|error| may_retry(&call.operation, error, retried));
         let event = &match &result {
-            Ok(()) if purpose == Purpose::Prepare && runtime_properties.is_empty() => return Ok(()),
-            Ok(()) if purpose == Purpose::Prepare => {
+            Ok(_) if purpose == Purpose::Prepare && runtime_properties.is_empty() => return result,
+            Ok(_) if purpose == Purpose::Prepare => {
                 Event::new(EventKind::Log(Level::Info), Some(&origin), "Stored what the earlier run left")
             }
-            Ok(()) => event(EventKind::TaskSucceeded, "succeeded", String::new()),
+            Ok(_) => event(EventKind::TaskSucceeded, "succeeded", String::new()),
             Err(error) if again => event(EventKind::TaskRescheduled, "will be retried", format!(": {error}")),
             Err(error) => event(EventKind::TaskFailed, "failed", format!(": {error}")),
         };
@@ -62,11 +65,12 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<()> {
         };
         let stored = job.store.end_task(&end);
         if !again || stored.is_err() {
-            return Error::all(result.err().into_iter().chain(stored.err()));
+            let errors = Error::all(result.as_ref().err().cloned().into_iter().chain(stored.err()));
+            return errors.and(result);
         }
         pause(job, seconds(call.operation.retry_interval).unwrap_or(DEFAULT_RETRY_INTERVAL));
+        retried += 1;
     }
-    Ok(())
 }
 
 /// Stores what a task left when its process died. It is `Busy`, and stays running, while its work goes on.

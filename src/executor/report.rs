@@ -1,9 +1,11 @@
 //! How a run went, instance by instance.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::model::{Error, ErrorKind};
+use crate::model::{Answer, Error, ErrorKind, Result};
 
+#[derive(Default)]
 pub struct Report {
     /// Those that had work to do, in the order that they ended.
     pub instances: Vec<InstanceReport>,
@@ -11,6 +13,13 @@ pub struct Report {
     pub errors: Vec<Error>,
     /// Whether a stop left something undone.
     pub cancelled: bool,
+}
+
+/// How one operation ended.
+pub struct Answered {
+    pub instance: usize,
+    pub operation: String,
+    pub result: Result<Answer>,
 }
 
 #[derive(Clone)]
@@ -28,6 +37,27 @@ pub enum Verdict {
     /// Something that it waits for failed.
     Skipped,
     Cancelled,
+}
+
+impl Report {
+    /// Adds a later graph of the same execution. An instance keeps its first setback.
+    pub fn extend(&mut self, later: Self) {
+        let places: HashMap<String, usize> = self
+            .instances
+            .iter()
+            .enumerate()
+            .map(|(place, known)| (known.instance_id.clone(), place))
+            .collect();
+        for instance in later.instances {
+            match places.get(&instance.instance_id).map(|place| &mut self.instances[*place]) {
+                Some(known) if known.verdict == Verdict::Succeeded => *known = instance,
+                Some(_) => {}
+                None => self.instances.push(instance),
+            }
+        }
+        self.errors.extend(later.errors);
+        self.cancelled |= later.cancelled;
+    }
 }
 
 impl Verdict {

@@ -6,15 +6,22 @@ use std::time::Duration;
 
 /// Long enough for an engine that still answers to write its state.
 const PATIENCE_IN_A_HURRY: Duration = Duration::from_secs(3);
+pub(super) const STOP_POLL: Duration = Duration::from_millis(50);
 
 /// Asking again changes nothing.
 #[derive(Clone, Default)]
 pub struct Stop {
     requested: Arc<AtomicBool>,
     hurried: Arc<AtomicBool>,
+    parent: Option<Arc<Stop>>,
 }
 
 impl Stop {
+    /// Stops when this one does, and can also be stopped alone.
+    pub fn child(&self) -> Self {
+        Self { parent: Some(Arc::new(self.clone())), ..Self::default() }
+    }
+
     pub fn request(&self) {
         self.requested.store(true, Ordering::Relaxed);
     }
@@ -27,9 +34,11 @@ impl Stop {
 
     pub fn is_requested(&self) -> bool {
         self.requested.load(Ordering::Relaxed)
+            || self.parent.as_ref().is_some_and(|parent| parent.is_requested())
     }
 
     pub(super) fn patience(&self, usual: Duration) -> Duration {
+        let usual = self.parent.as_ref().map_or(usual, |parent| parent.patience(usual));
         if self.hurried.load(Ordering::Relaxed) { usual.min(PATIENCE_IN_A_HURRY) } else { usual }
     }
 }

@@ -6,14 +6,16 @@ use std::time::Instant;
 
 use petgraph::Direction;
 use petgraph::graph::NodeIndex;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet, spawn_blocking};
 
-use super::report::{InstanceReport, Report, Verdict};
+use super::report::{Answered, InstanceReport, Report, Verdict};
+use super::stop::STOP_POLL;
 use super::{Job, operation};
-use crate::model::{Error, Event, EventKind, InstanceState, Level, Purpose, Result, counted};
-use crate::workflow::{Call, Task, TaskGraph};
+use crate::model::{Answer, Error, Event, EventKind, InstanceState, Level, Purpose, Result, counted};
+use crate::workflow::{Call, OnFailure, Task, TaskGraph};
 
-pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> Report {
+pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
+    let mut answers = Vec::new();
     let mut walk = Walk::new(&job, graph);
     let mut running = JoinSet::new();
     let mut tasks_by_id = HashMap::new();
@@ -22,16 +24,37 @@ pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> Report {
         while running.len() < job.parallelism
             && let Some((task, purpose, call)) = walk.next_operation()
         {
-            let (job, call) = (Arc::clone(&job), call.clone());
             tasks_by_id
-                .insert(running.spawn_blocking(move || operation::run(&job, purpose, &call)).id(), task);
+                .insert(running.spawn(run_in_a_slot(Arc::clone(&job), purpose, call.clone())).id(), task);
         }
         let Some(ended) = running.join_next_with_id().await else { break };
-        let (id, result) =
-            ended.unwrap_or_else(|crash| (crash.id(), Err(Error::new(format!("kedge has a bug: {crash}")))));
-        walk.complete(tasks_by_id[&id], result);
+        let (id, result) = ended.unwrap_or_else(|crash| (crash.id(), Err(bug(&crash))));
+        let task = tasks_by_id[&id];
+        walk.complete(task, result.as_ref().map(drop).map_err(Error::clone));
+        if let Task::Operation(Purpose::Run, call) = &graph.tasks[task] {
+            answers.push(Answered { instance: call.instance, operation: call.name.clone(), result });
+        }
     }
-    walk.finish()
+    (walk.finish(), answers)
+}
+
+async fn run_in_a_slot(job: Arc<Job>, purpose: Purpose, call: Call) -> Result<Answer> {
+    let stopped = async {
+        while !job.stop.is_requested() {
+            tokio::time::sleep(STOP_POLL).await;
+        }
+    };
+    let _slot = tokio::select! {
+        slot = Arc::clone(&job.slots).acquire_owned() => slot,
+        () = stopped => return Err(Error::cancelled()),
+    };
+    spawn_blocking(move || operation::run(&job, purpose, &call))
+        .await
+        .unwrap_or_else(|crash| Err(bug(&crash)))
+}
+
+fn bug(crash: &JoinError) -> Error {
+    Error::new(format!("kedge has a bug: {crash}"))
 }
 
 struct Walk<'a> {
@@ -67,7 +90,7 @@ impl<'a> Walk<'a> {
             ready: graph.tasks.externals(Direction::Incoming).collect(),
             operations: VecDeque::new(),
             progress: HashMap::new(),
-            report: Report { instances: Vec::new(), errors: Vec::new(), cancelled: false },
+            report: Report::default(),
         }
     }
 
@@ -151,7 +174,7 @@ impl<'a> Walk<'a> {
             // That it was cancelled is said once, for the whole run.
             return self.report.errors.extend(error.after_first());
         }
-        if self.graph.ignore_failure {
+        if self.graph.on_failure == OnFailure::Ignore {
             let ignored = Event::new(
                 EventKind::Log(Level::Warning),
                 Some(&origin),
@@ -161,7 +184,7 @@ impl<'a> Walk<'a> {
         } else {
             self.report.errors.push(error);
         }
-        self.release(task, !self.graph.ignore_failure);
+        self.release(task, self.graph.on_failure == OnFailure::Skip);
     }
 
     fn release(&mut self, task: NodeIndex, block: bool) {

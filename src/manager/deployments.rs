@@ -8,13 +8,16 @@ use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{
     Context, Error, ExecutionStatus, Instance, InstanceState, Result, Value, counted, listing,
 };
-use crate::store::StoredDeployment;
+use crate::store::{DriftVerdict, StoredDeployment};
 
 pub struct DeploymentStatus {
     /// Whether every instance is started.
     pub installed: bool,
     pub health: Health,
     pub drifted_instances: usize,
+    pub unavailable_instances: usize,
+    /// None before the first check, and while nothing is installed.
+    pub drift: Option<DriftVerdict>,
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +67,9 @@ impl Manager {
             installed,
             health,
             drifted_instances: self.count_drifted(deployment.key, &instances)?,
+            unavailable_instances: self.count_unavailable(deployment.key, &instances)?,
+            drift: (self.store.drift_verdict(deployment.key)?)
+                .filter(|_| instances.iter().any(|instance| instance.state.is_live())),
         })
     }
 

@@ -13,7 +13,7 @@ use crate::blueprint::{Plan, Workflow};
 use crate::executor::{Deployment, Stop};
 use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Map, Result};
 use crate::store::{Execution, StoredDeployment};
-use crate::workflow::{self, TaskGraph};
+use crate::workflow::{self, Role, TaskGraph};
 
 pub struct Start {
     pub workflow_id: String,
@@ -23,6 +23,8 @@ pub struct Start {
     pub force: bool,
     /// How long to wait for the deployment if it is busy.
     pub longest_wait: Duration,
+    /// Ends that wait.
+    pub stop: Stop,
 }
 
 fn find_workflow<'a>(plan: &'a Plan, id: &str) -> Result<&'a Workflow> {
@@ -53,7 +55,7 @@ impl Manager {
     }
 
     pub fn start_execution(&self, stored: &StoredDeployment, start: &Start) -> Result<Started> {
-        let lock = self.lock_within(stored, start.longest_wait)?;
+        let lock = self.lock_within(stored, None, start.longest_wait, &start.stop)?;
         let deployment = self.load_deployment(stored)?;
         let (graph, parameters) = self.build(&deployment, start)?;
         let mut started = self.new_execution(deployment, &start.workflow_id, graph, lock);
@@ -75,6 +77,7 @@ impl Manager {
             blueprint_id: deployment.stored.blueprint_id.clone(),
             workflow_id: workflow_id.to_owned(),
             is_system: false,
+            is_check: graph.role != Role::Plain,
             parameters: Map::new(),
             status: ExecutionStatus::Started,
             error: None,
@@ -106,13 +109,17 @@ impl Manager {
             allow_custom_parameters: true,
             force,
             longest_wait: Duration::ZERO,
+            stop: Stop::default(),
         };
         let deployment = self.load_deployment(&stored)?;
         let (graph, _) = self.build(&deployment, &start)?;
         // A later run may have undone what this one did. Where instances' states tell what is left, they decide.
         let is_latest = self.store.latest_execution(stored.key)?.is_some_and(|latest| latest.id == id);
-        let done =
-            if is_latest || !graph.follows_states { self.store.succeeded_tasks(id)? } else { HashSet::new() };
+        let done = if graph.role == Role::Plain && (is_latest || !graph.follows_states) {
+            self.store.succeeded_tasks(id)?
+        } else {
+            HashSet::new()
+        };
         Ok(Started { execution, deployment, graph, done, force, _lock: lock })
     }
 

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
 
+use indexmap::IndexSet;
 use serde::Deserialize;
 
+use super::alerts::Webhook;
 use crate::blueprint::read_values;
 use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, without_password};
 use crate::plugin::Site;
@@ -25,6 +27,8 @@ pub struct Home {
     pub(super) site: Site,
     pub(super) parallelism: usize,
     pub(super) stop_wait: Duration,
+    pub(super) webhooks: Vec<Webhook>,
+    pub(super) retention: Retention,
     _using_scratch: Option<File>,
     /// Tells the user of something that stops nothing.
     pub(super) warn: fn(&str),
@@ -36,6 +40,29 @@ struct Config {
     parallelism: Option<NonZeroUsize>,
     stop_wait: Option<u32>,
     mirrors: Option<BTreeMap<String, String>>,
+    notify: Option<Vec<Notify>>,
+    retention: Option<Retention>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with a `url`")]
+struct Notify {
+    url: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default, expecting = "a map with `days` and `checks`")]
+pub(super) struct Retention {
+    /// Of reports, events and undelivered alerts.
+    pub days: u16,
+    /// Of each deployment.
+    pub checks: NonZeroU32,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { days: 90, checks: const { NonZeroU32::new(1000).unwrap() } }
+    }
 }
 
 impl Home {
@@ -55,7 +82,22 @@ impl Home {
         let stop_wait = Duration::from_secs(config.stop_wait.unwrap_or(DEFAULT_STOP_WAIT).into());
         let parallelism = config.parallelism.map_or_else(default_parallelism, NonZeroUsize::get);
         tracing::debug!(home = %folder.display(), parallelism, "found the home");
-        Ok(Self { site: Site { home: folder, fetcher }, parallelism, stop_wait, warn, _using_scratch })
+        let urls: IndexSet<&str> = config.notify.iter().flatten().map(|notify| notify.url.as_str()).collect();
+        let webhooks = urls
+            .into_iter()
+            .map(Webhook::new)
+            .collect::<Result<_>>()
+            .map_err(|error| error.within(CONFIG))?;
+        let retention = config.retention.unwrap_or_default();
+        Ok(Self {
+            site: Site { home: folder, fetcher },
+            parallelism,
+            stop_wait,
+            webhooks,
+            retention,
+            warn,
+            _using_scratch,
+        })
     }
 }
 

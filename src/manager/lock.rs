@@ -14,6 +14,12 @@ use crate::store::{Execution, StoredDeployment};
 const POLL: Duration = Duration::from_millis(20);
 /// A holder has no execution to be named by until its checks are done.
 const POLLS_FOR_A_NAME: usize = 100;
+const SILENT_WAIT: Duration = Duration::from_secs(2);
+
+struct Busy {
+    error: Error,
+    with_a_check: bool,
+}
 
 pub struct Lock {
     _file: File,
@@ -36,50 +42,63 @@ impl Manager {
         deployment: &StoredDeployment,
         execution_id: Option<&str>,
     ) -> Result<Lock> {
+        self.lock_within(deployment, execution_id, Duration::ZERO, &Stop::default())
+    }
+
+    /// A check is waited for however long it takes, or a schedule would make commands fail at random.
+    pub(super) fn lock_within(
+        &self,
+        deployment: &StoredDeployment,
+        take_over: Option<&str>,
+        longest_wait: Duration,
+        stop: &Stop,
+    ) -> Result<Lock> {
+        let (started, mut told) = (Instant::now(), false);
+        loop {
+            let Busy { error, with_a_check } = match self.lock_now(deployment, take_over)? {
+                Ok(lock) => return Ok(lock),
+                Err(busy) => busy,
+            };
+            if stop.is_requested() || (!with_a_check && started.elapsed() >= longest_wait) {
+                return Err(error);
+            }
+            if (!with_a_check || started.elapsed() > SILENT_WAIT) && !std::mem::replace(&mut told, true) {
+                (self.home.warn)(&format!("queued: {}", error.diagnostics()[0].message));
+            }
+            std::thread::sleep(POLL * 2);
+        }
+    }
+
+    fn lock_now(&self, deployment: &StoredDeployment, take_over: Option<&str>) -> Result<Result<Lock, Busy>> {
         let busy = |how: String| {
             Error::new(format!("the deployment `{}` is busy{how}", deployment.id)).kind(ErrorKind::Busy)
         };
         for _ in 0..POLLS_FOR_A_NAME {
             let mut tried = self.try_lock(deployment.key)?;
             if let Some(lock) = tried.lock.take() {
-                return match self
-                    .settle(deployment, &Stop::default())?
-                    .filter(|alive| Some(alive.as_str()) != execution_id)
-                {
-                    None => Ok(lock),
-                    Some(id) => Err(busy(format!(
-                        ": the engine of execution {id} is still running, though its kedge is gone"
-                    ))
-                    .help(format!("to wait for it and go on: kedge executions resume {id}"))
-                    .help(format!("to stop it: kedge executions cancel {id}"))),
+                let alive = self.settle(deployment, &Stop::default())?;
+                let Some(id) = alive.filter(|alive| Some(alive.as_str()) != take_over) else {
+                    return Ok(Ok(lock));
                 };
+                let error = busy(format!(
+                    ": the engine of execution {id} is still running, though its kedge is gone"
+                ))
+                .help(format!("to wait for it and go on: kedge executions resume {id}"))
+                .help(format!("to stop it: kedge executions cancel {id}"));
+                return Ok(Err(Busy { error, with_a_check: self.execution(&id)?.is_check }));
             }
             let unsettled = self.store.unsettled_executions(Some(deployment.key))?;
-            if let Some(Execution { id, workflow_id, .. }) =
+            if let Some(Execution { id, workflow_id, is_check, .. }) =
                 unsettled.iter().find(|execution| execution.status.is_active())
             {
-                return Err(busy(format!(" with execution {id} ({workflow_id})"))
-                    .help(format!("wait for it with `--queue`, or stop it: kedge executions cancel {id}")));
+                let error = busy(format!(" with execution {id} ({workflow_id})"))
+                    .help(format!("wait for it with `--queue`, or stop it: kedge executions cancel {id}"));
+                return Ok(Err(Busy { error, with_a_check: *is_check }));
             }
             drop(tried);
             std::thread::sleep(POLL);
         }
-        Err(busy(String::new()).help("try again in a moment"))
-    }
-
-    pub(super) fn lock_within(&self, deployment: &StoredDeployment, longest_wait: Duration) -> Result<Lock> {
-        let (started, mut told) = (Instant::now(), false);
-        loop {
-            match self.lock(deployment) {
-                Err(error) if error.kind == ErrorKind::Busy && started.elapsed() < longest_wait => {
-                    if !std::mem::replace(&mut told, true) {
-                        (self.home.warn)(&format!("queued: {}", error.diagnostics()[0].message));
-                    }
-                    std::thread::sleep(POLL * 10);
-                }
-                locked => return locked,
-            }
-        }
+        Ok(Err(Busy { error: busy(String::new()).help("try again in a moment"), with_a_check: false }))
     }
 
     pub(super) fn try_lock_unless_gated(&self, deployment: DeploymentKey) -> Result<Option<Tried>> {
@@ -101,7 +120,7 @@ impl Manager {
         }
     }
 
-    fn lock_file(&self, name: &str) -> Result<File> {
+    pub(super) fn lock_file(&self, name: &str) -> Result<File> {
         let folder = self.home.site.home.join("locks");
         let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(name)));
         file.context(|| format!("cannot take a lock in {}", folder.display()))

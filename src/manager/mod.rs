@@ -1,10 +1,12 @@
 //! The use cases. A front door reads a request, makes one call here, and presents the answer.
 
+mod alerts;
 mod arguments;
 mod backup;
 mod blueprint_files;
 mod blueprints;
 mod deployments;
+mod drift;
 mod executions;
 mod home;
 mod import_cache;
@@ -19,12 +21,14 @@ mod running;
 mod runtime_properties;
 mod secrets;
 mod state;
+mod system_properties;
 
 use std::sync::Arc;
 
 pub use arguments::{Arguments, Given};
 pub use blueprints::Upload;
 pub use deployments::{DeploymentStatus, Health, Values};
+pub use drift::DriftCheck;
 pub use executions::Start;
 pub use home::Home;
 pub use new_deployment::{NewDeployment, NewId};
@@ -39,6 +43,7 @@ use crate::store::Store;
 pub struct Manager {
     home: Home,
     store: Arc<Store>,
+    slots: Arc<tokio::sync::Semaphore>,
     /// The author of what is done.
     user: String,
 }
@@ -46,7 +51,9 @@ pub struct Manager {
 impl Manager {
     pub fn open(home: Home, user: String) -> Result<Self> {
         let store = Arc::new(Store::open(&home.site.home)?);
-        let manager = Self { home, store, user };
+        let slots =
+            Arc::new(tokio::sync::Semaphore::new(home.parallelism.min(tokio::sync::Semaphore::MAX_PERMITS)));
+        let manager = Self { home, store, slots, user };
         manager.recover();
         Ok(manager)
     }

@@ -4,12 +4,17 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::Manager;
+use super::home::Retention;
 use super::lock::Lock;
-use crate::executor::{self, Deployment, InstanceReport, Job, Observer, Stop};
-use crate::model::{Context, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result};
+use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, Report, Stop};
+use crate::model::{
+    Context, DriftReport, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result,
+};
 use crate::store::Execution;
-use crate::workflow::TaskGraph;
+use crate::workflow::{Role, TaskGraph};
 
 const CANCEL_POLL: Duration = Duration::from_millis(100);
 
@@ -27,7 +32,16 @@ pub struct Started {
 pub struct Finished {
     pub execution: Execution,
     pub instances: Vec<InstanceReport>,
+    /// Of a drift check that got to its end.
+    pub drift: Option<DriftReport>,
     pub result: Result<()>,
+}
+
+/// An execution under way. One that acts on what it finds walks several graphs.
+pub(super) struct Running<'a> {
+    pub manager: &'a Manager,
+    pub job: Arc<Job>,
+    pub report: Report,
 }
 
 impl Started {
@@ -56,10 +70,19 @@ impl Manager {
             job.emit(&Event::new(EventKind::Log(Level::Warning), None, note))?;
         }
 
-        let report = self.walk(&Arc::new(job), &graph)?;
+        let mut running = Running { manager: self, job: Arc::new(job), report: Report::default() };
+        let mut drift = None;
+        let ran = match graph.role {
+            Role::Plain => running.walk(&graph).map(drop),
+            Role::CheckDrift { remediate } => {
+                running.check_drift(&graph, remediate).map(|found| drift = found)
+            }
+            Role::CheckStatus => running.check_status(&graph),
+        };
+        let report = running.report;
         let cancelled =
             report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
-        let result = Error::all(report.errors.into_iter().chain(cancelled));
+        let result = Error::all(report.errors.into_iter().chain(ran.err()).chain(cancelled));
         let (status, kind, how) = match &result {
             Ok(()) => (ExecutionStatus::Terminated, EventKind::WorkflowSucceeded, "succeeded"),
             Err(_) if report.cancelled => {
@@ -71,21 +94,22 @@ impl Manager {
         let error = result.as_ref().err().map(Error::to_string);
         observer.event(&ended);
         let recorded = self.store.end_execution(id, status, error.as_deref(), &ended);
+        if let Err(error) = self.prune(&execution) {
+            (self.home.warn)(&format!("cannot delete old reports and events: {error}"));
+        }
         Ok(Finished {
             execution: Execution { status, error, ended_at: Some(ended.at), ..execution },
             instances: report.instances,
+            drift,
             result: Error::all(result.err().into_iter().chain(recorded.err())),
         })
     }
 
-    fn walk(&self, job: &Arc<Job>, graph: &TaskGraph) -> Result<executor::Report> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
-        Ok(runtime.context(|| "cannot start")?.block_on(async {
-            tokio::select! {
-                report = executor::run(Arc::clone(job), graph) => report,
-                never = self.relay_cancel(&job.execution_id, &job.stop) => match never {},
-            }
-        }))
+    fn prune(&self, ended: &Execution) -> Result<()> {
+        let Retention { days, checks } = self.home.retention;
+        let age = SignedDuration::from_hours(24 * i64::from(days));
+        self.store.prune_older_than(ended.created_at.checked_sub(age).unwrap_or(Timestamp::MIN))?;
+        self.store.prune_checks(ended.deployment, checks.get())
     }
 
     pub(super) fn job(
@@ -101,6 +125,7 @@ impl Manager {
             store: Arc::clone(&self.store),
             site: self.home.site.clone(),
             parallelism: self.home.parallelism,
+            slots: Arc::clone(&self.slots),
             stop_wait: self.home.stop_wait,
             done: HashSet::new(),
             force: false,
@@ -119,5 +144,19 @@ impl Manager {
                 _ => {}
             }
         }
+    }
+}
+
+impl Running<'_> {
+    pub fn walk(&mut self, graph: &TaskGraph) -> Result<Vec<Answered>> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+        let (report, answers) = runtime.context(|| "cannot start")?.block_on(async {
+            tokio::select! {
+                ended = executor::run(Arc::clone(&self.job), graph) => ended,
+                never = self.manager.relay_cancel(&self.job.execution_id, &self.job.stop) => match never {},
+            }
+        });
+        self.report.extend(report);
+        Ok(answers)
     }
 }

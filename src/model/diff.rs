@@ -16,6 +16,7 @@ pub enum ChangeKind {
 }
 
 /// A side that lacks the attribute is null.
+#[derive(Clone)]
 pub struct Difference {
     pub path: String,
     pub before: Value,
@@ -32,7 +33,7 @@ pub fn changes(before: &Map, after: &Map) -> Vec<Change> {
             _ => ChangeKind::Changed,
         };
         let (nothing, mut attributes) = (Value::from(Map::new()), Vec::new());
-        compare("", old.unwrap_or(&nothing), new.unwrap_or(&nothing), &mut attributes);
+        compare("", old.unwrap_or(&nothing), new.unwrap_or(&nothing), Nulls::Differ, &mut attributes);
         (kind != ChangeKind::Changed || !attributes.is_empty()).then(|| Change {
             address: address.to_owned(),
             kind,
@@ -42,30 +43,86 @@ pub fn changes(before: &Map, after: &Map) -> Vec<Change> {
     names(before, after).filter_map(change).collect()
 }
 
-fn compare(path: &str, before: &Value, after: &Value, found: &mut Vec<Difference>) {
-    let null = Value::null();
+/// Leaves out null against empty, which providers swap freely.
+pub fn real_differences(before: &Value, after: &Value) -> Vec<Difference> {
+    let mut found = Vec::new();
+    compare("", before, after, Nulls::AreEmpty, &mut found);
+    found
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Nulls {
+    Differ,
+    AreEmpty,
+}
+
+fn compare(path: &str, before: &Value, after: &Value, nulls: Nulls, found: &mut Vec<Difference>) {
+    let (null, no_entries) = (Value::null(), Map::new());
     // Even the shape of a secret is not shown, and if one side is secret, so is the other.
     let secret = before.secret || after.secret;
-    match (&before.data, &after.data) {
-        _ if before == after => {}
-        (Data::Map(old), Data::Map(new)) if !secret => {
+    let [old, new] = [before, after].map(|side| match &side.data {
+        Data::Map(entries) => Some(entries),
+        Data::Null if nulls == Nulls::AreEmpty => Some(&no_entries),
+        _ => None,
+    });
+    match (old.zip(new), before.as_list().zip(after.as_list())) {
+        _ if before == after || (nulls == Nulls::AreEmpty && is_as_good_as(before, after)) => {}
+        (Some((old, new)), _) if !secret => {
             for name in names(old, new) {
                 let path = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
-                compare(&path, old.get(name).unwrap_or(&null), new.get(name).unwrap_or(&null), found);
+                compare(&path, old.get(name).unwrap_or(&null), new.get(name).unwrap_or(&null), nulls, found);
             }
         }
-        (Data::List(old), Data::List(new)) if !secret && old.len() == new.len() => {
+        (_, Some((old, new))) if !secret && old.len() == new.len() => {
             for (index, (old, new)) in old.iter().zip(new).enumerate() {
-                compare(&format!("{path}[{index}]"), old, new, found);
+                compare(&format!("{path}[{index}]"), old, new, nulls, found);
             }
         }
         _ => {
-            let side = |value: &Value| Value { secret: secret && !value.is_null(), ..value.clone() };
+            let side = |value: &Value| Value {
+                secret: secret && !matches!(value.data, Data::Null | Data::Unknown),
+                ..value.clone()
+            };
             found.push(Difference { path: path.to_owned(), before: side(before), after: side(after) });
         }
     }
 }
 
+fn is_as_good_as(one: &Value, other: &Value) -> bool {
+    let null = Value::null();
+    match (&one.data, &other.data) {
+        (Data::Map(one), Data::Map(other)) => names(one, other)
+            .all(|name| is_as_good_as(one.get(name).unwrap_or(&null), other.get(name).unwrap_or(&null))),
+        (Data::List(one), Data::List(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| is_as_good_as(one, other))
+        }
+        (Data::Null, side) | (side, Data::Null) => match side {
+            Data::Null => true,
+            Data::Text(text) => text.is_empty(),
+            Data::List(items) => items.is_empty(),
+            Data::Map(entries) => entries.values().all(|entry| is_as_good_as(entry, &null)),
+            _ => false,
+        },
+        (one, other) => one == other,
+    }
+}
+
 fn names<'a>(before: &'a Map, after: &'a Map) -> impl Iterator<Item = &'a str> {
     before.names().chain(after.names().filter(|name| !before.contains(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn null_against_empty_is_no_real_difference_and_null_against_false_is() {
+        let before =
+            json!({"tags": null, "ids": [], "name": "", "rule": [{"to": null}], "on": null, "labels": null});
+        let after = json!({"tags": {}, "ids": null, "rule": [{"to": []}], "on": false, "labels": {"a": "b"}});
+        let found = real_differences(&before.into(), &after.into());
+        assert_eq!(found.iter().map(|found| found.path.as_str()).collect::<Vec<_>>(), ["on", "labels.a"]);
+    }
 }

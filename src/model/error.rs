@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Transient,
     /// Trying again may work, but is done only if the user asks for retries.
     Repeatable,
+    /// It reads something of another node that is not there now.
+    LacksUpstream,
     /// Another run is in the way.
     Busy,
     Cancelled,

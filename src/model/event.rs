@@ -49,3 +49,8 @@ pub struct Origin {
     /// Source and target instance, for a relationship's operation.
     pub between: Option<(String, String)>,
 }
+
+/// As `cfy` writes times.
+pub fn time_text(at: Timestamp) -> String {
+    format!("{at:.3}")
+}

@@ -1,8 +1,10 @@
 //! The vocabulary that every other folder shares. Nothing here imports from the rest of the crate.
 
 mod diff;
+mod drift;
 mod error;
 mod event;
+mod globs;
 mod ids;
 mod instance;
 mod mask;
@@ -12,13 +14,17 @@ mod status;
 mod suggest;
 mod value;
 
-pub use diff::{Change, ChangeKind, Difference, changes};
+pub use diff::{Change, ChangeKind, Difference, changes, real_differences};
+pub use drift::{
+    Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Remediation, RemediationStatus,
+};
 pub use error::{Context, Diagnostic, Error, ErrorKind, Result};
-pub use event::{Event, EventKind, Level, Origin};
+pub use event::{Event, EventKind, Level, Origin, time_text};
+pub use globs::{Globs, without_keys};
 pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
 pub use mask::{MASK, Secrets, without_password};
-pub use operation::{Checkpoint, Host, Outcome, Purpose, Request, StateVersion, TaskId};
+pub use operation::{Answer, Checkpoint, Host, Outcome, Purpose, Request, StateVersion, TaskId};
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, DeploymentKey, Error, Level, Map, Result, Value};
+use super::{BlobId, DeploymentKey, Drift, Error, Level, Map, Result, Value};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
@@ -31,6 +31,8 @@ pub struct Request {
     pub blueprint: BlobId,
     /// The latest engine state of the instance.
     pub state: Option<BlobId>,
+    /// The latest that was checkpointed as `Applied`.
+    pub baseline: Option<BlobId>,
     /// What the plugin last noted about the instance. Only the plugin reads it.
     pub record: Option<serde_json::Value>,
 }
@@ -58,13 +60,22 @@ pub struct TaskId {
 pub struct Outcome {
     /// Stored over the instance's runtime properties, key by key, whether or not `result` is an error.
     pub runtime_properties: Map,
-    pub result: Result<()>,
+    pub result: Result<Answer>,
+}
+
+/// What an operation has found out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    #[default]
+    Nothing,
+    Drift(Vec<Drift>),
 }
 
 /// Something that must outlast a crash of the operation.
 pub enum Checkpoint<'a> {
     State(StateVersion<'a>),
-    /// The latest state is the result of a successful apply.
+    /// The latest state is kedge's own doing, and no mere reading of the world. Drift is measured from it.
     Applied,
     Record(&'a serde_json::Value),
 }

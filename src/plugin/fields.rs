@@ -67,6 +67,16 @@ impl Fields {
         }
     }
 
+    pub fn texts(&self, name: &str) -> Result<Vec<String>> {
+        let Some(value) = self.value(name) else { return Ok(Vec::new()) };
+        let items = value.as_list().ok_or_else(|| self.mismatch(name, "a list"))?;
+        let text = |item: &Value| {
+            let text = item.as_str().filter(|text| !text.trim().is_empty());
+            text.map(str::to_owned).ok_or_else(|| self.error(name, "must hold only texts that are not empty"))
+        };
+        items.iter().filter(|item| item.is_known()).map(text).collect()
+    }
+
     pub fn flag(&self, name: &str) -> Result<bool> {
         let Some(value) = self.value(name) else { return Ok(false) };
         let spelt = || value.as_str()?.to_lowercase().parse().ok();

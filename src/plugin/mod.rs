@@ -5,7 +5,7 @@ mod site;
 mod terraform;
 
 pub use site::Site;
-pub use terraform::{MODULE_TYPE, PUSH_STATE, mark_credentials, objects_in, secrets_written};
+pub use terraform::{MODULE_TYPE, PUSH_STATE, REPAIR, mark_credentials, objects_in, secrets_written};
 
 use crate::blueprint::{Node, Plan};
 use crate::model::{Error, Host, Map, Outcome, Request, Result};

@@ -146,7 +146,7 @@ pub fn too_large(limit: u64) -> Error {
         .help("check that this is the right file")
 }
 
-fn broken(what: &str, error: &dyn std::error::Error) -> Error {
+pub(super) fn broken(what: &str, error: &dyn std::error::Error) -> Error {
     let causes = causes(error);
     if causes.contains("certificate") {
         return Error::new(format!("the server is not trusted: {causes}")).help(CERTIFICATE_HELP);

@@ -11,6 +11,7 @@ mod fetcher;
 mod git;
 mod http;
 mod location;
+mod post;
 mod route;
 mod small_file;
 mod tool;
@@ -21,6 +22,7 @@ use secrecy::SecretString;
 
 pub use fetcher::{Fetched, Fetcher};
 pub use location::{is_relative_path, same_origin};
+pub use post::post_json;
 pub use small_file::read_small_file;
 
 use crate::model::{Error, Result};

@@ -118,6 +118,8 @@ impl Store {
             execute(db, sql, params![key, Time::now()])?;
             execute(db, "DELETE FROM instances WHERE deployment = ?1", [key])?;
             execute(db, "DELETE FROM deployment_blobs WHERE deployment = ?1", [key])?;
+            execute(db, "DELETE FROM drift_reports WHERE deployment = ?1", [key])?;
+            execute(db, "DELETE FROM drift_verdicts WHERE deployment = ?1", [key])?;
             if with_logs {
                 execute(db, "DELETE FROM executions WHERE deployment = ?1", [key])?;
             }

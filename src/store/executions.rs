@@ -9,7 +9,7 @@ use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 const SELECT: &str =
     "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
-                             created_by, e.created_at, ended_at, is_system
+                             created_by, e.created_at, ended_at, is_system, is_check
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
 
 #[derive(Clone)]
@@ -21,6 +21,8 @@ pub struct Execution {
     pub workflow_id: String,
     /// Whether it is a command of kedge's own, and no workflow.
     pub is_system: bool,
+    /// Whether it has only looked.
+    pub is_check: bool,
     pub parameters: Map,
     pub status: ExecutionStatus,
     pub error: Option<String>,
@@ -36,8 +38,8 @@ impl Store {
         let (parameters, status) =
             (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
         self.write(Durability::Buffered, |db| {
-            let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, FALSE)
-                       ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL";
+            let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE)
+                       ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE";
             execute(
                 db,
                 sql,
@@ -49,11 +51,17 @@ impl Store {
                     parameters,
                     status,
                     created_by,
-                    Time(*created_at)
+                    Time(*created_at),
+                    execution.is_check
                 ],
             )?;
             self.insert_event(db, id, event)
         })
+    }
+
+    pub fn mark_not_a_check(&self, id: &str) -> Result<()> {
+        let sql = "UPDATE executions SET is_check = FALSE WHERE id = ?1";
+        self.write(Durability::Buffered, |db| execute(db, sql, [id]).map(drop))
     }
 
     /// False if it has ended.
@@ -108,7 +116,9 @@ impl Store {
     }
 
     pub fn latest_execution(&self, deployment: DeploymentKey) -> Result<Option<Execution>> {
-        let sql = format!("{SELECT} WHERE e.deployment = ?1 AND NOT is_system ORDER BY e.rowid DESC LIMIT 1");
+        let sql = format!(
+            "{SELECT} WHERE e.deployment = ?1 AND NOT is_system AND NOT is_check ORDER BY e.rowid DESC LIMIT 1"
+        );
         self.row(&sql, [deployment], |row| self.read_execution(row))
     }
 
@@ -135,6 +145,7 @@ impl Store {
             blueprint_id: row.get(3)?,
             workflow_id: row.get(4)?,
             is_system: row.get(11)?,
+            is_check: row.get(12)?,
             parameters: self.cipher.open_json(row.get(5)?)?,
             status: row.get::<_, Name<_>>(6)?.0,
             error: row.get::<_, Option<_>>(7)?.map(|sealed| self.cipher.open_json(sealed)).transpose()?,

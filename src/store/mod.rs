@@ -2,17 +2,21 @@
 //!
 //! Each method is one transaction, and several processes may use one database at once.
 
+mod alerts;
 mod backup;
 mod blobs;
 mod blueprints;
 mod cipher;
 mod columns;
 mod deployments;
+mod drift;
 mod executions;
 mod format;
 mod instances;
+mod pruning;
 mod secrets;
 mod states;
+mod system_properties;
 mod tasks;
 
 use std::path::Path;
@@ -22,6 +26,7 @@ use rusqlite::{Connection, Params, Row, TransactionBehavior};
 
 pub use blueprints::{BlueprintDetails, StoredBlueprint};
 pub use deployments::{DeploymentDetails, StoredDeployment};
+pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;
 pub use format::{DATABASE, KEY_FILE};
 pub use secrets::Secret;

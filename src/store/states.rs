@@ -66,9 +66,11 @@ impl Store {
     }
 
     pub fn mark_latest_state_applied(&self, deployment: DeploymentKey, instance: &str) -> Result<()> {
-        let sql = "UPDATE states SET applied = TRUE WHERE deployment = ?1 AND instance = ?2
+        let sql = "UPDATE states SET applied = ?3 WHERE deployment = ?1 AND instance = ?2
                    AND version = (SELECT max(version) FROM states WHERE deployment = ?1 AND instance = ?2)";
-        self.write(Durability::Buffered, |db| execute(db, sql, params![deployment, instance]).map(drop))
+        self.write(Durability::Buffered, |db| {
+            execute(db, sql, params![deployment, instance, Time::now()]).map(drop)
+        })
     }
 
     pub fn latest_state(&self, deployment: DeploymentKey, instance: &str) -> Result<Option<StoredState>> {
@@ -77,6 +79,15 @@ impl Store {
             params![deployment, instance],
             read_state,
         )
+    }
+
+    pub fn latest_applied_state(
+        &self,
+        deployment: DeploymentKey,
+        instance: &str,
+    ) -> Result<Option<StoredState>> {
+        let sql = format!("{SELECT} AND applied ORDER BY version DESC LIMIT 1");
+        self.row(&sql, params![deployment, instance], read_state)
     }
 
     pub fn states(&self, deployment: DeploymentKey, instance: &str) -> Result<Vec<StoredState>> {

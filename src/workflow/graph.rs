@@ -12,14 +12,32 @@ use crate::plugin;
 /// An edge runs from a task to one that waits for it.
 pub struct TaskGraph {
     pub tasks: DiGraph<Task, ()>,
-    /// Whether what waits for a failed operation runs all the same.
-    pub ignore_failure: bool,
+    pub role: Role,
+    pub on_failure: OnFailure,
     /// Whether it takes away what other deployments may rely on.
     pub tears_down: bool,
     /// Whether it leaves out what instances' states show to be done.
     pub follows_states: bool,
     /// What the user should know about instances that were left out.
     pub notes: Vec<String>,
+}
+
+/// What is made of the operations' answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    CheckDrift { remediate: bool },
+    CheckStatus,
+}
+
+/// What becomes of the tasks that wait for one that failed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnFailure {
+    Skip,
+    /// They run, and the workflow fails.
+    GoOn,
+    /// They run, and the workflow succeeds.
+    Ignore,
 }
 
 /// Instances are named by their place in the deployment's list.
@@ -144,7 +162,14 @@ pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGr
     if order != Order::None {
         add_order(&mut tasks, subject, &spans, &operations, order);
     }
-    TaskGraph { tasks, ignore_failure: false, tears_down: false, follows_states: false, notes: Vec::new() }
+    TaskGraph {
+        tasks,
+        role: Role::Plain,
+        on_failure: OnFailure::Skip,
+        tears_down: false,
+        follows_states: false,
+        notes: Vec::new(),
+    }
 }
 
 /// By relationship, and by reading another node's attributes. `spans` has each instance's first and last task.

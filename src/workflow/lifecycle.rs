@@ -6,9 +6,9 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 
-use super::graph::{self, End, Order, Sequence, Task, TaskGraph};
+use super::graph::{self, End, OnFailure, Order, Sequence, Task, TaskGraph};
 use super::selection::Selection;
-use super::{LIFECYCLE, Subject};
+use super::{LIFECYCLE, Subject, flag};
 use crate::model::InstanceState::{self, *};
 use crate::model::{Error, Map, Result};
 use crate::plugin::MODULE_TYPE;
@@ -25,14 +25,15 @@ pub fn install(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
 }
 
 pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
-    if parameters.get("recursive").and_then(|flag| flag.as_bool()) == Some(true) {
+    if flag(parameters, "recursive") == Some(true) {
         return Err(Error::new("`recursive` is not supported")
             .help("uninstall the deployments in this environment one by one"));
     }
     let selection = Selection::read(subject, parameters)?;
     let graph = graph::weave(subject, sequences(subject, &selection, Steps::uninstall), Order::SourcesFirst);
-    let ignore_failure = parameters.get("ignore_failure").and_then(|flag| flag.as_bool()) == Some(true);
-    Ok(TaskGraph { ignore_failure, tears_down: true, follows_states: true, ..graph })
+    let on_failure =
+        if flag(parameters, "ignore_failure") == Some(true) { OnFailure::Ignore } else { OnFailure::Skip };
+    Ok(TaskGraph { on_failure, tears_down: true, follows_states: true, ..graph })
 }
 
 /// Otherwise the outputs of the Module that was left out would be passed on as null.

@@ -1,11 +1,13 @@
 //! Turns a deployment and a workflow's parameters into a graph of tasks. Nothing here does I/O.
 
+mod checks;
 mod graph;
 mod lifecycle;
 mod operations;
 mod selection;
 
-pub use graph::{Call, Task, TaskGraph};
+pub use checks::repair;
+pub use graph::{Call, OnFailure, Role, Task, TaskGraph};
 pub use operations::push_state;
 
 use crate::blueprint::{Node, Plan, Workflow};
@@ -38,6 +40,8 @@ fn builder(workflow: &Workflow) -> Result<Build> {
             operations::execute_operation
         }
         ("default_workflows.cloudify.plugins.workflows", "pull") => operations::pull,
+        ("default_workflows.cloudify.plugins.workflows", "check_drift") => checks::check_drift,
+        ("default_workflows.cloudify.plugins.workflows", "check_status") => checks::check_status,
         ("tf.cloudify_tf.workflows", "refresh_resources") => operations::refresh,
         ("tf.cloudify_tf.workflows", "reload_resources") => operations::reload,
         _ => {
@@ -99,4 +103,8 @@ pub fn check_available(workflow: &Workflow, subject: Subject) -> Result<()> {
             Err(Error::new(format!("it needs {} of the instances started", conditions.join(" or "))))
         }
     }
+}
+
+fn flag(parameters: &Map, name: &str) -> Option<bool> {
+    parameters.get(name)?.as_bool()
 }

@@ -2,7 +2,7 @@
 
 use super::graph::{self, Order, Sequence, Task, TaskGraph};
 use super::selection::Selection;
-use super::{LIFECYCLE, Subject};
+use super::{LIFECYCLE, Subject, flag};
 use crate::blueprint::{Node, Operation};
 use crate::model::{BlobId, Error, InstanceState, Map, Result, Value, suggestion};
 use crate::plugin::{MODULE_TYPE, PUSH_STATE};
@@ -141,8 +141,4 @@ fn find<'a>(node: &'a Node, name: &str) -> Option<(&'a String, &'a Operation)> {
 
 fn map(parameters: &Map, name: &str) -> Map {
     parameters.get(name).and_then(Value::as_map).cloned().unwrap_or_default()
-}
-
-fn flag(parameters: &Map, name: &str) -> Option<bool> {
-    parameters.get(name)?.as_bool()
 }

@@ -13,6 +13,7 @@ mod commands;
 mod conformance;
 mod crashes;
 mod diagrams;
+mod drift;
 mod engines;
 mod examples;
 mod failures;

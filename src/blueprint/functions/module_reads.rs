@@ -5,7 +5,7 @@ use super::path;
 use super::runtime::{InstanceRef, Runtime};
 use crate::blueprint::plan::Node;
 use crate::blueprint::problems::shown;
-use crate::model::{Error, Result, Value, closest, suggestion};
+use crate::model::{Error, ErrorKind, Result, Value, closest, suggestion};
 
 const MODULE: &str = "cloudify.nodes.terraform.Module";
 const ATTRIBUTES: [&str; 3] = ["outputs", "resources", "state"];
@@ -31,6 +31,7 @@ pub fn check(node: &Node, instance: &InstanceRef, steps: &[Value], runtime: &dyn
                 node.id,
                 shown(resource)
             ))
+            .kind(ErrorKind::LacksUpstream)
             .help(suggestion(resource.as_str().unwrap_or_default(), known, "resources"))
             .help(format!("if it was deleted outside, reload `{}` first", node.id)))
         }

@@ -8,7 +8,7 @@ use crate::blueprint::{self, Plan};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{Inputs, Visibility, label, labels_text};
 use crate::cli::output::{Output, owned, time};
-use crate::cli::{arguments, manager};
+use crate::cli::{arguments, drift_text, manager};
 use crate::manager::{DeploymentStatus, Health, Manager, NewDeployment, NewId, Values};
 use crate::model::Result;
 use crate::store::StoredDeployment;
@@ -18,6 +18,7 @@ const COLUMNS: &[&str] = &[
     "blueprint_id",
     "installation_status",
     "deployment_status",
+    "drift",
     "drifted_instances",
     "created_at",
     "labels",
@@ -139,7 +140,8 @@ impl Command {
 /// kedge has no sites and counts no sub-deployments; their keys are there for scripts that read them.
 fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
     let StoredDeployment { id, blueprint_id, details, created_at, .. } = deployment;
-    let DeploymentStatus { installed, health, drifted_instances } = manager.status(deployment)?;
+    let DeploymentStatus { installed, health, drifted_instances, unavailable_instances, drift } =
+        manager.status(deployment)?;
     let row = json!({
         "id": id,
         "display_name": details.display_name,
@@ -158,8 +160,11 @@ fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
         "sub_services_status": null,
         "sub_environments_count": 0,
         "sub_environments_status": null,
-        "unavailable_instances": 0,
+        "unavailable_instances": unavailable_instances,
         "drifted_instances": drifted_instances,
+        "drift": drift.as_ref().map_or("not checked".to_owned(), drift_text::verdict),
+        "drift_status": drift.as_ref().map(|drift| drift.status),
+        "drift_checked_at": drift.as_ref().map(|drift| time(drift.checked_at)),
     });
     Ok(owned(row, &details.visibility, &details.created_by))
 }

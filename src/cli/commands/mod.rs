@@ -3,6 +3,7 @@
 mod backup;
 mod blueprints;
 mod deployments;
+mod drift;
 mod events;
 mod executions;
 mod install;
@@ -11,6 +12,8 @@ mod nodes;
 mod secrets;
 mod state;
 mod workflows;
+
+use std::process::ExitCode;
 
 use clap::Subcommand;
 
@@ -29,6 +32,9 @@ pub enum Command {
     /// Create deployments, and read their inputs and outputs
     #[command(subcommand, alias = "deployment")]
     Deployments(deployments::Command),
+    /// Find what differs from the last apply, once or on a schedule
+    #[command(subcommand)]
+    Drift(drift::Command),
     /// Run workflows, and see how they went
     #[command(subcommand, alias = "execution")]
     Executions(executions::Command),
@@ -65,8 +71,9 @@ impl Command {
         matches!(self, Self::Blueprints(Validate(_) | Inspect { .. }))
     }
 
-    pub fn run(self, output: &Output) -> Result<()> {
+    pub fn run(self, output: &Output) -> Result<ExitCode> {
         match self {
+            Self::Drift(command) => return command.run(output),
             Self::Install(command) => command.run(output),
             Self::Uninstall(command) => command.run(output),
             Self::Blueprints(command) => command.run(output),
@@ -80,5 +87,6 @@ impl Command {
             Self::State(command) => command.run(output),
             Self::Backup(command) => command.run(output),
         }
+        .map(|()| ExitCode::SUCCESS)
     }
 }

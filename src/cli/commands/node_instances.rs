@@ -101,8 +101,9 @@ fn details(
     output: &Output,
 ) -> Result<Json> {
     let runtime_properties = manager.runtime_properties(deployment, instance)?.to_json(output.reveal);
-    let mut details =
-        extended(row(deployment, instance), json!({"runtime_properties": null, "system_properties": {}}));
+    let system_properties = manager.system_properties(deployment, instance)?.to_json(output.reveal);
+    let more = json!({"runtime_properties": null, "system_properties": system_properties});
+    let mut details = extended(row(deployment, instance), more);
     details["runtime_properties"] = runtime_properties;
     Ok(details)
 }

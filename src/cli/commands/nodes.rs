@@ -62,7 +62,7 @@ impl Command {
 
 /// No operation runs on a host agent, so no node has a host.
 fn row(manager: &Manager, stored: &StoredDeployment, deployment: &Deployment, node: &Node) -> Result<Json> {
-    let instances = deployment.instances_of(&node.id);
+    let instances = deployment.instances_of(&node.id).iter().map(|position| &deployment.instances[*position]);
     let row = json!({
         "id": node.id,
         "deployment_id": stored.id,
@@ -71,8 +71,8 @@ fn row(manager: &Manager, stored: &StoredDeployment, deployment: &Deployment, no
         "type": node.type_name(),
         "number_of_instances": instances.len(),
         "planned_number_of_instances": instances.len(),
-        "drifted_instances": manager.count_drifted(stored.key, instances.iter().map(|position| &deployment.instances[*position]))?,
-        "unavailable_instances": 0,
+        "drifted_instances": manager.count_drifted(stored.key, instances.clone())?,
+        "unavailable_instances": manager.count_unavailable(stored.key, instances.clone())?,
     });
     Ok(owned(row, &stored.details.visibility, &stored.details.created_by))
 }

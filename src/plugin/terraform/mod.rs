@@ -1,10 +1,11 @@
 //! The operations behind `cloudify.nodes.terraform` and `cloudify.nodes.terraform.Module`.
 //!
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
-//! engine in a working folder, and `state/` reads and guards what the engine wrote.
+//! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
 
 mod engine;
 mod module;
+mod plan;
 mod run;
 mod state;
 mod support;
@@ -15,13 +16,15 @@ pub use support::{refusals, secrets_written};
 
 use super::Site;
 use super::fields::Fields;
-use crate::model::{Error, Host, Map, Purpose, Request, Result};
+use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result};
 use module::{Module, Reload};
 
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
 pub const MODULE_TYPE: &str = "cloudify.nodes.terraform.Module";
 /// kedge's own task behind `state push` and `state restore`.
 pub const PUSH_STATE: &str = "tf.kedge.push_state";
+/// And the one behind `--remediate`.
+pub const REPAIR: &str = "tf.kedge.repair";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Task {
@@ -34,13 +37,18 @@ pub enum Task {
     Reload,
     Destroy,
     PushState,
+    CheckDrift,
+    CheckStatus,
+    Repair,
 }
 
 impl Task {
     /// Blueprints name tasks when they override an operation, so the names are Cloudify's.
     pub fn named(implementation: &str) -> Option<Self> {
-        if implementation == PUSH_STATE {
-            return Some(Self::PushState);
+        match implementation {
+            PUSH_STATE => return Some(Self::PushState),
+            REPAIR => return Some(Self::Repair),
+            _ => {}
         }
         Some(match implementation.strip_prefix("tf.cloudify_tf.tasks.")? {
             "install" => Self::InstallEngine,
@@ -51,6 +59,8 @@ impl Task {
             "state_pull" => Self::Refresh,
             "reload_template" => Self::Reload,
             "destroy" => Self::Destroy,
+            "check_drift" => Self::CheckDrift,
+            "check_status" => Self::CheckStatus,
             _ => return None,
         })
     }
@@ -64,20 +74,24 @@ impl Task {
         Fields::of(inputs).allow_only(match self {
             Self::Reload => Reload::INPUTS,
             Self::PushState => &["state", "restore"],
+            Self::Repair => &["addresses"],
             _ => &[],
         })
     }
 
-    pub fn run(self, request: &Request, site: &Site, host: &dyn Host, published: &mut Map) -> Result<()> {
+    pub fn run(self, request: &Request, site: &Site, host: &dyn Host, published: &mut Map) -> Result<Answer> {
         self.check_inputs(&request.inputs)?;
+        let done = |result: Result<()>| result.map(|()| Answer::Nothing);
         let act = match (self, request.purpose) {
             (Self::InstallEngine | Self::UninstallEngine | Self::CheckSettings, Purpose::Recover) => {
-                return Ok(());
+                return done(Ok(()));
             }
-            (Self::InstallEngine, _) => return engine::install(request, site, host, published),
+            (Self::InstallEngine, _) => return done(engine::install(request, site, host, published)),
             // A download is shared with other deployments, and an existing binary is not kedge's.
-            (Self::UninstallEngine, _) => return Ok(()),
-            (Self::CheckSettings, _) => return Error::all(support::refused_settings(properties(request)?)),
+            (Self::UninstallEngine, _) => return done(Ok(())),
+            (Self::CheckSettings, _) => {
+                return done(Error::all(support::refused_settings(properties(request)?)));
+            }
             (_, Purpose::Recover) => Module::after_crash,
             (_, Purpose::Prepare) => Module::prepare,
             (Self::LinkEngine, _) => Module::link_engine,
@@ -85,8 +99,12 @@ impl Task {
             (Self::Refresh, _) => Module::refresh,
             (Self::Destroy, _) => Module::destroy,
             (Self::PushState, _) => Module::push_state,
+            (Self::CheckDrift, _) => Module::check_drift,
+            (Self::CheckStatus, _) => Module::check_status,
+            (Self::Repair, _) => Module::repair,
         };
-        act(&mut Module::open(request, site, host, published)?)
+        let mut module = Module::open(request, site, host, published)?;
+        act(&mut module).map(|()| module.answer)
     }
 }
 

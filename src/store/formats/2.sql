@@ -1,4 +1,46 @@
--- Format 2.
+-- Format 2. From here on `states.applied`, where it is not false, is a time.
 
 -- A check only looks. It says nothing of a deployment's health, and other runs wait for it.
 ALTER TABLE executions ADD COLUMN is_check INTEGER NOT NULL DEFAULT FALSE;
+ALTER TABLE executions ADD COLUMN has_events INTEGER NOT NULL DEFAULT TRUE;
+CREATE INDEX checks_by_deployment ON executions (deployment) WHERE is_check;
+CREATE INDEX executions_to_prune ON executions (ended_at) WHERE has_events;
+
+-- What the latest checks said of an instance, under Cloudify's names.
+CREATE TABLE system_properties (
+    deployment INTEGER NOT NULL,
+    instance   TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    value      BLOB NOT NULL,
+    PRIMARY KEY (deployment, instance, name),
+    FOREIGN KEY (deployment, instance) REFERENCES instances ON DELETE CASCADE
+) STRICT;
+
+-- `is_news` is for a report that differs from what was known before it.
+CREATE TABLE drift_reports (
+    id         INTEGER PRIMARY KEY,
+    deployment INTEGER NOT NULL REFERENCES deployments,
+    checked_at INTEGER NOT NULL,
+    is_news    INTEGER NOT NULL,
+    report     BLOB NOT NULL
+) STRICT;
+CREATE INDEX drift_reports_by_deployment ON drift_reports (deployment);
+CREATE INDEX drift_reports_by_age ON drift_reports (checked_at);
+
+-- What all checks so far add up to. It outlasts their reports.
+CREATE TABLE drift_verdicts (
+    deployment INTEGER PRIMARY KEY REFERENCES deployments,
+    status     TEXT NOT NULL,
+    checked_at INTEGER NOT NULL,
+    standing   BLOB NOT NULL
+) STRICT;
+
+-- Alerts that have not been delivered. `webhook` is the hash of a URL.
+CREATE TABLE alerts (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    webhook    TEXT NOT NULL,
+    body       BLOB NOT NULL,
+    refusals   INTEGER NOT NULL,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX alerts_by_webhook ON alerts (webhook);

@@ -4,8 +4,10 @@ pub mod archives;
 pub mod blueprints;
 pub mod git;
 pub mod http;
+pub mod moto;
 mod shell;
 pub mod state_server;
+pub mod webhook;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -36,7 +38,11 @@ pub fn project(path: &str) -> PathBuf {
 
 pub fn tool(path: &str) -> PathBuf {
     let path = project(".tools").join(path);
-    assert!(path.exists(), "{} is missing: run `make setup`", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing: run the tests with `make test` or `make test-all`",
+        path.display()
+    );
     path
 }
 

@@ -3,6 +3,7 @@
 use super::Module;
 use super::overrides::Reload;
 use super::record::{Attempt, Staged};
+use super::session::Intent;
 use super::settings::{Origin, Values};
 use super::snapshot::Snapshot;
 use crate::model::{Error, ErrorKind, Level, Result, Value, without_password};
@@ -22,7 +23,7 @@ impl Module<'_> {
         // On a resume: the engine finished this very apply after its kedge had died.
         let finished_by = self.record.applied.as_ref().and_then(|applied| applied.finished_by.as_ref());
         let ran = match finished_by == Some(&self.request.task) {
-            true => self.renew_stale_copy().and_then(|()| self.publish_clean()),
+            true => self.renew_stale_copy().map(|()| self.publish_clean()),
             false => self.check_nothing_is_untracked().and_then(|()| self.run_apply()),
         };
         let published = self.publish().and_then(|_| self.publish_source());
@@ -74,12 +75,12 @@ impl Module<'_> {
             overrides: reload.overrides,
             location: Value { secret: location.secret, ..without_password(&as_text(&location)).into() },
         };
-        self.session(&snapshot, values, Some(attempt), &mut |run| run.apply()).result.map_err(|error| {
-            match reload.destroy_previous {
+        self.session(&snapshot, values, Intent::Apply(Box::new(attempt)), &mut |run| run.apply())
+            .result
+            .map_err(|error| match reload.destroy_previous {
                 true => error.help("the previous resources have been destroyed: correct this and reload"),
                 false => error,
-            }
-        })
+            })
     }
 
     fn read_settings(&mut self) -> Result<(Reload, Option<Origin>, Values)> {

@@ -35,6 +35,9 @@ impl Module<'_> {
         let Some(manifest) = self.workdir.manifest() else {
             return self.workdir.clear(None).map(|()| Conclusion::default());
         };
+        if manifest.only_looks {
+            return self.workdir.clear(Some(&manifest.snapshot)).map(|()| Conclusion::default());
+        }
         let conclusion = self.store_run(&manifest, exit_code).map_err(|error| {
             error.help(format!(
                 "what the engine saved stays in {}: correct this, and the next command stores it",
@@ -115,7 +118,6 @@ impl Module<'_> {
                 applied.outputs = journal.outputs.iter().cloned().collect();
                 applied.finished_by = Some(attempt.task);
                 self.record.overrides = attempt.overrides;
-                self.host.checkpoint(Checkpoint::Applied)?;
             }
             // It changed nothing, so a source that cannot even be planned does not block a destroy.
             applied if !journal.touched && (attempt.before.is_some() || self.keeper.resources() == 0) => {
@@ -124,6 +126,7 @@ impl Module<'_> {
             }
             _ => {}
         }
+        self.host.checkpoint(Checkpoint::Applied)?;
         let unfinished =
             journal.unfinished.iter().filter(|(_, (_, actions))| !succeeded && !actions.is_empty());
         publish_unfinished(unfinished, &self.secrets, self.published);

@@ -1,6 +1,7 @@
-//! The operations of a Module: apply, reload, refresh and destroy.
+//! The operations of a Module: apply, reload, refresh, check and destroy.
 
 mod apply;
+mod check;
 mod conclusion;
 mod overrides;
 mod publish;
@@ -16,14 +17,14 @@ pub use settings::{Values, check_settings, mark_credentials, output_secrets};
 pub use snapshot::{Snapshot, is_engine_file};
 
 use super::engine::EngineSpec;
-use super::run::{Run, Workdir};
-use super::state::{Keeper, publish_drifts};
+use super::run::{PlanOptions, Run, Workdir};
+use super::state::Keeper;
 use crate::model::{
-    Checkpoint, Context, Error, ErrorKind, Host, Level, Map, Request, Result, Secrets, Value, counted,
-    listing,
+    Answer, Checkpoint, Context, Error, ErrorKind, Host, Level, Map, Request, Result, Secrets, Value, counted,
 };
 use crate::plugin::Site;
 use record::{Applied, Record};
+use session::Intent;
 
 pub struct Module<'a> {
     request: &'a Request,
@@ -31,6 +32,7 @@ pub struct Module<'a> {
     host: &'a dyn Host,
     /// The runtime properties to set.
     published: &'a mut Map,
+    pub answer: Answer,
     record: Record,
     keeper: Keeper<'a>,
     workdir: Workdir,
@@ -62,6 +64,7 @@ impl<'a> Module<'a> {
             site,
             host,
             published,
+            answer: Answer::Nothing,
             record,
             keeper: Keeper::open(request, host)?,
             workdir,
@@ -93,10 +96,7 @@ impl<'a> Module<'a> {
         {
             return Ok(());
         }
-        let current = self.current_values().inspect_err(|error| {
-            self.host
-                .log(Level::Warning, &format!("comparing with the values of the last apply, since {error}"));
-        });
+        let current = self.current_values().inspect_err(|error| self.warn_of_old_values(error));
         current.iter().for_each(|current| self.conceal(&current.to_value()));
         let mut plan = None;
         let ran = self.as_applied(&applied, |run| {
@@ -105,15 +105,18 @@ impl<'a> Module<'a> {
             if let Ok(current) = &current {
                 run.values = run.values.clone().updated_by(current.clone());
             }
-            plan = run.plan()?.map(|file| run.show(&file)).transpose()?;
+            let planned = run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() })?;
+            plan = planned.has_changes.then(|| run.show()).transpose()?;
             Ok(())
         });
         let published = self.publish();
         let sensitive = ran.and(published)?;
         self.secrets.learn(&sensitive);
-        let drifted = publish_drifts(plan.as_deref(), &self.secrets, self.published)?;
-        if !drifted.is_empty() {
-            self.host.log(Level::Warning, &format!("drifted: {}", listing(drifted)));
+        match plan {
+            Some(plan) => {
+                drop(self.publish_drifts(&plan, None, &current.unwrap_or(applied.values).ignore_drift)?)
+            }
+            None => self.publish_clean(),
         }
         self.store_output_secrets()
     }
@@ -127,7 +130,7 @@ impl<'a> Module<'a> {
             }
             self.record = std::mem::take(&mut self.record).after_destroy();
             self.save()?;
-            self.publish_clean()?;
+            self.publish_clean();
             self.workdir.delete()?;
         }
         let published = self.publish().map(drop);
@@ -142,7 +145,13 @@ impl<'a> Module<'a> {
     fn destroy_applied(&mut self) -> Result<()> {
         let help = match self.record.applied.clone() {
             Some(applied) => {
-                self.as_applied(&applied, |run| run.destroy())?;
+                let before = self.keeper.resources();
+                let ran = self.as_applied(&applied, |run| run.destroy());
+                // What a destroy has taken away, even one that failed, is not drift.
+                if self.keeper.resources() < before {
+                    self.host.checkpoint(Checkpoint::Applied)?;
+                }
+                ran?;
                 "check that nothing, such as `-target` in `TF_CLI_ARGS`, narrows the destroy, and run it again"
             }
             None => "no source has been applied to this state: run `install` first",
@@ -155,8 +164,9 @@ impl<'a> Module<'a> {
         }
     }
 
-    fn publish_clean(&mut self) -> Result<()> {
-        publish_drifts(None, &self.secrets, self.published).map(drop)
+    fn publish_clean(&mut self) {
+        self.published.insert("is_drifted", false);
+        self.published.insert("drifts", Map::new());
     }
 
     /// Runs on the source and values of the last apply. If that fails untouched and a secret has
@@ -164,7 +174,7 @@ impl<'a> Module<'a> {
     fn as_applied(&mut self, applied: &Applied, mut work: impl FnMut(&mut Run) -> Result<()>) -> Result<()> {
         let values = Values { provider_upgrade: false, ..applied.values.clone() };
         let renewed = self.current_values().ok().and_then(|current| values.with_secrets_of(&current));
-        let first = self.session(&applied.snapshot, values, None, &mut work);
+        let first = self.session(&applied.snapshot, values, Intent::Maintain, &mut work);
         match (first.result, renewed) {
             (Err(error), Some(renewed))
                 if !first.touched && matches!(error.kind, ErrorKind::Repeatable | ErrorKind::Transient) =>
@@ -174,7 +184,7 @@ impl<'a> Module<'a> {
                     Level::Warning,
                     "failed with the secrets of the last apply; trying the current ones",
                 );
-                self.session(&applied.snapshot, renewed, None, &mut work).result
+                self.session(&applied.snapshot, renewed, Intent::Maintain, &mut work).result
             }
             (result, _) => result,
         }

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::Module;
-use crate::model::{BlobId, Context, Error, Level, Result, from_deep_json, listing};
+use crate::model::{BlobId, Checkpoint, Context, Error, Level, Result, from_deep_json, listing};
 use crate::plugin::fields::Fields;
 use crate::plugin::terraform::state::{Inventory, Keeper, StatePlace, Untracked};
 
@@ -37,6 +37,7 @@ impl Module<'_> {
                 !now.now_tracks(untracked) && untracked.address != Untracked::anything().address
             });
             self.save()?;
+            self.host.checkpoint(Checkpoint::Applied)?;
         }
         let published = self.publish().map(drop);
         result.and(published)

@@ -8,7 +8,7 @@ use super::settings::{Origin, Values};
 use super::snapshot::Snapshot;
 use crate::model::{TaskId, Value};
 use crate::plugin::terraform::engine::EngineSpec;
-use crate::plugin::terraform::run::WrittenFiles;
+use crate::plugin::terraform::run::{Initialised, WrittenFiles};
 use crate::plugin::terraform::state::{StatePlace, Untracked};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -21,6 +21,7 @@ pub struct Record {
     pub applied: Option<Applied>,
     pub place: StatePlace,
     pub written: Option<WrittenFiles>,
+    pub initialised: Option<Initialised>,
     pub attempt: Option<Attempt>,
     /// What a reload with no `source` fetches, as it may be shown.
     pub last_location: Option<Value>,

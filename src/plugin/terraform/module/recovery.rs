@@ -48,7 +48,9 @@ impl Module<'_> {
             commands.iter().for_each(|command| command.kill_orphans(&self.workdir.run()));
         }
         if let Some(manifest) = manifest.filter(|manifest| {
-            matches!(manifest.place, StatePlace::Remote(_)) && !self.record.backend_is_behind
+            matches!(manifest.place, StatePlace::Remote(_))
+                && !self.record.backend_is_behind
+                && !manifest.only_looks
         }) && let Err(error) = self.pull_after_crash(manifest)
         {
             self.host.log(

@@ -1,10 +1,10 @@
 //! One visit to the working folder: build it, run the engine, and store what is in it on every way out.
 
-use super::record::{Applied, Attempt};
+use super::record::{Applied, Attempt, Record};
 use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
-use crate::plugin::terraform::run::{Run, Workdir};
+use crate::plugin::terraform::run::{Notes, PlanOptions, Run, Workdir, asks_for_init};
 use crate::plugin::terraform::state::{Keeper, StatePlace};
 
 pub struct Ended {
@@ -13,16 +13,24 @@ pub struct Ended {
     pub touched: bool,
 }
 
+pub enum Intent {
+    /// Is stored as the last apply just before the work: if kedge dies, a destroy must still know what to undo.
+    Apply(Box<Attempt>),
+    /// Works on what was last applied, and may change the state.
+    Maintain,
+    /// Changes no state, and does without `init` if it can.
+    Look,
+}
+
 type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
 
 impl Module<'_> {
-    /// Runs `work` after `init`. An `attempt` is stored as the last apply just before that: if kedge
-    /// dies, a destroy must still know what to undo.
+    /// Runs `work` in an initialised folder.
     pub(super) fn session(
         &mut self,
         snapshot: &Snapshot,
         values: Values,
-        attempt: Option<Attempt>,
+        intent: Intent,
         work: Work,
     ) -> Ended {
         let engine = match self.engine() {
@@ -40,19 +48,23 @@ impl Module<'_> {
             values,
             keeper,
             place,
-            notes: Default::default(),
+            notes: Notes { only_looks: matches!(intent, Intent::Look), ..Notes::default() },
         };
-        let mut visit = |attempt: Option<Attempt>| {
+        let visit = || {
             workdir.build(snapshot, *host)?;
             // An apply fetches child modules again, as it does the source.
+            let is_apply = matches!(intent, Intent::Apply(_));
             record
                 .written
                 .iter()
-                .try_for_each(|written| written.restore(workdir, snapshot, attempt.is_none(), *host))?;
+                .try_for_each(|written| written.restore(workdir, snapshot, !is_apply, *host))?;
+            if run.notes.only_looks {
+                return look(&mut run, record, work);
+            }
             let is_unplaced = record.applied.is_none()
                 && run.keeper.resources() > 0
                 && matches!(record.place, StatePlace::Held(_));
-            run.init(is_unplaced)?;
+            record.initialised = Some(run.init(is_unplaced)?);
             record.place = run.place.clone();
             record.backend_is_behind |= is_unplaced && !matches!(record.place, StatePlace::Held(_));
             if record.backend_is_behind {
@@ -60,15 +72,15 @@ impl Module<'_> {
                 record.backend_is_behind = false;
             }
             std::fs::remove_file(workdir.kept_errored_state()).ok();
-            if attempt.is_some() {
+            if let Intent::Apply(attempt) = intent {
                 record.applied = Some(Applied::begun(snapshot, &run.values));
-                record.attempt = attempt;
+                record.attempt = Some(*attempt);
             }
             record.copy_is_stale = matches!(record.place, StatePlace::Remote(_));
             save(record, *host)?;
             work(&mut run)
         };
-        let result = visit(attempt);
+        let result = visit();
         let exit_code = run.notes.exit_code;
         record.copy_is_stale &= !run.notes.pulled;
         match self.conclude(exit_code) {
@@ -102,13 +114,31 @@ impl Module<'_> {
         run.init_without_state()?;
         run.values = run.values.clone().with_local_backend();
         run.init(false)?;
-        run.plan().map(drop)
+        run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() }).map(drop)
     }
 
     pub(super) fn engine(&self) -> Result<Engine> {
         let spec = self.record.engine.as_ref().ok_or_else(|| not_installed(self.request))?;
         Engine::obtain(spec, self.site, self.host)
     }
+}
+
+fn look(run: &mut Run, record: &mut Record, work: Work) -> Result<()> {
+    if record.backend_is_behind {
+        return Err(Error::new("the backend lacks the latest state, which only kedge has")
+            .help("resume the execution that failed to save it, or refresh the Module"));
+    }
+    if let Some(earlier) = &record.initialised
+        && run.reuse_init(earlier)?
+    {
+        match work(run) {
+            Err(error) if asks_for_init(&error) => {}
+            result => return result,
+        }
+    }
+    record.initialised = Some(run.init(false)?);
+    save(record, run.host)?;
+    work(run)
 }
 
 /// Gives the backend the state that it failed to take, before the engine can act on its old one.

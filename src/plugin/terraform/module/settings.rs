@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::overrides::Overrides;
-use crate::model::{Data, Error, Map, Result, Reveal, Value, check_id};
+use crate::model::{Data, Error, Globs, Map, Result, Reveal, Value, check_id};
 use crate::plugin::fields::{Fields, as_text};
 use crate::source::Spec;
 
@@ -21,6 +21,7 @@ const RESOURCE_CONFIG: &[&str] = &[
     "flags_override",
     "store_output_secrets",
     "obfuscate_sensitive",
+    "ignore_drift",
 ];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -42,6 +43,8 @@ pub struct Values {
     /// An output's name, and the key of the secret that gets its value.
     pub output_secrets: Map,
     pub obfuscate_sensitive: bool,
+    #[serde(default)]
+    pub ignore_drift: Globs,
 }
 
 /// Checks the shapes of all settings that are known.
@@ -138,6 +141,7 @@ impl Values {
             provider_upgrade: properties.flag("provider_upgrade")?,
             output_secrets: output_secrets(&config)?,
             obfuscate_sensitive: config.flag("obfuscate_sensitive")?,
+            ignore_drift: Globs(config.texts("ignore_drift")?),
             log_stdout: config.value("log_stdout").is_none() || config.flag("log_stdout")?,
         })
     }
@@ -161,7 +165,12 @@ impl Values {
     pub fn updated_by(mut self, current: Self) -> Self {
         self.variables.extend(current.variables);
         self.environment.extend(current.environment);
-        self
+        Self { ignore_drift: current.ignore_drift, ..self }
+    }
+
+    /// Whether the module would see no difference.
+    pub fn gives_the_same_as(&self, other: &Self) -> bool {
+        self.variables == other.variables && self.environment == other.environment
     }
 
     /// With each secret as it is in `current`, if any has changed.

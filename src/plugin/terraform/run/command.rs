@@ -19,10 +19,13 @@ pub enum Command<'a> {
     Refresh {
         var_file: &'a Path,
     },
-    /// Compares with the state as it is, without asking the providers again.
     Plan {
         var_file: &'a Path,
         out: &'a Path,
+        options: &'a PlanOptions<'a>,
+    },
+    ApplyPlan {
+        plan: &'a Path,
     },
     ShowPlan {
         plan: &'a Path,
@@ -32,6 +35,15 @@ pub enum Command<'a> {
         file: &'a Path,
         force: bool,
     },
+}
+
+#[derive(Default)]
+pub struct PlanOptions<'a> {
+    /// Compare with the state as it is, without asking the providers again.
+    pub without_refresh: bool,
+    /// A check must not keep an apply out, nor leave a lock behind if it is killed.
+    pub without_lock: bool,
+    pub targets: &'a [String],
 }
 
 /// What a command writes to standard output.
@@ -47,7 +59,7 @@ impl Command<'_> {
     pub fn name(self) -> &'static str {
         match self {
             Self::Init { .. } => "init",
-            Self::Apply { .. } => "apply",
+            Self::Apply { .. } | Self::ApplyPlan { .. } => "apply",
             Self::Destroy { .. } => "destroy",
             Self::Refresh { .. } => "refresh",
             Self::Plan { .. } => "plan",
@@ -57,7 +69,10 @@ impl Command<'_> {
     }
 
     pub fn changes_state(self) -> bool {
-        matches!(self, Self::Apply { .. } | Self::Destroy { .. } | Self::Refresh { .. })
+        matches!(
+            self,
+            Self::Apply { .. } | Self::ApplyPlan { .. } | Self::Destroy { .. } | Self::Refresh { .. }
+        )
     }
 
     pub fn output(self, engine_has_json: bool) -> Output {
@@ -73,9 +88,11 @@ impl Command<'_> {
         let mut args: Vec<OsString> = vec![self.name().into()];
         let flags: &[&str] = match self {
             Self::Init { upgrade: true, .. } => &["-no-color", "-input=false", "-upgrade"],
-            Self::Init { .. } | Self::Refresh { .. } => &["-no-color", "-input=false"],
+            Self::Init { .. } | Self::Refresh { .. } | Self::ApplyPlan { .. } => {
+                &["-no-color", "-input=false"]
+            }
             Self::Apply { .. } | Self::Destroy { .. } => &["-no-color", "-input=false", "-auto-approve"],
-            Self::Plan { .. } => &["-no-color", "-input=false", "-refresh=false", "-detailed-exitcode"],
+            Self::Plan { .. } => &["-no-color", "-input=false", "-detailed-exitcode"],
             Self::ShowPlan { .. } => &["-no-color", "-json"],
             Self::PullState => &["pull", "-no-color"],
             Self::PushState { force: true, .. } => &["push", "-no-color", "-force"],
@@ -92,11 +109,24 @@ impl Command<'_> {
             Self::Apply { var_file } | Self::Destroy { var_file } | Self::Refresh { var_file } => {
                 args.push(flag("-var-file=", var_file));
             }
-            Self::Plan { var_file, out } => args.extend([flag("-var-file=", var_file), flag("-out=", out)]),
-            Self::ShowPlan { plan: file } | Self::PushState { file, .. } => args.push(file.into()),
+            Self::Plan { var_file, out, options } => {
+                args.extend(options.args());
+                args.extend([flag("-var-file=", var_file), flag("-out=", out)]);
+            }
+            Self::ShowPlan { plan: file } | Self::ApplyPlan { plan: file } | Self::PushState { file, .. } => {
+                args.push(file.into());
+            }
             Self::PullState => {}
         }
         args
+    }
+}
+
+impl PlanOptions<'_> {
+    fn args(&self) -> impl Iterator<Item = OsString> {
+        let switches = [(self.without_refresh, "-refresh=false"), (self.without_lock, "-lock=false")];
+        let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, switch)| switch.into());
+        switches.chain(self.targets.iter().map(|address| format!("-target={address}").into()))
     }
 }
 

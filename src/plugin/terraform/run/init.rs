@@ -2,17 +2,40 @@
 
 use std::fs;
 
+use serde::{Deserialize, Serialize};
+
 use super::Run;
 use super::command::Command;
-use super::workdir::{Manifest, OVERRIDE_FILE, write_file};
-use crate::model::{Error, ErrorKind, Result, counted};
+use super::workdir::{Manifest, OVERRIDE_FILE, PROVIDERS, write_file};
+use crate::model::{BlobId, Error, ErrorKind, Result, counted};
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::engine::{Flavor, Setup};
 use crate::plugin::terraform::state::StatePlace;
 
+const BACKEND_NOTE: &str = ".terraform/terraform.tfstate";
+const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+/// With the providers, which stay on disk, and the written files, this is all that an `init` leaves.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Initialised {
+    /// A hash of what went into it.
+    key: BlobId,
+    /// May hold the backend's password.
+    backend_note: Option<String>,
+}
+
+/// Whether the engine found something missing that `init` provides.
+pub fn asks_for_init(error: &Error) -> bool {
+    let said = error.to_string().to_lowercase();
+    error.kind == ErrorKind::Repeatable
+        && ["terraform init", "tofu init", "required plugins", "unavailable provider"]
+            .iter()
+            .any(|words| said.contains(words))
+}
+
 impl Run<'_, '_> {
     /// `is_unplaced` is for a state that was pushed before any apply, and may go to whatever backend there is.
-    pub fn init(&mut self, is_unplaced: bool) -> Result<()> {
+    pub fn init(&mut self, is_unplaced: bool) -> Result<Initialised> {
         let module = self.module();
         // `init` installs the providers that the state names, too, so the state has to be there first.
         let early = self
@@ -35,12 +58,41 @@ impl Run<'_, '_> {
             _ => error,
         })?;
 
+        early.map(fs::remove_file);
+        self.place_state(is_unplaced)?;
+        Ok(Initialised {
+            key: self.init_key(),
+            backend_note: fs::read_to_string(module.join(BACKEND_NOTE)).ok(),
+        })
+    }
+
+    /// Puts back what an earlier `init` left, unless that will not do. Returns whether it has.
+    pub fn reuse_init(&mut self, earlier: &Initialised) -> Result<bool> {
+        let module = self.module();
+        let lacks_providers = module.join(LOCK_FILE).exists() && !module.join(PROVIDERS).exists();
+        if earlier.key != self.init_key() || lacks_providers || !self.engine.version.has_json_output() {
+            return Ok(false);
+        }
+        self.lay_out()?;
+        earlier.backend_note.iter().try_for_each(|note| write_file(&module.join(BACKEND_NOTE), note))?;
+        self.place_state(false).map(|()| true)
+    }
+
+    fn init_key(&self) -> BlobId {
+        let arguments =
+            self.values.environment.iter().filter(|(name, _)| name.text.starts_with("TF_CLI_ARGS"));
+        let arguments: Vec<String> = arguments.map(|(_, value)| as_text(value)).collect();
+        let (backend, engine) = (self.values.backend_block(false), self.engine.version.to_string());
+        BlobId::of(serde_json::json!([self.snapshot, backend, engine, arguments]).to_string().as_bytes())
+    }
+
+    fn place_state(&mut self, is_unplaced: bool) -> Result<()> {
+        let module = self.module();
         let workspace = self.values.environment.get("TF_WORKSPACE").map(as_text);
         let place = StatePlace::after_init(&module, &self.workdir.run(), workspace.as_deref());
         if !is_unplaced && self.keeper.resources() > 0 && !place.is_same_state(&self.place) {
             return Err(self.state_would_move(&place.to_string()));
         }
-        early.map(fs::remove_file);
         // A file of the user's is the truth, unless a kill has left it empty or cut short.
         if let Some(file) = place.file(&module)
             && (matches!(place, StatePlace::Held(_)) || self.keeper.can_stand_in_for(&file))
@@ -52,17 +104,22 @@ impl Run<'_, '_> {
             snapshot: self.snapshot.clone(),
             place,
             started_from: self.keeper.blob(),
+            only_looks: self.notes.only_looks,
         })
     }
 
-    /// Shows whether the backend's settings are usable, and touches no state.
-    pub fn init_without_state(&mut self) -> Result<()> {
+    fn lay_out(&self) -> Result<Setup> {
         let (module, flavor) = (self.module(), self.engine.version.flavor);
         if let Some(backend) = self.values.backend_block(flavor == Flavor::OpenTofu) {
             write_file(&module.join(OVERRIDE_FILE), backend.to_string())?;
         }
-        fs::remove_file(module.join(".terraform/terraform.tfstate")).ok();
-        let setup = self.engine.providers.offer(&module, flavor, &self.values.environment)?;
+        fs::remove_file(module.join(BACKEND_NOTE)).ok();
+        self.engine.providers.offer(&module, flavor, &self.values.environment)
+    }
+
+    /// Shows whether the backend's settings are usable, and touches no state.
+    pub fn init_without_state(&mut self) -> Result<()> {
+        let setup = self.lay_out()?;
         let (only_folder, config) = match &setup {
             Setup::AsItIs => (None, None),
             Setup::OnlyFolder(folder) => (Some(folder.as_path()), None),

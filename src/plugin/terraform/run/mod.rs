@@ -12,9 +12,11 @@ mod workdir;
 mod written;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
+pub use command::PlanOptions;
+pub use init::{Initialised, asks_for_init};
 pub use journal::Journal;
 pub use reserve::Reserve;
 pub use verdict::Verdict;
@@ -52,6 +54,15 @@ pub struct Notes {
     pub pulled: bool,
     /// When to give up on a command, for a run that nobody is watching.
     pub deadline: Option<Instant>,
+    /// Whether no command will change the state.
+    pub only_looks: bool,
+}
+
+pub struct Planned {
+    /// If only to outputs.
+    pub has_changes: bool,
+    /// Of the resources that would change. None for an engine without `-json`.
+    pub addresses: Option<Vec<String>>,
 }
 
 impl Run<'_, '_> {
@@ -67,15 +78,21 @@ impl Run<'_, '_> {
         self.change_state(Command::Refresh { var_file: &self.var_file()? })
     }
 
-    /// The file of a saved plan, if it plans anything.
-    pub fn plan(&mut self) -> Result<Option<PathBuf>> {
-        let out = self.workdir.run().join("plan");
-        let code = self.execute(Command::Plan { var_file: &self.var_file()?, out: &out }, None)?;
-        Ok((code == PLAN_HAS_CHANGES).then_some(out))
+    /// Saves the plan in the working folder, for `show` and `apply_plan`.
+    pub fn plan(&mut self, options: &PlanOptions) -> Result<Planned> {
+        let (var_file, out) = (self.var_file()?, self.workdir.plan_file());
+        let code = self.execute(Command::Plan { var_file: &var_file, out: &out, options }, None)?;
+        let journal = Journal::read(&self.workdir.other_command().stdout());
+        let addresses = journal.is_json.then(|| journal.unfinished.into_keys().collect());
+        Ok(Planned { has_changes: code == PLAN_HAS_CHANGES, addresses })
     }
 
-    pub fn show(&mut self, plan: &Path) -> Result<Vec<u8>> {
-        self.document(Command::ShowPlan { plan })
+    pub fn show(&mut self) -> Result<Vec<u8>> {
+        self.document(Command::ShowPlan { plan: &self.workdir.plan_file() })
+    }
+
+    pub fn apply_plan(&mut self) -> Result<()> {
+        self.change_state(Command::ApplyPlan { plan: &self.workdir.plan_file() })
     }
 
     /// Stores a copy of what the user's backend holds.

@@ -22,7 +22,7 @@ pub const OVERRIDE_FILE: &str = "zz_kedge_override.tf.json";
 pub const CHILD_MODULES: &str = ".terraform/modules";
 /// What the engine writes when it cannot write the state where it belongs.
 pub const ERRORED_STATE: &str = "errored.tfstate";
-const PROVIDERS: &str = ".terraform/providers";
+pub const PROVIDERS: &str = ".terraform/providers";
 const MANIFEST: &str = "manifest.json";
 
 /// All that is needed to pick up a run whose kedge has died.
@@ -32,6 +32,9 @@ pub struct Manifest {
     pub place: StatePlace,
     /// The stored state from before the run.
     pub started_from: Option<BlobId>,
+    /// Whether there will be nothing to store.
+    #[serde(default)]
+    pub only_looks: bool,
 }
 
 pub struct Workdir {
@@ -73,6 +76,10 @@ impl Workdir {
     /// Where an `errored.tfstate` stays until its state is back where it belongs.
     pub fn kept_errored_state(&self) -> PathBuf {
         self.folder.join(ERRORED_STATE)
+    }
+
+    pub fn plan_file(&self) -> PathBuf {
+        self.run().join("plan")
     }
 
     /// Writes a file of kedge's own, outside the module's tree.

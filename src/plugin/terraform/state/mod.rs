@@ -1,11 +1,13 @@
 //! The engine's state: where it lives, how it is kept, and what it looks like as runtime properties.
 
 mod backend;
+mod baseline;
 mod inventory;
 mod keeper;
 mod properties;
 
 pub use backend::StatePlace;
+pub use baseline::{Baseline, Recorded};
 pub use inventory::{Create, Inventory, Progress, Untracked, address};
 pub use keeper::Keeper;
-pub use properties::{objects_in, publish_drifts, publish_state, publish_unfinished};
+pub use properties::{Entry, by_name, mark_by_name, objects_in, publish_state, publish_unfinished};

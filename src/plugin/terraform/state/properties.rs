@@ -1,4 +1,4 @@
-//! Turns a state and a plan into runtime properties, in Cloudify's shapes and with secrets marked.
+//! Turns a state into runtime properties, in Cloudify's shapes and with secrets marked.
 
 use std::collections::HashMap;
 
@@ -17,19 +17,6 @@ const SENSITIVE_ENDINGS: &[&str] =
 struct State {
     outputs: serde_json::Map<String, Json>,
     resources: Vec<Json>,
-}
-
-#[derive(Deserialize)]
-struct Plan {
-    #[serde(default)]
-    resource_changes: Vec<ResourceChange>,
-}
-
-#[derive(Deserialize)]
-struct ResourceChange {
-    address: String,
-    name: String,
-    change: Json,
 }
 
 /// Sets `state`, `resources` and `outputs`, and returns all that the engine calls sensitive.
@@ -68,21 +55,6 @@ pub fn publish_state(
     published.insert("resources", resources);
     published.insert("outputs", outputs);
     Ok(sensitive)
-}
-
-/// Sets `drifts` and `is_drifted` from a plan's JSON form. No plan means no drift.
-/// Returns the addresses that have drifted.
-pub fn publish_drifts(plan: Option<&[u8]>, secrets: &Secrets, published: &mut Map) -> Result<Vec<String>> {
-    let plan: Option<Plan> = plan.map(from_deep_json).transpose().context(|| "cannot read the plan")?;
-    let changes =
-        plan.into_iter().flat_map(|plan| plan.resource_changes).map(|change| drift_entry(change, secrets));
-    let changes: Vec<Entry> = changes.collect();
-    let addresses =
-        changes.iter().filter(|entry| entry.value.is_some()).map(|entry| entry.address.clone()).collect();
-    let drifts = by_name(changes);
-    published.insert("is_drifted", !drifts.is_empty());
-    published.insert("drifts", drifts);
-    Ok(addresses)
 }
 
 /// Sets `drifts` and `is_drifted` after an apply, from the name and actions of each change that it left undone.
@@ -128,16 +100,16 @@ pub fn objects_in(state: &[u8], given: &Secrets) -> Result<Map> {
     Ok(objects)
 }
 
-struct Entry {
-    name: String,
-    address: String,
+pub struct Entry {
+    pub name: String,
+    pub address: String,
     /// None for a resource that is not listed, though it still shares its name.
-    value: Option<Value>,
+    pub value: Option<Value>,
 }
 
 /// As in Cloudify, the last resource of a name has the bare name. None is lost, as there: each of
 /// those that share one is under its address too.
-fn by_name(entries: Vec<Entry>) -> Map {
+pub fn by_name(entries: Vec<Entry>) -> Map {
     let mut uses: HashMap<String, usize> = HashMap::new();
     for entry in &entries {
         *uses.entry(entry.name.clone()).or_default() += 1;
@@ -164,9 +136,13 @@ fn output_entry(mut output: Json, given: &Secrets) -> Value {
 }
 
 fn resource_entry(resource: Json) -> Entry {
-    let text = |name: &str| resource[name].as_str().unwrap_or_default().to_owned();
-    let (name, kind, address) = (text("name"), text("type"), address_in_state(&resource, &Json::Null));
+    let name = resource["name"].as_str().unwrap_or_default().to_owned();
+    Entry { name, address: address_in_state(&resource, &Json::Null), value: Some(marked_resource(resource)) }
+}
 
+/// An entry of a state, with what the engine or the attribute's name calls sensitive marked.
+pub(super) fn marked_resource(resource: Json) -> Value {
+    let kind = resource["type"].as_str().unwrap_or_default().to_owned();
     let mut value = Value::from(resource);
     for instance in value.get_mut("instances").into_iter().flat_map(Value::children_mut) {
         let paths = instance.get("sensitive_attributes").cloned().unwrap_or_default();
@@ -176,7 +152,7 @@ fn resource_entry(resource: Json) -> Entry {
         paths.children().for_each(|path| mark_path(attributes, path.as_list().unwrap_or_default()));
         mark_by_name(attributes, &kind);
     }
-    Entry { name, address, value: Some(value) }
+    value
 }
 
 /// Where a step cannot be followed, as into a set or a dynamic value, all that is left is marked.
@@ -197,7 +173,7 @@ fn mark_path(value: &mut Value, path: &[Value]) {
     }
 }
 
-fn mark_by_name(attributes: &mut Value, resource_type: &str) {
+pub fn mark_by_name(attributes: &mut Value, resource_type: &str) {
     let Data::Map(map) = &mut attributes.data else { return };
     let is_sensitive = |name: &str| {
         SENSITIVE_ENDINGS.iter().any(|ending| name.ends_with(ending))
@@ -208,36 +184,5 @@ fn mark_by_name(attributes: &mut Value, resource_type: &str) {
     let marks: Vec<bool> = map.names().map(is_sensitive).collect();
     for (value, sensitive) in map.values_mut().zip(marks) {
         value.secret |= sensitive && value.as_str().is_some_and(|text| !text.is_empty());
-    }
-}
-
-fn drift_entry(ResourceChange { address, name, change }: ResourceChange, secrets: &Secrets) -> Entry {
-    let address = secrets.redact(&address);
-    let actions = change["actions"].as_array().into_iter().flatten();
-    if actions.into_iter().all(|action| action == "no-op" || action == "read") {
-        return Entry { name, address, value: None };
-    }
-    let mut change = Value::from(change);
-    for (side, marks) in [("before", "before_sensitive"), ("after", "after_sensitive")] {
-        let marks = change.get(marks).cloned().unwrap_or_default();
-        if let Some(values) = change.get_mut(side) {
-            mark_like(values, &marks);
-            secrets.mark(values);
-        }
-    }
-    Entry { name, address, value: Some(change) }
-}
-
-/// `marks` has the shape of `value`, with `true` where that is sensitive.
-fn mark_like(value: &mut Value, marks: &Value) {
-    match &marks.data {
-        Data::Bool(true) => value.secret = !value.is_null(),
-        Data::List(marks) => value.children_mut().zip(marks).for_each(|(item, marks)| mark_like(item, marks)),
-        Data::Map(marks) => {
-            for (key, marks) in marks.iter() {
-                value.get_mut(&key.text).into_iter().for_each(|entry| mark_like(entry, marks));
-            }
-        }
-        _ => {}
     }
 }

@@ -1,0 +1,126 @@
+//! `kedge drift`.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Args, Subcommand};
+use indexmap::IndexSet;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::output::{Output, eprint_line, print_line, warning};
+use crate::cli::running::longest_wait;
+use crate::cli::signals::stop_when_asked;
+use crate::cli::{EXIT_CHANGES, drift_text, manager, progress};
+use crate::manager::{DriftCheck, Manager};
+use crate::model::{DriftReport, DriftStatus, Result, listing};
+use crate::store::StoredDeployment;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compare deployments with the world, and change nothing; exits 0 if clean, 2 if drifted, 1 if a check failed
+    Check(Check),
+    /// Show when each drift appeared and ended; --json gives the reports
+    History {
+        deployment_id: String,
+        #[command(flatten)]
+        options: ListOptions,
+    },
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[arg(required_unless_present = "all", value_name = "DEPLOYMENT_ID")]
+    deployment_ids: Vec<String>,
+    /// Every deployment that is installed
+    #[arg(long, conflicts_with = "deployment_ids")]
+    all: bool,
+    /// Undo what was changed outside, and check again
+    #[arg(long)]
+    remediate: bool,
+    /// If a deployment is busy, wait for it, for at most --timeout
+    #[arg(long)]
+    queue: bool,
+    /// Count what is not checked after this many seconds as failed [default: never]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<ExitCode> {
+        match self {
+            Self::Check(check) => check.run(output),
+            Self::History { deployment_id, options } => {
+                let reports = manager()?.drift_history(&deployment_id)?;
+                let rows: Vec<_> = reports.iter().map(|report| report.to_json(output.reveal)).collect();
+                if output.json || options.is_given() {
+                    listing::print(
+                        output,
+                        &options,
+                        "reports",
+                        &["checked_at", "status", "execution_id"],
+                        rows,
+                    )?;
+                } else {
+                    print_line(&drift_text::history(&reports));
+                }
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
+}
+
+impl Check {
+    fn run(self, output: &Output) -> Result<ExitCode> {
+        let manager = manager()?;
+        let deployments = self.deployments(&manager, output)?;
+        let bar = progress_bar(deployments.len(), output);
+        let check = DriftCheck {
+            remediate: self.remediate,
+            longest_wait: longest_wait(self.queue, self.timeout),
+            observer: Arc::new(progress::Silent),
+            stop: stop_when_asked(self.timeout)?,
+            on_report: &|_| bar.inc(1),
+        };
+        let reports = manager.check_drift(&deployments, &check);
+        bar.finish_and_clear();
+        if output.json {
+            let rows = reports.iter().map(|report| report.to_json(output.reveal)).collect();
+            listing::print(output, &ListOptions::default(), "reports", &["deployment_id"], rows)?;
+        } else if reports.is_empty() {
+            output.say("No deployment is installed.");
+        } else {
+            reports.iter().for_each(|report| print_line(&drift_text::report(report, output.reveal)));
+        }
+        manager.deliver_alerts();
+        Ok(match reports.iter().map(DriftReport::status).max() {
+            Some(DriftStatus::Failed) => ExitCode::FAILURE,
+            Some(DriftStatus::Drifted) => ExitCode::from(EXIT_CHANGES),
+            _ => ExitCode::SUCCESS,
+        })
+    }
+
+    fn deployments(&self, manager: &Manager, output: &Output) -> Result<Vec<StoredDeployment>> {
+        if !self.all {
+            let ids: IndexSet<&String> = self.deployment_ids.iter().collect();
+            return ids.into_iter().map(|id| manager.deployment(id)).collect();
+        }
+        let (installed, rest) = manager.deployments_by_installation()?;
+        if !rest.is_empty() && !output.quiet {
+            let ids = listing(rest.iter().map(|deployment| &deployment.id));
+            eprint_line(&warning(&format!("not installed, and so left out: {ids}")));
+        }
+        Ok(installed)
+    }
+}
+
+fn progress_bar(deployments: usize, output: &Output) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{spinner:.cyan} Checking for drift: {pos} of {len} {elapsed:.dim}");
+    let Some(style) = style.ok().filter(|_| progress::is_live(output, output.json)) else {
+        return ProgressBar::hidden();
+    };
+    let bar = ProgressBar::new(deployments as u64).with_style(style);
+    bar.enable_steady_tick(progress::TICK);
+    bar
+}

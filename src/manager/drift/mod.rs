@@ -1,0 +1,113 @@
+//! Drift checks: running them, and reading what they found.
+
+mod alert;
+mod backoff;
+mod check;
+mod standing;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::arguments::{Arguments, Given};
+use super::{Manager, Start};
+use crate::executor::{Observer, Stop};
+use crate::model::{Cause, DriftReport, Error, Result};
+use crate::store::StoredDeployment;
+
+const WORKFLOW: &str = "check_drift";
+
+pub struct DriftCheck<'a> {
+    pub remediate: bool,
+    /// How long to wait for a deployment that is busy.
+    pub longest_wait: Duration,
+    pub observer: Arc<dyn Observer>,
+    pub stop: Stop,
+    /// Told of each deployment as it is done.
+    pub on_report: &'a (dyn Fn(&DriftReport) + Sync),
+}
+
+impl Manager {
+    /// Those with an instance that is installed, and the rest.
+    pub fn deployments_by_installation(&self) -> Result<(Vec<StoredDeployment>, Vec<StoredDeployment>)> {
+        let (mut installed, mut rest) = (Vec::new(), Vec::new());
+        for deployment in self.deployments()? {
+            let is_live =
+                self.store.instances(deployment.key)?.iter().any(|instance| instance.state.is_live());
+            if is_live { &mut installed } else { &mut rest }.push(deployment);
+        }
+        Ok((installed, rest))
+    }
+
+    /// A report for each, in the same order. Together they stay within the home's `parallelism`.
+    pub fn check_drift(&self, deployments: &[StoredDeployment], check: &DriftCheck) -> Vec<DriftReport> {
+        let reports: Vec<OnceLock<DriftReport>> = deployments.iter().map(|_| OnceLock::new()).collect();
+        let next = AtomicUsize::new(0);
+        let work = || {
+            loop {
+                let place = next.fetch_add(1, Ordering::Relaxed);
+                let Some(deployment) = deployments.get(place) else { return };
+                let report = self.check_one(deployment, check).unwrap_or_else(|error| DriftReport {
+                    deployment_id: deployment.id.clone(),
+                    execution_id: None,
+                    checked_at: Timestamp::now(),
+                    error: Some(error.to_string()),
+                    nodes: Vec::new(),
+                });
+                (check.on_report)(reports[place].get_or_init(|| report));
+            }
+        };
+        std::thread::scope(|scope| {
+            (0..self.home.parallelism.min(deployments.len())).for_each(|_| drop(scope.spawn(work)));
+        });
+        reports.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
+
+    fn check_one(&self, deployment: &StoredDeployment, check: &DriftCheck) -> Result<DriftReport> {
+        if check.stop.is_requested() {
+            return Err(Error::cancelled());
+        }
+        let parameters: Arguments =
+            check.remediate.then(|| ("remediate".into(), Given::Typed(true.into()))).into_iter().collect();
+        let start = Start {
+            workflow_id: WORKFLOW.to_owned(),
+            parameters,
+            allow_custom_parameters: false,
+            force: false,
+            longest_wait: check.longest_wait,
+            stop: check.stop.clone(),
+        };
+        let started = self.start_execution(deployment, &start)?;
+        let finished = self.run_execution(started, Arc::clone(&check.observer), check.stop.child())?;
+        match (finished.drift, finished.result) {
+            (Some(report), _) => Ok(report),
+            (None, Err(error)) => Err(error),
+            (None, Ok(())) => Err(Error::new(format!("the blueprint's `{WORKFLOW}` is not a drift check"))),
+        }
+    }
+
+    /// Oldest first, with the end of each drift filled in.
+    pub fn drift_history(&self, deployment_id: &str) -> Result<Vec<DriftReport>> {
+        let mut reports = self.store.drift_reports(self.deployment(deployment_id)?.key)?;
+        // For each instance: its next good check, and when each drift that this found has ended.
+        type Ends = HashMap<(String, Cause), Option<Timestamp>>;
+        let mut later: HashMap<String, (Timestamp, Ends)> = HashMap::new();
+        for report in reports.iter_mut().rev() {
+            for node in report.nodes.iter_mut().filter(|node| node.error.is_none()) {
+                let mut ends = Ends::new();
+                for change in &mut node.changes {
+                    let key = (change.address.clone(), change.cause);
+                    change.ended_at = later
+                        .get(&node.instance_id)
+                        .and_then(|(at, ends)| ends.get(&key).copied().unwrap_or(Some(*at)));
+                    ends.insert(key, change.ended_at);
+                }
+                later.insert(node.instance_id.clone(), (report.checked_at, ends));
+            }
+        }
+        Ok(reports)
+    }
+}

@@ -1,0 +1,186 @@
+//! What a drift check finds. Reports are stored as JSON: a field may be added, with a default, but never renamed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::{Reveal, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// The resource is no longer as the last apply left it.
+    Outside,
+    /// It is as the last apply left it, and something else is wanted now.
+    Pending,
+}
+
+/// One resource, and one cause.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Drift {
+    pub address: String,
+    pub cause: Cause,
+    /// What an apply would do about it.
+    pub actions: Vec<String>,
+    pub attributes: Vec<Deviation>,
+    pub tainted: bool,
+    /// The check that first found it. The plugin leaves this and `ended_at` empty.
+    pub appeared_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Deviation {
+    pub path: String,
+    pub expected: Value,
+    pub actual: Value,
+}
+
+/// In rising order of concern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DriftStatus {
+    Clean,
+    Drifted,
+    Failed,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DriftReport {
+    pub deployment_id: String,
+    pub execution_id: Option<String>,
+    pub checked_at: Timestamp,
+    /// Why no node could be checked.
+    pub error: Option<String>,
+    pub nodes: Vec<NodeDrift>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NodeDrift {
+    pub node_id: String,
+    pub instance_id: String,
+    pub error: Option<String>,
+    pub changes: Vec<Drift>,
+    pub remediation: Option<Remediation>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Remediation {
+    pub status: RemediationStatus,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RemediationStatus {
+    Repaired,
+    /// The apply worked, and the next check found outside drift all the same.
+    DidNotHold,
+    Failed,
+    /// Not tried.
+    HeldBack,
+}
+
+impl Cause {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Outside => "outside",
+            Self::Pending => "pending",
+        }
+    }
+}
+
+impl DriftStatus {
+    pub fn of(failed: bool, drifted: bool) -> Self {
+        match (failed, drifted) {
+            (true, _) => Self::Failed,
+            (_, true) => Self::Drifted,
+            _ => Self::Clean,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Clean => "clean",
+            Self::Drifted => "drifted",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl Drift {
+    pub fn is(&self, address: &str, cause: Cause) -> bool {
+        self.address == address && self.cause == cause
+    }
+
+    /// What has happened to the resource, in a few words.
+    pub fn summary(&self) -> &'static str {
+        let actions: Vec<&str> = self.actions.iter().map(String::as_str).collect();
+        let follows = self.attributes.iter().all(|attribute| !attribute.expected.is_known());
+        match (self.cause, actions.as_slice()) {
+            _ if self.tainted => "tainted, and due to be replaced",
+            (Cause::Outside, ["create"]) => "gone, or no longer recognised",
+            (Cause::Outside, ["delete"]) => "added outside",
+            (Cause::Outside, _) if follows => "depends on what changed outside",
+            (Cause::Outside, _) => "changed outside",
+            (Cause::Pending, ["create"]) => "pending create",
+            (Cause::Pending, ["delete"]) => "pending delete",
+            (Cause::Pending, ["update"]) => "pending update",
+            (Cause::Pending, _) => "pending replace",
+        }
+    }
+
+    pub fn to_json(&self, reveal: Reveal) -> Json {
+        let attributes = self.attributes.iter().map(|Deviation { path, expected, actual }| {
+            json!({"path": path, "expected": expected.plain(reveal), "actual": actual.plain(reveal)})
+        });
+        json!({
+            "address": self.address,
+            "kind": self.cause,
+            "actions": self.actions,
+            "attributes": attributes.collect::<Json>(),
+            "tainted": self.tainted,
+            "appeared_at": self.appeared_at.map(super::time_text),
+            "ended_at": self.ended_at.map(super::time_text),
+        })
+    }
+}
+
+impl NodeDrift {
+    pub fn status(&self) -> DriftStatus {
+        DriftStatus::of(self.error.is_some(), !self.changes.is_empty())
+    }
+
+    pub fn outside(&self) -> impl Iterator<Item = &Drift> {
+        self.changes.iter().filter(|change| change.cause == Cause::Outside)
+    }
+}
+
+impl DriftReport {
+    pub fn status(&self) -> DriftStatus {
+        let own = DriftStatus::of(self.error.is_some(), false);
+        self.nodes.iter().map(NodeDrift::status).fold(own, DriftStatus::max)
+    }
+
+    /// The form that commands and webhooks share.
+    pub fn to_json(&self, reveal: Reveal) -> Json {
+        let node = |node: &NodeDrift| {
+            json!({
+                "node_id": node.node_id,
+                "node_instance_id": node.instance_id,
+                "status": node.status(),
+                "error": node.error,
+                "changes": node.changes.iter().map(|change| change.to_json(reveal)).collect::<Json>(),
+                "remediation": node.remediation,
+            })
+        };
+        json!({
+            "deployment_id": self.deployment_id,
+            "checked_at": super::time_text(self.checked_at),
+            "status": self.status(),
+            "error": self.error,
+            "execution_id": self.execution_id,
+            "nodes": self.nodes.iter().map(node).collect::<Json>(),
+        })
+    }
+}

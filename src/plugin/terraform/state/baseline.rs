@@ -1,0 +1,53 @@
+//! The resources as the last apply left them. A refresh does not move this, so drift stays visible after one.
+
+use std::collections::HashMap;
+
+use serde_json::Value as Json;
+
+use super::inventory::address_in_state;
+use super::properties::marked_resource;
+use crate::model::{Context, Result, Reveal, Secrets, Value, from_deep_json};
+
+/// By address.
+pub struct Baseline(HashMap<String, Recorded>);
+
+pub struct Recorded {
+    pub attributes: Value,
+    /// All that it depends on, however indirectly, by address without keys.
+    pub dependencies: Vec<String>,
+}
+
+impl Baseline {
+    /// `secrets` learns what the state calls sensitive.
+    pub fn read(state: &[u8], secrets: &mut Secrets) -> Result<Self> {
+        let mut state: Json = from_deep_json(state).context(|| "cannot read the state")?;
+        let resources = state.get_mut("resources").and_then(Json::as_array_mut).map(std::mem::take);
+        let mut recorded = HashMap::new();
+        for mut resource in resources.into_iter().flatten() {
+            let instances = resource.get_mut("instances").map(Json::take);
+            let mut whole = resource.clone();
+            whole["instances"] = instances.unwrap_or_default();
+            for instance in marked_resource(whole).get("instances").into_iter().flat_map(Value::children) {
+                let key = instance.get("index_key").map(|key| key.to_json(Reveal::Yes)).unwrap_or_default();
+                let deposed = instance.get("deposed").and_then(Value::as_str);
+                let deposed = deposed.map(|id| format!(" (deposed {id})")).unwrap_or_default();
+                let attributes = instance.get("attributes").cloned().unwrap_or_default();
+                let dependencies = instance.get("dependencies").into_iter().flat_map(Value::children);
+                let dependencies = dependencies.filter_map(Value::as_str).map(str::to_owned).collect();
+                secrets.learn(&attributes.secret_parts().into());
+                recorded.insert(
+                    address_in_state(&resource, &key) + &deposed,
+                    Recorded { attributes, dependencies },
+                );
+            }
+        }
+        for Recorded { attributes, .. } in recorded.values_mut() {
+            attributes.children_mut().for_each(|attribute| secrets.mark(attribute));
+        }
+        Ok(Self(recorded))
+    }
+
+    pub fn get(&self, address: &str) -> Option<&Recorded> {
+        self.0.get(address)
+    }
+}

@@ -1,0 +1,88 @@
+//! `--remediate`.
+
+use serde_json::Value as Json;
+
+use super::{changes, check};
+use crate::support::{FILE_MODULE, Shell};
+
+on_both_engines!(a_repair_uses_the_last_apply_and_leaves_what_is_pending);
+
+fn remediation(report: &Json) -> &str {
+    report["nodes"][0]["remediation"]["status"].as_str().unwrap()
+}
+
+fn a_repair_uses_the_last_apply_and_leaves_what_is_pending(shell: Shell) {
+    let more = r#"
+data "local_file" "image" { filename = "@ROOT@/image" }
+resource "local_file" "server" {
+  filename = "@ROOT@/cloud/server"
+  content  = data.local_file.image.content
+}
+resource "local_file" "muted" {
+  filename = "@ROOT@/cloud/muted"
+  content  = "ours"
+}"#;
+    shell.write("image", "old");
+    shell.one_module(
+        &format!("{FILE_MODULE}{more}"),
+        "variables: {content: {get_secret: key}}, ignore_drift: ['*.muted']",
+    );
+    shell.ok("kedge secrets create key -s first && kedge install app");
+    shell.write("cloud/web", "by hand");
+    shell.ok("kedge drift check app --remediate").says("repaired `local_file.conf`");
+    assert_eq!(shell.read("cloud/web"), "first");
+
+    shell.ok("kedge secrets update key -s second && rm -r app cloud/web && echo new > image && echo theirs > cloud/muted");
+    let report = check(&shell, "--remediate", 2);
+    assert_eq!(remediation(&report), "repaired");
+    assert_eq!(
+        changes(&report),
+        ["web pending local_file.conf delete+create", "web pending local_file.server delete+create"]
+    );
+    assert_eq!(
+        ["web", "server", "muted"].map(|name| shell.read(&format!("cloud/{name}"))),
+        ["first", "old", "theirs\n"]
+    );
+
+    shell.engine_calls();
+    check(&shell, "--remediate", 2);
+    assert!(!shell.engine_calls().contains(&"apply".to_owned()));
+}
+
+#[test]
+fn a_repair_that_needs_a_pending_change_is_refused() {
+    let shell = Shell::new();
+    let main = r#"
+data "local_file" "image" { filename = "@ROOT@/image" }
+resource "terraform_data" "server" { input = data.local_file.image.content }
+resource "local_file" "conf" {
+  filename   = "@ROOT@/cloud/web"
+  content    = "one"
+  depends_on = [terraform_data.server]
+}"#;
+    shell.write("image", "old");
+    shell.one_module(main, "");
+    shell.ok("kedge install app && echo new > image && rm cloud/web");
+    shell
+        .run("kedge drift check app --remediate")
+        .exits(2)
+        .says("would also apply a change to `terraform_data.server`");
+    assert_eq!(shell.cloud(), [""; 0]);
+}
+
+#[test]
+fn a_repair_that_does_not_hold_is_tried_ever_more_rarely() {
+    let shell = Shell::new();
+    let undone = FILE_MODULE.replace(
+        "var.content\n",
+        "var.content\n  provisioner \"local-exec\" { command = \"rm ${self.filename}\" }\n",
+    );
+    shell.one_module(&undone, "");
+    shell.ok("kedge install app");
+    let outcomes: Vec<String> =
+        (0..6).map(|_| remediation(&check(&shell, "--remediate", 2)).to_owned()).collect();
+    assert_eq!(
+        outcomes,
+        ["did_not_hold", "did_not_hold", "held_back", "held_back", "did_not_hold", "held_back"]
+    );
+}
