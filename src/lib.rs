@@ -3,12 +3,14 @@
 //! The product is the `kedge` command; `docs/architecture.md` is the tour of this code.
 
 mod blueprint;
+mod calendar;
 mod cli;
 mod executor;
 mod manager;
 mod model;
 mod plugin;
 mod process;
+mod server;
 mod source;
 mod store;
 mod workflow;

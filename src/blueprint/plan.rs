@@ -63,6 +63,9 @@ pub struct DeploymentSettings {
     pub default_groups: Vec<Value>,
     /// As written, but an absolute `since` or `until` is `YYYY-MM-DD HH:MM:SS` in UTC.
     pub default_schedules: Map,
+    /// Each schedule's `since`, `until` and `timezone` as written: its recurrence follows local time.
+    #[serde(default)]
+    pub schedule_times: Map,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -165,6 +165,7 @@ fn settings<'a>(written: &'a DeploymentSettings, early: &mut Early<'a>) -> Deplo
             .iter()
             .map(|group| early.value(group, Scope::Outside))
             .collect(),
+        schedule_times: written.schedule_times.clone(),
         default_schedules: early.map(&written.default_schedules, Scope::Outside),
     }
 }

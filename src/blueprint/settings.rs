@@ -38,10 +38,16 @@ pub fn read(document: &Record) -> DeploymentSettings {
         }),
         id_template: settings.text("id_template").and(settings.get("id_template")).cloned(),
         default_groups: settings.list("default_groups").to_vec(),
+        schedule_times: schedules.clone().map(|(name, value)| (name.clone(), times_of(value))).collect(),
         default_schedules: schedules
             .map(|(name, value)| (name.clone(), read_schedule(&settings, name, value)))
             .collect(),
     }
+}
+
+fn times_of(schedule: &Value) -> Value {
+    let written = |key| Some((key, schedule.get(key)?.clone()));
+    ["since", "until", "timezone"].into_iter().filter_map(written).collect::<Map>().into()
 }
 
 fn read_schedule(settings: &Record, name: &Key, value: &Value) -> Value {

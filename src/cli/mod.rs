@@ -16,6 +16,7 @@ mod progress;
 #[cfg(test)]
 mod random_tests;
 mod running;
+mod schedule_view;
 mod signals;
 
 use std::io::{self, IsTerminal};

@@ -54,7 +54,10 @@ impl Manager {
 
     pub fn start_execution(&self, stored: &StoredDeployment, start: &Start) -> Result<Started> {
         let lock = self.lock_within(stored, start.longest_wait)?;
-        let deployment = self.load_deployment(stored)?;
+        self.start_locked(self.load_deployment(stored)?, start, lock)
+    }
+
+    pub(super) fn start_locked(&self, deployment: Deployment, start: &Start, lock: Lock) -> Result<Started> {
         let (graph, parameters) = self.build(&deployment, start)?;
         let mut started = self.new_execution(deployment, &start.workflow_id, graph, lock);
         (started.execution.parameters, started.force) = (parameters, start.force);
@@ -81,6 +84,7 @@ impl Manager {
             created_by: self.user.clone(),
             created_at: Timestamp::now(),
             ended_at: None,
+            scheduled_for: None,
         };
         Started { execution, deployment, graph, done: HashSet::new(), force: false, _lock: lock }
     }

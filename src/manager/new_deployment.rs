@@ -14,7 +14,7 @@ use crate::model::{
     new_instance_id,
 };
 use crate::plugin::{mark_credentials, secrets_written};
-use crate::store::{DeploymentDetails, StoredDeployment};
+use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
 
 /// Names the deployment that `get_environment_capability` reads.
 pub const PARENT_LABEL: &str = "csys-obj-parent";
@@ -39,6 +39,7 @@ pub(super) struct Draft {
     pub deployment: Deployment,
     /// The deployments that it uses.
     providers: Vec<DeploymentKey>,
+    schedules: Vec<Schedule>,
 }
 
 impl Manager {
@@ -90,16 +91,20 @@ impl Manager {
         let mut deployment = Deployment::new(stored, plan, instances);
         self.check_references(blueprint.inputs(), &deployment.plan.inputs, &deployment)?;
         self.apply_settings(&mut deployment, new)?;
-        Ok(Draft { providers: self.providers(&deployment)?, deployment })
+        let providers = self.providers(&deployment)?;
+        Ok(Draft { providers, schedules: self.default_schedules(&deployment)?, deployment })
     }
 
     pub(super) fn store_deployment(
         &self,
-        Draft { deployment, providers }: &Draft,
+        Draft { deployment, providers, schedules }: &Draft,
     ) -> Result<StoredDeployment> {
         let Deployment { stored, plan, instances, .. } = deployment;
-        if !self.store.add_deployment(stored, plan, instances, providers)? {
+        if !self.store.add_deployment(stored, plan, instances, providers, schedules)? {
             return Err(id_is_taken(&stored.id));
+        }
+        if schedules.iter().any(|schedule| schedule.next.is_some()) {
+            self.warn_unless_served();
         }
         self.deployment(&stored.id)
     }
@@ -140,7 +145,7 @@ impl Manager {
             .at(written.span.as_ref(), "this one"))
     }
 
-    fn evaluate_ahead(&self, deployment: &Deployment, value: &Value) -> Result<Value> {
+    pub(super) fn evaluate_ahead(&self, deployment: &Deployment, value: &Value) -> Result<Value> {
         blueprint::evaluate(
             value,
             &deployment.plan,

@@ -7,17 +7,11 @@ use crate::{plugin, workflow};
 pub fn check(plan: &Plan) -> Result<()> {
     let of_nodes =
         plan.nodes.values().flat_map(|node| plugin::refusals(plan, node, &known_properties(plan, node)));
-    let schedules = plan.deployment_settings.default_schedules.iter().map(|(name, _)| {
-        Error::new("`default_schedules` is not supported")
-            .at(name.span.as_ref(), "this schedule")
-            .help("start the workflow from cron or a systemd timer")
-    });
     Error::all(
         of_nodes
             .chain(workflow::refusals(plan))
             .chain(plan.needs_of_a_manager())
-            .chain(plan.unmet_minimums())
-            .chain(schedules),
+            .chain(plan.unmet_minimums()),
     )
 }
 

@@ -5,7 +5,7 @@ use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Json, Name, Time};
-use super::{Durability, Store, blobs, execute};
+use super::{Durability, Schedule, Store, blobs, execute};
 use crate::blueprint::Plan;
 use crate::model::{BlobId, DeploymentKey, Error, Instance, Result};
 
@@ -48,6 +48,7 @@ impl Store {
         plan: &Plan,
         instances: &[Instance],
         providers: &[DeploymentKey],
+        schedules: &[Schedule],
     ) -> Result<bool> {
         let (sealed_details, plan) = (self.cipher.seal_json(details)?, self.cipher.seal_json(plan)?);
         self.write(Durability::Synced, |db| {
@@ -68,6 +69,9 @@ impl Store {
             }
             for provider in providers {
                 execute(db, ADD_DEPENDENCY, params![provider, key])?;
+            }
+            for schedule in schedules {
+                self.insert_schedule(db, DeploymentKey(key), schedule)?;
             }
             Ok(true)
         })
@@ -118,6 +122,7 @@ impl Store {
             execute(db, sql, params![key, Time::now()])?;
             execute(db, "DELETE FROM instances WHERE deployment = ?1", [key])?;
             execute(db, "DELETE FROM deployment_blobs WHERE deployment = ?1", [key])?;
+            execute(db, "DELETE FROM schedules WHERE deployment = ?1", [key])?;
             if with_logs {
                 execute(db, "DELETE FROM executions WHERE deployment = ?1", [key])?;
             }

@@ -9,7 +9,8 @@ use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 const SELECT: &str =
     "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
-                             created_by, e.created_at, ended_at, is_system
+                             created_by, e.created_at, ended_at, is_system,
+                             (SELECT scheduled_for FROM scheduled_executions WHERE execution = e.id) AS scheduled_for
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
 
 #[derive(Clone)]
@@ -27,33 +28,40 @@ pub struct Execution {
     pub created_by: String,
     pub created_at: Timestamp,
     pub ended_at: Option<Timestamp>,
+    /// The occurrence of a schedule that it runs for.
+    pub scheduled_for: Option<Timestamp>,
 }
 
 impl Store {
     /// Stores it as started, whether it is new or resumed.
     pub fn begin_execution(&self, execution: &Execution, event: &Event) -> Result<()> {
+        self.write(Durability::Buffered, |db| {
+            self.put_execution(db, execution)?;
+            self.insert_event(db, &execution.id, event)
+        })
+    }
+
+    pub(super) fn put_execution(&self, db: &Connection, execution: &Execution) -> Result<()> {
         let Execution { id, deployment, workflow_id, is_system, created_by, created_at, .. } = execution;
         let (parameters, status) =
             (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
-        self.write(Durability::Buffered, |db| {
-            let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, FALSE)
-                       ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL";
-            execute(
-                db,
-                sql,
-                params![
-                    id,
-                    deployment,
-                    workflow_id,
-                    is_system,
-                    parameters,
-                    status,
-                    created_by,
-                    Time(*created_at)
-                ],
-            )?;
-            self.insert_event(db, id, event)
-        })
+        let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, FALSE)
+                   ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL";
+        execute(
+            db,
+            sql,
+            params![
+                id,
+                deployment,
+                workflow_id,
+                is_system,
+                parameters,
+                status,
+                created_by,
+                Time(*created_at)
+            ],
+        )
+        .map(drop)
     }
 
     /// False if it has ended.
@@ -141,6 +149,7 @@ impl Store {
             created_by: row.get(8)?,
             created_at: row.get::<_, Time>(9)?.0,
             ended_at: row.get::<_, Option<Time>>(10)?.map(|time| time.0),
+            scheduled_for: row.get::<_, Option<Time>>("scheduled_for")?.map(|time| time.0),
         })
     }
 }

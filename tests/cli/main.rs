@@ -27,6 +27,8 @@ mod refresh;
 mod reload;
 mod retries;
 mod saved_files;
+mod scheduled_runs;
+mod schedules;
 mod secrets;
 mod sources;
 mod stored_formats;

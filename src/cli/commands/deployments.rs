@@ -73,6 +73,9 @@ pub enum Command {
         #[arg(short = 'l', long)]
         with_logs: bool,
     },
+    /// Run a deployment's workflows at set times
+    #[command(subcommand)]
+    Schedule(Box<super::schedules::Command>),
 }
 
 impl Command {
@@ -126,6 +129,7 @@ impl Command {
             Self::Capabilities { deployment_id } => {
                 values(&manager, &deployment_id, |plan| &plan.capabilities, output)?
             }
+            Self::Schedule(command) => command.run(&manager, output)?,
             Self::Delete { deployment_id, force, with_logs } => {
                 manager.delete_deployment(&deployment_id, force, with_logs)?;
                 output

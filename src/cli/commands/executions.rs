@@ -19,6 +19,9 @@ pub enum Command {
         /// The deployment
         #[arg(short, long, value_name = "ID")]
         deployment_id: String,
+        /// Leave it to `kedge serve` to run at this time: `YYYY-MM-DD HH:MM`, `+2h` or `YYYYMMDDHHMM+HHMM`
+        #[arg(long, value_name = "TIME", conflicts_with = "timeout")]
+        schedule: Option<String>,
         #[command(flatten)]
         run: RunOptions,
     },
@@ -57,7 +60,10 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
         match self {
-            Self::Start { workflow_id, deployment_id, run } => {
+            Self::Start { workflow_id, deployment_id, run, schedule: Some(time) } => {
+                super::schedules::once(&manager, &deployment_id, run.start(workflow_id)?, time, output)
+            }
+            Self::Start { workflow_id, deployment_id, run, schedule: None } => {
                 let started = manager
                     .start_execution(&manager.deployment(&deployment_id)?, &run.start(workflow_id)?)?;
                 run.following.run(&manager, started, output)
@@ -110,7 +116,7 @@ fn row(execution: &Execution) -> Json {
         "deployment_id": execution.deployment_id,
         "created_at": time(execution.created_at),
         "started_at": time(execution.created_at),
-        "scheduled_for": null,
+        "scheduled_for": execution.scheduled_for.map(time),
     });
     owned(row, "tenant", &execution.created_by)
 }

@@ -3,12 +3,16 @@
 mod backup;
 mod blueprints;
 mod deployments;
+mod drift;
+mod drift_watch;
 mod events;
 mod executions;
 mod install;
 mod node_instances;
 mod nodes;
+mod schedules;
 mod secrets;
+mod serve;
 mod state;
 mod workflows;
 
@@ -53,6 +57,11 @@ pub enum Command {
     /// Save the whole home to a file, or restore it
     #[command(subcommand)]
     Backup(backup::Command),
+    /// Watch deployments for drift
+    #[command(subcommand)]
+    Drift(drift::Command),
+    /// Run the schedules, until it is stopped
+    Serve(serve::Serve),
 }
 
 impl Command {
@@ -79,6 +88,8 @@ impl Command {
             Self::Secrets(command) => command.run(output),
             Self::State(command) => command.run(output),
             Self::Backup(command) => command.run(output),
+            Self::Drift(command) => command.run(output),
+            Self::Serve(command) => command.run(),
         }
     }
 }

@@ -4,6 +4,7 @@ pub mod archives;
 pub mod blueprints;
 pub mod git;
 pub mod http;
+pub mod serve;
 mod shell;
 pub mod state_server;
 

@@ -1,0 +1,53 @@
+//! `kedge drift watch`: a schedule of the workflow `check_drift`.
+
+use std::time::Duration;
+
+use clap::{ArgGroup, Args};
+
+use crate::calendar::Timing;
+use crate::cli::output::Output;
+use crate::cli::{manager, schedule_view};
+use crate::manager::{Given, NewSchedule, Start};
+use crate::model::Result;
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("when").required(true).args(["every", "cron"])))]
+pub struct Watch {
+    deployment_id: String,
+    /// Check now, and then this often: `5s`, `30m`, `2h`, `1d`
+    #[arg(long, value_name = "PERIOD")]
+    every: Option<String>,
+    /// Check at these times: five cron fields, or six with seconds first
+    #[arg(long, value_name = "EXPRESSION")]
+    cron: Option<String>,
+    /// The time zone, such as Europe/Berlin [default: this machine's]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// Put right what a check finds
+    #[arg(long)]
+    remediate: bool,
+    /// The schedule's name; one that has it already is replaced
+    #[arg(short = 'n', long, value_name = "NAME", default_value = "drift-watch")]
+    schedule_name: String,
+}
+
+impl Watch {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let remediate = self.remediate.then(|| ("remediate".into(), Given::Typed(true.into())));
+        let new = NewSchedule {
+            name: self.schedule_name,
+            start: Start {
+                workflow_id: "check_drift".to_owned(),
+                parameters: remediate.into_iter().collect(),
+                allow_custom_parameters: false,
+                force: false,
+                longest_wait: Duration::ZERO,
+            },
+            timing: Timing { recurrence: self.every, cron: self.cron, zone: self.tz, ..Timing::default() },
+            slip: 0,
+            stop_on_fail: false,
+            replaces: true,
+        };
+        schedule_view::done(output, "Created", &manager()?.create_schedule(&self.deployment_id, &new)?)
+    }
+}

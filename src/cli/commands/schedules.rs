@@ -1,0 +1,258 @@
+//! `kedge deployments schedule`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::calendar::{self, Moment, Timing};
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::output::{Output, cell};
+use crate::cli::{arguments, schedule_view};
+use crate::manager::{Manager, NewSchedule, ScheduleChange, Start};
+use crate::model::{Error, Result};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a workflow later, once or again and again
+    Create(Create),
+    /// List schedules
+    List(List),
+    /// Show a schedule, its last run and its next ones
+    Get {
+        #[command(flatten)]
+        which: Which,
+        /// How many of the next occurrences to show
+        #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(..=1000))]
+        preview: u16,
+    },
+    /// Change when a schedule runs; what is not given stays
+    Update {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        when: When,
+        /// Keep the schedule enabled when a run fails
+        #[arg(long, conflicts_with = "stop_on_fail")]
+        continue_on_fail: bool,
+    },
+    /// Let a disabled schedule run again, from its next occurrence
+    Enable(Which),
+    /// Keep a schedule from running
+    Disable(Which),
+    /// Delete a schedule
+    Delete(Which),
+    /// Count the schedules that share each value of a field
+    Summary {
+        #[arg(value_parser = ["deployment_id", "workflow_id", "tenant_name", "visibility"])]
+        target_field: String,
+        /// There is one tenant
+        #[arg(short, long, hide = true)]
+        all_tenants: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Which {
+    deployment_id: String,
+    /// The schedule's name
+    schedule_id: String,
+}
+
+#[derive(Args)]
+#[command(mut_arg("since", |since| since.required(true)))]
+pub struct Create {
+    deployment_id: String,
+    /// See `kedge workflows list`
+    workflow_id: String,
+    /// [default: the workflow's]
+    #[arg(short = 'n', long, value_name = "NAME")]
+    schedule_name: Option<String>,
+    #[command(flatten)]
+    when: When,
+    /// The workflow's parameters, as `k=v`, `k=v;k=v`, JSON, YAML, a file or a folder; may repeat
+    #[arg(short, long, value_name = "PARAMETERS")]
+    parameters: Vec<String>,
+    /// Accept parameters that the workflow does not declare
+    #[arg(long)]
+    allow_custom_parameters: bool,
+    /// Apply a node that has untracked resources, or uninstall what other deployments use
+    #[arg(short, long)]
+    force: bool,
+    /// Refused
+    #[arg(long, hide = true)]
+    dry_run: bool,
+    /// Refused
+    #[arg(long, hide = true)]
+    wait_after_fail: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct When {
+    /// The start: `YYYY-MM-DD HH:MM`, `HH:MM` today, or from now, as in `+1day+10min`
+    #[arg(short, long, value_name = "TIME")]
+    since: Option<String>,
+    /// No occurrence is later than this
+    #[arg(short, long, value_name = "TIME")]
+    until: Option<String>,
+    /// The zone of the times and of the rule, such as Europe/Berlin [default: this machine's]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// How often: a number and `sec`, `min`, `h`, `d`, `w`, `mo` or `y`
+    #[arg(short, long, value_name = "PERIOD")]
+    recurrence: Option<String>,
+    /// The most runs
+    #[arg(short, long, value_name = "N")]
+    count: Option<u32>,
+    /// Only on these days, as in `mo,we`; `1su` is a month's first Sunday, `l-fr` its last Friday
+    #[arg(long, value_name = "DAYS", value_delimiter = ',')]
+    weekdays: Vec<String>,
+    /// An iCalendar rule, such as `RRULE:FREQ=DAILY;INTERVAL=3`
+    #[arg(long, value_name = "RULE")]
+    rrule: Option<String>,
+    /// Five cron fields, or six with seconds first
+    #[arg(long, value_name = "EXPRESSION")]
+    cron: Option<String>,
+    /// Drop an occurrence that cannot start within this many minutes; 0 drops none
+    #[arg(long, value_name = "MINUTES")]
+    slip: Option<u32>,
+    /// Disable the schedule when a run fails
+    #[arg(long)]
+    stop_on_fail: bool,
+}
+
+#[derive(Args)]
+pub struct List {
+    /// Only those of this deployment
+    deployment_id: Option<String>,
+    /// Only those with an occurrence at or after this time
+    #[arg(short, long, value_name = "TIME")]
+    since: Option<String>,
+    /// Only those with an occurrence at or before this time
+    #[arg(short, long, value_name = "TIME")]
+    until: Option<String>,
+    /// The zone of those times [default: this machine's]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// There is one tenant
+    #[arg(short, long, hide = true)]
+    all_tenants: bool,
+    #[command(flatten)]
+    options: ListOptions,
+}
+
+impl Command {
+    pub fn run(self, manager: &Manager, output: &Output) -> Result<()> {
+        let (verb, stored) = match self {
+            Self::Create(create) => return create.run(manager, output),
+            Self::List(list) => return list.run(manager, output),
+            Self::Summary { target_field, .. } => return summary(manager, &target_field, output),
+            Self::Get { which, preview } => {
+                let stored = manager.schedule(&which.deployment_id, &which.schedule_id)?;
+                output.object(&schedule_view::in_full(&stored, preview.into(), output)?);
+                return Ok(());
+            }
+            Self::Delete(Which { deployment_id, schedule_id }) => {
+                manager.delete_schedule(&deployment_id, &schedule_id)?;
+                let sentence = format!("Deleted the schedule {schedule_id} of {deployment_id}.");
+                output.done(&json!({"id": schedule_id, "deployment_id": deployment_id}), &sentence);
+                return Ok(());
+            }
+            Self::Update { which, when, continue_on_fail } => {
+                let stop_on_fail = (when.stop_on_fail || continue_on_fail).then_some(when.stop_on_fail);
+                let change = ScheduleChange { slip: when.slip, stop_on_fail, timing: when.timing() };
+                ("Updated", manager.update_schedule(&which.deployment_id, &which.schedule_id, &change)?)
+            }
+            Self::Enable(which) => {
+                ("Enabled", manager.enable_schedule(&which.deployment_id, &which.schedule_id, true)?)
+            }
+            Self::Disable(which) => {
+                ("Disabled", manager.enable_schedule(&which.deployment_id, &which.schedule_id, false)?)
+            }
+        };
+        schedule_view::done(output, verb, &stored)
+    }
+}
+
+impl When {
+    fn timing(self) -> Timing {
+        let Self { since, until, tz, recurrence, count, weekdays, rrule, cron, .. } = self;
+        Timing { since, until, zone: tz, recurrence, weekdays, rrule, cron, count }
+    }
+}
+
+impl Create {
+    fn run(self, manager: &Manager, output: &Output) -> Result<()> {
+        if self.dry_run {
+            return Err(Error::new("a schedule does not support `--dry-run`"));
+        }
+        if self.wait_after_fail.is_some() {
+            return Err(Error::new("a schedule does not support `--wait-after-fail`")
+                .help("leave it out: after a failure, the operations that are running always finish"));
+        }
+        let new = NewSchedule {
+            name: self.schedule_name.unwrap_or_else(|| self.workflow_id.clone()),
+            start: Start {
+                workflow_id: self.workflow_id,
+                parameters: arguments::read("-p", &self.parameters)?,
+                allow_custom_parameters: self.allow_custom_parameters,
+                force: self.force,
+                longest_wait: Duration::ZERO,
+            },
+            slip: self.when.slip.unwrap_or(0),
+            stop_on_fail: self.when.stop_on_fail,
+            timing: self.when.timing(),
+            replaces: false,
+        };
+        schedule_view::done(output, "Created", &manager.create_schedule(&self.deployment_id, &new)?)
+    }
+}
+
+impl List {
+    fn run(self, manager: &Manager, output: &Output) -> Result<()> {
+        let zone = calendar::zone(self.tz.as_deref())?;
+        let read = |text: String| Moment::read(&text, &zone, Timestamp::now()).map(|moment| moment.at);
+        let (since, until) = (self.since.map(read).transpose()?, self.until.map(read).transpose()?);
+        let mut rows = Vec::new();
+        for stored in manager.schedules(self.deployment_id.as_deref())? {
+            if since.or(until).is_none() || stored.schedule.occurs_between(since, until)? {
+                rows.push(schedule_view::row(&stored));
+            }
+        }
+        listing::print(output, &self.options, "schedules", schedule_view::COLUMNS, rows)
+    }
+}
+
+fn summary(manager: &Manager, field: &str, output: &Output) -> Result<()> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for stored in manager.schedules(None)? {
+        let kind = if stored.schedule.timetable.repeats() { "recurring" } else { "single" };
+        *counts.entry((cell(&schedule_view::row(&stored)[field]), kind)).or_default() += 1;
+    }
+    let rows = counts.into_iter().map(
+        |((value, kind), count)| json!({field: value, "recurrence": kind, "execution_schedules": count}),
+    );
+    let columns = [field, "recurrence", "execution_schedules"];
+    listing::print(output, &ListOptions::default(), "schedules", &columns, rows.collect())
+}
+
+/// `executions start --schedule`.
+pub fn once(
+    manager: &Manager,
+    deployment_id: &str,
+    start: Start,
+    time: String,
+    output: &Output,
+) -> Result<()> {
+    let new = NewSchedule {
+        name: format!("{}_{}", start.workflow_id, uuid::Uuid::new_v4().simple()),
+        start,
+        timing: Timing { since: Some(time), ..Timing::default() },
+        slip: 0,
+        stop_on_fail: false,
+        replaces: false,
+    };
+    schedule_view::done(output, "Created", &manager.create_schedule(deployment_id, &new)?)
+}

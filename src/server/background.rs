@@ -1,0 +1,48 @@
+//! Work that the server repeats until it ends.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use super::Log;
+use crate::model::{Error, Result};
+
+pub struct Background {
+    pub log: Log,
+    is_ending: Mutex<bool>,
+    told: Condvar,
+}
+
+impl Background {
+    pub fn new(log: Log) -> Self {
+        Self { log, is_ending: Mutex::new(false), told: Condvar::new() }
+    }
+
+    /// Blocks until the server ends. A job that fails is tried again, and the same error is logged once.
+    pub fn every(&self, pause: Duration, what: &str, mut job: impl FnMut() -> Result<()>) {
+        let mut last_error = None;
+        loop {
+            let result = catch_unwind(AssertUnwindSafe(&mut job))
+                .unwrap_or_else(|_| Err(Error::new("kedge has a bug")));
+            let error = result.err().map(|error| error.to_string());
+            if let Some(text) = error.as_ref().filter(|_| error != last_error) {
+                (self.log)(&format!("cannot {what}: {text}"));
+            }
+            last_error = error;
+            if self.ends_within(pause) {
+                return;
+            }
+        }
+    }
+
+    pub fn end(&self) {
+        *self.is_ending.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        self.told.notify_all();
+    }
+
+    fn ends_within(&self, pause: Duration) -> bool {
+        let is_ending = self.is_ending.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = self.told.wait_timeout_while(is_ending, pause, |is_ending| !*is_ending);
+        *waited.unwrap_or_else(PoisonError::into_inner).0
+    }
+}
