@@ -171,3 +171,30 @@ fn one_signal_lets_a_run_finish_and_a_second_stops_it() {
         assert_eq!(statuses, [status]);
     }
 }
+
+#[test]
+fn an_occurrence_later_than_its_slip_is_dropped() {
+    let shell = installed();
+    let since = Timestamp::now() - SignedDuration::from_secs(50);
+    create(&shell, &format!("app pull -n strict -s {since} -r 1h --slip 1"));
+    create(&shell, &format!("app pull -n patient -s {since} -r 1h"));
+    wait_until("both are a minute late", || Timestamp::now() > since + SignedDuration::from_mins(1));
+
+    let server = Serve::start(&shell);
+    server.wait_for("app/strict: skipped: it was more than 1 min late");
+    server.wait_for("app/patient: pull completed");
+    assert_eq!(runs(&shell).len(), 1);
+    assert_eq!(get(&shell, "app strict")["next_occurrence"], get(&shell, "app patient")["next_occurrence"]);
+}
+
+#[test]
+fn the_server_outlives_a_database_error() {
+    let shell = installed();
+    let server = Serve::start(&shell);
+    let database = rusqlite::Connection::open(shell.path("home/kedge.db")).unwrap();
+    database.execute_batch("ALTER TABLE schedules RENAME TO away").unwrap();
+    server.wait_for("cannot start what is due");
+    database.execute_batch("ALTER TABLE away RENAME TO schedules").unwrap();
+    create(&shell, "app pull -s +0s");
+    server.wait_for("app/pull: pull completed");
+}
