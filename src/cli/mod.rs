@@ -18,6 +18,7 @@ mod progress;
 #[cfg(test)]
 mod random_tests;
 mod running;
+mod schedule_view;
 mod signals;
 mod usage;
 

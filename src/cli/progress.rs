@@ -28,14 +28,6 @@ pub fn observer(output: &Output, execution: &Execution, json: bool, logs: bool) 
     Arc::new(Lines { execution: execution.clone(), json, logs, silent: output.quiet && !json })
 }
 
-pub struct Silent;
-
-impl Observer for Silent {
-    fn event(&self, _: &Event) {}
-
-    fn instance_ended(&self, _: &InstanceReport) {}
-}
-
 pub struct WarningsOnly;
 
 impl Observer for WarningsOnly {

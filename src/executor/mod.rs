@@ -54,6 +54,15 @@ pub trait Observer: Send + Sync {
     fn instance_ended(&self, report: &InstanceReport);
 }
 
+/// The events are stored all the same.
+pub struct Unwatched;
+
+impl Observer for Unwatched {
+    fn event(&self, _: &Event) {}
+
+    fn instance_ended(&self, _: &InstanceReport) {}
+}
+
 impl Job {
     pub fn emit(&self, event: &Event) -> Result<()> {
         self.observer.event(event);

@@ -15,6 +15,7 @@ use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Map, Res
 use crate::store::{Execution, StoredDeployment};
 use crate::workflow::{self, Role, TaskGraph};
 
+#[derive(Default)]
 pub struct Start {
     pub workflow_id: String,
     pub parameters: Arguments,
@@ -56,7 +57,10 @@ impl Manager {
 
     pub fn start_execution(&self, stored: &StoredDeployment, start: &Start) -> Result<Started> {
         let lock = self.lock_within(stored, None, start.longest_wait, &start.stop)?;
-        let deployment = self.load_deployment(stored)?;
+        self.start_locked(self.load_deployment(stored)?, start, lock)
+    }
+
+    pub(super) fn start_locked(&self, deployment: Deployment, start: &Start, lock: Lock) -> Result<Started> {
         let (graph, parameters) = self.build(&deployment, start)?;
         let mut started = self.new_execution(deployment, &start.workflow_id, graph, lock);
         (started.execution.parameters, started.force) = (parameters, start.force);
@@ -84,6 +88,7 @@ impl Manager {
             created_by: self.user.clone(),
             created_at: Timestamp::now(),
             ended_at: None,
+            scheduled_for: None,
         };
         Started { execution, deployment, graph, done: HashSet::new(), force: false, _lock: lock }
     }
@@ -108,8 +113,7 @@ impl Manager {
             parameters,
             allow_custom_parameters: true,
             force,
-            longest_wait: Duration::ZERO,
-            stop: Stop::default(),
+            ..Start::default()
         };
         let deployment = self.load_deployment(&stored)?;
         let (graph, _) = self.build(&deployment, &start)?;

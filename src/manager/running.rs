@@ -65,7 +65,11 @@ impl Manager {
             Event::new(EventKind::WorkflowStarted, None, format!("{verb} '{name}' workflow execution"));
         self.store.begin_execution(&execution, &begun)?;
         observer.event(&begun);
-        let job = Job { done, force, ..self.job(id, deployment, Arc::clone(&observer), stop.clone()) };
+        // So that one deployment which hangs cannot hold every slot of a server.
+        let parallelism =
+            self.home.parallelism.div_ceil(if execution.scheduled_for.is_some() { 2 } else { 1 });
+        let job =
+            Job { done, force, parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop.clone()) };
         for note in &graph.notes {
             job.emit(&Event::new(EventKind::Log(Level::Warning), None, note))?;
         }

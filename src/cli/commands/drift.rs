@@ -1,12 +1,12 @@
 //! `kedge drift`.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use indexmap::IndexSet;
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::drift_watch::Watch;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, eprint_line, print_line, warning};
 use crate::cli::running::longest_wait;
@@ -26,6 +26,8 @@ pub enum Command {
         #[command(flatten)]
         options: ListOptions,
     },
+    /// Check a deployment on a schedule, which `kedge serve` runs
+    Watch(Watch),
 }
 
 #[derive(Args)]
@@ -50,6 +52,7 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
         match self {
             Self::Check(check) => check.run(output),
+            Self::Watch(watch) => watch.run(output).map(|()| ExitCode::SUCCESS),
             Self::History { deployment_id, options } => {
                 let reports = manager()?.drift_history(&deployment_id)?;
                 let rows: Vec<_> = reports.iter().map(|report| report.to_json(output.reveal)).collect();
@@ -78,7 +81,6 @@ impl Check {
         let check = DriftCheck {
             remediate: self.remediate,
             longest_wait: longest_wait(self.queue, self.timeout),
-            observer: Arc::new(progress::Silent),
             stop: stop_when_asked(self.timeout)?,
             on_report: &|_| bar.inc(1),
         };

@@ -4,12 +4,15 @@ mod backup;
 mod blueprints;
 mod deployments;
 mod drift;
+mod drift_watch;
 mod events;
 mod executions;
 mod install;
 mod node_instances;
 mod nodes;
+mod schedules;
 mod secrets;
+mod serve;
 mod state;
 mod workflows;
 
@@ -59,6 +62,8 @@ pub enum Command {
     /// Save the whole home to a file, or restore it
     #[command(subcommand)]
     Backup(backup::Command),
+    /// Run the schedules, until it is stopped
+    Serve(serve::Serve),
 }
 
 impl Command {
@@ -86,6 +91,7 @@ impl Command {
             Self::Secrets(command) => command.run(output),
             Self::State(command) => command.run(output),
             Self::Backup(command) => command.run(output),
+            Self::Serve(command) => command.run(),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::arguments::{Arguments, Given};
 use super::{Manager, Start};
-use crate::executor::{Observer, Stop};
+use crate::executor::{Stop, Unwatched};
 use crate::model::{Cause, DriftReport, Error, Result};
 use crate::store::StoredDeployment;
 
@@ -24,7 +24,6 @@ pub struct DriftCheck<'a> {
     pub remediate: bool,
     /// How long to wait for a deployment that is busy.
     pub longest_wait: Duration,
-    pub observer: Arc<dyn Observer>,
     pub stop: Stop,
     /// Told of each deployment as it is done.
     pub on_report: &'a (dyn Fn(&DriftReport) + Sync),
@@ -81,7 +80,7 @@ impl Manager {
             stop: check.stop.clone(),
         };
         let started = self.start_execution(deployment, &start)?;
-        let finished = self.run_execution(started, Arc::clone(&check.observer), check.stop.child())?;
+        let finished = self.run_execution(started, Arc::new(Unwatched), check.stop.child())?;
         match (finished.drift, finished.result) {
             (Some(report), _) => Ok(report),
             (None, Err(error)) => Err(error),

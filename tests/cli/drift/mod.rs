@@ -5,6 +5,7 @@ mod causes;
 mod checks;
 mod history;
 mod remediation;
+mod watch;
 
 use serde_json::Value as Json;
 

@@ -5,6 +5,7 @@ pub mod blueprints;
 pub mod git;
 pub mod http;
 pub mod moto;
+pub mod serve;
 mod shell;
 pub mod state_server;
 pub mod webhook;
