@@ -67,6 +67,7 @@ data_types:
       store_output_secrets: {type: dict, required: false}
       obfuscate_sensitive: {type: boolean, default: false}
       ignore_drift: {type: list, required: false, description: Addresses and attributes that drift reports leave out.}
+      protect: {type: list, required: false, description: Addresses that no run may destroy or replace.}
 
   cloudify.types.terraform.tflint:
     properties:
@@ -154,6 +155,12 @@ node_types:
         check_status: {implementation: tf.cloudify_tf.tasks.check_status, timeout: 3600}
       terraform:
         reload: *reload
+        plan:
+          implementation: tf.cloudify_tf.tasks.plan
+          inputs:
+            source: {default: ''}
+            source_path: {default: ''}
+            force: {type: boolean, default: false}
         refresh: tf.cloudify_tf.tasks.state_pull
         pull: tf.cloudify_tf.tasks.state_pull
 
@@ -181,9 +188,20 @@ workflows:
     parameters:
       node_ids: *node_ids
       node_instance_ids: *instance_ids
-      source: {default: '', description: 'A location, or a map with location, username and password. Empty means the last one.'}
-      source_path: {type: string, default: '', description: The module's folder inside the source. Empty means the last one.}
+      source: &source {default: '', description: 'A location, or a map with location, username and password. Empty means the last one.'}
+      source_path: &source_path {type: string, default: '', description: The module's folder inside the source. Empty means the last one.}
       variables: {type: dict, default: {}, description: 'Laid over the current variables, and kept.'}
       environment_variables: {type: dict, default: {}, description: 'Laid over the current ones, and kept.'}
       destroy_previous: {type: boolean, default: false, description: Destroy what exists before applying.}
-      force: {type: boolean, default: false, description: 'Has no effect, as no stored plan is compared.'}
+      force: {type: boolean, default: false, description: 'Has no effect, as the plan property is never compared.'}
+
+  terraform_plan:
+    mapping: tf.cloudify_tf.workflows.terraform_plan
+    availability_rules: *once_installed
+    parameters:
+      node_ids: *node_ids
+      node_instance_ids: *instance_ids
+      source: *source
+      source_path: *source_path
+      variables: {type: dict, default: {}, description: Laid over the current variables.}
+      environment_variables: {type: dict, default: {}, description: Laid over the current ones.}

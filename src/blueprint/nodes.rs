@@ -37,6 +37,7 @@ pub fn read(document: &Record, types: &Types, plugins: &Plugins) -> IndexMap<Str
             is_sound: of_type.is_some()
                 && relationships.iter().filter(|link| !link.type_hierarchy.is_empty()).count() == links.len(),
             relationships,
+            is_removed: false,
             lifecycle_listed: lifecycle.into_iter().flat_map(Map::names).map(String::from).collect(),
             reads_from: Vec::new(),
             scalable: read_scalable(&template),

@@ -82,6 +82,9 @@ pub struct Node {
     /// Those of `default_instances`, `min_instances` and `max_instances` that the blueprint gives.
     #[serde(default)]
     pub scalable: Map,
+    /// An update has taken it out of the blueprint, and it has instances left.
+    #[serde(default)]
+    pub is_removed: bool,
     /// The lifecycle operations that the template itself lists, even with no implementation.
     #[serde(skip)]
     pub(super) lifecycle_listed: Vec<String>,
@@ -185,6 +188,15 @@ impl Plan {
     }
 }
 
+impl DeploymentSettings {
+    /// Free of the day that it was read on, so that two can be compared.
+    pub fn written_schedule(&self, name: &str) -> Option<Map> {
+        let mut schedule = self.default_schedules.get(name)?.as_map()?.clone();
+        schedule.extend(self.schedule_times.get(name).and_then(Value::as_map).cloned().unwrap_or_default());
+        Some(schedule)
+    }
+}
+
 impl Operation {
     /// `tf.cloudify_tf.tasks.apply`, whichever namespace the plugin was imported under.
     pub fn plain_implementation(&self) -> &str {
@@ -200,6 +212,10 @@ impl Workflow {
 }
 
 impl Node {
+    pub fn as_removed(&self) -> Self {
+        Self { is_removed: true, ..self.clone() }
+    }
+
     pub fn type_name(&self) -> &str {
         self.type_hierarchy.last().map_or("", String::as_str)
     }

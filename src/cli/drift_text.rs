@@ -4,14 +4,11 @@ use console::style;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
-use super::line_diff;
+use super::line_diff::{self, inline};
 use super::listing::table;
-use super::output::{cell, printable};
-use crate::model::{Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Reveal, Value, counted};
+use super::output::printable;
+use crate::model::{Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Reveal, counted};
 use crate::store::DriftVerdict;
-
-/// Longer values are shown line by line.
-const LONGEST_INLINE: usize = 60;
 
 pub fn report(report: &DriftReport, reveal: Reveal) -> String {
     let count = |cause| {
@@ -151,14 +148,11 @@ fn change(drift: &Drift, reveal: Reveal) -> Vec<String> {
     let attribute = |Deviation { path, expected, actual }: &Deviation| {
         let label = format!("{}:", printable(path));
         let (short_expected, short_actual) = (inline(expected, reveal), inline(actual, reveal));
-        if short_expected.len().max(short_actual.len()) > LONGEST_INLINE
-            && !expected.is_null()
-            && !actual.is_null()
-        {
+        if line_diff::suits(actual, expected, reveal) {
             let legend = format!("      {label} {} {}", style("- actual").red(), style("+ expected").green());
             return line_diff::lines(actual, expected, reveal)
                 .iter()
-                .fold(legend, |text, line| format!("{text}\n        {line}"));
+                .fold(legend, |text, line| format!("{text}\n        {}", line_diff::coloured(line)));
         }
         format!(
             "      {label:width$} expected {}, actual {}",
@@ -167,10 +161,6 @@ fn change(drift: &Drift, reveal: Reveal) -> Vec<String> {
         )
     };
     std::iter::once(title).chain(drift.attributes.iter().map(attribute)).collect()
-}
-
-fn inline(value: &Value, reveal: Reveal) -> String {
-    cell(&value.to_json(reveal).to_string().into())
 }
 
 fn indented(text: &str, depth: usize) -> String {

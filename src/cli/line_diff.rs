@@ -1,4 +1,4 @@
-//! Two long values, compared line by line.
+//! Two values, side by side or compared line by line.
 
 use std::time::Duration;
 
@@ -7,9 +7,35 @@ use serde_json::Value as Json;
 use similar::{ChangeTag, TextDiff};
 
 use super::output::cell;
-use crate::model::{Reveal, Value};
+use crate::model::{Data, Reveal, Value};
 
 const CONTEXT: usize = 2;
+const LONGEST_INLINE: usize = 60;
+
+/// Whether there are two values, and one is too long to stand beside the other.
+pub fn suits(old: &Value, new: &Value, reveal: Reveal) -> bool {
+    let both = [old, new];
+    both.iter().all(|side| !matches!(side.data, Data::Null | Data::Unknown))
+        && both.iter().any(|side| inline(side, reveal).len() > LONGEST_INLINE)
+}
+
+pub fn inline(value: &Value, reveal: Reveal) -> String {
+    match value.data {
+        Data::Unknown => "(known after apply)".to_owned(),
+        _ => cell(&value.to_json(reveal).to_string().into()),
+    }
+}
+
+/// By the sign that it starts with.
+pub fn coloured(line: &str) -> String {
+    match line.chars().next() {
+        Some('+') => style(line).green(),
+        Some('-') => style(line).red(),
+        Some('!') => style(line).yellow(),
+        _ => style(line),
+    }
+    .to_string()
+}
 
 pub fn lines(old: &Value, new: &Value, reveal: Reveal) -> Vec<String> {
     let (old, new) = (spread(old, reveal), spread(new, reveal));
@@ -21,8 +47,8 @@ pub fn lines(old: &Value, new: &Value, reveal: Reveal) -> Vec<String> {
             let text = cell(&change.value().trim_end_matches('\n').into());
             lines.push(match change.tag() {
                 ChangeTag::Equal => format!("  {text}"),
-                ChangeTag::Delete => style(format!("- {text}")).red().to_string(),
-                ChangeTag::Insert => style(format!("+ {text}")).green().to_string(),
+                ChangeTag::Delete => format!("- {text}"),
+                ChangeTag::Insert => format!("+ {text}"),
             });
         }
     }

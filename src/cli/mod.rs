@@ -14,6 +14,8 @@ mod listing;
 mod options;
 mod output;
 mod plan_json;
+mod plan_markdown;
+mod plan_view;
 mod progress;
 #[cfg(test)]
 mod random_tests;
@@ -31,11 +33,12 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::manager::{Home, Manager};
-use crate::model::{Result, Reveal, TENANT};
+use crate::model::{ErrorKind, Result, Reveal, TENANT};
 use output::Output;
 
 /// Of a command that tells whether there are changes.
 const EXIT_CHANGES: u8 = 2;
+const EXIT_NEEDS_APPROVAL: u8 = 3;
 
 /// Runs Cloudify blueprints of Terraform and OpenTofu modules, keeps their state and reports drift.
 #[derive(Parser)]
@@ -53,7 +56,7 @@ struct Common {
     /// Print results as JSON
     #[arg(long, global = true)]
     json: bool,
-    /// `json` is the same as --json; `blueprints graph` takes `mermaid` or `dot`
+    /// `json` is the same as --json; `blueprints graph` takes `mermaid` or `dot`, and a plan `markdown`
     #[arg(long, global = true, value_enum, hide_possible_values = true)]
     format: Option<Format>,
     /// Reveal what is otherwise masked
@@ -76,6 +79,7 @@ pub enum Format {
     Json,
     Mermaid,
     Dot,
+    Markdown,
 }
 
 /// Runs the `kedge` command with this process's arguments.
@@ -92,9 +96,16 @@ pub fn run() -> ExitCode {
         quiet: common.quiet,
         verbose: common.verbose > 0,
     };
-    let is_diagram = matches!(common.format, Some(Format::Mermaid | Format::Dot));
-    if is_diagram && !command.draws() {
-        let message = "only `blueprints graph` has this --format";
+    let misplaced = match common.format {
+        Some(Format::Mermaid | Format::Dot) if !command.draws() => {
+            Some("only `blueprints graph` has this --format")
+        }
+        Some(Format::Markdown) if !command.shows_a_plan() => {
+            Some("only `plan` and `plans show` have this --format")
+        }
+        _ => None,
+    };
+    if let Some(message) = misplaced {
         return usage::report(&Cli::command().error(clap::error::ErrorKind::InvalidValue, message));
     }
     let checks_a_blueprint = command.checks_a_blueprint();
@@ -105,7 +116,11 @@ pub fn run() -> ExitCode {
                 output.object(&error_json::to_json(&error));
             }
             diagnostics::print(&error);
-            ExitCode::FAILURE
+            if error.kind == ErrorKind::NeedsApproval {
+                ExitCode::from(EXIT_NEEDS_APPROVAL)
+            } else {
+                ExitCode::FAILURE
+            }
         }
     }
 }

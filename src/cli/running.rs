@@ -7,10 +7,11 @@ use clap::Args;
 
 use super::output::{Output, print_line, printable};
 use super::signals::stop_when_asked;
-use super::{arguments, drift_text, progress};
-use crate::executor::{InstanceReport, Stop, Verdict};
+use super::{arguments, drift_text, plan_view, progress};
+use crate::executor::{InstanceReport, Verdict};
 use crate::manager::{Finished, Manager, Start, Started};
-use crate::model::{ExecutionStatus, Result, listing};
+use crate::model::{Error, ExecutionStatus, Result, listing};
+use crate::store::StoredPlan;
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -27,12 +28,28 @@ pub struct RunOptions {
     pub following: Following,
 }
 
+/// For a change that is no workflow.
+#[derive(Args)]
+pub struct ChangeOptions {
+    /// `allow_protected=true` lets it destroy or replace what `protect` names
+    #[arg(short, long, value_name = "PARAMETERS")]
+    parameters: Vec<String>,
+    /// If the deployment is busy, wait for it, for at most --timeout
+    #[arg(long)]
+    queue: bool,
+    #[command(flatten)]
+    pub following: Following,
+}
+
 /// For whatever runs an execution, new or resumed.
 #[derive(Args)]
 pub struct Following {
     /// Apply a node that has untracked resources, or uninstall what other deployments use
     #[arg(short, long)]
     pub force: bool,
+    /// If the change fails, go back to the last revision; `install` makes this the deployment's rule
+    #[arg(long)]
+    pub rollback_on_failure: bool,
     /// Cancel the execution after this many seconds [default: never]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<u32>,
@@ -55,15 +72,14 @@ pub struct EventOptions {
 
 impl RunOptions {
     pub fn start(&self, workflow_id: String) -> Result<Start> {
-        let parameters = arguments::read("-p", &self.parameters)?;
-        Ok(Start {
-            workflow_id,
-            parameters,
-            allow_custom_parameters: self.allow_custom_parameters,
-            force: self.following.force,
-            longest_wait: longest_wait(self.queue, self.following.timeout),
-            stop: Stop::default(),
-        })
+        let start = self.following.start(&self.parameters, self.queue)?;
+        Ok(Start { workflow_id, allow_custom_parameters: self.allow_custom_parameters, ..start })
+    }
+}
+
+impl ChangeOptions {
+    pub fn start(&self) -> Result<Start> {
+        self.following.start(&self.parameters, self.queue)
     }
 }
 
@@ -73,17 +89,45 @@ pub fn longest_wait(queue: bool, timeout: Option<u32>) -> Duration {
 }
 
 impl Following {
+    pub fn start(&self, parameters: &[String], queue: bool) -> Result<Start> {
+        Ok(Start {
+            parameters: arguments::read("-p", parameters)?,
+            force: self.force,
+            rollback_on_failure: self.rollback_on_failure,
+            longest_wait: longest_wait(queue, self.timeout),
+            ..Start::default()
+        })
+    }
+
+    /// For an execution that only makes a plan: that is all its output.
+    pub fn plan(&self, manager: &Manager, started: Started, output: &Output) -> Result<StoredPlan> {
+        let output = &Output { json: output.json || self.shown.json_output, ..*output };
+        let observer = match progress::is_live(output, false) || output.verbose {
+            true => progress::observer(output, started.execution(), false, !self.shown.no_logs),
+            false => Arc::new(progress::WarningsOnly),
+        };
+        let finished = manager.run_execution(started, observer, stop_when_asked(self.timeout)?)?;
+        let plan = finished.result.and_then(|()| finished.plan.ok_or_else(Error::cancelled))?;
+        plan_view::print(manager, &plan, None, output).map(|()| plan)
+    }
+
     /// An error unless the workflow succeeds.
     pub fn run(&self, manager: &Manager, started: Started, output: &Output) -> Result<()> {
         let json = output.json || self.shown.json_output;
         let observer = progress::observer(output, started.execution(), json, !self.shown.no_logs);
         let began = Instant::now();
         let finished = manager.run_execution(started, observer, stop_when_asked(self.timeout)?)?;
-        if !json && !output.quiet {
+        if let Some(plan) = finished.plan.as_ref().filter(|_| json || !output.quiet) {
+            // Programs read a run's output as events, so they get a plan only in place of its result.
+            if !json || finished.result.is_err() {
+                plan_view::print(manager, plan, None, &Output { json, ..*output })?;
+            }
+        }
+        if !json && !output.quiet && finished.execution.status != ExecutionStatus::AwaitingApproval {
             finished.drift.iter().for_each(|report| print_line(&drift_text::report(report, output.reveal)));
             print_line(&summary(&finished, began.elapsed()));
         }
-        if finished.drift.is_some() {
+        if finished.has_alerts {
             manager.deliver_alerts();
         }
         finished.result
@@ -99,7 +143,10 @@ pub fn run_quietly(manager: &Manager, started: Started) -> Result<()> {
     manager.run_execution(started, Arc::new(progress::WarningsOnly), stop_when_asked(None)?)?.result
 }
 
-fn summary(Finished { execution, instances, .. }: &Finished, took: Duration) -> String {
+fn summary(
+    Finished { execution, instances, rolled_back_to, is_resumable, .. }: &Finished,
+    took: Duration,
+) -> String {
     let part = |verdict: Verdict| {
         let with_verdict = instances.iter().filter(|instance| instance.verdict == verdict);
         let nodes: Vec<&str> = with_verdict.map(|InstanceReport { node_id, .. }| node_id.as_str()).collect();
@@ -111,8 +158,10 @@ fn summary(Finished { execution, instances, .. }: &Finished, took: Duration) -> 
         .into_iter()
         .filter_map(part)
         .collect();
-    let resume = match execution.status {
-        ExecutionStatus::Terminated => String::new(),
+    let resume = match (execution.status, rolled_back_to) {
+        (ExecutionStatus::Terminated, _) => String::new(),
+        (_, Some(revision)) => format!("\nIt has been rolled back to revision {revision}."),
+        _ if !is_resumable => String::new(),
         _ => format!("\nTo go on: kedge executions resume {}", execution.id),
     };
     printable(&format!(

@@ -13,6 +13,7 @@ pub fn report(error: &clap::Error) -> ExitCode {
         _ if words.iter().skip_while(|word| *word != "drift").nth(1).is_some() && has("check") => {
             ExitCode::FAILURE
         }
+        _ if has("plan") && has("--detailed-exitcode") => ExitCode::FAILURE,
         _ => ExitCode::from(2),
     }
 }

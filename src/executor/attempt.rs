@@ -28,12 +28,23 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<
     if purpose != Purpose::Recover && job.stop.is_requested() {
         return Err(Error::cancelled());
     }
+    let sight = job
+        .outlook
+        .as_ref()
+        .filter(|_| purpose == Purpose::Plan)
+        .map(|outlook| outlook.sight(&job.deployment, own));
+    let view = match (&sight, purpose) {
+        (Some(sight), _) => View::Planned(sight),
+        // What has a saved plan reads only from nodes that do not change.
+        (None, Purpose::Prepare) if !call.is_some_and(|call| call.directions.is_cleared) => View::AheadOfRun,
+        _ => View::Now,
+    };
     let runtime = StoredRuntime {
         store: &job.store,
         deployment: &job.deployment,
         source: Some(call.map_or(own, |call| call.instance)),
         target: call.and_then(|call| call.link).map(|(target, _)| target),
-        view: if purpose == Purpose::Prepare { View::AheadOfRun } else { View::Now },
+        view,
     };
     let request = request(attempt, own, &runtime)?;
     let host =
@@ -41,7 +52,17 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<
     for values in [&request.properties, &request.inputs].into_iter().chain(&request.peer_properties) {
         host.conceal(&values.clone().into());
     }
-    let mut outcome = plugin::run(&request, &job.site, &host);
+    let mut runtime_properties = Map::new();
+    let mut run = || {
+        let outcome = plugin::run(&request, &job.site, &host);
+        runtime_properties = outcome.runtime_properties;
+        outcome.result
+    };
+    let result = match &sight {
+        Some(sight) => sight.preview(run),
+        None => run(),
+    };
+    let mut outcome = Outcome { runtime_properties, result };
     outcome.result = outcome.result.map_err(|error| match call {
         Some(call) if error.kind == ErrorKind::Cancelled && host.is_overdue() && !job.stop.is_requested() => {
             timed_out(&call.operation, error)
@@ -75,12 +96,15 @@ fn request(
         result.map(|()| values)
     };
     let (properties, resolved) = evaluate(&deployment.node(own).properties, own);
-    let peer = call.and_then(|call| call.own_and_peer().1);
+    let runs_on = plugin::runs_on(&task.implementation, deployment.node(own));
+    let runs_on = runs_on.and_then(|node_id| deployment.linked_instance(own, node_id));
+    let peer = call.and_then(|call| call.own_and_peer().1).or(runs_on);
     let written_inputs = call.map(|call| call.operation.inputs.clone()).unwrap_or_default();
     Ok(Request {
         purpose,
         task: task.id.clone(),
         force: job.force,
+        directions: call.map(|call| call.directions.clone()).unwrap_or_default(),
         deployment: deployment.stored.key,
         instance_id: task.instance_id.clone(),
         implementation: task.implementation.clone(),

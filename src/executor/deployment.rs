@@ -49,6 +49,13 @@ impl Deployment {
         self.of_node.get(node_id).map_or(&[], Vec::as_slice)
     }
 
+    /// Those that an update has removed count only for a reader that is on its way out too.
+    pub(super) fn current_instances_of(&self, node_id: &str, reader: Option<usize>) -> Vec<usize> {
+        let is_removed = |instance: usize| self.instances[instance].is_removed;
+        let all = self.instances_of(node_id).iter().copied();
+        all.filter(|instance| !is_removed(*instance) || reader.is_some_and(is_removed)).collect()
+    }
+
     pub fn position(&self, instance_id: &str) -> Option<usize> {
         self.by_id.get(instance_id).copied()
     }
@@ -65,7 +72,7 @@ impl Deployment {
         source: Option<usize>,
         target: Option<usize>,
     ) -> Result<Option<usize>> {
-        let candidates = self.instances_of(node_id);
+        let candidates = &self.current_instances_of(node_id, source);
         if candidates.len() <= 1 {
             return Ok(candidates.first().copied());
         }
@@ -119,6 +126,12 @@ impl Deployment {
                 .chain(self.instances[position].groups.iter().map(Scope::Group))
         };
         std::iter::successors(Some(instance), container).flat_map(of).collect()
+    }
+
+    pub(super) fn linked_instance(&self, source: usize, node_id: &str) -> Option<usize> {
+        let mut targets =
+            self.instances[source].links.iter().filter_map(|link| self.position(&link.target_id));
+        targets.find(|target| self.instances[*target].node_id == node_id)
     }
 
     pub(super) fn node(&self, instance: usize) -> &Node {

@@ -7,6 +7,7 @@ mod attempt;
 mod deployment;
 mod host;
 mod operation;
+mod outlook;
 mod report;
 mod runtime;
 mod stop;
@@ -20,6 +21,7 @@ use tokio::sync::Semaphore;
 
 pub use deployment::Deployment;
 pub use operation::recover;
+pub use outlook::{Outlook, fingerprint};
 pub use report::{Answered, InstanceReport, Report, Verdict};
 pub use runtime::{StoredRuntime, View};
 pub use stop::Stop;
@@ -30,9 +32,10 @@ use crate::plugin::Site;
 use crate::store::Store;
 
 /// One execution, shared by all of its tasks.
+#[derive(Clone)]
 pub struct Job {
     pub execution_id: String,
-    pub deployment: Deployment,
+    pub deployment: Arc<Deployment>,
     pub store: Arc<Store>,
     pub site: Site,
     pub parallelism: usize,
@@ -43,6 +46,8 @@ pub struct Job {
     /// The keys of the tasks that an earlier run of the execution has finished.
     pub done: HashSet<String>,
     pub force: bool,
+    /// While it only previews.
+    pub outlook: Option<Arc<Outlook>>,
     pub observer: Arc<dyn Observer>,
     pub stop: Stop,
 }

@@ -1,6 +1,6 @@
 //! Runs one operation, with its retries, and stores the outcome.
 //!
-//! Every task that can change infrastructure passes through `run`.
+//! Every task that can change infrastructure passes through `run`, which is where approval is enforced.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use super::attempt::{self, Attempt, seconds};
 use super::stop::STOP_POLL;
 use crate::blueprint::Operation;
 use crate::model::{
-    Answer, Error, ErrorKind, Event, EventKind, Level, Origin, Outcome, Purpose, Result, TaskId,
+    Answer, Effect, Error, ErrorKind, Event, EventKind, Level, Map, Origin, Outcome, Purpose, Result, TaskId,
 };
 use crate::store::{RunningTask, TaskEnd};
 use crate::workflow::Call;
@@ -19,6 +19,18 @@ const DEFAULT_RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
     let (own, _) = call.own_and_peer();
+    if purpose == Purpose::Run && job.deployment.stored.details.require_approval && call.needs_clearance() {
+        return Err(Error::new(
+            "the deployment requires approval, and no approved plan covers this operation",
+        ));
+    }
+    if let Some(outlook) = job.outlook.as_ref().filter(|_| call.effect() == Effect::None) {
+        outlook.expect_operation(own);
+        return Ok(Answer::Nothing);
+    }
+    // A task that was only planned must not count as done.
+    let key =
+        if purpose == Purpose::Plan { "plan" } else { "" }.to_owned() + &call.key(&job.deployment.instances);
     let id = |instance: usize| job.deployment.instances[instance].id.clone();
     let origin = Origin {
         operation: Some(call.name.clone()),
@@ -26,15 +38,16 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
         ..job.deployment.origin(own)
     };
     let task = RunningTask {
-        id: TaskId { execution_id: job.execution_id.clone(), key: call.key(&job.deployment.instances) },
+        id: TaskId { execution_id: job.execution_id.clone(), key },
         instance_id: id(own),
         operation: call.name.clone(),
         implementation: call.operation.plain_implementation().to_owned(),
     };
     let event = |kind, words: &str, rest: String| {
-        Event::new(kind, Some(&origin), format!("Task {words} '{}'{rest}", call.operation.implementation))
+        let what = if purpose == Purpose::Plan { "Plan" } else { "Task" };
+        Event::new(kind, Some(&origin), format!("{what} {words} '{}'{rest}", call.operation.implementation))
     };
-    if purpose == Purpose::Run {
+    if purpose != Purpose::Prepare {
         let started = event(EventKind::TaskStarted, "started", String::new());
         job.observer.event(&started);
         job.store.start_task(&task, &started)?;
@@ -55,7 +68,7 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
             Err(error) => event(EventKind::TaskFailed, "failed", format!(": {error}")),
         };
         job.observer.event(event);
-        let succeeded = (purpose == Purpose::Run && !again).then_some(result.is_ok());
+        let succeeded = (purpose != Purpose::Prepare && !again).then_some(result.is_ok());
         let end = TaskEnd {
             deployment: job.deployment.stored.key,
             task: &task,
@@ -75,21 +88,31 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
 
 /// Stores what a task left when its process died. It is `Busy`, and stays running, while its work goes on.
 pub fn recover(job: &Job, task: &RunningTask) -> Result<()> {
-    let Some(instance) = job.deployment.position(&task.instance_id) else { return Ok(()) };
+    let Some(instance) = job.deployment.position(&task.instance_id) else {
+        // It was being planned for an update that has not been made.
+        std::fs::remove_dir_all(job.site.instance_folder(job.deployment.stored.key, &task.instance_id)).ok();
+        return end_interrupted(job, task, None, &Map::new());
+    };
     let origin = Origin { operation: Some(task.operation.clone()), ..job.deployment.origin(instance) };
     let Outcome { runtime_properties, result } =
         attempt::run(&Attempt { job, purpose: Purpose::Recover, task, origin: &origin, call: None });
     result.map_err(|error| error.within(format!("node `{}`", origin.node_id)))?;
-    let event = &Event::new(
-        EventKind::TaskFailed,
-        Some(&origin),
-        format!("Task interrupted '{}'", task.implementation),
-    );
+    end_interrupted(job, task, Some(&origin), &runtime_properties)
+}
+
+fn end_interrupted(
+    job: &Job,
+    task: &RunningTask,
+    origin: Option<&Origin>,
+    runtime_properties: &Map,
+) -> Result<()> {
+    let event =
+        &Event::new(EventKind::TaskFailed, origin, format!("Task interrupted '{}'", task.implementation));
     job.store.end_task(&TaskEnd {
         deployment: job.deployment.stored.key,
         task,
         succeeded: Some(false),
-        runtime_properties: &runtime_properties,
+        runtime_properties,
         event,
     })
 }

@@ -18,6 +18,7 @@ pub struct Report {
 /// How one operation ended.
 pub struct Answered {
     pub instance: usize,
+    pub key: String,
     pub operation: String,
     pub result: Result<Answer>,
 }

@@ -1,9 +1,10 @@
 //! What runtime functions read. They are evaluated when a value is needed, and never frozen.
 
 use super::Deployment;
+use super::outlook::Sight;
 use crate::blueprint::{self, InstanceRef, Runtime};
 use crate::model::{Error, ErrorKind, InstanceState, Result, TENANT, Value, suggestion};
-use crate::store::Store;
+use crate::store::{Read, Store};
 
 #[derive(Clone, Copy)]
 pub struct StoredRuntime<'a> {
@@ -20,6 +21,8 @@ pub enum View<'a> {
     Now,
     /// Runtime properties are about to change, so they count as unknown.
     AheadOfRun,
+    /// For a plan: the runtime properties of what is going to change count as unknown.
+    Planned(&'a Sight<'a>),
     /// Another deployment is reading this capability. It gets nothing from an instance that is not started.
     Capability {
         name: &'a str,
@@ -53,7 +56,7 @@ impl Runtime for StoredRuntime<'_> {
     fn instances(&self, node_id: &str) -> Result<Vec<InstanceRef>> {
         Ok(self
             .deployment
-            .instances_of(node_id)
+            .current_instances_of(node_id, self.source)
             .iter()
             .map(|position| self.deployment.reference(*position))
             .collect())
@@ -65,13 +68,23 @@ impl Runtime for StoredRuntime<'_> {
         };
         match self.view {
             View::AheadOfRun => Ok(Some(Value::unknown())),
+            View::Planned(sight)
+                if self.deployment.position(instance_id).is_some_and(|other| sight.awaits(other)) =>
+            {
+                Ok(Some(Value::unknown()))
+            }
             View::Capability { .. } if !is_started() => Ok(Some(Value::unknown())),
             _ => self.store.runtime_property(self.deployment.stored.key, instance_id, name),
         }
     }
 
     fn secret(&self, key: &str) -> Result<Value> {
-        if matches!(self.view, View::AheadOfRun) && self.deployment.secrets_written.contains(key) {
+        let is_coming = match self.view {
+            View::AheadOfRun => self.deployment.secrets_written.contains(key),
+            View::Planned(sight) => sight.awaits_secret(key),
+            _ => false,
+        };
+        if is_coming {
             return Ok(Value::unknown());
         }
         let secret = self.store.secret(key)?.ok_or_else(|| {
@@ -79,6 +92,9 @@ impl Runtime for StoredRuntime<'_> {
                 .kind(ErrorKind::NotFound)
                 .help(format!("create it: kedge secrets create {key} -f FILE"))
         })?;
+        if let View::Planned(sight) = self.view {
+            sight.note(Read::Secret(key.to_owned()), &secret.value);
+        }
         Ok(secret.value)
     }
 
@@ -109,7 +125,9 @@ impl Runtime for StoredRuntime<'_> {
             .help(format!("install it: kedge executions start install -d {deployment_id}")));
         }
         // Which deployment is read may be known only now. Merely showing outputs binds no one.
-        if self.source.is_some() {
+        if let View::Planned(sight) = self.view {
+            sight.note(Read::Capability(deployment_id.to_owned(), name.to_owned()), &value);
+        } else if self.source.is_some() {
             self.store.add_dependency(self.deployment.stored.key, provider.stored.key)?;
         }
         Ok(value)

@@ -31,8 +31,13 @@ pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
         let (id, result) = ended.unwrap_or_else(|crash| (crash.id(), Err(bug(&crash))));
         let task = tasks_by_id[&id];
         walk.complete(task, result.as_ref().map(drop).map_err(Error::clone));
-        if let Task::Operation(Purpose::Run, call) = &graph.tasks[task] {
-            answers.push(Answered { instance: call.instance, operation: call.name.clone(), result });
+        if let Task::Operation(Purpose::Run | Purpose::Plan, call) = &graph.tasks[task] {
+            answers.push(Answered {
+                instance: call.instance,
+                key: call.key(&job.deployment.instances),
+                operation: call.name.clone(),
+                result,
+            });
         }
     }
     (walk.finish(), answers)
@@ -127,7 +132,7 @@ impl<'a> Walk<'a> {
     fn next_operation(&mut self) -> Option<(NodeIndex, Purpose, &'a Call)> {
         let task = self.operations.pop_front().filter(|_| !self.job.stop.is_requested())?;
         let Task::Operation(purpose, call) = &self.graph.tasks[task] else { return None };
-        if *purpose == Purpose::Run {
+        if *purpose != Purpose::Prepare {
             self.begin(call.instance);
         }
         Some((task, *purpose, call))
@@ -174,7 +179,9 @@ impl<'a> Walk<'a> {
             // That it was cancelled is said once, for the whole run.
             return self.report.errors.extend(error.after_first());
         }
-        if self.graph.on_failure == OnFailure::Ignore {
+        let on_failure =
+            if self.graph.may_fail.contains(&task) { OnFailure::Ignore } else { self.graph.on_failure };
+        if on_failure == OnFailure::Ignore {
             let ignored = Event::new(
                 EventKind::Log(Level::Warning),
                 Some(&origin),
@@ -184,7 +191,7 @@ impl<'a> Walk<'a> {
         } else {
             self.report.errors.push(error);
         }
-        self.release(task, self.graph.on_failure == OnFailure::Skip);
+        self.release(task, on_failure == OnFailure::Skip);
     }
 
     fn release(&mut self, task: NodeIndex, block: bool) {
@@ -208,6 +215,9 @@ impl<'a> Walk<'a> {
             verdict: setback.or(unless_set_back).unwrap_or(Verdict::Succeeded),
             took: started.map(|started| started.elapsed()).unwrap_or_default(),
         };
+        if self.graph.only_prepares && report.verdict == Verdict::Succeeded {
+            return;
+        }
         self.job.observer.instance_ended(&report);
         self.report.instances.push(report);
     }

@@ -71,6 +71,11 @@ impl Manager {
         self.store_blueprint(&self.check_upload(upload)?)
     }
 
+    /// The id that `cfy` would give it.
+    pub fn default_id(&self, upload: &Upload) -> Result<String> {
+        Ok(BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?.default_id)
+    }
+
     pub(super) fn check_upload(&self, upload: &Upload) -> Result<Checked> {
         let files = BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?;
         let id = upload.id.clone().unwrap_or_else(|| files.default_id.clone());
@@ -94,8 +99,7 @@ impl Manager {
         Checked { id, archive, details, .. }: &Checked,
     ) -> Result<StoredBlueprint> {
         if !self.store.add_blueprint(id, archive, details)? {
-            return Err(Error::new(format!("there is already a blueprint `{id}`"))
-                .help(format!("choose another id with `-b`, or remove it: kedge blueprints delete {id}")));
+            return Err(id_is_taken(id));
         }
         self.blueprint(id)
     }
@@ -142,4 +146,9 @@ pub(super) fn with_labels<'a>(
         .into_iter()
         .flat_map(|(key, values)| values.iter().map(move |value| (key.clone(), text(value))));
     declared.chain(given.iter().cloned()).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}
+
+pub(super) fn id_is_taken(id: &str) -> Error {
+    Error::new(format!("there is already a blueprint `{id}`"))
+        .help(format!("choose another id with `-b`, or remove it: kedge blueprints delete {id}"))
 }

@@ -2,17 +2,27 @@
 
 use super::Manager;
 use super::arguments::Given;
-use super::executions::Start;
 use super::schedules::NewSchedule;
+use super::starting::Start;
 use crate::calendar::Timing;
 use crate::executor::Deployment;
 use crate::model::{Error, Key, Map, Result, Value};
 use crate::store::Schedule;
 
 impl Manager {
-    pub(super) fn default_schedules(&self, deployment: &Deployment) -> Result<Vec<Schedule>> {
+    pub(super) fn default_schedules(
+        &self,
+        deployment: &Deployment,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Schedule>> {
         let (mut schedules, mut errors) = (Vec::new(), Vec::new());
-        for (name, written) in deployment.plan.deployment_settings.default_schedules.iter() {
+        for (name, written) in deployment
+            .plan
+            .deployment_settings
+            .default_schedules
+            .iter()
+            .filter(|(name, _)| is_wanted(&name.text))
+        {
             match self.default_schedule(deployment, name, written) {
                 Ok(schedule) => schedules.push(schedule),
                 Err(error) => errors.push(

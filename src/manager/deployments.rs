@@ -50,9 +50,19 @@ impl Manager {
         self.store.existing_deployment(id)
     }
 
+    pub fn find_deployment(&self, id: &str) -> Result<Option<StoredDeployment>> {
+        self.store.deployment(id)
+    }
+
     /// With its plan and instances.
     pub fn load_deployment(&self, stored: &StoredDeployment) -> Result<Deployment> {
         Deployment::load(&self.store, stored)
+    }
+
+    /// As it is now: an update may have changed it since `stored` was read.
+    pub(super) fn reload_deployment(&self, stored: &StoredDeployment) -> Result<Deployment> {
+        let now = self.store.deployment(&stored.id)?.filter(|now| now.key == stored.key);
+        self.load_deployment(now.as_ref().unwrap_or(stored))
     }
 
     pub fn status(&self, deployment: &StoredDeployment) -> Result<DeploymentStatus> {

@@ -3,9 +3,9 @@
 use super::Manager;
 use super::blueprints::{Checked, Upload};
 use super::deployments::Checks;
-use super::executions::Start;
 use super::new_deployment::{NewDeployment, id_is_taken};
 use super::running::Started;
+use super::starting::Start;
 use crate::model::{BlobId, Error, ExecutionStatus, InstanceState, Result};
 use crate::store::{StoredBlueprint, StoredDeployment};
 
@@ -63,11 +63,7 @@ impl Manager {
 
     /// A second deployment of the very same files shares their blueprint.
     fn store_unless_same(&self, checked: &Checked) -> Result<StoredBlueprint> {
-        let same = |stored: &StoredBlueprint| {
-            stored.archive == BlobId::of(&checked.archive)
-                && stored.details.main_file == checked.details.main_file
-                && stored.details.fetched_imports == checked.details.fetched_imports
-        };
+        let same = |stored: &StoredBlueprint| stored.is(&BlobId::of(&checked.archive), &checked.details);
         self.store.blueprint(&checked.id)?.filter(same).map_or_else(|| self.store_blueprint(checked), Ok)
     }
 }

@@ -5,6 +5,7 @@ mod arguments;
 mod backup;
 mod blueprint_files;
 mod blueprints;
+mod change;
 mod default_schedules;
 mod deployments;
 mod drift;
@@ -25,6 +26,7 @@ mod runtime_properties;
 mod schedule_progress;
 mod schedules;
 mod secrets;
+mod starting;
 mod state;
 mod system_properties;
 
@@ -32,9 +34,9 @@ use std::sync::Arc;
 
 pub use arguments::{Arguments, Given};
 pub use blueprints::Upload;
+pub use change::{NewBlueprint, PlanOf, UpdateRequest, Verdict};
 pub use deployments::{DeploymentStatus, Health, Values};
 pub use drift::DriftCheck;
-pub use executions::Start;
 pub use home::Home;
 pub use new_deployment::{NewDeployment, NewId};
 pub use occurrences::{Claim, Reserved};
@@ -42,6 +44,7 @@ pub use running::{Finished, Started};
 pub use runtime_properties::Edit;
 pub use schedules::{NewSchedule, ScheduleChange};
 pub use secrets::SecretChange;
+pub use starting::Start;
 pub use state::StateOf;
 
 use crate::model::Result;

@@ -10,8 +10,8 @@ use super::{Manager, runnable};
 use crate::blueprint::{self, Blueprint, Plan, PlannedInstance};
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{
-    BlobId, DeploymentKey, Error, Instance, InstanceState, Link, Result, Secrets, Value, check_id, closest,
-    new_instance_id,
+    BlobId, DeploymentKey, Error, Instance, InstanceState, Link, Map, Result, Secrets, Value, check_id,
+    closest, new_instance_id,
 };
 use crate::plugin::{mark_credentials, secrets_written};
 use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
@@ -25,6 +25,8 @@ pub struct NewDeployment {
     pub display_name: Option<String>,
     pub labels: Vec<(String, String)>,
     pub visibility: String,
+    pub require_approval: bool,
+    pub rollback_on_failure: bool,
 }
 
 pub enum NewId {
@@ -60,10 +62,7 @@ impl Manager {
         archive: BlobId,
         new: &NewDeployment,
     ) -> Result<Draft> {
-        let mut plan = blueprint.plan(arguments::typed(&new.inputs, blueprint.inputs())?)?;
-        Error::all([runnable::check(&plan).err(), self.check_secrets(&plan).err()].into_iter().flatten())?;
-        mark_passwords(&mut plan);
-
+        let plan = self.checked_plan(blueprint, arguments::typed(&new.inputs, blueprint.inputs())?)?;
         let template = plan.deployment_settings.id_template.as_ref().and_then(Value::as_str);
         let id = match &new.id {
             NewId::Given(id) => id.clone(),
@@ -79,6 +78,9 @@ impl Manager {
             groups: Vec::new(),
             visibility: new.visibility.clone(),
             created_by: self.user.clone(),
+            updated_at: None,
+            require_approval: new.require_approval,
+            rollback_on_failure: new.rollback_on_failure,
         };
         let stored = StoredDeployment {
             key: DeploymentKey(0),
@@ -87,12 +89,19 @@ impl Manager {
             details,
             created_at: Timestamp::now(),
         };
-        let instances = instantiate(&plan.instances()?);
+        let instances = instantiate(&plan.instances()?, |_| None);
         let mut deployment = Deployment::new(stored, plan, instances);
         self.check_references(blueprint.inputs(), &deployment.plan.inputs, &deployment)?;
-        self.apply_settings(&mut deployment, new)?;
+        self.apply_settings(&mut deployment, &new.labels, new.display_name.is_some())?;
         let providers = self.providers(&deployment)?;
-        Ok(Draft { providers, schedules: self.default_schedules(&deployment)?, deployment })
+        Ok(Draft { providers, schedules: self.default_schedules(&deployment, |_| true)?, deployment })
+    }
+
+    pub(super) fn checked_plan(&self, blueprint: &Blueprint, inputs: Map) -> Result<Plan> {
+        let mut plan = blueprint.plan(inputs)?;
+        Error::all([runnable::check(&plan).err(), self.check_secrets(&plan).err()].into_iter().flatten())?;
+        mark_passwords(&mut plan);
+        Ok(plan)
     }
 
     pub(super) fn store_deployment(
@@ -109,8 +118,31 @@ impl Manager {
         self.deployment(&stored.id)
     }
 
-    /// Labels, the display name and groups are evaluated once, now.
-    fn apply_settings(&self, deployment: &mut Deployment, new: &NewDeployment) -> Result<()> {
+    /// For an update. The labels of the blueprint follow it; those that a user gave, and the name, stay.
+    pub(super) fn follow_settings(
+        &self,
+        deployment: &mut Deployment,
+        old: &Deployment,
+        more_labels: &[(String, String)],
+    ) -> Result<()> {
+        let mut given = old.stored.details.labels.clone();
+        let is_declared = |key: &String, text: &String| {
+            let mut values = old.plan.labels.get(key).into_iter().flatten();
+            values.any(|value| self.text_now(old, value).is_ok_and(|declared| declared == *text))
+        };
+        given.retain(|(key, text)| !is_declared(key, text));
+        given.extend_from_slice(more_labels);
+        let [was, is] = [old, &*deployment].map(|side| side.plan.deployment_settings.display_name.clone());
+        self.apply_settings(deployment, &given, was == is)
+    }
+
+    /// Labels, the display name and groups are evaluated now, and not again until an update.
+    fn apply_settings(
+        &self,
+        deployment: &mut Deployment,
+        given_labels: &[(String, String)],
+        keeps_name: bool,
+    ) -> Result<()> {
         // The parent comes first, since other labels may read its capabilities.
         for of_parent in [true, false] {
             let mut labels = deployment.plan.labels.clone();
@@ -118,10 +150,10 @@ impl Manager {
             for value in labels.values_mut().flatten() {
                 *value = self.text_now(deployment, value)?.into();
             }
-            deployment.stored.details.labels = with_labels(&labels, &new.labels);
+            deployment.stored.details.labels = with_labels(&labels, given_labels);
         }
         let settings = &deployment.plan.deployment_settings;
-        let name = settings.display_name.as_ref().filter(|_| new.display_name.is_none());
+        let name = settings.display_name.as_ref().filter(|_| !keeps_name);
         let name = name.map(|name| self.text_now(deployment, name)).transpose()?;
         let groups = settings
             .default_groups
@@ -155,7 +187,7 @@ impl Manager {
     }
 
     /// Those that can be told now. One that a node's attribute names is noted when it is first read.
-    fn providers(&self, deployment: &Deployment) -> Result<Vec<DeploymentKey>> {
+    pub(super) fn providers(&self, deployment: &Deployment) -> Result<Vec<DeploymentKey>> {
         let parents: Vec<Value> = deployment.stored.label(PARENT_LABEL).map(Value::from).collect();
         if parents.is_empty() && deployment.plan.reads_environment() {
             return Err(Error::new(
@@ -179,7 +211,7 @@ impl Manager {
         Error::all(errors).map(|()| keys)
     }
 
-    fn check_secrets(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check_secrets(&self, plan: &Plan) -> Result<()> {
         let known: Vec<String> = self.store.secrets()?.into_iter().map(|secret| secret.key).collect();
         let mut seen: HashSet<String> =
             known.iter().cloned().chain(plan.nodes.values().flat_map(secrets_written)).collect();
@@ -203,15 +235,20 @@ pub(super) fn id_is_taken(id: &str) -> Error {
         .help("for a second one, choose another id")
 }
 
-fn instantiate(planned: &[PlannedInstance]) -> Vec<Instance> {
+/// An instance that `known_id` has none for gets a new one.
+pub(super) fn instantiate(
+    planned: &[PlannedInstance],
+    known_id: impl Fn(&PlannedInstance) -> Option<String>,
+) -> Vec<Instance> {
     let mut taken = HashSet::new();
-    let unused_id = |instance: &PlannedInstance| loop {
+    let mut unused_id = |instance: &PlannedInstance| loop {
         let id = new_instance_id(&instance.node_id);
         if taken.insert(id.clone()) {
             break id;
         }
     };
-    let ids: Vec<String> = planned.iter().map(unused_id).collect();
+    let ids: Vec<String> =
+        planned.iter().map(|instance| known_id(instance).unwrap_or_else(|| unused_id(instance))).collect();
     let link =
         |&(relationship, target): &(usize, usize)| Link { relationship, target_id: ids[target].clone() };
     (planned.iter().zip(&ids))
@@ -222,6 +259,7 @@ fn instantiate(planned: &[PlannedInstance]) -> Vec<Instance> {
             groups: instance.groups.clone(),
             state: InstanceState::Uninitialized,
             resources: 0,
+            is_removed: false,
             links: instance.links.iter().map(link).collect(),
         })
         .collect()

@@ -6,9 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Manager;
 use super::arguments::Given;
-use super::executions::Start;
 use super::lock::Tried;
 use super::running::Started;
+use super::starting::Start;
 use crate::executor::Stop;
 use crate::model::{DeploymentKey, Error, ExecutionStatus, Result};
 use crate::store::{LastRun, Schedule, ScheduleKey, StoredSchedule};

@@ -54,7 +54,8 @@ impl Manager {
                 ));
             }
             let warnings = Arc::new(Warnings::default());
-            let job = self.job(id, self.load_deployment(deployment)?, warnings.clone(), stop.clone());
+            let job =
+                self.job(id, Arc::new(self.reload_deployment(deployment)?), warnings.clone(), stop.clone());
             let (tasks, job) = (self.store.running_tasks(id)?, &job);
             // All at once, so that a stop reaches every engine without delay.
             let results: Vec<_> = std::thread::scope(|scope| {

@@ -7,26 +7,34 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Manager;
+use super::change::{Change, Recipe, Stage, Work};
 use super::home::Retention;
 use super::lock::Lock;
-use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, Report, Stop};
+use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, Outlook, Report, Stop};
 use crate::model::{
     Context, DriftReport, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result,
 };
-use crate::store::Execution;
-use crate::workflow::{Role, TaskGraph};
+use crate::store::{Execution, StoredPlan};
+use crate::workflow::TaskGraph;
 
+const SHORTEST_PLAN_LIFE: SignedDuration = SignedDuration::from_hours(24);
 const CANCEL_POLL: Duration = Duration::from_millis(100);
 
 /// An execution that has passed its checks and holds its deployment, but has not run anything yet.
 pub struct Started {
     pub(super) execution: Execution,
-    pub(super) deployment: Deployment,
-    pub(super) graph: TaskGraph,
-    /// The keys of the tasks that an earlier run of it has finished.
-    pub(super) done: HashSet<String>,
-    pub(super) force: bool,
+    pub(super) change: Change,
+    pub(super) todo: Todo,
     pub(super) _lock: Lock,
+}
+
+/// What is done with a change's tasks.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Todo {
+    Change,
+    Preview,
+    CheckDrift { remediate: bool },
+    CheckStatus,
 }
 
 pub struct Finished {
@@ -34,6 +42,12 @@ pub struct Finished {
     pub instances: Vec<InstanceReport>,
     /// Of a drift check that got to its end.
     pub drift: Option<DriftReport>,
+    /// That it has saved.
+    pub plan: Option<StoredPlan>,
+    /// The revision that it has gone back to by itself.
+    pub rolled_back_to: Option<u32>,
+    pub has_alerts: bool,
+    pub is_resumable: bool,
     pub result: Result<()>,
 }
 
@@ -41,7 +55,12 @@ pub struct Finished {
 pub(super) struct Running<'a> {
     pub manager: &'a Manager,
     pub job: Arc<Job>,
+    pub author: String,
+    pub has_alerts: bool,
     pub report: Report,
+    pub drift: Option<DriftReport>,
+    pub plan: Option<StoredPlan>,
+    pub rolled_back_to: Option<u32>,
 }
 
 impl Started {
@@ -58,7 +77,7 @@ impl Manager {
         observer: Arc<dyn Observer>,
         stop: Stop,
     ) -> Result<Finished> {
-        let Started { execution, deployment, graph, done, force, _lock } = started;
+        let Started { execution, change, todo, _lock } = started;
         let (id, name) = (&execution.id, &execution.workflow_id);
         let verb = if execution.ended_at.is_some() { "Resuming" } else { "Starting" };
         let begun =
@@ -68,22 +87,24 @@ impl Manager {
         // So that one deployment which hangs cannot hold every slot of a server.
         let parallelism =
             self.home.parallelism.div_ceil(if execution.scheduled_for.is_some() { 2 } else { 1 });
-        let job =
-            Job { done, force, parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop.clone()) };
-        for note in &graph.notes {
-            job.emit(&Event::new(EventKind::Log(Level::Warning), None, note))?;
-        }
-
-        let mut running = Running { manager: self, job: Arc::new(job), report: Report::default() };
-        let mut drift = None;
-        let ran = match graph.role {
-            Role::Plain => running.walk(&graph).map(drop),
-            Role::CheckDrift { remediate } => {
-                running.check_drift(&graph, remediate).map(|found| drift = found)
-            }
-            Role::CheckStatus => running.check_status(&graph),
+        let deployment = Arc::clone(&change.stage.deployment);
+        let mut running = Running {
+            manager: self,
+            job: Arc::new(Job { parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop) }),
+            author: execution.created_by.clone(),
+            report: Report::default(),
+            has_alerts: false,
+            drift: None,
+            plan: None,
+            rolled_back_to: None,
         };
-        let report = running.report;
+        let ran = match todo {
+            Todo::Change => running.change(change),
+            Todo::Preview => running.plan(&change.recipe, &change.stage),
+            Todo::CheckDrift { remediate } => running.check_drift(&change, remediate),
+            Todo::CheckStatus => running.check_status(&change.stage.graph),
+        };
+        let Running { report, has_alerts, drift, plan, rolled_back_to, .. } = running;
         let cancelled =
             report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
         let result = Error::all(report.errors.into_iter().chain(ran.err()).chain(cancelled));
@@ -91,6 +112,9 @@ impl Manager {
             Ok(()) => (ExecutionStatus::Terminated, EventKind::WorkflowSucceeded, "succeeded"),
             Err(_) if report.cancelled => {
                 (ExecutionStatus::Cancelled, EventKind::WorkflowCancelled, "cancelled")
+            }
+            Err(error) if error.kind == ErrorKind::NeedsApproval => {
+                (ExecutionStatus::AwaitingApproval, EventKind::WorkflowCancelled, "stopped for approval")
             }
             Err(_) => (ExecutionStatus::Failed, EventKind::WorkflowFailed, "failed"),
         };
@@ -101,10 +125,15 @@ impl Manager {
         if let Err(error) = self.prune(&execution) {
             (self.home.warn)(&format!("cannot delete old reports and events: {error}"));
         }
+        let recipe = self.store.recipe::<Recipe>(id).ok().flatten();
         Ok(Finished {
+            is_resumable: !recipe.is_some_and(|recipe| matches!(recipe.work, Work::Nothing)),
             execution: Execution { status, error, ended_at: Some(ended.at), ..execution },
             instances: report.instances,
+            has_alerts: has_alerts || drift.is_some(),
             drift,
+            plan,
+            rolled_back_to,
             result: Error::all(result.err().into_iter().chain(recorded.err())),
         })
     }
@@ -112,14 +141,17 @@ impl Manager {
     fn prune(&self, ended: &Execution) -> Result<()> {
         let Retention { days, checks } = self.home.retention;
         let age = SignedDuration::from_hours(24 * i64::from(days));
-        self.store.prune_older_than(ended.created_at.checked_sub(age).unwrap_or(Timestamp::MIN))?;
+        let limit = ended.created_at.checked_sub(age).unwrap_or(Timestamp::MIN);
+        self.store.prune_older_than(limit)?;
+        // Even with no retention, a plan has to last until somebody can approve it.
+        self.store.expire_plans_older_than(limit.min(ended.created_at - SHORTEST_PLAN_LIFE))?;
         self.store.prune_checks(ended.deployment, checks.get())
     }
 
     pub(super) fn job(
         &self,
         execution_id: &str,
-        deployment: Deployment,
+        deployment: Arc<Deployment>,
         observer: Arc<dyn Observer>,
         stop: Stop,
     ) -> Job {
@@ -133,6 +165,7 @@ impl Manager {
             stop_wait: self.home.stop_wait,
             done: HashSet::new(),
             force: false,
+            outlook: None,
             observer,
             stop,
         }
@@ -152,6 +185,20 @@ impl Manager {
 }
 
 impl Running<'_> {
+    /// For the walks that follow.
+    pub fn turn_to(&mut self, stage: &Stage, recipe: &Recipe, outlook: Option<Arc<Outlook>>) {
+        let (deployment, done) = (Arc::clone(&stage.deployment), recipe.done.clone());
+        self.job = Arc::new(Job { deployment, done, force: recipe.force, outlook, ..Job::clone(&self.job) });
+    }
+
+    pub fn has_failed(&self) -> bool {
+        !self.report.errors.is_empty() || self.report.cancelled
+    }
+
+    pub fn warn(&self, text: &str) -> Result<()> {
+        self.job.emit(&Event::new(EventKind::Log(Level::Warning), None, text))
+    }
+
     pub fn walk(&mut self, graph: &TaskGraph) -> Result<Vec<Answered>> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
         let (report, answers) = runtime.context(|| "cannot start")?.block_on(async {

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 
 use super::Manager;
-use super::arguments;
-use super::executions::Start;
+use super::starting::Start;
 use crate::calendar::{Timetable, Timing};
 use crate::executor::Deployment;
 use crate::model::{Error, InstanceState, Map, Result, check_id};
@@ -36,6 +35,14 @@ impl Manager {
         if schedule.next.is_none() {
             return Err(schedule.never_runs());
         }
+        let replaced = self.schedule(deployment_id, &new.name).ok().filter(|_| new.replaces);
+        if let Some(other) = replaced.filter(|old| old.schedule.workflow_id != schedule.workflow_id) {
+            return Err(Error::new(format!(
+                "the schedule `{}` runs `{}`, so it is not replaced",
+                new.name, other.schedule.workflow_id
+            ))
+            .help("choose another name with -n"));
+        }
         if !self.store.add_schedule(stored.key, &schedule, new.replaces)? {
             self.deployment(deployment_id)?;
             return Err(Error::new(format!("`{deployment_id}` already has a schedule `{}`", new.name))
@@ -48,14 +55,15 @@ impl Manager {
     /// The checks of a run that do not depend on when it starts. Returns the parameters that were given.
     fn check_as_if_installed(&self, deployment: &Deployment, start: &Start) -> Result<Map> {
         let workflow = self.workflow(deployment, &start.workflow_id)?;
-        let given = arguments::typed(&start.parameters, &workflow.parameters)?;
-        let bound = workflow.bind(&start.workflow_id, given.clone(), start.allow_custom_parameters)?;
-        self.check_references(&workflow.parameters, &bound, deployment)?;
+        let bound = self.bind(deployment, start)?;
         let mut instances = deployment.instances.clone();
         instances.iter_mut().for_each(|instance| instance.state = InstanceState::Started);
         workflow::build(&workflow, Subject { plan: &deployment.plan, instances: &instances }, &bound)?;
         // The bound values are the ones that know whether they are secret.
-        Ok(bound.into_iter().filter(|(name, _)| given.contains(&name.text)).collect())
+        Ok(bound
+            .into_iter()
+            .filter(|(name, _)| start.parameters.iter().any(|given| given.0 == *name))
+            .collect())
     }
 
     pub(super) fn draft_schedule(&self, deployment: &Deployment, new: &NewSchedule) -> Result<Schedule> {

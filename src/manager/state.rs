@@ -1,12 +1,15 @@
 //! The history of a Module's state: reading it, comparing versions, and making one current.
 
+use std::sync::Arc;
+
 use serde_json::Value as Json;
 
 use super::Manager;
-use super::running::Started;
-use crate::model::{Change, DeploymentKey, Error, Map, Result, changes, from_deep_json, listing};
+use super::change::{Change, Recipe, Stage, Work};
+use super::running::{Started, Todo};
+use crate::model::{self, DeploymentKey, Error, Map, Result, changes, from_deep_json, listing};
 use crate::plugin::{self, MODULE_TYPE};
-use crate::store::StoredState;
+use crate::store::{Execution, StoredState};
 use crate::workflow;
 
 /// Which state is meant.
@@ -44,7 +47,7 @@ impl Manager {
         self.store.blob(&state?.blob)
     }
 
-    pub fn diff_states(&self, of: &StateOf, from: u32, to: u32) -> Result<Vec<Change>> {
+    pub fn diff_states(&self, of: &StateOf, from: u32, to: u32) -> Result<Vec<model::Change>> {
         let Found { deployment, instance_id } = self.find_state(of)?;
         let objects = |version| -> Result<Map> {
             let mut secrets = self.store.state_secrets(deployment, &instance_id, version)?;
@@ -99,10 +102,20 @@ impl Manager {
             &self.store.add_blob(stored.key, content)?,
             restore,
         );
-        let mut started =
-            self.new_execution(deployment, if restore { "state_restore" } else { "state_push" }, graph, lock);
-        (started.execution.is_system, started.force) = (true, force);
-        Ok(started)
+        let execution = self.new_execution(&stored, if restore { "state_restore" } else { "state_push" });
+        let stage = Stage { deployment: Arc::new(deployment), graph, merged: None };
+        let change = Change {
+            recipe: Recipe { force, ..Recipe::of(Work::Nothing) },
+            stage,
+            plan: None,
+            rolls_back: false,
+        };
+        Ok(Started {
+            execution: Execution { is_system: true, ..execution },
+            change,
+            todo: Todo::Change,
+            _lock: lock,
+        })
     }
 
     fn find_state(&self, StateOf { deployment_id, node, deleted }: &StateOf) -> Result<Found> {
@@ -114,7 +127,13 @@ impl Manager {
                     .instances
                     .into_iter()
                     .filter(|instance| deployment.plan.nodes[&instance.node_id].is_a(MODULE_TYPE));
-                (live.key, modules.map(|instance| (instance.id, instance.node_id)).collect())
+                let mut modules: Vec<_> = modules.map(|instance| (instance.id, instance.node_id)).collect();
+                // The history of what an update has removed stays readable.
+                if !modules.iter().any(|(id, node_id)| id == node || node_id == node) {
+                    let former = self.store.instances_with_state(live.key)?.into_iter();
+                    modules.extend(former.filter(|(id, node_id)| id == node || node_id == node));
+                }
+                (live.key, modules)
             }
             None => {
                 let keys = self.store.deleted_deployments(deployment_id)?;

@@ -1,5 +1,7 @@
 //! What differs between two sets of objects, attribute by attribute.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Data, Map, Value};
 
 pub struct Change {
@@ -16,7 +18,7 @@ pub enum ChangeKind {
 }
 
 /// A side that lacks the attribute is null.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Difference {
     pub path: String,
     pub before: Value,
@@ -32,8 +34,8 @@ pub fn changes(before: &Map, after: &Map) -> Vec<Change> {
             (_, None) => ChangeKind::Removed,
             _ => ChangeKind::Changed,
         };
-        let (nothing, mut attributes) = (Value::from(Map::new()), Vec::new());
-        compare("", old.unwrap_or(&nothing), new.unwrap_or(&nothing), Nulls::Differ, &mut attributes);
+        let nothing = Value::from(Map::new());
+        let attributes = exact_differences(old.unwrap_or(&nothing), new.unwrap_or(&nothing));
         (kind != ChangeKind::Changed || !attributes.is_empty()).then(|| Change {
             address: address.to_owned(),
             kind,
@@ -41,6 +43,12 @@ pub fn changes(before: &Map, after: &Map) -> Vec<Change> {
         })
     };
     names(before, after).filter_map(change).collect()
+}
+
+pub fn exact_differences(before: &Value, after: &Value) -> Vec<Difference> {
+    let mut found = Vec::new();
+    compare("", before, after, Nulls::Differ, &mut found);
+    found
 }
 
 /// Leaves out null against empty, which providers swap freely.

@@ -24,6 +24,9 @@ pub struct Drift {
     pub actions: Vec<String>,
     pub attributes: Vec<Deviation>,
     pub tainted: bool,
+    /// Whether it is only due to a change of something that it depends on.
+    #[serde(default)]
+    pub follows: bool,
     /// The check that first found it. The plugin leaves this and `ended_at` empty.
     pub appeared_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
@@ -79,6 +82,7 @@ pub enum RemediationStatus {
     Failed,
     /// Not tried.
     HeldBack,
+    AwaitingApproval,
 }
 
 impl Cause {
@@ -113,15 +117,20 @@ impl Drift {
         self.address == address && self.cause == cause
     }
 
+    /// Nobody is asked first, so a repair destroys nothing but what has itself been changed and must be replaced.
+    pub fn is_repairable(&self) -> bool {
+        let does = |action: &str| self.actions.iter().any(|own| own == action);
+        self.cause == Cause::Outside && (!does("delete") || (does("create") && !self.follows))
+    }
+
     /// What has happened to the resource, in a few words.
     pub fn summary(&self) -> &'static str {
         let actions: Vec<&str> = self.actions.iter().map(String::as_str).collect();
-        let follows = self.attributes.iter().all(|attribute| !attribute.expected.is_known());
         match (self.cause, actions.as_slice()) {
             _ if self.tainted => "tainted, and due to be replaced",
             (Cause::Outside, ["create"]) => "gone, or no longer recognised",
             (Cause::Outside, ["delete"]) => "added outside",
-            (Cause::Outside, _) if follows => "depends on what changed outside",
+            (Cause::Outside, _) if self.follows => "depends on what changed outside",
             (Cause::Outside, _) => "changed outside",
             (Cause::Pending, ["create"]) => "pending create",
             (Cause::Pending, ["delete"]) => "pending delete",

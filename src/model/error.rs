@@ -34,6 +34,10 @@ pub enum ErrorKind {
     /// Another run is in the way.
     Busy,
     Cancelled,
+    /// A saved plan is out of date.
+    Stale,
+    /// It has saved a plan, and goes no further until that is approved.
+    NeedsApproval,
 }
 
 /// One problem or several; never none.

@@ -16,6 +16,8 @@ pub struct Instance {
     /// In its latest engine state.
     pub resources: usize,
     pub links: Vec<Link>,
+    /// An update has taken it out of the blueprint. It stays until it is destroyed.
+    pub is_removed: bool,
 }
 
 /// One of the node's relationships, made between two instances.

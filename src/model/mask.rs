@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ pub const MASK: &str = "**********";
 
 /// A shorter secret would match inside ordinary words, so it is recognised only as a whole value.
 const SHORTEST_SEARCHED: usize = 4;
+const SHORTEST_ENCODED: usize = 6;
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// The texts that one operation must not show.
@@ -64,6 +66,7 @@ impl Secrets {
         let encoded = quoted(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
         self.spellings.extend([text.to_owned(), quoted(text), quoted(&encoded), encoded]);
         self.spellings.insert(utf8_percent_encode(text, URL_ESCAPED).to_string());
+        self.spellings.extend(in_base64(text));
         // Programs log line by line, so a key or certificate never shows up in one piece.
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SEARCHED);
         self.spellings.extend(lines.map(str::to_owned));
@@ -120,6 +123,15 @@ impl Secrets {
     }
 }
 
+/// What base64 makes of `text` inside a longer one, as in a header or `user_data`: one spelling for each
+/// of the three offsets, without the ends that depend on its neighbours.
+fn in_base64(text: &str) -> impl Iterator<Item = String> {
+    let parts = (0..3)
+        .filter_map(|skipped| text.as_bytes().get(skipped..))
+        .filter(|part| part.len() >= SHORTEST_ENCODED);
+    parts.map(|part| BASE64_STANDARD.encode(&part[..part.len() / 3 * 3]))
+}
+
 /// `text` with the password masked, if it is a URL that holds one.
 pub fn without_password(text: &str) -> String {
     let mut shown = text.to_owned();
@@ -165,6 +177,18 @@ mod tests {
             value.to_json(crate::model::Reveal::No),
             serde_json::json!([MASK, MASK, MASK, {"admin_user": 7}])
         );
+    }
+
+    #[test]
+    fn a_secret_is_found_inside_base64_at_any_offset() {
+        let mut secrets = Secrets::default();
+        secrets.learn(&Value::from("hunter2x").into_secret());
+        for before in ["", "a", "ab", "admin:"] {
+            assert!(
+                secrets.redact(&BASE64_STANDARD.encode(format!("{before}hunter2x!"))).contains(MASK),
+                "{before}"
+            );
+        }
     }
 
     #[test]

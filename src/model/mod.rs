@@ -9,12 +9,13 @@ mod ids;
 mod instance;
 mod mask;
 mod operation;
+mod preview;
 mod span;
 mod status;
 mod suggest;
 mod value;
 
-pub use diff::{Change, ChangeKind, Difference, changes, real_differences};
+pub use diff::{Change, ChangeKind, Difference, changes, exact_differences, real_differences};
 pub use drift::{
     Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Remediation, RemediationStatus,
 };
@@ -24,7 +25,10 @@ pub use globs::{Globs, without_keys};
 pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
 pub use mask::{MASK, Secrets, without_password};
-pub use operation::{Answer, Checkpoint, Host, Outcome, Purpose, Request, StateVersion, TaskId};
+pub use operation::{
+    Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateVersion, TaskId, When,
+};
+pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff};
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, DeploymentKey, Drift, Error, Level, Map, Result, Value};
+use super::{BlobId, DeploymentKey, Drift, Error, Level, Map, Preview, Result, Value};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
@@ -15,6 +15,7 @@ pub struct Request {
     pub task: TaskId,
     /// The user has said to go past what kedge would otherwise stop at.
     pub force: bool,
+    pub directions: Directions,
     pub deployment: DeploymentKey,
     pub instance_id: String,
     pub implementation: String,
@@ -22,7 +23,8 @@ pub struct Request {
     pub properties: Map,
     /// Why not. It fails only an operation that needs the properties: a destroy does not.
     pub unresolved: Option<Error>,
-    /// The properties of the node at the other end, for a relationship's operation.
+    /// The properties of the node at the other end, for a relationship's operation. Otherwise
+    /// those of the node that it runs on, if it needs them.
     pub peer_properties: Option<Map>,
     pub inputs: Map,
     /// The same with their functions as written, for an operation that keeps them for later.
@@ -44,9 +46,53 @@ pub enum Purpose {
     /// Values that come from other nodes are unknown.
     Prepare,
     Run,
+    /// Say what it would do, as `Answer::Preview`, and change nothing. Values that are about to change are unknown.
+    Plan,
     /// After the process that ran it has died: store what it left, and change nothing else. The request
     /// has no inputs. `ErrorKind::Busy` says that it is still going on.
     Recover,
+}
+
+/// What a workflow tells an operation beside its inputs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Directions {
+    pub when: When,
+    pub targets: Vec<String>,
+    pub replace: Vec<String>,
+    pub allow_protected: bool,
+    /// Whether its plan also goes into the runtime properties.
+    pub shows_plan: bool,
+    /// What a change that is not stored yet will do to the record.
+    pub amendment: Option<serde_json::Value>,
+    /// From its `Preview`, in the plan that is being applied.
+    pub saved: Option<serde_json::Value>,
+    /// Whether that plan says what it does, as it does not for one that it defers.
+    pub is_cleared: bool,
+}
+
+/// When an apply is run. Only `Always` fetches again a source whose location is unchanged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum When {
+    #[default]
+    Always,
+    IfChanged,
+    IfChangedOrDrifted,
+}
+
+/// What an operation can do to infrastructure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    None,
+    Applies,
+    Destroys,
+    Repairs,
+}
+
+impl Directions {
+    pub fn names_addresses(&self) -> bool {
+        !self.targets.is_empty() || !self.replace.is_empty()
+    }
 }
 
 /// The same for each retry and resume of a task, so that an operation can tell what it has done already.
@@ -59,6 +105,7 @@ pub struct TaskId {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     /// Stored over the instance's runtime properties, key by key, whether or not `result` is an error.
+    /// An unknown value removes its key.
     pub runtime_properties: Map,
     pub result: Result<Answer>,
 }
@@ -70,6 +117,7 @@ pub enum Answer {
     #[default]
     Nothing,
     Drift(Vec<Drift>),
+    Preview(Box<Preview>),
 }
 
 /// Something that must outlast a crash of the operation.

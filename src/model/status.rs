@@ -38,6 +38,8 @@ pub enum ExecutionStatus {
     Terminated,
     Failed,
     Cancelled,
+    /// It has ended, and left a plan.
+    AwaitingApproval,
 }
 
 impl ExecutionStatus {
@@ -54,6 +56,7 @@ impl ExecutionStatus {
             Self::Terminated => "completed",
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
+            Self::AwaitingApproval => "awaiting_approval",
         }
     }
 }

@@ -5,10 +5,13 @@ mod site;
 mod terraform;
 
 pub use site::Site;
-pub use terraform::{MODULE_TYPE, PUSH_STATE, REPAIR, mark_credentials, objects_in, secrets_written};
+pub use terraform::{
+    Amended, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, amended, fingerprints_of, kept_of, mark_credentials,
+    objects_in, secrets_written,
+};
 
 use crate::blueprint::{Node, Plan};
-use crate::model::{Error, Host, Map, Outcome, Request, Result};
+use crate::model::{Effect, Error, Host, Map, Outcome, Request, Result};
 
 pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Outcome {
     let mut runtime_properties = Map::new();
@@ -22,6 +25,18 @@ pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Outcome {
 /// Whether the operation has something to fetch or check before a workflow touches any node.
 pub fn needs_preparation(implementation: &str) -> bool {
     terraform::Task::named(implementation).is_some_and(terraform::Task::needs_preparation)
+}
+
+/// An operation with an effect can be planned, and needs approval where that is required.
+pub fn effect(implementation: &str) -> Effect {
+    terraform::Task::named(implementation).map_or(Effect::None, terraform::Task::effect)
+}
+
+/// The node whose properties the operation needs beside its own.
+pub fn runs_on<'a>(implementation: &str, node: &'a Node) -> Option<&'a str> {
+    terraform::Task::named(implementation)
+        .filter(|task| task.needs_engine_node())
+        .and(terraform::engine_node(node))
 }
 
 /// Every reason why kedge cannot run `node`. In `properties`, what only a run can tell is unknown.

@@ -21,7 +21,7 @@ impl Site {
         self.home.join("work").join(deployment.0.to_string())
     }
 
-    pub(super) fn instance_folder(&self, deployment: DeploymentKey, instance_id: &str) -> PathBuf {
+    pub fn instance_folder(&self, deployment: DeploymentKey, instance_id: &str) -> PathBuf {
         // A node's name may be any text. The end of the id is random, which keeps the folders apart.
         const LONGEST: usize = 64;
         let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };

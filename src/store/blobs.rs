@@ -5,6 +5,8 @@ use rusqlite::{Connection, params};
 use super::{Durability, Store, execute};
 use crate::model::{BlobId, DeploymentKey, Error, Result};
 
+const KEEP: &str = "INSERT OR IGNORE INTO deployment_blobs VALUES (?1, ?2)";
+
 /// Made before the transaction that inserts it, so that no other writer waits for the encryption.
 pub(super) struct SealedBlob {
     pub id: BlobId,
@@ -28,9 +30,14 @@ impl Store {
         let blob = self.seal_blob(content)?;
         self.write(Durability::Buffered, |db| {
             blob.insert(db)?;
-            execute(db, "INSERT OR IGNORE INTO deployment_blobs VALUES (?1, ?2)", params![owner, blob.id])
+            execute(db, KEEP, params![owner, blob.id])
         })?;
         Ok(blob.id)
+    }
+
+    /// The same, for a blob that is there already.
+    pub fn keep_blob(&self, owner: DeploymentKey, id: &BlobId) -> Result<()> {
+        self.write(Durability::Buffered, |db| execute(db, KEEP, params![owner, id]).map(drop))
     }
 
     pub fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {

@@ -19,7 +19,7 @@ pub struct StoredBlueprint {
     pub created_at: Timestamp,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct BlueprintDetails {
     pub main_file: String,
     pub description: Option<String>,
@@ -29,6 +29,15 @@ pub struct BlueprintDetails {
     pub fetched_imports: BTreeMap<String, String>,
     pub visibility: String,
     pub created_by: String,
+}
+
+impl StoredBlueprint {
+    /// Whether it is made of the very same files.
+    pub fn is(&self, archive: &BlobId, details: &BlueprintDetails) -> bool {
+        self.archive == *archive
+            && self.details.main_file == details.main_file
+            && self.details.fetched_imports == details.fetched_imports
+    }
 }
 
 impl Store {

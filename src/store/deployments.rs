@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Json, Name, Time};
+use super::columns::Time;
+use super::redefinition::put_instances;
 use super::{Durability, Schedule, Store, blobs, execute};
 use crate::blueprint::Plan;
 use crate::model::{BlobId, DeploymentKey, Error, Instance, Result};
@@ -12,7 +13,7 @@ use crate::model::{BlobId, DeploymentKey, Error, Instance, Result};
 const SELECT: &str =
     "SELECT key, id, blueprint_id, details, created_at FROM deployments WHERE deleted_at IS NULL";
 
-const ADD_DEPENDENCY: &str = "INSERT OR IGNORE INTO dependencies VALUES (?1, ?2)";
+pub(super) const ADD_DEPENDENCY: &str = "INSERT OR IGNORE INTO dependencies VALUES (?1, ?2)";
 
 #[derive(Clone)]
 pub struct StoredDeployment {
@@ -32,6 +33,12 @@ pub struct DeploymentDetails {
     pub groups: Vec<String>,
     pub visibility: String,
     pub created_by: String,
+    #[serde(default)]
+    pub updated_at: Option<Timestamp>,
+    #[serde(default)]
+    pub require_approval: bool,
+    #[serde(default)]
+    pub rollback_on_failure: bool,
 }
 
 impl StoredDeployment {
@@ -59,14 +66,7 @@ impl Store {
             }
             let key = db.last_insert_rowid();
             execute(db, "INSERT INTO deployment_blobs VALUES (?1, ?2)", params![key, details.archive])?;
-            for Instance { id, node_id, index, groups, state, links, .. } in instances {
-                let sql = "INSERT INTO instances VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL)";
-                execute(
-                    db,
-                    sql,
-                    params![key, id, node_id, *index as i64, Json(groups), Name(state), Json(links)],
-                )?;
-            }
+            put_instances(db, DeploymentKey(key), instances)?;
             for provider in providers {
                 execute(db, ADD_DEPENDENCY, params![provider, key])?;
             }
@@ -120,11 +120,17 @@ impl Store {
         self.write(Durability::Synced, |db| {
             let sql = "UPDATE deployments SET deleted_at = ?2, plan = NULL WHERE key = ?1";
             execute(db, sql, params![key, Time::now()])?;
-            execute(db, "DELETE FROM instances WHERE deployment = ?1", [key])?;
-            execute(db, "DELETE FROM deployment_blobs WHERE deployment = ?1", [key])?;
-            execute(db, "DELETE FROM drift_reports WHERE deployment = ?1", [key])?;
-            execute(db, "DELETE FROM drift_verdicts WHERE deployment = ?1", [key])?;
-            execute(db, "DELETE FROM schedules WHERE deployment = ?1", [key])?;
+            for table in [
+                "instances",
+                "deployment_blobs",
+                "drift_reports",
+                "drift_verdicts",
+                "schedules",
+                "plans",
+                "revisions",
+            ] {
+                execute(db, &format!("DELETE FROM {table} WHERE deployment = ?1"), [key])?;
+            }
             if with_logs {
                 execute(db, "DELETE FROM executions WHERE deployment = ?1", [key])?;
             }

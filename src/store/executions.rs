@@ -47,7 +47,7 @@ impl Store {
         let Execution { id, deployment, workflow_id, is_system, created_by, created_at, .. } = execution;
         let (parameters, status) =
             (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
-        let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE)
+        let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL)
                    ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE";
         execute(
             db,
@@ -65,6 +65,17 @@ impl Store {
             ],
         )
         .map(drop)
+    }
+
+    pub fn set_recipe(&self, id: &str, recipe: &impl serde::Serialize) -> Result<()> {
+        let (sql, recipe) =
+            ("UPDATE executions SET recipe = ?2 WHERE id = ?1", self.cipher.seal_json(recipe)?);
+        self.write(Durability::Buffered, |db| execute(db, sql, params![id, recipe]).map(drop))
+    }
+
+    pub fn recipe<R: serde::de::DeserializeOwned>(&self, id: &str) -> Result<Option<R>> {
+        let sql = "SELECT recipe FROM executions WHERE id = ?1 AND recipe IS NOT NULL";
+        self.row(sql, [id], |row| self.cipher.open_json(row.get(0)?))
     }
 
     pub fn mark_not_a_check(&self, id: &str) -> Result<()> {

@@ -4,13 +4,13 @@ use rusqlite::{Connection, params};
 
 use super::columns::{Json, Name};
 use super::{Durability, Store, execute};
-use crate::model::{DeploymentKey, Event, Instance, InstanceState, Map, Result, Value};
+use crate::model::{Data, DeploymentKey, Event, Instance, InstanceState, Map, Result, Value};
 
 impl Store {
     pub fn instances(&self, deployment: DeploymentKey) -> Result<Vec<Instance>> {
         let sql = "SELECT id, node_id, state, links, position, groups,
                           coalesce((SELECT resources FROM states WHERE deployment = ?1 AND instance = instances.id
-                                    ORDER BY version DESC LIMIT 1), 0)
+                                    ORDER BY version DESC LIMIT 1), 0), is_removed
                    FROM instances WHERE deployment = ?1 ORDER BY rowid";
         self.rows(sql, [deployment], |row| {
             Ok(Instance {
@@ -20,6 +20,7 @@ impl Store {
                 links: row.get::<_, Json<_>>(3)?.0,
                 index: row.get::<_, u32>(4)? as usize,
                 resources: row.get::<_, u32>(6)? as usize,
+                is_removed: row.get(7)?,
                 groups: row.get::<_, Json<_>>(5)?.0,
             })
         })
@@ -55,11 +56,11 @@ impl Store {
         })
     }
 
-    pub(super) fn seal_each<'a>(&self, properties: &'a Map) -> Result<Vec<(&'a str, Vec<u8>)>> {
-        properties
-            .iter()
-            .map(|(name, value)| Ok((name.text.as_str(), self.cipher.seal_json(value)?)))
-            .collect()
+    /// None stands for an unknown value, which removes its key.
+    pub(super) fn seal_each<'a>(&self, properties: &'a Map) -> Result<Vec<(&'a str, Option<Vec<u8>>)>> {
+        let seal =
+            |value: &Value| (value.data != Data::Unknown).then(|| self.cipher.seal_json(value)).transpose();
+        properties.iter().map(|(name, value)| Ok((name.text.as_str(), seal(value)?))).collect()
     }
 
     pub fn runtime_property(
@@ -102,10 +103,12 @@ pub(super) fn set_runtime_properties(
     db: &Connection,
     deployment: DeploymentKey,
     instance: &str,
-    sealed: &[(&str, Vec<u8>)],
+    sealed: &[(&str, Option<Vec<u8>>)],
 ) -> Result<()> {
-    let sql = "INSERT INTO runtime_properties VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?4";
-    sealed
-        .iter()
-        .try_for_each(|(name, value)| execute(db, sql, params![deployment, instance, name, value]).map(drop))
+    let set = "INSERT INTO runtime_properties VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?4";
+    let remove = "DELETE FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 AND name = ?3";
+    sealed.iter().try_for_each(|(name, value)| match value {
+        Some(value) => execute(db, set, params![deployment, instance, name, value]).map(drop),
+        None => execute(db, remove, params![deployment, instance, name]).map(drop),
+    })
 }

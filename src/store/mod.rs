@@ -13,7 +13,10 @@ mod drift;
 mod executions;
 mod format;
 mod instances;
+mod plans;
 mod pruning;
+mod redefinition;
+mod revisions;
 mod schedules;
 mod secrets;
 mod states;
@@ -30,6 +33,11 @@ pub use deployments::{DeploymentDetails, StoredDeployment};
 pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;
 pub use format::{DATABASE, KEY_FILE};
+pub use plans::{
+    Basis, Decision, InstanceBasis, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read, StoredPlan,
+};
+pub use redefinition::Redefinition;
+pub use revisions::{Position, Revision};
 pub use schedules::{LastRun, Schedule, ScheduleKey, Skip, StoredSchedule};
 pub use secrets::Secret;
 pub use states::{NewState, StoredState};

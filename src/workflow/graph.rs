@@ -1,12 +1,13 @@
 //! The task graph, and how per-instance sequences are woven into one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Subject;
 use crate::blueprint::Operation;
-use crate::model::{Instance, InstanceState, Map, Purpose};
+use crate::model::{Directions, Effect, Instance, InstanceState, Map, Purpose};
 use crate::plugin;
 
 /// An edge runs from a task to one that waits for it.
@@ -14,6 +15,10 @@ pub struct TaskGraph {
     pub tasks: DiGraph<Task, ()>,
     pub role: Role,
     pub on_failure: OnFailure,
+    /// The tasks whose failure is ignored, whatever `on_failure` says.
+    pub may_fail: HashSet<NodeIndex>,
+    /// Whether an instance that gets through it has not begun its real work.
+    pub only_prepares: bool,
     /// Whether it takes away what other deployments may rely on.
     pub tears_down: bool,
     /// Whether it leaves out what instances' states show to be done.
@@ -26,8 +31,12 @@ pub struct TaskGraph {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Plain,
-    CheckDrift { remediate: bool },
+    CheckDrift {
+        remediate: bool,
+    },
     CheckStatus,
+    /// It is only planned.
+    Preview,
 }
 
 /// What becomes of the tasks that wait for one that failed.
@@ -41,9 +50,10 @@ pub enum OnFailure {
 }
 
 /// Instances are named by their place in the deployment's list.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub enum Task {
     /// Does nothing: it carries order past an instance that has no work.
+    #[default]
     Join,
     SetState {
         instance: usize,
@@ -64,6 +74,9 @@ pub struct Call {
     pub link: Option<(usize, End)>,
     pub name: String,
     pub operation: Operation,
+    pub directions: Directions,
+    /// Tells it from the same call earlier in the execution.
+    pub round: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,9 +98,60 @@ pub struct Sequence(Vec<Vec<Task>>);
 
 const WAITS_FOR_ONE_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_operation";
 
+impl TaskGraph {
+    pub(super) fn of(tasks: DiGraph<Task, ()>) -> Self {
+        Self {
+            tasks,
+            role: Role::Plain,
+            on_failure: OnFailure::Skip,
+            may_fail: HashSet::new(),
+            only_prepares: false,
+            tears_down: false,
+            follows_states: false,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Each after all that it waits for, and otherwise as they were added.
+    pub fn in_order(&self) -> impl Iterator<Item = &Task> {
+        let mut waiting: Vec<usize> = self
+            .tasks
+            .node_indices()
+            .map(|task| self.tasks.neighbors_directed(task, Direction::Incoming).count())
+            .collect();
+        let rank = |task: NodeIndex| (!matches!(self.tasks[task], Task::Join), task);
+        let mut ready: BTreeSet<_> = self.tasks.externals(Direction::Incoming).map(rank).collect();
+        std::iter::from_fn(move || {
+            let (_, task) = ready.pop_first()?;
+            for next in self.tasks.neighbors(task) {
+                waiting[next.index()] -= 1;
+                ready.extend((waiting[next.index()] == 0).then(|| rank(next)));
+            }
+            Some(&self.tasks[task])
+        })
+    }
+}
+
 impl Task {
     pub fn run(instance: usize, link: Option<(usize, End)>, name: &str, operation: Operation) -> Self {
-        Self::Operation(Purpose::Run, Box::new(Call { instance, link, name: name.to_owned(), operation }))
+        Self::Operation(
+            Purpose::Run,
+            Box::new(Call {
+                instance,
+                link,
+                name: name.to_owned(),
+                operation,
+                directions: Directions::default(),
+                round: None,
+            }),
+        )
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Operation(_, call) => Some(call),
+            _ => None,
+        }
     }
 }
 
@@ -97,7 +161,17 @@ impl Call {
         let link = self
             .link
             .map(|(target, end)| (&instances[target].id, end == End::Target, &self.operation.implementation));
-        serde_json::json!([instances[self.instance].id, self.name, link]).to_string()
+        let key = serde_json::json!([instances[self.instance].id, self.name, link]);
+        format!("{}{key}", self.round.as_deref().unwrap_or_default())
+    }
+
+    pub fn effect(&self) -> Effect {
+        plugin::effect(self.operation.plain_implementation())
+    }
+
+    /// Whether it would change infrastructure in a way that no plan has shown.
+    pub fn needs_clearance(&self) -> bool {
+        self.effect() != Effect::None && !self.directions.is_cleared
     }
 
     /// The instance that the operation runs on, and the one at the other end.
@@ -131,14 +205,11 @@ pub fn positions(instances: &[Instance]) -> HashMap<&str, usize> {
 /// `sequences` has an entry for every instance, so that order holds through those with no work.
 pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGraph {
     let mut tasks = DiGraph::new();
-    // Everything waits for the preparations, so a bad source is found before anything is created.
-    let prepared = tasks.add_node(Task::Join);
     let mut operations: HashMap<(usize, String), NodeIndex> = HashMap::new();
     let mut spans = Vec::with_capacity(sequences.len());
 
     for (instance, Sequence(steps)) in sequences.into_iter().enumerate() {
         let first = tasks.add_node(Task::Join);
-        tasks.add_edge(prepared, first, ());
         let finish = if steps.is_empty() { Task::Join } else { Task::Finish { instance } };
         let mut previous = vec![first];
         for step in steps.into_iter().chain([vec![finish]]) {
@@ -149,10 +220,6 @@ pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGr
                 }
                 let Task::Operation(_, call) = &tasks[task] else { continue };
                 operations.insert((instance, call.name.clone()), task);
-                if plugin::needs_preparation(call.operation.plain_implementation()) {
-                    let preparation = tasks.add_node(Task::Operation(Purpose::Prepare, call.clone()));
-                    tasks.add_edge(preparation, prepared, ());
-                }
             }
             previous = added;
         }
@@ -162,14 +229,7 @@ pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGr
     if order != Order::None {
         add_order(&mut tasks, subject, &spans, &operations, order);
     }
-    TaskGraph {
-        tasks,
-        role: Role::Plain,
-        on_failure: OnFailure::Skip,
-        tears_down: false,
-        follows_states: false,
-        notes: Vec::new(),
-    }
+    TaskGraph::of(tasks)
 }
 
 /// By relationship, and by reading another node's attributes. `spans` has each instance's first and last task.

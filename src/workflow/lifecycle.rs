@@ -19,8 +19,14 @@ const RELATIONSHIP: &str = "cloudify.interfaces.relationship_lifecycle";
 
 pub fn install(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let selection = Selection::read(subject, parameters)?;
-    check_modules_are_there(subject, &selection)?;
-    let graph = graph::weave(subject, sequences(subject, &selection, Steps::install), Order::TargetsFirst);
+    let is_chosen = |instance: usize| selection.has(instance) && !subject.instances[instance].is_removed;
+    check_modules_are_there(subject, &is_chosen)?;
+    let fill = |steps: &mut Steps, instance| {
+        if is_chosen(instance) {
+            steps.install(subject.instances[instance].state);
+        }
+    };
+    let graph = graph::weave(subject, sequences(subject, fill), Order::TargetsFirst);
     Ok(TaskGraph { follows_states: true, ..graph })
 }
 
@@ -30,23 +36,27 @@ pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
             .help("uninstall the deployments in this environment one by one"));
     }
     let selection = Selection::read(subject, parameters)?;
-    let graph = graph::weave(subject, sequences(subject, &selection, Steps::uninstall), Order::SourcesFirst);
+    let fill = |steps: &mut Steps, instance| {
+        if selection.has(instance) {
+            steps.uninstall(subject.instances[instance].state);
+        }
+    };
+    let graph = graph::weave(subject, sequences(subject, fill), Order::SourcesFirst);
     let on_failure =
         if flag(parameters, "ignore_failure") == Some(true) { OnFailure::Ignore } else { OnFailure::Skip };
     Ok(TaskGraph { on_failure, tears_down: true, follows_states: true, ..graph })
 }
 
 /// Otherwise the outputs of the Module that was left out would be passed on as null.
-fn check_modules_are_there(subject: Subject, selection: &Selection) -> Result<()> {
+pub(super) fn check_modules_are_there(subject: Subject, is_chosen: &dyn Fn(usize) -> bool) -> Result<()> {
     let nodes_where = |holds: &dyn Fn(usize) -> bool| -> IndexSet<&String> {
         (0..subject.instances.len())
             .filter(|instance| holds(*instance))
             .map(|instance| &subject.node(instance).id)
             .collect()
     };
-    let selected = nodes_where(&|instance| selection.has(instance));
-    let there =
-        nodes_where(&|instance| selection.has(instance) || subject.instances[instance].state == Started);
+    let selected = nodes_where(is_chosen);
+    let there = nodes_where(&|instance| is_chosen(instance) || subject.instances[instance].state == Started);
     let modules = nodes_where(&|instance| subject.node(instance).is_a(MODULE_TYPE));
     let dependencies = selected.iter().map(|id| &subject.plan.nodes[*id]).flat_map(|node| {
         let targets =
@@ -56,15 +66,11 @@ fn check_modules_are_there(subject: Subject, selection: &Selection) -> Result<()
     let unmet = dependencies.filter(|(_, target)| modules.contains(target) && !there.contains(target));
     Error::all(unmet.map(|(source, target)| {
         Error::new(format!("`{source}` depends on `{target}`, which is not installed"))
-            .help(format!("include `{target}` in the filters, or install it first"))
+            .help(format!("include `{target}` too, or install it first"))
     }))
 }
 
-fn sequences<'a>(
-    subject: Subject<'a>,
-    selection: &Selection,
-    fill: fn(&mut Steps<'a>, InstanceState),
-) -> Vec<Sequence> {
+pub(super) fn sequences(subject: Subject, fill: impl Fn(&mut Steps, usize)) -> Vec<Sequence> {
     let mut steps = Steps {
         subject,
         positions: graph::positions(subject.instances),
@@ -74,15 +80,13 @@ fn sequences<'a>(
     (0..subject.instances.len())
         .map(|instance| {
             steps.instance = instance;
-            if selection.has(instance) {
-                fill(&mut steps, subject.instances[instance].state);
-            }
+            fill(&mut steps, instance);
             std::mem::take(&mut steps.sequence)
         })
         .collect()
 }
 
-struct Steps<'a> {
+pub(super) struct Steps<'a> {
     subject: Subject<'a>,
     positions: HashMap<&'a str, usize>,
     instance: usize,
@@ -90,7 +94,7 @@ struct Steps<'a> {
 }
 
 impl Steps<'_> {
-    fn install(&mut self, state: InstanceState) {
+    pub fn install(&mut self, state: InstanceState) {
         let reached = match state {
             Started => return,
             // A delete has begun, so nothing can be taken to exist.
@@ -117,7 +121,7 @@ impl Steps<'_> {
         self.state(Started);
     }
 
-    fn uninstall(&mut self, state: InstanceState) {
+    pub fn uninstall(&mut self, state: InstanceState) {
         // An operation run by hand, or a pushed state, can give resources to an instance that is not live.
         if !state.is_live() && self.subject.instances[self.instance].resources == 0 {
             return;
@@ -140,7 +144,7 @@ impl Steps<'_> {
         self.sequence.then([Task::SetState { instance: self.instance, state }]);
     }
 
-    fn operation(&mut self, interface: &str, name: &str) {
+    pub fn operation(&mut self, interface: &str, name: &str) {
         let task = self.task(interface, name);
         self.sequence.then(task);
     }

@@ -4,11 +4,14 @@ mod checks;
 mod graph;
 mod lifecycle;
 mod operations;
+mod passes;
 mod selection;
+mod update;
 
 pub use checks::repair;
 pub use graph::{Call, OnFailure, Role, Task, TaskGraph};
-pub use operations::push_state;
+pub use operations::{destroy_only, push_state};
+pub use update::{Update, can_update, update};
 
 use crate::blueprint::{Node, Plan, Workflow};
 use crate::model::{Error, Instance, InstanceState, Map, Result};
@@ -44,6 +47,7 @@ fn builder(workflow: &Workflow) -> Result<Build> {
         ("default_workflows.cloudify.plugins.workflows", "check_status") => checks::check_status,
         ("tf.cloudify_tf.workflows", "refresh_resources") => operations::refresh,
         ("tf.cloudify_tf.workflows", "reload_resources") => operations::reload,
+        ("tf.cloudify_tf.workflows", "terraform_plan") => operations::plan_reload,
         _ => {
             return Err(Error::new(format!("kedge cannot run `{}`", workflow.mapping))
                 .at(workflow.span.as_ref(), "declared here")

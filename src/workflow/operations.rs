@@ -1,6 +1,6 @@
 //! The workflows that run one operation on each instance that has it, and change no instance's state.
 
-use super::graph::{self, Order, Sequence, Task, TaskGraph};
+use super::graph::{self, Order, Role, Sequence, Task, TaskGraph};
 use super::selection::Selection;
 use super::{LIFECYCLE, Subject, flag};
 use crate::blueprint::{Node, Operation};
@@ -52,6 +52,26 @@ pub fn reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     Ok(graph)
 }
 
+/// Cloudify's `terraform_plan`: the plan of a reload.
+pub fn plan_reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let mut graph = reload(subject, parameters)?;
+    graph.calls_mut().for_each(|call| call.directions.shows_plan = true);
+    Ok(TaskGraph { role: Role::Preview, ..graph })
+}
+
+/// Only the `delete` operation of each, for a destroy that is narrowed to some resources.
+pub fn destroy_only(subject: Subject, instances: &[usize]) -> TaskGraph {
+    let name = format!("{LIFECYCLE}.delete");
+    let sequence = |instance: usize| {
+        let operation =
+            subject.node(instance).operations.get(&name).filter(|_| instances.contains(&instance));
+        let mut sequence = Sequence::default();
+        sequence.then(operation.map(|operation| Task::run(instance, None, &name, operation.clone())));
+        sequence
+    };
+    graph::weave(subject, (0..subject.instances.len()).map(sequence).collect(), Order::SourcesFirst)
+}
+
 /// Makes `state` the instance's current one. `restore` says that it is meant to be an older version.
 pub fn push_state(subject: Subject, instance: usize, state: &BlobId, restore: bool) -> TaskGraph {
     let inputs = Map::from_iter([("state", state.0.as_str().into()), ("restore", restore.into())]);
@@ -75,7 +95,9 @@ impl Each<'_> {
             if let Some((name, operation)) = find(node, self.operation).filter(|_| selection.has(position)) {
                 found = true;
                 let reached = instance.state >= InstanceState::Configuring && instance.state.is_live();
-                if self.needs_applied_module && node.is_a(MODULE_TYPE) && !reached {
+                if self.needs_applied_module && instance.is_removed {
+                    not_installed.push(format!("`{}` is no longer in the blueprint", node.id));
+                } else if self.needs_applied_module && node.is_a(MODULE_TYPE) && !reached {
                     not_installed.push(format!("`{}` is not installed", node.id));
                 } else {
                     self.check_inputs(name, operation)?;

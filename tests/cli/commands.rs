@@ -93,11 +93,14 @@ fn json_has_cfys_keys() {
     assert_eq!(
         workflows,
         [
+            "check_drift",
+            "check_status",
             "execute_operation",
             "install",
             "pull",
             "refresh_terraform_resources",
             "reload_terraform_template",
+            "terraform_plan",
             "uninstall"
         ]
     );

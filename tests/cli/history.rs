@@ -112,9 +112,12 @@ fn push_refuses_another_lineage_an_older_serial_and_what_is_no_state() {
 #[test]
 fn history_keeps_the_newest_versions_and_those_that_an_apply_ended_with() {
     let shell = Shell::new();
-    shell.one_module(FILE_MODULE, "");
-    shell.ok("kedge install app");
-    shell.workflow("reload_terraform_template -p 'variables={content: two}'");
-    shell.ok(&format!("for n in $(seq 52); do kedge state restore --version 1 {WEB} || exit; done"));
+    shell.one_module(
+        "variable \"v\" { default = 1 }\noutput \"v\" { value = [var.v, file(\"@ROOT@/n\")] }",
+        "",
+    );
+    shell.ok("echo 0 > n && kedge install app");
+    shell.workflow("reload_terraform_template -p 'variables={v: 2}'");
+    shell.ok("for n in $(seq 52); do echo $n > n; kedge executions start pull -d app -q || exit; done");
     assert_eq!(column(&shell, "version"), [1, 2].into_iter().chain(5..=54).collect::<Json>());
 }

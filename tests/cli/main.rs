@@ -9,6 +9,7 @@ mod across_deployments;
 mod backends;
 mod backup;
 mod bad_input;
+mod changes;
 mod commands;
 mod conformance;
 mod crashes;

@@ -44,11 +44,25 @@ pub enum Command {
         /// Labels, as `key:value,key:value`
         #[arg(long, value_delimiter = ',', value_parser = label)]
         labels: Vec<(String, String)>,
+        /// Change no infrastructure without an approved plan
+        #[arg(long)]
+        require_approval: bool,
+        /// Go back to the last revision whenever a change fails
+        #[arg(long)]
+        rollback_on_failure: bool,
         /// There are no plugins to install, and so none to check for
         #[arg(long, hide = true)]
         skip_plugins_validation: bool,
         #[command(flatten)]
         visibility: Visibility,
+    },
+    /// Give a deployment new inputs or another blueprint, and apply what that changes
+    Update(super::update::Update),
+    /// List what `kedge rollback` can go back to
+    Revisions {
+        deployment_id: String,
+        #[command(flatten)]
+        options: ListOptions,
     },
     /// List deployments
     List {
@@ -58,7 +72,7 @@ pub enum Command {
         #[command(flatten)]
         options: ListOptions,
     },
-    /// Show the inputs that a deployment was made with
+    /// Show the inputs of a deployment
     Inputs { deployment_id: String },
     /// Show a deployment's outputs as they are now
     Outputs { deployment_id: String },
@@ -91,6 +105,8 @@ impl Command {
                 generate_id,
                 labels,
                 visibility,
+                require_approval,
+                rollback_on_failure,
                 ..
             } => {
                 let new = NewDeployment {
@@ -101,6 +117,8 @@ impl Command {
                     inputs: arguments::read("-i", &inputs.inputs)?,
                     display_name,
                     labels,
+                    require_approval,
+                    rollback_on_failure,
                     visibility: visibility.or_default(),
                 };
                 let deployment = manager.create_deployment(&blueprint_id, &new)?;
@@ -119,6 +137,10 @@ impl Command {
                 let rows =
                     deployments.iter().map(|deployment| row(&manager, deployment)).collect::<Result<_>>()?;
                 listing::print(output, &options, "deployments", COLUMNS, rows)?;
+            }
+            Self::Update(update) => update.run(&manager, output)?,
+            Self::Revisions { deployment_id, options } => {
+                super::rollback::list(&manager, &deployment_id, &options, output)?
             }
             Self::Inputs { deployment_id } => {
                 let deployment = manager.load_deployment(&manager.deployment(&deployment_id)?)?;
@@ -151,7 +173,7 @@ fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
         "display_name": details.display_name,
         "blueprint_id": blueprint_id,
         "created_at": time(*created_at),
-        "updated_at": time(*created_at),
+        "updated_at": time(details.updated_at.unwrap_or(*created_at)),
         "site_name": null,
         "labels": labels_text(&details.labels),
         "deployment_status": match health {
@@ -166,6 +188,8 @@ fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
         "sub_environments_status": null,
         "unavailable_instances": unavailable_instances,
         "drifted_instances": drifted_instances,
+        "require_approval": details.require_approval,
+        "rollback_on_failure": details.rollback_on_failure,
         "drift": drift.as_ref().map_or("not checked".to_owned(), drift_text::verdict),
         "drift_status": drift.as_ref().map(|drift| drift.status),
         "drift_checked_at": drift.as_ref().map(|drift| time(drift.checked_at)),

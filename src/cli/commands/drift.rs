@@ -11,9 +11,9 @@ use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, eprint_line, print_line, warning};
 use crate::cli::running::longest_wait;
 use crate::cli::signals::stop_when_asked;
-use crate::cli::{EXIT_CHANGES, drift_text, manager, progress};
+use crate::cli::{EXIT_CHANGES, EXIT_NEEDS_APPROVAL, drift_text, manager, progress};
 use crate::manager::{DriftCheck, Manager};
-use crate::model::{DriftReport, DriftStatus, Result, listing};
+use crate::model::{DriftReport, DriftStatus, NodeDrift, RemediationStatus, Result, listing};
 use crate::store::StoredDeployment;
 
 #[derive(Subcommand)]
@@ -97,6 +97,9 @@ impl Check {
         manager.deliver_alerts();
         Ok(match reports.iter().map(DriftReport::status).max() {
             Some(DriftStatus::Failed) => ExitCode::FAILURE,
+            _ if reports.iter().flat_map(|report| &report.nodes).any(awaits_approval) => {
+                ExitCode::from(EXIT_NEEDS_APPROVAL)
+            }
             Some(DriftStatus::Drifted) => ExitCode::from(EXIT_CHANGES),
             _ => ExitCode::SUCCESS,
         })
@@ -114,6 +117,12 @@ impl Check {
         }
         Ok(installed)
     }
+}
+
+fn awaits_approval(node: &NodeDrift) -> bool {
+    node.remediation
+        .as_ref()
+        .is_some_and(|remediation| remediation.status == RemediationStatus::AwaitingApproval)
 }
 
 fn progress_bar(deployments: usize, output: &Output) -> ProgressBar {

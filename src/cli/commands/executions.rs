@@ -31,6 +31,9 @@ pub enum Command {
         /// Operations that did not finish are always run again
         #[arg(long, hide = true)]
         reset_operations: bool,
+        /// `allow_protected=true` lets it destroy or replace what `protect` names
+        #[arg(short, long, value_name = "PARAMETERS")]
+        parameters: Vec<String>,
         #[command(flatten)]
         following: Following,
     },
@@ -46,7 +49,7 @@ pub enum Command {
         /// Only those of this deployment
         #[arg(short, long, value_name = "ID")]
         deployment_id: Option<String>,
-        /// Also those of `state push` and `state restore`
+        /// Also those of `plan`, `state push` and `state restore`
         #[arg(long)]
         include_system_workflows: bool,
         #[command(flatten)]
@@ -68,9 +71,11 @@ impl Command {
                     .start_execution(&manager.deployment(&deployment_id)?, &run.start(workflow_id)?)?;
                 run.following.run(&manager, started, output)
             }
-            Self::Resume { execution_id, following, .. } => {
-                following.run(&manager, manager.resume_execution(&execution_id, following.force)?, output)
-            }
+            Self::Resume { execution_id, following, parameters, .. } => following.run(
+                &manager,
+                manager.resume_execution(&execution_id, &following.start(&parameters, false)?)?,
+                output,
+            ),
             Self::Cancel { execution_id, kill } => {
                 let execution = manager.cancel_execution(&execution_id, kill)?;
                 output.done(

@@ -7,7 +7,7 @@ use crate::cli::output::Output;
 use crate::cli::running::RunOptions;
 use crate::cli::{arguments, manager};
 use crate::manager::{NewDeployment, NewId, Upload};
-use crate::model::Result;
+use crate::model::{ErrorKind, Result};
 
 #[derive(Args)]
 pub struct Install {
@@ -30,6 +30,9 @@ pub struct Install {
     /// Labels for the deployment
     #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
     deployment_labels: Vec<(String, String)>,
+    /// Change no infrastructure without an approved plan, now or later
+    #[arg(long)]
+    require_approval: bool,
     /// A blueprint is always validated
     #[arg(long, hide = true)]
     validate: bool,
@@ -67,6 +70,8 @@ impl Install {
             inputs: arguments::read("-i", &self.inputs.inputs)?,
             display_name: None,
             labels: self.deployment_labels,
+            require_approval: self.require_approval,
+            rollback_on_failure: self.run.following.rollback_on_failure,
             visibility,
         };
         let manager = manager()?;
@@ -80,7 +85,12 @@ impl Uninstall {
         let manager = manager()?;
         let deployment = manager.deployment(&self.deployment_id)?;
         let started = manager.uninstall(&deployment, &self.run.start(self.workflow_id)?)?;
-        self.run.following.run(&manager, started, output)?;
+        self.run.following.run(&manager, started, output).map_err(|error| match error.kind {
+            ErrorKind::NeedsApproval => {
+                error.help("after that, run this command again to delete the deployment")
+            }
+            _ => error,
+        })?;
         let blueprint = match manager.remove(&deployment, self.run.following.force)? {
             true => format!(" and the blueprint {}", deployment.blueprint_id),
             false => {

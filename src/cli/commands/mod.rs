@@ -1,5 +1,6 @@
 //! The commands, a file for each group. Names, flags and JSON keys are `cfy`'s wherever it has them.
 
+mod apply;
 mod backup;
 mod blueprints;
 mod deployments;
@@ -10,10 +11,14 @@ mod executions;
 mod install;
 mod node_instances;
 mod nodes;
+mod plan;
+mod plans;
+mod rollback;
 mod schedules;
 mod secrets;
 mod serve;
 mod state;
+mod update;
 mod workflows;
 
 use std::process::ExitCode;
@@ -29,6 +34,15 @@ pub enum Command {
     Install(install::Install),
     /// Destroy what a deployment made, then delete it and its blueprint
     Uninstall(install::Uninstall),
+    /// Install a blueprint, or update its deployment if there is one
+    Apply(apply::Apply),
+    /// Show and save what an install, an update or a destroy would do
+    Plan(plan::Plan),
+    /// Read, approve and apply saved plans
+    #[command(subcommand)]
+    Plans(plans::Command),
+    /// Go back to the blueprint, inputs and sources of an earlier revision
+    Rollback(rollback::Rollback),
     /// Check, store and pack blueprints
     #[command(subcommand, alias = "blueprint")]
     Blueprints(blueprints::Command),
@@ -71,6 +85,10 @@ impl Command {
         matches!(self, Self::Blueprints(blueprints::Command::Graph { .. }))
     }
 
+    pub fn shows_a_plan(&self) -> bool {
+        matches!(self, Self::Plan(_) | Self::Plans(plans::Command::Show { .. }))
+    }
+
     pub fn checks_a_blueprint(&self) -> bool {
         use blueprints::Command::{Inspect, Validate};
         matches!(self, Self::Blueprints(Validate(_) | Inspect { .. }))
@@ -79,6 +97,10 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
         match self {
             Self::Drift(command) => return command.run(output),
+            Self::Plan(command) => return command.run(output),
+            Self::Apply(command) => command.run(output),
+            Self::Plans(command) => command.run(output),
+            Self::Rollback(command) => command.run(output),
             Self::Install(command) => command.run(output),
             Self::Uninstall(command) => command.run(output),
             Self::Blueprints(command) => command.run(output),

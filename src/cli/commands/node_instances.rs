@@ -90,6 +90,7 @@ fn row(deployment: &StoredDeployment, instance: &Instance) -> Json {
         "host_id": null,
         "node_id": instance.node_id,
         "state": instance.state,
+        "removed": instance.is_removed,
     });
     owned(row, &deployment.details.visibility, &deployment.details.created_by)
 }

@@ -54,7 +54,8 @@ fn drift_lines(report: &DriftReport) -> Vec<String> {
 
 fn error_lines(report: &DriftReport) -> Vec<String> {
     let line = |node: &crate::model::NodeDrift| {
-        let start: Vec<&str> = node.error.as_ref()?.lines().take(2).collect();
+        let start: Vec<&str> =
+            node.error.as_ref()?.lines().take(2).filter(|line| !line.starts_with("help: ")).collect();
         Some(format!("{}: {}", node.node_id, start.join(": ")))
     };
     report.nodes.iter().filter_map(line).collect()

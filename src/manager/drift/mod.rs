@@ -74,10 +74,9 @@ impl Manager {
         let start = Start {
             workflow_id: WORKFLOW.to_owned(),
             parameters,
-            allow_custom_parameters: false,
-            force: false,
             longest_wait: check.longest_wait,
             stop: check.stop.clone(),
+            ..Start::default()
         };
         let started = self.start_execution(deployment, &start)?;
         let finished = self.run_execution(started, Arc::new(Unwatched), check.stop.child())?;

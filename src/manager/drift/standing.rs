@@ -46,19 +46,25 @@ pub struct Update {
     pub differs: bool,
 }
 
+impl OfInstance {
+    pub fn has_drift(&self) -> bool {
+        !self.drifts.is_empty()
+    }
+}
+
 impl Standing {
     pub fn status(&self) -> DriftStatus {
         DriftStatus::of(self.0.values().any(|instance| instance.is_failing), self.has_drift())
     }
 
     fn has_drift(&self) -> bool {
-        self.0.values().any(|instance| !instance.drifts.is_empty())
+        self.0.values().any(OfInstance::has_drift)
     }
 
     /// Takes `report` in, and notes in it when each drift appeared. `exists` tells which instances still do.
     pub fn update(&mut self, report: &mut DriftReport, exists: impl Fn(&str) -> bool) -> Update {
         let had_drift = self.has_drift();
-        let mut changed = self.0.iter().any(|(id, instance)| !exists(id) && !instance.drifts.is_empty());
+        let mut changed = self.0.iter().any(|(id, instance)| !exists(id) && instance.has_drift());
         self.0.retain(|id, _| exists(id));
         let (mut began_failing, mut recovered) = (false, false);
         for node in &mut report.nodes {

@@ -10,13 +10,13 @@ mod run;
 mod state;
 mod support;
 
-pub use module::mark_credentials;
+pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials};
 pub use state::objects_in;
-pub use support::{refusals, secrets_written};
+pub use support::{engine_node, refusals, secrets_written};
 
 use super::Site;
 use super::fields::Fields;
-use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result};
+use crate::model::{Answer, Effect, Error, Host, Map, Purpose, Request, Result};
 use module::{Module, Reload};
 
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
@@ -40,6 +40,7 @@ pub enum Task {
     CheckDrift,
     CheckStatus,
     Repair,
+    ShowPlan,
 }
 
 impl Task {
@@ -59,6 +60,7 @@ impl Task {
             "state_pull" => Self::Refresh,
             "reload_template" => Self::Reload,
             "destroy" => Self::Destroy,
+            "plan" => Self::ShowPlan,
             "check_drift" => Self::CheckDrift,
             "check_status" => Self::CheckStatus,
             _ => return None,
@@ -66,13 +68,34 @@ impl Task {
     }
 
     pub fn needs_preparation(self) -> bool {
-        matches!(self, Self::InstallEngine | Self::Apply | Self::Reload)
+        self == Self::InstallEngine || self.effect() != Effect::None
+    }
+
+    pub fn needs_engine_node(self) -> bool {
+        matches!(self, Self::Apply | Self::Reload | Self::ShowPlan)
+    }
+
+    pub fn effect(self) -> Effect {
+        match self {
+            Self::Apply | Self::Reload => Effect::Applies,
+            Self::Destroy => Effect::Destroys,
+            Self::Repair => Effect::Repairs,
+            Self::InstallEngine
+            | Self::UninstallEngine
+            | Self::LinkEngine
+            | Self::CheckSettings
+            | Self::Refresh
+            | Self::PushState
+            | Self::CheckDrift
+            | Self::CheckStatus
+            | Self::ShowPlan => Effect::None,
+        }
     }
 
     /// Refuses an input that the task would not use.
     pub fn check_inputs(self, inputs: &Map) -> Result<()> {
         Fields::of(inputs).allow_only(match self {
-            Self::Reload => Reload::INPUTS,
+            Self::Reload | Self::ShowPlan => Reload::INPUTS,
             Self::PushState => &["state", "restore"],
             Self::Repair => &["addresses"],
             _ => &[],
@@ -93,7 +116,13 @@ impl Task {
                 return done(Error::all(support::refused_settings(properties(request)?)));
             }
             (_, Purpose::Recover) => Module::after_crash,
-            (_, Purpose::Prepare) => Module::prepare,
+            (Self::Destroy, Purpose::Prepare) => Module::prepare_destroy,
+            (Self::Repair, Purpose::Prepare) => Module::prepare_repair,
+            (_, Purpose::Prepare) => Module::prepare_apply,
+            (Self::Destroy, Purpose::Plan) => Module::preview_destroy,
+            (Self::Repair, Purpose::Plan) => Module::preview_repair,
+            (_, Purpose::Plan) => Module::preview_apply,
+            (Self::ShowPlan, _) => Module::show_plan,
             (Self::LinkEngine, _) => Module::link_engine,
             (Self::Apply | Self::Reload, _) => Module::apply,
             (Self::Refresh, _) => Module::refresh,

@@ -84,3 +84,10 @@ fn check_host(plan: &Plan, node: &Node) -> Result<()> {
     }
     Ok(())
 }
+
+pub fn engine_node(node: &Node) -> Option<&str> {
+    node.relationships
+        .iter()
+        .find(|relationship| relationship.is_a(RUN_ON_HOST))
+        .map(|host| host.target_id.as_str())
+}

@@ -65,3 +65,37 @@ CREATE TABLE scheduled_executions (
     execution     TEXT PRIMARY KEY REFERENCES executions ON DELETE CASCADE,
     scheduled_for INTEGER NOT NULL
 ) STRICT;
+
+ALTER TABLE instances ADD COLUMN is_removed INTEGER NOT NULL DEFAULT FALSE;
+
+-- How to go on with an execution that its workflow and parameters do not describe.
+ALTER TABLE executions ADD COLUMN recipe BLOB;
+
+-- The revision that it was last taken to, and whether a change has begun since.
+ALTER TABLE deployments ADD COLUMN revision INTEGER;
+ALTER TABLE deployments ADD COLUMN is_off_revision INTEGER NOT NULL DEFAULT FALSE;
+
+-- `parent` is the revision that was in force before it.
+CREATE TABLE revisions (
+    deployment   INTEGER NOT NULL REFERENCES deployments,
+    revision     INTEGER NOT NULL,
+    parent       INTEGER,
+    blueprint_id TEXT NOT NULL,
+    execution_id TEXT NOT NULL,
+    definition   BLOB NOT NULL,
+    created_at   INTEGER NOT NULL,
+    PRIMARY KEY (deployment, revision)
+) STRICT;
+
+-- `execution` is the one that has begun to apply it.
+CREATE TABLE plans (
+    id         TEXT PRIMARY KEY,
+    deployment INTEGER NOT NULL REFERENCES deployments,
+    status     TEXT NOT NULL,
+    execution  TEXT,
+    details    BLOB NOT NULL,
+    recipe     BLOB NOT NULL,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX plans_by_deployment ON plans (deployment);
+CREATE INDEX plans_by_age ON plans (created_at);

@@ -62,3 +62,15 @@ fn alerts_wait_in_order_for_a_receiver_that_is_down() {
     shell.write("home/config.yaml", "notify: [{url: 'hooks/t0ken'}]");
     shell.fails("kedge drift check app").says("not an http or https URL").lacks("t0ken");
 }
+
+#[test]
+fn an_uninstall_ends_the_drift() {
+    let shell = Shell::new();
+    let webhook = Webhook::for_home(&shell);
+    shell.one_module(FILE_MODULE, "");
+    shell.ok("kedge install app && rm cloud/web");
+    check(&shell, "", 2);
+    shell.workflow("uninstall");
+    assert_eq!(webhook.events(), ["drift_appeared", "drift_cleared"]);
+    shell.ok("kedge drift history app").lacks("not yet");
+}

@@ -79,6 +79,12 @@ fn one_resource_can_have_both_kinds(shell: Shell) {
 
 fn what_follows_from_an_outside_change_is_outside(shell: Shell) {
     let follower = "resource \"terraform_data\" \"restart\" { triggers_replace = local_file.conf.id }";
+    let job = "\nresource \"terraform_data\" \"job\" {\ntriggers_replace = timestamp()\ndepends_on = [local_file.conf]\n}";
+    shell.one_module(&format!("{FILE_MODULE}{job}"), "");
+    shell.ok("kedge install app && rm cloud/web");
+    assert_eq!(changes(&check(&shell, "", 2)), ["web outside local_file.conf create"]);
+    shell.ok("kedge uninstall app");
+
     shell.one_module(&format!("{FILE_MODULE}{follower}"), "");
     shell.ok("kedge install app");
     shell.remove("cloud/web");
@@ -157,4 +163,33 @@ fn a_setting_of_the_wrong_shape_is_refused() {
     let shell = Shell::new();
     shell.one_module(FILE_MODULE, "ignore_drift: [{a: b}]");
     shell.fails("kedge install app").says("`resource_config.ignore_drift` must hold only texts");
+}
+
+#[test]
+fn a_failed_reload_leaves_the_outside_drift_that_it_never_reached() {
+    let shell = Shell::new();
+    let gate = r#"
+variable "command" { default = "true" }
+resource "terraform_data" "gate" {
+  triggers_replace = var.command
+  provisioner "local-exec" { command = var.command }
+}"#;
+    let file = FILE_MODULE.replace("var.content\n", "var.content\n  depends_on = [terraform_data.gate]\n");
+    shell.one_module(&(file + gate), "");
+    shell.ok("kedge install app && rm cloud/web");
+    shell.fails("kedge executions start reload_terraform_template -d app -p 'variables={command: exit 1}'");
+    assert_eq!(
+        changes(&check(&shell, "", 2)),
+        ["web outside local_file.conf create", "web pending terraform_data.gate delete+create"]
+    );
+}
+
+#[test]
+fn a_new_variable_is_pending_even_where_no_plan_knows_the_value() {
+    let shell = Shell::new();
+    let stamped = FILE_MODULE.replace("= var.content", "= \"${var.content} at ${timestamp()}\"");
+    shell.one_module(&stamped, "variables: {content: {get_secret: key}}");
+    shell.ok("kedge secrets create key -s first && kedge install app && kedge drift check app");
+    shell.ok("kedge secrets update key -s second");
+    assert_eq!(changes(&check(&shell, "", 2)), ["web pending local_file.conf delete+create"]);
 }

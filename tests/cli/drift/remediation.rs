@@ -86,3 +86,32 @@ fn a_repair_that_does_not_hold_is_tried_ever_more_rarely() {
         ["did_not_hold", "did_not_hold", "held_back", "held_back", "did_not_hold", "held_back"]
     );
 }
+
+#[test]
+fn a_resource_that_is_gone_is_not_remade_from_a_data_source_that_has_changed() {
+    let shell = Shell::new();
+    let reading = FILE_MODULE.replace("= var.content", "= data.local_file.image.content");
+    shell.one_module(&(reading + "data \"local_file\" \"image\" { filename = \"@ROOT@/image\" }"), "");
+    shell.ok("echo old > image && kedge install app && echo new > image && rm cloud/web");
+    let report = check(&shell, "--remediate", 2);
+    assert_eq!(
+        changes(&report),
+        ["web outside local_file.conf create", "web pending local_file.conf create"]
+    );
+    assert_eq!((remediation(&report), shell.cloud().len()), ("failed", 0));
+}
+
+#[test]
+fn a_repair_destroys_nothing_that_only_depends_on_it_and_is_not_blocked_by_what_it_needs() {
+    let shell = Shell::new();
+    let file = FILE_MODULE.replace("var.content\n", "var.content\n  depends_on = [terraform_data.job]\n");
+    let more = r#"
+resource "terraform_data" "job" { triggers_replace = timestamp() }
+resource "terraform_data" "database" { triggers_replace = local_file.conf.id }
+output "database" { value = terraform_data.database.id }"#;
+    shell.one_module(&(file + more), "");
+    shell.ok("kedge install app && echo more >> cloud/web");
+    let database = shell.output("web", "database");
+    check(&shell, "--remediate", 0);
+    assert_eq!((shell.read("cloud/web").as_str(), shell.output("web", "database")), ("one", database));
+}

@@ -25,7 +25,7 @@ pub struct EngineSpec {
     pub plugins: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Program {
     At(PathBuf),
@@ -79,6 +79,17 @@ impl EngineSpec {
             },
         };
         Ok(Self { program, plugins: providers::read(&install)? })
+    }
+
+    /// Whether this is `wanted`, or what that was pinned to.
+    pub fn meets(&self, wanted: &Self) -> bool {
+        self.plugins == wanted.plugins
+            && match (&self.program, &wanted.program) {
+                (Program::OnPath { names, .. }, Program::OnPath { names: allowed, .. }) => {
+                    names.iter().all(|name| allowed.contains(name))
+                }
+                (program, wanted) => program == wanted,
+            }
     }
 
     /// Settles on what PATH offers now, so that a Module does not change engines when PATH does.

@@ -1,22 +1,41 @@
-//! Install and reload: fetch the source, and apply it over the state.
+//! Install, reload and update: apply a source over the state.
 
-use super::Module;
-use super::overrides::Reload;
-use super::record::{Attempt, Staged};
+use super::preview::Directed;
+use super::record::{Applied, Attempt};
+use super::saved::check_values;
 use super::session::Intent;
-use super::settings::{Origin, Values};
-use super::snapshot::Snapshot;
-use crate::model::{Error, ErrorKind, Level, Result, Value, without_password};
-use crate::plugin::fields::as_text;
+use super::wanted::{Settings, Source};
+use super::{Module, Values};
+use crate::model::{Checkpoint, Error, Level, Result, Value};
+use crate::plugin::terraform::run::Run;
 use crate::plugin::terraform::state::Inventory;
-use crate::plugin::terraform::{properties, support};
 
 impl Module<'_> {
     /// Fetches the source ahead of time, so that a bad one stops a workflow before it changes anything.
-    pub fn prepare(&mut self) -> Result<()> {
-        let (reload, origin, _) = self.read_settings()?;
-        let Some(origin) = origin.filter(|_| reload.origin_is_known) else { return Ok(()) };
-        self.staged_source(origin).and_then(|_| self.save())
+    /// So does a plan that is out of date, and a protected resource wherever that can be told yet.
+    pub fn prepare_apply(&mut self) -> Result<()> {
+        let (Settings { reload, origin, values, is_known }, saved) = (self.read_settings()?, self.saved()?);
+        let engine = self.record.engine.clone();
+        let has_new_engine = self.follow_engine()?;
+        saved.plan.iter().try_for_each(|plan| check_values(&plan.values, &values))?;
+        self.verify(&saved)?;
+        if reload.destroy_previous {
+            self.check_may_destroy_all()?;
+        }
+        if let Some(origin) = origin.filter(|_| saved.plan.is_none()) {
+            let (source, mut directed) = (self.source(origin)?, self.directed(Some(&values)));
+            let is_at_risk = !directed.guard.0.is_empty() && self.keeper.resources() > 0;
+            if is_known && is_at_risk && !self.is_untouched(&source, &values, has_new_engine)? {
+                // A plan that fails now may work once the nodes before this one are applied.
+                let mut verdict = Ok(());
+                let mut try_out =
+                    |run: &mut Run| directed.plan(run).map(|plan| verdict = directed.check(&plan));
+                self.session(source.visit(&values, Intent::Preview), &mut try_out).result.ok();
+                verdict?;
+            }
+        }
+        self.record.engine = engine;
+        self.save()
     }
 
     pub fn apply(&mut self) -> Result<()> {
@@ -26,6 +45,9 @@ impl Module<'_> {
             true => self.renew_stale_copy().map(|()| self.publish_clean()),
             false => self.check_nothing_is_untracked().and_then(|()| self.run_apply()),
         };
+        if ran.is_ok() {
+            self.withdraw_plan();
+        }
         let published = self.publish().and_then(|_| self.publish_source());
         ran.and(published).and_then(|()| self.store_output_secrets())
     }
@@ -50,73 +72,91 @@ impl Module<'_> {
     }
 
     fn run_apply(&mut self) -> Result<()> {
-        let (reload, origin, values) = self.read_settings()?;
+        let Settings { reload, origin, values, .. } = self.read_settings()?;
         let origin = origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?;
-        let snapshot = self.staged_source(origin.clone())?;
-        // A resumed reload must not destroy what it has itself begun to create.
-        if reload.destroy_previous
-            && self.record.applied.is_some()
-            && self.record.emptied_by.as_ref() != Some(&self.request.task)
-        {
-            self.try_out(&snapshot, &values).map_err(|error| error.help("nothing was destroyed"))?;
-            self.destroy_applied()?;
-            self.record.emptied_by = Some(self.request.task.clone());
-            self.save()?;
-            self.published.insert("is_drifted", true);
-        }
+        let has_new_engine = self.follow_engine()?;
         for untracked in &self.record.untracked {
             self.host.log(Level::Warning, &format!("going on by force, though untracked: {untracked}"));
         }
-
-        let location = origin.location();
-        let attempt = Attempt {
+        let mut attempt = Attempt {
             task: self.request.task.clone(),
             before: self.record.applied.clone(),
             overrides: reload.overrides,
-            location: Value { secret: location.secret, ..without_password(&as_text(&location)).into() },
+            location: Source::location_of(&origin),
+            origin: Some(origin.clone()),
+            is_partial: !self.request.directions.targets.is_empty(),
+            outputs: None,
         };
-        self.session(&snapshot, values, Intent::Apply(Box::new(attempt)), &mut |run| run.apply())
-            .result
-            .map_err(|error| match reload.destroy_previous {
+        if let Some(plan) = self.saved()?.plan {
+            check_values(&plan.values, &values)?;
+            attempt.outputs = Some(plan.outputs.clone());
+            if plan.has_changes || attempt.before.is_none() {
+                return self.apply_saved(&plan, Intent::Apply(Box::new(attempt)));
+            }
+            self.record.written = Some(plan.written);
+            self.publish_clean();
+            return self.take_as_applied(Applied::begun(&plan.snapshot, &values, &attempt), attempt);
+        }
+
+        let source = self.source(origin)?;
+        if self.is_untouched(&source, &values, has_new_engine)? {
+            return self.take_as_applied(Applied::begun(&source.snapshot, &values, &attempt), attempt);
+        }
+        if self.request.directions.is_cleared {
+            return Err(Error::new("it has changed since it was planned").help("make a new plan"));
+        }
+        if reload.destroy_previous {
+            self.destroy_previous(&source, &values)?;
+        }
+        (attempt.location, attempt.origin) =
+            (Source::location_of(&source.origin), Some(source.origin.clone()));
+        let mut directed = self.directed(Some(&values));
+        let visit = source.visit(&values, Intent::Apply(Box::new(attempt)));
+        self.session(visit, &mut |run| directed.carry_out(run)).result.map_err(|error| {
+            match reload.destroy_previous {
                 true => error.help("the previous resources have been destroyed: correct this and reload"),
                 false => error,
-            })
+            }
+        })
     }
 
-    fn read_settings(&mut self) -> Result<(Reload, Option<Origin>, Values)> {
-        let properties = properties(self.request)?;
-        Error::all(support::refused_settings(properties))?;
-        let reload = Reload::read(self.request, &self.record.overrides, self.host)?;
-        let overrides = reload.overrides.evaluated(self.host)?;
-        self.conceal(&overrides.to_value());
-        let (origin, values) = (Origin::read(properties, &overrides)?, Values::read(properties, &overrides)?);
-        self.conceal(&values.to_value());
-        Ok((reload, origin, values))
+    /// A resumed reload must not destroy what it has itself begun to create.
+    fn destroy_previous(&mut self, source: &Source, values: &Values) -> Result<()> {
+        if self.record.applied.is_none() || self.record.emptied_by.as_ref() == Some(&self.request.task) {
+            return Ok(());
+        }
+        self.try_out(&source.snapshot, values).map_err(|error| error.help("nothing was destroyed"))?;
+        self.destroy_applied()?;
+        self.record.emptied_by = Some(self.request.task.clone());
+        self.published.insert("is_drifted", true);
+        self.save()
     }
 
-    /// One execution fetches a source once, however often it is retried or resumed.
-    fn staged_source(&mut self, origin: Origin) -> Result<Snapshot> {
-        let execution_id = &self.request.task.execution_id;
-        if let Some(staged) = self
-            .record
-            .staged
-            .as_ref()
-            .filter(|staged| staged.execution_id == *execution_id && staged.origin == origin)
-        {
-            return Ok(staged.snapshot.clone());
+    /// For an apply that would change nothing, and so is not run.
+    fn take_as_applied(&mut self, applied: Applied, attempt: Attempt) -> Result<()> {
+        self.host.log(Level::Info, "Nothing to apply");
+        let was_unfinished = attempt.before.as_ref().is_some_and(|before| before.finished_by.is_none());
+        self.record.keep_former_secrets(&attempt);
+        self.record.applied = Some(applied);
+        let outputs = attempt.before.as_ref().map(|before| before.outputs.clone()).unwrap_or_default();
+        self.record.finish(attempt, outputs);
+        self.save()?;
+        if was_unfinished { self.host.checkpoint(Checkpoint::Applied) } else { Ok(()) }
+    }
+
+    /// What `terraform_plan` has shown no longer holds.
+    pub(super) fn withdraw_plan(&mut self) {
+        self.published.extend(["plan", "plain_text_plan"].map(|name| (name, Value::unknown())));
+    }
+}
+
+impl Directed {
+    /// Plans first only where the plan has to be looked at.
+    pub(super) fn carry_out(&mut self, run: &mut Run) -> Result<()> {
+        if self.needs_no_plan() {
+            return if self.destroys { run.destroy() } else { run.apply() };
         }
-        let snapshot =
-            Snapshot::fetch(&origin, &self.request.blueprint, self.site, self.host).map_err(|error| {
-                match error.kind {
-                    ErrorKind::Cancelled => error,
-                    _ => error.kind(ErrorKind::Repeatable),
-                }
-            })?;
-        if let Some(commit) = &snapshot.commit {
-            self.host.log(Level::Info, &format!("The source is at commit {commit}"));
-        }
-        self.record.staged =
-            Some(Staged { execution_id: execution_id.clone(), origin, snapshot: snapshot.clone() });
-        Ok(snapshot)
+        let plan = self.plan(run)?;
+        self.check(&plan).and_then(|()| run.apply_plan())
     }
 }

@@ -1,12 +1,9 @@
-//! Finds drift, and repairs what was changed outside.
+//! Finds drift.
 
-use super::record::Applied;
-use super::session::Intent;
-use super::{Module, Values, not_installed};
-use crate::model::{
-    Answer, Cause, Checkpoint, Drift, Error, ErrorKind, Globs, Level, Result, listing, without_keys,
-};
-use crate::plugin::fields::Fields;
+use super::record::Unreached;
+use super::session::{Files, Intent, Visit};
+use super::{Module, not_installed};
+use crate::model::{Answer, Cause, Drift, Error, ErrorKind, Globs, Level, Result, listing};
 use crate::plugin::terraform::plan::{Comparison, EnginePlan};
 use crate::plugin::terraform::run::{PlanOptions, Run};
 use crate::plugin::terraform::state::Baseline;
@@ -26,9 +23,9 @@ impl Module<'_> {
 
     /// Plans with today's values. Only if that finds something, and they are not those of the last
     /// apply, does it take a second plan to tell whose change is whose.
-    fn find_drift(&mut self) -> Result<Vec<Drift>> {
+    pub(super) fn find_drift(&mut self) -> Result<Vec<Drift>> {
         let applied = self.record.applied.clone().ok_or_else(|| not_installed(self.request))?;
-        let old = Values { provider_upgrade: false, ..applied.values.clone() };
+        let old = applied.values.clone();
         let (new, has_new_secrets) = match self.current_values() {
             Ok(current) => {
                 self.conceal(&current.to_value());
@@ -56,7 +53,16 @@ impl Module<'_> {
             plans = Some((current, as_applied));
             Ok(())
         };
-        self.session(&applied.snapshot, new.clone(), Intent::Look, &mut work).result?;
+        self.session(
+            Visit {
+                snapshot: &applied.snapshot,
+                values: new.clone(),
+                files: Files::All,
+                intent: Intent::Look,
+            },
+            &mut work,
+        )
+        .result?;
         let Some((current, as_applied)) = plans else {
             self.publish_clean();
             return Ok(Vec::new());
@@ -78,7 +84,10 @@ impl Module<'_> {
             None => comparison.of(&current),
             Some(json) => {
                 let as_applied = json.map(|json| EnginePlan::read(json, &mut self.secrets)).transpose()?;
-                comparison.of_both(&as_applied.unwrap_or_default(), &current)
+                let now = self.current_values()?.variables;
+                let has_new_variables =
+                    self.record.applied.as_ref().is_some_and(|applied| applied.values.variables != now);
+                comparison.of_both(&as_applied.unwrap_or_default(), &current, has_new_variables)
             }
         };
         current.publish_drifts(&drifts, self.published);
@@ -89,65 +98,14 @@ impl Module<'_> {
         Ok(drifts)
     }
 
-    /// Applies the last applied source and values to the resources in the input `addresses`, and to no other.
-    pub fn repair(&mut self) -> Result<()> {
-        let applied = self.record.applied.clone().ok_or_else(|| not_installed(self.request))?;
-        self.check_can_repair(&applied)?;
-        let wanted = Fields::of(&self.request.inputs).texts("addresses")?;
-        let muted = self.current_values().map_or(applied.values.ignore_drift.clone(), |now| now.ignore_drift);
-        let (baseline, mut secrets) = (self.baseline()?, self.secrets.clone());
-        let comparison = Comparison { baseline: &baseline, muted: &muted };
-        let ran = self.as_applied(&applied, |run| {
-            let mut plan = |run: &mut Run, targets: &[String]| -> Result<EnginePlan> {
-                run.plan(&PlanOptions { targets, ..PlanOptions::default() })?;
-                EnginePlan::read(&run.show()?, &mut secrets)
-            };
-            let mut planned = plan(run, &[])?;
-            if !unwanted(&planned, &comparison, &wanted).is_empty() {
-                let targets = planned.changes.iter().filter(|change| wanted.contains(&change.address));
-                // A key that holds a secret must stay out of the engine's arguments.
-                let targets: Vec<String> = targets
-                    .map(|change| match change.address == change.raw_address {
-                        true => change.address.clone(),
-                        false => without_keys(&change.raw_address),
-                    })
-                    .collect();
-                if targets.is_empty() {
-                    return Ok(());
-                }
-                planned = plan(run, &targets)?;
-            }
-            match unwanted(&planned, &comparison, &wanted).as_slice() {
-                [] => run.apply_plan(),
-                others => Err(Error::new(format!(
-                    "a repair would also apply a change to {} that is pending or muted",
-                    listing(others)
-                ))
-                .help("reload the Module to apply it all")),
-            }
-        });
-        let ran = ran.and_then(|()| self.host.checkpoint(Checkpoint::Applied));
-        let published = self.publish().map(drop);
-        ran.and(published).and_then(|()| self.store_output_secrets())
-    }
-
-    fn check_can_repair(&self, applied: &Applied) -> Result<()> {
-        if !self.record.untracked.is_empty() {
-            return Err(self.untracked_error());
-        }
-        match applied.finished_by {
-            Some(_) => Ok(()),
-            None => Err(Error::new("its last apply did not finish, and a repair would go on with that")
-                .help("resume that execution, or reload the Module")),
-        }
-    }
-
-    fn baseline(&mut self) -> Result<Baseline> {
+    pub(super) fn baseline(&mut self) -> Result<Baseline> {
         let state = match &self.request.baseline {
             Some(blob) => self.host.read_blob(blob)?,
             None => self.keeper.starting_state(),
         };
-        Baseline::read(&state, &mut self.secrets)
+        let latest = Baseline::read(&state, &mut self.secrets)?;
+        let Some(Unreached { baseline, reached }) = &self.record.unreached else { return Ok(latest) };
+        Ok(Baseline::read(&self.host.read_blob(baseline)?, &mut self.secrets)?.updated_by(latest, reached))
     }
 
     pub(super) fn warn_of_old_values(&self, why: &Error) {
@@ -157,19 +115,7 @@ impl Module<'_> {
 
 /// The plan's JSON, unless its own output shows that nothing in it matters.
 fn plan_unless_muted(run: &mut Run, muted: &Globs) -> Result<Option<Vec<u8>>> {
-    let planned = run.plan(&PlanOptions { without_lock: true, ..PlanOptions::default() })?;
+    let planned = run.plan(&PlanOptions::default())?;
     let is_quiet = |addresses: Vec<String>| addresses.iter().all(|address| muted.covers(address, None));
     (planned.has_changes && !planned.addresses.is_some_and(is_quiet)).then(|| run.show()).transpose()
-}
-
-/// The addresses in `plan` that a repair of `wanted` must not change.
-fn unwanted(plan: &EnginePlan, comparison: &Comparison, wanted: &[String]) -> Vec<String> {
-    let drifts = comparison.of(plan);
-    let has = |address: &str, cause| drifts.iter().any(|drift| drift.is(address, cause));
-    let addresses = plan.changes.iter().map(|change| change.address.clone());
-    addresses
-        .filter(|address| {
-            !wanted.contains(address) || !has(address, Cause::Outside) || has(address, Cause::Pending)
-        })
-        .collect()
 }

@@ -4,6 +4,7 @@
 use std::fs;
 
 use super::Module;
+use super::record::Unreached;
 use super::session::not_retried;
 use crate::model::{Checkpoint, Error, Result};
 use crate::plugin::terraform::run::{ERRORED_STATE, Journal, Manifest, Verdict, WrittenFiles};
@@ -105,26 +106,21 @@ impl Module<'_> {
 
     fn settle_attempt(&mut self, succeeded: bool, journal: &Journal) -> Result<()> {
         let Some(attempt) = self.record.attempt.take() else { return Ok(()) };
-        if succeeded || attempt.before.is_none() {
-            self.record.last_location = Some(attempt.location);
+        if attempt.before.is_none() {
+            self.record.last_location = Some(attempt.location.clone());
         }
-        for secret in attempt.before.iter().flat_map(|before| before.values.to_value().secret_parts()) {
-            if !self.record.former_secrets.contains(&secret) {
-                self.record.former_secrets.push(secret);
-            }
-        }
-        match &mut self.record.applied {
-            Some(applied) if succeeded => {
-                applied.outputs = journal.outputs.iter().cloned().collect();
-                applied.finished_by = Some(attempt.task);
-                self.record.overrides = attempt.overrides;
-            }
+        self.record.keep_former_secrets(&attempt);
+        if succeeded {
+            self.record.finish(attempt, journal.outputs.iter().cloned().collect());
+        } else if !journal.touched && (attempt.before.is_some() || self.keeper.resources() == 0) {
             // It changed nothing, so a source that cannot even be planned does not block a destroy.
-            applied if !journal.touched && (attempt.before.is_some() || self.keeper.resources() == 0) => {
-                *applied = attempt.before;
-                return Ok(());
-            }
-            _ => {}
+            self.record.applied = attempt.before;
+            return Ok(());
+        } else if let Some(baseline) =
+            self.request.baseline.clone().filter(|_| attempt.before.is_some() && journal.is_json)
+        {
+            let unreached = self.record.unreached.get_or_insert(Unreached { baseline, reached: Vec::new() });
+            unreached.reached.extend(journal.reached.iter().cloned());
         }
         self.host.checkpoint(Checkpoint::Applied)?;
         let unfinished =

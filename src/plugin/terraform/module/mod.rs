@@ -1,17 +1,25 @@
 //! The operations of a Module: apply, reload, refresh, check and destroy.
 
+mod amendment;
 mod apply;
 mod check;
 mod conclusion;
+mod destroy;
 mod overrides;
+mod preview;
+mod protection;
 mod publish;
 mod push;
 mod record;
 mod recovery;
+mod repair;
+mod saved;
 mod session;
 mod settings;
 mod snapshot;
+mod wanted;
 
+pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
 pub use overrides::Reload;
 pub use settings::{Values, check_settings, mark_credentials, output_secrets};
 pub use snapshot::{Snapshot, is_engine_file};
@@ -20,11 +28,12 @@ use super::engine::EngineSpec;
 use super::run::{PlanOptions, Run, Workdir};
 use super::state::Keeper;
 use crate::model::{
-    Answer, Checkpoint, Context, Error, ErrorKind, Host, Level, Map, Request, Result, Secrets, Value, counted,
+    Answer, Checkpoint, Context, Error, ErrorKind, Host, Level, Map, Purpose, Request, Result, Secrets, Value,
 };
 use crate::plugin::Site;
+use amendment::Amendment;
 use record::{Applied, Record};
-use session::Intent;
+use session::{Files, Intent, Visit};
 
 pub struct Module<'a> {
     request: &'a Request,
@@ -47,9 +56,7 @@ impl<'a> Module<'a> {
         host: &'a dyn Host,
         published: &'a mut Map,
     ) -> Result<Self> {
-        let record = request.record.as_ref().map(serde::Deserialize::deserialize).transpose();
-        let record: Record =
-            record.context(|| "cannot read what is stored about the module")?.unwrap_or_default();
+        let record = Record::read(request.record.as_ref())?;
         let applied = record.applied.as_ref().map(|applied| applied.values.to_value()).unwrap_or_default();
         let given = vec![
             applied,
@@ -72,6 +79,11 @@ impl<'a> Module<'a> {
         };
         module.conceal(&given.into());
         module.recover()?;
+        let amendment =
+            request.directions.amendment.as_ref().map(<Amendment as serde::Deserialize>::deserialize);
+        let amendment = amendment.transpose().context(|| "cannot read the change")?;
+        module.record.is_draft = amendment.is_some() || request.purpose == Purpose::Plan;
+        amendment.into_iter().for_each(|amendment| amendment.apply_to(&mut module.record));
         Ok(module)
     }
 
@@ -121,47 +133,9 @@ impl<'a> Module<'a> {
         self.store_output_secrets()
     }
 
-    pub fn destroy(&mut self) -> Result<()> {
-        let ran = self.destroy_applied();
-        if ran.is_ok() {
-            for untracked in &self.record.untracked {
-                self.host
-                    .log(Level::Warning, &format!("not destroyed, because it is untracked: {untracked}"));
-            }
-            self.record = std::mem::take(&mut self.record).after_destroy();
-            self.save()?;
-            self.publish_clean();
-            self.workdir.delete()?;
-        }
-        let published = self.publish().map(drop);
-        ran.and(published)
-    }
-
     /// Only brings the runtime properties up to date: opening the Module has done the rest.
     pub fn after_crash(&mut self) -> Result<()> {
         self.publish().and_then(|_| self.publish_source())
-    }
-
-    fn destroy_applied(&mut self) -> Result<()> {
-        let help = match self.record.applied.clone() {
-            Some(applied) => {
-                let before = self.keeper.resources();
-                let ran = self.as_applied(&applied, |run| run.destroy());
-                // What a destroy has taken away, even one that failed, is not drift.
-                if self.keeper.resources() < before {
-                    self.host.checkpoint(Checkpoint::Applied)?;
-                }
-                ran?;
-                "check that nothing, such as `-target` in `TF_CLI_ARGS`, narrows the destroy, and run it again"
-            }
-            None => "no source has been applied to this state: run `install` first",
-        };
-        match self.keeper.resources() {
-            0 => Ok(()),
-            left => {
-                Err(Error::new(format!("the state still holds {}", counted(left, "resource"))).help(help))
-            }
-        }
     }
 
     fn publish_clean(&mut self) {
@@ -172,9 +146,14 @@ impl<'a> Module<'a> {
     /// Runs on the source and values of the last apply. If that fails untouched and a secret has
     /// changed since, the old one has probably expired, so the new one gets a try.
     fn as_applied(&mut self, applied: &Applied, mut work: impl FnMut(&mut Run) -> Result<()>) -> Result<()> {
-        let values = Values { provider_upgrade: false, ..applied.values.clone() };
+        let values = applied.values.clone();
+        let is_preview = self.request.purpose == Purpose::Plan;
+        let visit = |values| {
+            let intent = if is_preview { Intent::Preview } else { Intent::Maintain };
+            Visit { snapshot: &applied.snapshot, values, files: Files::All, intent }
+        };
         let renewed = self.current_values().ok().and_then(|current| values.with_secrets_of(&current));
-        let first = self.session(&applied.snapshot, values, Intent::Maintain, &mut work);
+        let first = self.session(visit(values), &mut work);
         match (first.result, renewed) {
             (Err(error), Some(renewed))
                 if !first.touched && matches!(error.kind, ErrorKind::Repeatable | ErrorKind::Transient) =>
@@ -184,7 +163,7 @@ impl<'a> Module<'a> {
                     Level::Warning,
                     "failed with the secrets of the last apply; trying the current ones",
                 );
-                self.session(&applied.snapshot, renewed, Intent::Maintain, &mut work).result
+                self.session(visit(renewed), &mut work).result
             }
             (result, _) => result,
         }
@@ -205,6 +184,9 @@ impl<'a> Module<'a> {
 }
 
 fn save(record: &Record, host: &dyn Host) -> Result<()> {
+    if record.is_draft {
+        return Ok(());
+    }
     let record = serde_json::to_value(record).context(|| "cannot store what is known about the module")?;
     host.checkpoint(Checkpoint::Record(&record))
 }

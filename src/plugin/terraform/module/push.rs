@@ -36,6 +36,7 @@ impl Module<'_> {
             self.record.untracked.retain(|untracked| {
                 !now.now_tracks(untracked) && untracked.address != Untracked::anything().address
             });
+            self.record.unreached = None;
             self.save()?;
             self.host.checkpoint(Checkpoint::Applied)?;
         }

@@ -3,10 +3,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::amendment::Pin;
 use super::overrides::Overrides;
 use super::settings::{Origin, Values};
 use super::snapshot::Snapshot;
-use crate::model::{TaskId, Value};
+use crate::model::{BlobId, Context, Result, TaskId, Value};
 use crate::plugin::terraform::engine::EngineSpec;
 use crate::plugin::terraform::run::{Initialised, WrittenFiles};
 use crate::plugin::terraform::state::{StatePlace, Untracked};
@@ -34,6 +35,12 @@ pub struct Record {
     pub copy_is_stale: bool,
     /// Of earlier applies. A state can go on holding a secret after it has been changed.
     pub former_secrets: Vec<Value>,
+    pub unreached: Option<Unreached>,
+    /// The source that a rollback is taking it back to.
+    pub pin: Option<Pin>,
+    /// Whether it describes what only may come, and must not be stored.
+    #[serde(skip)]
+    pub is_draft: bool,
 }
 
 /// An apply that is under way: what becomes true if it succeeds, and what to go back to if it does nothing.
@@ -43,6 +50,22 @@ pub struct Attempt {
     pub before: Option<Applied>,
     pub overrides: Overrides,
     pub location: Value,
+    #[serde(default)]
+    pub origin: Option<Origin>,
+    #[serde(default)]
+    pub is_partial: bool,
+    /// The outputs that the module declares, if a plan has told.
+    #[serde(default)]
+    pub outputs: Option<Vec<String>>,
+}
+
+/// An apply that fails also stores what it has read of the resources that it never got to. Their drift is
+/// still measured from the state before it.
+#[derive(Serialize, Deserialize)]
+pub struct Unreached {
+    pub baseline: BlobId,
+    /// The addresses that failed applies have worked on since.
+    pub reached: Vec<String>,
 }
 
 /// A source that was fetched ahead of its apply.
@@ -62,17 +85,54 @@ pub struct Applied {
     pub outputs: Vec<String>,
     /// Set once it has succeeded.
     pub finished_by: Option<TaskId>,
+    #[serde(default)]
+    pub origin: Option<Origin>,
+    /// Whether it was narrowed to some resources.
+    #[serde(default)]
+    pub is_partial: bool,
 }
 
 impl Record {
+    pub fn read(stored: Option<&serde_json::Value>) -> Result<Self> {
+        let record = stored.map(Self::deserialize).transpose();
+        record.context(|| "cannot read what is stored about the module").map(Option::unwrap_or_default)
+    }
+
+    pub fn keep_former_secrets(&mut self, attempt: &Attempt) {
+        for secret in attempt.before.iter().flat_map(|before| before.values.to_value().secret_parts()) {
+            if !self.former_secrets.contains(&secret) {
+                self.former_secrets.push(secret);
+            }
+        }
+    }
+
+    /// Makes true what `attempt` set out to. `outputs` are those that the engine has named.
+    pub fn finish(&mut self, attempt: Attempt, outputs: Vec<String>) {
+        if let Some(applied) = &mut self.applied {
+            // An output that the targets did not reach has no value yet, which is not the value null.
+            let earlier = attempt.before.map(|before| before.outputs).unwrap_or_default();
+            applied.outputs = if attempt.is_partial { earlier } else { attempt.outputs.unwrap_or(outputs) };
+            applied.finished_by = Some(attempt.task);
+        }
+        self.unreached = None;
+        (self.overrides, self.last_location, self.pin) = (attempt.overrides, Some(attempt.location), None);
+    }
+
     /// What may still exist is not forgotten.
     pub fn after_destroy(self) -> Self {
-        Self { engine: self.engine, untracked: self.untracked, ..Self::default() }
+        Self { engine: self.engine, untracked: self.untracked, pin: self.pin, ..Self::default() }
     }
 }
 
 impl Applied {
-    pub fn begun(snapshot: &Snapshot, values: &Values) -> Self {
-        Self { snapshot: snapshot.clone(), values: values.clone(), outputs: Vec::new(), finished_by: None }
+    pub fn begun(snapshot: &Snapshot, values: &Values, attempt: &Attempt) -> Self {
+        Self {
+            snapshot: snapshot.clone(),
+            values: values.clone(),
+            outputs: Vec::new(),
+            finished_by: None,
+            origin: attempt.origin.clone(),
+            is_partial: attempt.is_partial,
+        }
     }
 }

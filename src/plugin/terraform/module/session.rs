@@ -4,7 +4,9 @@ use super::record::{Applied, Attempt, Record};
 use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
-use crate::plugin::terraform::run::{Notes, PlanOptions, Run, Workdir, asks_for_init};
+use crate::plugin::terraform::run::{
+    Initialised, Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, asks_for_init,
+};
 use crate::plugin::terraform::state::{Keeper, StatePlace};
 
 pub struct Ended {
@@ -20,24 +22,40 @@ pub enum Intent {
     Maintain,
     /// Changes no state, and does without `init` if it can.
     Look,
+    /// Changes no state, and may be of another source.
+    Preview,
+}
+
+/// Which of the files that earlier runs wrote are put back.
+#[derive(Clone, Copy)]
+pub enum Files<'a> {
+    All,
+    /// These are fetched again, as the source is.
+    WithoutChildModules,
+    WithDependenciesOf(&'a WrittenFiles),
+    Exactly(&'a WrittenFiles),
+}
+
+pub struct Visit<'a> {
+    pub snapshot: &'a Snapshot,
+    pub values: Values,
+    pub files: Files<'a>,
+    pub intent: Intent,
 }
 
 type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
 
 impl Module<'_> {
     /// Runs `work` in an initialised folder.
-    pub(super) fn session(
-        &mut self,
-        snapshot: &Snapshot,
-        values: Values,
-        intent: Intent,
-        work: Work,
-    ) -> Ended {
+    pub(super) fn session(&mut self, Visit { snapshot, values, files, intent }: Visit, work: Work) -> Ended {
+        let only_looks = matches!(intent, Intent::Look | Intent::Preview);
         let engine = match self.engine() {
             Ok(engine) => engine,
             Err(error) => return Ended { result: Err(error), touched: false },
         };
-        engine.publish(self.published);
+        if !only_looks {
+            engine.publish(self.published);
+        }
         let Self { host, workdir, keeper, record, request, .. } = self;
         let place = record.place.clone();
         let mut run = Run {
@@ -48,23 +66,18 @@ impl Module<'_> {
             values,
             keeper,
             place,
-            notes: Notes { only_looks: matches!(intent, Intent::Look), ..Notes::default() },
+            notes: Notes { only_looks, ..Notes::default() },
         };
         let visit = || {
             workdir.build(snapshot, *host)?;
-            // An apply fetches child modules again, as it does the source.
-            let is_apply = matches!(intent, Intent::Apply(_));
-            record
-                .written
-                .iter()
-                .try_for_each(|written| written.restore(workdir, snapshot, !is_apply, *host))?;
-            if run.notes.only_looks {
-                return look(&mut run, record, work);
+            restore(files, record.written.as_ref(), &run)?;
+            if only_looks {
+                return look(&mut run, record, files, &intent, work);
             }
             let is_unplaced = record.applied.is_none()
                 && run.keeper.resources() > 0
                 && matches!(record.place, StatePlace::Held(_));
-            record.initialised = Some(run.init(is_unplaced)?);
+            record.initialised = Some(init(&mut run, files, is_unplaced)?);
             record.place = run.place.clone();
             record.backend_is_behind |= is_unplaced && !matches!(record.place, StatePlace::Held(_));
             if record.backend_is_behind {
@@ -73,7 +86,7 @@ impl Module<'_> {
             }
             std::fs::remove_file(workdir.kept_errored_state()).ok();
             if let Intent::Apply(attempt) = intent {
-                record.applied = Some(Applied::begun(snapshot, &run.values));
+                record.applied = Some(Applied::begun(snapshot, &run.values, &attempt));
                 record.attempt = Some(*attempt);
             }
             record.copy_is_stale = matches!(record.place, StatePlace::Remote(_));
@@ -100,7 +113,7 @@ impl Module<'_> {
         self.record
             .written
             .iter()
-            .try_for_each(|written| written.restore(&workdir, snapshot, false, self.host))?;
+            .try_for_each(|written| written.restore(&workdir, snapshot, Part::ButChildModules, self.host))?;
         let mut run = Run {
             host: self.host,
             engine: &self.engine()?,
@@ -123,10 +136,36 @@ impl Module<'_> {
     }
 }
 
-fn look(run: &mut Run, record: &mut Record, work: Work) -> Result<()> {
+fn restore(files: Files, current: Option<&WrittenFiles>, run: &Run) -> Result<()> {
+    let parts = match files {
+        Files::All => vec![(current, Part::All)],
+        Files::WithoutChildModules => vec![(current, Part::ButChildModules)],
+        Files::WithDependenciesOf(other) => {
+            vec![(current, Part::ButChildModules), (Some(other), Part::Dependencies)]
+        }
+        Files::Exactly(written) => vec![(Some(written), Part::All)],
+    };
+    parts.into_iter().try_for_each(|(written, part)| {
+        written.map_or(Ok(()), |written| written.restore(run.workdir, run.snapshot, part, run.host))
+    })
+}
+
+/// An upgrade would replace the providers and child modules that a plan or a revision has settled on.
+fn init(run: &mut Run, files: Files, is_unplaced: bool) -> Result<Initialised> {
+    let upgrade = run.values.provider_upgrade;
+    run.values.provider_upgrade &= matches!(files, Files::WithoutChildModules);
+    let initialised = run.init(is_unplaced);
+    run.values.provider_upgrade = upgrade;
+    initialised
+}
+
+fn look(run: &mut Run, record: &mut Record, files: Files, intent: &Intent, work: Work) -> Result<()> {
     if record.backend_is_behind {
         return Err(Error::new("the backend lacks the latest state, which only kedge has")
             .help("resume the execution that failed to save it, or refresh the Module"));
+    }
+    if matches!(intent, Intent::Preview) {
+        return init(run, files, false).and_then(|_| work(run));
     }
     if let Some(earlier) = &record.initialised
         && run.reuse_init(earlier)?
@@ -136,7 +175,7 @@ fn look(run: &mut Run, record: &mut Record, work: Work) -> Result<()> {
             result => return result,
         }
     }
-    record.initialised = Some(run.init(false)?);
+    record.initialised = Some(init(run, files, false)?);
     save(record, run.host)?;
     work(run)
 }

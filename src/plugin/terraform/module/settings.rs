@@ -22,6 +22,7 @@ const RESOURCE_CONFIG: &[&str] = &[
     "store_output_secrets",
     "obfuscate_sensitive",
     "ignore_drift",
+    "protect",
 ];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +46,8 @@ pub struct Values {
     pub obfuscate_sensitive: bool,
     #[serde(default)]
     pub ignore_drift: Globs,
+    #[serde(default)]
+    pub protect: Globs,
 }
 
 /// Checks the shapes of all settings that are known.
@@ -86,6 +89,12 @@ impl Origin {
             None => return Ok(None),
         };
         Ok(Some(Self { source, source_path }))
+    }
+
+    /// Whatever the login.
+    pub fn is_same_place(&self, other: &Self) -> bool {
+        let same = |key: &&str| self.source.get(key) == other.source.get(key);
+        self.source_path == other.source_path && ["location", "ref", "sha256"].iter().all(same)
     }
 
     pub fn location(&self) -> Value {
@@ -142,6 +151,7 @@ impl Values {
             output_secrets: output_secrets(&config)?,
             obfuscate_sensitive: config.flag("obfuscate_sensitive")?,
             ignore_drift: Globs(config.texts("ignore_drift")?),
+            protect: Globs(config.texts("protect")?),
             log_stdout: config.value("log_stdout").is_none() || config.flag("log_stdout")?,
         })
     }

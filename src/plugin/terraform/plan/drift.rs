@@ -21,7 +21,12 @@ pub struct Comparison<'a> {
 
 impl Comparison<'_> {
     /// `as_applied` was planned with the values of the last apply, and `current` with today's.
-    pub fn of_both(&self, as_applied: &EnginePlan, current: &EnginePlan) -> Vec<Drift> {
+    pub fn of_both(
+        &self,
+        as_applied: &EnginePlan,
+        current: &EnginePlan,
+        has_new_variables: bool,
+    ) -> Vec<Drift> {
         let mut with_old_values: HashMap<String, Vec<Drift>> = HashMap::new();
         for drift in self.of(as_applied) {
             with_old_values.entry(drift.address.clone()).or_default().push(drift);
@@ -31,7 +36,12 @@ impl Comparison<'_> {
         let mut found = Vec::new();
         for change in &current.changes {
             let mut own = with_old_values.remove(&change.address).unwrap_or_default();
-            let pending = self.of_new_values(change, old_changes.get(&change.address).copied());
+            // Of what every apply remakes, no plan can tell whether a new variable goes into it.
+            let is_opaque = has_new_variables
+                && own.is_empty()
+                && known(real_differences(&change.before, &change.after)).is_empty();
+            let pending =
+                self.of_new_values(change, old_changes.get(&change.address).copied().filter(|_| !is_opaque));
             own.retain(|drift| drift.cause == Cause::Outside || pending.is_none());
             found.extend(own.into_iter().chain(pending));
         }
@@ -49,7 +59,7 @@ impl Comparison<'_> {
             .collect();
         (plan.changes.iter().zip(direct))
             .flat_map(|(change, direct)| {
-                direct.unwrap_or_else(|| self.knock_on(change, &causes).into_iter().collect())
+                direct.unwrap_or_else(|| self.knock_on(change, plan, &causes).into_iter().collect())
             })
             .collect()
     }
@@ -72,13 +82,11 @@ impl Comparison<'_> {
         moved.retain(|difference| touches(&wanted, difference));
         // A new object takes defaults and spellings afresh, so only what forces it counts as wanted.
         let is_remade_for_outside = change.before.is_null() || (change.replaces() && !moved.is_empty());
-        let new_secrets: Vec<Difference> = known(real_differences(&left, &change.after))
-            .into_iter()
-            .filter(|difference| difference.after.holds_secret())
-            .collect();
+        let mut newly_wanted = real_differences(&left, &change.after);
+        newly_wanted.retain(|difference| !satisfies(&difference.before, &difference.after));
         let is_pending = |difference: &Difference| {
             let forces = change.forcing.iter().any(|name| overlap(name, &difference.path));
-            touches(&new_secrets, difference)
+            touches(&newly_wanted, difference)
                 || (!touches(&moved, difference) && (!is_remade_for_outside || forces))
         };
         let pending: Vec<Difference> =
@@ -98,13 +106,22 @@ impl Comparison<'_> {
 
     /// A change that only follows from another has that one's cause. With none, it is made at every
     /// apply, as for a `timestamp()`, and is no drift.
-    fn knock_on(&self, change: &PlannedChange, causes: &HashSet<(String, Cause)>) -> Option<Drift> {
+    fn knock_on(
+        &self,
+        change: &PlannedChange,
+        plan: &EnginePlan,
+        causes: &HashSet<(String, Cause)>,
+    ) -> Option<Drift> {
         let Recorded { dependencies, .. } = self.baseline.get(&change.raw_address)?;
-        let follows =
-            |cause: &Cause| dependencies.iter().any(|name| causes.contains(&(name.clone(), *cause)));
+        // A mere `depends_on` passes no value on.
+        let is_triggered = change.reason.as_deref() == Some("replace_by_triggers");
+        let passed_on = || dependencies.iter().filter(|name| is_triggered || plan.passes_on(name));
+        let follows = |cause: &Cause| passed_on().any(|name| causes.contains(&(name.clone(), *cause)));
         let cause = [Cause::Pending, Cause::Outside].into_iter().find(follows)?;
         let wanted = to_be_known(change);
-        (change.replaces() || !wanted.is_empty()).then(|| self.drift(change, cause, towards_after(wanted)))?
+        let drift = (change.replaces() || !wanted.is_empty())
+            .then(|| self.drift(change, cause, towards_after(wanted)))?;
+        drift.map(|drift| Drift { follows: true, ..drift })
     }
 
     /// What today's values add to `old`, the change that those of the last apply would make.
@@ -132,15 +149,40 @@ impl Comparison<'_> {
         if change.after.is_null() {
             attributes.clear();
         }
-        (!is_muted(None) && !(stays && had_attributes && attributes.is_empty())).then(|| Drift {
+        let is_all_muted = is_muted(None) || (stays && had_attributes && attributes.is_empty());
+        (!is_all_muted).then(|| Drift {
             address: change.address.clone(),
             cause,
             actions: change.actions.clone(),
             attributes,
             tainted: change.is_tainted(),
+            follows: false,
             appeared_at: None,
             ended_at: None,
         })
+    }
+}
+
+/// Whether an apply that wanted `wanted` could have left `left`. Providers fill in what is not set, and
+/// change case, a final dot, the order of a set and the layout of JSON.
+fn satisfies(left: &Value, wanted: &Value) -> bool {
+    let as_json =
+        |text: &str| serde_json::from_str::<serde_json::Value>(text).ok().filter(|json| json.is_object());
+    let null = Value::null();
+    match (&left.data, &wanted.data) {
+        (_, Data::Null | Data::Unknown) => true,
+        (Data::Text(left), Data::Text(text)) if !wanted.secret => {
+            left.trim_end_matches('.').eq_ignore_ascii_case(text.trim_end_matches('.'))
+                || as_json(left).is_some_and(|left| Some(left) == as_json(text))
+        }
+        (Data::List(left), Data::List(wanted)) => {
+            left.len() == wanted.len()
+                && wanted.iter().all(|item| left.iter().any(|own| satisfies(own, item)))
+        }
+        (Data::Map(_), Data::Map(wanted)) => {
+            wanted.iter().all(|(key, entry)| satisfies(left.get(&key.text).unwrap_or(&null), entry))
+        }
+        _ => real_differences(left, wanted).is_empty(),
     }
 }
 

@@ -1,18 +1,31 @@
 //! Reads the engine's JSON form of a plan, with its secrets and its unknown values marked.
 
+mod diff;
 mod drift;
+mod marks;
 
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
 pub use drift::Comparison;
+pub use marks::marked_document;
 
-use super::state::{Entry, address, by_name, mark_by_name};
-use crate::model::{Context, Data, Drift, Map, Result, Secrets, Value, from_deep_json};
+use super::state::{Entry, address, by_name};
+use crate::model::{Context, Drift, Map, Result, Secrets, Value, from_deep_json, without_keys};
+use marks::{fill_unknown, mark_sides};
 
 #[derive(Default)]
 pub struct EnginePlan {
     pub changes: Vec<PlannedChange>,
+    /// Of every resource instance that it knows, changed or not.
+    pub addresses: IndexSet<String>,
+    /// The resources whose values go into its changes, without keys. None if the engine is too old to say.
+    relevant: Option<HashSet<String>>,
+    /// What it does to the state alone: an address, and `move` or `import`.
+    adopted: Vec<(String, &'static str)>,
     /// The names of the resources that stay as they are.
     unchanged: Vec<String>,
 }
@@ -24,6 +37,7 @@ pub struct PlannedChange {
     pub actions: Vec<String>,
     pub before: Value,
     pub after: Value,
+    pub is_deposed: bool,
     pub reason: Option<String>,
     /// The attributes that force a replacement, by their first step.
     pub forcing: Vec<String>,
@@ -36,10 +50,49 @@ pub struct PlannedChange {
 struct Document {
     #[serde(default)]
     resource_changes: Vec<ResourceChange>,
+    #[serde(default)]
+    prior_state: Prior,
+    #[serde(default)]
+    format_version: String,
+    #[serde(default)]
+    relevant_attributes: Vec<Relevant>,
+}
+
+#[derive(Deserialize)]
+struct Relevant {
+    resource: String,
+}
+
+/// A state, its `values`, or one of its modules.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Prior {
+    #[serde(alias = "root_module")]
+    values: Option<Box<Prior>>,
+    child_modules: Vec<Prior>,
+    resources: Vec<PriorResource>,
+}
+
+#[derive(Deserialize)]
+struct PriorResource {
+    address: String,
+}
+
+impl Prior {
+    fn addresses(self) -> Vec<String> {
+        let inner = self.values.map(|values| *values).into_iter().chain(self.child_modules);
+        self.resources
+            .into_iter()
+            .map(|resource| resource.address)
+            .chain(inner.flat_map(Self::addresses))
+            .collect()
+    }
 }
 
 #[derive(Deserialize)]
 struct ResourceChange {
+    address: String,
+    previous_address: Option<String>,
     #[serde(default)]
     module_address: String,
     mode: String,
@@ -57,8 +110,19 @@ impl EnginePlan {
     /// `secrets` learns what the plan calls sensitive.
     pub fn read(json: &[u8], secrets: &mut Secrets) -> Result<Self> {
         let document: Document = from_deep_json(json).context(|| "cannot read the plan")?;
-        let mut plan = Self::default();
+        let mut plan =
+            Self { addresses: document.prior_state.addresses().into_iter().collect(), ..Self::default() };
+        let relevant = document.relevant_attributes.iter().map(|relevant| without_keys(&relevant.resource));
+        plan.relevant = (document.format_version.as_str() >= "1.1").then(|| relevant.collect());
         for resource in document.resource_changes {
+            plan.addresses.insert(resource.address.clone());
+            let ways = [
+                (resource.previous_address.is_some(), "move"),
+                (resource.change["importing"].is_object(), "import"),
+            ];
+            plan.adopted.extend(
+                ways.iter().filter(|way| way.0).map(|way| (secrets.redact(&resource.address), way.1)),
+            );
             let mut actions = resource.change["actions"].as_array().into_iter().flatten();
             if actions.all(|action| action == "no-op" || action == "read") {
                 plan.unchanged.push(resource.name);
@@ -72,9 +136,13 @@ impl EnginePlan {
         Ok(plan)
     }
 
+    fn passes_on(&self, resource: &str) -> bool {
+        self.relevant.as_ref().is_none_or(|relevant| relevant.contains(resource))
+    }
+
     /// Sets Cloudify's `drifts` and `is_drifted` to the planned changes of what has drifted.
     pub fn publish_drifts(&self, drifts: &[Drift], published: &mut Map) {
-        let drifted: std::collections::HashSet<&String> = drifts.iter().map(|drift| &drift.address).collect();
+        let drifted: HashSet<&String> = drifts.iter().map(|drift| &drift.address).collect();
         let unchanged = self.unchanged.iter().map(|name| Entry {
             name: name.clone(),
             address: String::new(),
@@ -93,8 +161,9 @@ impl EnginePlan {
 
 impl PlannedChange {
     fn read(resource: ResourceChange) -> Self {
-        let ResourceChange { module_address, mode, kind, name, index, deposed, action_reason, change } =
-            resource;
+        let ResourceChange {
+            module_address, mode, kind, name, index, deposed, action_reason, change, ..
+        } = resource;
         let deposed = deposed.map(|id| format!(" (deposed {id})")).unwrap_or_default();
         let texts = |list: &Json, pick: fn(&Json) -> &Json| -> Vec<String> {
             list.as_array()
@@ -106,16 +175,11 @@ impl PlannedChange {
         let actions = texts(&change["actions"], |action| action);
         let forcing = texts(&change["replace_paths"], |path| &path[0]);
         let mut written = Value::from(change);
-        for (side, marks) in [("before", "before_sensitive"), ("after", "after_sensitive")] {
-            let marks = written.get(marks).cloned().unwrap_or_default();
-            if let Some(values) = written.get_mut(side) {
-                mark_like(values, &marks);
-                mark_by_name(values, &kind);
-            }
-        }
+        mark_sides(&mut written, &kind);
         Self {
             raw_address: address(&module_address, &mode, &kind, &name, &index) + &deposed,
             address: String::new(),
+            is_deposed: !deposed.is_empty(),
             actions,
             before: Value::null(),
             after: Value::null(),
@@ -147,39 +211,5 @@ impl PlannedChange {
 
     pub fn is_tainted(&self) -> bool {
         self.reason.as_deref() == Some("replace_because_tainted")
-    }
-}
-
-/// `marks` has the shape of `value`, with `true` where that is sensitive.
-fn mark_like(value: &mut Value, marks: &Value) {
-    match &marks.data {
-        Data::Bool(true) => value.secret = !value.is_null(),
-        Data::List(marks) => value.children_mut().zip(marks).for_each(|(item, marks)| mark_like(item, marks)),
-        Data::Map(marks) => {
-            for (key, marks) in marks.iter() {
-                value.get_mut(&key.text).into_iter().for_each(|entry| mark_like(entry, marks));
-            }
-        }
-        _ => {}
-    }
-}
-
-/// As `mark_like`, but the engine leaves an unknown entry out of its map.
-fn fill_unknown(value: &mut Value, marks: &Value) {
-    match (&marks.data, &mut value.data) {
-        (Data::Bool(true), _) => *value = Value::unknown(),
-        (Data::List(marks), Data::List(items)) => {
-            items.iter_mut().zip(marks).for_each(|(item, marks)| fill_unknown(item, marks));
-        }
-        (Data::Map(marks), Data::Map(entries)) => {
-            for (key, marks) in marks.iter() {
-                match entries.get_mut(&key.text) {
-                    Some(entry) => fill_unknown(entry, marks),
-                    None if marks.as_bool() == Some(true) => entries.insert(key.clone(), Value::unknown()),
-                    None => {}
-                }
-            }
-        }
-        _ => {}
     }
 }

@@ -23,12 +23,15 @@ pub enum Command<'a> {
         var_file: &'a Path,
         out: &'a Path,
         options: &'a PlanOptions<'a>,
+        /// A mere look must not keep an apply out, nor leave a lock behind if it is killed.
+        locks: bool,
     },
     ApplyPlan {
         plan: &'a Path,
     },
     ShowPlan {
         plan: &'a Path,
+        as_json: bool,
     },
     PullState,
     PushState {
@@ -41,9 +44,9 @@ pub enum Command<'a> {
 pub struct PlanOptions<'a> {
     /// Compare with the state as it is, without asking the providers again.
     pub without_refresh: bool,
-    /// A check must not keep an apply out, nor leave a lock behind if it is killed.
-    pub without_lock: bool,
+    pub destroy: bool,
     pub targets: &'a [String],
+    pub replace: &'a [String],
 }
 
 /// What a command writes to standard output.
@@ -93,7 +96,8 @@ impl Command<'_> {
             }
             Self::Apply { .. } | Self::Destroy { .. } => &["-no-color", "-input=false", "-auto-approve"],
             Self::Plan { .. } => &["-no-color", "-input=false", "-detailed-exitcode"],
-            Self::ShowPlan { .. } => &["-no-color", "-json"],
+            Self::ShowPlan { as_json: true, .. } => &["-no-color", "-json"],
+            Self::ShowPlan { .. } => &["-no-color"],
             Self::PullState => &["pull", "-no-color"],
             Self::PushState { force: true, .. } => &["push", "-no-color", "-force"],
             Self::PushState { .. } => &["push", "-no-color"],
@@ -109,11 +113,14 @@ impl Command<'_> {
             Self::Apply { var_file } | Self::Destroy { var_file } | Self::Refresh { var_file } => {
                 args.push(flag("-var-file=", var_file));
             }
-            Self::Plan { var_file, out, options } => {
+            Self::Plan { var_file, out, options, locks } => {
+                args.extend((!locks).then(|| "-lock=false".into()));
                 args.extend(options.args());
                 args.extend([flag("-var-file=", var_file), flag("-out=", out)]);
             }
-            Self::ShowPlan { plan: file } | Self::ApplyPlan { plan: file } | Self::PushState { file, .. } => {
+            Self::ShowPlan { plan: file, .. }
+            | Self::ApplyPlan { plan: file }
+            | Self::PushState { file, .. } => {
                 args.push(file.into());
             }
             Self::PullState => {}
@@ -124,9 +131,10 @@ impl Command<'_> {
 
 impl PlanOptions<'_> {
     fn args(&self) -> impl Iterator<Item = OsString> {
-        let switches = [(self.without_refresh, "-refresh=false"), (self.without_lock, "-lock=false")];
+        let switches = [(self.without_refresh, "-refresh=false"), (self.destroy, "-destroy")];
         let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, switch)| switch.into());
-        switches.chain(self.targets.iter().map(|address| format!("-target={address}").into()))
+        let targets = self.targets.iter().map(|address| format!("-target={address}").into());
+        switches.chain(targets).chain(self.replace.iter().map(|address| format!("-replace={address}").into()))
     }
 }
 

@@ -6,14 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::command::Command;
-use super::workdir::{Manifest, OVERRIDE_FILE, PROVIDERS, write_file};
+use super::workdir::{LOCK_FILE, Manifest, OVERRIDE_FILE, PROVIDERS, write_file};
 use crate::model::{BlobId, Error, ErrorKind, Result, counted};
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::engine::{Flavor, Setup};
 use crate::plugin::terraform::state::StatePlace;
 
 const BACKEND_NOTE: &str = ".terraform/terraform.tfstate";
-const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 /// With the providers, which stay on disk, and the written files, this is all that an `init` leaves.
 #[derive(Clone, Serialize, Deserialize)]

@@ -32,6 +32,8 @@ pub struct Journal {
     pub completed: bool,
     /// The outputs that the module declares, if it got as far as planning them.
     pub outputs: IndexSet<String>,
+    /// The addresses that it began to work on.
+    pub reached: IndexSet<String>,
     /// By address.
     pub creates: IndexMap<String, Create>,
     /// The name and actions of each planned change that has not been completed, by address.
@@ -90,6 +92,7 @@ impl Journal {
         let address = address_of(&hook["resource"]);
         let action = hook["action"].as_str().unwrap_or_default();
         self.touched |= action != "read";
+        self.reached.insert(address.clone());
         if let Some((_, actions)) =
             self.unfinished.get_mut(&address).filter(|_| progress == Progress::Finished)
         {

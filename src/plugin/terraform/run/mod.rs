@@ -22,7 +22,7 @@ pub use reserve::Reserve;
 pub use verdict::Verdict;
 pub use watch::{StateWatch, Watch};
 pub use workdir::{ERRORED_STATE, Manifest, Workdir};
-pub use written::WrittenFiles;
+pub use written::{Part, WrittenFiles};
 
 use super::engine::Engine;
 use super::module::{Snapshot, Values};
@@ -80,15 +80,36 @@ impl Run<'_, '_> {
 
     /// Saves the plan in the working folder, for `show` and `apply_plan`.
     pub fn plan(&mut self, options: &PlanOptions) -> Result<Planned> {
+        if !options.replace.is_empty() && !self.engine.version.has_json_output() {
+            return Err(
+                Error::new(format!("{} has no `-replace`", self.engine.version)).help("use a newer engine")
+            );
+        }
         let (var_file, out) = (self.var_file()?, self.workdir.plan_file());
-        let code = self.execute(Command::Plan { var_file: &var_file, out: &out, options }, None)?;
+        let code = self.execute(
+            Command::Plan { var_file: &var_file, out: &out, options, locks: !self.notes.only_looks },
+            None,
+        )?;
         let journal = Journal::read(&self.workdir.other_command().stdout());
         let addresses = journal.is_json.then(|| journal.unfinished.into_keys().collect());
         Ok(Planned { has_changes: code == PLAN_HAS_CHANGES, addresses })
     }
 
     pub fn show(&mut self) -> Result<Vec<u8>> {
-        self.document(Command::ShowPlan { plan: &self.workdir.plan_file() })
+        self.document(Command::ShowPlan { plan: &self.workdir.plan_file(), as_json: true })
+    }
+
+    pub fn show_text(&mut self) -> Result<String> {
+        let text = self.document(Command::ShowPlan { plan: &self.workdir.plan_file(), as_json: false })?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    pub fn plan_file(&self) -> Result<Vec<u8>> {
+        fs::read(self.workdir.plan_file()).context(|| "cannot read the engine's plan")
+    }
+
+    pub fn apply_saved(&mut self, plan_file: &[u8]) -> Result<()> {
+        workdir::write_file(&self.workdir.plan_file(), plan_file).and_then(|()| self.apply_plan())
     }
 
     pub fn apply_plan(&mut self) -> Result<()> {
@@ -97,14 +118,20 @@ impl Run<'_, '_> {
 
     /// Stores a copy of what the user's backend holds.
     pub fn pull(&mut self) -> Result<()> {
-        let state = match &self.place {
-            StatePlace::Held(_) => return Ok(()),
-            StatePlace::File(file) => fs::read(file).unwrap_or_default(),
-            StatePlace::Remote(_) => self.document(Command::PullState)?,
-        };
+        if matches!(self.place, StatePlace::Held(_)) {
+            return Ok(());
+        }
+        let state = self.read_backend()?;
         self.keeper.copy(state)?;
         self.notes.pulled = true;
         Ok(())
+    }
+
+    pub fn read_backend(&mut self) -> Result<Vec<u8>> {
+        match self.place.file(&self.module()) {
+            Some(file) => Ok(fs::read(file).unwrap_or_default()),
+            None => self.document(Command::PullState),
+        }
     }
 
     /// Writes to the user's backend. Unless `force`, the engine refuses an older or unrelated state.

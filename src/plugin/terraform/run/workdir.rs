@@ -23,6 +23,7 @@ pub const CHILD_MODULES: &str = ".terraform/modules";
 /// What the engine writes when it cannot write the state where it belongs.
 pub const ERRORED_STATE: &str = "errored.tfstate";
 pub const PROVIDERS: &str = ".terraform/providers";
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 const MANIFEST: &str = "manifest.json";
 
 /// All that is needed to pick up a run whose kedge has died.

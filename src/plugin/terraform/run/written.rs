@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::workdir::{CHILD_MODULES, Manifest, OVERRIDE_FILE, Workdir};
+use super::workdir::{CHILD_MODULES, LOCK_FILE, Manifest, OVERRIDE_FILE, Workdir};
 use crate::model::{BlobId, Context, Host, Level, Result};
 use crate::plugin::terraform::engine::IMPLIED_MIRROR;
 use crate::plugin::terraform::module::{Snapshot, is_engine_file};
@@ -22,6 +22,14 @@ pub struct WrittenFiles {
     archive: BlobId,
     /// The source that they were written into.
     snapshot: Snapshot,
+}
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    All,
+    ButChildModules,
+    /// The lock file and the child modules.
+    Dependencies,
 }
 
 impl WrittenFiles {
@@ -66,13 +74,7 @@ impl WrittenFiles {
     }
 
     /// Into another source they only fill gaps, and follow the module to its new folder.
-    pub fn restore(
-        &self,
-        workdir: &Workdir,
-        snapshot: &Snapshot,
-        with_child_modules: bool,
-        host: &dyn Host,
-    ) -> Result<()> {
+    pub fn restore(&self, workdir: &Workdir, snapshot: &Snapshot, part: Part, host: &dyn Host) -> Result<()> {
         let (old_module, module) = (workdir.module(&self.snapshot), workdir.module(snapshot));
         let same_source = self.snapshot.has_same_files(snapshot);
         let mut tar = tar::Archive::new(Cursor::new(host.read_blob(&self.archive)?));
@@ -83,7 +85,12 @@ impl WrittenFiles {
                 let old = workdir.tree().join(entry.path()?);
                 let path =
                     old.strip_prefix(&old_module).map_or_else(|_| old.clone(), |inside| module.join(inside));
-                let is_wanted = with_child_modules || !path.starts_with(module.join(CHILD_MODULES));
+                let is_child_module = path.starts_with(module.join(CHILD_MODULES));
+                let is_wanted = match part {
+                    Part::All => true,
+                    Part::ButChildModules => !is_child_module,
+                    Part::Dependencies => is_child_module || path == module.join(LOCK_FILE),
+                };
                 if is_wanted && (same_source || path.symlink_metadata().is_err()) {
                     match path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| entry.unpack(&path))
                     {

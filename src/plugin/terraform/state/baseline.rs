@@ -47,6 +47,15 @@ impl Baseline {
         Ok(Self(recorded))
     }
 
+    /// As `later` has them, but only at these addresses.
+    pub fn updated_by(mut self, later: Self, addresses: &[String]) -> Self {
+        let is_meant =
+            |address: &String| addresses.iter().any(|meant| address.split(" (deposed").next() == Some(meant));
+        self.0.retain(|address, _| !is_meant(address));
+        self.0.extend(later.0.into_iter().filter(|(address, _)| is_meant(address)));
+        self
+    }
+
     pub fn get(&self, address: &str) -> Option<&Recorded> {
         self.0.get(address)
     }

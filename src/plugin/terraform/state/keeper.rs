@@ -11,6 +11,8 @@ use crate::model::{BlobId, Checkpoint, Context, Host, Request, Result, StateVers
 pub struct Keeper<'a> {
     host: Option<&'a dyn Host>,
     stored: Option<State>,
+    /// Of the empty state that stands in while none is stored.
+    pub seed_lineage: String,
 }
 
 struct State {
@@ -47,12 +49,12 @@ impl State {
 impl<'a> Keeper<'a> {
     pub fn open(request: &Request, host: &'a dyn Host) -> Result<Self> {
         let content = request.state.as_ref().map(|blob| host.read_blob(blob)).transpose()?;
-        Ok(Self { host: Some(host), stored: content.and_then(State::parse) })
+        Ok(Self { host: Some(host), stored: content.and_then(State::parse), seed_lineage: new_lineage() })
     }
 
     /// For a trial run: it starts from nothing and stores nothing.
     pub fn discarding() -> Self {
-        Self { host: None, stored: None }
+        Self { host: None, stored: None, seed_lineage: new_lineage() }
     }
 
     pub fn content(&self) -> Option<&[u8]> {
@@ -69,7 +71,7 @@ impl<'a> Keeper<'a> {
         self.content().map(<[u8]>::to_vec).unwrap_or_else(|| {
             let seed = serde_json::json!({
                 "version": 4, "terraform_version": "0.13.0", "serial": 1,
-                "lineage": new_lineage(), "outputs": {}, "resources": [],
+                "lineage": self.seed_lineage, "outputs": {}, "resources": [],
             });
             seed.to_string().into_bytes()
         })

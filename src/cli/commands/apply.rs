@@ -1,0 +1,131 @@
+//! `kedge apply`: an install, or an update if the deployment exists.
+
+use std::path::Path;
+
+use clap::Args;
+
+use super::update::{self, UpdateOptions};
+use crate::cli::manager;
+use crate::cli::options::{Visibility, label};
+use crate::cli::output::Output;
+use crate::cli::running::Following;
+use crate::manager::{NewBlueprint, NewDeployment, NewId, Start, UpdateRequest, Upload};
+use crate::model::{Error, Result};
+
+#[derive(Args)]
+pub struct Apply {
+    /// A YAML file, its folder, or an archive by path or URL [default: blueprint.yaml]
+    #[arg(value_name = "BLUEPRINT_PATH")]
+    location: Option<String>,
+    /// The same, as `cfy` takes it. With a `=` that is no path's, it is --parameters
+    #[arg(short = 'p', long, value_name = "PATH")]
+    blueprint_path: Vec<String>,
+    /// The main file in a folder or archive [default: blueprint.yaml]
+    #[arg(short = 'n', long = "blueprint-filename", value_name = "FILE")]
+    main_file: Option<String>,
+    /// [default: the name of the blueprint's folder]
+    #[arg(short, long, value_name = "ID")]
+    deployment_id: Option<String>,
+    /// [default: the deployment's id; for an update, with the time]
+    #[arg(short, long, value_name = "ID")]
+    blueprint_id: Option<String>,
+    /// The workflow of an install [default: install]
+    #[arg(short, long, value_name = "WORKFLOW")]
+    workflow_id: Option<String>,
+    /// The workflow's parameters, or `allow_protected=true`
+    #[arg(long, value_name = "PARAMETERS")]
+    parameters: Vec<String>,
+    /// Accept parameters that the workflow does not declare
+    #[arg(long)]
+    allow_custom_parameters: bool,
+    /// Reinstall a changed node that has no `update` operation
+    #[arg(long)]
+    dont_skip_reinstall: bool,
+    /// Labels for the blueprint, as `key:value,key:value`
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
+    blueprint_labels: Vec<(String, String)>,
+    /// Labels for the deployment
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
+    deployment_labels: Vec<(String, String)>,
+    /// For a new deployment: change no infrastructure without an approved plan
+    #[arg(long)]
+    require_approval: bool,
+    /// If the deployment is busy, wait for it, for at most --timeout
+    #[arg(long)]
+    queue: bool,
+    /// A blueprint is always validated, and there are no plugins to check for
+    #[arg(long, alias = "skip-plugins-validation", hide = true, action = clap::ArgAction::Count)]
+    validate: u8,
+    #[command(flatten)]
+    visibility: Visibility,
+    #[command(flatten)]
+    how: UpdateOptions,
+    #[command(flatten)]
+    following: Following,
+}
+
+impl Apply {
+    pub fn run(self, output: &Output) -> Result<()> {
+        // `cfy` gives `-p` to both options.
+        let is_path = |text: &String| !text.contains('=') || text.contains("://") || Path::new(text).exists();
+        let (paths, parameters): (Vec<String>, Vec<String>) =
+            self.blueprint_path.into_iter().partition(is_path);
+        let location = match &self.location.into_iter().chain(paths).collect::<Vec<_>>()[..] {
+            [] => "blueprint.yaml".to_owned(),
+            [location] => location.clone(),
+            _ => {
+                return Err(Error::new("there is more than one blueprint path")
+                    .help("give parameters with `--parameters`"));
+            }
+        };
+        let start = self.following.start(&[parameters, self.parameters].concat(), self.queue)?;
+        let (manager, visibility) = (manager()?, self.visibility.or_default());
+        let mut upload = Upload {
+            location,
+            main_file: self.main_file,
+            id: self.blueprint_id,
+            labels: self.blueprint_labels,
+            visibility: visibility.clone(),
+        };
+        let id = self.deployment_id.map_or_else(|| manager.default_id(&upload), Ok)?;
+        let request = self.how.request()?;
+
+        if let Some(existing) = manager.find_deployment(&id)? {
+            update::check_workflow(self.workflow_id.as_deref())?;
+            if self.require_approval && !existing.details.require_approval {
+                return Err(Error::new(format!(
+                    "`{id}` was made without `--require-approval`, and an update cannot add that"
+                )));
+            }
+            let request = UpdateRequest {
+                blueprint: Some(NewBlueprint::Files(upload)),
+                labels: self.deployment_labels,
+                skip_reinstall: !self.dont_skip_reinstall,
+                installs_all: true,
+                ..request
+            };
+            return update::run(&manager, &id, &request, &start, &self.following, output);
+        }
+        if request.only_previews || request.skip_install {
+            return Err(Error::new(format!(
+                "there is no deployment `{id}`, and `--preview` and `--skip-install` are for an update"
+            ))
+            .help(format!(
+                "to plan an install: kedge blueprints upload, kedge deployments create, kedge plan {id}"
+            )));
+        }
+        upload.id.get_or_insert_with(|| id.clone());
+        let deployment = NewDeployment {
+            id: NewId::Given(id),
+            inputs: request.inputs,
+            display_name: None,
+            labels: self.deployment_labels,
+            visibility,
+            require_approval: self.require_approval,
+            rollback_on_failure: self.following.rollback_on_failure,
+        };
+        let workflow_id = self.workflow_id.unwrap_or_else(|| "install".to_owned());
+        let start = Start { workflow_id, allow_custom_parameters: self.allow_custom_parameters, ..start };
+        self.following.run(&manager, manager.install(&upload, &deployment, &start)?, output)
+    }
+}

@@ -1,0 +1,69 @@
+//! `kedge plan`.
+
+use std::process::ExitCode;
+
+use clap::Args;
+
+use crate::cli::options::Inputs;
+use crate::cli::output::Output;
+use crate::cli::running::ChangeOptions;
+use crate::cli::{EXIT_CHANGES, arguments, manager};
+use crate::manager::{NewBlueprint, PlanOf, UpdateRequest};
+use crate::model::Result;
+
+#[derive(Args)]
+#[command(mut_arg("rollback_on_failure", |flag| flag.hide(true).conflicts_with("deployment_id")))]
+pub struct Plan {
+    deployment_id: String,
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Plan an update to this stored blueprint
+    #[arg(short, long, value_name = "ID", visible_alias = "blueprint")]
+    blueprint_id: Option<String>,
+    /// Plan an uninstall
+    #[arg(long, conflicts_with_all = ["inputs", "blueprint_id", "replace", "install_first"])]
+    destroy: bool,
+    /// Only this resource or module, and what it depends on; may repeat
+    #[arg(long, value_name = "NODE:ADDRESS", value_parser = node_and_address)]
+    target: Vec<(String, String)>,
+    /// Replace this resource instance; may repeat
+    #[arg(long, value_name = "NODE:ADDRESS", value_parser = node_and_address)]
+    replace: Vec<(String, String)>,
+    /// Uninstall removed nodes last, instead of first
+    #[arg(long)]
+    install_first: bool,
+    /// Exit with 2 if there are changes, and with 1 for any error
+    #[arg(long)]
+    detailed_exitcode: bool,
+    #[command(flatten)]
+    run: ChangeOptions,
+}
+
+impl Plan {
+    pub fn run(self, output: &Output) -> Result<ExitCode> {
+        let update = UpdateRequest {
+            blueprint: self.blueprint_id.map(NewBlueprint::Stored),
+            inputs: arguments::read("-i", &self.inputs.inputs)?,
+            install_first: self.install_first,
+            installs_all: true,
+            ..UpdateRequest::default()
+        };
+        let of =
+            PlanOf { update: (!self.destroy).then_some(update), targets: self.target, replace: self.replace };
+        let manager = manager()?;
+        let started =
+            manager.start_plan(&manager.deployment(&self.deployment_id)?, &of, &self.run.start()?)?;
+        let plan = self.run.following.plan(&manager, started, output)?;
+        Ok(if self.detailed_exitcode && plan.details.has_changes() {
+            ExitCode::from(EXIT_CHANGES)
+        } else {
+            ExitCode::SUCCESS
+        })
+    }
+}
+
+fn node_and_address(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once(':').filter(|(node, address)| !node.is_empty() && !address.is_empty());
+    let parts = parts.map(|(node, address)| (node.to_owned(), address.to_owned()));
+    parts.ok_or_else(|| "write it as NODE:ADDRESS, such as `network:aws_vpc.main`".to_owned())
+}

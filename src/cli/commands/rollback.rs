@@ -1,0 +1,59 @@
+//! `kedge rollback` and `kedge deployments revisions`.
+
+use clap::Args;
+use serde_json::json;
+
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::manager;
+use crate::cli::output::{Output, time};
+use crate::cli::running::ChangeOptions;
+use crate::manager::Manager;
+use crate::model::Result;
+use crate::store::Revision;
+
+#[derive(Args)]
+#[command(mut_arg("rollback_on_failure", |flag| flag.hide(true).conflicts_with("deployment_id")))]
+pub struct Rollback {
+    deployment_id: String,
+    /// [default: the latest if a change has failed since it, and otherwise the one before]
+    #[arg(long, value_name = "REVISION")]
+    to: Option<u32>,
+    /// Only show and save its plan
+    #[arg(long)]
+    preview: bool,
+    #[command(flatten)]
+    run: ChangeOptions,
+}
+
+impl Rollback {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let manager = manager()?;
+        let deployment = manager.deployment(&self.deployment_id)?;
+        let started = manager.start_rollback(&deployment, self.to, self.preview, &self.run.start()?)?;
+        if self.preview {
+            return self.run.following.plan(&manager, started, output).map(drop);
+        }
+        self.run.following.run(&manager, started, output)?;
+        if let Some(revision) =
+            manager.revisions(&deployment)?.1.revision.filter(|_| !self.run.following.prints_json())
+        {
+            output.say(&format!("{} is at revision {revision}.", deployment.id));
+        }
+        Ok(())
+    }
+}
+
+pub fn list(manager: &Manager, deployment_id: &str, options: &ListOptions, output: &Output) -> Result<()> {
+    let (revisions, position) = manager.revisions(&manager.deployment(deployment_id)?)?;
+    let row = |Revision { number, blueprint_id, execution_id, created_at, .. }: &Revision| {
+        json!({
+            "revision": number,
+            "blueprint_id": blueprint_id,
+            "created_at": time(*created_at),
+            "execution_id": execution_id,
+            "current": position.revision == Some(*number),
+        })
+    };
+    let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current"];
+    listing::print(output, options, "revisions", &columns, revisions.iter().map(row).collect())
+}

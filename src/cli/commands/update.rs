@@ -1,0 +1,129 @@
+//! `kedge deployments update`.
+
+use clap::{ArgGroup, Args};
+
+use crate::cli::arguments;
+use crate::cli::options::Inputs;
+use crate::cli::output::Output;
+use crate::cli::running::{ChangeOptions, Following};
+use crate::manager::{Manager, NewBlueprint, Start, UpdateRequest};
+use crate::model::{Error, Result};
+
+#[derive(Args)]
+#[command(group(
+    ArgGroup::new("change").required(true).multiple(true).args(["blueprint_id", "inputs", "drift_only", "reinstall_list"])
+))]
+pub struct Update {
+    deployment_id: String,
+    /// Another stored blueprint
+    #[arg(short, long, value_name = "ID")]
+    blueprint_id: Option<String>,
+    /// Change neither blueprint nor inputs, and apply the Modules that have drifted
+    #[arg(long, conflicts_with_all = ["blueprint_id", "inputs", "skip_drift_check"])]
+    drift_only: bool,
+    /// Do not reinstall a changed node that has no `update` operation
+    #[arg(long, conflicts_with = "force_reinstall")]
+    skip_reinstall: bool,
+    /// The workflow is always kedge's own
+    #[arg(short, long, value_name = "WORKFLOW", hide = true)]
+    workflow_id: Option<String>,
+    #[command(flatten)]
+    how: UpdateOptions,
+    #[command(flatten)]
+    run: ChangeOptions,
+}
+
+/// What `deployments update` and `apply` share.
+#[derive(Args)]
+pub struct UpdateOptions {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// Only show and save its plan
+    #[arg(long)]
+    pub preview: bool,
+    /// Destroy this node or instance, and install it again; may repeat
+    #[arg(short, long, value_name = "NODE")]
+    reinstall_list: Vec<String>,
+    /// Do that to every node that changes, instead of applying it in place
+    #[arg(long)]
+    force_reinstall: bool,
+    /// Leave new nodes uninstalled
+    #[arg(long)]
+    skip_install: bool,
+    /// Leave removed nodes running, and listed
+    #[arg(long)]
+    skip_uninstall: bool,
+    /// Do not look for drift in the Modules that the update does not change
+    #[arg(long)]
+    skip_drift_check: bool,
+    /// Uninstall removed nodes last, instead of first
+    #[arg(long)]
+    install_first: bool,
+    /// Go on when a node cannot be uninstalled
+    #[arg(long)]
+    ignore_failure: bool,
+    /// Read the old inputs anew, as the types that the new blueprint gives them
+    #[arg(long)]
+    auto_correct_types: bool,
+    /// An update never heals
+    #[arg(long, hide = true)]
+    skip_heal: bool,
+    /// There are no plugins to update
+    #[arg(long, hide = true)]
+    dont_update_plugins: bool,
+    /// Every command does this
+    #[arg(long, hide = true)]
+    reevaluate_active_statuses: bool,
+}
+
+impl Update {
+    pub fn run(self, manager: &Manager, output: &Output) -> Result<()> {
+        check_workflow(self.workflow_id.as_deref())?;
+        let blueprint = self.blueprint_id.map(NewBlueprint::Stored);
+        let request = UpdateRequest { blueprint, skip_reinstall: self.skip_reinstall, ..self.how.request()? };
+        run(manager, &self.deployment_id, &request, &self.run.start()?, &self.run.following, output)
+    }
+}
+
+impl UpdateOptions {
+    pub fn request(&self) -> Result<UpdateRequest> {
+        Ok(UpdateRequest {
+            inputs: arguments::read("-i", &self.inputs.inputs)?,
+            auto_correct_types: self.auto_correct_types,
+            reinstall: self.reinstall_list.clone(),
+            skip_install: self.skip_install,
+            skip_uninstall: self.skip_uninstall,
+            skip_drift_check: self.skip_drift_check,
+            force_reinstall: self.force_reinstall,
+            ignore_failure: self.ignore_failure,
+            install_first: self.install_first,
+            only_previews: self.preview,
+            ..UpdateRequest::default()
+        })
+    }
+}
+
+pub fn run(
+    manager: &Manager,
+    id: &str,
+    request: &UpdateRequest,
+    start: &Start,
+    following: &Following,
+    output: &Output,
+) -> Result<()> {
+    let started = manager.start_update(&manager.deployment(id)?, request, start)?;
+    match request.only_previews {
+        true => following.plan(manager, started, output).map(drop),
+        false => following.run(manager, started, output),
+    }
+}
+
+pub fn check_workflow(given: Option<&str>) -> Result<()> {
+    match given {
+        None | Some("update") => Ok(()),
+        Some(other) => {
+            Err(Error::new(format!("an update cannot run `{other}`: `--workflow-id` is not supported"))
+                .help("leave it out, and start that workflow afterwards"))
+        }
+    }
+}

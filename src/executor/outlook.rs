@@ -1,0 +1,141 @@
+//! What a preview has learnt so far: which instances are going to change, and what it has read.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use indexmap::IndexSet;
+
+use super::Deployment;
+use crate::model::{Answer, BlobId, Error, Preview, Prospect, Result, Reveal, Value};
+use crate::store::Read;
+
+#[derive(Default)]
+pub struct Outlook {
+    /// By position.
+    coming: Mutex<HashMap<usize, Coming>>,
+    reads: Mutex<BTreeMap<Read, BlobId>>,
+}
+
+/// In rising order of what it tells.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Coming {
+    OtherOperation,
+    Changes,
+    Deferred,
+}
+
+/// The outlook from one operation.
+pub struct Sight<'a> {
+    outlook: &'a Outlook,
+    deployment: &'a Deployment,
+    own: usize,
+    /// The instances that it has tried to read from in vain.
+    awaited: Mutex<IndexSet<usize>>,
+}
+
+/// So that a plan can tell later whether a value has changed, without keeping it.
+pub fn fingerprint(value: &Value) -> BlobId {
+    BlobId::of(value.to_json(Reveal::Yes).to_string().as_bytes())
+}
+
+impl Outlook {
+    pub fn reads(&self) -> Vec<(Read, BlobId)> {
+        locked(&self.reads).clone().into_iter().collect()
+    }
+
+    pub(super) fn sight<'a>(&'a self, deployment: &'a Deployment, own: usize) -> Sight<'a> {
+        Sight { outlook: self, deployment, own, awaited: Mutex::default() }
+    }
+
+    /// For an operation that cannot be planned, and may set runtime properties.
+    pub(super) fn expect_operation(&self, instance: usize) {
+        self.expect(instance, Coming::OtherOperation);
+    }
+
+    fn expect(&self, instance: usize, coming: Coming) {
+        let mut all = locked(&self.coming);
+        let known = all.entry(instance).or_insert(coming);
+        *known = coming.max(*known);
+    }
+
+    fn of(&self, instance: usize) -> Option<Coming> {
+        locked(&self.coming).get(&instance).copied()
+    }
+}
+
+impl Sight<'_> {
+    /// Whether the instance's runtime properties are not to be trusted.
+    pub(super) fn awaits(&self, instance: usize) -> bool {
+        let is_coming = instance != self.own && self.outlook.of(instance).is_some();
+        locked(&self.awaited).extend(is_coming.then_some(instance));
+        is_coming
+    }
+
+    pub(super) fn awaits_secret(&self, key: &str) -> bool {
+        let writes = |instance: &usize| {
+            crate::plugin::secrets_written(self.deployment.node(*instance)).iter().any(|own| own == key)
+        };
+        self.deployment.secrets_written.contains(key)
+            && (0..self.deployment.instances.len()).filter(writes).any(|instance| self.awaits(instance))
+    }
+
+    pub(super) fn note(&self, read: Read, value: &Value) {
+        locked(&self.outlook.reads).insert(read, fingerprint(value));
+    }
+
+    /// Runs `plan` unless that is pointless, says why it is deferred if it is, and tells those that follow.
+    pub(super) fn preview(&self, plan: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
+        let mut preview = match self.outlook.of(self.own) {
+            Some(Coming::Changes | Coming::Deferred) => {
+                Preview::deferred(Some("it is destroyed first".to_owned()))
+            }
+            _ => match plan() {
+                Ok(Answer::Preview(preview)) => *preview,
+                Ok(_) => Preview::default(),
+                Err(error) => self.excused(error)?,
+            },
+        };
+        match preview.prospect {
+            Prospect::NoChanges => {}
+            Prospect::Changes => self.outlook.expect(self.own, Coming::Changes),
+            Prospect::Deferred => {
+                let awaited: Vec<String> =
+                    locked(&self.awaited).iter().map(|other| self.describe(*other)).collect();
+                preview
+                    .reason
+                    .get_or_insert_with(|| format!("it reads from {}", awaited.join(", and from ")));
+                self.outlook.expect(self.own, Coming::Deferred);
+            }
+        }
+        Ok(Answer::Preview(Box::new(preview)))
+    }
+
+    /// A data source may be looking for what a node before this one has yet to make.
+    fn excused(&self, error: Error) -> Result<Preview> {
+        let targets = self.deployment.instances[self.own].links.iter();
+        let mut targets = targets.filter_map(|link| self.deployment.position(&link.target_id));
+        match targets.find(|target| self.outlook.of(*target) >= Some(Coming::Changes)) {
+            Some(target) if error.kind == crate::model::ErrorKind::LacksUpstream => {
+                Ok(Preview::deferred(Some(format!(
+                    "a data source cannot be read yet, and it depends on {}",
+                    self.describe(target)
+                ))))
+            }
+            _ => Err(error),
+        }
+    }
+
+    fn describe(&self, position: usize) -> String {
+        let instance = &self.deployment.instances[position];
+        let why = match self.outlook.of(position) {
+            _ if !instance.state.is_live() => "is not installed",
+            Some(Coming::Deferred) => "is deferred",
+            _ => "has planned changes",
+        };
+        format!("`{}`, which {why}", instance.node_id)
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

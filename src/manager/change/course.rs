@@ -1,0 +1,178 @@
+//! The course of a change: approval, preparation, storing its definition, its tasks, and what follows them.
+
+use std::collections::HashMap;
+
+use super::Change;
+use super::recipe::{Recipe, Stage, Work};
+use crate::manager::running::Running;
+use crate::model::{Effect, Error, ErrorKind, InstanceState, Prospect, Result, listing};
+use crate::store::{PlanStatus, PlannedTask, StoredPlan};
+
+/// How far one part of a change has got.
+#[derive(PartialEq)]
+enum Part {
+    NotBegun,
+    /// Its deferred nodes are left for another plan.
+    HeldBack,
+    Walked,
+}
+
+impl Running<'_> {
+    pub(in crate::manager) fn change(&mut self, change: Change) -> Result<()> {
+        let Change { mut recipe, mut stage, mut plan, rolls_back } = change;
+        let stored = stage.deployment.stored.clone();
+        let is_update = matches!(recipe.work, Work::Update { .. });
+        let builds = is_update || stage.has(Effect::Applies) || stage.sets_state(InstanceState::Started);
+        let is_revised = builds || stage.has(Effect::Destroys) || stage.sets_state(InstanceState::Deleted);
+        // Until it has begun, a resume could only go around the plan, or lose the new definition.
+        if plan.is_some() || stage.merged.is_some() {
+            self.job.store.set_recipe(&self.job.execution_id, &Recipe::of(Work::Nothing))?;
+        }
+        let mut earlier_plan = None;
+        loop {
+            if stored.details.require_approval && plan.is_none() && stage.changes_infrastructure(&recipe.done)
+            {
+                plan = self.propose(&recipe, &stage, earlier_plan.take())?;
+                if plan.is_none() {
+                    return Ok(());
+                }
+            }
+            let part = self.part(&mut recipe, &mut stage, plan.as_mut(), is_revised)?;
+            if part == Part::NotBegun {
+                return Ok(());
+            }
+            let now = self.manager.forget_destroyed(&stored)?;
+            self.end_drift_of_uninstalled(&now)?;
+            if self.has_failed() {
+                let may_roll_back = builds
+                    && !self.report.cancelled
+                    && !matches!(recipe.work, Work::Update { back_to: Some(_), .. });
+                let is_wanted = rolls_back || stored.details.rollback_on_failure;
+                return if may_roll_back && is_wanted { self.roll_back(now, &recipe) } else { Ok(()) };
+            }
+            if part == Part::Walked {
+                let execution_id = &self.job.execution_id;
+                return if is_revised {
+                    self.manager.note_change_is_done(&now, &recipe, builds, execution_id)
+                } else {
+                    Ok(())
+                };
+            }
+            recipe.done.extend(self.job.store.succeeded_tasks(&self.job.execution_id)?);
+            (stage, earlier_plan) = (self.manager.stage(now, &recipe)?, plan.take().map(|plan| plan.id));
+        }
+    }
+
+    /// Saves a plan and stops. Only a follow-up in which nothing changes is given back, to be applied at once.
+    fn propose(
+        &mut self,
+        recipe: &Recipe,
+        stage: &Stage,
+        follows: Option<String>,
+    ) -> Result<Option<StoredPlan>> {
+        let Some(mut plan) = self.preview(recipe, stage)? else { return Ok(None) };
+        let previews = || plan.details.nodes.iter().flat_map(|node| node.previews());
+        if follows.is_some() && previews().all(|preview| preview.prospect == Prospect::NoChanges) {
+            plan.status = PlanStatus::Applied;
+            return Ok(Some(plan));
+        }
+        let protected: Vec<&String> = previews().flat_map(|preview| &preview.protected).collect();
+        if !protected.is_empty() && !recipe.allow_protected && follows.is_none() {
+            return Err(Error::new(format!(
+                "this would destroy or replace what is protected: {}",
+                listing(protected)
+            ))
+            .help("if that is meant, add `-p allow_protected=true`"));
+        }
+        let (id, what) =
+            (plan.id.clone(), if follows.is_some() { "the deferred nodes need" } else { "this needs" });
+        plan.details.follows = follows;
+        self.save_plan(plan, recipe)?;
+        Err(Error::new(format!("{what} approval: plan {id} is saved"))
+            .kind(ErrorKind::NeedsApproval)
+            .help(format!("to go on: kedge plans approve {id} && kedge plans apply {id}")))
+    }
+
+    fn part(
+        &mut self,
+        recipe: &mut Recipe,
+        stage: &mut Stage,
+        mut plan: Option<&mut StoredPlan>,
+        is_revised: bool,
+    ) -> Result<Part> {
+        let (manager, stored) = (self.manager, stage.deployment.stored.clone());
+        plan.iter().for_each(|plan| follow(stage, plan));
+        for note in stage.graph.notes.iter().chain(stage.merged.iter().flat_map(|merged| &merged.notes)) {
+            self.warn(note)?;
+        }
+        self.turn_to(stage, recipe, None);
+        let before = is_revised.then(|| manager.note_change_begins(&stored)).transpose()?;
+        self.walk(&stage.graph.preparations())?;
+        if self.has_failed() {
+            let Some(plan) = plan.filter(|plan| plan.status.is_open()) else { return Ok(Part::NotBegun) };
+            before.iter().try_for_each(|before| manager.store.set_position(stored.key, *before))?;
+            let stale = self.report.errors.extract_if(.., |error| error.kind == ErrorKind::Stale);
+            let because: Vec<String> = stale.map(|error| error.to_string()).collect();
+            return if because.is_empty() {
+                Ok(Part::NotBegun)
+            } else {
+                Err(manager.mark_stale(plan, because))
+            };
+        }
+
+        plan = plan.filter(|plan| plan.status.is_open());
+        if let Some(plan) = &mut plan {
+            plan.execution_id = Some(self.job.execution_id.clone());
+            manager.update_plan(plan, plan.status)?;
+        }
+        manager.commit(stage, recipe, &self.job.execution_id)?;
+        let instances = &stage.deployment.instances;
+        let is_held = stored.details.require_approval
+            && stage
+                .graph
+                .hold_back(|call| call.needs_clearance() && !recipe.done.contains(&call.key(instances)));
+        self.walk(&stage.graph)?;
+        if let Some(plan) = plan.filter(|_| !self.has_failed()) {
+            let was = std::mem::replace(&mut plan.status, PlanStatus::Applied);
+            manager.update_plan(plan, was)?;
+        }
+        Ok(if is_held { Part::HeldBack } else { Part::Walked })
+    }
+
+    /// Whatever comes of it, the execution has failed.
+    fn roll_back(&mut self, now: crate::executor::Deployment, failed: &Recipe) -> Result<()> {
+        let Some(revision) = self.job.store.position(now.stored.key)?.revision else {
+            return self.warn("there is no revision to roll back to, so what was made is left as it is");
+        };
+        self.warn(&format!("rolling back to revision {revision}"))?;
+        let recipe = Recipe {
+            force: failed.force,
+            allow_protected: failed.allow_protected,
+            round: Some("rollback".to_owned()),
+            ..Recipe::of(self.manager.rollback_work(&now, Some(revision))?)
+        };
+        let stage = self.manager.stage(now, &recipe)?;
+        let failure = std::mem::take(&mut self.report);
+        let result = self.change(Change { recipe, stage, plan: None, rolls_back: false });
+        let mut rollback = std::mem::replace(&mut self.report, failure);
+        self.job.store.set_recipe(&self.job.execution_id, &Recipe::of(Work::Nothing))?;
+        self.rolled_back_to =
+            (result.is_ok() && rollback.errors.is_empty() && !rollback.cancelled).then_some(revision);
+        let errors = std::mem::take(&mut rollback.errors).into_iter().chain(result.err());
+        Error::all(errors.map(|error| error.within(format!("rolling back to revision {revision}"))))
+    }
+}
+
+/// Gives each operation its part of `plan`.
+fn follow(stage: &mut Stage, plan: &StoredPlan) {
+    let tasks = plan.details.nodes.iter().flat_map(|node| &node.tasks);
+    let tasks: HashMap<&String, &PlannedTask> = tasks.map(|task| (&task.key, task)).collect();
+    for call in stage.graph.calls_mut() {
+        if let Some(preview) =
+            tasks.get(&call.key(&stage.deployment.instances)).and_then(|task| task.preview.as_ref())
+        {
+            call.directions.saved.clone_from(&preview.saved);
+            call.directions.is_cleared = preview.prospect != Prospect::Deferred;
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! All that a deployment is made of, as an update wants it or a revision keeps it.
+//!
+//! It is stored as JSON: a field may be added, with a default, but never renamed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::blueprint::Plan;
+use crate::executor::Deployment;
+use crate::manager::Manager;
+use crate::model::{BlobId, Instance, InstanceState, Result};
+use crate::plugin::{self, Kept};
+use crate::store::BlueprintDetails;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Definition {
+    pub blueprint_id: String,
+    pub archive: BlobId,
+    pub blueprint: BlueprintDetails,
+    pub plan: Plan,
+    pub members: Vec<Member>,
+    /// To add to the deployment.
+    pub labels: Vec<(String, String)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Member {
+    pub node_id: String,
+    pub index: usize,
+    /// For when the deployment has no instance in this place.
+    pub id: String,
+    pub is_installed: bool,
+    /// Its last apply, in a revision.
+    pub pin: Option<serde_json::Value>,
+}
+
+impl Member {
+    pub fn of(instance: &Instance) -> Self {
+        let Instance { node_id, index, id, state, .. } = instance.clone();
+        Self { node_id, index, id, is_installed: state == InstanceState::Started, pin: None }
+    }
+}
+
+impl Manager {
+    /// None while an instance is half installed, or its last apply is unfinished: that is nothing to go back to.
+    pub(super) fn definition_in_force(&self, deployment: &Deployment) -> Result<Option<Definition>> {
+        let (stored, mut members) = (&deployment.stored, Vec::new());
+        for instance in deployment.instances.iter().filter(|instance| !instance.is_removed) {
+            let pin = match plugin::kept_of(self.store.record(stored.key, &instance.id)?.as_ref())? {
+                _ if instance.state.is_live() && instance.state != InstanceState::Started => return Ok(None),
+                Kept::Unfinished => return Ok(None),
+                Kept::Pin(pin) => Some(pin),
+                Kept::Nothing => None,
+            };
+            members.push(Member { pin, ..Member::of(instance) });
+        }
+        let mut plan = deployment.plan.clone();
+        plan.nodes.retain(|_, node| !node.is_removed);
+        Ok(Some(Definition {
+            blueprint_id: stored.blueprint_id.clone(),
+            archive: stored.details.archive.clone(),
+            blueprint: self.blueprint(&stored.blueprint_id)?.details,
+            plan,
+            members,
+            labels: Vec::new(),
+        }))
+    }
+}

@@ -1,0 +1,109 @@
+//! Walks a change without making it, and gathers what each operation says into a plan.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+use super::recipe::{Recipe, Stage};
+use crate::executor::{Answered, Outlook};
+use crate::manager::running::Running;
+use crate::model::{Answer, Result};
+use crate::store::{PlanDetails, PlanStatus, PlannedNode, PlannedTask, StoredPlan};
+use crate::workflow::{Role, Task};
+
+impl Running<'_> {
+    /// None if it has failed. The plan is not stored yet.
+    pub(super) fn preview(&mut self, recipe: &Recipe, stage: &Stage) -> Result<Option<StoredPlan>> {
+        let outlook = Arc::new(Outlook::default());
+        self.turn_to(stage, recipe, Some(Arc::clone(&outlook)));
+        let answers = self.walk(&stage.graph.preview())?;
+        let (manager, stored) = (self.manager, &stage.deployment.stored);
+        let current = manager.reload_deployment(stored)?;
+        for instance in
+            stage.deployment.instances.iter().filter(|instance| current.position(&instance.id).is_none())
+        {
+            std::fs::remove_dir_all(self.job.site.instance_folder(stored.key, &instance.id)).ok();
+        }
+        if self.has_failed() {
+            return Ok(None);
+        }
+        let merged = stage.merged.as_ref();
+        let details = PlanDetails {
+            workflow_id: if stage.graph.role == Role::Preview { "reload" } else { recipe.workflow_id() }
+                .to_owned(),
+            blueprint_id: stored.blueprint_id.clone(),
+            inputs: merged.map(|merged| merged.inputs.clone()).unwrap_or_default(),
+            notes: merged
+                .iter()
+                .flat_map(|merged| &merged.notes)
+                .chain(&stage.graph.notes)
+                .cloned()
+                .collect(),
+            nodes: nodes(stage, answers),
+            basis: manager.basis(&current, outlook.reads())?,
+            follows: None,
+            created_by: self.author.clone(),
+            approved: None,
+            rejected: None,
+            stale_because: Vec::new(),
+        };
+        Ok(Some(StoredPlan {
+            id: uuid::Uuid::new_v4().to_string(),
+            deployment: stored.key,
+            deployment_id: stored.id.clone(),
+            status: PlanStatus::Pending,
+            execution_id: None,
+            details,
+            created_at: Timestamp::now(),
+        }))
+    }
+
+    /// Previews the change and saves that as the execution's plan.
+    pub(in crate::manager) fn plan(&mut self, recipe: &Recipe, stage: &Stage) -> Result<()> {
+        self.preview(recipe, stage)?.map_or(Ok(()), |plan| self.save_plan(plan, recipe))
+    }
+
+    pub(super) fn save_plan(&mut self, plan: StoredPlan, recipe: &Recipe) -> Result<()> {
+        self.job.store.add_plan(&plan, recipe)?;
+        self.plan = Some(plan);
+        Ok(())
+    }
+}
+
+/// Each instance that has something left to do.
+fn nodes(stage: &Stage, answers: Vec<Answered>) -> Vec<PlannedNode> {
+    let mut answers: HashMap<String, Answered> =
+        answers.into_iter().map(|answered| (answered.key.clone(), answered)).collect();
+    let mut nodes: IndexMap<usize, PlannedNode> = IndexMap::new();
+    let node = |position: usize| {
+        let instance = &stage.deployment.instances[position];
+        PlannedNode {
+            node_id: instance.node_id.clone(),
+            instance_id: instance.id.clone(),
+            becomes: None,
+            tasks: Vec::new(),
+        }
+    };
+    for task in stage.graph.in_order() {
+        match task {
+            Task::SetState { instance, state } => {
+                nodes.entry(*instance).or_insert_with(|| node(*instance)).becomes = Some(*state)
+            }
+            Task::Operation(_, call) => {
+                let Some(Answered { key, operation, result, .. }) = answers.remove(&stage.key(call)) else {
+                    continue;
+                };
+                let preview = if let Ok(Answer::Preview(preview)) = result { Some(*preview) } else { None };
+                nodes.entry(call.instance).or_insert_with(|| node(call.instance)).tasks.push(PlannedTask {
+                    key,
+                    operation,
+                    preview,
+                });
+            }
+            Task::Join | Task::Finish { .. } => {}
+        }
+    }
+    nodes.into_values().collect()
+}

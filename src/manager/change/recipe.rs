@@ -1,0 +1,167 @@
+//! What a change is, and how its tasks are built from that and from the deployment as it is now.
+//!
+//! Recipes are stored as JSON: a field may be added, with a default, but never renamed.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::definition::Definition;
+use super::merge::Merged;
+use crate::executor::Deployment;
+use crate::manager::{Given, Manager, Start};
+use crate::model::{Effect, Error, Map, Result};
+use crate::workflow::{self, Call, Task, TaskGraph, Update};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Recipe {
+    pub work: Work,
+    pub force: bool,
+    pub allow_protected: bool,
+    /// Each an instance and an address.
+    pub targets: Vec<(String, String)>,
+    pub replace: Vec<(String, String)>,
+    /// Keeps the keys of its tasks apart from those of an earlier change in the same execution.
+    pub round: Option<String>,
+    /// The keys of the tasks that are finished.
+    pub done: HashSet<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    Workflow {
+        id: String,
+        parameters: Map,
+    },
+    Update {
+        update: Box<Update>,
+        /// None once it has been stored.
+        definition: Option<Box<Definition>>,
+        /// For a rollback: the revision.
+        back_to: Option<u32>,
+    },
+    /// Each instance, with its addresses.
+    Repair(Vec<(String, Vec<String>)>),
+    /// Destroys the targets, and leaves every instance installed.
+    DestroyTargets,
+    /// There is nothing to go on with.
+    Nothing,
+}
+
+pub struct Stage {
+    /// With the new definition, if there is one.
+    pub deployment: Arc<Deployment>,
+    pub graph: TaskGraph,
+    pub merged: Option<Merged>,
+}
+
+impl Recipe {
+    pub fn of(work: Work) -> Self {
+        Self {
+            work,
+            force: false,
+            allow_protected: false,
+            targets: Vec::new(),
+            replace: Vec::new(),
+            round: None,
+            done: HashSet::new(),
+        }
+    }
+
+    /// What its executions and plans are listed as.
+    pub fn workflow_id(&self) -> &str {
+        match &self.work {
+            Work::Workflow { id, .. } => id,
+            Work::Update { back_to: Some(_), .. } => "rollback",
+            Work::Update { .. } | Work::Nothing => "update",
+            Work::Repair(_) => "remediate",
+            Work::DestroyTargets => "destroy",
+        }
+    }
+}
+
+impl Stage {
+    pub fn has(&self, effect: Effect) -> bool {
+        self.graph.calls().any(|call| call.effect() == effect)
+    }
+
+    pub fn changes_infrastructure(&self, done: &HashSet<String>) -> bool {
+        self.graph.calls().any(|call| call.effect() != Effect::None && !done.contains(&self.key(call)))
+    }
+
+    pub fn sets_state(&self, wanted: crate::model::InstanceState) -> bool {
+        self.graph
+            .tasks
+            .node_weights()
+            .any(|task| matches!(task, Task::SetState { state, .. } if *state == wanted))
+    }
+
+    pub fn key(&self, call: &Call) -> String {
+        call.key(&self.deployment.instances)
+    }
+}
+
+impl Manager {
+    pub(in crate::manager) fn stage(&self, current: Deployment, recipe: &Recipe) -> Result<Stage> {
+        let (deployment, merged) = match &recipe.work {
+            Work::Update { definition: Some(definition), .. } => {
+                self.merge(&current, definition).map(|(deployment, merged)| (deployment, Some(merged)))?
+            }
+            _ => (current, None),
+        };
+        let subject = deployment.subject();
+        let position = |id: &String| {
+            deployment.position(id).ok_or_else(|| Error::new(format!("the instance `{id}` is gone")))
+        };
+        let graph = match &recipe.work {
+            Work::Workflow { id, parameters } => {
+                let start = Start {
+                    workflow_id: id.clone(),
+                    parameters: parameters
+                        .clone()
+                        .into_iter()
+                        .map(|(name, value)| (name, Given::Typed(value)))
+                        .collect(),
+                    allow_custom_parameters: true,
+                    force: recipe.force,
+                    ..Start::default()
+                };
+                self.build(&deployment, &start)?.0
+            }
+            Work::Update { update, .. } => workflow::update(subject, update, &recipe.done)?,
+            Work::Repair(repairs) => {
+                let repairs = repairs.iter().map(|(id, addresses)| Ok((position(id)?, addresses.clone())));
+                workflow::repair(subject, &repairs.collect::<Result<Vec<_>>>()?)
+            }
+            Work::DestroyTargets => {
+                let instances = recipe.targets.iter().map(|(id, _)| position(id));
+                workflow::destroy_only(subject, &instances.collect::<Result<Vec<_>>>()?)
+            }
+            Work::Nothing => {
+                return Err(Error::new("the execution has nothing to resume")
+                    .help("it changed nothing, or was rolled back: run the command again"));
+            }
+        };
+        Ok(directed(Stage { deployment: Arc::new(deployment), graph, merged }, recipe))
+    }
+}
+
+/// Tells each operation what the recipe says of it.
+pub(in crate::manager) fn directed(mut stage: Stage, recipe: &Recipe) -> Stage {
+    for call in stage.graph.calls_mut() {
+        let id = &stage.deployment.instances[call.instance].id;
+        let own = |all: &[(String, String)]| {
+            all.iter().filter(|(own, _)| own == id).map(|(_, address)| address.clone()).collect()
+        };
+        if call.effect() == Effect::Applies || matches!(recipe.work, Work::DestroyTargets) {
+            (call.directions.targets, call.directions.replace) = (own(&recipe.targets), own(&recipe.replace));
+        }
+        call.directions.allow_protected = recipe.allow_protected;
+        call.directions.amendment =
+            stage.merged.as_ref().and_then(|merged| Some(merged.amended.get(id)?.amendment.clone()));
+        call.round.clone_from(&recipe.round);
+    }
+    stage
+}

@@ -1,0 +1,106 @@
+//! Revisions, and going back to one.
+
+use std::collections::HashSet;
+
+use super::definition::Definition;
+use super::recipe::{Recipe, Work};
+use super::updates::{UpdateRequest, steps};
+use crate::executor::Deployment;
+use crate::manager::{Manager, Start, Started};
+use crate::model::{Error, Result, When};
+use crate::store::{Position, Revision, StoredDeployment};
+
+impl Manager {
+    pub fn revisions(&self, deployment: &StoredDeployment) -> Result<(Vec<Revision>, Position)> {
+        Ok((self.store.revisions(deployment.key)?, self.store.position(deployment.key)?))
+    }
+
+    pub fn start_rollback(
+        &self,
+        stored: &StoredDeployment,
+        to: Option<u32>,
+        only_previews: bool,
+        start: &Start,
+    ) -> Result<Started> {
+        let (lock, current) = self.take(stored, start)?;
+        let recipe = start.recipe(self.rollback_work(&current, to)?)?;
+        self.start_change(current, recipe, only_previews, start, lock)
+    }
+
+    /// By default: to the revision in force if a change has failed since, and otherwise to the one before it.
+    pub(super) fn rollback_work(&self, current: &Deployment, to: Option<u32>) -> Result<Work> {
+        let (id, (revisions, position)) = (&current.stored.id, self.revisions(&current.stored)?);
+        let in_force = revisions.iter().find(|revision| Some(revision.number) == position.revision);
+        let by_default =
+            if position.is_off { position.revision } else { in_force.and_then(|revision| revision.parent) };
+        let see = || format!("see `kedge deployments revisions {id}`");
+        let number = to.or(by_default).ok_or_else(|| {
+            let error = Error::new(format!("`{id}` has no revision to go back to, so nothing is changed"));
+            if revisions.len() > 1 {
+                error.help(format!("name one with `--to`: {}", see()))
+            } else {
+                error.help(format!("to destroy what it has made: kedge uninstall {id}"))
+            }
+        })?;
+        let definition: Definition = (self.store.revision_definition(current.stored.key, number)?)
+            .ok_or_else(|| Error::new(format!("`{id}` has no revision {number}")).help(see()))?;
+        self.check_secrets(&definition.plan)?;
+
+        let (merged, _) = self.merge(current, &definition)?;
+        let mut update =
+            steps(current, &merged, &UpdateRequest { installs_all: true, ..UpdateRequest::default() })?;
+        update.when = When::IfChanged;
+        let absent: HashSet<_> = definition
+            .members
+            .iter()
+            .filter(|member| !member.is_installed)
+            .map(|member| (&member.node_id, member.index))
+            .collect();
+        for instance in
+            merged.instances.iter().filter(|instance| absent.contains(&(&instance.node_id, instance.index)))
+        {
+            update.install.remove(&instance.id);
+            update.uninstall.insert(instance.id.clone());
+        }
+        Ok(Work::Update {
+            update: Box::new(update),
+            definition: Some(Box::new(definition)),
+            back_to: Some(number),
+        })
+    }
+
+    pub(super) fn note_change_begins(&self, deployment: &StoredDeployment) -> Result<Position> {
+        let before = self.store.position(deployment.key)?;
+        self.store.set_position(deployment.key, Position { is_off: true, ..before }).map(|()| before)
+    }
+
+    /// After a change has succeeded. `builds` is false for one that has only taken things away.
+    pub(super) fn note_change_is_done(
+        &self,
+        now: &Deployment,
+        recipe: &Recipe,
+        builds: bool,
+        execution_id: &str,
+    ) -> Result<()> {
+        let key = now.stored.key;
+        if !now.instances.iter().any(|instance| instance.state.is_live()) {
+            return self.store.set_position(key, Position::default());
+        }
+        match recipe.work {
+            // Going back to the revision in force is repeatable: a second rollback does not go further.
+            Work::Update { back_to: revision @ Some(_), .. }
+                if self.store.position(key)?.revision == revision =>
+            {
+                Ok(())
+            }
+            Work::Update { back_to: revision @ Some(_), .. } => {
+                self.store.set_position(key, Position { revision, is_off: false })
+            }
+            _ if builds => match self.definition_in_force(now)? {
+                Some(definition) => self.store.add_revision(&now.stored, execution_id, &definition),
+                None => Ok(()),
+            },
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Starts and resumes executions: every check of a run, up to where it holds its deployment.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Manager;
+use super::arguments::{self, Arguments, Given};
+use super::change::{Change, Recipe, Stage, Work, directed};
+use super::lock::Lock;
+use super::running::{Started, Todo};
+use crate::blueprint::Workflow;
+use crate::executor::{Deployment, Stop};
+use crate::model::{Error, ExecutionStatus, Map, Result, Value};
+use crate::store::{Execution, StoredDeployment};
+use crate::workflow::{self, Role, TaskGraph};
+
+/// Every workflow takes this parameter, declared or not.
+const ALLOW_PROTECTED: &str = "allow_protected";
+
+#[derive(Default)]
+pub struct Start {
+    pub workflow_id: String,
+    pub parameters: Arguments,
+    pub allow_custom_parameters: bool,
+    /// Apply a node that has untracked resources, or uninstall what other deployments use.
+    pub force: bool,
+    pub rollback_on_failure: bool,
+    /// How long to wait for the deployment if it is busy.
+    pub longest_wait: Duration,
+    /// Ends that wait.
+    pub stop: Stop,
+}
+
+impl Start {
+    /// For a change that is no workflow, and so has no other parameter.
+    pub(super) fn recipe(&self, work: Work) -> Result<Recipe> {
+        let others = self.parameters.iter().filter(|(name, _)| name.text != ALLOW_PROTECTED);
+        Error::all(others.map(|(name, _)| Error::not_found("parameter", &name.text, &[ALLOW_PROTECTED])))?;
+        Ok(Recipe { force: self.force, allow_protected: self.allows_protected()?, ..Recipe::of(work) })
+    }
+
+    fn allows_protected(&self) -> Result<bool> {
+        let flag = match self.parameters.iter().rfind(|(name, _)| name.text == ALLOW_PROTECTED) {
+            None => Some(false),
+            Some((_, Given::Typed(value))) => value.as_bool(),
+            Some((_, Given::Text(text))) => text.to_lowercase().parse().ok(),
+        };
+        flag.ok_or_else(|| Error::new(format!("`{ALLOW_PROTECTED}` must be true or false")))
+    }
+}
+
+impl Manager {
+    pub fn workflow(&self, deployment: &Deployment, id: &str) -> Result<Workflow> {
+        let workflows = &deployment.plan.workflows;
+        workflows
+            .get(id)
+            .cloned()
+            .ok_or_else(|| Error::not_found("workflow", id, &workflows.keys().collect::<Vec<_>>()))
+    }
+
+    /// The workflow's parameters, checked and with the defaults filled in.
+    pub(super) fn bind(&self, deployment: &Deployment, start: &Start) -> Result<Map> {
+        let workflow = self.workflow(deployment, &start.workflow_id)?;
+        let mut given = arguments::typed(&start.parameters, &workflow.parameters)?;
+        given.remove(ALLOW_PROTECTED);
+        let mut parameters = workflow.bind(&start.workflow_id, given, start.allow_custom_parameters)?;
+        self.check_references(&workflow.parameters, &parameters, deployment)?;
+        parameters.extend(start.allows_protected()?.then(|| (ALLOW_PROTECTED, Value::from(true))));
+        Ok(parameters)
+    }
+
+    /// Every check of a run. Returns its tasks and its parameters.
+    pub(super) fn build(&self, deployment: &Deployment, start: &Start) -> Result<(TaskGraph, Map)> {
+        let (workflow, parameters) =
+            (self.workflow(deployment, &start.workflow_id)?, self.bind(deployment, start)?);
+        workflow::check_available(&workflow, deployment.subject()).map_err(|error| {
+            error.within(format!("`{}` cannot run on `{}`", start.workflow_id, deployment.stored.id))
+        })?;
+        let graph = workflow::build(&workflow, deployment.subject(), &parameters)?;
+        if graph.tears_down && !start.force {
+            self.check_not_in_use(&deployment.stored)?;
+        }
+        Ok((graph, parameters))
+    }
+
+    /// Locks the deployment, and reads it as it is then.
+    pub(super) fn take(&self, stored: &StoredDeployment, start: &Start) -> Result<(Lock, Deployment)> {
+        let lock = self.lock_within(stored, None, start.longest_wait, &start.stop)?;
+        Ok((lock, self.reload_deployment(stored)?))
+    }
+
+    pub fn start_execution(&self, stored: &StoredDeployment, start: &Start) -> Result<Started> {
+        let (lock, deployment) = self.take(stored, start)?;
+        self.start_locked(deployment, start, lock)
+    }
+
+    pub(super) fn start_locked(&self, deployment: Deployment, start: &Start, lock: Lock) -> Result<Started> {
+        let (graph, parameters) = self.build(&deployment, start)?;
+        let role = graph.role;
+        let execution = self.new_execution(&deployment.stored, &start.workflow_id);
+        let execution =
+            Execution { parameters: parameters.clone(), is_check: role != Role::Plain, ..execution };
+        let work = Work::Workflow { id: start.workflow_id.clone(), parameters };
+        let recipe =
+            Recipe { force: start.force, allow_protected: start.allows_protected()?, ..Recipe::of(work) };
+        let stage = directed(Stage { deployment: Arc::new(deployment), graph, merged: None }, &recipe);
+        let todo = match role {
+            Role::Plain => Todo::Change,
+            Role::Preview => Todo::Preview,
+            Role::CheckDrift { remediate } => Todo::CheckDrift { remediate },
+            Role::CheckStatus => Todo::CheckStatus,
+        };
+        let change = Change { recipe, stage, plan: None, rolls_back: start.rollback_on_failure };
+        Ok(Started { execution, change, todo, _lock: lock })
+    }
+
+    pub(super) fn start_change(
+        &self,
+        current: Deployment,
+        recipe: Recipe,
+        only_previews: bool,
+        start: &Start,
+        lock: Lock,
+    ) -> Result<Started> {
+        let stage = self.stage(current, &recipe)?;
+        let execution = self.new_execution(
+            &stage.deployment.stored,
+            if only_previews { "plan" } else { recipe.workflow_id() },
+        );
+        Ok(Started {
+            execution: Execution { is_system: only_previews, is_check: only_previews, ..execution },
+            change: Change { recipe, stage, plan: None, rolls_back: start.rollback_on_failure },
+            todo: if only_previews { Todo::Preview } else { Todo::Change },
+            _lock: lock,
+        })
+    }
+
+    pub(super) fn new_execution(&self, deployment: &StoredDeployment, workflow_id: &str) -> Execution {
+        Execution {
+            id: uuid::Uuid::new_v4().to_string(),
+            deployment: deployment.key,
+            deployment_id: deployment.id.clone(),
+            blueprint_id: deployment.blueprint_id.clone(),
+            workflow_id: workflow_id.to_owned(),
+            is_system: false,
+            is_check: false,
+            parameters: Map::new(),
+            status: ExecutionStatus::Started,
+            error: None,
+            created_by: self.user.clone(),
+            created_at: Timestamp::now(),
+            ended_at: None,
+            scheduled_for: None,
+        }
+    }
+
+    /// Goes on with a failed or cancelled execution, under its own id.
+    pub fn resume_execution(&self, id: &str, how: &Start) -> Result<Started> {
+        let stored = self.deployment_of(&self.execution(id)?)?;
+        let lock = self.lock_to_take_over(&stored, Some(id))?;
+        let execution = self.execution(id)?;
+        if execution.status == ExecutionStatus::Terminated || execution.is_system {
+            return Err(Error::new(format!("execution {id} has nothing to resume"))
+                .help("start the workflow, or run the command, again"));
+        }
+        let (deployment, asked) = (self.reload_deployment(&stored)?, how.recipe(Work::Nothing)?);
+        let is_latest = self.store.latest_execution(stored.key)?.is_some_and(|latest| latest.id == id);
+        let mut started = match self.store.recipe::<Recipe>(id)? {
+            Some(Recipe { work: Work::Update { .. }, .. }) if !is_latest => {
+                return Err(Error::new(format!("`{}` has had another execution since {id}", stored.id))
+                    .help("to finish the change, update or roll back again"));
+            }
+            Some(recipe) => {
+                let done =
+                    if is_latest { &recipe.done | &self.store.succeeded_tasks(id)? } else { HashSet::new() };
+                let recipe = Recipe {
+                    force: asked.force,
+                    allow_protected: recipe.allow_protected || asked.allow_protected,
+                    done,
+                    ..recipe
+                };
+                self.start_change(deployment, recipe, false, how, lock)?
+            }
+            None => {
+                let parameters =
+                    execution.parameters.clone().into_iter().map(|(name, value)| (name, Given::Typed(value)));
+                let start = Start {
+                    workflow_id: execution.workflow_id.clone(),
+                    parameters: parameters.chain(how.parameters.clone()).collect(),
+                    allow_custom_parameters: true,
+                    force: how.force,
+                    rollback_on_failure: how.rollback_on_failure,
+                    ..Start::default()
+                };
+                self.start_locked(deployment, &start, lock)?
+            }
+        };
+        // A later run may have undone what this one did. Where instances' states tell what is left, they decide.
+        if started.todo == Todo::Change && (is_latest || !started.change.stage.graph.follows_states) {
+            started.change.recipe.done.extend(self.store.succeeded_tasks(id)?);
+        }
+        Ok(Started { execution, ..started })
+    }
+}

@@ -1,0 +1,77 @@
+//! What an operation would do. A saved plan stores these as JSON: a field may be added, with a default,
+//! but never renamed.
+
+use serde::{Deserialize, Serialize};
+
+use super::{BlobId, Difference};
+
+/// In rising order of doubt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prospect {
+    #[default]
+    NoChanges,
+    Changes,
+    /// It cannot be planned until something else has been applied.
+    Deferred,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preview {
+    pub prospect: Prospect,
+    /// Why it is deferred.
+    pub reason: Option<String>,
+    pub counts: Counts,
+    /// The protected resources that it would destroy or replace.
+    pub protected: Vec<String>,
+    pub documents: Option<PlanDocuments>,
+    /// For `Directions::saved`. Only the plugin reads it.
+    pub saved: Option<serde_json::Value>,
+}
+
+/// A replacement is one to add and one to destroy.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Counts {
+    pub add: usize,
+    pub change: usize,
+    pub destroy: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlanDocuments {
+    /// The engine's own file.
+    pub file: BlobId,
+    /// Its JSON form, as a stored `Value`.
+    pub json: BlobId,
+    /// A list of `ResourceDiff`.
+    pub diff: BlobId,
+}
+
+/// Of a resource, or of an output as `output.NAME`.
+#[derive(Serialize, Deserialize)]
+pub struct ResourceDiff {
+    pub address: String,
+    pub actions: Vec<String>,
+    /// The engine's word for why.
+    pub reason: Option<String>,
+    pub attributes: Vec<Difference>,
+    /// The attributes that force a replacement.
+    pub forcing: Vec<String>,
+}
+
+impl Preview {
+    pub fn deferred(reason: Option<String>) -> Self {
+        Self { prospect: Prospect::Deferred, reason, ..Self::default() }
+    }
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(each: I) -> Self {
+        each.fold(Self::default(), |sum, next| Self {
+            add: sum.add + next.add,
+            change: sum.change + next.change,
+            destroy: sum.destroy + next.destroy,
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! What an update or a rollback does to a Module's record, and what a revision keeps of it.
+//!
+//! Nothing here does I/O. A `Pin` is stored as JSON: a field may be added, with a default, but never renamed.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::Snapshot;
+use super::overrides::Overrides;
+use super::record::Record;
+use super::settings::Origin;
+use crate::model::{BlobId, Context, Map, Result, Value};
+use crate::plugin::terraform::run::WrittenFiles;
+
+/// A successful apply, with all that is needed to repeat it offline.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pin {
+    pub snapshot: Snapshot,
+    pub origin: Option<Origin>,
+    pub written: Option<WrittenFiles>,
+    overrides: Overrides,
+}
+
+/// What a revision can keep of an instance.
+pub enum Kept {
+    Nothing,
+    Pin(Json),
+    /// Its last apply did not finish, so there is nothing good to keep.
+    Unfinished,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Amendment {
+    overrides: Overrides,
+    pin: Option<Pin>,
+}
+
+pub struct Amended {
+    /// For `Directions::amendment`, while the change is only a draft.
+    pub amendment: Json,
+    pub record: Json,
+    /// The settings whose override is dropped.
+    pub dropped: Vec<String>,
+}
+
+impl Amendment {
+    pub(super) fn apply_to(self, record: &mut Record) {
+        (record.overrides, record.pin) = (self.overrides, self.pin);
+    }
+}
+
+pub fn kept_of(record: Option<&Json>) -> Result<Kept> {
+    let Record { applied, overrides, written, .. } = Record::read(record)?;
+    Ok(match applied {
+        None => Kept::Nothing,
+        Some(applied) if applied.finished_by.is_none() => Kept::Unfinished,
+        Some(applied) => Kept::Pin(to_json(&Pin {
+            snapshot: applied.snapshot,
+            origin: applied.origin,
+            written,
+            overrides,
+        })?),
+    })
+}
+
+/// Hashes of the last applied source, and of what reloads have laid over the properties.
+pub fn fingerprints_of(record: Option<&Json>) -> Result<[BlobId; 2]> {
+    let Record { applied, overrides, .. } = Record::read(record)?;
+    let source = applied.map(|applied| (applied.snapshot.archive, applied.snapshot.module));
+    Ok([to_json(&source)?, to_json(&overrides)?].map(|json| BlobId::of(json.to_string().as_bytes())))
+}
+
+/// For a node whose properties go from `old` to `new`, or that goes back to `pin`. None if nothing changes.
+pub fn amended(record: Option<&Json>, old: &Map, new: &Map, pin: Option<&Json>) -> Result<Option<Amended>> {
+    let mut record = Record::read(record)?;
+    let pin = pin.map(Pin::deserialize).transpose().context(|| "cannot read the revision")?;
+    let mut overrides = pin.as_ref().map_or(&record.overrides, |pin| &pin.overrides).clone();
+    let dropped = if pin.is_some() { Vec::new() } else { drop_changed(&mut overrides, old, new) };
+    if dropped.is_empty() && pin.is_none() && record.pin.is_none() {
+        return Ok(None);
+    }
+    let amendment = Amendment { overrides, pin };
+    let written = to_json(&amendment)?;
+    amendment.apply_to(&mut record);
+    Ok(Some(Amended { amendment: written, record: to_json(&record)?, dropped }))
+}
+
+fn drop_changed(overrides: &mut Overrides, old: &Map, new: &Map) -> Vec<String> {
+    let differs = |path: &[&str]| {
+        let [old, new] = [old, new].map(|properties| {
+            let mut at = properties.get("resource_config")?;
+            for key in path {
+                match at.get(key) {
+                    Some(inner) => at = inner,
+                    // Which of its keys a function will give is not known here, so it counts for each.
+                    None if is_function(at) => break,
+                    None => return None,
+                }
+            }
+            Some(at)
+        });
+        old != new
+    };
+    let mut dropped = Vec::new();
+    dropped.extend(overrides.source.take_if(|_| differs(&["source"])).map(|_| "source".to_owned()));
+    dropped.extend(
+        overrides.source_path.take_if(|_| differs(&["source_path"])).map(|_| "source_path".to_owned()),
+    );
+    for (name, entries) in
+        [("variables", &mut overrides.variables), ("environment_variables", &mut overrides.environment)]
+    {
+        let changed: Vec<String> =
+            entries.names().filter(|key| differs(&[name, key])).map(str::to_owned).collect();
+        changed.iter().for_each(|key| drop(entries.remove(key)));
+        dropped.extend(changed.iter().map(|key| format!("{name}.{key}")));
+    }
+    dropped
+}
+
+fn is_function(value: &Value) -> bool {
+    value.as_map().is_some_and(|map| {
+        map.len() == 1 && map.names().all(|name| name.starts_with("get_") || name == "merge")
+    })
+}
+
+fn to_json(value: &impl Serialize) -> Result<Json> {
+    serde_json::to_value(value).context(|| "cannot store what is known about the module")
+}

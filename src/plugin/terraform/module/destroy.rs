@@ -1,0 +1,69 @@
+//! Destroys what a Module has made, with the source and values of its last apply.
+
+use super::Module;
+use super::preview::Directed;
+use super::session::Intent;
+use crate::model::{Checkpoint, Error, Level, Result, counted};
+
+impl Module<'_> {
+    pub fn prepare_destroy(&mut self) -> Result<()> {
+        let saved = self.saved()?;
+        self.verify(&saved)?;
+        if saved.plan.is_none() && self.request.directions.targets.is_empty() {
+            self.check_may_destroy_all()?;
+        }
+        Ok(())
+    }
+
+    pub fn destroy(&mut self) -> Result<()> {
+        let ran = self.destroy_applied();
+        if ran.is_ok() && self.request.directions.targets.is_empty() {
+            for untracked in &self.record.untracked {
+                self.host
+                    .log(Level::Warning, &format!("not destroyed, because it is untracked: {untracked}"));
+            }
+            self.record = std::mem::take(&mut self.record).after_destroy();
+            self.save()?;
+            self.publish_clean();
+            self.withdraw_plan();
+            self.workdir.delete()?;
+        }
+        let published = self.publish().map(drop);
+        ran.and(published)
+    }
+
+    pub(super) fn destroy_applied(&mut self) -> Result<()> {
+        let is_partial = !self.request.directions.targets.is_empty();
+        let Some(applied) = self.record.applied.clone() else {
+            return self.check_is_empty("no source has been applied to this state: run `install` first");
+        };
+        self.record.applied.iter_mut().for_each(|applied| applied.is_partial |= is_partial);
+        let before = self.keeper.resources();
+        let ran = match self.saved()?.plan {
+            Some(plan) => self.apply_saved(&plan, Intent::Maintain),
+            None => {
+                let mut directed = Directed { destroys: true, ..self.directed(None) };
+                self.as_applied(&applied, |run| directed.carry_out(run))
+            }
+        };
+        // What a destroy has taken away, even one that failed, is no outside drift.
+        if self.keeper.resources() < before {
+            self.host.checkpoint(Checkpoint::Applied)?;
+        }
+        if ran.is_err() || is_partial {
+            return ran;
+        }
+        self.check_is_empty(
+            "check that nothing, such as `-target` in `TF_CLI_ARGS`, narrows the destroy, and run it again",
+        )
+    }
+
+    fn check_is_empty(&self, help: &str) -> Result<()> {
+        match self.keeper.resources() {
+            0 => Ok(()),
+            left => {
+                Err(Error::new(format!("the state still holds {}", counted(left, "resource"))).help(help))
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Plans an apply, a destroy or a repair, and changes nothing.
+
+use super::protection::{destroyed_among, refusal};
+use super::saved::{Saved, SavedPlan};
+use super::session::Intent;
+use super::wanted::Settings;
+use super::{Module, Values};
+use crate::model::{
+    Answer, Context, Error, ErrorKind, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value,
+    suggestion,
+};
+use crate::plugin::terraform::plan::{EnginePlan, marked_document};
+use crate::plugin::terraform::run::{PlanOptions, Run, WrittenFiles};
+
+/// How one run is to plan, and what it has to respect.
+pub struct Directed {
+    pub destroys: bool,
+    pub targets: Vec<String>,
+    pub replace: Vec<String>,
+    pub guard: Globs,
+    pub secrets: Secrets,
+}
+
+/// A plan that is in the working folder.
+pub struct Made {
+    pub plan: EnginePlan,
+    json: Vec<u8>,
+    has_changes: bool,
+}
+
+/// What outlasts the working folder.
+pub struct Kept {
+    preview: Preview,
+    plan: SavedPlan,
+    /// For `terraform_plan`: the plan as JSON and as text.
+    shown: Option<[Value; 2]>,
+}
+
+impl Directed {
+    pub fn needs_no_plan(&self) -> bool {
+        self.guard.0.is_empty() && self.targets.is_empty() && self.replace.is_empty()
+    }
+
+    pub fn plan(&mut self, run: &mut Run) -> Result<Made> {
+        let Self { destroys, targets, replace, .. } = self;
+        let options = PlanOptions { destroy: *destroys, targets, replace, ..PlanOptions::default() };
+        let has_changes = run.plan(&options)?.has_changes;
+        let json = run.show()?;
+        Ok(Made { plan: EnginePlan::read(&json, &mut self.secrets)?, json, has_changes })
+    }
+
+    pub fn check(&self, made: &Made) -> Result<()> {
+        self.check_addresses(&made.plan)?;
+        refusal(&destroyed_among(&made.plan, &self.guard))
+    }
+
+    /// The engine takes an address that matches nothing for a plan with nothing to do.
+    fn check_addresses(&self, plan: &EnginePlan) -> Result<()> {
+        let is_inside = |address: &str, target: &str| {
+            address.strip_prefix(target).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let targets =
+            self.targets.iter().filter(|target| !plan.addresses.iter().any(|known| is_inside(known, target)));
+        let is_remade = |address: &String| {
+            plan.changes.iter().any(|change| change.raw_address == *address && change.does("create"))
+        };
+        let unmatched = targets.map(|address| ("--target", address));
+        let unmatched = unmatched.chain(
+            self.replace.iter().filter(|address| !is_remade(address)).map(|address| ("--replace", address)),
+        );
+        Error::all(unmatched.map(|(flag, address)| {
+            Error::new(format!("`{flag}` names `{address}`, which matches no resource instance"))
+                .help(suggestion(address, plan.addresses.iter().map(String::as_str), "known addresses"))
+        }))
+    }
+
+    pub fn keep(&mut self, run: &mut Run, made: Made, protected: &Globs, shows: bool) -> Result<Kept> {
+        self.check_addresses(&made.plan)?;
+        let host = run.host;
+        let document = marked_document(&made.json, &mut self.secrets)?;
+        let write =
+            |json: serde_json::Result<Vec<u8>>| host.write_blob(&json.context(|| "cannot store the plan")?);
+        let documents = PlanDocuments {
+            file: host.write_blob(&run.plan_file()?)?,
+            json: write(serde_json::to_vec(&document))?,
+            diff: write(serde_json::to_vec(&made.plan.diff(&document)))?,
+        };
+        let outputs =
+            document.get("output_changes").and_then(Value::as_map).into_iter().flat_map(|all| all.iter());
+        let is_deleted = |change: &Value| change.get("actions") == Some(&vec!["delete".into()].into());
+        let manifest = run.workdir.manifest().ok_or_else(|| Error::new("the working folder is gone"))?;
+        let plan = SavedPlan {
+            file: documents.file.clone(),
+            has_changes: made.has_changes,
+            snapshot: run.snapshot.clone(),
+            values: run.values.clone(),
+            written: WrittenFiles::capture(run.workdir, &manifest, host)?,
+            engine: run.engine.version.to_string(),
+            seed_lineage: run.keeper.seed_lineage.clone(),
+            backend_state: run.backend_state()?,
+            outputs: outputs
+                .filter(|(_, change)| !is_deleted(change))
+                .map(|(name, _)| name.text.clone())
+                .collect(),
+            protected: destroyed_among(&made.plan, protected),
+        };
+        let preview = Preview {
+            prospect: if made.has_changes { Prospect::Changes } else { Prospect::NoChanges },
+            counts: made.plan.counts(),
+            protected: plan.protected.clone(),
+            documents: Some(documents),
+            ..Preview::default()
+        };
+        let text = shows.then(|| run.show_text()).transpose()?;
+        let shown = text.map(|text| [document, self.secrets.redact(&text).into()]);
+        Ok(Kept { preview, plan, shown })
+    }
+}
+
+impl Module<'_> {
+    pub(super) fn directed(&self, wanted: Option<&Values>) -> Directed {
+        let directions = &self.request.directions;
+        Directed {
+            destroys: false,
+            targets: directions.targets.clone(),
+            replace: directions.replace.clone(),
+            guard: self.guard(wanted),
+            secrets: self.secrets.clone(),
+        }
+    }
+
+    pub fn preview_apply(&mut self) -> Result<()> {
+        self.plan_apply(self.request.directions.shows_plan)
+    }
+
+    /// Cloudify's `terraform.plan`.
+    pub fn show_plan(&mut self) -> Result<()> {
+        self.record.is_draft = true;
+        self.plan_apply(true)
+    }
+
+    fn plan_apply(&mut self, shows: bool) -> Result<()> {
+        let Settings { reload, origin, values, is_known } = self.read_settings()?;
+        if reload.destroy_previous {
+            return Err(Error::new("`destroy_previous` cannot be planned").help(
+                "uninstall the node and install it again, or update the deployment with `--reinstall-list`",
+            ));
+        }
+        let has_new_engine = self.follow_engine()?;
+        let source = origin.map(|origin| self.source(origin)).transpose()?;
+        let fetched = source.as_ref().filter(|source| source.was_fetched);
+        let fetched = fetched.map(|source| (source.origin.clone(), source.snapshot.clone()));
+        let Some(source) = source.filter(|_| is_known) else {
+            if shows {
+                let text = "Not planned: it reads from a node that has changes of its own.";
+                self.published.extend([("plan", Value::null()), ("plain_text_plan", text.into())]);
+            }
+            return self.answer_with(Preview::deferred(None), &Saved { fetched, plan: None });
+        };
+        if self.is_untouched(&source, &values, has_new_engine)? {
+            return self.answer_with(Preview::default(), &Saved { fetched, plan: None });
+        }
+        self.learn_state_secrets()?;
+        let (mut directed, protected, mut kept) =
+            (self.directed(Some(&values)), self.protected_patterns(Some(&values)), None);
+        let mut work = |run: &mut Run| {
+            let made = directed.plan(run)?;
+            directed.keep(run, made, &protected, shows).map(|new| kept = Some(new))
+        };
+        self.session(source.visit(&values, Intent::Preview), &mut work).result.map_err(of_a_data_source)?;
+        // A first apply does more than its plan says: it gives the Module its outputs.
+        if let Some(kept) = kept.as_mut().filter(|_| self.record.applied.is_none()) {
+            kept.preview.prospect = Prospect::Changes;
+        }
+        self.answer_with_kept(kept, Saved { fetched, plan: None })
+    }
+
+    pub fn preview_destroy(&mut self) -> Result<()> {
+        let Some(applied) = self.record.applied.clone() else {
+            return self.answer_with_kept(None, Saved::default());
+        };
+        self.learn_state_secrets()?;
+        let (mut directed, protected) =
+            (Directed { destroys: true, ..self.directed(None) }, self.protected_patterns(None));
+        let mut kept = None;
+        self.as_applied(&applied, |run| {
+            let made = directed.plan(run)?;
+            directed.keep(run, made, &protected, false).map(|new| kept = Some(new))
+        })?;
+        self.answer_with_kept(kept, Saved::default())
+    }
+
+    pub(super) fn answer_with_kept(&mut self, kept: Option<Kept>, saved: Saved) -> Result<()> {
+        let Some(Kept { preview, plan, shown }) = kept else {
+            return self.answer_with(Preview::default(), &saved);
+        };
+        self.published.extend(["plan", "plain_text_plan"].into_iter().zip(shown.into_iter().flatten()));
+        self.answer_with(preview, &Saved { plan: Some(plan), ..saved })
+    }
+
+    fn answer_with(&mut self, preview: Preview, saved: &Saved) -> Result<()> {
+        let saved = serde_json::to_value(saved).context(|| "cannot store the plan")?;
+        self.answer = Answer::Preview(Box::new(Preview { saved: Some(saved), ..preview }));
+        Ok(())
+    }
+
+    /// A plan leaves some of them unmarked.
+    fn learn_state_secrets(&mut self) -> Result<()> {
+        crate::plugin::terraform::state::Baseline::read(&self.keeper.starting_state(), &mut self.secrets)
+            .map(drop)
+    }
+}
+
+fn of_a_data_source(error: Error) -> Error {
+    let said = error.to_string();
+    let mut addresses = said.lines().filter_map(|line| line.trim().strip_prefix("with "));
+    let is_read = addresses.any(|address| address.starts_with("data.") || address.contains(".data."));
+    if is_read && error.kind == ErrorKind::Repeatable { error.kind(ErrorKind::LacksUpstream) } else { error }
+}

@@ -1,0 +1,51 @@
+//! `protect`: resources that no run may destroy or replace unless it is told that it may.
+
+use super::{Module, Values};
+use crate::model::{Error, Globs, Result, listing};
+use crate::plugin::terraform::plan::EnginePlan;
+use crate::plugin::terraform::state::Inventory;
+
+impl Module<'_> {
+    /// Those of the last apply count too, so that one change cannot both lift a protection and destroy.
+    pub(super) fn protected_patterns(&self, wanted: Option<&Values>) -> Globs {
+        let (current, applied) = (self.current_values().ok(), self.record.applied.as_ref());
+        let all = wanted.into_iter().chain(&current).chain(applied.map(|applied| &applied.values));
+        Globs(all.flat_map(|values| values.protect.0.clone()).collect())
+    }
+
+    /// What this run has to respect.
+    pub(super) fn guard(&self, wanted: Option<&Values>) -> Globs {
+        if self.request.directions.allow_protected {
+            Globs::default()
+        } else {
+            self.protected_patterns(wanted)
+        }
+    }
+
+    /// For a destroy of everything, which needs no plan to tell.
+    pub(super) fn check_may_destroy_all(&self) -> Result<()> {
+        let guard = self.guard(None);
+        if guard.0.is_empty() {
+            return Ok(());
+        }
+        let state = Inventory::of(self.keeper.content());
+        let protected = state.addresses().filter(|address| guard.covers(address, None));
+        refusal(&protected.map(str::to_owned).collect::<Vec<_>>())
+    }
+}
+
+pub fn destroyed_among(plan: &EnginePlan, protected: &Globs) -> Vec<String> {
+    let destroyed = plan.changes.iter().filter(|change| change.does("delete") && !change.is_deposed);
+    destroyed
+        .filter(|change| protected.covers(&change.raw_address, None))
+        .map(|change| change.address.clone())
+        .collect()
+}
+
+pub fn refusal(protected: &[String]) -> Result<()> {
+    if protected.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!("this would destroy or replace what is protected: {}", listing(protected)))
+        .help("if that is meant, add `-p allow_protected=true`"))
+}

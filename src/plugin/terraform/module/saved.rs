@@ -1,0 +1,133 @@
+//! A plan that was made earlier: whether it still holds, and carrying it out.
+//!
+//! It is stored as JSON: a field may be added, with a default, but never renamed.
+
+use serde::{Deserialize, Serialize};
+
+use super::protection::refusal;
+use super::session::{Files, Intent, Visit};
+use super::settings::Origin;
+use super::{Module, Snapshot, Values};
+use crate::model::{BlobId, Context, Error, ErrorKind, Result, listing};
+use crate::plugin::terraform::engine::Engine;
+use crate::plugin::terraform::run::{Run, WrittenFiles};
+use crate::plugin::terraform::state::StatePlace;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Saved {
+    /// If the source was fetched for it, and so may have moved since.
+    pub fetched: Option<(Origin, Snapshot)>,
+    /// None if it was deferred, or there was nothing to ask the engine.
+    pub plan: Option<SavedPlan>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SavedPlan {
+    pub file: BlobId,
+    pub has_changes: bool,
+    pub snapshot: Snapshot,
+    pub values: Values,
+    /// The engine accepts a plan only beside the very same lock file.
+    pub written: WrittenFiles,
+    pub engine: String,
+    /// Of the empty state that a first plan starts from.
+    pub seed_lineage: String,
+    /// A hash of what the user's backend held.
+    pub backend_state: Option<BlobId>,
+    /// The outputs that the module declares.
+    pub outputs: Vec<String>,
+    pub protected: Vec<String>,
+}
+
+impl SavedPlan {
+    pub fn visit(&self, intent: Intent) -> Visit<'_> {
+        Visit {
+            snapshot: &self.snapshot,
+            values: self.values.clone(),
+            files: Files::Exactly(&self.written),
+            intent,
+        }
+    }
+}
+
+impl Module<'_> {
+    pub(super) fn saved(&self) -> Result<Saved> {
+        let saved = self.request.directions.saved.as_ref().map(Saved::deserialize).transpose();
+        saved.context(|| "cannot read the saved plan").map(Option::unwrap_or_default)
+    }
+
+    /// Refuses a plan that was made from something that has changed since, or that it may not carry out.
+    pub(super) fn verify(&mut self, saved: &Saved) -> Result<()> {
+        if let Some((origin, planned)) = &saved.fetched {
+            let now = self.staged_source(origin.clone())?;
+            if !now.has_same_files(planned) {
+                let commit =
+                    now.commit.map(|commit| format!(", and is at commit {commit}")).unwrap_or_default();
+                return Err(stale(format!("its source has changed{commit}")));
+            }
+        }
+        let Some(plan) = &saved.plan else { return Ok(()) };
+        self.conceal(&plan.values.to_value());
+        let Engine { version, .. } = self.engine()?;
+        if version.to_string() != plan.engine {
+            return Err(stale(format!("its engine has changed from {} to {version}", plan.engine)));
+        }
+        if !self.request.directions.allow_protected {
+            refusal(&plan.protected)?;
+        }
+        let Some(planned) = &plan.backend_state else { return Ok(()) };
+        let mut compare = |run: &mut Run| match run.backend_state()?.as_ref() == Some(planned) {
+            true => Ok(()),
+            false => Err(stale(format!("its state in {} has changed", run.place))),
+        };
+        self.session(plan.visit(Intent::Preview), &mut compare).result
+    }
+
+    pub(super) fn apply_saved(&mut self, plan: &SavedPlan, intent: Intent) -> Result<()> {
+        self.conceal(&plan.values.to_value());
+        self.keeper.seed_lineage.clone_from(&plan.seed_lineage);
+        let file = self.host.read_blob(&plan.file)?;
+        self.session(plan.visit(intent), &mut |run| run.apply_saved(&file)).result
+    }
+}
+
+/// The engine would apply the planned values whatever they are now.
+pub fn check_values(planned: &Values, now: &Values) -> Result<()> {
+    let pairs = [
+        (&planned.variables, &now.variables),
+        (&planned.environment, &now.environment),
+        (&planned.backend_options, &now.backend_options),
+    ];
+    let changed: indexmap::IndexSet<&str> = pairs
+        .into_iter()
+        .flat_map(|(old, new)| old.names().chain(new.names()).filter(|name| old.get(name) != new.get(name)))
+        .collect();
+    if changed.is_empty() {
+        Ok(())
+    } else {
+        Err(stale(format!("the value of {} has changed", listing(changed))))
+    }
+}
+
+fn stale(message: String) -> Error {
+    Error::new(message).kind(ErrorKind::Stale)
+}
+
+impl Run<'_, '_> {
+    /// None where kedge holds the state itself.
+    pub(super) fn backend_state(&mut self) -> Result<Option<BlobId>> {
+        if matches!(self.place, StatePlace::Held(_)) {
+            return Ok(None);
+        }
+        let state: serde_json::Value =
+            crate::model::from_deep_json(&self.read_backend()?).unwrap_or_default();
+        // An empty state gets a new lineage whenever it is read.
+        let parts = ["resources", "outputs"].map(|part| Some(&state[part]).filter(|part| !is_empty(part)));
+        Ok(Some(BlobId::of(serde_json::json!(parts).to_string().as_bytes())))
+    }
+}
+
+fn is_empty(part: &serde_json::Value) -> bool {
+    part.as_array().is_none_or(Vec::is_empty) && part.as_object().is_none_or(serde_json::Map::is_empty)
+}

@@ -1,0 +1,167 @@
+//! What an apply is to apply: its settings, and the source that goes with them.
+
+use super::Module;
+use super::overrides::Reload;
+use super::record::Staged;
+use super::session::{Files, Intent, Visit};
+use super::settings::{Origin, Values};
+use super::snapshot::Snapshot;
+use crate::model::{Error, ErrorKind, Level, Result, Value, When, without_password};
+use crate::plugin::fields::{Fields, as_text};
+use crate::plugin::terraform::engine::EngineSpec;
+use crate::plugin::terraform::run::WrittenFiles;
+use crate::plugin::terraform::{properties, support};
+use crate::source;
+
+pub struct Settings {
+    pub reload: Reload,
+    /// None while a part of it is unknown.
+    pub origin: Option<Origin>,
+    pub values: Values,
+    pub is_known: bool,
+}
+
+pub struct Source {
+    pub origin: Origin,
+    pub snapshot: Snapshot,
+    pub was_fetched: bool,
+    /// The lock file and child modules to use, in place of fetching those again.
+    dependencies: Option<WrittenFiles>,
+}
+
+impl Source {
+    pub fn visit(&self, values: &Values, intent: Intent) -> Visit<'_> {
+        let files = self.dependencies.as_ref().map_or(Files::WithoutChildModules, Files::WithDependenciesOf);
+        Visit { snapshot: &self.snapshot, values: values.clone(), files, intent }
+    }
+
+    /// As it may be shown.
+    pub fn location_of(origin: &Origin) -> Value {
+        let location = origin.location();
+        Value { secret: location.secret, ..without_password(&as_text(&location)).into() }
+    }
+}
+
+impl Module<'_> {
+    pub(super) fn read_settings(&mut self) -> Result<Settings> {
+        let properties = properties(self.request)?;
+        Error::all(support::refused_settings(properties))?;
+        let reload = Reload::read(self.request, &self.record.overrides, self.host)?;
+        let overrides = reload.overrides.evaluated(self.host)?;
+        self.conceal(&overrides.to_value());
+        let (origin, values) = (Origin::read(properties, &overrides)?, Values::read(properties, &overrides)?);
+        self.conceal(&values.to_value());
+        let origin = origin.filter(|_| reload.origin_is_known);
+
+        let mut needed = Value::from(properties.clone());
+        for (name, entries) in
+            [("variables", &overrides.variables), ("environment_variables", &overrides.environment)]
+        {
+            for key in entries.names() {
+                let hidden =
+                    ["resource_config", name, key].iter().try_fold(&mut needed, |at, key| at.get_mut(key));
+                hidden.into_iter().for_each(|hidden| *hidden = Value::null());
+            }
+        }
+        let engine = self.request.peer_properties.clone().unwrap_or_default();
+        let is_known = [needed, overrides.to_value(), self.request.inputs.clone().into(), engine.into()]
+            .iter()
+            .all(Value::is_known);
+        Ok(Settings { reload, origin, values, is_known })
+    }
+
+    /// Follows the engine node, if an update has changed that. Returns whether it has.
+    pub(super) fn follow_engine(&mut self) -> Result<bool> {
+        let known =
+            self.request.peer_properties.as_ref().filter(|engine| engine.values().all(Value::is_known));
+        let Some(wanted) = known.map(EngineSpec::read).transpose()? else { return Ok(false) };
+        let is_new = !self.record.engine.as_ref().is_some_and(|current| current.meets(&wanted));
+        if is_new {
+            self.record.engine = Some(wanted.pinned());
+        }
+        Ok(is_new)
+    }
+
+    /// An update keeps the stored source of a location that it does not change, and a rollback its revision's.
+    pub(super) fn source(&mut self, origin: Origin) -> Result<Source> {
+        let keeps = self.request.directions.when != When::Always;
+        let upgrades = Fields::of(&self.request.properties).flag("provider_upgrade")?;
+        let stored = |origin, snapshot: &Snapshot, dependencies: &Option<WrittenFiles>| Source {
+            origin,
+            snapshot: snapshot.clone(),
+            was_fetched: false,
+            dependencies: dependencies.clone(),
+        };
+        if let Some(pin) = self.record.pin.as_ref().filter(|_| keeps) {
+            return Ok(stored(pin.origin.clone().unwrap_or(origin), &pin.snapshot, &pin.written));
+        }
+        let applied = self.record.applied.clone().filter(|applied| keeps && applied.finished_by.is_some());
+        // A path in the blueprint may hold something else in a new one.
+        if let Some(applied) =
+            applied.as_ref().filter(|_| !source::is_relative_path(&as_text(&origin.location())))
+            && applied.origin.as_ref().is_some_and(|applied| applied.is_same_place(&origin))
+        {
+            return Ok(stored(origin, &applied.snapshot, &self.record.written.clone().filter(|_| !upgrades)));
+        }
+        let snapshot = self.staged_source(origin.clone())?;
+        let is_same = applied.is_some_and(|applied| applied.snapshot.has_same_files(&snapshot));
+        Ok(Source {
+            origin,
+            snapshot,
+            was_fetched: true,
+            dependencies: self.record.written.clone().filter(|_| is_same && !upgrades),
+        })
+    }
+
+    /// Whether an update can pass the Module by.
+    pub(super) fn is_untouched(
+        &mut self,
+        source: &Source,
+        values: &Values,
+        has_new_engine: bool,
+    ) -> Result<bool> {
+        let directions = &self.request.directions;
+        let is_as_applied = self.record.applied.as_ref().is_some_and(|applied| {
+            applied.finished_by.is_some()
+                && !applied.is_partial
+                && applied.snapshot.has_same_files(&source.snapshot)
+                && applied.values.gives_the_same_as(values)
+                && applied.values.backend_block(false) == values.backend_block(false)
+                && (applied.values.provider_upgrade || !values.provider_upgrade)
+        });
+        Ok(match directions.when {
+            _ if !is_as_applied || has_new_engine || directions.names_addresses() => false,
+            When::Always => false,
+            When::IfChanged => true,
+            // The plan that is being applied has looked, and what has drifted since is not part of it.
+            When::IfChangedOrDrifted if directions.is_cleared => true,
+            When::IfChangedOrDrifted => self.find_drift()?.is_empty(),
+        })
+    }
+
+    /// One execution fetches a source once, however often it is retried or resumed.
+    pub(super) fn staged_source(&mut self, origin: Origin) -> Result<Snapshot> {
+        let execution_id = &self.request.task.execution_id;
+        if let Some(staged) = self
+            .record
+            .staged
+            .as_ref()
+            .filter(|staged| staged.execution_id == *execution_id && staged.origin == origin)
+        {
+            return Ok(staged.snapshot.clone());
+        }
+        let snapshot =
+            Snapshot::fetch(&origin, &self.request.blueprint, self.site, self.host).map_err(|error| {
+                match error.kind {
+                    ErrorKind::Cancelled => error,
+                    _ => error.kind(ErrorKind::Repeatable),
+                }
+            })?;
+        if let Some(commit) = &snapshot.commit {
+            self.host.log(Level::Info, &format!("The source is at commit {commit}"));
+        }
+        self.record.staged =
+            Some(Staged { execution_id: execution_id.clone(), origin, snapshot: snapshot.clone() });
+        Ok(snapshot)
+    }
+}

@@ -1,0 +1,226 @@
+//! Saved plans. Their details are JSON: a field may be added, with a default, but never renamed.
+
+use jiff::Timestamp;
+use rusqlite::{Row, params};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{Name, Time};
+use super::{Durability, Store, blobs, execute};
+use crate::model::{
+    BlobId, Counts, DeploymentKey, Difference, Error, InstanceState, Map, Preview, Prospect, Result,
+};
+
+const SELECT: &str = "SELECT p.id, p.deployment, d.id, status, execution, p.details, p.created_at
+                      FROM plans p JOIN deployments d ON d.key = p.deployment";
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PlanStatus {
+    Pending,
+    Approved,
+    Rejected,
+    Applied,
+    Stale,
+}
+
+pub struct StoredPlan {
+    pub id: String,
+    pub deployment: DeploymentKey,
+    pub deployment_id: String,
+    pub status: PlanStatus,
+    /// The execution that has begun to apply it.
+    pub execution_id: Option<String>,
+    pub details: PlanDetails,
+    pub created_at: Timestamp,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlanDetails {
+    pub workflow_id: String,
+    pub blueprint_id: String,
+    pub inputs: Vec<Difference>,
+    pub notes: Vec<String>,
+    /// In the order that they run.
+    pub nodes: Vec<PlannedNode>,
+    pub basis: Basis,
+    /// The plan that deferred these nodes.
+    pub follows: Option<String>,
+    pub created_by: String,
+    pub approved: Option<Decision>,
+    pub rejected: Option<Decision>,
+    pub stale_because: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlannedNode {
+    pub node_id: String,
+    pub instance_id: String,
+    /// Where it is being installed or uninstalled: the state that it ends in.
+    pub becomes: Option<InstanceState>,
+    pub tasks: Vec<PlannedTask>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlannedTask {
+    pub key: String,
+    pub operation: String,
+    /// None for an operation that is only listed.
+    pub preview: Option<Preview>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Decision {
+    pub by: String,
+    pub at: Timestamp,
+    pub comment: Option<String>,
+}
+
+/// What a plan was made from.
+#[derive(Serialize, Deserialize)]
+pub struct Basis {
+    pub blueprint_id: String,
+    pub archive: BlobId,
+    pub inputs: Map,
+    pub instances: Vec<InstanceBasis>,
+    /// Each with a hash of its value.
+    pub reads: Vec<(Read, BlobId)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct InstanceBasis {
+    pub id: String,
+    pub node_id: String,
+    pub state: InstanceState,
+    pub engine_state: Option<BlobId>,
+    pub source: BlobId,
+    pub overrides: BlobId,
+}
+
+/// A value from beyond the deployment.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Read {
+    Secret(String),
+    /// A deployment, and a name.
+    Capability(String, String),
+}
+
+impl PlanStatus {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Approved => "approved",
+            Self::Rejected => "rejected",
+            Self::Applied => "applied",
+            Self::Stale => "stale",
+        }
+    }
+
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Approved)
+    }
+}
+
+impl PlannedNode {
+    pub fn previews(&self) -> impl Iterator<Item = &Preview> {
+        self.tasks.iter().filter_map(|task| task.preview.as_ref())
+    }
+
+    pub fn prospect(&self) -> Prospect {
+        let of_task =
+            |task: &PlannedTask| task.preview.as_ref().map_or(Prospect::Changes, |preview| preview.prospect);
+        self.tasks
+            .iter()
+            .map(of_task)
+            .chain(self.becomes.map(|_| Prospect::Changes))
+            .max()
+            .unwrap_or_default()
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.previews().map(|preview| preview.counts).sum()
+    }
+}
+
+impl PlanDetails {
+    pub fn has_changes(&self) -> bool {
+        self.nodes.iter().any(|node| node.prospect() != Prospect::NoChanges)
+    }
+}
+
+impl Store {
+    /// `recipe` says how to build its tasks again.
+    pub fn add_plan(&self, plan: &StoredPlan, recipe: &impl Serialize) -> Result<()> {
+        let (details, recipe) = (self.cipher.seal_json(&plan.details)?, self.cipher.seal_json(recipe)?);
+        let values =
+            params![plan.id, plan.deployment, Name(plan.status), details, recipe, Time(plan.created_at)];
+        let sql = "INSERT INTO plans VALUES (?1, ?2, ?3, NULL, ?4, ?5, ?6)";
+        self.write(Durability::Synced, |db| execute(db, sql, values).map(drop))
+    }
+
+    /// False, and nothing is stored, if somebody else has changed it from `was` or begun to apply it.
+    pub fn update_plan(&self, plan: &StoredPlan, was: PlanStatus) -> Result<bool> {
+        let details = self.cipher.seal_json(&plan.details)?;
+        let sql = "UPDATE plans SET status = ?2, execution = ?3, details = ?4
+                   WHERE id = ?1 AND status = ?5 AND (execution IS NULL OR execution = ?3)";
+        let values = params![plan.id, Name(plan.status), plan.execution_id, details, Name(was)];
+        self.write(Durability::Synced, |db| Ok(execute(db, sql, values)? > 0))
+    }
+
+    pub fn saved_plan(&self, id: &str) -> Result<Option<StoredPlan>> {
+        self.row(&format!("{SELECT} WHERE p.id = ?1"), [id], |row| self.read_plan(row))
+    }
+
+    /// Of one deployment, or of all.
+    pub fn saved_plans(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredPlan>> {
+        let sql = format!("{SELECT} WHERE ?1 IS NULL OR p.deployment = ?1 ORDER BY p.rowid");
+        self.rows(&sql, [deployment], |row| self.read_plan(row))
+    }
+
+    pub fn plan_recipe<R: DeserializeOwned>(&self, id: &str) -> Result<R> {
+        let recipe = self
+            .row("SELECT recipe FROM plans WHERE id = ?1", [id], |row| self.cipher.open_json(row.get(0)?));
+        recipe?.ok_or_else(|| Error::new(format!("plan {id} has just been deleted")))
+    }
+
+    /// Deletes the engine's documents, which are large. Who approved what stays on record.
+    pub fn expire_plans_older_than(&self, moment: Timestamp) -> Result<()> {
+        let sql = format!("{SELECT} WHERE p.created_at < ?1 AND length(recipe) > 0");
+        for mut plan in self.rows(&sql, [Time(moment)], |row| self.read_plan(row))? {
+            let tasks = plan.details.nodes.iter_mut().flat_map(|node| &mut node.tasks);
+            let previews = tasks.filter_map(|task| task.preview.as_mut());
+            let documents: Vec<_> =
+                previews.filter_map(|preview| preview.saved.take().and(preview.documents.take())).collect();
+            if plan.status.is_open() {
+                (plan.status, plan.details.stale_because) =
+                    (PlanStatus::Stale, vec!["it has expired".to_owned()]);
+            }
+            let details = self.cipher.seal_json(&plan.details)?;
+            self.write(Durability::Buffered, |db| {
+                let sql = "UPDATE plans SET status = ?2, details = ?3, recipe = x'' WHERE id = ?1";
+                execute(db, sql, params![plan.id, Name(plan.status), details])?;
+                documents.iter().flat_map(|documents| [&documents.file, &documents.json]).try_for_each(
+                    |blob| {
+                        let sql = "DELETE FROM deployment_blobs WHERE deployment = ?1 AND blob = ?2";
+                        execute(db, sql, params![plan.deployment, blob])
+                            .and_then(|_| blobs::delete_if_unused(db, blob))
+                    },
+                )
+            })?;
+        }
+        Ok(())
+    }
+
+    fn read_plan(&self, row: &Row) -> Result<StoredPlan> {
+        Ok(StoredPlan {
+            id: row.get(0)?,
+            deployment: row.get(1)?,
+            deployment_id: row.get(2)?,
+            status: row.get::<_, Name<_>>(3)?.0,
+            execution_id: row.get(4)?,
+            details: self.cipher.open_json(row.get(5)?)?,
+            created_at: row.get::<_, Time>(6)?.0,
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! Gives a deployment another blueprint, plan and set of instances.
+
+use rusqlite::{Connection, params};
+use serde::Serialize;
+
+use super::columns::{Json, Name, Time};
+use super::deployments::ADD_DEPENDENCY;
+use super::{BlueprintDetails, Durability, Schedule, Store, StoredDeployment, execute};
+use crate::blueprint::Plan;
+use crate::model::{DeploymentKey, Instance, Result};
+
+/// It all lands together, with what the execution needs to go on from there.
+pub struct Redefinition<'a, R> {
+    pub stored: &'a StoredDeployment,
+    /// Stored again if it has been deleted, or was never uploaded.
+    pub blueprint: &'a BlueprintDetails,
+    pub plan: &'a Plan,
+    pub instances: &'a [Instance],
+    pub records: &'a [(&'a str, &'a serde_json::Value)],
+    pub providers: &'a [DeploymentKey],
+    /// By name: a schedule to put there, or none.
+    pub schedules: &'a [(String, Option<Schedule>)],
+    pub execution_id: &'a str,
+    pub recipe: &'a R,
+}
+
+impl Store {
+    pub fn redefine(&self, new: &Redefinition<'_, impl Serialize>) -> Result<()> {
+        let StoredDeployment { key, blueprint_id, details, .. } = new.stored;
+        let (sealed_details, plan) = (self.cipher.seal_json(details)?, self.cipher.seal_json(new.plan)?);
+        let (blueprint, recipe) = (self.cipher.seal_json(new.blueprint)?, self.cipher.seal_json(new.recipe)?);
+        self.write(Durability::Synced, |db| {
+            let sql = "INSERT OR IGNORE INTO blueprints VALUES (?1, ?2, ?3, ?4)";
+            execute(db, sql, params![blueprint_id, details.archive, blueprint, Time::now()])?;
+            let sql = "UPDATE deployments SET blueprint_id = ?2, details = ?3, plan = ?4 WHERE key = ?1";
+            execute(db, sql, params![key, blueprint_id, sealed_details, plan])?;
+            put_instances(db, *key, new.instances)?;
+            for (instance, record) in new.records {
+                let sql = "UPDATE instances SET record = ?3 WHERE deployment = ?1 AND id = ?2";
+                execute(db, sql, params![key, instance, self.cipher.seal_json(record)?])?;
+            }
+            new.providers
+                .iter()
+                .try_for_each(|provider| execute(db, ADD_DEPENDENCY, [provider, key]).map(drop))?;
+            for (name, schedule) in new.schedules {
+                execute(db, "DELETE FROM schedules WHERE deployment = ?1 AND name = ?2", params![key, name])?;
+                schedule
+                    .iter()
+                    .try_for_each(|schedule| self.insert_schedule(db, *key, schedule).map(drop))?;
+            }
+            execute(db, "UPDATE executions SET recipe = ?2 WHERE id = ?1", params![new.execution_id, recipe])
+                .map(drop)
+        })
+    }
+
+    /// Their state history stays. `plan` and `rest` are what is left without them.
+    pub fn forget_instances(
+        &self,
+        deployment: DeploymentKey,
+        gone: &[Instance],
+        plan: &Plan,
+        rest: &[Instance],
+    ) -> Result<()> {
+        let plan = self.cipher.seal_json(plan)?;
+        self.write(Durability::Synced, |db| {
+            for instance in gone {
+                execute(
+                    db,
+                    "DELETE FROM instances WHERE deployment = ?1 AND id = ?2",
+                    params![deployment, instance.id],
+                )?;
+            }
+            execute(db, "UPDATE deployments SET plan = ?2 WHERE key = ?1", params![deployment, plan])?;
+            put_instances(db, deployment, rest)
+        })
+    }
+}
+
+/// One that is there keeps its state and its record.
+pub(super) fn put_instances(
+    db: &Connection,
+    deployment: DeploymentKey,
+    instances: &[Instance],
+) -> Result<()> {
+    let sql = "INSERT INTO instances VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8)
+               ON CONFLICT DO UPDATE SET groups = ?5, links = ?7, is_removed = ?8";
+    instances.iter().try_for_each(
+        |Instance { id, node_id, index, groups, state, links, is_removed, .. }| {
+            let values = params![
+                deployment,
+                id,
+                node_id,
+                *index as i64,
+                Json(groups),
+                Name(state),
+                Json(links),
+                is_removed
+            ];
+            execute(db, sql, values).map(drop)
+        },
+    )
+}

@@ -1,0 +1,95 @@
+//! Other graphs that are made from a workflow's: its preparations, its preview, and a part of it.
+
+use std::collections::HashSet;
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, EdgeRef};
+
+use super::graph::{Call, OnFailure, Task, TaskGraph};
+use crate::model::Purpose;
+use crate::plugin;
+
+impl TaskGraph {
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.tasks.node_weights().filter_map(Task::call)
+    }
+
+    pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        self.tasks.node_weights_mut().filter_map(|task| match task {
+            Task::Operation(_, call) => Some(&mut **call),
+            _ => None,
+        })
+    }
+
+    /// Is walked first, so that a bad source is found before anything is created.
+    pub fn preparations(&self) -> Self {
+        let mut tasks = DiGraph::new();
+        let prepared = tasks.add_node(Task::Join);
+        let mut finishing = HashSet::new();
+        for task in self.tasks.node_weights() {
+            match task {
+                Task::Operation(_, call)
+                    if plugin::needs_preparation(call.operation.plain_implementation()) =>
+                {
+                    let preparation = tasks.add_node(Task::Operation(Purpose::Prepare, call.clone()));
+                    tasks.add_edge(preparation, prepared, ());
+                }
+                Task::Finish { instance } if finishing.insert(*instance) => {
+                    let finish = tasks.add_node(task.clone());
+                    tasks.add_edge(prepared, finish, ());
+                }
+                _ => {}
+            }
+        }
+        Self { only_prepares: true, ..Self::of(tasks) }
+    }
+
+    /// In the same order, each operation says what it would do, and no instance changes its state.
+    pub fn preview(&self) -> Self {
+        let previewed = |_, task: &Task| match task {
+            Task::Operation(_, call) => Task::Operation(Purpose::Plan, call.clone()),
+            Task::SetState { .. } => Task::Join,
+            other => other.clone(),
+        };
+        Self::of(self.tasks.map(previewed, |_, ()| ()))
+    }
+
+    /// Leaves out each sequence that has such a call, and all that waits for it. Returns whether there was one.
+    pub fn hold_back(&mut self, is_held: impl Fn(&Call) -> bool) -> bool {
+        let mut starts: Vec<NodeIndex> =
+            self.tasks.node_indices().filter(|task| self.tasks[*task].call().is_some_and(&is_held)).collect();
+        let (mut held, mut seen) = (Dfs::empty(&self.tasks), HashSet::new());
+        while let Some(task) = starts.pop() {
+            let before = self.tasks.neighbors_directed(task, Direction::Incoming);
+            starts.extend(
+                before.filter(|before| !matches!(self.tasks[*before], Task::Join) && seen.insert(*before)),
+            );
+            held.stack.push(task);
+        }
+        let was_any = !held.stack.is_empty();
+        while let Some(task) = held.next(&self.tasks) {
+            self.tasks[task] = Task::Join;
+        }
+        was_any
+    }
+
+    /// Adds `later`, all of which waits for all that is here.
+    pub(super) fn then(mut self, later: Self) -> Self {
+        let ends: Vec<NodeIndex> = self.tasks.externals(Direction::Outgoing).collect();
+        let between = self.tasks.add_node(Task::Join);
+        self.tasks.extend_with_edges(ends.into_iter().map(|end| (end, between)));
+        let moved: Vec<NodeIndex> =
+            later.tasks.node_weights().map(|task| self.tasks.add_node(task.clone())).collect();
+        let starts = later.tasks.externals(Direction::Incoming).map(|start| (between, moved[start.index()]));
+        let edges = later
+            .tasks
+            .edge_references()
+            .map(|edge| (moved[edge.source().index()], moved[edge.target().index()]));
+        self.tasks.extend_with_edges(starts.chain(edges));
+        if later.on_failure == OnFailure::Ignore {
+            self.may_fail.extend(moved);
+        }
+        self
+    }
+}
