@@ -6,6 +6,9 @@ use super::columns::{Json, Name};
 use super::{Durability, Store, execute};
 use crate::model::{Data, DeploymentKey, Event, Instance, InstanceState, Map, Result, Value};
 
+/// None stands for an unknown value, which removes its key.
+type SealedProperty<'a> = (&'a str, Option<Vec<u8>>);
+
 impl Store {
     pub fn instances(&self, deployment: DeploymentKey) -> Result<Vec<Instance>> {
         let sql = "SELECT id, node_id, state, links, position, groups,
@@ -56,8 +59,7 @@ impl Store {
         })
     }
 
-    /// None stands for an unknown value, which removes its key.
-    pub(super) fn seal_each<'a>(&self, properties: &'a Map) -> Result<Vec<(&'a str, Option<Vec<u8>>)>> {
+    pub(super) fn seal_each<'a>(&self, properties: &'a Map) -> Result<Vec<SealedProperty<'a>>> {
         let seal =
             |value: &Value| (value.data != Data::Unknown).then(|| self.cipher.seal_json(value)).transpose();
         properties.iter().map(|(name, value)| Ok((name.text.as_str(), seal(value)?))).collect()
@@ -103,7 +105,7 @@ pub(super) fn set_runtime_properties(
     db: &Connection,
     deployment: DeploymentKey,
     instance: &str,
-    sealed: &[(&str, Option<Vec<u8>>)],
+    sealed: &[SealedProperty],
 ) -> Result<()> {
     let set = "INSERT INTO runtime_properties VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?4";
     let remove = "DELETE FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 AND name = ?3";

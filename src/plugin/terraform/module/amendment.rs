@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::Snapshot;
+use super::origin::Origin;
 use super::overrides::Overrides;
 use super::record::Record;
-use super::settings::Origin;
 use crate::model::{BlobId, Context, Map, Result, Value};
 use crate::plugin::terraform::run::WrittenFiles;
 

@@ -5,6 +5,7 @@ mod apply;
 mod check;
 mod conclusion;
 mod destroy;
+mod origin;
 mod overrides;
 mod preview;
 mod protection;
@@ -20,8 +21,9 @@ mod snapshot;
 mod wanted;
 
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
+pub use origin::mark_credentials;
 pub use overrides::Reload;
-pub use settings::{Values, check_settings, mark_credentials, output_secrets};
+pub use settings::{Values, check_settings, output_secrets};
 pub use snapshot::{Snapshot, is_engine_file};
 
 use super::engine::EngineSpec;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::{Origin, checked_environment, checked_source};
+use super::origin::{Origin, checked_source};
+use super::settings::checked_environment;
 use crate::model::{Data, Host, Map, Request, Result, Value};
 use crate::plugin::fields::{Fields, as_text};
 use crate::source;

@@ -4,8 +4,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::amendment::Pin;
+use super::origin::Origin;
 use super::overrides::Overrides;
-use super::settings::{Origin, Values};
+use super::settings::Values;
 use super::snapshot::Snapshot;
 use crate::model::{BlobId, Context, Result, TaskId, Value};
 use crate::plugin::terraform::engine::EngineSpec;

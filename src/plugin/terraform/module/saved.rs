@@ -4,9 +4,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::origin::Origin;
 use super::protection::refusal;
 use super::session::{Files, Intent, Visit};
-use super::settings::Origin;
 use super::{Module, Snapshot, Values};
 use crate::model::{BlobId, Context, Error, ErrorKind, Result, listing};
 use crate::plugin::terraform::engine::Engine;

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::settings::Origin;
+use super::origin::Origin;
 use crate::model::{BlobId, Error, Host, Level, Result, listing, without_password};
 use crate::plugin::Site;
 use crate::plugin::site::HostWatch;

@@ -1,10 +1,11 @@
 //! What an apply is to apply: its settings, and the source that goes with them.
 
 use super::Module;
+use super::origin::Origin;
 use super::overrides::Reload;
 use super::record::Staged;
 use super::session::{Files, Intent, Visit};
-use super::settings::{Origin, Values};
+use super::settings::Values;
 use super::snapshot::Snapshot;
 use crate::model::{Error, ErrorKind, Level, Result, Value, When, without_password};
 use crate::plugin::fields::{Fields, as_text};
