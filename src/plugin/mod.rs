@@ -7,7 +7,7 @@ mod terraform;
 pub use site::Site;
 pub use terraform::{
     Amended, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, amended, fingerprints_of, kept_of, mark_credentials,
-    objects_in, secrets_written,
+    objects_in, refuse_protected, secrets_written,
 };
 
 use crate::blueprint::{Node, Plan};

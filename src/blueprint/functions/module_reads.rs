@@ -1,5 +1,5 @@
 //! A `get_attribute` that finds nothing is null. Passed from one Module to another, such a null can
-//! destroy resources, so the two likely causes are errors: a resource that is gone, and a misspelt name.
+//! destroy resources, so the likely causes are errors: a node that is not installed, a resource that is gone, and a misspelt name.
 
 use super::path;
 use super::runtime::{InstanceRef, Runtime};
@@ -20,6 +20,11 @@ pub fn check(node: &Node, instance: &InstanceRef, steps: &[Value], runtime: &dyn
         (None, Some(meant), _) if meant != name && !node.properties.contains(name) => {
             Err(Error::new(format!("node `{}` has no attribute `{name}`", node.id))
                 .help(format!("did you mean `{meant}`?")))
+        }
+        (None, Some(meant), _) if meant == name => {
+            Err(Error::new(format!("node `{}` is not installed, so it has no `{name}`", node.id))
+                .kind(ErrorKind::LacksUpstream)
+                .help(format!("install `{}` first, or in the same run", node.id)))
         }
         (Some(resources), _, Some(resource))
             if ["resources", "state"].contains(&name)

@@ -54,7 +54,7 @@ impl Command {
                     output,
                     &options,
                     "node instances",
-                    &["id", "deployment_id", "node_id", "state"],
+                    &["id", "deployment_id", "node_id", "state", "removed"],
                     rows,
                 );
             }

@@ -9,7 +9,7 @@ use crate::cli::output::{Output, time};
 use crate::cli::running::ChangeOptions;
 use crate::manager::Manager;
 use crate::model::Result;
-use crate::store::Revision;
+use crate::store::{Position, Revision};
 
 #[derive(Args)]
 #[command(mut_arg("rollback_on_failure", |flag| flag.hide(true).conflicts_with("deployment_id")))]
@@ -34,10 +34,11 @@ impl Rollback {
             return self.run.following.plan(&manager, started, output).map(drop);
         }
         self.run.following.run(&manager, started, output)?;
-        if let Some(revision) =
-            manager.revisions(&deployment)?.1.revision.filter(|_| !self.run.following.prints_json())
-        {
-            output.say(&format!("{} is at revision {revision}.", deployment.id));
+        let (_, Position { revision, is_off }) = manager.revisions(&deployment)?;
+        if let Some(revision) = revision.filter(|_| !self.run.following.prints_json()) {
+            let further =
+                if is_off { ", as before the change that failed. To go further back, use --to" } else { "" };
+            output.say(&format!("{} is at revision {revision}{further}.", deployment.id));
         }
         Ok(())
     }

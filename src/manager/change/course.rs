@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::Change;
 use super::recipe::{Recipe, Stage, Work};
 use crate::manager::running::Running;
-use crate::model::{Effect, Error, ErrorKind, InstanceState, Prospect, Result, listing};
+use crate::model::{Effect, Error, ErrorKind, InstanceState, Prospect, Result};
+use crate::plugin;
 use crate::store::{PlanStatus, PlannedTask, StoredPlan};
 
 /// How far one part of a change has got.
@@ -76,13 +77,10 @@ impl Running<'_> {
             plan.status = PlanStatus::Applied;
             return Ok(Some(plan));
         }
-        let protected: Vec<&String> = previews().flat_map(|preview| &preview.protected).collect();
-        if !protected.is_empty() && !recipe.allow_protected && follows.is_none() {
-            return Err(Error::new(format!(
-                "this would destroy or replace what is protected: {}",
-                listing(protected)
-            ))
-            .help("if that is meant, add `-p allow_protected=true`"));
+        if !recipe.allow_protected && follows.is_none() {
+            plugin::refuse_protected(
+                &previews().flat_map(|preview| preview.protected.clone()).collect::<Vec<_>>(),
+            )?;
         }
         let (id, what) =
             (plan.id.clone(), if follows.is_some() { "the deferred nodes need" } else { "this needs" });
@@ -106,7 +104,9 @@ impl Running<'_> {
             self.warn(note)?;
         }
         self.turn_to(stage, recipe, None);
-        let before = is_revised.then(|| manager.note_change_begins(&stored)).transpose()?;
+        // A rollback that fails leaves the position as it was, so that trying again has the same goal.
+        let moves_on = is_revised && !matches!(recipe.work, Work::Update { back_to: Some(_), .. });
+        let before = moves_on.then(|| manager.note_change_begins(&stored)).transpose()?;
         self.walk(&stage.graph.preparations())?;
         if self.has_failed() {
             let Some(plan) = plan.filter(|plan| plan.status.is_open()) else { return Ok(Part::NotBegun) };

@@ -8,7 +8,9 @@ use super::recipe::{Recipe, Work};
 use crate::executor::Deployment;
 use crate::manager::running::Todo;
 use crate::manager::{Manager, Start, Started};
-use crate::model::{BlobId, Context, Error, ErrorKind, ResourceDiff, Result, Value, listing};
+use crate::model::{
+    BlobId, Context, Error, ErrorKind, ExecutionStatus, ResourceDiff, Result, Value, listing,
+};
 use crate::store::{Decision, PlanStatus, PlannedNode, StoredPlan};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -135,10 +137,13 @@ impl Manager {
         if !plan.status.is_open() {
             return Ok(plan);
         }
+        let applying =
+            plan.execution_id.as_ref().map(|id| self.store.execution_status(id)).transpose()?.flatten();
+        if applying == Some(ExecutionStatus::Terminated) {
+            return Ok(StoredPlan { status: PlanStatus::Applied, ..plan });
+        }
         plan.details.stale_because = match &plan.execution_id {
-            Some(id) if self.store.execution_status(id)?.is_some_and(|status| status.is_active()) => {
-                Vec::new()
-            }
+            Some(_) if applying.is_some_and(ExecutionStatus::is_active) => Vec::new(),
             Some(id) => vec![format!("execution {id} began to apply it, and did not finish")],
             None => self.changes_since(
                 &plan.details.basis,

@@ -96,7 +96,8 @@ impl Manager {
             Work::Update { back_to: revision @ Some(_), .. } => {
                 self.store.set_position(key, Position { revision, is_off: false })
             }
-            _ if builds => match self.definition_in_force(now)? {
+            // With targets, the rest of the deployment has not been brought to this definition.
+            _ if builds && recipe.targets.is_empty() => match self.definition_in_force(now)? {
                 Some(definition) => self.store.add_revision(&now.stored, execution_id, &definition),
                 None => Ok(()),
             },

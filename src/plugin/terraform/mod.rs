@@ -10,7 +10,7 @@ mod run;
 mod state;
 mod support;
 
-pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials};
+pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
 pub use state::objects_in;
 pub use support::{engine_node, refusals, secrets_written};
 

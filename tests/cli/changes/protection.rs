@@ -62,3 +62,23 @@ fn a_replacement_that_follows_from_an_upstream_is_refused_when_its_turn_comes() 
     shell.ok(&format!("kedge executions resume {} -p allow_protected=true", shell.last_execution_id()));
     assert_eq!(cloud(&shell), "a=two b=two");
 }
+
+#[test]
+fn neither_a_move_nor_a_change_that_fails_lifts_a_protection() {
+    let shell = Shell::new();
+    write(&shell, &file("c", "{get_input: text}", "protect: [local_file.conf]"));
+    shell.ok("kedge install app");
+    let original = shell.read("app/file/main.tf");
+    let renamed = original.replace("\"conf\"", "\"other\"").replace("local_file.conf", "local_file.other");
+    shell.write(
+        "app/file/main.tf",
+        &(renamed + "\nmoved {\n from = local_file.conf\n to = local_file.other\n}"),
+    );
+    shell.fails("kedge apply app -i text=two").says("protected: `local_file.other`");
+
+    write(&shell, &file("c", "{get_input: text}", ""));
+    shell.write("app/file/main.tf", &original.replace("var.content == \"bad\"", "true"));
+    shell.fails("kedge apply app").says("local-exec");
+    shell.fails("kedge uninstall app").says("protected");
+    assert_eq!(cloud(&shell), "c=one");
+}

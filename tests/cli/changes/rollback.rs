@@ -111,3 +111,18 @@ fn a_failure_rolls_back_by_itself_where_there_is_a_revision_and_still_counts() {
     }
     shell.ok("kedge drift check app");
 }
+
+#[test]
+fn a_rollback_that_failed_has_the_same_goal_next_time_and_a_targeted_apply_is_no_revision() {
+    let shell = Shell::new();
+    write(&shell, &(file("a", "{get_input: text}", "") + &file("c", "{get_input: text}", "")));
+    shell.ok("kedge install app && kedge deployments update app -i text=two");
+    shell.ok("mv cloud cloud.away && touch cloud");
+    shell.fails("kedge rollback app");
+    shell.ok("rm cloud && mv cloud.away cloud && kedge rollback app");
+    assert_eq!(cloud(&shell), "a=one c=one");
+
+    let plan = shell.json("kedge plan app -i text=three --target c:local_file.conf");
+    shell.ok(&format!("kedge plans apply {} && kedge rollback app", plan["id"]));
+    assert_eq!((cloud(&shell).as_str(), revisions(&shell).len()), ("a=one c=one", 2));
+}

@@ -173,3 +173,15 @@ fn an_update_follows_the_engine_the_count_the_labels_and_the_schedules() {
     assert_eq!(shell.json("kedge deployments list")[0]["labels"], "stage:new,team:ops");
     shell.ok("kedge deployments schedule list").says("new").lacks("old");
 }
+
+#[test]
+fn a_node_never_gets_null_from_one_that_is_not_installed() {
+    let shell = Shell::new();
+    write(&shell, &file("b", "one", ""));
+    shell.ok("kedge install app");
+    write(&shell, &(file("a", "two", "") + &reader("b", "a")));
+    for flags in ["--preview", ""] {
+        shell.fails(&format!("kedge apply app --skip-install {flags}")).says("node `a` is not installed");
+    }
+    assert_eq!(cloud(&shell), "b=one");
+}

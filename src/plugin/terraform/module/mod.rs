@@ -23,6 +23,7 @@ mod wanted;
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
 pub use origin::mark_credentials;
 pub use overrides::Reload;
+pub use protection::refusal as refuse_protected;
 pub use settings::{Values, check_settings, output_secrets};
 pub use snapshot::{Snapshot, is_engine_file};
 

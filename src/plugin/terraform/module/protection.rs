@@ -10,7 +10,9 @@ impl Module<'_> {
     pub(super) fn protected_patterns(&self, wanted: Option<&Values>) -> Globs {
         let (current, applied) = (self.current_values().ok(), self.record.applied.as_ref());
         let all = wanted.into_iter().chain(&current).chain(applied.map(|applied| &applied.values));
-        Globs(all.flat_map(|values| values.protect.0.clone()).collect())
+        Globs(
+            all.flat_map(|values| values.protect.0.clone()).chain(self.record.protected.0.clone()).collect(),
+        )
     }
 
     /// What this run has to respect.
@@ -37,7 +39,13 @@ impl Module<'_> {
 pub fn destroyed_among(plan: &EnginePlan, protected: &Globs) -> Vec<String> {
     let destroyed = plan.changes.iter().filter(|change| change.does("delete") && !change.is_deposed);
     destroyed
-        .filter(|change| protected.covers(&change.raw_address, None))
+        .filter(|change| {
+            change
+                .previous_address
+                .iter()
+                .chain([&change.raw_address])
+                .any(|address| protected.covers(address, None))
+        })
         .map(|change| change.address.clone())
         .collect()
 }

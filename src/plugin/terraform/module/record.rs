@@ -8,7 +8,7 @@ use super::origin::Origin;
 use super::overrides::Overrides;
 use super::settings::Values;
 use super::snapshot::Snapshot;
-use crate::model::{BlobId, Context, Result, TaskId, Value};
+use crate::model::{BlobId, Context, Globs, Result, TaskId, Value};
 use crate::plugin::terraform::engine::EngineSpec;
 use crate::plugin::terraform::run::{Initialised, WrittenFiles};
 use crate::plugin::terraform::state::{StatePlace, Untracked};
@@ -36,6 +36,8 @@ pub struct Record {
     pub copy_is_stale: bool,
     /// Of earlier applies. A state can go on holding a secret after it has been changed.
     pub former_secrets: Vec<Value>,
+    /// As of the last apply that succeeded.
+    pub protected: Globs,
     pub unreached: Option<Unreached>,
     /// The source that a rollback is taking it back to.
     pub pin: Option<Pin>,
@@ -113,6 +115,7 @@ impl Record {
             // An output that the targets did not reach has no value yet, which is not the value null.
             let earlier = attempt.before.map(|before| before.outputs).unwrap_or_default();
             applied.outputs = if attempt.is_partial { earlier } else { attempt.outputs.unwrap_or(outputs) };
+            self.protected = applied.values.protect.clone();
             applied.finished_by = Some(attempt.task);
         }
         self.unreached = None;

@@ -37,6 +37,8 @@ pub struct PlannedChange {
     pub actions: Vec<String>,
     pub before: Value,
     pub after: Value,
+    /// Where a `moved` block takes it from.
+    pub previous_address: Option<String>,
     pub is_deposed: bool,
     pub reason: Option<String>,
     /// The attributes that force a replacement, by their first step.
@@ -179,6 +181,7 @@ impl PlannedChange {
         Self {
             raw_address: address(&module_address, &mode, &kind, &name, &index) + &deposed,
             address: String::new(),
+            previous_address,
             is_deposed: !deposed.is_empty(),
             actions,
             before: Value::null(),
