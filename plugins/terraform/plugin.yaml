@@ -41,6 +41,7 @@ data_types:
       name: {type: string, required: false, description: 'The kind of backend, such as s3.'}
       options: {required: false, description: The arguments of the backend block.}
       credentials: {required: false, description: Environment variables that the backend logs in with.}
+      config_file: {required: false, description: 'More arguments: a path in the module, or a source specification.'}
 
   cloudify.types.terraform.Provider:
     properties:
@@ -63,7 +64,13 @@ data_types:
       environment_variables: {default: {}, description: Added to the engine's environment.}
       flags_override: {type: list, default: []}
       log_stdout: {type: boolean, default: true}
-      tfvars: {type: string, required: false}
+      tfvars: {required: false, description: 'A variables file: a path in the module, or a source specification.'}
+      var_files: {type: list, required: false, description: 'More of them. A later one wins, and variables over all.'}
+      workspace: {type: string, required: false}
+      targets: {type: list, required: false, description: Apply only these addresses.}
+      skip_refresh: {type: boolean, required: false, description: Apply and destroy without reading the resources first.}
+      skip_state_storage: {type: boolean, required: false, description: Keep no history of a remote backend's state.}
+      timeout: {required: false, description: Seconds that each operation may take.}
       store_output_secrets: {type: dict, required: false}
       obfuscate_sensitive: {type: boolean, default: false}
       ignore_drift: {type: list, required: false, description: Addresses and attributes that drift reports leave out.}
@@ -161,6 +168,16 @@ node_types:
             source: {default: ''}
             source_path: {default: ''}
             force: {type: boolean, default: false}
+        import_resource:
+          implementation: tf.cloudify_tf.tasks.import_resource
+          inputs:
+            resource_address: {default: ''}
+            resource_id: {default: ''}
+        migrate_state:
+          implementation: tf.cloudify_tf.tasks.migrate_state
+          inputs:
+            backend: {default: {}}
+            backend_config: {default: {}}
         refresh: tf.cloudify_tf.tasks.state_pull
         pull: tf.cloudify_tf.tasks.state_pull
 
@@ -205,3 +222,34 @@ workflows:
       source_path: *source_path
       variables: {type: dict, default: {}, description: Laid over the current variables.}
       environment_variables: {type: dict, default: {}, description: Laid over the current ones.}
+
+  import_terraform_resource:
+    mapping: tf.cloudify_tf.workflows.import_resource
+    availability_rules: *once_installed
+    parameters:
+      node_ids: *node_ids
+      node_instance_ids: *instance_ids
+      resource_address: {type: string, description: The resource block that the object goes to.}
+      resource_id: {type: string, description: The object as its provider knows it.}
+      source: *source
+      source_path: *source_path
+      variables: {type: dict, default: {}, description: 'Laid over the current variables, and kept.'}
+      environment_variables: {type: dict, default: {}, description: 'Laid over the current ones, and kept.'}
+
+  migrate_state:
+    mapping: tf.cloudify_tf.workflows.migrate_state
+    availability_rules: *once_installed
+    parameters:
+      node_ids: *node_ids
+      node_instance_ids: *instance_ids
+      backend: {type: dict, description: "As in the blueprint. The name local, with no path, means kedge's database."}
+      backend_config: {type: dict, default: {}, description: Laid over the backend's options.}
+
+  update_terraform_binary:
+    mapping: tf.cloudify_tf.workflows.update_terraform_binary
+    availability_rules: *once_installed
+    parameters:
+      node_ids: *node_ids
+      node_instance_ids: *instance_ids
+      installation_source: {type: string, description: URL of an engine archive.}
+      sha256: {type: string, default: '', description: Its checksum.}

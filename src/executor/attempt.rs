@@ -47,8 +47,10 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<
         view,
     };
     let request = request(attempt, own, &runtime)?;
-    let host =
-        LocalHost::new(job, own, origin, runtime, seconds(call.and_then(|call| call.operation.timeout)));
+    let limits =
+        [call.and_then(|call| call.operation.timeout), call.and(plugin::time_limit(&request.properties))];
+    let limit = limits.into_iter().flatten().filter(|seconds| *seconds > 0.0).reduce(f64::min);
+    let host = LocalHost::new(job, own, origin, runtime, seconds(limit));
     for values in [&request.properties, &request.inputs].into_iter().chain(&request.peer_properties) {
         host.conceal(&values.clone().into());
     }
@@ -65,7 +67,7 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<
     let mut outcome = Outcome { runtime_properties, result };
     outcome.result = outcome.result.map_err(|error| match call {
         Some(call) if error.kind == ErrorKind::Cancelled && host.is_overdue() && !job.stop.is_requested() => {
-            timed_out(&call.operation, error)
+            timed_out(&call.operation, limit.unwrap_or_default(), error)
         }
         _ => error,
     });
@@ -106,6 +108,8 @@ fn request(
         force: job.force,
         directions: call.map(|call| call.directions.clone()).unwrap_or_default(),
         deployment: deployment.stored.key,
+        deployment_id: deployment.stored.id.clone(),
+        resources: store.resource_count(deployment.stored.key, &task.instance_id)?,
         instance_id: task.instance_id.clone(),
         implementation: task.implementation.clone(),
         properties,
@@ -123,12 +127,12 @@ fn request(
 }
 
 /// `stop` may say more than that the operation was stopped, and then it is not retried.
-fn timed_out(operation: &Operation, stop: Error) -> Error {
+fn timed_out(operation: &Operation, limit: f64, stop: Error) -> Error {
     let more = stop.after_first();
     let recoverable = operation.timeout_recoverable == Some(true) && more.is_none();
-    let error = Error::new(format!("timed out after {} s", operation.timeout.unwrap_or_default()))
+    let error = Error::new(format!("timed out after {limit} s"))
         .kind(if recoverable { ErrorKind::Transient } else { ErrorKind::Failed })
-        .help("raise the operation's `timeout` in the blueprint");
+        .help("raise the `timeout` of the operation or the Module in the blueprint");
     more.into_iter().fold(error, Error::and)
 }
 

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::{Job, StoredRuntime};
 use crate::blueprint;
-use crate::model::{BlobId, Checkpoint, Event, EventKind, Host, Level, Origin, Result, Secrets, Value};
+use crate::model::{
+    BlobId, Checkpoint, Error, Event, EventKind, Host, Level, Origin, Result, Secrets, Value,
+};
 use crate::store::{NewState, Secret};
 
 /// Of an instance's newest state versions. Those that an apply ended with are kept besides.
@@ -94,6 +96,12 @@ impl Host for LocalHost<'_> {
                 self.latest_state_is_interim.store(false, Ordering::Relaxed);
                 store.mark_latest_state_applied(deployment, &instance.id)
             }
+            Checkpoint::Resources(count) => store.set_resource_count(deployment, &instance.id, count),
+            Checkpoint::Claim(place) => match store.claim_state(deployment, &instance.id, place)? {
+                Some((deployment, node)) => Err(Error::new(format!("this state is in use by `{node}` of the deployment `{deployment}`"))
+                    .help("give each instance its own key or `workspace`: sharing one, each would destroy the other's resources")),
+                None => Ok(()),
+            },
             Checkpoint::Record(record) => store.set_record(deployment, &instance.id, record),
         }
     }

@@ -15,10 +15,7 @@ use crate::blueprint::Workflow;
 use crate::executor::{Deployment, Stop};
 use crate::model::{Error, ExecutionStatus, Map, Result, Value};
 use crate::store::{Execution, StoredDeployment};
-use crate::workflow::{self, Role, TaskGraph};
-
-/// Every workflow takes this parameter, declared or not.
-const ALLOW_PROTECTED: &str = "allow_protected";
+use crate::workflow::{self, ALLOW_PROTECTED, Role, TaskGraph};
 
 #[derive(Default)]
 pub struct Start {

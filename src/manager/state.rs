@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::Manager;
 use super::change::{Change, Recipe, Stage, Work};
 use super::running::{Started, Todo};
+use super::{Manager, Start};
+use crate::executor::Deployment;
 use crate::model::{self, DeploymentKey, Error, Map, Result, changes, from_deep_json, listing};
 use crate::plugin::{self, MODULE_TYPE};
 use crate::store::{Execution, StoredState};
-use crate::workflow;
+use crate::workflow::{self, TaskGraph};
 
 /// Which state is meant.
 pub struct StateOf {
@@ -41,7 +42,8 @@ impl Manager {
                     .help("see `kedge state list`")
             }),
             None => history.last().ok_or_else(|| {
-                Error::new(format!("`{}` has no state yet", of.node)).help("install it first")
+                Error::new(format!("`{}` has no stored state", of.node))
+                    .help("it is not installed yet, or has `skip_state_storage`")
             }),
         };
         self.store.blob(&state?.blob)
@@ -88,21 +90,37 @@ impl Manager {
         )
     }
 
-    /// As an execution, so that it holds the deployment and is recovered like any other.
+    pub fn unlock_state(&self, of: &StateOf, lock_id: &str) -> Result<Started> {
+        self.start_on(of, "state_unlock", false, |deployment, instance| {
+            Ok(workflow::unlock_state(deployment.subject(), instance, lock_id))
+        })
+    }
+
     fn start_push(&self, of: &StateOf, content: &[u8], restore: bool, force: bool) -> Result<Started> {
+        self.start_on(
+            of,
+            if restore { "state_restore" } else { "state_push" },
+            force,
+            |deployment, instance| {
+                let state = self.store.add_blob(deployment.stored.key, content)?;
+                Ok(workflow::push_state(deployment.subject(), instance, &state, restore))
+            },
+        )
+    }
+
+    /// As an execution, so that it holds the deployment and is recovered like any other.
+    fn start_on(
+        &self,
+        of: &StateOf,
+        name: &str,
+        force: bool,
+        build: impl FnOnce(&Deployment, usize) -> Result<TaskGraph>,
+    ) -> Result<Started> {
         let stored = self.deployment(&of.deployment_id)?;
-        let lock = self.lock(&stored)?;
-        let deployment = self.load_deployment(&stored)?;
-        let instance = deployment
-            .position(&self.find_state(of)?.instance_id)
-            .ok_or_else(|| Error::new("the instance is gone"))?;
-        let graph = workflow::push_state(
-            deployment.subject(),
-            instance,
-            &self.store.add_blob(stored.key, content)?,
-            restore,
-        );
-        let execution = self.new_execution(&stored, if restore { "state_restore" } else { "state_push" });
+        let (lock, deployment) = self.take(&stored, &Start::default())?;
+        let instance = deployment.position(&self.find_state(of)?.instance_id);
+        let graph = build(&deployment, instance.ok_or_else(|| Error::new("the instance is gone"))?)?;
+        let execution = self.new_execution(&stored, name);
         let stage = Stage { deployment: Arc::new(deployment), graph, merged: None };
         let change = Change {
             recipe: Recipe { force, ..Recipe::of(Work::Nothing) },

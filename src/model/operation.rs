@@ -17,7 +17,10 @@ pub struct Request {
     pub force: bool,
     pub directions: Directions,
     pub deployment: DeploymentKey,
+    pub deployment_id: String,
     pub instance_id: String,
+    /// How many it has, also if no state is stored.
+    pub resources: usize,
     pub implementation: String,
     /// The node's properties, evaluated just now. One that could not be is unknown.
     pub properties: Map,
@@ -126,6 +129,10 @@ pub enum Checkpoint<'a> {
     /// The latest state is kedge's own doing, and no mere reading of the world. Drift is measured from it.
     Applied,
     Record(&'a serde_json::Value),
+    /// In place of a state that is not to be stored.
+    Resources(usize),
+    /// A hash of where in a backend the state is. It is refused if another instance has that.
+    Claim(Option<&'a BlobId>),
 }
 
 pub struct StateVersion<'a> {

@@ -6,8 +6,9 @@ mod terraform;
 
 pub use site::Site;
 pub use terraform::{
-    Amended, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, amended, fingerprints_of, kept_of, mark_credentials,
-    objects_in, refuse_protected, secrets_written,
+    Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,
+    amended, fingerprints_of, kept_of, mark_credentials, objects_in, refuse_protected, secrets_written,
+    time_limit,
 };
 
 use crate::blueprint::{Node, Plan};

@@ -12,7 +12,7 @@ type SealedProperty<'a> = (&'a str, Option<Vec<u8>>);
 impl Store {
     pub fn instances(&self, deployment: DeploymentKey) -> Result<Vec<Instance>> {
         let sql = "SELECT id, node_id, state, links, position, groups,
-                          coalesce((SELECT resources FROM states WHERE deployment = ?1 AND instance = instances.id
+                          coalesce(resources, (SELECT resources FROM states WHERE deployment = ?1 AND instance = instances.id
                                     ORDER BY version DESC LIMIT 1), 0), is_removed
                    FROM instances WHERE deployment = ?1 ORDER BY rowid";
         self.rows(sql, [deployment], |row| {

@@ -7,6 +7,7 @@ mod backup;
 mod blobs;
 mod blueprints;
 mod cipher;
+mod claims;
 mod columns;
 mod deployments;
 mod drift;

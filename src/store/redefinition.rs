@@ -82,7 +82,7 @@ pub(super) fn put_instances(
     deployment: DeploymentKey,
     instances: &[Instance],
 ) -> Result<()> {
-    let sql = "INSERT INTO instances VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8)
+    let sql = "INSERT INTO instances VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8, NULL, NULL)
                ON CONFLICT DO UPDATE SET groups = ?5, links = ?7, is_removed = ?8";
     instances.iter().try_for_each(
         |Instance { id, node_id, index, groups, state, links, is_removed, .. }| {

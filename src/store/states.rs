@@ -9,6 +9,7 @@ use crate::model::{BlobId, DeploymentKey, Instance, Result, Secrets, StateVersio
 
 const SELECT: &str = "SELECT version, blob, lineage, serial, resources, execution_id, created_at
                       FROM states WHERE deployment = ?1 AND instance = ?2";
+const SET_COUNT: &str = "UPDATE instances SET resources = ?3 WHERE deployment = ?1 AND id = ?2";
 
 pub struct StoredState {
     pub version: u32,
@@ -43,6 +44,7 @@ impl Store {
             let version = if new.replaces_latest { latest.max(1) } else { latest + 1 };
             let dropped = drop_versions(db, *deployment, &instance.id, version, new.keep)?;
             blob.insert(db)?;
+            execute(db, SET_COUNT, params![deployment, instance.id, None::<i64>])?;
             let (serial, resources) = (state.serial.cast_signed(), state.resources as i64);
             execute(
                 db,
@@ -108,7 +110,19 @@ impl Store {
     }
 
     pub fn resource_count(&self, deployment: DeploymentKey, instance: &str) -> Result<usize> {
-        Ok(self.latest_state(deployment, instance)?.map_or(0, |state| state.resources))
+        let sql =
+            "SELECT resources FROM instances WHERE deployment = ?1 AND id = ?2 AND resources IS NOT NULL";
+        match self.row(sql, params![deployment, instance], |row| Ok(row.get::<_, u32>(0)?))? {
+            Some(count) => Ok(count as usize),
+            None => Ok(self.latest_state(deployment, instance)?.map_or(0, |state| state.resources)),
+        }
+    }
+
+    /// It holds until a state is added.
+    pub fn set_resource_count(&self, deployment: DeploymentKey, instance: &str, count: usize) -> Result<()> {
+        self.write(Durability::Synced, |db| {
+            execute(db, SET_COUNT, params![deployment, instance, count as i64]).map(drop)
+        })
     }
 }
 

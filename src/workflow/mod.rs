@@ -7,15 +7,18 @@ mod operations;
 mod passes;
 mod selection;
 mod update;
+mod upkeep;
 
 pub use checks::repair;
 pub use graph::{Call, OnFailure, Role, Task, TaskGraph};
-pub use operations::{destroy_only, push_state};
+pub use operations::{destroy_only, push_state, unlock_state};
 pub use update::{Update, can_update, update};
 
 use crate::blueprint::{Node, Plan, Workflow};
 use crate::model::{Error, Instance, InstanceState, Map, Result};
 
+/// Every workflow takes this parameter, declared or not.
+pub const ALLOW_PROTECTED: &str = "allow_protected";
 const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
 
 /// What a workflow is built from.
@@ -48,6 +51,9 @@ fn builder(workflow: &Workflow) -> Result<Build> {
         ("tf.cloudify_tf.workflows", "refresh_resources") => operations::refresh,
         ("tf.cloudify_tf.workflows", "reload_resources") => operations::reload,
         ("tf.cloudify_tf.workflows", "terraform_plan") => operations::plan_reload,
+        ("tf.cloudify_tf.workflows", "import_resource") => upkeep::import,
+        ("tf.cloudify_tf.workflows", "migrate_state") => upkeep::migrate_state,
+        ("tf.cloudify_tf.workflows", "update_terraform_binary") => upkeep::update_binary,
         _ => {
             return Err(Error::new(format!("kedge cannot run `{}`", workflow.mapping))
                 .at(workflow.span.as_ref(), "declared here")

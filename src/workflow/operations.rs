@@ -2,10 +2,10 @@
 
 use super::graph::{self, Order, Role, Sequence, Task, TaskGraph};
 use super::selection::Selection;
-use super::{LIFECYCLE, Subject, flag};
+use super::{ALLOW_PROTECTED, LIFECYCLE, Subject, flag};
 use crate::blueprint::{Node, Operation};
 use crate::model::{BlobId, Error, InstanceState, Map, Result, Value, suggestion};
-use crate::plugin::{MODULE_TYPE, PUSH_STATE};
+use crate::plugin::{MODULE_TYPE, PUSH_STATE, UNLOCK};
 
 struct Each<'a> {
     operation: &'a str,
@@ -34,17 +34,24 @@ pub fn refresh(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     on_modules("terraform.refresh", Map::new()).build(subject, parameters)
 }
 
-pub fn reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+/// Runs `operation` on each Module, with the parameters as its inputs.
+pub(super) fn on_modules_given(operation: &str, subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     // A parameter left empty does not hide an input that the blueprint gives the operation.
     let is_given = |value: &Value| match value.as_map() {
         Some(entries) => !entries.is_empty(),
         None => !value.is_null() && value.as_str() != Some("") && value.as_bool() != Some(false),
     };
     let mut inputs: Map = parameters.clone().into_iter().filter(|(_, value)| is_given(value)).collect();
-    inputs.remove("node_ids");
-    inputs.remove("node_instance_ids");
-    let has_source = inputs.contains("source");
-    let mut graph = on_modules("terraform.reload", inputs).build(subject, parameters)?;
+    ["node_ids", "node_instance_ids", ALLOW_PROTECTED]
+        .into_iter()
+        .for_each(|filter| drop(inputs.remove(filter)));
+    on_modules(operation, inputs).build(subject, parameters)
+}
+
+pub fn reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let mut graph = on_modules_given("terraform.reload", subject, parameters)?;
+    let has_source =
+        parameters.get("source").is_some_and(|source| source.as_str() != Some("") && !source.is_null());
     let reloaded = graph.tasks.node_weights().filter(|task| matches!(task, Task::Finish { .. })).count();
     if has_source && reloaded > 1 && !Selection::read(subject, parameters)?.by_name {
         graph.notes.push(format!("all {reloaded} Modules get this source; `node_ids` would narrow that"));
@@ -75,9 +82,23 @@ pub fn destroy_only(subject: Subject, instances: &[usize]) -> TaskGraph {
 /// Makes `state` the instance's current one. `restore` says that it is meant to be an older version.
 pub fn push_state(subject: Subject, instance: usize, state: &BlobId, restore: bool) -> TaskGraph {
     let inputs = Map::from_iter([("state", state.0.as_str().into()), ("restore", restore.into())]);
-    let operation = Operation { implementation: PUSH_STATE.to_owned(), inputs, ..Operation::default() };
+    alone(subject, instance, PUSH_STATE, inputs)
+}
+
+pub fn unlock_state(subject: Subject, instance: usize, lock_id: &str) -> TaskGraph {
+    alone(subject, instance, UNLOCK, Map::from_iter([("id", lock_id.into())]))
+}
+
+/// One of kedge's own tasks, on one instance.
+fn alone(subject: Subject, instance: usize, implementation: &str, inputs: Map) -> TaskGraph {
+    let operation = Operation { implementation: implementation.to_owned(), inputs, ..Operation::default() };
     let mut sequences: Vec<Sequence> = subject.instances.iter().map(|_| Sequence::default()).collect();
-    sequences[instance].then([Task::run(instance, None, "kedge.push_state", operation)]);
+    sequences[instance].then([Task::run(
+        instance,
+        None,
+        implementation.trim_start_matches("tf."),
+        operation,
+    )]);
     graph::weave(subject, sequences, Order::None)
 }
 

@@ -79,8 +79,7 @@ workflows: {backup: setup.sh}";
         .replace("    properties:\n", "    properties:\n      terratag_config: {enable: true}\n");
     shell.blueprint(&(web + more));
     let ran = shell.fails("kedge blueprints validate app");
-    ran.says("`resource_config.flags_override` is not supported")
-        .says("`terratag_config.enable` is not supported");
+    ran.says("`-x` in `flags_override` is not supported").says("`terratag_config.enable` is not supported");
     ran.says("node `host`: a Compute node asks for Cloudify's host agent")
         .says("cannot run `setup.sh`")
         .says("workflow `backup`");

@@ -49,7 +49,7 @@ pub enum Command {
         /// Only those of this deployment
         #[arg(short, long, value_name = "ID")]
         deployment_id: Option<String>,
-        /// Also those of `plan`, `state push` and `state restore`
+        /// Also those of `plan` and `state`
         #[arg(long)]
         include_system_workflows: bool,
         #[command(flatten)]

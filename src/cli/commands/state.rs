@@ -48,6 +48,14 @@ pub enum Command {
         #[arg(short, long)]
         force: bool,
     },
+    /// Release a backend's lock that a killed engine has left
+    #[command(mut_arg("deleted", |deleted| deleted.hide(true).conflicts_with("lock_id")))]
+    Unlock {
+        /// As the error of a run gives it
+        lock_id: String,
+        #[command(flatten)]
+        of: Of,
+    },
     /// Bring a state file in; no resource is changed
     #[command(mut_arg("deleted", |deleted| deleted.hide(true).conflicts_with("file")))]
     Push {
@@ -111,6 +119,11 @@ impl Command {
                     StateOf { deleted: None, ..of },
                     output,
                 )
+            }
+            Self::Unlock { lock_id, of } => {
+                running::run_quietly(&manager, manager.unlock_state(&of.into(), &lock_id)?)?;
+                output.done(&json!({"lock_id": lock_id}), "Released the lock.");
+                Ok(())
             }
             Self::Push { file, of, force } => {
                 let (of, name) = (of.into(), file.display().to_string());

@@ -58,9 +58,7 @@ impl Manager {
             };
             if !change.dropped.is_empty() {
                 let (node, dropped) = (&instance.node_id, listing(&change.dropped));
-                notes.push(format!(
-                    "`{node}`: the update changes {dropped}, so the override that a reload set is dropped"
-                ));
+                notes.push(format!("`{node}`: the update changes {dropped}, so its override is dropped"));
             }
             amended.insert(instance.id.clone(), change);
         }

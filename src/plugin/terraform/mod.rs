@@ -3,6 +3,7 @@
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
 
+mod declarations;
 mod engine;
 mod module;
 mod plan;
@@ -12,7 +13,7 @@ mod support;
 
 pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
 pub use state::objects_in;
-pub use support::{engine_node, refusals, secrets_written};
+pub use support::{engine_node, refusals, secrets_written, time_limit};
 
 use super::Site;
 use super::fields::Fields;
@@ -21,9 +22,13 @@ use module::{Module, Reload};
 
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
 pub const MODULE_TYPE: &str = "cloudify.nodes.terraform.Module";
-/// kedge's own task behind `state push` and `state restore`.
+/// kedge's own tasks behind `state push`, `state restore` and `state unlock`.
 pub const PUSH_STATE: &str = "tf.kedge.push_state";
-/// And the one behind `--remediate`.
+pub const UNLOCK: &str = "tf.kedge.unlock";
+/// The two parts of `update_terraform_binary`: for an engine node, and for a Module.
+pub const FETCH_ENGINE: &str = "tf.kedge.fetch_engine";
+pub const CHANGE_ENGINE: &str = "tf.kedge.change_engine";
+/// The one behind `--remediate`.
 pub const REPAIR: &str = "tf.kedge.repair";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,6 +46,11 @@ pub enum Task {
     CheckStatus,
     Repair,
     ShowPlan,
+    Import,
+    MigrateState,
+    Unlock,
+    FetchEngine,
+    ChangeEngine,
 }
 
 impl Task {
@@ -49,6 +59,9 @@ impl Task {
         match implementation {
             PUSH_STATE => return Some(Self::PushState),
             REPAIR => return Some(Self::Repair),
+            UNLOCK => return Some(Self::Unlock),
+            FETCH_ENGINE => return Some(Self::FetchEngine),
+            CHANGE_ENGINE => return Some(Self::ChangeEngine),
             _ => {}
         }
         Some(match implementation.strip_prefix("tf.cloudify_tf.tasks.")? {
@@ -60,6 +73,8 @@ impl Task {
             "state_pull" => Self::Refresh,
             "reload_template" => Self::Reload,
             "destroy" => Self::Destroy,
+            "import_resource" => Self::Import,
+            "migrate_state" => Self::MigrateState,
             "plan" => Self::ShowPlan,
             "check_drift" => Self::CheckDrift,
             "check_status" => Self::CheckStatus,
@@ -72,7 +87,7 @@ impl Task {
     }
 
     pub fn needs_engine_node(self) -> bool {
-        matches!(self, Self::Apply | Self::Reload | Self::ShowPlan)
+        matches!(self, Self::Apply | Self::Reload | Self::ShowPlan | Self::Unlock | Self::ChangeEngine)
     }
 
     pub fn effect(self) -> Effect {
@@ -88,6 +103,11 @@ impl Task {
             | Self::PushState
             | Self::CheckDrift
             | Self::CheckStatus
+            | Self::Import
+            | Self::MigrateState
+            | Self::Unlock
+            | Self::FetchEngine
+            | Self::ChangeEngine
             | Self::ShowPlan => Effect::None,
         }
     }
@@ -97,6 +117,10 @@ impl Task {
         Fields::of(inputs).allow_only(match self {
             Self::Reload | Self::ShowPlan => Reload::INPUTS,
             Self::PushState => &["state", "restore"],
+            Self::Import => Reload::IMPORT_INPUTS,
+            Self::MigrateState => &["backend", "backend_config"],
+            Self::Unlock => &["id"],
+            Self::FetchEngine | Self::ChangeEngine => &["installation_source", "sha256"],
             Self::Repair => &["addresses"],
             _ => &[],
         })
@@ -106,10 +130,22 @@ impl Task {
         self.check_inputs(&request.inputs)?;
         let done = |result: Result<()>| result.map(|()| Answer::Nothing);
         let act = match (self, request.purpose) {
-            (Self::InstallEngine | Self::UninstallEngine | Self::CheckSettings, Purpose::Recover) => {
+            (
+                Self::InstallEngine | Self::FetchEngine | Self::UninstallEngine | Self::CheckSettings,
+                Purpose::Recover,
+            ) => {
                 return done(Ok(()));
             }
-            (Self::InstallEngine, _) => return done(engine::install(request, site, host, published)),
+            (Self::InstallEngine, _) => return done(engine::install(None, request, site, host, published)),
+            (Self::FetchEngine, _) => {
+                return done(engine::install(
+                    Some(engine::Program::named_by(&request.inputs)?),
+                    request,
+                    site,
+                    host,
+                    published,
+                ));
+            }
             // A download is shared with other deployments, and an existing binary is not kedge's.
             (Self::UninstallEngine, _) => return done(Ok(())),
             (Self::CheckSettings, _) => {
@@ -122,6 +158,10 @@ impl Task {
             (Self::Destroy, Purpose::Plan) => Module::preview_destroy,
             (Self::Repair, Purpose::Plan) => Module::preview_repair,
             (_, Purpose::Plan) => Module::preview_apply,
+            (Self::Import, _) => Module::import_resource,
+            (Self::MigrateState, _) => Module::migrate_state,
+            (Self::Unlock, _) => Module::unlock,
+            (Self::ChangeEngine, _) => Module::change_engine,
             (Self::ShowPlan, _) => Module::show_plan,
             (Self::LinkEngine, _) => Module::link_engine,
             (Self::Apply | Self::Reload, _) => Module::apply,

@@ -1,7 +1,7 @@
 //! Tells, before anything runs, what a Terraform node asks for that kedge cannot do.
 
 use super::engine::EngineSpec;
-use super::module::{check_settings, output_secrets};
+use super::module::{check_settings, output_secrets, timeout};
 use super::{ENGINE_TYPE, MODULE_TYPE};
 use crate::blueprint::{Node, Plan};
 use crate::model::{Error, Map, Result};
@@ -11,16 +11,6 @@ const RUN_ON_HOST: &str = "cloudify.relationships.terraform.run_on_host";
 
 /// Settings that Cloudify's plugin has and kedge does not, each with what to do instead.
 const REFUSED: &[(&[&str], &str)] = &[
-    (&["resource_config", "provider", "providers"], "write the provider block in the module"),
-    (
-        &["resource_config", "required_providers", "required_providers"],
-        "write `required_providers` in the module",
-    ),
-    (&["resource_config", "tfvars"], "use `variables`, or name the file `*.auto.tfvars`"),
-    (
-        &["resource_config", "flags_override"],
-        "set `TF_CLI_ARGS_apply` and its like in `environment_variables`",
-    ),
     (&["tflint_config", "enable"], "run tflint before kedge"),
     (&["tfsec_config", "enable"], "run tfsec before kedge"),
     (&["opa_config", "enable"], "run opa before kedge"),
@@ -90,4 +80,9 @@ pub fn engine_node(node: &Node) -> Option<&str> {
         .iter()
         .find(|relationship| relationship.is_a(RUN_ON_HOST))
         .map(|host| host.target_id.as_str())
+}
+
+/// A Module's `timeout`.
+pub fn time_limit(properties: &Map) -> Option<f64> {
+    timeout(&Fields::of(properties).section("resource_config").ok()?).ok()?
 }

@@ -99,3 +99,10 @@ CREATE TABLE plans (
 ) STRICT;
 CREATE INDEX plans_by_deployment ON plans (deployment);
 CREATE INDEX plans_by_age ON plans (created_at);
+
+-- A hash of where in a backend its state is.
+ALTER TABLE instances ADD COLUMN state_place TEXT;
+CREATE UNIQUE INDEX instances_by_state_place ON instances (state_place) WHERE state_place IS NOT NULL;
+
+-- How many resources it has, while kedge keeps no copy of its state.
+ALTER TABLE instances ADD COLUMN resources INTEGER;

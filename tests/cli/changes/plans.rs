@@ -99,8 +99,8 @@ fn targets_and_replacements_narrow_a_plan_and_must_match(shell: Shell) {
     );
 
     for (flags, said) in [
-        ("--target web:local_file.g", "`local_file.g`, which matches no resource"),
-        ("--replace web:local_file.f", "`--replace` names `local_file.f`"),
+        ("--target web:local_file.g", "`local_file.g` matches no resource"),
+        ("--replace web:local_file.f", "to replace `local_file.f` matches"),
         ("--target wbe:local_file.f", "did you mean `web`?"),
         ("--target engine:local_file.f", "not a Module"),
     ] {

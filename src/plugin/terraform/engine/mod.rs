@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 pub use cli_config::Setup;
 pub use providers::{IMPLIED_MIRROR, Providers};
-pub use spec::EngineSpec;
+pub use spec::{EngineSpec, Program};
 pub use version::{Flavor, Version};
 
 use crate::model::{Host, Level, Map, Purpose, Request, Result, without_password};
@@ -40,14 +40,22 @@ impl Engine {
     }
 }
 
-/// The engine node's `create`.
-pub fn install(request: &Request, site: &Site, host: &dyn Host, published: &mut Map) -> Result<()> {
+/// The engine node's `create`, or with a `program` its part of `update_terraform_binary`.
+pub fn install(
+    program: Option<Program>,
+    request: &Request,
+    site: &Site,
+    host: &dyn Host,
+    published: &mut Map,
+) -> Result<()> {
     let properties = super::properties(request)?;
     let fields = Fields::of(properties);
     if !fields.is_known("resource_config") || !fields.is_known("terraform_config") {
         return Ok(());
     }
-    let engine = Engine::obtain(&EngineSpec::read(properties)?, site, host)?;
+    let spec = EngineSpec::read(properties)?;
+    let engine =
+        Engine::obtain(&EngineSpec { program: program.unwrap_or(spec.program), ..spec }, site, host)?;
     if request.purpose == Purpose::Run {
         for location in &engine.unverified {
             let location = without_password(location);

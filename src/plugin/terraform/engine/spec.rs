@@ -105,6 +105,15 @@ impl EngineSpec {
 }
 
 impl Program {
+    /// By the inputs of `update_terraform_binary`.
+    pub fn named_by(inputs: &Map) -> Result<Self> {
+        let inputs = Fields::of(inputs);
+        let location = inputs
+            .text("installation_source")?
+            .ok_or_else(|| inputs.error("installation_source", "is needed"))?;
+        Ok(Self::Download { location, sha256: inputs.text("sha256")?, unless_at: None })
+    }
+
     pub fn obtain(&self, site: &Site, host: &dyn Host, unverified: &mut Vec<String>) -> Result<PathBuf> {
         match self {
             Self::At(path) | Self::Download { unless_at: Some(path), sha256: None, .. }

@@ -85,6 +85,11 @@ impl Version {
         self.number >= FIRST_WITH_JSON_OUTPUT
     }
 
+    /// In a refresh, where a resource that they read from is gone.
+    pub fn drops_unknown_outputs(&self) -> bool {
+        self.number < FIRST_WITHOUT_WRAPPER
+    }
+
     /// The process that kedge starts then only waits for the real one, and ignores an interrupt.
     pub fn runs_behind_a_wrapper(&self) -> bool {
         self.number < FIRST_WITHOUT_WRAPPER

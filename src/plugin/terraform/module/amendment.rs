@@ -8,9 +8,11 @@ use serde_json::Value as Json;
 use super::Snapshot;
 use super::origin::Origin;
 use super::overrides::Overrides;
+use super::placement::{Placement, backend_in_note};
 use super::record::Record;
 use crate::model::{BlobId, Context, Map, Result, Value};
 use crate::plugin::terraform::run::WrittenFiles;
+use crate::plugin::terraform::state::StatePlace;
 
 /// A successful apply, with all that is needed to repeat it offline.
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,6 +21,10 @@ pub struct Pin {
     pub origin: Option<Origin>,
     pub written: Option<WrittenFiles>,
     overrides: Overrides,
+    #[serde(default)]
+    place: StatePlace,
+    #[serde(default)]
+    workspace: Option<String>,
 }
 
 /// What a revision can keep of an instance.
@@ -50,11 +56,13 @@ impl Amendment {
 }
 
 pub fn kept_of(record: Option<&Json>) -> Result<Kept> {
-    let Record { applied, overrides, written, .. } = Record::read(record)?;
+    let Record { applied, overrides, written, place, .. } = Record::read(record)?;
     Ok(match applied {
         None => Kept::Nothing,
         Some(applied) if applied.finished_by.is_none() => Kept::Unfinished,
         Some(applied) => Kept::Pin(to_json(&Pin {
+            place,
+            workspace: applied.values.workspace(),
             snapshot: applied.snapshot,
             origin: applied.origin,
             written,
@@ -75,6 +83,9 @@ pub fn amended(record: Option<&Json>, old: &Map, new: &Map, pin: Option<&Json>) 
     let mut record = Record::read(record)?;
     let pin = pin.map(Pin::deserialize).transpose().context(|| "cannot read the revision")?;
     let mut overrides = pin.as_ref().map_or(&record.overrides, |pin| &pin.overrides).clone();
+    if let Some(current) = pin.as_ref().and_then(|pin| placement_if_moved(&record, pin)) {
+        overrides.placement = Some(current);
+    }
     let dropped = if pin.is_some() { Vec::new() } else { drop_changed(&mut overrides, old, new) };
     if dropped.is_empty() && pin.is_none() && record.pin.is_none() {
         return Ok(None);
@@ -83,6 +94,28 @@ pub fn amended(record: Option<&Json>, old: &Map, new: &Map, pin: Option<&Json>) 
     let written = to_json(&amendment)?;
     amendment.apply_to(&mut record);
     Ok(Some(Amended { amendment: written, record: to_json(&record)?, dropped }))
+}
+
+/// A rollback leaves the state where it is now.
+fn placement_if_moved(record: &Record, pin: &Pin) -> Option<Placement> {
+    let values = &record.applied.as_ref()?.values;
+    if record.place.is_same_state(&pin.place) && values.workspace() == pin.workspace {
+        return None;
+    }
+    let as_noted = || {
+        let mut backend =
+            backend_in_note(record.initialised.as_ref().and_then(|init| init.backend_note.as_deref()));
+        backend.insert("credentials", values.backend_credentials.clone());
+        backend
+    };
+    let backend =
+        record.overrides.placement.as_ref().map_or_else(as_noted, |placement| placement.backend.clone());
+    let workspace = (values.workspace() != pin.workspace)
+        .then(|| values.workspace().unwrap_or_else(|| "default".to_owned()));
+    Some(Placement {
+        backend,
+        workspace: workspace.or(pin.overrides.placement.as_ref().and_then(|old| old.workspace.clone())),
+    })
 }
 
 fn drop_changed(overrides: &mut Overrides, old: &Map, new: &Map) -> Vec<String> {
@@ -106,6 +139,8 @@ fn drop_changed(overrides: &mut Overrides, old: &Map, new: &Map) -> Vec<String> 
     dropped.extend(
         overrides.source_path.take_if(|_| differs(&["source_path"])).map(|_| "source_path".to_owned()),
     );
+    let is_replaced = differs(&["backend"]) || differs(&["workspace"]);
+    dropped.extend(overrides.placement.take_if(|_| is_replaced).map(|_| "backend".to_owned()));
     for (name, entries) in
         [("variables", &mut overrides.variables), ("environment_variables", &mut overrides.environment)]
     {

@@ -6,8 +6,8 @@ use super::saved::check_values;
 use super::session::Intent;
 use super::wanted::{Settings, Source};
 use super::{Module, Values};
-use crate::model::{Checkpoint, Error, Level, Result, Value};
-use crate::plugin::terraform::run::Run;
+use crate::model::{Checkpoint, Error, Level, Result, Value, listing};
+use crate::plugin::terraform::run::{Run, would_move_state};
 use crate::plugin::terraform::state::Inventory;
 
 impl Module<'_> {
@@ -24,6 +24,9 @@ impl Module<'_> {
         }
         if let Some(origin) = origin.filter(|_| saved.plan.is_none()) {
             let (source, mut directed) = (self.source(origin)?, self.directed(Some(&values)));
+            if is_known && !reload.destroy_previous {
+                self.check_state_stays(&source, &values)?;
+            }
             let is_at_risk = !directed.guard.0.is_empty() && self.keeper.resources() > 0;
             if is_known && is_at_risk && !self.is_untouched(&source, &values, has_new_engine)? {
                 // A plan that fails now may work once the nodes before this one are applied.
@@ -38,6 +41,27 @@ impl Module<'_> {
         self.save()
     }
 
+    /// Every run refuses to move the state. This does so early, where the settings give cause to look.
+    fn check_state_stays(&mut self, source: &Source, values: &Values) -> Result<()> {
+        if self.keeper.resources() == 0
+            || self.record.applied.as_ref().is_none_or(|applied| applied.values.is_placed_as(values))
+        {
+            return Ok(());
+        }
+        let initialised = self.session(source.visit(values, Intent::Preview), &mut |_| Ok(())).result;
+        initialised.or_else(|error| if would_move_state(&error) { Err(error) } else { Ok(()) })
+    }
+
+    /// They exist, and the next apply replaces them.
+    fn report_tainted(&self, error: Error) -> Error {
+        match Inventory::of(self.keeper.content()).tainted.as_slice() {
+            [] => error,
+            tainted => {
+                error.help(format!("tainted, and so replaced by the next apply: {}", listing(tainted)))
+            }
+        }
+    }
+
     pub fn apply(&mut self) -> Result<()> {
         // On a resume: the engine finished this very apply after its kedge had died.
         let finished_by = self.record.applied.as_ref().and_then(|applied| applied.finished_by.as_ref());
@@ -45,6 +69,7 @@ impl Module<'_> {
             true => self.renew_stale_copy().map(|()| self.publish_clean()),
             false => self.check_nothing_is_untracked().and_then(|()| self.run_apply()),
         };
+        let ran = ran.map_err(|error| self.report_tainted(error));
         if ran.is_ok() {
             self.withdraw_plan();
         }
@@ -85,6 +110,7 @@ impl Module<'_> {
             location: Source::location_of(&origin),
             origin: Some(origin.clone()),
             is_partial: !self.request.directions.targets.is_empty(),
+            only_imports: false,
             outputs: None,
         };
         if let Some(plan) = self.saved()?.plan {

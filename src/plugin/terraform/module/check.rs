@@ -99,7 +99,8 @@ impl Module<'_> {
     }
 
     pub(super) fn baseline(&mut self) -> Result<Baseline> {
-        let state = match &self.request.baseline {
+        self.read_unstored_state()?;
+        let state = match self.baseline.as_ref().filter(|_| !self.keeper.forgets) {
             Some(blob) => self.host.read_blob(blob)?,
             None => self.keeper.starting_state(),
         };

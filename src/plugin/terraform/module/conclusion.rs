@@ -7,6 +7,8 @@ use super::Module;
 use super::record::Unreached;
 use super::session::not_retried;
 use crate::model::{Checkpoint, Error, Result};
+use crate::plugin::terraform::declarations::Declarations;
+use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::run::{ERRORED_STATE, Journal, Manifest, Verdict, WrittenFiles};
 use crate::plugin::terraform::state::{Inventory, StatePlace, publish_unfinished};
 
@@ -57,7 +59,9 @@ impl Module<'_> {
         let mut troubles = Vec::from_iter(self.store_state(manifest, &mut journal)?);
         let state_is_final = !troubles.is_empty() || !(journal.failed_to_save || self.record.copy_is_stale);
         // Only `--force` gets an apply this far, and one that did nothing has not used it up.
-        if self.record.attempt.is_some() && (succeeded || journal.touched) {
+        if self.record.attempt.as_ref().is_some_and(|attempt| !attempt.only_imports)
+            && (succeeded || journal.touched)
+        {
             self.record.untracked.clear();
         }
         let doubtful = verdict.doubtful_creates(&journal, state_is_final);
@@ -76,7 +80,7 @@ impl Module<'_> {
         if succeeded || journal.touched {
             self.record.written = Some(WrittenFiles::capture(&self.workdir, manifest, self.host)?);
         }
-        self.settle_attempt(succeeded, &journal)?;
+        self.settle_attempt(manifest, succeeded, &journal)?;
         self.save()?;
         Ok(Conclusion { touched: journal.touched, errors, troubles })
     }
@@ -104,14 +108,22 @@ impl Module<'_> {
         ))
     }
 
-    fn settle_attempt(&mut self, succeeded: bool, journal: &Journal) -> Result<()> {
+    fn settle_attempt(&mut self, manifest: &Manifest, succeeded: bool, journal: &Journal) -> Result<()> {
         let Some(attempt) = self.record.attempt.take() else { return Ok(()) };
         if attempt.before.is_none() {
             self.record.last_location = Some(attempt.location.clone());
         }
         self.record.keep_former_secrets(&attempt);
         if succeeded {
-            self.record.finish(attempt, journal.outputs.iter().cloned().collect());
+            // An old engine's log does not name them.
+            let declared = || {
+                let module =
+                    Declarations::in_folder(&self.workdir.module(&manifest.snapshot), Flavor::Terraform);
+                module.unwrap_or_default().outputs.into_keys().collect()
+            };
+            let outputs =
+                if journal.is_json { journal.outputs.iter().cloned().collect() } else { declared() };
+            self.record.finish(attempt, outputs);
         } else if !journal.touched && (attempt.before.is_some() || self.keeper.resources() == 0) {
             // It changed nothing, so a source that cannot even be planned does not block a destroy.
             self.record.applied = attempt.before;

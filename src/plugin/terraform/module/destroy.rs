@@ -24,6 +24,7 @@ impl Module<'_> {
             }
             self.record = std::mem::take(&mut self.record).after_destroy();
             self.save()?;
+            self.host.checkpoint(Checkpoint::Claim(None))?;
             self.publish_clean();
             self.withdraw_plan();
             self.workdir.delete()?;

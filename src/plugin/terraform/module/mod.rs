@@ -5,8 +5,12 @@ mod apply;
 mod check;
 mod conclusion;
 mod destroy;
+mod flags;
+mod migration;
+mod options;
 mod origin;
 mod overrides;
+mod placement;
 mod preview;
 mod protection;
 mod publish;
@@ -18,20 +22,23 @@ mod saved;
 mod session;
 mod settings;
 mod snapshot;
+mod upkeep;
 mod wanted;
 
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
+pub use options::{FileSetting, Options};
 pub use origin::mark_credentials;
 pub use overrides::Reload;
+pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;
-pub use settings::{Values, check_settings, output_secrets};
-pub use snapshot::{Snapshot, is_engine_file};
+pub use settings::{Values, check_settings, output_secrets, timeout};
+pub use snapshot::{Snapshot, find_module, is_engine_file};
 
-use super::engine::EngineSpec;
 use super::run::{PlanOptions, Run, Workdir};
-use super::state::Keeper;
+use super::state::{Keeper, outputs_in};
 use crate::model::{
-    Answer, Checkpoint, Context, Error, ErrorKind, Host, Level, Map, Purpose, Request, Result, Secrets, Value,
+    Answer, BlobId, Checkpoint, Context, Error, ErrorKind, Host, Level, Map, Purpose, Request, Result,
+    Secrets, Value,
 };
 use crate::plugin::Site;
 use amendment::Amendment;
@@ -46,6 +53,8 @@ pub struct Module<'a> {
     published: &'a mut Map,
     pub answer: Answer,
     record: Record,
+    /// The state that drift is measured from.
+    baseline: Option<BlobId>,
     keeper: Keeper<'a>,
     workdir: Workdir,
     /// Those that go into the module.
@@ -75,8 +84,9 @@ impl<'a> Module<'a> {
             host,
             published,
             answer: Answer::Nothing,
+            keeper: Keeper::open(request, host, record.keeps_no_state && !record.backend_is_behind)?,
             record,
-            keeper: Keeper::open(request, host)?,
+            baseline: request.baseline.clone(),
             workdir,
             secrets: Secrets::default(),
         };
@@ -92,11 +102,11 @@ impl<'a> Module<'a> {
 
     /// `run_on_host`: notes which engine the Module runs on.
     pub fn link_engine(&mut self) -> Result<()> {
-        let engine = self.request.peer_properties.as_ref().ok_or_else(|| {
-            Error::new("`set_directory_config` belongs on a relationship")
-                .help("use a `run_on_host` relationship")
-        })?;
-        self.record.engine = Some(EngineSpec::read(engine)?.pinned());
+        if self.request.peer_properties.is_none() {
+            return Err(Error::new("`set_directory_config` belongs on a relationship")
+                .help("use a `run_on_host` relationship"));
+        }
+        self.follow_engine()?;
         self.save()
     }
 
@@ -113,9 +123,12 @@ impl<'a> Module<'a> {
         }
         let current = self.current_values().inspect_err(|error| self.warn_of_old_values(error));
         current.iter().for_each(|current| self.conceal(&current.to_value()));
-        let mut plan = None;
+        let (mut plan, mut known_outputs) = (None, serde_json::Map::new());
         let ran = self.as_applied(&applied, |run| {
             // With the applied values: a new region, say, would find nothing and empty the state.
+            if run.engine.version.drops_unknown_outputs() {
+                known_outputs.extend(outputs_in(run.keeper.content()));
+            }
             run.refresh().map_err(retryable)?;
             if let Ok(current) = &current {
                 run.values = run.values.clone().updated_by(current.clone());
@@ -124,6 +137,10 @@ impl<'a> Module<'a> {
             plan = planned.has_changes.then(|| run.show()).transpose()?;
             Ok(())
         });
+        if !known_outputs.is_empty() {
+            self.record.lost_outputs.extend(known_outputs);
+            self.save()?;
+        }
         let published = self.publish();
         let sensitive = ran.and(published)?;
         self.secrets.learn(&sensitive);
@@ -139,6 +156,22 @@ impl<'a> Module<'a> {
     /// Only brings the runtime properties up to date: opening the Module has done the rest.
     pub fn after_crash(&mut self) -> Result<()> {
         self.publish().and_then(|_| self.publish_source())
+    }
+
+    /// With `skip_state_storage`, the state is at hand only once the backend has been read.
+    fn read_unstored_state(&mut self) -> Result<()> {
+        let is_needed = self.keeper.forgets && self.keeper.content().is_none();
+        let Some(applied) = self.record.applied.clone().filter(|_| is_needed) else { return Ok(()) };
+        let values = self
+            .current_values()
+            .ok()
+            .and_then(|now| applied.values.with_secrets_of(&now))
+            .unwrap_or(applied.values);
+        self.session(
+            Visit { snapshot: &applied.snapshot, values, files: Files::All, intent: Intent::Tend },
+            &mut |run| run.pull(),
+        )
+        .result
     }
 
     fn publish_clean(&mut self) {

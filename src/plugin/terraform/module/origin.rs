@@ -5,7 +5,9 @@ use std::io::Cursor;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::options::NamedFiles;
 use super::overrides::Overrides;
+use super::placement::backend_of;
 use crate::model::{BlobId, Host, Map, Request, Result, Value};
 use crate::plugin::Site;
 use crate::plugin::fields::Fields;
@@ -19,6 +21,9 @@ pub struct Origin {
     /// A source specification, as in the blueprint.
     pub source: Map,
     pub source_path: String,
+    /// Specifications of single files that are fetched and stored with the source.
+    #[serde(default)]
+    pub files: Vec<Map>,
 }
 
 /// Marks each source's password and each backend's credentials in `value`, where they were written in clear.
@@ -50,13 +55,31 @@ impl Origin {
             None if known("source_path") => config.text("source_path")?.unwrap_or_default(),
             None => return Ok(None),
         };
-        Ok(Some(Self { source, source_path }))
+        let backend = backend_of(&config, overrides.placement.as_ref())?;
+        if !(known("var_files") && known("tfvars") && backend.is_known("config_file")) {
+            return Ok(None);
+        }
+        Ok(Some(Self { source, source_path, files: NamedFiles::read(&config, &backend)?.to_fetch }))
     }
 
     /// Whatever the login.
     pub fn is_same_place(&self, other: &Self) -> bool {
-        let same = |key: &&str| self.source.get(key) == other.source.get(key);
-        self.source_path == other.source_path && ["location", "ref", "sha256"].iter().all(same)
+        let place = |origin: &Self| -> Vec<_> {
+            let keys = ["location", "ref", "sha256", "path", "source_path"];
+            origin.specifications().map(|source| keys.map(|key| source.get(key).cloned())).collect()
+        };
+        self.source_path == other.source_path && place(self) == place(other)
+    }
+
+    /// Whether any of it is a file of the blueprint.
+    pub fn is_in_blueprint(&self) -> bool {
+        self.specifications()
+            .filter_map(|source| source.get("location")?.as_str())
+            .any(crate::source::is_relative_path)
+    }
+
+    fn specifications(&self) -> impl Iterator<Item = &Map> {
+        std::iter::once(&self.source).chain(&self.files)
     }
 
     pub fn location(&self) -> Value {
@@ -100,7 +123,6 @@ pub fn base_for(spec: &Spec, blueprint: &BlobId, site: &Site, host: &dyn Host) -
 }
 
 /// Checks what is known of a source that names one file.
-#[allow(dead_code)]
 pub fn check_file_specification(fields: &Fields) -> Result<()> {
     fields.allow_only(&[SOURCE_KEYS, &["path", "source_path"]].concat())?;
     if spec_of(fields)?.location.is_empty() && fields.is_known("location") {
@@ -110,7 +132,6 @@ pub fn check_file_specification(fields: &Fields) -> Result<()> {
 }
 
 /// The name and content of the one file that `specification` names.
-#[allow(dead_code)]
 pub fn fetch_file(
     specification: &Map,
     request: &Request,

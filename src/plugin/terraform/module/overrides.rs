@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::origin::{Origin, checked_source};
+use super::placement::Placement;
 use super::settings::checked_environment;
 use crate::model::{Data, Host, Map, Request, Result, Value};
 use crate::plugin::fields::{Fields, as_text};
@@ -15,6 +16,8 @@ pub struct Overrides {
     pub source_path: Option<String>,
     pub variables: Map,
     pub environment: Map,
+    #[serde(default)]
+    pub placement: Option<Placement>,
 }
 
 /// The inputs of `terraform.reload`. An apply is a reload with none.
@@ -30,6 +33,7 @@ impl Overrides {
         let mut evaluated = self.clone();
         let maps =
             [&mut evaluated.variables, &mut evaluated.environment].into_iter().chain(&mut evaluated.source);
+        let maps = maps.chain(evaluated.placement.as_mut().map(|placement| &mut placement.backend));
         for value in maps.flat_map(Map::values_mut) {
             *value = host.evaluate(value)?;
         }
@@ -39,6 +43,7 @@ impl Overrides {
     /// Everything that may hold a secret.
     pub fn to_value(&self) -> Value {
         let maps = [&self.variables, &self.environment].into_iter().chain(&self.source);
+        let maps = maps.chain(self.placement.as_ref().map(|placement| &placement.backend));
         Data::List(maps.map(|map| map.clone().into()).collect()).into()
     }
 }
@@ -47,6 +52,9 @@ impl Reload {
     /// `force` is Cloudify's way past a stored plan. kedge compares with none, so it changes nothing.
     pub const INPUTS: &[&str] =
         &["source", "source_path", "variables", "environment_variables", "destroy_previous", "force"];
+
+    pub const IMPORT_INPUTS: &[&str] =
+        &["source", "source_path", "variables", "environment_variables", "resource_address", "resource_id"];
 
     /// Lays the request's inputs over what earlier reloads set.
     pub fn read(request: &Request, earlier: &Overrides, host: &dyn Host) -> Result<Self> {

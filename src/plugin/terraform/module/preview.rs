@@ -15,6 +15,8 @@ use crate::plugin::terraform::run::{PlanOptions, Run, WrittenFiles};
 /// How one run is to plan, and what it has to respect.
 pub struct Directed {
     pub destroys: bool,
+    /// Whatever `skip_refresh` says.
+    pub must_refresh: bool,
     pub targets: Vec<String>,
     pub replace: Vec<String>,
     pub guard: Globs,
@@ -42,8 +44,9 @@ impl Directed {
     }
 
     pub fn plan(&mut self, run: &mut Run) -> Result<Made> {
+        let without_refresh = run.values.options.skip_refresh && !self.must_refresh;
         let Self { destroys, targets, replace, .. } = self;
-        let options = PlanOptions { destroy: *destroys, targets, replace, ..PlanOptions::default() };
+        let options = PlanOptions { destroy: *destroys, targets, replace, without_refresh };
         let has_changes = run.plan(&options)?.has_changes;
         let json = run.show()?;
         Ok(Made { plan: EnginePlan::read(&json, &mut self.secrets)?, json, has_changes })
@@ -64,13 +67,19 @@ impl Directed {
         let is_remade = |address: &String| {
             plan.changes.iter().any(|change| change.raw_address == *address && change.does("create"))
         };
-        let unmatched = targets.map(|address| ("--target", address));
+        let unmatched = targets.map(|address| ("the target", address));
         let unmatched = unmatched.chain(
-            self.replace.iter().filter(|address| !is_remade(address)).map(|address| ("--replace", address)),
+            self.replace
+                .iter()
+                .filter(|address| !is_remade(address))
+                .map(|address| ("the address to replace", address)),
         );
-        Error::all(unmatched.map(|(flag, address)| {
-            Error::new(format!("`{flag}` names `{address}`, which matches no resource instance"))
-                .help(suggestion(address, plan.addresses.iter().map(String::as_str), "known addresses"))
+        Error::all(unmatched.map(|(what, address)| {
+            Error::new(format!("{what} `{address}` matches no resource instance")).help(suggestion(
+                address,
+                plan.addresses.iter().map(String::as_str),
+                "known addresses",
+            ))
         }))
     }
 
@@ -122,7 +131,11 @@ impl Module<'_> {
         let directions = &self.request.directions;
         Directed {
             destroys: false,
-            targets: directions.targets.clone(),
+            must_refresh: false,
+            targets: wanted
+                .filter(|_| directions.targets.is_empty())
+                .map_or(&directions.targets, |values| &values.options.targets)
+                .clone(),
             replace: directions.replace.clone(),
             guard: self.guard(wanted),
             secrets: self.secrets.clone(),

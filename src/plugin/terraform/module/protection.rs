@@ -25,11 +25,12 @@ impl Module<'_> {
     }
 
     /// For a destroy of everything, which needs no plan to tell.
-    pub(super) fn check_may_destroy_all(&self) -> Result<()> {
+    pub(super) fn check_may_destroy_all(&mut self) -> Result<()> {
         let guard = self.guard(None);
         if guard.0.is_empty() {
             return Ok(());
         }
+        self.read_unstored_state()?;
         let state = Inventory::of(self.keeper.content());
         let protected = state.addresses().filter(|address| guard.covers(address, None));
         refusal(&protected.map(str::to_owned).collect::<Vec<_>>())

@@ -11,9 +11,18 @@ use crate::plugin::terraform::state::publish_state;
 impl Module<'_> {
     /// Returns what is sensitive in the state.
     pub(super) fn publish(&mut self) -> Result<Value> {
+        if self.keeper.forgets && self.keeper.content().is_none() {
+            return Ok(Value::null());
+        }
         let applied = self.record.applied.as_ref();
         let declared = applied.map_or(&[][..], |applied| &applied.outputs);
-        let sensitive = publish_state(self.keeper.content(), declared, &self.secrets, self.published)?;
+        let sensitive = publish_state(
+            self.keeper.content(),
+            declared,
+            &self.record.lost_outputs,
+            &self.secrets,
+            self.published,
+        )?;
         self.host.conceal(&sensitive);
 
         if let Some(Applied { values, .. }) = applied

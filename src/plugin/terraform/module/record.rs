@@ -9,7 +9,7 @@ use super::overrides::Overrides;
 use super::settings::Values;
 use super::snapshot::Snapshot;
 use crate::model::{BlobId, Context, Globs, Result, TaskId, Value};
-use crate::plugin::terraform::engine::EngineSpec;
+use crate::plugin::terraform::engine::{EngineSpec, Program};
 use crate::plugin::terraform::run::{Initialised, WrittenFiles};
 use crate::plugin::terraform::state::{StatePlace, Untracked};
 
@@ -17,6 +17,7 @@ use crate::plugin::terraform::state::{StatePlace, Untracked};
 #[serde(default)]
 pub struct Record {
     pub engine: Option<EngineSpec>,
+    pub engine_choice: Option<EngineChoice>,
     /// From reloads that succeeded.
     pub overrides: Overrides,
     pub staged: Option<Staged>,
@@ -38,12 +39,23 @@ pub struct Record {
     pub former_secrets: Vec<Value>,
     /// As of the last apply that succeeded.
     pub protected: Globs,
+    /// `skip_state_storage`, as of the last run.
+    pub keeps_no_state: bool,
+    /// The last values of outputs that an old engine has dropped in a refresh.
+    pub lost_outputs: serde_json::Map<String, serde_json::Value>,
     pub unreached: Option<Unreached>,
     /// The source that a rollback is taking it back to.
     pub pin: Option<Pin>,
     /// Whether it describes what only may come, and must not be stored.
     #[serde(skip)]
     pub is_draft: bool,
+}
+
+/// From `update_terraform_binary`. It holds until the blueprint names another engine.
+#[derive(Serialize, Deserialize)]
+pub struct EngineChoice {
+    pub program: Program,
+    pub instead_of: Program,
 }
 
 /// An apply that is under way: what becomes true if it succeeds, and what to go back to if it does nothing.
@@ -57,6 +69,8 @@ pub struct Attempt {
     pub origin: Option<Origin>,
     #[serde(default)]
     pub is_partial: bool,
+    #[serde(default)]
+    pub only_imports: bool,
     /// The outputs that the module declares, if a plan has told.
     #[serde(default)]
     pub outputs: Option<Vec<String>>,
@@ -118,13 +132,19 @@ impl Record {
             self.protected = applied.values.protect.clone();
             applied.finished_by = Some(attempt.task);
         }
-        self.unreached = None;
+        (self.unreached, self.lost_outputs) = Default::default();
         (self.overrides, self.last_location, self.pin) = (attempt.overrides, Some(attempt.location), None);
     }
 
     /// What may still exist is not forgotten.
     pub fn after_destroy(self) -> Self {
-        Self { engine: self.engine, untracked: self.untracked, pin: self.pin, ..Self::default() }
+        Self {
+            engine: self.engine,
+            engine_choice: self.engine_choice,
+            untracked: self.untracked,
+            pin: self.pin,
+            ..Self::default()
+        }
     }
 }
 

@@ -63,7 +63,7 @@ impl Module<'_> {
         let repair = Repair {
             addresses: Fields::of(&self.request.inputs).texts("addresses")?,
             baseline: self.baseline()?,
-            directed: self.directed(None),
+            directed: Directed { must_refresh: true, ..self.directed(None) },
         };
         Ok((applied, repair))
     }

@@ -98,6 +98,7 @@ pub fn check_values(planned: &Values, now: &Values) -> Result<()> {
         (&planned.variables, &now.variables),
         (&planned.environment, &now.environment),
         (&planned.backend_options, &now.backend_options),
+        (&planned.providers, &now.providers),
     ];
     let changed: indexmap::IndexSet<&str> = pairs
         .into_iter()

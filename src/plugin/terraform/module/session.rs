@@ -5,7 +5,7 @@ use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
 use crate::plugin::terraform::run::{
-    Initialised, Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, asks_for_init,
+    Initialised, Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, asks_for_init, explain_lock,
 };
 use crate::plugin::terraform::state::{Keeper, StatePlace};
 
@@ -24,6 +24,8 @@ pub enum Intent {
     Look,
     /// Changes no state, and may be of another source.
     Preview,
+    /// Saves no plan and stores no state, and may be at another backend.
+    Tend,
 }
 
 /// Which of the files that earlier runs wrote are put back.
@@ -48,7 +50,7 @@ type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
 impl Module<'_> {
     /// Runs `work` in an initialised folder.
     pub(super) fn session(&mut self, Visit { snapshot, values, files, intent }: Visit, work: Work) -> Ended {
-        let only_looks = matches!(intent, Intent::Look | Intent::Preview);
+        let only_looks = matches!(intent, Intent::Look | Intent::Preview | Intent::Tend);
         let engine = match self.engine() {
             Ok(engine) => engine,
             Err(error) => return Ended { result: Err(error), touched: false },
@@ -71,6 +73,9 @@ impl Module<'_> {
         let visit = || {
             workdir.build(snapshot, *host)?;
             restore(files, record.written.as_ref(), &run)?;
+            run.check_backend(matches!(intent, Intent::Look | Intent::Preview))?;
+            let old_workspace = record.applied.as_ref().map(|applied| applied.values.workspace());
+            old_workspace.iter().try_for_each(|old| run.check_workspace_stays(old.as_deref()))?;
             if only_looks {
                 return look(&mut run, record, files, &intent, work);
             }
@@ -78,7 +83,7 @@ impl Module<'_> {
                 && run.keeper.resources() > 0
                 && matches!(record.place, StatePlace::Held(_));
             record.initialised = Some(init(&mut run, files, is_unplaced)?);
-            record.place = run.place.clone();
+            (record.place, record.keeps_no_state) = (run.place.clone(), run.keeper.forgets);
             record.backend_is_behind |= is_unplaced && !matches!(record.place, StatePlace::Held(_));
             if record.backend_is_behind {
                 catch_up(&mut run, request.force)?;
@@ -93,7 +98,7 @@ impl Module<'_> {
             save(record, *host)?;
             work(&mut run)
         };
-        let result = visit();
+        let result = visit().map_err(|error| explain_lock(error, request));
         let exit_code = run.notes.exit_code;
         record.copy_is_stale &= !run.notes.pulled;
         match self.conclude(exit_code) {
@@ -164,8 +169,8 @@ fn look(run: &mut Run, record: &mut Record, files: Files, intent: &Intent, work:
         return Err(Error::new("the backend lacks the latest state, which only kedge has")
             .help("resume the execution that failed to save it, or refresh the Module"));
     }
-    if matches!(intent, Intent::Preview) {
-        return init(run, files, false).and_then(|_| work(run));
+    if !matches!(intent, Intent::Look) {
+        return init(run, files, matches!(intent, Intent::Tend)).and_then(|_| work(run));
     }
     if let Some(earlier) = &record.initialised
         && run.reuse_init(earlier)?

@@ -1,11 +1,12 @@
 //! The values that a Module is run with.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
 
+use super::options::{FileSetting, NamedFiles, Options, providers};
 use super::origin::Origin;
 use super::overrides::Overrides;
-use crate::model::{Data, Error, Globs, Map, Result, Reveal, Value, check_id};
+use super::placement::{backend_of, workspace_of};
+use crate::model::{Data, Error, Globs, Map, Result, Value, check_id};
 use crate::plugin::fields::{Fields, as_text};
 
 const RESOURCE_CONFIG: &[&str] = &[
@@ -23,6 +24,12 @@ const RESOURCE_CONFIG: &[&str] = &[
     "obfuscate_sensitive",
     "ignore_drift",
     "protect",
+    "workspace",
+    "targets",
+    "var_files",
+    "skip_refresh",
+    "skip_state_storage",
+    "timeout",
 ];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -41,14 +48,25 @@ pub struct Values {
     pub ignore_drift: Globs,
     #[serde(default)]
     pub protect: Globs,
+    #[serde(default)]
+    pub backend_config: Option<FileSetting>,
+    #[serde(default)]
+    pub backend_credentials: Map,
+    #[serde(default)]
+    pub workspace: Option<String>,
+    #[serde(default)]
+    pub skip_state_storage: bool,
+    /// The arguments of each, by its name and any alias.
+    #[serde(default)]
+    pub providers: Map,
+    #[serde(default)]
+    pub options: Options,
 }
 
 /// Checks the shapes of all settings that are known.
 pub fn check_settings(properties: &Map) -> Result<()> {
     let none = Overrides::default();
-    Error::all(
-        [Origin::read(properties, &none).err(), Values::read(properties, &none).err()].into_iter().flatten(),
-    )
+    Values::read(properties, &none).and_then(|_| Origin::read(properties, &none)).map(drop)
 }
 
 impl Values {
@@ -56,59 +74,67 @@ impl Values {
         let properties = Fields::of(properties);
         let config = properties.section("resource_config")?;
         config.allow_only(RESOURCE_CONFIG)?;
-        let backend = config.section("backend")?;
-        backend.allow_only(&["name", "options", "credentials"])?;
-        let backend_name = backend.text("name")?;
-        if backend_name.is_none() && backend.is_known("name") && backend.is_set("options") {
-            return Err(backend
-                .error("options", "needs a `name` beside it")
-                .help("name the backend, such as `s3`"));
-        }
+        timeout(&config)?;
+        let backend = backend_of(&config, overrides.placement.as_ref())?;
+        let files = NamedFiles::read(&config, &backend)?;
+        let options = Options::read(&config, files.var_files)?;
         let mut variables = config.map("variables")?;
         variables.extend(overrides.variables.clone());
-        let mut environment = checked_environment(&backend, "credentials")?;
-        environment.values_mut().for_each(|credential| credential.secret = true);
+        let mut backend_credentials = backend.map("credentials")?;
+        backend_credentials.values_mut().for_each(|credential| credential.secret = true);
+        let mut environment = backend_credentials.clone();
         environment.extend(checked_environment(&config, "environment_variables")?);
         environment.extend(overrides.environment.clone());
-        Ok(Self {
+        let upgrades = options.flags.iter().any(|flag| flag.name == "upgrade" && flag.is_on());
+        let values = Self {
             variables,
+            workspace: workspace_of(&config, overrides.placement.as_ref(), &environment)?,
             environment,
-            backend_name,
+            backend_name: backend.text("name")?,
+            backend_config: files.backend_config,
+            backend_credentials,
+            skip_state_storage: config.flag("skip_state_storage")?,
+            providers: providers(&config)?,
+            options,
             backend_options: backend.map("options")?,
-            provider_upgrade: properties.flag("provider_upgrade")?,
+            provider_upgrade: upgrades || properties.flag("provider_upgrade")?,
             output_secrets: output_secrets(&config)?,
             obfuscate_sensitive: config.flag("obfuscate_sensitive")?,
             ignore_drift: Globs(config.texts("ignore_drift")?),
             protect: Globs(config.texts("protect")?),
             log_stdout: config.value("log_stdout").is_none() || config.flag("log_stdout")?,
-        })
-    }
-
-    /// The backend as an override file. Only OpenTofu reads its strings as templates.
-    pub fn backend_block(&self, strings_are_templates: bool) -> Option<Json> {
-        let mut options = Value::from(self.backend_options.clone());
-        if strings_are_templates {
-            escape_templates(&mut options);
+        };
+        // After a migration to kedge's own database, the state has to be stored whatever the blueprint says.
+        if overrides.placement.is_some() && values.backend_name.as_deref() == Some("local") {
+            return Ok(Self { skip_state_storage: false, ..values });
         }
-        let name = self.backend_name.as_ref()?;
-        Some(json!({"terraform": {"backend": {name: options.to_json(Reveal::Yes)}}}))
+        values.backend_name.iter().try_for_each(|kind| values.check_suits_backend(kind)).map(|()| values)
     }
 
     /// For a trial that must not reach the real state.
     pub fn with_local_backend(self) -> Self {
-        Self { backend_name: Some("local".to_owned()), backend_options: Map::new(), ..self }
+        Self {
+            backend_name: Some("local".to_owned()),
+            backend_options: Map::new(),
+            backend_config: None,
+            skip_state_storage: false,
+            ..self
+        }
     }
 
     /// With `current` laid over: a source that a failed reload left in place may need both.
     pub fn updated_by(mut self, current: Self) -> Self {
         self.variables.extend(current.variables);
         self.environment.extend(current.environment);
+        self.providers.extend(current.providers);
         Self { ignore_drift: current.ignore_drift, ..self }
     }
 
     /// Whether the module would see no difference.
     pub fn gives_the_same_as(&self, other: &Self) -> bool {
-        self.variables == other.variables && self.environment == other.environment
+        self.variables == other.variables
+            && self.environment == other.environment
+            && self.providers == other.providers
     }
 
     /// With each secret as it is in `current`, if any has changed.
@@ -118,6 +144,7 @@ impl Values {
             (&mut renewed.variables, &current.variables),
             (&mut renewed.environment, &current.environment),
             (&mut renewed.backend_options, &current.backend_options),
+            (&mut renewed.providers, &current.providers),
         ] {
             let secrets = new.iter().filter(|(_, value)| value.holds_secret());
             old.extend(secrets.map(|(name, value)| (name.clone(), value.clone())));
@@ -128,7 +155,9 @@ impl Values {
     /// Everything that may hold a secret.
     pub fn to_value(&self) -> Value {
         Data::List(
-            [&self.variables, &self.environment, &self.backend_options].map(|map| map.clone().into()).into(),
+            [&self.variables, &self.environment, &self.backend_options, &self.providers]
+                .map(|map| map.clone().into())
+                .into(),
         )
         .into()
     }
@@ -159,9 +188,11 @@ pub fn output_secrets(resource_config: &Fields) -> Result<Map> {
     Error::all(secrets.values().filter(|key| key.as_str().is_some()).filter_map(check)).map(|()| secrets)
 }
 
-fn escape_templates(value: &mut Value) {
-    if let Data::Text(text) = &mut value.data {
-        *text = text.replace("${", "$${").replace("%{", "%%{");
-    }
-    value.children_mut().for_each(escape_templates);
+/// In seconds, for each operation of the node.
+pub fn timeout(resource_config: &Fields) -> Result<Option<f64>> {
+    let seconds = |text: String| {
+        let seconds = text.parse().ok().filter(|seconds: &f64| *seconds > 0.0 && seconds.is_finite());
+        seconds.ok_or_else(|| resource_config.error("timeout", "must be a number of seconds above zero"))
+    };
+    resource_config.text("timeout")?.map(seconds).transpose()
 }

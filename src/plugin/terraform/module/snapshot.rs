@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::origin::{Origin, base_for};
-use crate::model::{BlobId, Error, Host, Level, Result, listing, without_password};
+use super::origin::{Origin, base_for, fetch_file};
+use crate::model::{BlobId, Error, Host, Level, Request, Result, listing, without_password};
 use crate::plugin::Site;
 use crate::plugin::site::HostWatch;
 use crate::source::{Fetched, archive};
@@ -29,12 +29,15 @@ pub struct Snapshot {
     /// The module's folder in it.
     pub module: PathBuf,
     pub commit: Option<String>,
+    /// The name and content of each of the origin's single files.
+    #[serde(default)]
+    pub fetched_files: Vec<(String, BlobId)>,
 }
 
 impl Snapshot {
-    pub fn fetch(origin: &Origin, blueprint: &BlobId, site: &Site, host: &dyn Host) -> Result<Self> {
+    pub fn fetch(origin: &Origin, request: &Request, site: &Site, host: &dyn Host) -> Result<Self> {
         let spec = origin.spec()?;
-        let base = base_for(&spec, blueprint, site, host)?;
+        let base = base_for(&spec, &request.blueprint, site, host)?;
         let fetched = site.fetcher.fetch(&spec, base.as_ref().map(|base| base.path()), &HostWatch(host))?;
         let (root, module) = find_module(&fetched, &origin.source_path, &spec.location)?;
 
@@ -45,11 +48,18 @@ impl Snapshot {
             );
         }
         let archive = host.write_blob(&archive::pack(&root, &|path| !is_engine_file(path))?)?;
-        Ok(Self { archive, module, commit: fetched.commit.clone() })
+        let store = |specification| {
+            let (name, content) = fetch_file(specification, request, site, host)?;
+            Ok((name, host.write_blob(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content))?))
+        };
+        let fetched_files = origin.files.iter().map(store).collect::<Result<_>>()?;
+        Ok(Self { archive, module, commit: fetched.commit.clone(), fetched_files })
     }
 
     pub fn has_same_files(&self, other: &Self) -> bool {
-        self.archive == other.archive && self.module == other.module
+        self.archive == other.archive
+            && self.module == other.module
+            && self.fetched_files == other.fetched_files
     }
 }
 
@@ -60,7 +70,7 @@ pub fn is_engine_file(path: &Path) -> bool {
 
 /// The folder to keep, and the module's folder in it. An archive's single top folder is dropped, so
 /// that the working path does not change with the version in its name.
-fn find_module(fetched: &Fetched, source_path: &str, location: &str) -> Result<(PathBuf, PathBuf)> {
+pub fn find_module(fetched: &Fetched, source_path: &str, location: &str) -> Result<(PathBuf, PathBuf)> {
     let wanted = inside(&format!("{}/{source_path}", fetched.subdir.as_deref().unwrap_or_default()))?;
     let top = archive::single_top_folder(fetched.root()).filter(|_| fetched.from_archive);
     let top_name = top.as_ref().and_then(|top| top.file_name());

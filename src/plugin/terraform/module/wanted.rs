@@ -12,7 +12,6 @@ use crate::plugin::fields::{Fields, as_text};
 use crate::plugin::terraform::engine::EngineSpec;
 use crate::plugin::terraform::run::WrittenFiles;
 use crate::plugin::terraform::{properties, support};
-use crate::source;
 
 pub struct Settings {
     pub reload: Reload,
@@ -71,11 +70,19 @@ impl Module<'_> {
         Ok(Settings { reload, origin, values, is_known })
     }
 
-    /// Follows the engine node, if an update has changed that. Returns whether it has.
-    pub(super) fn follow_engine(&mut self) -> Result<bool> {
+    /// None while it is unknown.
+    pub(super) fn engine_of_node(&self) -> Result<Option<EngineSpec>> {
         let known =
             self.request.peer_properties.as_ref().filter(|engine| engine.values().all(Value::is_known));
-        let Some(wanted) = known.map(EngineSpec::read).transpose()? else { return Ok(false) };
+        known.map(EngineSpec::read).transpose()
+    }
+
+    /// Follows the engine node, if an update has changed that. Returns whether it has.
+    pub(super) fn follow_engine(&mut self) -> Result<bool> {
+        let Some(mut wanted) = self.engine_of_node()? else { return Ok(false) };
+        self.record.engine_choice.take_if(|choice| choice.instead_of != wanted.program);
+        wanted.program =
+            self.record.engine_choice.as_ref().map_or(wanted.program, |choice| choice.program.clone());
         let is_new = !self.record.engine.as_ref().is_some_and(|current| current.meets(&wanted));
         if is_new {
             self.record.engine = Some(wanted.pinned());
@@ -98,8 +105,7 @@ impl Module<'_> {
         }
         let applied = self.record.applied.clone().filter(|applied| keeps && applied.finished_by.is_some());
         // A path in the blueprint may hold something else in a new one.
-        if let Some(applied) =
-            applied.as_ref().filter(|_| !source::is_relative_path(&as_text(&origin.location())))
+        if let Some(applied) = applied.as_ref().filter(|_| !origin.is_in_blueprint())
             && applied.origin.as_ref().is_some_and(|applied| applied.is_same_place(&origin))
         {
             return Ok(stored(origin, &applied.snapshot, &self.record.written.clone().filter(|_| !upgrades)));
@@ -127,7 +133,9 @@ impl Module<'_> {
                 && !applied.is_partial
                 && applied.snapshot.has_same_files(&source.snapshot)
                 && applied.values.gives_the_same_as(values)
-                && applied.values.backend_block(false) == values.backend_block(false)
+                && applied.values.is_placed_as(values)
+                && (&applied.values.options, applied.values.skip_state_storage)
+                    == (&values.options, values.skip_state_storage)
                 && (applied.values.provider_upgrade || !values.provider_upgrade)
         });
         Ok(match directions.when {
@@ -151,13 +159,12 @@ impl Module<'_> {
         {
             return Ok(staged.snapshot.clone());
         }
-        let snapshot =
-            Snapshot::fetch(&origin, &self.request.blueprint, self.site, self.host).map_err(|error| {
-                match error.kind {
-                    ErrorKind::Cancelled => error,
-                    _ => error.kind(ErrorKind::Repeatable),
-                }
-            })?;
+        let snapshot = Snapshot::fetch(&origin, self.request, self.site, self.host).map_err(|error| {
+            match error.kind {
+                ErrorKind::Cancelled => error,
+                _ => error.kind(ErrorKind::Repeatable),
+            }
+        })?;
         if let Some(commit) = &snapshot.commit {
             self.host.log(Level::Info, &format!("The source is at commit {commit}"));
         }

@@ -164,7 +164,16 @@ impl EnginePlan {
 impl PlannedChange {
     fn read(resource: ResourceChange) -> Self {
         let ResourceChange {
-            module_address, mode, kind, name, index, deposed, action_reason, change, ..
+            module_address,
+            mode,
+            kind,
+            name,
+            index,
+            deposed,
+            action_reason,
+            change,
+            previous_address,
+            ..
         } = resource;
         let deposed = deposed.map(|id| format!(" (deposed {id})")).unwrap_or_default();
         let texts = |list: &Json, pick: fn(&Json) -> &Json| -> Vec<String> {

@@ -1,26 +1,34 @@
 //! Engine commands as values. None can put a secret in the arguments: values travel in files.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use crate::plugin::terraform::module::Options;
 
 #[derive(Clone, Copy)]
 pub enum Command<'a> {
     Init {
         upgrade: bool,
         only_folder: Option<&'a Path>,
+        backend_configs: &'a [PathBuf],
     },
     Apply {
-        var_file: &'a Path,
+        var_files: &'a [PathBuf],
     },
     Destroy {
-        var_file: &'a Path,
+        var_files: &'a [PathBuf],
     },
     /// Not `apply -refresh-only`, which nulls an output whose resource is gone and then refuses to run again.
     Refresh {
-        var_file: &'a Path,
+        var_files: &'a [PathBuf],
+    },
+    Import {
+        var_files: &'a [PathBuf],
+        address: &'a str,
+        id: &'a str,
     },
     Plan {
-        var_file: &'a Path,
+        var_files: &'a [PathBuf],
         out: &'a Path,
         options: &'a PlanOptions<'a>,
         /// A mere look must not keep an apply out, nor leave a lock behind if it is killed.
@@ -38,6 +46,9 @@ pub enum Command<'a> {
         file: &'a Path,
         force: bool,
     },
+    Unlock {
+        id: &'a str,
+    },
 }
 
 #[derive(Default)]
@@ -45,6 +56,7 @@ pub struct PlanOptions<'a> {
     /// Compare with the state as it is, without asking the providers again.
     pub without_refresh: bool,
     pub destroy: bool,
+    /// With none, the Module's own hold, except for a destroy.
     pub targets: &'a [String],
     pub replace: &'a [String],
 }
@@ -65,33 +77,38 @@ impl Command<'_> {
             Self::Apply { .. } | Self::ApplyPlan { .. } => "apply",
             Self::Destroy { .. } => "destroy",
             Self::Refresh { .. } => "refresh",
+            Self::Import { .. } => "import",
             Self::Plan { .. } => "plan",
             Self::ShowPlan { .. } => "show",
             Self::PullState | Self::PushState { .. } => "state",
+            Self::Unlock { .. } => "force-unlock",
         }
     }
 
     pub fn changes_state(self) -> bool {
         matches!(
             self,
-            Self::Apply { .. } | Self::ApplyPlan { .. } | Self::Destroy { .. } | Self::Refresh { .. }
+            Self::Apply { .. }
+                | Self::ApplyPlan { .. }
+                | Self::Destroy { .. }
+                | Self::Refresh { .. }
+                | Self::Import { .. }
         )
     }
 
     pub fn output(self, engine_has_json: bool) -> Output {
         match self {
             Self::ShowPlan { .. } | Self::PullState | Self::PushState { .. } => Output::Document,
-            Self::Init { .. } => Output::Text,
+            Self::Init { .. } | Self::Import { .. } | Self::Unlock { .. } => Output::Text,
             _ if engine_has_json => Output::Events,
             _ => Output::Text,
         }
     }
 
-    pub fn args(self, engine_has_json: bool) -> Vec<OsString> {
-        let mut args: Vec<OsString> = vec![self.name().into()];
-        let flags: &[&str] = match self {
+    pub fn args(self, engine_has_json: bool, settings: &Options) -> Vec<OsString> {
+        let fixed: &[&str] = match self {
             Self::Init { upgrade: true, .. } => &["-no-color", "-input=false", "-upgrade"],
-            Self::Init { .. } | Self::Refresh { .. } | Self::ApplyPlan { .. } => {
+            Self::Init { .. } | Self::Refresh { .. } | Self::ApplyPlan { .. } | Self::Import { .. } => {
                 &["-no-color", "-input=false"]
             }
             Self::Apply { .. } | Self::Destroy { .. } => &["-no-color", "-input=false", "-auto-approve"],
@@ -101,45 +118,63 @@ impl Command<'_> {
             Self::PullState => &["pull", "-no-color"],
             Self::PushState { force: true, .. } => &["push", "-no-color", "-force"],
             Self::PushState { .. } => &["push", "-no-color"],
+            Self::Unlock { .. } => &["-no-color", "-force"],
         };
-        args.extend(flags.iter().map(OsString::from));
-        if self.output(engine_has_json) == Output::Events {
-            args.push("-json".into());
-        }
+        let mut args: Vec<OsString> = [self.name()].iter().chain(fixed).map(OsString::from).collect();
+        args.extend((self.output(engine_has_json) == Output::Events).then(|| "-json".into()));
+        args.extend(
+            settings.flags.iter().filter_map(|flag| flag.argument_for(self.name())).map(OsString::from),
+        );
+        self.add_own(&mut args, settings);
+        args
+    }
+
+    fn add_own(self, args: &mut Vec<OsString>, settings: &Options) {
+        let switch = |is_on: bool, switch: &str| is_on.then(|| OsString::from(switch));
         match self {
-            Self::Init { only_folder, .. } => {
-                args.extend(only_folder.map(|folder| flag("-plugin-dir=", folder)))
+            Self::Init { only_folder, backend_configs, .. } => {
+                args.extend(
+                    flags("-plugin-dir=", only_folder).chain(flags("-backend-config=", backend_configs)),
+                );
             }
-            Self::Apply { var_file } | Self::Destroy { var_file } | Self::Refresh { var_file } => {
-                args.push(flag("-var-file=", var_file));
+            Self::Apply { var_files } | Self::Destroy { var_files } => {
+                args.extend(
+                    flags("-var-file=", var_files).chain(switch(settings.skip_refresh, "-refresh=false")),
+                );
             }
-            Self::Plan { var_file, out, options, locks } => {
-                args.extend((!locks).then(|| "-lock=false".into()));
-                args.extend(options.args());
-                args.extend([flag("-var-file=", var_file), flag("-out=", out)]);
+            Self::Refresh { var_files } => {
+                args.extend(flags("-var-file=", var_files).chain(flags("-target=", &settings.targets)))
+            }
+            Self::Import { var_files, address, id } => {
+                args.extend(flags("-var-file=", var_files).chain([address.into(), id.into()]))
+            }
+            Self::Plan { var_files, out, options, locks } => {
+                let PlanOptions { without_refresh, destroy, targets, replace } = *options;
+                let switches =
+                    [(!locks, "-lock=false"), (without_refresh, "-refresh=false"), (destroy, "-destroy")];
+                args.extend(switches.into_iter().filter_map(|(is_on, name)| switch(is_on, name)));
+                args.extend(flags(
+                    "-target=",
+                    if targets.is_empty() && !destroy { &settings.targets } else { targets },
+                ));
+                args.extend(
+                    flags("-replace=", replace)
+                        .chain(flags("-var-file=", var_files))
+                        .chain(flags("-out=", [out])),
+                );
             }
             Self::ShowPlan { plan: file, .. }
             | Self::ApplyPlan { plan: file }
-            | Self::PushState { file, .. } => {
-                args.push(file.into());
-            }
+            | Self::PushState { file, .. } => args.push(file.into()),
+            Self::Unlock { id } => args.push(id.into()),
             Self::PullState => {}
         }
-        args
     }
 }
 
-impl PlanOptions<'_> {
-    fn args(&self) -> impl Iterator<Item = OsString> {
-        let switches = [(self.without_refresh, "-refresh=false"), (self.destroy, "-destroy")];
-        let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, switch)| switch.into());
-        let targets = self.targets.iter().map(|address| format!("-target={address}").into());
-        switches.chain(targets).chain(self.replace.iter().map(|address| format!("-replace={address}").into()))
-    }
-}
-
-fn flag(name: &str, path: &Path) -> OsString {
-    let mut flag = OsString::from(name);
-    flag.push(path);
-    flag
+fn flags(
+    name: &str,
+    values: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
+) -> impl Iterator<Item = OsString> {
+    values.into_iter().map(move |value| [name.as_ref(), value.as_ref()].into_iter().collect())
 }

@@ -13,13 +13,18 @@ const NOT_INHERITED: [&str; 3] = ["TF_WORKSPACE", "TF_DATA_DIR", "KEDGE_SECRET_K
 const DEFAULTS: [(&str, &str); 3] =
     [("TF_IN_AUTOMATION", "1"), ("CHECKPOINT_DISABLE", "1"), ("GIT_TERMINAL_PROMPT", "0")];
 
-pub fn for_engine(values: &Values, cli_config: Option<PathBuf>) -> Vec<(OsString, Option<OsString>)> {
+pub fn for_engine(
+    values: &Values,
+    in_workspace: bool,
+    cli_config: Option<PathBuf>,
+) -> Vec<(OsString, Option<OsString>)> {
     let removed = NOT_INHERITED.map(|name| (name.into(), None));
     let defaults = DEFAULTS.map(|(name, value)| (name.into(), Some(value.into())));
     let of_node = values
         .environment
         .iter()
         .map(|(name, value)| (name.text.as_str().into(), (!value.is_null()).then(|| as_text(value).into())));
+    let workspace = ("TF_WORKSPACE".into(), values.workspace().filter(|_| in_workspace).map(Into::into));
     let cli_config = cli_config.map(|file| ("TF_CLI_CONFIG_FILE".into(), Some(file.into())));
-    removed.into_iter().chain(defaults).chain(of_node).chain(cli_config).collect()
+    removed.into_iter().chain(defaults).chain(of_node).chain([workspace]).chain(cli_config).collect()
 }

@@ -6,13 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::command::Command;
-use super::workdir::{LOCK_FILE, Manifest, OVERRIDE_FILE, PROVIDERS, write_file};
-use crate::model::{BlobId, Error, ErrorKind, Result, counted};
+use super::workdir::{LOCK_FILE, Manifest, PROVIDERS, write_file};
+use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Result, counted};
 use crate::plugin::fields::as_text;
-use crate::plugin::terraform::engine::{Flavor, Setup};
+use crate::plugin::terraform::engine::Setup;
+use crate::plugin::terraform::module::HOSTED_BACKENDS;
 use crate::plugin::terraform::state::StatePlace;
 
 const BACKEND_NOTE: &str = ".terraform/terraform.tfstate";
+const WOULD_MOVE: &str = "this would change the";
 
 /// With the providers, which stay on disk, and the written files, this is all that an `init` leaves.
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,7 +22,7 @@ pub struct Initialised {
     /// A hash of what went into it.
     key: BlobId,
     /// May hold the backend's password.
-    backend_note: Option<String>,
+    pub backend_note: Option<String>,
 }
 
 /// Whether the engine found something missing that `init` provides.
@@ -32,7 +34,75 @@ pub fn asks_for_init(error: &Error) -> bool {
             .any(|words| said.contains(words))
 }
 
+pub fn would_move_state(error: &Error) -> bool {
+    error.diagnostics()[0].message.starts_with(WOULD_MOVE)
+}
+
 impl Run<'_, '_> {
+    /// Before `init`, which would have to reach a server to tell.
+    pub fn check_backend(&self, saves_plans: bool) -> Result<()> {
+        let kind = self.backend_kind();
+        if kind.is_none() && self.declarations().is_none() {
+            return Ok(());
+        }
+        if kind.is_none() && (!self.values.backend_options.is_empty() || self.values.backend_config.is_some())
+        {
+            return Err(Error::new(
+                "`backend` has settings, but no `name`, and the module has no backend block",
+            )
+            .help("name the backend, such as `s3`"));
+        }
+        self.values.check_suits_backend(kind.as_deref().unwrap_or("local"))?;
+        if saves_plans { self.check_can_save_plans() } else { Ok(()) }
+    }
+
+    pub fn check_workspace_stays(&self, old: Option<&str>) -> Result<()> {
+        let new = self.values.workspace();
+        if self.keeper.resources() == 0 || new.as_deref() == old {
+            return Ok(());
+        }
+        let ([old, new], resources) = (
+            [old, new.as_deref()].map(|name| name.unwrap_or("default")),
+            counted(self.keeper.resources(), "resource"),
+        );
+        Err(Error::new(format!(
+            "{WOULD_MOVE} workspace: {resources} in `{old}` would be left behind for `{new}`"
+        ))
+        .help("keep the workspace as it was, or reinstall the node"))
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        self.check_can_save_plans().is_err()
+    }
+
+    pub(super) fn check_can_save_plans(&self) -> Result<()> {
+        match self.backend_kind().filter(|kind| HOSTED_BACKENDS.contains(&kind.as_str())) {
+            Some(kind) => Err(Error::new(format!("saved plans are not supported with the `{kind}` backend"))
+                .help("plans, approval, drift checks, refreshes, `protect`, `targets` and OPA all need one; update with `--skip-drift-check`")),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a state that another instance uses: each would destroy what the other has made.
+    pub fn claim(&self) -> Result<()> {
+        let identity = self.place.identity();
+        self.host.checkpoint(Checkpoint::Claim(identity.as_ref())).map_err(|error| error.within(&self.place))
+    }
+
+    fn backend_kind(&self) -> Option<String> {
+        self.values.backend_name.clone().or_else(|| self.declarations()?.backend)
+    }
+
+    /// A first `init` fails in a workspace that a remote backend does not have yet. Later commands make it.
+    pub(super) fn inits_in_workspace(&self) -> bool {
+        let is_there =
+            self.keeper.resources() > 0 && self.place.is_remote_with(self.values.workspace().as_deref());
+        is_there
+            || self
+                .backend_kind()
+                .is_none_or(|kind| kind == "local" || HOSTED_BACKENDS.contains(&kind.as_str()))
+    }
+
     /// `is_unplaced` is for a state that was pushed before any apply, and may go to whatever backend there is.
     pub fn init(&mut self, is_unplaced: bool) -> Result<Initialised> {
         let module = self.module();
@@ -81,16 +151,33 @@ impl Run<'_, '_> {
         let arguments =
             self.values.environment.iter().filter(|(name, _)| name.text.starts_with("TF_CLI_ARGS"));
         let arguments: Vec<String> = arguments.map(|(_, value)| as_text(value)).collect();
-        let (backend, engine) = (self.values.backend_block(false), self.engine.version.to_string());
-        BlobId::of(serde_json::json!([self.snapshot, backend, engine, arguments]).to_string().as_bytes())
+        let (values, engine) = (&self.values, self.engine.version.to_string());
+        let backend =
+            (&values.backend_name, &values.backend_options, &values.backend_config, values.workspace());
+        BlobId::of(
+            serde_json::json!([self.snapshot, backend, values.options, engine, arguments])
+                .to_string()
+                .as_bytes(),
+        )
     }
 
     fn place_state(&mut self, is_unplaced: bool) -> Result<()> {
         let module = self.module();
-        let workspace = self.values.environment.get("TF_WORKSPACE").map(as_text);
-        let place = StatePlace::after_init(&module, &self.workdir.run(), workspace.as_deref());
+        let variable =
+            |name: &str| self.values.environment.get(name).map(as_text).or_else(|| std::env::var(name).ok());
+        let place = StatePlace::after_init(
+            &module,
+            &self.workdir.run(),
+            self.values.workspace().as_deref(),
+            variable,
+        );
         if !is_unplaced && self.keeper.resources() > 0 && !place.is_same_state(&self.place) {
             return Err(self.state_would_move(&place.to_string()));
+        }
+        self.place = place.clone();
+        self.keeper.set_forgetting(self.values.skip_state_storage);
+        if !self.notes.only_looks {
+            self.claim()?;
         }
         // A file of the user's is the truth, unless a kill has left it empty or cut short.
         if let Some(file) = place.file(&module)
@@ -98,7 +185,6 @@ impl Run<'_, '_> {
         {
             write_file(&file, self.keeper.starting_state())?;
         }
-        self.place = place.clone();
         self.workdir.write_manifest(&Manifest {
             snapshot: self.snapshot.clone(),
             place,
@@ -109,9 +195,7 @@ impl Run<'_, '_> {
 
     fn lay_out(&self) -> Result<Setup> {
         let (module, flavor) = (self.module(), self.engine.version.flavor);
-        if let Some(backend) = self.values.backend_block(flavor == Flavor::OpenTofu) {
-            write_file(&module.join(OVERRIDE_FILE), backend.to_string())?;
-        }
+        self.write_configuration()?;
         fs::remove_file(module.join(BACKEND_NOTE)).ok();
         self.engine.providers.offer(&module, flavor, &self.values.environment)
     }
@@ -124,7 +208,8 @@ impl Run<'_, '_> {
             Setup::OnlyFolder(folder) => (Some(folder.as_path()), None),
             Setup::Config(text) => (None, Some(self.workdir.write("cli.tfrc", text)?)),
         };
-        let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder };
+        let backend_configs = &self.backend_config_files()?;
+        let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder, backend_configs };
         self.execute(init, config).map(drop).map_err(|error| {
             let said = error.to_string().to_lowercase();
             let download_failed = DOWNLOAD_FAILURES.iter().any(|words| said.contains(words));
@@ -139,10 +224,10 @@ impl Run<'_, '_> {
     fn state_would_move(&self, to: &str) -> Error {
         let resources = counted(self.keeper.resources(), "resource");
         Error::new(format!(
-            "this would change the backend: {resources} in {} would be left behind for {to}",
+            "{WOULD_MOVE} backend: {resources} in {} would be left behind for {to}",
             self.place
         ))
-        .help("keep the backend as it was, or reload with `-p destroy_previous=true`")
+        .help("keep the backend as it was, run the `migrate_state` workflow, or reload with `-p destroy_previous=true`")
     }
 }
 

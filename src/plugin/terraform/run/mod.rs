@@ -2,8 +2,10 @@
 
 mod command;
 mod environment;
+mod generated;
 mod init;
 mod journal;
+mod locked;
 mod progress;
 mod reserve;
 mod verdict;
@@ -16,21 +18,22 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 pub use command::PlanOptions;
-pub use init::{Initialised, asks_for_init};
+pub use init::{Initialised, asks_for_init, would_move_state};
 pub use journal::Journal;
+pub use locked::explain_lock;
 pub use reserve::Reserve;
 pub use verdict::Verdict;
 pub use watch::{StateWatch, Watch};
 pub use workdir::{ERRORED_STATE, Manifest, Workdir};
 pub use written::{Part, WrittenFiles};
 
+use super::declarations::Declarations;
 use super::engine::Engine;
 use super::module::{Snapshot, Values};
 use super::state::{Keeper, StatePlace};
-use crate::model::{Context, Error, ErrorKind, Host, Result, Reveal};
+use crate::model::{Context, Error, ErrorKind, Host, Result};
 use crate::process;
 use command::{Command, Output};
-use workdir::VAR_FILE;
 
 const PLAN_HAS_CHANGES: i32 = 2;
 
@@ -67,27 +70,36 @@ pub struct Planned {
 
 impl Run<'_, '_> {
     pub fn apply(&mut self) -> Result<()> {
-        self.change_state(Command::Apply { var_file: &self.var_file()? })
+        self.change_state(Command::Apply { var_files: &self.var_files()? })
     }
 
     pub fn destroy(&mut self) -> Result<()> {
-        self.change_state(Command::Destroy { var_file: &self.var_file()? })
+        self.change_state(Command::Destroy { var_files: &self.var_files()? })
     }
 
     pub fn refresh(&mut self) -> Result<()> {
-        self.change_state(Command::Refresh { var_file: &self.var_file()? })
+        self.change_state(Command::Refresh { var_files: &self.var_files()? })
+    }
+
+    pub fn import(&mut self, address: &str, id: &str) -> Result<()> {
+        self.change_state(Command::Import { var_files: &self.var_files()?, address, id })
+    }
+
+    pub fn unlock(&mut self, id: &str) -> Result<()> {
+        self.execute(Command::Unlock { id }, None).map(drop)
     }
 
     /// Saves the plan in the working folder, for `show` and `apply_plan`.
     pub fn plan(&mut self, options: &PlanOptions) -> Result<Planned> {
+        self.check_can_save_plans()?;
         if !options.replace.is_empty() && !self.engine.version.has_json_output() {
             return Err(
                 Error::new(format!("{} has no `-replace`", self.engine.version)).help("use a newer engine")
             );
         }
-        let (var_file, out) = (self.var_file()?, self.workdir.plan_file());
+        let (var_files, out) = (self.var_files()?, self.workdir.plan_file());
         let code = self.execute(
-            Command::Plan { var_file: &var_file, out: &out, options, locks: !self.notes.only_looks },
+            Command::Plan { var_files: &var_files, out: &out, options, locks: !self.notes.only_looks },
             None,
         )?;
         let journal = Journal::read(&self.workdir.other_command().stdout());
@@ -136,11 +148,13 @@ impl Run<'_, '_> {
 
     /// Writes to the user's backend. Unless `force`, the engine refuses an older or unrelated state.
     pub fn push(&mut self, state: &[u8], force: bool) -> Result<()> {
-        self.execute(
-            Command::PushState { file: &self.workdir.write("pushed.tfstate", state)?, force },
-            None,
-        )?;
-        self.pull()
+        self.write_backend(state, force).and_then(|()| self.pull())
+    }
+
+    /// The same, and stores nothing.
+    pub fn write_backend(&mut self, state: &[u8], force: bool) -> Result<()> {
+        self.execute(Command::PushState { file: &self.workdir.write("pushed.tfstate", state)?, force }, None)
+            .map(drop)
     }
 
     /// Takes a copy of the backend's state afterwards, whether or not the command worked.
@@ -158,8 +172,9 @@ impl Run<'_, '_> {
             .context(|| format!("cannot read the output of `{}`", command.name()))
     }
 
-    fn var_file(&self) -> Result<PathBuf> {
-        self.workdir.write(VAR_FILE, format!("{:#}", self.values.variables.to_json(Reveal::Yes)))
+    /// None for a module that cannot be read, whose faults are the engine's to report.
+    fn declarations(&self) -> Option<Declarations> {
+        Declarations::in_folder(&self.module(), self.engine.version.flavor).ok()
     }
 
     fn module(&self) -> PathBuf {
@@ -174,12 +189,13 @@ impl Run<'_, '_> {
         if !is_document && self.host.stop_requested().is_some() {
             return Err(Error::cancelled());
         }
+        let in_workspace = !matches!(command, Command::Init { .. }) || self.inits_in_workspace();
         let changes = command.changes_state();
         let process = process::Command {
             program: self.engine.program.clone(),
-            args: command.args(version.has_json_output()),
+            args: command.args(version.has_json_output(), &self.values.options),
             folder: self.module(),
-            environment: environment::for_engine(&self.values, cli_config),
+            environment: environment::for_engine(&self.values, in_workspace, cli_config),
             files: if changes { self.workdir.changing_command() } else { self.workdir.other_command() },
         };
         let state_size = self.keeper.content().map_or(0, <[u8]>::len);

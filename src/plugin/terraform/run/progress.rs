@@ -8,8 +8,15 @@ use crate::model::{Level, without_password};
 
 /// In the text of `init`, and of engines without `-json`.
 const TEXT_STARTS: &[&str] = &["- Installing ", "Downloading ", "Apply complete!", "Destroy complete!"];
-const TEXT_PARTS: &[&str] =
-    &[": Creating...", ": Modifying...", ": Destroying...", " complete after ", ": Still ", "-exec): "];
+const TEXT_PARTS: &[&str] = &[
+    ": Creating...",
+    ": Modifying...",
+    ": Destroying...",
+    " complete after ",
+    ": Still ",
+    "-exec): ",
+    ": Provisioning with ",
+];
 const EVENTS: &[&str] = &[
     "planned_change",
     "change_summary",
@@ -17,6 +24,7 @@ const EVENTS: &[&str] = &[
     "apply_progress",
     "apply_complete",
     "apply_errored",
+    "provision_start",
     "provision_progress",
     "provision_errored",
 ];
@@ -57,8 +65,8 @@ pub fn describe(diagnostic: &Json) -> String {
     if let Some(address) = diagnostic["address"].as_str() {
         add(format_args!("  with {address},"));
     }
-    // The variables file is kedge's own, and its lines hold the values of secrets.
-    if let Some(file) = range["filename"].as_str().filter(|file| !file.ends_with(super::workdir::VAR_FILE)) {
+    // The lines of a variables file, and of kedge's own files, hold the values of secrets.
+    if let Some(file) = range["filename"].as_str().filter(|file| !is_generated(file)) {
         let context = snippet["context"].as_str().map(|block| format!(", in {block}")).unwrap_or_default();
         add(format_args!("  on {file} line {}{context}:", range["start"]["line"]));
         let first = snippet["start_line"].as_u64().unwrap_or(1);
@@ -74,4 +82,9 @@ pub fn describe(diagnostic: &Json) -> String {
         add(format_args!("{}", detail.trim_end()));
     }
     text
+}
+
+fn is_generated(file: &str) -> bool {
+    let name = file.rsplit('/').next().unwrap_or(file);
+    name.starts_with("kedge.") || name.starts_with("zz_kedge_")
 }

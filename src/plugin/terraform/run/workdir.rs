@@ -19,6 +19,7 @@ use crate::source::archive;
 
 pub const VAR_FILE: &str = "kedge.tfvars.json";
 pub const OVERRIDE_FILE: &str = "zz_kedge_override.tf.json";
+pub const ALIASES_FILE: &str = "zz_kedge_providers.tf.json";
 pub const CHILD_MODULES: &str = ".terraform/modules";
 /// What the engine writes when it cannot write the state where it belongs.
 pub const ERRORED_STATE: &str = "errored.tfstate";

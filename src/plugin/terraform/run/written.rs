@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::workdir::{CHILD_MODULES, LOCK_FILE, Manifest, OVERRIDE_FILE, Workdir};
+use super::workdir::{ALIASES_FILE, CHILD_MODULES, LOCK_FILE, Manifest, OVERRIDE_FILE, Workdir};
 use crate::model::{BlobId, Context, Host, Level, Result};
 use crate::plugin::terraform::engine::IMPLIED_MIRROR;
 use crate::plugin::terraform::module::{Snapshot, is_engine_file};
@@ -41,7 +41,8 @@ impl WrittenFiles {
         let shipped =
             checksums(&host.read_blob(&snapshot.archive)?).context(|| "cannot read the stored source")?;
         let (root, source, module) = (workdir.tree(), workdir.source(), workdir.module(snapshot));
-        let mut ours = vec![module.join(OVERRIDE_FILE), module.join(IMPLIED_MIRROR)];
+        let mut ours =
+            vec![module.join(OVERRIDE_FILE), module.join(ALIASES_FILE), module.join(IMPLIED_MIRROR)];
         ours.extend(
             place.file(&module).into_iter().flat_map(|state| [state.with_added_extension("backup"), state]),
         );

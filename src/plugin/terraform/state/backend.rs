@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::model::without_password;
+use crate::model::{BlobId, without_password};
 
 /// The arguments that say which state is meant, as opposed to how to reach it or log in.
 const ADDRESSING: &[&str] = &[
@@ -28,6 +28,27 @@ const ADDRESSING: &[&str] = &[
     "workspaces",
 ];
 
+/// Settings and variables that only say which server is meant.
+const SERVERS: &[&str] = &["endpoint", "endpoints", "conn_str", "host", "config_path", "config_context"];
+const SERVER_VARIABLES: &[&str] = &[
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "AWS_S3_ENDPOINT",
+    "PG_CONN_STR",
+    "PGHOST",
+    "PGDATABASE",
+    "CONSUL_HTTP_ADDR",
+    "KUBE_CONFIG_PATH",
+    "KUBE_CTX",
+];
+/// A kind of backend, one of its `ADDRESSING` arguments, and the variable that can stand in for that.
+const ADDRESSING_VARIABLES: &[(&str, &str, &str)] = &[
+    ("http", "address", "TF_HTTP_ADDRESS"),
+    ("pg", "schema_name", "PG_SCHEMA_NAME"),
+    ("kubernetes", "namespace", "KUBE_NAMESPACE"),
+    ("cloud", "organization", "TF_CLOUD_ORGANIZATION"),
+];
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StatePlace {
@@ -43,6 +64,9 @@ pub struct Backend {
     kind: String,
     workspace: Option<String>,
     addressing: BTreeMap<String, Json>,
+    /// A hash of which server it is on. Two servers may hold the same names, and one may get a new name.
+    #[serde(default)]
+    server: Option<BlobId>,
 }
 
 impl Default for StatePlace {
@@ -53,15 +77,31 @@ impl Default for StatePlace {
 
 impl StatePlace {
     /// Reads what `init` noted in `module`. Everything under `run` is deleted after the run.
-    pub fn after_init(module: &Path, run: &Path, workspace: Option<&str>) -> Self {
+    pub fn after_init(
+        module: &Path,
+        run: &Path,
+        workspace: Option<&str>,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Self {
         let noted = fs::read(module.join(".terraform/terraform.tfstate")).unwrap_or_default();
         let noted: Json = serde_json::from_slice(&noted).unwrap_or_default();
         let (kind, config) =
             (noted["backend"]["type"].as_str().unwrap_or("local"), &noted["backend"]["config"]);
         let workspace = workspace.filter(|name| !name.is_empty() && *name != "default");
         if kind != "local" {
-            let given = ADDRESSING.iter().map(|name| (name.to_string(), config[name].clone()));
+            let given = ADDRESSING.iter().map(|name| {
+                let stand_in =
+                    ADDRESSING_VARIABLES.iter().find(|(of, argument, _)| (*of, argument) == (kind, name));
+                let value = stand_in.filter(|_| config[name].is_null()).and_then(|(.., name)| variable(name));
+                (name.to_string(), value.map_or_else(|| config[name].clone(), Json::from))
+            });
+            let named = SERVERS
+                .iter()
+                .map(|name| config[name].clone())
+                .chain(SERVER_VARIABLES.iter().map(|name| variable(name).into()));
+            let server = Some(BlobId::of(named.collect::<Json>().to_string().as_bytes()));
             return Self::Remote(Backend {
+                server,
                 kind: kind.to_owned(),
                 workspace: workspace.map(str::to_owned),
                 addressing: given.filter(|(_, value)| !value.is_null()).map(without_login).collect(),
@@ -88,7 +128,23 @@ impl StatePlace {
     }
 
     pub fn is_same_state(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Held(_), Self::Held(_))) || self == other
+        match (self, other) {
+            (Self::Held(_), Self::Held(_)) => true,
+            (Self::Remote(one), Self::Remote(other)) => {
+                (&one.kind, &one.workspace, &one.addressing)
+                    == (&other.kind, &other.workspace, &other.addressing)
+            }
+            _ => self == other,
+        }
+    }
+
+    /// The same for all that use the same state. None for kedge's own, which is never shared.
+    pub fn identity(&self) -> Option<BlobId> {
+        (!matches!(self, Self::Held(_))).then(|| BlobId::of(serde_json::json!(self).to_string().as_bytes()))
+    }
+
+    pub fn is_remote_with(&self, workspace: Option<&str>) -> bool {
+        matches!(self, Self::Remote(backend) if backend.workspace.as_deref() == workspace)
     }
 }
 
@@ -97,7 +153,7 @@ impl fmt::Display for StatePlace {
         match self {
             Self::Held(_) => f.write_str("kedge's database"),
             Self::File(path) => write!(f, "the file {}", path.display()),
-            Self::Remote(Backend { kind, workspace, addressing }) => {
+            Self::Remote(Backend { kind, workspace, addressing, .. }) => {
                 let arguments = addressing.iter().map(|(name, value)| format!("{name} = {value}"));
                 let all: Vec<String> =
                     arguments.chain(workspace.iter().map(|name| format!("workspace {name}"))).collect();

@@ -46,8 +46,11 @@ impl Untracked {
     }
 }
 
-/// The attributes of the objects at each address: there are two while one replaces the other.
-pub struct Inventory(IndexMap<String, Vec<Json>>);
+pub struct Inventory {
+    /// The attributes of the objects at each address: there are two while one replaces the other.
+    objects: IndexMap<String, Vec<Json>>,
+    pub tainted: Vec<String>,
+}
 
 pub fn address(module: &str, mode: &str, kind: &str, name: &str, key: &Json) -> String {
     let parts = [module, if mode == "data" { mode } else { "" }, kind, name];
@@ -65,6 +68,7 @@ impl Inventory {
     pub fn of(state: Option<&[u8]>) -> Self {
         let state: Json = state.and_then(|state| from_deep_json(state).ok()).unwrap_or_default();
         let mut objects: IndexMap<String, Vec<Json>> = IndexMap::new();
+        let mut tainted = Vec::new();
         for resource in state["resources"]
             .as_array()
             .into_iter()
@@ -72,21 +76,20 @@ impl Inventory {
             .filter(|resource| resource["mode"] == "managed")
         {
             for instance in resource["instances"].as_array().into_iter().flatten() {
-                objects
-                    .entry(address_in_state(resource, &instance["index_key"]))
-                    .or_default()
-                    .push(instance["attributes"].clone());
+                let address = address_in_state(resource, &instance["index_key"]);
+                tainted.extend((instance["status"] == "tainted").then(|| address.clone()));
+                objects.entry(address).or_default().push(instance["attributes"].clone());
             }
         }
-        Self(objects)
+        Self { objects, tainted }
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.objects.keys().map(String::as_str)
     }
 
     pub fn has(&self, address: &str) -> bool {
-        self.0.contains_key(address)
+        self.objects.contains_key(address)
     }
 
     pub fn now_tracks(&self, untracked: &Untracked) -> bool {
@@ -119,7 +122,7 @@ impl Inventory {
     }
 
     fn at(&self, address: &str) -> impl Iterator<Item = &Json> {
-        self.0.get(address).into_iter().flatten()
+        self.objects.get(address).into_iter().flatten()
     }
 }
 

@@ -13,6 +13,11 @@ pub struct Keeper<'a> {
     stored: Option<State>,
     /// Of the empty state that stands in while none is stored.
     pub seed_lineage: String,
+    /// Whether it keeps a state only for as long as it lives, and stores just the number of resources.
+    pub forgets: bool,
+    is_unstored: bool,
+    /// As of the last operation.
+    counted: usize,
 }
 
 struct State {
@@ -47,14 +52,35 @@ impl State {
 }
 
 impl<'a> Keeper<'a> {
-    pub fn open(request: &Request, host: &'a dyn Host) -> Result<Self> {
-        let content = request.state.as_ref().map(|blob| host.read_blob(blob)).transpose()?;
-        Ok(Self { host: Some(host), stored: content.and_then(State::parse), seed_lineage: new_lineage() })
+    pub fn open(request: &Request, host: &'a dyn Host, forgets: bool) -> Result<Self> {
+        let content =
+            request.state.as_ref().filter(|_| !forgets).map(|blob| host.read_blob(blob)).transpose()?;
+        Ok(Self {
+            host: Some(host),
+            stored: content.and_then(State::parse),
+            seed_lineage: new_lineage(),
+            forgets,
+            is_unstored: false,
+            counted: request.resources,
+        })
     }
 
     /// For a trial run: it starts from nothing and stores nothing.
     pub fn discarding() -> Self {
-        Self { host: None, stored: None, seed_lineage: new_lineage() }
+        Self {
+            host: None,
+            stored: None,
+            seed_lineage: new_lineage(),
+            forgets: false,
+            is_unstored: false,
+            counted: 0,
+        }
+    }
+
+    /// What it has only in memory is stored by the next `copy`, even if that has the same content.
+    pub fn set_forgetting(&mut self, forgets: bool) {
+        self.is_unstored |= self.forgets && !forgets;
+        self.forgets = forgets;
     }
 
     pub fn content(&self) -> Option<&[u8]> {
@@ -62,7 +88,7 @@ impl<'a> Keeper<'a> {
     }
 
     pub fn resources(&self) -> usize {
-        self.stored.as_ref().map_or(0, State::resources)
+        self.stored.as_ref().map_or(self.counted, State::resources)
     }
 
     /// What a run starts from. Never nothing: begun without a state, OpenTofu leaves finished
@@ -102,6 +128,8 @@ impl<'a> Keeper<'a> {
                 summary: Summary { lineage, serial: serial + 1, ..state.summary },
             };
         }
+        // Nothing else has it, so it is stored whatever the settings say.
+        self.set_forgetting(false);
         self.store(state, false).map(|()| true)
     }
 
@@ -138,15 +166,20 @@ impl<'a> Keeper<'a> {
     }
 
     fn store(&mut self, state: State, interim: bool) -> Result<()> {
-        if let Some(host) = self.host.filter(|_| self.content() != Some(&state.content)) {
-            host.checkpoint(Checkpoint::State(StateVersion {
+        if let Some(host) = self.host.filter(|_| self.is_unstored || self.content() != Some(&state.content)) {
+            let version = StateVersion {
                 content: &state.content,
                 lineage: &state.summary.lineage,
                 serial: state.summary.serial,
                 resources: state.resources(),
                 interim,
-            }))?;
-            self.stored = Some(state);
+            };
+            host.checkpoint(if self.forgets {
+                Checkpoint::Resources(version.resources)
+            } else {
+                Checkpoint::State(version)
+            })?;
+            (self.stored, self.is_unstored) = (Some(state), false);
         }
         Ok(())
     }

@@ -22,17 +22,21 @@ struct State {
 /// Sets `state`, `resources` and `outputs`, and returns all that the engine calls sensitive.
 ///
 /// `given` are the secrets that went into the module.
-/// A state leaves out an output whose value is null, so `declared` names all that the module has.
+/// A state leaves out an output whose value is null, so `declared` names all that the module has, and
+/// `lost` has those that are left out though they had a value.
 pub fn publish_state(
     content: Option<&[u8]>,
     declared: &[String],
+    lost: &serde_json::Map<String, Json>,
     given: &Secrets,
     published: &mut Map,
 ) -> Result<Value> {
     let state: Option<State> = content.map(from_deep_json).transpose().context(|| "cannot read the state")?;
     let State { mut outputs, resources } = state.unwrap_or_default();
     for name in declared {
-        outputs.entry(name).or_insert_with(|| serde_json::json!({"type": "dynamic", "value": null}));
+        outputs.entry(name).or_insert_with(|| {
+            lost.get(name).cloned().unwrap_or(serde_json::json!({"type": "dynamic", "value": null}))
+        });
     }
     let outputs: Map =
         outputs.into_iter().map(|(name, output)| (name, output_entry(output, given))).collect();
@@ -57,6 +61,10 @@ pub fn publish_state(
     Ok(sensitive)
 }
 
+pub fn outputs_in(content: Option<&[u8]>) -> serde_json::Map<String, Json> {
+    content.and_then(|content| from_deep_json::<State>(content).ok()).unwrap_or_default().outputs
+}
+
 /// Sets `drifts` and `is_drifted` after an apply, from the name and actions of each change that it left undone.
 pub fn publish_unfinished<'a>(
     changes: impl Iterator<Item = (&'a String, &'a (String, Vec<String>))>,
@@ -76,7 +84,7 @@ pub fn publish_unfinished<'a>(
 /// The attributes of each resource instance by its address, and the value of each output as `output.NAME`.
 pub fn objects_in(state: &[u8], given: &Secrets) -> Result<Map> {
     let mut published = Map::new();
-    publish_state(Some(state), &[], given, &mut published)?;
+    publish_state(Some(state), &[], &Default::default(), given, &mut published)?;
     let mut objects = Map::new();
     for resource in published.get("state").into_iter().flat_map(Value::children) {
         let text = |name: &str| resource.get(name).and_then(Value::as_str).unwrap_or_default();

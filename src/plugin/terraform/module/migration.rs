@@ -1,0 +1,130 @@
+//! `migrate_state`: copies the state to another backend, and goes on from there.
+//!
+//! The old backend is only read, and the record changes last, so a failure at any point loses nothing.
+
+use serde_json::Value as Json;
+
+use super::placement::Placement;
+use super::session::{Files, Intent, Visit};
+use super::{Module, Values, not_installed};
+use crate::model::{Checkpoint, Error, Level, Map, Result, Value, counted, from_deep_json};
+use crate::plugin::fields::Fields;
+use crate::plugin::terraform::run::Run;
+use crate::plugin::terraform::state::{Inventory, StatePlace};
+
+impl Module<'_> {
+    pub fn migrate_state(&mut self) -> Result<()> {
+        let mut applied = self.record.applied.clone().ok_or_else(|| not_installed(self.request))?;
+        let mut overrides = self.record.overrides.clone();
+        overrides.placement = Some(Placement {
+            backend: self.new_backend()?,
+            workspace: overrides.placement.and_then(|old| old.workspace),
+        });
+        let wanted = Values::read(super::super::properties(self.request)?, &overrides.evaluated(self.host)?)?;
+        self.conceal(&wanted.to_value());
+        let mut values = applied.values.clone();
+        // The old backend's login stays, since a provider may be using it too.
+        values.environment.extend(wanted.backend_credentials.clone());
+        values = Values {
+            backend_name: wanted.backend_name,
+            backend_options: wanted.backend_options,
+            backend_config: wanted.backend_config,
+            backend_credentials: wanted.backend_credentials,
+            skip_state_storage: wanted.skip_state_storage,
+            ..values
+        };
+
+        self.as_applied(&applied, |run| run.pull())?;
+        let (from, force, mut arrival) = (self.record.place.clone(), self.request.force, None);
+        let visit = Visit {
+            snapshot: &applied.snapshot,
+            values: values.clone(),
+            files: Files::All,
+            intent: Intent::Tend,
+        };
+        let mut work = |run: &mut Run| {
+            deliver(run, &from, force).map(|state| arrival = Some((run.place.clone(), state)))
+        };
+        self.session(visit, &mut work)
+            .result
+            .map_err(|error| error.help(format!("the state stays in {from}")))?;
+        let Some((place, state)) = arrival else { return Ok(()) };
+
+        self.keeper.set_forgetting(values.skip_state_storage);
+        self.keeper.copy(state)?;
+        self.record.keeps_no_state = self.keeper.forgets;
+        let resources = counted(self.keeper.resources(), "resource");
+        self.host.log(Level::Info, &format!("The state, with {resources}, is now in {place}"));
+        if !matches!(from, StatePlace::Held(_)) && !from.is_same_state(&place) {
+            self.host.log(Level::Warning, &format!("a copy is left in {from}, and is no longer used"));
+        }
+        if matches!(place, StatePlace::Held(_)) {
+            self.host.checkpoint(Checkpoint::Claim(None))?;
+        }
+        applied.values = values;
+        (self.record.applied, self.record.overrides, self.record.place) =
+            (Some(applied.clone()), overrides, place);
+        self.save()?;
+        // Shows that it works from there, and notes what `init` says of the new backend.
+        self.as_applied(&applied, |run| run.pull()).and_then(|()| self.publish().map(drop))
+    }
+
+    /// With its functions as written, so that a secret in it is read anew each time.
+    fn new_backend(&self) -> Result<Map> {
+        let inputs = Fields::of(&self.request.inputs);
+        let as_written = |name: &str| -> Result<Map> {
+            let (checked, written) =
+                (inputs.map(name)?, self.request.written_inputs.get(name).and_then(Value::as_map));
+            Ok(written.filter(|written| written.names().eq(checked.names())).cloned().unwrap_or(checked))
+        };
+        let (mut backend, section) = (as_written("backend")?, inputs.section("backend")?);
+        if section.text("name")?.is_none() {
+            return Err(inputs
+                .error("backend", "needs a `name`")
+                .help("name the backend, such as `s3`; `local` means kedge's database"));
+        }
+        if section
+            .value("config_file")
+            .is_some_and(|file| !file.as_str().is_some_and(crate::source::is_relative_path))
+        {
+            return Err(section
+                .error("config_file", "must be a path in the module here")
+                .help("give its settings as `options`"));
+        }
+        let mut options = backend.get("options").and_then(Value::as_map).cloned().unwrap_or_default();
+        options.extend(as_written("backend_config")?);
+        backend.insert("options", options);
+        Ok(backend)
+    }
+}
+
+/// Returns the state as the new backend gives it back.
+fn deliver(run: &mut Run, from: &StatePlace, force: bool) -> Result<Vec<u8>> {
+    let state = run.keeper.starting_state();
+    if matches!(run.place, StatePlace::Held(_)) || run.place == *from {
+        return Ok(state);
+    }
+    run.claim()?;
+    let there = run.read_backend()?;
+    let [ours, theirs] = [&state, &there].map(|state| from_deep_json::<Json>(state).unwrap_or_default());
+    let is_earlier_copy =
+        ours["lineage"] == theirs["lineage"] && theirs["serial"].as_u64() <= ours["serial"].as_u64();
+    let held = Inventory::of(Some(&there)).addresses().count();
+    if held > 0 && !is_earlier_copy && ours["resources"] != theirs["resources"] && !force {
+        return Err(Error::new(format!(
+            "{} already holds another state, with {}",
+            run.place,
+            counted(held, "resource")
+        ))
+        .help("choose another place, or add `--force` to overwrite it"));
+    }
+    run.write_backend(&state, true)?;
+    let arrived = run.read_backend()?;
+    let addresses = |state: &[u8]| {
+        Inventory::of(Some(state)).addresses().map(str::to_owned).collect::<std::collections::BTreeSet<_>>()
+    };
+    if addresses(&arrived) != addresses(&state) {
+        return Err(Error::new(format!("{} does not give back the state that was written to it", run.place)));
+    }
+    Ok(arrived)
+}

@@ -1,0 +1,105 @@
+//! Small jobs on an installed Module: importing a resource, releasing a lock, and changing its engine.
+
+use super::Module;
+use super::record::{Attempt, EngineChoice};
+use super::session::{Files, Intent, Visit};
+use super::wanted::{Settings, Source};
+use crate::model::{Error, Level, Result};
+use crate::plugin::fields::Fields;
+use crate::plugin::terraform::engine::Program;
+use crate::plugin::terraform::run::{PlanOptions, Run};
+use crate::plugin::terraform::state::Inventory;
+
+impl Module<'_> {
+    /// The source and values that it is imported with become the Module's, as after a reload, and nothing is applied.
+    pub fn import_resource(&mut self) -> Result<()> {
+        let inputs = Fields::of(&self.request.inputs);
+        let required = |name| inputs.text(name)?.ok_or_else(|| inputs.error(name, "is needed"));
+        let (address, id) = (required("resource_address")?, required("resource_id")?);
+        if address.starts_with('-') {
+            return Err(inputs.error("resource_address", "is not an address, such as `aws_vpc.main`"));
+        }
+        let Settings { reload, origin, values, .. } = self.read_settings()?;
+        let source =
+            self.source(origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?)?;
+        let attempt = Attempt {
+            task: self.request.task.clone(),
+            before: self.record.applied.clone(),
+            overrides: reload.overrides,
+            location: Source::location_of(&source.origin),
+            origin: Some(source.origin.clone()),
+            is_partial: true,
+            only_imports: true,
+            outputs: None,
+        };
+        let ran = self
+            .session(source.visit(&values, Intent::Apply(Box::new(attempt))), &mut |run| {
+                run.import(&address, &id)
+            })
+            .result;
+        let published = self.publish().and_then(|_| self.publish_source());
+        ran.and(published)?;
+        let state = Inventory::of(self.keeper.content());
+        self.record
+            .untracked
+            .retain(|untracked| !state.has(&untracked.address) || untracked.address != address);
+        self.save()?;
+        self.host.log(Level::Info, &format!("Imported {address}"));
+        self.baseline = self.keeper.blob().filter(|_| !self.keeper.forgets);
+        self.publish().and_then(|_| self.find_drift().map(drop))
+    }
+
+    /// The input is `id`, the lock's.
+    pub fn unlock(&mut self) -> Result<()> {
+        let id = Fields::of(&self.request.inputs).text("id")?.filter(|id| !id.starts_with('-'));
+        let id = id.ok_or_else(|| Error::new("that is not the id of a lock"))?;
+        self.record.is_draft = true;
+        // This is the way out of that too, and it reads no state.
+        self.record.backend_is_behind = false;
+        let mut work = |run: &mut Run| run.unlock(&id);
+        if let Some(applied) = self.record.applied.clone() {
+            let values = self
+                .current_values()
+                .ok()
+                .and_then(|now| applied.values.with_secrets_of(&now))
+                .unwrap_or(applied.values);
+            return self
+                .session(
+                    Visit { snapshot: &applied.snapshot, values, files: Files::All, intent: Intent::Tend },
+                    &mut work,
+                )
+                .result;
+        }
+        self.follow_engine()?;
+        let Settings { origin, values, .. } = self.read_settings()?;
+        let source =
+            self.source(origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?)?;
+        self.session(source.visit(&values, Intent::Tend), &mut work).result
+    }
+
+    /// Takes the engine in the input `installation_source`, if that can plan the Module.
+    pub fn change_engine(&mut self) -> Result<()> {
+        let program = Program::named_by(&self.request.inputs)?;
+        let instead_of =
+            self.engine_of_node()?.ok_or_else(|| Error::new("its engine node is not known"))?.program;
+        self.record.engine_choice = Some(EngineChoice { program, instead_of });
+        self.follow_engine()?;
+        if let Some(applied) = self.record.applied.clone() {
+            let visit = Visit {
+                snapshot: &applied.snapshot,
+                values: applied.values.clone(),
+                files: Files::All,
+                intent: Intent::Tend,
+            };
+            let mut try_out = |run: &mut Run| match run.is_hosted() {
+                true => Ok(()),
+                false => run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() }).map(drop),
+            };
+            self.session(visit, &mut try_out)
+                .result
+                .map_err(|error| error.help("the Module keeps its engine"))?;
+        }
+        self.engine()?.publish(self.published);
+        self.save()
+    }
+}

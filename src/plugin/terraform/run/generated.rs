@@ -1,0 +1,178 @@
+//! The files that a Module's settings become. They are JSON, so that no value needs quoting.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::{Value as Json, json};
+
+use super::Run;
+use super::workdir::{ALIASES_FILE, OVERRIDE_FILE, VAR_FILE, write_file};
+use crate::model::{Data, Error, Map, Result, Reveal, Value};
+use crate::plugin::terraform::declarations::collection;
+use crate::plugin::terraform::engine::Flavor;
+use crate::plugin::terraform::module::FileSetting;
+
+/// The arguments of a backend that log in, by how their names end.
+const LOGIN_ENDINGS: [&str; 6] = ["secret_key", "password", "token", "secret", "access_key", "conn_str"];
+
+impl Run<'_, '_> {
+    pub(super) fn write_configuration(&self) -> Result<()> {
+        let (module, values) = (self.module(), &self.values);
+        // As in Cloudify, where they are written under those names.
+        for name in &values.options.replaced_files {
+            fs::remove_file(module.join(name)).ok();
+        }
+        let mut settings = serde_json::Map::new();
+        match values.backend_name.as_deref() {
+            Some("cloud") => drop(settings.insert("cloud".to_owned(), self.backend_options())),
+            Some(name) => drop(settings.insert("backend".to_owned(), json!({name: self.backend_options()}))),
+            None => {}
+        }
+        if !values.options.required_providers.is_empty() {
+            settings.insert(
+                "required_providers".to_owned(),
+                values.options.required_providers.to_json(Reveal::Yes),
+            );
+        }
+        // An override may add a provider's default block, but not one with an alias.
+        let [mut overrides, mut aliases] = [json!({}), json!({})];
+        for (key, options) in values.providers.iter() {
+            let mut options = options.clone();
+            escape_templates(&mut options, true);
+            let (name, file) = key
+                .text
+                .split_once('.')
+                .map_or((key.text.as_str(), &mut overrides), |(name, _)| (name, &mut aliases));
+            let blocks = &mut file["provider"][name];
+            *blocks = blocks
+                .as_array()
+                .into_iter()
+                .flatten()
+                .cloned()
+                .chain([options.to_json(Reveal::Yes)])
+                .collect();
+        }
+        if !settings.is_empty() {
+            overrides["terraform"] = settings.into();
+        }
+        for (name, content) in [(OVERRIDE_FILE, overrides), (ALIASES_FILE, aliases)] {
+            if content != json!({}) {
+                write_file(&module.join(name), format!("{content:#}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The inline options come last, and so win.
+    pub(super) fn backend_config_files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        if let Some(setting) = &self.values.backend_config {
+            let file = self.path_of(setting, "backend.config_file")?;
+            self.host.conceal(&logins_in(&fs::read_to_string(&file).unwrap_or_default()));
+            files.push(file);
+        }
+        if !self.values.backend_options.is_empty()
+            && (!files.is_empty() || self.values.backend_name.is_none())
+        {
+            files.push(self.workdir.write("kedge.backend.json", format!("{:#}", self.backend_options()))?);
+        }
+        Ok(files)
+    }
+
+    /// The inline variables come last, and so win.
+    pub(super) fn var_files(&self) -> Result<Vec<PathBuf>> {
+        let mut variables = self.values.variables.clone();
+        self.read_texts_as_collections(&mut variables);
+        let inline = self.workdir.write(VAR_FILE, format!("{:#}", variables.to_json(Reveal::Yes)));
+        self.values
+            .options
+            .var_files
+            .iter()
+            .map(|setting| self.path_of(setting, "var_files` or `tfvars"))
+            .chain([inline])
+            .collect()
+    }
+
+    /// An input often arrives as text, and the engine takes none for a list or a map.
+    fn read_texts_as_collections(&self, variables: &mut Map) {
+        let is_candidate =
+            |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with(['[', '{']));
+        if !variables.values().any(is_candidate) {
+            return;
+        }
+        for (name, _) in self
+            .declarations()
+            .unwrap_or_default()
+            .variables
+            .into_iter()
+            .filter(|(_, declared)| declared.is_collection())
+        {
+            if let Some(value) = variables.get_mut(&name).filter(|value| is_candidate(value))
+                && let Some(parsed) = value.as_str().and_then(collection)
+            {
+                *value = Value { secret: value.secret, ..parsed };
+                self.host.conceal(value);
+            }
+        }
+    }
+
+    fn path_of(&self, setting: &FileSetting, key: &str) -> Result<PathBuf> {
+        match setting {
+            FileSetting::InSource(path) if self.module().join(path).is_file() => Ok(self.module().join(path)),
+            FileSetting::InSource(path) => Err(Error::new(format!(
+                "`{key}` names `{path}`, and the module has no such file"
+            ))
+            .help("a path is relative to the module; for a file of the blueprint, write `{location: PATH}`")),
+            FileSetting::Fetched(place) => {
+                let missing = || {
+                    Error::new(format!("a file that `{key}` names was not stored with the source"))
+                        .help("reload the Module")
+                };
+                let (name, blob) = self.snapshot.fetched_files.get(*place).ok_or_else(missing)?;
+                let ending = if name.ends_with(".json") { ".json" } else { "" };
+                self.workdir.write(&format!("kedge.{place}.tfvars{ending}"), self.host.read_blob(blob)?)
+            }
+        }
+    }
+
+    /// Only OpenTofu reads a backend's strings as templates.
+    fn backend_options(&self) -> Json {
+        let mut options = Value::from(self.values.backend_options.clone());
+        if self.engine.version.flavor == Flavor::OpenTofu {
+            escape_templates(&mut options, false);
+        }
+        options.to_json(Reveal::Yes)
+    }
+}
+
+/// With `allows_references`, text that is no secret keeps a plain `${var.NAME}` or `${local.NAME}`, as in Cloudify.
+fn escape_templates(value: &mut Value, allows_references: bool) {
+    let allows_references = allows_references && !value.secret;
+    if let Data::Text(text) = &mut value.data {
+        let is_reference = |rest: &str| {
+            let name = rest
+                .strip_prefix("var.")
+                .or(rest.strip_prefix("local."))
+                .and_then(|rest| rest.split_once('}'));
+            allows_references
+                && name.is_some_and(|(name, _)| {
+                    name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+                })
+        };
+        let escaped = text.replace("%{", "%%{");
+        let mut pieces = escaped.split("${");
+        let first = pieces.next().unwrap_or_default().to_owned();
+        *text = pieces.fold(first, |text, rest| text + if is_reference(rest) { "${" } else { "$${" } + rest);
+    }
+    value.children_mut().for_each(|child| escape_templates(child, allows_references));
+}
+
+/// An engine that cannot read a line of the file quotes it.
+fn logins_in(config: &str) -> Value {
+    let login = |line: &str| {
+        let (name, value) = line.split_once(['=', ':'])?;
+        let is_login = LOGIN_ENDINGS.iter().any(|ending| name.trim().trim_matches('"').ends_with(ending));
+        is_login.then(|| Value::from(value.trim().trim_end_matches(',').trim_matches('"')).into_secret())
+    };
+    config.lines().filter_map(login).collect::<Vec<_>>().into()
+}

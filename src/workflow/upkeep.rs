@@ -1,0 +1,74 @@
+//! `import_terraform_resource`, `migrate_state` and `update_terraform_binary`.
+
+use super::Subject;
+use super::graph::{self, Order, Sequence, Task, TaskGraph};
+use super::operations::on_modules_given;
+use super::selection::Selection;
+use crate::blueprint::Operation;
+use crate::model::{Error, Map, Result, listing};
+use crate::plugin::{CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, MODULE_TYPE, runs_on};
+
+pub fn import(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let graph = on_modules_given("terraform.import_resource", subject, parameters)?;
+    only_one(graph, subject, "a resource can belong to one Module only")
+}
+
+/// Several Modules can share a backend's settings only if their workspaces keep them apart, which a run finds out.
+pub fn migrate_state(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let graph = on_modules_given("terraform.migrate_state", subject, parameters)?;
+    let name = parameters.get("backend").and_then(|backend| backend.get("name")?.as_str());
+    match name == Some("local") || Selection::read(subject, parameters)?.by_name {
+        true => Ok(graph),
+        false => only_one(graph, subject, "each Module needs a place of its own in a backend"),
+    }
+}
+
+/// The filters may name engine nodes, for all that runs on them, or single Modules.
+pub fn update_binary(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let selection = Selection::read(subject, parameters)?;
+    let inputs: Map = parameters
+        .clone()
+        .into_iter()
+        .filter(|(name, _)| ["installation_source", "sha256"].contains(&name.text.as_str()))
+        .collect();
+    let is_engine = |instance: usize| selection.has(instance) && subject.node(instance).is_a(ENGINE_TYPE);
+    let engines: Vec<&str> = (0..subject.instances.len())
+        .filter(|instance| is_engine(*instance))
+        .map(|instance| subject.node(instance).id.as_str())
+        .collect();
+    let sequence = |instance: usize| {
+        let node = subject.node(instance);
+        let is_meant = selection.has(instance)
+            || runs_on(CHANGE_ENGINE, node).is_some_and(|engine| engines.contains(&engine));
+        let implementation = if is_engine(instance) {
+            Some(FETCH_ENGINE)
+        } else {
+            (node.is_a(MODULE_TYPE) && is_meant).then_some(CHANGE_ENGINE)
+        };
+        let mut sequence = Sequence::default();
+        sequence.then(implementation.map(|implementation| {
+            let operation = Operation {
+                implementation: implementation.to_owned(),
+                inputs: inputs.clone(),
+                ..Operation::default()
+            };
+            Task::run(instance, None, "kedge.update_binary", operation)
+        }));
+        sequence
+    };
+    let graph =
+        graph::weave(subject, (0..subject.instances.len()).map(sequence).collect(), Order::TargetsFirst);
+    if graph.calls().next().is_none() {
+        return Err(Error::new("no selected node is an engine or a Module"));
+    }
+    Ok(graph)
+}
+
+fn only_one(graph: TaskGraph, subject: Subject, why: &str) -> Result<TaskGraph> {
+    let chosen: Vec<&String> = graph.calls().map(|call| &subject.instances[call.instance].id).collect();
+    if chosen.len() > 1 {
+        return Err(Error::new(format!("{why}, and this selects {}", listing(chosen)))
+            .help("name one with `node_ids` or `node_instance_ids`"));
+    }
+    Ok(graph)
+}
