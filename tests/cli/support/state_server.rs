@@ -29,6 +29,20 @@ impl StateServer {
                     request.respond(Response::empty(403)).ok();
                     continue;
                 }
+                let lock = format!("{path}#lock");
+                if matches!(request.method(), Method::NonStandard(_)) {
+                    let asked = std::io::read_to_string(request.as_reader()).unwrap();
+                    let holder = match (request.method().as_str(), states.get(&lock)) {
+                        ("LOCK", Some(holder)) => Some(holder.clone()),
+                        ("LOCK", None) => states.insert(lock, asked),
+                        _ => states.remove(&lock).and(None),
+                    };
+                    let status = if holder.is_some() { 423 } else { 200 };
+                    request
+                        .respond(Response::from_string(holder.unwrap_or_default()).with_status_code(status))
+                        .ok();
+                    continue;
+                }
                 if *request.method() == Method::Post {
                     states.insert(path.clone(), std::io::read_to_string(request.as_reader()).unwrap());
                 }
@@ -52,6 +66,14 @@ impl StateServer {
 
     pub fn refuse(&self, method: Option<Method>) {
         *self.refused.lock().unwrap() = method;
+    }
+
+    /// As a killed engine leaves it.
+    pub fn lock(&self, path: &str, id: &str) {
+        self.states
+            .lock()
+            .unwrap()
+            .insert(format!("{path}#lock"), format!(r#"{{"ID": "{id}", "Who": "ci@build"}}"#));
     }
 
     pub fn resources(&self, path: &str) -> usize {

@@ -4,4 +4,6 @@
 mod aws_drift;
 #[cfg(target_os = "linux")]
 mod full_disk;
+mod old_engine;
+mod s3_backend;
 mod ssh;
