@@ -74,6 +74,7 @@ data_types:
       enable: &off {type: boolean, default: false}
       executable_path: &optional {required: false}
       installation_source: *optional
+      sha256: *optional
       config: *optional
       env: *optional
       flags_override: *optional
@@ -83,7 +84,9 @@ data_types:
       enable: *off
       executable_path: *optional
       installation_source: *optional
+      sha256: *optional
       config: *optional
+      env: *optional
       flags_override: *optional
 
   cloudify.types.terraform.terratag:
@@ -106,8 +109,11 @@ data_types:
       enable: *off
       executable_path: *optional
       installation_source: *optional
+      sha256: *optional
       config: *optional
+      env: *optional
       policy_bundles: *optional
+      decision: *optional
       flags_override: *optional
 
 node_types:
@@ -161,6 +167,9 @@ node_types:
             source: {default: ''}
             source_path: {default: ''}
             force: {type: boolean, default: false}
+        tflint: tf.cloudify_tf.tasks.tflint
+        tfsec: tf.cloudify_tf.tasks.tfsec
+        opa: tf.cloudify_tf.tasks.evaluate_opa_policy
         refresh: tf.cloudify_tf.tasks.state_pull
         pull: tf.cloudify_tf.tasks.state_pull
 

@@ -55,10 +55,12 @@ impl Start {
 impl Manager {
     pub fn workflow(&self, deployment: &Deployment, id: &str) -> Result<Workflow> {
         let workflows = &deployment.plan.workflows;
-        workflows
-            .get(id)
-            .cloned()
-            .ok_or_else(|| Error::not_found("workflow", id, &workflows.keys().collect::<Vec<_>>()))
+        workflows.get(id).cloned().ok_or_else(|| match id {
+            "run_infracost" => {
+                Error::new("the workflow `run_infracost` is not supported").help("run infracost before kedge")
+            }
+            _ => Error::not_found("workflow", id, &workflows.keys().collect::<Vec<_>>()),
+        })
     }
 
     /// The workflow's parameters, checked and with the defaults filled in.

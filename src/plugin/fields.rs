@@ -16,6 +16,11 @@ impl Fields {
         Self { path: String::new(), entries: entries.clone() }
     }
 
+    /// At the same place, holding nothing but `value`: for the items of a list.
+    pub fn with_only(&self, name: &str, value: Value) -> Self {
+        Self { path: self.path.clone(), entries: Map::from_iter([(name, value)]) }
+    }
+
     /// Refuses a key that is not among `known`.
     pub fn allow_only(&self, known: &[&str]) -> Result<()> {
         let strangers = self.entries.iter().filter(|(key, _)| !known.contains(&key.text.as_str()));

@@ -140,6 +140,10 @@ impl Each<'_> {
     }
 
     fn nowhere(&self, subject: Subject, selection: &Selection) -> Error {
+        if let Some(tool @ ("terratag" | "infracost")) = self.operation.strip_prefix("terraform.") {
+            return Error::new(format!("the operation `{}` is not supported", self.operation))
+                .help(format!("run {tool} before kedge"));
+        }
         let selected = (0..subject.instances.len()).filter(|position| selection.has(*position));
         let names: indexmap::IndexSet<&str> = selected
             .flat_map(|position| subject.node(position).operations.keys())

@@ -10,6 +10,7 @@ mod backends;
 mod backup;
 mod bad_input;
 mod changes;
+mod checks;
 mod commands;
 mod conformance;
 mod crashes;

@@ -2,7 +2,9 @@
 //!
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
+//! `checks/` runs the checkers that may block an apply.
 
+mod checks;
 mod engine;
 mod module;
 mod plan;
@@ -17,6 +19,7 @@ pub use support::{engine_node, refusals, secrets_written};
 use super::Site;
 use super::fields::Fields;
 use crate::model::{Answer, Effect, Error, Host, Map, Purpose, Request, Result};
+use checks::Checker;
 use module::{Module, Reload};
 
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
@@ -41,6 +44,7 @@ pub enum Task {
     CheckStatus,
     Repair,
     ShowPlan,
+    Check(Checker),
 }
 
 impl Task {
@@ -63,6 +67,9 @@ impl Task {
             "plan" => Self::ShowPlan,
             "check_drift" => Self::CheckDrift,
             "check_status" => Self::CheckStatus,
+            "tflint" => Self::Check(Checker::Tflint),
+            "tfsec" => Self::Check(Checker::Tfsec),
+            "evaluate_opa_policy" => Self::Check(Checker::Opa),
             _ => return None,
         })
     }
@@ -72,7 +79,7 @@ impl Task {
     }
 
     pub fn needs_engine_node(self) -> bool {
-        matches!(self, Self::Apply | Self::Reload | Self::ShowPlan)
+        matches!(self, Self::Apply | Self::Reload | Self::ShowPlan | Self::Check(_))
     }
 
     pub fn effect(self) -> Effect {
@@ -88,6 +95,7 @@ impl Task {
             | Self::PushState
             | Self::CheckDrift
             | Self::CheckStatus
+            | Self::Check(_)
             | Self::ShowPlan => Effect::None,
         }
     }
@@ -98,6 +106,7 @@ impl Task {
             Self::Reload | Self::ShowPlan => Reload::INPUTS,
             Self::PushState => &["state", "restore"],
             Self::Repair => &["addresses"],
+            Self::Check(checker) => checker.inputs(),
             _ => &[],
         })
     }
@@ -116,6 +125,9 @@ impl Task {
                 return done(Error::all(support::refused_settings(properties(request)?)));
             }
             (_, Purpose::Recover) => Module::after_crash,
+            (Self::Check(checker), _) => {
+                return done(Module::open(request, site, host, published)?.run_check(checker));
+            }
             (Self::Destroy, Purpose::Prepare) => Module::prepare_destroy,
             (Self::Repair, Purpose::Prepare) => Module::prepare_repair,
             (_, Purpose::Prepare) => Module::prepare_apply,

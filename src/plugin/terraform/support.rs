@@ -21,9 +21,6 @@ const REFUSED: &[(&[&str], &str)] = &[
         &["resource_config", "flags_override"],
         "set `TF_CLI_ARGS_apply` and its like in `environment_variables`",
     ),
-    (&["tflint_config", "enable"], "run tflint before kedge"),
-    (&["tfsec_config", "enable"], "run tfsec before kedge"),
-    (&["opa_config", "enable"], "run opa before kedge"),
     (&["terratag_config", "enable"], "set the tags in the module"),
     (&["infracost_config", "enable"], "run infracost before kedge"),
 ];
@@ -36,6 +33,7 @@ pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
     if node.is_a(MODULE_TYPE) {
         errors.extend(check_host(plan, node).err());
         errors.extend(check_settings(properties).err());
+        errors.extend(super::checks::check_settings(properties).err());
         errors.extend(refused_settings(properties));
     }
     errors

@@ -1,7 +1,8 @@
 //! Tests that need more of the machine than `make setup` can give, and so run under `make test-all`:
-//! the AWS provider and moto, OpenSSH's server, and on Linux the right to mount.
+//! the AWS provider and moto, the checkers, OpenSSH's server, and on Linux the right to mount.
 
 mod aws_drift;
+mod checks;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod ssh;

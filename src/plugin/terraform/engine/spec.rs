@@ -159,12 +159,12 @@ fn program_in(folder: &Path) -> Option<PathBuf> {
     named.or(files.first().filter(|_| files.len() == 1)).cloned()
 }
 
-fn on_path(name: &str) -> Option<PathBuf> {
+pub fn on_path(name: &str) -> Option<PathBuf> {
     let candidates =
         env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).collect::<Vec<_>>();
     std::path::absolute(candidates.iter().find(|path| is_program(path))?).ok()
 }
 
-fn is_program(path: &Path) -> bool {
+pub fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

@@ -23,6 +23,7 @@ impl Module<'_> {
             self.check_may_destroy_all()?;
         }
         if let Some(origin) = origin.filter(|_| saved.plan.is_none()) {
+            self.checks()?;
             let (source, mut directed) = (self.source(origin)?, self.directed(Some(&values)));
             let is_at_risk = !directed.guard.0.is_empty() && self.keeper.resources() > 0;
             if is_known && is_at_risk && !self.is_untouched(&source, &values, has_new_engine)? {
@@ -110,7 +111,7 @@ impl Module<'_> {
         }
         (attempt.location, attempt.origin) =
             (Source::location_of(&source.origin), Some(source.origin.clone()));
-        let mut directed = self.directed(Some(&values));
+        let mut directed = self.directed_with_checks(&values)?;
         let visit = source.visit(&values, Intent::Apply(Box::new(attempt)));
         self.session(visit, &mut |run| directed.carry_out(run)).result.map_err(|error| {
             match reload.destroy_previous {
@@ -154,6 +155,7 @@ impl Directed {
     /// Plans first only where the plan has to be looked at.
     pub(super) fn carry_out(&mut self, run: &mut Run) -> Result<()> {
         if self.needs_no_plan() {
+            self.checks.on_source(run, &self.secrets)?;
             return if self.destroys { run.destroy() } else { run.apply() };
         }
         let plan = self.plan(run)?;

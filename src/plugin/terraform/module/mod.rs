@@ -3,6 +3,7 @@
 mod amendment;
 mod apply;
 mod check;
+mod checks;
 mod conclusion;
 mod destroy;
 mod origin;
@@ -23,7 +24,7 @@ mod wanted;
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
 pub use origin::mark_credentials;
 pub use overrides::Reload;
-pub use settings::{Values, check_settings, output_secrets};
+pub use settings::{Values, check_settings, checked_environment, output_secrets};
 pub use snapshot::{Snapshot, is_engine_file};
 
 use super::engine::EngineSpec;

@@ -9,6 +9,7 @@ use crate::model::{
     Answer, Context, Error, ErrorKind, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value,
     suggestion,
 };
+use crate::plugin::terraform::checks::Checks;
 use crate::plugin::terraform::plan::{EnginePlan, marked_document};
 use crate::plugin::terraform::run::{PlanOptions, Run, WrittenFiles};
 
@@ -19,6 +20,7 @@ pub struct Directed {
     pub replace: Vec<String>,
     pub guard: Globs,
     pub secrets: Secrets,
+    pub checks: Checks,
 }
 
 /// A plan that is in the working folder.
@@ -38,15 +40,21 @@ pub struct Kept {
 
 impl Directed {
     pub fn needs_no_plan(&self) -> bool {
-        self.guard.0.is_empty() && self.targets.is_empty() && self.replace.is_empty()
+        self.guard.0.is_empty()
+            && self.targets.is_empty()
+            && self.replace.is_empty()
+            && !self.checks.need_a_plan()
     }
 
     pub fn plan(&mut self, run: &mut Run) -> Result<Made> {
+        self.checks.on_source(run, &self.secrets)?;
         let Self { destroys, targets, replace, .. } = self;
         let options = PlanOptions { destroy: *destroys, targets, replace, ..PlanOptions::default() };
         let has_changes = run.plan(&options)?.has_changes;
         let json = run.show()?;
-        Ok(Made { plan: EnginePlan::read(&json, &mut self.secrets)?, json, has_changes })
+        let plan = EnginePlan::read(&json, &mut self.secrets)?;
+        self.checks.on_plan(run, &json, &self.secrets)?;
+        Ok(Made { plan, json, has_changes })
     }
 
     pub fn check(&self, made: &Made) -> Result<()> {
@@ -126,6 +134,7 @@ impl Module<'_> {
             replace: directions.replace.clone(),
             guard: self.guard(wanted),
             secrets: self.secrets.clone(),
+            checks: Checks::default(),
         }
     }
 
@@ -162,7 +171,7 @@ impl Module<'_> {
         }
         self.learn_state_secrets()?;
         let (mut directed, protected, mut kept) =
-            (self.directed(Some(&values)), self.protected_patterns(Some(&values)), None);
+            (self.directed_with_checks(&values)?, self.protected_patterns(Some(&values)), None);
         let mut work = |run: &mut Run| {
             let made = directed.plan(run)?;
             directed.keep(run, made, &protected, shows).map(|new| kept = Some(new))

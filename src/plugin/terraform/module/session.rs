@@ -127,7 +127,8 @@ impl Module<'_> {
         run.init_without_state()?;
         run.values = run.values.clone().with_local_backend();
         run.init(false)?;
-        run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() }).map(drop)
+        let options = PlanOptions { without_refresh: true, ..PlanOptions::default() };
+        super::checks::plan_checked(&mut run, &options, &self.checks()?, &self.secrets)
     }
 
     pub(super) fn engine(&self) -> Result<Engine> {

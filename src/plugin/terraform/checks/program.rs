@@ -1,0 +1,51 @@
+//! Finds or fetches a checker's program.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::settings::Settings;
+use crate::model::{Error, Host, Level, Result, without_password};
+use crate::plugin::Site;
+use crate::plugin::site::HostWatch;
+use crate::plugin::terraform::engine::{is_program, on_path};
+
+pub fn obtain(settings: &Settings, site: &Site, host: &dyn Host) -> Result<PathBuf> {
+    let names = settings.checker.programs();
+    let named = names.join("` or `");
+    let given = settings.executable_path.as_deref();
+    let existing = given.and_then(|path| match path.contains('/') {
+        true => is_program(Path::new(path)).then(|| path.into()),
+        false => on_path(path),
+    });
+    match (existing, &settings.installation_source, given) {
+        (Some(program), ..) if settings.sha256.is_none() => Ok(program),
+        (_, Some(location), _) => {
+            let tool =
+                site.fetcher.tool(location, settings.sha256.as_deref(), &site.tools(), &HostWatch(host))?;
+            let location = without_password(location);
+            if !tool.verified {
+                host.log(Level::Warning, &format!("{location} is not verified: it has no `sha256`"));
+            }
+            program_in(&tool.folder, names).ok_or_else(|| {
+                Error::new(format!("{location} holds no `{named}` program"))
+                    .help("point `installation_source` at a release archive, or at the program itself")
+            })
+        }
+        (.., Some(path)) => {
+            Err(Error::new(format!("there is no program `{path}`")).help("correct `executable_path`"))
+        }
+        (.., None) => names.iter().find_map(|name| on_path(name)).ok_or_else(|| {
+            Error::new(format!("there is no `{named}` on PATH"))
+                .help("install it, or set `executable_path` or `installation_source`")
+        }),
+    }
+}
+
+/// A bare download has a name such as `opa_linux_amd64_static`.
+fn program_in(folder: &Path, names: &[&str]) -> Option<PathBuf> {
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let files: Vec<PathBuf> = entries.map(|entry| entry.into_path()).filter(|path| path.is_file()).collect();
+    let named = names.iter().find_map(|name| files.iter().find(|path| path.ends_with(name)));
+    named.or(files.first().filter(|_| files.len() == 1)).cloned()
+}

@@ -1,0 +1,57 @@
+//! A Module's checks: those before an apply, and one that is run by itself.
+
+use super::preview::Directed;
+use super::session::{Files, Intent, Visit};
+use super::wanted::Settings;
+use super::{Module, Values};
+use crate::model::{Error, Result, Secrets};
+use crate::plugin::terraform::checks::{Checker, Checks};
+use crate::plugin::terraform::plan::EnginePlan;
+use crate::plugin::terraform::run::{PlanOptions, Run};
+
+impl Module<'_> {
+    pub(super) fn checks(&self) -> Result<Checks> {
+        Checks::enabled(self.request, self.site, self.host)
+    }
+
+    /// For a run that applies a source, or plans to.
+    pub(super) fn directed_with_checks(&self, wanted: &Values) -> Result<Directed> {
+        Ok(Directed { checks: self.checks()?, ..self.directed(Some(wanted)) })
+    }
+
+    /// Cloudify's `terraform.tflint`, `terraform.tfsec` and `terraform.opa`: on the source that was last
+    /// applied, or before an install on the one that would be.
+    pub fn run_check(&mut self, checker: Checker) -> Result<()> {
+        self.record.is_draft = true;
+        let checks = Checks::only(checker, self.request, self.site, self.host)?;
+        let secrets = self.secrets.clone();
+        let mut work = |run: &mut Run| match checks.need_a_plan() {
+            true => plan_checked(run, &PlanOptions::default(), &checks, &secrets),
+            false => checks.on_source(run, &secrets),
+        };
+        if let Some(applied) = self.record.applied.clone() {
+            let values = applied.values.updated_by(self.current_values()?);
+            self.conceal(&values.to_value());
+            let visit =
+                Visit { snapshot: &applied.snapshot, values, files: Files::All, intent: Intent::Preview };
+            return self.session(visit, &mut work).result;
+        }
+        let Settings { origin, values, .. } = self.read_settings()?;
+        let origin = origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?;
+        self.follow_engine()?;
+        let source = self.source(origin)?;
+        self.session(source.visit(&values, Intent::Preview), &mut work).result
+    }
+}
+
+/// Makes a plan that is of use to the checks alone.
+pub fn plan_checked(run: &mut Run, options: &PlanOptions, checks: &Checks, secrets: &Secrets) -> Result<()> {
+    checks.on_source(run, secrets)?;
+    run.plan(options)?;
+    if !checks.need_a_plan() {
+        return Ok(());
+    }
+    let (json, mut secrets) = (run.show()?, secrets.clone());
+    EnginePlan::read(&json, &mut secrets)?;
+    checks.on_plan(run, &json, &secrets)
+}
