@@ -34,7 +34,7 @@ mod yaml;
 
 use indexmap::IndexMap;
 
-pub use functions::{InstanceRef, Runtime, evaluate};
+pub use functions::{Call, InstanceRef, Runtime, evaluate};
 pub use imports::Resolver;
 pub use operations::Operations;
 pub use plan::*;

@@ -23,6 +23,7 @@ mod references;
 mod runnable;
 mod running;
 mod runtime_properties;
+mod scaffold;
 mod schedule_progress;
 mod schedules;
 mod secrets;

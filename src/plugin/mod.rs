@@ -9,6 +9,7 @@ pub use terraform::{
     Amended, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, amended, fingerprints_of, kept_of, mark_credentials,
     objects_in, secrets_written,
 };
+pub use terraform::{Declarations, Declared, DefaultValue};
 
 use crate::blueprint::{Node, Plan};
 use crate::model::{Effect, Error, Host, Map, Outcome, Request, Result};

@@ -9,6 +9,7 @@ mod across_deployments;
 mod backends;
 mod backup;
 mod bad_input;
+mod blueprint_init;
 mod changes;
 mod checks;
 mod commands;

@@ -18,6 +18,8 @@ const ARCHIVE_ENDING: &str = ".tar.gz";
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a blueprint for an existing module
+    Init(super::blueprints_init::Init),
     /// Check a blueprint, and store it with all files in its folder
     Upload {
         #[command(flatten)]
@@ -86,6 +88,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         match self {
+            Self::Init(init) => init.run(output)?,
             Self::Upload {
                 path: BlueprintPath { location, main_file },
                 blueprint_id,

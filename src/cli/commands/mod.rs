@@ -3,6 +3,7 @@
 mod apply;
 mod backup;
 mod blueprints;
+mod blueprints_init;
 mod deployments;
 mod drift;
 mod drift_watch;

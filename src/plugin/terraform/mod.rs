@@ -2,9 +2,10 @@
 //!
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
-//! `checks/` runs the checkers that may block an apply.
+//! `checks/` runs the checkers that may block an apply, and `declarations/` reads variables and outputs.
 
 mod checks;
+mod declarations;
 mod engine;
 mod module;
 mod plan;
@@ -12,6 +13,7 @@ mod run;
 mod state;
 mod support;
 
+pub use declarations::{Declarations, Declared, DefaultValue};
 pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials};
 pub use state::objects_in;
 pub use support::{engine_node, refusals, secrets_written};

@@ -25,7 +25,7 @@ pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
 pub use origin::mark_credentials;
 pub use overrides::Reload;
 pub use settings::{Values, check_settings, checked_environment, output_secrets};
-pub use snapshot::{Snapshot, is_engine_file};
+pub use snapshot::{Snapshot, find_module, is_engine_file};
 
 use super::engine::EngineSpec;
 use super::run::{PlanOptions, Run, Workdir};

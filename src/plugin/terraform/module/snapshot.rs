@@ -64,7 +64,7 @@ pub fn is_engine_file(path: &Path) -> bool {
 
 /// The folder to keep, and the module's folder in it. An archive's single top folder is dropped, so
 /// that the working path does not change with the version in its name.
-fn find_module(fetched: &Fetched, source_path: &str, location: &str) -> Result<(PathBuf, PathBuf)> {
+pub fn find_module(fetched: &Fetched, source_path: &str, location: &str) -> Result<(PathBuf, PathBuf)> {
     let wanted = inside(&format!("{}/{source_path}", fetched.subdir.as_deref().unwrap_or_default()))?;
     let top = archive::single_top_folder(fetched.root()).filter(|_| fetched.from_archive);
     let top_name = top.as_ref().and_then(|top| top.file_name());

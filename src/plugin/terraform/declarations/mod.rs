@@ -1,0 +1,142 @@
+//! Reads the variables and outputs that a module declares, without an engine.
+
+mod json;
+mod literal;
+mod native;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::module::find_module;
+use crate::model::{Context, Error, Result, Value};
+use crate::source::Fetched;
+
+/// Terraform's ending, and the one that OpenTofu reads in its place.
+const ENDINGS: [(&str, &str); 2] = [(".tf", ".tofu"), (".tf.json", ".tofu.json")];
+/// The parser recurses, and no real module comes near this.
+const DEEPEST: usize = 100;
+
+#[derive(Default, PartialEq)]
+pub struct Declarations {
+    pub variables: IndexMap<String, Declared>,
+    pub outputs: IndexMap<String, Declared>,
+    /// Whether Terraform would see another module than OpenTofu does.
+    pub needs_tofu: bool,
+}
+
+/// The arguments of a `variable` or `output` block. One that is left out is `None`.
+#[derive(Default, PartialEq)]
+pub struct Declared {
+    /// As it is written.
+    pub type_text: Option<String>,
+    pub default: Option<DefaultValue>,
+    pub description: Option<String>,
+    pub sensitive: Option<bool>,
+}
+
+#[derive(PartialEq)]
+pub enum DefaultValue {
+    Plain(Value),
+    /// Only the engine can tell it exactly.
+    Computed,
+}
+
+impl Declarations {
+    /// Of the module that a Module with this source would run.
+    pub fn of(fetched: &Fetched, source_path: &str, location: &str) -> Result<Self> {
+        let (root, module) = find_module(fetched, source_path, location)?;
+        let folder = root.join(module);
+        let entries = fs::read_dir(&folder).context(|| "cannot read the module")?.flatten();
+        let names =
+            entries.filter(|entry| entry.path().is_file()).flat_map(|entry| entry.file_name().into_string());
+        let names: BTreeSet<String> = names.filter(|name| !name.starts_with('.')).collect();
+
+        let (mut for_terraform, mut for_tofu, mut has_own_files) = (Vec::new(), Vec::new(), false);
+        for name in &names {
+            for (usual, of_tofu) in ENDINGS {
+                if let Some(stem) = name.strip_suffix(usual) {
+                    for_terraform.push(name.as_str());
+                    for_tofu.extend((!names.contains(&format!("{stem}{of_tofu}"))).then_some(name.as_str()));
+                } else if let Some(stem) = name.strip_suffix(of_tofu) {
+                    for_tofu.push(name.as_str());
+                    has_own_files |= !names.contains(&format!("{stem}{usual}"));
+                }
+            }
+        }
+        let is_shared = for_terraform == for_tofu;
+        let declarations = Self::in_files(&folder, for_tofu)?;
+        let needs_tofu = has_own_files
+            || !(is_shared
+                || Self::in_files(&folder, for_terraform).is_ok_and(|other| other == declarations));
+        Ok(Self { needs_tofu, ..declarations })
+    }
+
+    fn in_files(folder: &Path, mut names: Vec<&str>) -> Result<Self> {
+        names.sort_by_key(|name| is_override(name));
+        let mut all = Self::default();
+        for name in names {
+            let text = fs::read_to_string(folder.join(name)).context(|| format!("cannot read `{name}`"))?;
+            let text = text.trim_start_matches('\u{feff}');
+            let read = if name.ends_with(".json") { json::blocks } else { native::blocks };
+            for (kind, label, block) in read(name, text)? {
+                let known = if kind == "variable" { &mut all.variables } else { &mut all.outputs };
+                match (known.get_mut(&label), is_override(name)) {
+                    (None, false) => _ = known.insert(label, block),
+                    (Some(earlier), true) => earlier.override_with(block),
+                    (Some(_), false) => {
+                        return Err(Error::new(format!("{name}: the {kind} `{label}` is declared twice"))
+                            .help("remove one of the two"));
+                    }
+                    (None, true) => {
+                        return Err(Error::new(format!("{name}: there is no {kind} `{label}` to override"))
+                            .help("declare it in a file that is no override"));
+                    }
+                }
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// `variable` or `output`, its name, and its arguments.
+type Block = (&'static str, String, Declared);
+const KINDS: [&str; 2] = ["variable", "output"];
+
+impl Declared {
+    /// `argument` gives the value of one that is there.
+    fn new(type_text: Option<String>, argument: impl Fn(&str) -> Option<DefaultValue>) -> Self {
+        let plain = |name| match argument(name)? {
+            DefaultValue::Plain(value) => Some(value),
+            DefaultValue::Computed => None,
+        };
+        // In doubt it is sensitive.
+        let is_false = |flag: Value| flag.as_bool() == Some(false) || flag.as_str() == Some("false");
+        Self {
+            type_text,
+            default: argument("default"),
+            description: plain("description").and_then(|text| text.as_str().map(str::to_owned)),
+            sensitive: argument("sensitive").map(|_| !plain("sensitive").is_some_and(is_false)),
+        }
+    }
+
+    fn override_with(&mut self, other: Self) {
+        self.type_text = other.type_text.or(self.type_text.take());
+        self.default = other.default.or(self.default.take());
+        self.description = other.description.or(self.description.take());
+        self.sensitive = other.sensitive.or(self.sensitive);
+    }
+}
+
+impl From<Option<Value>> for DefaultValue {
+    fn from(value: Option<Value>) -> Self {
+        value.map_or(Self::Computed, Self::Plain)
+    }
+}
+
+fn is_override(name: &str) -> bool {
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    name.rsplit_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
+}

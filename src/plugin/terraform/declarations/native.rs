@@ -1,0 +1,43 @@
+//! The declarations in a `.tf` or `.tofu` file.
+
+use hcl_edit::Span;
+
+use super::{Block, DEEPEST, Declared, KINDS, literal};
+use crate::model::{Error, Result};
+
+pub fn blocks(file: &str, text: &str) -> Result<Vec<Block>> {
+    if depth(text) > DEEPEST {
+        return Err(Error::new(format!("{file}: brackets are nested more than {DEEPEST} deep"))
+            .help("write this module's blueprint by hand"));
+    }
+    let body = hcl_edit::parser::parse_body(text).map_err(|error| {
+        Error::new(format!("{file}:{}: {}", error.location().line(), error.message()))
+            .help("correct the module; `terraform validate` says more")
+    })?;
+    let mut blocks = Vec::new();
+    for block in body.blocks() {
+        let Some(kind) = KINDS.into_iter().find(|kind| block.has_ident(kind)) else { continue };
+        let [label] = block.labels.as_slice() else {
+            return Err(Error::new(format!("{file}: each `{kind}` block needs exactly one name"))
+                .help(format!("write `{kind} \"NAME\" {{ ... }}`")));
+        };
+        let argument = |name: &str| block.body.get_attribute(name).map(|attribute| &attribute.value);
+        let type_text = argument("type").and_then(|written| text.get(written.span()?)).map(str::to_owned);
+        let declared = Declared::new(type_text, |name| Some(literal::of_hcl(argument(name)?, text).into()));
+        blocks.push((kind, label.as_str().to_owned(), declared));
+    }
+    Ok(blocks)
+}
+
+/// Roughly: brackets in strings and comments count too.
+fn depth(text: &str) -> usize {
+    let depths = text.bytes().scan(0_usize, |depth, byte| {
+        match byte {
+            b'(' | b'[' | b'{' => *depth += 1,
+            b')' | b']' | b'}' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    depths.max().unwrap_or_default()
+}
