@@ -10,6 +10,7 @@ pub use terraform::{
     amended, fingerprints_of, kept_of, mark_credentials, objects_in, refuse_protected, secrets_written,
     time_limit,
 };
+pub use terraform::{Declarations, Declared, DefaultValue};
 
 use crate::blueprint::{Node, Plan};
 use crate::model::{Effect, Error, Host, Map, Outcome, Request, Result};

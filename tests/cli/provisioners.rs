@@ -27,12 +27,12 @@ fn a_resource_whose_provisioner_failed_is_tainted_until_it_is_replaced(shell: Sh
 }"#;
     shell.one_module(main, "");
     shell.fails("kedge install app").says("tainted, and so replaced by the next apply: `terraform_data.vm`");
-    shell.ok("kedge state show -d app -n web").says("tainted");
+    shell.ok("kedge state pull -d app -n web").says("tainted");
     shell.ok("kedge plan app").says("tainted");
 
     shell.write("ready", "");
     shell.workflow("install");
-    shell.ok("kedge state show -d app -n web").lacks("tainted");
+    shell.ok("kedge state pull -d app -n web").lacks("tainted");
 }
 
 fn a_failed_destroy_provisioner_can_be_tried_again(shell: Shell) {
@@ -45,7 +45,7 @@ fn a_failed_destroy_provisioner_can_be_tried_again(shell: Shell) {
     shell.one_module(main, "");
     shell.ok("kedge install app");
     shell.fails("kedge uninstall app").says("No such file");
-    shell.ok("kedge state show -d app -n web").says("terraform_data.vm");
+    shell.ok("kedge state pull -d app -n web").says("\"vm\"");
 
     shell.write("ready", "drained");
     shell.ok("kedge uninstall app").says("drained");

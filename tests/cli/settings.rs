@@ -140,7 +140,7 @@ fn a_timeout_stops_the_engine_and_keeps_what_it_made() {
     shell.one_module(WAITS, "timeout: 8");
     shell.fails("kedge install app").says("timed out");
     assert_eq!(shell.read("cloud/first"), "made\n");
-    shell.ok("kedge state show -d app -n web").says("terraform_data.first");
+    shell.ok("kedge state pull -d app -n web").says("\"first\"");
 
     shell.one_module(WAITS, "timeout: soon");
     shell.fails("kedge blueprints validate app").says("timeout");

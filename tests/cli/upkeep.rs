@@ -20,7 +20,7 @@ fn a_resource_is_imported_with_a_new_source_and_nothing_is_applied(shell: Shell)
     shell.write("next/main.tf", &format!("{FILE_MODULE}{more}"));
     shell.ok(&format!("{import} -p source=@ROOT@/next -p 'variables={{content: two}}'"));
     assert_eq!(shell.read("cloud/web"), "one");
-    shell.ok("kedge state show -d app -n web").says("terraform_data.old");
+    shell.ok("kedge state pull -d app -n web").says("\"old\"");
 
     shell.workflow("reload_terraform_template");
     assert_eq!((shell.output("web", "id"), shell.read("cloud/web")), (json!("i-42"), "two".to_owned()));

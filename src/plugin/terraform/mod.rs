@@ -2,7 +2,9 @@
 //!
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
+//! `checks/` runs the checkers that may block an apply, and `declarations/` reads variables and outputs.
 
+mod checks;
 mod declarations;
 mod engine;
 mod module;
@@ -12,12 +14,14 @@ mod state;
 mod support;
 
 pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
+pub use declarations::{Declarations, Declared, DefaultValue};
 pub use state::objects_in;
 pub use support::{engine_node, refusals, secrets_written, time_limit};
 
 use super::Site;
 use super::fields::Fields;
 use crate::model::{Answer, Effect, Error, Host, Map, Purpose, Request, Result};
+use checks::Checker;
 use module::{Module, Reload};
 
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
@@ -51,6 +55,7 @@ pub enum Task {
     Unlock,
     FetchEngine,
     ChangeEngine,
+    Check(Checker),
 }
 
 impl Task {
@@ -78,6 +83,9 @@ impl Task {
             "plan" => Self::ShowPlan,
             "check_drift" => Self::CheckDrift,
             "check_status" => Self::CheckStatus,
+            "tflint" => Self::Check(Checker::Tflint),
+            "tfsec" => Self::Check(Checker::Tfsec),
+            "evaluate_opa_policy" => Self::Check(Checker::Opa),
             _ => return None,
         })
     }
@@ -87,7 +95,7 @@ impl Task {
     }
 
     pub fn needs_engine_node(self) -> bool {
-        matches!(self, Self::Apply | Self::Reload | Self::ShowPlan | Self::Unlock | Self::ChangeEngine)
+        matches!(self, Self::Apply | Self::Reload | Self::ShowPlan | Self::Unlock | Self::ChangeEngine | Self::Check(_))
     }
 
     pub fn effect(self) -> Effect {
@@ -108,6 +116,7 @@ impl Task {
             | Self::Unlock
             | Self::FetchEngine
             | Self::ChangeEngine
+            | Self::Check(_)
             | Self::ShowPlan => Effect::None,
         }
     }
@@ -122,6 +131,7 @@ impl Task {
             Self::Unlock => &["id"],
             Self::FetchEngine | Self::ChangeEngine => &["installation_source", "sha256"],
             Self::Repair => &["addresses"],
+            Self::Check(checker) => checker.inputs(),
             _ => &[],
         })
     }
@@ -152,6 +162,9 @@ impl Task {
                 return done(Error::all(support::refused_settings(properties(request)?)));
             }
             (_, Purpose::Recover) => Module::after_crash,
+            (Self::Check(checker), _) => {
+                return done(Module::open(request, site, host, published)?.run_check(checker));
+            }
             (Self::Destroy, Purpose::Prepare) => Module::prepare_destroy,
             (Self::Repair, Purpose::Prepare) => Module::prepare_repair,
             (_, Purpose::Prepare) => Module::prepare_apply,

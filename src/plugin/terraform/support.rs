@@ -11,9 +11,6 @@ const RUN_ON_HOST: &str = "cloudify.relationships.terraform.run_on_host";
 
 /// Settings that Cloudify's plugin has and kedge does not, each with what to do instead.
 const REFUSED: &[(&[&str], &str)] = &[
-    (&["tflint_config", "enable"], "run tflint before kedge"),
-    (&["tfsec_config", "enable"], "run tfsec before kedge"),
-    (&["opa_config", "enable"], "run opa before kedge"),
     (&["terratag_config", "enable"], "set the tags in the module"),
     (&["infracost_config", "enable"], "run infracost before kedge"),
 ];
@@ -26,6 +23,7 @@ pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
     if node.is_a(MODULE_TYPE) {
         errors.extend(check_host(plan, node).err());
         errors.extend(check_settings(properties).err());
+        errors.extend(super::checks::check_settings(properties).err());
         errors.extend(refused_settings(properties));
     }
     errors

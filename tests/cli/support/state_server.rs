@@ -23,7 +23,7 @@ impl StateServer {
         std::thread::spawn(move || {
             for mut request in listener.incoming_requests() {
                 let mut states = states.lock().unwrap();
-                let path = request.url().to_owned();
+                let path = request.url().split('?').next().unwrap().to_owned();
                 let logged_in = request.headers().iter().any(|header| header.field.equiv("Authorization"));
                 if refused.lock().unwrap().as_ref() == Some(request.method()) {
                     request.respond(Response::empty(403)).ok();

@@ -16,7 +16,9 @@ pub fn of_hcl(expression: &Expression, source: &str) -> Option<Value> {
         Expression::Number(written) => number(source.get(written.span()?)?)?,
         Expression::String(text) => text.as_str().into(),
         Expression::StringTemplate(template) => text(template)?,
-        Expression::HeredocTemplate(heredoc) => text(&heredoc.template)?,
+        Expression::HeredocTemplate(heredoc) => {
+            text(&heredoc.template).and(heredoc_text(source.get(expression.span()?)?))?
+        }
         Expression::Parenthesis(inner) => of_hcl(inner.inner(), source)?,
         Expression::Array(items) => {
             items.iter().map(|item| of_hcl(item, source)).collect::<Option<Vec<_>>>()?.into()
@@ -50,6 +52,21 @@ pub fn of_json(json: &Json) -> Option<Value> {
 fn text(template: &Template) -> Option<Value> {
     let parts = template.iter().map(|element| element.as_literal().map(|text| text.as_str()));
     parts.collect::<Option<String>>().map(Value::from)
+}
+
+/// From its source, because the parser drops carriage returns when it takes an indent off.
+fn heredoc_text(written: &str) -> Option<Value> {
+    let lines: Vec<&str> = written.split_inclusive('\n').collect();
+    let [opening, lines @ .., _] = lines.as_slice() else { return None };
+    let is_blank = |line: &str| line.trim().is_empty();
+    let indents = lines
+        .iter()
+        .filter(|line| !is_blank(line))
+        .map(|line| line.chars().take_while(|c| c.is_whitespace()).count());
+    let indent = indents.min().filter(|_| opening.starts_with("<<-")).unwrap_or_default();
+    let text: String =
+        lines.iter().flat_map(|line| line.chars().skip(if is_blank(line) { 0 } else { indent })).collect();
+    Some(text.replace("$${", "${").replace("%%{", "%{").into())
 }
 
 fn number(written: &str) -> Option<Value> {

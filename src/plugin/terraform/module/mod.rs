@@ -3,6 +3,7 @@
 mod amendment;
 mod apply;
 mod check;
+mod checks;
 mod conclusion;
 mod destroy;
 mod flags;
@@ -31,7 +32,7 @@ pub use origin::mark_credentials;
 pub use overrides::Reload;
 pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;
-pub use settings::{Values, check_settings, output_secrets, timeout};
+pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
 pub use snapshot::{Snapshot, find_module, is_engine_file};
 
 use super::run::{PlanOptions, Run, Workdir};

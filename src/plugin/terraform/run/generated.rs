@@ -80,7 +80,7 @@ impl Run<'_, '_> {
     }
 
     /// The inline variables come last, and so win.
-    pub(super) fn var_files(&self) -> Result<Vec<PathBuf>> {
+    pub fn var_files(&self) -> Result<Vec<PathBuf>> {
         let mut variables = self.values.variables.clone();
         self.read_texts_as_collections(&mut variables);
         let inline = self.workdir.write(VAR_FILE, format!("{:#}", variables.to_json(Reveal::Yes)));
