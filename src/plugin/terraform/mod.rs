@@ -13,8 +13,8 @@ mod run;
 mod state;
 mod support;
 
-pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
 pub use declarations::{Declarations, Declared, DefaultValue};
+pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
 pub use state::objects_in;
 pub use support::{engine_node, refusals, secrets_written, time_limit};
 
@@ -95,7 +95,10 @@ impl Task {
     }
 
     pub fn needs_engine_node(self) -> bool {
-        matches!(self, Self::Apply | Self::Reload | Self::ShowPlan | Self::Unlock | Self::ChangeEngine | Self::Check(_))
+        matches!(
+            self,
+            Self::Apply | Self::Reload | Self::ShowPlan | Self::Unlock | Self::ChangeEngine | Self::Check(_)
+        )
     }
 
     pub fn effect(self) -> Effect {
