@@ -63,15 +63,20 @@ impl Fetcher {
     /// A relative location is looked up under `base`, and may not leave it.
     pub fn fetch(&self, spec: &Spec, base: Option<&Path>, watch: &dyn Watch) -> Result<Fetched> {
         check_stop(watch)?;
-        let mut location = Location::parse(&spec.location)?;
         let checksum = Checksum::from_setting(spec.sha256.as_deref())?;
+        let (location, route) = self.locate(spec, base)?;
+        self.fetch_routed(location, &route, checksum, watch).map_err(|error| route.blame(error))
+    }
+
+    pub(super) fn locate(&self, spec: &Spec, base: Option<&Path>) -> Result<(Location, Route)> {
+        let mut location = Location::parse(&spec.location)?;
         location.login = merged_login(spec, location.login);
         location.reference = merged_reference(spec, location.reference)?;
         if let Address::Local(path) = &mut location.address {
             *path = resolve(path, base)?;
         }
         let route = self.route(&location.address, location.login.clone())?;
-        self.fetch_routed(location, &route, checksum, watch).map_err(|error| route.blame(error))
+        Ok((location, route))
     }
 
     /// A small file. The error is `NotFound` if there is no such file.
@@ -242,7 +247,7 @@ fn open_local(path: &Path, limit: u64) -> Result<Reply> {
     }
 }
 
-fn missing(path: &Path) -> Error {
+pub(super) fn missing(path: &Path) -> Error {
     let neighbours =
         path.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
     let mut names: Vec<String> = neighbours.map(|entry| entry.file_name().to_string_lossy().into()).collect();

@@ -11,6 +11,7 @@ mod fetcher;
 mod git;
 mod http;
 mod location;
+mod one_file;
 mod post;
 mod route;
 mod small_file;

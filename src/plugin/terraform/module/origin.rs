@@ -1,11 +1,18 @@
 //! Where a Module's source is, and how to log in there.
 
+use std::io::Cursor;
+
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use super::overrides::Overrides;
-use crate::model::{Map, Result, Value};
+use crate::model::{BlobId, Host, Map, Request, Result, Value};
+use crate::plugin::Site;
 use crate::plugin::fields::Fields;
-use crate::source::Spec;
+use crate::plugin::site::HostWatch;
+use crate::source::{self, Spec, archive};
+
+const SOURCE_KEYS: &[&str] = &["location", "username", "password", "ref", "sha256"];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
@@ -57,24 +64,72 @@ impl Origin {
     }
 
     pub fn spec(&self) -> Result<Spec> {
-        let source = Fields::of(&self.source);
-        Ok(Spec {
-            location: source.text("location")?.unwrap_or_default(),
-            username: source.text("username")?,
-            password: source.text("password")?.map(Into::into),
-            reference: source.text("ref")?,
-            sha256: source.text("sha256")?,
-        })
+        spec_of(&Fields::of(&self.source))
     }
+}
+
+fn spec_of(source: &Fields) -> Result<Spec> {
+    Ok(Spec {
+        location: source.text("location")?.unwrap_or_default(),
+        username: source.text("username")?,
+        password: source.text("password")?.map(Into::into),
+        reference: source.text("ref")?,
+        sha256: source.text("sha256")?,
+    })
 }
 
 pub fn checked_source(holder: &Fields) -> Result<Map> {
     let source = holder.section("source")?;
-    source.allow_only(&["location", "username", "password", "ref", "sha256"])?;
+    source.allow_only(SOURCE_KEYS)?;
     if source.text("location")?.is_none() {
         return Err(holder
             .error("source", "has no `location`")
             .help("give a path, an archive URL or a git URL"));
     }
     holder.map("source")
+}
+
+/// The blueprint's files, if `spec` is a path among them.
+pub fn base_for(spec: &Spec, blueprint: &BlobId, site: &Site, host: &dyn Host) -> Result<Option<TempDir>> {
+    if !source::is_relative_path(&spec.location) {
+        return Ok(None);
+    }
+    let base = site.fetcher.temp_dir()?;
+    archive::unpack(Cursor::new(host.read_blob(blueprint)?), base.path())?;
+    Ok(Some(base))
+}
+
+/// Checks what is known of a source that names one file.
+#[allow(dead_code)]
+pub fn check_file_specification(fields: &Fields) -> Result<()> {
+    fields.allow_only(&[SOURCE_KEYS, &["path", "source_path"]].concat())?;
+    if spec_of(fields)?.location.is_empty() && fields.is_known("location") {
+        return Err(fields.error("location", "is missing").help("give a path, a URL or a git repository"));
+    }
+    path_in(fields).map(drop)
+}
+
+/// The name and content of the one file that `specification` names.
+#[allow(dead_code)]
+pub fn fetch_file(
+    specification: &Map,
+    request: &Request,
+    site: &Site,
+    host: &dyn Host,
+) -> Result<(String, Vec<u8>)> {
+    let fields = Fields::of(specification);
+    check_file_specification(&fields)?;
+    let spec = spec_of(&fields)?;
+    let base = base_for(&spec, &request.blueprint, site, host)?;
+    let base = base.as_ref().map(TempDir::path);
+    site.fetcher.fetch_one(&spec, path_in(&fields)?.as_deref(), base, &HostWatch(host))
+}
+
+fn path_in(fields: &Fields) -> Result<Option<String>> {
+    match (fields.text("path")?, fields.text("source_path")?) {
+        (Some(_), Some(_)) => {
+            Err(fields.error("source_path", "is another name for `path`").help("remove one of the two"))
+        }
+        (path, alias) => Ok(path.or(alias)),
+    }
 }

@@ -1,17 +1,16 @@
 //! Fetches a Module's source and stores it, so that every later refresh and destroy sees the same files.
 
 use std::fs;
-use std::io::Cursor;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::origin::Origin;
+use super::origin::{Origin, base_for};
 use crate::model::{BlobId, Error, Host, Level, Result, listing, without_password};
 use crate::plugin::Site;
 use crate::plugin::site::HostWatch;
-use crate::source::{self, Fetched, archive};
+use crate::source::{Fetched, archive};
 
 const CONFIGURATION_ENDINGS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
 const ENGINE_FILES: [&str; 6] = [
@@ -35,10 +34,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn fetch(origin: &Origin, blueprint: &BlobId, site: &Site, host: &dyn Host) -> Result<Self> {
         let spec = origin.spec()?;
-        let base = source::is_relative_path(&spec.location).then(|| site.fetcher.temp_dir()).transpose()?;
-        if let Some(base) = &base {
-            archive::unpack(Cursor::new(host.read_blob(blueprint)?), base.path())?;
-        }
+        let base = base_for(&spec, blueprint, site, host)?;
         let fetched = site.fetcher.fetch(&spec, base.as_ref().map(|base| base.path()), &HostWatch(host))?;
         let (root, module) = find_module(&fetched, &origin.source_path, &spec.location)?;
 

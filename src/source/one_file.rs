@@ -1,0 +1,80 @@
+//! Fetches one small file: the location itself, or a file inside a repository, archive or folder.
+
+use std::path::{Path, PathBuf};
+
+use super::checksum::Checksum;
+use super::content::Content;
+use super::fetcher::{Fetched, Fetcher, missing, read_whole};
+use super::location::Location;
+use super::route::Route;
+use super::small_file::{LARGEST_SMALL_FILE, read_small_file};
+use super::{Spec, Watch, archive, given, tree};
+use crate::model::{Error, Result};
+
+const PATH_HELP: &str = "name the file in it with `path`";
+
+impl Fetcher {
+    /// The file's name and content. `path` continues from any `//` in the location.
+    pub fn fetch_one(
+        &self,
+        spec: &Spec,
+        path: Option<&str>,
+        base: Option<&Path>,
+        watch: &dyn Watch,
+    ) -> Result<(String, Vec<u8>)> {
+        let (location, route) = self.locate(spec, base)?;
+        let parts: Vec<&str> = location.subdir.as_deref().into_iter().chain(given(path)).collect();
+        let file = if parts.is_empty() {
+            self.whole_location(spec, &location, &route, watch)
+        } else {
+            file_in(&self.fetch(spec, base, watch)?, parts.join("/").trim_start_matches('/'))
+        };
+        file.map_err(|error| route.blame(error))
+    }
+
+    fn whole_location(
+        &self,
+        spec: &Spec,
+        location: &Location,
+        route: &Route,
+        watch: &dyn Watch,
+    ) -> Result<(String, Vec<u8>)> {
+        if location.is_git || location.reference.is_some() {
+            return Err(Error::new("it is a git repository, not a file").help(PATH_HELP));
+        }
+        let checksum = Checksum::from_setting(spec.sha256.as_deref())?;
+        let mut file = self.open(route, LARGEST_SMALL_FILE, watch)?.required()?;
+        match Content::of_file(&mut file)? {
+            Content::Archive(_) => return Err(Error::new("it is an archive").help(PATH_HELP)),
+            Content::WebPage => {
+                return Err(Error::new("it is an HTML page, not the file itself")
+                    .help("give the direct download URL")
+                    .help(route.login_help()));
+            }
+            _ => {}
+        }
+        if let Some(expected) = checksum {
+            Checksum::of_file(&mut file)?.must_match(&expected, "`sha256`")?;
+        }
+        Ok((location.address.file_name(), read_whole(file)?))
+    }
+}
+
+/// An archive's single top folder may be named in `path`, or left out.
+fn file_in(fetched: &Fetched, path: &str) -> Result<(String, Vec<u8>)> {
+    let inside = tree::normalised(Path::new(path)).ok_or_else(|| {
+        Error::new(format!("`{path}` leads out of the source")).help("name a file inside it")
+    })?;
+    let top = archive::single_top_folder(fetched.root()).filter(|_| fetched.from_archive);
+    let roots = [fetched.root()].into_iter().chain(top.as_deref());
+    let readings: Vec<PathBuf> = roots.map(|root| root.join(&inside)).collect();
+    let Some(file) = readings.iter().find(|file| file.is_file()) else {
+        if readings.iter().any(|folder| folder.is_dir()) {
+            return Err(Error::new(format!("`{path}` is a folder")).help(PATH_HELP));
+        }
+        let nearest = readings.iter().rfind(|file| file.parent().is_some_and(Path::is_dir));
+        return Err(missing(nearest.unwrap_or(&readings[0])).within(format!("`{path}`")));
+    };
+    let name = inside.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    Ok((name, read_small_file(file, &format!("`{path}`"))?))
+}
