@@ -30,11 +30,23 @@ data_types:
 
   cloudify.types.terraform.SourceSpecification:
     properties:
-      location: {type: string, description: 'A path in the blueprint, an absolute path, an archive URL or a git URL.'}
+      location: {type: string, description: 'A path in the blueprint, an absolute path, an archive URL, an S3 URL or a git URL.'}
       username: {type: string, required: false}
       password: {type: string, required: false}
+      token: {type: string, required: false, description: A bearer token.}
+      ssh_key: {type: string, required: false, description: 'The text of a private key, whose passphrase is password.'}
+      known_hosts: {type: string, required: false, description: 'Host keys, as ssh-keyscan prints them.'}
+      use_for_modules: {type: boolean, required: false, description: Lend the login to child modules on the same server.}
       ref: {type: string, required: false, description: 'A git branch, tag or commit.'}
       sha256: {type: string, required: false, description: Checksum of an archive.}
+
+  cloudify.types.terraform.AssumeRole:
+    properties:
+      role_arn: {type: string, required: false}
+      region: {type: string, required: false}
+      duration: {type: integer, required: false, description: In seconds. The default is 3600.}
+      external_id: {type: string, required: false}
+      session_name: {type: string, required: false}
 
   cloudify.types.terraform.Backend:
     properties:
@@ -56,6 +68,7 @@ data_types:
     properties:
       source: {type: cloudify.types.terraform.SourceSpecification}
       source_path: {type: string, default: '', description: The module's folder inside the source.}
+      assume_role: {type: cloudify.types.terraform.AssumeRole, required: false, description: An AWS role for this node's runs.}
       backend: {type: cloudify.types.terraform.Backend, default: {}}
       provider: {type: cloudify.types.terraform.Provider, default: {}}
       required_providers: {type: cloudify.types.terraform.RequiredProviders, default: {}}

@@ -4,10 +4,12 @@ use std::fmt;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
-use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::model::{Error, MASK, Result, Secrets, Value};
+use super::login::Login;
+use crate::model::{Error, MASK, Result};
+
+pub const SSH_PORT: u16 = 22;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Address {
@@ -19,26 +21,18 @@ pub enum Address {
     Git(Url),
     /// `user@host:path`. Unlike that of an `ssh://` URL, its path may be relative to the user's home.
     Scp { user: String, host: String, path: String },
-}
-
-#[derive(Clone, Debug)]
-pub struct Login {
-    pub username: String,
-    pub password: SecretString,
-}
-
-impl Login {
-    /// For the words of a server or library, which may repeat what they were sent.
-    pub fn redact(&self, text: &str) -> String {
-        let mut secrets = Secrets::default();
-        secrets.learn(&Value::from(self.password.expose_secret()).into_secret());
-        secrets.redact(text)
-    }
+    /// `s3://bucket/key`. The key is plain text, not percent-encoded.
+    S3 { bucket: String, key: String },
 }
 
 impl Address {
     /// The address in `text`, and the login if one is written into it.
     pub fn parse(text: &str) -> Result<(Self, Option<Login>)> {
+        if let Some((_, rest)) =
+            text.split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("s3"))
+        {
+            return Ok((Self::parse_s3(rest)?, None));
+        }
         if text.contains("://") {
             return Self::parse_url(text);
         }
@@ -52,6 +46,26 @@ impl Address {
         Ok((Self::Scp { user: user.into(), host: host.into(), path: path.into() }, None))
     }
 
+    fn parse_s3(text: &str) -> Result<Self> {
+        let (bucket, key) = text.split_once('/').unwrap_or((text, ""));
+        let is_name = bucket.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && bucket.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+        // Not shown, since the likely mistake is a login in the URL.
+        if !is_name {
+            return Err(Error::new("`s3://` is not followed by the name of a bucket")
+                .help("write `s3://bucket/key`, and give any keys as `username` and `password`"));
+        }
+        if key.contains('?') {
+            return Err(Error::new("an `s3://` location takes no options after `?`")
+                .help("set the region and endpoint with AWS_REGION and AWS_ENDPOINT_URL_S3"));
+        }
+        if key.split('/').any(|part| matches!(part, "." | "..")) {
+            return Err(Error::new(format!("the S3 key `{key}` may not contain `.` or `..`"))
+                .help("give the whole key"));
+        }
+        Ok(Self::S3 { bucket: bucket.into(), key: key.into() })
+    }
+
     fn parse_url(text: &str) -> Result<(Self, Option<Login>)> {
         let mut url = Url::parse(text).map_err(|cause| invalid_url(text, cause))?;
         let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
@@ -59,6 +73,7 @@ impl Address {
         let login = (has_password || !url.username().is_empty()).then(|| Login {
             username: decode(url.username()),
             password: decode(url.password().unwrap_or_default()).into(),
+            ..Login::default()
         });
         // These setters fail only on a URL without a host, which has no login to remove.
         url.set_password(None).ok();
@@ -83,6 +98,7 @@ impl Address {
             Self::Local(path) => path.display().to_string(),
             Self::Web(url) | Self::Git(url) => url.to_string(),
             Self::Scp { user, host, path } => format!("{user}@{host}:{path}"),
+            Self::S3 { bucket, key } => format!("s3://{bucket}/{key}"),
         }
     }
 
@@ -91,7 +107,7 @@ impl Address {
         match self {
             Self::Local(path) => last(&path.to_string_lossy()),
             Self::Web(url) | Self::Git(url) => last(&percent_decode_str(url.path()).decode_utf8_lossy()),
-            Self::Scp { path, .. } => last(path),
+            Self::Scp { path, .. } | Self::S3 { key: path, .. } => last(path),
         }
     }
 
@@ -104,7 +120,7 @@ impl Address {
                 url.set_path(&join_path(url.path(), relative));
                 url.set_query(None);
             }
-            Self::Scp { path, .. } => *path = join_path(path, relative),
+            Self::Scp { path, .. } | Self::S3 { key: path, .. } => *path = join_path(path, relative),
         }
         joined
     }
@@ -114,8 +130,13 @@ impl Address {
         self.origin().is_some_and(|origin| Some(origin) == other.origin())
     }
 
+    /// The host and port, if it is reached over SSH.
+    pub fn ssh_server(&self) -> Option<(String, u16)> {
+        let (_, host, port) = self.origin().filter(|(scheme, ..)| *scheme == "ssh")?;
+        Some((host.trim_matches(['[', ']']).to_owned(), port))
+    }
+
     fn origin(&self) -> Option<(&str, String, u16)> {
-        const SSH_PORT: u16 = 22;
         const GIT_PORT: u16 = 9418;
         match self {
             Self::Local(_) => None,
@@ -125,6 +146,7 @@ impl Address {
                 Some((url.scheme(), url.host_str()?.to_lowercase(), port))
             }
             Self::Scp { host, .. } => Some(("ssh", host.to_lowercase(), SSH_PORT)),
+            Self::S3 { bucket, .. } => Some(("s3", bucket.clone(), 0)),
         }
     }
 }
@@ -149,7 +171,7 @@ pub fn split_scp(text: &str) -> Option<(&str, &str, &str)> {
 
 pub fn unsupported(prefix: &str) -> Error {
     Error::new(format!("locations that start with `{prefix}` are not supported"))
-        .help("use a path, the http(s) URL of a zip or tar archive, or a git repository (`git::URL`)")
+        .help("use a path, the http(s) URL of a zip or tar archive, `s3://bucket/key`, or a git repository (`git::URL`)")
 }
 
 /// The usual cause is a password with a `/` or `#` in it, so nothing before an `@` is shown.
@@ -180,6 +202,8 @@ fn join_path(start: &str, relative: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use secrecy::ExposeSecret;
+
     use super::*;
 
     fn address(text: &str) -> Address {

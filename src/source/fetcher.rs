@@ -7,18 +7,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use reqwest::blocking::Client;
-use secrecy::ExposeSecret;
 use tempfile::TempDir;
 
-use super::address::{Address, Login};
+use super::address::Address;
+use super::aws::Bucket;
 use super::checksum::Checksum;
 use super::content::Content;
 use super::http::{self, Reply};
 use super::location::Location;
+use super::login::Login;
 use super::route::{Mirrors, Route};
 use super::small_file::LARGEST_SMALL_FILE;
 use super::tree::{self, MOST_BYTES, Writer};
-use super::{Spec, Watch, archive, check_stop, git, given};
+use super::{Spec, Watch, archive, check_stop, git};
 use crate::model::{Context, Error, ErrorKind, Result, suggestion};
 
 /// Files that are a whole source without an archive around them.
@@ -69,13 +70,12 @@ impl Fetcher {
     }
 
     pub(super) fn locate(&self, spec: &Spec, base: Option<&Path>) -> Result<(Location, Route)> {
-        let mut location = Location::parse(&spec.location)?;
-        location.login = merged_login(spec, location.login);
-        location.reference = merged_reference(spec, location.reference)?;
+        let mut location = Location::of(spec)?;
         if let Address::Local(path) = &mut location.address {
             *path = resolve(path, base)?;
         }
-        let route = self.route(&location.address, location.login.clone())?;
+        let mut route = self.route(&location.address, location.login.clone())?;
+        (route.known_hosts, route.aws) = (location.known_hosts.clone(), spec.aws.clone());
         Ok((location, route))
     }
 
@@ -95,14 +95,18 @@ impl Fetcher {
     pub(super) fn open(&self, route: &Route, limit: u64, watch: &dyn Watch) -> Result<Reply> {
         match &route.address {
             Address::Local(path) => open_local(path, limit),
-            Address::Web(_) => {
-                let client = self.client.get_or_init(http::client).clone()?;
-                http::download(client, route, self.scratch()?, limit, watch)
+            Address::Web(_) => http::download(self.client()?, route, self.scratch()?, limit, watch),
+            Address::S3 { bucket, key } => {
+                Bucket::open(bucket, self.client()?, route, self.scratch()?, watch)?.object(key, limit)
             }
             Address::Git(_) | Address::Scp { .. } => {
                 Err(Error::new("it is a git repository, not a file").help("give a path or an http(s) URL"))
             }
         }
+    }
+
+    fn client(&self) -> Result<Client> {
+        self.client.get_or_init(http::client).clone()
     }
 
     fn scratch(&self) -> Result<&Path> {
@@ -129,9 +133,7 @@ impl Fetcher {
                 .help("remove it, and set `ref` to a commit to pin the content"));
         }
         if local_folder.is_some() && checksum.is_some() {
-            return Err(
-                Error::new("`sha256` does not apply to a folder").help("remove it, or give an archive")
-            );
+            return Err(folder_has_no_checksum());
         }
         if !is_git && wants_history {
             return Err(Error::new("`ref` applies only to a git repository")
@@ -145,72 +147,80 @@ impl Fetcher {
             commit = Some(git::export(self, &location, route, &mut writer, watch)?);
         } else if let Some(path) = local_folder {
             copy_folder(path, &mut writer)?;
+        } else if let Address::S3 { bucket, key } = &route.address {
+            watch.note(&format!("downloading {route}"));
+            let bucket = Bucket::open(bucket, self.client()?, route, self.scratch()?, watch)?;
+            from_archive = fetch_from_bucket(&bucket, key, route, checksum, &mut writer)?;
         } else {
-            from_archive = self.fetch_file(route, checksum, &mut writer, watch)?;
+            if matches!(route.address, Address::Web(_)) {
+                watch.note(&format!("downloading {route}"));
+            }
+            let file = self.open(route, MOST_BYTES, watch)?.required()?;
+            from_archive = write_download(file, route, checksum, &mut writer)?;
         }
         writer.finish()?;
         Ok(Fetched { subdir: location.subdir, commit, from_archive, folder })
     }
+}
 
-    /// Says whether the file was an archive.
-    fn fetch_file(
-        &self,
-        route: &Route,
-        checksum: Option<Checksum>,
-        writer: &mut Writer,
-        watch: &dyn Watch,
-    ) -> Result<bool> {
-        if matches!(route.address, Address::Web(_)) {
-            watch.note(&format!("downloading {route}"));
-        }
-        let mut file = self.open(route, MOST_BYTES, watch)?.required()?;
-        let content = Content::of_file(&mut file)?;
-        let name = route.address.file_name();
-        let is_single_file = SINGLE_FILE_ENDINGS.iter().any(|ending| name.ends_with(ending));
-        if content == Content::WebPage {
-            let expected = if is_single_file { "the file itself" } else { "a zip or tar archive" };
-            return Err(Error::new(format!("it is an HTML page, not {expected}"))
-                .help(
-                    "give the direct download URL, or start the location with `git::` if it is a repository",
-                )
-                .help(route.login_help()));
-        }
-        if let Some(expected) = checksum {
-            Checksum::of_file(&mut file)?.must_match(&expected, "`sha256`")?;
-        }
-        if is_single_file && !matches!(content, Content::Archive(_)) {
-            writer.copy(Path::new(&name), file, false)?;
-            return Ok(false);
-        }
-        archive::extract(file, writer)?;
-        Ok(true)
+/// An object if there is one under `key`, or else a folder. Says whether it was an archive.
+fn fetch_from_bucket(
+    bucket: &Bucket,
+    key: &str,
+    route: &Route,
+    checksum: Option<Checksum>,
+    writer: &mut Writer,
+) -> Result<bool> {
+    let no_object = match bucket.object(key, MOST_BYTES)? {
+        Reply::Found(file) => return write_download(file, route, checksum, writer),
+        Reply::Absent(error) => error,
+    };
+    let names_folder = key.is_empty() || key.ends_with('/');
+    let folder = if names_folder { key.to_owned() } else { format!("{key}/") };
+    let names = bucket.list(&folder)?.map_err(|no_folder| {
+        if names_folder || no_object.kind == ErrorKind::NotFound { no_folder } else { no_object }
+    })?;
+    if checksum.is_some() {
+        return Err(folder_has_no_checksum());
     }
+    bucket.copy(&folder, &names, writer).map(|()| false)
+}
+
+fn folder_has_no_checksum() -> Error {
+    Error::new("`sha256` does not apply to a folder").help("remove it, or give an archive")
+}
+
+/// Says whether the file was an archive.
+fn write_download(
+    mut file: File,
+    route: &Route,
+    checksum: Option<Checksum>,
+    writer: &mut Writer,
+) -> Result<bool> {
+    let content = Content::of_file(&mut file)?;
+    let name = route.address.file_name();
+    let is_single_file = SINGLE_FILE_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    if content == Content::WebPage {
+        let expected = if is_single_file { "the file itself" } else { "a zip or tar archive" };
+        return Err(Error::new(format!("it is an HTML page, not {expected}"))
+            .help("give the direct download URL, or start the location with `git::` if it is a repository")
+            .help(route.login_help()));
+    }
+    if let Some(expected) = checksum {
+        Checksum::of_file(&mut file)?.must_match(&expected, "`sha256`")?;
+    }
+    if is_single_file && !matches!(content, Content::Archive(_)) {
+        writer.copy(Path::new(&name), file, false)?;
+        return Ok(false);
+    }
+    archive::extract(file, writer)?;
+    Ok(true)
 }
 
 pub(super) fn read_whole(mut file: File) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).context(|| "cannot read it")?;
     Ok(bytes)
-}
-
-/// Each part that `spec` gives replaces that part of the login in the URL.
-fn merged_login(spec: &Spec, in_url: Option<Login>) -> Option<Login> {
-    let (url_username, url_password) = in_url.map(|login| (login.username, login.password)).unzip();
-    let username = given(spec.username.as_deref()).map(str::to_owned).or(url_username);
-    let password =
-        spec.password.clone().filter(|password| !password.expose_secret().is_empty()).or(url_password);
-    (username.is_some() || password.is_some())
-        .then(|| Login { username: username.unwrap_or_default(), password: password.unwrap_or_default() })
-}
-
-fn merged_reference(spec: &Spec, in_url: Option<String>) -> Result<Option<String>> {
-    match (given(spec.reference.as_deref()), in_url) {
-        (Some(set), Some(in_url)) if set != in_url => {
-            Err(Error::new(format!("`ref` is `{set}`, but the location says `?ref={in_url}`"))
-                .help("remove one of the two"))
-        }
-        (set, in_url) => Ok(in_url.or(set.map(str::to_owned))),
-    }
 }
 
 fn resolve(path: &Path, base: Option<&Path>) -> Result<PathBuf> {

@@ -8,8 +8,8 @@ use std::io::{Read, Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use reqwest::blocking::{Client, Response};
-use reqwest::{header, redirect};
+use reqwest::blocking::{Client, ClientBuilder, Response};
+use reqwest::{StatusCode, header, redirect};
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -40,19 +40,22 @@ impl Reply {
 }
 
 pub fn client() -> Result<Client> {
+    client_with(|builder| builder)
+}
+
+pub fn client_with(adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<Client> {
     // This fails only when a provider is installed already, which serves as well.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
     rustls::crypto::ring::default_provider().install_default().ok();
-    Client::builder()
+    let builder = Client::builder()
         .user_agent(concat!("kedge/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(STALL_TIMEOUT)
-        .build()
-        .map_err(|error| {
-            Error::new(format!("cannot set up HTTPS: {}", causes(&error)))
-                .help("install the system's root certificates (the package `ca-certificates`)")
-        })
+        .timeout(STALL_TIMEOUT);
+    adjust(builder).build().map_err(|error| {
+        Error::new(format!("cannot set up HTTPS: {}", causes(&error)))
+            .help("install the system's root certificates (the package `ca-certificates`)")
+    })
 }
 
 /// The body, in a nameless file under `scratch`. One longer than `limit` bytes is an error.
@@ -83,10 +86,19 @@ pub fn download(
             )),
             401 | 403 => Ok(Reply::Absent(error.help(route.login_help()))),
             404 | 410 => Ok(Reply::Absent(error.kind(ErrorKind::NotFound).help("check the URL"))),
-            408 | 429 | 500.. => Err(error.kind(ErrorKind::Transient).help("try again later")),
+            _ if may_pass(status) => Err(unwelcome(error, status)),
             _ => Err(error.help("check the URL")),
         }
     })
+}
+
+fn may_pass(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 408 | 429 | 500..)
+}
+
+/// Makes `error` transient if `status` says that the trouble may pass.
+pub fn unwelcome(error: Error, status: StatusCode) -> Error {
+    if may_pass(status) { error.kind(ErrorKind::Transient).help("try again later") } else { error }
 }
 
 fn follow_redirects(client: &Client, route: &Route, pulse: &Pulse) -> Result<(Response, Address)> {
@@ -94,7 +106,10 @@ fn follow_redirects(client: &Client, route: &Route, pulse: &Pulse) -> Result<(Re
     for _ in 0..=MOST_REDIRECTS {
         let mut request = client.get(address.in_full());
         if let Some(login) = route.login.as_ref().filter(|_| address.same_origin(&route.address)) {
-            request = request.basic_auth(&login.username, Some(login.password.expose_secret()));
+            request = match &login.token {
+                Some(token) => request.bearer_auth(token.expose_secret()),
+                None => request.basic_auth(&login.username, Some(login.password.expose_secret())),
+            };
         }
         let response = request.send().map_err(|error| broken("no answer", &error.without_url()))?;
         if !pulse.beat() {
@@ -120,7 +135,7 @@ fn redirected(from: &Url, target: &str) -> Result<Address> {
     Ok(Address::parse(to.as_str())?.0)
 }
 
-fn save(mut response: Response, scratch: &Path, limit: u64, pulse: &Pulse) -> Result<File> {
+pub fn save(mut response: Response, scratch: &Path, limit: u64, pulse: &Pulse) -> Result<File> {
     let saving = || format!("cannot save the download in `{}`", scratch.display());
     let mut file = tempfile::tempfile_in(scratch).context(saving)?;
     let announced = response.content_length().unwrap_or(0);

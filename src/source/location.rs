@@ -2,7 +2,10 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::address::{Address, Login, split_scp, unsupported};
+use super::address::{Address, split_scp, unsupported};
+use super::git::KnownHosts;
+use super::login::Login;
+use super::{Spec, given};
 use crate::model::{Error, Result};
 
 const ARCHIVE_ENDINGS: [&str; 7] = [".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".tbz2"];
@@ -15,6 +18,7 @@ pub struct Location {
     pub is_git: bool,
     pub subdir: Option<String>,
     pub reference: Option<String>,
+    pub known_hosts: KnownHosts,
 }
 
 /// Whether fetching `location` needs a folder to look in.
@@ -23,12 +27,28 @@ pub fn is_relative_path(location: &str) -> bool {
     matches!(address, Ok(Address::Local(path)) if path.is_relative())
 }
 
+pub fn is_in_s3(location: &str) -> bool {
+    Location::parse(location).is_ok_and(|location| matches!(location.address, Address::S3 { .. }))
+}
+
 /// Whether both locations are remote, with the same scheme, host and port.
 pub fn same_origin(a: &str, b: &str) -> bool {
     matches!((Location::parse(a), Location::parse(b)), (Ok(a), Ok(b)) if a.address.same_origin(&b.address))
 }
 
 impl Location {
+    /// With the settings that stand beside it in `spec`.
+    pub fn of(spec: &Spec) -> Result<Self> {
+        let mut location = Self::parse(&spec.location)?;
+        location.login = Login::merged(spec, location.login, &location.address)?;
+        location.reference = merged_reference(spec, location.reference)?;
+        location.known_hosts = KnownHosts::parse(spec.known_hosts.as_deref().unwrap_or_default())?;
+        if !location.is_git && !location.known_hosts.is_empty() {
+            return Err(Error::new("`known_hosts` applies only to a git repository").help("remove it"));
+        }
+        Ok(location)
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
         let (forced_git, text) = strip_method(text.trim())?;
         if text.is_empty() {
@@ -49,14 +69,33 @@ impl Location {
                 Address::Local(_) => query.split('&').any(|pair| pair.starts_with("ref=")),
                 Address::Web(_) => address.file_name().ends_with(".git"),
                 Address::Git(_) | Address::Scp { .. } => true,
+                Address::S3 { .. } => false,
             };
         let mut reference = None;
         match &mut address {
+            Address::S3 { .. } if is_git => return Err(unsupported("git::s3://")),
             _ if is_git => reference = reference_in(query)?,
             Address::Web(url) if !query.is_empty() => url.set_query(query.split('#').next()),
             _ => {}
         }
-        Ok(Self { address, login, is_git, subdir: checked_subdir(subdir)?, reference })
+        Ok(Self {
+            address,
+            login,
+            is_git,
+            subdir: checked_subdir(subdir)?,
+            reference,
+            known_hosts: KnownHosts::default(),
+        })
+    }
+}
+
+fn merged_reference(spec: &Spec, in_url: Option<String>) -> Result<Option<String>> {
+    match (given(spec.reference.as_deref()), in_url) {
+        (Some(set), Some(in_url)) if set != in_url => {
+            Err(Error::new(format!("`ref` is `{set}`, but the location says `?ref={in_url}`"))
+                .help("remove one of the two"))
+        }
+        (set, in_url) => Ok(in_url.or(set.map(str::to_owned))),
     }
 }
 

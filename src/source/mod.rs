@@ -5,12 +5,15 @@
 
 mod address;
 pub mod archive;
+pub mod aws;
 mod checksum;
 mod content;
 mod fetcher;
 mod git;
 mod http;
+mod loan;
 mod location;
+mod login;
 mod one_file;
 mod post;
 mod route;
@@ -22,7 +25,9 @@ mod tree;
 use secrecy::SecretString;
 
 pub use fetcher::{Fetched, Fetcher};
-pub use location::{is_relative_path, same_origin};
+pub use loan::Loan;
+pub use location::{is_in_s3, is_relative_path, same_origin};
+pub use login::Login;
 pub use post::post_json;
 pub use small_file::read_small_file;
 
@@ -34,6 +39,13 @@ pub struct Spec {
     pub location: String,
     pub username: Option<String>,
     pub password: Option<SecretString>,
+    /// A bearer token, or for S3 the session token.
+    pub token: Option<SecretString>,
+    /// The text of a private key, whose passphrase is `password`.
+    pub ssh_key: Option<SecretString>,
+    /// Lines as in OpenSSH's file of that name.
+    pub known_hosts: Option<String>,
+    pub aws: aws::Identity,
     /// A branch, tag or commit; for git only.
     pub reference: Option<String>,
     /// For archives and single files only.

@@ -78,3 +78,41 @@ fn file_in(fetched: &Fetched, path: &str) -> Result<(String, Vec<u8>)> {
     let name = inside.file_name().unwrap_or_default().to_string_lossy().into_owned();
     Ok((name, read_small_file(file, &format!("`{path}`"))?))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_file_is_found_alone_in_a_folder_or_in_an_archive() {
+        let base = tempfile::tempdir().unwrap();
+        let folder = base.path().join("all");
+        fs::create_dir_all(folder.join("env")).unwrap();
+        fs::write(folder.join("env/dev.tfvars"), "a = 1").unwrap();
+        fs::write(base.path().join("all.zip"), archive::pack(&folder, &|_| true).unwrap()).unwrap();
+        let fetcher = Fetcher::new(Default::default(), base.path().join("scratch"));
+        let fetch = |location: &str, path| {
+            let spec = Spec { location: location.into(), ..Spec::default() };
+            fetcher.fetch_one(&spec, path, Some(base.path()), &())
+        };
+        for (location, path) in [
+            ("all/env/dev.tfvars", None),
+            ("all", Some("env/dev.tfvars")),
+            ("all.zip//env/dev.tfvars", None),
+            ("all.zip", Some("dev.tfvars")),
+        ] {
+            assert_eq!(fetch(location, path).unwrap(), ("dev.tfvars".into(), b"a = 1".into()), "{location}");
+        }
+        for (location, path, said) in [
+            ("all.zip", None, "it is an archive"),
+            ("all", Some("env"), "is a folder"),
+            ("all", Some("../all.zip"), "leads out"),
+            ("all", Some("env/prod.tfvars"), "no such file"),
+        ] {
+            let error = fetch(location, path).unwrap_err().to_string();
+            assert!(error.contains(said), "{error}");
+        }
+    }
+}

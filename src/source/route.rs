@@ -3,7 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::address::{Address, Login};
+use url::Url;
+
+use super::address::Address;
+use super::aws::Identity;
+use super::git::KnownHosts;
+use super::login::Login;
 use crate::model::{Error, ErrorKind, Result};
 
 /// URL prefix to replacement.
@@ -13,6 +18,8 @@ pub type Mirrors = BTreeMap<String, String>;
 pub struct Route {
     pub address: Address,
     pub login: Option<Login>,
+    pub known_hosts: KnownHosts,
+    pub aws: Identity,
     /// What the user asked for, if a mirror stands in for it.
     mirror_of: Option<Address>,
 }
@@ -25,26 +32,38 @@ impl Route {
         };
         let matching = mirrors.iter().filter(|(prefix, _)| full.starts_with(prefix.as_str()));
         let Some((prefix, replacement)) = matching.max_by_key(|(prefix, _)| prefix.len()) else {
-            return Ok(Self { address: asked.clone(), login, mirror_of: None });
+            return Ok(Self::to(asked.clone(), login));
         };
         let (address, own_login) = Address::parse(&format!("{replacement}{}", &full[prefix.len()..]))
             .map_err(|error| error.within(format!("the mirror for `{prefix}`")))?;
         // A password is for the server that it was written for. A mirror elsewhere brings its own.
         let login = own_login.or(login.filter(|_| address.same_origin(asked)));
-        Ok(Self { address, login, mirror_of: Some(asked.clone()) })
+        Ok(Self { mirror_of: Some(asked.clone()), ..Self::to(address, login) })
+    }
+
+    /// To a service, for which no mirror can stand in.
+    pub fn direct(url: &Url) -> Self {
+        Self::to(Address::Web(url.clone()), None)
+    }
+
+    fn to(address: Address, login: Option<Login>) -> Self {
+        Self { address, login, known_hosts: KnownHosts::default(), aws: Identity::default(), mirror_of: None }
     }
 
     /// The file called `name` in the same folder.
     pub fn beside(&self, name: &str) -> Self {
-        Self { address: self.address.join(&format!("../{name}")), login: self.login.clone(), mirror_of: None }
+        Self { address: self.address.join(&format!("../{name}")), mirror_of: None, ..self.clone() }
     }
 
     /// What to do when the server turns a request away.
     pub fn login_help(&self) -> &'static str {
         match (&self.login, &self.mirror_of) {
+            (Some(Login { token: Some(_), .. }), _) => {
+                "check the token; a server that takes no bearer token may take it as `password`"
+            }
             (Some(_), _) => "check the username and password, and that this user may read it",
             (None, Some(_)) => "if the mirror needs a login, put it in the mirror's URL",
-            (None, None) => "if it needs a login, give a `username` and `password`",
+            (None, None) => "if it needs a login, give a `username` and `password`, or a `token`",
         }
     }
 

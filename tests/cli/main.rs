@@ -23,6 +23,7 @@ mod interruptions;
 mod lifecycle;
 mod limits;
 mod order;
+mod private_sources;
 mod random_input;
 mod random_kills;
 mod refresh;

@@ -3,6 +3,7 @@
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
 
+mod access;
 mod engine;
 mod module;
 mod plan;

@@ -1,7 +1,6 @@
 //! Answers a git server's requests for credentials.
 //!
 //! libgit2 asks again after every refusal, so each credential is offered once and then the fetch fails.
-//! It checks SSH host keys against `~/.ssh/known_hosts` itself; nothing here overrides that.
 
 use std::env;
 use std::path::PathBuf;
@@ -19,7 +18,7 @@ pub struct Offers<'a> {
     route: &'a Route,
     agent_untried: bool,
     untried_keys: std::vec::IntoIter<PathBuf>,
-    password_tried: bool,
+    login_tried: bool,
 }
 
 impl<'a> Offers<'a> {
@@ -30,7 +29,7 @@ impl<'a> Offers<'a> {
             route,
             agent_untried: env::var_os("SSH_AUTH_SOCK").is_some(),
             untried_keys: keys.filter(|key| key.is_file()).collect::<Vec<_>>().into_iter(),
-            password_tried: false,
+            login_tried: false,
         }
     }
 
@@ -50,6 +49,17 @@ impl<'a> Offers<'a> {
         if accepted.contains(CredentialType::USERNAME) {
             return Cred::username(user);
         }
+        // A key that was given is the only one to try, and its passphrase is no password for the server.
+        if let Some((login, key)) = login.and_then(|login| Some((login, login.ssh_key.as_ref()?))) {
+            if std::mem::replace(&mut self.login_tried, true)
+                || !accepted.contains(CredentialType::SSH_MEMORY)
+            {
+                return Err(refused("the server did not accept `ssh_key`"));
+            }
+            let passphrase =
+                Some(login.password.expose_secret()).filter(|text| !text.is_empty() && !text.contains('\0'));
+            return Cred::ssh_key_from_memory(user, None, key.expose_secret(), passphrase);
+        }
         if accepted.contains(CredentialType::SSH_KEY) {
             if std::mem::take(&mut self.agent_untried) {
                 return Cred::ssh_key_from_agent(user);
@@ -59,8 +69,9 @@ impl<'a> Offers<'a> {
             }
         }
         let refusal = match login {
-            Some(login) if accepted.contains(CredentialType::USER_PASS_PLAINTEXT) && !self.password_tried => {
-                self.password_tried = true;
+            Some(login) if login.token.is_some() => "the server refused the token",
+            Some(login) if accepted.contains(CredentialType::USER_PASS_PLAINTEXT) && !self.login_tried => {
+                self.login_tried = true;
                 return Cred::userpass_plaintext(user, login.password.expose_secret());
             }
             _ if accepted.contains(CredentialType::SSH_KEY) => "the server accepted no SSH key",
@@ -68,6 +79,10 @@ impl<'a> Offers<'a> {
             None if !is_own_origin => "it redirects to another server, which asks for a login",
             None => "the server asks for a login",
         };
-        Err(git2::Error::new(ErrorCode::Auth, ErrorClass::Callback, refusal))
+        Err(refused(refusal))
     }
+}
+
+fn refused(why: &str) -> git2::Error {
+    git2::Error::new(ErrorCode::Auth, ErrorClass::Callback, why)
 }

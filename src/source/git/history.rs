@@ -1,11 +1,13 @@
 //! Brings a repository's history into a temporary folder, and finds the commit that a ref names.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use git2::{
-    AutotagOption, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, Reference, RemoteCallbacks,
-    RemoteRedirect, Repository, RepositoryInitOptions,
+    AutotagOption, CertificateCheckStatus, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, Reference,
+    RemoteCallbacks, RemoteRedirect, Repository, RepositoryInitOptions,
 };
+use secrecy::ExposeSecret;
 
 use super::auth::Offers;
 use super::unreadable;
@@ -77,7 +79,9 @@ impl History<'_> {
         let folder = self.folder.to_owned();
         tracing::debug!("git fetch {}: {}", self.route, refspecs.join(" "));
         transfer::run(self.route, self.watch, move |route, pulse| {
-            download_once(&folder, route, &refspecs, pulse).map_err(|error| explain(&error, route))
+            let distrust = OnceCell::new();
+            download_once(&folder, route, &refspecs, pulse, &distrust)
+                .map_err(|error| distrust.into_inner().unwrap_or_else(|| explain(&error, route)))
         })
     }
 }
@@ -97,11 +101,13 @@ fn full_names(reference: &str) -> Vec<String> {
     names.filter(|name| Reference::is_valid_name(name)).collect()
 }
 
+/// `distrust` gets the reason for refusing a host key, which libgit2 would replace with its own words.
 fn download_once(
     folder: &Path,
     route: &Route,
     refspecs: &[String],
     pulse: &Pulse,
+    distrust: &OnceCell<Error>,
 ) -> Result<(), git2::Error> {
     let mut offers = Offers::new(route);
     let mut callbacks = RemoteCallbacks::new();
@@ -109,6 +115,19 @@ fn download_once(
         .credentials(move |url, user, accepted| offers.next(url, user, accepted))
         .transfer_progress(|_| pulse.beat())
         .sideband_progress(|_| pulse.beat());
+    // Any other server libgit2 checks by itself, against `~/.ssh/known_hosts`.
+    if route.known_hosts.lists(&route.address) {
+        callbacks.certificate_check(|certificate, _| {
+            let shown =
+                certificate.as_hostkey().and_then(|key| Some((key.hostkey_type()?.name(), key.hostkey()?)));
+            let (kind, key) = shown.unwrap_or(("unreadable", &[]));
+            route.known_hosts.check(&route.address, kind, key).map_err(|error| {
+                distrust.set(error).ok();
+                git2::Error::from_str("the host key is not trusted")
+            })?;
+            Ok(CertificateCheckStatus::CertificateOk)
+        });
+    }
     let mut proxy = ProxyOptions::new();
     proxy.auto();
     // libgit2 holds on to an accepted login across a redirect, so with one the host may not change.
@@ -120,13 +139,20 @@ fn download_once(
         .follow_redirects(redirects)
         .download_tags(AutotagOption::None)
         .update_fetchhead(false);
+    if let Some(token) = route.login.as_ref().and_then(|login| login.token.as_ref()) {
+        options.custom_headers(&[&format!("Authorization: Bearer {}", token.expose_secret())]);
+    }
     let repository = Repository::open_bare(folder)?;
     repository.remote_anonymous(&route.address.in_full())?.fetch(refspecs, Some(&mut options), None)
 }
 
 fn explain(cause: &git2::Error, route: &Route) -> Error {
-    const KEY_HELP: &str = "load a key that may read the repository into ssh-agent, or keep one \
-                            without a passphrase as ~/.ssh/id_ed25519, id_ecdsa or id_rsa";
+    let key_help = if route.login.as_ref().is_some_and(|login| login.ssh_key.is_some()) {
+        "check that `ssh_key` may read the repository, and that `password` is its passphrase if it has one"
+    } else {
+        "give `ssh_key`, load a key that may read the repository into ssh-agent, or keep one \
+         without a passphrase as ~/.ssh/id_ed25519, id_ecdsa or id_rsa"
+    };
     let message = cause.message().trim();
     let error = Error::new(message);
     let is_web = matches!(route.address, Address::Web(_));
@@ -140,9 +166,10 @@ fn explain(cause: &git2::Error, route: &Route) -> Error {
         (ErrorCode::Certificate, ..) => {
             Error::new("the server's host key is not the one in ~/.ssh/known_hosts, or is not listed there")
                 .help("connect once with `ssh`, and compare the fingerprint before you accept it")
+.help("or give the source `known_hosts`, with the lines that `ssh-keyscan` prints for this host and port")
         }
         _ if message.contains("redirect") => error.help("give the URL that the repository has moved to"),
-        (ErrorCode::Auth, ..) if !is_web => error.help(KEY_HELP),
+        (ErrorCode::Auth, ..) if !is_web => error.help(key_help),
         (ErrorCode::Auth, ..) | (.., Some(401 | 403)) => error.help(route.login_help()),
         (.., Some(404)) => Error::new("the server has no such repository (404 Not Found)")
             .kind(ErrorKind::NotFound)
@@ -150,7 +177,7 @@ fn explain(cause: &git2::Error, route: &Route) -> Error {
             .help(route.login_help()),
         (.., Some(408 | 429 | 500..)) => error.kind(ErrorKind::Transient).help("try again later"),
         (_, ErrorClass::Net | ErrorClass::Os, _) => error.kind(ErrorKind::Transient).help(CONNECTION_HELP),
-        (_, ErrorClass::Ssh, _) => error.help("check the repository's path").help(KEY_HELP),
+        (_, ErrorClass::Ssh, _) => error.help("check the repository's path").help(key_help),
         _ => error.help("check that this is the URL that `git clone` takes"),
     }
 }

@@ -5,6 +5,7 @@
 
 mod auth;
 mod history;
+mod known_hosts;
 mod submodules;
 
 use std::ffi::OsStr;
@@ -12,6 +13,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid, Repository};
+
+pub use self::known_hosts::KnownHosts;
 
 use self::history::History;
 use super::Watch;
@@ -80,7 +83,8 @@ impl Export<'_, '_> {
             let (address, own_login) =
                 submodules::address(url, address).map_err(|error| error.within(&context))?;
             let lent = self.top.login.clone().filter(|_| address.same_origin(&self.top.address));
-            let route = self.fetcher.route(&address, lent.or(own_login))?;
+            let mut route = self.fetcher.route(&address, lent.or(own_login))?;
+            route.known_hosts = self.top.known_hosts.clone();
             self.repository(&address, &route, Some(&commit.to_string()), &into.join(path), depth + 1)
                 .map_err(|error| error.within(format!("{context} at {route}")))
                 .or_else(|error| super::check_stop(self.watch).and(Err(error)))?;

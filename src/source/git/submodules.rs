@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use git2::{Config, Oid, Repository};
 
 use crate::model::{Error, Result};
-use crate::source::address::{Address, Login};
+use crate::source::address::Address;
+use crate::source::login::Login;
 
 /// The URL for each path, as written. Submodules marked `update = none` are left out, as git does.
 pub fn urls(repository: &Repository, commit: Oid) -> Result<HashMap<PathBuf, String>, git2::Error> {
@@ -36,6 +37,11 @@ pub fn address(url: &str, parent: &Address) -> Result<(Address, Option<Login>)> 
         return Ok((parent.join(url), None));
     }
     let (address, login) = Address::parse(url)?;
+    if matches!(address, Address::S3 { .. }) {
+        return Err(
+            Error::new(format!("`{address}` is not a git repository")).help("correct it in `.gitmodules`")
+        );
+    }
     // Otherwise anyone's repository could pull in a private one from this machine.
     if matches!(address, Address::Local(_)) && !matches!(parent, Address::Local(_)) {
         return Err(Error::new(format!("a remote repository may not include the local path `{address}`"))

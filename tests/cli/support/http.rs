@@ -64,6 +64,10 @@ impl Server {
         self.site.lock().unwrap().authorization = Some(format!("Basic {encoded}"));
     }
 
+    pub fn require_token(&self, token: &str) {
+        self.site.lock().unwrap().authorization = Some(format!("Bearer {token}"));
+    }
+
     pub fn fail_next(&self, path: &str, count: usize, status: u16) {
         self.site.lock().unwrap().failures.insert(rooted(path), vec![status; count]);
     }

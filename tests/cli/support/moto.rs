@@ -12,9 +12,16 @@ pub struct Moto {
 
 impl Moto {
     pub fn start(shell: &Shell) -> Self {
+        Self::start_with(shell, "")
+    }
+
+    /// `variables` are as before a command in the shell.
+    pub fn start_with(shell: &Shell, variables: &str) -> Self {
         let log = shell.path("moto.log");
-        let mut command =
-            shell.command(&format!("exec '{}' -H 127.0.0.1 -p 0", tool("moto/bin/moto_server").display()));
+        let mut command = shell.command(&format!(
+            "exec env {variables} '{}' -H 127.0.0.1 -p 0",
+            tool("moto/bin/moto_server").display()
+        ));
         let server = command.stdout(Stdio::null()).stderr(File::create(&log).unwrap()).spawn().unwrap();
         let mut moto = Self { server, url: String::new() };
         wait_until("moto listens", || {

@@ -1,6 +1,7 @@
 //! Tests that need more of the machine than `make setup` can give, and so run under `make test-all`:
 //! the AWS provider and moto, OpenSSH's server, and on Linux the right to mount.
 
+mod aws_access;
 mod aws_drift;
 #[cfg(target_os = "linux")]
 mod full_disk;

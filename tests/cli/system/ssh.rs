@@ -18,8 +18,12 @@ impl Drop for Sshd {
 
 /// Lets the shell's own default key in, and returns the port.
 fn start_sshd(shell: &Shell) -> (Sshd, u16) {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     shell.ok("mkdir user/.ssh; for key in host other user/.ssh/id_ed25519; do ssh-keygen -q -t ed25519 -N '' -f $key; done");
+    listen(shell)
+}
+
+fn listen(shell: &Shell) -> (Sshd, u16) {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let settings = "HostKey @ROOT@/host\nAuthorizedKeysFile @ROOT@/user/.ssh/id_ed25519.pub\nPasswordAuthentication no\nStrictModes no\nPidFile none";
     shell.write("sshd_config", &format!("ListenAddress 127.0.0.1:{port}\n{settings}\n"));
     let mut sshd = Sshd(shell.spawn("/usr/sbin/sshd -D -e -f @ROOT@/sshd_config"));
@@ -55,4 +59,55 @@ fn an_scp_style_source_is_fetched_only_from_a_host_whose_key_is_known() {
     trust("host.pub");
     shell.ok("kedge install app");
     assert_eq!(shell.output("web", "says"), "over ssh");
+}
+
+#[test]
+fn a_given_key_and_host_key_fetch_any_commit_its_submodules_and_child_modules() {
+    let shell = Shell::new();
+    let (_sshd, port) = start_sshd(&shell);
+    shell.ok("mv user/.ssh/id_ed25519 key && ssh-keygen -q -p -N 'open sesame' -f key");
+    let user = shell.ok("id -un").stdout;
+    let at = |port: u16, name: &str| format!("ssh://{}@127.0.0.1:{port}{}", user.trim(), shell.path(name));
+    Repository::init(shell.path("child.git")).commit(&[("main.tf", &says("child"))]);
+    Repository::init(shell.path("part.git")).commit(&[("main.tf", &says("submodule"))]);
+    let web = Repository::init(shell.path("web.git"));
+    web.git(&["submodule", "add", "../part.git", "part"]);
+    let calling = |port: u16| {
+        format!(
+            "module \"a\" {{ source = \"./part\" }}\nmodule \"b\" {{ source = \"git::{}\" }}\n{}",
+            at(port, "child.git"),
+            says("${module.a.says} and ${module.b.says}")
+        )
+    };
+    let commit = web.commit(&[("main.tf", &calling(port))]);
+    // The same host key and authorised key, so only the port sets it apart.
+    let (_other, other_port) = listen(&shell);
+    web.commit(&[("main.tf", &calling(other_port))]);
+
+    let host_line = |port: u16, key: &str| format!("[127.0.0.1]:{port} {}", shell.read(key));
+    let give = |passphrase: &str, hosts: &str| {
+        let login = format!("ssh_key: {{get_secret: key}}, password: {passphrase}, known_hosts: {hosts:?}");
+        let place = format!("location: '{}', ref: '{commit}'", at(port, "web.git"));
+        shell.blueprint(&module("web", &format!("source: {{{place}, {login}, use_for_modules: true}}")));
+    };
+    shell.ok("kedge secrets create key -f key");
+    give("open sesame", "");
+    shell.fails("kedge install app").says("ssh-keyscan");
+    give("open sesame", &host_line(port, "other.pub"));
+    shell.fails("kedge install app").says("differs from the one in `known_hosts`");
+    shell.write("hosts", &host_line(port, "host.pub"));
+    shell.ok("ssh-keygen -H -f hosts");
+    give("mistaken", &shell.read("hosts"));
+    shell.fails("kedge install app").says("its passphrase");
+    give("open sesame", &shell.read("hosts"));
+    shell.ok("kedge install app -vv").lacks("sesame");
+    assert_eq!(shell.output("web", "says"), "submodule and child");
+    assert!(shell.home_files_with("PRIVATE KEY").is_empty());
+
+    let to_main =
+        format!("kedge executions start reload_terraform_template -d app -p source={}", at(port, "web.git"));
+    shell.fails(&to_main).says("Host key verification failed");
+    shell.write("user/.ssh/config", "UserKnownHostsFile @ROOT@/other_hosts\n");
+    shell.write("other_hosts", &host_line(other_port, "host.pub"));
+    shell.fails(&to_main).says("Permission denied");
 }

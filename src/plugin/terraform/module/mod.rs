@@ -21,7 +21,7 @@ mod snapshot;
 mod wanted;
 
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
-pub use origin::mark_credentials;
+pub use origin::{mark_credentials, spec_of};
 pub use overrides::Reload;
 pub use settings::{Values, check_settings, output_secrets};
 pub use snapshot::{Snapshot, is_engine_file};

@@ -5,28 +5,65 @@ use std::io::Cursor;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::overrides::Overrides;
-use crate::model::{BlobId, Host, Map, Request, Result, Value};
+use super::overrides::{Overrides, Reload};
+use super::record::Record;
+use crate::model::{BlobId, Error, Host, Map, Request, Result, Value};
 use crate::plugin::Site;
 use crate::plugin::fields::Fields;
 use crate::plugin::site::HostWatch;
-use crate::source::{self, Spec, archive};
+use crate::plugin::terraform::access::{identity, read_role};
+use crate::source::aws::Role;
+use crate::source::{self, Loan, Spec, archive};
 
-const SOURCE_KEYS: &[&str] = &["location", "username", "password", "ref", "sha256"];
+const SOURCE_KEYS: &[&str] =
+    &["location", "username", "password", "token", "ssh_key", "known_hosts", "ref", "sha256"];
+/// What belongs to a server rather than to one location on it.
+pub const LOGIN_KEYS: &[&str] =
+    &["username", "password", "token", "ssh_key", "known_hosts", "use_for_modules"];
+const SECRET_KEYS: [&str; 3] = ["password", "token", "ssh_key"];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     /// A source specification, as in the blueprint.
     pub source: Map,
     pub source_path: String,
+    /// Only for a source in S3.
+    #[serde(default)]
+    aws: AwsLogin,
 }
 
-/// Marks each source's password and each backend's credentials in `value`, where they were written in clear.
+/// The node's settings that say who it is at AWS.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct AwsLogin {
+    environment: Map,
+    role: Option<Role>,
+}
+
+impl AwsLogin {
+    /// None while a part of it is unknown. Errors in these settings are reported with the node's values.
+    fn read(source: &Map, resource_config: &Fields, overrides: &Overrides) -> Option<Self> {
+        if !source.get("location").and_then(Value::as_str).is_some_and(source::is_in_s3) {
+            return Some(Self::default());
+        }
+        let all = resource_config.map("environment_variables").ok()?;
+        let is_whole = resource_config.value("environment_variables").is_some()
+            || resource_config.is_known("environment_variables");
+        let mut environment = Map::new();
+        let layers = all.into_iter().chain(overrides.environment.clone());
+        environment
+            .extend(layers.filter(|(name, _)| name.text.starts_with("AWS_") || name.text.as_str() == "HOME"));
+        let is_known =
+            is_whole && environment.values().all(Value::is_known) && resource_config.is_known("assume_role");
+        is_known.then_some(Self { environment, role: read_role(resource_config).ok()? })
+    }
+}
+
+/// Marks each source's secrets and each backend's credentials in `value`, where they were written in clear.
 pub fn mark_credentials(value: &mut Value) {
     let mark =
         |credential: &mut Value| credential.secret |= credential.as_map().is_none() && !credential.is_null();
     if value.get("location").is_some() {
-        value.get_mut("password").into_iter().for_each(mark);
+        SECRET_KEYS.iter().for_each(|key| value.get_mut(key).into_iter().for_each(mark));
     }
     let credentials = value.get_mut("backend").and_then(|backend| backend.get_mut("credentials"));
     credentials.into_iter().flat_map(Value::children_mut).for_each(mark);
@@ -50,7 +87,7 @@ impl Origin {
             None if known("source_path") => config.text("source_path")?.unwrap_or_default(),
             None => return Ok(None),
         };
-        Ok(Some(Self { source, source_path }))
+        Ok(AwsLogin::read(&source, &config, overrides).map(|aws| Self { source, source_path, aws }))
     }
 
     /// Whatever the login.
@@ -64,15 +101,22 @@ impl Origin {
     }
 
     pub fn spec(&self) -> Result<Spec> {
-        spec_of(&Fields::of(&self.source))
+        Ok(Spec {
+            aws: identity(&self.aws.environment, self.aws.role.as_ref()),
+            ..spec_of(&Fields::of(&self.source))?
+        })
     }
 }
 
-fn spec_of(source: &Fields) -> Result<Spec> {
+pub fn spec_of(source: &Fields) -> Result<Spec> {
     Ok(Spec {
         location: source.text("location")?.unwrap_or_default(),
         username: source.text("username")?,
         password: source.text("password")?.map(Into::into),
+        token: source.text("token")?.map(Into::into),
+        ssh_key: source.text("ssh_key")?.map(Into::into),
+        known_hosts: source.text("known_hosts")?,
+        aws: Default::default(),
         reference: source.text("ref")?,
         sha256: source.text("sha256")?,
     })
@@ -80,11 +124,15 @@ fn spec_of(source: &Fields) -> Result<Spec> {
 
 pub fn checked_source(holder: &Fields) -> Result<Map> {
     let source = holder.section("source")?;
-    source.allow_only(SOURCE_KEYS)?;
+    source.allow_only(&[SOURCE_KEYS, &["use_for_modules"]].concat())?;
     if source.text("location")?.is_none() {
         return Err(holder
             .error("source", "has no `location`")
             .help("give a path, an archive URL or a git URL"));
+    }
+    if source.flag("use_for_modules").unwrap_or_default() && holder.is_known("source") {
+        let span = source.value("use_for_modules").and_then(|flag| flag.span.as_ref());
+        Loan::of(&spec_of(&source)?).map_err(|error| error.at(span, "for this source"))?;
     }
     holder.map("source")
 }
@@ -119,7 +167,17 @@ pub fn fetch_file(
 ) -> Result<(String, Vec<u8>)> {
     let fields = Fields::of(specification);
     check_file_specification(&fields)?;
-    let spec = spec_of(&fields)?;
+    let mut spec = spec_of(&fields)?;
+    if source::is_in_s3(&spec.location) {
+        let earlier = Record::read(request.record.as_ref())?.overrides;
+        let overrides = Reload::read(request, &earlier, host)?.overrides.evaluated(host)?;
+        let config = Fields::of(&request.properties).section("resource_config")?;
+        let aws = AwsLogin::read(specification, &config, &overrides).ok_or_else(|| {
+            Error::new(format!("the AWS settings for `{}` are not known yet", spec.location))
+                .help("give the file a `username` and `password`, or settings that depend on no other node")
+        })?;
+        spec.aws = identity(&aws.environment, aws.role.as_ref());
+    }
     let base = base_for(&spec, &request.blueprint, site, host)?;
     let base = base.as_ref().map(TempDir::path);
     site.fetcher.fetch_one(&spec, path_in(&fields)?.as_deref(), base, &HostWatch(host))

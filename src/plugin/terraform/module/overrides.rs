@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::origin::{Origin, checked_source};
+use super::origin::{LOGIN_KEYS, Origin, checked_source};
 use super::settings::checked_environment;
 use crate::model::{Data, Host, Map, Request, Result, Value};
 use crate::plugin::fields::{Fields, as_text};
@@ -84,8 +84,7 @@ impl Reload {
 fn source_at(location: &Value, current: Option<Origin>) -> Map {
     let same_server = |origin: &Origin| source::same_origin(&as_text(&origin.location()), &as_text(location));
     let login = current.filter(same_server).into_iter().flat_map(|origin| origin.source);
-    let mut source: Map =
-        login.filter(|(key, _)| ["username", "password"].contains(&key.text.as_str())).collect();
+    let mut source: Map = login.filter(|(key, _)| LOGIN_KEYS.contains(&key.text.as_str())).collect();
     source.insert("location", location.clone());
     source
 }

@@ -94,6 +94,9 @@ impl Module<'_> {
 
 /// The engine would apply the planned values whatever they are now.
 pub fn check_values(planned: &Values, now: &Values) -> Result<()> {
+    if planned.access.role != now.access.role {
+        return Err(stale("`assume_role` has changed".to_owned()));
+    }
     let pairs = [
         (&planned.variables, &now.variables),
         (&planned.environment, &now.environment),

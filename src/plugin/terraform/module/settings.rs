@@ -7,10 +7,12 @@ use super::origin::Origin;
 use super::overrides::Overrides;
 use crate::model::{Data, Error, Globs, Map, Result, Reveal, Value, check_id};
 use crate::plugin::fields::{Fields, as_text};
+use crate::plugin::terraform::access::Access;
 
 const RESOURCE_CONFIG: &[&str] = &[
     "source",
     "source_path",
+    "assume_role",
     "backend",
     "variables",
     "environment_variables",
@@ -41,6 +43,8 @@ pub struct Values {
     pub ignore_drift: Globs,
     #[serde(default)]
     pub protect: Globs,
+    #[serde(default)]
+    pub access: Access,
 }
 
 /// Checks the shapes of all settings that are known.
@@ -79,6 +83,7 @@ impl Values {
             output_secrets: output_secrets(&config)?,
             obfuscate_sensitive: config.flag("obfuscate_sensitive")?,
             ignore_drift: Globs(config.texts("ignore_drift")?),
+            access: Access::read(&config, overrides.source.as_ref())?,
             protect: Globs(config.texts("protect")?),
             log_stdout: config.value("log_stdout").is_none() || config.flag("log_stdout")?,
         })
@@ -103,12 +108,14 @@ impl Values {
     pub fn updated_by(mut self, current: Self) -> Self {
         self.variables.extend(current.variables);
         self.environment.extend(current.environment);
-        Self { ignore_drift: current.ignore_drift, ..self }
+        Self { ignore_drift: current.ignore_drift, access: current.access, ..self }
     }
 
     /// Whether the module would see no difference.
     pub fn gives_the_same_as(&self, other: &Self) -> bool {
-        self.variables == other.variables && self.environment == other.environment
+        self.variables == other.variables
+            && self.environment == other.environment
+            && self.access.role == other.access.role
     }
 
     /// With each secret as it is in `current`, if any has changed.

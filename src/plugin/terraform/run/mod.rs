@@ -24,6 +24,7 @@ pub use watch::{StateWatch, Watch};
 pub use workdir::{ERRORED_STATE, Manifest, Workdir};
 pub use written::{Part, WrittenFiles};
 
+use super::access::{Assumed, Lent};
 use super::engine::Engine;
 use super::module::{Snapshot, Values};
 use super::state::{Keeper, StatePlace};
@@ -56,6 +57,7 @@ pub struct Notes {
     pub deadline: Option<Instant>,
     /// Whether no command will change the state.
     pub only_looks: bool,
+    pub assumed: Assumed,
 }
 
 pub struct Planned {
@@ -175,11 +177,18 @@ impl Run<'_, '_> {
             return Err(Error::cancelled());
         }
         let changes = command.changes_state();
+        let mut environment = environment::for_engine(&self.values, cli_config);
+        environment.extend(self.notes.assumed.variables(&self.values, is_document, self.host)?);
+        let lent = match command {
+            Command::Init { .. } => Lent::to_init(&self.values, &self.workdir.run(), self.host)?,
+            _ => None,
+        };
+        environment.extend(lent.iter().flat_map(|lent| lent.variables.clone()));
         let process = process::Command {
             program: self.engine.program.clone(),
             args: command.args(version.has_json_output()),
             folder: self.module(),
-            environment: environment::for_engine(&self.values, cli_config),
+            environment,
             files: if changes { self.workdir.changing_command() } else { self.workdir.other_command() },
         };
         let state_size = self.keeper.content().map_or(0, <[u8]>::len);
