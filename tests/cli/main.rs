@@ -26,6 +26,7 @@ mod lifecycle;
 mod limits;
 mod order;
 mod placement;
+mod private_sources;
 mod provisioners;
 mod random_input;
 mod random_kills;

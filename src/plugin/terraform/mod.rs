@@ -4,6 +4,7 @@
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
 //! `checks/` runs the checkers that may block an apply, and `declarations/` reads variables and outputs.
 
+mod access;
 mod checks;
 mod declarations;
 mod engine;

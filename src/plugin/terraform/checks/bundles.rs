@@ -12,6 +12,7 @@ use crate::model::{BlobId, Context, Error, Host, Result, without_password};
 use crate::plugin::Site;
 use crate::plugin::fields::Fields;
 use crate::plugin::site::HostWatch;
+use crate::plugin::terraform::module::{SOURCE_KEYS, spec_of};
 use crate::source::{self, Spec, archive};
 
 const MANIFEST: &str = ".manifest";
@@ -30,14 +31,11 @@ pub fn read(settings: &Fields) -> Result<Vec<Spec>> {
         }
         let item = holder.section(&place)?;
         // `name` is a label: Cloudify names a folder after it.
-        item.allow_only(&["name", "location", "username", "password", "ref", "sha256"])?;
-        let location = item.text("location")?.ok_or_else(|| {
+        item.allow_only(&[SOURCE_KEYS, &["name"]].concat())?;
+        item.text("location")?.ok_or_else(|| {
             holder.error(&place, "has no `location`").help("give a path, an archive URL or a git URL")
         })?;
-        let mut spec = Spec { location, ..Spec::default() };
-        (spec.username, spec.password) = (item.text("username")?, item.text("password")?.map(Into::into));
-        (spec.reference, spec.sha256) = (item.text("ref")?, item.text("sha256")?);
-        Ok(spec)
+        spec_of(&item)
     };
     items(settings, "policy_bundles")?.into_iter().map(read).collect()
 }

@@ -28,7 +28,7 @@ mod wanted;
 
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
 pub use options::{FileSetting, Options};
-pub use origin::mark_credentials;
+pub use origin::{SOURCE_KEYS, mark_credentials, spec_of};
 pub use overrides::Reload;
 pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;

@@ -8,10 +8,12 @@ use super::overrides::Overrides;
 use super::placement::{backend_of, workspace_of};
 use crate::model::{Data, Error, Globs, Map, Result, Value, check_id};
 use crate::plugin::fields::{Fields, as_text};
+use crate::plugin::terraform::access::Access;
 
 const RESOURCE_CONFIG: &[&str] = &[
     "source",
     "source_path",
+    "assume_role",
     "backend",
     "variables",
     "environment_variables",
@@ -61,6 +63,8 @@ pub struct Values {
     pub providers: Map,
     #[serde(default)]
     pub options: Options,
+    #[serde(default)]
+    pub access: Access,
 }
 
 /// Checks the shapes of all settings that are known.
@@ -101,6 +105,7 @@ impl Values {
             output_secrets: output_secrets(&config)?,
             obfuscate_sensitive: config.flag("obfuscate_sensitive")?,
             ignore_drift: Globs(config.texts("ignore_drift")?),
+            access: Access::read(&config, overrides.source.as_ref())?,
             protect: Globs(config.texts("protect")?),
             log_stdout: config.value("log_stdout").is_none() || config.flag("log_stdout")?,
         };
@@ -127,7 +132,7 @@ impl Values {
         self.variables.extend(current.variables);
         self.environment.extend(current.environment);
         self.providers.extend(current.providers);
-        Self { ignore_drift: current.ignore_drift, ..self }
+        Self { ignore_drift: current.ignore_drift, access: current.access, ..self }
     }
 
     /// Whether the module would see no difference.
@@ -135,6 +140,7 @@ impl Values {
         self.variables == other.variables
             && self.environment == other.environment
             && self.providers == other.providers
+            && self.access.role == other.access.role
     }
 
     /// With each secret as it is in `current`, if any has changed.
