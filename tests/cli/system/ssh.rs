@@ -140,11 +140,15 @@ resource "terraform_data" "vm" {
   }
 }"#;
     let user = shell.ok("id -un").stdout;
-    shell.one_module(main, &format!("variables: {{key: {{get_secret: key}}, user: {}, port: {port}}}", user.trim()));
+    shell.one_module(
+        main,
+        &format!("variables: {{key: {{get_secret: key}}, user: {}, port: {port}}}", user.trim()),
+    );
     let mut install = shell.spawn("sh -c 'kedge install app > install.log 2>&1'");
     wait_until("the remote command speaks", || {
         assert!(install.try_wait().unwrap().is_none(), "{}", shell.read("install.log"));
-        shell.exists("remote.sh") && shell.last_events().iter().any(|event| event.to_string().contains("step 42"))
+        shell.exists("remote.sh")
+            && shell.last_events().iter().any(|event| event.to_string().contains("step 42"))
     });
     assert_eq!(shell.read("cloud/motd"), "welcome");
     shell.write("go", "");
