@@ -10,7 +10,7 @@ CLOUDIFY = .tools/cloudify
 test: setup
 	cargo test --locked -- --skip system::
 
-# Also the tests that need the AWS provider and moto, start sshd, or mount a small disk.
+# Also the tests that need the AWS provider and moto, the checkers or an old engine, start sshd, or mount a small disk.
 # The last needs root or unprivileged user namespaces.
 test-all: test
 	@scripts/setup --all
