@@ -31,7 +31,12 @@ pub fn typed(arguments: &Arguments, declared: &IndexMap<String, Parameter>) -> R
             Err(error) => errors.push(error),
         }
     }
-    values.values_mut().for_each(mark_credentials);
+    for (name, value) in values.clone() {
+        // Under its name, since that is how a `backend` is recognised.
+        let mut named = Value::from(Map::from_iter([(name.clone(), value)]));
+        mark_credentials(&mut named);
+        values.extend(named.get(&name.text).map(|value| (name.clone(), value.clone())));
+    }
     Error::all(errors).map(|()| values)
 }
 

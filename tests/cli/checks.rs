@@ -49,6 +49,7 @@ fn every_route_to_an_apply_is_checked_and_no_other() {
         &format!("{start} reload_terraform_template"),
         &format!("{start} reload_terraform_template -p destroy_previous=true"),
         &format!("{start} terraform_plan"),
+        &format!("{start} import_terraform_resource -p resource_address=a.b -p resource_id=c"),
         "kedge plan app -i content=bad",
         "kedge deployments update app -i content=bad",
     ] {
@@ -162,4 +163,10 @@ fn what_cannot_be_honoured_is_refused_by_name() {
     let shell = with_tfsec("flags_override: [{token: {get_secret: word}}]");
     shell.ok("kedge secrets create word -s hidden-word");
     shell.fails("kedge install app").says("holds a secret").lacks("hidden-word");
+}
+
+#[test]
+fn a_switch_that_is_neither_true_nor_false_is_refused() {
+    let shell = with_tfsec("flags_override: ['soft_fail=no']");
+    shell.fails("kedge blueprints validate app").says("`soft-fail` is set to `no`");
 }

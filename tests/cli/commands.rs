@@ -96,12 +96,15 @@ fn json_has_cfys_keys() {
             "check_drift",
             "check_status",
             "execute_operation",
+            "import_terraform_resource",
             "install",
+            "migrate_state",
             "pull",
             "refresh_terraform_resources",
             "reload_terraform_template",
             "terraform_plan",
-            "uninstall"
+            "uninstall",
+            "update_terraform_binary"
         ]
     );
     assert_eq!(

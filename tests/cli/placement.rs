@@ -6,6 +6,7 @@ use crate::support::{FILE_MODULE, Shell, module};
 
 on_both_engines!(
     a_workspace_is_used_and_cannot_be_left,
+    a_workspace_works_with_a_local_backend_block,
     a_backend_is_set_by_a_file_and_options_laid_over_it,
     a_stale_lock_is_explained_and_can_be_released,
     a_hosted_backend_refuses_what_cannot_work,
@@ -28,6 +29,14 @@ fn a_workspace_is_used_and_cannot_be_left(shell: Shell) {
         shell.one_module(&main, other);
         shell.fails("kedge apply app").says("this would change the workspace: 1 resource in `prod`");
     }
+    shell.ok("kedge uninstall app");
+    assert!(shell.cloud().is_empty());
+}
+
+fn a_workspace_works_with_a_local_backend_block(shell: Shell) {
+    shell.one_module(FILE_MODULE, "workspace: prod, backend: {name: local}");
+    shell.ok("kedge install app && kedge drift check app");
+    shell.workflow("reload_terraform_template").says("0 added");
     shell.ok("kedge uninstall app");
     assert!(shell.cloud().is_empty());
 }

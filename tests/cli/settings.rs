@@ -145,3 +145,13 @@ fn a_timeout_stops_the_engine_and_keeps_what_it_made() {
     shell.one_module(WAITS, "timeout: soon");
     shell.fails("kedge blueprints validate app").says("timeout");
 }
+
+#[test]
+fn a_secret_that_is_read_as_another_type_stays_one() {
+    let shell = Shell::new();
+    let main = "variable \"keys\" { default = [] }\nvariable \"n\" { type = number }\noutput \"all\" { value = [var.keys[0], var.n + 1] }";
+    shell.one_module(main, "variables: {keys: {get_secret: keys}, n: {get_secret: n}}");
+    shell.ok(r#"echo 41 > n; kedge secrets create n -f n; kedge secrets create keys -s '["first-key"]'"#);
+    shell.ok("kedge install app && kedge node-instances list -d app --json").lacks("first-key");
+    assert_eq!(shell.output("web", "all"), json!(["first-key", 42]));
+}

@@ -44,7 +44,9 @@ fn a_migration_that_cannot_finish_leaves_the_state_where_it_was() {
     shell.fails(&format!("{} -p node_ids=web", migrate("/other"))).says("the state stays in");
     server.refuse(Some(Method::Post));
     shell.fails(&format!("{} -p node_ids=web", migrate("/web"))).says("the state stays in");
+    shell.fails(&format!("{} -p node_ids=other", migrate("/elsewhere")));
     server.refuse(None);
+    shell.fails(&format!("{} -p node_ids=web --force", migrate("/other"))).says("in use by `other`");
     shell.ok("kedge drift check app && kedge uninstall app");
     assert!(shell.cloud().is_empty());
 }
@@ -82,4 +84,22 @@ fn the_engine_is_changed_only_for_one_that_works() {
     shell.workflow("reload_terraform_template -p 'variables={content: two}'");
     shell.ok("kedge uninstall app");
     assert!(shell.engine_calls().is_empty() && shell.read("new-calls").contains("apply"));
+}
+
+#[test]
+fn a_migration_outlasts_a_reinstall_and_shows_no_login() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    let backend = |path| format!("name: http, options: {{address: \"{}\"}}", server.url(path));
+    shell.one_module(FILE_MODULE, &format!("backend: {{{}}}", backend("/old")));
+    shell.ok("kedge install app");
+    shell.workflow(&format!(
+        "migrate_state -p 'backend={{{}, credentials: {{TF_HTTP_PASSWORD: hunter2}}}}'",
+        backend("/new")
+    ));
+    assert!(!shell.last_execution().to_string().contains("hunter2"));
+
+    shell.workflow("uninstall");
+    assert_eq!(server.resources("/new"), 0);
+    shell.workflow("install");
+    assert_eq!(server.resources("/new"), 1);
 }

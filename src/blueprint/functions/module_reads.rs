@@ -13,15 +13,24 @@ const ATTRIBUTES: [&str; 3] = ["outputs", "resources", "state"];
 const STEPS_TO_OBJECT: usize = 3;
 
 /// For a read of `steps` that gave null.
-pub fn check(node: &Node, instance: &InstanceRef, steps: &[Value], runtime: &dyn Runtime) -> Result<()> {
+pub fn check(
+    reader: &Node,
+    node: &Node,
+    instance: &InstanceRef,
+    steps: &[Value],
+    runtime: &dyn Runtime,
+) -> Result<()> {
     let Some((name, steps)) = steps.split_first().filter(|_| node.is_a(MODULE)) else { return Ok(()) };
     let name = name.as_str().unwrap_or_default();
+    // A read against the order comes too early by design.
+    let waits = reader.reads_from.contains(&node.id)
+        || reader.relationships.iter().any(|link| link.target_id == node.id);
     match (runtime.runtime_property(&instance.id, name)?, closest(name, ATTRIBUTES), steps.first()) {
         (None, Some(meant), _) if meant != name && !node.properties.contains(name) => {
             Err(Error::new(format!("node `{}` has no attribute `{name}`", node.id))
                 .help(format!("did you mean `{meant}`?")))
         }
-        (None, Some(meant), _) if meant == name => {
+        (None, Some(meant), _) if meant == name && waits => {
             Err(Error::new(format!("node `{}` is not installed, so it has no `{name}`", node.id))
                 .kind(ErrorKind::LacksUpstream)
                 .help(format!("install `{}` first, or in the same run", node.id)))

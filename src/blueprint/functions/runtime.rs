@@ -121,8 +121,9 @@ impl<'a> Running<'a> {
             (_, path) => {
                 let instance = self.instance(reference, own)?;
                 let value = self.attribute(&instance, path, solver)?;
-                if value.is_null() && own.as_ref().is_some_and(|own| *own != instance) {
-                    module_reads::check(self.node(&instance.node_id)?, &instance, path, self.runtime)?;
+                if let Some(own) = own.as_ref().filter(|own| value.is_null() && **own != instance) {
+                    let (reader, node) = (self.node(&own.node_id)?, self.node(&instance.node_id)?);
+                    module_reads::check(reader, node, &instance, path, self.runtime)?;
                 }
                 Ok(value)
             }

@@ -85,7 +85,7 @@ impl Draft {
     fn add_variable(&mut self, name: &str, variable: &Declared) {
         let input_type = variable.type_text.as_deref().and_then(input_type);
         if variable.sensitive == Some(true) {
-            let shape = if matches!(input_type, Some("list" | "dict")) { ", as JSON" } else { "" };
+            let shape = if variable.is_collection() { ", as JSON" } else { "" };
             let optional = variable.default.as_ref().map_or("", |_| "; or drop it below to keep its default");
             let secret = self.secret(name, format!("the variable {}{shape}{optional}", scalar(name)));
             return self.variables.insert(name, secret);

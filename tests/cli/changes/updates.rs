@@ -133,7 +133,9 @@ fn an_update_drops_only_the_override_that_it_changes_and_keeps_a_source_that_it_
     assert_eq!(cloud(&shell), "c=new moved=by-reload");
     shell.ok("kedge deployments update app -i text=two --preview").says("`variables.content`");
     shell.ok("kedge drift check app");
-    shell.ok("kedge deployments update app -i text=two").says("changes `variables.content`, so the override");
+    shell
+        .ok("kedge deployments update app -i text=two")
+        .says("changes `variables.content`, so its override is dropped");
     assert_eq!(cloud(&shell), "c=new moved=two");
 }
 

@@ -4,6 +4,7 @@ use std::os::unix::fs::symlink;
 
 use crate::checks::checked;
 use crate::support::archives::{Entry, zip};
+use crate::support::moto::Moto;
 use crate::support::{FILE_MODULE, Shell, tool};
 
 const RULE_V1: &str = r#"package terraform
@@ -91,6 +92,36 @@ fn trivy_sees_the_variables_and_takes_tfsecs_settings() {
     shell
         .fails(&operation("tfsec", "{tfsec_config: {config: {include: [a]}}}"))
         .says("`config.include` is not a setting");
+}
+
+#[test]
+fn trivy_sees_a_list_in_the_environment_and_says_what_it_cannot() {
+    let shell = with_program(Shell::new(), "trivy");
+    let main =
+        OPEN_PORT.replace("type = string", "type = list(string)").replace("[var.content]", "var.content");
+    shell.write("app/web/main.tf", &main);
+    shell.write("app/web/tfsec.yml", "minimum_severity: CRITICAL");
+    let config =
+        "source: {location: web}, workspace: prod, environment_variables: {TF_VAR_content: [0.0.0.0/0]}";
+    shell.blueprint(&crate::support::module("web", config));
+    shell.ok("kedge blueprints upload app && kedge deployments create app -b app");
+    shell.fails(&operation("tfsec", "{}")).says("AWS-0107").says("as `default`, not `prod`");
+    shell.fails(&operation("tfsec", "{tfsec_config: {config: tfsec.yml}}")).says("which trivy does not read");
+}
+
+#[test]
+fn policies_and_variable_files_come_from_s3_with_the_nodes_login() {
+    let shell = with_program(Shell::new(), "opa");
+    let moto = Moto::start(&shell);
+    moto.call(&shell, "s3", "create_bucket(Bucket='files')");
+    moto.call(&shell, "s3", &format!("put_object(Bucket='files', Key='rules/a.rego', Body={RULE_V1:?})"));
+    moto.call(&shell, "s3", r#"put_object(Bucket='files', Key='v.tfvars', Body='content = "bad idea"')"#);
+    let login = "backend: {name: local, credentials: {AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: s3cret}}";
+    let endpoint = format!("environment_variables: {{AWS_ENDPOINT_URL: '{}'}}", moto.url);
+    shell.one_module(FILE_MODULE, &format!("{login}, {endpoint}, var_files: ['s3://files/v.tfvars']"));
+    let opa = "      opa_config: {enable: true, policy_bundles: ['s3://files/rules/']}\n    relationships:";
+    shell.write("app/blueprint.yaml", &shell.read("app/blueprint.yaml").replace("    relationships:", opa));
+    shell.fails("kedge install app").says("local_file.conf says bad idea");
 }
 
 fn opa_judges_the_plan_with_policies_in_both_syntaxes(shell: Shell) {

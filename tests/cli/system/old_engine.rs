@@ -26,7 +26,7 @@ fn terraform_0_13_installs_refreshes_reloads_and_uninstalls() {
     shell.run("kedge drift check app").exits(2).says("local_file.conf");
     shell.workflow("refresh_terraform_resources");
     assert_eq!(keys(&shell.properties("web")["drifts"]), ["conf"]);
-    assert_eq!(shell.properties("web")["outputs"]["content"].get("value"), Some(&json!(null)));
+    assert_eq!(shell.output("web", "content"), "one");
 
     shell.workflow("reload_terraform_template -p 'variables={content: two}'");
     assert_eq!(

@@ -53,7 +53,7 @@ fn a_state_moves_to_s3_and_back_with_nothing_lost(shell: Shell) {
 }
 
 fn each_workspace_has_a_state_of_its_own_in_s3(shell: Shell) {
-    let (moto, backend) = with_bucket(&shell);
+    let (moto, mut backend) = with_bucket(&shell);
     let main = format!("resource \"terraform_data\" \"it\" {{}}\n{}", says("${terraform.workspace}"));
     for (deployment, workspace) in [("app", "prod"), ("second", "test")] {
         shell.one_module(&main, &format!("workspace: {workspace}, backend: {backend}"));
@@ -61,7 +61,26 @@ fn each_workspace_has_a_state_of_its_own_in_s3(shell: Shell) {
         assert_eq!(resources_in(&shell, &moto, &format!("env:/{workspace}/web.tfstate")), 1);
     }
     assert_eq!(shell.output("web", "says"), "prod");
+    backend["options"]["workspace_key_prefix"] = "env:".into();
+    shell.one_module(&main, &format!("workspace: test, backend: {backend}"));
     shell.fails("kedge install app -b third -d third").says("deployment `second`");
     shell.ok("kedge drift check app && kedge uninstall app");
     assert_eq!(resources_in(&shell, &moto, "env:/test/web.tfstate"), 1);
+}
+
+#[test]
+fn a_server_may_get_a_new_name_but_another_one_is_refused() {
+    let shell = Shell::new();
+    let (moto, backend) = with_bucket(&shell);
+    let other = Moto::start(&shell);
+    other.call(&shell, "s3", "create_bucket(Bucket='states')");
+    let at =
+        |url: &str| shell.one_module(FILE_MODULE, &format!("backend: {backend}").replace(&moto.url, url));
+    at(&moto.url);
+    shell.ok("kedge install app");
+    at(&other.url);
+    shell.fails("kedge apply app").says("another server, which does not have that state");
+    at(&format!("{}/", moto.url));
+    shell.ok("kedge apply app && kedge uninstall app");
+    assert_eq!(resources_in(&shell, &moto, "web.tfstate"), 0);
 }

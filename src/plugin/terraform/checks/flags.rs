@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::settings::items;
-use crate::model::{Data, Result, Value};
+use crate::model::{Data, Error, Result, Value};
 use crate::plugin::fields::{Fields, as_text};
 
 #[derive(Clone, Default)]
@@ -72,8 +72,15 @@ impl Flags {
         self.0.extract_if(.., |flag| flag.name == name).map(|flag| flag.value.unwrap_or_default()).collect()
     }
 
-    pub fn take_switch(&mut self, name: &str) -> bool {
-        self.take(name).last().is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+    pub fn take_switch(&mut self, name: &str) -> Result<bool> {
+        match self.take(name).last().map(|value| value.to_lowercase()).as_deref() {
+            None | Some("false") => Ok(false),
+            Some("" | "true") => Ok(true),
+            Some(other) => {
+                Err(Error::new(format!("the flag `{name}` is set to `{other}`"))
+                    .help("write `true` or `false`"))
+            }
+        }
     }
 
     pub fn rename(&mut self, old: &str, new: &str) {

@@ -63,6 +63,14 @@ impl Launcher<'_, '_, '_> {
             name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
         });
         files.sort_by_key(|name| (name.contains(".auto."), name.clone()));
+        // trivy reads a `TF_VAR_` variable as text, whatever its type.
+        let from_environment = self.run.collections_in_environment();
+        if !from_environment.is_empty() {
+            files.insert(
+                0,
+                self.write("environment.tfvars.json", from_environment.to_json(Reveal::Yes).to_string())?,
+            );
+        }
         files.extend(self.run.var_files()?.iter().map(|file| file.display().to_string()));
         Ok(files)
     }

@@ -144,7 +144,7 @@ impl Check {
             if settings.checker == Checker::Tfsec && trivy::is_trivy(&program) {
                 trivy::Options::read(&settings)?;
             }
-            Ok((program, Bundles::fetch(&settings.bundles, &request.blueprint, site, host)?))
+            Ok((program, Bundles::fetch(&settings.bundles, request, site, host)?))
         };
         let (program, bundles) =
             obtain().map_err(|error: Error| error.within(format!("`{}`", settings.checker.property())))?;

@@ -75,7 +75,7 @@ impl Settings {
             sha256: section.text("sha256")?,
             config: Config::read(checker, section)?,
             env: checked_environment(section, "env")?,
-            soft_fail: flags.take_switch("soft-fail"),
+            soft_fail: flags.take_switch("soft-fail")?,
             flags,
             bundles: bundles::read(section)?,
             decision: match decision.contains('/') {

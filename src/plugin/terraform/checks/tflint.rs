@@ -105,7 +105,7 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
     let mut args = [&config[..], &["--format=json".to_owned()]].concat();
     args.extend(launcher.variable_files()?.iter().map(|file| format!("--var-file={file}")));
     for (old, calls) in [("module", "all"), ("no-module", "none")] {
-        if flags.take_switch(old) {
+        if flags.take_switch(old)? {
             args.push(if is_old(launcher)? {
                 format!("--{old}")
             } else {

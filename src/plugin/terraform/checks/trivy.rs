@@ -12,7 +12,8 @@ use super::flags::Flags;
 use super::launch::Launcher;
 use super::report::{Finding, Report};
 use super::settings::{Config, Settings};
-use crate::model::{Error, Map, Result, suggestion};
+use crate::blueprint::read_values;
+use crate::model::{Error, Level, Map, Result, suggestion};
 use crate::plugin::fields::{Fields, as_text};
 
 const SEVERITIES: [&str; 4] = ["LOW", "MEDIUM", "HIGH", "CRITICAL"];
@@ -138,8 +139,15 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
     let options = Options::read(launcher.settings)?;
     let mut args =
         ["config", ".", "--format=json", "--misconfig-scanners=terraform"].map(str::to_owned).to_vec();
-    if matches!(launcher.settings.config, Config::File(_)) {
+    if let Config::File(path) = &launcher.settings.config {
         args.extend(launcher.config_file()?.map(|file| format!("--config={file}")));
+        check_is_not_tfsecs(&launcher.module().join(path))?;
+    }
+    if let Some(workspace) = launcher.run.values.workspace() {
+        let warning = format!(
+            "trivy reads `terraform.workspace` as `default`, not `{workspace}`; OPA sees the real plan"
+        );
+        launcher.run.host.log(Level::Warning, &warning);
     }
     args.extend(launcher.variable_files()?.iter().map(|file| format!("--tf-vars={file}")));
     let unused = unused_folders(&launcher.module());
@@ -160,11 +168,24 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
     }
     let findings = entries.into_iter().map(|entry| Finding {
         rule: format!("{} ({})", entry.id, entry.severity),
-        file: entry.file,
+        // Before a downloaded module's path, it puts the URL.
+        file: entry.file[entry.file.find(".terraform/modules/").unwrap_or_default()..].to_owned(),
         line: entry.cause_metadata.start_line,
         message: entry.message,
     });
     Ok(Report { findings: findings.collect(), is_tolerated: false })
+}
+
+/// trivy passes over keys that it does not know.
+fn check_is_not_tfsecs(config: &Path) -> Result<()> {
+    let config = read_values("the file", &fs::read(config).unwrap_or_default()).unwrap_or_default();
+    match ["exclude", "minimum_severity", "severity_overrides"].iter().find(|key| config.get(key).is_some()) {
+        Some(key) => Err(Error::new(format!(
+            "the file in `tfsec_config.config` has `{key}`, which trivy does not read"
+        ))
+        .help("write its keys under `config` in the blueprint, or give a file in trivy's format")),
+        None => Ok(()),
+    }
 }
 
 fn scan(launcher: &Launcher, args: &[String]) -> Result<Vec<Entry>> {

@@ -133,7 +133,10 @@ impl Declared {
     }
 
     pub fn is_collection(&self) -> bool {
-        let written = self.type_text.as_deref().unwrap_or_default().trim_start_matches('"');
+        let written = self.type_text.as_deref().unwrap_or("any").trim_start_matches('"');
+        if let ("any", Some(DefaultValue::Plain(default))) = (written, &self.default) {
+            return default.as_list().is_some() || default.as_map().is_some();
+        }
         ["list", "set", "tuple", "map", "object"].iter().any(|kind| written.starts_with(kind))
     }
 

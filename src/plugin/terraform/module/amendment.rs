@@ -99,7 +99,9 @@ pub fn amended(record: Option<&Json>, old: &Map, new: &Map, pin: Option<&Json>) 
 /// A rollback leaves the state where it is now.
 fn placement_if_moved(record: &Record, pin: &Pin) -> Option<Placement> {
     let values = &record.applied.as_ref()?.values;
-    if record.place.is_same_state(&pin.place) && values.workspace() == pin.workspace {
+    let is_there =
+        record.place.is_same_state(&pin.place) && !record.place.may_be_on_another_server_than(&pin.place);
+    if is_there && values.workspace() == pin.workspace {
         return None;
     }
     let as_noted = || {

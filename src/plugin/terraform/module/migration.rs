@@ -22,8 +22,7 @@ impl Module<'_> {
         });
         let wanted = Values::read(super::super::properties(self.request)?, &overrides.evaluated(self.host)?)?;
         self.conceal(&wanted.to_value());
-        let mut values = applied.values.clone();
-        // The old backend's login stays, since a provider may be using it too.
+        let mut values = self.with_current_secrets(&applied.values);
         values.environment.extend(wanted.backend_credentials.clone());
         values = Values {
             backend_name: wanted.backend_name,
@@ -50,16 +49,14 @@ impl Module<'_> {
             .map_err(|error| error.help(format!("the state stays in {from}")))?;
         let Some((place, state)) = arrival else { return Ok(()) };
 
+        self.host.checkpoint(Checkpoint::Claim(place.identity().as_ref()))?;
         self.keeper.set_forgetting(values.skip_state_storage);
         self.keeper.copy(state)?;
         self.record.keeps_no_state = self.keeper.forgets;
         let resources = counted(self.keeper.resources(), "resource");
         self.host.log(Level::Info, &format!("The state, with {resources}, is now in {place}"));
-        if !matches!(from, StatePlace::Held(_)) && !from.is_same_state(&place) {
+        if !matches!(from, StatePlace::Held(_)) && from != place {
             self.host.log(Level::Warning, &format!("a copy is left in {from}, and is no longer used"));
-        }
-        if matches!(place, StatePlace::Held(_)) {
-            self.host.checkpoint(Checkpoint::Claim(None))?;
         }
         applied.values = values;
         (self.record.applied, self.record.overrides, self.record.place) =
@@ -104,7 +101,9 @@ fn deliver(run: &mut Run, from: &StatePlace, force: bool) -> Result<Vec<u8>> {
     if matches!(run.place, StatePlace::Held(_)) || run.place == *from {
         return Ok(state);
     }
+    // Only to learn that it is free: until the record changes, the old place is the one in use.
     run.claim()?;
+    run.host.checkpoint(Checkpoint::Claim(from.identity().as_ref()))?;
     let there = run.read_backend()?;
     let [ours, theirs] = [&state, &there].map(|state| from_deep_json::<Json>(state).unwrap_or_default());
     let is_earlier_copy =

@@ -28,7 +28,7 @@ mod wanted;
 
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
 pub use options::{FileSetting, Options};
-pub use origin::{SOURCE_KEYS, mark_credentials, spec_of};
+pub use origin::{SOURCE_KEYS, mark_credentials, spec_of, with_aws_identity};
 pub use overrides::Reload;
 pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;
@@ -163,11 +163,7 @@ impl<'a> Module<'a> {
     fn read_unstored_state(&mut self) -> Result<()> {
         let is_needed = self.keeper.forgets && self.keeper.content().is_none();
         let Some(applied) = self.record.applied.clone().filter(|_| is_needed) else { return Ok(()) };
-        let values = self
-            .current_values()
-            .ok()
-            .and_then(|now| applied.values.with_secrets_of(&now))
-            .unwrap_or(applied.values);
+        let values = self.with_current_secrets(&applied.values);
         self.session(
             Visit { snapshot: &applied.snapshot, values, files: Files::All, intent: Intent::Tend },
             &mut |run| run.pull(),
@@ -209,6 +205,11 @@ impl<'a> Module<'a> {
     fn conceal(&mut self, value: &Value) {
         self.secrets.learn(value);
         self.host.conceal(value);
+    }
+
+    fn with_current_secrets(&mut self, applied: &Values) -> Values {
+        let renewed = self.current_values().ok().and_then(|current| applied.with_secrets_of(&current));
+        renewed.inspect(|renewed| self.conceal(&renewed.to_value())).unwrap_or_else(|| applied.clone())
     }
 
     fn current_values(&self) -> Result<Values> {

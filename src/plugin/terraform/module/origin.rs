@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::options::NamedFiles;
 use super::overrides::{Overrides, Reload};
-use super::placement::backend_of;
+use super::placement::{backend_logins, backend_of};
 use super::record::Record;
 use crate::model::{BlobId, Error, Host, Map, Request, Result, Value};
 use crate::plugin::Site;
@@ -46,15 +46,13 @@ struct AwsLogin {
 
 impl AwsLogin {
     /// None while a part of it is unknown. Errors in these settings are reported with the node's values.
-    fn read(source: &Map, resource_config: &Fields, overrides: &Overrides) -> Option<Self> {
-        if !source.get("location").and_then(Value::as_str).is_some_and(source::is_in_s3) {
-            return Some(Self::default());
-        }
+    fn read(resource_config: &Fields, overrides: &Overrides) -> Option<Self> {
+        let of_backend = backend_logins(resource_config, overrides.placement.as_ref()).ok()?;
         let all = resource_config.map("environment_variables").ok()?;
         let is_whole = resource_config.value("environment_variables").is_some()
             || resource_config.is_known("environment_variables");
         let mut environment = Map::new();
-        let layers = all.into_iter().chain(overrides.environment.clone());
+        let layers = of_backend.into_iter().chain(all).chain(overrides.environment.clone());
         environment
             .extend(layers.filter(|(name, _)| name.text.starts_with("AWS_") || name.text.as_str() == "HOME"));
         let is_known =
@@ -97,7 +95,9 @@ impl Origin {
             return Ok(None);
         }
         let files = NamedFiles::read(&config, &backend)?.to_fetch;
-        Ok(AwsLogin::read(&source, &config, overrides).map(|aws| Self { source, source_path, files, aws }))
+        let is_in_s3 = source.get("location").and_then(Value::as_str).is_some_and(source::is_in_s3);
+        let aws = if is_in_s3 { AwsLogin::read(&config, overrides) } else { Some(AwsLogin::default()) };
+        Ok(aws.map(|aws| Self { source, source_path, files, aws }))
     }
 
     /// Whatever the login.
@@ -189,20 +189,25 @@ pub fn fetch_file(
 ) -> Result<(String, Vec<u8>)> {
     let fields = Fields::of(specification);
     check_file_specification(&fields)?;
-    let mut spec = spec_of(&fields)?;
-    if source::is_in_s3(&spec.location) {
-        let earlier = Record::read(request.record.as_ref())?.overrides;
-        let overrides = Reload::read(request, &earlier, host)?.overrides.evaluated(host)?;
-        let config = Fields::of(&request.properties).section("resource_config")?;
-        let aws = AwsLogin::read(specification, &config, &overrides).ok_or_else(|| {
-            Error::new(format!("the AWS settings for `{}` are not known yet", spec.location))
-                .help("give the file a `username` and `password`, or settings that depend on no other node")
-        })?;
-        spec.aws = identity(&aws.environment, aws.role.as_ref());
-    }
+    let spec = with_aws_identity(spec_of(&fields)?, request, host)?;
     let base = base_for(&spec, &request.blueprint, site, host)?;
     let base = base.as_ref().map(TempDir::path);
     site.fetcher.fetch_one(&spec, path_in(&fields)?.as_deref(), base, &HostWatch(host))
+}
+
+/// For what a node fetches from S3 beside its source.
+pub fn with_aws_identity(spec: Spec, request: &Request, host: &dyn Host) -> Result<Spec> {
+    if !source::is_in_s3(&spec.location) {
+        return Ok(spec);
+    }
+    let earlier = Record::read(request.record.as_ref())?.overrides;
+    let overrides = Reload::read(request, &earlier, host)?.overrides.evaluated(host)?;
+    let config = Fields::of(&request.properties).section("resource_config")?;
+    let aws = AwsLogin::read(&config, &overrides).ok_or_else(|| {
+        Error::new(format!("the AWS settings for `{}` are not known yet", spec.location))
+            .help("give it a `username` and `password`, or settings that depend on no other node")
+    })?;
+    Ok(Spec { aws: identity(&aws.environment, aws.role.as_ref()), ..spec })
 }
 
 fn path_in(fields: &Fields) -> Result<Option<String>> {

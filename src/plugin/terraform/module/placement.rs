@@ -30,6 +30,14 @@ pub fn backend_of(config: &Fields, placement: Option<&Placement>) -> Result<Fiel
     checked_environment(&backend, "credentials").map(|_| backend)
 }
 
+/// After a migration the blueprint's stay too, since a provider may be using them.
+pub fn backend_logins(config: &Fields, placement: Option<&Placement>) -> Result<Map> {
+    let mut logins = backend_of(config, None)?.map("credentials")?;
+    logins.extend(backend_of(config, placement)?.map("credentials")?);
+    logins.values_mut().for_each(|login| login.secret = true);
+    Ok(logins)
+}
+
 /// None for the default one.
 pub fn workspace_of(
     config: &Fields,

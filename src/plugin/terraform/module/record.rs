@@ -136,11 +136,12 @@ impl Record {
         (self.overrides, self.last_location, self.pin) = (attempt.overrides, Some(attempt.location), None);
     }
 
-    /// What may still exist is not forgotten.
+    /// What may still exist is not forgotten. Nor is a migration: the old backend's copy is out of date.
     pub fn after_destroy(self) -> Self {
         Self {
             engine: self.engine,
             engine_choice: self.engine_choice,
+            overrides: Overrides { placement: self.overrides.placement, ..Overrides::default() },
             untracked: self.untracked,
             pin: self.pin,
             ..Self::default()

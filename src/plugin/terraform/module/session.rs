@@ -58,7 +58,7 @@ impl Module<'_> {
         if !only_looks {
             engine.publish(self.published);
         }
-        let Self { host, workdir, keeper, record, request, .. } = self;
+        let Self { host, workdir, keeper, record, request, secrets, .. } = self;
         let place = record.place.clone();
         let mut run = Run {
             host: *host,
@@ -73,6 +73,9 @@ impl Module<'_> {
         let visit = || {
             workdir.build(snapshot, *host)?;
             restore(files, record.written.as_ref(), &run)?;
+            let retyped = run.texts_as_declared(&run.values.variables).into();
+            secrets.learn(&retyped);
+            host.conceal(&retyped);
             run.check_backend(matches!(intent, Intent::Look | Intent::Preview))?;
             let old_workspace = record.applied.as_ref().map(|applied| applied.values.workspace());
             old_workspace.iter().try_for_each(|old| run.check_workspace_stays(old.as_deref()))?;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::options::{FileSetting, NamedFiles, Options, providers};
 use super::origin::Origin;
 use super::overrides::Overrides;
-use super::placement::{backend_of, workspace_of};
+use super::placement::{backend_logins, backend_of, workspace_of};
 use crate::model::{Data, Error, Globs, Map, Result, Value, check_id};
 use crate::plugin::fields::{Fields, as_text};
 use crate::plugin::terraform::access::Access;
@@ -86,7 +86,7 @@ impl Values {
         variables.extend(overrides.variables.clone());
         let mut backend_credentials = backend.map("credentials")?;
         backend_credentials.values_mut().for_each(|credential| credential.secret = true);
-        let mut environment = backend_credentials.clone();
+        let mut environment = backend_logins(&config, overrides.placement.as_ref())?;
         environment.extend(checked_environment(&config, "environment_variables")?);
         environment.extend(overrides.environment.clone());
         let upgrades = options.flags.iter().any(|flag| flag.name == "upgrade" && flag.is_on());

@@ -1,11 +1,13 @@
 //! Small jobs on an installed Module: importing a resource, releasing a lock, and changing its engine.
 
 use super::Module;
-use super::record::{Attempt, EngineChoice};
+use super::checks::plan_checked;
+use super::record::{Applied, Attempt, EngineChoice};
 use super::session::{Files, Intent, Visit};
 use super::wanted::{Settings, Source};
 use crate::model::{Error, Level, Result};
 use crate::plugin::fields::Fields;
+use crate::plugin::terraform::checks::Checks;
 use crate::plugin::terraform::engine::Program;
 use crate::plugin::terraform::run::{PlanOptions, Run};
 use crate::plugin::terraform::state::Inventory;
@@ -22,6 +24,16 @@ impl Module<'_> {
         let Settings { reload, origin, values, .. } = self.read_settings()?;
         let source =
             self.source(origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?)?;
+        // Later runs take the Module's source as checked.
+        let is_known = |applied: &Applied| {
+            applied.snapshot.has_same_files(&source.snapshot) && applied.values.gives_the_same_as(&values)
+        };
+        let checks = if self.record.applied.as_ref().is_some_and(is_known) {
+            Checks::default()
+        } else {
+            self.checks()?
+        };
+        let secrets = self.secrets.clone();
         let attempt = Attempt {
             task: self.request.task.clone(),
             before: self.record.applied.clone(),
@@ -34,6 +46,10 @@ impl Module<'_> {
         };
         let ran = self
             .session(source.visit(&values, Intent::Apply(Box::new(attempt))), &mut |run| {
+                match checks.need_a_plan() {
+                    true => plan_checked(run, &PlanOptions::default(), &checks, &secrets)?,
+                    false => checks.on_source(run, &secrets)?,
+                }
                 run.import(&address, &id)
             })
             .result;
@@ -58,11 +74,7 @@ impl Module<'_> {
         self.record.backend_is_behind = false;
         let mut work = |run: &mut Run| run.unlock(&id);
         if let Some(applied) = self.record.applied.clone() {
-            let values = self
-                .current_values()
-                .ok()
-                .and_then(|now| applied.values.with_secrets_of(&now))
-                .unwrap_or(applied.values);
+            let values = self.with_current_secrets(&applied.values);
             return self
                 .session(
                     Visit { snapshot: &applied.snapshot, values, files: Files::All, intent: Intent::Tend },
@@ -87,7 +99,7 @@ impl Module<'_> {
         if let Some(applied) = self.record.applied.clone() {
             let visit = Visit {
                 snapshot: &applied.snapshot,
-                values: applied.values.clone(),
+                values: self.with_current_secrets(&applied.values),
                 files: Files::All,
                 intent: Intent::Tend,
             };

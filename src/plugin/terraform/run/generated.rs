@@ -8,7 +8,8 @@ use serde_json::{Value as Json, json};
 use super::Run;
 use super::workdir::{ALIASES_FILE, OVERRIDE_FILE, VAR_FILE, write_file};
 use crate::model::{Data, Error, Map, Result, Reveal, Value};
-use crate::plugin::terraform::declarations::collection;
+use crate::plugin::fields::as_text;
+use crate::plugin::terraform::declarations::{Declared, collection};
 use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::module::FileSetting;
 
@@ -82,7 +83,7 @@ impl Run<'_, '_> {
     /// The inline variables come last, and so win.
     pub fn var_files(&self) -> Result<Vec<PathBuf>> {
         let mut variables = self.values.variables.clone();
-        self.read_texts_as_collections(&mut variables);
+        variables.extend(self.texts_as_declared(&self.values.variables));
         let inline = self.workdir.write(VAR_FILE, format!("{:#}", variables.to_json(Reveal::Yes)));
         self.values
             .options
@@ -93,27 +94,31 @@ impl Run<'_, '_> {
             .collect()
     }
 
-    /// An input often arrives as text, and the engine takes none for a list or a map.
-    fn read_texts_as_collections(&self, variables: &mut Map) {
-        let is_candidate =
-            |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with(['[', '{']));
-        if !variables.values().any(is_candidate) {
-            return;
+    /// Those of `variables` that are text for another type, as that type. An input or a secret often is text,
+    /// and the engine takes none for a list or a map, nor a number with the line end of a file.
+    pub fn texts_as_declared(&self, variables: &Map) -> Map {
+        let is_candidate = |text: &str| text.trim_start().starts_with(['[', '{']) || text.trim() != text;
+        if !variables.values().filter_map(Value::as_str).any(is_candidate) {
+            return Map::new();
         }
-        for (name, _) in self
-            .declarations()
-            .unwrap_or_default()
-            .variables
-            .into_iter()
-            .filter(|(_, declared)| declared.is_collection())
-        {
-            if let Some(value) = variables.get_mut(&name).filter(|value| is_candidate(value))
-                && let Some(parsed) = value.as_str().and_then(collection)
-            {
-                *value = Value { secret: value.secret, ..parsed };
-                self.host.conceal(value);
-            }
-        }
+        let read = |(name, declared): (String, Declared)| {
+            let given = variables.get(&name)?;
+            let text = given.as_str().filter(|text| is_candidate(text))?;
+            let value = match declared.type_text.as_deref() {
+                Some("number" | "bool") => text.trim().into(),
+                _ => collection(text).filter(|_| declared.is_collection())?,
+            };
+            Some((name, Value { secret: given.secret, ..value }))
+        };
+        self.declarations().unwrap_or_default().variables.into_iter().filter_map(read).collect()
+    }
+
+    pub fn collections_in_environment(&self) -> Map {
+        let variables =
+            self.values.environment.iter().filter_map(|(name, value)| {
+                Some((name.text.strip_prefix("TF_VAR_")?, as_text(value).into()))
+            });
+        self.texts_as_declared(&variables.collect())
     }
 
     fn path_of(&self, setting: &FileSetting, key: &str) -> Result<PathBuf> {

@@ -111,10 +111,18 @@ impl Run<'_, '_> {
             .place
             .file(&module)
             .filter(|_| matches!(self.place, StatePlace::Held(_)) && self.keeper.resources() > 0);
+        let setup = self.lay_out()?;
+        // A first `init` of a `local` block would ask whether to move a workspace's state to where it is.
+        if early.is_some()
+            && self.values.workspace().is_some()
+            && self.backend_kind().as_deref() == Some("local")
+        {
+            self.execute_init(&setup)?;
+        }
         if let Some(file) = &early {
             write_file(file, self.keeper.starting_state())?;
         }
-        let mut initialised = self.init_without_state();
+        let mut initialised = self.execute_init(&setup);
         if is_unplaced && initialised.as_ref().is_err_and(|error| error.to_string().contains("migrat")) {
             early.as_ref().map(fs::remove_file);
             initialised = self.init_without_state();
@@ -171,8 +179,17 @@ impl Run<'_, '_> {
             self.values.workspace().as_deref(),
             variable,
         );
-        if !is_unplaced && self.keeper.resources() > 0 && !place.is_same_state(&self.place) {
-            return Err(self.state_would_move(&place.to_string()));
+        if !is_unplaced && self.keeper.resources() > 0 {
+            if !place.is_same_state(&self.place) {
+                return Err(self.state_would_move(&place.to_string()));
+            }
+            // The same server may have a new name or login, and then it still has the state.
+            if place.may_be_on_another_server_than(&self.place) {
+                let there = self.read_backend()?;
+                if !self.keeper.is_carried_on_by(there) {
+                    return Err(self.state_would_move("another server, which does not have that state"));
+                }
+            }
         }
         self.place = place.clone();
         self.keeper.set_forgetting(self.values.skip_state_storage);
@@ -202,8 +219,11 @@ impl Run<'_, '_> {
 
     /// Shows whether the backend's settings are usable, and touches no state.
     pub fn init_without_state(&mut self) -> Result<()> {
-        let setup = self.lay_out()?;
-        let (only_folder, config) = match &setup {
+        self.lay_out().and_then(|setup| self.execute_init(&setup))
+    }
+
+    fn execute_init(&mut self, setup: &Setup) -> Result<()> {
+        let (only_folder, config) = match setup {
             Setup::AsItIs => (None, None),
             Setup::OnlyFolder(folder) => (Some(folder.as_path()), None),
             Setup::Config(text) => (None, Some(self.workdir.write("cli.tfrc", text)?)),

@@ -130,21 +130,40 @@ impl StatePlace {
     pub fn is_same_state(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Held(_), Self::Held(_)) => true,
-            (Self::Remote(one), Self::Remote(other)) => {
-                (&one.kind, &one.workspace, &one.addressing)
-                    == (&other.kind, &other.workspace, &other.addressing)
-            }
+            (Self::Remote(one), Self::Remote(other)) => one.name() == other.name(),
             _ => self == other,
         }
     }
 
     /// The same for all that use the same state. None for kedge's own, which is never shared.
     pub fn identity(&self) -> Option<BlobId> {
-        (!matches!(self, Self::Held(_))).then(|| BlobId::of(serde_json::json!(self).to_string().as_bytes()))
+        let identity = match self {
+            Self::Held(_) => return None,
+            Self::File(path) => serde_json::json!(path.to_string_lossy()),
+            Self::Remote(backend) => serde_json::json!([backend.name(), backend.server]),
+        };
+        Some(BlobId::of(identity.to_string().as_bytes()))
+    }
+
+    pub fn may_be_on_another_server_than(&self, earlier: &Self) -> bool {
+        matches!((self, earlier), (Self::Remote(new), Self::Remote(old)) if old.server.is_some() && new.server != old.server)
     }
 
     pub fn is_remote_with(&self, workspace: Option<&str>) -> bool {
         matches!(self, Self::Remote(backend) if backend.workspace.as_deref() == workspace)
+    }
+}
+
+impl Backend {
+    /// What tells its state from the others on one server.
+    fn name(&self) -> Json {
+        let mut addressing = self.addressing.clone();
+        if self.workspace.is_none()
+            || addressing.get("workspace_key_prefix").is_some_and(|prefix| prefix == "env:")
+        {
+            addressing.remove("workspace_key_prefix");
+        }
+        serde_json::json!([self.kind, self.workspace, addressing])
     }
 }
 

@@ -151,6 +151,12 @@ impl<'a> Keeper<'a> {
         self.successor(fs::read(path).unwrap_or_default()).map_or(Ok(()), |state| self.store(state, true))
     }
 
+    /// With `skip_state_storage`, only the number of resources can be compared.
+    pub fn is_carried_on_by(&self, content: Vec<u8>) -> bool {
+        self.successor(content)
+            .is_some_and(|state| self.stored.is_some() || state.resources() == self.counted)
+    }
+
     fn successor(&self, content: Vec<u8>) -> Option<State> {
         State::parse(content).filter(|State { summary, .. }| {
             self.lineage_and_serial()
