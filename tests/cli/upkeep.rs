@@ -64,7 +64,7 @@ fn the_engine_is_changed_only_for_one_that_works() {
         "/broken.zip",
         archives::zip(&[archives::Entry::executable(
             "terraform",
-            &script.replace("exec", "[ $1 = version ] && exec"),
+            script.replace("exec", "[ $1 = version ] && exec"),
         )]),
     );
     let update = |name: &str| {
