@@ -1,10 +1,11 @@
 //! Making, showing and applying plans.
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value as Json, json};
 
 use super::{applies, chain, cloud, create, file, id, last_plan, summary, write};
 use crate::support::blueprints::{FILES, depends_on};
-use crate::support::{FILE_MODULE, Shell, module};
+use crate::support::{FILE_MODULE, Shell, module, wait_until};
 
 on_both_engines!(
     an_install_an_update_and_a_destroy_are_planned_and_applied_with_real_values,
@@ -189,4 +190,24 @@ fn a_plan_of_tens_of_megabytes_is_saved_shown_and_applied() {
     assert!(shell.ok(&format!("kedge plans show {} -n web --json", id(&plan))).stdout.len() > 20_000_000);
     shell.ok(&format!("kedge plans apply {} && kedge drift check app", id(&plan)));
     assert_eq!(shell.json("kedge state list -d app -n web")[0]["resources"], 10);
+}
+
+#[test]
+fn a_plan_that_is_interrupted_or_killed_saves_nothing_and_blocks_nothing() {
+    let shell = Shell::new();
+    shell.one_module(FILE_MODULE, "");
+    shell.ok("kedge install app");
+    let stall = "[ $1 = plan ] && [ -e @ROOT@/stall ] && { touch @ROOT@/waiting; while [ -e @ROOT@/stall ]; do sleep 0.1; done; }\nexec";
+    shell.write("bin/terraform", &shell.read("bin/terraform").replace("exec", stall));
+    for signal in [Signal::INT, Signal::KILL] {
+        shell.write("stall", "");
+        let mut plan = shell.spawn("kedge plan app --destroy");
+        wait_until("the engine plans", || shell.exists("waiting"));
+        kill_process(Pid::from_child(&plan), signal).unwrap();
+        assert!(!plan.wait().unwrap().success());
+        shell.ok("rm stall waiting");
+        wait_until("the engine has ended", || shell.run("kedge drift check app").code == Some(0));
+        assert_eq!(shell.json("kedge plans list"), json!([]));
+    }
+    assert_eq!((shell.cloud().len(), shell.run_folders()), (1, 0));
 }

@@ -84,3 +84,21 @@ fn a_server_may_get_a_new_name_but_another_one_is_refused() {
     shell.ok("kedge apply app && kedge uninstall app");
     assert_eq!(resources_in(&shell, &moto, "web.tfstate"), 0);
 }
+
+#[test]
+fn a_lock_file_that_was_left_behind_is_released_with_the_command_that_is_shown() {
+    let shell = Shell::new();
+    let (moto, mut backend) = with_bucket(&shell);
+    backend["options"]["use_lockfile"] = true.into();
+    shell.one_module(FILE_MODULE, &format!("backend: {backend}"));
+    shell.ok("kedge install app");
+    moto.call(
+        &shell,
+        "s3",
+        r#"put_object(Bucket='states', Key='web.tfstate.tflock', Body='{"ID": "41d3-stale"}')"#,
+    );
+
+    let said = shell.fails("kedge uninstall app").all();
+    let command = said.lines().find_map(|line| line.split_once("release it: ")).expect(&said).1;
+    shell.ok(&format!("{command} && kedge uninstall app"));
+}
