@@ -87,6 +87,7 @@ fn combine(owner: &Record, key: &str, interfaces: Option<&Interfaces>, plugins: 
             owner,
         );
         (operation.implementation, operation.namespace) = (found.text, found.namespace);
+        operation.is_script = found.is_script;
         operation.executor = operation.executor.take().or(found.executor);
     }
     operations
@@ -131,6 +132,7 @@ fn running(implementation: Option<&Value>) -> Operation {
     Operation {
         implementation: implementation.and_then(Value::as_str).unwrap_or_default().to_owned(),
         namespace: String::new(),
+        is_script: false,
         inputs: Map::new(),
         max_retries: None,
         retry_interval: None,
@@ -178,6 +180,7 @@ fn laid_over(own: &Operation, inherited: &Operation) -> Operation {
     Operation {
         implementation: inherited.implementation.clone(),
         namespace: String::new(),
+        is_script: false,
         inputs: own.inputs.clone(),
         max_retries: own.max_retries.or(inherited.max_retries),
         retry_interval: own.retry_interval.or(inherited.retry_interval),

@@ -11,6 +11,9 @@ use super::problems::unsupported;
 use super::schema::{DataTypes, even_null};
 use crate::model::{Error, Map, Span, Value};
 
+/// The function that runs every script. A blueprint may also name it, with the input `script_path`.
+pub const RUN_SCRIPT: &str = "script.script_runner.tasks.run";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub description: Option<String>,
@@ -114,6 +117,8 @@ pub struct Operation {
     /// What imports put before the plugin's name, such as `a--b--`. Empty for a script.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_script: bool,
     pub inputs: Map,
     pub max_retries: Option<i64>,
     /// Seconds.
@@ -198,8 +203,11 @@ impl DeploymentSettings {
 }
 
 impl Operation {
-    /// `tf.cloudify_tf.tasks.apply`, whichever namespace the plugin was imported under.
+    /// `tf.cloudify_tf.tasks.apply`, whichever namespace the plugin was imported under. For a script, `RUN_SCRIPT`.
     pub fn plain_implementation(&self) -> &str {
+        if self.is_script {
+            return RUN_SCRIPT;
+        }
         self.implementation.strip_prefix(&self.namespace).unwrap_or(&self.implementation)
     }
 }

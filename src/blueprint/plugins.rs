@@ -52,6 +52,7 @@ pub struct Implementation {
     /// The part of `text` that imports put before the plugin's name.
     pub namespace: String,
     pub executor: Option<String>,
+    pub is_script: bool,
 }
 
 impl<'a> Plugins<'a> {
@@ -102,7 +103,7 @@ impl<'a> Plugins<'a> {
                     &format!("remove `{input}`"),
                 );
             }
-            return Implementation { text, ..Implementation::default() };
+            return Implementation { text, is_script: true, ..Implementation::default() };
         }
         // The standard plugins take no namespace, so files that have one may name them too.
         let standard = || {
@@ -119,6 +120,7 @@ impl<'a> Plugins<'a> {
                     text: text.to_owned(),
                     namespace: plugin.namespace.clone(),
                     executor: plugin.executor.clone(),
+                    is_script: false,
                 };
             }
             (Some((one, _)), Some((other, _))) => {

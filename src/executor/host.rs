@@ -126,6 +126,14 @@ impl Host for LocalHost<'_> {
         Ok(value)
     }
 
+    fn read_secret(&self, key: &str) -> Result<Option<Value>> {
+        Ok(self.job.store.secret(key)?.map(|secret| secret.value).inspect(|value| self.conceal(value)))
+    }
+
+    fn delete_secret(&self, key: &str) -> Result<()> {
+        self.job.store.delete_secret(key)
+    }
+
     fn write_secret(&self, key: &str, value: &str) -> Result<()> {
         let Job { store, deployment, .. } = self.job;
         let secret =

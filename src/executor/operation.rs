@@ -9,7 +9,8 @@ use super::attempt::{self, Attempt, seconds};
 use super::stop::STOP_POLL;
 use crate::blueprint::Operation;
 use crate::model::{
-    Answer, Effect, Error, ErrorKind, Event, EventKind, Level, Map, Origin, Outcome, Purpose, Result, TaskId,
+    Answer, Effect, Error, ErrorKind, Event, EventKind, Level, Map, Origin, Outcome, Preview, Prospect,
+    Purpose, Result, TaskId,
 };
 use crate::store::{RunningTask, TaskEnd};
 use crate::workflow::Call;
@@ -24,9 +25,14 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
             "the deployment requires approval, and no approved plan covers this operation",
         ));
     }
-    if let Some(outlook) = job.outlook.as_ref().filter(|_| call.effect() == Effect::None) {
+    if let (Some(outlook), effect @ (Effect::None | Effect::Unforeseeable)) = (&job.outlook, call.effect()) {
         outlook.expect_operation(own);
-        return Ok(Answer::Nothing);
+        let would_run = Preview { prospect: Prospect::Changes, ..Preview::default() };
+        return Ok(if effect == Effect::None {
+            Answer::Nothing
+        } else {
+            Answer::Preview(Box::new(would_run))
+        });
     }
     // A task that was only planned must not count as done.
     let key =

@@ -90,6 +90,8 @@ pub enum Effect {
     Applies,
     Destroys,
     Repairs,
+    /// Anything: no plan can tell more than that it would run.
+    Unforeseeable,
 }
 
 impl Directions {
@@ -121,6 +123,8 @@ pub enum Answer {
     Nothing,
     Drift(Vec<Drift>),
     Preview(Box<Preview>),
+    /// What a script has returned.
+    Returned(Value),
 }
 
 /// Something that must outlast a crash of the operation.
@@ -162,7 +166,13 @@ pub trait Host: Sync {
     /// Evaluates runtime functions, as for the request's inputs.
     fn evaluate(&self, value: &Value) -> Result<Value>;
 
+    /// The value is marked secret, and concealed.
+    fn read_secret(&self, key: &str) -> Result<Option<Value>>;
+
     fn write_secret(&self, key: &str, value: &str) -> Result<()>;
+
+    /// One that is not there is no error.
+    fn delete_secret(&self, key: &str) -> Result<()>;
 
     /// Once the operation is to stop: how long to wait for that before using force.
     fn stop_requested(&self) -> Option<Duration>;

@@ -166,7 +166,15 @@ impl Call {
     }
 
     pub fn effect(&self) -> Effect {
-        plugin::effect(self.operation.plain_implementation())
+        match plugin::effect(self.operation.plain_implementation()) {
+            // A script in a check's place is trusted only to look, or no check could run without approval.
+            Effect::Unforeseeable
+                if self.name.ends_with(".check_drift") || self.name.ends_with(".check_status") =>
+            {
+                Effect::None
+            }
+            effect => effect,
+        }
     }
 
     /// Whether it would change infrastructure in a way that no plan has shown.
