@@ -1,13 +1,13 @@
 # `make demo` and `make test` work from a fresh clone: each installs what it needs into .tools/.
 
-.PHONY: test test-all test-kills demo lint bench setup
+.PHONY: test test-all test-kills demo lint bench setup cloudify
 
-# Only `make lint`, `make test-all` and `make bench` need Python: 3.11 or later.
+# All but `make demo` need Python: 3.11 or later.
 PYTHON ?= python3
 LINTERS = .tools/linters
 CLOUDIFY = .tools/cloudify
 
-test: setup
+test: setup cloudify
 	cargo test --locked -- --skip system::
 
 # Also the tests that need the AWS provider and moto, the checkers or an old engine, start sshd, or mount a small disk.
@@ -32,11 +32,13 @@ lint:
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-parser
 	cargo clippy --locked --all-targets -- -D warnings
 
-# Cloudify's parser needs the extra, and pkg_resources, which later versions of setuptools lack.
-bench:
-	@PYTHON=$(PYTHON) scripts/python-env $(CLOUDIFY) 'cloudify-common[dispatcher]==7.0.5' setuptools==80.9.0
+bench: cloudify
 	cargo build --locked --release
 	$(CLOUDIFY)/bin/python scripts/bench-parser target/release/kedge $(CLOUDIFY)/bin/python
 
 setup:
 	@scripts/setup
+
+# Cloudify needs pkg_resources, which later versions of setuptools lack.
+cloudify:
+	@PYTHON=$(PYTHON) scripts/python-env $(CLOUDIFY) cloudify==7.0.5 'cloudify-common[dispatcher]==7.0.5' setuptools==80.9.0

@@ -311,20 +311,77 @@ workflows:
     mapping: default_workflows.cloudify.plugins.workflows.uninstall
     parameters:
       <<: *filters
-      ignore_failure: {type: boolean, default: false, description: Go on after an operation fails.}
+      ignore_failure: &ignore_failure {type: boolean, default: false, description: Go on after a stop or a delete fails.}
       recursive: {type: boolean, default: false, description: Also uninstall the deployments inside this one.}
+
+  reinstall:
+    mapping: default_workflows.cloudify.plugins.workflows.reinstall
+    availability_rules: &once_installed {node_instances_active: [all, partial]}
+    parameters:
+      <<: *filters
+      ignore_failure: *ignore_failure
+
+  rollback:
+    mapping: default_workflows.cloudify.plugins.workflows.rollback
+    parameters:
+      <<: *filters
+      ignore_failure: *ignore_failure
+      full_rollback: {type: boolean, default: false, description: Then uninstall everything.}
+
+  heal:
+    mapping: default_workflows.cloudify.plugins.workflows.auto_heal_reinstall_node_subgraph
+    availability_rules: *once_installed
+    parameters:
+      node_instance_id: {type: string, required: false, description: 'Only this instance, its host and what they contain.'}
+      diagnose_value: {type: string, required: false, description: 'Why, for the log.'}
+      ignore_failure: {type: boolean, default: true, description: Go on after an operation of an uninstall fails.}
+      check_status: {type: boolean, default: true, description: 'Check first, rather than go by the latest checks.'}
+      allow_reinstall: {type: boolean, default: true, description: 'Reinstall what cannot be healed, if it is no Module.'}
+      force_reinstall: {type: boolean, default: false, description: 'Reinstall at once, Modules too.'}
+
+  scale:
+    mapping: default_workflows.cloudify.plugins.workflows.scale_entity
+    availability_rules: *once_installed
+    parameters:
+      scalable_entity_name: {type: string, description: A node or a scaling group.}
+      delta: {type: integer, default: 1, description: 'How many instances to add, or below zero, to remove.'}
+      scale_compute: {type: boolean, default: false, description: Scale the Compute node that holds the node.}
+      include_instances: {default: null, description: Instances to remove first.}
+      exclude_instances: {default: null, description: Instances to keep.}
+      ignore_failure: *ignore_failure
+      rollback_if_failed: {type: boolean, default: true, description: Go back to the old count after a failure.}
+      abort_started: {type: boolean, default: false, description: Also destroy what an earlier change has left to destroy.}
+
+  start:
+    mapping: default_workflows.cloudify.plugins.workflows.start
+    availability_rules: *once_installed
+    parameters: &one_operation
+      <<: *filters
+      operation_parms: {type: dict, default: {}, description: More inputs for the operation.}
+      run_by_dependency_order: &in_order {type: boolean, default: true, description: Wait for the nodes that each one needs.}
+
+  stop:
+    mapping: default_workflows.cloudify.plugins.workflows.stop
+    availability_rules: *once_installed
+    parameters: *one_operation
+
+  restart:
+    mapping: default_workflows.cloudify.plugins.workflows.restart
+    availability_rules: *once_installed
+    parameters:
+      <<: *filters
+      stop_parms: {type: dict, default: {}, description: More inputs for the stop operation.}
+      start_parms: {type: dict, default: {}, description: More inputs for the start operation.}
+      run_by_dependency_order: *in_order
 
   pull:
     mapping: default_workflows.cloudify.plugins.workflows.pull
-    availability_rules: {node_instances_active: [all, partial]}
-    parameters:
-      <<: *filters
-      operation_parms: {type: dict, default: {}, description: More inputs for the pull operation.}
-      run_by_dependency_order: {type: boolean, default: true, description: Wait for the nodes that each one needs.}
+    availability_rules: *once_installed
+    parameters: *one_operation
 
   check_drift:
     mapping: default_workflows.cloudify.plugins.workflows.check_drift
-    availability_rules: {node_instances_active: [all, partial]}
+    availability_rules: *once_installed
     parameters:
       <<: *filters
       run_by_dependency_order: {type: boolean, default: false, description: Wait for the nodes that each one needs.}
@@ -332,7 +389,7 @@ workflows:
 
   check_status:
     mapping: default_workflows.cloudify.plugins.workflows.check_status
-    availability_rules: {node_instances_active: [all, partial]}
+    availability_rules: *once_installed
     parameters:
       <<: *filters
       run_by_dependency_order: {type: boolean, default: false, description: Wait for the nodes that each one needs.}

@@ -177,6 +177,7 @@ node_types:
             variables: {default: {}}
             environment_variables: {default: {}}
             destroy_previous: {type: boolean, default: false}
+        heal: tf.cloudify_tf.tasks.reload_template
       cloudify.interfaces.validation:
         check_status: {implementation: tf.cloudify_tf.tasks.check_status, timeout: 3600}
       terraform:

@@ -34,7 +34,7 @@ impl Plan {
                 instances.push(PlannedInstance {
                     node_id: node.id.clone(),
                     links: links.collect(),
-                    index: number + 1,
+                    index: self.scaled.index(&node.id, number),
                     groups: groups.collect(),
                 });
             }
@@ -68,8 +68,9 @@ pub fn check_counts(plan: &Plan, problems: &Problems) {
 }
 
 /// A unit is a node or a scaling group, known by its place: the nodes first, and then the groups.
-struct Layout<'a> {
-    plan: &'a Plan,
+pub(super) struct Layout<'a> {
+    pub plan: &'a Plan,
+    parents: Vec<Option<usize>>,
     /// Of each unit, in the whole deployment.
     totals: Vec<usize>,
     /// The nearest group that holds each unit, directly or through a host.
@@ -94,10 +95,15 @@ impl Reach {
 }
 
 impl<'a> Layout<'a> {
-    fn of(plan: &'a Plan) -> Result<Self> {
+    pub fn of(plan: &'a Plan) -> Result<Self> {
         let units = plan.nodes.len() + plan.scaling_groups.len();
-        let mut layout =
-            Self { plan, totals: vec![0; units], enclosing: vec![None; units], starts: Vec::new() };
+        let mut layout = Self {
+            plan,
+            parents: Vec::new(),
+            totals: vec![0; units],
+            enclosing: vec![None; units],
+            starts: Vec::new(),
+        };
         let parents = layout.parents()?;
         let edges = parents.iter().enumerate().filter_map(|(unit, parent)| Some((unit, (*parent)?)));
         let order = Dependencies::new(units, edges).order();
@@ -110,7 +116,7 @@ impl<'a> Layout<'a> {
         }
         for unit in order.sorted {
             let around = parents[unit].map_or(1, |parent| layout.totals[parent]);
-            layout.totals[unit] = around.saturating_mul(scaling::own_count(layout.scalable(unit)));
+            layout.totals[unit] = around.saturating_mul(layout.count(unit));
             layout.enclosing[unit] = parents[unit].and_then(|parent| {
                 if layout.is_group(parent) { Some(parent) } else { layout.enclosing[parent] }
             });
@@ -126,7 +132,7 @@ impl<'a> Layout<'a> {
                 return Err(layout.too_many(MOST_INSTANCES, "instances", place));
             }
         }
-        Ok(layout)
+        Ok(Self { parents, ..layout })
     }
 
     /// A member's host becomes the parent of its outermost group.
@@ -145,8 +151,7 @@ impl<'a> Layout<'a> {
         let place_of = |host: usize| {
             let outer = |inner: &usize| {
                 let node = &nodes[*inner];
-                host_of(self.plan, node)
-                    .filter(|_| groups[*inner].is_none() && scaling::own_count(&node.scalable) == 1)
+                host_of(self.plan, node).filter(|_| groups[*inner].is_none() && self.count(*inner) == 1)
             };
             successors(Some(host), outer).take(nodes.len()).last().unwrap_or(host)
         };
@@ -215,8 +220,28 @@ impl<'a> Layout<'a> {
         Ok(Some(Reach { relationship, first_target: self.starts[target], sources_in_run, targets_in_run }))
     }
 
+    pub fn unit(&self, name: &str) -> Option<usize> {
+        let Plan { nodes, scaling_groups, .. } = self.plan;
+        scaling_groups.get_index_of(name).map(|place| nodes.len() + place).or(nodes.get_index_of(name))
+    }
+
+    /// In each instance of its parent.
+    pub fn count(&self, unit: usize) -> usize {
+        let scaled = self.plan.scaled.counts.get(self.name(unit));
+        scaled.copied().unwrap_or_else(|| scaling::own_count(self.scalable(unit)))
+    }
+
+    pub fn total(&self, unit: usize) -> usize {
+        self.totals[unit]
+    }
+
+    /// From the unit itself to the outermost that holds it.
+    pub fn outwards(&self, unit: usize) -> impl Iterator<Item = usize> {
+        successors(Some(unit), |inner| self.parents[*inner])
+    }
+
     /// How many instances of `unit` are in each instance of `ancestor`.
-    fn in_each(&self, unit: usize, ancestor: usize) -> usize {
+    pub fn in_each(&self, unit: usize, ancestor: usize) -> usize {
         self.totals[unit].checked_div(self.totals[ancestor]).unwrap_or(1).max(1)
     }
 
@@ -229,14 +254,14 @@ impl<'a> Layout<'a> {
         unit >= self.plan.nodes.len()
     }
 
-    fn name(&self, unit: usize) -> &'a str {
+    pub fn name(&self, unit: usize) -> &'a str {
         match unit.checked_sub(self.plan.nodes.len()) {
             Some(place) => self.plan.scaling_groups.get_index(place).map_or("", |(name, _)| name),
             None => &self.plan.nodes[unit].id,
         }
     }
 
-    fn scalable(&self, unit: usize) -> &'a Map {
+    pub fn scalable(&self, unit: usize) -> &'a Map {
         match unit.checked_sub(self.plan.nodes.len()) {
             Some(place) => &self.plan.scaling_groups[place].scalable,
             None => &self.plan.nodes[unit].scalable,

@@ -12,6 +12,7 @@ mod imports;
 mod instances;
 mod interfaces;
 mod nodes;
+mod numbering;
 mod operations;
 mod outputs;
 mod parameters;
@@ -36,8 +37,10 @@ use indexmap::IndexMap;
 
 pub use functions::{Call, InstanceRef, Runtime, evaluate};
 pub use imports::Resolver;
+pub use numbering::Choice;
 pub use operations::Operations;
 pub use plan::*;
+pub use topology::{COMPUTE, CONTAINED_IN, host_of};
 pub use yaml::read_values;
 
 use crate::model::{Map, Result, Value};

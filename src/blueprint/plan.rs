@@ -36,6 +36,8 @@ pub struct Plan {
     /// Functions in these stay as written.
     #[serde(default)]
     pub resource_tags: Map,
+    #[serde(default)]
+    pub(super) scaled: super::numbering::Scaled,
     /// Valid parts of the blueprint that only a Cloudify manager acts on, each with its place.
     #[serde(skip)]
     pub(super) for_a_manager: Vec<(String, Option<Span>)>,

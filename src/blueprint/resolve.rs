@@ -26,6 +26,7 @@ pub fn resolve(written: &Plan, inputs: Map, problems: &Problems) -> Plan {
         resource_tags: written.resource_tags.clone(),
         for_a_manager: written.for_a_manager.clone(),
         inputs: inputs.clone(),
+        scaled: Default::default(),
     };
     topology::check_relationships(&plan, problems);
     topology::add_reads(&mut plan);

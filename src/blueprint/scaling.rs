@@ -29,6 +29,11 @@ pub fn own_count(scalable: &Map) -> usize {
     scalable.get(DEFAULT).and_then(count).unwrap_or(1)
 }
 
+pub fn bounds(scalable: &Map) -> std::ops::RangeInclusive<usize> {
+    scalable.get(LEAST).and_then(count).unwrap_or(0)
+        ..=scalable.get(MOST).and_then(count).unwrap_or(usize::MAX)
+}
+
 /// An input with no type arrives from the command line as text.
 fn count(value: &Value) -> Option<usize> {
     value.as_str().map_or_else(|| value.as_i64()?.try_into().ok(), |text| text.parse().ok())

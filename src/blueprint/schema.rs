@@ -169,17 +169,6 @@ pub fn expect_types(properties: &mut Map, schema: &Schema, data_types: &DataType
     }
 }
 
-/// As Python has it. A value that is wrong, and so unknown, counts too: it must cause no more problems.
-fn is_truthy(value: &Value) -> bool {
-    match &value.data {
-        Data::Null => false,
-        Data::Bool(flag) => *flag,
-        Data::Text(text) => !text.is_empty(),
-        Data::List(_) | Data::Map(_) => value.children().next().is_some(),
-        _ => value.as_i64() != Some(0),
-    }
-}
-
 /// The way to a field, which is spelt out only if a message needs it.
 struct Path<'a> {
     parent: Option<&'a Path<'a>>,
@@ -268,7 +257,7 @@ impl Fitting<'_> {
                     .help("it decides which properties are required, before any function has a value"),
             );
         }
-        let all_optional = self.partial || exists_already.is_some_and(is_truthy);
+        let all_optional = self.partial || exists_already.is_some_and(Value::is_truthy);
 
         let mut fields = Map::with_capacity(schema.len());
         for (name, property) in schema {

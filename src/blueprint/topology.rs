@@ -16,7 +16,7 @@ use crate::model::{Data, Error};
 pub const CONTAINED_IN: &str = "cloudify.relationships.contained_in";
 const CONNECTED_TO: &str = "cloudify.relationships.connected_to";
 const DEPENDS_ON: &str = "cloudify.relationships.depends_on";
-const COMPUTE: &str = "cloudify.nodes.Compute";
+pub const COMPUTE: &str = "cloudify.nodes.Compute";
 pub const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
 pub const ALL_TO_ONE: &str = "all_to_one";
 const WAITS_FOR_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_operation";

@@ -8,8 +8,10 @@ use super::listing::table;
 use super::output::{Output, print_line, printable, time};
 use super::{Format, plan_markdown};
 use crate::manager::Manager;
-use crate::model::{Counts, Difference, InstanceState, Prospect, ResourceDiff, Result, Reveal, listing};
-use crate::store::{Decision, PlanStatus, PlannedNode, StoredPlan};
+use crate::model::{
+    Counts, Difference, InstanceState, Preview, Prospect, ResourceDiff, Result, Reveal, listing,
+};
+use crate::store::{Decision, PlanStatus, PlannedNode, PlannedTask, StoredPlan};
 
 /// What the text and the Markdown form share.
 pub struct View {
@@ -160,7 +162,10 @@ fn facts(StoredPlan { details, .. }: &StoredPlan) -> Vec<String> {
 
 fn row(name: String, node: &PlannedNode) -> [String; 6] {
     let Counts { add, change, destroy } = node.counts();
-    let is_counted = node.previews().any(|preview| preview.prospect != Prospect::Deferred);
+    // One that only says that it would run is a script's.
+    let is_planned = |preview: &Preview| preview.prospect != Prospect::Changes || preview.documents.is_some();
+    let is_counted =
+        node.previews().any(|preview| preview.prospect != Prospect::Deferred && is_planned(preview));
     let [add, change, destroy] =
         [add, change, destroy].map(|count| if is_counted { count.to_string() } else { String::new() });
     let status = match node.prospect() {
@@ -168,12 +173,17 @@ fn row(name: String, node: &PlannedNode) -> [String; 6] {
         Prospect::Changes => "changes",
         Prospect::Deferred => "deferred",
     };
-    let course = node
-        .becomes
-        .map(|state| if state == InstanceState::Deleted { "uninstall" } else { "install" }.to_owned());
-    let listed: Vec<&str> = node.tasks.iter().filter_map(|task| task.operation.rsplit('.').next()).collect();
-    let runs = (node.previews().next().is_none() && !listed.is_empty())
-        .then(|| format!("runs {}", listed.join(", ")));
+    let course = node.becomes.map(|state| match state {
+        InstanceState::Started => "install".to_owned(),
+        InstanceState::Deleted => "uninstall".to_owned(),
+        state => format!("back to {state}"),
+    });
+    let has_plan = node.previews().any(is_planned);
+    let is_listed =
+        |task: &&PlannedTask| !has_plan || task.preview.as_ref().is_some_and(|preview| !is_planned(preview));
+    let listed: Vec<&str> =
+        node.tasks.iter().filter(is_listed).filter_map(|task| task.operation.rsplit('.').next()).collect();
+    let runs = (!listed.is_empty()).then(|| format!("runs {}", listed.join(", ")));
     let reason = node.previews().find_map(|preview| preview.reason.clone());
     [
         name,

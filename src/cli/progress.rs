@@ -22,7 +22,7 @@ pub fn is_live(output: &Output, json: bool) -> bool {
 }
 
 pub fn observer(output: &Output, execution: &Execution, json: bool, logs: bool) -> Arc<dyn Observer> {
-    if is_live(output, json) {
+    if is_live(output, json) && !execution.is_dry_run {
         return Arc::new(Live { lines: MultiProgress::new(), of_instance: Mutex::default(), logs });
     }
     Arc::new(Lines { execution: execution.clone(), json, logs, silent: output.quiet && !json })

@@ -170,7 +170,11 @@ fn summary(
         execution.deployment_id,
         execution.status.shown(),
         progress::seconds(took),
-        if parts.is_empty() { "nothing to do".to_owned() } else { parts.join(", ") },
+        match parts.is_empty() {
+            _ if execution.is_dry_run => "a dry run, so nothing was done".to_owned(),
+            true => "nothing to do".to_owned(),
+            false => parts.join(", "),
+        },
         execution.id,
     ))
 }

@@ -2,12 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::blueprint::{InstanceRef, Node, Plan};
+use crate::blueprint::{CONTAINED_IN, InstanceRef, Node, Plan};
 use crate::model::{Error, Instance, Origin, Result, counted};
 use crate::store::{Store, StoredDeployment};
-use crate::workflow::Subject;
-
-const CONTAINED_IN: &str = "cloudify.relationships.contained_in";
+use crate::workflow::{Call, Subject};
 
 pub struct Deployment {
     pub stored: StoredDeployment,
@@ -88,13 +86,12 @@ impl Deployment {
         };
         let near = |own: usize| {
             self.scopes(own).iter().find_map(|scope| {
-                only(
-                    candidates
-                        .iter()
-                        .copied()
-                        .filter(|candidate| self.scopes(*candidate).contains(scope))
-                        .collect(),
-                )
+                let inside =
+                    || candidates.iter().copied().filter(|other| self.scopes(*other).contains(scope));
+                // A group that stays may have been given the number of one that is on its way out.
+                let is_alike =
+                    |other: &usize| self.instances[*other].is_removed == self.instances[own].is_removed;
+                only(inside().collect()).or_else(|| only(inside().filter(is_alike).collect()))
             })
         };
         let meant = at_hand()
@@ -143,7 +140,16 @@ impl Deployment {
         InstanceRef { id: id.clone(), node_id: node_id.clone(), index: *index }
     }
 
-    pub(super) fn origin(&self, instance: usize) -> Origin {
+    pub fn origin_of(&self, call: &Call) -> Origin {
+        let id = |instance: usize| self.instances[instance].id.clone();
+        Origin {
+            operation: Some(call.name.clone()),
+            between: call.link.map(|(target, _)| (id(call.instance), id(target))),
+            ..self.origin(call.own_and_peer().0)
+        }
+    }
+
+    pub fn origin(&self, instance: usize) -> Origin {
         let Instance { id, node_id, .. } = &self.instances[instance];
         Origin { node_id: node_id.clone(), instance_id: id.clone(), operation: None, between: None }
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::model::{Answer, Error, ErrorKind, Result};
+use crate::workflow::End;
 
 #[derive(Default)]
 pub struct Report {
@@ -18,6 +19,7 @@ pub struct Report {
 /// How one operation ended.
 pub struct Answered {
     pub instance: usize,
+    pub link: Option<(usize, End)>,
     pub key: String,
     pub operation: String,
     pub result: Result<Answer>,

@@ -34,6 +34,7 @@ pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
         if let Task::Operation(Purpose::Run | Purpose::Plan, call) = &graph.tasks[task] {
             answers.push(Answered {
                 instance: call.instance,
+                link: call.link,
                 key: call.key(&job.deployment.instances),
                 operation: call.name.clone(),
                 result,
@@ -107,7 +108,7 @@ impl<'a> Walk<'a> {
                 Task::Join => self.release(task, blocked),
                 Task::Finish { instance } => {
                     self.end_instance(*instance, blocked.then_some(Verdict::Skipped));
-                    self.release(task, blocked);
+                    self.release(task, blocked && self.graph.on_failure != OnFailure::SkipOwn);
                 }
                 _ if blocked => self.release(task, true),
                 Task::Operation(_, call)
@@ -145,11 +146,11 @@ impl<'a> Walk<'a> {
     fn set_state(&self, instance: usize, state: InstanceState) -> Result<()> {
         let Job { store, deployment, execution_id, observer, .. } = self.job;
         let id = &deployment.instances[instance].id;
-        if state == InstanceState::Deleted
+        if !state.is_live()
             && let left @ 1.. = store.resource_count(deployment.stored.key, id)?
         {
             return Err(Error::new(format!(
-                "it still has {}, so it does not count as deleted",
+                "it still has {}, so it does not count as {state}",
                 counted(left, "resource")
             )));
         }
@@ -179,9 +180,8 @@ impl<'a> Walk<'a> {
             // That it was cancelled is said once, for the whole run.
             return self.report.errors.extend(error.after_first());
         }
-        let on_failure =
-            if self.graph.may_fail.contains(&task) { OnFailure::Ignore } else { self.graph.on_failure };
-        if on_failure == OnFailure::Ignore {
+        let may_fail = self.graph.may_fail.contains(&task);
+        if may_fail {
             let ignored = Event::new(
                 EventKind::Log(Level::Warning),
                 Some(&origin),
@@ -191,7 +191,7 @@ impl<'a> Walk<'a> {
         } else {
             self.report.errors.push(error);
         }
-        self.release(task, on_failure == OnFailure::Skip);
+        self.release(task, !may_fail && self.graph.on_failure != OnFailure::GoOn);
     }
 
     fn release(&mut self, task: NodeIndex, block: bool) {

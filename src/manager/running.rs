@@ -35,6 +35,8 @@ pub(super) enum Todo {
     Preview,
     CheckDrift { remediate: bool },
     CheckStatus,
+    Heal,
+    DryRun,
 }
 
 pub struct Finished {
@@ -103,6 +105,8 @@ impl Manager {
             Todo::Preview => running.plan(&change.recipe, &change.stage),
             Todo::CheckDrift { remediate } => running.check_drift(&change, remediate),
             Todo::CheckStatus => running.check_status(&change.stage.graph),
+            Todo::Heal => running.heal(&change, &execution.parameters),
+            Todo::DryRun => running.dry_run(&change, &execution.parameters),
         };
         let Running { report, has_alerts, drift, plan, rolled_back_to, .. } = running;
         let cancelled =
@@ -127,7 +131,8 @@ impl Manager {
         }
         let recipe = self.store.recipe::<Recipe>(id).ok().flatten();
         Ok(Finished {
-            is_resumable: !recipe.is_some_and(|recipe| matches!(recipe.work, Work::Nothing)),
+            is_resumable: !execution.is_dry_run
+                && !recipe.is_some_and(|recipe| matches!(recipe.work, Work::Nothing)),
             execution: Execution { status, error, ended_at: Some(ended.at), ..execution },
             instances: report.instances,
             has_alerts: has_alerts || drift.is_some(),

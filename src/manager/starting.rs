@@ -15,7 +15,7 @@ use crate::blueprint::Workflow;
 use crate::executor::{Deployment, Stop};
 use crate::model::{Error, ExecutionStatus, Map, Result, Value};
 use crate::store::{Execution, StoredDeployment};
-use crate::workflow::{self, ALLOW_PROTECTED, Role, TaskGraph};
+use crate::workflow::{self, ALLOW_PROTECTED, Course, Role};
 
 #[derive(Default)]
 pub struct Start {
@@ -25,6 +25,7 @@ pub struct Start {
     /// Apply a node that has untracked resources, or uninstall what other deployments use.
     pub force: bool,
     pub rollback_on_failure: bool,
+    pub is_dry_run: bool,
     /// How long to wait for the deployment if it is busy.
     pub longest_wait: Duration,
     /// Ends that wait.
@@ -71,18 +72,23 @@ impl Manager {
         Ok(parameters)
     }
 
-    /// Every check of a run. Returns its tasks and its parameters.
-    pub(super) fn build(&self, deployment: &Deployment, start: &Start) -> Result<(TaskGraph, Map)> {
+    /// Every check of a run. Returns its course and its parameters.
+    pub(super) fn build(&self, deployment: &Deployment, start: &Start) -> Result<(Course, Map)> {
         let (workflow, parameters) =
             (self.workflow(deployment, &start.workflow_id)?, self.bind(deployment, start)?);
         workflow::check_available(&workflow, deployment.subject()).map_err(|error| {
             error.within(format!("`{}` cannot run on `{}`", start.workflow_id, deployment.stored.id))
         })?;
-        let graph = workflow::build(&workflow, deployment.subject(), &parameters)?;
-        if graph.tears_down && !start.force {
+        let course = workflow::build(&workflow, deployment.subject(), &parameters)?;
+        let tears_down = match &course {
+            Course::Tasks(graph) => graph.tears_down,
+            Course::Reinstall(_) => true,
+            Course::Scale(_) => false,
+        };
+        if tears_down && !start.force {
             self.check_not_in_use(&deployment.stored)?;
         }
-        Ok((graph, parameters))
+        Ok((course, parameters))
     }
 
     /// Locks the deployment, and reads it as it is then.
@@ -97,20 +103,41 @@ impl Manager {
     }
 
     pub(super) fn start_locked(&self, deployment: Deployment, start: &Start, lock: Lock) -> Result<Started> {
-        let (graph, parameters) = self.build(&deployment, start)?;
-        let role = graph.role;
+        let (course, parameters) = self.build(&deployment, start)?;
         let execution = self.new_execution(&deployment.stored, &start.workflow_id);
-        let execution =
-            Execution { parameters: parameters.clone(), is_check: role != Role::Plain, ..execution };
-        let work = Work::Workflow { id: start.workflow_id.clone(), parameters };
-        let recipe =
-            Recipe { force: start.force, allow_protected: start.allows_protected()?, ..Recipe::of(work) };
-        let stage = directed(Stage { deployment: Arc::new(deployment), graph, merged: None }, &recipe);
-        let todo = match role {
+        let work = Work::Workflow { id: start.workflow_id.clone(), parameters: parameters.clone() };
+        let mut recipe = Recipe {
+            force: start.force,
+            allow_protected: start.allows_protected()?,
+            name: Some(start.workflow_id.clone()),
+            ..Recipe::of(work)
+        };
+        let stage = match course {
+            Course::Tasks(graph) => {
+                directed(Stage { deployment: Arc::new(deployment), graph, merged: None }, &recipe)
+            }
+            Course::Reinstall(update) => {
+                recipe.work = Work::Update { update, definition: None, back_to: None };
+                self.stage(deployment, &recipe)?
+            }
+            Course::Scale(scale) => {
+                (recipe.work, recipe.undo) = self.scale_work(&deployment, *scale)?;
+                self.stage(deployment, &recipe)?
+            }
+        };
+        let todo = match stage.graph.role {
+            _ if start.is_dry_run => Todo::DryRun,
             Role::Plain => Todo::Change,
             Role::Preview => Todo::Preview,
             Role::CheckDrift { remediate } => Todo::CheckDrift { remediate },
             Role::CheckStatus => Todo::CheckStatus,
+            Role::Heal => Todo::Heal,
+        };
+        let execution = Execution {
+            parameters,
+            is_check: todo != Todo::Change,
+            is_dry_run: start.is_dry_run,
+            ..execution
         };
         let change = Change { recipe, stage, plan: None, rolls_back: start.rollback_on_failure };
         Ok(Started { execution, change, todo, _lock: lock })
@@ -146,6 +173,7 @@ impl Manager {
             workflow_id: workflow_id.to_owned(),
             is_system: false,
             is_check: false,
+            is_dry_run: false,
             parameters: Map::new(),
             status: ExecutionStatus::Started,
             error: None,
@@ -161,7 +189,7 @@ impl Manager {
         let stored = self.deployment_of(&self.execution(id)?)?;
         let lock = self.lock_to_take_over(&stored, Some(id))?;
         let execution = self.execution(id)?;
-        if execution.status == ExecutionStatus::Terminated || execution.is_system {
+        if execution.status == ExecutionStatus::Terminated || execution.is_system || execution.is_dry_run {
             return Err(Error::new(format!("execution {id} has nothing to resume"))
                 .help("start the workflow, or run the command, again"));
         }

@@ -1,13 +1,17 @@
 //! Notes what checks said of each instance, in Cloudify's shape.
 
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::Manager;
 use super::running::Running;
 use crate::executor::Answered;
 use crate::model::{Answer, DeploymentKey, Drift, Instance, Map, Result, Value, time_text};
 use crate::store::StoredDeployment;
-use crate::workflow::TaskGraph;
+use crate::workflow::{End, TaskGraph};
 
 const STATUS: &str = "status";
 
@@ -16,16 +20,20 @@ impl Manager {
         self.store.system_properties(deployment.key, &instance.id)
     }
 
+    /// None if it has had no `check_status`.
+    pub(super) fn is_healthy(&self, deployment: DeploymentKey, instance_id: &str) -> Result<Option<bool>> {
+        let status = self.store.system_property(deployment, instance_id, STATUS)?;
+        Ok(status.and_then(|status| status.get("ok")?.as_bool()))
+    }
+
     /// Those that are installed, and failed their latest `check_status`.
     pub fn count_unavailable<'a>(
         &self,
         deployment: DeploymentKey,
         instances: impl IntoIterator<Item = &'a Instance>,
     ) -> Result<usize> {
-        let is_unavailable = |instance: &Instance| {
-            let status = self.store.system_property(deployment, &instance.id, STATUS)?;
-            Ok(usize::from(status.is_some_and(|status| status.get("ok") == Some(&false.into()))))
-        };
+        let is_unavailable =
+            |instance: &Instance| Ok(usize::from(self.is_healthy(deployment, &instance.id)? == Some(false)));
         instances.into_iter().filter(|instance| instance.state.is_live()).map(is_unavailable).sum()
     }
 }
@@ -36,17 +44,45 @@ impl Running<'_> {
         if self.report.cancelled { Ok(()) } else { self.note_answers(STATUS, &answers) }
     }
 
+    pub(super) fn note_healed(&self, instance_ids: &HashSet<String>) -> Result<()> {
+        let status = json!({"ok": true, "timestamp": time_text(Timestamp::now()), "task": null, "result": null, "healed": true});
+        let deployment = &self.job.deployment;
+        let mut entries = Vec::new();
+        // With no check to say so again, it would count as healthy for ever.
+        for id in instance_ids {
+            if self.manager.is_healthy(deployment.stored.key, id)?.is_some() {
+                entries.push((id.as_str(), STATUS, status.clone().into()));
+            }
+        }
+        self.job.store.set_system_properties(deployment.stored.key, &entries)
+    }
+
+    /// A relationship's answers are kept by the instance at its other end.
     pub(super) fn note_answers(&self, name: &str, answers: &[Answered]) -> Result<()> {
         let (store, deployment) = (&self.job.store, &self.job.deployment);
-        let mut entries = Vec::new();
+        let id = |instance: usize| deployment.instances[instance].id.as_str();
+        let mut entries: IndexMap<(&str, String), Value> = IndexMap::new();
         for answered in answers {
-            let id = deployment.instances[answered.instance].id.as_str();
-            if name == STATUS {
-                let previous = store.system_property(deployment.stored.key, id, name)?;
-                entries.push((id, "previous_status", previous.unwrap_or_default()));
-            }
-            entries.push((id, name, record(answered)));
+            let (own, side, peer) = match answered.link {
+                Some((target, End::Source)) => (answered.instance, "source", target),
+                Some((target, End::Target)) => (target, "target", answered.instance),
+                None => {
+                    let own = id(answered.instance);
+                    if name == STATUS {
+                        let previous = store.system_property(deployment.stored.key, own, name)?;
+                        entries.insert((own, "previous_status".to_owned()), previous.unwrap_or_default());
+                    }
+                    entries.insert((own, name.to_owned()), record(answered));
+                    continue;
+                }
+            };
+            let by_peer = entries.entry((id(own), format!("{side}_relationships_{name}"))).or_default();
+            let mut records = by_peer.as_map().cloned().unwrap_or_default();
+            records.insert(id(peer), record(answered));
+            *by_peer = records.into();
         }
+        let entries: Vec<_> =
+            entries.iter().map(|((id, name), value)| (*id, name.as_str(), value.clone())).collect();
         store.set_system_properties(deployment.stored.key, &entries)
     }
 }
@@ -57,6 +93,7 @@ fn record(Answered { operation, result, .. }: &Answered) -> Value {
         Ok(Answer::Drift(drifts)) if !drifts.is_empty() => {
             drifts.iter().map(brief).collect::<Vec<_>>().into()
         }
+        Ok(Answer::Returned(value)) => value.clone(),
         Ok(_) => Value::null(),
         Err(error) => error.to_string().into(),
     };
@@ -70,5 +107,5 @@ fn record(Answered { operation, result, .. }: &Answered) -> Value {
 }
 
 fn brief(drift: &Drift) -> Value {
-    serde_json::json!({"address": drift.address, "kind": drift.cause, "actions": drift.actions}).into()
+    json!({"address": drift.address, "kind": drift.cause, "actions": drift.actions}).into()
 }

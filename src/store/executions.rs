@@ -9,7 +9,7 @@ use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 const SELECT: &str =
     "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
-                             created_by, e.created_at, ended_at, is_system, is_check,
+                             created_by, e.created_at, ended_at, is_system, is_check, is_dry_run,
                              (SELECT scheduled_for FROM scheduled_executions WHERE execution = e.id) AS scheduled_for
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
 
@@ -24,6 +24,7 @@ pub struct Execution {
     pub is_system: bool,
     /// Whether it has only looked.
     pub is_check: bool,
+    pub is_dry_run: bool,
     pub parameters: Map,
     pub status: ExecutionStatus,
     pub error: Option<String>,
@@ -47,7 +48,8 @@ impl Store {
         let Execution { id, deployment, workflow_id, is_system, created_by, created_at, .. } = execution;
         let (parameters, status) =
             (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
-        let sql = "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL)
+        let sql =
+            "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL, ?10)
                    ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE";
         execute(
             db,
@@ -61,7 +63,8 @@ impl Store {
                 status,
                 created_by,
                 Time(*created_at),
-                execution.is_check
+                execution.is_check,
+                execution.is_dry_run
             ],
         )
         .map(drop)
@@ -165,6 +168,7 @@ impl Store {
             workflow_id: row.get(4)?,
             is_system: row.get(11)?,
             is_check: row.get(12)?,
+            is_dry_run: row.get(13)?,
             parameters: self.cipher.open_json(row.get(5)?)?,
             status: row.get::<_, Name<_>>(6)?.0,
             error: row.get::<_, Option<_>>(7)?.map(|sealed| self.cipher.open_json(sealed)).transpose()?,

@@ -1,24 +1,46 @@
 //! `check_drift` and `check_status`, and the repairs that may follow a drift check.
 
-use super::graph::{self, OnFailure, Order, Role, Sequence, Task, TaskGraph};
+use super::graph::{self, Call, OnFailure, Order, Role, Sequence, Task, TaskGraph};
 use super::selection::Selection;
-use super::{Subject, flag};
+use super::steps::{Steps, sequences};
+use super::{LIFECYCLE, Subject, VALIDATION, flag};
 use crate::blueprint::Operation;
 use crate::model::{Error, Map, Result, Value};
 use crate::plugin::REPAIR;
 
-const CHECK_DRIFT: &str = "cloudify.interfaces.lifecycle.check_drift";
-const CHECK_STATUS: &str = "cloudify.interfaces.validation.check_status";
+const CHECK_DRIFT: &str = "check_drift";
+const CHECK_STATUS: &str = "check_status";
 
 pub fn check_drift(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let selection = Selection::read(subject, parameters)?;
+    let fill = |steps: &mut Steps, instance| {
+        if selection.has(instance) {
+            steps.lifecycle(&[CHECK_DRIFT]);
+            steps.relationships(CHECK_DRIFT, &|_, _| true);
+        }
+    };
+    let mut graph = graph::weave(subject, sequences(subject, fill), order(parameters));
+    graph.calls_mut().for_each(Call::try_script_once);
     let role = Role::CheckDrift { remediate: flag(parameters, "remediate") == Some(true) };
-    Ok(TaskGraph { role, on_failure: OnFailure::GoOn, ..each(subject, parameters, CHECK_DRIFT)? })
+    with_work(TaskGraph { role, on_failure: OnFailure::GoOn, ..graph }, &selection, LIFECYCLE, CHECK_DRIFT)
+}
+
+pub fn check_status(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let selection = Selection::read(subject, parameters)?;
+    let graph = status_of(subject, &|instance| selection.has(instance), order(parameters));
+    with_work(graph, &selection, VALIDATION, CHECK_STATUS)
 }
 
 /// As in Cloudify, an operation that fails has given its answer, and the workflow succeeds.
-pub fn check_status(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
-    let graph = each(subject, parameters, CHECK_STATUS)?;
-    Ok(TaskGraph { role: Role::CheckStatus, on_failure: OnFailure::Ignore, ..graph })
+pub(super) fn status_of(subject: Subject, is_chosen: &dyn Fn(usize) -> bool, order: Order) -> TaskGraph {
+    let fill = |steps: &mut Steps, instance| {
+        if is_chosen(instance) {
+            steps.operation(VALIDATION, CHECK_STATUS);
+        }
+    };
+    let mut graph = graph::weave(subject, sequences(subject, fill), order);
+    graph.ignore_failures();
+    TaskGraph { role: Role::CheckStatus, ..graph }
 }
 
 /// `repairs` has each instance with the addresses to put right.
@@ -33,22 +55,14 @@ pub fn repair(subject: Subject, repairs: &[(usize, Vec<String>)]) -> TaskGraph {
     TaskGraph { on_failure: OnFailure::GoOn, ..graph::weave(subject, sequences, Order::TargetsFirst) }
 }
 
-fn each(subject: Subject, parameters: &Map, name: &str) -> Result<TaskGraph> {
-    let selection = Selection::read(subject, parameters)?;
-    let task = |instance: usize| {
-        let operation = subject.node(instance).operations.get(name).filter(|_| selection.has(instance))?;
-        Some(Task::run(instance, None, name, operation.clone()))
-    };
-    let instances = 0..subject.instances.len();
-    if selection.by_name && !instances.clone().any(|instance| task(instance).is_some()) {
-        return Err(Error::new(format!("no selected node has the operation `{name}`")).help("name a Module"));
+fn order(parameters: &Map) -> Order {
+    if flag(parameters, "run_by_dependency_order") == Some(true) { Order::TargetsFirst } else { Order::None }
+}
+
+fn with_work(graph: TaskGraph, selection: &Selection, interface: &str, name: &str) -> Result<TaskGraph> {
+    if selection.by_name && graph.calls().next().is_none() {
+        return Err(Error::new(format!("no selected node has the operation `{interface}.{name}`"))
+            .help("name a Module"));
     }
-    let sequence = |instance| {
-        let mut sequence = Sequence::default();
-        sequence.then(task(instance));
-        sequence
-    };
-    let ordered = flag(parameters, "run_by_dependency_order") == Some(true);
-    let order = if ordered { Order::TargetsFirst } else { Order::None };
-    Ok(graph::weave(subject, instances.map(sequence).collect(), order))
+    Ok(graph)
 }

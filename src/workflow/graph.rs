@@ -6,7 +6,7 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Subject;
-use crate::blueprint::Operation;
+use crate::blueprint::{Operation, RUN_SCRIPT};
 use crate::model::{Directions, Effect, Instance, InstanceState, Map, Purpose};
 use crate::plugin;
 
@@ -15,7 +15,7 @@ pub struct TaskGraph {
     pub tasks: DiGraph<Task, ()>,
     pub role: Role,
     pub on_failure: OnFailure,
-    /// The tasks whose failure is ignored, whatever `on_failure` says.
+    /// The tasks whose failure is only a warning.
     pub may_fail: HashSet<NodeIndex>,
     /// Whether an instance that gets through it has not begun its real work.
     pub only_prepares: bool,
@@ -35,6 +35,8 @@ pub enum Role {
         remediate: bool,
     },
     CheckStatus,
+    /// They are status checks, which decide what is healed.
+    Heal,
     /// It is only planned.
     Preview,
 }
@@ -43,10 +45,10 @@ pub enum Role {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnFailure {
     Skip,
+    /// Only those of the same instance are skipped.
+    SkipOwn,
     /// They run, and the workflow fails.
     GoOn,
-    /// They run, and the workflow succeeds.
-    Ignore,
 }
 
 /// Instances are named by their place in the deployment's list.
@@ -174,6 +176,13 @@ impl Call {
                 Effect::None
             }
             effect => effect,
+        }
+    }
+
+    /// For one whose failure is an answer, or is ignored.
+    pub(super) fn try_script_once(&mut self) {
+        if self.operation.plain_implementation() == RUN_SCRIPT {
+            self.operation.max_retries = Some(0);
         }
     }
 

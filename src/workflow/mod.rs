@@ -2,17 +2,22 @@
 
 mod checks;
 mod graph;
+mod heal;
 mod lifecycle;
 mod operations;
 mod passes;
+mod scale;
 mod selection;
+mod steps;
 mod update;
 mod upkeep;
 
 pub use checks::repair;
-pub use graph::{Call, OnFailure, Role, Task, TaskGraph};
+pub use graph::{Call, End, OnFailure, Role, Task, TaskGraph};
+pub use heal::Heal;
 pub use operations::{destroy_only, push_state, unlock_state};
-pub use update::{Update, can_update, update};
+pub use scale::Scale;
+pub use update::{LinkChanges, LinkId, Update, can_update, update};
 
 use crate::blueprint::{Node, Plan, Workflow};
 use crate::model::{Error, Instance, InstanceState, Map, Result};
@@ -20,6 +25,7 @@ use crate::model::{Error, Instance, InstanceState, Map, Result};
 /// Every workflow takes this parameter, declared or not.
 pub const ALLOW_PROTECTED: &str = "allow_protected";
 const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
+const VALIDATION: &str = "cloudify.interfaces.validation";
 
 /// What a workflow is built from.
 #[derive(Clone, Copy)]
@@ -34,26 +40,42 @@ impl<'a> Subject<'a> {
     }
 }
 
-type Build = fn(Subject, &Map) -> Result<TaskGraph>;
+/// What a workflow comes to. The last two are changes that remember how far they have got.
+pub enum Course {
+    Tasks(TaskGraph),
+    Reinstall(Box<Update>),
+    Scale(Box<Scale>),
+}
+
+enum Builder {
+    OfTasks(fn(Subject, &Map) -> Result<TaskGraph>),
+    OfCourse(fn(Subject, &Map) -> Result<Course>),
+}
 
 /// Blueprints may declare these under other names, so a workflow is known by its mapping.
-fn builder(workflow: &Workflow) -> Result<Build> {
-    let (plugin, function) = workflow.plain_mapping().rsplit_once('.').unwrap_or_default();
-    Ok(match (plugin, function) {
-        ("default_workflows.cloudify.plugins.workflows", "install") => lifecycle::install,
-        ("default_workflows.cloudify.plugins.workflows", "uninstall") => lifecycle::uninstall,
-        ("default_workflows.cloudify.plugins.workflows", "execute_operation") => {
-            operations::execute_operation
-        }
-        ("default_workflows.cloudify.plugins.workflows", "pull") => operations::pull,
-        ("default_workflows.cloudify.plugins.workflows", "check_drift") => checks::check_drift,
-        ("default_workflows.cloudify.plugins.workflows", "check_status") => checks::check_status,
-        ("tf.cloudify_tf.workflows", "refresh_resources") => operations::refresh,
-        ("tf.cloudify_tf.workflows", "reload_resources") => operations::reload,
-        ("tf.cloudify_tf.workflows", "terraform_plan") => operations::plan_reload,
-        ("tf.cloudify_tf.workflows", "import_resource") => upkeep::import,
-        ("tf.cloudify_tf.workflows", "migrate_state") => upkeep::migrate_state,
-        ("tf.cloudify_tf.workflows", "update_terraform_binary") => upkeep::update_binary,
+fn builder(workflow: &Workflow) -> Result<Builder> {
+    const BUILT_IN: &str = "default_workflows.cloudify.plugins.workflows";
+    const TERRAFORM: &str = "tf.cloudify_tf.workflows";
+    Ok(Builder::OfTasks(match workflow.plain_mapping().rsplit_once('.').unwrap_or_default() {
+        (BUILT_IN, "reinstall") => return Ok(Builder::OfCourse(lifecycle::reinstall)),
+        (BUILT_IN, "scale_entity") => return Ok(Builder::OfCourse(scale::scale)),
+        (BUILT_IN, "install") => lifecycle::install,
+        (BUILT_IN, "uninstall") => lifecycle::uninstall,
+        (BUILT_IN, "rollback") => lifecycle::rollback,
+        (BUILT_IN, "auto_heal_reinstall_node_subgraph") => heal::look,
+        (BUILT_IN, "execute_operation") => operations::execute_operation,
+        (BUILT_IN, "start") => operations::start,
+        (BUILT_IN, "stop") => operations::stop,
+        (BUILT_IN, "restart") => operations::restart,
+        (BUILT_IN, "pull") => operations::pull,
+        (BUILT_IN, "check_drift") => checks::check_drift,
+        (BUILT_IN, "check_status") => checks::check_status,
+        (TERRAFORM, "refresh_resources") => operations::refresh,
+        (TERRAFORM, "reload_resources") => operations::reload,
+        (TERRAFORM, "terraform_plan") => operations::plan_reload,
+        (TERRAFORM, "import_resource") => upkeep::import,
+        (TERRAFORM, "migrate_state") => upkeep::migrate_state,
+        (TERRAFORM, "update_terraform_binary") => upkeep::update_binary,
         _ => {
             return Err(Error::new(format!("kedge cannot run `{}`", workflow.mapping))
                 .at(workflow.span.as_ref(), "declared here")
@@ -61,7 +83,7 @@ fn builder(workflow: &Workflow) -> Result<Build> {
                     "it runs the built-in workflows and the Terraform plugin's, and none written in Python",
                 ));
         }
-    })
+    }))
 }
 
 /// Every workflow of the plan that kedge cannot run.
@@ -72,8 +94,11 @@ pub fn refusals(plan: &Plan) -> impl Iterator<Item = Error> {
 }
 
 /// `parameters` are complete and of their declared types.
-pub fn build(workflow: &Workflow, subject: Subject, parameters: &Map) -> Result<TaskGraph> {
-    builder(workflow)?(subject, parameters)
+pub fn build(workflow: &Workflow, subject: Subject, parameters: &Map) -> Result<Course> {
+    match builder(workflow)? {
+        Builder::OfTasks(build) => build(subject, parameters).map(Course::Tasks),
+        Builder::OfCourse(build) => build(subject, parameters),
+    }
 }
 
 /// Cloudify's availability rules. The error says why not.

@@ -4,7 +4,7 @@ use super::graph::{self, Order, Role, Sequence, Task, TaskGraph};
 use super::selection::Selection;
 use super::{ALLOW_PROTECTED, LIFECYCLE, Subject, flag};
 use crate::blueprint::{Node, Operation};
-use crate::model::{BlobId, Error, InstanceState, Map, Result, Value, suggestion};
+use crate::model::{BlobId, Error, ErrorKind, InstanceState, Map, Result, Value, suggestion};
 use crate::plugin::{MODULE_TYPE, PUSH_STATE, UNLOCK};
 
 struct Each<'a> {
@@ -28,6 +28,28 @@ pub fn execute_operation(subject: Subject, parameters: &Map) -> Result<TaskGraph
 
 pub fn pull(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     on_modules(&format!("{LIFECYCLE}.pull"), map(parameters, "operation_parms")).build(subject, parameters)
+}
+
+pub fn start(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    on_modules(&format!("{LIFECYCLE}.start"), map(parameters, "operation_parms")).build(subject, parameters)
+}
+
+/// As in Cloudify, a node is stopped after those that it depends on.
+pub fn stop(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    on_modules(&format!("{LIFECYCLE}.stop"), map(parameters, "operation_parms")).build(subject, parameters)
+}
+
+/// A node that is named needs only one of the two operations.
+pub fn restart(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+    let half = |name: &str| {
+        let inputs = map(parameters, &format!("{name}_parms"));
+        on_modules(&format!("{LIFECYCLE}.{name}"), inputs).build(subject, parameters)
+    };
+    match (half("stop"), half("start")) {
+        (Ok(stops), Ok(starts)) => Ok(TaskGraph { notes: starts.notes.clone(), ..stops.then(starts) }),
+        (Err(lack), graph) | (graph, Err(lack)) if lack.kind == ErrorKind::NotFound => graph,
+        (Err(error), _) | (_, Err(error)) => Err(error),
+    }
 }
 
 pub fn refresh(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
@@ -133,7 +155,7 @@ impl Each<'_> {
             sequences.push(sequence);
         }
         if !found && (selection.by_name || !self.needs_applied_module) {
-            return Err(self.nowhere(subject, &selection));
+            return Err(self.nowhere(subject, &selection).kind(ErrorKind::NotFound));
         }
         if selection.by_name {
             Error::all(

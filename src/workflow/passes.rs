@@ -6,7 +6,7 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, EdgeRef};
 
-use super::graph::{Call, OnFailure, Task, TaskGraph};
+use super::graph::{Call, Task, TaskGraph};
 use crate::model::Purpose;
 use crate::plugin;
 
@@ -74,6 +74,23 @@ impl TaskGraph {
         was_any
     }
 
+    pub(super) fn ignore_failures(&mut self) {
+        self.excuse(|_| true);
+        self.may_fail.extend(self.tasks.node_indices());
+    }
+
+    /// Lets these calls fail.
+    pub(super) fn excuse(&mut self, is_excused: impl Fn(&Call) -> bool) {
+        for task in self.tasks.node_indices() {
+            if let Task::Operation(_, call) = &mut self.tasks[task]
+                && is_excused(call)
+            {
+                call.try_script_once();
+                self.may_fail.insert(task);
+            }
+        }
+    }
+
     /// Adds `later`, all of which waits for all that is here.
     pub(super) fn then(mut self, later: Self) -> Self {
         let ends: Vec<NodeIndex> = self.tasks.externals(Direction::Outgoing).collect();
@@ -87,9 +104,7 @@ impl TaskGraph {
             .edge_references()
             .map(|edge| (moved[edge.source().index()], moved[edge.target().index()]));
         self.tasks.extend_with_edges(starts.chain(edges));
-        if later.on_failure == OnFailure::Ignore {
-            self.may_fail.extend(moved);
-        }
+        self.may_fail.extend(later.may_fail.iter().map(|task| moved[task.index()]));
         self
     }
 }

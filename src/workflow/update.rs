@@ -1,15 +1,20 @@
-//! Takes a deployment to its new definition: uninstalls what has gone, then installs and updates the rest.
+//! Heals, uninstalls, installs and updates chosen instances, in that order, and keeps the links to them right.
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::graph::{self, OnFailure, Order, Task, TaskGraph};
-use super::lifecycle::{Steps, check_modules_are_there, sequences};
+use super::lifecycle::{check_modules_are_there, removal};
+use super::steps::{Steps, sequences};
 use super::{LIFECYCLE, Subject};
-use crate::blueprint::Node;
-use crate::model::{InstanceState, Result, When};
+use crate::blueprint::{Node, Relationship};
+use crate::model::InstanceState::{Deleted, Started};
+use crate::model::{Result, When};
 use crate::plugin::MODULE_TYPE;
+
+const UPDATE: [&str; 6] =
+    ["preupdate", "update", "postupdate", "update_config", "update_apply", "update_postapply"];
 
 /// Instances are named by id. A saved plan stores this: a field may be added, with a default, but never renamed.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -17,74 +22,168 @@ use crate::plugin::MODULE_TYPE;
 pub struct Update {
     /// For each Module, which tells by itself whether its source or values have changed.
     pub when: When,
+    /// Whether a Module that is named nowhere here is passed by, and not asked.
+    pub is_narrow: bool,
+    pub heal: HashSet<String>,
     /// Those whose node the new definition changes.
     pub changed: HashSet<String>,
     pub install: HashSet<String>,
     /// First. With `install`, that is a reinstall.
     pub uninstall: HashSet<String>,
     pub left_alone: HashSet<String>,
+    pub links: LinkChanges,
     /// Whether what is only uninstalled goes last.
     pub install_first: bool,
     pub ignore_failure: bool,
 }
 
+/// Of the instances that stay.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct LinkChanges {
+    pub added: HashSet<LinkId>,
+    pub changed: HashSet<LinkId>,
+    /// Each with its relationship, which the deployment no longer has.
+    pub removed: Vec<(LinkId, Relationship)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LinkId {
+    pub source: String,
+    pub target: String,
+    pub type_name: String,
+}
+
+impl LinkId {
+    pub fn new(source: &str, relationship: &Relationship, target: &str) -> Self {
+        Self { source: source.into(), target: target.into(), type_name: relationship.type_name().into() }
+    }
+}
+
+impl Update {
+    pub fn reinstall(ids: HashSet<String>, ignore_failure: bool) -> Self {
+        Self { install: ids.clone(), uninstall: ids, ignore_failure, is_narrow: true, ..Self::default() }
+    }
+
+    pub fn only_heals(&self) -> bool {
+        !self.heal.is_empty() && self.install.is_empty()
+    }
+}
+
 pub fn can_update(node: &Node) -> bool {
-    node.operations.contains_key(&format!("{LIFECYCLE}.update"))
+    UPDATE.iter().any(|name| node.operations.contains_key(&format!("{LIFECYCLE}.{name}")))
 }
 
 /// `done` has the keys of the tasks that an earlier part of the same change has finished.
 pub fn update(subject: Subject, update: &Update, done: &HashSet<String>) -> Result<TaskGraph> {
-    let is_among = |set: &HashSet<String>, instance: usize| {
-        let id = &subject.instances[instance].id;
-        set.contains(id) && !update.left_alone.contains(id)
+    let parts = Parts { subject, update, done };
+    check_modules_are_there(subject, &|instance| parts.installs(instance))?;
+    let goes_last = |instance| update.install_first && !parts.installs(instance);
+    let mut graph = match update.only_heals() {
+        true => TaskGraph { on_failure: OnFailure::SkipOwn, ..parts.heal() },
+        false => (parts.heal())
+            .then(parts.unlink())
+            .then(parts.uninstall(&|instance| !goes_last(instance)))
+            .then(parts.install_and_update())
+            .then(parts.uninstall(&goes_last)),
     };
-    let installs = |instance| is_among(&update.install, instance);
-    let is_deleted = |instance: usize| {
-        let delete = format!("{LIFECYCLE}.delete");
-        let operation = subject.node(instance).operations.get(&delete).cloned().unwrap_or_default();
-        Task::run(instance, None, &delete, operation)
-            .call()
-            .is_some_and(|call| done.contains(&call.key(subject.instances)))
-    };
-    // What has been destroyed to be reinstalled must not be destroyed again once it is half back.
-    let uninstalls =
-        |instance| is_among(&update.uninstall, instance) && !(installs(instance) && is_deleted(instance));
-    check_modules_are_there(subject, &installs)?;
-
-    let removal = |is_now: &dyn Fn(usize) -> bool| {
-        let fill = |steps: &mut Steps, instance: usize| {
-            if uninstalls(instance) && is_now(instance) {
-                steps.uninstall(subject.instances[instance].state);
-            }
-        };
-        let on_failure = if update.ignore_failure { OnFailure::Ignore } else { OnFailure::Skip };
-        TaskGraph { on_failure, ..graph::weave(subject, sequences(subject, fill), Order::SourcesFirst) }
-    };
-    let fill = |steps: &mut Steps, position: usize| {
-        let instance = &subject.instances[position];
-        let stays =
-            !instance.is_removed && !uninstalls(position) && !update.left_alone.contains(&instance.id);
-        let is_changed = is_among(&update.changed, position);
-        match instance.state {
-            _ if installs(position) && uninstalls(position) => steps.install(InstanceState::Deleted),
-            InstanceState::Started if !stays => {}
-            InstanceState::Started if is_changed => {
-                ["preupdate", "update", "postupdate"]
-                    .into_iter()
-                    .for_each(|name| steps.operation(LIFECYCLE, name));
-            }
-            InstanceState::Started if subject.node(position).is_a(MODULE_TYPE) => {
-                steps.operation(LIFECYCLE, "update")
-            }
-            state if installs(position) => steps.install(state),
-            _ => {}
-        }
-    };
-    let goes_last = |instance| update.install_first && !installs(instance);
-    let mut graph = TaskGraph::of(Default::default())
-        .then(removal(&|instance| !goes_last(instance)))
-        .then(graph::weave(subject, sequences(subject, fill), Order::TargetsFirst))
-        .then(removal(&goes_last));
     graph.calls_mut().for_each(|call| call.directions.when = update.when);
     Ok(graph)
+}
+
+struct Parts<'a> {
+    subject: Subject<'a>,
+    update: &'a Update,
+    done: &'a HashSet<String>,
+}
+
+impl Parts<'_> {
+    fn heal(&self) -> TaskGraph {
+        self.weave(Order::TargetsFirst, |steps, instance| {
+            if self.is_among(&self.update.heal, instance) {
+                steps.lifecycle(&["preheal", "heal", "postheal"]);
+            }
+        })
+    }
+
+    fn unlink(&self) -> TaskGraph {
+        let positions = graph::positions(self.subject.instances);
+        let mut graph = self.weave(Order::None, |steps, instance| {
+            let own = &self.subject.instances[instance].id;
+            for (link, relationship) in self.update.links.removed.iter().rev() {
+                if let Some(target) = positions.get(link.target.as_str()).filter(|_| link.source == *own) {
+                    steps.relationship("unlink", relationship, *target);
+                }
+            }
+        });
+        graph.excuse(|_| true);
+        graph
+    }
+
+    fn uninstall(&self, is_now: &dyn Fn(usize) -> bool) -> TaskGraph {
+        let goes = |instance| self.uninstalls(instance) && is_now(instance);
+        let stays = |instance| !self.is_among(&self.update.uninstall, instance);
+        let state = |instance: usize| self.subject.instances[instance].state;
+        removal(self.subject, &goes, &stays, &state, self.update.ignore_failure)
+    }
+
+    fn install_and_update(&self) -> TaskGraph {
+        self.weave(Order::TargetsFirst, |steps, position| {
+            let instance = &self.subject.instances[position];
+            let is_left = instance.is_removed || self.update.left_alone.contains(&instance.id);
+            match instance.state {
+                _ if self.installs(position) && self.uninstalls(position) => steps.install(Deleted),
+                Started if is_left || self.is_among(&self.update.uninstall, position) => {}
+                Started => self.update_in_place(steps, position),
+                state if self.installs(position) => steps.install(state),
+                _ => {}
+            }
+        })
+    }
+
+    fn update_in_place(&self, steps: &mut Steps, instance: usize) {
+        let Update { changed, is_narrow, links, .. } = self.update;
+        if self.is_among(changed, instance) {
+            steps.lifecycle(&UPDATE);
+        } else if !is_narrow && self.subject.node(instance).is_a(MODULE_TYPE) {
+            steps.lifecycle(&["update"]);
+        }
+        let id = |relationship: &Relationship, target: usize| {
+            LinkId::new(
+                &self.subject.instances[instance].id,
+                relationship,
+                &self.subject.instances[target].id,
+            )
+        };
+        steps.relationships("update", &|relationship, target| {
+            links.changed.contains(&id(relationship, target))
+        });
+        steps.relationships("establish", &|relationship, target| {
+            let is_there = self.subject.instances[target].state == Started;
+            self.installs(target) || (is_there && links.added.contains(&id(relationship, target)))
+        });
+    }
+
+    fn weave(&self, order: Order, fill: impl Fn(&mut Steps, usize)) -> TaskGraph {
+        graph::weave(self.subject, sequences(self.subject, fill), order)
+    }
+
+    fn is_among(&self, set: &HashSet<String>, instance: usize) -> bool {
+        let id = &self.subject.instances[instance].id;
+        set.contains(id) && !self.update.left_alone.contains(id)
+    }
+
+    fn installs(&self, instance: usize) -> bool {
+        self.is_among(&self.update.install, instance)
+    }
+
+    /// What has been destroyed to be reinstalled must not be destroyed again once it is half back.
+    fn uninstalls(&self, instance: usize) -> bool {
+        let is_deleted = || {
+            let delete = format!("{LIFECYCLE}.delete");
+            let operation = self.subject.node(instance).operations.get(&delete).cloned().unwrap_or_default();
+            let task = Task::run(instance, None, &delete, operation);
+            task.call().is_some_and(|call| self.done.contains(&call.key(self.subject.instances)))
+        };
+        self.is_among(&self.update.uninstall, instance) && !(self.installs(instance) && is_deleted())
+    }
 }

@@ -6,6 +6,7 @@
 mod support;
 
 mod across_deployments;
+mod against_cfy;
 mod backends;
 mod backup;
 mod bad_input;

@@ -7,6 +7,7 @@ use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::{Output, extended, owned, time};
 use crate::cli::running::{Following, RunOptions};
+use crate::manager::Start;
 use crate::model::Result;
 use crate::store::Execution;
 
@@ -22,6 +23,9 @@ pub enum Command {
         /// Leave it to `kedge serve` to run at this time: `YYYY-MM-DD HH:MM`, `+2h` or `YYYYMMDDHHMM+HHMM`
         #[arg(long, value_name = "TIME", conflicts_with = "timeout")]
         schedule: Option<String>,
+        /// List the operations in order, and run none
+        #[arg(long, conflicts_with = "schedule")]
+        dry_run: bool,
         #[command(flatten)]
         run: RunOptions,
     },
@@ -63,12 +67,12 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
         match self {
-            Self::Start { workflow_id, deployment_id, run, schedule: Some(time) } => {
+            Self::Start { workflow_id, deployment_id, run, schedule: Some(time), .. } => {
                 super::schedules::once(&manager, &deployment_id, run.start(workflow_id)?, time, output)
             }
-            Self::Start { workflow_id, deployment_id, run, schedule: None } => {
-                let started = manager
-                    .start_execution(&manager.deployment(&deployment_id)?, &run.start(workflow_id)?)?;
+            Self::Start { workflow_id, deployment_id, run, schedule: None, dry_run } => {
+                let start = Start { is_dry_run: dry_run, ..run.start(workflow_id)? };
+                let started = manager.start_execution(&manager.deployment(&deployment_id)?, &start)?;
                 run.following.run(&manager, started, output)
             }
             Self::Resume { execution_id, following, parameters, .. } => following.run(
@@ -117,7 +121,7 @@ fn row(execution: &Execution) -> Json {
         "id": execution.id,
         "workflow_id": execution.workflow_id,
         "status": execution.status.shown(),
-        "is_dry_run": false,
+        "is_dry_run": execution.is_dry_run,
         "deployment_id": execution.deployment_id,
         "created_at": time(execution.created_at),
         "started_at": time(execution.created_at),

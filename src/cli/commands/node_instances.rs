@@ -89,6 +89,7 @@ fn row(deployment: &StoredDeployment, instance: &Instance) -> Json {
         "deployment_id": deployment.id,
         "host_id": null,
         "node_id": instance.node_id,
+        "index": instance.index,
         "state": instance.state,
         "removed": instance.is_removed,
     });

@@ -61,6 +61,9 @@ impl Manager {
                     .then(|| format!("{what} has changed")),
             );
         }
+        let known: std::collections::HashSet<&String> = then.instances.iter().map(|old| &old.id).collect();
+        let added = now.instances.iter().filter(|new| !known.contains(&new.id));
+        changes.extend(added.map(|new| format!("`{}` has a new instance", new.node_id)));
         for old in &then.instances {
             let node = &old.node_id;
             let Some(new) = deployment.position(&old.id).map(|position| &now.instances[position]) else {

@@ -4,10 +4,14 @@ use std::collections::HashMap;
 
 use super::Change;
 use super::recipe::{Recipe, Stage, Work};
+use crate::executor::Deployment;
 use crate::manager::running::Running;
 use crate::model::{Effect, Error, ErrorKind, InstanceState, Prospect, Result};
 use crate::plugin;
 use crate::store::{PlanStatus, PlannedTask, StoredPlan};
+
+/// The round of a change that undoes the one before it.
+const UNDO: &str = "rollback";
 
 /// How far one part of a change has got.
 #[derive(PartialEq)]
@@ -22,8 +26,10 @@ impl Running<'_> {
     pub(in crate::manager) fn change(&mut self, change: Change) -> Result<()> {
         let Change { mut recipe, mut stage, mut plan, rolls_back } = change;
         let stored = stage.deployment.stored.clone();
-        let is_update = matches!(recipe.work, Work::Update { .. });
-        let builds = is_update || stage.has(Effect::Applies) || stage.sets_state(InstanceState::Started);
+        let builds = match &recipe.work {
+            Work::Update { update, .. } => !update.only_heals(),
+            _ => stage.has(Effect::Applies) || stage.sets_state(InstanceState::Started),
+        };
         let is_revised = builds || stage.has(Effect::Destroys) || stage.sets_state(InstanceState::Deleted);
         // Until it has begun, a resume could only go around the plan, or lose the new definition.
         if plan.is_some() || stage.merged.is_some() {
@@ -45,8 +51,12 @@ impl Running<'_> {
             let now = self.manager.forget_destroyed(&stored)?;
             self.end_drift_of_uninstalled(&now)?;
             if self.has_failed() {
+                if let Some(undo) = recipe.undo.clone().filter(|_| !self.report.cancelled) {
+                    return self.undo(now, &recipe, undo, "undoing the change");
+                }
                 let may_roll_back = builds
                     && !self.report.cancelled
+                    && recipe.round.as_deref() != Some(UNDO)
                     && !matches!(recipe.work, Work::Update { back_to: Some(_), .. });
                 let is_wanted = rolls_back || stored.details.rollback_on_failure;
                 return if may_roll_back && is_wanted { self.roll_back(now, &recipe) } else { Ok(()) };
@@ -140,26 +150,32 @@ impl Running<'_> {
     }
 
     /// Whatever comes of it, the execution has failed.
-    fn roll_back(&mut self, now: crate::executor::Deployment, failed: &Recipe) -> Result<()> {
+    fn roll_back(&mut self, now: Deployment, failed: &Recipe) -> Result<()> {
         let Some(revision) = self.job.store.position(now.stored.key)?.revision else {
             return self.warn("there is no revision to roll back to, so what was made is left as it is");
         };
-        self.warn(&format!("rolling back to revision {revision}"))?;
+        let work = self.manager.rollback_work(&now, Some(revision))?;
+        self.undo(now, failed, work, &format!("rolling back to revision {revision}"))?;
+        self.rolled_back_to = Some(revision);
+        Ok(())
+    }
+
+    fn undo(&mut self, now: Deployment, failed: &Recipe, work: Work, doing: &str) -> Result<()> {
+        self.warn(doing)?;
         let recipe = Recipe {
             force: failed.force,
             allow_protected: failed.allow_protected,
-            round: Some("rollback".to_owned()),
-            ..Recipe::of(self.manager.rollback_work(&now, Some(revision))?)
+            round: Some(UNDO.to_owned()),
+            ..Recipe::of(work)
         };
         let stage = self.manager.stage(now, &recipe)?;
         let failure = std::mem::take(&mut self.report);
         let result = self.change(Change { recipe, stage, plan: None, rolls_back: false });
-        let mut rollback = std::mem::replace(&mut self.report, failure);
+        let undoing = std::mem::replace(&mut self.report, failure);
         self.job.store.set_recipe(&self.job.execution_id, &Recipe::of(Work::Nothing))?;
-        self.rolled_back_to =
-            (result.is_ok() && rollback.errors.is_empty() && !rollback.cancelled).then_some(revision);
-        let errors = std::mem::take(&mut rollback.errors).into_iter().chain(result.err());
-        Error::all(errors.map(|error| error.within(format!("rolling back to revision {revision}"))))
+        let errors =
+            undoing.errors.into_iter().chain(result.err()).chain(undoing.cancelled.then(Error::cancelled));
+        Error::all(errors.map(|error| error.within(doing)))
     }
 }
 

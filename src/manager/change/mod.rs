@@ -6,11 +6,15 @@
 mod basis;
 mod course;
 mod definition;
+mod dry_run;
+mod healing;
+mod links;
 mod merge;
 mod plans;
 mod preview;
 mod recipe;
 mod revisions;
+mod scaling;
 mod updates;
 
 pub use plans::Verdict;

@@ -12,7 +12,7 @@ use super::merge::Merged;
 use crate::executor::Deployment;
 use crate::manager::{Given, Manager, Start};
 use crate::model::{Effect, Error, Map, Result};
-use crate::workflow::{self, Call, Task, TaskGraph, Update};
+use crate::workflow::{self, Call, Course, Task, TaskGraph, Update};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Recipe {
@@ -26,6 +26,12 @@ pub struct Recipe {
     pub round: Option<String>,
     /// The keys of the tasks that are finished.
     pub done: HashSet<String>,
+    /// Of the workflow that its work was made from.
+    #[serde(default)]
+    pub name: Option<String>,
+    /// What follows if it fails.
+    #[serde(default)]
+    pub undo: Option<Work>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -67,18 +73,20 @@ impl Recipe {
             replace: Vec::new(),
             round: None,
             done: HashSet::new(),
+            name: None,
+            undo: None,
         }
     }
 
     /// What its executions and plans are listed as.
     pub fn workflow_id(&self) -> &str {
-        match &self.work {
+        self.name.as_deref().unwrap_or(match &self.work {
             Work::Workflow { id, .. } => id,
             Work::Update { back_to: Some(_), .. } => "rollback",
             Work::Update { .. } | Work::Nothing => "update",
             Work::Repair(_) => "remediate",
             Work::DestroyTargets => "destroy",
-        }
+        })
     }
 }
 
@@ -128,7 +136,10 @@ impl Manager {
                     force: recipe.force,
                     ..Start::default()
                 };
-                self.build(&deployment, &start)?.0
+                let Course::Tasks(graph) = self.build(&deployment, &start)?.0 else {
+                    return Err(Error::new(format!("`{id}` is now another workflow")).help("start it again"));
+                };
+                graph
             }
             Work::Update { update, .. } => workflow::update(subject, update, &recipe.done)?,
             Work::Repair(repairs) => {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::definition::{Definition, Member};
+use super::links;
 use super::recipe::Work;
 use crate::blueprint::{Blueprint, Node};
 use crate::executor::Deployment;
@@ -128,7 +129,8 @@ impl Manager {
             .filter(|(name, _)| request.inputs.iter().all(|given| given.0 != *name))
             .chain(request.inputs.clone())
             .collect();
-        let plan = self.checked_plan(&blueprint, arguments::typed(&inputs, blueprint.inputs())?)?;
+        let mut plan = self.checked_plan(&blueprint, arguments::typed(&inputs, blueprint.inputs())?)?;
+        plan.keep_scale_of(&current.plan)?;
         let instances = instantiate(&plan.instances()?, |_| None);
         let members = instances.iter().map(Member::of).collect();
         let draft = Deployment::new(current.stored.clone(), plan, instances);
@@ -193,7 +195,11 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
     let changed_nodes: HashSet<&String> =
         merged.plan.nodes.values().filter(is_changed).map(|node| &node.id).collect();
 
+    let mut links = links::changes(current, merged);
+    links.removed.retain(|_| !request.skip_uninstall);
+    links.added.retain(|_| !request.skip_install);
     let mut update = Update {
+        links,
         install_first: request.install_first,
         ignore_failure: request.ignore_failure,
         ..Update::default()

@@ -2,15 +2,15 @@
 
 use jiff::Timestamp;
 
-use super::alert;
 use super::standing::Standing;
+use super::{alert, findings};
 use crate::executor::{Answered, Deployment};
 use crate::manager::change::{Change, Recipe, Work};
 use crate::manager::running::Running;
 use crate::model::{
-    Answer, DriftReport, Error, ErrorKind, InstanceState, NodeDrift, Remediation, RemediationStatus, Result,
-    listing,
+    DriftReport, Error, ErrorKind, InstanceState, NodeDrift, Remediation, RemediationStatus, Result, listing,
 };
+use crate::plugin::MODULE_TYPE;
 use crate::store::NewReport;
 use crate::workflow::TaskGraph;
 
@@ -117,17 +117,10 @@ impl Running<'_> {
         }
         answers.sort_by_key(|answered| answered.instance);
         self.note_answers("configuration_drift", &answers)?;
-        let node = |Answered { instance, result, .. }: Answered| {
-            let instance = &self.job.deployment.instances[instance];
-            NodeDrift {
-                node_id: instance.node_id.clone(),
-                instance_id: instance.id.clone(),
-                error: result.as_ref().err().map(Error::to_string),
-                changes: if let Ok(Answer::Drift(changes)) = result { changes } else { Vec::new() },
-                remediation: None,
-            }
-        };
-        Ok(Some(self.report_of(answers.into_iter().map(node).collect())))
+        let by_instance = answers.chunk_by(|one, other| one.instance == other.instance);
+        Ok(Some(
+            self.report_of(by_instance.map(|answers| findings::of(&self.job.deployment, answers)).collect()),
+        ))
     }
 
     fn record(&self, report: &mut DriftReport, standing: &mut Standing) -> Result<()> {
@@ -166,6 +159,9 @@ fn choose_repairs(
         let repairable = node.outside().filter(|drift| drift.is_repairable());
         let addresses: Vec<String> = repairable.map(|drift| drift.address.clone()).collect();
         let allowed = match instance.state {
+            _ if !deployment.plan.nodes[&instance.node_id].is_a(MODULE_TYPE) => {
+                Err("only a Module is repaired".to_owned())
+            }
             _ if addresses.is_empty() => {
                 Err("it would take destroying what was not itself changed: reload the Module".to_owned())
             }

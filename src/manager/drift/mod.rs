@@ -3,6 +3,7 @@
 mod alert;
 mod backoff;
 mod check;
+mod findings;
 mod standing;
 
 use std::collections::HashMap;

@@ -135,6 +135,18 @@ impl Value {
         items.into_iter().flatten().chain(map.into_iter().flat_map(Map::values_mut))
     }
 
+    /// As Python has it. An unknown value counts: in a blueprint it may be a wrong one, which must cause no more problems.
+    pub fn is_truthy(&self) -> bool {
+        match &self.data {
+            Data::Null => false,
+            Data::Bool(flag) => *flag,
+            Data::Float(number) => *number != 0.0,
+            Data::Text(text) => !text.is_empty(),
+            Data::List(_) | Data::Map(_) => self.children().next().is_some(),
+            Data::Integer(_) | Data::Unknown => self.as_i64() != Some(0),
+        }
+    }
+
     /// Whether no part of the value is unknown.
     pub fn is_known(&self) -> bool {
         self.data != Data::Unknown && self.children().all(Value::is_known)

@@ -106,3 +106,5 @@ CREATE UNIQUE INDEX instances_by_state_place ON instances (state_place) WHERE st
 
 -- How many resources it has, while kedge keeps no copy of its state.
 ALTER TABLE instances ADD COLUMN resources INTEGER;
+
+ALTER TABLE executions ADD COLUMN is_dry_run INTEGER NOT NULL DEFAULT FALSE;

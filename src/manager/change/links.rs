@@ -1,0 +1,41 @@
+//! Which links between instances a new definition adds, changes or takes away.
+
+use indexmap::IndexMap;
+
+use crate::blueprint::Relationship;
+use crate::executor::Deployment;
+use crate::model::InstanceState;
+use crate::workflow::{LinkChanges, LinkId};
+
+/// Only for sources that are started and stay: the others see to their own links.
+pub(super) fn changes(current: &Deployment, merged: &Deployment) -> LinkChanges {
+    let (before, after) = (links(current, merged), links(merged, merged));
+    let mut changes = LinkChanges::default();
+    for (id, new) in &after {
+        match before.get(id) {
+            None => changes.added.insert(id.clone()),
+            Some(old) => {
+                serde_json::json!(old) != serde_json::json!(new) && changes.changed.insert(id.clone())
+            }
+        };
+    }
+    let is_established =
+        |id: &LinkId| current.instance(&id.target).is_some_and(|target| target.state.is_live());
+    let removed = before.into_iter().filter(|(id, _)| !after.contains_key(id) && is_established(id));
+    changes.removed = removed.map(|(id, relationship)| (id, relationship.clone())).collect();
+    changes
+}
+
+fn links<'a>(deployment: &'a Deployment, merged: &Deployment) -> IndexMap<LinkId, &'a Relationship> {
+    let stays = |id: &str| {
+        merged.instance(id).is_some_and(|source| source.state == InstanceState::Started && !source.is_removed)
+    };
+    let sources = deployment.instances.iter().filter(|source| stays(&source.id));
+    let links = sources.flat_map(|source| {
+        source.links.iter().map(move |link| {
+            let relationship = &deployment.plan.nodes[&source.node_id].relationships[link.relationship];
+            (LinkId::new(&source.id, relationship, &link.target_id), relationship)
+        })
+    });
+    links.collect()
+}

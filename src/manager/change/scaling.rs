@@ -1,0 +1,58 @@
+//! A scale is an update whose definition differs only in its counts.
+
+use std::collections::HashSet;
+
+use super::definition::{Definition, Member};
+use super::links;
+use super::recipe::Work;
+use crate::blueprint::Plan;
+use crate::executor::Deployment;
+use crate::manager::Manager;
+use crate::manager::new_deployment::instantiate;
+use crate::model::{Instance, Result};
+use crate::workflow::{Scale, Update};
+
+impl Manager {
+    /// The work, and what undoes it if it fails.
+    pub(in crate::manager) fn scale_work(
+        &self,
+        current: &Deployment,
+        scale: Scale,
+    ) -> Result<(Work, Option<Work>)> {
+        let definition = self.redefined(current, scale.plan)?;
+        let (merged, _) = self.merge(current, &definition)?;
+        let was_there =
+            |instance: &Instance| current.instance(&instance.id).is_some_and(|old| !old.is_removed);
+        let ids = |is_meant: &dyn Fn(&Instance) -> bool| -> HashSet<String> {
+            merged.instances.iter().filter(|own| is_meant(own)).map(|own| own.id.clone()).collect()
+        };
+        let narrow = Update { is_narrow: true, ignore_failure: scale.ignore_failure, ..Update::default() };
+        let update = Update {
+            install: ids(&|instance| !instance.is_removed && !was_there(instance)),
+            uninstall: ids(&|instance| instance.is_removed && (scale.takes_leftovers || was_there(instance))),
+            links: links::changes(current, &merged),
+            ..narrow.clone()
+        };
+        let work = |update, definition| Work::Update {
+            update: Box::new(update),
+            definition: Some(Box::new(definition)),
+            back_to: None,
+        };
+        let mut before = current.plan.clone();
+        before.nodes.retain(|_, node| !node.is_removed);
+        let undo = Update { uninstall: update.install.clone(), ..narrow };
+        let undo = work(undo, self.redefined(current, before)?);
+        Ok((work(update, definition), scale.is_undone_on_failure.then_some(undo)))
+    }
+
+    fn redefined(&self, current: &Deployment, plan: Plan) -> Result<Definition> {
+        Ok(Definition {
+            blueprint_id: current.stored.blueprint_id.clone(),
+            archive: current.stored.details.archive.clone(),
+            blueprint: self.blueprint(&current.stored.blueprint_id)?.details,
+            members: instantiate(&plan.instances()?, |_| None).iter().map(Member::of).collect(),
+            plan,
+            labels: Vec::new(),
+        })
+    }
+}
