@@ -30,6 +30,7 @@ lint:
 	$(LINTERS)/bin/ruff check --no-cache .
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/compare-parsers
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-parser
+	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache plugins/python
 	cargo clippy --locked --all-targets -- -D warnings
 
 bench: cloudify

@@ -35,7 +35,7 @@ mod yaml;
 
 use indexmap::IndexMap;
 
-pub use functions::{Call, InstanceRef, Runtime, evaluate};
+pub use functions::{Call, InstanceRef, Runtime, evaluate, python};
 pub use imports::Resolver;
 pub use numbering::Choice;
 pub use operations::Operations;
@@ -54,6 +54,8 @@ use types::Types;
 pub struct Blueprint {
     inputs: IndexMap<String, Parameter>,
     metadata: Map,
+    /// The id of the stored blueprint that each namespace holds.
+    pub stored_blueprints: std::collections::HashMap<String, String>,
     data_types: DataTypes,
     /// With no inputs, and every function as written.
     written: Plan,
@@ -69,7 +71,7 @@ impl Blueprint {
         let document = reader.open_record(&sections, "the blueprint");
 
         let types = Types::read(&document);
-        let plugins = Plugins::read(&document, &types.data, stored_blueprints, resolver);
+        let plugins = Plugins::read(&document, &types.data, stored_blueprints.clone(), resolver);
         types.check_implementations(&plugins, &document);
         let inputs = parameters::read_inputs(&document, &types.data);
         let mut written = Plan {
@@ -100,7 +102,7 @@ impl Blueprint {
         let outline = resolve::resolve(&written, unknown, &problems);
         problems.finish()?;
         let metadata = document.map("metadata").cloned().unwrap_or_default();
-        Ok(Self { inputs, metadata, data_types: types.data, written, outline })
+        Ok(Self { inputs, metadata, stored_blueprints, data_types: types.data, written, outline })
     }
 
     pub fn inputs(&self) -> &IndexMap<String, Parameter> {

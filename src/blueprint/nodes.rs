@@ -38,6 +38,7 @@ pub fn read(document: &Record, types: &Types, plugins: &Plugins) -> IndexMap<Str
                 && relationships.iter().filter(|link| !link.type_hierarchy.is_empty()).count() == links.len(),
             relationships,
             is_removed: false,
+            archive: None,
             lifecycle_listed: lifecycle.into_iter().flat_map(Map::names).map(String::from).collect(),
             reads_from: Vec::new(),
             scalable: read_scalable(&template),

@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::operations::Operations;
 use super::problems::unsupported;
 use super::schema::{DataTypes, even_null};
-use crate::model::{Error, Map, Span, Value};
+use crate::model::{BlobId, Error, Map, Span, Value, without_password};
 
 /// The function that runs every script. A blueprint may also name it, with the input `script_path`.
 pub const RUN_SCRIPT: &str = "script.script_runner.tasks.run";
+/// In the place of a name.
+pub const INLINE_SCRIPT: &str = "inline script";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -90,6 +92,9 @@ pub struct Node {
     /// An update has taken it out of the blueprint, and it has instances left.
     #[serde(default)]
     pub is_removed: bool,
+    /// For a removed node: the files of the last blueprint that had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive: Option<BlobId>,
     /// The lifecycle operations that the template itself lists, even with no implementation.
     #[serde(skip)]
     pub(super) lifecycle_listed: Vec<String>,
@@ -205,6 +210,19 @@ impl DeploymentSettings {
 }
 
 impl Operation {
+    pub fn is_inline_script(&self) -> bool {
+        self.is_script && self.implementation.trim().contains('\n')
+    }
+
+    /// What events and messages call it.
+    pub fn shown(&self) -> String {
+        if self.is_inline_script() {
+            INLINE_SCRIPT.to_owned()
+        } else {
+            without_password(&self.implementation)
+        }
+    }
+
     /// `tf.cloudify_tf.tasks.apply`, whichever namespace the plugin was imported under. For a script, `RUN_SCRIPT`.
     pub fn plain_implementation(&self) -> &str {
         if self.is_script {
@@ -222,8 +240,18 @@ impl Workflow {
 }
 
 impl Node {
-    pub fn as_removed(&self) -> Self {
-        Self { is_removed: true, ..self.clone() }
+    /// `archive` holds the deployment's files before the update.
+    pub fn as_removed(&self, archive: &BlobId) -> Self {
+        let archive = Some(self.archive.as_ref().unwrap_or(archive).clone());
+        Self { is_removed: true, archive, ..self.clone() }
+    }
+
+    /// Its own, and those at both ends of its relationships.
+    pub fn all_operations(&self) -> impl Iterator<Item = (&String, &Operation)> {
+        let links = self.relationships.iter();
+        self.operations
+            .iter()
+            .chain(links.flat_map(|link| link.source_operations.iter().chain(&link.target_operations)))
     }
 
     pub fn type_name(&self) -> &str {
@@ -237,10 +265,7 @@ impl Node {
     /// The properties and operation inputs of the node and of its relationships.
     pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
         let links = self.relationships.iter();
-        let link_operations = links
-            .clone()
-            .flat_map(|link| link.source_operations.values().chain(link.target_operations.values()));
-        let inputs = self.operations.values().chain(link_operations).map(|operation| &operation.inputs);
+        let inputs = self.all_operations().map(|(_, operation)| &operation.inputs);
         [&self.properties]
             .into_iter()
             .chain(links.map(|link| &link.properties))

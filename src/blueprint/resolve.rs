@@ -96,6 +96,7 @@ fn node<'a>(node: &'a Node, place: usize, written: &Plan, early: &mut Early<'a>)
         reads_from: Vec::new(),
         scalable: early.map(&node.scalable, scope),
         is_removed: false,
+        archive: None,
         lifecycle_listed: node.lifecycle_listed.clone(),
         is_sound: node.is_sound,
         span: node.span.clone(),

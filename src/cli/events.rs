@@ -41,6 +41,8 @@ pub fn to_json(execution: &Execution, event: &Event) -> Json {
 
 pub fn to_text(execution: &Execution, event: &Event) -> String {
     let (kind, level) = match event.kind {
+        EventKind::Log(Level::Debug) => ("LOG", "DEBUG: "),
+        EventKind::Log(Level::Error) => ("LOG", "ERROR: "),
         EventKind::Log(Level::Info) => ("LOG", "INFO: "),
         EventKind::Log(Level::Warning) => ("LOG", "WARNING: "),
         _ => ("CFY", ""),

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod commands;
+mod ctx;
 mod diagnostics;
 mod drift_text;
 mod error_json;
@@ -82,8 +83,11 @@ pub enum Format {
     Markdown,
 }
 
-/// Runs the `kedge` command with this process's arguments.
+/// Runs the `kedge` command with this process's arguments, or a script's `ctx` command if it was started by that name.
 pub fn run() -> ExitCode {
+    if ctx::is_meant() {
+        return ctx::run();
+    }
     let Cli { command, common } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage::report(&error),

@@ -25,14 +25,20 @@ pub fn observer(output: &Output, execution: &Execution, json: bool, logs: bool) 
     if is_live(output, json) && !execution.is_dry_run {
         return Arc::new(Live { lines: MultiProgress::new(), of_instance: Mutex::default(), logs });
     }
-    Arc::new(Lines { execution: execution.clone(), json, logs, silent: output.quiet && !json })
+    Arc::new(Lines {
+        execution: execution.clone(),
+        json,
+        logs,
+        debug: output.verbose,
+        silent: output.quiet && !json,
+    })
 }
 
 pub struct WarningsOnly;
 
 impl Observer for WarningsOnly {
     fn event(&self, event: &Event) {
-        if event.kind == EventKind::Log(Level::Warning) {
+        if matches!(event.kind, EventKind::Log(Level::Warning | Level::Error)) {
             eprint_line(&warning(&event.message));
         }
     }
@@ -44,12 +50,14 @@ struct Lines {
     execution: Execution,
     json: bool,
     logs: bool,
+    debug: bool,
     silent: bool,
 }
 
 impl Observer for Lines {
     fn event(&self, event: &Event) {
-        if self.silent || (events::is_log(event) && !self.logs) {
+        let is_detail = event.kind == EventKind::Log(Level::Debug) && !self.debug;
+        if self.silent || is_detail || (events::is_log(event) && !self.logs) {
             return;
         }
         if self.json {
@@ -101,7 +109,7 @@ impl Live {
 impl Observer for Live {
     fn event(&self, event: &Event) {
         let message = printable(&event.message);
-        if matches!(event.kind, EventKind::Log(Level::Warning) | EventKind::TaskRescheduled) {
+        if matches!(event.kind, EventKind::Log(Level::Warning | Level::Error) | EventKind::TaskRescheduled) {
             let node = event
                 .origin
                 .as_ref()
@@ -112,7 +120,7 @@ impl Observer for Live {
         let Some(origin) = &event.origin else { return };
         let shown = match event.kind {
             EventKind::TaskStarted => events::short_operation(origin).unwrap_or_default(),
-            EventKind::Log(_) if self.logs => message.lines().next().unwrap_or_default(),
+            EventKind::Log(Level::Info) if self.logs => message.lines().next().unwrap_or_default(),
             _ => return,
         };
         // A relationship's operations are part of its source's work.

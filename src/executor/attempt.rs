@@ -3,9 +3,12 @@
 use std::time::Duration;
 
 use super::host::LocalHost;
+use super::operation::RETRIES_WHEN_ASKED;
 use super::{Job, StoredRuntime, View};
-use crate::blueprint::{self, Operation};
-use crate::model::{Error, ErrorKind, Host, Map, Origin, Outcome, Purpose, Request, Result, Value};
+use crate::blueprint::{self, Operation, RUN_SCRIPT};
+use crate::model::{
+    Answer, Error, ErrorKind, Host, Map, Occasion, Origin, Outcome, Purpose, Request, Result, Value,
+};
 use crate::plugin;
 use crate::store::RunningTask;
 use crate::workflow::Call;
@@ -17,13 +20,15 @@ pub struct Attempt<'a> {
     pub origin: &'a Origin,
     /// None for a recovery, which needs no inputs.
     pub call: Option<&'a Call>,
+    /// How many tries came before this one.
+    pub retried: i64,
 }
 
 pub fn run(attempt: &Attempt<'_>) -> Outcome {
     try_to_run(attempt).unwrap_or_else(|error| Outcome { runtime_properties: Map::new(), result: Err(error) })
 }
 
-fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<'_>) -> Result<Outcome> {
+fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Attempt<'_>) -> Result<Outcome> {
     let own = job.deployment.position(&task.instance_id).ok_or_else(|| Error::new("the instance is gone"))?;
     if purpose != Purpose::Recover && job.stop.is_requested() {
         return Err(Error::cancelled());
@@ -72,11 +77,14 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<
         _ => error,
     });
     outcome.result = outcome.result.map_err(|error| error.map_text(|text| host.redact(text)));
+    if let Ok(Answer::Returned(value)) = &mut outcome.result {
+        host.mark(value);
+    }
     Ok(outcome)
 }
 
 fn request(
-    &Attempt { job, purpose, task, call, .. }: &Attempt<'_>,
+    attempt @ &Attempt { job, purpose, task, call, .. }: &Attempt<'_>,
     own: usize,
     runtime: &StoredRuntime<'_>,
 ) -> Result<Request> {
@@ -100,7 +108,10 @@ fn request(
     let (properties, resolved) = evaluate(&deployment.node(own).properties, own);
     let runs_on = plugin::runs_on(&task.implementation, deployment.node(own));
     let runs_on = runs_on.and_then(|node_id| deployment.linked_instance(own, node_id));
-    let peer = call.and_then(|call| call.own_and_peer().1).or(runs_on);
+    // A script asks for its peer's properties if it wants them, and so does not fail over those that it never reads.
+    let script = call.filter(|_| task.implementation == RUN_SCRIPT);
+    let peer = call.filter(|_| script.is_none()).and_then(|call| call.own_and_peer().1).or(runs_on);
+    let written_in = deployment.node(call.map_or(own, |call| call.instance));
     let written_inputs = call.map(|call| call.operation.inputs.clone()).unwrap_or_default();
     Ok(Request {
         purpose,
@@ -112,17 +123,33 @@ fn request(
         resources: store.resource_count(deployment.stored.key, &task.instance_id)?,
         instance_id: task.instance_id.clone(),
         implementation: task.implementation.clone(),
+        occasion: script.map(|call| occasion(attempt, call)).transpose()?,
         properties,
         unresolved: resolved.err(),
         peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
         inputs: strictly(&written_inputs, own)?,
         written_inputs,
-        blueprint: deployment.stored.details.archive.clone(),
+        blueprint: written_in.archive.as_ref().unwrap_or(&deployment.stored.details.archive).clone(),
         state: store.latest_state(deployment.stored.key, &task.instance_id)?.map(|state| state.blob),
         baseline: store
             .latest_applied_state(deployment.stored.key, &task.instance_id)?
             .map(|state| state.blob),
         record: store.record(deployment.stored.key, &task.instance_id)?,
+    })
+}
+
+fn occasion(&Attempt { job, origin, retried, .. }: &Attempt<'_>, call: &Call) -> Result<Occasion> {
+    let (stored, execution) = (&job.deployment.stored, job.store.execution(&job.execution_id)?);
+    Ok(Occasion {
+        script: call.operation.is_script.then(|| call.operation.implementation.clone()),
+        operation: call.name.clone(),
+        between: origin.between.clone(),
+        retry_number: retried,
+        max_retries: call.operation.max_retries.unwrap_or(RETRIES_WHEN_ASKED),
+        workflow_id: execution.map(|execution| execution.workflow_id).unwrap_or_default(),
+        blueprint_id: stored.blueprint_id.clone(),
+        display_name: stored.details.display_name.clone(),
+        creator: stored.details.created_by.clone(),
     })
 }
 

@@ -4,10 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::rebase::rebase;
 use super::{Job, StoredRuntime};
 use crate::blueprint;
 use crate::model::{
-    BlobId, Checkpoint, Error, Event, EventKind, Host, Level, Origin, Result, Secrets, Value,
+    BlobId, Checkpoint, Error, Event, EventKind, Host, InstanceFacts, Level, LinkFacts, Map, Origin, Result,
+    SecretEdit, SecretFacts, Secrets, Value,
 };
 use crate::store::{NewState, Secret};
 
@@ -49,8 +51,16 @@ impl<'a> LocalHost<'a> {
         self.secrets().redact(text)
     }
 
+    pub fn mark(&self, value: &mut Value) {
+        self.secrets().mark(value);
+    }
+
     pub fn is_overdue(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    fn position(&self, id: &str) -> Result<usize> {
+        self.job.deployment.position(id).ok_or_else(|| Error::new(format!("there is no instance `{id}`")))
     }
 
     fn secrets(&self) -> MutexGuard<'_, Secrets> {
@@ -142,6 +152,92 @@ impl Host for LocalHost<'_> {
             store.put_secret(&secret.with_value(value.into()), true)?;
         }
         Ok(())
+    }
+
+    fn list_secrets(&self) -> Result<Vec<SecretFacts>> {
+        let facts = |Secret { key, hidden, visibility, created_at, updated_at, .. }| SecretFacts {
+            key,
+            hidden,
+            visibility,
+            created_at,
+            updated_at,
+        };
+        Ok(self.job.store.secrets()?.into_iter().map(facts).collect())
+    }
+
+    fn edit_secret(&self, edit: &SecretEdit) -> Result<bool> {
+        let Job { store, deployment, .. } = self.job;
+        let old = store
+            .secret(&edit.key)?
+            .unwrap_or_else(|| Secret::new(&edit.key, &deployment.stored.details.created_by));
+        let value = edit.value.clone().unwrap_or_else(|| old.value.clone());
+        let (hidden, visibility) = (
+            edit.hidden.unwrap_or(old.hidden),
+            edit.visibility.clone().unwrap_or_else(|| old.visibility.clone()),
+        );
+        let secret = Secret { hidden, visibility, ..old.with_value(value) };
+        self.conceal(&secret.value);
+        store.put_secret(&secret, edit.may_replace)
+    }
+
+    fn instance(&self, id: &str) -> Result<InstanceFacts> {
+        let (deployment, position) = (&self.job.deployment, self.position(id)?);
+        let (instance, node) = (&deployment.instances[position], deployment.node(position));
+        let links = instance.links.iter().map(|link| {
+            let relationship = &node.relationships[link.relationship];
+            LinkFacts {
+                type_hierarchy: relationship.type_hierarchy.clone(),
+                target_id: link.target_id.clone(),
+            }
+        });
+        Ok(InstanceFacts {
+            index: instance.index,
+            node_id: node.id.clone(),
+            type_hierarchy: node.type_hierarchy.clone(),
+            number_of_instances: deployment.current_instances_of(&node.id, Some(position)).len(),
+            links: links.collect(),
+        })
+    }
+
+    fn node_properties(&self, instance_id: &str) -> Result<Map> {
+        let (deployment, position) = (&self.job.deployment, self.position(instance_id)?);
+        let (own, runtime) = (
+            deployment.reference(position),
+            StoredRuntime { source: Some(position), target: None, ..self.runtime },
+        );
+        let mut properties = deployment.node(position).properties.clone();
+        for value in properties.values_mut() {
+            *value = blueprint::evaluate(value, &deployment.plan, Some(&own), &runtime)?;
+            self.conceal(value);
+        }
+        Ok(properties)
+    }
+
+    fn runtime_properties(&self, instance_id: &str) -> Result<Map> {
+        let properties = self.job.store.runtime_properties(self.job.deployment.stored.key, instance_id)?;
+        properties.values().for_each(|value| self.conceal(value));
+        Ok(properties)
+    }
+
+    fn edit_runtime_properties(&self, instance_id: &str, before: &Map, after: &Map) -> Result<()> {
+        let is_end = |(source, target): &(String, String)| source == instance_id || target == instance_id;
+        if instance_id != self.origin.instance_id && !self.origin.between.as_ref().is_some_and(is_end) {
+            return Err(Error::new(format!(
+                "this operation cannot change the runtime properties of `{instance_id}`"
+            )));
+        }
+        let names: Vec<&str> =
+            after.names().chain(before.names().filter(|name| !after.contains(name))).collect();
+        self.job.store.edit_runtime_properties(
+            self.job.deployment.stored.key,
+            instance_id,
+            &names,
+            |stored| {
+                stored.values().for_each(|value| self.conceal(value));
+                rebase(stored, before, after);
+                stored.values_mut().for_each(|value| self.mark(value));
+            },
+        )
     }
 
     fn stop_requested(&self) -> Option<Duration> {

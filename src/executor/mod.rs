@@ -8,6 +8,7 @@ mod deployment;
 mod host;
 mod operation;
 mod outlook;
+mod rebase;
 mod report;
 mod runtime;
 mod stop;

@@ -17,6 +17,9 @@ use crate::workflow::Call;
 
 const DEFAULT_RETRIES: i64 = 2;
 const DEFAULT_RETRY_INTERVAL: Duration = Duration::from_secs(1);
+/// An operation that asks to be retried is waiting for something, and gets what a Cloudify manager gives it.
+pub(super) const RETRIES_WHEN_ASKED: i64 = 60;
+const INTERVAL_WHEN_ASKED: Duration = Duration::from_secs(15);
 
 pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
     let (own, _) = call.own_and_peer();
@@ -37,21 +40,16 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
     // A task that was only planned must not count as done.
     let key =
         if purpose == Purpose::Plan { "plan" } else { "" }.to_owned() + &call.key(&job.deployment.instances);
-    let id = |instance: usize| job.deployment.instances[instance].id.clone();
-    let origin = Origin {
-        operation: Some(call.name.clone()),
-        between: call.link.map(|(target, _)| (id(call.instance), id(target))),
-        ..job.deployment.origin(own)
-    };
+    let origin = job.deployment.origin_of(call);
     let task = RunningTask {
         id: TaskId { execution_id: job.execution_id.clone(), key },
-        instance_id: id(own),
+        instance_id: origin.instance_id.clone(),
         operation: call.name.clone(),
         implementation: call.operation.plain_implementation().to_owned(),
     };
     let event = |kind, words: &str, rest: String| {
         let what = if purpose == Purpose::Plan { "Plan" } else { "Task" };
-        Event::new(kind, Some(&origin), format!("{what} {words} '{}'{rest}", call.operation.implementation))
+        Event::new(kind, Some(&origin), format!("{what} {words} '{}'{rest}", call.operation.shown()))
     };
     if purpose != Purpose::Prepare {
         let started = event(EventKind::TaskStarted, "started", String::new());
@@ -62,7 +60,7 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
     let mut retried = 0;
     loop {
         let Outcome { runtime_properties, result } =
-            attempt::run(&Attempt { job, purpose, task: &task, origin: &origin, call: Some(call) });
+            attempt::run(&Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried });
         let again = result.as_ref().is_err_and(|error| may_retry(&call.operation, error, retried));
         let event = &match &result {
             Ok(_) if purpose == Purpose::Prepare && runtime_properties.is_empty() => return result,
@@ -87,7 +85,7 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
             let errors = Error::all(result.as_ref().err().cloned().into_iter().chain(stored.err()));
             return errors.and(result);
         }
-        pause(job, seconds(call.operation.retry_interval).unwrap_or(DEFAULT_RETRY_INTERVAL));
+        pause(job, interval(&call.operation, result.err().map(|error| error.kind)));
         retried += 1;
     }
 }
@@ -100,8 +98,14 @@ pub fn recover(job: &Job, task: &RunningTask) -> Result<()> {
         return end_interrupted(job, task, None, &Map::new());
     };
     let origin = Origin { operation: Some(task.operation.clone()), ..job.deployment.origin(instance) };
-    let Outcome { runtime_properties, result } =
-        attempt::run(&Attempt { job, purpose: Purpose::Recover, task, origin: &origin, call: None });
+    let Outcome { runtime_properties, result } = attempt::run(&Attempt {
+        job,
+        purpose: Purpose::Recover,
+        task,
+        origin: &origin,
+        call: None,
+        retried: 0,
+    });
     result.map_err(|error| error.within(format!("node `{}`", origin.node_id)))?;
     end_interrupted(job, task, Some(&origin), &runtime_properties)
 }
@@ -128,9 +132,20 @@ fn may_retry(operation: &Operation, error: &Error, retried: i64) -> bool {
     let allowed = match error.kind {
         ErrorKind::Transient => operation.max_retries.unwrap_or(DEFAULT_RETRIES),
         ErrorKind::Repeatable => operation.max_retries.unwrap_or(0),
+        ErrorKind::RetryAsked { .. } => operation.max_retries.unwrap_or(RETRIES_WHEN_ASKED),
         _ => 0,
     };
     allowed < 0 || retried < allowed
+}
+
+fn interval(operation: &Operation, failure: Option<ErrorKind>) -> Duration {
+    let written = seconds(operation.retry_interval);
+    match failure {
+        Some(ErrorKind::RetryAsked { after_millis }) => {
+            after_millis.map(Duration::from_millis).or(written).unwrap_or(INTERVAL_WHEN_ASKED)
+        }
+        _ => written.unwrap_or(DEFAULT_RETRY_INTERVAL),
+    }
 }
 
 fn pause(job: &Job, interval: Duration) {

@@ -11,6 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::Home;
 use crate::blueprint::{Blueprint, Resolver};
 use crate::model::{Context, Error, Result, suggestion, without_password};
+use crate::plugin::attachments;
 use crate::source::{Spec, archive, read_small_file};
 use crate::store::{BlueprintDetails, Store};
 
@@ -104,10 +105,20 @@ impl<'a> BlueprintFiles<'a> {
         self.fetched_imports.borrow().clone()
     }
 
+    /// What the blueprint's scripts need from beyond its folder, by its path in the stored archive.
+    pub fn attachments(&self, blueprint: &Blueprint) -> Result<BTreeMap<String, Vec<u8>>> {
+        let archive_of = |id: &str| {
+            self.with_imported(id, |files| archive::pack(&files.root, &|_| true).map(Some))?
+                .ok_or_else(|| not_stored(id))
+        };
+        attachments::gather(blueprint, |url| self.home.fetch_import(url), archive_of)
+    }
+
     /// Whether a path in the folder is part of the blueprint. A home inside it is not.
     pub fn keeps(&self, relative: &Path) -> bool {
         !relative.ends_with(".git")
             && !relative.ends_with(".terraform")
+            && relative != Path::new(attachments::FOLDER)
             && self.root.join(relative) != self.home.site.home
     }
 

@@ -41,7 +41,9 @@ impl Home {
 
     /// Checks the language, and that kedge can run all that the blueprint asks for.
     pub fn validate(&self, location: &str, main_file: Option<&str>) -> Result<Blueprint> {
-        self.checked(&BlueprintFiles::open(self, location, main_file)?)
+        let files = BlueprintFiles::open(self, location, main_file)?;
+        let blueprint = self.checked(&files)?;
+        files.attachments(&blueprint).map(|_| blueprint)
     }
 
     /// The blueprint's default id, and its folder as a tar.gz, leaving out the file `output`.
@@ -91,6 +93,7 @@ impl Manager {
             created_by: self.user.clone(),
         };
         let archive = archive::pack(&files.root, &|path| files.keeps(path))?;
+        let archive = archive::with_files(archive, &files.attachments(&blueprint)?)?;
         Ok(Checked { id, blueprint, archive, details })
     }
 
@@ -118,7 +121,8 @@ impl Manager {
 
     /// As a tar.gz with one top folder, which `upload` takes back.
     pub fn download_blueprint(&self, id: &str) -> Result<Vec<u8>> {
-        archive::pack_tar_gz(&self.files_of(&self.blueprint(id)?)?.root, id, &|_| true)
+        let files = self.files_of(&self.blueprint(id)?)?;
+        archive::pack_tar_gz(&files.root, id, &|path| files.keeps(path))
     }
 
     pub fn delete_blueprint(&self, id: &str) -> Result<()> {

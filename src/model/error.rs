@@ -29,6 +29,10 @@ pub enum ErrorKind {
     Transient,
     /// Trying again may work, but is done only if the user asks for retries.
     Repeatable,
+    /// The operation itself has asked to be tried again, and may have said how soon.
+    RetryAsked {
+        after_millis: Option<u64>,
+    },
     /// It reads something of another node that is not there now.
     LacksUpstream,
     /// Another run is in the way.

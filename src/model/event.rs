@@ -36,8 +36,10 @@ pub enum EventKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
+    Debug,
     Info,
     Warning,
+    Error,
 }
 
 /// The instance, and the operation, that an event is about.

@@ -8,6 +8,7 @@ mod globs;
 mod ids;
 mod instance;
 mod mask;
+mod occasion;
 mod operation;
 mod preview;
 mod span;
@@ -25,6 +26,7 @@ pub use globs::{Globs, without_keys};
 pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
 pub use mask::{MASK, Secrets, without_password};
+pub use occasion::{InstanceFacts, LinkFacts, Occasion, SecretEdit, SecretFacts};
 pub use operation::{
     Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateVersion, TaskId, When,
 };

@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, DeploymentKey, Drift, Error, Level, Map, Preview, Result, Value};
+use super::{
+    BlobId, DeploymentKey, Drift, Error, InstanceFacts, Level, Map, Occasion, Preview, Result, SecretEdit,
+    SecretFacts, Value,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
@@ -22,6 +25,8 @@ pub struct Request {
     /// How many it has, also if no state is stored.
     pub resources: usize,
     pub implementation: String,
+    /// For a script that is to run.
+    pub occasion: Option<Occasion>,
     /// The node's properties, evaluated just now. One that could not be is unknown.
     pub properties: Map,
     /// Why not. It fails only an operation that needs the properties: a destroy does not.
@@ -32,7 +37,7 @@ pub struct Request {
     pub inputs: Map,
     /// The same with their functions as written, for an operation that keeps them for later.
     pub written_inputs: Map,
-    /// The archive of the blueprint's files.
+    /// The archive of the blueprint's files. For a node that an update has removed, those that it had before.
     pub blueprint: BlobId,
     /// The latest engine state of the instance.
     pub state: Option<BlobId>,
@@ -173,6 +178,25 @@ pub trait Host: Sync {
 
     /// One that is not there is no error.
     fn delete_secret(&self, key: &str) -> Result<()>;
+
+    /// All of them, with no values.
+    fn list_secrets(&self) -> Result<Vec<SecretFacts>>;
+
+    /// False if the key is taken and may not be replaced. The value is concealed.
+    fn edit_secret(&self, edit: &SecretEdit) -> Result<bool>;
+
+    /// Of any instance of the deployment, as are the next two.
+    fn instance(&self, id: &str) -> Result<InstanceFacts>;
+
+    /// Evaluated just now, and concealed.
+    fn node_properties(&self, instance_id: &str) -> Result<Map>;
+
+    /// As they are now, and concealed.
+    fn runtime_properties(&self, instance_id: &str) -> Result<Map>;
+
+    /// Stores at once what differs between `before` and `after`, over what others have stored meanwhile,
+    /// and marks the secrets in those keys. Only for the operation's own instance and its peer.
+    fn edit_runtime_properties(&self, instance_id: &str, before: &Map, after: &Map) -> Result<()>;
 
     /// Once the operation is to stop: how long to wait for that before using force.
     fn stop_requested(&self) -> Option<Duration>;

@@ -6,6 +6,7 @@ mod script;
 mod site;
 mod terraform;
 
+pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json};
 pub use site::Site;
 pub use terraform::{
     Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,

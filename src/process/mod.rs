@@ -45,6 +45,11 @@ pub trait Watcher {
 
     /// Called every few milliseconds. Once it gives a manner, the child is stopped.
     fn should_stop(&mut self) -> Option<Manner>;
+
+    /// Whether what a child that failed by itself has left in its group is meant to live on.
+    fn spares_group(&self) -> bool {
+        false
+    }
 }
 
 pub struct Exit {
@@ -117,8 +122,8 @@ pub fn run(command: &Command, watcher: &mut dyn Watcher) -> Result<Exit> {
             false
         }
     });
-    // After a clean exit, what is left was started on purpose, by a provisioner.
-    if stopped || !clean {
+    // After a clean exit, what is left was started on purpose, by a provisioner or a script.
+    if stopped || !(clean || watcher.spares_group()) {
         group::kill(pid);
     }
     let status = child.wait().context(running)?;

@@ -30,6 +30,7 @@ pub use location::{is_in_s3, is_relative_path, same_origin};
 pub use login::Login;
 pub use post::post_json;
 pub use small_file::read_small_file;
+pub use tree::private_folder_in;
 
 use crate::model::{Error, Result};
 

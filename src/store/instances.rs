@@ -1,10 +1,13 @@
 //! Node instances: their states, runtime properties and plugin records.
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
 use super::columns::{Json, Name};
 use super::{Durability, Store, execute};
 use crate::model::{Data, DeploymentKey, Event, Instance, InstanceState, Map, Result, Value};
+
+const SELECT_PROPERTY: &str =
+    "SELECT value FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 AND name = ?3";
 
 /// None stands for an unknown value, which removes its key.
 type SealedProperty<'a> = (&'a str, Option<Vec<u8>>);
@@ -59,6 +62,31 @@ impl Store {
         })
     }
 
+    /// Reads those of `names` that are there, and stores what `edit` makes of them, in one transaction.
+    pub fn edit_runtime_properties(
+        &self,
+        deployment: DeploymentKey,
+        instance: &str,
+        names: &[&str],
+        edit: impl FnOnce(&mut Map),
+    ) -> Result<()> {
+        self.write(Durability::Buffered, |db| {
+            let (mut read, mut properties) = (db.prepare_cached(SELECT_PROPERTY)?, Map::new());
+            for name in names {
+                if let Some(sealed) =
+                    read.query_row(params![deployment, instance, name], |row| row.get(0)).optional()?
+                {
+                    properties.insert(*name, self.cipher.open_json::<Value>(sealed)?);
+                }
+            }
+            edit(&mut properties);
+            let each = names
+                .iter()
+                .map(|name| (*name, properties.get(name).cloned().unwrap_or_else(Value::unknown)));
+            set_runtime_properties(db, deployment, instance, &self.seal_each(&each.collect())?)
+        })
+    }
+
     pub(super) fn seal_each<'a>(&self, properties: &'a Map) -> Result<Vec<SealedProperty<'a>>> {
         let seal =
             |value: &Value| (value.data != Data::Unknown).then(|| self.cipher.seal_json(value)).transpose();
@@ -71,9 +99,9 @@ impl Store {
         instance: &str,
         name: &str,
     ) -> Result<Option<Value>> {
-        let sql =
-            "SELECT value FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 AND name = ?3";
-        self.row(sql, params![deployment, instance, name], |row| self.cipher.open_json(row.get(0)?))
+        self.row(SELECT_PROPERTY, params![deployment, instance, name], |row| {
+            self.cipher.open_json(row.get(0)?)
+        })
     }
 
     pub fn runtime_properties(&self, deployment: DeploymentKey, instance: &str) -> Result<Map> {

@@ -9,7 +9,7 @@ mod module_reads;
 mod outside;
 mod path;
 mod pure;
-mod python;
+pub mod python;
 mod runtime;
 mod signature;
 pub mod slips;

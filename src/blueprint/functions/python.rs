@@ -28,7 +28,7 @@ fn literal(value: &Value) -> String {
 }
 
 /// Rust changes to an exponent at the same sizes, but writes it with no sign and no padding.
-fn float(number: f64) -> String {
+pub fn float(number: f64) -> String {
     let text = format!("{number:?}").to_lowercase();
     match text.split_once('e').map(|(digits, exponent)| (digits, exponent.parse::<i32>())) {
         Some((digits, Ok(exponent))) => format!("{digits}e{exponent:+03}"),

@@ -35,7 +35,8 @@ impl Manager {
         let mut plan = definition.plan.clone();
         let removed =
             current.plan.nodes.values().filter(|node| !definition.plan.nodes.contains_key(&node.id));
-        plan.nodes.extend(removed.map(|node| (node.id.clone(), node.as_removed())));
+        plan.nodes
+            .extend(removed.map(|node| (node.id.clone(), node.as_removed(&current.stored.details.archive))));
         let mut stored = current.stored.clone();
         stored.blueprint_id = self.unclaimed_id(definition)?;
         (stored.details.archive, stored.details.updated_at) =

@@ -1,13 +1,87 @@
 //! Runs a shell or Python script as an operation.
+//!
+//! The script is a child process, and reaches its `context` through a socket. What it writes there is stored
+//! at once, so it is kept however the script, or kedge, ends.
+
+pub mod attachments;
+mod check;
+mod context;
+mod ending;
+mod environment;
+mod folder;
+mod launch;
+mod notation;
+mod output;
+mod python;
+mod recovery;
+mod settings;
+
+use std::time::Duration;
+
+pub use check::check;
+pub use context::{CTX_COMMAND, CTX_SOCKET, ask_context};
+pub use notation::python_json;
 
 use super::Site;
-use crate::blueprint::{Node, Operation, Plan};
-use crate::model::{Host, Map, Outcome, Request, Result};
+use crate::model::{Answer, Error, Host, Level, Map, Outcome, Purpose, Request, Result};
+use crate::process::{self, Manner, Watcher};
+use attachments::Files;
+use context::{Session, Socket};
+use folder::Folder;
+use launch::Script;
+use output::Output;
+use settings::Settings;
 
-pub fn check(_: &Plan, _: &Node, operation: &Operation) -> Result<()> {
-    Err(super::unsupported(&operation.implementation).at(operation.span.as_ref(), "named here"))
+/// A script has no state to save, only its traps to run.
+const LONGEST_PATIENCE: Duration = Duration::from_secs(5);
+
+pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Outcome {
+    let folder = Folder::of(request, site);
+    let result = recovery::settle(&folder, request.purpose, host).and_then(|()| {
+        if request.purpose != Purpose::Run {
+            return Ok(Answer::Nothing);
+        }
+        let result = execute(request, site, host, &folder);
+        folder.remove().unwrap_or_else(|error| host.log(Level::Warning, &error.to_string()));
+        result
+    });
+    Outcome { runtime_properties: Map::new(), result }
 }
 
-pub fn run(request: &Request, _: &Site, _: &dyn Host) -> Outcome {
-    Outcome { runtime_properties: Map::new(), result: Err(super::unsupported(&request.implementation)) }
+fn execute(request: &Request, site: &Site, host: &dyn Host, folder: &Folder) -> Result<Answer> {
+    let occasion = request.occasion.as_ref().ok_or_else(|| Error::new("the request names no operation"))?;
+    let settings = Settings::read(occasion.script.as_deref(), &request.inputs)?;
+    let files = Files::new(host.read_blob(&request.blueprint)?);
+    folder.create()?;
+    let script = Script::place(&settings, &files, folder, site, host)?;
+    let socket = Socket::open(folder)?;
+    let command = script.command(&settings, folder, &socket.url())?;
+
+    let output = Output::open(folder, &settings, host)?;
+    let session = Session::new(request, occasion, host, &settings, &files, folder, &output);
+    let mut watch = Watch { host, session: Some(&session) };
+    let exit = socket.serve_during(&session, || process::run(&command, &mut watch))?;
+    output.finish();
+    ending::judge(&script.name, &exit, session.conclusion(), || output.last_lines())
+}
+
+struct Watch<'a> {
+    host: &'a dyn Host,
+    session: Option<&'a Session<'a>>,
+}
+
+impl Watcher for Watch<'_> {
+    /// The script writes to files of its own.
+    fn line(&mut self, _: &str) {}
+
+    fn should_stop(&mut self) -> Option<Manner> {
+        self.session.inspect(|session| session.output.relay());
+        let patience = self.host.stop_requested()?.min(LONGEST_PATIENCE);
+        Some(Manner { patience, helpers: "", interrupt_group: true })
+    }
+
+    /// A script may start a server, and ask to be retried until that answers.
+    fn spares_group(&self) -> bool {
+        self.session.is_some_and(|session| session.conclusion().asks_for_retry())
+    }
 }

@@ -1,5 +1,6 @@
 //! Packs folders into archives, and unpacks archives that cannot be trusted.
 
+mod entries;
 mod pack;
 mod survey;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod unpack;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use entries::{read_file, with_files};
 pub use pack::{pack, pack_tar_gz};
 pub(super) use unpack::extract;
 pub use unpack::unpack;
