@@ -65,7 +65,9 @@ def report(error: BaseException) -> None:
     explanation = why_import_failed(error) if isinstance(error, ImportError) else None
     is_final = explanation is not None or isinstance(error, exceptions.NonRecoverableError)
     message = explanation or (str(error) if is_final else f"{type(error).__name__}: {error}")
-    _channel.call("raised", {"message": _channel.text(message), "traceback": script_frames(error), "is_final": is_final})
+    _channel.call(
+        "raised", {"message": _channel.text(message), "traceback": script_frames(error), "is_final": is_final}
+    )
 
 
 def main() -> None:

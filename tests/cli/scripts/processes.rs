@@ -129,7 +129,7 @@ fn a_server_that_an_orphaned_script_has_left_blocks_nothing() {
     shell.write("go", "");
     wait_until("the run is tidied up", || {
         shell.ok("kedge deployments list");
-run_folders(&shell) == 0
+        run_folders(&shell) == 0
     });
     shell.ok("kedge uninstall app");
     shell.ok("kill $(cat daemon)");
