@@ -112,6 +112,7 @@ fn request(
     let script = call.filter(|_| task.implementation == RUN_SCRIPT);
     let peer = call.filter(|_| script.is_none()).and_then(|call| call.own_and_peer().1).or(runs_on);
     let written_in = deployment.node(call.map_or(own, |call| call.instance));
+    let former_archive = call.and_then(|call| call.archive.as_ref()).or(written_in.archive.as_ref());
     let written_inputs = call.map(|call| call.operation.inputs.clone()).unwrap_or_default();
     Ok(Request {
         purpose,
@@ -129,7 +130,7 @@ fn request(
         peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
         inputs: strictly(&written_inputs, own)?,
         written_inputs,
-        blueprint: written_in.archive.as_ref().unwrap_or(&deployment.stored.details.archive).clone(),
+        blueprint: former_archive.unwrap_or(&deployment.stored.details.archive).clone(),
         state: store.latest_state(deployment.stored.key, &task.instance_id)?.map(|state| state.blob),
         baseline: store
             .latest_applied_state(deployment.stored.key, &task.instance_id)?

@@ -81,7 +81,7 @@ impl Manager {
                     return Ok(Ok(lock));
                 };
                 let error = busy(format!(
-                    ": the engine of execution {id} is still running, though its kedge is gone"
+                    ": an engine or a script of execution {id} is still running, though its kedge is gone"
                 ))
                 .help(format!("to wait for it and go on: kedge executions resume {id}"))
                 .help(format!("to stop it: kedge executions cancel {id}"));

@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Subject;
 use crate::blueprint::{Operation, RUN_SCRIPT};
-use crate::model::{Directions, Effect, Instance, InstanceState, Map, Purpose};
+use crate::model::{BlobId, Directions, Effect, Instance, InstanceState, Map, Purpose};
 use crate::plugin;
 
 /// An edge runs from a task to one that waits for it.
@@ -79,6 +79,8 @@ pub struct Call {
     pub directions: Directions,
     /// Tells it from the same call earlier in the execution.
     pub round: Option<String>,
+    /// The blueprint's files, for an operation that an update has taken out of the blueprint.
+    pub archive: Option<BlobId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,6 +147,7 @@ impl Task {
                 operation,
                 directions: Directions::default(),
                 round: None,
+                archive: None,
             }),
         )
     }

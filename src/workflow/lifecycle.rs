@@ -58,18 +58,20 @@ pub fn rollback(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let selection = Selection::read(subject, parameters)?;
     let ignore_failure = flag(parameters, "ignore_failure") == Some(true);
     let state = |instance: usize| subject.instances[instance].state;
-    let fill = |steps: &mut Steps, instance| {
-        if selection.has(instance) {
-            steps.undo(state(instance));
-        }
+    let then = |instance| if selection.has(instance) { undone(state(instance)) } else { state(instance) };
+    let is_deleted = |instance| state(instance).is_live() && !then(instance).is_live();
+    let fill = |steps: &mut Steps, instance| match state(instance) {
+        Started => steps.relationships("unlink", &|_, target| is_deleted(target)),
+        state if selection.has(instance) => steps.undo(state),
+        _ => {}
     };
     let mut graph = graph::weave(subject, sequences(subject, fill), Order::SourcesFirst);
+    graph.excuse(|call| state(call.instance) == Started);
     if ignore_failure {
         graph.ignore_failures();
     }
     if flag(parameters, "full_rollback") == Some(true) {
-        let then = |instance| if selection.has(instance) { undone(state(instance)) } else { state(instance) };
-        let is_left = |instance| then(instance) == state(instance) || then(instance).is_live();
+        let is_left = |instance| !is_deleted(instance);
         graph = TaskGraph {
             tears_down: true,
             ..graph.then(removal(subject, &is_left, &|_| false, &then, ignore_failure))

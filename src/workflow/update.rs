@@ -10,7 +10,7 @@ use super::steps::{Steps, sequences};
 use super::{LIFECYCLE, Subject};
 use crate::blueprint::{Node, Relationship};
 use crate::model::InstanceState::{Deleted, Started};
-use crate::model::{Result, When};
+use crate::model::{BlobId, Result, When};
 use crate::plugin::MODULE_TYPE;
 
 const UPDATE: [&str; 6] =
@@ -44,6 +44,8 @@ pub struct LinkChanges {
     pub changed: HashSet<LinkId>,
     /// Each with its relationship, which the deployment no longer has.
     pub removed: Vec<(LinkId, Relationship)>,
+    /// The blueprint's files that those came with.
+    pub archive: Option<BlobId>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -115,6 +117,7 @@ impl Parts<'_> {
                 }
             }
         });
+        graph.calls_mut().for_each(|call| call.archive.clone_from(&self.update.links.archive));
         graph.excuse(|_| true);
         graph
     }

@@ -46,7 +46,13 @@ impl Both {
             let checks = calls.iter().take_while(|call| call.contains("check_status")).count();
             calls[..checks].sort();
             let kept = |(node, instance): (String, Json)| {
-                (node, json!([instance["state"], instance["runtime_properties"]]))
+                (
+                    node,
+                    json!([
+                        instance["state"].as_str().unwrap_or("uninitialized"),
+                        instance["runtime_properties"]
+                    ]),
+                )
             };
             (ran.code, calls, instances(shell, list).into_iter().map(kept).collect::<BTreeMap<_, _>>())
         };
@@ -76,7 +82,7 @@ fn instances(shell: &Shell, list: &str) -> BTreeMap<String, Json> {
 fn scripts_and_workflows_do_what_they_do_in_cfy() {
     let both = Both::created();
     let noting = ["noting"];
-    both.agree_on("install", json!({}), &["cache.lifecycle.configure"]);
+    both.agree_on("install", json!({}), &["web.lifecycle.configure"]);
     both.agree_on("rollback", json!({}), &[]);
     both.agree_on("install", json!({}), &["web.lifecycle.start"]);
     both.agree_on("rollback", json!({}), &[]);

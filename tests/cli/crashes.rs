@@ -36,7 +36,7 @@ fn resume_waits_for_the_engine_and_takes_its_result(shell: Shell) {
     assert_eq!(shell.last_execution()["status"], "failed");
     shell
         .fails("kedge uninstall app --force")
-        .says(&format!("the engine of execution {id} is still running"));
+        .says(&format!("an engine or a script of execution {id} is still running"));
 
     shell.engine_calls();
     let mut resumed = shell.spawn(&format!("kedge executions resume {id}"));

@@ -10,7 +10,8 @@ use crate::workflow::{LinkChanges, LinkId};
 /// Only for sources that are started and stay: the others see to their own links.
 pub(super) fn changes(current: &Deployment, merged: &Deployment) -> LinkChanges {
     let (before, after) = (links(current, merged), links(merged, merged));
-    let mut changes = LinkChanges::default();
+    let mut changes =
+        LinkChanges { archive: Some(current.stored.details.archive.clone()), ..LinkChanges::default() };
     for (id, new) in &after {
         match before.get(id) {
             None => changes.added.insert(id.clone()),
