@@ -208,6 +208,8 @@ node_types:
       cloudify.interfaces.lifecycle:
         create: cfy_extensions.cloudify_types.shared_resource.connect_deployment
         delete: cfy_extensions.cloudify_types.shared_resource.disconnect_deployment
+
+  # A random password, kept in a secret.
   cloudify.nodes.PasswordSecret:
     <<: *plain
     properties:

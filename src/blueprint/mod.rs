@@ -1,16 +1,18 @@
 //! Cloudify's blueprint language: from YAML files to the plan that a deployment is made from.
 //!
-//! [`Blueprint::load`] gathers the imports and applies the types, which gives a plan whose functions
+//! [`Blueprint::load_with`] gathers the imports and applies the types, which gives a plan whose functions
 //! are still as written. [`Blueprint::plan`] fills in the inputs and evaluates what is static, and
 //! [`evaluate`] does the rest when an operation starts. Each step reports all its problems at once.
 //! Nothing here does I/O, except through the [`Resolver`] and the [`Runtime`] that it is handed.
 
+mod absent;
 mod functions;
 mod graph;
 mod groups;
 mod imports;
 mod instances;
 mod interfaces;
+mod limits;
 mod nodes;
 mod operations;
 mod outputs;
@@ -35,12 +37,13 @@ mod yaml;
 use indexmap::IndexMap;
 
 pub use functions::{Call, InstanceRef, Runtime, evaluate};
-pub use imports::Resolver;
+pub use imports::{Resolver, is_bundled};
+pub use limits::{Limit, Limits};
 pub use operations::Operations;
 pub use plan::*;
 pub use yaml::read_values;
 
-use crate::model::{Map, Result, Value};
+use crate::model::{Error, Map, Result, Value};
 use plugins::Plugins;
 use problems::Problems;
 use reader::Reader;
@@ -58,7 +61,18 @@ pub struct Blueprint {
 }
 
 impl Blueprint {
+    #[cfg(test)]
     pub fn load(main_file: &str, resolver: &dyn Resolver) -> Result<Self> {
+        Self::load_with(main_file, resolver, |_| Vec::new())
+    }
+
+    /// A blueprint that needs a plugin which kedge lacks does not load. `refusals` is then asked about
+    /// the rest of it, so that one message lists all that stands in the way.
+    pub fn load_with(
+        main_file: &str,
+        resolver: &dyn Resolver,
+        refusals: fn(&Plan) -> Vec<Error>,
+    ) -> Result<Self> {
         let problems = Problems::default();
         let imports::Gathered { version, sections, stored_blueprints } =
             imports::gather(main_file, resolver, &problems)?;
@@ -95,6 +109,9 @@ impl Blueprint {
 
         let unknown = inputs.keys().map(|name| (name.as_str(), Value::unknown())).collect();
         let outline = resolve::resolve(&written, unknown, &problems);
+        if problems.has_absent() {
+            refusals(&plugins.without_unresolved(&outline)).into_iter().for_each(|error| problems.add(error));
+        }
         problems.finish()?;
         let metadata = document.map("metadata").cloned().unwrap_or_default();
         Ok(Self { inputs, metadata, data_types: types.data, written, outline })

@@ -148,6 +148,8 @@ pub struct Workflow {
     /// What imports put before the plugin's name, such as `a--b--`. Empty for a script.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_script: bool,
     pub parameters: IndexMap<String, Parameter>,
     pub is_cascading: bool,
     pub availability_rules: Option<Value>,

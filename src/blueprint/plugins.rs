@@ -3,13 +3,14 @@
 //! This is the language's view only. Whether kedge can run a declared plugin is decided elsewhere.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::imports::{DELIMITER, Resolver, is_bundled, normalise, stored_path};
-use super::reader::Record;
+use super::plan::Plan;
+use super::reader::{Name, Record};
 use super::schema::{DataTypes, read_type};
 use super::version::Version;
 use crate::model::{Error, Span, suggestion, without_password};
@@ -37,6 +38,8 @@ pub struct Plugins<'a> {
     resolver: &'a dyn Resolver,
     /// Every node of a type names the same implementations, so the resolver is asked only once.
     scripts: RefCell<HashMap<String, Option<String>, RandomState>>,
+    /// The implementations that name nothing.
+    unresolved: RefCell<HashSet<String>>,
 }
 
 struct Plugin {
@@ -77,7 +80,8 @@ impl<'a> Plugins<'a> {
             );
         }
         let has_script_plugin = declared.keys().any(|name| name.ends_with(SCRIPT_PLUGIN));
-        Self { declared, has_script_plugin, stored_blueprints, resolver, scripts: RefCell::default() }
+        let (scripts, unresolved) = Default::default();
+        Self { declared, has_script_plugin, stored_blueprints, resolver, scripts, unresolved }
     }
 
     /// Checks that `written` names a script or a plugin's function.
@@ -126,6 +130,7 @@ impl<'a> Plugins<'a> {
             (Some((one, _)), Some((other, _))) => {
                 refuse(&format!("fits both the plugins `{one}` and `{other}`"), "rename one of them");
             }
+            (None, _) if is_of_absent_plugin(Name { text: written, span }, owner) => {}
             (None, _) => {
                 let plugin = written.split('.').next().unwrap_or_default();
                 let mut help = "a script's path starts from the main file's folder".to_owned();
@@ -138,7 +143,22 @@ impl<'a> Plugins<'a> {
                 refuse("is neither a file of the blueprint nor a function of a declared plugin", &help);
             }
         }
+        self.unresolved.borrow_mut().insert(written.to_owned());
         Implementation { text: written.to_owned(), ..Implementation::default() }
+    }
+
+    /// `plan`, less the operations and workflows that `resolve` has reported already.
+    pub fn without_unresolved(&self, plan: &Plan) -> Plan {
+        let (unresolved, mut plan) = (self.unresolved.borrow(), plan.clone());
+        plan.workflows.retain(|_, workflow| !unresolved.contains(&workflow.mapping));
+        for node in plan.nodes.values_mut() {
+            let links = node.relationships.iter_mut();
+            let of_links = links.flat_map(|link| [&mut link.source_operations, &mut link.target_operations]);
+            for operations in of_links.chain([&mut node.operations]) {
+                operations.retain(|_, operation| !unresolved.contains(&operation.implementation));
+            }
+        }
+        plan
     }
 
     fn plugins_of<'s>(&'s self, text: &'s str) -> impl Iterator<Item = (&'s String, &'s Plugin)> {
@@ -170,6 +190,13 @@ impl<'a> Plugins<'a> {
             None => self.resolver.exists(&normalise(path)).then(|| path.to_owned()),
         }
     }
+}
+
+/// The path of a script that is missing is an ordinary mistake.
+fn is_of_absent_plugin(function: Name, owner: &Record) -> bool {
+    let is_path =
+        function.text.contains('/') || function.text.ends_with(".sh") || function.text.ends_with(".py");
+    !is_path && owner.reader.problems.is_absent(function, &owner.what, [])
 }
 
 /// Each way to read `written` as namespaces and a rest, starting with no namespace.

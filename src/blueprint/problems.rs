@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 
 use indexmap::IndexMap;
 
+use super::absent::Absent;
+use super::reader::Name;
 use crate::model::{Error, Result, Reveal, Span, Value, suggestion, without_password};
 
 /// Each suggestion scans every known name, so a file that is wrong throughout must stop somewhere.
@@ -15,6 +17,7 @@ pub struct Problems {
     /// By their text: a mistake in a type is met again in every node of that type.
     distinct: RefCell<IndexMap<String, Error>>,
     met: Cell<usize>,
+    absent: RefCell<Absent>,
 }
 
 impl Problems {
@@ -43,9 +46,22 @@ impl Problems {
         self.add(Error::new(message).at(span, format!("not one of the {plural}")).help(help));
     }
 
+    pub fn add_absent_plugin(&self, name: &str, import: Option<&Span>) {
+        self.absent.borrow_mut().add_plugin(name, import);
+    }
+
+    /// Whether a name that is none of the `known` comes from a plugin that kedge lacks. If so, it is noted.
+    pub fn is_absent<'a>(&self, name: Name, user: &str, known: impl IntoIterator<Item = &'a str>) -> bool {
+        !self.is_full() && self.absent.borrow_mut().explains(name, user, known)
+    }
+
+    pub fn has_absent(&self) -> bool {
+        self.absent.borrow().count() > 0
+    }
+
     /// How many have been noted, repeats included.
     pub fn count(&self) -> usize {
-        self.met.get()
+        self.met.get() + self.absent.borrow().count()
     }
 
     pub fn is_full(&self) -> bool {
@@ -56,7 +72,7 @@ impl Problems {
     pub fn finish(&self) -> Result<()> {
         let more = (self.met.get() > MOST_PROBLEMS)
             .then(|| Error::new("there may be more problems").help("fix the ones above, then try again"));
-        Error::all(self.distinct.take().into_values().chain(more))
+        Error::all(self.absent.take().into_errors().chain(self.distinct.take().into_values()).chain(more))
     }
 }
 

@@ -89,8 +89,11 @@ pub fn read_type<'a>(declaration: &Record<'a>, key: &str, data_types: &DataTypes
         declaration.reader.needs(*since, format_args!("the type `{text}`"), span);
     } else if !data_types.contains_key(text) {
         let known = SIMPLE_TYPES.iter().map(|(name, _)| *name).chain(data_types.keys().map(String::as_str));
-        let message = format!("{} has the type `{text}`, which is not defined", declaration.what);
-        declaration.reader.problems.add_unknown(message, text, span, known, "types");
+        let problems = declaration.reader.problems;
+        if !problems.is_absent(Name { text, span }, &declaration.what, known.clone()) {
+            let message = format!("{} has the type `{text}`, which is not defined", declaration.what);
+            problems.add_unknown(message, text, span, known, "types");
+        }
         return None;
     }
     Some(text)

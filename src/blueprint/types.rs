@@ -174,14 +174,19 @@ fn find<'t, T>(
         return found.as_ref();
     }
     let problems = user.reader.problems;
-    let message = format!("{} needs the {kind} `{}`, which is not defined", user.what, name.text);
     let known = types.keys().map(String::as_str);
+    if problems.is_absent(name, &user.what, known.clone()) {
+        return None;
+    }
+    let message = format!("{} needs the {kind} `{}`, which is not defined", user.what, name.text);
     if name.text.starts_with("cloudify.")
         && !problems.is_full()
         && closest(name.text, known.clone()).is_none()
     {
         let import = if name.text.contains(".terraform") {
             "plugin:cloudify-terraform-plugin"
+        } else if name.text.ends_with(".RSAKey") {
+            "plugin:cloudify-utilities-plugin"
         } else {
             "cloudify/types/types.yaml"
         };

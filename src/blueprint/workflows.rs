@@ -11,7 +11,7 @@ use super::version::Version;
 use crate::model::Value;
 
 pub fn read(document: &Record, data_types: &DataTypes, plugins: &Plugins) -> IndexMap<String, Workflow> {
-    let mut workflows = IndexMap::new();
+    let (mut workflows, nothing) = (IndexMap::new(), Value::null());
     for (name, value) in document.entries("workflows") {
         let mut workflow = if value.as_str().is_some() {
             mapped_to(value)
@@ -22,7 +22,9 @@ pub fn read(document: &Record, data_types: &DataTypes, plugins: &Plugins) -> Ind
             workflow
         };
         let parameters = workflow.parameters.keys().map(String::as_str);
-        let found = plugins.resolve(&workflow.mapping, parameters, workflow.span.as_ref(), document);
+        let owner = document.reader.open_record(&nothing, format!("workflow `{}`", name.text));
+        let found = plugins.resolve(&workflow.mapping, parameters, workflow.span.as_ref(), &owner);
+        workflow.is_script = found.is_script;
         (workflow.mapping, workflow.namespace) = (found.text, found.namespace);
         workflows.insert(name.text.clone(), workflow);
     }
@@ -33,6 +35,7 @@ fn mapped_to(mapping: &Value) -> Workflow {
     Workflow {
         mapping: mapping.as_str().unwrap_or_default().to_owned(),
         namespace: String::new(),
+        is_script: false,
         parameters: IndexMap::new(),
         is_cascading: false,
         availability_rules: None,

@@ -97,7 +97,7 @@ impl<'a> BlueprintFiles<'a> {
     }
 
     pub fn load(&self) -> Result<Blueprint> {
-        Blueprint::load(&self.main_file, self)
+        Blueprint::load_with(&self.main_file, self, super::runnable::refusals)
     }
 
     pub fn fetched_imports(&self) -> BTreeMap<String, String> {

@@ -13,6 +13,7 @@ mod executions;
 mod home;
 mod import_cache;
 mod install;
+mod instance_state;
 mod instances;
 mod lock;
 mod new_deployment;

@@ -1,18 +1,36 @@
 //! Whether kedge can run a plan. All that it cannot is refused at once, before anything runs.
 
-use crate::blueprint::{self, InstanceRef, Node, Plan, Runtime};
+use crate::blueprint::{self, InstanceRef, Limit, Limits, Node, Plan, Runtime, Workflow, is_bundled};
 use crate::model::{Error, Map, Result, Value};
 use crate::{plugin, workflow};
 
 pub fn check(plan: &Plan) -> Result<()> {
-    let of_nodes =
-        plan.nodes.values().flat_map(|node| plugin::refusals(plan, node, &known_properties(plan, node)));
-    Error::all(
-        of_nodes
-            .chain(workflow::refusals(plan))
-            .chain(plan.needs_of_a_manager())
-            .chain(plan.unmet_minimums()),
-    )
+    Error::all(refusals(plan).into_iter().chain(plan.unmet_minimums()))
+}
+
+/// What kedge lacks comes first: it decides whether the rest is worth fixing.
+pub fn refusals(plan: &Plan) -> Vec<Error> {
+    let (mut limits, mut of_settings) = (Limits::default(), Vec::new());
+    for node in plan.nodes.values() {
+        let properties = known_properties(plan, node);
+        plugin::add_limits(node, &properties, &mut limits);
+        of_settings.extend(plugin::refusals(plan, node, &properties));
+    }
+    for (name, workflow) in plan.workflows.iter().filter(|(_, workflow)| !workflow::can_run(workflow)) {
+        // One that only kedge's own files declare is refused if it is ever started.
+        if !workflow.span.as_ref().is_some_and(is_bundled) {
+            limits.add_use(limit_of(workflow), &format!("workflow `{name}`"), workflow.span.as_ref());
+        }
+    }
+    limits.into_errors().chain(plan.needs_of_a_manager()).chain(of_settings).collect()
+}
+
+fn limit_of(workflow: &Workflow) -> Limit {
+    if workflow.is_script || workflow.plain_mapping() == blueprint::RUN_SCRIPT {
+        let help = "make each step an operation of a node, and run it with `execute_operation`";
+        return Limit::unsupported("custom workflows", help);
+    }
+    plugin::limit_of(workflow.plain_mapping())
 }
 
 fn known_properties(plan: &Plan, node: &Node) -> Map {

@@ -40,13 +40,27 @@ impl Manager {
         let _lock = self.lock(&deployment)?;
         let mut properties = self.runtime_properties(&deployment, &instance)?;
         for (key, given) in arguments {
-            let (key, value) = match given {
+            let (key, mut value) = match given {
                 Given::Typed(value) => (key.text.as_str(), value.clone()),
                 Given::Text(text) => nested(&key.text, text),
             };
+            if let Edit::Merge = edit {
+                self.fill_in_secrets(&mut value)?;
+            }
             apply(&mut properties, key, value, edit)?;
         }
         self.store.replace_runtime_properties(deployment.key, &instance.id, &properties)
+    }
+
+    /// Cloudify keeps `{get_secret: NAME}` in runtime properties, and private keys in clear. Both become secret values.
+    fn fill_in_secrets(&self, value: &mut Value) -> Result<()> {
+        let only_entry = value.get("get_secret").filter(|_| value.children().count() == 1);
+        if let Some(name) = only_entry.and_then(Value::as_str) {
+            *value = self.secret(name)?.value;
+            return Ok(());
+        }
+        value.secret |= value.as_str().is_some_and(|text| text.contains("PRIVATE KEY-----"));
+        value.children_mut().try_for_each(|child| self.fill_in_secrets(child))
     }
 }
 

@@ -45,6 +45,19 @@ impl Store {
         })
     }
 
+    /// For a state that a user declares, outside any execution.
+    pub fn declare_instance_state(
+        &self,
+        deployment: DeploymentKey,
+        instance: &str,
+        state: InstanceState,
+    ) -> Result<()> {
+        let sql = "UPDATE instances SET state = ?3 WHERE deployment = ?1 AND id = ?2";
+        self.write(Durability::Synced, |db| {
+            execute(db, sql, params![deployment, instance, Name(state)]).map(drop)
+        })
+    }
+
     pub fn replace_runtime_properties(
         &self,
         deployment: DeploymentKey,

@@ -64,11 +64,8 @@ fn builder(workflow: &Workflow) -> Result<Build> {
     })
 }
 
-/// Every workflow of the plan that kedge cannot run.
-pub fn refusals(plan: &Plan) -> impl Iterator<Item = Error> {
-    plan.workflows
-        .iter()
-        .filter_map(|(name, workflow)| Some(builder(workflow).err()?.within(format!("workflow `{name}`"))))
+pub fn can_run(workflow: &Workflow) -> bool {
+    builder(workflow).is_ok()
 }
 
 /// `parameters` are complete and of their declared types.

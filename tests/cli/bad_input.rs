@@ -69,20 +69,12 @@ fn a_broken_blueprint_is_shown_at_its_line() {
 #[test]
 fn what_kedge_cannot_do_is_refused_by_name_all_at_once() {
     let shell = Shell::new();
-    shell.write("app/setup.sh", "");
-    let more = "  host: {type: cloudify.nodes.Compute}
-  script:
-    type: cloudify.nodes.Root
-    interfaces: {cloudify.interfaces.lifecycle: {create: setup.sh}}
-workflows: {backup: setup.sh}";
     let web = module("web", "source: {location: web}, flags_override: [x]")
         .replace("    properties:\n", "    properties:\n      terratag_config: {enable: true}\n");
-    shell.blueprint(&(web + more));
+    shell.blueprint(&(web + "  host: {type: cloudify.nodes.Compute}"));
     let ran = shell.fails("kedge blueprints validate app");
     ran.says("`-x` in `flags_override` is not supported").says("`terratag_config.enable` is not supported");
-    ran.says("node `host`: a Compute node asks for Cloudify's host agent")
-        .says("cannot run `setup.sh`")
-        .says("workflow `backup`");
+    ran.says("kedge does not support Cloudify's host agent");
 }
 
 #[test]

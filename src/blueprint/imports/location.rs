@@ -3,12 +3,12 @@
 use url::Url;
 
 use super::Resolver;
-use crate::blueprint::problems::unsupported;
 use crate::blueprint::version::Version;
-use crate::model::{Context, Result, Span, suggestion, without_password};
+use crate::model::{Context, Error, Result, Span, without_password};
 
 const STANDARD_TYPES_PATH: &str = "cloudify/types/types.yaml";
 const TERRAFORM_PLUGIN: &str = "cloudify-terraform-plugin";
+pub const UTILITIES_PLUGIN: &str = "cloudify-utilities-plugin";
 const STORED_PREFIX: &str = "blueprint:";
 const BUNDLED_PREFIX: &str = "(built in) ";
 
@@ -23,6 +23,9 @@ pub enum Location {
     Url(Url),
     StandardTypes,
     TerraformPlugin,
+    UtilitiesPlugin,
+    /// By its name. kedge has no definitions for it.
+    AbsentPlugin(String),
 }
 
 impl Location {
@@ -34,6 +37,8 @@ impl Location {
             Self::Url(url) => without_password(url.as_str()),
             Self::StandardTypes => format!("{BUNDLED_PREFIX}{STANDARD_TYPES_PATH}"),
             Self::TerraformPlugin => format!("{BUNDLED_PREFIX}{TERRAFORM_PLUGIN}"),
+            Self::UtilitiesPlugin => format!("{BUNDLED_PREFIX}{UTILITIES_PLUGIN}"),
+            Self::AbsentPlugin(name) => name.clone(),
         }
     }
 
@@ -44,6 +49,8 @@ impl Location {
             Self::Url(url) => resolver.fetch(url.as_str()).map(Some),
             Self::StandardTypes => Ok(Some(include_str!("../../../plugins/cloudify/plugin.yaml").into())),
             Self::TerraformPlugin => Ok(Some(include_str!("../../../plugins/terraform/plugin.yaml").into())),
+            Self::UtilitiesPlugin => Ok(Some(include_str!("../../../plugins/utilities/plugin.yaml").into())),
+            Self::AbsentPlugin(_) => Ok(None),
         }
     }
 
@@ -51,7 +58,8 @@ impl Location {
     pub fn locate(&self, import: &str, version: Version, resolver: &dyn Resolver) -> Result<Self> {
         let invalid_url = || format!("`{}` is not a valid URL", without_password(import));
         if let Some(plugin) = import.strip_prefix("plugin:") {
-            Self::of_plugin(plugin.split('?').next().unwrap_or(plugin).trim())
+            let name = plugin.split('?').next().unwrap_or(plugin).trim();
+            refuse_misspelt(name).map(|()| Self::of_plugin(name))
         } else if let Some(id) = stored_id(import) {
             Ok(Self::Stored { id: id.to_owned(), path: normalise(&resolver.stored_blueprint(id)?) })
         } else if is_url(import) {
@@ -89,15 +97,12 @@ impl Location {
             .unwrap_or(beside)
     }
 
-    fn of_plugin(name: &str) -> Result<Self> {
-        if name == TERRAFORM_PLUGIN {
-            return Ok(Self::TerraformPlugin);
+    fn of_plugin(name: &str) -> Self {
+        match name {
+            TERRAFORM_PLUGIN => Self::TerraformPlugin,
+            UTILITIES_PLUGIN => Self::UtilitiesPlugin,
+            _ => Self::AbsentPlugin(name.to_owned()),
         }
-        Err(unsupported(format!("the plugin `{name}`"), None).help(suggestion(
-            name,
-            [TERRAFORM_PLUGIN],
-            "built-in plugins",
-        )))
     }
 
     /// Cloudify published its definitions under several hosts over the years, one copy for each release.
@@ -120,16 +125,24 @@ impl Location {
             {
                 Self::StandardTypes
             }
-            ["spec", "terraform-plugin" | TERRAFORM_PLUGIN, _, file]
-            | ["cloudify", "wagons", TERRAFORM_PLUGIN, _, file]
-            | [TERRAFORM_PLUGIN, .., file]
-                if is_edition("plugin", file.trim_start_matches("v2_")) =>
+            // The standard types declare the script plugin too, but its own file is harmless.
+            ["spec", plugin, _, file] | ["cloudify", "wagons", plugin, _, file] | [plugin, .., file]
+                if plugin.ends_with("-plugin")
+                    && !plugin.ends_with("script-plugin")
+                    && is_edition("plugin", file.trim_start_matches("v2_")) =>
             {
-                Self::TerraformPlugin
+                Self::of_plugin(&format!("cloudify-{}", plugin.trim_start_matches("cloudify-")))
             }
             _ => Self::Url(url),
         }
     }
+}
+
+/// Plugins' names have so much in common that only a very near one is taken for a slip.
+fn refuse_misspelt(name: &str) -> Result<()> {
+    let is_near = |own: &&str| name.len() < 2 * own.len() && matches!(strsim::osa_distance(name, own), 1 | 2);
+    let Some(meant) = [TERRAFORM_PLUGIN, UTILITIES_PLUGIN].into_iter().find(is_near) else { return Ok(()) };
+    Err(Error::new(format!("there is no plugin `{name}`")).help(format!("did you mean `{meant}`?")))
 }
 
 /// Whether `file` is `STEM.yaml`, or a variant of it such as `STEM_1_4.yaml`.

@@ -10,7 +10,7 @@ mod sections;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-pub use location::{is_bundled, normalise, stored_path};
+pub use location::{UTILITIES_PLUGIN, is_bundled, normalise, stored_path};
 pub use namespace::DELIMITER;
 
 use super::problems::Problems;
@@ -138,6 +138,10 @@ impl Walk<'_> {
         let here = |error: Error| error.at(item.span.as_ref(), "imported here");
         let location =
             importer.location.locate(import.target, self.reader.version, self.resolver).map_err(here)?;
+        if let Location::AbsentPlugin(name) = &location {
+            self.reader.problems.add_absent_plugin(name, item.span.as_ref());
+            return Ok(());
+        }
         let namespace = match (importer.namespace.as_deref(), import.namespace) {
             (Some(outer), Some(own)) => Some(format!("{outer}{DELIMITER}{own}")),
             (outer, own) => outer.or(own).map(String::from),

@@ -1,13 +1,13 @@
 //! `kedge node-instances`.
 
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value as Json, json};
 
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, extended, owned};
 use crate::cli::{arguments, manager};
 use crate::manager::{Edit, Manager};
-use crate::model::{Instance, Result};
+use crate::model::{Instance, InstanceState, Result};
 use crate::store::StoredDeployment;
 
 #[derive(Subcommand)]
@@ -29,6 +29,16 @@ pub enum Command {
     UpdateRuntime(Change),
     /// Remove keys from the runtime properties
     DeleteRuntime(Change),
+    /// Say that an instance is installed, or is not, without running its operations
+    SetState { node_instance_id: String, state: State },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum State {
+    /// `install` passes over it, and `uninstall` runs its operations
+    Started,
+    /// `install` runs its operations, and `uninstall` passes over it
+    Uninitialized,
 }
 
 #[derive(Args)]
@@ -74,6 +84,14 @@ impl Command {
                 };
                 let keys: Vec<_> = properties.iter().map(with_value).collect::<Result<_>>()?;
                 manager.edit_runtime_properties(&node_instance_id, Edit::Remove, &keys.concat())?;
+                node_instance_id
+            }
+            Self::SetState { node_instance_id, state } => {
+                let state = match state {
+                    State::Started => InstanceState::Started,
+                    State::Uninitialized => InstanceState::Uninitialized,
+                };
+                manager.set_instance_state(&node_instance_id, state)?;
                 node_instance_id
             }
         };

@@ -1,0 +1,24 @@
+//! Declaring an instance's state by hand, for what was installed by something other than kedge.
+
+use super::Manager;
+use crate::model::{Error, InstanceState, Result};
+use crate::plugin::{ENGINE_TYPE, MODULE_TYPE};
+
+impl Manager {
+    /// Runs no operation, and leaves the runtime properties as they are.
+    pub fn set_instance_state(&self, instance_id: &str, state: InstanceState) -> Result<()> {
+        let (stored, instance) = self.instance(instance_id)?;
+        let _lock = self.lock(&stored)?;
+        let deployment = self.reload_deployment(&stored)?;
+        let node = self.node(&deployment, &instance.node_id)?;
+        // Later runs need what an install notes about these: the source, the values and the engine.
+        if node.is_a(MODULE_TYPE) || node.is_a(ENGINE_TYPE) {
+            return Err(Error::new(format!(
+                "`{}` is a Terraform node, whose state only a workflow sets",
+                node.id
+            ))
+            .help("to take over a Module's resources, run `kedge state push`, and then `install`"));
+        }
+        self.store.declare_instance_state(stored.key, &instance.id, state)
+    }
+}
