@@ -14,6 +14,7 @@ mod instances;
 mod interfaces;
 mod limits;
 mod nodes;
+mod numbering;
 mod operations;
 mod outputs;
 mod parameters;
@@ -39,8 +40,10 @@ use indexmap::IndexMap;
 pub use functions::{Call, InstanceRef, Runtime, evaluate};
 pub use imports::{Resolver, is_bundled};
 pub use limits::{Limit, Limits};
+pub use numbering::Choice;
 pub use operations::Operations;
 pub use plan::*;
+pub use topology::{COMPUTE, CONTAINED_IN, host_of};
 pub use yaml::read_values;
 
 use crate::model::{Error, Map, Result, Value};

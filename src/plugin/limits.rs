@@ -1,10 +1,9 @@
 //! What a node needs that kedge has nothing of: another plugin, a Cloudify manager or a host agent.
 
 use super::Task;
-use crate::blueprint::{Limit, Limits, Node, Operation, Operations, is_bundled};
+use crate::blueprint::{COMPUTE, Limit, Limits, Node, Operation, Operations, is_bundled};
 use crate::model::{Map, Span};
 
-const COMPUTE: &str = "cloudify.nodes.Compute";
 /// Those of which kedge has some functions.
 const OWN_PLUGINS: [&str; 6] = ["tf", "keys", "script", "agent", "cfy_extensions", "default_workflows"];
 
