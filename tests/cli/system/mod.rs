@@ -3,6 +3,7 @@
 
 mod aws_access;
 mod aws_drift;
+mod aws_example;
 mod checks;
 #[cfg(target_os = "linux")]
 mod full_disk;
