@@ -65,7 +65,7 @@ impl Absent {
             (
                 Limit::unsupported(
                     what,
-                    "of that plugin it has only `RSAKey`: do this in a Module or a script",
+                    "of that plugin, kedge has only `RSAKey`: do this in a Module or a script",
                 ),
                 user.to_owned(),
             )

@@ -17,7 +17,7 @@ impl Limit {
     }
 
     pub fn plugin(name: &str) -> Self {
-        let help = "it has the Terraform plugin, scripts and `RSAKey`: do this in a Module or a script, and remove the plugin";
+        let help = "kedge runs Terraform, scripts and `RSAKey`: do this in a Module or a script, and remove the plugin";
         Self::unsupported(format_args!("the plugin `{name}`"), help)
     }
 }

@@ -36,6 +36,19 @@ impl<'a> StoredRuntime<'a> {
         Self { store, deployment, source: None, target: None, view }
     }
 
+    /// Whether the secret is missing, and a node that has yet to run may make one of that name.
+    fn may_yet_be_generated(&self, key: &str) -> Result<bool> {
+        let is_awaited = |instance: usize| match self.view {
+            View::Planned(sight) => sight.awaits(instance),
+            _ => self.deployment.instances[instance].state != InstanceState::Started,
+        };
+        Ok(matches!(self.view, View::AheadOfRun | View::Planned(_))
+            && self.store.secret(key)?.is_none()
+            && (0..self.deployment.instances.len())
+                .filter(|instance| crate::plugin::writes_unnamed_secrets(self.deployment.node(*instance)))
+                .any(is_awaited))
+    }
+
     /// The capabilities that are being evaluated, innermost first.
     fn capabilities_under_way(&self) -> Vec<String> {
         let View::Capability { name, reader } = self.view else { return Vec::new() };
@@ -84,7 +97,7 @@ impl Runtime for StoredRuntime<'_> {
             View::Planned(sight) => sight.awaits_secret(key),
             _ => false,
         };
-        if is_coming {
+        if is_coming || self.may_yet_be_generated(key)? {
             return Ok(Value::unknown());
         }
         let secret = self.store.secret(key)?.ok_or_else(|| {

@@ -7,6 +7,7 @@ mod script;
 mod site;
 mod terraform;
 
+pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
 pub use site::Site;
 pub use terraform::{

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::blueprints::depends_on;
 use crate::support::{FILE_MODULE, Shell, keys, module};
 
 const IMPORT: &str = "plugin:cloudify-utilities-plugin?version= >=1.22.1";
@@ -72,6 +73,19 @@ fn a_pair_goes_to_secrets_and_to_a_module_and_is_gone_after_uninstall() {
     shell.workflow("uninstall");
     assert_eq!(secret_names(&shell), [""; 0]);
     assert_eq!(shell.properties("key"), json!({}));
+}
+
+#[test]
+fn a_secret_whose_name_is_computed_can_be_read_in_the_run_that_makes_it() {
+    let shell = Shell::new();
+    shell.write("app/web/main.tf", FILE_MODULE);
+    let content = "{get_secret: {concat: [{get_sys: [deployment, id]}, _public]}}";
+    let web = module("web", &format!("source: {{location: web}}, variables: {{content: {content}}}"));
+    with_key(&shell, "resource_config: {key_name: {get_sys: [deployment, id]}}", &(web + &depends_on("key")));
+    shell.ok("kedge blueprints upload app && kedge deployments create -b app");
+    shell.ok("kedge plan app").says("it reads from `key`");
+    shell.workflow("install");
+    assert_eq!(shell.read("cloud/web"), secret(&shell, "app_public"));
 }
 
 #[test]

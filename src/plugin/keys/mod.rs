@@ -98,6 +98,11 @@ pub fn secrets_written(node: &Node) -> Vec<String> {
     creations(node, &node.properties).flat_map(names).flatten().collect()
 }
 
+/// Whether it may set secrets whose names only a run can tell.
+pub fn writes_unnamed_secrets(node: &Node) -> bool {
+    creations(node, &node.properties).next().is_some() && secrets_written(node).is_empty()
+}
+
 /// What the node generates, whatever its type. A setting that only a run can tell is unknown.
 fn creations(node: &Node, properties: &Map) -> impl Iterator<Item = (Kind, Fields)> {
     node.operations.values().filter_map(move |operation| {
