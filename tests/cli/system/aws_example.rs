@@ -44,7 +44,7 @@ fn the_aws_blueprint_installs_heals_in_place_and_leaves_nothing() {
             .take();
     assert_eq!(each(&rules, "/FromPort"), [22]);
     let after = server();
-    assert_eq!(each(&after, "/Instances/0/InstanceId"), [id.clone()]);
+    assert_eq!(each(&after, "/Instances/0/InstanceId"), [id.as_str().unwrap()]);
     assert_eq!(each(&after, "/Instances/0/State/Name"), ["running"]);
 
     kedge("uninstall aws");
