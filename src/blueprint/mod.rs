@@ -37,7 +37,7 @@ mod yaml;
 
 use indexmap::IndexMap;
 
-pub use functions::{Call, InstanceRef, Runtime, evaluate};
+pub use functions::{Call, InstanceRef, Runtime, evaluate, python};
 pub use imports::{Resolver, is_bundled};
 pub use limits::{Limit, Limits};
 pub use numbering::Choice;
@@ -57,6 +57,8 @@ use types::Types;
 pub struct Blueprint {
     inputs: IndexMap<String, Parameter>,
     metadata: Map,
+    /// The id of the stored blueprint that each namespace holds.
+    pub stored_blueprints: std::collections::HashMap<String, String>,
     data_types: DataTypes,
     /// With no inputs, and every function as written.
     written: Plan,
@@ -83,7 +85,7 @@ impl Blueprint {
         let document = reader.open_record(&sections, "the blueprint");
 
         let types = Types::read(&document);
-        let plugins = Plugins::read(&document, &types.data, stored_blueprints, resolver);
+        let plugins = Plugins::read(&document, &types.data, stored_blueprints.clone(), resolver);
         types.check_implementations(&plugins, &document);
         let inputs = parameters::read_inputs(&document, &types.data);
         let mut written = Plan {
@@ -117,7 +119,7 @@ impl Blueprint {
         }
         problems.finish()?;
         let metadata = document.map("metadata").cloned().unwrap_or_default();
-        Ok(Self { inputs, metadata, data_types: types.data, written, outline })
+        Ok(Self { inputs, metadata, stored_blueprints, data_types: types.data, written, outline })
     }
 
     pub fn inputs(&self) -> &IndexMap<String, Parameter> {

@@ -13,7 +13,7 @@ pub fn refusals(plan: &Plan) -> Vec<Error> {
     let (mut limits, mut of_settings) = (Limits::default(), Vec::new());
     for node in plan.nodes.values() {
         let properties = known_properties(plan, node);
-        plugin::add_limits(node, &properties, &mut limits);
+        plugin::add_limits(plan, node, &properties, &mut limits);
         of_settings.extend(plugin::refusals(plan, node, &properties));
     }
     for (name, workflow) in plan.workflows.iter().filter(|(_, workflow)| !workflow::can_run(workflow)) {

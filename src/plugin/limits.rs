@@ -1,21 +1,33 @@
 //! What a node needs that kedge has nothing of: another plugin, a Cloudify manager or a host agent.
 
-use super::Task;
-use crate::blueprint::{COMPUTE, Limit, Limits, Node, Operation, Operations, is_bundled};
+use super::{Task, script};
+use crate::blueprint::{COMPUTE, Limit, Limits, Node, Operation, Operations, Plan, is_bundled};
 use crate::model::{Map, Span};
 
 /// Those of which kedge has some functions.
 const OWN_PLUGINS: [&str; 6] = ["tf", "keys", "script", "agent", "cfy_extensions", "default_workflows"];
 
 /// In `properties`, what only a run can tell is unknown.
-pub fn add_limits(node: &Node, properties: &Map, limits: &mut Limits) {
+pub fn add_limits(plan: &Plan, node: &Node, properties: &Map, limits: &mut Limits) {
     let user = format!("node `{}`", node.id);
-    let own = Owner { user: &user, kind: "node", hierarchy: &node.type_hierarchy, span: node.span.as_ref() };
+    let own = Owner {
+        plan,
+        node,
+        user: &user,
+        kind: "node",
+        hierarchy: &node.type_hierarchy,
+        span: node.span.as_ref(),
+    };
     own.add_limits(&node.operations, limits);
     for link in &node.relationships {
         let user = &format!("{user}, in its relationship to `{}`", link.target_id);
-        let link_owner =
-            Owner { user, kind: "relationship", hierarchy: &link.type_hierarchy, span: link.span.as_ref() };
+        let link_owner = Owner {
+            user,
+            kind: "relationship",
+            hierarchy: &link.type_hierarchy,
+            span: link.span.as_ref(),
+            ..own
+        };
         link_owner.add_limits(&link.source_operations, limits);
         link_owner.add_limits(&link.target_operations, limits);
     }
@@ -35,12 +47,11 @@ pub fn limit_of(implementation: &str) -> Limit {
     }
 }
 
-pub(super) fn needs_agent(operation: &Operation) -> bool {
-    operation.executor.as_deref() == Some("host_agent")
-}
-
 /// A node or a relationship.
 struct Owner<'a> {
+    plan: &'a Plan,
+    /// For a relationship, its source.
+    node: &'a Node,
     user: &'a str,
     kind: &'static str,
     hierarchy: &'a [String],
@@ -62,9 +73,22 @@ impl Owner<'_> {
         for operation in named.into_iter().filter(|own| !is_of_type(own)) {
             limits.add_use(limit_of(operation.plain_implementation()), self.user, self.place_of(operation));
         }
-        if let Some(operation) = operations.values().find(|own| needs_agent(own) && !is_lacking(own)) {
-            let user = format!("{} has an operation with `executor: host_agent`", self.user);
+        if let Some((operation, why)) =
+            operations.values().find_map(|own| Some((own, self.need_of_agent(own)?)))
+        {
+            let user = format!("{}: `{}` {why}", self.user, operation.shown());
             limits.add_use(host_agent(), &user, self.place_of(operation));
+        }
+    }
+
+    fn need_of_agent(&self, operation: &Operation) -> Option<String> {
+        match Task::named(operation.plain_implementation())? {
+            _ if operation.executor.as_deref() == Some("host_agent") => {
+                Some("has `executor: host_agent`".to_owned())
+            }
+            Task::Script => script::agent_host(self.plan, self.node, operation)
+                .map(|host| format!("would run on the host agent of `{}`", host.id)),
+            _ => None,
         }
     }
 
@@ -87,11 +111,11 @@ impl Owner<'_> {
 }
 
 fn host_agent() -> Limit {
-    let help = "give a Compute node `agent_config: {install_method: none}`, and an operation `executor: central_deployment_agent`";
+    let help = "give a Compute node `agent_config: {install_method: none}`; to run an operation on kedge's own machine, give it `executor: central_deployment_agent`";
     Limit::unsupported("Cloudify's host agent", help)
 }
 
-fn installs_agent(node: &Node, properties: &Map) -> bool {
+pub(super) fn installs_agent(node: &Node, properties: &Map) -> bool {
     let method = properties.get("agent_config").and_then(|config| config.get("install_method"));
     let declined = method.is_some_and(|method| !method.is_known() || method.as_str() == Some("none"))
         || properties.get("install_agent").is_some_and(|old| !old.is_known() || old.as_bool() == Some(false));

@@ -9,6 +9,7 @@ mod terraform;
 
 pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
+pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json};
 pub use site::Site;
 pub use terraform::{
     Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,
@@ -33,9 +34,9 @@ impl Task {
     }
 
     /// Refuses what it would not honour.
-    fn check(&self, plan: &Plan, node: &Node, operation: &Operation) -> Result<()> {
+    fn check(&self, operation: &Operation) -> Result<()> {
         match self {
-            Self::Script => script::check(plan, node, operation),
+            Self::Script => script::check(operation),
             Self::Terraform(task) => task.check_inputs(&operation.inputs),
             Self::Keys(task) => task.check_inputs(&operation.inputs),
         }
@@ -86,8 +87,8 @@ pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
     });
     let mut errors = Vec::new();
     for (name, operation) in node.operations.iter().chain(of_relationships) {
-        let task = Task::named(operation.plain_implementation()).filter(|_| !limits::needs_agent(operation));
-        let checked = task.map_or(Ok(()), |task| task.check(plan, node, operation));
+        let task = Task::named(operation.plain_implementation());
+        let checked = task.map_or(Ok(()), |task| task.check(operation));
         errors.extend(checked.err().map(|error| error.within(format!("operation `{name}`"))));
     }
     errors.extend(terraform::refusals(plan, node, properties));

@@ -43,6 +43,10 @@ const MORE: &str = "node_templates:
   db: {type: cloudify.nodes.ServiceComponent}
   cache: {type: cloudify.nodes.ServiceComponent}
   shared: {type: cloudify.nodes.SharedResource, properties: {resource_config: {deployment: {id: a}}}}
+  agent_app:
+    type: cloudify.nodes.Root
+    interfaces: {cloudify.interfaces.lifecycle: {create: backup.py, delete: backup.py}}
+    relationships: [{type: cloudify.relationships.contained_in, target: host}]
 ";
 
 /// Each error's sentence, and the list of places under it.
@@ -79,6 +83,7 @@ error: kedge does not support the plugin `dns`
   blueprint.yaml:32: workflow `rotate`
 error: kedge does not support Cloudify's host agent
   more.yaml:2: node `host` is a Compute node that installs one
+  more.yaml:8: node `agent_app`: `backup.py` would run on the host agent of `host`
 error: kedge does not support the node type `cloudify.nodes.ServiceComponent`
   more.yaml:3: node `db`
   more.yaml:4: node `cache`
