@@ -18,7 +18,7 @@ mod settings;
 
 use std::time::Duration;
 
-pub use check::check;
+pub use check::{agent_host, check};
 pub use context::{CTX_COMMAND, CTX_SOCKET, ask_context};
 pub use notation::python_json;
 
