@@ -13,7 +13,8 @@ pub struct Scale {
 }
 
 pub fn scale(subject: Subject, parameters: &Map) -> Result<Course> {
-    let delta = parameters.get("delta").and_then(|delta| delta.as_i64().or_else(|| delta.as_str()?.parse().ok()));
+    let delta =
+        parameters.get("delta").and_then(|delta| delta.as_i64().or_else(|| delta.as_str()?.parse().ok()));
     let delta = delta.ok_or_else(|| Error::new("`delta` must be a whole number"))?;
     let chosen = [("include_instances", Choice::Remove), ("exclude_instances", Choice::Keep)]
         .map(|(name, choice)| named(subject, parameters.get(name), choice));
