@@ -13,6 +13,7 @@ mod process;
 mod server;
 mod source;
 mod store;
+mod view;
 mod workflow;
 
 pub use cli::run;

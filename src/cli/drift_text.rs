@@ -4,11 +4,11 @@ use console::style;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
-use super::line_diff::{self, inline};
 use super::listing::table;
-use super::output::printable;
+use super::output::{coloured, printable};
 use crate::model::{Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Reveal, counted};
-use crate::store::DriftVerdict;
+use crate::view::age;
+use crate::view::line_diff::{self, inline};
 
 pub fn report(report: &DriftReport, reveal: Reveal) -> String {
     let count = |cause| {
@@ -91,20 +91,6 @@ pub fn history(reports: &[DriftReport]) -> String {
     format!("{}\n\n{summary}", table(Some(header), rows))
 }
 
-/// For a table's cell.
-pub fn verdict(DriftVerdict { status, checked_at, is_outdated }: &DriftVerdict) -> String {
-    format!("{} {}{}", status.word(), age(*checked_at), if *is_outdated { ", applied since" } else { "" })
-}
-
-fn age(at: Timestamp) -> String {
-    match (Timestamp::now().as_second() - at.as_second()).max(0) {
-        seconds @ ..120 => format!("{seconds}s ago"),
-        seconds @ ..7200 => format!("{}m ago", seconds / 60),
-        seconds @ ..172_800 => format!("{}h ago", seconds / 3600),
-        seconds => format!("{}d ago", seconds / 86400),
-    }
-}
-
 fn moment(at: Timestamp) -> String {
     at.strftime("%FT%TZ").to_string()
 }
@@ -152,7 +138,7 @@ fn change(drift: &Drift, reveal: Reveal) -> Vec<String> {
             let legend = format!("      {label} {} {}", style("- actual").red(), style("+ expected").green());
             return line_diff::lines(actual, expected, reveal)
                 .iter()
-                .fold(legend, |text, line| format!("{text}\n        {}", line_diff::coloured(line)));
+                .fold(legend, |text, line| format!("{text}\n        {}", coloured(line)));
         }
         format!(
             "      {label:width$} expected {}, actual {}",

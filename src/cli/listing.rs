@@ -1,13 +1,12 @@
 //! Lists: the options that all of them take, and their two forms.
 
-use std::cmp::Ordering;
-
 use clap::Args;
 use comfy_table::{Table, presets};
 use serde_json::Value as Json;
 
 use super::output::{Output, cell, print_line};
 use crate::model::{Error, Result, suggestion};
+use crate::view::compare;
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "List options")]
@@ -103,11 +102,4 @@ pub fn table(header: Option<Vec<String>>, rows: impl Iterator<Item = Vec<String>
     );
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt()
-}
-
-fn compare(a: &Json, b: &Json) -> Ordering {
-    match (a.as_f64(), b.as_f64()) {
-        (Some(a), Some(b)) => a.total_cmp(&b),
-        _ => cell(a).cmp(&cell(b)),
-    }
 }

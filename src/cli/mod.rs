@@ -9,7 +9,6 @@ mod drift_text;
 mod error_json;
 mod events;
 mod graph;
-mod line_diff;
 mod listing;
 mod options;
 mod output;

@@ -4,11 +4,8 @@ use std::io::{self, Write};
 
 use serde_json::Value as Json;
 
-pub use crate::model::time_text as time;
-use crate::model::{Reveal, TENANT};
-
-/// Beyond this, text shows only the start of a value: `terraform_source` can run to megabytes.
-const LONGEST_TEXT: usize = 4000;
+use crate::model::Reveal;
+pub use crate::view::{cell, extended, owned, printable, time};
 
 pub struct Output {
     pub format: Option<super::Format>,
@@ -60,43 +57,6 @@ pub fn warning(text: &str) -> String {
     format!("{} {}", console::style("warning:").for_stderr().yellow().bold(), printable(text))
 }
 
-/// Without the control characters that would let a module's output drive the terminal.
-pub fn printable(text: &str) -> String {
-    console::strip_ansi_codes(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
-}
-
-/// Adds the keys that `cfy` shows on everything.
-pub fn owned(mut object: Json, visibility: &str, created_by: &str) -> Json {
-    object["visibility"] = visibility.into();
-    object["tenant_name"] = TENANT.into();
-    object["created_by"] = created_by.into();
-    object
-}
-
-pub fn extended(mut object: Json, more: Json) -> Json {
-    if let (Some(object), Json::Object(more)) = (object.as_object_mut(), more) {
-        object.extend(more);
-    }
-    object
-}
-
-/// A value on one line.
-pub fn cell(value: &Json) -> String {
-    let text = match value {
-        Json::Null => String::new(),
-        Json::String(text) => printable(text),
-        other => other.to_string(),
-    };
-    match text.char_indices().nth(LONGEST_TEXT) {
-        Some((end, _)) => format!(
-            "{}... ({} bytes; see --json)",
-            &text[..end.min(text.floor_char_boundary(60))],
-            text.len()
-        ),
-        None => text,
-    }
-}
-
 fn write_outline(text: &mut String, value: &Json, depth: usize) {
     let indent = "  ".repeat(depth);
     let entries: Vec<(String, &Json)> = match value {
@@ -116,4 +76,15 @@ fn write_outline(text: &mut String, value: &Json, depth: usize) {
         text.push_str(&format!("\n{indent}{label}"));
         write_outline(text, value, depth + 1);
     }
+}
+
+/// By the sign that it starts with.
+pub fn coloured(line: &str) -> String {
+    match line.chars().next() {
+        Some('+') => console::style(line).green(),
+        Some('-') => console::style(line).red(),
+        Some('!') => console::style(line).yellow(),
+        _ => console::style(line),
+    }
+    .to_string()
 }

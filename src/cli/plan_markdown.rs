@@ -1,7 +1,7 @@
 //! A saved plan as a comment for a pull request.
 
 use super::output::printable;
-use super::plan_view::View;
+use crate::view::plan::View;
 
 pub fn render(View { title, facts, header, rows, diffs, total }: &View) -> String {
     let mut parts = vec![format!("### {}", escaped(title)), format!("**{total}**")];

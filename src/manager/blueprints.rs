@@ -6,7 +6,7 @@ use super::arguments::{self, Arguments};
 use super::blueprint_files::BlueprintFiles;
 use super::{Home, Manager, runnable};
 use crate::blueprint::{Blueprint, Plan};
-use crate::model::{Error, Result, Reveal, Value, check_id, listing};
+use crate::model::{Error, ErrorKind, Result, Reveal, Value, check_id, listing};
 use crate::source::archive;
 use crate::store::{BlueprintDetails, StoredBlueprint};
 
@@ -101,6 +101,7 @@ impl Manager {
         if !self.store.add_blueprint(id, archive, details)? {
             return Err(id_is_taken(id));
         }
+        self.audit("blueprint.upload", id)?;
         self.blueprint(id)
     }
 
@@ -124,7 +125,7 @@ impl Manager {
     pub fn delete_blueprint(&self, id: &str) -> Result<()> {
         self.blueprint(id)?;
         match self.store.delete_blueprint_if_unused(id)?.as_slice() {
-            [] => Ok(()),
+            [] => self.audit("blueprint.delete", id),
             users => Err(Error::new(format!("the blueprint `{id}` is in use by {}", listing(users)))
                 .help("uninstall or delete those deployments first")),
         }
@@ -150,5 +151,6 @@ pub(super) fn with_labels<'a>(
 
 pub(super) fn id_is_taken(id: &str) -> Error {
     Error::new(format!("there is already a blueprint `{id}`"))
+        .kind(ErrorKind::Conflict)
         .help(format!("choose another id with `-b`, or remove it: kedge blueprints delete {id}"))
 }

@@ -27,6 +27,16 @@ pub enum Health {
     RequiresAttention,
 }
 
+impl Health {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Good => "good",
+            Self::InProgress => "in_progress",
+            Self::RequiresAttention => "requires_attention",
+        }
+    }
+}
+
 /// Outputs or capabilities as they are now.
 pub struct Values {
     /// One that cannot be evaluated is null.
@@ -117,6 +127,7 @@ impl Manager {
             self.check_not_in_use(deployment)?;
         }
         self.store.delete_deployment(deployment.key, with_logs)?;
+        self.audit("deployment.delete", &deployment.id)?;
         let folder = self.home.site.deployment_folder(deployment.key);
         if folder.exists() {
             std::fs::remove_dir_all(&folder).context(|| format!("cannot remove {}", folder.display()))?;

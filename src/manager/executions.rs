@@ -34,6 +34,7 @@ impl Manager {
                 &event,
             )?;
         }
+        self.audit("execution.cancel", format!("{}/{id}", execution.deployment_id))?;
         self.execution(id)
     }
 
@@ -51,6 +52,10 @@ impl Manager {
         self.store.executions(
             deployment_id.map(|id| self.deployment(id)).transpose()?.map(|deployment| deployment.key),
         )
+    }
+
+    pub fn count_executions(&self) -> Result<Vec<(ExecutionStatus, u32)>> {
+        self.store.count_executions()
     }
 
     pub fn execution(&self, id: &str) -> Result<Execution> {

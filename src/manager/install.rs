@@ -47,7 +47,9 @@ impl Manager {
     /// Returns whether the blueprint went too.
     pub fn remove(&self, deployment: &StoredDeployment, even_if_in_use: bool) -> Result<bool> {
         self.delete(deployment, Checks { for_resources: true, for_users: !even_if_in_use }, false)?;
-        Ok(self.store.delete_blueprint_if_unused(&deployment.blueprint_id)?.is_empty())
+        let is_gone = self.store.delete_blueprint_if_unused(&deployment.blueprint_id)?.is_empty();
+        is_gone.then(|| self.audit("blueprint.delete", &deployment.blueprint_id)).transpose()?;
+        Ok(is_gone)
     }
 
     /// After an install that stopped at, say, a mistyped source, the same command must work again.

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod arguments;
+mod audit;
 mod backup;
 mod blueprint_files;
 mod blueprints;
@@ -27,16 +28,19 @@ mod scaffold;
 mod schedule_progress;
 mod schedules;
 mod secrets;
+mod served;
 mod starting;
 mod state;
 mod system_properties;
+mod tokens;
+mod triggers;
 
 use std::sync::Arc;
 
 pub use arguments::{Arguments, Given};
 pub use blueprints::Upload;
 pub use change::{NewBlueprint, PlanOf, UpdateRequest, Verdict};
-pub use deployments::{DeploymentStatus, Health, Values};
+pub use deployments::{DeploymentStatus, Values};
 pub use drift::DriftCheck;
 pub use home::Home;
 pub use new_deployment::{NewDeployment, NewId};
@@ -47,12 +51,15 @@ pub use schedules::{NewSchedule, ScheduleChange};
 pub use secrets::SecretChange;
 pub use starting::Start;
 pub use state::StateOf;
+pub use tokens::LOGIN_LIFE;
+pub use triggers::NewTrigger;
 
 use crate::model::Result;
 use crate::store::Store;
 
+#[derive(Clone)]
 pub struct Manager {
-    home: Home,
+    home: Arc<Home>,
     store: Arc<Store>,
     slots: Arc<tokio::sync::Semaphore>,
     /// The author of what is done.
@@ -64,8 +71,12 @@ impl Manager {
         let store = Arc::new(Store::open(&home.site.home)?);
         let slots =
             Arc::new(tokio::sync::Semaphore::new(home.parallelism.min(tokio::sync::Semaphore::MAX_PERMITS)));
-        let manager = Self { home, store, slots, user };
+        let manager = Self { home: Arc::new(home), store, slots, user };
         manager.recover();
         Ok(manager)
+    }
+
+    pub fn acting_as(&self, user: &str) -> Self {
+        Self { user: user.to_owned(), ..self.clone() }
     }
 }

@@ -10,8 +10,8 @@ use super::{Manager, runnable};
 use crate::blueprint::{self, Blueprint, Plan, PlannedInstance};
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{
-    BlobId, DeploymentKey, Error, Instance, InstanceState, Link, Map, Result, Secrets, Value, check_id,
-    closest, new_instance_id,
+    BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Result, Secrets, Value,
+    check_id, closest, new_instance_id,
 };
 use crate::plugin::{mark_credentials, secrets_written};
 use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
@@ -112,6 +112,7 @@ impl Manager {
         if !self.store.add_deployment(stored, plan, instances, providers, schedules)? {
             return Err(id_is_taken(&stored.id));
         }
+        self.audit("deployment.create", &stored.id)?;
         if schedules.iter().any(|schedule| schedule.next.is_some()) {
             self.warn_unless_served();
         }
@@ -231,6 +232,7 @@ impl Manager {
 
 pub(super) fn id_is_taken(id: &str) -> Error {
     Error::new(format!("there is already a deployment `{id}`"))
+        .kind(ErrorKind::Conflict)
         .help(format!("to go on installing it: kedge executions start install -d {id}"))
         .help("for a second one, choose another id")
 }

@@ -85,6 +85,10 @@ impl Manager {
         let begun =
             Event::new(EventKind::WorkflowStarted, None, format!("{verb} '{name}' workflow execution"));
         self.store.begin_execution(&execution, &begun)?;
+        if !matches!(todo, Todo::CheckDrift { remediate: false } | Todo::CheckStatus | Todo::DryRun) {
+            let action = if execution.ended_at.is_some() { "execution.resume" } else { "execution.start" };
+            self.audit(action, format!("{}/{id} ({name})", execution.deployment_id))?;
+        }
         observer.event(&begun);
         // So that one deployment which hangs cannot hold every slot of a server.
         let parallelism =
@@ -125,7 +129,8 @@ impl Manager {
         let ended = Event::new(kind, None, format!("'{name}' workflow execution {how}"));
         let error = result.as_ref().err().map(Error::to_string);
         observer.event(&ended);
-        let recorded = self.store.end_execution(id, status, error.as_deref(), &ended);
+        let released = if execution.served > 0 { self.store.release_from_server(id) } else { Ok(()) };
+        let recorded = self.store.end_execution(id, status, error.as_deref(), &ended).and(released);
         if let Err(error) = self.prune(&execution) {
             (self.home.warn)(&format!("cannot delete old reports and events: {error}"));
         }

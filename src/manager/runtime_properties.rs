@@ -46,7 +46,8 @@ impl Manager {
             };
             apply(&mut properties, key, value, edit)?;
         }
-        self.store.replace_runtime_properties(deployment.key, &instance.id, &properties)
+        self.store.replace_runtime_properties(deployment.key, &instance.id, &properties)?;
+        self.audit("node_instance.update", format!("{}/{instance_id}", deployment.id))
     }
 }
 

@@ -6,7 +6,7 @@ use super::Manager;
 use super::starting::Start;
 use crate::calendar::{Timetable, Timing};
 use crate::executor::Deployment;
-use crate::model::{Error, InstanceState, Map, Result, check_id};
+use crate::model::{Error, ErrorKind, InstanceState, Map, Result, check_id};
 use crate::store::{Schedule, StoredSchedule};
 use crate::workflow::{self, Subject};
 
@@ -46,14 +46,16 @@ impl Manager {
         if !self.store.add_schedule(stored.key, &schedule, new.replaces)? {
             self.deployment(deployment_id)?;
             return Err(Error::new(format!("`{deployment_id}` already has a schedule `{}`", new.name))
+                .kind(ErrorKind::Conflict)
                 .help("choose another name with -n, or change it: kedge deployments schedule update"));
         }
+        self.audit("schedule.create", format!("{deployment_id}/{}", new.name))?;
         self.warn_unless_served();
         self.schedule(deployment_id, &new.name)
     }
 
     /// The checks of a run that do not depend on when it starts. Returns the parameters that were given.
-    fn check_as_if_installed(&self, deployment: &Deployment, start: &Start) -> Result<Map> {
+    pub(super) fn check_as_if_installed(&self, deployment: &Deployment, start: &Start) -> Result<Map> {
         let workflow = self.workflow(deployment, &start.workflow_id)?;
         let bound = self.bind(deployment, start)?;
         let mut instances = deployment.instances.clone();
@@ -145,7 +147,8 @@ impl Manager {
 
     /// A run of it that is under way goes on.
     pub fn delete_schedule(&self, deployment_id: &str, name: &str) -> Result<()> {
-        self.store.delete_schedule(self.schedule(deployment_id, name)?.key)
+        self.store.delete_schedule(self.schedule(deployment_id, name)?.key)?;
+        self.audit("schedule.delete", format!("{deployment_id}/{name}"))
     }
 
     fn edit_schedule(
@@ -162,7 +165,7 @@ impl Manager {
                 if stored.schedule.next.is_some() {
                     self.warn_unless_served();
                 }
-                return Ok(stored);
+                return self.audit("schedule.update", format!("{deployment_id}/{name}")).map(|()| stored);
             }
         }
     }

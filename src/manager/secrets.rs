@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::Manager;
-use crate::model::{Error, Result, Value, check_id};
+use crate::model::{Error, ErrorKind, Result, Value, check_id};
 use crate::store::Secret;
 
 /// What is left out stays as it was.
@@ -20,9 +20,10 @@ impl Manager {
             change.applied_to(self.store.secret(key)?.unwrap_or_else(|| Secret::new(key, &self.user)));
         if !self.store.put_secret(&secret, update_if_exists)? {
             return Err(Error::new(format!("there is already a secret `{key}`"))
+                .kind(ErrorKind::Conflict)
                 .help("add `-u` to replace its value"));
         }
-        Ok(secret)
+        self.audit("secret.create", key).map(|()| secret)
     }
 
     /// Returns the keys that exist and were left as they are.
@@ -41,7 +42,8 @@ impl Manager {
 
     pub fn update_secret(&self, key: &str, change: SecretChange) -> Result<Secret> {
         let secret = change.applied_to(self.secret(key)?);
-        self.store.put_secret(&secret, true).map(|_| secret)
+        self.store.put_secret(&secret, true)?;
+        self.audit("secret.update", key).map(|()| secret)
     }
 
     pub fn secrets(&self) -> Result<Vec<Secret>> {
@@ -62,7 +64,8 @@ impl Manager {
     }
 
     pub fn delete_secret(&self, key: &str) -> Result<()> {
-        self.store.delete_secret(&self.secret(key)?.key)
+        self.store.delete_secret(&self.secret(key)?.key)?;
+        self.audit("secret.delete", key)
     }
 }
 

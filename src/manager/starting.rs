@@ -33,6 +33,15 @@ pub struct Start {
 }
 
 impl Start {
+    pub fn drift_check(remediate: bool) -> Self {
+        let parameters = remediate.then(|| ("remediate".into(), Given::Typed(true.into())));
+        Self {
+            workflow_id: "check_drift".to_owned(),
+            parameters: parameters.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
     /// For a change that is no workflow, and so has no other parameter.
     pub(super) fn recipe(&self, work: Work) -> Result<Recipe> {
         let others = self.parameters.iter().filter(|(name, _)| name.text != ALLOW_PROTECTED);
@@ -174,6 +183,7 @@ impl Manager {
             is_system: false,
             is_check: false,
             is_dry_run: false,
+            served: 0,
             parameters: Map::new(),
             status: ExecutionStatus::Started,
             error: None,
@@ -229,6 +239,6 @@ impl Manager {
         if started.todo == Todo::Change && (is_latest || !started.change.stage.graph.follows_states) {
             started.change.recipe.done.extend(self.store.succeeded_tasks(id)?);
         }
-        Ok(Started { execution, ..started })
+        Ok(Started { execution: Execution { served: 0, ..execution }, ..started })
     }
 }

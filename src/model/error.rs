@@ -25,6 +25,10 @@ pub struct Diagnostic {
 pub enum ErrorKind {
     Failed,
     NotFound,
+    /// Its name is taken.
+    Conflict,
+    /// The fault is not the caller's.
+    Internal,
     /// Trying again may work, and does no harm.
     Transient,
     /// Trying again may work, but is done only if the user asks for retries.

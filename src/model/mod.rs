@@ -10,6 +10,7 @@ mod instance;
 mod mask;
 mod operation;
 mod preview;
+mod role;
 mod span;
 mod status;
 mod suggest;
@@ -29,6 +30,7 @@ pub use operation::{
     Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateVersion, TaskId, When,
 };
 pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff};
+pub use role::Role;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};

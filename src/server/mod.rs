@@ -2,32 +2,54 @@
 //!
 //! The first signal starts nothing new and waits for the runs. The second stops them.
 
+mod api;
 mod background;
-mod http;
+mod call;
+mod console;
+mod dispatch;
+mod gate;
+mod listener;
+mod metrics;
+mod reply;
+mod route;
+mod runs;
 mod scheduler;
+mod throttle;
 
-use std::net::TcpListener;
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::executor::Stop;
 use crate::manager::Manager;
 use crate::model::{Context, Result};
 use background::Background;
+use listener::Listener;
+pub use listener::Tls;
 
 /// Writes one line for the operator.
 pub type Log = fn(&str);
 
 const TIDYING: Duration = Duration::from_secs(1);
+/// As much as a main thread has, so that a deeply nested value works here as in a command.
+const STACK: usize = 8 << 20;
 
-pub fn serve(manager: &Manager, address: &str, log: Log) -> Result<()> {
-    let listener = TcpListener::bind(address)
-        .context(|| format!("cannot listen on {address}"))
-        .map_err(|error| error.help("give a free HOST:PORT with --listen"))?;
-    let address = listener.local_addr().context(|| "cannot listen")?;
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
+/// What all requests share.
+struct Server {
+    manager: Manager,
+    routes: Vec<Arc<route::Route>>,
+    runs: runs::Runs,
+    throttle: throttle::Throttle,
+    traffic: metrics::Traffic,
+    has_tls: bool,
+    log: Log,
+}
+
+pub fn serve(manager: Manager, address: &str, tls: Option<&Tls>, log: Log) -> Result<()> {
+    let listener = Listener::bind(address, tls)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK).build();
+    let runtime = runtime.context(|| "cannot start")?;
     let listen = |kind| runtime.block_on(async { signal(kind) }).context(|| "cannot listen for signals");
     let (mut interrupts, mut terminations) =
         (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
@@ -37,18 +59,30 @@ pub fn serve(manager: &Manager, address: &str, log: Log) -> Result<()> {
             _ = terminations.recv() => {}
         }
     };
-    runtime.block_on(async { http::start(listener) })?;
+    let server = Arc::new(Server {
+        manager,
+        routes: api::routes().into_iter().chain(console::routes()).map(Arc::new).collect(),
+        runs: runs::Runs::new(log),
+        throttle: Default::default(),
+        traffic: Default::default(),
+        has_tls: tls.is_some(),
+        log,
+    });
+    let Server { manager, runs, .. } = &*server;
     let presence = manager.announce_server()?;
-    log(&format!("Listening on http://{address}"));
+    // Before any client or schedule can see them as failed.
+    runs.take_up_orphans(manager)?;
+    greet(&server, listener.address)?;
+    runtime.block_on(async { listener.serve(dispatch::router(&server)) })?;
 
-    let (background, stop) = (Background::new(log), Stop::default());
+    let background = Background::new(log);
     std::thread::scope(|scope| {
-        let scheduler = scope.spawn(|| scheduler::run(manager, &background, &stop));
+        let scheduler = scope.spawn(|| scheduler::run(manager, &background, &runs.stop));
         scope.spawn(|| background.every(TIDYING, "note how runs ended", || manager.tend_schedules()));
         scope.spawn(|| {
             background.every(TIDYING, "recover", || {
                 manager.recover();
-                Ok(())
+                runs.take_up_orphans(manager)
             })
         });
         for webhook in manager.webhooks() {
@@ -57,16 +91,52 @@ pub fn serve(manager: &Manager, address: &str, log: Log) -> Result<()> {
 
         runtime.block_on(async {
             signalled().await;
+            runs.drain();
             background.end();
             drop(presence);
             log("Ending once the running executions finish. A second signal stops them.");
-            while !scheduler.is_finished() {
+            while !scheduler.is_finished() || !runs.are_over() {
                 if tokio::time::timeout(scheduler::TICK, signalled()).await.is_ok() {
-                    stop.request();
+                    runs.stop.request();
                     log("Waiting for what is running to stop and save its state.");
                 }
             }
         });
     });
+    // A request that waits for a deployment must not keep the server from ending.
+    runtime.shutdown_timeout(TIDYING);
     manager.tend_schedules()
+}
+
+fn greet(Server { manager, has_tls, log, .. }: &Server, address: SocketAddr) -> Result<()> {
+    if is_exposed(address, *has_tls) {
+        log(
+            "warning: other machines can reach this over plain HTTP, so tokens and state cross the network in clear. Use --tls-cert and --tls-key.",
+        );
+    }
+    if manager.tokens()?.is_empty() {
+        log("There is no token yet. To log in, make one: kedge tokens create NAME --role admin");
+    }
+    log(&format!("Listening on {}://{address}", if *has_tls { "https" } else { "http" }));
+    Ok(())
+}
+
+fn is_exposed(address: SocketAddr, has_tls: bool) -> bool {
+    !has_tls && !address.ip().to_canonical().is_loopback()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_plain_http_beyond_loopback_is_exposed() {
+        let is_exposed = |address: &str, has_tls| super::is_exposed(address.parse().unwrap(), has_tls);
+        assert!(
+            is_exposed("0.0.0.0:1", false) && is_exposed("[::]:1", false) && is_exposed("192.0.2.1:1", false)
+        );
+        assert!(
+            !is_exposed("127.0.0.1:1", false)
+                && !is_exposed("[::1]:1", false)
+                && !is_exposed("0.0.0.0:1", true)
+        );
+    }
 }

@@ -1,12 +1,13 @@
-//! Gives each occurrence that is due a thread, and logs how its run starts and ends.
+//! Gives each occurrence that is due a thread.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use super::Log;
 use super::background::Background;
+use super::runs::{self, headline};
+use super::{Log, STACK};
 use crate::executor::{Stop, Unwatched};
 use crate::manager::{Claim, Manager, Reserved};
 use crate::model::{Context, DeploymentKey, Error, Result};
@@ -15,8 +16,6 @@ pub const TICK: Duration = Duration::from_millis(200);
 /// How long a deployment is passed over, so that it does not keep a place from the others.
 const PAUSE_WHEN_BUSY: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(10);
-/// As much as a main thread has, so that a deeply nested value works here as in a command.
-const STACK: usize = 8 << 20;
 
 /// Returns when the server ends and the last run has.
 pub fn run(manager: &Manager, background: &Background, stop: &Stop) {
@@ -74,20 +73,9 @@ fn run_one(manager: &Manager, reserved: Reserved, stop: &Stop, log: Log) -> Resu
         Claim::Skipped(reason) => say(format!("skipped: {reason}")),
         Claim::Failed(error) => say(format!("{workflow} failed to start: {}", headline(&error))),
         Claim::Started(started) => {
-            let (id, began) = (started.execution().id.clone(), Instant::now());
-            say(format!("{workflow} started, execution {id}"));
-            let finished = manager.run_execution(*started, Arc::new(Unwatched), stop.child())?;
-            let (status, seconds) = (finished.execution.status.shown(), began.elapsed().as_secs_f64());
-            let cause =
-                finished.result.err().map(|error| format!(": {}", headline(&error))).unwrap_or_default();
-            let found =
-                finished.drift.map(|report| format!(" ({})", report.status().word())).unwrap_or_default();
-            say(format!("{workflow} {status} in {seconds:.1}s{found}, execution {id}{cause}"));
+            let manager = manager.acting_as(&stored.schedule.created_by);
+            runs::run(&manager, *started, Arc::new(Unwatched), stop.child(), &say)?;
         }
     }
     Ok(Duration::ZERO)
-}
-
-fn headline(error: &Error) -> &str {
-    error.diagnostics()[0].message.lines().next().unwrap_or_default()
 }

@@ -43,10 +43,14 @@ pub fn client() -> Result<Client> {
     client_with(|builder| builder)
 }
 
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
+pub fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 pub fn client_with(adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<Client> {
     // This fails only when a provider is installed already, which serves as well.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
-    rustls::crypto::ring::default_provider().install_default().ok();
+    cryptography().install_default().ok();
     let builder = Client::builder()
         .user_agent(concat!("kedge/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())

@@ -25,6 +25,7 @@ mod tree;
 use secrecy::SecretString;
 
 pub use fetcher::{Fetched, Fetcher};
+pub use http::cryptography;
 pub use loan::Loan;
 pub use location::{is_in_s3, is_relative_path, same_origin};
 pub use login::Login;

@@ -128,6 +128,7 @@ impl Store {
                 "schedules",
                 "plans",
                 "revisions",
+                "triggers",
             ] {
                 execute(db, &format!("DELETE FROM {table} WHERE deployment = ?1"), [key])?;
             }

@@ -9,7 +9,7 @@ use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 const SELECT: &str =
     "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
-                             created_by, e.created_at, ended_at, is_system, is_check, is_dry_run,
+                             created_by, e.created_at, ended_at, is_system, is_check, is_dry_run, served,
                              (SELECT scheduled_for FROM scheduled_executions WHERE execution = e.id) AS scheduled_for
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
 
@@ -25,6 +25,8 @@ pub struct Execution {
     /// Whether it has only looked.
     pub is_check: bool,
     pub is_dry_run: bool,
+    /// How often a server has begun it, until it ends by itself.
+    pub served: u32,
     pub parameters: Map,
     pub status: ExecutionStatus,
     pub error: Option<String>,
@@ -49,8 +51,8 @@ impl Store {
         let (parameters, status) =
             (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
         let sql =
-            "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL, ?10)
-                   ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE";
+            "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL, ?10, ?11)
+                   ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE, served = ?11";
         execute(
             db,
             sql,
@@ -64,7 +66,8 @@ impl Store {
                 created_by,
                 Time(*created_at),
                 execution.is_check,
-                execution.is_dry_run
+                execution.is_dry_run,
+                execution.served
             ],
         )
         .map(drop)
@@ -84,6 +87,23 @@ impl Store {
     pub fn mark_not_a_check(&self, id: &str) -> Result<()> {
         let sql = "UPDATE executions SET is_check = FALSE WHERE id = ?1";
         self.write(Durability::Buffered, |db| execute(db, sql, [id]).map(drop))
+    }
+
+    pub fn release_from_server(&self, id: &str) -> Result<()> {
+        self.write(Durability::Buffered, |db| {
+            execute(db, "UPDATE executions SET served = 0 WHERE id = ?1", [id]).map(drop)
+        })
+    }
+
+    pub fn ended_served_executions(&self) -> Result<Vec<Execution>> {
+        self.rows(&format!("{SELECT} WHERE served > 0 AND ended_at IS NOT NULL"), [], |row| {
+            self.read_execution(row)
+        })
+    }
+
+    pub fn count_executions(&self) -> Result<Vec<(ExecutionStatus, u32)>> {
+        let sql = "SELECT status, count(*) FROM executions GROUP BY status";
+        self.rows(sql, [], |row| Ok((row.get::<_, Name<_>>(0)?.0, row.get(1)?)))
     }
 
     /// False if it has ended.
@@ -169,6 +189,7 @@ impl Store {
             is_system: row.get(11)?,
             is_check: row.get(12)?,
             is_dry_run: row.get(13)?,
+            served: row.get(14)?,
             parameters: self.cipher.open_json(row.get(5)?)?,
             status: row.get::<_, Name<_>>(6)?.0,
             error: row.get::<_, Option<_>>(7)?.map(|sealed| self.cipher.open_json(sealed)).transpose()?,

@@ -3,6 +3,7 @@
 //! Each method is one transaction, and several processes may use one database at once.
 
 mod alerts;
+mod audit;
 mod backup;
 mod blobs;
 mod blueprints;
@@ -23,12 +24,15 @@ mod secrets;
 mod states;
 mod system_properties;
 mod tasks;
+mod tokens;
+mod triggers;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rusqlite::{Connection, Params, Row, TransactionBehavior};
 
+pub use audit::AuditEntry;
 pub use blueprints::{BlueprintDetails, StoredBlueprint};
 pub use deployments::{DeploymentDetails, StoredDeployment};
 pub use drift::{DriftVerdict, NewReport};
@@ -43,8 +47,10 @@ pub use schedules::{LastRun, Schedule, ScheduleKey, Skip, StoredSchedule};
 pub use secrets::Secret;
 pub use states::{NewState, StoredState};
 pub use tasks::{RunningTask, TaskEnd};
+pub use tokens::Token;
+pub use triggers::Trigger;
 
-use crate::model::{Error, Result};
+use crate::model::{Error, ErrorKind, Result};
 use cipher::Cipher;
 
 pub struct Store {
@@ -108,6 +114,7 @@ fn execute(connection: &Connection, sql: &str, params: impl Params) -> Result<us
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         Error::new(format!("cannot use the database: {cause}"))
+            .kind(ErrorKind::Internal)
             .help("check that the disk of kedge's home has room, and that `kedge.db` there is writable")
     }
 }

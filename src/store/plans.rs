@@ -46,6 +46,9 @@ pub struct PlanDetails {
     pub basis: Basis,
     /// The plan that deferred these nodes.
     pub follows: Option<String>,
+    /// The execution that has made it.
+    #[serde(default)]
+    pub planned_by: Option<String>,
     pub created_by: String,
     pub approved: Option<Decision>,
     pub rejected: Option<Decision>,
@@ -157,6 +160,12 @@ impl Store {
             params![plan.id, plan.deployment, Name(plan.status), details, recipe, Time(plan.created_at)];
         let sql = "INSERT INTO plans VALUES (?1, ?2, ?3, NULL, ?4, ?5, ?6)";
         self.write(Durability::Synced, |db| execute(db, sql, values).map(drop))
+    }
+
+    pub fn count_plans(&self, status: PlanStatus) -> Result<u32> {
+        let count =
+            self.row("SELECT count(*) FROM plans WHERE status = ?1", [Name(status)], |row| Ok(row.get(0)?));
+        Ok(count?.unwrap_or(0))
     }
 
     /// False, and nothing is stored, if somebody else has changed it from `was` or begun to apply it.

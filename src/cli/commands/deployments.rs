@@ -8,8 +8,8 @@ use crate::blueprint::{self, Plan};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{Inputs, Visibility, label, labels_text};
 use crate::cli::output::{Output, owned, time};
-use crate::cli::{arguments, drift_text, manager};
-use crate::manager::{DeploymentStatus, Health, Manager, NewDeployment, NewId, Values};
+use crate::cli::{arguments, manager};
+use crate::manager::{DeploymentStatus, Manager, NewDeployment, NewId, Values};
 use crate::model::Result;
 use crate::store::StoredDeployment;
 
@@ -176,11 +176,7 @@ fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
         "updated_at": time(details.updated_at.unwrap_or(*created_at)),
         "site_name": null,
         "labels": labels_text(&details.labels),
-        "deployment_status": match health {
-            Health::Good => "good",
-            Health::InProgress => "in_progress",
-            Health::RequiresAttention => "requires_attention",
-        },
+        "deployment_status": health.word(),
         "installation_status": if installed { "active" } else { "inactive" },
         "sub_services_count": 0,
         "sub_services_status": null,
@@ -190,7 +186,7 @@ fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
         "drifted_instances": drifted_instances,
         "require_approval": details.require_approval,
         "rollback_on_failure": details.rollback_on_failure,
-        "drift": drift.as_ref().map_or("not checked".to_owned(), drift_text::verdict),
+        "drift": drift.as_ref().map_or("not checked".to_owned(), crate::view::verdict),
         "drift_status": drift.as_ref().map(|drift| drift.status),
         "drift_checked_at": drift.as_ref().map(|drift| time(drift.checked_at)),
     });

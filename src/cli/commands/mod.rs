@@ -1,6 +1,7 @@
 //! The commands, a file for each group. Names, flags and JSON keys are `cfy`'s wherever it has them.
 
 mod apply;
+mod audit;
 mod backup;
 mod blueprints;
 mod blueprints_init;
@@ -19,6 +20,8 @@ mod schedules;
 mod secrets;
 mod serve;
 mod state;
+mod tokens;
+mod triggers;
 mod update;
 mod workflows;
 
@@ -77,8 +80,17 @@ pub enum Command {
     /// Save the whole home to a file, or restore it
     #[command(subcommand)]
     Backup(backup::Command),
-    /// Run the schedules, until it is stopped
+    /// Serve the REST API and the console, and run the schedules, until it is stopped
     Serve(serve::Serve),
+    /// Let people and programs use the server
+    #[command(subcommand)]
+    Tokens(tokens::Command),
+    /// Let a git host's push start a workflow on the server
+    #[command(subcommand)]
+    Triggers(triggers::Command),
+    /// See who has changed what
+    #[command(subcommand)]
+    Audit(audit::Command),
 }
 
 impl Command {
@@ -115,6 +127,9 @@ impl Command {
             Self::State(command) => command.run(output),
             Self::Backup(command) => command.run(output),
             Self::Serve(command) => command.run(),
+            Self::Tokens(command) => command.run(output),
+            Self::Triggers(command) => command.run(output),
+            Self::Audit(command) => command.run(output),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -65,7 +65,7 @@ impl Command {
         match self {
             Self::List { deployment_id, options } => {
                 let plans = manager.plans(deployment_id.as_deref())?;
-                let rows = plans.iter().map(|plan| plan_view::to_json(plan, output.reveal)).collect();
+                let rows = plans.iter().map(|plan| crate::view::plan::to_json(plan, output.reveal)).collect();
                 listing::print(output, &options, "plans", COLUMNS, rows)
             }
             Self::Show { plan_id, node } => {
@@ -93,7 +93,7 @@ impl Decide {
             Verdict::Approve => format!("Approved plan {id}. To apply it: kedge plans apply {id}"),
             Verdict::Reject => format!("Rejected plan {id}."),
         };
-        output.done(&plan_view::to_json(&plan, output.reveal), &sentence);
+        output.done(&crate::view::plan::to_json(&plan, output.reveal), &sentence);
         Ok(())
     }
 }

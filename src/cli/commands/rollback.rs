@@ -1,15 +1,15 @@
 //! `kedge rollback` and `kedge deployments revisions`.
 
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
-use crate::cli::output::{Output, time};
+use crate::cli::output::Output;
 use crate::cli::running::ChangeOptions;
 use crate::manager::Manager;
 use crate::model::Result;
-use crate::store::{Position, Revision};
+use crate::store::Position;
+use crate::view::history;
 
 #[derive(Args)]
 #[command(mut_arg("rollback_on_failure", |flag| flag.hide(true).conflicts_with("deployment_id")))]
@@ -46,15 +46,7 @@ impl Rollback {
 
 pub fn list(manager: &Manager, deployment_id: &str, options: &ListOptions, output: &Output) -> Result<()> {
     let (revisions, position) = manager.revisions(&manager.deployment(deployment_id)?)?;
-    let row = |Revision { number, blueprint_id, execution_id, created_at, .. }: &Revision| {
-        json!({
-            "revision": number,
-            "blueprint_id": blueprint_id,
-            "created_at": time(*created_at),
-            "execution_id": execution_id,
-            "current": position.revision == Some(*number),
-        })
-    };
+    let row = |revision| history::revision(revision, position);
     let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current"];
     listing::print(output, options, "revisions", &columns, revisions.iter().map(row).collect())
 }

@@ -1,23 +1,32 @@
 //! `kedge serve`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use jiff::Timestamp;
 
 use crate::cli::manager;
 use crate::cli::output::{eprint_line, printable, time};
 use crate::model::Result;
-use crate::server;
+use crate::server::{self, Tls};
 
 #[derive(Args)]
 pub struct Serve {
     /// Where to answer HTTP; port 0 takes any free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8680")]
     listen: String,
+    /// Answer HTTPS, with the certificate chain in this PEM file
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
 }
 
 impl Serve {
     pub fn run(self) -> Result<()> {
-        server::serve(&manager()?, &self.listen, |line| {
+        let tls = self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key });
+        server::serve(manager()?, &self.listen, tls.as_ref(), |line| {
             eprint_line(&format!("{} {}", time(Timestamp::now()), printable(line)));
         })
     }

@@ -4,14 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::output::{Output, print_line, printable, time};
+use crate::cli::output::{Output, print_line, printable};
 use crate::cli::{manager, running};
 use crate::manager::{Manager, Started, StateOf};
-use crate::model::{Change, ChangeKind, Context, Difference, Result, Reveal, counted};
-use crate::store::StoredState;
+use crate::model::{Change, ChangeKind, Context, Difference, Result, counted};
+use crate::view::history;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -92,7 +92,7 @@ impl Command {
         let manager = manager()?;
         match self {
             Self::List { of, options } => {
-                let rows = manager.state_history(&of.into())?.iter().map(row).collect();
+                let rows = manager.state_history(&of.into())?.iter().map(history::state).collect();
                 listing::print(
                     output,
                     &options,
@@ -143,41 +143,25 @@ fn finish(manager: &Manager, started: Started, of: StateOf, output: &Output) -> 
             current.version,
             counted(current.resources, "resource")
         );
-        output.done(&row(current), &sentence);
+        output.done(&history::state(current), &sentence);
     }
     Ok(())
 }
 
-fn row(state: &StoredState) -> Json {
-    json!({
-        "version": state.version,
-        "serial": state.serial,
-        "lineage": state.lineage,
-        "resources": state.resources,
-        "execution_id": state.execution_id,
-        "created_at": time(state.created_at),
-    })
-}
-
 fn print_changes(changes: &[Change], output: &Output) {
-    let sign_and_word = |kind| match kind {
-        ChangeKind::Added => ('+', "added"),
-        ChangeKind::Removed => ('-', "removed"),
-        ChangeKind::Changed => ('~', "changed"),
-    };
     if output.json {
-        let each = changes.iter().map(|Change { address, kind, attributes }| {
-            let attributes: Json =
-                attributes.iter().map(|difference| difference_json(difference, output.reveal)).collect();
-            json!({"address": address, "change": sign_and_word(*kind).1, "attributes": attributes})
-        });
-        return output.object(&each.collect());
+        return output.object(&changes.iter().map(|change| history::change(change, output.reveal)).collect());
     }
+    let sign = |kind| match kind {
+        ChangeKind::Added => '+',
+        ChangeKind::Removed => '-',
+        ChangeKind::Changed => '~',
+    };
     if changes.is_empty() {
         output.say("The two versions hold the same resources and outputs.");
     }
     for Change { address, kind, attributes } in changes {
-        print_line(&printable(&format!("{} {address}", sign_and_word(*kind).0)));
+        print_line(&printable(&format!("{} {address}", sign(*kind))));
         for Difference { path, before, after } in attributes.iter().filter(|_| *kind == ChangeKind::Changed) {
             print_line(&printable(&format!(
                 "    {path}: {} -> {}",
@@ -186,8 +170,4 @@ fn print_changes(changes: &[Change], output: &Output) {
             )));
         }
     }
-}
-
-fn difference_json(Difference { path, before, after }: &Difference, reveal: Reveal) -> Json {
-    json!({"path": path, "before": before.to_json(reveal), "after": after.to_json(reveal)})
 }

@@ -26,6 +26,11 @@ impl Manager {
         plans.into_iter().map(|plan| self.as_it_stands(plan)).collect()
     }
 
+    /// Also those that have gone stale unnoticed.
+    pub fn count_pending_plans(&self) -> Result<u32> {
+        self.store.count_plans(PlanStatus::Pending)
+    }
+
     pub fn plan(&self, id: &str) -> Result<StoredPlan> {
         self.as_it_stands(self.stored_plan(id)?)
     }
@@ -85,7 +90,9 @@ impl Manager {
                 (plan.status, plan.details.approved) = (PlanStatus::Approved, decision);
             }
         }
-        self.update_plan(&plan, was).map(|()| plan)
+        self.update_plan(&plan, was)?;
+        let action = if verdict == Verdict::Approve { "plan.approve" } else { "plan.reject" };
+        self.audit(action, format!("{}/{id}", plan.deployment_id)).map(|()| plan)
     }
 
     pub fn start_plan_apply(&self, id: &str, start: &Start) -> Result<Started> {

@@ -44,6 +44,7 @@ impl Running<'_> {
             nodes: nodes(stage, answers),
             basis: manager.basis(&current, outlook.reads())?,
             follows: None,
+            planned_by: Some(self.job.execution_id.clone()),
             created_by: self.author.clone(),
             approved: None,
             rejected: None,

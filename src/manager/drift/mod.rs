@@ -13,13 +13,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::arguments::{Arguments, Given};
 use super::{Manager, Start};
 use crate::executor::{Stop, Unwatched};
 use crate::model::{Cause, DriftReport, Error, Result};
 use crate::store::StoredDeployment;
-
-const WORKFLOW: &str = "check_drift";
 
 pub struct DriftCheck<'a> {
     pub remediate: bool,
@@ -70,21 +67,17 @@ impl Manager {
         if check.stop.is_requested() {
             return Err(Error::cancelled());
         }
-        let parameters: Arguments =
-            check.remediate.then(|| ("remediate".into(), Given::Typed(true.into()))).into_iter().collect();
         let start = Start {
-            workflow_id: WORKFLOW.to_owned(),
-            parameters,
             longest_wait: check.longest_wait,
             stop: check.stop.clone(),
-            ..Start::default()
+            ..Start::drift_check(check.remediate)
         };
         let started = self.start_execution(deployment, &start)?;
         let finished = self.run_execution(started, Arc::new(Unwatched), check.stop.child())?;
         match (finished.drift, finished.result) {
             (Some(report), _) => Ok(report),
             (None, Err(error)) => Err(error),
-            (None, Ok(())) => Err(Error::new(format!("the blueprint's `{WORKFLOW}` is not a drift check"))),
+            (None, Ok(())) => Err(Error::new("the blueprint's `check_drift` is not a drift check")),
         }
     }
 

@@ -108,3 +108,46 @@ CREATE UNIQUE INDEX instances_by_state_place ON instances (state_place) WHERE st
 ALTER TABLE instances ADD COLUMN resources INTEGER;
 
 ALTER TABLE executions ADD COLUMN is_dry_run INTEGER NOT NULL DEFAULT FALSE;
+
+-- How often a server has begun it. Zero once it has ended by itself, or if a command runs it.
+ALTER TABLE executions ADD COLUMN served INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX served_executions ON executions (id) WHERE served > 0;
+
+-- The name is the author of what is done with the token.
+CREATE TABLE tokens (
+    name       TEXT PRIMARY KEY,
+    hash       TEXT NOT NULL UNIQUE,
+    role       TEXT NOT NULL,
+    created_by TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    expires_at INTEGER,
+    revoked_at INTEGER
+) STRICT;
+
+-- Logins to the console. `token` is the hash of the value that was given.
+CREATE TABLE logins (
+    hash       TEXT PRIMARY KEY,
+    token      TEXT NOT NULL,
+    expires_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE triggers (
+    name       TEXT PRIMARY KEY,
+    deployment INTEGER NOT NULL REFERENCES deployments,
+    details    BLOB NOT NULL
+) STRICT;
+
+-- The hash of each push that a trigger has acted on, so that none can be replayed.
+CREATE TABLE pushes (
+    trigger_name TEXT NOT NULL REFERENCES triggers ON DELETE CASCADE,
+    hash         TEXT NOT NULL,
+    PRIMARY KEY (trigger_name, hash)
+) STRICT;
+
+CREATE TABLE audit (
+    id      INTEGER PRIMARY KEY,
+    at      INTEGER NOT NULL,
+    author  TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    subject TEXT NOT NULL
+) STRICT;

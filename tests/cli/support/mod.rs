@@ -1,5 +1,6 @@
 //! What the tests share: a shell with its own kedge home, and the real parts around it.
 
+pub mod api;
 pub mod archives;
 pub mod blueprints;
 pub mod git;

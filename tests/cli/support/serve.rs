@@ -16,11 +16,15 @@ pub struct Serve {
 impl Serve {
     /// Returns once it listens.
     pub fn start(shell: &Shell) -> Self {
+        Self::start_with(shell, "--listen 127.0.0.1:0")
+    }
+
+    pub fn start_with(shell: &Shell, options: &str) -> Self {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let log = shell.path(&format!("serve-{}.log", STARTED.fetch_add(1, Ordering::Relaxed)));
-        let line = format!("USER=server exec kedge serve --listen 127.0.0.1:0 2> '{log}'");
+        let line = format!("USER=server exec kedge serve {options} 2> '{log}'");
         let server = Self { process: shell.command(&line).spawn().unwrap(), log };
-        server.wait_for("Listening on http://");
+        server.wait_for("Listening on ");
         server
     }
 
@@ -31,9 +35,13 @@ impl Serve {
         log
     }
 
+    pub fn url(&self) -> String {
+        self.log().split_once("Listening on ").unwrap().1.lines().next().unwrap().to_owned()
+    }
+
     /// `HOST:PORT`.
     pub fn address(&self) -> String {
-        self.log().split_once("Listening on http://").unwrap().1.lines().next().unwrap().to_owned()
+        self.url().split_once("//").unwrap().1.to_owned()
     }
 
     pub fn count(&self, text: &str) -> usize {

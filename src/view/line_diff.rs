@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use console::style;
 use serde_json::Value as Json;
 use similar::{ChangeTag, TextDiff};
 
-use super::output::cell;
+use super::cell;
 use crate::model::{Data, Reveal, Value};
 
 const CONTEXT: usize = 2;
@@ -24,17 +23,6 @@ pub fn inline(value: &Value, reveal: Reveal) -> String {
         Data::Unknown => "(known after apply)".to_owned(),
         _ => cell(&value.to_json(reveal).to_string().into()),
     }
-}
-
-/// By the sign that it starts with.
-pub fn coloured(line: &str) -> String {
-    match line.chars().next() {
-        Some('+') => style(line).green(),
-        Some('-') => style(line).red(),
-        Some('!') => style(line).yellow(),
-        _ => style(line),
-    }
-    .to_string()
 }
 
 pub fn lines(old: &Value, new: &Value, reveal: Reveal) -> Vec<String> {

@@ -1,0 +1,57 @@
+//! `kedge tokens`.
+
+use clap::Subcommand;
+use serde_json::json;
+
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::manager;
+use crate::cli::output::{Output, eprint_line, print_line};
+use crate::model::{Error, Result, Role};
+use crate::view::{access, extended};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a token, and print its value this once
+    Create {
+        /// The author of what is done with it
+        name: String,
+        #[arg(long, value_parser = Role::NAMES)]
+        role: String,
+        /// `YYYY-MM-DD HH:MM`, or a time from now such as `+90d` [default: never]
+        #[arg(long, value_name = "TIME")]
+        expires: Option<String>,
+    },
+    /// List tokens, without their values
+    List(ListOptions),
+    /// End a token, and its logins to the console
+    #[command(alias = "delete")]
+    Revoke { name: String },
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let manager = manager()?;
+        match self {
+            Self::Create { name, role, expires } => {
+                let role = Role::named(&role).ok_or_else(|| Error::not_found("role", &role, &Role::NAMES))?;
+                let (token, value) = manager.create_token(&name, role, expires.as_deref())?;
+                if output.json {
+                    output.object(&extended(access::token(&token), json!({"value": value})));
+                    return Ok(());
+                }
+                if !output.quiet {
+                    eprint_line(&format!("Created the token {name}. Its value is shown only now:"));
+                }
+                print_line(&value);
+            }
+            Self::List(options) => {
+                let rows = manager.tokens()?.iter().map(access::token).collect();
+                let columns = ["name", "role", "status", "expires_at", "created_by", "created_at"];
+                listing::print(output, &options, "tokens", &columns, rows)?;
+            }
+            Self::Revoke { name } => output
+                .done(&access::token(&manager.revoke_token(&name)?), &format!("Revoked the token {name}.")),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+//! `kedge triggers`.
+
+use clap::Subcommand;
+use serde_json::json;
+
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::output::Output;
+use crate::cli::{arguments, manager};
+use crate::manager::{NewTrigger, Start};
+use crate::model::Result;
+use crate::view::{access, extended};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a trigger, and print its path and, this once, its secret
+    Create {
+        name: String,
+        /// The deployment
+        #[arg(short, long, value_name = "ID")]
+        deployment_id: String,
+        /// What a push starts
+        #[arg(short, long, value_name = "WORKFLOW", default_value = "reload_terraform_template")]
+        workflow_id: String,
+        /// The workflow's parameters, as for `executions start`
+        #[arg(short, long, value_name = "PARAMETERS")]
+        parameters: Vec<String>,
+        /// Only for pushes to this branch [default: any branch or tag]
+        #[arg(long)]
+        branch: Option<String>,
+    },
+    /// List triggers, without their secrets
+    List(ListOptions),
+    /// Delete a trigger
+    Delete { name: String },
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let manager = manager()?;
+        match self {
+            Self::Create { name, deployment_id, workflow_id, parameters, branch } => {
+                let start = Start {
+                    workflow_id,
+                    parameters: arguments::read("-p", &parameters)?,
+                    ..Start::default()
+                };
+                let trigger = manager.create_trigger(NewTrigger { name, deployment_id, start, branch })?;
+                output.object(&extended(access::trigger(&trigger), json!({"secret": trigger.secret})));
+            }
+            Self::List(options) => {
+                let rows = manager.triggers()?.iter().map(access::trigger).collect();
+                listing::print(
+                    output,
+                    &options,
+                    "triggers",
+                    &["name", "deployment_id", "workflow_id", "branch", "path"],
+                    rows,
+                )?;
+            }
+            Self::Delete { name } => {
+                manager.delete_trigger(&name)?;
+                output.done(&json!({"name": name}), &format!("Deleted the trigger {name}."));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! The audit trail. Each use case that changes something adds to it, whichever front door it came through.
+
+use super::Manager;
+use crate::model::Result;
+use crate::store::AuditEntry;
+
+impl Manager {
+    pub fn audit_trail(&self) -> Result<Vec<AuditEntry>> {
+        self.store.audit()
+    }
+
+    pub(super) fn audit(&self, action: &str, subject: impl AsRef<str>) -> Result<()> {
+        self.store.add_to_audit(&self.user, action, subject.as_ref())
+    }
+}

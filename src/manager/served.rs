@@ -1,0 +1,48 @@
+//! The runs that a server owns, which the next server takes up if that one dies.
+
+use super::{Manager, Start, Started};
+use crate::model::{Error, ErrorKind, ExecutionStatus, Result};
+use crate::store::Execution;
+
+/// So that a run which brings the server down does not do so for ever.
+const MOST_STARTS: u32 = 4;
+
+impl Started {
+    /// A check is not worth taking up: the next one does the same.
+    pub fn for_a_server(mut self) -> Self {
+        self.execution.served +=
+            u32::from(!self.execution.is_check || self.todo == super::running::Todo::Heal);
+        self
+    }
+}
+
+impl Manager {
+    /// Those whose server has died, and which have been tidied up after.
+    pub fn orphaned_executions(&self) -> Result<Vec<Execution>> {
+        self.store.ended_served_executions()
+    }
+
+    /// None if it is not to go on, or not yet. After an error it is not tried again.
+    pub fn take_up(&self, orphan: &Execution) -> Result<Option<(Manager, Started)>> {
+        let latest = self.store.latest_execution(orphan.deployment)?;
+        let is_overtaken = latest.is_some_and(|latest| latest.created_at > orphan.created_at);
+        if orphan.status != ExecutionStatus::Failed || is_overtaken {
+            return self.store.release_from_server(&orphan.id).map(|()| None);
+        }
+        let manager = self.acting_as(&orphan.created_by);
+        let resumed = match orphan.served < MOST_STARTS {
+            true => manager.resume_execution(&orphan.id, &Start::default()),
+            false => Err(Error::new(format!("it has been interrupted {MOST_STARTS} times"))),
+        };
+        match resumed {
+            // Another server may have taken it up and ended it while this one waited for the lock.
+            Ok(mut started) if self.execution(&orphan.id)?.served == orphan.served => {
+                started.execution.served = orphan.served;
+                Ok(Some((manager, started)))
+            }
+            Ok(_) => Ok(None),
+            Err(error) if error.kind == ErrorKind::Busy => Ok(None),
+            Err(error) => self.store.release_from_server(&orphan.id).and(Err(error)),
+        }
+    }
+}

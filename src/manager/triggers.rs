@@ -1,0 +1,89 @@
+//! Triggers: a workflow that a git host's push starts.
+
+use jiff::Timestamp;
+
+use super::arguments::Given;
+use super::tokens::random_text;
+use super::{Manager, NewSchedule, Start};
+use crate::calendar::Timing;
+use crate::model::{BlobId, Error, ErrorKind, Result, check_id};
+use crate::store::{StoredSchedule, Trigger};
+
+pub struct NewTrigger {
+    pub name: String,
+    pub deployment_id: String,
+    pub start: Start,
+    pub branch: Option<String>,
+}
+
+impl Manager {
+    pub fn create_trigger(
+        &self,
+        NewTrigger { name, deployment_id, start, branch }: NewTrigger,
+    ) -> Result<Trigger> {
+        check_id("trigger", &name)?;
+        let stored = self.deployment(&deployment_id)?;
+        let trigger = Trigger {
+            parameters: self.check_as_if_installed(&self.load_deployment(&stored)?, &start)?,
+            workflow_id: start.workflow_id,
+            branch: branch.map(|branch| branch.trim_start_matches("refs/heads/").to_owned()),
+            secret: random_text()?,
+            created_by: self.user.clone(),
+            created_at: Timestamp::now(),
+            name,
+            deployment_id,
+        };
+        if !self.store.add_trigger(stored.key, &trigger)? {
+            return Err(Error::new(format!("there is already a trigger `{}`", trigger.name))
+                .kind(ErrorKind::Conflict)
+                .help("choose another name, or delete that one"));
+        }
+        self.audit("trigger.create", &trigger.name).map(|()| trigger)
+    }
+
+    pub fn triggers(&self) -> Result<Vec<Trigger>> {
+        self.store.triggers(None)
+    }
+
+    pub fn find_trigger(&self, name: &str) -> Result<Option<Trigger>> {
+        Ok(self.store.triggers(Some(name))?.pop())
+    }
+
+    pub fn delete_trigger(&self, name: &str) -> Result<()> {
+        if self.store.delete_trigger(name)? {
+            return self.audit("trigger.delete", name);
+        }
+        Err(Error::not_found(
+            "trigger",
+            name,
+            &self.triggers()?.iter().map(|own| &own.name).collect::<Vec<_>>(),
+        ))
+    }
+
+    /// None if it has acted on this very push before. The run is a schedule's, so it waits for a busy
+    /// deployment and outlasts a restart, and pushes that come meanwhile share it.
+    pub fn fire(&self, trigger: &Trigger, push: &[u8]) -> Result<Option<StoredSchedule>> {
+        let hash = BlobId::of(push);
+        if self.store.has_push(&trigger.name, &hash)? {
+            return Ok(None);
+        }
+        let parameters =
+            trigger.parameters.clone().into_iter().map(|(name, value)| (name, Given::Typed(value)));
+        let new = NewSchedule {
+            name: format!("trigger-{}", trigger.name),
+            start: Start {
+                workflow_id: trigger.workflow_id.clone(),
+                parameters: parameters.collect(),
+                ..Start::default()
+            },
+            timing: Timing { since: Some("+0s".to_owned()), ..Timing::default() },
+            slip: 0,
+            stop_on_fail: false,
+            replaces: true,
+        };
+        let schedule = self
+            .acting_as(&format!("trigger:{}", trigger.name))
+            .create_schedule(&trigger.deployment_id, &new)?;
+        self.store.add_push(&trigger.name, &hash).map(|()| Some(schedule))
+    }
+}

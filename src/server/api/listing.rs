@@ -1,0 +1,125 @@
+//! Replies as Cloudify shapes them: lists with filters, sorting and pages, and objects cut down by `_include`.
+
+use serde_json::{Value as Json, json};
+
+use crate::model::suggestion;
+use crate::server::call::Call;
+use crate::server::reply::{self, Answer, Failure};
+use crate::server::route::{Fields, Shape};
+use crate::view::{cell, compare};
+
+pub const PAGING: Fields =
+    Fields("_offset:integer, _size:integer, _sort, _search, _get_all_results:boolean, _all_tenants:boolean");
+const USUAL_SIZE: usize = 1000;
+
+pub fn object(call: &Call, object: Json) -> Answer {
+    reply::json(&included(call, object))
+}
+
+pub fn rows(call: &Call, rows: impl IntoIterator<Item = Json>) -> Answer {
+    list(call, rows.into_iter().collect(), Json::clone, |row| Ok(row.clone()))
+}
+
+/// `brief` gives some of an item's keys at no cost, and `whole` all of them. The latter is asked only for
+/// the page, unless a filter or the order needs it. `_search` looks in the first of the route's keys.
+/// A parameter that the route declares itself is the handler's to apply.
+pub fn list<T>(
+    call: &Call,
+    items: Vec<T>,
+    brief: impl Fn(&T) -> Json,
+    whole: impl Fn(&T) -> Answer<Json>,
+) -> Answer {
+    let Shape::List(keys) = call.route.reply else { return Err(Failure::bad_request("this is no list")) };
+    let is_filter = |name: &str| keys.has(name) && !call.route.query.has(name);
+    let filters: Vec<&(String, String)> = call.query.iter().filter(|(name, _)| is_filter(name)).collect();
+    let order = order(call, keys)?;
+    let search = call.parameter("_search").map(str::to_lowercase).zip(keys.iter().next());
+    let filtered = filters.iter().map(|(name, _)| name.as_str());
+    let needed: Vec<&str> = filtered
+        .chain(order.iter().map(|(key, _)| *key))
+        .chain(search.iter().map(|(_, key)| key.name))
+        .collect();
+
+    let mut rows = Vec::new();
+    for item in &items {
+        let mut row = if needed.is_empty() { Json::Null } else { brief(item) };
+        if needed.iter().any(|key| row.get(key).is_none()) {
+            row = whole(item)?;
+        }
+        // Several values of one key are alternatives.
+        let passes = |name: &String| {
+            filters.iter().any(|(other, wanted)| other == name && matches(&row[name], wanted))
+        };
+        let is_found =
+            search.as_ref().is_none_or(|(text, key)| cell(&row[key.name]).to_lowercase().contains(text));
+        if is_found && filters.iter().all(|(name, _)| passes(name)) {
+            rows.push((row, item));
+        }
+    }
+    // In a descending list, items that are alike come newest first too.
+    if order.first().is_some_and(|(_, is_descending)| *is_descending) {
+        rows.reverse();
+    }
+    for (key, is_descending) in order.into_iter().rev() {
+        rows.sort_by(
+            |(a, _), (b, _)| {
+                if is_descending { compare(&b[key], &a[key]) } else { compare(&a[key], &b[key]) }
+            },
+        );
+    }
+    let (offset, size) = page(call)?;
+    let shown = rows.iter().skip(offset).take(size).map(|(_, item)| whole(item));
+    paged(call, shown.collect::<Answer<_>>()?, rows.len())
+}
+
+/// The offset and the size that are asked for.
+pub fn page(call: &Call) -> Answer<(usize, usize)> {
+    let usual = if call.flag("_get_all_results")? { usize::MAX } else { USUAL_SIZE };
+    Ok((call.number("_offset")?.unwrap_or(0), call.number("_size")?.unwrap_or(usual)))
+}
+
+/// For a handler that has cut the page out itself.
+pub fn paged(call: &Call, items: Vec<Json>, total: usize) -> Answer {
+    let (offset, size) = page(call)?;
+    let items: Json = items.into_iter().map(|item| included(call, item)).collect();
+    let pagination = json!({"total": total, "size": size.min(total.max(USUAL_SIZE)), "offset": offset});
+    let mut reply = json!({"items": null, "metadata": {"pagination": pagination, "filtered": null}});
+    reply["items"] = items;
+    reply::json(&reply)
+}
+
+/// Each key, and whether it is descending.
+fn order(call: &Call, keys: Fields) -> Answer<Vec<(&str, bool)>> {
+    let given = call.query.iter().filter(|(name, _)| name == "_sort").flat_map(|(_, keys)| keys.split(','));
+    let read = |written| match str::trim_start_matches(written, ['-', '+', ' ']) {
+        key if keys.has(key) => Ok((key, written.starts_with('-'))),
+        key => {
+            let help = suggestion(key, keys.iter().map(|key| key.name), "keys");
+            Err(Failure::bad_request(format!("the list cannot be sorted by `{key}`\nhelp: {help}")))
+        }
+    };
+    given.map(read).collect()
+}
+
+fn matches(value: &Json, wanted: &str) -> bool {
+    match value {
+        Json::String(text) => text == wanted,
+        other => other.to_string().eq_ignore_ascii_case(wanted),
+    }
+}
+
+/// A key that is asked for and that kedge lacks is null, since `cfy` asks for whole tables of them.
+fn included(call: &Call, mut object: Json) -> Json {
+    let asked =
+        call.query.iter().filter(|(name, _)| name == "_include").flat_map(|(_, keys)| keys.split(','));
+    let asked: Vec<&str> = asked.filter(|key| !key.is_empty()).collect();
+    if asked.is_empty() {
+        return object;
+    }
+    Json::Object(
+        asked
+            .into_iter()
+            .map(|key| (key.to_owned(), object.get_mut(key).map(Json::take).unwrap_or_default()))
+            .collect(),
+    )
+}

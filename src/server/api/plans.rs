@@ -1,0 +1,131 @@
+//! Plans: making, reading, deciding on and applying them.
+
+use axum::http::{Method, StatusCode};
+use serde_json::json;
+
+use super::cloudify::executions::{EXECUTION, execution};
+use super::request::arguments;
+use super::{listing, route};
+use crate::manager::{Given, NewBlueprint, PlanOf, Start, Started, UpdateRequest, Verdict};
+use crate::model::Role;
+use crate::server::call::Call;
+use crate::server::reply::{self, Answer, Failure};
+use crate::server::route::Route;
+use crate::view::plan;
+
+const PLAN: &str = "id, deployment_id, status, workflow_id, blueprint_id, add:integer, change:integer, destroy:integer, \
+    nodes:array, inputs:array, notes:array, follows, stale_because:array, planned_by, execution_id, created_by, created_at, \
+    approved_by, approved_at, rejected_by, rejected_at, comment";
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        route(Method::GET, "/plans", Role::Viewer, "List plans", list).query("deployment_id").lists(PLAN),
+        route(Method::POST, "/plans", Role::Operator, "Start making a plan; its `planned_by` will be this execution", make)
+            .takes("deployment_id!, inputs:object, blueprint_id, destroy:boolean, targets:array, replace:array, install_first:boolean, force:boolean, allow_protected:boolean")
+            .gives(EXECUTION)
+            .status(StatusCode::CREATED),
+        route(Method::GET, "/plans/{id}", Role::Viewer, "Show a plan", |call| {
+            listing::object(call, plan::to_json(&call.manager.plan(call.segment("id"))?, call.reveal()?))
+        })
+        .gives(PLAN),
+        route(Method::GET, "/plans/{id}/diff", Role::Viewer, "What a plan changes, as lines that start with `+`, `-`, `!` or a space", diff)
+            .lists("name, lines:array"),
+        route(Method::GET, "/plans/{id}/nodes/{node}", Role::Operator, "The engine's own plan of a node, masked", of_engine)
+            .query("_reveal:boolean")
+            .gives_bytes("application/json"),
+        route(Method::POST, "/plans/{id}/approve", Role::Operator, "Approve a plan", |call| decide(call, Verdict::Approve))
+            .takes("comment")
+            .gives(PLAN),
+        route(Method::POST, "/plans/{id}/reject", Role::Operator, "Reject a plan", |call| decide(call, Verdict::Reject))
+            .takes("comment")
+            .gives(PLAN),
+        route(Method::POST, "/plans/{id}/apply", Role::Operator, "Start applying a plan", |call| {
+            launched(call, call.manager.start_plan_apply(call.segment("id"), &start(call)?)?)
+        })
+        .takes("force:boolean, allow_protected:boolean, rollback_on_failure:boolean")
+        .gives(EXECUTION)
+        .status(StatusCode::CREATED),
+    ]
+}
+
+/// For a change that is no workflow.
+pub(super) fn start(call: &Call) -> Answer<Start> {
+    let allowance =
+        call.flag("allow_protected")?.then(|| ("allow_protected".into(), Given::Typed(true.into())));
+    Ok(Start {
+        parameters: allowance.into_iter().collect(),
+        force: call.flag("force")?,
+        rollback_on_failure: call.flag("rollback_on_failure")?,
+        ..Start::default()
+    })
+}
+
+pub(super) fn launched(call: &Call, started: Started) -> Answer {
+    let reveal = call.reveal()?;
+    listing::object(call, execution(&call.launch(started)?, reveal))
+}
+
+fn list(call: &Call) -> Answer {
+    let reveal = call.reveal()?;
+    listing::rows(
+        call,
+        call.manager.plans(call.parameter("deployment_id"))?.iter().map(|own| plan::to_json(own, reveal)),
+    )
+}
+
+fn make(call: &Call) -> Answer {
+    let update = UpdateRequest {
+        blueprint: call.text("blueprint_id").map(NewBlueprint::Stored),
+        inputs: arguments(&call.json["inputs"]),
+        install_first: call.flag("install_first")?,
+        installs_all: true,
+        ..UpdateRequest::default()
+    };
+    let (destroys, replace) = (call.flag("destroy")?, addresses(call, "replace")?);
+    if destroys
+        && (update.blueprint.is_some()
+            || !update.inputs.is_empty()
+            || update.install_first
+            || !replace.is_empty())
+    {
+        return Err(Failure::bad_request(
+            "`destroy` goes with no `inputs`, `blueprint_id`, `replace` or `install_first`",
+        ));
+    }
+    let of = PlanOf { update: (!destroys).then_some(update), targets: addresses(call, "targets")?, replace };
+    let deployment = call.manager.deployment(&call.text("deployment_id").unwrap_or_default())?;
+    launched(call, call.manager.start_plan(&deployment, &of, &start(call)?)?)
+}
+
+fn addresses(call: &Call, key: &str) -> Answer<Vec<(String, String)>> {
+    let read = |item: &serde_json::Value| {
+        let parts = item.as_str().and_then(|text| text.split_once(':'));
+        let parts = parts.filter(|(node, address)| !node.is_empty() && !address.is_empty());
+        let wrong = || {
+            Failure::bad_request(format!(
+                "each of `{key}` must be NODE:ADDRESS, such as `network:aws_vpc.main`"
+            ))
+        };
+        parts.map(|(node, address)| (node.to_owned(), address.to_owned())).ok_or_else(wrong)
+    };
+    call.json[key].as_array().into_iter().flatten().map(read).collect()
+}
+
+fn diff(call: &Call) -> Answer {
+    let view = plan::view(&call.manager, &call.manager.plan(call.segment("id"))?, None, call.reveal()?)?;
+    listing::rows(call, view.diffs.iter().map(|(name, lines)| json!({"name": name, "lines": lines})))
+}
+
+fn of_engine(call: &Call) -> Answer {
+    let plan = call.manager.plan(call.segment("id"))?;
+    let document = call.manager.engine_plan(call.manager.plan_node(&plan, call.segment("node"))?)?;
+    reply::json(&document.to_json(call.reveal()?))
+}
+
+fn decide(call: &Call, verdict: Verdict) -> Answer {
+    let reveal = call.reveal()?;
+    listing::object(
+        call,
+        plan::to_json(&call.manager.decide(call.segment("id"), verdict, call.text("comment"))?, reveal),
+    )
+}

@@ -1,0 +1,106 @@
+//! Triggers, and the route that a git host posts its pushes to.
+
+use axum::http::{Method, StatusCode};
+use ring::hmac;
+use serde_json::{Value as Json, json};
+
+use super::request::arguments;
+use super::{listing, route};
+use crate::manager::{NewTrigger, Start};
+use crate::model::Role;
+use crate::server::call::{Call, last};
+use crate::server::gate;
+use crate::server::reply::{self, Answer, Failure};
+use crate::server::route::{Access, Route};
+use crate::store::Trigger;
+use crate::view::{access, extended};
+
+/// A push lists its commits with their files, and the sender is not known until all of it is read.
+const LARGEST_PUSH: usize = 5 << 20;
+
+pub fn routes() -> Vec<Route> {
+    let push = route(
+        Method::POST,
+        "/triggers/{name}/push",
+        Role::Operator,
+        "A git host's push, signed with the trigger's secret",
+        push,
+    )
+    .takes_bytes("application/json", LARGEST_PUSH)
+    .gives("started:boolean, message")
+    .status(StatusCode::ACCEPTED);
+    vec![
+        route(Method::GET, "/triggers", Role::Viewer, "List triggers, without their secrets", |call| {
+            listing::rows(call, call.manager.triggers()?.iter().map(access::trigger))
+        })
+        .lists("name, deployment_id, workflow_id, parameters:object, branch, path, created_by, created_at"),
+        route(Method::POST, "/triggers", Role::Admin, "Create a trigger; only this reply has its secret", create)
+            .takes("name!, deployment_id!, workflow_id!, parameters:object, branch")
+            .gives("name, deployment_id, workflow_id, parameters:object, branch, path, secret, created_by, created_at")
+            .status(StatusCode::CREATED),
+        route(Method::DELETE, "/triggers/{name}", Role::Admin, "Delete a trigger", |call| {
+            call.manager.delete_trigger(call.segment("name"))?;
+            reply::nothing()
+        })
+        .status(StatusCode::NO_CONTENT),
+        Route { access: Access::Signed, ..push },
+    ]
+}
+
+fn create(call: &Call) -> Answer {
+    let text = |key| call.text(key).unwrap_or_default();
+    let trigger = call.manager.create_trigger(NewTrigger {
+        name: text("name"),
+        deployment_id: text("deployment_id"),
+        start: Start {
+            workflow_id: text("workflow_id"),
+            parameters: arguments(&call.json["parameters"]),
+            ..Start::default()
+        },
+        branch: call.text("branch"),
+    })?;
+    listing::object(call, extended(access::trigger(&trigger), json!({"secret": trigger.secret})))
+}
+
+/// Only what is signed decides. A trigger that is not there looks like a wrong signature.
+fn push(call: &Call) -> Answer {
+    let trigger = call.manager.find_trigger(call.segment("name"))?.filter(|trigger| is_signed(call, trigger));
+    gate::judge(
+        &call.server,
+        call.peer,
+        trigger.as_ref().map(|trigger| format!("trigger:{}", trigger.name)).as_deref(),
+    )?;
+    let trigger = trigger.ok_or_else(|| {
+        Failure::unauthorized(
+            "this needs the trigger's signature in `X-Hub-Signature-256`, or its secret in `X-Gitlab-Token`",
+        )
+    })?;
+    // GitHub sends a form unless it is told otherwise.
+    let as_form = || serde_json::from_str(last(&call.form(), "payload")?).ok();
+    let push: Json = (serde_json::from_slice(&call.body).ok().or_else(as_form))
+        .ok_or_else(|| Failure::bad_request("the body must be JSON, or a form with JSON in `payload`"))?;
+    let is_deletion = push["after"].as_str().is_some_and(|commit| commit.bytes().all(|digit| digit == b'0'));
+    let skipped = match (push["ref"].as_str().filter(|name| name.starts_with("refs/")), &trigger.branch) {
+        (None, _) => Some("it is no push".to_owned()),
+        _ if is_deletion => Some("the push deletes its branch".to_owned()),
+        (Some(pushed), Some(branch)) if pushed != format!("refs/heads/{branch}") => {
+            Some(format!("it is no push to `{branch}`"))
+        }
+        _ => call
+            .manager
+            .fire(&trigger, &call.body)?
+            .is_none()
+            .then(|| "this push has been delivered before".to_owned()),
+    };
+    let started =
+        || format!("`{}` runs on `{}` as soon as that is free", trigger.workflow_id, trigger.deployment_id);
+    listing::object(call, json!({"started": skipped.is_none(), "message": skipped.unwrap_or_else(started)}))
+}
+
+fn is_signed(call: &Call, Trigger { secret, .. }: &Trigger) -> bool {
+    let signature =
+        call.header("x-hub-signature-256").and_then(|text| hex::decode(text.strip_prefix("sha256=")?).ok());
+    let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+    signature.is_some_and(|signature| hmac::verify(&key, &call.body, &signature).is_ok())
+        || call.header("x-gitlab-token").is_some_and(|given| gate::is_same(given, secret))
+}

@@ -1,0 +1,103 @@
+//! A request that has passed the gate, as a handler sees it.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::HeaderMap;
+use serde_json::Value as Json;
+
+use super::Server;
+use super::reply::{Answer, Failure};
+use super::route::Route;
+use crate::manager::{Manager, Started};
+use crate::model::{Reveal, Role};
+use crate::store::{Execution, Token};
+
+pub struct Call {
+    pub server: Arc<Server>,
+    pub route: Arc<Route>,
+    /// Acts in the caller's name.
+    pub manager: Manager,
+    /// None on a route that needs none.
+    pub token: Option<Token>,
+    pub peer: IpAddr,
+    pub headers: HeaderMap,
+    pub(super) segments: Vec<(String, String)>,
+    pub query: Vec<(String, String)>,
+    pub body: Bytes,
+    /// The body, on a route that takes an object. Otherwise null.
+    pub json: Json,
+}
+
+impl Call {
+    /// What stands for `{name}` in the route's path.
+    pub fn segment(&self, name: &str) -> &str {
+        last(&self.segments, name).unwrap_or_default()
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        last(&self.query, name)
+    }
+
+    /// A parameter, or else a key of the body. `cfy` writes a boolean as text, in any case.
+    pub fn flag(&self, name: &str) -> Answer<bool> {
+        match self.parameter(name).or(self.json[name].as_str()) {
+            Some(text) => text
+                .to_lowercase()
+                .parse()
+                .map_err(|_| Failure::bad_request(format!("`{name}` must be true or false"))),
+            None => Ok(self.json[name] == true),
+        }
+    }
+
+    /// A parameter, or else a key of the body.
+    pub fn number<N: std::str::FromStr>(&self, name: &str) -> Answer<Option<N>> {
+        let in_body = || Some(&self.json[name]).filter(|given| !given.is_null()).map(crate::view::cell);
+        let given = self.parameter(name).map(str::to_owned).or_else(in_body);
+        let wrong = |_| {
+            Failure::bad_request(format!("`{name}` must be a whole number, and not too large or below zero"))
+        };
+        given.map(|text| text.parse().map_err(wrong)).transpose()
+    }
+
+    /// A key of the body.
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.json[name].as_str().map(str::to_owned)
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The fields of a form that has been posted.
+    pub fn form(&self) -> Vec<(String, String)> {
+        pairs(&self.body)
+    }
+
+    pub fn may(&self, role: Role) -> bool {
+        self.token.as_ref().is_some_and(|token| token.role.covers(role))
+    }
+
+    /// Secrets are masked unless an admin asks with `_reveal=true`.
+    pub fn reveal(&self) -> Answer<Reveal> {
+        match self.flag("_reveal")? {
+            false => Ok(Reveal::No),
+            true if self.may(Role::Admin) => Ok(Reveal::Yes),
+            true => Err(Failure::forbidden("only an admin may ask for `_reveal`")),
+        }
+    }
+
+    /// Runs it in the background. It is stored when this returns.
+    pub fn launch(&self, started: Started) -> Answer<Execution> {
+        self.server.runs.launch(&self.manager, started)
+    }
+}
+
+pub fn pairs(encoded: &[u8]) -> Vec<(String, String)> {
+    url::form_urlencoded::parse(encoded).into_owned().collect()
+}
+
+pub fn last<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    pairs.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.as_str())
+}

@@ -1,0 +1,131 @@
+//! The executions that this server runs, each on a thread of its own.
+
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
+
+use axum::http::StatusCode;
+
+use super::reply::{Answer, Failure};
+use super::{Log, STACK};
+use crate::executor::{InstanceReport, Observer, Stop};
+use crate::manager::{Manager, Started};
+use crate::model::{Context, Error, ErrorKind, Event, EventKind, Result};
+use crate::store::Execution;
+
+pub struct Runs {
+    log: Log,
+    pub stop: Stop,
+    threads: Mutex<Threads>,
+}
+
+#[derive(Default)]
+struct Threads {
+    all: Vec<JoinHandle<()>>,
+    is_draining: bool,
+}
+
+/// Tells when the execution has been stored.
+struct Beginning(Sender<Result<()>>);
+
+impl Runs {
+    pub fn new(log: Log) -> Self {
+        Self { log, stop: Stop::default(), threads: Mutex::default() }
+    }
+
+    /// Returns once the execution is stored.
+    pub fn launch(&self, manager: &Manager, started: Started) -> Answer<Execution> {
+        let (execution, (sender, begun)) = (started.execution().clone(), mpsc::channel());
+        let (manager, stop, log, name) =
+            (manager.clone(), self.stop.child(), self.log, execution.deployment_id.clone());
+        let work = move || {
+            let observer = Arc::new(Beginning(sender.clone()));
+            let ran = run(&manager, started, observer, stop, &|what| log(&format!("{name}: {what}")));
+            sender.send(ran).ok();
+        };
+        let mut threads = self.threads();
+        if threads.is_draining {
+            let message = "the server is shutting down, and starts nothing new";
+            return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, "service_unavailable_error", message));
+        }
+        threads
+            .all
+            .push(thread::Builder::new().stack_size(STACK).spawn(work).context(|| "cannot start a thread")?);
+        drop(threads);
+        let begun = begun.recv().unwrap_or_else(|_| Err(Error::new("kedge has a bug")));
+        begun.map_err(|error| error.kind(ErrorKind::Internal))?;
+        Ok(Execution {
+            status: crate::model::ExecutionStatus::Started,
+            error: None,
+            ended_at: None,
+            ..execution
+        })
+    }
+
+    /// Goes on with the runs whose server has died.
+    pub fn take_up_orphans(&self, manager: &Manager) -> Result<()> {
+        for orphan in manager.orphaned_executions()?.into_iter().take_while(|_| !self.threads().is_draining) {
+            let problem = match manager.take_up(&orphan) {
+                Ok(Some((manager, started))) => {
+                    self.launch(&manager, started).err().map(|failure| failure.message)
+                }
+                Ok(None) => None,
+                Err(error) => Some(headline(&error).to_owned()),
+            };
+            if let Some(problem) = problem {
+                (self.log)(&format!(
+                    "{}: cannot go on with execution {}: {problem}",
+                    orphan.deployment_id, orphan.id
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn drain(&self) {
+        self.threads().is_draining = true;
+    }
+
+    pub fn are_over(&self) -> bool {
+        self.threads().all.is_empty()
+    }
+
+    fn threads(&self) -> MutexGuard<'_, Threads> {
+        let mut threads = self.threads.lock().unwrap_or_else(PoisonError::into_inner);
+        threads.all.retain(|thread| !thread.is_finished());
+        threads
+    }
+}
+
+/// Says how it starts and how it ends.
+pub fn run(
+    manager: &Manager,
+    started: Started,
+    observer: Arc<dyn Observer>,
+    stop: Stop,
+    say: &dyn Fn(String),
+) -> Result<()> {
+    let (Execution { id, workflow_id, ended_at, .. }, began) = (started.execution().clone(), Instant::now());
+    say(format!("{workflow_id} {}, execution {id}", if ended_at.is_some() { "resumed" } else { "started" }));
+    let finished = manager.run_execution(started.for_a_server(), observer, stop)?;
+    let (status, seconds) = (finished.execution.status.shown(), began.elapsed().as_secs_f64());
+    let cause = finished.result.err().map(|error| format!(": {}", headline(&error))).unwrap_or_default();
+    let found = finished.drift.map(|report| format!(" ({})", report.status().word())).unwrap_or_default();
+    say(format!("{workflow_id} {status} in {seconds:.1}s{found}, execution {id}{cause}"));
+    Ok(())
+}
+
+pub fn headline(error: &Error) -> &str {
+    error.diagnostics()[0].message.lines().next().unwrap_or_default()
+}
+
+impl Observer for Beginning {
+    fn event(&self, event: &Event) {
+        if event.kind == EventKind::WorkflowStarted {
+            self.0.send(Ok(())).ok();
+        }
+    }
+
+    fn instance_ended(&self, _: &InstanceReport) {}
+}

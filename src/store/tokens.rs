@@ -1,0 +1,83 @@
+//! Tokens, and the console's logins. Only hashes are stored.
+
+use jiff::Timestamp;
+use rusqlite::{Row, params};
+
+use super::columns::{Name, Time};
+use super::{Durability, Store, execute};
+use crate::model::{BlobId, Result, Role};
+
+const SELECT: &str = "SELECT name, role, created_by, created_at, expires_at, revoked_at FROM tokens";
+
+#[derive(Clone)]
+pub struct Token {
+    pub name: String,
+    pub role: Role,
+    pub created_by: String,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub revoked_at: Option<Timestamp>,
+}
+
+impl Token {
+    pub fn is_valid_at(&self, now: Timestamp) -> bool {
+        self.revoked_at.is_none() && self.expires_at.is_none_or(|end| now < end)
+    }
+}
+
+impl Store {
+    /// False if a token that is still valid has the name.
+    pub fn add_token(&self, token: &Token, hash: &BlobId) -> Result<bool> {
+        let sql = "INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL)
+                   ON CONFLICT (name) DO UPDATE SET hash = ?2, role = ?3, created_by = ?4, created_at = ?5, expires_at = ?6, revoked_at = NULL
+                   WHERE revoked_at IS NOT NULL OR expires_at <= ?5";
+        let (at, end) = (Time(token.created_at), token.expires_at.map(Time));
+        let values = params![token.name, hash, Name(token.role), token.created_by, at, end];
+        self.write(Durability::Synced, |db| Ok(execute(db, sql, values)? > 0))
+    }
+
+    pub fn revoke_token(&self, name: &str) -> Result<()> {
+        let sql = "UPDATE tokens SET revoked_at = coalesce(revoked_at, ?2) WHERE name = ?1";
+        self.write(Durability::Synced, |db| execute(db, sql, params![name, Time::now()]).map(drop))
+    }
+
+    pub fn tokens(&self) -> Result<Vec<Token>> {
+        self.rows(&format!("{SELECT} ORDER BY created_at, rowid"), [], read_token)
+    }
+
+    pub fn token_with_hash(&self, hash: &BlobId) -> Result<Option<Token>> {
+        self.row(&format!("{SELECT} WHERE hash = ?1"), [hash], read_token)
+    }
+
+    pub fn add_login(&self, hash: &BlobId, token: &BlobId, expires_at: Timestamp) -> Result<()> {
+        self.write(Durability::Buffered, |db| {
+            execute(db, "DELETE FROM logins WHERE expires_at <= ?1", [Time::now()])?;
+            execute(db, "INSERT INTO logins VALUES (?1, ?2, ?3)", params![hash, token, Time(expires_at)])
+                .map(drop)
+        })
+    }
+
+    pub fn token_of_login(&self, hash: &BlobId) -> Result<Option<Token>> {
+        let sql =
+            format!("{SELECT} WHERE hash = (SELECT token FROM logins WHERE hash = ?1 AND expires_at > ?2)");
+        self.row(&sql, params![hash, Time::now()], read_token)
+    }
+
+    pub fn delete_login(&self, hash: &BlobId) -> Result<()> {
+        self.write(Durability::Synced, |db| {
+            execute(db, "DELETE FROM logins WHERE hash = ?1", [hash]).map(drop)
+        })
+    }
+}
+
+fn read_token(row: &Row) -> Result<Token> {
+    let time = |column| row.get::<_, Option<Time>>(column).map(|time| time.map(|time| time.0));
+    Ok(Token {
+        name: row.get(0)?,
+        role: row.get::<_, Name<_>>(1)?.0,
+        created_by: row.get(2)?,
+        created_at: row.get::<_, Time>(3)?.0,
+        expires_at: time(4)?,
+        revoked_at: time(5)?,
+    })
+}

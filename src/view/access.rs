@@ -1,0 +1,42 @@
+//! Tokens, triggers and the audit trail.
+
+use jiff::Timestamp;
+use serde_json::{Value as Json, json};
+
+use super::time;
+use crate::model::Reveal;
+use crate::store::{AuditEntry, Token, Trigger};
+
+pub fn token(token: &Token) -> Json {
+    let status = match token.revoked_at {
+        Some(_) => "revoked",
+        None if token.is_valid_at(Timestamp::now()) => "active",
+        None => "expired",
+    };
+    json!({
+        "name": token.name,
+        "role": token.role,
+        "status": status,
+        "created_by": token.created_by,
+        "created_at": time(token.created_at),
+        "expires_at": token.expires_at.map(time),
+        "revoked_at": token.revoked_at.map(time),
+    })
+}
+
+pub fn trigger(trigger: &Trigger) -> Json {
+    json!({
+        "name": trigger.name,
+        "deployment_id": trigger.deployment_id,
+        "workflow_id": trigger.workflow_id,
+        "parameters": trigger.parameters.plain(Reveal::No),
+        "branch": trigger.branch,
+        "path": format!("/api/v3.1/triggers/{}/push", trigger.name),
+        "created_by": trigger.created_by,
+        "created_at": time(trigger.created_at),
+    })
+}
+
+pub fn audit_entry(AuditEntry { at, author, action, subject }: &AuditEntry) -> Json {
+    json!({"at": time(*at), "author": author, "action": action, "subject": subject})
+}

@@ -1,0 +1,28 @@
+//! How things are presented wherever they appear: the JSON forms and the words that the front doors share.
+
+pub mod access;
+pub mod history;
+pub mod line_diff;
+pub mod plan;
+mod text;
+
+use serde_json::Value as Json;
+
+use crate::model::TENANT;
+pub use crate::model::time_text as time;
+pub use text::{age, cell, compare, printable, verdict};
+
+/// Adds the keys that `cfy` shows on everything.
+pub fn owned(mut object: Json, visibility: &str, created_by: &str) -> Json {
+    object["visibility"] = visibility.into();
+    object["tenant_name"] = TENANT.into();
+    object["created_by"] = created_by.into();
+    object
+}
+
+pub fn extended(mut object: Json, more: Json) -> Json {
+    if let (Some(object), Json::Object(more)) = (object.as_object_mut(), more) {
+        object.extend(more);
+    }
+    object
+}

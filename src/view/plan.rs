@@ -1,0 +1,226 @@
+//! A saved plan, as JSON and as the parts that a page or a text is made of.
+
+use serde_json::{Value as Json, json};
+
+use super::line_diff::{self, inline};
+use super::time;
+use crate::manager::Manager;
+use crate::model::{
+    Counts, Difference, InstanceState, Preview, Prospect, ResourceDiff, Result, Reveal, listing,
+};
+use crate::store::{Decision, PlannedNode, PlannedTask, StoredPlan};
+
+pub struct View {
+    pub title: String,
+    pub facts: Vec<String>,
+    pub header: [&'static str; 6],
+    pub rows: Vec<[String; 6]>,
+    /// Each with a title. A line starts with `+`, `-`, `!` or a space.
+    pub diffs: Vec<(String, Vec<String>)>,
+    pub total: String,
+}
+
+pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
+    let details = &plan.details;
+    let node = |node: &PlannedNode| {
+        let Counts { add, change, destroy } = node.counts();
+        json!({
+            "node_id": node.node_id,
+            "node_instance_id": node.instance_id,
+            "status": node.prospect(),
+            "add": add,
+            "change": change,
+            "destroy": destroy,
+            "reason": node.previews().find_map(|preview| preview.reason.as_ref()),
+            "operations": node.tasks.iter().map(|task| &task.operation).collect::<Vec<_>>(),
+            "protected": node.previews().flat_map(|preview| &preview.protected).collect::<Vec<_>>(),
+        })
+    };
+    let input = |Difference { path, before, after }: &Difference| json!({"name": path, "before": before.plain(reveal), "after": after.plain(reveal)});
+    let (approved, rejected) = (details.approved.as_ref(), details.rejected.as_ref());
+    let Counts { add, change, destroy } = details.nodes.iter().map(PlannedNode::counts).sum();
+    json!({
+        "id": plan.id,
+        "deployment_id": plan.deployment_id,
+        "status": plan.status,
+        "workflow_id": details.workflow_id,
+        "blueprint_id": details.blueprint_id,
+        "add": add,
+        "change": change,
+        "destroy": destroy,
+        "nodes": details.nodes.iter().map(node).collect::<Json>(),
+        "inputs": details.inputs.iter().map(input).collect::<Json>(),
+        "notes": details.notes,
+        "follows": details.follows,
+        "stale_because": details.stale_because,
+        "planned_by": details.planned_by,
+        "execution_id": plan.execution_id,
+        "created_by": details.created_by,
+        "created_at": time(plan.created_at),
+        "approved_by": approved.map(|decision| &decision.by),
+        "approved_at": approved.map(|decision| time(decision.at)),
+        "rejected_by": rejected.map(|decision| &decision.by),
+        "rejected_at": rejected.map(|decision| time(decision.at)),
+        "comment": rejected.or(approved).and_then(|decision| decision.comment.as_ref()),
+    })
+}
+
+/// With `only`, the diff of that node alone.
+pub fn view(
+    manager: &Manager,
+    plan: &StoredPlan,
+    only: Option<&PlannedNode>,
+    reveal: Reveal,
+) -> Result<View> {
+    let details = &plan.details;
+    let nodes: Vec<&PlannedNode> = only.map_or_else(|| details.nodes.iter().collect(), |node| vec![node]);
+    let name = |node: &PlannedNode| {
+        let is_shared = details
+            .nodes
+            .iter()
+            .any(|other| other.node_id == node.node_id && other.instance_id != node.instance_id);
+        if is_shared { &node.instance_id } else { &node.node_id }.clone()
+    };
+    let inputs = details.inputs.iter().flat_map(|input| attribute('!', input, "", reveal));
+    let mut diffs = vec![("inputs".to_owned(), inputs.collect::<Vec<_>>())];
+    for node in &nodes {
+        diffs.push((
+            name(node),
+            manager.plan_diff(node)?.iter().flat_map(|diff| resource(diff, reveal)).collect(),
+        ));
+    }
+    diffs.retain(|(_, lines)| !lines.is_empty());
+
+    let Counts { add, change, destroy } = nodes.iter().map(|node| node.counts()).sum();
+    let total = match nodes.iter().filter(|node| node.prospect() == Prospect::Deferred).count() {
+        _ if !details.has_changes() => "No changes.".to_owned(),
+        0 => format!("{add} to add, {change} to change, {destroy} to destroy."),
+        deferred => {
+            format!("{add} to add, {change} to change, {destroy} to destroy, and {deferred} deferred.")
+        }
+    };
+    Ok(View {
+        title: format!(
+            "Plan {}: {} of {} ({})",
+            plan.id,
+            details.workflow_id,
+            plan.deployment_id,
+            plan.status.word()
+        ),
+        facts: facts(plan),
+        header: ["Node", "Status", "Add", "Change", "Destroy", "Details"],
+        rows: nodes.iter().map(|node| row(name(node), node)).collect(),
+        diffs,
+        total,
+    })
+}
+
+fn facts(StoredPlan { details, .. }: &StoredPlan) -> Vec<String> {
+    let decided = |(verb, decision): (&str, &Option<Decision>)| {
+        let Decision { by, at, comment } = decision.as_ref()?;
+        Some(format!(
+            "{verb} by {by} at {}{}",
+            time(*at),
+            comment.as_ref().map(|text| format!(": {text}")).unwrap_or_default()
+        ))
+    };
+    let blueprints = [&details.basis.blueprint_id, &details.blueprint_id];
+    let protected: Vec<&String> =
+        details.nodes.iter().flat_map(PlannedNode::previews).flat_map(|preview| &preview.protected).collect();
+    [("Approved", &details.approved), ("Rejected", &details.rejected)]
+        .into_iter()
+        .filter_map(decided)
+        .chain(details.follows.iter().map(|id| format!("It has what plan {id} deferred")))
+        .chain(
+            (blueprints[0] != blueprints[1])
+                .then(|| format!("The blueprint changes from {} to {}", blueprints[0], blueprints[1])),
+        )
+        .chain(details.stale_because.iter().map(|why| format!("Out of date: {why}")))
+        .chain((!protected.is_empty()).then(|| {
+            format!("Protected, and destroyed only with `-p allow_protected=true`: {}", listing(protected))
+        }))
+        .chain(details.notes.iter().cloned())
+        .collect()
+}
+
+fn row(name: String, node: &PlannedNode) -> [String; 6] {
+    let Counts { add, change, destroy } = node.counts();
+    // One that only says that it would run is a script's.
+    let is_planned = |preview: &Preview| preview.prospect != Prospect::Changes || preview.documents.is_some();
+    let is_counted =
+        node.previews().any(|preview| preview.prospect != Prospect::Deferred && is_planned(preview));
+    let [add, change, destroy] =
+        [add, change, destroy].map(|count| if is_counted { count.to_string() } else { String::new() });
+    let status = match node.prospect() {
+        Prospect::NoChanges => "no changes",
+        Prospect::Changes => "changes",
+        Prospect::Deferred => "deferred",
+    };
+    let course = node.becomes.map(|state| match state {
+        InstanceState::Started => "install".to_owned(),
+        InstanceState::Deleted => "uninstall".to_owned(),
+        state => format!("back to {state}"),
+    });
+    let has_plan = node.previews().any(is_planned);
+    let is_listed =
+        |task: &&PlannedTask| !has_plan || task.preview.as_ref().is_some_and(|preview| !is_planned(preview));
+    let listed: Vec<&str> =
+        node.tasks.iter().filter(is_listed).filter_map(|task| task.operation.rsplit('.').next()).collect();
+    let runs = (!listed.is_empty()).then(|| format!("runs {}", listed.join(", ")));
+    let reason = node.previews().find_map(|preview| preview.reason.clone());
+    [
+        name,
+        status.to_owned(),
+        add,
+        change,
+        destroy,
+        [course, runs, reason].into_iter().flatten().collect::<Vec<_>>().join("; "),
+    ]
+}
+
+fn resource(diff: &ResourceDiff, reveal: Reveal) -> Vec<String> {
+    let actions: Vec<&str> = diff.actions.iter().map(String::as_str).collect();
+    let (sign, verb) = match actions[..] {
+        ["create"] => ('+', "create"),
+        ["delete"] => ('-', "destroy"),
+        [other] => ('!', other),
+        _ => ('!', "replace"),
+    };
+    let why = match diff.reason.as_deref() {
+        Some("replace_because_tainted") => ", as it is tainted",
+        Some("replace_by_request") => ", as requested",
+        _ => "",
+    };
+    if let [whole @ Difference { path, .. }] = &diff.attributes[..]
+        && path.is_empty()
+    {
+        return attribute(sign, &Difference { path: diff.address.clone(), ..whole.clone() }, "", reveal);
+    }
+    let attributes = diff.attributes.iter().flat_map(|difference| {
+        let forces = diff.forcing.iter().any(|name| difference.path.split(['.', '[']).next() == Some(name));
+        let indented = Difference { path: format!("    {}", difference.path), ..difference.clone() };
+        attribute(
+            if sign == '+' { sign } else { ' ' },
+            &indented,
+            if forces { " (forces replacement)" } else { "" },
+            reveal,
+        )
+    });
+    std::iter::once(format!("{sign} {} ({verb}{why})", diff.address)).chain(attributes).collect()
+}
+
+fn attribute(
+    sign: char,
+    Difference { path, before, after }: &Difference,
+    note: &str,
+    reveal: Reveal,
+) -> Vec<String> {
+    if line_diff::suits(before, after, reveal) {
+        let lines = line_diff::lines(before, after, reveal)
+            .into_iter()
+            .map(|line| format!("{}       {}", &line[..1], &line[1..]));
+        return std::iter::once(format!("{sign} {path}:{note}")).chain(lines).collect();
+    }
+    let old = if sign == '+' { String::new() } else { format!("{} -> ", inline(before, reveal)) };
+    vec![format!("{sign} {path}: {old}{}{note}", inline(after, reveal))]
+}

@@ -1,0 +1,54 @@
+//! Values and times as short texts.
+
+use std::cmp::Ordering;
+
+use jiff::Timestamp;
+use serde_json::Value as Json;
+
+use crate::store::DriftVerdict;
+
+/// Beyond this, text shows only the start of a value: `terraform_source` can run to megabytes.
+const LONGEST_TEXT: usize = 4000;
+
+/// Without the control characters that would let a module's output drive the terminal.
+pub fn printable(text: &str) -> String {
+    console::strip_ansi_codes(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
+}
+
+/// A value on one line.
+pub fn cell(value: &Json) -> String {
+    let text = match value {
+        Json::Null => String::new(),
+        Json::String(text) => printable(text),
+        other => other.to_string(),
+    };
+    match text.char_indices().nth(LONGEST_TEXT) {
+        Some((end, _)) => format!(
+            "{}... ({} bytes; see --json)",
+            &text[..end.min(text.floor_char_boundary(60))],
+            text.len()
+        ),
+        None => text,
+    }
+}
+
+pub fn compare(a: &Json, b: &Json) -> Ordering {
+    match (a.as_f64(), b.as_f64()) {
+        (Some(a), Some(b)) => a.total_cmp(&b),
+        _ => cell(a).cmp(&cell(b)),
+    }
+}
+
+/// For a table's cell.
+pub fn verdict(DriftVerdict { status, checked_at, is_outdated }: &DriftVerdict) -> String {
+    format!("{} {}{}", status.word(), age(*checked_at), if *is_outdated { ", applied since" } else { "" })
+}
+
+pub fn age(at: Timestamp) -> String {
+    match (Timestamp::now().as_second() - at.as_second()).max(0) {
+        seconds @ ..120 => format!("{seconds}s ago"),
+        seconds @ ..7200 => format!("{}m ago", seconds / 60),
+        seconds @ ..172_800 => format!("{}h ago", seconds / 3600),
+        seconds => format!("{}d ago", seconds / 86400),
+    }
+}

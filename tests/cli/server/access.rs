@@ -1,0 +1,118 @@
+//! Tokens, limits and TLS.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::json;
+
+use crate::support::api::{Api, Reply, client};
+use crate::support::serve::Serve;
+use crate::support::{Shell, wait_until};
+
+#[test]
+fn a_token_works_in_three_ways_until_it_is_revoked_or_expires() {
+    let shell = Shell::new();
+    let server = Serve::start(&shell);
+    server.wait_for("kedge tokens create");
+    let (nobody, admin) = (Api::with_token(&server, ""), Api::with_role(&shell, &server, "admin"));
+    nobody.call("GET /healthz").is(200);
+    assert_eq!(nobody.call("GET plans").is(401).json()["error_code"], "unauthorized_error");
+    let plans = || nobody.request("GET plans");
+    Reply::to(plans().basic_auth("admin", Some(&admin.token)).header("Tenant", "default_tenant")).is(200);
+    Reply::to(plans().basic_auth("other", Some(&admin.token))).is(401);
+    Reply::to(plans().header("Authentication-Token", &admin.token)).is(200);
+    Reply::to(admin.request("GET plans").header("Tenant", "other")).is(403);
+    assert!(shell.home_files_with(&admin.token[6..]).is_empty());
+
+    let create = |name: &str, expires: &str| {
+        let token = admin.send("POST tokens", json!({"name": name, "role": "viewer", "expires": expires}));
+        Api::with_token(&server, token.is(201).json()["value"].as_str().unwrap())
+    };
+    let first = create("ci", "+1h");
+    first.get("plans");
+    admin.send("POST tokens", json!({"name": "ci", "role": "admin"})).is(409);
+    admin.send("POST tokens", json!({"name": "x", "role": "root"})).is(400).says("viewer");
+    admin.send("POST tokens", json!({"name": "x", "role": "admin", "expires": "2020-01-01 00:00"})).is(400);
+    shell.ok("kedge tokens revoke ci");
+    let second = create("ci", "+2s");
+    first.call("GET plans").is(401);
+    wait_until("it has expired", || shell.json("kedge tokens list")[1]["status"] == "expired");
+    second.call("GET plans").is(401);
+    admin.call("GET tokens").is(200).lacks("kedge_");
+    shell.fails("kedge tokens revoke cd").says("no token `cd`");
+}
+
+#[test]
+fn failed_logins_lock_an_address_out_but_for_tokens_that_have_worked() {
+    let shell = Shell::new();
+    let server = Serve::start(&shell);
+    let [known, new] = ["admin", "viewer"].map(|role| Api::with_role(&shell, &server, role));
+    known.get("plans");
+    let wrong = Api::with_token(&server, "kedge_0");
+    (0..10).for_each(|_| drop(wrong.call("GET plans").is(401)));
+    assert_eq!(wrong.call("GET plans").is(429).headers["retry-after"], "60");
+    new.call("GET plans").is(429);
+    known.get("plans");
+}
+
+#[test]
+fn a_request_that_is_too_large_or_malformed_is_refused_by_name() {
+    let shell = Shell::new();
+    let server = Serve::start(&shell);
+    let admin = Api::with_role(&shell, &server, "admin");
+    for (framing, body) in [
+        ("Content-Length: 1048577".to_owned(), String::new()),
+        ("Transfer-Encoding: chunked".to_owned(), format!("100001\r\n{}", " ".repeat(0x100001))),
+    ] {
+        let (mut connection, mut answer) = (TcpStream::connect(server.address()).unwrap(), [0; 12]);
+        let head =
+            format!("POST /api/v3.1/tokens HTTP/1.1\r\nAuthorization: Bearer {}\r\n{framing}", admin.token);
+        connection.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
+        connection.read_exact(&mut answer).unwrap();
+        assert_eq!(&answer, b"HTTP/1.1 413");
+    }
+    Reply::to(admin.request("POST tokens").body("[")).is(400).says("must be a JSON object");
+    admin.send("POST tokens", json!({"name": "x"})).is(400).says("`role` is required");
+    admin
+        .send("POST tokens", json!({"name": 1, "role": "admin"}))
+        .is(400)
+        .says("`name` must be of the type string");
+    admin
+        .send("POST tokens", json!({"name": "x", "role": "admin", "expire": "+1h"}))
+        .is(400)
+        .says("did you mean `expires`");
+    admin.call("GET tokens?rol=admin").is(400).says("`rol` is not supported");
+    admin.call("GET tokens?_size=-1").is(400).says("`_size` must be a whole number");
+    admin.call("GET tokens?_sort=age").is(400).says("cannot be sorted by `age`");
+    admin.call("GET plans/%ff").is(400);
+    admin.call("GET sites").is(404).says("not_found_error");
+    admin.call("PATCH tokens").is(405);
+}
+
+#[test]
+fn tls_needs_a_certificate_and_its_key() {
+    let shell = Shell::new();
+    for name in ["own", "other"] {
+        shell.ok(&format!(
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout {name}.key -out {name}.pem \
+             -subj /CN=kedge -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:false"
+        ));
+    }
+    let with = |certificate: &str, key: &str| {
+        format!("--listen 127.0.0.1:0 --tls-cert {certificate} --tls-key {key}")
+    };
+    shell
+        .fails(&format!("kedge serve {}", with("own.pem", "other.key")))
+        .says("cannot use the certificate with this key");
+    shell
+        .fails(&format!("kedge serve {}", with("own.key", "own.key")))
+        .says("cannot read a certificate from own.key");
+    shell.run("kedge serve --tls-cert own.pem").exits(2);
+
+    let server = Serve::start_with(&shell, &with("own.pem", "own.key"));
+    let trusted = reqwest::Certificate::from_pem(shell.read("own.pem").as_bytes()).unwrap();
+    let client = client().tls_certs_only([trusted]).build().unwrap();
+    assert!(client.get(format!("http://{}/healthz", server.address())).send().is_err());
+    Reply::to(client.get(format!("https://{}/healthz", server.address()))).is(200);
+    assert!(!server.log().contains("plain HTTP"));
+}
