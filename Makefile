@@ -30,11 +30,13 @@ lint:
 	$(LINTERS)/bin/ruff check --no-cache .
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/compare-parsers
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-parser
+	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-server
 	cargo clippy --locked --all-targets -- -D warnings
 
 bench: cloudify
 	cargo build --locked --release
 	$(CLOUDIFY)/bin/python scripts/bench-parser target/release/kedge $(CLOUDIFY)/bin/python
+	$(CLOUDIFY)/bin/python scripts/bench-server target/release/kedge
 
 setup:
 	@scripts/setup

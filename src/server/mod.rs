@@ -61,7 +61,7 @@ pub fn serve(manager: Manager, address: &str, tls: Option<&Tls>, log: Log) -> Re
     };
     let server = Arc::new(Server {
         manager,
-        routes: api::routes().into_iter().chain(console::routes()).map(Arc::new).collect(),
+        routes: routes().map(Arc::new).collect(),
         runs: runs::Runs::new(log),
         throttle: Default::default(),
         traffic: Default::default(),
@@ -108,6 +108,10 @@ pub fn serve(manager: Manager, address: &str, tls: Option<&Tls>, log: Log) -> Re
     manager.tend_schedules()
 }
 
+fn routes() -> impl Iterator<Item = route::Route> {
+    api::routes().into_iter().chain(console::routes())
+}
+
 fn greet(Server { manager, has_tls, log, .. }: &Server, address: SocketAddr) -> Result<()> {
     if is_exposed(address, *has_tls) {
         log(
@@ -127,6 +131,22 @@ fn is_exposed(address: SocketAddr, has_tls: bool) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::route::{Access, Route};
+
+    #[test]
+    fn the_test_of_roles_knows_every_route() {
+        let line = |Route { method, path, access, .. }| {
+            let who = match access {
+                Access::Open => "open",
+                Access::Signed => "signed",
+                Access::AtLeast(role) => role.name(),
+            };
+            format!("{:6} {path} {who}\n", method.as_str())
+        };
+        let served: String = super::routes().map(line).collect();
+        assert!(served == include_str!("../../tests/cli/server/routes.txt"), "the routes are:\n{served}");
+    }
+
     #[test]
     fn only_plain_http_beyond_loopback_is_exposed() {
         let is_exposed = |address: &str, has_tls| super::is_exposed(address.parse().unwrap(), has_tls);

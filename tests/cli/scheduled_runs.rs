@@ -129,27 +129,21 @@ fn an_occurrence_before_the_install_is_skipped_and_is_no_failure() {
 }
 
 #[test]
-fn a_killed_server_leaves_an_interrupted_run_and_the_schedule_goes_on() {
-    for (flag, goes_on) in [("", true), ("--stop-on-fail", false)] {
-        let shell = with_slow_install();
-        create(&shell, &format!("app install -s +0s -r 1s -c 2 {flag}"));
-        let server = Serve::start(&shell);
-        wait_until("the install is under way", || shell.exists("waiting"));
-        drop(server);
+fn the_run_of_a_killed_server_goes_on_and_has_not_failed_its_schedule() {
+    let shell = with_slow_install();
+    create(&shell, "app install -s +0s -r 1s -c 2 --stop-on-fail");
+    let server = Serve::start(&shell);
+    wait_until("the install is under way", || shell.exists("waiting"));
+    drop(server);
 
-        let server = Serve::start(&shell);
-        server.wait_for("was interrupted");
-        let schedule = get(&shell, "app install");
-        assert!(schedule["latest_execution_error"].as_str().unwrap().contains("interrupted"), "{schedule}");
-        assert_eq!(json!([schedule["enabled"], schedule["runs"]]), json!([goes_on, 1]));
-        shell.write("go", "");
-        if goes_on {
-            server.wait_for("install completed");
-        }
-        wait_until("the engine's work is stored", || shell.run_folders() == 0);
-        assert_eq!(runs(&shell).len(), 1 + usize::from(goes_on));
-        assert_eq!(shell.read("cloud/first"), "made\n");
-    }
+    let server = Serve::start(&shell);
+    server.wait_for("install resumed");
+    let schedule = get(&shell, "app install");
+    assert_eq!(json!([schedule["enabled"], schedule["runs"]]), json!([true, 1]));
+    shell.write("go", "");
+    server.wait_for_times("install completed", 2);
+    assert_eq!(runs(&shell).len(), 2);
+    assert_eq!(shell.read("cloud/first"), "made\n");
 }
 
 #[test]

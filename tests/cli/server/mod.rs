@@ -1,3 +1,6 @@
 //! `kedge serve`: who may use it, its own routes, and the runs that it owns.
 
 mod access;
+mod own_routes;
+mod restarts;
+mod triggers;
