@@ -11,6 +11,7 @@ mod mask;
 mod occasion;
 mod operation;
 mod preview;
+mod role;
 mod span;
 mod status;
 mod suggest;
@@ -31,6 +32,7 @@ pub use operation::{
     Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateVersion, TaskId, When,
 };
 pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff};
+pub use role::Role;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};
