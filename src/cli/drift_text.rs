@@ -1,32 +1,20 @@
 //! Drift reports for people.
 
 use console::style;
-use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::listing::table;
 use super::output::{coloured, printable};
-use crate::model::{Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Reveal, counted};
+use crate::model::{Deviation, Drift, DriftReport, DriftStatus, Reveal, counted};
 use crate::view::age;
+use crate::view::drift::{Episode, episodes, name, notable, tally};
 use crate::view::line_diff::{self, inline};
 
 pub fn report(report: &DriftReport, reveal: Reveal) -> String {
-    let count = |cause| {
-        report.nodes.iter().flat_map(|node| &node.changes).filter(|drift| drift.cause == cause).count()
-    };
-    let counts = [Cause::Outside, Cause::Pending].into_iter().filter(|cause| count(*cause) > 0);
-    let parts = counts.map(|cause| format!(", {} {}", count(cause), cause.word()));
-    let mut lines = vec![format!(
-        "{}: {} ({}{})",
-        style(printable(&report.deployment_id)).bold(),
-        status(report.status()),
-        counted(report.nodes.len(), "module"),
-        parts.collect::<String>()
-    )];
+    let (id, verdict) = (style(printable(&report.deployment_id)).bold(), status(report.status()));
+    let mut lines = vec![format!("{id}: {verdict} ({})", tally(report))];
     lines.extend(report.error.iter().map(|error| indented(error, 2)));
-    for node in
-        report.nodes.iter().filter(|node| node.status() != DriftStatus::Clean || node.remediation.is_some())
-    {
+    for node in notable(report) {
         lines.push(format!("  {}: {}", style(printable(name(report, node))).bold(), status(node.status())));
         lines.extend(node.error.iter().map(|error| indented(error, 4)));
         lines.extend(node.changes.iter().flat_map(|drift| change(drift, reveal)));
@@ -39,37 +27,7 @@ pub fn report(report: &DriftReport, reveal: Reveal) -> String {
 
 /// A row for each drift, and for each stretch of failing checks.
 pub fn history(reports: &[DriftReport]) -> String {
-    type Row = ([String; 3], Option<Timestamp>);
-    let mut rows: IndexMap<(Timestamp, &str, &str, Option<Cause>), Row> = IndexMap::new();
-    let mut failing_since: IndexMap<&str, Timestamp> = IndexMap::new();
-    for report in reports {
-        for node in &report.nodes {
-            let (id, shown) = (node.instance_id.as_str(), name(report, node).to_owned());
-            if node.error.is_some() {
-                let since = *failing_since.entry(id).or_insert(report.checked_at);
-                rows.insert(
-                    (since, id, "", None),
-                    ([shown.clone(), String::new(), "check failed".to_owned()], None),
-                );
-            } else if let Some(since) = failing_since.swap_remove(id) {
-                rows.entry((since, id, "", None)).and_modify(|row| row.1 = Some(report.checked_at));
-            }
-            for drift in &node.changes {
-                let key = (
-                    drift.appeared_at.unwrap_or(report.checked_at),
-                    id,
-                    drift.address.as_str(),
-                    Some(drift.cause),
-                );
-                let cells = [
-                    shown.clone(),
-                    drift.address.clone(),
-                    format!("{}: {}", drift.cause.word(), brief(drift)),
-                ];
-                rows.insert(key, (cells, drift.ended_at));
-            }
-        }
-    }
+    let episodes = episodes(reports);
     let Some((first, last)) = reports.first().zip(reports.last()) else {
         return "No drift checks yet.".to_owned();
     };
@@ -80,13 +38,13 @@ pub fn history(reports: &[DriftReport]) -> String {
         age(last.checked_at),
         status(last.status())
     );
-    if rows.is_empty() {
+    if episodes.is_empty() {
         return summary + " None found drift.";
     }
     let header = ["APPEARED", "ENDED", "NODE", "ADDRESS", "WHAT"].map(str::to_owned).into();
-    let rows = rows.into_iter().map(|((appeared, ..), (cells, ended))| {
-        let times = [moment(appeared), ended.map_or("not yet".to_owned(), moment)];
-        times.into_iter().chain(cells.iter().map(|text| printable(text))).collect()
+    let rows = episodes.into_iter().map(|Episode { appeared_at, ended_at, node, address, what }| {
+        let times = [moment(appeared_at), ended_at.map_or("not yet".to_owned(), moment)];
+        times.into_iter().chain([node, address, &what].map(printable)).collect()
     });
     format!("{}\n\n{summary}", table(Some(header), rows))
 }
@@ -103,23 +61,6 @@ fn status(status: DriftStatus) -> String {
         DriftStatus::Failed => word.red(),
     }
     .to_string()
-}
-
-/// The instance's id only where the node has several.
-fn name<'a>(report: &DriftReport, node: &'a NodeDrift) -> &'a str {
-    let is_shared = report
-        .nodes
-        .iter()
-        .any(|other| other.node_id == node.node_id && other.instance_id != node.instance_id);
-    if is_shared { &node.instance_id } else { &node.node_id }
-}
-
-fn brief(drift: &Drift) -> String {
-    let paths = drift.attributes.iter().map(|attribute| attribute.path.as_str()).take(3).collect::<Vec<_>>();
-    match drift.actions == ["create"] || paths.is_empty() {
-        true => drift.summary().trim_start_matches("pending ").to_owned(),
-        false => paths.join(", ") + if drift.attributes.len() > paths.len() { ", ..." } else { "" },
-    }
 }
 
 fn change(drift: &Drift, reveal: Reveal) -> Vec<String> {

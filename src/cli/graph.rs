@@ -2,21 +2,8 @@
 //!
 //! An arrow points at what a node needs. It is dashed where only a runtime function makes it.
 
-use crate::blueprint::{Node, Plan};
-
-struct Arrow<'a> {
-    from: &'a str,
-    to: &'a str,
-    /// The last part of the relationship's type, if there is a relationship.
-    relationship: Option<&'a str>,
-}
-
-fn arrows(node: &Node) -> impl Iterator<Item = Arrow<'_>> {
-    let related =
-        node.relationships.iter().map(|link| (&link.target_id, link.type_name().rsplit('.').next()));
-    let read = node.reads_from.iter().map(|target| (target, None));
-    related.chain(read).map(|(to, relationship)| Arrow { from: &node.id, to, relationship })
-}
+use crate::blueprint::Plan;
+use crate::view::graph::{Arrow, arrows};
 
 pub fn mermaid(plan: &Plan) -> String {
     // A node's name may be any text, so it appears only in a label, with what Mermaid would read as entities.

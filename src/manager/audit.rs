@@ -2,11 +2,16 @@
 
 use super::Manager;
 use crate::model::Result;
-use crate::store::AuditEntry;
+use crate::store::{AuditEntry, Window};
 
 impl Manager {
     pub fn audit_trail(&self) -> Result<Vec<AuditEntry>> {
         self.store.audit()
+    }
+
+    /// Newest first.
+    pub fn recent_audit_trail(&self, window: Window) -> Result<Vec<AuditEntry>> {
+        self.store.recent_audit(window)
     }
 
     pub(super) fn audit(&self, action: &str, subject: impl AsRef<str>) -> Result<()> {

@@ -9,7 +9,8 @@ mod terraform;
 pub use site::Site;
 pub use terraform::{
     Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,
-    amended, fingerprints_of, kept_of, mark_credentials, objects_in, refuse_protected, time_limit,
+    amended, fingerprints_of, kept_of, mark_credentials, objects_in, refuse_protected, resources_in,
+    time_limit,
 };
 pub use terraform::{Declarations, Declared, DefaultValue};
 

@@ -1,11 +1,13 @@
 //! Who has changed what. Nothing deletes from it.
 
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{Row, params};
 
 use super::columns::Time;
-use super::{Durability, Store, execute};
+use super::{Durability, Store, Window, execute};
 use crate::model::Result;
+
+const SELECT: &str = "SELECT at, author, action, subject FROM audit";
 
 pub struct AuditEntry {
     pub at: Timestamp,
@@ -25,9 +27,20 @@ impl Store {
     }
 
     pub fn audit(&self) -> Result<Vec<AuditEntry>> {
-        self.rows("SELECT at, author, action, subject FROM audit ORDER BY id", [], |row| {
-            let at = row.get::<_, Time>(0)?.0;
-            Ok(AuditEntry { at, author: row.get(1)?, action: row.get(2)?, subject: row.get(3)? })
-        })
+        self.rows(&format!("{SELECT} ORDER BY id"), [], read_entry)
     }
+
+    /// Newest first.
+    pub fn recent_audit(&self, window: Window) -> Result<Vec<AuditEntry>> {
+        self.rows(
+            &format!("{SELECT} ORDER BY id DESC LIMIT ?1 OFFSET ?2"),
+            [window.most, window.skip],
+            read_entry,
+        )
+    }
+}
+
+fn read_entry(row: &Row) -> Result<AuditEntry> {
+    let at = row.get::<_, Time>(0)?.0;
+    Ok(AuditEntry { at, author: row.get(1)?, action: row.get(2)?, subject: row.get(3)? })
 }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::columns::{Name, Time};
 use super::{Durability, Store, execute};
-use crate::model::{DeploymentKey, DriftReport, DriftStatus, Result};
+use crate::model::{DeploymentKey, DriftReport, DriftStatus, InstanceState, Result};
 
 /// All that a check leaves behind. It lands together, so that no change goes without its alert.
 pub struct NewReport<'a, S> {
@@ -48,6 +48,13 @@ impl Store {
     pub fn drift_standing<S: DeserializeOwned>(&self, deployment: DeploymentKey) -> Result<Option<S>> {
         let sql = "SELECT standing FROM drift_verdicts WHERE deployment = ?1";
         self.row(sql, [deployment], |row| self.cipher.open_json(row.get(0)?))
+    }
+
+    /// Of each deployment that has been checked, and has an instance in none of the `absent` states.
+    pub fn drift_statuses(&self, absent: [InstanceState; 2]) -> Result<Vec<(DeploymentKey, DriftStatus)>> {
+        let sql = "SELECT deployment, status FROM drift_verdicts v WHERE EXISTS
+                   (SELECT 1 FROM instances WHERE deployment = v.deployment AND state NOT IN (?1, ?2))";
+        self.rows(sql, absent.map(Name), |row| Ok((row.get(0)?, row.get::<_, Name<_>>(1)?.0)))
     }
 
     pub fn drift_verdict(&self, deployment: DeploymentKey) -> Result<Option<DriftVerdict>> {

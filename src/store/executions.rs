@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
 use super::columns::{Name, Time};
-use super::{Durability, Store, execute};
+use super::{Durability, Store, Window, execute};
 use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 const SELECT: &str =
@@ -155,6 +155,18 @@ impl Store {
         let sql =
             format!("{SELECT} WHERE d.deleted_at IS NULL AND (?1 IS NULL OR d.key = ?1) ORDER BY e.rowid");
         self.rows(&sql, [deployment], |row| self.read_execution(row))
+    }
+
+    /// Newest first. Of one deployment, or of all that are not deleted.
+    pub fn recent_executions(
+        &self,
+        deployment: Option<DeploymentKey>,
+        window: Window,
+    ) -> Result<Vec<Execution>> {
+        // Written apart, since a test for null would keep SQLite from using the index.
+        let which = if deployment.is_some() { "e.deployment = ?1" } else { "d.deleted_at IS NULL" };
+        let sql = format!("{SELECT} WHERE {which} ORDER BY e.rowid DESC LIMIT ?2 OFFSET ?3");
+        self.rows(&sql, params![deployment, window.most, window.skip], |row| self.read_execution(row))
     }
 
     pub fn latest_execution(&self, deployment: DeploymentKey) -> Result<Option<Execution>> {

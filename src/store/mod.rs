@@ -58,6 +58,13 @@ pub struct Store {
     cipher: Cipher,
 }
 
+/// A part of a long list.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub skip: u32,
+    pub most: u32,
+}
+
 /// Whether a commit waits for the disk. Either kind survives a crash of kedge.
 #[derive(Clone, Copy)]
 enum Durability {

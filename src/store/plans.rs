@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Name, Time};
-use super::{Durability, Store, blobs, execute};
+use super::{Durability, Store, Window, blobs, execute};
 use crate::model::{
     BlobId, Counts, DeploymentKey, Difference, Error, InstanceState, Map, Preview, Prospect, Result,
 };
@@ -185,6 +185,22 @@ impl Store {
     pub fn saved_plans(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredPlan>> {
         let sql = format!("{SELECT} WHERE ?1 IS NULL OR p.deployment = ?1 ORDER BY p.rowid");
         self.rows(&sql, [deployment], |row| self.read_plan(row))
+    }
+
+    /// Newest first.
+    pub fn recent_plans(&self, deployment: Option<DeploymentKey>, window: Window) -> Result<Vec<StoredPlan>> {
+        let sql = format!(
+            "{SELECT} WHERE ?1 IS NULL OR p.deployment = ?1 ORDER BY p.rowid DESC LIMIT ?2 OFFSET ?3"
+        );
+        self.rows(&sql, params![deployment, window.most, window.skip], |row| self.read_plan(row))
+    }
+
+    /// Those that are stored as pending or approved, newest first.
+    pub fn open_plans(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredPlan>> {
+        let which = if deployment.is_some() { "p.deployment = ?1" } else { "?1 IS NULL" };
+        let sql = format!("{SELECT} WHERE {which} AND status IN (?2, ?3) ORDER BY p.rowid DESC");
+        let values = params![deployment, Name(PlanStatus::Pending), Name(PlanStatus::Approved)];
+        self.rows(&sql, values, |row| self.read_plan(row))
     }
 
     pub fn plan_recipe<R: DeserializeOwned>(&self, id: &str) -> Result<R> {

@@ -101,6 +101,21 @@ pub fn build(workflow: &Workflow, subject: Subject, parameters: &Map) -> Result<
     }
 }
 
+/// Whether it can destroy, replace or stop what is there. One that is not known to be gentle can.
+pub fn is_destructive(workflow: &Workflow) -> bool {
+    const GENTLE: [&str; 8] = [
+        "install",
+        "start",
+        "pull",
+        "check_drift",
+        "check_status",
+        "refresh_resources",
+        "terraform_plan",
+        "import_resource",
+    ];
+    !workflow.plain_mapping().rsplit_once('.').is_some_and(|(_, function)| GENTLE.contains(&function))
+}
+
 /// Cloudify's availability rules. The error says why not.
 pub fn check_available(workflow: &Workflow, subject: Subject) -> Result<()> {
     let Some(rules) = &workflow.availability_rules else { return Ok(()) };

@@ -11,7 +11,7 @@ use crate::manager::{Manager, Start, Started};
 use crate::model::{
     BlobId, Context, Error, ErrorKind, ExecutionStatus, ResourceDiff, Result, Value, listing,
 };
-use crate::store::{Decision, PlanStatus, PlannedNode, StoredPlan};
+use crate::store::{Decision, Execution, PlanStatus, PlannedNode, StoredDeployment, StoredPlan, Window};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verdict {
@@ -24,6 +24,43 @@ impl Manager {
         let deployment = deployment_id.map(|id| self.deployment(id)).transpose()?;
         let plans = self.store.saved_plans(deployment.map(|deployment| deployment.key))?;
         plans.into_iter().map(|plan| self.as_it_stands(plan)).collect()
+    }
+
+    /// Newest first.
+    pub fn recent_plans(
+        &self,
+        deployment: Option<&StoredDeployment>,
+        window: Window,
+    ) -> Result<Vec<StoredPlan>> {
+        let plans = self.store.recent_plans(deployment.map(|deployment| deployment.key), window)?;
+        plans.into_iter().map(|plan| self.as_it_stands(plan)).collect()
+    }
+
+    /// Those that would change something, and can still be applied. Newest first.
+    pub fn waiting_plans(
+        &self,
+        deployment: Option<&StoredDeployment>,
+        window: Window,
+    ) -> Result<Vec<StoredPlan>> {
+        let plans = self.store.open_plans(deployment.map(|deployment| deployment.key))?.into_iter();
+        let plans = plans.filter(|plan| plan.execution_id.is_none() && plan.details.has_changes());
+        let plans = plans.map(|plan| self.as_it_stands(plan));
+        let current = plans.filter(|plan| plan.as_ref().map_or(true, |plan| plan.status.is_open()));
+        current.skip(window.skip as usize).take(window.most as usize).collect()
+    }
+
+    /// The plan that it has saved, or the earlier one that it has stopped for.
+    pub fn plan_left_by(&self, execution: &Execution) -> Result<Option<StoredPlan>> {
+        if execution.status.is_active() {
+            return Ok(None);
+        }
+        let stopped_for =
+            execution.error.as_ref().filter(|_| execution.status == ExecutionStatus::AwaitingApproval);
+        let plan = self.store.saved_plans(Some(execution.deployment))?.into_iter().rfind(|plan| {
+            plan.details.planned_by.as_ref() == Some(&execution.id)
+                || stopped_for.is_some_and(|reason| reason.contains(&plan.id))
+        });
+        plan.map(|plan| self.as_it_stands(plan)).transpose()
     }
 
     /// Also those that have gone stale unnoticed.

@@ -14,9 +14,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Manager, Start};
-use crate::executor::{Stop, Unwatched};
-use crate::model::{Cause, DriftReport, Error, Result};
+use crate::executor::{Deployment, Stop, Unwatched};
+use crate::model::{Cause, DeploymentKey, DriftReport, DriftStatus, Error, Instance, InstanceState, Result};
 use crate::store::StoredDeployment;
+use standing::{OfInstance, Standing};
 
 pub struct DriftCheck<'a> {
     pub remediate: bool,
@@ -79,6 +80,28 @@ impl Manager {
             (None, Err(error)) => Err(error),
             (None, Ok(())) => Err(Error::new("the blueprint's `check_drift` is not a drift check")),
         }
+    }
+
+    /// The status of every verdict that `status` would give, at the cost of one query.
+    pub fn drift_statuses(&self) -> Result<HashMap<DeploymentKey, DriftStatus>> {
+        let statuses = self.store.drift_statuses([InstanceState::Uninitialized, InstanceState::Deleted])?;
+        Ok(statuses.into_iter().collect())
+    }
+
+    /// For each instance, in order. A refresh or an apply may know better than the latest check.
+    pub fn drift_of_instances(&self, deployment: &Deployment) -> Result<Vec<DriftStatus>> {
+        let key = deployment.stored.key;
+        let standing: Standing = self.store.drift_standing(key)?.unwrap_or_default();
+        let of_instance = |instance: &Instance| {
+            let checked = standing.0.get(&instance.id).map_or(DriftStatus::Clean, OfInstance::status);
+            let flag = self.store.runtime_property(key, &instance.id, "is_drifted")?;
+            Ok(match flag.and_then(|flag| flag.as_bool()) {
+                _ if !instance.state.is_live() => DriftStatus::Clean,
+                Some(is_drifted) => DriftStatus::of(checked == DriftStatus::Failed, is_drifted),
+                None => checked,
+            })
+        };
+        deployment.instances.iter().map(of_instance).collect()
     }
 
     /// Oldest first, with the end of each drift filled in.

@@ -50,6 +50,10 @@ impl OfInstance {
     pub fn has_drift(&self) -> bool {
         !self.drifts.is_empty()
     }
+
+    pub fn status(&self) -> DriftStatus {
+        DriftStatus::of(self.is_failing, self.has_drift())
+    }
 }
 
 impl Standing {

@@ -11,5 +11,5 @@ pub use baseline::{Baseline, Recorded};
 pub use inventory::{Create, Inventory, Progress, Untracked, address};
 pub use keeper::Keeper;
 pub use properties::{
-    Entry, by_name, mark_by_name, objects_in, outputs_in, publish_state, publish_unfinished,
+    Entry, by_name, mark_by_name, objects_in, outputs_in, publish_state, publish_unfinished, resources_in,
 };

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
@@ -86,18 +87,8 @@ pub fn objects_in(state: &[u8], given: &Secrets) -> Result<Map> {
     let mut published = Map::new();
     publish_state(Some(state), &[], &Default::default(), given, &mut published)?;
     let mut objects = Map::new();
-    for resource in published.get("state").into_iter().flat_map(Value::children) {
-        let text = |name: &str| resource.get(name).and_then(Value::as_str).unwrap_or_default();
-        for instance in resource.get("instances").into_iter().flat_map(Value::children) {
-            let key = instance.get("index_key").map(|key| key.to_json(Reveal::No)).unwrap_or_default();
-            let deposed = instance
-                .get("deposed")
-                .and_then(Value::as_str)
-                .map(|id| format!(" (deposed {id})"))
-                .unwrap_or_default();
-            let address = address(text("module"), text("mode"), text("type"), text("name"), &key);
-            objects.insert(address + &deposed, instance.get("attributes").cloned().unwrap_or_default());
-        }
+    for (address, _, instance) in published.get("state").into_iter().flat_map(instances_in) {
+        objects.insert(address, instance.get("attributes").cloned().unwrap_or_default());
     }
     for (name, output) in published.get("outputs").and_then(Value::as_map).into_iter().flat_map(Map::iter) {
         objects.insert(
@@ -106,6 +97,28 @@ pub fn objects_in(state: &[u8], given: &Secrets) -> Result<Map> {
         );
     }
     Ok(objects)
+}
+
+/// The type of each resource instance by its address. `state` is the runtime property.
+pub fn resources_in(state: &Value) -> IndexMap<String, String> {
+    instances_in(state).map(|(address, kind, _)| (address, kind.to_owned())).collect()
+}
+
+/// Each with its address and type. Those of a resource that is under two keys come twice.
+fn instances_in(state: &Value) -> impl Iterator<Item = (String, &str, &Value)> {
+    state.children().flat_map(|resource| {
+        let text = move |name: &str| resource.get(name).and_then(Value::as_str).unwrap_or_default();
+        resource.get("instances").into_iter().flat_map(Value::children).map(move |instance| {
+            let key = instance.get("index_key").map(|key| key.to_json(Reveal::No)).unwrap_or_default();
+            let deposed = instance
+                .get("deposed")
+                .and_then(Value::as_str)
+                .map(|id| format!(" (deposed {id})"))
+                .unwrap_or_default();
+            let address = address(text("module"), text("mode"), text("type"), text("name"), &key);
+            (address + &deposed, text("type"), instance)
+        })
+    })
 }
 
 pub struct Entry {

@@ -1,0 +1,161 @@
+//! One execution: its log as it grows, what came of it, and cancelling or resuming it.
+
+use maud::{Markup, html};
+
+use super::drift;
+use crate::manager::Start;
+use crate::model::{DriftStatus, Event, EventKind, ExecutionStatus, Value};
+use crate::server::call::Call;
+use crate::server::console::links;
+use crate::server::console::parts::forms::{Action, follow};
+use crate::server::console::parts::frame::{Pace, Page, Section};
+use crate::server::console::parts::heading;
+use crate::server::console::parts::icons::Icon;
+use crate::server::console::parts::panels::{card, nothing, notice};
+use crate::server::console::parts::status::{self, Tone};
+use crate::server::console::parts::text::{ago, duration, moment, prose, value};
+use crate::server::reply::Answer;
+use crate::store::Execution;
+use crate::view::printable;
+
+/// Of a longer log, only the end is shown until the rest is asked for.
+const TAIL: usize = 1000;
+
+pub fn cancel(call: &Call) -> Answer {
+    Ok(links::redirect(&links::execution(&call.manager.cancel_execution(call.segment("id"), false)?.id)))
+}
+
+pub fn resume(call: &Call) -> Answer {
+    follow(call, call.manager.resume_execution(call.segment("id"), &Start::default())?)
+}
+
+pub fn show(call: &Call) -> Answer {
+    // Before the events, so that a page which says that it has ended has them all.
+    let execution = call.manager.execution(call.segment("id"))?;
+    let Execution { id, deployment_id, workflow_id, .. } = &execution;
+    let is_active = execution.status.is_active();
+    let content = html! {
+        (heading::trail(deployment_id, "Executions"))
+        header.heading {
+            div {
+                div.title { h1 { (workflow_id) } span role="status" { (status::execution(execution.status)) } }
+                p.facts {
+                    span { "Started " (ago(execution.created_at)) " by " (execution.created_by) }
+                    span { @if is_active { "Running for " } @else { "Took " } (duration(&execution)) }
+                    code { (id) }
+                    @if execution.scheduled_for.is_some() { span.tag { "scheduled" } }
+                    @if execution.is_dry_run { span.tag { "dry run" } }
+                }
+            }
+            div.actions { (actions(call, &execution)?) }
+        }
+        div.notices { (outcome(call, &execution)?) }
+        (log(call, &execution)?)
+        (parameters(&execution))
+        @if is_active { noscript { meta http-equiv="refresh" content="5"; } }
+    };
+    let title = format!("{deployment_id} · {workflow_id} · {}", status::of_execution(execution.status).1);
+    Page { title, section: Section::Executions, pace: Pace::busy_if(is_active), content }.send(call)
+}
+
+fn actions(call: &Call, execution: &Execution) -> Answer<Markup> {
+    let path = |action| links::path(&["executions", &execution.id, action]);
+    let action = if execution.status == ExecutionStatus::Started {
+        let question = Some("Cancel this execution? What is running stops and saves its state.");
+        Action { path: path("cancel"), label: "Cancel", class: Some("danger"), question, ..Action::default() }
+    } else if call.manager.is_resumable(execution)? {
+        let question = Some("Go on with this execution from where it stopped?");
+        Action {
+            path: path("resume"),
+            label: "Resume",
+            icon: Some(Icon::Play),
+            question,
+            ..Action::default()
+        }
+    } else {
+        return Ok(nothing());
+    };
+    Ok(action.button(call))
+}
+
+/// What has come of it, and the next step.
+fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
+    if let Some(plan) =
+        call.manager.plan_left_by(execution)?.filter(|_| execution.status != ExecutionStatus::Failed)
+    {
+        let (tone, message, label) = match plan.status {
+            _ if !plan.details.has_changes() => {
+                (Tone::Good, "The plan has no changes.".to_owned(), "See the plan")
+            }
+            status if status.is_open() => {
+                (Tone::Waiting, "A plan is saved, and waits for a decision.".to_owned(), "Review the plan")
+            }
+            status => {
+                (Tone::Idle, format!("It saved a plan, which is {} now.", status.word()), "See the plan")
+            }
+        };
+        return Ok(notice(
+            tone,
+            html! { (message) },
+            html! { a.button.small.primary href=(links::plan(&plan.id)) { (label) } },
+        ));
+    }
+    if let Some(error) = &execution.error {
+        return Ok(notice(status::of_execution(execution.status).0, prose(error), nothing()));
+    }
+    let stored = call.manager.find_deployment(&execution.deployment_id)?;
+    let Some(stored) = stored.filter(|_| !execution.status.is_active()) else { return Ok(nothing()) };
+    let overview = call.manager.overview(stored)?;
+    // The verdict is the deployment's as it is now, so it belongs only under the latest execution.
+    let is_latest = overview.latest.as_ref().is_some_and(|latest| latest.id == execution.id);
+    Ok(match overview.status.drift.as_ref().filter(|_| is_latest) {
+        Some(verdict) if verdict.status != DriftStatus::Clean => drift::advice(call, &overview, true),
+        Some(verdict) if verdict.checked_at >= execution.created_at => notice(
+            Tone::Good,
+            html! { b { "No drift." } " All that was checked is as it was left." },
+            html! { a.button.small href=(links::deployment(&execution.deployment_id)) { "See the deployment" } },
+        ),
+        _ => nothing(),
+    })
+}
+
+/// With `after=N`, all but the first N lines. That is how the script gets the new ones.
+fn log(call: &Call, execution: &Execution) -> Answer<Markup> {
+    let after = call.number::<u32>("after")?.map(|count| count as usize);
+    let events = call.manager.events(execution, after.unwrap_or(0))?;
+    let hidden = if after.is_some() { 0 } else { events.len().saturating_sub(TAIL) };
+    let body = html! {
+        div.log #log role="log" aria-label="Log" tabindex="0" data-lines=(after.unwrap_or(0) + events.len()) {
+            @if hidden > 0 { p.note { a href="?after=0" { "Show the " (hidden) " earlier lines" } } }
+            @if after.is_none() && events.is_empty() { p.note { "This log is past its retention, and has been deleted." } }
+            @for event in &events[hidden..] { (line(event)) }
+        }
+    };
+    Ok(card("output", "Log", html! { "Times in UTC" }, body))
+}
+
+fn line(event: &Event) -> Markup {
+    let (kind, is_log) = match event.kind {
+        EventKind::Log(level) => (serde_json::json!(level), true),
+        other => (serde_json::json!(other), false),
+    };
+    let kind = kind.as_str().unwrap_or_default();
+    html! {
+        div.line data-kind=(kind) {
+            (moment(event.at, &event.at.strftime("%T").to_string()))
+            span.origin title=[event.origin.as_ref().and_then(|origin| origin.operation.as_ref())] {
+                @if let Some(origin) = &event.origin { (origin.instance_id) }
+            }
+            span.text { @if is_log && kind != "info" { b { (kind) ": " } } (printable(&event.message)) }
+        }
+    }
+}
+
+/// Without those that are empty, as most defaults are.
+fn parameters(execution: &Execution) -> Markup {
+    let is_set = |given: &Value| given.is_truthy() || given.as_bool().is_some() || given.as_i64().is_some();
+    let set: Vec<_> =
+        execution.parameters.iter().filter(|(_, given)| given.secret || is_set(given)).collect();
+    let body = html! { dl.values.across { @for (name, given) in &set { div { dt { (name.text) } dd { (value(given)) } } } } };
+    if set.is_empty() { nothing() } else { card("parameters", "Parameters", nothing(), body) }
+}

@@ -1,0 +1,13 @@
+//! The handlers: a file for each page, with the actions that it offers.
+
+pub mod audit;
+pub mod deployment;
+pub mod deployments;
+pub mod drift;
+pub mod execution;
+pub mod executions;
+pub mod login;
+pub mod plan;
+pub mod plans;
+pub mod schedules;
+pub mod workflows;

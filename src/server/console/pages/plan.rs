@@ -1,0 +1,109 @@
+//! One plan: its diff, and deciding on it.
+
+use maud::{Markup, html};
+
+use crate::manager::Verdict;
+use crate::model::Role;
+use crate::server::call::Call;
+use crate::server::console::parts::forms::{self, csrf, follow, posted, protection_box};
+use crate::server::console::parts::frame::{Pace, Page, Section};
+use crate::server::console::parts::panels::{card, nothing, table};
+use crate::server::console::parts::text::{ago, diff, prose};
+use crate::server::console::parts::{heading, status};
+use crate::server::console::{MASKED, links};
+use crate::server::reply::Answer;
+use crate::store::{PlanStatus, PlannedNode, StoredPlan};
+use crate::view::plan::{View, view};
+
+pub fn approve(call: &Call) -> Answer {
+    let decided = decide(call, Verdict::Approve)?;
+    if posted(call, "apply").is_some() { apply(call) } else { Ok(decided) }
+}
+
+pub fn reject(call: &Call) -> Answer {
+    decide(call, Verdict::Reject)
+}
+
+pub fn apply(call: &Call) -> Answer {
+    follow(call, call.manager.start_plan_apply(call.segment("id"), &forms::start(call))?)
+}
+
+fn decide(call: &Call, verdict: Verdict) -> Answer {
+    let comment = posted(call, "comment").map(|text| text.trim().replace("\r\n", "\n"));
+    Ok(links::redirect(&links::plan(&call.manager.decide(call.segment("id"), verdict, comment)?.id)))
+}
+
+pub fn show(call: &Call) -> Answer {
+    let plan = call.manager.plan(call.segment("id"))?;
+    let View { facts, header, rows, diffs, total, .. } = view(&call.manager, &plan, None, MASKED)?;
+    let title = format!("Plan to {} {}", plan.details.workflow_id, plan.deployment_id);
+    let nodes = html! {
+        @for [node, cells @ ..] in &rows {
+            tr { td { b { (node) } } @for cell in cells { td.muted[cell == "0" || cell == "no changes"] { (prose(cell)) } } }
+        }
+    };
+    let summary = html! {
+        @if !facts.is_empty() { ul.rows { @for fact in &facts { li { span.message { (prose(fact)) } } } } }
+        @if !rows.is_empty() { (table(&header, nodes)) }
+    };
+    let content = html! {
+        (heading::trail(&plan.deployment_id, "Plans"))
+        header.heading {
+            div {
+                div.title { h1 { (title) } (status::plan(plan.status)) }
+                p.facts {
+                    span { "Made " (ago(plan.created_at)) " by " (plan.details.created_by) }
+                    code { (plan.id) }
+                    @if let Some(id) = &plan.details.planned_by { a href=(links::execution(id)) { "Log of the planning" } }
+                    @if let Some(id) = &plan.execution_id { a href=(links::execution(id)) { "Log of the apply" } }
+                }
+            }
+        }
+        div.columns.review {
+            div {
+                (card("summary", &total, nothing(), summary))
+                @for (place, (name, lines)) in diffs.iter().enumerate() {
+                    (card(&format!("diff-{place}"), name, nothing(), diff(lines)))
+                }
+            }
+            div { (card("decision", "Decision", nothing(), decision(call, &plan))) }
+        }
+    };
+    Page { title, section: Section::Plans, pace: Pace::Idle, content }.send(call)
+}
+
+fn decision(call: &Call, plan: &StoredPlan) -> Markup {
+    let settled = match plan.status {
+        PlanStatus::Applied => Some("This plan has been applied."),
+        PlanStatus::Rejected => Some("This plan has been rejected, and cannot be applied."),
+        PlanStatus::Stale => Some("This plan is out of date, and cannot be applied. Make a new one."),
+        _ if plan.execution_id.is_some() => Some("This plan is being applied."),
+        _ if !call.may(Role::Operator) => {
+            Some("It takes an operator to decide on this plan, and to apply it.")
+        }
+        _ => None,
+    };
+    if let Some(text) = settled {
+        return html! { p.note { (text) } };
+    }
+    let path = |action| links::path(&["plans", &plan.id, action]);
+    let is_pending = plan.status == PlanStatus::Pending;
+    let mut previews = plan.details.nodes.iter().flat_map(PlannedNode::previews);
+    let destroys = plan.details.nodes.iter().any(|node| node.counts().destroy > 0);
+    let question = destroys.then_some("This plan destroys or replaces resources. Apply it?");
+    html! {
+        form.stack method="post" action=(path(if is_pending { "approve" } else { "apply" })) {
+            (csrf(call))
+            div.field {
+                label for="comment" { "Comment " span.muted { @if is_pending { "(optional)" } @else { "(if you reject it)" } } }
+                textarea #comment name="comment" rows="3" {}
+            }
+            @if previews.any(|preview| !preview.protected.is_empty()) { (protection_box(call)) }
+            button.primary name="apply" value="true" data-confirm=[question] { @if is_pending { "Approve and apply" } @else { "Apply" } }
+            div.actions.even {
+                @if is_pending { button { "Approve only" } }
+                button.danger formaction=(path("reject")) { "Reject" }
+            }
+        }
+    }
+}

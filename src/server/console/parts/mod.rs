@@ -1,0 +1,10 @@
+//! What several pages show.
+
+pub mod forms;
+pub mod frame;
+pub mod heading;
+pub mod icons;
+pub mod paging;
+pub mod panels;
+pub mod status;
+pub mod text;

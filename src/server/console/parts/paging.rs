@@ -1,0 +1,45 @@
+//! One page of a long list.
+
+use maud::{Markup, html};
+
+use crate::server::call::Call;
+use crate::server::console::links;
+use crate::server::reply::Answer;
+use crate::store::Window;
+
+const SIZE: u32 = 25;
+
+pub struct Paged<T> {
+    pub items: Vec<T>,
+    /// Links to the pages before and after, if there are any.
+    pub pager: Markup,
+}
+
+/// `fetch` is asked for one more than fits, which tells whether there is a next page.
+pub fn fetch<T>(call: &Call, fetch: impl FnOnce(Window) -> crate::model::Result<Vec<T>>) -> Answer<Paged<T>> {
+    let number = call.number::<u32>("page")?.unwrap_or(1).max(1);
+    let mut items = fetch(Window { skip: (number - 1).saturating_mul(SIZE), most: SIZE + 1 })?;
+    let has_more = items.len() > SIZE as usize;
+    items.truncate(SIZE as usize);
+    let link = |number: u32| {
+        let kept = call.query.iter().filter(|(name, _)| name != "page");
+        let number = number.to_string();
+        let query = links::query(kept.map(|(name, value)| (&**name, &**value)).chain([("page", &*number)]));
+        query + "#paged"
+    };
+    let pager = html! {
+        @if number > 1 || has_more {
+            nav.pager aria-label="Pages" {
+                span.muted { "Page " (number) }
+                @if number > 1 { a.button.small rel="prev" href=(link(number - 1)) { "Previous" } }
+                @if has_more { a.button.small rel="next" href=(link(number + 1)) { "Next" } }
+            }
+        }
+    };
+    Ok(Paged { items, pager })
+}
+
+/// Of a list that is at hand.
+pub fn cut<T>(call: &Call, all: impl Iterator<Item = T>) -> Answer<Paged<T>> {
+    fetch(call, |window| Ok(all.skip(window.skip as usize).take(window.most as usize).collect()))
+}
