@@ -88,6 +88,11 @@ impl Manager {
         Ok(statuses.into_iter().collect())
     }
 
+    /// Whether the checks have found anything for a remediation to do.
+    pub fn has_outside_drift(&self, deployment: &StoredDeployment) -> Result<bool> {
+        Ok(self.store.drift_standing(deployment.key)?.as_ref().is_some_and(Standing::has_outside_drift))
+    }
+
     /// For each instance, in order. A refresh or an apply may know better than the latest check.
     pub fn drift_of_instances(&self, deployment: &Deployment) -> Result<Vec<DriftStatus>> {
         let key = deployment.stored.key;

@@ -61,6 +61,10 @@ impl Standing {
         DriftStatus::of(self.0.values().any(|instance| instance.is_failing), self.has_drift())
     }
 
+    pub fn has_outside_drift(&self) -> bool {
+        self.0.values().flat_map(|instance| &instance.drifts).any(|seen| seen.cause == Cause::Outside)
+    }
+
     fn has_drift(&self) -> bool {
         self.0.values().any(OfInstance::has_drift)
     }

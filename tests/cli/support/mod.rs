@@ -3,6 +3,7 @@
 pub mod api;
 pub mod archives;
 pub mod blueprints;
+pub mod browser;
 pub mod git;
 pub mod http;
 pub mod moto;

@@ -74,9 +74,14 @@ async function keepUpToDate() {
   }
 }
 
+// The second half of a double click would be refused as busy, and hide that the first has worked.
+let postedAt = -Infinity;
+
 addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  if (performance.now() - postedAt < 1000 || (question && !confirm(question))) event.preventDefault();
+  else postedAt = performance.now();
 });
 
 addEventListener("keydown", (event) => {

@@ -5,8 +5,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-/// Beyond this a column spills into the next, so that a flat graph is not a tower.
-const TALLEST_COLUMN: usize = 9;
+/// How many nodes a column may hold before it spills into the next. The first that fits the page is taken.
+const CAPACITIES: [usize; 4] = [10, 14, 20, 28];
+const COLUMNS_ON_A_PAGE: usize = 6;
 const SWEEPS: usize = 3;
 
 /// A node, and one that it needs.
@@ -36,11 +37,13 @@ pub struct Layout {
 
 /// The heights include the gap to the next slot.
 pub fn lay_out(nodes: usize, needs: &[Need], node_height: f64, lane_height: f64) -> Layout {
-    let columns = columns(nodes, needs);
+    let width = |columns: &Vec<usize>| columns.iter().max().map_or(0, |last| last + 1);
+    let candidates = CAPACITIES.into_iter().map(|capacity| columns(nodes, needs, capacity));
+    let columns = candidates.min_by_key(|columns| width(columns).max(COLUMNS_ON_A_PAGE)).unwrap_or_default();
     let mut layout = Layout {
         slots: columns.iter().map(|column| Slot { column: *column, y: 0.0, is_lane: false }).collect(),
         segments: BTreeMap::new(),
-        columns: columns.iter().max().map_or(0, |last| last + 1),
+        columns: width(&columns),
         height: 0.0,
     };
     let mut lanes = HashMap::new();
@@ -62,7 +65,7 @@ pub fn lay_out(nodes: usize, needs: &[Need], node_height: f64, lane_height: f64)
     layout
 }
 
-fn columns(nodes: usize, needs: &[Need]) -> Vec<usize> {
+fn columns(nodes: usize, needs: &[Need], capacity: usize) -> Vec<usize> {
     let mut needed = vec![Vec::new(); nodes];
     needs.iter().for_each(|need| needed[need.from].push(need.to));
     let (mut columns, mut filled) = (vec![None::<usize>; nodes], vec![0; nodes + 1]);
@@ -73,7 +76,7 @@ fn columns(nodes: usize, needs: &[Need]) -> Vec<usize> {
         // Only a cycle leaves none ready.
         for node in if ready.is_empty() { vec![first] } else { ready } {
             let least = needed[node].iter().filter_map(|to| columns[*to]).max().map_or(0, |last| last + 1);
-            let column = (least..nodes).find(|column| filled[*column] < TALLEST_COLUMN).unwrap_or(least);
+            let column = (least..nodes).find(|column| filled[*column] < capacity).unwrap_or(least);
             filled[column] += 1;
             columns[node] = Some(column);
         }
@@ -151,7 +154,7 @@ mod tests {
         let chain = laid_out(3, [(2, 0), (2, 1), (1, 0)]);
         assert_eq!(chain.segments.into_keys().collect::<Vec<_>>(), [(0, 1), (1, 2)]);
         let hub = laid_out(50, (1..50).map(|node| (node, 0)));
-        assert_eq!((hub.columns, hub.slots.len(), hub.height), (7, 55, 92.0));
+        assert_eq!((hub.columns, hub.slots.len(), hub.height), (6, 54, 102.0));
     }
 
     proptest! {

@@ -35,7 +35,7 @@ pub fn show(call: &Call) -> Answer {
     let size =
         html! { (counted(deployment.plan.nodes.len(), "node")) ", " (counted(resources_in_all, "resource")) };
     let body = html! {
-        div.notices { (drift::advice(call, &overview, true)) }
+        div.notices { (drift::advice(call, &overview, true)?) }
         (card("graph", "Graph", size, graph::draw(&deployment, &conditions, chosen)))
         div.columns {
             div {
@@ -70,7 +70,10 @@ fn values(
             @for (name, output) in &values.entries {
                 div {
                     dt { (name) }
-                    dd { (value(&output.value)) @if let Some(text) = &output.description { p.muted { (text) } } }
+                    dd {
+                        @if overview.is_live { (value(&output.value)) } @else { i.muted { "known after an install" } }
+                        @if let Some(text) = &output.description { p.muted { (text) } }
+                    }
                 }
             }
         }

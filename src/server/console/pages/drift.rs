@@ -3,7 +3,9 @@
 use maud::{Markup, html};
 
 use crate::manager::{Overview, Start};
-use crate::model::{Deviation, Drift, DriftReport, DriftStatus, NodeDrift, RemediationStatus, counted};
+use crate::model::{
+    Deviation, Drift, DriftReport, DriftStatus, NodeDrift, RemediationStatus, Value, counted,
+};
 use crate::server::call::Call;
 use crate::server::console::parts::forms::{Action, follow};
 use crate::server::console::parts::icons::Icon;
@@ -14,7 +16,7 @@ use crate::server::console::parts::{heading, paging};
 use crate::server::console::{MASKED, links};
 use crate::server::reply::Answer;
 use crate::view::drift::{episodes, name, notable, tally};
-use crate::view::{age, line_diff};
+use crate::view::{age, cell, line_diff};
 
 /// How many of the latest checks get a bar.
 const BARS: usize = 60;
@@ -28,7 +30,7 @@ pub fn show(call: &Call) -> Answer {
     let overview = heading::subject(call)?;
     let reports = call.manager.drift_history(&overview.stored.id)?;
     let body = html! {
-        div.notices { (advice(call, &overview, false)) }
+        div.notices { (advice(call, &overview, false)?) }
         @if let Some(latest) = reports.last() {
             (findings(latest))
             (history(call, &reports)?)
@@ -44,39 +46,51 @@ pub fn show(call: &Call) -> Answer {
 }
 
 /// What to do about the verdict, if anything.
-pub fn advice(call: &Call, overview: &Overview, links_to_diff: bool) -> Markup {
+pub fn advice(call: &Call, overview: &Overview, links_to_diff: bool) -> Answer<Markup> {
     let verdict = overview.status.drift.as_ref().filter(|verdict| verdict.status != DriftStatus::Clean);
-    let Some(verdict) = verdict.filter(|_| overview.running().is_none()) else { return nothing() };
-    let id = &overview.stored.id;
-    let details = |label: &str| html! { @if links_to_diff { a.button.small href=(links::within(id, "drift")) { (label) } } };
-    if verdict.is_outdated {
+    let Some(verdict) = verdict.filter(|_| overview.running().is_none()) else { return Ok(nothing()) };
+    let details = |label: &str| {
+        html! {
+            @if links_to_diff { a.button.small href=(links::within(&overview.stored.id, "drift")) { (label) } }
+        }
+    };
+    let drifted = |next_step: &str, action: Markup| {
+        let message = html! { b { "This deployment has drifted." } " " (next_step) };
+        notice(Tone::Warning, message, html! { (details("See the diff")) (action) })
+    };
+    Ok(if verdict.is_outdated {
         let again =
             Action { label: "Check again", class: Some("small primary"), ..heading::check_drift(overview) };
         let message = html! { "There has been an apply since the latest check. Another will tell whether all is well now." };
-        return notice(Tone::Idle, message, again.button(call));
-    }
-    if verdict.status == DriftStatus::Failed {
-        return notice(
-            Tone::Bad,
-            html! { b { "A drift check is failing." } " Drift may go unnoticed." },
-            details("See why"),
-        );
-    }
-    let needs_approval = overview.stored.details.require_approval;
-    let repair = Action {
-        path: links::within(id, "repair"),
+        notice(Tone::Idle, message, again.button(call))
+    } else if verdict.status == DriftStatus::Failed {
+        let message = html! { b { "A drift check is failing." } " Drift may go unnoticed." };
+        notice(Tone::Bad, message, details("See why"))
+    } else if !call.manager.has_outside_drift(&overview.stored)? {
+        drifted("Nothing was changed outside: a change is pending, and a plan would apply it.", nothing())
+    } else if overview.stored.details.require_approval {
+        drifted(
+            "A repair undoes what was changed outside, once its plan is approved.",
+            repair(overview).button(call),
+        )
+    } else {
+        let question = Some("Undo what was changed outside? A changed resource may be replaced.");
+        drifted(
+            "A repair undoes what was changed outside.",
+            Action { question, ..repair(overview) }.button(call),
+        )
+    })
+}
+
+fn repair(overview: &Overview) -> Action<'static> {
+    Action {
+        path: links::within(&overview.stored.id, "repair"),
         label: "Repair",
         icon: Some(Icon::Wrench),
-        class: Some("small primary"),
-        question: (!needs_approval)
-            .then_some("Undo what was changed outside? A changed resource may be replaced."),
+        // A plan that is waiting may be this very repair.
+        class: Some(if overview.waiting_plans.is_empty() { "small primary" } else { "small" }),
         ..Action::default()
-    };
-    let message = html! {
-        b { "This deployment has drifted." } " A repair undoes what was changed outside"
-        @if needs_approval { ", once its plan is approved" } "."
-    };
-    notice(Tone::Warning, message, html! { (details("See the diff")) (repair.button(call)) })
+    }
 }
 
 fn findings(report: &DriftReport) -> Markup {
@@ -125,14 +139,22 @@ fn change(drift: &Drift) -> Markup {
                             @if line_diff::suits(actual, expected, MASKED) {
                                 td.lines colspan="2" { (diff(&line_diff::lines(actual, expected, MASKED))) }
                             } @else {
-                                td.removed { code.value { (line_diff::inline(actual, MASKED)) } }
-                                td.added { code.value { (line_diff::inline(expected, MASKED)) } }
+                                td.removed { code.value { (side(actual)) } }
+                                td.added { code.value { (side(expected)) } }
                             }
                         }
                     }
                 }))
             }
         }
+    }
+}
+
+/// Unlike a terminal's line, a cell has room for a text of several lines.
+fn side(value: &Value) -> String {
+    match value.to_json(MASKED) {
+        text if text.as_str().is_some_and(|text| text.trim_end().contains('\n')) => cell(&text),
+        _ => line_diff::inline(value, MASKED),
     }
 }
 

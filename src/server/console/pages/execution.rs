@@ -109,7 +109,7 @@ fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
     // The verdict is the deployment's as it is now, so it belongs only under the latest execution.
     let is_latest = overview.latest.as_ref().is_some_and(|latest| latest.id == execution.id);
     Ok(match overview.status.drift.as_ref().filter(|_| is_latest) {
-        Some(verdict) if verdict.status != DriftStatus::Clean => drift::advice(call, &overview, true),
+        Some(verdict) if verdict.status != DriftStatus::Clean => drift::advice(call, &overview, true)?,
         Some(verdict) if verdict.checked_at >= execution.created_at => notice(
             Tone::Good,
             html! { b { "No drift." } " All that was checked is as it was left." },
