@@ -29,8 +29,8 @@ pub struct Slot {
 pub struct Layout {
     /// First one for each node, in order, and then the lanes.
     pub slots: Vec<Slot>,
-    /// A slot and one in the next column, and whether only dashed arrows pass between them.
-    pub segments: BTreeMap<(usize, usize), bool>,
+    /// A slot and one in the next column, with the arrows that pass between them.
+    pub segments: BTreeMap<(usize, usize), Vec<Need>>,
     pub columns: usize,
     pub height: f64,
 }
@@ -57,7 +57,7 @@ pub fn lay_out(nodes: usize, needs: &[Need], node_height: f64, lane_height: f64)
                     layout.slots.len() - 1
                 }),
             };
-            *layout.segments.entry((left, right)).or_insert(true) &= need.is_dashed;
+            layout.segments.entry((left, right)).or_default().push(need);
             left = right;
         }
     }

@@ -61,7 +61,7 @@ pub fn draw(deployment: &Deployment, conditions: &[(Tone, String)], chosen: Opti
         div.canvas {
             svg.graph.fitted[width <= WIDEST_FITTED] width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
                 role="group" aria-label="The nodes, each to the right of what it needs" {
-                (edges(&layout, &columns))
+                (edges(&layout, &columns, chosen.and_then(|id| nodes.get_index_of(id))))
                 @for (node, slot) in boxes.iter().zip(&layout.slots) {
                     @let column = columns[slot.column];
                     g transform={ "translate(" (column.left) " " (MARGIN + slot.y - box_height / 2.0) ")" } {
@@ -91,15 +91,21 @@ fn columns(layout: &Layout, boxes: &[NodeBox]) -> Vec<Column> {
     columns
 }
 
-fn edges(layout: &Layout, columns: &[Column]) -> Markup {
+/// Those of the chosen node stand out, and are drawn over the rest.
+fn edges(layout: &Layout, columns: &[Column], chosen: Option<usize>) -> Markup {
+    let is_chosen =
+        |needs: &[Need]| needs.iter().any(|need| chosen == Some(need.from) || chosen == Some(need.to));
+    let mut segments: Vec<_> = layout.segments.iter().collect();
+    segments.sort_by_key(|(_, needs)| is_chosen(needs));
     html! {
-        @for ((left, right), is_dashed) in &layout.segments {
+        @for ((left, right), needs) in segments {
+            @let (is_dashed, is_chosen) = (needs.iter().all(|need| need.is_dashed), is_chosen(needs));
             @let (left, right) = (&layout.slots[*left], &layout.slots[*right]);
             @let (from, to) = (columns[left.column], columns[right.column]);
             @let (x1, y1, x2, y2) = (from.left + from.width, MARGIN + left.y, to.left, MARGIN + right.y);
             @let (bend, end) = ((x1 + 8.0 + x2) / 2.0, if right.is_lane { x2 + to.width } else { x2 });
-            path.edge.dashed[*is_dashed] d=(format!("M{x1} {y1}h8C{bend} {y1} {bend} {y2} {x2} {y2}H{end}")) {}
-            @if !left.is_lane { path.head d=(format!("M{x1} {y1}l8 -4.5v9z")) {} }
+            path.edge.dashed[is_dashed].chosen[is_chosen] d=(format!("M{x1} {y1}h8C{bend} {y1} {bend} {y2} {x2} {y2}H{end}")) {}
+            @if !left.is_lane { path.head.chosen[is_chosen] d=(format!("M{x1} {y1}l8 -4.5v9z")) {} }
         }
     }
 }

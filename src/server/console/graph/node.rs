@@ -11,7 +11,7 @@ use crate::view::graph::arrows;
 
 const LONGEST_NAME: usize = 26;
 /// The server cannot measure the reader's font, so these are generous averages.
-const NAME_LETTER: f64 = 7.8;
+const NAME_LETTER: f64 = 8.3;
 const NOTE_LETTER: f64 = 6.4;
 const TEXT_LEFT: f64 = 36.0;
 
