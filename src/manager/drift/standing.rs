@@ -50,11 +50,19 @@ impl OfInstance {
     pub fn has_drift(&self) -> bool {
         !self.drifts.is_empty()
     }
+
+    pub fn status(&self) -> DriftStatus {
+        DriftStatus::of(self.is_failing, self.has_drift())
+    }
 }
 
 impl Standing {
     pub fn status(&self) -> DriftStatus {
         DriftStatus::of(self.0.values().any(|instance| instance.is_failing), self.has_drift())
+    }
+
+    pub fn has_outside_drift(&self) -> bool {
+        self.0.values().flat_map(|instance| &instance.drifts).any(|seen| seen.cause == Cause::Outside)
     }
 
     fn has_drift(&self) -> bool {
