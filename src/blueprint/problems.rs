@@ -39,8 +39,20 @@ impl Problems {
         known: impl IntoIterator<Item = &'a str>,
         plural: &str,
     ) {
+        self.add(self.unknown(message, name, span, known, plural));
+    }
+
+    /// What `add_unknown` notes.
+    pub fn unknown<'a>(
+        &self,
+        message: String,
+        name: &str,
+        span: Option<&Span>,
+        known: impl IntoIterator<Item = &'a str>,
+        plural: &str,
+    ) -> Error {
         let help = if self.is_full() { String::new() } else { suggestion(name, known, plural) };
-        self.add(Error::new(message).at(span, format!("not one of the {plural}")).help(help));
+        Error::new(message).at(span, format!("not one of the {plural}")).help(help)
     }
 
     /// How many have been noted, repeats included.

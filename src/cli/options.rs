@@ -39,8 +39,3 @@ pub fn label(text: &str) -> Result<(String, String), String> {
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .ok_or_else(|| "write a label as KEY:VALUE".to_owned())
 }
-
-/// As `cfy` shows them.
-pub fn labels_text(labels: &[(String, String)]) -> String {
-    labels.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(",")
-}

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::Value as Json;
 
 use crate::model::Reveal;
-pub use crate::view::{cell, extended, owned, printable, time};
+pub use crate::view::{cell, extended, printable, time};
 
 pub struct Output {
     pub format: Option<super::Format>,

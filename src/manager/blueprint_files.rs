@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{any::Any, fs};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use url::Url;
 
 use super::Home;
 use crate::blueprint::{Blueprint, Resolver};
@@ -31,6 +32,8 @@ pub struct BlueprintFiles<'a> {
     imported_blueprints: RefCell<BTreeMap<String, Self>>,
     /// Only a blueprint in the user's own folder may import files from beyond it.
     is_local: bool,
+    /// One that has come over the network may not name a file of this machine by URL either.
+    is_received: bool,
     _temporary_folder: Option<Box<dyn Any>>,
 }
 
@@ -76,8 +79,18 @@ impl<'a> BlueprintFiles<'a> {
             is_stored: false,
             imported_blueprints: RefCell::default(),
             is_local: temporary_folder.is_none(),
+            is_received: false,
             _temporary_folder: temporary_folder,
         })
+    }
+
+    /// For an archive that somebody has sent, at `url`.
+    pub fn received(home: &'a Home, url: &Url, main_file: Option<&str>) -> Result<Self> {
+        if let Some(outside) = main_file.filter(|file| !is_inside(file)) {
+            return Err(Error::new(format!("the main file `{outside}` is not inside the archive"))
+                .help("give its path from the archive's top folder"));
+        }
+        Ok(Self { is_received: true, ..Self::open(home, url.as_str(), main_file)? })
     }
 
     pub fn stored(home: &'a Home, id: &str, content: &[u8], details: &BlueprintDetails) -> Result<Self> {
@@ -92,6 +105,7 @@ impl<'a> BlueprintFiles<'a> {
             is_stored: true,
             imported_blueprints: RefCell::default(),
             is_local: false,
+            is_received: false,
             _temporary_folder: Some(Box::new(folder)),
         })
     }
@@ -179,6 +193,10 @@ impl Resolver for BlueprintFiles<'_> {
     }
 
     fn fetch(&self, url: &str) -> Result<Vec<u8>> {
+        if self.is_received && !is_on_the_web(url) {
+            return Err(Error::new(format!("an uploaded blueprint cannot import {}", without_password(url)))
+                .help("put the file into the archive, or import it by an http(s) URL"));
+        }
         self.remembering(url, || (!self.is_stored).then(|| self.home.fetch_import(url)).transpose())?
             .ok_or_else(|| not_stored(url))
     }
@@ -187,6 +205,10 @@ impl Resolver for BlueprintFiles<'_> {
 fn not_stored(import: &str) -> Error {
     Error::new(format!("{} was not stored with the blueprint", without_password(import)))
         .help("upload it again")
+}
+
+pub fn is_on_the_web(url: &str) -> bool {
+    url.starts_with("http://") || url.starts_with("https://")
 }
 
 fn is_inside(path: &str) -> bool {

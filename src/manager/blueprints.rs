@@ -6,7 +6,7 @@ use super::arguments::{self, Arguments};
 use super::blueprint_files::BlueprintFiles;
 use super::{Home, Manager, runnable};
 use crate::blueprint::{Blueprint, Plan};
-use crate::model::{Error, ErrorKind, Result, Reveal, Value, check_id, listing};
+use crate::model::{Error, ErrorKind, Reason, Result, Reveal, Value, check_id, listing};
 use crate::source::archive;
 use crate::store::{BlueprintDetails, StoredBlueprint};
 
@@ -78,9 +78,13 @@ impl Manager {
 
     pub(super) fn check_upload(&self, upload: &Upload) -> Result<Checked> {
         let files = BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?;
+        self.check_files(&files, upload)
+    }
+
+    pub(super) fn check_files(&self, files: &BlueprintFiles, upload: &Upload) -> Result<Checked> {
         let id = upload.id.clone().unwrap_or_else(|| files.default_id.clone());
         check_id("blueprint", &id)?;
-        let blueprint = self.home.checked(&files)?;
+        let blueprint = self.home.checked(files).map_err(|error| error.because(Reason::InvalidBlueprint))?;
         let details = BlueprintDetails {
             main_file: files.main_file.clone(),
             description: blueprint.outline().description.clone(),
@@ -127,6 +131,7 @@ impl Manager {
         match self.store.delete_blueprint_if_unused(id)?.as_slice() {
             [] => self.audit("blueprint.delete", id),
             users => Err(Error::new(format!("the blueprint `{id}` is in use by {}", listing(users)))
+                .because(Reason::InUse)
                 .help("uninstall or delete those deployments first")),
         }
     }

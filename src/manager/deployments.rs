@@ -6,7 +6,7 @@ use super::Manager;
 use crate::blueprint::{self, Output, Plan};
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{
-    Context, Error, ExecutionStatus, Instance, InstanceState, Result, Value, counted, listing,
+    Context, Error, ExecutionStatus, Instance, InstanceState, Reason, Result, Value, counted, listing,
 };
 use crate::store::{DriftVerdict, StoredDeployment};
 
@@ -150,6 +150,7 @@ impl Manager {
             return Ok(());
         }
         Err(Error::new(format!("the deployment `{}` is in use by {}", deployment.id, listing(users)))
+            .because(Reason::InUse)
             .help("uninstall those first, or add `--force`"))
     }
 
@@ -162,6 +163,7 @@ impl Manager {
             (resources, _) => counted(resources, "resource"),
         };
         Err(Error::new(format!("the deployment `{id}` still has {left}"))
+            .because(Reason::InUse)
             .help(format!("to destroy what it made and delete it: kedge uninstall {id}"))
             .help(format!("to leave that running, unmanaged: kedge deployments delete {id} --force")))
     }

@@ -3,7 +3,7 @@
 use super::Manager;
 use crate::executor::Stop;
 use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Result};
-use crate::store::{Execution, StoredDeployment};
+use crate::store::{Execution, ExecutionFilter, Page, StoredDeployment, Window};
 
 impl Manager {
     /// Asks the execution's own process to stop it. If that is gone and an engine is not, stops the engine.
@@ -52,6 +52,14 @@ impl Manager {
         self.store.executions(
             deployment_id.map(|id| self.deployment(id)).transpose()?.map(|deployment| deployment.key),
         )
+    }
+
+    pub fn page_of_executions(&self, filter: &ExecutionFilter, window: Window) -> Result<Page<Execution>> {
+        self.store.page_of_executions(filter, window)
+    }
+
+    pub fn page_of_events(&self, execution: &Execution, window: Window) -> Result<Page<Event>> {
+        self.store.page_of_events(&execution.id, window)
     }
 
     pub fn count_executions(&self) -> Result<Vec<(ExecutionStatus, u32)>> {

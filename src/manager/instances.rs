@@ -44,7 +44,8 @@ impl Manager {
     }
 
     pub fn instance(&self, id: &str) -> Result<(StoredDeployment, Instance)> {
-        let mut all = self.instances(None, None)?;
+        // If no deployment has it, all instances are read for the suggestion.
+        let mut all = self.instances(self.store.deployment_with_instance(id)?.as_deref(), None)?;
         match all.iter().position(|(_, instance)| instance.id == id) {
             Some(position) => Ok(all.swap_remove(position)),
             None => Err(Error::not_found(

@@ -10,8 +10,8 @@ use super::{Manager, runnable};
 use crate::blueprint::{self, Blueprint, Plan, PlannedInstance};
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{
-    BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Result, Secrets, Value,
-    check_id, closest, new_instance_id,
+    BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Reason, Result, Secrets,
+    Value, check_id, closest, new_instance_id,
 };
 use crate::plugin::{mark_credentials, secrets_written};
 use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
@@ -218,8 +218,9 @@ impl Manager {
             known.iter().cloned().chain(plan.nodes.values().flat_map(secrets_written)).collect();
         Error::all(plan.secrets_named().into_iter().filter(|(key, _)| seen.insert(key.clone())).map(
             |(key, span)| {
-                let error =
-                    Error::new(format!("there is no secret `{key}`")).at(span.as_ref(), "needed here");
+                let error = Error::new(format!("there is no secret `{key}`"))
+                    .because(Reason::UnknownSecret)
+                    .at(span.as_ref(), "needed here");
                 match closest(&key, known.iter().map(String::as_str)) {
                     Some(meant) => error.help(format!("did you mean `{meant}`?")),
                     None => error,

@@ -69,6 +69,11 @@ impl Started {
     pub fn execution(&self) -> &Execution {
         &self.execution
     }
+
+    /// As the execution will leave it defined.
+    pub fn deployment(&self) -> &Deployment {
+        &self.change.stage.deployment
+    }
 }
 
 impl Manager {

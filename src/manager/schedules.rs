@@ -54,6 +54,19 @@ impl Manager {
         self.schedule(deployment_id, &new.name)
     }
 
+    /// One run at `time`, or as soon after it as the deployment is free.
+    pub fn schedule_once(&self, deployment_id: &str, start: Start, time: String) -> Result<StoredSchedule> {
+        let new = NewSchedule {
+            name: format!("{}_{}", start.workflow_id, uuid::Uuid::new_v4().simple()),
+            start,
+            timing: Timing { since: Some(time), ..Timing::default() },
+            slip: 0,
+            stop_on_fail: false,
+            replaces: false,
+        };
+        self.create_schedule(deployment_id, &new)
+    }
+
     /// The checks of a run that do not depend on when it starts. Returns the parameters that were given.
     pub(super) fn check_as_if_installed(&self, deployment: &Deployment, start: &Start) -> Result<Map> {
         let workflow = self.workflow(deployment, &start.workflow_id)?;

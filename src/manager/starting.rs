@@ -13,7 +13,7 @@ use super::lock::Lock;
 use super::running::{Started, Todo};
 use crate::blueprint::Workflow;
 use crate::executor::{Deployment, Stop};
-use crate::model::{Error, ExecutionStatus, Map, Result, Value};
+use crate::model::{Error, ExecutionStatus, Map, Reason, Result, Value};
 use crate::store::{Execution, StoredDeployment};
 use crate::workflow::{self, ALLOW_PROTECTED, Course, Role};
 
@@ -62,21 +62,24 @@ impl Start {
 impl Manager {
     pub fn workflow(&self, deployment: &Deployment, id: &str) -> Result<Workflow> {
         let workflows = &deployment.plan.workflows;
-        workflows.get(id).cloned().ok_or_else(|| match id {
-            "run_infracost" => {
-                Error::new("the workflow `run_infracost` is not supported").help("run infracost before kedge")
+        workflows.get(id).cloned().ok_or_else(|| {
+            match id {
+                "run_infracost" => Error::new("the workflow `run_infracost` is not supported")
+                    .help("run infracost before kedge"),
+                _ => Error::not_found("workflow", id, &workflows.keys().collect::<Vec<_>>()),
             }
-            _ => Error::not_found("workflow", id, &workflows.keys().collect::<Vec<_>>()),
+            .because(Reason::UnknownWorkflow)
         })
     }
 
     /// The workflow's parameters, checked and with the defaults filled in.
     pub(super) fn bind(&self, deployment: &Deployment, start: &Start) -> Result<Map> {
         let workflow = self.workflow(deployment, &start.workflow_id)?;
-        let mut given = arguments::typed(&start.parameters, &workflow.parameters)?;
+        let mut given = arguments::typed(&start.parameters, &workflow.parameters).map_err(in_parameters)?;
         given.remove(ALLOW_PROTECTED);
-        let mut parameters = workflow.bind(&start.workflow_id, given, start.allow_custom_parameters)?;
-        self.check_references(&workflow.parameters, &parameters, deployment)?;
+        let mut parameters =
+            workflow.bind(&start.workflow_id, given, start.allow_custom_parameters).map_err(in_parameters)?;
+        self.check_references(&workflow.parameters, &parameters, deployment).map_err(in_parameters)?;
         parameters.extend(start.allows_protected()?.then(|| (ALLOW_PROTECTED, Value::from(true))));
         Ok(parameters)
     }
@@ -86,9 +89,11 @@ impl Manager {
         let (workflow, parameters) =
             (self.workflow(deployment, &start.workflow_id)?, self.bind(deployment, start)?);
         workflow::check_available(&workflow, deployment.subject()).map_err(|error| {
-            error.within(format!("`{}` cannot run on `{}`", start.workflow_id, deployment.stored.id))
+            error
+                .within(format!("`{}` cannot run on `{}`", start.workflow_id, deployment.stored.id))
+                .because(Reason::UnavailableWorkflow)
         })?;
-        let course = workflow::build(&workflow, deployment.subject(), &parameters)?;
+        let course = workflow::build(&workflow, deployment.subject(), &parameters).map_err(in_parameters)?;
         let tears_down = match &course {
             Course::Tasks(graph) => graph.tears_down,
             Course::Reinstall(_) => true,
@@ -241,4 +246,8 @@ impl Manager {
         }
         Ok(Started { execution: Execution { served: 0, ..execution }, ..started })
     }
+}
+
+fn in_parameters(error: Error) -> Error {
+    error.because(Reason::WrongParameters)
 }

@@ -44,10 +44,27 @@ pub enum ErrorKind {
     NeedsApproval,
 }
 
+/// Why a request is refused, where a client tells that apart from other refusals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    InvalidBlueprint,
+    MissingInput,
+    UnknownInput,
+    UnknownSecret,
+    BrokenConstraint,
+    UnknownWorkflow,
+    UnavailableWorkflow,
+    WrongParameters,
+    /// Something else depends on it.
+    InUse,
+}
+
 /// One problem or several; never none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     pub kind: ErrorKind,
+    #[serde(skip)]
+    pub reason: Option<Reason>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -55,7 +72,7 @@ impl Error {
     pub fn new(message: impl Into<String>) -> Self {
         let diagnostic =
             Diagnostic { message: message.into(), labels: Vec::new(), detail: None, help: Vec::new() };
-        Self { kind: ErrorKind::Failed, diagnostics: vec![diagnostic] }
+        Self { kind: ErrorKind::Failed, reason: None, diagnostics: vec![diagnostic] }
     }
 
     pub fn cancelled() -> Self {
@@ -73,7 +90,7 @@ impl Error {
         errors.into_iter().reduce(Self::and).map_or(Ok(()), Err)
     }
 
-    /// Both, as the kind of the first.
+    /// Both, with the kind and the reason of the first.
     pub fn and(mut self, next: Self) -> Self {
         self.diagnostics.extend(next.diagnostics);
         self
@@ -86,6 +103,11 @@ impl Error {
 
     pub fn kind(mut self, kind: ErrorKind) -> Self {
         self.kind = kind;
+        self
+    }
+
+    pub fn because(mut self, reason: Reason) -> Self {
+        self.reason = Some(reason);
         self
     }
 

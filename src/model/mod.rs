@@ -20,7 +20,7 @@ pub use diff::{Change, ChangeKind, Difference, changes, exact_differences, real_
 pub use drift::{
     Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Remediation, RemediationStatus,
 };
-pub use error::{Context, Diagnostic, Error, ErrorKind, Result};
+pub use error::{Context, Diagnostic, Error, ErrorKind, Reason, Result};
 pub use event::{Event, EventKind, Level, Origin, time_text};
 pub use globs::{Globs, without_keys};
 pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};

@@ -6,7 +6,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use serde_json::Value as Json;
 
-use crate::model::{Error, ErrorKind};
+use crate::model::{Error, ErrorKind, Reason};
 
 pub type Answer<T = Response> = Result<T, Failure>;
 
@@ -42,15 +42,30 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let (status, code) = match error.kind {
+            ErrorKind::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "internal_server_error"),
+            _ if let Some(reason) = error.reason => (StatusCode::BAD_REQUEST, code_of(reason)),
             ErrorKind::NotFound => (StatusCode::NOT_FOUND, "not_found_error"),
             ErrorKind::Conflict => (StatusCode::CONFLICT, "conflict_error"),
             ErrorKind::Stale => (StatusCode::CONFLICT, "stale_plan_error"),
             ErrorKind::NeedsApproval => (StatusCode::CONFLICT, "approval_required_error"),
             ErrorKind::Busy => (StatusCode::BAD_REQUEST, "existing_running_execution_error"),
-            ErrorKind::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "internal_server_error"),
             _ => (StatusCode::BAD_REQUEST, "bad_parameters_error"),
         };
         Self::new(status, code, error.to_string())
+    }
+}
+
+fn code_of(reason: Reason) -> &'static str {
+    match reason {
+        Reason::InvalidBlueprint => "invalid_blueprint_error",
+        Reason::MissingInput => "missing_required_deployment_input_error",
+        Reason::UnknownInput => "unknown_deployment_input_error",
+        Reason::UnknownSecret => "unknown_deployment_secret_error",
+        Reason::BrokenConstraint => "constraint_error",
+        Reason::UnknownWorkflow => "nonexistent_workflow_error",
+        Reason::UnavailableWorkflow => "unavailable_workflow_error",
+        Reason::WrongParameters => "illegal_execution_parameters_error",
+        Reason::InUse => "dependent_exists_error",
     }
 }
 

@@ -7,7 +7,7 @@ use super::columns::{Name, Time};
 use super::{Durability, Store, execute};
 use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
-const SELECT: &str =
+pub(super) const SELECT: &str =
     "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
                              created_by, e.created_at, ended_at, is_system, is_check, is_dry_run, served,
                              (SELECT scheduled_for FROM scheduled_executions WHERE execution = e.id) AS scheduled_for
@@ -179,7 +179,7 @@ impl Store {
         execute(db, sql, params![execution_id, self.cipher.seal_json(event)?]).map(drop)
     }
 
-    fn read_execution(&self, row: &Row) -> Result<Execution> {
+    pub(super) fn read_execution(&self, row: &Row) -> Result<Execution> {
         Ok(Execution {
             id: row.get(0)?,
             deployment: row.get(1)?,

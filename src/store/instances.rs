@@ -29,6 +29,13 @@ impl Store {
         })
     }
 
+    /// The deployment's id.
+    pub fn deployment_with_instance(&self, instance: &str) -> Result<Option<String>> {
+        let sql =
+            "SELECT id FROM deployments WHERE key = (SELECT min(deployment) FROM instances WHERE id = ?1)";
+        self.row(sql, [instance], |row| Ok(row.get(0)?))
+    }
+
     /// The state and the event that tells of it land together.
     pub fn set_instance_state(
         &self,

@@ -15,6 +15,7 @@ mod drift;
 mod executions;
 mod format;
 mod instances;
+mod pages;
 mod plans;
 mod pruning;
 mod redefinition;
@@ -38,6 +39,7 @@ pub use deployments::{DeploymentDetails, StoredDeployment};
 pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;
 pub use format::{DATABASE, KEY_FILE};
+pub use pages::{ExecutionFilter, Page, Window};
 pub use plans::{
     Basis, Decision, InstanceBasis, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read, StoredPlan,
 };

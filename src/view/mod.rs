@@ -1,10 +1,19 @@
 //! How things are presented wherever they appear: the JSON forms and the words that the front doors share.
 
 pub mod access;
+pub mod blueprints;
+pub mod deployments;
+pub mod events;
+pub mod executions;
 pub mod history;
 pub mod line_diff;
+pub mod nodes;
 pub mod plan;
+pub mod schedules;
+pub mod secrets;
 mod text;
+pub mod withheld;
+pub mod workflows;
 
 use serde_json::Value as Json;
 
@@ -25,4 +34,9 @@ pub fn extended(mut object: Json, more: Json) -> Json {
         object.extend(more);
     }
     object
+}
+
+/// As `cfy` shows labels.
+fn labels_text(labels: &[(String, String)]) -> String {
+    labels.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(",")
 }

@@ -10,7 +10,7 @@ use crate::blueprint::functions::{Call, number};
 use crate::blueprint::problems::{quotable_span, shown};
 use crate::blueprint::reader::Record;
 use crate::blueprint::version::Version;
-use crate::model::{Data, Error, Key, Map, Result, Value, listing, suggestion};
+use crate::model::{Data, Error, Key, Map, Reason, Result, Value, listing, suggestion};
 
 const OWN_MESSAGE: &str = "error_message";
 const LABELLED_TYPES: &[&str] = &["deployment_id", "blueprint_id"];
@@ -102,6 +102,7 @@ pub fn check(constraint: &Value, value: &Value, type_name: Option<&str>, what: &
         if !passes(test, argument, value)? {
             let error =
                 Error::new(format!("{what} must {words} {}, but is {}", shown(argument), shown(value)))
+                    .because(Reason::BrokenConstraint)
                     .at(quotable_span(value), "this value")
                     .at(constraint.span.as_ref(), "this constraint");
             return Err(match constraint.get(OWN_MESSAGE).and_then(Value::as_str) {

@@ -12,7 +12,7 @@ use super::problems::{Problems, quotable_span};
 use super::reader::Record;
 use super::schema::{DataTypes, Fitting, Property, Schema, is_simple, read_type};
 use super::version::Version;
-use crate::model::{Data, Error, Map, Result, Value};
+use crate::model::{Data, Error, Map, Reason, Result, Value};
 
 const PARAMETER_KEYS: [&str; 6] = ["type", "item_type", "default", "description", "required", "constraints"];
 /// Hints for a form that asks for the input.
@@ -134,13 +134,9 @@ pub fn bind_inputs(
 ) -> Map {
     for (key, _) in given.iter().filter(|(key, _)| !declared.contains_key(&key.text)) {
         let message = format!("the blueprint has no input named `{}`", key.text);
-        problems.add_unknown(
-            message,
-            &key.text,
-            key.span.as_ref(),
-            declared.keys().map(String::as_str),
-            "inputs",
-        );
+        let known = declared.keys().map(String::as_str);
+        let error = problems.unknown(message, &key.text, key.span.as_ref(), known, "inputs");
+        problems.add(error.because(Reason::UnknownInput));
     }
     let inputs = declared.iter().map(|(name, input)| {
         let what = format!("input `{name}`");
@@ -193,6 +189,7 @@ impl Parameter {
                 self.required.then(|| {
                     fitting.problems.add(
                         Error::new(format!("{} is required, and has no value", fitting.what))
+                            .because(Reason::MissingInput)
                             .at(self.span.as_ref(), "declared here")
                             .help(format!("give it with `{flag}`")),
                     );

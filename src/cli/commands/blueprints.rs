@@ -7,12 +7,12 @@ use serde_json::{Value as Json, json};
 
 use crate::blueprint::Parameter;
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::options::{BlueprintPath, Inputs, Visibility, label, labels_text};
-use crate::cli::output::{Output, extended, owned, print_line, time};
+use crate::cli::options::{BlueprintPath, Inputs, Visibility, label};
+use crate::cli::output::{Output, extended, print_line};
 use crate::cli::{Format, arguments, graph, home, manager, plan_json};
 use crate::manager::Upload;
 use crate::model::{Context, Result, counted};
-use crate::store::StoredBlueprint;
+use crate::view::blueprints::row;
 
 const ARCHIVE_ENDING: &str = ".tar.gz";
 
@@ -179,21 +179,6 @@ impl Command {
         }
         Ok(())
     }
-}
-
-/// A blueprint is stored only once it has passed its checks, and never changes after.
-fn row(StoredBlueprint { id, details, created_at, .. }: &StoredBlueprint) -> Json {
-    let row = json!({
-        "id": id,
-        "description": details.description,
-        "main_file_name": details.main_file,
-        "created_at": time(*created_at),
-        "updated_at": time(*created_at),
-        "state": "uploaded",
-        "error": null,
-        "labels": labels_text(&details.labels),
-    });
-    owned(row, &details.visibility, &details.created_by)
 }
 
 fn details(id: &str) -> Result<Json> {

@@ -83,20 +83,11 @@ impl Command {
 
 impl List {
     fn selects(&self, event: &Event) -> bool {
-        let origin = event.origin.as_ref();
-        let of_node = |name: &String| {
-            origin.is_some_and(|origin| [&origin.node_id, &origin.instance_id].contains(&name))
-        };
-        let of_operation = |name: &String| {
-            origin.is_some_and(|origin| {
-                origin.operation.as_ref() == Some(name) || events::short_operation(origin) == Some(name)
-            })
-        };
         !(self.shown.no_logs && events::is_log(event))
             && self.from.is_none_or(|from| event.at >= from)
             && self.to.or(self.before).is_none_or(|to| event.at <= to)
-            && self.node.as_ref().is_none_or(of_node)
-            && self.operation.as_ref().is_none_or(of_operation)
+            && self.node.as_ref().is_none_or(|name| events::is_of_node(event, name))
+            && self.operation.as_ref().is_none_or(|name| events::is_of_operation(event, name))
     }
 }
 

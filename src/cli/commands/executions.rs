@@ -1,15 +1,14 @@
 //! `kedge executions`.
 
 use clap::Subcommand;
-use serde_json::{Value as Json, json};
 
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
-use crate::cli::output::{Output, extended, owned, time};
+use crate::cli::output::Output;
 use crate::cli::running::{Following, RunOptions};
 use crate::manager::Start;
 use crate::model::Result;
-use crate::store::Execution;
+use crate::view::executions::{in_full, row};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -102,30 +101,9 @@ impl Command {
                 listing::print(output, &options, "executions", &columns, rows)
             }
             Self::Get { execution_id } => {
-                let execution = manager.execution(&execution_id)?;
-                let more = json!({
-                    "blueprint_id": execution.blueprint_id,
-                    "ended_at": execution.ended_at.map(time),
-                    "error": execution.error.as_deref().unwrap_or_default(),
-                    "parameters": execution.parameters.to_json(output.reveal),
-                });
-                output.object(&extended(row(&execution), more));
+                output.object(&in_full(&manager.execution(&execution_id)?, output.reveal));
                 Ok(())
             }
         }
     }
-}
-
-fn row(execution: &Execution) -> Json {
-    let row = json!({
-        "id": execution.id,
-        "workflow_id": execution.workflow_id,
-        "status": execution.status.shown(),
-        "is_dry_run": execution.is_dry_run,
-        "deployment_id": execution.deployment_id,
-        "created_at": time(execution.created_at),
-        "started_at": time(execution.created_at),
-        "scheduled_for": execution.scheduled_for.map(time),
-    });
-    owned(row, "tenant", &execution.created_by)
 }

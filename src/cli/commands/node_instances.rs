@@ -4,11 +4,12 @@ use clap::{Args, Subcommand};
 use serde_json::{Value as Json, json};
 
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::output::{Output, extended, owned};
+use crate::cli::output::{Output, extended};
 use crate::cli::{arguments, manager};
 use crate::manager::{Edit, Manager};
 use crate::model::{Instance, Result};
 use crate::store::StoredDeployment;
+use crate::view::nodes::instance_row;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -47,7 +48,7 @@ impl Command {
                 let instances = manager.instances(deployment_id.as_deref(), node_name.as_deref())?;
                 let shown = |(deployment, instance): &(StoredDeployment, Instance)| match output.json {
                     true => details(&manager, deployment, instance, output),
-                    false => Ok(row(deployment, instance)),
+                    false => Ok(instance_row(deployment, instance)),
                 };
                 let rows = instances.iter().map(shown).collect::<Result<_>>()?;
                 return listing::print(
@@ -83,19 +84,6 @@ impl Command {
     }
 }
 
-fn row(deployment: &StoredDeployment, instance: &Instance) -> Json {
-    let row = json!({
-        "id": instance.id,
-        "deployment_id": deployment.id,
-        "host_id": null,
-        "node_id": instance.node_id,
-        "index": instance.index,
-        "state": instance.state,
-        "removed": instance.is_removed,
-    });
-    owned(row, &deployment.details.visibility, &deployment.details.created_by)
-}
-
 fn details(
     manager: &Manager,
     deployment: &StoredDeployment,
@@ -105,7 +93,7 @@ fn details(
     let runtime_properties = manager.runtime_properties(deployment, instance)?.to_json(output.reveal);
     let system_properties = manager.system_properties(deployment, instance)?.to_json(output.reveal);
     let more = json!({"runtime_properties": null, "system_properties": system_properties});
-    let mut details = extended(row(deployment, instance), more);
+    let mut details = extended(instance_row(deployment, instance), more);
     details["runtime_properties"] = runtime_properties;
     Ok(details)
 }

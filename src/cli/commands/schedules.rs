@@ -244,13 +244,5 @@ pub fn once(
     time: String,
     output: &Output,
 ) -> Result<()> {
-    let new = NewSchedule {
-        name: format!("{}_{}", start.workflow_id, uuid::Uuid::new_v4().simple()),
-        start,
-        timing: Timing { since: Some(time), ..Timing::default() },
-        slip: 0,
-        stop_on_fail: false,
-        replaces: false,
-    };
-    schedule_view::done(output, "Created", &manager.create_schedule(deployment_id, &new)?)
+    schedule_view::done(output, "Created", &manager.schedule_once(deployment_id, start, time)?)
 }

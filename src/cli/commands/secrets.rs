@@ -6,18 +6,17 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::blueprint::read_values;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::options::Visibility;
-use crate::cli::output::{Output, eprint_line, extended, owned, time};
+use crate::cli::output::{Output, eprint_line};
 use crate::manager::{Manager, SecretChange};
 use crate::model::{self, Context, Error, Result, Reveal, Value, counted};
 use crate::source::read_small_file;
-use crate::store::Secret;
+use crate::view::secrets::{Exported, exported, row, with_value};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -90,15 +89,6 @@ pub struct Content {
     visibility: Visibility,
 }
 
-#[derive(Deserialize)]
-struct Exported {
-    key: String,
-    value: Json,
-    is_hidden_value: Option<bool>,
-    #[serde(default)]
-    encrypted: bool,
-}
-
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
@@ -168,27 +158,9 @@ impl Content {
     }
 }
 
-fn row(secret: &Secret) -> Json {
-    let row = json!({
-        "key": secret.key,
-        "created_at": time(secret.created_at),
-        "updated_at": time(secret.updated_at),
-        "is_hidden_value": secret.hidden,
-        "provider_name": null,
-    });
-    owned(row, &secret.visibility, &secret.created_by)
-}
-
-fn with_value(secret: &Secret, reveal: Reveal) -> Json {
-    extended(row(secret), json!({"value": secret.value.to_json(reveal)}))
-}
-
 fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
     let secrets = manager.secrets()?;
-    let exported: Json = secrets
-        .iter()
-        .map(|secret| extended(with_value(secret, Reveal::Yes), json!({"encrypted": false})))
-        .collect();
+    let exported: Json = secrets.iter().map(exported).collect();
     let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
     file.and_then(|mut file| writeln!(file, "{exported:#}"))
         .context(|| format!("cannot write {}", path.display()))?;
@@ -211,11 +183,8 @@ fn import(manager: &Manager, path: &Path, replace: bool, output: &Output) -> Res
         return Err(Error::new(format!("{} is encrypted with a passphrase", path.display()))
             .help("export it with `--non-encrypted`"));
     }
-    let change = |Exported { key, value, is_hidden_value, .. }| {
-        (key, SecretChange { value: Some(value.into()), hidden: is_hidden_value, visibility: None })
-    };
     let total = exported.len();
-    let kept = manager.import_secrets(exported.into_iter().map(change).collect(), replace)?;
+    let kept = manager.import_secrets(exported.into_iter().map(Exported::into_change).collect(), replace)?;
     let mut sentence = format!("Imported {}.", counted(total - kept.len(), "secret"));
     if !kept.is_empty() {
         sentence +=

@@ -1,16 +1,13 @@
 //! `kedge workflows`.
 
 use clap::Subcommand;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
-use crate::blueprint::{Parameter, Workflow};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::{Output, extended};
-use crate::executor::Deployment;
-use crate::model::{Result, Reveal};
-use crate::store::StoredDeployment;
-use crate::workflow;
+use crate::model::Result;
+use crate::view::workflows::{parameters, row};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -56,34 +53,10 @@ impl Command {
             }
             Self::Get { workflow_id, .. } => {
                 let workflow = manager.workflow(&deployment, &workflow_id)?;
-                let parameters = workflow
-                    .parameters
-                    .iter()
-                    .map(|(name, declared)| (name.clone(), parameter(declared, output.reveal)));
-                let more = json!({"parameters": Json::Object(parameters.collect())});
+                let more = json!({"parameters": parameters(&workflow.parameters, output.reveal)});
                 output.object(&extended(row(&stored, &deployment, &workflow_id, &workflow), more));
                 Ok(())
             }
         }
     }
-}
-
-fn row(stored: &StoredDeployment, deployment: &Deployment, name: &str, workflow: &Workflow) -> Json {
-    json!({
-        "name": name,
-        "blueprint_id": stored.blueprint_id,
-        "deployment_id": stored.id,
-        "availability_rules": workflow.availability_rules.as_ref().map(|rules| rules.to_json(Reveal::No)),
-        "is_available": workflow::check_available(workflow, deployment.subject()).is_ok(),
-    })
-}
-
-/// Only the keys that were declared, since a missing `default` is how `cfy` marks a mandatory one.
-fn parameter(declared: &Parameter, reveal: Reveal) -> Json {
-    let entries = [
-        ("type", declared.type_name.as_deref().map(Json::from)),
-        ("default", declared.default.as_ref().map(|default| default.to_json(reveal))),
-        ("description", declared.description.as_deref().map(Json::from)),
-    ];
-    Json::Object(entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect())
 }

@@ -5,14 +5,30 @@ use std::collections::HashSet;
 use super::definition::Definition;
 use super::recipe::{Recipe, Work};
 use super::updates::{UpdateRequest, steps};
+use crate::blueprint::Plan;
 use crate::executor::Deployment;
 use crate::manager::{Manager, Start, Started};
-use crate::model::{Error, Result, When};
-use crate::store::{Position, Revision, StoredDeployment};
+use crate::model::{DeploymentKey, Error, Result, When};
+use crate::store::{Execution, Position, Revision, StoredDeployment};
 
 impl Manager {
     pub fn revisions(&self, deployment: &StoredDeployment) -> Result<(Vec<Revision>, Position)> {
         Ok((self.store.revisions(deployment.key)?, self.store.position(deployment.key)?))
+    }
+
+    /// The revision that an execution has started from, and the one that it has made. None if it has made none.
+    pub fn revisions_around(&self, execution: &Execution) -> Result<[Option<Revision>; 2]> {
+        let mut revisions = self.store.revisions(execution.deployment)?;
+        let made = revisions.extract_if(.., |revision| revision.execution_id == execution.id).last();
+        let parent = made.as_ref().and_then(|made| made.parent);
+        Ok([revisions.into_iter().find(|revision| Some(revision.number) == parent), made])
+    }
+
+    pub fn plan_of_revision(&self, deployment: DeploymentKey, number: u32) -> Result<Option<Plan>> {
+        Ok(self
+            .store
+            .revision_definition::<Definition>(deployment, number)?
+            .map(|definition| definition.plan))
     }
 
     pub fn start_rollback(

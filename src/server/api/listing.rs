@@ -1,12 +1,16 @@
 //! Replies as Cloudify shapes them: lists with filters, sorting and pages, and objects cut down by `_include`.
 
+use std::cmp::Ordering;
+
 use serde_json::{Value as Json, json};
 
+use super::request::{SHAPING, values};
 use crate::model::suggestion;
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
 use crate::server::route::{Fields, Shape};
-use crate::view::{cell, compare};
+use crate::store::Window;
+use crate::view::{self, cell};
 
 pub const PAGING: Fields =
     Fields("_offset:integer, _size:integer, _sort, _search, _get_all_results:boolean, _all_tenants:boolean");
@@ -21,7 +25,8 @@ pub fn rows(call: &Call, rows: impl IntoIterator<Item = Json>) -> Answer {
 }
 
 /// `brief` gives some of an item's keys at no cost, and `whole` all of them. The latter is asked only for
-/// the page, unless a filter or the order needs it. `_search` looks in the first of the route's keys.
+/// the page, and not if `_include` does without it, unless a filter or the order needs it.
+/// `_search` looks in the first of the route's keys.
 /// A parameter that the route declares itself is the handler's to apply.
 pub fn list<T>(
     call: &Call,
@@ -32,7 +37,7 @@ pub fn list<T>(
     let Shape::List(keys) = call.route.reply else { return Err(Failure::bad_request("this is no list")) };
     let is_filter = |name: &str| keys.has(name) && !call.route.query.has(name);
     let filters: Vec<&(String, String)> = call.query.iter().filter(|(name, _)| is_filter(name)).collect();
-    let order = order(call, keys)?;
+    let order = if call.route.query.has("_sort") { Vec::new() } else { order(call, keys)? };
     let search = call.parameter("_search").map(str::to_lowercase).zip(keys.iter().next());
     let filtered = filters.iter().map(|(name, _)| name.as_str());
     let needed: Vec<&str> = filtered
@@ -68,8 +73,34 @@ pub fn list<T>(
         );
     }
     let (offset, size) = page(call)?;
-    let shown = rows.iter().skip(offset).take(size).map(|(_, item)| whole(item));
+    let asked = asked(call);
+    let has_all = |row: &Json| asked.iter().all(|key| row.get(key).is_some());
+    let shown = rows.iter().skip(offset).take(size).map(|(_, item)| {
+        (!asked.is_empty()).then(|| brief(item)).filter(has_all).map_or_else(|| whole(item), Ok)
+    });
     paged(call, shown.collect::<Answer<_>>()?, rows.len())
+}
+
+/// The page to ask the store for, if the list needs no filter but those that the handler has `applied`,
+/// and no order but by age, which each of the keys `ages` stands for.
+pub fn window(call: &Call, applied: &[&str], ages: &[&str]) -> Answer<Option<Window>> {
+    let is_left = |name: &str| match name {
+        "_search" => true,
+        _ => !(applied.contains(&name) || PAGING.has(name) || SHAPING.has(name)),
+    };
+    let ((offset, size), order) = (page(call)?, sort_keys(call).collect::<Vec<_>>());
+    let is_by_age = order.iter().all(|(key, _)| ages.contains(key));
+    let newest_first = order.first().is_some_and(|(_, is_descending)| *is_descending);
+    Ok((is_by_age && !call.query.iter().any(|(name, _)| is_left(name))).then_some(Window {
+        offset,
+        size,
+        newest_first,
+    }))
+}
+
+/// Whether `_include` names one of `keys`, which cost too much to be given unasked.
+pub fn includes_any(call: &Call, keys: Fields) -> bool {
+    asked(call).into_iter().any(|key| keys.has(key))
 }
 
 /// The offset and the size that are asked for.
@@ -88,17 +119,28 @@ pub fn paged(call: &Call, items: Vec<Json>, total: usize) -> Answer {
     reply::json(&reply)
 }
 
-/// Each key, and whether it is descending.
-fn order(call: &Call, keys: Fields) -> Answer<Vec<(&str, bool)>> {
-    let given = call.query.iter().filter(|(name, _)| name == "_sort").flat_map(|(_, keys)| keys.split(','));
-    let read = |written| match str::trim_start_matches(written, ['-', '+', ' ']) {
-        key if keys.has(key) => Ok((key, written.starts_with('-'))),
-        key => {
-            let help = suggestion(key, keys.iter().map(|key| key.name), "keys");
-            Err(Failure::bad_request(format!("the list cannot be sorted by `{key}`\nhelp: {help}")))
-        }
+/// Each key of `_sort`, and whether it is descending.
+fn sort_keys(call: &Call) -> impl Iterator<Item = (&str, bool)> {
+    let written = values(call, "_sort").flat_map(|keys| keys.split(','));
+    written.map(|written| (written.trim_start_matches(['-', '+', ' ']), written.starts_with('-')))
+}
+
+/// The same, if each is one of `keys`.
+pub fn order(call: &Call, keys: Fields) -> Answer<Vec<(&str, bool)>> {
+    let Some((key, _)) = sort_keys(call).find(|(key, _)| !keys.has(key)) else {
+        return Ok(sort_keys(call).collect());
     };
-    given.map(read).collect()
+    let help = suggestion(key, keys.iter().map(|key| key.name), "keys");
+    Err(Failure::bad_request(format!("the list cannot be sorted by `{key}`\nhelp: {help}")))
+}
+
+/// Most keys are texts, which a long list cannot afford to copy for each comparison.
+fn compare(a: &Json, b: &Json) -> Ordering {
+    a.as_str().zip(b.as_str()).map_or_else(|| view::compare(a, b), |(a, b)| a.cmp(b))
+}
+
+fn asked(call: &Call) -> Vec<&str> {
+    values(call, "_include").flat_map(|keys| keys.split(',')).filter(|key| !key.is_empty()).collect()
 }
 
 fn matches(value: &Json, wanted: &str) -> bool {
@@ -110,9 +152,7 @@ fn matches(value: &Json, wanted: &str) -> bool {
 
 /// A key that is asked for and that kedge lacks is null, since `cfy` asks for whole tables of them.
 fn included(call: &Call, mut object: Json) -> Json {
-    let asked =
-        call.query.iter().filter(|(name, _)| name == "_include").flat_map(|(_, keys)| keys.split(','));
-    let asked: Vec<&str> = asked.filter(|key| !key.is_empty()).collect();
+    let asked = asked(call);
     if asked.is_empty() {
         return object;
     }

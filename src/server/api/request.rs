@@ -22,6 +22,12 @@ pub fn check(call: &Call) -> Answer<Json> {
     let body = if call.body.is_empty() { b"{}" } else { &call.body[..] };
     let object: serde_json::Map<String, Json> = serde_json::from_slice(body)
         .map_err(|cause| Failure::bad_request(format!("the body must be a JSON object: {cause}")))?;
+    check_object(&object, fields)?;
+    Ok(Json::Object(object))
+}
+
+/// For the body, and for an object that a handler finds inside it.
+pub fn check_object(object: &serde_json::Map<String, Json>, fields: Fields) -> Answer<()> {
     let (declared, given) =
         (fields.iter().collect::<Vec<_>>(), object.iter().filter(|(_, value)| !value.is_null()));
     check_names("key", given.clone().map(|(name, _)| name.as_str()), &declared)?;
@@ -30,7 +36,7 @@ pub fn check(call: &Call) -> Answer<Json> {
             return Err(Failure::bad_request(format!("`{name}` must be of the type {}", field.kind)));
         }
     }
-    Ok(Json::Object(object))
+    Ok(())
 }
 
 /// All that the route takes in its query. A list can be filtered by each key of its items.
@@ -45,7 +51,34 @@ pub fn parameters(route: &crate::server::route::Route) -> impl Iterator<Item = F
     let filters = filters
         .iter()
         .filter(move |key| !own.has(key.name) && !matches!(key.kind, "object" | "array" | "any"));
-    [own, shaping, paging].into_iter().flat_map(Fields::iter).chain(filters)
+    let common = shaping.iter().chain(paging.iter()).filter(move |field| !own.has(field.name));
+    own.iter().chain(common).chain(filters)
+}
+
+/// Each value of a parameter that may repeat.
+pub fn values<'a>(call: &'a Call, name: &'a str) -> impl Iterator<Item = &'a str> {
+    call.query.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
+}
+
+/// A key of the body that is a list of texts.
+pub fn texts(call: &Call, name: &str) -> Answer<Vec<String>> {
+    let read = |item: &Json| {
+        item.as_str()
+            .map(str::to_owned)
+            .ok_or_else(|| Failure::bad_request(format!("each of `{name}` must be text")))
+    };
+    call.json[name].as_array().into_iter().flatten().map(read).collect()
+}
+
+/// A boolean of an object inside the body.
+pub fn flag_in(object: &Json, name: &str) -> Answer<bool> {
+    match &object[name] {
+        Json::String(text) => text
+            .to_lowercase()
+            .parse()
+            .map_err(|_| Failure::bad_request(format!("`{name}` must be true or false"))),
+        other => Ok(*other == true),
+    }
 }
 
 /// Inputs or parameters. `cfy` sends `k=v` as text, so text is read as the declared type.
