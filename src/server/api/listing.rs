@@ -98,9 +98,11 @@ pub fn window(call: &Call, applied: &[&str], ages: &[&str]) -> Answer<Option<Win
     }))
 }
 
-/// Whether `_include` names one of `keys`, which cost too much to be given unasked.
-pub fn includes_any(call: &Call, keys: Fields) -> bool {
-    asked(call).into_iter().any(|key| keys.has(key))
+/// Whether `_include`, `_sort` or a filter names one of `keys`, which cost too much to be given unasked.
+pub fn needs_any(call: &Call, keys: Fields) -> bool {
+    let (filtered, sorted) =
+        (call.query.iter().map(|(name, _)| name.as_str()), sort_keys(call).map(|(key, _)| key));
+    asked(call).into_iter().chain(filtered).chain(sorted).any(|key| keys.has(key))
 }
 
 /// The offset and the size that are asked for.

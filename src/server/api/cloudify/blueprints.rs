@@ -76,7 +76,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn list(call: &Call) -> Answer {
-    let needs_plan = listing::includes_any(call, Fields("plan"));
+    let needs_plan = listing::needs_any(call, Fields("plan"));
     listing::list(call, call.manager.blueprints()?, row, |stored| {
         if needs_plan { with_plan(call, stored) } else { Ok(row(stored)) }
     })

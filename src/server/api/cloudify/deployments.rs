@@ -57,7 +57,7 @@ fn list(call: &Call) -> Answer {
     if let Some(part) = call.parameter("_search_name").map(str::to_lowercase) {
         all.retain(|stored| stored.details.display_name.to_lowercase().contains(&part));
     }
-    let needs_plan = listing::includes_any(call, FROM_THE_PLAN) || call.parameter("description").is_some();
+    let needs_plan = listing::needs_any(call, FROM_THE_PLAN);
     listing::list(call, all, brief, |stored| {
         if needs_plan { in_full(call, stored, reveal) } else { row(call, stored) }
     })

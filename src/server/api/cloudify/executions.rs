@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use super::common::{guarded, named_deployments, refuse_wait_after_fail, unsupported};
 use crate::manager::Start;
 use crate::model::{ErrorKind, ExecutionStatus, Reveal, Role};
-use crate::server::api::plans::launched;
+use crate::server::api::plans::{self, launched};
 use crate::server::api::request::{arguments, values};
 use crate::server::api::{listing, route};
 use crate::server::call::Call;
@@ -168,7 +168,7 @@ fn to_come(
 
 fn act(call: &Call) -> Answer {
     let (id, reveal) = (call.segment("id"), call.reveal()?);
-    let how = crate::server::api::plans::start(call)?;
+    let how = plans::start(call)?;
     let in_a_hurry = match call.json["action"].as_str().unwrap_or_default() {
         // The operations that did not finish are always run again.
         "resume" | "force-resume" => return launched(call, call.manager.resume_execution(id, &how)?),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::http::Method;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value as Json, json};
 
 use super::common::{named_deployments, refuse_runtime_only_evaluation, unsupported};
@@ -14,7 +15,7 @@ use crate::server::api::{listing, plans, route};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
-use crate::store::{Execution, ExecutionFilter, PlannedNode, Revision, Window};
+use crate::store::{Basis, Execution, ExecutionFilter, PlannedNode, Revision, Window};
 use crate::view::{extended, owned, time};
 
 const UPDATE: &str = "id, deployment_id, execution_id, state, old_blueprint_id, new_blueprint_id, created_at, \
@@ -131,17 +132,17 @@ fn preview(call: &Call, mut execution: Execution) -> Answer<Json> {
     let plan = plans.rfind(|plan| plan.details.planned_by.as_ref() == Some(&execution.id));
     let plan = plan.ok_or_else(|| execution.error.map_or_else(Error::cancelled, Error::new))?;
     let changed = plan.details.nodes.iter().filter(|node| node.prospect() != Prospect::NoChanges);
-    let steps: indexmap::IndexSet<_> = changed.map(|node| (action(node), &node.node_id)).collect();
+    let steps: IndexSet<_> = changed.map(|node| (action(node, &plan.details.basis), &node.node_id)).collect();
     let steps: Json = steps.into_iter().map(|(action, node_id)| step(action, node_id)).collect();
     Ok(json!({"state": "preview", "plan_id": plan.id, "steps": steps}))
 }
 
 /// To `cfy`, `modify` means a reinstall. So a change in place is an `update`.
-fn action(node: &PlannedNode) -> &'static str {
-    let deletes = node.tasks.iter().any(|task| task.operation.ends_with(".delete"));
+fn action(node: &PlannedNode, basis: &Basis) -> &'static str {
+    let was = basis.instances.iter().find(|instance| instance.id == node.instance_id).map(|own| own.state);
     match node.becomes {
         Some(InstanceState::Deleted) => "remove",
-        Some(_) if deletes => "modify",
+        Some(_) if was == Some(InstanceState::Started) => "modify",
         Some(_) => "add",
         None => "update",
     }
@@ -170,7 +171,7 @@ fn between(execution: &Execution, revisions: &[Option<Revision>; 2]) -> Json {
 
 /// The steps are those that the two definitions tell of. Only a preview has asked the engine.
 fn changes(old: Option<&Plan>, new: Option<&Plan>, reveal: Reveal) -> Json {
-    let nodes = |plan: &Plan| -> indexmap::IndexMap<String, Json> {
+    let nodes = |plan: &Plan| -> IndexMap<String, Json> {
         let kept = plan.nodes.values().filter(|node| !node.is_removed);
         kept.map(|node: &Node| {
             (node.id.clone(), json!([node.type_hierarchy, node.properties, node.operations]))
