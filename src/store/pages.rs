@@ -74,8 +74,10 @@ impl Store {
     pub fn page_of_events(&self, execution_id: &str, window: Window) -> Result<Page<Event>> {
         let sql = format!("SELECT event FROM events WHERE execution = ?1 ORDER BY id {}", window.clause());
         let [size, offset] = window.limits();
-        let items =
-            self.rows(&sql, params![execution_id, size, offset], |row| self.cipher.open_json(row.get(0)?))?;
+        let sealed: Vec<Vec<u8>> =
+            self.rows(&sql, params![execution_id, size, offset], |row| Ok(row.get(0)?))?;
+        // Opened only now, so that a long log does not keep the connection from everyone else.
+        let items = sealed.into_iter().map(|event| self.cipher.open_json(event)).collect::<Result<_>>()?;
         Ok(Page {
             items,
             total: self.count("SELECT count(*) FROM events WHERE execution = ?1", [execution_id])?,

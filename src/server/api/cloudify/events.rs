@@ -62,7 +62,12 @@ fn list(call: &Call) -> Answer {
     let mut found = Vec::new();
     for execution in &executions {
         found.extend(
-            call.manager.events(execution, 0)?.into_iter().filter(selects).map(|event| (execution, event)),
+            call.manager
+                .page_of_events(execution, Window::ALL)?
+                .items
+                .into_iter()
+                .filter(selects)
+                .map(|event| (execution, event)),
         );
     }
     if executions.len() > 1 {
