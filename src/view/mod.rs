@@ -3,10 +3,19 @@
 pub mod access;
 pub mod drift;
 pub mod graph;
+pub mod blueprints;
+pub mod deployments;
+pub mod events;
+pub mod executions;
 pub mod history;
 pub mod line_diff;
+pub mod nodes;
 pub mod plan;
+pub mod schedules;
+pub mod secrets;
 mod text;
+pub mod withheld;
+pub mod workflows;
 
 use serde_json::Value as Json;
 
@@ -27,4 +36,9 @@ pub fn extended(mut object: Json, more: Json) -> Json {
         object.extend(more);
     }
     object
+}
+
+/// As `cfy` shows labels.
+fn labels_text(labels: &[(String, String)]) -> String {
+    labels.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(",")
 }
