@@ -13,6 +13,7 @@ mod process;
 mod server;
 mod source;
 mod store;
+mod temporal;
 mod view;
 mod workflow;
 

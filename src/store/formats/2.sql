@@ -151,3 +151,41 @@ CREATE TABLE audit (
     action  TEXT NOT NULL,
     subject TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE workers (
+    id       TEXT PRIMARY KEY,
+    token    TEXT NOT NULL,
+    pulse    TEXT NOT NULL,
+    heard_at INTEGER NOT NULL
+) STRICT;
+
+-- An attempt at an operation that is meant for a worker. It is deleted once its outcome has been taken.
+CREATE TABLE dispatches (
+    ticket     TEXT PRIMARY KEY,
+    deployment INTEGER NOT NULL REFERENCES deployments,
+    execution  TEXT NOT NULL,
+    status     TEXT NOT NULL,
+    token      TEXT,
+    worker     TEXT,
+    heard_at   INTEGER NOT NULL,
+    stop       INTEGER
+) STRICT;
+CREATE INDEX dispatches_by_execution ON dispatches (execution);
+
+-- Apart from the row above, which is written every second.
+CREATE TABLE dispatch_orders (
+    ticket  TEXT PRIMARY KEY REFERENCES dispatches ON DELETE CASCADE,
+    details BLOB NOT NULL
+) STRICT;
+
+-- From a worker, by way of the server, to the kedge that runs the execution.
+CREATE TABLE messages (
+    ticket  TEXT NOT NULL REFERENCES dispatches ON DELETE CASCADE,
+    number  INTEGER NOT NULL,
+    reply   BLOB,
+    message BLOB,
+    PRIMARY KEY (ticket, number)
+) STRICT;
+
+-- It came from a worker that had been given up, and is the current state only once a user restores it.
+ALTER TABLE states ADD COLUMN is_late INTEGER NOT NULL DEFAULT FALSE;

@@ -1,0 +1,52 @@
+//! `kedge worker` and `kedge workers`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use crate::cli::listing::{self, ListOptions};
+use crate::cli::output::{Output, log_line};
+use crate::cli::{home, manager, signals};
+use crate::model::{Error, Result, check_id};
+use crate::view::access;
+use crate::worker::{self, Link};
+
+#[derive(Args)]
+#[command(after_help = "KEDGE_TOKEN holds a token with the role `worker`, and `temporal` in this home's config.yaml says where Temporal is.")]
+pub struct Work {
+    /// The URL of `kedge serve`
+    #[arg(long, value_name = "URL")]
+    server: String,
+    /// Run the operations of nodes with this `worker_tag`; may repeat
+    #[arg(long, required = true, num_args = 1..)]
+    tag: Vec<String>,
+    /// Trust the server by the certificates in this PEM file, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    ca_cert: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the workers that the server has heard from, with their tags and load
+    List(ListOptions),
+}
+
+impl Work {
+    pub fn run(self) -> Result<()> {
+        self.tag.iter().try_for_each(|tag| check_id("worker tag", tag))?;
+        let token = std::env::var("KEDGE_TOKEN").ok().filter(|token| !token.trim().is_empty()).ok_or_else(|| {
+            Error::new("KEDGE_TOKEN is not set").help("make a token on the server: kedge tokens create NAME --role worker")
+        })?;
+        let link = Link::new(&self.server, token.trim().to_owned(), self.ca_cert.as_deref())?;
+        let tags: indexmap::IndexSet<String> = self.tag.into_iter().collect();
+        worker::work(home()?.for_a_worker()?, link, tags.into_iter().collect(), signals::counted()?, log_line)
+    }
+}
+
+impl Command {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let Self::List(options) = self;
+        let rows = manager()?.workers()?.iter().map(access::worker).collect();
+        listing::print(output, &options, "workers", &["name", "host", "status", "tags", "running", "capacity", "last_seen"], rows)
+    }
+}

@@ -1,0 +1,94 @@
+//! Attends to an operation that a worker has claimed: answers it, passes a stop on, and notices if it is lost.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::{Ending, relay};
+use crate::executor::Job;
+use crate::executor::host::LocalHost;
+use crate::model::remote::unframe;
+use crate::model::{Error, Host, Result};
+use crate::store::{Dispatch, DispatchStatus, OUTCOME};
+
+pub const POLL: Duration = Duration::from_millis(10);
+/// For an operation that has been quiet for a while, as a long apply is.
+const SLOW_POLL: Duration = Duration::from_millis(50);
+const BETWEEN_ENQUIRIES: Duration = Duration::from_secs(2);
+
+pub struct Attendance<'a> {
+    job: &'a Job,
+    ticket: &'a str,
+    tag: &'a str,
+    host: &'a LocalHost<'a>,
+    last_message: Instant,
+    next_enquiry: Instant,
+}
+
+impl<'a> Attendance<'a> {
+    pub fn new(job: &'a Job, ticket: &'a str, tag: &'a str, host: &'a LocalHost<'a>) -> Self {
+        Self { job, ticket, tag, host, last_message: Instant::now(), next_enquiry: Instant::now() }
+    }
+
+    pub fn until_over(&mut self) -> Result<Ending> {
+        loop {
+            if let Some(ending) = self.look()? {
+                return Ok(ending);
+            }
+            std::thread::sleep(if self.last_message.elapsed() < SLOW_POLL * 10 { POLL } else { SLOW_POLL });
+        }
+    }
+
+    /// Does all that there is to do now. None while it goes on.
+    pub fn look(&mut self) -> Result<Option<Ending>> {
+        if let Some(ending) = self.answer_all(DispatchStatus::Running)? {
+            return Ok(Some(ending));
+        }
+        let store = &self.job.store;
+        let dispatch = store.dispatch(self.ticket)?.ok_or_else(|| Error::new("the operation has been withdrawn"))?;
+        let patience = self.host.stop_requested().map(|patience| patience.as_millis().try_into().unwrap_or(u32::MAX));
+        if let Some(patience) = patience.filter(|patience| dispatch.stop != Some(*patience)) {
+            store.stop_dispatch(self.ticket, patience)?;
+            // For a worker that cannot reach the server.
+            self.job.workers.temporal(self.tag).and_then(|temporal| temporal.cancel(self.ticket)).ok();
+        }
+        if !self.is_lost(&dispatch, patience.is_some()) {
+            return Ok(None);
+        }
+        store.fence_dispatch(self.ticket)?;
+        self.job.workers.temporal(self.tag).and_then(|temporal| temporal.withdraw(self.ticket, "its worker has gone silent")).ok();
+        // What came before the fence counts.
+        Ok(Some(self.answer_all(DispatchStatus::Fenced)?.unwrap_or_else(|| Ending::Lost(self.loss(&dispatch)))))
+    }
+
+    fn answer_all(&mut self, status: DispatchStatus) -> Result<Option<Ending>> {
+        let store = &self.job.store;
+        while let Some((number, message)) = store.next_message(self.ticket)? {
+            self.last_message = Instant::now();
+            if number == OUTCOME {
+                let outcome = unframe(&message).map(|(outcome, _)| Ending::Done(outcome));
+                store.delete_dispatch(self.ticket, status)?;
+                return outcome.map(Some);
+            }
+            store.set_reply(self.ticket, number, &relay::answer(self.host, &message)?)?;
+        }
+        Ok(None)
+    }
+
+    /// Only if neither the server nor Temporal hears from it, since either of them may be what is down.
+    fn is_lost(&mut self, dispatch: &Dispatch, is_to_stop: bool) -> bool {
+        let silence = Timestamp::now().duration_since(dispatch.heard_at);
+        if silence.unsigned_abs() < self.job.workers.lost_after || Instant::now() < self.next_enquiry {
+            return false;
+        }
+        let is_in_hand = self.job.workers.temporal(self.tag).and_then(|temporal| temporal.is_in_hand(self.ticket));
+        self.next_enquiry = Instant::now() + BETWEEN_ENQUIRIES;
+        is_in_hand.map_or(is_to_stop, |is_in_hand| !is_in_hand)
+    }
+
+    fn loss(&self, dispatch: &Dispatch) -> Error {
+        let (name, seconds) = (dispatch.token.as_deref().unwrap_or_default(), self.job.workers.lost_after.as_secs());
+        Error::new(format!("the worker `{name}` has been silent for {seconds} s, and is given up"))
+            .help("start it again with the same home: a state that it still has then shows as `late` in `kedge state list`")
+    }
+}

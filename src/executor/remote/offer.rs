@@ -1,0 +1,55 @@
+//! Offers an operation to the workers with its tag, until one has claimed it.
+
+use std::time::{Duration, Instant};
+
+use super::attendance::POLL;
+use crate::executor::Job;
+use crate::model::{Error, Host, Level, Result};
+use crate::store::{DispatchStatus, Order};
+
+/// It is offered again and again, since a ticket is lost with a worker that dies before its claim.
+const PAUSE: Duration = Duration::from_secs(2);
+
+/// Returns the ticket. Workers that are merely busy are waited for without a limit.
+pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String> {
+    let (Job { store, workers, .. }, tag) = (job, &order.tag);
+    let (temporal, ticket) = (workers.temporal(tag)?, uuid::Uuid::new_v4().to_string());
+    store.add_dispatch(&ticket, order)?;
+    let (mut next_offer, mut hindered_since, mut has_told) = (Instant::now(), None, false);
+    while store.dispatch(&ticket)?.is_some_and(|dispatch| dispatch.status == DispatchStatus::Waiting) {
+        let mut reason_to_give_up = job.stop.is_requested().then(Error::cancelled);
+        if reason_to_give_up.is_none() && Instant::now() >= next_offer {
+            let began = Instant::now();
+            let hindrance = temporal.offer(&ticket, tag, workers.lost_after).and_then(|()| check_served(job, tag)).err();
+            hindered_since = hindrance.as_ref().map(|_| hindered_since.unwrap_or(began));
+            next_offer = Instant::now() + PAUSE;
+            let seconds = workers.wait.as_secs();
+            match hindrance.zip(hindered_since.map(|since| since.elapsed())) {
+                Some((error, waited)) if waited >= workers.wait => {
+                    reason_to_give_up = Some(error.within(format!("after waiting {seconds} s")));
+                }
+                Some((error, waited)) if waited >= PAUSE && !std::mem::replace(&mut has_told, true) => {
+                    host.log(Level::Warning, &format!("{}; waiting for up to {seconds} s", error.diagnostics()[0].message));
+                }
+                _ => {}
+            }
+        }
+        if let Some(error) = reason_to_give_up
+            && store.delete_dispatch(&ticket, DispatchStatus::Waiting)?
+        {
+            temporal.withdraw(&ticket, "no worker has claimed it").ok();
+            return Err(error);
+        }
+        std::thread::sleep(POLL);
+    }
+    Ok(ticket)
+}
+
+fn check_served(job: &Job, tag: &str) -> Result<()> {
+    if job.store.workers()?.iter().any(|worker| worker.serves(tag)) {
+        return Ok(());
+    }
+    Err(Error::new(format!("no worker serves the tag `{tag}`"))
+        .help(format!("with `kedge serve` running on this home, start one: kedge worker --server URL --tag {tag}"))
+        .help("see `kedge workers list`"))
+}

@@ -1,0 +1,41 @@
+//! Turns a worker's message into a call of the host here.
+
+use serde::Serialize;
+
+use crate::executor::host::LocalHost;
+use crate::model::remote::{HostCall, Message, frame, unframe};
+use crate::model::{Checkpoint, Host, Result, StateVersion};
+
+/// The reply is the call's `Result`, framed.
+pub fn answer(host: &LocalHost, message: &[u8]) -> Result<Vec<u8>> {
+    let (Message { logs, secrets, call }, content) = match unframe(message) {
+        Ok(parts) => parts,
+        Err(error) => return reply::<()>(Err(error)),
+    };
+    secrets.into_iter().for_each(|secrets| host.conceal_all(secrets));
+    logs.iter().for_each(|(level, text)| host.log(*level, text));
+    let Some(call) = call else { return reply(Ok(())) };
+    match call {
+        HostCall::State { lineage, serial, resources, interim } => {
+            reply(host.checkpoint(Checkpoint::State(StateVersion { content, lineage: &lineage, serial, resources, interim })))
+        }
+        HostCall::Applied => reply(host.checkpoint(Checkpoint::Applied)),
+        HostCall::Record(record) => reply(host.checkpoint(Checkpoint::Record(&record))),
+        HostCall::Resources(count) => reply(host.checkpoint(Checkpoint::Resources(count))),
+        HostCall::Claim(place) => reply(host.checkpoint(Checkpoint::Claim(place.as_ref()))),
+        HostCall::Evaluate(value) => reply(host.evaluate(&value)),
+        HostCall::ReadSecret(key) => reply(host.read_secret(&key)),
+        HostCall::WriteSecret(key, value) => reply(host.write_secret(&key, &value)),
+        HostCall::DeleteSecret(key) => reply(host.delete_secret(&key)),
+        HostCall::ListSecrets => reply(host.list_secrets()),
+        HostCall::EditSecret(edit) => reply(host.edit_secret(&edit)),
+        HostCall::Instance(id) => reply(host.instance(&id)),
+        HostCall::NodeProperties(id) => reply(host.node_properties(&id)),
+        HostCall::RuntimeProperties(id) => reply(host.runtime_properties(&id)),
+        HostCall::EditRuntimeProperties { instance_id, before, after } => reply(host.edit_runtime_properties(&instance_id, &before, &after)),
+    }
+}
+
+fn reply<T: Serialize>(result: Result<T>) -> Result<Vec<u8>> {
+    frame(&result, b"")
+}

@@ -1,0 +1,133 @@
+//! The server's part with workers: it hands out operations, and passes their messages on. The user is the worker's token.
+
+use std::time::{Duration, Instant};
+
+use super::Manager;
+use crate::blueprint::{Node, Plan};
+use crate::executor::WORKER_TAG;
+use crate::model::remote::{Assignment, Pulse, Stops};
+use crate::model::{BlobId, Error, ErrorKind, Purpose, Result, check_id};
+use crate::store::{Dispatch, DispatchStatus, OUTCOME, Order, Worker};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const REPLY_POLL: Duration = Duration::from_millis(10);
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const HEARTBEATS_PER_LOSS: u32 = 6;
+
+impl Manager {
+    pub fn workers(&self) -> Result<Vec<Worker>> {
+        self.store.workers()
+    }
+
+    /// A worker must stop what it has lost, too.
+    pub fn note_pulse(&self, pulse: &Pulse) -> Result<Stops> {
+        if pulse.version != VERSION {
+            return Err(Error::new(format!("the server is kedge {VERSION}, and the worker is {}", pulse.version))
+                .help("give both the same version"));
+        }
+        self.store.note_pulse(&self.user, pulse)?;
+        let mut stops = Stops::new();
+        for ticket in &pulse.tickets {
+            let patience = match self.store.dispatch(ticket)? {
+                Some(Dispatch { status: DispatchStatus::Fenced, .. }) | None => Some(millis(self.home.stop_wait)),
+                Some(dispatch) => dispatch.stop.map(u64::from),
+            };
+            stops.extend(patience.map(|patience| (ticket.clone(), patience)));
+        }
+        Ok(stops)
+    }
+
+    /// A worker that `was_restarted` since its claim is asked only to store what it has left.
+    pub fn claim_operation(&self, ticket: &str, worker_id: &str, was_restarted: bool) -> Result<Assignment> {
+        let was_waiting = self.store.dispatch(ticket)?.is_some_and(|dispatch| dispatch.status == DispatchStatus::Waiting);
+        self.store.claim_dispatch(ticket, &self.user, worker_id)?;
+        let dispatch = self.held(ticket).ok().filter(|dispatch| dispatch.worker.as_deref() == Some(worker_id));
+        let (dispatch, order) = dispatch.zip(self.store.order(ticket)?).ok_or_else(no_such_operation)?;
+        let Order { mut request, time_limit_millis, .. } = order;
+        let is_fenced = dispatch.status == DispatchStatus::Fenced;
+        if is_fenced || (was_restarted && !was_waiting) {
+            request.purpose = Purpose::Recover;
+        }
+        if request.purpose == Purpose::Recover && !is_fenced {
+            let (key, id) = (dispatch.deployment, &request.instance_id);
+            request.record = self.store.record(key, id)?;
+            request.state = self.store.latest_state(key, id)?.map(|state| state.blob);
+            request.resources = self.store.resource_count(key, id)?;
+        }
+        Ok(Assignment {
+            request,
+            time_limit_millis,
+            stop_wait_millis: millis(self.home.stop_wait),
+            heartbeat_millis: millis(self.home.workers.lost_after / HEARTBEATS_PER_LOSS),
+            next_message: self.store.last_message_number(ticket)?.saturating_add(1),
+        })
+    }
+
+    /// Returns the reply, if that comes soon.
+    pub fn post_message(&self, ticket: &str, number: u32, message: &[u8]) -> Result<Option<Vec<u8>>> {
+        let dispatch = self.held(ticket)?;
+        match self.store.post_message(ticket, number.min(OUTCOME - 1), message)? {
+            true => self.await_reply(ticket, number),
+            false => self.answer_late(&dispatch, message).map(Some),
+        }
+    }
+
+    pub fn await_reply(&self, ticket: &str, number: u32) -> Result<Option<Vec<u8>>> {
+        let began = Instant::now();
+        loop {
+            self.held(ticket)?;
+            match self.store.reply(ticket, number)? {
+                None if began.elapsed() < LONGEST_WAIT => std::thread::sleep(REPLY_POLL),
+                reply => return Ok(reply),
+            }
+        }
+    }
+
+    pub fn post_outcome(&self, ticket: &str, outcome: &[u8]) -> Result<()> {
+        self.held(ticket)?;
+        if !self.store.post_message(ticket, OUTCOME, outcome)? {
+            self.store.delete_dispatch(ticket, DispatchStatus::Fenced)?;
+        }
+        Ok(())
+    }
+
+    pub fn operation_blob(&self, ticket: &str, id: &BlobId) -> Result<Vec<u8>> {
+        if !self.store.deployment_has_blob(self.held(ticket)?.deployment, id)? {
+            return Err(Error::new(format!("the operation's deployment has no blob {}", id.0)).kind(ErrorKind::NotFound));
+        }
+        self.store.blob(id)
+    }
+
+    pub fn add_operation_blob(&self, ticket: &str, content: &[u8]) -> Result<()> {
+        match self.held(ticket)? {
+            Dispatch { status: DispatchStatus::Fenced, .. } => Ok(()),
+            dispatch => self.store.add_blob(dispatch.deployment, content).map(drop),
+        }
+    }
+
+    /// A tag is needed before an operation's values are evaluated, so it cannot come from a node or a secret.
+    pub(super) fn check_worker_tags(&self, plan: &Plan) -> Result<()> {
+        let check = |node: &Node| {
+            let Some(written) = node.properties.get(WORKER_TAG).filter(|tag| !tag.is_null() && tag.as_str() != Some("")) else {
+                return Ok(());
+            };
+            let tag = written.as_str().ok_or_else(|| Error::new("`worker_tag` must be text, or come from an input"));
+            let checked = tag.and_then(|tag| check_id("worker tag", tag).and_then(|()| self.home.workers.temporal(tag)));
+            checked.map(drop).map_err(|error| error.at(written.span.as_ref(), "this tag").within(format!("node `{}`", node.id)))
+        };
+        Error::all(plan.nodes.values().filter_map(|node| check(node).err()))
+    }
+
+    /// To any other token, an operation is not there.
+    fn held(&self, ticket: &str) -> Result<Dispatch> {
+        self.store.dispatch(ticket)?.filter(|dispatch| dispatch.token.as_ref() == Some(&self.user)).ok_or_else(no_such_operation)
+    }
+}
+
+fn no_such_operation() -> Error {
+    Error::new("this worker has been given no such operation").kind(ErrorKind::NotFound)
+}
+
+fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}

@@ -1,0 +1,81 @@
+//! What a worker and the server tell each other. A ticket names one attempt at one operation.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{BlobId, Context, Level, Map, Request, Result, SecretEdit, Secrets, Value, from_deep_json};
+
+/// A worker's sign of life, once a second.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pulse {
+    /// The same for as long as its home lasts.
+    pub id: String,
+    pub version: String,
+    pub host: String,
+    pub tags: Vec<String>,
+    pub capacity: usize,
+    /// Why it takes no new operation, if it does not.
+    pub pause: Option<String>,
+    pub tickets: Vec<String>,
+}
+
+/// The answer to a pulse: each ticket that is to stop, with its patience in milliseconds.
+pub type Stops = BTreeMap<String, u64>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    pub request: Request,
+    /// The operation's own, which holds also while the server is out of reach.
+    pub time_limit_millis: Option<u64>,
+    pub stop_wait_millis: u64,
+    pub heartbeat_millis: u64,
+    /// The number of the worker's next message.
+    pub next_message: u32,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Message {
+    /// They come before the call.
+    pub logs: Vec<(Level, String)>,
+    /// All that the operation has met so far, for a call that stores what may hold them.
+    pub secrets: Option<Secrets>,
+    pub call: Option<HostCall>,
+}
+
+/// A method of `Host`, with its arguments.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HostCall {
+    /// The state file is the message's attachment.
+    State { lineage: String, serial: u64, resources: usize, interim: bool },
+    Applied,
+    Record(serde_json::Value),
+    Resources(usize),
+    Claim(Option<BlobId>),
+    Evaluate(Value),
+    ReadSecret(String),
+    WriteSecret(String, String),
+    DeleteSecret(String),
+    ListSecrets,
+    EditSecret(SecretEdit),
+    Instance(String),
+    NodeProperties(String),
+    RuntimeProperties(String),
+    EditRuntimeProperties { instance_id: String, before: Map, after: Map },
+}
+
+/// A line of JSON, and then the attachment as it is.
+pub fn frame(head: &impl Serialize, attachment: &[u8]) -> Result<Vec<u8>> {
+    let mut frame = serde_json::to_vec(head).context(|| "cannot write a message")?;
+    frame.push(b'\n');
+    frame.extend_from_slice(attachment);
+    Ok(frame)
+}
+
+pub fn unframe<T: DeserializeOwned>(frame: &[u8]) -> Result<(T, &[u8])> {
+    let mut parts = frame.splitn(2, |byte| *byte == b'\n');
+    let head = from_deep_json(parts.next().unwrap_or_default()).context(|| "cannot read a message between a worker and the server")?;
+    Ok((head, parts.next().unwrap_or_default()))
+}

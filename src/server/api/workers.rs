@@ -1,0 +1,67 @@
+//! The list of workers, and the routes that they use. Those are between one version of kedge and itself.
+
+use axum::http::{Method, StatusCode};
+
+use super::{listing, route};
+use crate::model::remote::{frame, unframe};
+use crate::model::{BlobId, Role};
+use crate::server::call::Call;
+use crate::server::reply::{self, Answer, Failure};
+use crate::server::route::{Handler, Route};
+use crate::view::access;
+
+const BYTES: &str = "application/octet-stream";
+const LARGEST_PULSE: usize = 1 << 20;
+/// SQLite stores nothing larger.
+const LARGEST: usize = 900 << 20;
+
+pub fn routes() -> Vec<Route> {
+    let internal = |method, path: &str, summary, handler: Handler| route(method, &format!("/worker{path}"), Role::Worker, summary, handler).gives_bytes(BYTES);
+    vec![
+        route(Method::GET, "/workers", Role::Viewer, "List workers, with their tags and load", |call| {
+            listing::rows(call, call.manager.workers()?.iter().map(access::worker))
+        })
+        .lists("name, id, host, status, tags:array, running:integer, capacity:integer, version, last_seen"),
+        internal(Method::POST, "/pulse", "A worker's sign of life", |call| {
+            reply::bytes(BYTES, frame(&call.manager.note_pulse(&unframe(&call.body)?.0)?, b"")?)
+        })
+        .takes_bytes(BYTES, LARGEST_PULSE),
+        internal(Method::POST, "/operations/{ticket}", "Claim an operation", claim).query("worker, restarted:boolean"),
+        internal(Method::PUT, "/operations/{ticket}/messages/{number}", "Send a message; 202 if it has no reply yet", |call| {
+            if_any(call.manager.post_message(call.segment("ticket"), number(call)?, &call.body)?)
+        })
+        .takes_bytes(BYTES, LARGEST),
+        internal(Method::GET, "/operations/{ticket}/messages/{number}", "Wait for a reply; 202 if there is none yet", |call| {
+            if_any(call.manager.await_reply(call.segment("ticket"), number(call)?)?)
+        }),
+        internal(Method::PUT, "/operations/{ticket}/outcome", "End an operation", |call| {
+            call.manager.post_outcome(call.segment("ticket"), &call.body)?;
+            reply::nothing()
+        })
+        .takes_bytes(BYTES, LARGEST),
+        internal(Method::GET, "/operations/{ticket}/blobs/{id}", "Read a source, a state or a plan", |call| {
+            reply::bytes(BYTES, call.manager.operation_blob(call.segment("ticket"), &BlobId(call.segment("id").to_owned()))?)
+        }),
+        internal(Method::POST, "/operations/{ticket}/blobs", "Store a source or a plan", |call| {
+            call.manager.add_operation_blob(call.segment("ticket"), &call.body)?;
+            reply::nothing()
+        })
+        .takes_bytes(BYTES, LARGEST),
+    ]
+}
+
+fn claim(call: &Call) -> Answer {
+    let (ticket, worker) = (call.segment("ticket"), call.parameter("worker").unwrap_or_default());
+    reply::bytes(BYTES, frame(&call.manager.claim_operation(ticket, worker, call.flag("restarted")?)?, b"")?)
+}
+
+fn number(call: &Call) -> Answer<u32> {
+    call.segment("number").parse().map_err(|_| Failure::bad_request("a message's number must be a whole number"))
+}
+
+fn if_any(reply: Option<Vec<u8>>) -> Answer {
+    let status = if reply.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED };
+    let mut response = reply::bytes(BYTES, reply.unwrap_or_default())?;
+    *response.status_mut() = status;
+    Ok(response)
+}

@@ -1,0 +1,190 @@
+//! `kedge worker`: takes tickets from Temporal, and runs their operations for a server. It only ever connects outwards.
+
+mod desk;
+mod host;
+mod line;
+mod link;
+mod operation;
+mod turns;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use reqwest::Method;
+
+use crate::manager::WorkerHome;
+use crate::model::remote::{Pulse, Stops, frame, unframe};
+use crate::model::{Context, Error, ErrorKind, Request, Result};
+use crate::plugin::Site;
+use crate::temporal::{Activity, Temporal};
+use desk::Desk;
+pub use link::Link;
+use turns::{Turn, Turns};
+
+const PULSE: Duration = Duration::from_secs(1);
+const IDLE: Duration = Duration::from_millis(50);
+/// As much as a main thread has.
+const STACK: usize = 8 << 20;
+
+pub struct Worker {
+    link: Link,
+    temporal: Temporal,
+    site: Site,
+    desk: Desk,
+    tags: Vec<String>,
+    capacity: usize,
+    turns: Turns,
+    /// By ticket, each with its patience once the server has said to stop it.
+    operations: Mutex<BTreeMap<String, Option<Duration>>>,
+    is_in_touch: AtomicBool,
+    /// How often the user has asked it to end. Once, it takes nothing new. Twice, it stops what it has.
+    signals: Arc<AtomicUsize>,
+    /// Why Temporal cannot be polled.
+    trouble: Mutex<Option<String>>,
+    log: fn(&str),
+}
+
+pub fn work(home: WorkerHome, link: Link, tags: Vec<String>, signals: Arc<AtomicUsize>, log: fn(&str)) -> Result<()> {
+    if link.is_exposed() {
+        log("warning: this is plain HTTP, so secrets and state cross the network in clear. Use an https:// URL.");
+    }
+    let worker = Arc::new(Worker {
+        desk: Desk::open(&home.site.home)?,
+        turns: Turns::new(home.capacity),
+        capacity: home.capacity,
+        temporal: home.temporal,
+        site: home.site,
+        operations: Mutex::default(),
+        is_in_touch: AtomicBool::new(false),
+        trouble: Mutex::new(Some("it is starting".to_owned())),
+        link,
+        tags,
+        signals,
+        log,
+    });
+    // A server that is down may come up. One that refuses the token or the version will not change its mind.
+    worker.pulse().or_else(|error| if error.kind == ErrorKind::Transient { Ok(()) } else { Err(error) })?;
+    for activity in worker.desk.unfinished()? {
+        worker.begin(activity, true)?;
+    }
+    for tag in &worker.tags {
+        worker.repeat(tag, |worker, tag| worker.temporal.advance_a_workflow(tag, &worker.desk.id))?;
+        worker.repeat(tag, Worker::take_an_activity)?;
+    }
+    let mut last_said = String::new();
+    loop {
+        if locked(&worker.trouble).is_some() {
+            *locked(&worker.trouble) = worker.temporal.check().err().map(|error| error.diagnostics()[0].message.clone());
+        }
+        let state = match (worker.pulse(), worker.pause()) {
+            (Err(error), _) => format!("{error}"),
+            (_, Some(pause)) => format!("Taking no operations: {pause}"),
+            _ => format!("Serving {} for {}", worker.tags.join(", "), worker.link.url),
+        };
+        if state != std::mem::replace(&mut last_said, state.clone()) {
+            log(&state);
+        }
+        if worker.is_ending() && locked(&worker.operations).is_empty() {
+            return Ok(());
+        }
+        std::thread::sleep(PULSE);
+    }
+}
+
+impl Worker {
+    fn pulse(&self) -> Result<()> {
+        let pulse = Pulse {
+            id: self.desk.id.clone(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            host: self.desk.host.clone(),
+            tags: self.tags.clone(),
+            capacity: self.capacity,
+            pause: self.pause(),
+            tickets: locked(&self.operations).keys().cloned().collect(),
+        };
+        let reply = self.link.send(Method::POST, "pulse", &frame(&pulse, b"")?);
+        self.is_in_touch.store(reply.is_ok(), Ordering::Relaxed);
+        let stops: Stops = unframe(&reply?.unwrap_or_default())?.0;
+        for (ticket, stop) in locked(&self.operations).iter_mut() {
+            *stop = stops.get(ticket).map(|millis| Duration::from_millis(*millis)).or(*stop);
+        }
+        Ok(())
+    }
+
+    fn pause(&self) -> Option<String> {
+        self.is_ending().then(|| "it is ending once its operations have".to_owned()).or_else(|| locked(&self.trouble).clone())
+    }
+
+    /// On a thread that ends with the process.
+    fn repeat(self: &Arc<Self>, tag: &str, poll: fn(&Arc<Self>, &str) -> Result<()>) -> Result<()> {
+        let (worker, tag) = (Arc::clone(self), tag.to_owned());
+        let polling = move || {
+            loop {
+                if let Err(error) = poll(&worker, &tag) {
+                    *locked(&worker.trouble) = Some(error.diagnostics()[0].message.clone());
+                    std::thread::sleep(PULSE);
+                }
+            }
+        };
+        std::thread::Builder::new().spawn(polling).map(drop).context(|| "cannot start a thread")
+    }
+
+    /// The polls of several tags may each bring one at once. Then some wait for their turn.
+    fn take_an_activity(self: &Arc<Self>, tag: &str) -> Result<()> {
+        if self.is_ending() || !self.is_in_touch() || locked(&self.operations).len() >= self.capacity {
+            std::thread::sleep(IDLE);
+            return Ok(());
+        }
+        match self.temporal.next_activity(tag, &self.desk.id)? {
+            // Unclaimed, its ticket is offered again.
+            Some(activity) if self.is_ending() => self.temporal.complete(&activity),
+            Some(activity) => self.desk.note(&activity).and_then(|()| self.begin(activity, false)),
+            None => Ok(()),
+        }
+    }
+
+    fn begin(self: &Arc<Self>, activity: Activity, was_restarted: bool) -> Result<()> {
+        if locked(&self.operations).insert(activity.ticket.clone(), None).is_some() {
+            return Ok(());
+        }
+        let worker = Arc::clone(self);
+        let work = move || {
+            let handled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| operation::handle(&worker, &activity, was_restarted)));
+            match handled.unwrap_or_else(|_| Err(Error::new("kedge has a bug"))) {
+                Ok(()) => {
+                    worker.desk.forget(&activity);
+                    worker.temporal.complete(&activity).ok();
+                }
+                Err(error) => (worker.log)(&format!("what an operation has left is kept for the next start: {error}")),
+            }
+            locked(&worker.operations).remove(&activity.ticket);
+        };
+        std::thread::Builder::new().stack_size(STACK).spawn(work).map(drop).context(|| "cannot start a thread")
+    }
+
+    fn turn_at(&self, request: &Request) -> Turn<'_> {
+        self.turns.wait_for(request)
+    }
+
+    fn told_to_stop(&self, ticket: &str) -> Option<Duration> {
+        *locked(&self.operations).get(ticket)?
+    }
+
+    fn is_in_touch(&self) -> bool {
+        self.is_in_touch.load(Ordering::Relaxed)
+    }
+
+    fn is_ending(&self) -> bool {
+        self.signals.load(Ordering::Relaxed) > 0
+    }
+
+    fn is_abandoning(&self) -> bool {
+        self.signals.load(Ordering::Relaxed) > 1
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
