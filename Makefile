@@ -31,6 +31,7 @@ lint:
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/compare-parsers
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-parser
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-server
+	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache plugins/python
 	cargo clippy --locked --all-targets -- -D warnings
 
 bench: cloudify

@@ -15,6 +15,7 @@ mod source;
 mod store;
 mod temporal;
 mod view;
+mod worker;
 mod workflow;
 
 pub use cli::run;

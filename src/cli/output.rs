@@ -53,6 +53,11 @@ pub fn eprint_line(text: &str) {
     writeln!(io::stderr().lock(), "{text}").ok();
 }
 
+/// For a command that runs until it is stopped.
+pub fn log_line(text: &str) {
+    eprint_line(&format!("{} {}", time(jiff::Timestamp::now()), printable(text)));
+}
+
 pub fn warning(text: &str) -> String {
     format!("{} {}", console::style("warning:").for_stderr().yellow().bold(), printable(text))
 }

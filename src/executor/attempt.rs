@@ -1,13 +1,18 @@
 //! One try at an operation: evaluates its request, and hands that to the plugin.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::host::LocalHost;
-use super::{Job, StoredRuntime, View};
-use crate::blueprint::{self, Operation};
-use crate::model::{Error, ErrorKind, Host, Map, Origin, Outcome, Purpose, Request, Result, Value};
+use super::operation::RETRIES_WHEN_ASKED;
+use super::remote::{self, Ending};
+use super::{Job, StoredRuntime, View, Warnings};
+use crate::blueprint::{self, Operation, RUN_SCRIPT};
+use crate::model::{
+    Answer, Error, ErrorKind, Host, Map, Occasion, Origin, Outcome, Purpose, Request, Result, Value,
+};
 use crate::plugin;
-use crate::store::RunningTask;
+use crate::store::{Order, RunningTask};
 use crate::workflow::Call;
 
 pub struct Attempt<'a> {
@@ -17,13 +22,25 @@ pub struct Attempt<'a> {
     pub origin: &'a Origin,
     /// None for a recovery, which needs no inputs.
     pub call: Option<&'a Call>,
+    /// How many tries came before this one.
+    pub retried: i64,
 }
 
 pub fn run(attempt: &Attempt<'_>) -> Outcome {
     try_to_run(attempt).unwrap_or_else(|error| Outcome { runtime_properties: Map::new(), result: Err(error) })
 }
 
-fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<'_>) -> Result<Outcome> {
+/// Has the plugin note that nothing is known of how far the attempt got, as after a crash that has left no folder.
+pub fn after_loss(job: &Job, task: &RunningTask, origin: &Origin, loss: Error) -> Outcome {
+    let warnings = Arc::new(Warnings::default());
+    let job = &Job { observer: warnings.clone(), ..job.clone() };
+    let Outcome { runtime_properties, result } =
+        run(&Attempt { job, purpose: Purpose::Recover, task, origin, call: None, retried: 0 });
+    let troubles = warnings.take().into_iter().map(|(_, text)| Error::new(text)).chain(result.err());
+    Outcome { runtime_properties, result: Err(troubles.fold(loss, Error::and)) }
+}
+
+fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Attempt<'_>) -> Result<Outcome> {
     let own = job.deployment.position(&task.instance_id).ok_or_else(|| Error::new("the instance is gone"))?;
     if purpose != Purpose::Recover && job.stop.is_requested() {
         return Err(Error::cancelled());
@@ -51,12 +68,20 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<
         [call.and_then(|call| call.operation.timeout), call.and(plugin::time_limit(&request.properties))];
     let limit = limits.into_iter().flatten().filter(|seconds| *seconds > 0.0).reduce(f64::min);
     let host = LocalHost::new(job, own, origin, runtime, seconds(limit));
-    for values in [&request.properties, &request.inputs].into_iter().chain(&request.peer_properties) {
-        host.conceal(&values.clone().into());
-    }
+    request.values().for_each(|value| host.conceal(&value));
     let mut runtime_properties = Map::new();
-    let mut run = || {
-        let outcome = plugin::run(&request, &job.site, &host);
+    let run = || {
+        let outcome = match job.tag_of(own).filter(|_| purpose != Purpose::Recover) {
+            None => plugin::run(&request, &job.site, &host),
+            Some(tag) => {
+                let time_limit_millis = seconds(limit).and_then(|limit| limit.as_millis().try_into().ok());
+                let order = Order { request, origin: origin.clone(), tag: tag.to_owned(), time_limit_millis };
+                match remote::run(job, &order, &host)? {
+                    Ending::Done(outcome) => outcome,
+                    Ending::Lost(loss) => after_loss(job, task, origin, loss),
+                }
+            }
+        };
         runtime_properties = outcome.runtime_properties;
         outcome.result
     };
@@ -72,11 +97,14 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call }: &Attempt<
         _ => error,
     });
     outcome.result = outcome.result.map_err(|error| error.map_text(|text| host.redact(text)));
+    if let Ok(Answer::Returned(value)) = &mut outcome.result {
+        host.mark(value);
+    }
     Ok(outcome)
 }
 
 fn request(
-    &Attempt { job, purpose, task, call, .. }: &Attempt<'_>,
+    attempt @ &Attempt { job, purpose, task, call, .. }: &Attempt<'_>,
     own: usize,
     runtime: &StoredRuntime<'_>,
 ) -> Result<Request> {
@@ -100,7 +128,11 @@ fn request(
     let (properties, resolved) = evaluate(&deployment.node(own).properties, own);
     let runs_on = plugin::runs_on(&task.implementation, deployment.node(own));
     let runs_on = runs_on.and_then(|node_id| deployment.linked_instance(own, node_id));
-    let peer = call.and_then(|call| call.own_and_peer().1).or(runs_on);
+    // A script asks for its peer's properties if it wants them, and so does not fail over those that it never reads.
+    let script = call.filter(|_| task.implementation == RUN_SCRIPT);
+    let peer = call.filter(|_| script.is_none()).and_then(|call| call.own_and_peer().1).or(runs_on);
+    let written_in = deployment.node(call.map_or(own, |call| call.instance));
+    let former_archive = call.and_then(|call| call.archive.as_ref()).or(written_in.archive.as_ref());
     let written_inputs = call.map(|call| call.operation.inputs.clone()).unwrap_or_default();
     Ok(Request {
         purpose,
@@ -112,17 +144,33 @@ fn request(
         resources: store.resource_count(deployment.stored.key, &task.instance_id)?,
         instance_id: task.instance_id.clone(),
         implementation: task.implementation.clone(),
+        occasion: script.map(|call| occasion(attempt, call)).transpose()?,
         properties,
         unresolved: resolved.err(),
         peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
         inputs: strictly(&written_inputs, own)?,
         written_inputs,
-        blueprint: deployment.stored.details.archive.clone(),
+        blueprint: former_archive.unwrap_or(&deployment.stored.details.archive).clone(),
         state: store.latest_state(deployment.stored.key, &task.instance_id)?.map(|state| state.blob),
         baseline: store
             .latest_applied_state(deployment.stored.key, &task.instance_id)?
             .map(|state| state.blob),
         record: store.record(deployment.stored.key, &task.instance_id)?,
+    })
+}
+
+fn occasion(&Attempt { job, origin, retried, .. }: &Attempt<'_>, call: &Call) -> Result<Occasion> {
+    let (stored, execution) = (&job.deployment.stored, job.store.execution(&job.execution_id)?);
+    Ok(Occasion {
+        script: call.operation.is_script.then(|| call.operation.implementation.clone()),
+        operation: call.name.clone(),
+        between: origin.between.clone(),
+        retry_number: retried,
+        max_retries: call.operation.max_retries.unwrap_or(RETRIES_WHEN_ASKED),
+        workflow_id: execution.map(|execution| execution.workflow_id).unwrap_or_default(),
+        blueprint_id: stored.blueprint_id.clone(),
+        display_name: stored.details.display_name.clone(),
+        creator: stored.details.created_by.clone(),
     })
 }
 

@@ -14,22 +14,36 @@ use super::{Job, operation};
 use crate::model::{Answer, Error, Event, EventKind, InstanceState, Level, Purpose, Result, counted};
 use crate::workflow::{Call, OnFailure, Task, TaskGraph};
 
+/// Of one execution. They cost this process a waiting thread each, and so take no slot.
+const MOST_ON_WORKERS: usize = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Here,
+    Worker,
+}
+
 pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
     let mut answers = Vec::new();
     let mut walk = Walk::new(&job, graph);
     let mut running = JoinSet::new();
     let mut tasks_by_id = HashMap::new();
+    let mut under_way = [0, 0];
     loop {
         walk.advance();
-        while running.len() < job.parallelism
-            && let Some((task, purpose, call)) = walk.next_operation()
-        {
-            tasks_by_id
-                .insert(running.spawn(run_in_a_slot(Arc::clone(&job), purpose, call.clone())).id(), task);
+        for (place, most) in [(Place::Here, job.parallelism), (Place::Worker, MOST_ON_WORKERS)] {
+            while under_way[place as usize] < most
+                && let Some((task, purpose, call)) = walk.next_operation(place)
+            {
+                under_way[place as usize] += 1;
+                let spawned = running.spawn(run_in_a_slot(Arc::clone(&job), place, purpose, call.clone()));
+                tasks_by_id.insert(spawned.id(), (task, place));
+            }
         }
         let Some(ended) = running.join_next_with_id().await else { break };
         let (id, result) = ended.unwrap_or_else(|crash| (crash.id(), Err(bug(&crash))));
-        let task = tasks_by_id[&id];
+        let (task, place) = tasks_by_id[&id];
+        under_way[place as usize] -= 1;
         walk.complete(task, result.as_ref().map(drop).map_err(Error::clone));
         if let Task::Operation(Purpose::Run | Purpose::Plan, call) = &graph.tasks[task] {
             answers.push(Answered {
@@ -44,14 +58,15 @@ pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
     (walk.finish(), answers)
 }
 
-async fn run_in_a_slot(job: Arc<Job>, purpose: Purpose, call: Call) -> Result<Answer> {
+async fn run_in_a_slot(job: Arc<Job>, place: Place, purpose: Purpose, call: Call) -> Result<Answer> {
     let stopped = async {
         while !job.stop.is_requested() {
             tokio::time::sleep(STOP_POLL).await;
         }
     };
     let _slot = tokio::select! {
-        slot = Arc::clone(&job.slots).acquire_owned() => slot,
+        slot = Arc::clone(&job.slots).acquire_owned(), if place == Place::Here => Some(slot),
+        () = async {}, if place == Place::Worker => None,
         () = stopped => return Err(Error::cancelled()),
     };
     spawn_blocking(move || operation::run(&job, purpose, &call))
@@ -71,8 +86,8 @@ struct Walk<'a> {
     /// For each task, whether something that it waits for failed or was skipped.
     blocked: Vec<bool>,
     ready: VecDeque<NodeIndex>,
-    /// Ready, but waiting for a free slot.
-    operations: VecDeque<NodeIndex>,
+    /// For each place: ready, but waiting for a free slot.
+    operations: [VecDeque<NodeIndex>; 2],
     progress: HashMap<usize, Progress>,
     report: Report,
 }
@@ -94,7 +109,7 @@ impl<'a> Walk<'a> {
                 .collect(),
             blocked: vec![false; graph.tasks.node_count()],
             ready: graph.tasks.externals(Direction::Incoming).collect(),
-            operations: VecDeque::new(),
+            operations: Default::default(),
             progress: HashMap::new(),
             report: Report::default(),
         }
@@ -116,7 +131,14 @@ impl<'a> Walk<'a> {
                 {
                     self.release(task, false)
                 }
-                Task::Operation(..) => self.operations.push_back(task),
+                Task::Operation(_, call) => {
+                    let place = if self.job.tag_of(call.own_and_peer().0).is_some() {
+                        Place::Worker
+                    } else {
+                        Place::Here
+                    };
+                    self.operations[place as usize].push_back(task);
+                }
                 Task::SetState { instance, state } => {
                     // After a stop, an instance still records what it has just finished, but begins nothing.
                     let begun =
@@ -130,8 +152,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn next_operation(&mut self) -> Option<(NodeIndex, Purpose, &'a Call)> {
-        let task = self.operations.pop_front().filter(|_| !self.job.stop.is_requested())?;
+    fn next_operation(&mut self, place: Place) -> Option<(NodeIndex, Purpose, &'a Call)> {
+        let task = self.operations[place as usize].pop_front().filter(|_| !self.job.stop.is_requested())?;
         let Task::Operation(purpose, call) = &self.graph.tasks[task] else { return None };
         if *purpose != Purpose::Prepare {
             self.begin(call.instance);

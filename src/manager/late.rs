@@ -14,14 +14,25 @@ impl Manager {
                 self.keep_aside(dispatch, &state, &secrets.unwrap_or_default())
             }
             // So that it gets as far as sending its state.
-            None | Some(HostCall::Applied | HostCall::Record(_) | HostCall::Resources(_) | HostCall::Claim(_)) => Ok(()),
+            None
+            | Some(HostCall::Applied | HostCall::Record(_) | HostCall::Resources(_) | HostCall::Claim(_)) => {
+                Ok(())
+            }
             Some(_) => Err(Error::new("the server has given this attempt up")),
         };
         frame(&result, b"")
     }
 
-    fn keep_aside(&self, dispatch: &Dispatch, state: &StateVersion, secrets: &crate::model::Secrets) -> Result<()> {
-        let order = self.store.order(&dispatch.ticket)?.ok_or_else(|| Error::new("the deployment has been deleted"))?;
+    fn keep_aside(
+        &self,
+        dispatch: &Dispatch,
+        state: &StateVersion,
+        secrets: &crate::model::Secrets,
+    ) -> Result<()> {
+        let order = self
+            .store
+            .order(&dispatch.ticket)?
+            .ok_or_else(|| Error::new("the deployment has been deleted"))?;
         let (origin, execution_id) = (&order.origin, &order.request.task.execution_id);
         let late = LateState { deployment: dispatch.deployment, origin, execution_id, state, secrets };
         let version = self.store.add_late_state(&late)?;
@@ -30,7 +41,9 @@ impl Manager {
             order.request.deployment_id, origin.instance_id
         );
         // Its execution may have been pruned by now.
-        self.store.add_event(execution_id, &Event::new(EventKind::Log(Level::Warning), Some(origin), text)).ok();
+        self.store
+            .add_event(execution_id, &Event::new(EventKind::Log(Level::Warning), Some(origin), text))
+            .ok();
         Ok(())
     }
 }

@@ -14,7 +14,9 @@ mod executions;
 mod home;
 mod import_cache;
 mod install;
+mod instance_state;
 mod instances;
+mod late;
 mod lock;
 mod new_deployment;
 mod occurrences;
@@ -34,6 +36,7 @@ mod state;
 mod system_properties;
 mod tokens;
 mod triggers;
+mod workers;
 
 use std::sync::Arc;
 
@@ -42,7 +45,7 @@ pub use blueprints::Upload;
 pub use change::{NewBlueprint, PlanOf, UpdateRequest, Verdict};
 pub use deployments::{DeploymentStatus, Values};
 pub use drift::DriftCheck;
-pub use home::Home;
+pub use home::{Home, WorkerHome};
 pub use new_deployment::{NewDeployment, NewId};
 pub use occurrences::{Claim, Reserved};
 pub use running::{Finished, Started};

@@ -1,5 +1,6 @@
 //! The runs that a server owns, which the next server takes up if that one dies.
 
+use super::recovery::INTERRUPTED;
 use super::{Manager, Start, Started};
 use crate::model::{Error, ErrorKind, ExecutionStatus, Result};
 use crate::store::Execution;
@@ -30,9 +31,13 @@ impl Manager {
             return self.store.release_from_server(&orphan.id).map(|()| None);
         }
         let manager = self.acting_as(&orphan.created_by);
-        let resumed = match orphan.served < MOST_STARTS {
-            true => manager.resume_execution(&orphan.id, &Start::default()),
-            false => Err(Error::new(format!("it has been interrupted {MOST_STARTS} times"))),
+        let resumed = match orphan.served {
+            MOST_STARTS.. => Err(Error::new(format!("it has been interrupted {MOST_STARTS} times"))),
+            // An apply that has gone wrong meanwhile is not run again unasked.
+            _ if orphan.error.as_deref() != Some(INTERRUPTED) => {
+                Err(Error::new("an operation has failed meanwhile"))
+            }
+            _ => manager.resume_execution(&orphan.id, &Start::default()),
         };
         match resumed {
             // Another server may have taken it up and ended it while this one waited for the lock.

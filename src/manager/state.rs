@@ -41,7 +41,7 @@ impl Manager {
                 Error::new(format!("`{}` has no state version {version}", of.node))
                     .help("see `kedge state list`")
             }),
-            None => history.last().ok_or_else(|| {
+            None => history.iter().rfind(|state| !state.is_late).ok_or_else(|| {
                 Error::new(format!("`{}` has no stored state", of.node))
                     .help("it is not installed yet, or has `skip_state_storage`")
             }),

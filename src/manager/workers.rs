@@ -22,14 +22,19 @@ impl Manager {
     /// A worker must stop what it has lost, too.
     pub fn note_pulse(&self, pulse: &Pulse) -> Result<Stops> {
         if pulse.version != VERSION {
-            return Err(Error::new(format!("the server is kedge {VERSION}, and the worker is {}", pulse.version))
-                .help("give both the same version"));
+            return Err(Error::new(format!(
+                "the server is kedge {VERSION}, and the worker is {}",
+                pulse.version
+            ))
+            .help("give both the same version"));
         }
         self.store.note_pulse(&self.user, pulse)?;
         let mut stops = Stops::new();
         for ticket in &pulse.tickets {
             let patience = match self.store.dispatch(ticket)? {
-                Some(Dispatch { status: DispatchStatus::Fenced, .. }) | None => Some(millis(self.home.stop_wait)),
+                Some(Dispatch { status: DispatchStatus::Fenced, .. }) | None => {
+                    Some(millis(self.home.stop_wait))
+                }
                 Some(dispatch) => dispatch.stop.map(u64::from),
             };
             stops.extend(patience.map(|patience| (ticket.clone(), patience)));
@@ -39,9 +44,11 @@ impl Manager {
 
     /// A worker that `was_restarted` since its claim is asked only to store what it has left.
     pub fn claim_operation(&self, ticket: &str, worker_id: &str, was_restarted: bool) -> Result<Assignment> {
-        let was_waiting = self.store.dispatch(ticket)?.is_some_and(|dispatch| dispatch.status == DispatchStatus::Waiting);
+        let was_waiting =
+            self.store.dispatch(ticket)?.is_some_and(|dispatch| dispatch.status == DispatchStatus::Waiting);
         self.store.claim_dispatch(ticket, &self.user, worker_id)?;
-        let dispatch = self.held(ticket).ok().filter(|dispatch| dispatch.worker.as_deref() == Some(worker_id));
+        let dispatch =
+            self.held(ticket).ok().filter(|dispatch| dispatch.worker.as_deref() == Some(worker_id));
         let (dispatch, order) = dispatch.zip(self.store.order(ticket)?).ok_or_else(no_such_operation)?;
         let Order { mut request, time_limit_millis, .. } = order;
         let is_fenced = dispatch.status == DispatchStatus::Fenced;
@@ -93,7 +100,8 @@ impl Manager {
 
     pub fn operation_blob(&self, ticket: &str, id: &BlobId) -> Result<Vec<u8>> {
         if !self.store.deployment_has_blob(self.held(ticket)?.deployment, id)? {
-            return Err(Error::new(format!("the operation's deployment has no blob {}", id.0)).kind(ErrorKind::NotFound));
+            return Err(Error::new(format!("the operation's deployment has no blob {}", id.0))
+                .kind(ErrorKind::NotFound));
         }
         self.store.blob(id)
     }
@@ -108,19 +116,29 @@ impl Manager {
     /// A tag is needed before an operation's values are evaluated, so it cannot come from a node or a secret.
     pub(super) fn check_worker_tags(&self, plan: &Plan) -> Result<()> {
         let check = |node: &Node| {
-            let Some(written) = node.properties.get(WORKER_TAG).filter(|tag| !tag.is_null() && tag.as_str() != Some("")) else {
+            let Some(written) =
+                node.properties.get(WORKER_TAG).filter(|tag| !tag.is_null() && tag.as_str() != Some(""))
+            else {
                 return Ok(());
             };
-            let tag = written.as_str().ok_or_else(|| Error::new("`worker_tag` must be text, or come from an input"));
-            let checked = tag.and_then(|tag| check_id("worker tag", tag).and_then(|()| self.home.workers.temporal(tag)));
-            checked.map(drop).map_err(|error| error.at(written.span.as_ref(), "this tag").within(format!("node `{}`", node.id)))
+            let tag = written
+                .as_str()
+                .ok_or_else(|| Error::new("`worker_tag` must be text, or come from an input"));
+            let checked = tag
+                .and_then(|tag| check_id("worker tag", tag).and_then(|()| self.home.workers.temporal(tag)));
+            checked.map(drop).map_err(|error| {
+                error.at(written.span.as_ref(), "this tag").within(format!("node `{}`", node.id))
+            })
         };
         Error::all(plan.nodes.values().filter_map(|node| check(node).err()))
     }
 
     /// To any other token, an operation is not there.
     fn held(&self, ticket: &str) -> Result<Dispatch> {
-        self.store.dispatch(ticket)?.filter(|dispatch| dispatch.token.as_ref() == Some(&self.user)).ok_or_else(no_such_operation)
+        self.store
+            .dispatch(ticket)?
+            .filter(|dispatch| dispatch.token.as_ref() == Some(&self.user))
+            .ok_or_else(no_such_operation)
     }
 }
 

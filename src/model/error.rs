@@ -29,10 +29,16 @@ pub enum ErrorKind {
     Conflict,
     /// The fault is not the caller's.
     Internal,
+    /// The server does not take the token.
+    Denied,
     /// Trying again may work, and does no harm.
     Transient,
     /// Trying again may work, but is done only if the user asks for retries.
     Repeatable,
+    /// The operation itself has asked to be tried again, and may have said how soon.
+    RetryAsked {
+        after_millis: Option<u64>,
+    },
     /// It reads something of another node that is not there now.
     LacksUpstream,
     /// Another run is in the way.

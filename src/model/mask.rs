@@ -37,6 +37,11 @@ impl Secrets {
         }
     }
 
+    pub fn add_all(&mut self, others: Self) {
+        self.spellings.extend(others.spellings);
+        self.finder.take();
+    }
+
     fn collect(&mut self, value: &Value, inside_secret: bool) {
         let secret = inside_secret || value.secret;
         match &value.data {

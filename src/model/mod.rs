@@ -8,8 +8,10 @@ mod globs;
 mod ids;
 mod instance;
 mod mask;
+mod occasion;
 mod operation;
 mod preview;
+pub mod remote;
 mod role;
 mod span;
 mod status;
@@ -26,6 +28,7 @@ pub use globs::{Globs, without_keys};
 pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
 pub use mask::{MASK, Secrets, without_password};
+pub use occasion::{InstanceFacts, LinkFacts, Occasion, SecretEdit, SecretFacts};
 pub use operation::{
     Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateVersion, TaskId, When,
 };

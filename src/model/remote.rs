@@ -49,7 +49,12 @@ pub struct Message {
 #[serde(rename_all = "snake_case")]
 pub enum HostCall {
     /// The state file is the message's attachment.
-    State { lineage: String, serial: u64, resources: usize, interim: bool },
+    State {
+        lineage: String,
+        serial: u64,
+        resources: usize,
+        interim: bool,
+    },
     Applied,
     Record(serde_json::Value),
     Resources(usize),
@@ -63,7 +68,11 @@ pub enum HostCall {
     Instance(String),
     NodeProperties(String),
     RuntimeProperties(String),
-    EditRuntimeProperties { instance_id: String, before: Map, after: Map },
+    EditRuntimeProperties {
+        instance_id: String,
+        before: Map,
+        after: Map,
+    },
 }
 
 /// A line of JSON, and then the attachment as it is.
@@ -76,6 +85,7 @@ pub fn frame(head: &impl Serialize, attachment: &[u8]) -> Result<Vec<u8>> {
 
 pub fn unframe<T: DeserializeOwned>(frame: &[u8]) -> Result<(T, &[u8])> {
     let mut parts = frame.splitn(2, |byte| *byte == b'\n');
-    let head = from_deep_json(parts.next().unwrap_or_default()).context(|| "cannot read a message between a worker and the server")?;
+    let head = from_deep_json(parts.next().unwrap_or_default())
+        .context(|| "cannot read a message between a worker and the server")?;
     Ok((head, parts.next().unwrap_or_default()))
 }

@@ -25,6 +25,8 @@ use tail::Tail;
 
 const POLL: Duration = Duration::from_millis(20);
 const BUSY_RETRIES: usize = 50;
+/// No child inherits these.
+const OWN_SECRETS: [&str; 2] = ["KEDGE_SECRET_KEY", "KEDGE_TOKEN"];
 
 pub struct Command {
     pub program: PathBuf,
@@ -45,6 +47,11 @@ pub trait Watcher {
 
     /// Called every few milliseconds. Once it gives a manner, the child is stopped.
     fn should_stop(&mut self) -> Option<Manner>;
+
+    /// Whether what a child that failed by itself has left in its group is meant to live on.
+    fn spares_group(&self) -> bool {
+        false
+    }
 }
 
 pub struct Exit {
@@ -117,8 +124,8 @@ pub fn run(command: &Command, watcher: &mut dyn Watcher) -> Result<Exit> {
             false
         }
     });
-    // After a clean exit, what is left was started on purpose, by a provisioner.
-    if stopped || !clean {
+    // After a clean exit, what is left was started on purpose, by a provisioner or a script.
+    if stopped || !(clean || watcher.spares_group()) {
         group::kill(pid);
     }
     let status = child.wait().context(running)?;
@@ -170,6 +177,7 @@ fn spawn(command: &Command) -> io::Result<Child> {
     let mut process = std::process::Command::new(&command.program);
     process.args(&command.args).current_dir(&command.folder).process_group(0);
     process.stdin(Stdio::null()).stdout(stdout).stderr(File::create(command.files.stderr())?);
+    OWN_SECRETS.iter().for_each(|name| _ = process.env_remove(name));
     for (name, value) in &command.environment {
         match value {
             Some(value) => process.env(name, value),

@@ -174,7 +174,7 @@ pub(super) fn broken(what: &str, error: &dyn std::error::Error) -> Error {
 }
 
 /// The outer layers say only that a request failed; the last two say why.
-fn causes(error: &dyn std::error::Error) -> String {
+pub fn causes(error: &dyn std::error::Error) -> String {
     let mut chain: Vec<String> =
         std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
     chain.dedup();

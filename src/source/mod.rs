@@ -25,12 +25,13 @@ mod tree;
 use secrecy::SecretString;
 
 pub use fetcher::{Fetched, Fetcher};
-pub use http::cryptography;
+pub use http::{causes, client_with, cryptography};
 pub use loan::Loan;
 pub use location::{is_in_s3, is_relative_path, same_origin};
 pub use login::Login;
 pub use post::post_json;
 pub use small_file::read_small_file;
+pub use tree::private_folder_in;
 
 use crate::model::{Error, Result};
 

@@ -54,19 +54,27 @@ impl Store {
     }
 
     pub fn order(&self, ticket: &str) -> Result<Option<Order>> {
-        self.row("SELECT details FROM dispatch_orders WHERE ticket = ?1", [ticket], |row| self.cipher.open_json(row.get(0)?))
+        self.row("SELECT details FROM dispatch_orders WHERE ticket = ?1", [ticket], |row| {
+            self.cipher.open_json(row.get(0)?)
+        })
     }
 
     /// Those that are not fenced.
     pub fn open_dispatches(&self, execution_id: &str) -> Result<Vec<Dispatch>> {
-        self.rows(&format!("{SELECT} WHERE execution = ?1 AND status != 'fenced'"), [execution_id], read_dispatch)
+        self.rows(
+            &format!("{SELECT} WHERE execution = ?1 AND status != 'fenced'"),
+            [execution_id],
+            read_dispatch,
+        )
     }
 
     /// Does nothing unless it is waiting, so only one worker ever gets it.
     pub fn claim_dispatch(&self, ticket: &str, token: &str, worker: &str) -> Result<()> {
         let sql = "UPDATE dispatches SET status = 'running', token = ?2, worker = ?3, heard_at = ?4
                    WHERE ticket = ?1 AND status = 'waiting'";
-        self.write(Durability::Synced, |db| execute(db, sql, params![ticket, token, worker, Time::now()]).map(drop))
+        self.write(Durability::Synced, |db| {
+            execute(db, sql, params![ticket, token, worker, Time::now()]).map(drop)
+        })
     }
 
     pub fn stop_dispatch(&self, ticket: &str, patience_millis: u32) -> Result<()> {

@@ -20,7 +20,11 @@ impl Store {
             }
             let sql = "DELETE FROM messages WHERE ticket = ?1 AND number < ?2 AND reply IS NOT NULL";
             execute(db, sql, params![ticket, number])?;
-            execute(db, "INSERT OR IGNORE INTO messages VALUES (?1, ?2, NULL, ?3)", params![ticket, number, message])?;
+            execute(
+                db,
+                "INSERT OR IGNORE INTO messages VALUES (?1, ?2, NULL, ?3)",
+                params![ticket, number, message],
+            )?;
             Ok(true)
         })
     }

@@ -11,10 +11,12 @@ mod cipher;
 mod claims;
 mod columns;
 mod deployments;
+mod dispatches;
 mod drift;
 mod executions;
 mod format;
 mod instances;
+mod messages;
 mod plans;
 mod pruning;
 mod redefinition;
@@ -26,6 +28,7 @@ mod system_properties;
 mod tasks;
 mod tokens;
 mod triggers;
+mod workers;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -35,9 +38,11 @@ use rusqlite::{Connection, Params, Row, TransactionBehavior};
 pub use audit::AuditEntry;
 pub use blueprints::{BlueprintDetails, StoredBlueprint};
 pub use deployments::{DeploymentDetails, StoredDeployment};
+pub use dispatches::{Dispatch, DispatchStatus, Order};
 pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;
 pub use format::{DATABASE, KEY_FILE};
+pub use messages::OUTCOME;
 pub use plans::{
     Basis, Decision, InstanceBasis, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read, StoredPlan,
 };
@@ -45,10 +50,11 @@ pub use redefinition::Redefinition;
 pub use revisions::{Position, Revision};
 pub use schedules::{LastRun, Schedule, ScheduleKey, Skip, StoredSchedule};
 pub use secrets::Secret;
-pub use states::{NewState, StoredState};
+pub use states::{LateState, NewState, StoredState};
 pub use tasks::{RunningTask, TaskEnd};
 pub use tokens::Token;
 pub use triggers::Trigger;
+pub use workers::Worker;
 
 use crate::model::{Error, ErrorKind, Result};
 use cipher::Cipher;

@@ -5,10 +5,11 @@ use rusqlite::{Connection, Row, params};
 
 use super::columns::Time;
 use super::{Durability, Store, blobs, execute};
-use crate::model::{BlobId, DeploymentKey, Instance, Result, Secrets, StateVersion};
+use crate::model::{BlobId, DeploymentKey, Instance, Origin, Result, Secrets, StateVersion};
 
-const SELECT: &str = "SELECT version, blob, lineage, serial, resources, execution_id, created_at
+const SELECT: &str = "SELECT version, blob, lineage, serial, resources, execution_id, created_at, is_late
                       FROM states WHERE deployment = ?1 AND instance = ?2";
+const INSERT: &str = "INSERT INTO states VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, FALSE, ?10, ?11, ?12)";
 const SET_COUNT: &str = "UPDATE instances SET resources = ?3 WHERE deployment = ?1 AND id = ?2";
 
 pub struct StoredState {
@@ -19,6 +20,8 @@ pub struct StoredState {
     pub resources: usize,
     pub execution_id: String,
     pub created_at: Timestamp,
+    /// From a worker that had been given up, and so never the current one.
+    pub is_late: bool,
 }
 
 pub struct NewState<'a> {
@@ -34,21 +37,28 @@ pub struct NewState<'a> {
     pub keep: u32,
 }
 
+pub struct LateState<'a> {
+    pub deployment: DeploymentKey,
+    pub origin: &'a Origin,
+    pub execution_id: &'a str,
+    pub state: &'a StateVersion<'a>,
+    pub secrets: &'a Secrets,
+}
+
 impl Store {
     pub fn add_state(&self, new: &NewState<'_>) -> Result<()> {
         let NewState { deployment, instance, execution_id, state, .. } = new;
         let (blob, secrets) = (self.seal_blob(state.content)?, self.cipher.seal_json(new.secrets)?);
         self.write(Durability::Synced, |db| {
-            let sql = "SELECT coalesce(max(version), 0) FROM states WHERE deployment = ?1 AND instance = ?2";
-            let latest: u32 = db.query_row(sql, params![deployment, instance.id], |row| row.get(0))?;
-            let version = if new.replaces_latest { latest.max(1) } else { latest + 1 };
+            let (highest, current) = versions(db, *deployment, &instance.id)?;
+            let version = if new.replaces_latest && current > 0 { current } else { highest + 1 };
             let dropped = drop_versions(db, *deployment, &instance.id, version, new.keep)?;
             blob.insert(db)?;
             execute(db, SET_COUNT, params![deployment, instance.id, None::<i64>])?;
             let (serial, resources) = (state.serial.cast_signed(), state.resources as i64);
             execute(
                 db,
-                "INSERT INTO states VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, FALSE, ?10, ?11)",
+                INSERT,
                 params![
                     deployment,
                     instance.id,
@@ -60,16 +70,47 @@ impl Store {
                     resources,
                     secrets,
                     execution_id,
-                    Time::now()
+                    Time::now(),
+                    false
                 ],
             )?;
             dropped.iter().try_for_each(|blob| blobs::delete_if_unused(db, blob))
         })
     }
 
+    /// Returns its version. It is never pruned.
+    pub fn add_late_state(
+        &self,
+        LateState { deployment, origin, execution_id, state, secrets }: &LateState<'_>,
+    ) -> Result<u32> {
+        let (blob, secrets) = (self.seal_blob(state.content)?, self.cipher.seal_json(secrets)?);
+        let (Origin { instance_id, node_id, .. }, serial, resources) =
+            (origin, state.serial.cast_signed(), state.resources as i64);
+        self.write(Durability::Synced, |db| {
+            let version = versions(db, *deployment, instance_id)?.0 + 1;
+            blob.insert(db)?;
+            let (lineage, now) = (state.lineage, Time::now());
+            let values = params![
+                deployment,
+                instance_id,
+                version,
+                node_id,
+                blob.id,
+                lineage,
+                serial,
+                resources,
+                secrets,
+                execution_id,
+                now,
+                true
+            ];
+            execute(db, INSERT, values).map(|_| version)
+        })
+    }
+
     pub fn mark_latest_state_applied(&self, deployment: DeploymentKey, instance: &str) -> Result<()> {
         let sql = "UPDATE states SET applied = ?3 WHERE deployment = ?1 AND instance = ?2
-                   AND version = (SELECT max(version) FROM states WHERE deployment = ?1 AND instance = ?2)";
+                   AND version = (SELECT max(version) FROM states WHERE deployment = ?1 AND instance = ?2 AND NOT is_late)";
         self.write(Durability::Buffered, |db| {
             execute(db, sql, params![deployment, instance, Time::now()]).map(drop)
         })
@@ -77,7 +118,7 @@ impl Store {
 
     pub fn latest_state(&self, deployment: DeploymentKey, instance: &str) -> Result<Option<StoredState>> {
         self.row(
-            &format!("{SELECT} ORDER BY version DESC LIMIT 1"),
+            &format!("{SELECT} AND NOT is_late ORDER BY version DESC LIMIT 1"),
             params![deployment, instance],
             read_state,
         )
@@ -126,6 +167,13 @@ impl Store {
     }
 }
 
+/// The highest, and the current one. Zero where there is none.
+fn versions(db: &Connection, deployment: DeploymentKey, instance: &str) -> Result<(u32, u32)> {
+    let sql = "SELECT coalesce(max(version), 0), coalesce(max(version) FILTER (WHERE NOT is_late), 0)
+               FROM states WHERE deployment = ?1 AND instance = ?2";
+    Ok(db.query_row(sql, params![deployment, instance], |row| Ok((row.get(0)?, row.get(1)?)))?)
+}
+
 /// Makes room for `version`, and returns the blobs of what it dropped.
 fn drop_versions(
     db: &Connection,
@@ -135,7 +183,7 @@ fn drop_versions(
     keep: u32,
 ) -> Result<Vec<BlobId>> {
     let sql = "DELETE FROM states WHERE deployment = ?1 AND instance = ?2
-               AND (version = ?3 OR (version <= ?3 - ?4 AND NOT applied)) RETURNING blob";
+               AND (version = ?3 OR (version <= ?3 - ?4 AND NOT applied AND NOT is_late)) RETURNING blob";
     let mut statement = db.prepare_cached(sql)?;
     Ok(statement
         .query_map(params![deployment, instance, version, keep], |row| row.get(0))?
@@ -151,5 +199,6 @@ fn read_state(row: &Row) -> Result<StoredState> {
         resources: row.get::<_, u32>(4)? as usize,
         execution_id: row.get(5)?,
         created_at: row.get::<_, Time>(6)?.0,
+        is_late: row.get(7)?,
     })
 }

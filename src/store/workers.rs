@@ -41,7 +41,11 @@ impl Store {
 
     pub fn workers(&self) -> Result<Vec<Worker>> {
         self.rows("SELECT token, pulse, heard_at FROM workers ORDER BY rowid", [], |row| {
-            Ok(Worker { name: row.get(0)?, pulse: row.get::<_, Json<_>>(1)?.0, heard_at: row.get::<_, Time>(2)?.0 })
+            Ok(Worker {
+                name: row.get(0)?,
+                pulse: row.get::<_, Json<_>>(1)?.0,
+                heard_at: row.get::<_, Time>(2)?.0,
+            })
         })
     }
 }

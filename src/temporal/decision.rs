@@ -18,17 +18,20 @@ pub fn next(ticket: &str, tag: &str, history: &[HistoryEvent]) -> Option<Command
     let has = |kind| find(kind).is_some();
     let is_cancelled = has(EventType::WorkflowExecutionCancelRequested);
     let (kind, step) = match find(EventType::ActivityTaskScheduled) {
-        _ if has(EventType::ActivityTaskCompleted) => {
-            (CommandType::CompleteWorkflowExecution, Step::CompleteWorkflowExecutionCommandAttributes(Default::default()))
-        }
+        _ if has(EventType::ActivityTaskCompleted) => (
+            CommandType::CompleteWorkflowExecution,
+            Step::CompleteWorkflowExecutionCommandAttributes(Default::default()),
+        ),
         _ if has(EventType::ActivityTaskTimedOut) || has(EventType::ActivityTaskFailed) => {
-            let failure = Some(Failure { message: "its worker has gone silent".to_owned(), ..Default::default() });
+            let failure =
+                Some(Failure { message: "its worker has gone silent".to_owned(), ..Default::default() });
             let step = FailWorkflowExecutionCommandAttributes { failure };
             (CommandType::FailWorkflowExecution, Step::FailWorkflowExecutionCommandAttributes(step))
         }
-        scheduled if is_cancelled && (scheduled.is_none() || has(EventType::ActivityTaskCanceled)) => {
-            (CommandType::CancelWorkflowExecution, Step::CancelWorkflowExecutionCommandAttributes(Default::default()))
-        }
+        scheduled if is_cancelled && (scheduled.is_none() || has(EventType::ActivityTaskCanceled)) => (
+            CommandType::CancelWorkflowExecution,
+            Step::CancelWorkflowExecutionCommandAttributes(Default::default()),
+        ),
         Some(scheduled) if is_cancelled && !has(EventType::ActivityTaskCancelRequested) => {
             let step = RequestCancelActivityTaskCommandAttributes { scheduled_event_id: scheduled.event_id };
             (CommandType::RequestCancelActivityTask, Step::RequestCancelActivityTaskCommandAttributes(step))
@@ -52,6 +55,9 @@ pub fn next(ticket: &str, tag: &str, history: &[HistoryEvent]) -> Option<Command
 
 /// The workflow's input.
 fn lost_after(history: &[HistoryEvent]) -> Option<Duration> {
-    let Happened::WorkflowExecutionStartedEventAttributes(start) = history.first()?.attributes.as_ref()? else { return None };
+    let Happened::WorkflowExecutionStartedEventAttributes(start) = history.first()?.attributes.as_ref()?
+    else {
+        return None;
+    };
     serde_json::from_slice(&start.input.as_ref()?.payloads.first()?.data).ok().map(Duration::from_secs)
 }

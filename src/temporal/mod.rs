@@ -8,7 +8,9 @@ mod decision;
 use std::time::Duration;
 
 use temporalio_client::tonic::Code;
-use temporalio_common::protos::temporal::api::common::v1::{Payload, Payloads, WorkflowExecution, WorkflowType};
+use temporalio_common::protos::temporal::api::common::v1::{
+    Payload, Payloads, WorkflowExecution, WorkflowType,
+};
 use temporalio_common::protos::temporal::api::enums::v1::{PendingActivityState, WorkflowIdConflictPolicy};
 use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
 use temporalio_common::protos::temporal::api::workflowservice::v1::*;
@@ -40,13 +42,17 @@ impl Temporal {
             workflow_id_conflict_policy: WorkflowIdConflictPolicy::UseExisting.into(),
             ..Default::default()
         };
-        self.call(QUICK, request, async |service, request| service.start_workflow_execution(request).await).map(drop)
+        self.call(QUICK, request, async |service, request| service.start_workflow_execution(request).await)
+            .map(drop)
     }
 
     /// Whether a worker has its activity, and has not gone silent.
     pub fn is_in_hand(&self, ticket: &str) -> Result<bool> {
-        let request = DescribeWorkflowExecutionRequest { namespace: self.namespace(), execution: workflow(ticket) };
-        let described = self.call(QUICK, request, async |service, request| service.describe_workflow_execution(request).await)?;
+        let request =
+            DescribeWorkflowExecutionRequest { namespace: self.namespace(), execution: workflow(ticket) };
+        let described = self.call(QUICK, request, async |service, request| {
+            service.describe_workflow_execution(request).await
+        })?;
         let mut activities = described.into_iter().flat_map(|described| described.pending_activities);
         Ok(activities.any(|activity| activity.state() != PendingActivityState::Scheduled))
     }
@@ -58,7 +64,10 @@ impl Temporal {
             workflow_execution: workflow(ticket),
             ..Default::default()
         };
-        self.call(QUICK, request, async |service, request| service.request_cancel_workflow_execution(request).await).map(drop)
+        self.call(QUICK, request, async |service, request| {
+            service.request_cancel_workflow_execution(request).await
+        })
+        .map(drop)
     }
 
     /// For one that no worker is going to end.
@@ -69,13 +78,17 @@ impl Temporal {
             reason: reason.to_owned(),
             ..Default::default()
         };
-        self.call(QUICK, request, async |service, request| service.terminate_workflow_execution(request).await).map(drop)
+        self.call(QUICK, request, async |service, request| {
+            service.terminate_workflow_execution(request).await
+        })
+        .map(drop)
     }
 
     /// Fails unless Temporal answers, and has the namespace.
     pub fn check(&self) -> Result<()> {
         let request = DescribeNamespaceRequest { namespace: self.namespace(), ..Default::default() };
-        let found = self.call(QUICK, request, async |service, request| service.describe_namespace(request).await)?;
+        let found =
+            self.call(QUICK, request, async |service, request| service.describe_namespace(request).await)?;
         found.map(drop).ok_or_else(|| self.error(Code::NotFound, "there is no such namespace"))
     }
 
@@ -87,17 +100,23 @@ impl Temporal {
             identity: identity.to_owned(),
             ..Default::default()
         };
-        let task = self.call(POLL, request, async |service, request| service.poll_workflow_task_queue(request).await)?;
+        let task = self
+            .call(POLL, request, async |service, request| service.poll_workflow_task_queue(request).await)?;
         let Some(task) = task.filter(|task| !task.task_token.is_empty()) else { return Ok(()) };
         let ticket = task.workflow_execution.unwrap_or_default().workflow_id;
         let request = RespondWorkflowTaskCompletedRequest {
             namespace: self.namespace(),
             identity: identity.to_owned(),
-            commands: decision::next(&ticket, tag, &task.history.unwrap_or_default().events).into_iter().collect(),
+            commands: decision::next(&ticket, tag, &task.history.unwrap_or_default().events)
+                .into_iter()
+                .collect(),
             task_token: task.task_token,
             ..Default::default()
         };
-        self.call(QUICK, request, async |service, request| service.respond_workflow_task_completed(request).await).map(drop)
+        self.call(QUICK, request, async |service, request| {
+            service.respond_workflow_task_completed(request).await
+        })
+        .map(drop)
     }
 
     /// Waits for up to a minute.
@@ -108,7 +127,8 @@ impl Temporal {
             identity: identity.to_owned(),
             ..Default::default()
         };
-        let task = self.call(POLL, request, async |service, request| service.poll_activity_task_queue(request).await)?;
+        let task = self
+            .call(POLL, request, async |service, request| service.poll_activity_task_queue(request).await)?;
         let task = task.filter(|task| !task.task_token.is_empty());
         Ok(task.map(|task| Activity { ticket: task.activity_id, token: task.task_token }))
     }
@@ -120,7 +140,9 @@ impl Temporal {
             task_token: activity.token.clone(),
             ..Default::default()
         };
-        let reply = self.call(QUICK, request, async |service, request| service.record_activity_task_heartbeat(request).await)?;
+        let reply = self.call(QUICK, request, async |service, request| {
+            service.record_activity_task_heartbeat(request).await
+        })?;
         Ok(reply.is_some_and(|reply| reply.cancel_requested))
     }
 
@@ -131,7 +153,10 @@ impl Temporal {
             task_token: activity.token.clone(),
             ..Default::default()
         };
-        self.call(QUICK, request, async |service, request| service.respond_activity_task_completed(request).await).map(drop)
+        self.call(QUICK, request, async |service, request| {
+            service.respond_activity_task_completed(request).await
+        })
+        .map(drop)
     }
 }
 

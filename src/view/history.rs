@@ -14,6 +14,7 @@ pub fn state(state: &StoredState) -> Json {
         "resources": state.resources,
         "execution_id": state.execution_id,
         "created_at": time(state.created_at),
+    "late": state.is_late,
     })
 }
 

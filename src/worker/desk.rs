@@ -18,8 +18,11 @@ impl Desk {
     pub fn open(folder: &Path) -> Result<Self> {
         let (activities, id_file) = (folder.join("activities"), folder.join("id"));
         let using = || format!("cannot use {}", folder.display());
-        let lock = fs::create_dir_all(&activities).and_then(|()| File::create(folder.join("lock"))).context(using)?;
-        lock.try_lock().map_err(|_| Error::new("another worker uses this home").help("give each its own KEDGE_HOME"))?;
+        let lock = fs::create_dir_all(&activities)
+            .and_then(|()| File::create(folder.join("lock")))
+            .context(using)?;
+        lock.try_lock()
+            .map_err(|_| Error::new("another worker uses this home").help("give each its own KEDGE_HOME"))?;
         let id = match fs::read_to_string(&id_file) {
             Ok(id) if check_id("worker", &id).is_ok() => id,
             _ => {
@@ -34,7 +37,8 @@ impl Desk {
     /// Comes before the claim, so that no operation is ever begun and then forgotten.
     pub fn note(&self, activity: &Activity) -> Result<()> {
         check_id("ticket", &activity.ticket)?;
-        write_durably(&self.activities.join(&activity.ticket), &activity.token).context(|| "cannot note an operation")
+        write_durably(&self.activities.join(&activity.ticket), &activity.token)
+            .context(|| "cannot note an operation")
     }
 
     pub fn forget(&self, activity: &Activity) {
@@ -44,9 +48,13 @@ impl Desk {
     pub fn unfinished(&self) -> Result<Vec<Activity>> {
         let read = |entry: io::Result<fs::DirEntry>| {
             let entry = entry?;
-            Ok(Activity { ticket: entry.file_name().to_string_lossy().into_owned(), token: fs::read(entry.path())? })
+            Ok(Activity {
+                ticket: entry.file_name().to_string_lossy().into_owned(),
+                token: fs::read(entry.path())?,
+            })
         };
-        let all: io::Result<_> = fs::read_dir(&self.activities).and_then(|entries| entries.map(read).collect());
+        let all: io::Result<_> =
+            fs::read_dir(&self.activities).and_then(|entries| entries.map(read).collect());
         all.context(|| format!("cannot read {}", self.activities.display()))
     }
 }

@@ -10,7 +10,8 @@ use super::line::{Line, Persistence};
 use super::locked;
 use crate::model::remote::{HostCall, Message};
 use crate::model::{
-    BlobId, Checkpoint, Error, Host, InstanceFacts, Level, Map, Result, SecretEdit, SecretFacts, Secrets, StateVersion, Value,
+    BlobId, Checkpoint, Error, Host, InstanceFacts, Level, Map, Result, SecretEdit, SecretFacts, Secrets,
+    StateVersion, Value,
 };
 
 /// Of those that wait for the server. An engine may go on talking for hours.
@@ -26,8 +27,18 @@ pub struct RemoteHost<'a> {
 }
 
 impl<'a> RemoteHost<'a> {
-    pub fn new(line: &'a Line<'a>, stop: &'a (dyn Fn() -> Option<Duration> + Sync), keeps_warnings: bool) -> Self {
-        Self { line, stop, secrets: Mutex::default(), unsent: Mutex::default(), warnings: keeps_warnings.then(Mutex::default) }
+    pub fn new(
+        line: &'a Line<'a>,
+        stop: &'a (dyn Fn() -> Option<Duration> + Sync),
+        keeps_warnings: bool,
+    ) -> Self {
+        Self {
+            line,
+            stop,
+            secrets: Mutex::default(),
+            unsent: Mutex::default(),
+            warnings: keeps_warnings.then(Mutex::default),
+        }
     }
 
     pub fn redact(&self, text: &str) -> String {
@@ -48,10 +59,20 @@ impl<'a> RemoteHost<'a> {
         self.exchange(Some(call), b"", Persistence::UntilItArrives)
     }
 
-    fn exchange<T: DeserializeOwned>(&self, call: Option<HostCall>, attachment: &[u8], persistence: Persistence) -> Result<T> {
-        let stores_values = matches!(call, Some(HostCall::State { .. } | HostCall::EditRuntimeProperties { .. }));
+    fn exchange<T: DeserializeOwned>(
+        &self,
+        call: Option<HostCall>,
+        attachment: &[u8],
+        persistence: Persistence,
+    ) -> Result<T> {
+        let stores_values =
+            matches!(call, Some(HostCall::State { .. } | HostCall::EditRuntimeProperties { .. }));
         let message = || Message {
-            logs: if persistence == Persistence::Once { Vec::new() } else { std::mem::take(&mut locked(&self.unsent)) },
+            logs: if persistence == Persistence::Once {
+                Vec::new()
+            } else {
+                std::mem::take(&mut locked(&self.unsent))
+            },
             secrets: stores_values.then(|| locked(&self.secrets).clone()),
             call,
         };
@@ -72,7 +93,9 @@ impl Host for RemoteHost<'_> {
         let mut unsent = locked(&self.unsent);
         match unsent.len() {
             ..MOST_LINES => unsent.push((level, text)),
-            MOST_LINES => unsent.push((Level::Warning, "lines are missing here: the server did not keep up".to_owned())),
+            MOST_LINES => {
+                unsent.push((Level::Warning, "lines are missing here: the server did not keep up".to_owned()))
+            }
             _ => {}
         }
     }
@@ -85,7 +108,11 @@ impl Host for RemoteHost<'_> {
         match checkpoint {
             Checkpoint::State(StateVersion { content, lineage, serial, resources, interim }) => {
                 let call = HostCall::State { lineage: lineage.to_owned(), serial, resources, interim };
-                self.exchange(Some(call), content, if interim { Persistence::Once } else { Persistence::UntilItArrives })
+                self.exchange(
+                    Some(call),
+                    content,
+                    if interim { Persistence::Once } else { Persistence::UntilItArrives },
+                )
             }
             Checkpoint::Applied => self.call(HostCall::Applied),
             Checkpoint::Record(record) => self.call(HostCall::Record(record.clone())),
@@ -95,12 +122,17 @@ impl Host for RemoteHost<'_> {
     }
 
     fn read_blob(&self, id: &BlobId) -> Result<Vec<u8>> {
-        let content = self.line.send(Method::GET, &format!("/blobs/{}", id.0), b"", Persistence::UntilItArrives)?;
-        content.filter(|content| BlobId::of(content) == *id).ok_or_else(|| Error::new(format!("the blob {} has not arrived whole", id.0)))
+        let content =
+            self.line.send(Method::GET, &format!("/blobs/{}", id.0), b"", Persistence::UntilItArrives)?;
+        content
+            .filter(|content| BlobId::of(content) == *id)
+            .ok_or_else(|| Error::new(format!("the blob {} has not arrived whole", id.0)))
     }
 
     fn write_blob(&self, content: &[u8]) -> Result<BlobId> {
-        self.line.send(Method::POST, "/blobs", content, Persistence::UntilItArrives).map(|_| BlobId::of(content))
+        self.line
+            .send(Method::POST, "/blobs", content, Persistence::UntilItArrives)
+            .map(|_| BlobId::of(content))
     }
 
     fn evaluate(&self, value: &Value) -> Result<Value> {
@@ -142,7 +174,11 @@ impl Host for RemoteHost<'_> {
     }
 
     fn edit_runtime_properties(&self, instance_id: &str, before: &Map, after: &Map) -> Result<()> {
-        self.call(HostCall::EditRuntimeProperties { instance_id: instance_id.to_owned(), before: before.clone(), after: after.clone() })
+        self.call(HostCall::EditRuntimeProperties {
+            instance_id: instance_id.to_owned(),
+            before: before.clone(),
+            after: after.clone(),
+        })
     }
 
     fn stop_requested(&self) -> Option<Duration> {

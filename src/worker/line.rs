@@ -39,10 +39,18 @@ impl<'a> Line<'a> {
     }
 
     /// `message` is made once it is this caller's turn, so that log lines keep their order.
-    pub fn exchange<T: DeserializeOwned>(&self, message: impl FnOnce() -> Message, attachment: &[u8], persistence: Persistence) -> Result<T> {
+    pub fn exchange<T: DeserializeOwned>(
+        &self,
+        message: impl FnOnce() -> Message,
+        attachment: &[u8],
+        persistence: Persistence,
+    ) -> Result<T> {
         let mut number = loop {
             match self.next_number.try_lock() {
-                _ if persistence == Persistence::Once && self.is_cut.load(Ordering::Relaxed) && !self.worker.is_in_touch() => {
+                _ if persistence == Persistence::Once
+                    && self.is_cut.load(Ordering::Relaxed)
+                    && !self.worker.is_in_touch() =>
+                {
                     return Err(Error::new("the server is out of reach"));
                 }
                 Ok(turn) => break turn,
@@ -66,9 +74,16 @@ impl<'a> Line<'a> {
     }
 
     /// `path` comes after the operation's own.
-    pub fn send(&self, method: Method, path: &str, body: &[u8], persistence: Persistence) -> Result<Option<Vec<u8>>> {
+    pub fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: &[u8],
+        persistence: Persistence,
+    ) -> Result<Option<Vec<u8>>> {
         loop {
-            let sent = self.worker.link.send(method.clone(), &format!("operations/{}{path}", self.ticket), body);
+            let sent =
+                self.worker.link.send(method.clone(), &format!("operations/{}{path}", self.ticket), body);
             let is_cut = sent.as_ref().is_err_and(is_worth_repeating);
             self.is_cut.store(is_cut, Ordering::Relaxed);
             if !is_cut || persistence == Persistence::Once || self.worker.is_abandoning() {

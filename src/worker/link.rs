@@ -24,11 +24,16 @@ pub struct Link {
 
 impl Link {
     pub fn new(server: &str, token: String, ca_cert: Option<&Path>) -> Result<Self> {
-        let url = Url::parse(server).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.password().is_none());
-        let url = url.ok_or_else(|| Error::new("`--server` must be the server's URL, such as https://kedge.example.com:8680"))?;
+        let url = Url::parse(server)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https") && url.password().is_none());
+        let url = url.ok_or_else(|| {
+            Error::new("`--server` must be the server's URL, such as https://kedge.example.com:8680")
+        })?;
         let trusted = ca_cert.map(|path| {
             let reading = || format!("cannot read a certificate from {}", path.display());
-            let found = Certificate::from_pem_bundle(&std::fs::read(path).context(reading)?).context(reading)?;
+            let found =
+                Certificate::from_pem_bundle(&std::fs::read(path).context(reading)?).context(reading)?;
             if found.is_empty() { Err(Error::new(reading()).help("give a PEM file")) } else { Ok(found) }
         });
         let client = match trusted.transpose()? {
@@ -51,10 +56,13 @@ impl Link {
     pub fn send(&self, method: Method, path: &str, body: &[u8]) -> Result<Option<Vec<u8>>> {
         let url = format!("{}/api/v3.1/worker/{path}", self.url.as_str().trim_end_matches('/'));
         let limit = if body.len() > SMALL || path.contains("/blobs") { LONG } else { SHORT };
-        let request = self.client.request(method, url).bearer_auth(&self.token).timeout(limit).body(body.to_vec());
-        let (status, content) = request.send().and_then(|reply| Ok((reply.status(), reply.bytes()?))).map_err(|cause| {
-            Error::new(format!("cannot reach the server at {}: {}", self.url, causes(&cause))).kind(ErrorKind::Transient)
-        })?;
+        let request =
+            self.client.request(method, url).bearer_auth(&self.token).timeout(limit).body(body.to_vec());
+        let (status, content) =
+            request.send().and_then(|reply| Ok((reply.status(), reply.bytes()?))).map_err(|cause| {
+                Error::new(format!("cannot reach the server at {}: {}", self.url, causes(&cause)))
+                    .kind(ErrorKind::Transient)
+            })?;
         if status.is_success() {
             return Ok((status != StatusCode::ACCEPTED).then(|| content.into()));
         }
@@ -62,7 +70,9 @@ impl Link {
         // What does not come from kedge comes from a proxy, and says nothing of the operation.
         let kind = match status {
             StatusCode::NOT_FOUND if said["error_code"].is_string() => ErrorKind::NotFound,
-            StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE if said["error_code"].is_string() => ErrorKind::Failed,
+            StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE if said["error_code"].is_string() => {
+                ErrorKind::Failed
+            }
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => ErrorKind::Denied,
             _ => ErrorKind::Transient,
         };

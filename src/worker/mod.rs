@@ -46,9 +46,17 @@ pub struct Worker {
     log: fn(&str),
 }
 
-pub fn work(home: WorkerHome, link: Link, tags: Vec<String>, signals: Arc<AtomicUsize>, log: fn(&str)) -> Result<()> {
+pub fn work(
+    home: WorkerHome,
+    link: Link,
+    tags: Vec<String>,
+    signals: Arc<AtomicUsize>,
+    log: fn(&str),
+) -> Result<()> {
     if link.is_exposed() {
-        log("warning: this is plain HTTP, so secrets and state cross the network in clear. Use an https:// URL.");
+        log(
+            "warning: this is plain HTTP, so secrets and state cross the network in clear. Use an https:// URL.",
+        );
     }
     let worker = Arc::new(Worker {
         desk: Desk::open(&home.site.home)?,
@@ -76,7 +84,8 @@ pub fn work(home: WorkerHome, link: Link, tags: Vec<String>, signals: Arc<Atomic
     let mut last_said = String::new();
     loop {
         if locked(&worker.trouble).is_some() {
-            *locked(&worker.trouble) = worker.temporal.check().err().map(|error| error.diagnostics()[0].message.clone());
+            *locked(&worker.trouble) =
+                worker.temporal.check().err().map(|error| error.diagnostics()[0].message.clone());
         }
         let state = match (worker.pulse(), worker.pause()) {
             (Err(error), _) => format!("{error}"),
@@ -114,7 +123,9 @@ impl Worker {
     }
 
     fn pause(&self) -> Option<String> {
-        self.is_ending().then(|| "it is ending once its operations have".to_owned()).or_else(|| locked(&self.trouble).clone())
+        self.is_ending()
+            .then(|| "it is ending once its operations have".to_owned())
+            .or_else(|| locked(&self.trouble).clone())
     }
 
     /// On a thread that ends with the process.
@@ -151,17 +162,25 @@ impl Worker {
         }
         let worker = Arc::clone(self);
         let work = move || {
-            let handled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| operation::handle(&worker, &activity, was_restarted)));
+            let handled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                operation::handle(&worker, &activity, was_restarted)
+            }));
             match handled.unwrap_or_else(|_| Err(Error::new("kedge has a bug"))) {
                 Ok(()) => {
                     worker.desk.forget(&activity);
                     worker.temporal.complete(&activity).ok();
                 }
-                Err(error) => (worker.log)(&format!("what an operation has left is kept for the next start: {error}")),
+                Err(error) => {
+                    (worker.log)(&format!("what an operation has left is kept for the next start: {error}"))
+                }
             }
             locked(&worker.operations).remove(&activity.ticket);
         };
-        std::thread::Builder::new().stack_size(STACK).spawn(work).map(drop).context(|| "cannot start a thread")
+        std::thread::Builder::new()
+            .stack_size(STACK)
+            .spawn(work)
+            .map(drop)
+            .context(|| "cannot start a thread")
     }
 
     fn turn_at(&self, request: &Request) -> Turn<'_> {

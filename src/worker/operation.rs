@@ -34,12 +34,17 @@ pub fn handle(worker: &Worker, activity: &Activity, was_restarted: bool) -> Resu
 
     let (is_cancelled, began) = (AtomicBool::new(false), Instant::now());
     let stop = || {
-        let is_overdue = assignment.time_limit_millis.is_some_and(|limit| began.elapsed() > Duration::from_millis(limit) + GRACE);
+        let is_overdue = assignment
+            .time_limit_millis
+            .is_some_and(|limit| began.elapsed() > Duration::from_millis(limit) + GRACE);
         let by_itself = is_overdue || is_cancelled.load(Ordering::Relaxed) || worker.is_abandoning();
-        worker.told_to_stop(&activity.ticket).or(by_itself.then(|| Duration::from_millis(assignment.stop_wait_millis)))
+        worker
+            .told_to_stop(&activity.ticket)
+            .or(by_itself.then(|| Duration::from_millis(assignment.stop_wait_millis)))
     };
     let host = RemoteHost::new(&line, &stop, assignment.request.purpose == Purpose::Recover);
-    let heartbeat = || is_cancelled.fetch_or(worker.temporal.heartbeat(activity).unwrap_or(false), Ordering::Relaxed);
+    let heartbeat =
+        || is_cancelled.fetch_or(worker.temporal.heartbeat(activity).unwrap_or(false), Ordering::Relaxed);
     beside(Duration::from_millis(assignment.heartbeat_millis), &|| _ = heartbeat(), || {
         let outcome = beside(LOG_PACE, &|| host.send_logs(), || run(worker, &assignment.request, &host));
         host.send_logs();
@@ -66,7 +71,8 @@ fn run(worker: &Worker, request: &Request, host: &RemoteHost) -> Outcome {
     if let Ok(Answer::Returned(value)) = &mut outcome.result {
         host.mark(value);
     }
-    let destroys = request.purpose == Purpose::Run && plugin::effect(&request.implementation) == Effect::Destroys;
+    let destroys =
+        request.purpose == Purpose::Run && plugin::effect(&request.implementation) == Effect::Destroys;
     if destroys && outcome.result.is_ok() {
         std::fs::remove_dir_all(worker.site.instance_folder(request.deployment, &request.instance_id)).ok();
     }

@@ -27,7 +27,10 @@ impl Turns {
     pub fn wait_for(&self, request: &Request) -> Turn<'_> {
         let instance = format!("{}/{}", request.deployment.0, request.instance_id);
         let is_busy = |taken: &mut Vec<String>| taken.len() >= self.capacity || taken.contains(&instance);
-        self.freed.wait_while(locked(&self.taken), is_busy).unwrap_or_else(PoisonError::into_inner).push(instance.clone());
+        self.freed
+            .wait_while(locked(&self.taken), is_busy)
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(instance.clone());
         Turn { turns: self, instance }
     }
 }

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use jiff::Timestamp;
 
 use crate::cli::manager;
-use crate::cli::output::{eprint_line, printable, time};
+use crate::cli::output::log_line;
 use crate::model::Result;
 use crate::server::{self, Tls};
 
@@ -26,8 +25,6 @@ pub struct Serve {
 impl Serve {
     pub fn run(self) -> Result<()> {
         let tls = self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key });
-        server::serve(manager()?, &self.listen, tls.as_ref(), |line| {
-            eprint_line(&format!("{} {}", time(Timestamp::now()), printable(line)));
-        })
+        server::serve(manager()?, &self.listen, tls.as_ref(), log_line)
     }
 }

@@ -12,7 +12,9 @@ use crate::view::access;
 use crate::worker::{self, Link};
 
 #[derive(Args)]
-#[command(after_help = "KEDGE_TOKEN holds a token with the role `worker`, and `temporal` in this home's config.yaml says where Temporal is.")]
+#[command(
+    after_help = "KEDGE_TOKEN holds a token with the role `worker`, and `temporal` in this home's config.yaml says where Temporal is."
+)]
 pub struct Work {
     /// The URL of `kedge serve`
     #[arg(long, value_name = "URL")]
@@ -34,9 +36,11 @@ pub enum Command {
 impl Work {
     pub fn run(self) -> Result<()> {
         self.tag.iter().try_for_each(|tag| check_id("worker tag", tag))?;
-        let token = std::env::var("KEDGE_TOKEN").ok().filter(|token| !token.trim().is_empty()).ok_or_else(|| {
-            Error::new("KEDGE_TOKEN is not set").help("make a token on the server: kedge tokens create NAME --role worker")
-        })?;
+        let token =
+            std::env::var("KEDGE_TOKEN").ok().filter(|token| !token.trim().is_empty()).ok_or_else(|| {
+                Error::new("KEDGE_TOKEN is not set")
+                    .help("make a token on the server: kedge tokens create NAME --role worker")
+            })?;
         let link = Link::new(&self.server, token.trim().to_owned(), self.ca_cert.as_deref())?;
         let tags: indexmap::IndexSet<String> = self.tag.into_iter().collect();
         worker::work(home()?.for_a_worker()?, link, tags.into_iter().collect(), signals::counted()?, log_line)
@@ -47,6 +51,12 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self::List(options) = self;
         let rows = manager()?.workers()?.iter().map(access::worker).collect();
-        listing::print(output, &options, "workers", &["name", "host", "status", "tags", "running", "capacity", "last_seen"], rows)
+        listing::print(
+            output,
+            &options,
+            "workers",
+            &["name", "host", "status", "tags", "running", "capacity", "last_seen"],
+            rows,
+        )
     }
 }

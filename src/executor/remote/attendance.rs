@@ -45,8 +45,10 @@ impl<'a> Attendance<'a> {
             return Ok(Some(ending));
         }
         let store = &self.job.store;
-        let dispatch = store.dispatch(self.ticket)?.ok_or_else(|| Error::new("the operation has been withdrawn"))?;
-        let patience = self.host.stop_requested().map(|patience| patience.as_millis().try_into().unwrap_or(u32::MAX));
+        let dispatch =
+            store.dispatch(self.ticket)?.ok_or_else(|| Error::new("the operation has been withdrawn"))?;
+        let patience =
+            self.host.stop_requested().map(|patience| patience.as_millis().try_into().unwrap_or(u32::MAX));
         if let Some(patience) = patience.filter(|patience| dispatch.stop != Some(*patience)) {
             store.stop_dispatch(self.ticket, patience)?;
             // For a worker that cannot reach the server.
@@ -56,9 +58,15 @@ impl<'a> Attendance<'a> {
             return Ok(None);
         }
         store.fence_dispatch(self.ticket)?;
-        self.job.workers.temporal(self.tag).and_then(|temporal| temporal.withdraw(self.ticket, "its worker has gone silent")).ok();
+        self.job
+            .workers
+            .temporal(self.tag)
+            .and_then(|temporal| temporal.withdraw(self.ticket, "its worker has gone silent"))
+            .ok();
         // What came before the fence counts.
-        Ok(Some(self.answer_all(DispatchStatus::Fenced)?.unwrap_or_else(|| Ending::Lost(self.loss(&dispatch)))))
+        Ok(Some(
+            self.answer_all(DispatchStatus::Fenced)?.unwrap_or_else(|| Ending::Lost(self.loss(&dispatch))),
+        ))
     }
 
     fn answer_all(&mut self, status: DispatchStatus) -> Result<Option<Ending>> {
@@ -81,13 +89,15 @@ impl<'a> Attendance<'a> {
         if silence.unsigned_abs() < self.job.workers.lost_after || Instant::now() < self.next_enquiry {
             return false;
         }
-        let is_in_hand = self.job.workers.temporal(self.tag).and_then(|temporal| temporal.is_in_hand(self.ticket));
+        let is_in_hand =
+            self.job.workers.temporal(self.tag).and_then(|temporal| temporal.is_in_hand(self.ticket));
         self.next_enquiry = Instant::now() + BETWEEN_ENQUIRIES;
         is_in_hand.map_or(is_to_stop, |is_in_hand| !is_in_hand)
     }
 
     fn loss(&self, dispatch: &Dispatch) -> Error {
-        let (name, seconds) = (dispatch.token.as_deref().unwrap_or_default(), self.job.workers.lost_after.as_secs());
+        let (name, seconds) =
+            (dispatch.token.as_deref().unwrap_or_default(), self.job.workers.lost_after.as_secs());
         Error::new(format!("the worker `{name}` has been silent for {seconds} s, and is given up"))
             .help("start it again with the same home: a state that it still has then shows as `late` in `kedge state list`")
     }

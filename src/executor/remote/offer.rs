@@ -20,7 +20,8 @@ pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String
         let mut reason_to_give_up = job.stop.is_requested().then(Error::cancelled);
         if reason_to_give_up.is_none() && Instant::now() >= next_offer {
             let began = Instant::now();
-            let hindrance = temporal.offer(&ticket, tag, workers.lost_after).and_then(|()| check_served(job, tag)).err();
+            let hindrance =
+                temporal.offer(&ticket, tag, workers.lost_after).and_then(|()| check_served(job, tag)).err();
             hindered_since = hindrance.as_ref().map(|_| hindered_since.unwrap_or(began));
             next_offer = Instant::now() + PAUSE;
             let seconds = workers.wait.as_secs();
@@ -29,7 +30,10 @@ pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String
                     reason_to_give_up = Some(error.within(format!("after waiting {seconds} s")));
                 }
                 Some((error, waited)) if waited >= PAUSE && !std::mem::replace(&mut has_told, true) => {
-                    host.log(Level::Warning, &format!("{}; waiting for up to {seconds} s", error.diagnostics()[0].message));
+                    host.log(
+                        Level::Warning,
+                        &format!("{}; waiting for up to {seconds} s", error.diagnostics()[0].message),
+                    );
                 }
                 _ => {}
             }
@@ -50,6 +54,8 @@ fn check_served(job: &Job, tag: &str) -> Result<()> {
         return Ok(());
     }
     Err(Error::new(format!("no worker serves the tag `{tag}`"))
-        .help(format!("with `kedge serve` running on this home, start one: kedge worker --server URL --tag {tag}"))
+        .help(format!(
+            "with `kedge serve` running on this home, start one: kedge worker --server URL --tag {tag}"
+        ))
         .help("see `kedge workers list`"))
 }

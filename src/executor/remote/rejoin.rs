@@ -23,7 +23,10 @@ pub fn let_go_of_what_only_looks(store: &Store, execution_id: &str) -> Result<()
 /// None if no worker has the task. Unless it `waits` or is to stop, it is `Busy` while the work goes on.
 pub fn rejoin(job: &Job, task: &TaskId, waits: bool) -> Result<Option<Ending>> {
     for dispatch in job.store.open_dispatches(&task.execution_id)? {
-        let Some(order) = job.store.order(&dispatch.ticket)?.filter(|order| order.request.task == *task) else { continue };
+        let Some(order) = job.store.order(&dispatch.ticket)?.filter(|order| order.request.task == *task)
+        else {
+            continue;
+        };
         // A mere look takes every warning for a trouble of the recovery.
         let observer = if waits { Arc::clone(&job.observer) } else { Arc::new(Unwatched) };
         let job = &Job { observer, ..job.clone() };
@@ -32,7 +35,10 @@ pub fn rejoin(job: &Job, task: &TaskId, waits: bool) -> Result<Option<Ending>> {
         if waits || job.stop.is_requested() {
             return attendance.until_over().map(Some);
         }
-        return attendance.look()?.map(Some).ok_or_else(|| Error::new("its worker is still at it").kind(ErrorKind::Busy));
+        return attendance
+            .look()?
+            .map(Some)
+            .ok_or_else(|| Error::new("its worker is still at it").kind(ErrorKind::Busy));
     }
     Ok(None)
 }
@@ -40,8 +46,12 @@ pub fn rejoin(job: &Job, task: &TaskId, waits: bool) -> Result<Option<Ending>> {
 fn host_for<'a>(job: &'a Job, Order { request, origin, .. }: &'a Order) -> Result<LocalHost<'a>> {
     let position = |id: &String| job.deployment.position(id);
     let own = position(&request.instance_id).ok_or_else(|| Error::new("the instance is gone"))?;
-    let (source, target) = origin.between.as_ref().map_or((Some(own), None), |(source, target)| (position(source), position(target)));
-    let runtime = StoredRuntime { store: &job.store, deployment: &job.deployment, source, target, view: View::Now };
+    let (source, target) = origin
+        .between
+        .as_ref()
+        .map_or((Some(own), None), |(source, target)| (position(source), position(target)));
+    let runtime =
+        StoredRuntime { store: &job.store, deployment: &job.deployment, source, target, view: View::Now };
     let host = LocalHost::new(job, own, origin, runtime, None);
     request.values().for_each(|value| crate::model::Host::conceal(&host, &value));
     Ok(host)

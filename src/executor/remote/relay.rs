@@ -17,7 +17,13 @@ pub fn answer(host: &LocalHost, message: &[u8]) -> Result<Vec<u8>> {
     let Some(call) = call else { return reply(Ok(())) };
     match call {
         HostCall::State { lineage, serial, resources, interim } => {
-            reply(host.checkpoint(Checkpoint::State(StateVersion { content, lineage: &lineage, serial, resources, interim })))
+            reply(host.checkpoint(Checkpoint::State(StateVersion {
+                content,
+                lineage: &lineage,
+                serial,
+                resources,
+                interim,
+            })))
         }
         HostCall::Applied => reply(host.checkpoint(Checkpoint::Applied)),
         HostCall::Record(record) => reply(host.checkpoint(Checkpoint::Record(&record))),
@@ -32,7 +38,9 @@ pub fn answer(host: &LocalHost, message: &[u8]) -> Result<Vec<u8>> {
         HostCall::Instance(id) => reply(host.instance(&id)),
         HostCall::NodeProperties(id) => reply(host.node_properties(&id)),
         HostCall::RuntimeProperties(id) => reply(host.runtime_properties(&id)),
-        HostCall::EditRuntimeProperties { instance_id, before, after } => reply(host.edit_runtime_properties(&instance_id, &before, &after)),
+        HostCall::EditRuntimeProperties { instance_id, before, after } => {
+            reply(host.edit_runtime_properties(&instance_id, &before, &after))
+        }
     }
 }
 

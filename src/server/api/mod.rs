@@ -8,6 +8,7 @@ mod openapi;
 mod plans;
 mod request;
 mod triggers;
+mod workers;
 
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, Method, StatusCode};
@@ -34,8 +35,16 @@ pub fn routes() -> Vec<Route> {
         route(Method::GET, "/openapi.json", Role::Viewer, "This document", openapi::document)
             .gives_bytes("application/json"),
     ];
-    [own, cloudify::routes(), plans::routes(), history::routes(), triggers::routes(), access::routes()]
-        .concat()
+    [
+        own,
+        cloudify::routes(),
+        plans::routes(),
+        history::routes(),
+        triggers::routes(),
+        access::routes(),
+        workers::routes(),
+    ]
+    .concat()
 }
 
 /// `path` comes after the prefix.

@@ -16,7 +16,9 @@ const LARGEST_PULSE: usize = 1 << 20;
 const LARGEST: usize = 900 << 20;
 
 pub fn routes() -> Vec<Route> {
-    let internal = |method, path: &str, summary, handler: Handler| route(method, &format!("/worker{path}"), Role::Worker, summary, handler).gives_bytes(BYTES);
+    let internal = |method, path: &str, summary, handler: Handler| {
+        route(method, &format!("/worker{path}"), Role::Worker, summary, handler).gives_bytes(BYTES)
+    };
     vec![
         route(Method::GET, "/workers", Role::Viewer, "List workers, with their tags and load", |call| {
             listing::rows(call, call.manager.workers()?.iter().map(access::worker))
@@ -26,22 +28,38 @@ pub fn routes() -> Vec<Route> {
             reply::bytes(BYTES, frame(&call.manager.note_pulse(&unframe(&call.body)?.0)?, b"")?)
         })
         .takes_bytes(BYTES, LARGEST_PULSE),
-        internal(Method::POST, "/operations/{ticket}", "Claim an operation", claim).query("worker, restarted:boolean"),
-        internal(Method::PUT, "/operations/{ticket}/messages/{number}", "Send a message; 202 if it has no reply yet", |call| {
-            if_any(call.manager.post_message(call.segment("ticket"), number(call)?, &call.body)?)
-        })
+        internal(Method::POST, "/operations/{ticket}", "Claim an operation", claim)
+            .query("worker, restarted:boolean"),
+        internal(
+            Method::PUT,
+            "/operations/{ticket}/messages/{number}",
+            "Send a message; 202 if it has no reply yet",
+            |call| if_any(call.manager.post_message(call.segment("ticket"), number(call)?, &call.body)?),
+        )
         .takes_bytes(BYTES, LARGEST),
-        internal(Method::GET, "/operations/{ticket}/messages/{number}", "Wait for a reply; 202 if there is none yet", |call| {
-            if_any(call.manager.await_reply(call.segment("ticket"), number(call)?)?)
-        }),
+        internal(
+            Method::GET,
+            "/operations/{ticket}/messages/{number}",
+            "Wait for a reply; 202 if there is none yet",
+            |call| if_any(call.manager.await_reply(call.segment("ticket"), number(call)?)?),
+        ),
         internal(Method::PUT, "/operations/{ticket}/outcome", "End an operation", |call| {
             call.manager.post_outcome(call.segment("ticket"), &call.body)?;
             reply::nothing()
         })
         .takes_bytes(BYTES, LARGEST),
-        internal(Method::GET, "/operations/{ticket}/blobs/{id}", "Read a source, a state or a plan", |call| {
-            reply::bytes(BYTES, call.manager.operation_blob(call.segment("ticket"), &BlobId(call.segment("id").to_owned()))?)
-        }),
+        internal(
+            Method::GET,
+            "/operations/{ticket}/blobs/{id}",
+            "Read a source, a state or a plan",
+            |call| {
+                reply::bytes(
+                    BYTES,
+                    call.manager
+                        .operation_blob(call.segment("ticket"), &BlobId(call.segment("id").to_owned()))?,
+                )
+            },
+        ),
         internal(Method::POST, "/operations/{ticket}/blobs", "Store a source or a plan", |call| {
             call.manager.add_operation_blob(call.segment("ticket"), &call.body)?;
             reply::nothing()
@@ -56,7 +74,9 @@ fn claim(call: &Call) -> Answer {
 }
 
 fn number(call: &Call) -> Answer<u32> {
-    call.segment("number").parse().map_err(|_| Failure::bad_request("a message's number must be a whole number"))
+    call.segment("number")
+        .parse()
+        .map_err(|_| Failure::bad_request("a message's number must be a whole number"))
 }
 
 fn if_any(reply: Option<Vec<u8>>) -> Answer {

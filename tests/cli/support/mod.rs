@@ -9,6 +9,7 @@ pub mod moto;
 pub mod serve;
 mod shell;
 pub mod state_server;
+pub mod temporal;
 pub mod webhook;
 
 use std::path::{Path, PathBuf};

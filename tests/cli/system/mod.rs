@@ -3,9 +3,11 @@
 
 mod aws_access;
 mod aws_drift;
+mod aws_example;
 mod checks;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod old_engine;
 mod s3_backend;
 mod ssh;
+mod workers;

@@ -99,8 +99,7 @@ impl Launcher<'_, '_, '_> {
         let given = given.map(|(name, value)| {
             (name.text.as_str().into(), (!value.is_null()).then(|| as_text(value).into()))
         });
-        let not_inherited =
-            ["KEDGE_SECRET_KEY", "TF_WORKSPACE", "TF_DATA_DIR"].map(|name| (name.into(), None));
+        let not_inherited = ["TF_WORKSPACE", "TF_DATA_DIR"].map(|name| (name.into(), None));
         let workspace = self.run.values.workspace().map(|name| ("TF_WORKSPACE".into(), Some(name.into())));
         let command = process::Command {
             program: self.program.to_owned(),

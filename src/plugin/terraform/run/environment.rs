@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::module::Values;
 
-/// Left over in a shell, the first two would send the engine to another state. The third is not its business.
-const NOT_INHERITED: [&str; 3] = ["TF_WORKSPACE", "TF_DATA_DIR", "KEDGE_SECRET_KEY"];
+/// Left over in a shell, these would send the engine to another state.
+const NOT_INHERITED: [&str; 2] = ["TF_WORKSPACE", "TF_DATA_DIR"];
 
 /// No hints for a human, no update check, and no prompt: a background process that reads the terminal hangs.
 const DEFAULTS: [(&str, &str); 3] =
