@@ -18,7 +18,7 @@ impl Manager {
             | Some(HostCall::Applied | HostCall::Record(_) | HostCall::Resources(_) | HostCall::Claim(_)) => {
                 Ok(())
             }
-            Some(_) => Err(Error::new("the server has given this attempt up")),
+            Some(_) => Err(given_up()),
         };
         frame(&result, b"")
     }
@@ -46,4 +46,8 @@ impl Manager {
             .ok();
         Ok(())
     }
+}
+
+pub(super) fn given_up() -> Error {
+ Error::new("the server has given this attempt up")
 }

@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::Manager;
+use super::late::given_up;
 use crate::blueprint::{Node, Plan};
 use crate::executor::WORKER_TAG;
-use crate::model::remote::{Assignment, Pulse, Stops};
+use crate::model::remote::{Assignment, Pulse, Stops, frame};
 use crate::model::{BlobId, Error, ErrorKind, Purpose, Result, check_id};
 use crate::store::{Dispatch, DispatchStatus, OUTCOME, Order, Worker};
 
@@ -82,9 +83,10 @@ impl Manager {
     pub fn await_reply(&self, ticket: &str, number: u32) -> Result<Option<Vec<u8>>> {
         let began = Instant::now();
         loop {
-            self.held(ticket)?;
+            let is_fenced = self.held(ticket)?.status == DispatchStatus::Fenced;
             match self.store.reply(ticket, number)? {
                 None if began.elapsed() < LONGEST_WAIT => std::thread::sleep(REPLY_POLL),
+                None if is_fenced => return frame(&Err::<(), _>(given_up()), b"").map(Some),
                 reply => return Ok(reply),
             }
         }

@@ -81,7 +81,8 @@ impl Temporal {
     }
 
     fn refusal(&self, status: &Status) -> Error {
-        let said = Some(status.message()).filter(|said| !said.is_empty()).unwrap_or(status.code().description());
+        let said =
+            Some(status.message()).filter(|said| !said.is_empty()).unwrap_or(status.code().description());
         self.error(status.code(), &std::error::Error::source(status).map_or_else(|| said.to_owned(), causes))
     }
 
