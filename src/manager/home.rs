@@ -117,7 +117,7 @@ impl Home {
             .map_err(|error| error.within(CONFIG))?;
         Ok(Self {
             workers: Arc::new(workers),
-            site: Site { home: folder, fetcher },
+            site: Site::new(folder, fetcher),
             parallelism,
             stop_wait,
             webhooks,
@@ -136,7 +136,7 @@ impl Home {
                 ))
             })?;
         // Apart, in case a server has this home too.
-        let site = Site { home: self.site.home.join("worker"), ..self.site };
+        let site = Site::new(self.site.home.join("worker"), self.site.fetcher);
         Ok(WorkerHome { site, temporal, capacity: self.parallelism, _using_scratch: self._using_scratch })
     }
 }

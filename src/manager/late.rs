@@ -49,5 +49,5 @@ impl Manager {
 }
 
 pub(super) fn given_up() -> Error {
- Error::new("the server has given this attempt up")
+    Error::new("the server has given this attempt up")
 }

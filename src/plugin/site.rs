@@ -1,7 +1,9 @@
 //! What the machine that runs an operation provides: folders, and a way to fetch.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use super::terraform::SharedInits;
 use crate::model::{DeploymentKey, Host, Level};
 use crate::source::{Fetcher, Watch};
 
@@ -9,9 +11,14 @@ use crate::source::{Fetcher, Watch};
 pub struct Site {
     pub home: PathBuf,
     pub fetcher: Fetcher,
+    pub(super) shared_inits: Arc<SharedInits>,
 }
 
 impl Site {
+    pub fn new(home: PathBuf, fetcher: Fetcher) -> Self {
+        Self { home, fetcher, shared_inits: Arc::default() }
+    }
+
     /// Downloaded engines and providers, shared by all deployments.
     pub(super) fn tools(&self) -> PathBuf {
         self.home.join("tools")

@@ -3,6 +3,7 @@
 mod json;
 mod literal;
 mod native;
+mod needs;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -14,6 +15,8 @@ use super::engine::Flavor;
 use super::module::find_module;
 use crate::model::{Context, Error, Result, Value};
 use crate::source::Fetched;
+pub use native::parse;
+pub use needs::provider_needs;
 
 /// Terraform's ending, and the one that OpenTofu reads in its place.
 const ENDINGS: [(&str, &str); 2] = [(".tf", ".tofu"), (".tf.json", ".tofu.json")];

@@ -36,6 +36,10 @@ pub fn blocks(file: &str, text: &str) -> Result<(Vec<Block>, Option<String>)> {
     Ok((blocks, backend.map(str::to_owned)))
 }
 
+pub fn parse(text: &str) -> Option<hcl_edit::structure::Body> {
+    (depth(text) <= DEEPEST).then(|| hcl_edit::parser::parse_body(text).ok())?
+}
+
 pub fn value(text: &str) -> Option<Value> {
     let text = Some(text.trim()).filter(|text| depth(text) <= DEEPEST)?;
     literal::of_hcl(&hcl_edit::parser::parse_expr(text).ok()?, text)

@@ -1,6 +1,7 @@
 //! Finds or fetches the engine, Terraform or OpenTofu, and the providers that go with it.
 
 mod cli_config;
+pub mod packages;
 mod providers;
 mod spec;
 mod version;

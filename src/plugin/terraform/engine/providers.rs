@@ -69,6 +69,10 @@ impl Providers {
         Ok(Self { unpacked })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.unpacked.is_empty()
+    }
+
     /// Lays the providers out as a mirror in `module`, and says how `init` is to be told of it.
     /// Other providers still come from wherever the user's own setup says.
     pub fn offer(&self, module: &Path, flavor: Flavor, environment: &Map) -> Result<Setup> {

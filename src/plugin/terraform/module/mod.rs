@@ -7,6 +7,7 @@ mod checks;
 mod conclusion;
 mod destroy;
 mod flags;
+mod initialising;
 mod migration;
 mod options;
 mod origin;

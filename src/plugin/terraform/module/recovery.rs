@@ -94,7 +94,18 @@ impl Module<'_> {
         let engine = self.engine()?;
         let (host, workdir, keeper) = (self.host, &self.workdir, &mut self.keeper);
         let notes = Notes { deadline: Some(Instant::now() + LONGEST_PULL), ..Notes::default() };
-        Run { host, engine: &engine, workdir, snapshot: &snapshot, values, keeper, place, notes }.pull()?;
+        Run {
+            host,
+            site: self.site,
+            engine: &engine,
+            workdir,
+            snapshot: &snapshot,
+            values,
+            keeper,
+            place,
+            notes,
+        }
+        .pull()?;
         self.record.copy_is_stale = false;
         Ok(())
     }

@@ -1,12 +1,11 @@
 //! One visit to the working folder: build it, run the engine, and store what is in it on every way out.
 
+use super::initialising::{init, init_if_needed, work_or_init};
 use super::record::{Applied, Attempt, Record};
 use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
-use crate::plugin::terraform::run::{
-    Initialised, Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, asks_for_init, explain_lock,
-};
+use crate::plugin::terraform::run::{Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, explain_lock};
 use crate::plugin::terraform::state::{Keeper, StatePlace};
 
 pub struct Ended {
@@ -20,7 +19,7 @@ pub enum Intent {
     Apply(Box<Attempt>),
     /// Works on what was last applied, and may change the state.
     Maintain,
-    /// Changes no state, and does without `init` if it can.
+    /// Changes no state, and is of the last apply's source.
     Look,
     /// Changes no state, and may be of another source.
     Preview,
@@ -45,7 +44,7 @@ pub struct Visit<'a> {
     pub intent: Intent,
 }
 
-type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
+pub(super) type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
 
 impl Module<'_> {
     /// Runs `work` in an initialised folder.
@@ -58,10 +57,11 @@ impl Module<'_> {
         if !only_looks {
             engine.publish(self.published);
         }
-        let Self { host, workdir, keeper, record, request, secrets, .. } = self;
+        let Self { host, site, workdir, keeper, record, request, secrets, .. } = self;
         let place = record.place.clone();
         let mut run = Run {
             host: *host,
+            site,
             engine: &engine,
             workdir,
             snapshot,
@@ -80,12 +80,16 @@ impl Module<'_> {
             let old_workspace = record.applied.as_ref().map(|applied| applied.values.workspace());
             old_workspace.iter().try_for_each(|old| run.check_workspace_stays(old.as_deref()))?;
             if only_looks {
-                return look(&mut run, record, files, &intent, work);
+                return look(&mut run, record, files, &intent, &request.task.execution_id, work);
             }
             let is_unplaced = record.applied.is_none()
                 && run.keeper.resources() > 0
                 && matches!(record.place, StatePlace::Held(_));
-            record.initialised = Some(init(&mut run, files, is_unplaced)?);
+            let (initialised, shortcut) = match is_unplaced || record.backend_is_behind {
+                true => (init(&mut run, files, is_unplaced)?, None),
+                false => init_if_needed(&mut run, record, files, &request.task.execution_id)?,
+            };
+            record.initialised = Some(initialised);
             (record.place, record.keeps_no_state) = (run.place.clone(), run.keeper.forgets);
             record.backend_is_behind |= is_unplaced && !matches!(record.place, StatePlace::Held(_));
             if record.backend_is_behind {
@@ -99,7 +103,9 @@ impl Module<'_> {
             }
             record.copy_is_stale = matches!(record.place, StatePlace::Remote(_));
             save(record, *host)?;
-            work(&mut run)
+            work_or_init(&mut run, files, shortcut, work, |initialised| {
+                record.initialised = Some(initialised)
+            })
         };
         let result = visit().map_err(|error| explain_lock(error, request));
         let exit_code = run.notes.exit_code;
@@ -124,6 +130,7 @@ impl Module<'_> {
             .try_for_each(|written| written.restore(&workdir, snapshot, Part::ButChildModules, self.host))?;
         let mut run = Run {
             host: self.host,
+            site: self.site,
             engine: &self.engine()?,
             workdir: &workdir,
             snapshot,
@@ -159,34 +166,29 @@ fn restore(files: Files, current: Option<&WrittenFiles>, run: &Run) -> Result<()
     })
 }
 
-/// An upgrade would replace the providers and child modules that a plan or a revision has settled on.
-fn init(run: &mut Run, files: Files, is_unplaced: bool) -> Result<Initialised> {
-    let upgrade = run.values.provider_upgrade;
-    run.values.provider_upgrade &= matches!(files, Files::WithoutChildModules);
-    let initialised = run.init(is_unplaced);
-    run.values.provider_upgrade = upgrade;
-    initialised
-}
-
-fn look(run: &mut Run, record: &mut Record, files: Files, intent: &Intent, work: Work) -> Result<()> {
+fn look(
+    run: &mut Run,
+    record: &mut Record,
+    files: Files,
+    intent: &Intent,
+    execution_id: &str,
+    work: Work,
+) -> Result<()> {
     if record.backend_is_behind {
         return Err(Error::new("the backend lacks the latest state, which only kedge has")
             .help("resume the execution that failed to save it, or refresh the Module"));
     }
-    if !matches!(intent, Intent::Look) {
-        return init(run, files, matches!(intent, Intent::Tend)).and_then(|_| work(run));
+    if matches!(intent, Intent::Tend) {
+        return init(run, files, true).and_then(|_| work(run));
     }
-    if let Some(earlier) = &record.initialised
-        && run.reuse_init(earlier)?
-    {
-        match work(run) {
-            Err(error) if asks_for_init(&error) => {}
-            result => return result,
-        }
+    let (initialised, shortcut) = init_if_needed(run, record, files, execution_id)?;
+    let mut own = shortcut.is_none().then_some(initialised);
+    let worked = work_or_init(run, files, shortcut, work, |initialised| own = Some(initialised));
+    if own.is_some() && matches!(intent, Intent::Look) {
+        record.initialised = own;
+        save(record, run.host)?;
     }
-    record.initialised = Some(init(run, files, false)?);
-    save(record, run.host)?;
-    work(run)
+    worked
 }
 
 /// Gives the backend the state that it failed to take, before the engine can act on its old one.

@@ -4,12 +4,13 @@ use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use super::Run;
 use super::command::Command;
+use super::lock_file::installed_packages;
 use super::workdir::{LOCK_FILE, Manifest, PROVIDERS, write_file};
-use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Result, counted};
+use super::{Journal, Run};
+use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Result, counted};
 use crate::plugin::fields::as_text;
-use crate::plugin::terraform::engine::Setup;
+use crate::plugin::terraform::engine::{Setup, packages};
 use crate::plugin::terraform::module::HOSTED_BACKENDS;
 use crate::plugin::terraform::state::StatePlace;
 
@@ -25,8 +26,7 @@ pub struct Initialised {
     pub backend_note: Option<String>,
 }
 
-/// Whether the engine found something missing that `init` provides.
-pub fn asks_for_init(error: &Error) -> bool {
+fn asks_for_init(error: &Error) -> bool {
     let said = error.to_string().to_lowercase();
     error.kind == ErrorKind::Repeatable
         && ["terraform init", "tofu init", "required plugins", "unavailable provider"]
@@ -150,9 +150,29 @@ impl Run<'_, '_> {
         if earlier.key != self.init_key() || lacks_providers || !self.engine.version.has_json_output() {
             return Ok(false);
         }
+        self.take_as_initialised(earlier.backend_note.clone()).map(|_| true)
+    }
+
+    /// For a folder whose providers are in place.
+    pub(super) fn take_as_initialised(&mut self, backend_note: Option<String>) -> Result<Initialised> {
         self.lay_out()?;
-        earlier.backend_note.iter().try_for_each(|note| write_file(&module.join(BACKEND_NOTE), note))?;
-        self.place_state(false).map(|()| true)
+        backend_note.iter().try_for_each(|note| write_file(&self.module().join(BACKEND_NOTE), note))?;
+        self.place_state(false).map(|()| Initialised { key: self.init_key(), backend_note })
+    }
+
+    /// Whether the engine has failed for lack of something that `init` provides, before it changed anything.
+    pub fn needs_init_after(&self, error: &Error) -> bool {
+        asks_for_init(error) && !Journal::read(&self.workdir.changing_command().stdout()).touched
+    }
+
+    /// For a lock file that was borrowed.
+    pub fn put_lock_file_back(&self, own: Option<&[u8]>) -> Result<()> {
+        let path = self.module().join(LOCK_FILE);
+        own.map_or_else(|| Ok(_ = fs::remove_file(&path)), |content| write_file(&path, content))
+    }
+
+    pub fn lock_file(&self) -> Option<Vec<u8>> {
+        fs::read(self.module().join(LOCK_FILE)).ok()
     }
 
     fn init_key(&self) -> BlobId {
@@ -229,6 +249,10 @@ impl Run<'_, '_> {
             Setup::Config(text) => (None, Some(self.workdir.write("cli.tfrc", text)?)),
         };
         let backend_configs = &self.backend_config_files()?;
+        // The engine would install a provider anew through its link, into the copy that others use.
+        if self.values.provider_upgrade || !self.has_genuine_providers() {
+            fs::remove_dir_all(self.module().join(PROVIDERS)).ok();
+        }
         let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder, backend_configs };
         self.execute(init, config).map(drop).map_err(|error| {
             let said = error.to_string().to_lowercase();
@@ -238,7 +262,12 @@ impl Run<'_, '_> {
             } else {
                 error
             }
-        })
+        })?;
+        let installed = installed_packages(&self.module()).unwrap_or_default();
+        installed
+            .iter()
+            .try_for_each(|package| packages::share(package, self.site))
+            .context(|| "cannot keep a provider")
     }
 
     fn state_would_move(&self, to: &str) -> Error {

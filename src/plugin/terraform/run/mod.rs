@@ -5,9 +5,11 @@ mod environment;
 mod generated;
 mod init;
 mod journal;
+mod lock_file;
 mod locked;
 mod progress;
 mod reserve;
+mod shared_init;
 mod verdict;
 mod watch;
 mod workdir;
@@ -18,10 +20,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 pub use command::PlanOptions;
-pub use init::{Initialised, asks_for_init, would_move_state};
+pub use init::{Initialised, would_move_state};
 pub use journal::Journal;
 pub use locked::explain_lock;
 pub use reserve::Reserve;
+pub use shared_init::SharedInits;
 pub use verdict::Verdict;
 pub use watch::{StateWatch, Watch};
 pub use workdir::{ERRORED_STATE, Manifest, Workdir};
@@ -33,6 +36,7 @@ use super::engine::Engine;
 use super::module::{Snapshot, Values};
 use super::state::{Keeper, StatePlace};
 use crate::model::{Context, Error, ErrorKind, Host, Result};
+use crate::plugin::Site;
 use crate::process;
 use command::{Command, Output};
 
@@ -40,6 +44,7 @@ const PLAN_HAS_CHANGES: i32 = 2;
 
 pub struct Run<'a, 'host> {
     pub host: &'a dyn Host,
+    pub site: &'a Site,
     pub engine: &'a Engine,
     pub workdir: &'a Workdir,
     pub snapshot: &'a Snapshot,
@@ -193,7 +198,8 @@ impl Run<'_, '_> {
         }
         let in_workspace = !matches!(command, Command::Init { .. }) || self.inits_in_workspace();
         let changes = command.changes_state();
-        let mut environment = environment::for_engine(&self.values, in_workspace, cli_config);
+        let state_size = self.keeper.content().map_or(0, <[u8]>::len);
+        let mut environment = environment::for_engine(&self.values, in_workspace, cli_config, state_size);
         environment.extend(self.notes.assumed.variables(&self.values, is_document, self.host)?);
         let lent = match command {
             Command::Init { .. } => Lent::to_init(&self.values, &self.workdir.run(), self.host)?,
@@ -207,8 +213,10 @@ impl Run<'_, '_> {
             environment,
             files: if changes { self.workdir.changing_command() } else { self.workdir.other_command() },
         };
-        let state_size = self.keeper.content().map_or(0, <[u8]>::len);
         let mut reserve = changes.then(|| Reserve::make(&self.workdir.run(), state_size)).transpose()?;
+        if !matches!(command, Command::Init { .. }) {
+            self.lighten_lock_file()?;
+        }
         let state_file = self.place.file(&process.folder).filter(|_| changes);
         let mut watch = Watch {
             host: self.host,
@@ -219,7 +227,9 @@ impl Run<'_, '_> {
             state: state_file.map(|file| StateWatch::new(self.keeper, file)),
             reserve: reserve.as_mut(),
         };
-        let exit = process::run(&process, &mut watch)?;
+        let exit = process::run(&process, &mut watch);
+        self.workdir.restore_lock_file(self.snapshot);
+        let exit = exit?;
         if changes {
             self.notes.exit_code = exit.status.code();
         }

@@ -80,6 +80,15 @@ impl Workdir {
         self.folder.join(ERRORED_STATE)
     }
 
+    /// Where the lock file is while the engine has one with no checksums.
+    pub(super) fn whole_lock_file(&self) -> PathBuf {
+        self.run().join("lock.hcl")
+    }
+
+    pub(super) fn restore_lock_file(&self, snapshot: &Snapshot) {
+        fs::rename(self.whole_lock_file(), self.module(snapshot).join(LOCK_FILE)).ok();
+    }
+
     pub fn plan_file(&self) -> PathBuf {
         self.run().join("plan")
     }

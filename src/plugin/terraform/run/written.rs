@@ -38,6 +38,8 @@ impl WrittenFiles {
         Manifest { snapshot, place, .. }: &Manifest,
         host: &dyn Host,
     ) -> Result<Self> {
+        // After a crash.
+        workdir.restore_lock_file(snapshot);
         let shipped =
             checksums(&host.read_blob(&snapshot.archive)?).context(|| "cannot read the stored source")?;
         let (root, source, module) = (workdir.tree(), workdir.source(), workdir.module(snapshot));

@@ -1,0 +1,102 @@
+//! Installed provider packages: their checksums, and the one copy of each that a home keeps.
+//!
+//! The engine hashes every provider for every command, which for AWS is over a gigabyte. kedge hashes a package
+//! once, and again whenever any file of it has been touched.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use crate::model::BlobId;
+use crate::plugin::Site;
+
+/// The package's `h1:` checksum, as a lock file has it.
+pub fn checksum(package: &Path, site: &Site) -> io::Result<String> {
+    let files = files_in(package)?;
+    let (folder, before) = (site.tools().join("checksums"), fingerprint(&files)?);
+    let note = folder.join(&before.0);
+    let noted = || fs::read_to_string(&note).ok().and_then(|text| text.strip_suffix('\n').map(str::to_owned));
+    if let Some(checksum) = noted() {
+        return Ok(checksum);
+    }
+    // Those who come meanwhile wait for this one, rather than hash it too.
+    let turn =
+        fs::create_dir_all(&folder).and_then(|()| File::options().create(true).append(true).open(&note))?;
+    turn.lock()?;
+    if let Some(checksum) = noted() {
+        return Ok(checksum);
+    }
+    let mut lines = Sha256::new();
+    for (name, path) in &files {
+        lines.update(format!("{}  {name}\n", hash_of(path)?));
+    }
+    if fingerprint(&files)? != before {
+        return Err(io::Error::other("it has changed while it was read"));
+    }
+    let checksum = format!("h1:{}", BASE64_STANDARD.encode(lines.finalize()));
+    fs::write(&note, format!("{checksum}\n")).map(|()| checksum)
+}
+
+/// Puts a link to the home's copy in the place of a package that `init` has downloaded.
+pub fn share(package: &Path, site: &Site) -> io::Result<()> {
+    if package.is_symlink() {
+        return Ok(());
+    }
+    let own = checksum(package, site)?;
+    let folder = site.tools().join("providers");
+    let shared = folder.join(BlobId::of(own.as_bytes()).0);
+    fs::create_dir_all(&folder)?;
+    if fs::rename(package, &shared).is_err() {
+        if checksum(&shared, site)? != own {
+            return Ok(());
+        }
+        fs::remove_dir_all(package)?;
+    }
+    symlink(shared, package)
+}
+
+/// By name, in order.
+fn files_in(package: &Path) -> io::Result<Vec<(String, PathBuf)>> {
+    let mut files = Vec::new();
+    for entry in WalkDir::new(package).min_depth(1) {
+        let entry = entry?;
+        if !entry.file_type().is_dir() {
+            let name =
+                entry.path().strip_prefix(package).unwrap_or(entry.path()).to_string_lossy().into_owned();
+            files.push((name, entry.into_path()));
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// No write to a file leaves this as it was, since a program cannot set the time of its last change.
+fn fingerprint(files: &[(String, PathBuf)]) -> io::Result<BlobId> {
+    let describe = |(name, path): &(String, PathBuf)| {
+        let file = fs::metadata(path)?;
+        Ok(format!(
+            "{name:?} {} {} {} {}.{}\n",
+            file.dev(),
+            file.ino(),
+            file.len(),
+            file.ctime(),
+            file.ctime_nsec()
+        ))
+    };
+    Ok(BlobId::of(files.iter().map(describe).collect::<io::Result<String>>()?.as_bytes()))
+}
+
+fn hash_of(path: &Path) -> io::Result<String> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hex::encode(hasher.finalize())),
+            length => hasher.update(&buffer[..length]),
+        }
+    }
+}

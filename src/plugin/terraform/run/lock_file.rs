@@ -1,0 +1,72 @@
+//! The module's lock file, and sparing the engine its checksums once kedge has checked them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hcl_edit::structure::{Block, Body};
+
+use super::Run;
+use super::workdir::{LOCK_FILE, PROVIDERS, write_file};
+use crate::model::Result;
+use crate::plugin::terraform::engine::packages;
+
+const HASHES: &str = "hashes";
+
+impl Run<'_, '_> {
+    /// Takes the checksums out, until `Workdir::restore_lock_file`, if every installed provider has one of its own.
+    /// Otherwise the engine checks them, and says what is wrong.
+    pub(super) fn lighten_lock_file(&self) -> Result<()> {
+        self.workdir.restore_lock_file(self.snapshot);
+        let path = self.module().join(LOCK_FILE);
+        let Some(mut lock) = self.verified_lock_file().filter(|_| self.engine.version.has_json_output())
+        else {
+            return Ok(());
+        };
+        if fs::rename(&path, self.workdir.whole_lock_file()).is_err() {
+            return Ok(());
+        }
+        lock.get_blocks_mut("provider").for_each(|provider| drop(provider.body.remove_attribute(HASHES)));
+        write_file(&path, lock.to_string())
+    }
+
+    pub(super) fn has_genuine_providers(&self) -> bool {
+        self.verified_lock_file().is_some()
+    }
+
+    fn verified_lock_file(&self) -> Option<Body> {
+        let module = self.module();
+        let is_genuine = |provider: &Block| {
+            let listed = provider.body.get_attribute(HASHES).and_then(|hashes| hashes.value.as_array());
+            let own =
+                package(&module, provider).and_then(|package| packages::checksum(&package, self.site).ok());
+            listed.zip(own).is_some_and(|(listed, own)| listed.iter().any(|hash| hash.as_str() == Some(&own)))
+        };
+        read(&module).filter(|lock| lock.get_blocks("provider").all(is_genuine))
+    }
+}
+
+/// The folder of each provider that the lock file names, if it is installed.
+pub fn installed_packages(module: &Path) -> Option<Vec<PathBuf>> {
+    if !module.join(LOCK_FILE).exists() {
+        return Some(Vec::new());
+    }
+    read(module)?.get_blocks("provider").map(|provider| package(module, provider)).collect()
+}
+
+fn read(module: &Path) -> Option<Body> {
+    let text = fs::read_to_string(module.join(LOCK_FILE)).ok()?;
+    crate::plugin::terraform::declarations::parse(&text)
+}
+
+/// Of the one platform that is installed.
+fn package(module: &Path, provider: &Block) -> Option<PathBuf> {
+    let (address, version) =
+        (provider.labels.first()?.as_str(), provider.body.get_attribute("version")?.value.as_str()?);
+    let folder = module.join(PROVIDERS).join(address).join(version);
+    if [address, version].iter().any(|part| part.starts_with('/') || part.contains("..")) {
+        return None;
+    }
+    let mut platforms =
+        fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path()).filter(|path| path.is_dir());
+    platforms.next().filter(|_| platforms.next().is_none())
+}
