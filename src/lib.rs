@@ -13,7 +13,9 @@ mod process;
 mod server;
 mod source;
 mod store;
+mod temporal;
 mod view;
+mod worker;
 mod workflow;
 
 pub use cli::run;

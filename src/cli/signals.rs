@@ -1,5 +1,7 @@
 //! Turns Ctrl-C, SIGTERM and a time limit into a request to stop.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -10,27 +12,39 @@ use crate::model::{Context, Result};
 
 /// However often the user presses Ctrl-C, the run is asked to stop once, and kedge stays to store its state.
 pub fn stop_when_asked(timeout: Option<u32>) -> Result<Stop> {
+    let asked = Stop::default();
+    let stop = asked.clone();
+    on_each(timeout, move |why| {
+        stop.request();
+        eprint_line(&format!("\n{why}. Waiting for what is running to stop and save its state."));
+    })?;
+    Ok(asked)
+}
+
+/// How many signals have come so far.
+pub fn counted() -> Result<Arc<AtomicUsize>> {
+    let count = Arc::new(AtomicUsize::new(0));
+    let shared = Arc::clone(&count);
+    on_each(None, move |_| _ = shared.fetch_add(1, Ordering::Relaxed)).map(|()| count)
+}
+
+fn on_each(mut timeout: Option<u32>, react: impl Fn(&str) + Send + 'static) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
     let listen = |kind| runtime.block_on(async { signal(kind) }).context(|| "cannot listen for signals");
     let (mut interrupts, mut terminations) =
         (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    let asked = Stop::default();
-    let stop = asked.clone();
     std::thread::spawn(move || {
         runtime.block_on(async {
-            let limit = tokio::time::sleep(Duration::from_secs(timeout.unwrap_or_default().into()));
-            tokio::pin!(limit);
             loop {
-                let why = tokio::select! {
+                let limit = timeout.take().map(|seconds| Duration::from_secs(seconds.into()));
+                react(tokio::select! {
                     _ = interrupts.recv() => "Interrupted",
                     _ = terminations.recv() => "Terminated",
-                    () = &mut limit, if timeout.is_some() && !stop.is_requested() => "Timed out",
-                };
-                stop.request();
-                eprint_line(&format!("\n{why}. Waiting for what is running to stop and save its state."));
+                    () = tokio::time::sleep(limit.unwrap_or_default()), if limit.is_some() => "Timed out",
+                });
             }
         })
     });
-    Ok(asked)
+    Ok(())
 }

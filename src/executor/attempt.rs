@@ -1,16 +1,18 @@
 //! One try at an operation: evaluates its request, and hands that to the plugin.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::host::LocalHost;
 use super::operation::RETRIES_WHEN_ASKED;
-use super::{Job, StoredRuntime, View};
+use super::remote::{self, Ending};
+use super::{Job, StoredRuntime, View, Warnings};
 use crate::blueprint::{self, Operation, RUN_SCRIPT};
 use crate::model::{
     Answer, Error, ErrorKind, Host, Map, Occasion, Origin, Outcome, Purpose, Request, Result, Value,
 };
 use crate::plugin;
-use crate::store::RunningTask;
+use crate::store::{Order, RunningTask};
 use crate::workflow::Call;
 
 pub struct Attempt<'a> {
@@ -26,6 +28,16 @@ pub struct Attempt<'a> {
 
 pub fn run(attempt: &Attempt<'_>) -> Outcome {
     try_to_run(attempt).unwrap_or_else(|error| Outcome { runtime_properties: Map::new(), result: Err(error) })
+}
+
+/// Has the plugin note that nothing is known of how far the attempt got, as after a crash that has left no folder.
+pub fn after_loss(job: &Job, task: &RunningTask, origin: &Origin, loss: Error) -> Outcome {
+    let warnings = Arc::new(Warnings::default());
+    let job = &Job { observer: warnings.clone(), ..job.clone() };
+    let Outcome { runtime_properties, result } =
+        run(&Attempt { job, purpose: Purpose::Recover, task, origin, call: None, retried: 0 });
+    let troubles = warnings.take().into_iter().map(|(_, text)| Error::new(text)).chain(result.err());
+    Outcome { runtime_properties, result: Err(troubles.fold(loss, Error::and)) }
 }
 
 fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Attempt<'_>) -> Result<Outcome> {
@@ -56,12 +68,20 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         [call.and_then(|call| call.operation.timeout), call.and(plugin::time_limit(&request.properties))];
     let limit = limits.into_iter().flatten().filter(|seconds| *seconds > 0.0).reduce(f64::min);
     let host = LocalHost::new(job, own, origin, runtime, seconds(limit));
-    for values in [&request.properties, &request.inputs].into_iter().chain(&request.peer_properties) {
-        host.conceal(&values.clone().into());
-    }
+    request.values().for_each(|value| host.conceal(&value));
     let mut runtime_properties = Map::new();
-    let mut run = || {
-        let outcome = plugin::run(&request, &job.site, &host);
+    let run = || {
+        let outcome = match job.tag_of(own).filter(|_| purpose != Purpose::Recover) {
+            None => plugin::run(&request, &job.site, &host),
+            Some(tag) => {
+                let time_limit_millis = seconds(limit).and_then(|limit| limit.as_millis().try_into().ok());
+                let order = Order { request, origin: origin.clone(), tag: tag.to_owned(), time_limit_millis };
+                match remote::run(job, &order, &host)? {
+                    Ending::Done(outcome) => outcome,
+                    Ending::Lost(loss) => after_loss(job, task, origin, loss),
+                }
+            }
+        };
         runtime_properties = outcome.runtime_properties;
         outcome.result
     };

@@ -21,7 +21,8 @@ pub struct LocalHost<'a> {
     instance: usize,
     origin: &'a Origin,
     runtime: StoredRuntime<'a>,
-    deadline: Option<Instant>,
+    timeout: Option<Duration>,
+    began: Mutex<Instant>,
     secrets: Mutex<Secrets>,
     latest_state_is_interim: AtomicBool,
 }
@@ -34,14 +35,13 @@ impl<'a> LocalHost<'a> {
         runtime: StoredRuntime<'a>,
         timeout: Option<Duration>,
     ) -> Self {
-        let deadline =
-            timeout.filter(|limit| !limit.is_zero()).and_then(|limit| Instant::now().checked_add(limit));
         Self {
             job,
             instance,
             origin,
             runtime,
-            deadline,
+            timeout: timeout.filter(|limit| !limit.is_zero()),
+            began: Mutex::new(Instant::now()),
             secrets: Mutex::default(),
             latest_state_is_interim: AtomicBool::new(false),
         }
@@ -56,7 +56,17 @@ impl<'a> LocalHost<'a> {
     }
 
     pub fn is_overdue(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.timeout
+            .is_some_and(|limit| self.began.lock().unwrap_or_else(PoisonError::into_inner).elapsed() >= limit)
+    }
+
+    /// The wait for a worker does not count.
+    pub fn restart_clock(&self) {
+        *self.began.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    pub fn conceal_all(&self, secrets: Secrets) {
+        self.secrets().add_all(secrets);
     }
 
     fn position(&self, id: &str) -> Result<usize> {

@@ -9,26 +9,29 @@ mod host;
 mod operation;
 mod outlook;
 mod rebase;
+mod recovery;
+mod remote;
 mod report;
 mod runtime;
 mod stop;
 mod walk;
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
 pub use deployment::Deployment;
-pub use operation::recover;
 pub use outlook::{Outlook, fingerprint};
+pub use recovery::{await_worker, recover};
+pub use remote::{WORKER_TAG, Workers, let_go_of_what_only_looks};
 pub use report::{Answered, InstanceReport, Report, Verdict};
 pub use runtime::{StoredRuntime, View};
 pub use stop::Stop;
 pub use walk::run;
 
-use crate::model::{Event, Result};
+use crate::model::{Event, EventKind, Level, Result};
 use crate::plugin::Site;
 use crate::store::Store;
 
@@ -39,6 +42,7 @@ pub struct Job {
     pub deployment: Arc<Deployment>,
     pub store: Arc<Store>,
     pub site: Site,
+    pub workers: Arc<Workers>,
     pub parallelism: usize,
     /// Shared by all executions of this process. An operation holds one while it runs.
     pub slots: Arc<Semaphore>,
@@ -69,7 +73,35 @@ impl Observer for Unwatched {
     fn instance_ended(&self, _: &InstanceReport) {}
 }
 
+/// Gathers the warnings about nodes, each with its node's id.
+#[derive(Default)]
+pub struct Warnings(Mutex<Vec<(String, String)>>);
+
+impl Warnings {
+    pub fn take(&self) -> Vec<(String, String)> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Observer for Warnings {
+    fn event(&self, event: &Event) {
+        if let (EventKind::Log(Level::Warning), Some(origin)) = (event.kind, &event.origin) {
+            self.0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push((origin.node_id.clone(), event.message.clone()));
+        }
+    }
+
+    fn instance_ended(&self, _: &InstanceReport) {}
+}
+
 impl Job {
+    /// None if the instance's operations run in this process.
+    fn tag_of(&self, instance: usize) -> Option<&str> {
+        self.workers.tag_of(&self.deployment.plan, self.deployment.node(instance))
+    }
+
     pub fn emit(&self, event: &Event) -> Result<()> {
         self.observer.event(event);
         self.store.add_event(&self.execution_id, event)

@@ -9,8 +9,8 @@ use super::attempt::{self, Attempt, seconds};
 use super::stop::STOP_POLL;
 use crate::blueprint::Operation;
 use crate::model::{
-    Answer, Effect, Error, ErrorKind, Event, EventKind, Level, Map, Origin, Outcome, Preview, Prospect,
-    Purpose, Result, TaskId,
+    Answer, Effect, Error, ErrorKind, Event, EventKind, Level, Outcome, Preview, Prospect, Purpose, Result,
+    TaskId,
 };
 use crate::store::{RunningTask, TaskEnd};
 use crate::workflow::Call;
@@ -88,43 +88,6 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
         pause(job, interval(&call.operation, result.err().map(|error| error.kind)));
         retried += 1;
     }
-}
-
-/// Stores what a task left when its process died. It is `Busy`, and stays running, while its work goes on.
-pub fn recover(job: &Job, task: &RunningTask) -> Result<()> {
-    let Some(instance) = job.deployment.position(&task.instance_id) else {
-        // It was being planned for an update that has not been made.
-        std::fs::remove_dir_all(job.site.instance_folder(job.deployment.stored.key, &task.instance_id)).ok();
-        return end_interrupted(job, task, None, &Map::new());
-    };
-    let origin = Origin { operation: Some(task.operation.clone()), ..job.deployment.origin(instance) };
-    let Outcome { runtime_properties, result } = attempt::run(&Attempt {
-        job,
-        purpose: Purpose::Recover,
-        task,
-        origin: &origin,
-        call: None,
-        retried: 0,
-    });
-    result.map_err(|error| error.within(format!("node `{}`", origin.node_id)))?;
-    end_interrupted(job, task, Some(&origin), &runtime_properties)
-}
-
-fn end_interrupted(
-    job: &Job,
-    task: &RunningTask,
-    origin: Option<&Origin>,
-    runtime_properties: &Map,
-) -> Result<()> {
-    let event =
-        &Event::new(EventKind::TaskFailed, origin, format!("Task interrupted '{}'", task.implementation));
-    job.store.end_task(&TaskEnd {
-        deployment: job.deployment.stored.key,
-        task,
-        succeeded: Some(false),
-        runtime_properties,
-        event,
-    })
 }
 
 /// An apply that failed is tried again only if the blueprint asks for that with `max_retries`.

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs, io};
 
@@ -13,13 +14,17 @@ use serde::Deserialize;
 
 use super::alerts::Webhook;
 use crate::blueprint::read_values;
-use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, without_password};
+use crate::executor::Workers;
+use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, check_id, without_password};
 use crate::plugin::Site;
 use crate::source::{Fetcher, read_small_file};
+use crate::temporal::{self, Temporal};
 
 pub(super) const CONFIG: &str = "config.yaml";
 /// Providers answer an interrupt within seconds. One that has not after this long is taken to be stuck.
 const DEFAULT_STOP_WAIT: u32 = 60;
+const DEFAULT_WORKER_WAIT: u32 = 60;
+const DEFAULT_LOST_AFTER: u32 = 30;
 const SCRATCH: &str = "tmp";
 const PRIVATE: u32 = 0o700;
 
@@ -29,6 +34,7 @@ pub struct Home {
     pub(super) stop_wait: Duration,
     pub(super) webhooks: Vec<Webhook>,
     pub(super) retention: Retention,
+    pub(super) workers: Arc<Workers>,
     _using_scratch: Option<File>,
     /// Tells the user of something that stops nothing.
     pub(super) warn: fn(&str),
@@ -42,6 +48,24 @@ struct Config {
     mirrors: Option<BTreeMap<String, String>>,
     notify: Option<Vec<Notify>>,
     retention: Option<Retention>,
+    temporal: Option<temporal::Settings>,
+    workers: Option<WorkerSettings>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with `default_tag`, `wait` and `lost_after`")]
+struct WorkerSettings {
+    default_tag: Option<String>,
+    wait: Option<u32>,
+    lost_after: Option<NonZeroU32>,
+}
+
+/// The part of a home that a worker uses. It has no database.
+pub struct WorkerHome {
+    pub site: Site,
+    pub temporal: Temporal,
+    pub capacity: usize,
+    _using_scratch: Option<File>,
 }
 
 #[derive(Deserialize)]
@@ -89,8 +113,11 @@ impl Home {
             .collect::<Result<_>>()
             .map_err(|error| error.within(CONFIG))?;
         let retention = config.retention.unwrap_or_default();
+        let workers = workers(config.temporal, config.workers.unwrap_or_default(), &folder)
+            .map_err(|error| error.within(CONFIG))?;
         Ok(Self {
-            site: Site { home: folder, fetcher },
+            workers: Arc::new(workers),
+            site: Site::new(folder, fetcher),
             parallelism,
             stop_wait,
             webhooks,
@@ -99,6 +126,35 @@ impl Home {
             _using_scratch,
         })
     }
+
+    pub fn for_a_worker(self) -> Result<WorkerHome> {
+        let temporal =
+            Arc::into_inner(self.workers).and_then(|workers| workers.temporal).ok_or_else(|| {
+                Error::new("a worker needs to know where Temporal is").help(format!(
+                    "add `temporal: {{address: HOST:PORT}}` to {}",
+                    self.site.home.join(CONFIG).display()
+                ))
+            })?;
+        // Apart, in case a server has this home too.
+        let site = Site::new(self.site.home.join("worker"), self.site.fetcher);
+        Ok(WorkerHome { site, temporal, capacity: self.parallelism, _using_scratch: self._using_scratch })
+    }
+}
+
+fn workers(temporal: Option<temporal::Settings>, settings: WorkerSettings, folder: &Path) -> Result<Workers> {
+    let WorkerSettings { default_tag, wait, lost_after } = settings;
+    default_tag.iter().try_for_each(|tag| check_id("worker tag", tag))?;
+    if default_tag.is_some() && temporal.is_none() {
+        return Err(
+            Error::new("`workers.default_tag` needs `temporal`").help("add `temporal: {address: HOST:PORT}`")
+        );
+    }
+    Ok(Workers {
+        temporal: temporal.map(|settings| Temporal::new(settings, folder)).transpose()?,
+        default_tag,
+        wait: Duration::from_secs(wait.unwrap_or(DEFAULT_WORKER_WAIT).into()),
+        lost_after: Duration::from_secs(lost_after.map_or(DEFAULT_LOST_AFTER, NonZeroU32::get).into()),
+    })
 }
 
 fn make_private(folder: &Path) -> io::Result<PathBuf> {

@@ -99,7 +99,15 @@ impl Manager {
 
     pub(super) fn checked_plan(&self, blueprint: &Blueprint, inputs: Map) -> Result<Plan> {
         let mut plan = blueprint.plan(inputs)?;
-        Error::all([runnable::check(&plan).err(), self.check_secrets(&plan).err()].into_iter().flatten())?;
+        Error::all(
+            [
+                runnable::check(&plan).err(),
+                self.check_secrets(&plan).err(),
+                self.check_worker_tags(&plan).err(),
+            ]
+            .into_iter()
+            .flatten(),
+        )?;
         mark_passwords(&mut plan);
         Ok(plan)
     }

@@ -1,13 +1,13 @@
 //! Tidies up after a kedge that died in the middle of a run. Every command does this first.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::Manager;
-use crate::executor::{self, InstanceReport, Observer, Stop};
-use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result};
-use crate::store::{Execution, StoredDeployment};
+use crate::executor::{self, Job, Stop, Warnings};
+use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Result};
+use crate::store::{Execution, RunningTask, StoredDeployment};
 
-const INTERRUPTED: &str = "interrupted: the kedge that ran it ended first";
+pub(super) const INTERRUPTED: &str = "interrupted: the kedge that ran it ended first";
 
 impl Manager {
     /// What goes wrong here is told, and does not stop the command that the user asked for.
@@ -56,16 +56,8 @@ impl Manager {
             let warnings = Arc::new(Warnings::default());
             let job =
                 self.job(id, Arc::new(self.reload_deployment(deployment)?), warnings.clone(), stop.clone());
-            let (tasks, job) = (self.store.running_tasks(id)?, &job);
-            // All at once, so that a stop reaches every engine without delay.
-            let results: Vec<_> = std::thread::scope(|scope| {
-                let threads: Vec<_> =
-                    tasks.iter().map(|task| scope.spawn(move || executor::recover(job, task))).collect();
-                threads
-                    .into_iter()
-                    .map(|thread| thread.join().unwrap_or_else(|_| Err(Error::new("kedge has a bug"))))
-                    .collect()
-            });
+            executor::let_go_of_what_only_looks(&self.store, id)?;
+            let results = at_once(&self.store.running_tasks(id)?, |task| executor::recover(&job, task));
             for result in results {
                 match result {
                     Err(error) if error.kind == ErrorKind::Busy => still_running = Some(id.clone()),
@@ -75,7 +67,8 @@ impl Manager {
                     Ok(()) => {}
                 }
             }
-            let warnings = warnings.0.lock().unwrap_or_else(PoisonError::into_inner).join("\n");
+            let warnings = warnings.take().into_iter().map(|(node, text)| format!("node `{node}`: {text}"));
+            let warnings = warnings.collect::<Vec<_>>().join("\n");
             if !warnings.is_empty() {
                 (self.home.warn)(&warnings);
                 self.store.set_execution_error(
@@ -86,20 +79,27 @@ impl Manager {
         }
         Ok(still_running)
     }
+
+    /// Returns the keys of the tasks that workers have finished.
+    pub(super) fn rejoin_all(&self, job: &Job) -> Result<Vec<String>> {
+        let tasks = self.store.running_tasks(&job.execution_id)?;
+        let results = at_once(&tasks, |task| executor::await_worker(job, task));
+        Error::all(results.iter().filter_map(|result| result.clone().err()))?;
+        let finished = tasks.into_iter().zip(results).filter(|(_, result)| matches!(result, Ok(true)));
+        Ok(finished.map(|(task, _)| task.id.key).collect())
+    }
 }
 
-#[derive(Default)]
-struct Warnings(Mutex<Vec<String>>);
-
-impl Observer for Warnings {
-    fn event(&self, event: &Event) {
-        if let (EventKind::Log(Level::Warning), Some(origin)) = (event.kind, &event.origin) {
-            self.0
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(format!("node `{}`: {}", origin.node_id, event.message));
-        }
-    }
-
-    fn instance_ended(&self, _: &InstanceReport) {}
+/// So that a stop reaches every engine without delay.
+fn at_once<T: Send>(
+    tasks: &[RunningTask],
+    work: impl Fn(&RunningTask) -> Result<T> + Sync,
+) -> Vec<Result<T>> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = tasks.iter().map(|task| scope.spawn(|| work(task))).collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|_| Err(Error::new("kedge has a bug"))))
+            .collect()
+    })
 }

@@ -84,7 +84,7 @@ impl Manager {
         observer: Arc<dyn Observer>,
         stop: Stop,
     ) -> Result<Finished> {
-        let Started { execution, change, todo, _lock } = started;
+        let Started { execution, mut change, todo, _lock } = started;
         let (id, name) = (&execution.id, &execution.workflow_id);
         let verb = if execution.ended_at.is_some() { "Resuming" } else { "Starting" };
         let begun =
@@ -110,6 +110,7 @@ impl Manager {
             rolled_back_to: None,
         };
         let ran = match todo {
+            _ if execution.ended_at.is_some() && !running.rejoin_workers(&mut change.recipe) => Ok(()),
             Todo::Change => running.change(change),
             Todo::Preview => running.plan(&change.recipe, &change.stage),
             Todo::CheckDrift { remediate } => running.check_drift(&change, remediate),
@@ -178,6 +179,7 @@ impl Manager {
             parallelism: self.home.parallelism,
             slots: Arc::clone(&self.slots),
             stop_wait: self.home.stop_wait,
+            workers: Arc::clone(&self.home.workers),
             done: HashSet::new(),
             force: false,
             outlook: None,
@@ -204,6 +206,20 @@ impl Running<'_> {
     pub fn turn_to(&mut self, stage: &Stage, recipe: &Recipe, outlook: Option<Arc<Outlook>>) {
         let (deployment, done) = (Arc::clone(&stage.deployment), recipe.done.clone());
         self.job = Arc::new(Job { deployment, done, force: recipe.force, outlook, ..Job::clone(&self.job) });
+    }
+
+    /// For a resume: waits for what workers still have of this execution, and takes their results. False if one has failed.
+    fn rejoin_workers(&mut self, recipe: &mut Recipe) -> bool {
+        let (job, finished) = (&self.job, self.manager.rejoin_all(&self.job));
+        match finished {
+            Ok(keys) => recipe.done.extend(keys),
+            Err(error) if job.stop.is_requested() => {
+                self.report.cancelled = true;
+                self.report.errors.extend(error.after_first());
+            }
+            Err(error) => self.report.errors.push(error),
+        }
+        !self.has_failed()
     }
 
     pub fn has_failed(&self) -> bool {

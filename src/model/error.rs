@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Conflict,
     /// The fault is not the caller's.
     Internal,
+    /// The server does not take the token.
+    Denied,
     /// Trying again may work, and does no harm.
     Transient,
     /// Trying again may work, but is done only if the user asks for retries.

@@ -11,6 +11,7 @@ mod mask;
 mod occasion;
 mod operation;
 mod preview;
+pub mod remote;
 mod role;
 mod span;
 mod status;

@@ -47,6 +47,16 @@ pub struct Request {
     pub record: Option<serde_json::Value>,
 }
 
+impl Request {
+    /// All that has been evaluated for it, and so may hold secrets.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        [&self.properties, &self.inputs]
+            .into_iter()
+            .chain(&self.peer_properties)
+            .map(|values| values.clone().into())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {

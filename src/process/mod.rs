@@ -25,6 +25,8 @@ use tail::Tail;
 
 const POLL: Duration = Duration::from_millis(20);
 const BUSY_RETRIES: usize = 50;
+/// No child inherits these.
+const OWN_SECRETS: [&str; 2] = ["KEDGE_SECRET_KEY", "KEDGE_TOKEN"];
 
 pub struct Command {
     pub program: PathBuf,
@@ -175,6 +177,7 @@ fn spawn(command: &Command) -> io::Result<Child> {
     let mut process = std::process::Command::new(&command.program);
     process.args(&command.args).current_dir(&command.folder).process_group(0);
     process.stdin(Stdio::null()).stdout(stdout).stderr(File::create(command.files.stderr())?);
+    OWN_SECRETS.iter().for_each(|name| _ = process.env_remove(name));
     for (name, value) in &command.environment {
         match value {
             Some(value) => process.env(name, value),

@@ -129,6 +129,7 @@ impl Store {
                 "plans",
                 "revisions",
                 "triggers",
+                "dispatches",
             ] {
                 execute(db, &format!("DELETE FROM {table} WHERE deployment = ?1"), [key])?;
             }

@@ -1,11 +1,11 @@
-//! Tokens, triggers and the audit trail.
+//! Tokens, triggers, workers and the audit trail.
 
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
 use super::time;
 use crate::model::Reveal;
-use crate::store::{AuditEntry, Token, Trigger};
+use crate::store::{AuditEntry, Token, Trigger, Worker};
 
 pub fn token(token: &Token) -> Json {
     let status = match token.revoked_at {
@@ -39,4 +39,23 @@ pub fn trigger(trigger: &Trigger) -> Json {
 
 pub fn audit_entry(AuditEntry { at, author, action, subject }: &AuditEntry) -> Json {
     json!({"at": time(*at), "author": author, "action": action, "subject": subject})
+}
+
+pub fn worker(worker @ Worker { name, pulse, heard_at }: &Worker) -> Json {
+    let status = match &pulse.pause {
+        _ if !worker.is_online() => "offline".to_owned(),
+        Some(why) => format!("paused: {why}"),
+        None => "online".to_owned(),
+    };
+    json!({
+        "name": name,
+        "id": pulse.id,
+        "host": pulse.host,
+        "status": status,
+        "tags": pulse.tags,
+        "running": pulse.tickets.len(),
+        "capacity": pulse.capacity,
+        "version": pulse.version,
+        "last_seen": time(*heard_at),
+    })
 }

@@ -23,6 +23,7 @@ mod state;
 mod tokens;
 mod triggers;
 mod update;
+mod workers;
 mod workflows;
 
 use std::process::ExitCode;
@@ -82,6 +83,11 @@ pub enum Command {
     Backup(backup::Command),
     /// Serve the REST API and the console, and run the schedules, until it is stopped
     Serve(serve::Serve),
+    /// Run operations for a server, here, until it is stopped
+    Worker(workers::Work),
+    /// See the server's workers
+    #[command(subcommand)]
+    Workers(workers::Command),
     /// Let people and programs use the server
     #[command(subcommand)]
     Tokens(tokens::Command),
@@ -127,6 +133,8 @@ impl Command {
             Self::State(command) => command.run(output),
             Self::Backup(command) => command.run(output),
             Self::Serve(command) => command.run(),
+            Self::Worker(command) => command.run(),
+            Self::Workers(command) => command.run(output),
             Self::Tokens(command) => command.run(output),
             Self::Triggers(command) => command.run(output),
             Self::Audit(command) => command.run(output),

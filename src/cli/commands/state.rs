@@ -92,13 +92,15 @@ impl Command {
         let manager = manager()?;
         match self {
             Self::List { of, options } => {
-                let rows = manager.state_history(&of.into())?.iter().map(history::state).collect();
+                let states = manager.state_history(&of.into())?;
+                let mut columns = vec!["version", "serial", "resources", "execution_id", "created_at"];
+                columns.extend(states.iter().any(|state| state.is_late).then_some("late"));
                 listing::print(
                     output,
                     &options,
                     "versions",
-                    &["version", "serial", "resources", "execution_id", "created_at"],
-                    rows,
+                    &columns,
+                    states.iter().map(history::state).collect(),
                 )
             }
             // A state that is cut short must not look like a success.
@@ -136,7 +138,7 @@ impl Command {
 
 fn finish(manager: &Manager, started: Started, of: StateOf, output: &Output) -> Result<()> {
     running::run_quietly(manager, started)?;
-    if let Some(current) = manager.state_history(&of)?.last() {
+    if let Some(current) = manager.state_history(&of)?.iter().rfind(|state| !state.is_late) {
         let sentence = format!(
             "The state of {} is now version {}, with {}.",
             of.node,

@@ -8,7 +8,7 @@ use super::definition::{Definition, Member};
 use super::links;
 use super::recipe::Work;
 use crate::blueprint::{Blueprint, Node};
-use crate::executor::Deployment;
+use crate::executor::{Deployment, WORKER_TAG};
 use crate::manager::arguments::{self, Arguments, Given};
 use crate::manager::new_deployment::instantiate;
 use crate::manager::{Manager, Start, Started, Upload};
@@ -189,7 +189,12 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
         .concat();
     // A deployment that is not installed only gets the new definition.
     let is_installed = current.instances.iter().any(|instance| instance.state.is_live());
-    let as_json = |node: &Node| serde_json::json!([node.type_hierarchy, node.properties, node.operations]);
+    let as_json = |node: &Node| {
+        // Where a node's operations run is no part of what they make.
+        let properties: Map =
+            node.properties.clone().into_iter().filter(|(name, _)| name.text != WORKER_TAG).collect();
+        serde_json::json!([node.type_hierarchy, properties, node.operations])
+    };
     let is_changed =
         |node: &&Node| current.plan.nodes.get(&node.id).is_some_and(|old| as_json(old) != as_json(node));
     let changed_nodes: HashSet<&String> =

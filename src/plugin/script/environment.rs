@@ -24,7 +24,7 @@ pub fn for_script(
     commands: &Path,
     socket_url: &str,
 ) -> Result<Environment> {
-    let mut environment: Environment = vec![("KEDGE_SECRET_KEY".into(), None)];
+    let mut environment: Environment = Vec::new();
     for (name, value) in settings.inputs.iter().filter(|_| !is_python).chain(settings.env.iter()) {
         environment.push((name.text.as_str().into(), Some(text_of(name, value)?.into())));
     }

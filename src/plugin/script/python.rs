@@ -75,7 +75,7 @@ pub fn is_python(
         program,
         args: vec!["-I".into(), "-S".into(), "-c".into(), PARSE.into(), file.into()],
         folder: folder.working.clone(),
-        environment: vec![("KEDGE_SECRET_KEY".into(), None)],
+        environment: Vec::new(),
         files: process::Files(folder.run.join("parser")),
     };
     let exit = process::run(&command, &mut Watch { host, session: None })?;

@@ -52,7 +52,7 @@ pub fn routes() -> Vec<Route> {
                 listing::rows(call, call.manager.state_history(&state_of(call))?.iter().map(history::state))
             },
         )
-        .lists("version:integer, serial:integer, lineage, resources:integer, execution_id, created_at"),
+        .lists("version:integer, serial:integer, lineage, resources:integer, execution_id, created_at, late:boolean"),
         route(
             Method::GET,
             "/deployments/{id}/states/{node}/file",

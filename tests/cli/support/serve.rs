@@ -1,4 +1,4 @@
-//! A `kedge serve` on a shell's home, on a port of its own.
+//! A `kedge serve` on a shell's home, on a port of its own, or a worker of one.
 
 use std::fs;
 use std::process::{Child, ExitStatus};
@@ -20,11 +20,16 @@ impl Serve {
     }
 
     pub fn start_with(shell: &Shell, options: &str) -> Self {
+        Self::launch(shell, &format!("USER=server exec kedge serve {options}"), "Listening on ")
+    }
+
+    /// Returns once it has logged `greeting`.
+    pub fn launch(shell: &Shell, line: &str, greeting: &str) -> Self {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let log = shell.path(&format!("serve-{}.log", STARTED.fetch_add(1, Ordering::Relaxed)));
-        let line = format!("USER=server exec kedge serve {options} 2> '{log}'");
+        let line = format!("{line} 2> '{log}'");
         let server = Self { process: shell.command(&line).spawn().unwrap(), log };
-        server.wait_for("Listening on ");
+        server.wait_for(greeting);
         server
     }
 

@@ -12,3 +12,4 @@ mod full_disk;
 mod old_engine;
 mod s3_backend;
 mod ssh;
+mod workers;

@@ -74,13 +74,13 @@ impl Module<'_> {
         Ok(())
     }
 
-    /// An apply was under way, and its folder is not here: this home is from a backup taken meanwhile.
+    /// An apply was under way, and its folder is not here: it ran on a worker that has been lost, or this home is from a backup.
     fn give_up_on_lost_run(&mut self) -> Result<()> {
         if self.record.attempt.take().is_none() {
             return Ok(());
         }
         self.record.untracked.push(Untracked::anything());
-        let help = "the log of its last apply is gone, as in a backup taken during the run; push a later state if there is one";
+        let help = "the log of its last apply is gone, as with a lost worker or a backup taken during the run; restore or push a later state if there is one";
         self.host.log(Level::Warning, &self.untracked_error().help(help).to_string());
         self.save()
     }
@@ -94,7 +94,18 @@ impl Module<'_> {
         let engine = self.engine()?;
         let (host, workdir, keeper) = (self.host, &self.workdir, &mut self.keeper);
         let notes = Notes { deadline: Some(Instant::now() + LONGEST_PULL), ..Notes::default() };
-        Run { host, engine: &engine, workdir, snapshot: &snapshot, values, keeper, place, notes }.pull()?;
+        Run {
+            host,
+            site: self.site,
+            engine: &engine,
+            workdir,
+            snapshot: &snapshot,
+            values,
+            keeper,
+            place,
+            notes,
+        }
+        .pull()?;
         self.record.copy_is_stale = false;
         Ok(())
     }
