@@ -10,7 +10,7 @@ use crate::store::{Execution, StoredDeployment, StoredPlan, Window};
 use crate::workflow;
 
 /// Each plan that is counted has to be checked for staleness.
-const COUNTED_PLANS: Window = Window { skip: 0, most: 10 };
+const COUNTED_PLANS: Window = Window::newest(0, 10);
 
 pub struct Overview {
     pub stored: StoredDeployment,
@@ -60,7 +60,7 @@ impl Manager {
         // A resumed execution is running without being the latest.
         let mut unsettled = self.store.unsettled_executions(Some(stored.key))?.into_iter();
         let latest = match unsettled.find(|execution| execution.status.is_active()) {
-            None => self.recent_executions(Some(&stored), Window { skip: 0, most: 1 })?.pop(),
+            None => self.recent_executions(Some(&stored), Window::newest(0, 1))?.pop(),
             running => running,
         };
         Ok(Overview {
@@ -104,7 +104,7 @@ impl Manager {
         node_id: Option<&str>,
         window: Window,
     ) -> Result<Vec<Resource<'a>>> {
-        let (skip, most, mut found) = (window.skip as usize, window.most as usize, Vec::new());
+        let (skip, most, mut found) = (window.offset, window.size, Vec::new());
         let is_wanted = |instance: &&Instance| {
             node_id.is_none_or(|id| id == instance.node_id)
                 && deployment.plan.nodes.get(&instance.node_id).is_some_and(|node| node.is_a(MODULE_TYPE))

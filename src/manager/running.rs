@@ -111,6 +111,9 @@ impl Manager {
         };
         let ran = match todo {
             _ if execution.ended_at.is_some() && !running.rejoin_workers(&mut change.recipe) => Ok(()),
+            Todo::Change if matches!(change.recipe.work, Work::Repair(_)) => {
+                running.repair_as_planned(change)
+            }
             Todo::Change => running.change(change),
             Todo::Preview => running.plan(&change.recipe, &change.stage),
             Todo::CheckDrift { remediate } => running.check_drift(&change, remediate),

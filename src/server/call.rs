@@ -11,8 +11,9 @@ use super::Server;
 use super::reply::{Answer, Failure};
 use super::route::Route;
 use crate::manager::{Manager, Started};
-use crate::model::{Reveal, Role};
+use crate::model::{DriftReport, Reveal, Role};
 use crate::store::{Execution, Token};
+use crate::view::withheld;
 
 pub struct Call {
     pub server: Arc<Server>,
@@ -77,6 +78,18 @@ impl Call {
 
     pub fn may(&self, role: Role) -> bool {
         self.token.as_ref().is_some_and(|token| token.role.covers(role))
+    }
+
+    /// As much of an error or a log message as the caller may read.
+    pub fn readable(&self, text: &str) -> String {
+        if self.may(Role::Operator) { text.to_owned() } else { withheld::headline(text) }
+    }
+
+    /// As much of each as the caller may read.
+    pub fn drift_history(&self, deployment_id: &str) -> Answer<Vec<DriftReport>> {
+        let mut reports = self.manager.drift_history(deployment_id)?;
+        reports.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(withheld::from_report);
+        Ok(reports)
     }
 
     /// Secrets are masked unless an admin asks with `_reveal=true`.

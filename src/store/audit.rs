@@ -32,11 +32,7 @@ impl Store {
 
     /// Newest first.
     pub fn recent_audit(&self, window: Window) -> Result<Vec<AuditEntry>> {
-        self.rows(
-            &format!("{SELECT} ORDER BY id DESC LIMIT ?1 OFFSET ?2"),
-            [window.most, window.skip],
-            read_entry,
-        )
+        self.rows(&format!("{SELECT} ORDER BY id DESC LIMIT ?1 OFFSET ?2"), window.limits(), read_entry)
     }
 }
 

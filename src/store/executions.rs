@@ -166,7 +166,9 @@ impl Store {
         // Written apart, since a test for null would keep SQLite from using the index.
         let which = if deployment.is_some() { "e.deployment = ?1" } else { "d.deleted_at IS NULL" };
         let sql = format!("{SELECT} WHERE {which} ORDER BY e.rowid DESC LIMIT ?2 OFFSET ?3");
-        self.rows(&sql, params![deployment, window.most, window.skip], |row| self.read_execution(row))
+        self.rows(&sql, params![deployment, window.limits()[0], window.limits()[1]], |row| {
+            self.read_execution(row)
+        })
     }
 
     pub fn latest_execution(&self, deployment: DeploymentKey) -> Result<Option<Execution>> {

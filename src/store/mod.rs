@@ -16,8 +16,8 @@ mod drift;
 mod executions;
 mod format;
 mod instances;
-mod pages;
 mod messages;
+mod pages;
 mod plans;
 mod pruning;
 mod redefinition;
@@ -43,8 +43,8 @@ pub use dispatches::{Dispatch, DispatchStatus, Order};
 pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;
 pub use format::{DATABASE, KEY_FILE};
-pub use pages::{ExecutionFilter, Page, Window};
 pub use messages::OUTCOME;
+pub use pages::{ExecutionFilter, Page, Window};
 pub use plans::{
     Basis, Decision, InstanceBasis, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read, StoredPlan,
 };
@@ -64,13 +64,6 @@ use cipher::Cipher;
 pub struct Store {
     connection: Mutex<Connection>,
     cipher: Cipher,
-}
-
-/// A part of a long list.
-#[derive(Clone, Copy)]
-pub struct Window {
-    pub skip: u32,
-    pub most: u32,
 }
 
 /// Whether a commit waits for the disk. Either kind survives a crash of kedge.

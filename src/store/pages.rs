@@ -1,4 +1,4 @@
-//! Pages of the two tables that grow long. Only the rows of a page are decrypted.
+//! Pages of the tables that grow long. Only the rows of a page are decrypted.
 
 use rusqlite::params;
 use serde_json::json;
@@ -32,12 +32,16 @@ pub struct ExecutionFilter {
 impl Window {
     pub const ALL: Self = Self { offset: 0, size: usize::MAX, newest_first: false };
 
+    pub const fn newest(offset: usize, size: usize) -> Self {
+        Self { offset, size, newest_first: true }
+    }
+
     /// What follows `ORDER BY COLUMN`, where the last two parameters are `limits`.
     fn clause(self) -> &'static str {
         if self.newest_first { "DESC LIMIT ? OFFSET ?" } else { "LIMIT ? OFFSET ?" }
     }
 
-    fn limits(self) -> [i64; 2] {
+    pub(super) fn limits(self) -> [i64; 2] {
         [self.size, self.offset].map(|number| number.try_into().unwrap_or(i64::MAX))
     }
 }

@@ -192,7 +192,9 @@ impl Store {
         let sql = format!(
             "{SELECT} WHERE ?1 IS NULL OR p.deployment = ?1 ORDER BY p.rowid DESC LIMIT ?2 OFFSET ?3"
         );
-        self.rows(&sql, params![deployment, window.most, window.skip], |row| self.read_plan(row))
+        self.rows(&sql, params![deployment, window.limits()[0], window.limits()[1]], |row| {
+            self.read_plan(row)
+        })
     }
 
     /// Those that are stored as pending or approved, newest first.

@@ -1,12 +1,12 @@
 //! How things are presented wherever they appear: the JSON forms and the words that the front doors share.
 
 pub mod access;
-pub mod drift;
-pub mod graph;
 pub mod blueprints;
 pub mod deployments;
+pub mod drift;
 pub mod events;
 pub mod executions;
+pub mod graph;
 pub mod history;
 pub mod line_diff;
 pub mod nodes;

@@ -46,7 +46,7 @@ impl Manager {
         let plans = plans.filter(|plan| plan.execution_id.is_none() && plan.details.has_changes());
         let plans = plans.map(|plan| self.as_it_stands(plan));
         let current = plans.filter(|plan| plan.as_ref().map_or(true, |plan| plan.status.is_open()));
-        current.skip(window.skip as usize).take(window.most as usize).collect()
+        current.skip(window.offset).take(window.size).collect()
     }
 
     /// The plan that it has saved, or the earlier one that it has stopped for.

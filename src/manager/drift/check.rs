@@ -5,10 +5,12 @@ use jiff::Timestamp;
 use super::standing::Standing;
 use super::{alert, findings};
 use crate::executor::{Answered, Deployment};
+use crate::manager::Start;
 use crate::manager::change::{Change, Recipe, Work};
 use crate::manager::running::Running;
 use crate::model::{
-    DriftReport, Error, ErrorKind, InstanceState, NodeDrift, Remediation, RemediationStatus, Result, listing,
+    DriftReport, Error, ErrorKind, InstanceState, Map, NodeDrift, Remediation, RemediationStatus, Result,
+    listing,
 };
 use crate::plugin::MODULE_TYPE;
 use crate::store::NewReport;
@@ -46,6 +48,20 @@ impl Running<'_> {
         self.record(&mut after, &mut standing)?;
         self.drift = Some(after);
         Ok(())
+    }
+
+    /// As after a repair that needs no approval, it checks again.
+    pub(in crate::manager) fn repair_as_planned(&mut self, repair: Change) -> Result<()> {
+        let stored = repair.stage.deployment.stored.clone();
+        self.change(repair)?;
+        if self.has_failed() {
+            return Ok(());
+        }
+        let recipe =
+            Recipe::of(Work::Workflow { id: Start::drift_check(false).workflow_id, parameters: Map::new() });
+        let stage = self.manager.stage(self.manager.reload_deployment(&stored)?, &recipe)?;
+        self.turn_to(&stage, &recipe, None);
+        self.check_drift(&Change { recipe, stage, plan: None, rolls_back: false }, false)
     }
 
     /// What has been destroyed on purpose has no drift any more.

@@ -16,8 +16,8 @@ mod support;
 
 pub use declarations::{Declarations, Declared, DefaultValue};
 pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
-pub use state::{objects_in, resources_in};
 pub use run::SharedInits;
+pub use state::{objects_in, resources_in};
 pub use support::{engine_node, refusals, secrets_written, time_limit};
 
 use super::Site;

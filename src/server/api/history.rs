@@ -91,7 +91,7 @@ pub fn routes() -> Vec<Route> {
 
 fn latest_report(call: &Call) -> Answer {
     let id = call.segment("id");
-    let report = call.manager.drift_history(id)?.pop();
+    let report = call.drift_history(id)?.pop();
     let report =
         report.ok_or_else(|| Failure::not_found(format!("the drift of `{id}` has not been checked yet")))?;
     listing::object(call, report.to_json(call.reveal()?))
@@ -109,7 +109,7 @@ fn check(call: &Call) -> Answer {
 fn reports(call: &Call) -> Answer {
     let reveal = call.reveal()?;
     let row = |report: &DriftReport| report.to_json(reveal);
-    listing::list(call, call.manager.drift_history(call.segment("id"))?, row, |report| Ok(row(report)))
+    listing::list(call, call.drift_history(call.segment("id"))?, row, |report| Ok(row(report)))
 }
 
 fn revisions(call: &Call) -> Answer {

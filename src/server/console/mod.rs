@@ -16,7 +16,8 @@ use super::route::{Access, Door, Handler, Route};
 use crate::model::{Reveal, Role};
 pub use failure::failure;
 use pages::{
-    audit, deployment, deployments, drift, execution, executions, login, plan, plans, schedules, workflows,
+    audit, deployment, deployments, drift, execution, executions, login, plan, plans, schedules, workers,
+    workflows,
 };
 
 /// Whatever the role: a page can be looked at over a shoulder.
@@ -67,6 +68,7 @@ pub fn routes() -> Vec<Route> {
         action("/plans/{id}/reject", "Reject a plan", plan::reject),
         action("/plans/{id}/apply", "Apply a plan", plan::apply),
         page("/schedules", "Schedules", schedules::list),
+        page("/workers", "Workers", workers::list),
         page("/audit", "The audit trail", audit::list),
     ]
 }

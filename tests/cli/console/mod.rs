@@ -9,7 +9,7 @@ use crate::support::serve::Serve;
 use crate::support::{Shell, wait_until};
 
 /// Someone who has logged in, or has not.
-struct Visitor {
+pub struct Visitor {
     api: Api,
     cookie: String,
     csrf: String,
@@ -22,14 +22,18 @@ impl Visitor {
 
     /// With a token that is named after its role.
     fn with_role(shell: &Shell, server: &Serve, role: &str) -> Self {
+        Self::with_token(server, &Api::with_role(shell, server, role).token)
+    }
+
+    pub fn with_token(server: &Serve, token: &str) -> Self {
         let mut visitor = Self::stranger(server);
-        let reply = visitor.post("/login", &[("token", &Api::with_role(shell, server, role).token)]).is(303);
+        let reply = visitor.post("/login", &[("token", token)]).is(303);
         visitor.cookie = header(&reply, "set-cookie").split(';').next().unwrap().to_owned();
         visitor.csrf = between(&visitor.page("/").text, "name=\"csrf\" value=\"", "\"").to_owned();
         visitor
     }
 
-    fn get(&self, path: &str) -> Reply {
+    pub fn get(&self, path: &str) -> Reply {
         Reply::to(self.api.request(&format!("GET {path}")).header("cookie", &self.cookie))
     }
 
@@ -41,7 +45,7 @@ impl Visitor {
         page
     }
 
-    fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+    pub fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
         let mut form = url::form_urlencoded::Serializer::new(String::new());
         form.append_pair("csrf", &self.csrf).extend_pairs(fields);
         Reply::to(

@@ -3,4 +3,5 @@
 mod access;
 mod own_routes;
 mod restarts;
+mod roles;
 mod triggers;

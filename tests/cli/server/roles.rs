@@ -2,7 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::api::{Api, Reply};
+use crate::console::Visitor;
+use crate::support::api::Api;
 use crate::support::serve::Serve;
 use crate::support::{FILE_MODULE, Shell};
 
@@ -12,14 +13,19 @@ const ROLES: [&str; 4] = ["worker", "viewer", "operator", "admin"];
 
 /// Each as a method, a path and who may use it.
 fn routes() -> impl Iterator<Item = [&'static str; 3]> {
-    include_str!("routes.txt").lines().map(|line| line.split_whitespace().collect::<Vec<_>>().try_into().unwrap())
+    include_str!("routes.txt")
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().try_into().unwrap())
 }
 
 /// A deployment with a secret, a drift, a plan and a schedule. Returns what stands for a name in each kind of path.
 fn furnish(shell: &Shell) -> Vec<(&'static str, String)> {
-    let module = format!("{FILE_MODULE}locals {{ {IN_SOURCE} = 1 }}\noutput \"whole\" {{ value = \"x${{var.content}}\" }}");
+    let module = format!(
+        "{FILE_MODULE}locals {{ {IN_SOURCE} = 1 }}\noutput \"whole\" {{ value = \"x${{var.content}}\" }}"
+    );
     shell.one_module(&module, "variables: {content: {get_secret: key}}");
-    let blueprint = shell.read("app/blueprint.yaml") + "outputs:\n  it: {value: {get_attribute: [web, outputs, whole, value]}}\n";
+    let blueprint = shell.read("app/blueprint.yaml")
+        + "outputs:\n  it: {value: {get_attribute: [web, outputs, whole, value]}}\n";
     shell.write("app/blueprint.yaml", &(blueprint + "capabilities:\n  it: {value: {get_secret: key}}\n"));
     shell.ok(&format!("kedge secrets create key -s {SECRET} && kedge install app"));
     let execution = shell.last_execution_id();
@@ -45,12 +51,14 @@ fn furnish(shell: &Shell) -> Vec<(&'static str, String)> {
 fn filled(method: &str, path: &str, names: &[(&str, String)]) -> String {
     let segments: Vec<&str> = path.split('/').collect();
     let fill = |(place, segment): (usize, &&str)| {
-        let name = names.iter().find(|(kind, _)| method == "GET" && place > 0 && *kind == segments[place - 1]);
+        let name =
+            names.iter().find(|(kind, _)| method == "GET" && place > 0 && *kind == segments[place - 1]);
         if segment.starts_with('{') { name.map_or("nothing", |(_, name)| name) } else { segment }.to_owned()
     };
     let query = match path.rsplit('/').next() {
         Some("diff") if path.contains("/states/") => "?from=1&to=1",
         _ if path.contains("execution-schedules/") => "?deployment_id=app",
+        Some("events") => "?deployment_id=app",
         _ => "",
     };
     format!("{method} {}{query}", segments.iter().enumerate().map(fill).collect::<Vec<_>>().join("/"))
@@ -60,7 +68,8 @@ fn filled(method: &str, path: &str, names: &[(&str, String)]) -> String {
 #[track_caller]
 fn check_fits(object: &Json, schema: &Json, line: &str) {
     for (key, value) in object.as_object().unwrap() {
-        let declared = schema["properties"].get(key).unwrap_or_else(|| panic!("{line}: `{key}` is not documented"));
+        let declared =
+            schema["properties"].get(key).unwrap_or_else(|| panic!("{line}: `{key}` is not documented"));
         let kind = match value {
             Json::Null => "null",
             Json::Bool(_) => "boolean",
@@ -69,7 +78,10 @@ fn check_fits(object: &Json, schema: &Json, line: &str) {
             Json::Array(_) => "array",
             Json::Object(_) => "object",
         };
-        assert!(declared["type"].is_null() || declared["type"].to_string().contains(kind), "{line}: `{key}` is {kind}");
+        assert!(
+            declared["type"].is_null() || declared["type"].to_string().contains(kind),
+            "{line}: `{key}` is {kind}"
+        );
         if key == "items" {
             value.as_array().unwrap().iter().for_each(|item| check_fits(item, &declared["items"], line));
         }
@@ -83,15 +95,21 @@ fn every_route_lets_in_its_roles_and_no_other() {
     let server = Serve::start(&shell);
     let nobody = Api::with_token(&server, "");
     let clients = ROLES.map(|role| Api::with_role(&shell, &server, role));
-    let logins = clients.each_ref().map(|client| crate::console::log_in(client));
+    let logins = clients
+        .iter()
+        .zip(ROLES)
+        .map(|(client, role)| (role != "worker").then(|| Visitor::with_token(&server, &client.token)))
+        .collect::<Vec<_>>();
     let document = clients[1].get("openapi.json");
 
     for [method, path, least] in routes().filter(|[_, path, _]| *path != "/logout") {
-        let (line, described) = (filled(method, path, &names), &document["paths"][path][method.to_lowercase()]);
+        let (line, described) =
+            (filled(method, path, &names), &document["paths"][path][method.to_lowercase()]);
         let is_api = path.starts_with("/api/") || ["/healthz", "/metrics"].contains(&path);
         assert_eq!(described.is_object(), is_api, "{line}");
         let anonymous = nobody.call(&line);
-        let is_turned_away = anonymous.status == 401 || anonymous.headers.get("location").is_some_and(|to| to.to_str().unwrap().starts_with("/login"));
+        let is_turned_away = anonymous.status == 401
+            || anonymous.headers.get("location").is_some_and(|to| to.to_str().unwrap().starts_with("/login"));
         assert!(least == "open" || is_turned_away, "{line}: {}", anonymous.status);
         let Some(least) = ROLES.iter().position(|role| *role == least) else { continue };
         assert!(!is_api || described["x-role"] == ROLES[least], "{line}");
@@ -99,12 +117,20 @@ fn every_route_lets_in_its_roles_and_no_other() {
         for (rank, (client, login)) in clients.iter().zip(&logins).enumerate() {
             let reply = match login {
                 _ if is_api => client.send(&line, json!({"unknown": 1})),
-                Some(login) => Reply::to(login.request(&nobody, &line)),
+                Some(login) if method == "GET" => login.get(&line[4..]),
+                Some(login) => login.post(&line[5..], &[]),
                 None => continue,
             };
-            assert_eq!(reply.status == 403, rank < least, "{line} as {}: {}", ROLES[rank], reply.text);
+            assert_eq!(
+                reply.status == 403,
+                rank < least || (least == 0 && rank > 0),
+                "{line} as {}: {}",
+                ROLES[rank],
+                reply.text
+            );
             assert!(reply.status != 401 && reply.status < 500, "{line} as {}: {}", ROLES[rank], reply.text);
-            let schema = &described["responses"][reply.status.to_string()]["content"]["application/json"]["schema"];
+            let schema =
+                &described["responses"][reply.status.to_string()]["content"]["application/json"]["schema"];
             if schema.is_object() {
                 check_fits(&reply.json(), schema, &line);
             }

@@ -40,7 +40,6 @@ fn an_operator_finds_a_drift_approves_its_repair_and_sees_it_clear() {
     let repair = &shell.json("kedge plans list")[1];
     assert_eq!([&repair["approved_by"], &repair["comment"]], ["ops", "put it back"]);
 
-    browser.click("Check again");
     browser.click("See the deployment");
     browser.wait_for(".node.good", "web: started");
     browser.wait_for(".verdict", "clean");

@@ -17,7 +17,7 @@ use crate::server::console::{graph, links};
 use crate::server::reply::Answer;
 use crate::store::Window;
 
-const RECENT: Window = Window { skip: 0, most: 5 };
+const RECENT: Window = Window::newest(0, 5);
 
 pub fn show(call: &Call) -> Answer {
     let overview = heading::subject(call)?;
@@ -148,8 +148,7 @@ fn revisions(call: &Call, overview: &Overview) -> Answer<Markup> {
     let (revisions, position) = call.manager.revisions(&overview.stored)?;
     let is_current = |number| position.revision == Some(number);
     let newest = revisions.iter().rev().enumerate();
-    let shown =
-        newest.filter(|(place, revision)| *place < RECENT.most as usize || is_current(revision.number));
+    let shown = newest.filter(|(place, revision)| *place < RECENT.size || is_current(revision.number));
     let body = html! {
         @if revisions.is_empty() { p.note { "Each successful install or update becomes a revision to roll back to." } }
         ul.rows {
@@ -166,6 +165,6 @@ fn revisions(call: &Call, overview: &Overview) -> Answer<Markup> {
             }
         }
     };
-    let count = html! { @if revisions.len() > RECENT.most as usize { (revisions.len()) " in all" } };
+    let count = html! { @if revisions.len() > RECENT.size { (revisions.len()) " in all" } };
     Ok(card("revisions", "Revisions", count, body))
 }

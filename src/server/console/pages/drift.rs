@@ -28,7 +28,7 @@ pub fn check(call: &Call, remediate: bool) -> Answer {
 
 pub fn show(call: &Call) -> Answer {
     let overview = heading::subject(call)?;
-    let reports = call.manager.drift_history(&overview.stored.id)?;
+    let reports = call.drift_history(&overview.stored.id)?;
     let body = html! {
         div.notices { (advice(call, &overview, false)?) }
         @if let Some(latest) = reports.last() {

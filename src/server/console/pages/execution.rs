@@ -101,7 +101,7 @@ fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
         ));
     }
     if let Some(error) = &execution.error {
-        return Ok(notice(status::of_execution(execution.status).0, prose(error), nothing()));
+        return Ok(notice(status::of_execution(execution.status).0, prose(&call.readable(error)), nothing()));
     }
     let stored = call.manager.find_deployment(&execution.deployment_id)?;
     let Some(stored) = stored.filter(|_| !execution.status.is_active()) else { return Ok(nothing()) };
@@ -128,13 +128,13 @@ fn log(call: &Call, execution: &Execution) -> Answer<Markup> {
         div.log #log role="log" aria-label="Log" tabindex="0" data-lines=(after.unwrap_or(0) + events.len()) {
             @if hidden > 0 { p.note { a href="?after=0" { "Show the " (hidden) " earlier lines" } } }
             @if after.is_none() && events.is_empty() { p.note { "This log is past its retention, and has been deleted." } }
-            @for event in &events[hidden..] { (line(event)) }
+            @for event in &events[hidden..] { (line(call, event)) }
         }
     };
     Ok(card("output", "Log", html! { "Times in UTC" }, body))
 }
 
-fn line(event: &Event) -> Markup {
+fn line(call: &Call, event: &Event) -> Markup {
     let (kind, is_log) = match event.kind {
         EventKind::Log(level) => (serde_json::json!(level), true),
         other => (serde_json::json!(other), false),
@@ -146,7 +146,7 @@ fn line(event: &Event) -> Markup {
             span.origin title=[event.origin.as_ref().and_then(|origin| origin.operation.as_ref())] {
                 @if let Some(origin) = &event.origin { (origin.instance_id) }
             }
-            span.text { @if is_log && kind != "info" { b { (kind) ": " } } (printable(&event.message)) }
+            span.text { @if is_log && kind != "info" { b { (kind) ": " } } (printable(&call.readable(&event.message))) }
         }
     }
 }

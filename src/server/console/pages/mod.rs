@@ -10,4 +10,5 @@ pub mod login;
 pub mod plan;
 pub mod plans;
 pub mod schedules;
+pub mod workers;
 pub mod workflows;

@@ -16,6 +16,7 @@ pub enum Section {
     Plans,
     Executions,
     Schedules,
+    Workers,
     Audit,
 }
 
@@ -35,11 +36,12 @@ pub struct Page {
     pub content: Markup,
 }
 
-const SECTIONS: [(Section, &str, &str); 5] = [
+const SECTIONS: [(Section, &str, &str); 6] = [
     (Section::Deployments, "Deployments", "/"),
     (Section::Plans, "Plans", "/plans"),
     (Section::Executions, "Executions", "/executions"),
     (Section::Schedules, "Schedules", "/schedules"),
+    (Section::Workers, "Workers", "/workers"),
     (Section::Audit, "Audit", "/audit"),
 ];
 

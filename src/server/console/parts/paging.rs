@@ -7,7 +7,7 @@ use crate::server::console::links;
 use crate::server::reply::Answer;
 use crate::store::Window;
 
-const SIZE: u32 = 25;
+const SIZE: usize = 25;
 
 pub struct Paged<T> {
     pub items: Vec<T>,
@@ -17,11 +17,11 @@ pub struct Paged<T> {
 
 /// `fetch` is asked for one more than fits, which tells whether there is a next page.
 pub fn fetch<T>(call: &Call, fetch: impl FnOnce(Window) -> crate::model::Result<Vec<T>>) -> Answer<Paged<T>> {
-    let number = call.number::<u32>("page")?.unwrap_or(1).max(1);
-    let mut items = fetch(Window { skip: (number - 1).saturating_mul(SIZE), most: SIZE + 1 })?;
-    let has_more = items.len() > SIZE as usize;
-    items.truncate(SIZE as usize);
-    let link = |number: u32| {
+    let number = call.number::<usize>("page")?.unwrap_or(1).max(1);
+    let mut items = fetch(Window::newest((number - 1).saturating_mul(SIZE), SIZE + 1))?;
+    let has_more = items.len() > SIZE;
+    items.truncate(SIZE);
+    let link = |number: usize| {
         let kept = call.query.iter().filter(|(name, _)| name != "page");
         let number = number.to_string();
         let query = links::query(kept.map(|(name, value)| (&**name, &**value)).chain([("page", &*number)]));
@@ -41,5 +41,5 @@ pub fn fetch<T>(call: &Call, fetch: impl FnOnce(Window) -> crate::model::Result<
 
 /// Of a list that is at hand.
 pub fn cut<T>(call: &Call, all: impl Iterator<Item = T>) -> Answer<Paged<T>> {
-    fetch(call, |window| Ok(all.skip(window.skip as usize).take(window.most as usize).collect()))
+    fetch(call, |window| Ok(all.skip(window.offset).take(window.size).collect()))
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{Cluster, tagged};
+use crate::console::Visitor;
 use crate::support::api::Api;
 use crate::support::blueprints::WAITS;
 use crate::support::{FILE_MODULE, module, wait_until};
@@ -63,6 +64,11 @@ inputs: {{tag: {{default: east}}, text: {{default: 'one '}}}}",
         listed.as_array().unwrap().iter().map(brief).collect::<Json>(),
         json!([["east", ["east"], "online"], ["west", ["west"], "online"]])
     );
+    Visitor::with_token(cluster.server(), &api.token)
+        .get("/workers")
+        .says("east")
+        .says("online")
+        .says("0 of ");
     shell.ok("kedge uninstall app");
     assert!(shell.cloud().is_empty());
 
