@@ -1,6 +1,6 @@
 # `make demo` and `make test` work from a fresh clone: each installs what it needs into .tools/.
 
-.PHONY: test test-all test-kills demo lint bench setup cloudify
+.PHONY: test test-all test-kills demo lint bench setup cloudify moto
 
 # All but `make demo` need Python: 3.11 or later.
 PYTHON ?= python3
@@ -10,11 +10,10 @@ CLOUDIFY = .tools/cloudify
 test: setup cloudify
 	cargo test --locked -- --skip system::
 
-# Also the tests that need the AWS provider and moto, the checkers or an old engine, start sshd, or mount a small disk.
+# Also the tests that need the AWS provider and moto, Temporal, Chromium, the checkers or an old engine, start sshd, or mount a small disk.
 # The last needs root or unprivileged user namespaces.
-test-all: test
+test-all: test moto
 	@scripts/setup --all
-	@PYTHON=$(PYTHON) scripts/python-env .tools/moto 'moto[server]==5.2.7'
 	cargo test --locked --test cli system::
 
 test-kills: setup
@@ -32,12 +31,15 @@ lint:
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-parser
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache plugins/python
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-server
+	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-runs
 	cargo clippy --locked --all-targets -- -D warnings
 
-bench: cloudify
+bench: cloudify moto
+	@scripts/setup --bench
 	cargo build --locked --release
+	$(CLOUDIFY)/bin/python scripts/bench-runs target/release/kedge .tools
 	$(CLOUDIFY)/bin/python scripts/bench-parser target/release/kedge $(CLOUDIFY)/bin/python
-	$(CLOUDIFY)/bin/python scripts/bench-server target/release/kedge
+	$(CLOUDIFY)/bin/python scripts/bench-server target/release/kedge .tools/env/bin/temporal
 
 setup:
 	@scripts/setup
@@ -45,3 +47,6 @@ setup:
 # Cloudify needs pkg_resources, which later versions of setuptools lack.
 cloudify:
 	@PYTHON=$(PYTHON) scripts/python-env $(CLOUDIFY) cloudify==7.0.5 'cloudify-common[dispatcher]==7.0.5' setuptools==80.9.0
+
+moto:
+	@PYTHON=$(PYTHON) scripts/python-env .tools/moto 'moto[server]==5.2.7'

@@ -1,8 +1,9 @@
 """Times the server's lists with 1,000 installed deployments, for one client and then for 50.
+Then measures it idle, and with workers.
 
-    python scripts/bench-server KEDGE_BINARY [--seconds N]
+    python scripts/bench-server KEDGE_BINARY TEMPORAL_BINARY [--seconds N]
 
-It fails if any request does.
+It needs Linux, and fails if any request does.
 """
 
 import argparse
@@ -14,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import quantiles
 
+import idle
+import workers
 from server import Client, Server
 
 DEPLOYMENTS = 1_000
@@ -44,7 +47,8 @@ def install(client: Client, number: int) -> None:
 
 def work(client: Client, own: int, until: float) -> Timings:
     """Asks without a pause. No two clients start runs on the same deployment."""
-    chance, timings = random.Random(own), defaultdict(list)
+    chance = random.Random(own)
+    timings: Timings = defaultdict(list)
     mine = range(own, DEPLOYMENTS, CLIENTS)
     while time.monotonic() < until:
         number = mine[len(timings[WRITE]) % len(mine)]
@@ -71,7 +75,8 @@ def measure(server: Server, clients: int, seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("kedge", type=Path)
-    parser.add_argument("--seconds", type=float, default=30, help="of each of the two measurements")
+    parser.add_argument("temporal", type=Path)
+    parser.add_argument("--seconds", type=float, default=30, help="of each measurement")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Server(options.kedge.absolute(), Path(folder)) as server:
         server.upload("app", BLUEPRINT)
@@ -85,6 +90,9 @@ def main() -> None:
         if b'"total":0' not in failed:
             raise SystemExit(f"a run has failed: {failed[:500]!r}")
         print("\nNo request and no run has failed.")
+        idle.measure(server, DEPLOYMENTS, options.seconds)
+    with tempfile.TemporaryDirectory() as folder:
+        workers.measure(options.kedge.absolute(), options.temporal.absolute(), Path(folder))
 
 
 if __name__ == "__main__":

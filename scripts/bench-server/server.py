@@ -11,13 +11,18 @@ from typing import Self
 LISTENING = "Listening on http://"
 
 
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 class Client:
     def __init__(self, address: str, token: str) -> None:
         self.connection = HTTPConnection(address, timeout=120)
         self.headers = {"Authorization": f"Bearer {token}"}
 
     def call(self, method: str, path: str, body: dict[str, str] | None = None) -> bytes:
-        self.connection.request(method, f"/api/v3.1/{path}", body and json.dumps(body), self.headers)
+        self.connection.request(method, f"/api/v3.1/{path}", json.dumps(body) if body else None, self.headers)
         reply = self.connection.getresponse()
         content = reply.read()
         if reply.status >= 300:

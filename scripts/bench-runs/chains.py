@@ -1,0 +1,62 @@
+"""Chains of modules with outputs flowing along them, run by each contender in turn."""
+
+import time
+from statistics import median
+
+from bench import Bench
+from contenders import CONTENDERS, Work
+
+VARIABLES = 'variable "name" {}\nvariable "upstream" {}\n'
+NULL = """
+resource "null_resource" "it" {
+  triggers = { name = var.name, upstream = var.upstream }
+}
+output "id" { value = null_resource.it.id }
+"""
+AWS = """
+provider "aws" {
+  region                      = "us-east-1"
+  access_key                  = "test"
+  secret_key                  = "test"
+  skip_credentials_validation = true
+  skip_metadata_api_check     = true
+  skip_requesting_account_id  = true
+  endpoints { ec2 = "MOTO" }
+}
+resource "aws_security_group" "it" {
+  name        = var.name
+  description = var.upstream
+}
+output "id" { value = aws_security_group.it.id }
+"""
+LISTENING = "Running on "
+
+
+def names(chains: int, length: int) -> list[list[str]]:
+    return [[f"c{chain}m{place}" for place in range(length)] for chain in range(chains)]
+
+
+def compare(title: str, bench: Bench, work: Work, rounds: int) -> None:
+    runs = [{name: list(run(bench.fresh(), work)) for name, run in CONTENDERS.items()} for _ in range(rounds)]
+    medians = {name: [median(run[name][step] for run in runs) for step in range(3)] for name in CONTENDERS}
+    print(f"| {title} | Install | Drift check | Uninstall |\n|---|--:|--:|--:|")
+    for name, own in medians.items():
+        cells = (f"{mine:.1f} s, {mine / base:.2f}x" for mine, base in zip(own, medians["Script"], strict=True))
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def compare_null(bench: Bench) -> None:
+    compare("20 null modules", bench, Work(VARIABLES + NULL, names(4, 5)), bench.rounds)
+
+
+def compare_aws(bench: Bench) -> None:
+    moto = bench.start(bench.tools / "moto/bin/moto_server", "-H", "127.0.0.1", "-p", "0")
+    try:
+        while "\n" not in (said := bench.log().partition(LISTENING)[2]):
+            if moto.poll() is not None:
+                raise SystemExit(bench.log())
+            time.sleep(0.05)
+        compare("2 AWS modules", bench, Work(VARIABLES + AWS.replace("MOTO", said.split()[0]), names(1, 2)), 1)
+    finally:
+        moto.terminate()
+        moto.wait()
