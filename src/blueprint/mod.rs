@@ -37,7 +37,7 @@ mod yaml;
 
 use indexmap::IndexMap;
 
-pub use functions::{Call, InstanceRef, Runtime, evaluate, python};
+pub use functions::{Call, InstanceRef, Runtime, evaluate, nodes_read_singly, python};
 pub use imports::{Resolver, is_bundled};
 pub use limits::{Limit, Limits};
 pub use numbering::Choice;

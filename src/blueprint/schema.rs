@@ -229,10 +229,13 @@ impl Fitting<'_> {
         };
         let Some(expected) = expected else { return value.clone() };
         let subject = path.map_or_else(|| self.what.to_owned(), |path| format!("`{path}` of {}", self.what));
-        self.problems.add(
-            Error::new(format!("{subject} must be {expected}, but is {}", value.kind()))
-                .at(at, format!("expected {expected}")),
-        );
+        let mut error = Error::new(format!("{subject} must be {expected}, but is {}", value.kind()))
+            .at(at, format!("expected {expected}"));
+        // Early versions of the Terraform plugin took a source as text.
+        if type_name.ends_with("terraform.SourceSpecification") && value.as_str().is_some() {
+            error = error.help("write it as `{location: ...}`");
+        }
+        self.problems.add(error);
         Value::unknown()
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::blueprint::{CONTAINED_IN, InstanceRef, Node, Plan};
+use crate::blueprint::{CONTAINED_IN, InstanceRef, Node, Plan, nodes_read_singly};
 use crate::model::{Error, Instance, Origin, Result, counted};
 use crate::store::{Store, StoredDeployment};
 use crate::workflow::{Call, Subject};
@@ -105,6 +105,19 @@ impl Deployment {
             ))
             .help("read them all with `get_attributes_list`, or put both nodes in one scaling group")
         })
+    }
+
+    /// Why Modules could not be evaluated, as each of their operations does.
+    pub fn ambiguous_reads(&self) -> Vec<Error> {
+        let mut errors = Vec::new();
+        for node in self.plan.nodes.values().filter(|node| node.is_a(crate::plugin::MODULE_TYPE)) {
+            let readers = self.current_instances_of(&node.id, None);
+            for read in nodes_read_singly(&node.properties) {
+                let error = readers.iter().find_map(|own| self.instance_meant(&read, Some(*own), None).err());
+                errors.extend(error.map(|error| error.within(format!("`{}` would be unusable", node.id))));
+            }
+        }
+        errors
     }
 
     /// From the instance itself outwards.

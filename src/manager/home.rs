@@ -104,7 +104,8 @@ impl Home {
         let fetcher = Fetcher::new(config.mirrors.unwrap_or_default(), folder.join(SCRATCH));
         let _using_scratch = share_scratch(&folder.join(SCRATCH)).ok();
         let stop_wait = Duration::from_secs(config.stop_wait.unwrap_or(DEFAULT_STOP_WAIT).into());
-        let parallelism = config.parallelism.map_or_else(default_parallelism, NonZeroUsize::get);
+        let parallelism =
+            config.parallelism.map_or_else(super::capacity::default_parallelism, NonZeroUsize::get);
         tracing::debug!(home = %folder.display(), parallelism, "found the home");
         let urls: IndexSet<&str> = config.notify.iter().flatten().map(|notify| notify.url.as_str()).collect();
         let webhooks = urls
@@ -207,9 +208,4 @@ fn to_config(settings: &Map) -> Result<Config> {
         let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
         Error::new(format!("{CONFIG}: {}", without_password(cause)))
     })
-}
-
-/// An engine mostly waits for a cloud, so there can be more of them than cores.
-fn default_parallelism() -> usize {
-    (std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * 2).clamp(4, 10)
 }

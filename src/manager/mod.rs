@@ -6,6 +6,7 @@ mod audit;
 mod backup;
 mod blueprint_files;
 mod blueprints;
+mod capacity;
 mod change;
 mod default_schedules;
 mod deployments;

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::{Data, Value};
+use super::{Data, Value, ascii_json_quoted, python_quoted};
 
 pub const MASK: &str = "**********";
 
@@ -63,13 +63,14 @@ impl Secrets {
         if text.is_empty() {
             return;
         }
-        let quoted = |text: &str| {
-            let quoted = serde_json::Value::from(text).to_string();
-            quoted[1..quoted.len() - 1].to_owned()
-        };
+        let inside = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
+        let quoted = |text: &str| inside(serde_json::Value::from(text).to_string());
         // As `jsonencode` writes it, and as that is written in a log.
         let encoded = quoted(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
         self.spellings.extend([text.to_owned(), quoted(text), quoted(&encoded), encoded]);
+        // As scripts get and print it. In a longer text that has both kinds of quote, Python escapes one.
+        let among_quotes = inside(python_quoted(&format!("\"{text}")))[1..].to_owned();
+        self.spellings.extend([inside(ascii_json_quoted(text)), inside(python_quoted(text)), among_quotes]);
         self.spellings.insert(utf8_percent_encode(text, URL_ESCAPED).to_string());
         self.spellings.extend(in_base64(text));
         // Programs log line by line, so a key or certificate never shows up in one piece.
@@ -168,6 +169,16 @@ mod tests {
             secrets.redact(r#"p@ss "word", p@ss \"word\", p%40ss%20%22word%22"#),
             format!("{MASK}, {MASK}, {MASK}")
         );
+    }
+
+    #[test]
+    fn a_secret_is_masked_as_python_spells_it() {
+        let mut secrets = Secrets::default();
+        secrets
+            .learn(&Value::from(vec!["Passwört".into(), r#"pa"ss\é"#.into(), r"it's\".into()]).into_secret());
+        for spelt in [r"Passw\u00f6rt", r#"pa"ss\\é"#, r#"pa\"ss\\\u00e9"#, r"it's\\", r"it\'s\\"] {
+            assert_eq!(secrets.redact(spelt), MASK, "{spelt}");
+        }
     }
 
     #[test]

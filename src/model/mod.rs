@@ -11,6 +11,7 @@ mod mask;
 mod occasion;
 mod operation;
 mod preview;
+mod quoting;
 pub mod remote;
 mod role;
 mod span;
@@ -33,6 +34,7 @@ pub use operation::{
     Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateVersion, TaskId, When,
 };
 pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff};
+pub use quoting::{ascii_json_quoted, python_quoted};
 pub use role::Role;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};

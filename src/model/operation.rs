@@ -78,6 +78,8 @@ pub struct Directions {
     pub targets: Vec<String>,
     pub replace: Vec<String>,
     pub allow_protected: bool,
+    /// A heal: it may create and change, but not destroy or replace.
+    pub only_mends: bool,
     /// Whether its plan also goes into the runtime properties.
     pub shows_plan: bool,
     /// What a change that is not stored yet will do to the record.

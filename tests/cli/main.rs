@@ -47,6 +47,7 @@ mod scripts;
 mod secrets;
 mod server;
 mod settings;
+mod shared_providers;
 mod sources;
 mod stored_formats;
 mod system;

@@ -18,6 +18,8 @@ mod solver;
 pub use early::{Early, Scope};
 pub use runtime::{InstanceRef, Runtime, evaluate};
 
+use std::collections::BTreeSet;
+
 use super::reader::Reader;
 use super::version::Version;
 use crate::model::{Data, Error, Map, Span, Value};
@@ -156,6 +158,20 @@ pub fn any_call(value: &Value, visit: &mut impl FnMut(&Call) -> bool) -> bool {
         }
         _ => false,
     }
+}
+
+/// The nodes of which `values` read one instance's attribute.
+pub fn nodes_read_singly(values: &Map) -> BTreeSet<String> {
+    let mut nodes = BTreeSet::new();
+    for value in values.values() {
+        any_call(value, &mut |call| {
+            nodes.extend(
+                call.subject().filter(|_| call.function == Function::GetAttribute).map(str::to_owned),
+            );
+            false
+        });
+    }
+    nodes
 }
 
 pub fn holds_call(value: &Value) -> bool {

@@ -11,7 +11,7 @@ use crate::plugin;
 use crate::store::{PlanStatus, PlannedTask, StoredPlan};
 
 /// The round of a change that undoes the one before it.
-const UNDO: &str = "rollback";
+pub(super) const UNDO: &str = "rollback";
 
 /// How far one part of a change has got.
 #[derive(PartialEq)]
@@ -168,6 +168,7 @@ impl Running<'_> {
             round: Some(UNDO.to_owned()),
             ..Recipe::of(work)
         };
+        let id = now.stored.id.clone();
         let stage = self.manager.stage(now, &recipe)?;
         let failure = std::mem::take(&mut self.report);
         let result = self.change(Change { recipe, stage, plan: None, rolls_back: false });
@@ -175,7 +176,8 @@ impl Running<'_> {
         self.job.store.set_recipe(&self.job.execution_id, &Recipe::of(Work::Nothing))?;
         let errors =
             undoing.errors.into_iter().chain(result.err()).chain(undoing.cancelled.then(Error::cancelled));
-        Error::all(errors.map(|error| error.within(doing)))
+        let again = format!("do not repeat the command, but go on with `kedge rollback {id}`");
+        Error::all(errors.map(|error| error.within(doing))).map_err(|error| error.help(again))
     }
 }
 

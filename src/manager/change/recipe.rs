@@ -170,6 +170,8 @@ pub(in crate::manager) fn directed(mut stage: Stage, recipe: &Recipe) -> Stage {
             (call.directions.targets, call.directions.replace) = (own(&recipe.targets), own(&recipe.replace));
         }
         call.directions.allow_protected = recipe.allow_protected;
+        call.directions.only_mends = !recipe.allow_protected
+            && matches!(&recipe.work, Work::Update { update, .. } if update.heal.contains(id));
         call.directions.amendment =
             stage.merged.as_ref().and_then(|merged| Some(merged.amended.get(id)?.amendment.clone()));
         call.round.clone_from(&recipe.round);

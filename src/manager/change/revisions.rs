@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::course::UNDO;
 use super::definition::Definition;
 use super::recipe::{Recipe, Work};
 use super::updates::{UpdateRequest, steps};
@@ -112,6 +113,7 @@ impl Manager {
             Work::Update { back_to: revision @ Some(_), .. } => {
                 self.store.set_position(key, Position { revision, is_off: false })
             }
+            _ if recipe.round.as_deref() == Some(UNDO) => Ok(()),
             // With targets, the rest of the deployment has not been brought to this definition.
             _ if builds && recipe.targets.is_empty() => match self.definition_in_force(now)? {
                 Some(definition) => self.store.add_revision(&now.stored, execution_id, &definition),

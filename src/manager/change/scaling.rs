@@ -9,7 +9,7 @@ use crate::blueprint::Plan;
 use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::manager::new_deployment::instantiate;
-use crate::model::{Instance, Result};
+use crate::model::{Error, Instance, Result};
 use crate::workflow::{Scale, Update};
 
 impl Manager {
@@ -21,6 +21,9 @@ impl Manager {
     ) -> Result<(Work, Option<Work>)> {
         let definition = self.redefined(current, scale.plan)?;
         let (merged, _) = self.merge(current, &definition)?;
+        if current.ambiguous_reads().is_empty() {
+            Error::all(merged.ambiguous_reads())?;
+        }
         let was_there =
             |instance: &Instance| current.instance(&instance.id).is_some_and(|old| !old.is_removed);
         let ids = |is_meant: &dyn Fn(&Instance) -> bool| -> HashSet<String> {

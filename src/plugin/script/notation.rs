@@ -1,7 +1,7 @@
 //! JSON as Python writes it. Scripts cut and compare this text, so the spaces and escapes matter.
 
 use crate::blueprint::python;
-use crate::model::{Data, Value};
+use crate::model::{Data, Value, ascii_json_quoted};
 
 pub fn python_json(value: &Value) -> String {
     match &value.data {
@@ -9,20 +9,13 @@ pub fn python_json(value: &Value) -> String {
         Data::Bool(flag) => flag.to_string(),
         Data::Integer(number) => number.to_string(),
         Data::Float(number) => python::float(*number).replace("inf", "Infinity").replace("nan", "NaN"),
-        Data::Text(text) => quoted(text),
+        Data::Text(text) => ascii_json_quoted(text),
         Data::List(items) => format!("[{}]", items.iter().map(python_json).collect::<Vec<_>>().join(", ")),
         Data::Map(map) => {
-            let entries =
-                map.iter().map(|(key, value)| format!("{}: {}", quoted(&key.text), python_json(value)));
+            let entries = map
+                .iter()
+                .map(|(key, value)| format!("{}: {}", ascii_json_quoted(&key.text), python_json(value)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }
     }
-}
-
-fn quoted(text: &str) -> String {
-    let ascii = |unit: u16| match u8::try_from(unit) {
-        Ok(byte @ ..0x7f) => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    serde_json::Value::from(text).to_string().encode_utf16().map(ascii).collect()
 }

@@ -88,10 +88,7 @@ fn an_uninstall_that_fails_on_the_last_node_goes_on_with_that_one() {
     assert_eq!(cloud(&shell), "web=one");
     shell.engine_calls();
     shell.ok("rm stuck && kedge uninstall app");
-    assert_eq!(
-        (shell.engine_calls(), cloud(&shell)),
-        (vec!["init".to_owned(), "destroy".to_owned()], String::new())
-    );
+    assert_eq!((shell.engine_calls(), cloud(&shell)), (vec!["destroy".to_owned()], String::new()));
 }
 
 #[test]
@@ -106,12 +103,12 @@ fn the_flags_skip_order_and_reinstall() {
 
     shell.engine_calls();
     shell.ok("kedge apply app --install-first --skip-drift-check");
-    assert_eq!(shell.engine_calls(), ["init", "apply", "init", "destroy"]);
+    assert_eq!(shell.engine_calls(), ["init", "apply", "destroy"]);
     shell.ok("kedge deployments update app -r a --skip-drift-check");
-    assert_eq!(shell.engine_calls(), ["init", "destroy", "init", "apply"]);
+    assert_eq!(shell.engine_calls(), ["destroy", "init", "apply"]);
     write(&shell, &(file("a", "y", "") + &file("c", "x", "")));
     shell.ok("kedge apply app --force-reinstall --skip-drift-check");
-    assert_eq!(shell.engine_calls(), ["init", "destroy", "init", "apply"]);
+    assert_eq!(shell.engine_calls(), ["destroy", "init", "apply"]);
     assert_eq!(cloud(&shell), "a=y c=x");
 
     write(&shell, "  a: {type: cloudify.nodes.Root}\n");

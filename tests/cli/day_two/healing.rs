@@ -149,3 +149,19 @@ fn what_a_drift_script_returns_is_drift() {
     assert_eq!(noted(&web)["source_relationships_configuration_drift"][&db]["result"], "the port has moved");
     shell.workflow("check_drift -p remediate=true").says("only a Module is repaired");
 }
+
+#[test]
+fn a_heal_replaces_nothing_for_a_value_that_has_changed_meanwhile() {
+    let shell = Shell::new();
+    shell.one_module(FILE_MODULE, "variables: {content: {get_secret: prefix}}");
+    shell.ok(
+        "kedge secrets create prefix -s first && kedge install app && kedge secrets update prefix -s second",
+    );
+    let heal = format!("heal -p 'node_instance_id={};check_status=false'", super::id(&shell, "web", 1));
+    shell
+        .fails(&format!("kedge executions start -d app {heal}"))
+        .says("would destroy or replace `local_file.conf`");
+    assert_eq!(shell.read("cloud/web"), "first");
+    shell.workflow(&format!("{heal} -p allow_protected=true"));
+    assert_eq!(shell.read("cloud/web"), "second");
+}

@@ -139,3 +139,35 @@ fn a_scale_that_cannot_be_is_refused() {
     }
     assert_eq!(calls(&shell), "");
 }
+
+#[test]
+fn a_scale_that_is_undone_is_no_revision() {
+    let shell = scripted(WEB_ON_DB);
+    scale(&shell, "db").exits(0);
+    shell.write("broken/db3.start", "");
+    scale(&shell, "db").exits(1);
+    assert_eq!(shell.json("kedge deployments revisions app").as_array().unwrap().len(), 2);
+    shell.ok("kedge rollback app && kedge rollback app");
+    assert_eq!(states(&shell, "db"), ["1 started", "2 started"]);
+}
+
+#[test]
+fn an_undo_that_fails_names_the_way_on() {
+    let shell = scripted(WEB_ON_DB);
+    shell.write("broken/db2.start", "");
+    shell.write("broken/db2.delete", "");
+    scale(&shell, "db").exits(1).says("kedge rollback app");
+    shell.remove("broken/db2.delete");
+    shell.ok("kedge rollback app");
+    assert_eq!(states(&shell, "db"), ["1 started"]);
+}
+
+#[test]
+fn a_scale_that_would_leave_a_module_guessing_is_refused() {
+    let shell = Shell::new();
+    shell.write("app/file/main.tf", FILE_MODULE);
+    shell.blueprint(&crate::support::blueprints::web_reading_network());
+    shell.ok("kedge install app");
+    scale(&shell, "network").exits(1).says("`web` would be unusable").says("get_attributes_list");
+    assert_eq!(states(&shell, "network"), ["1 started"]);
+}

@@ -1,6 +1,6 @@
 //! Plans an apply, a destroy or a repair, and changes nothing.
 
-use super::protection::{destroyed_among, refusal};
+use super::protection::{check_only_mends, destroyed_among, refusal};
 use super::saved::{Saved, SavedPlan};
 use super::session::Intent;
 use super::wanted::Settings;
@@ -21,6 +21,7 @@ pub struct Directed {
     pub targets: Vec<String>,
     pub replace: Vec<String>,
     pub guard: Globs,
+    pub only_mends: bool,
     pub secrets: Secrets,
     pub checks: Checks,
 }
@@ -43,6 +44,7 @@ pub struct Kept {
 impl Directed {
     pub fn needs_no_plan(&self) -> bool {
         self.guard.0.is_empty()
+            && !self.only_mends
             && self.targets.is_empty()
             && self.replace.is_empty()
             && !self.checks.need_a_plan()
@@ -62,7 +64,8 @@ impl Directed {
 
     pub fn check(&self, made: &Made) -> Result<()> {
         self.check_addresses(&made.plan)?;
-        refusal(&destroyed_among(&made.plan, &self.guard))
+        refusal(&destroyed_among(&made.plan, &self.guard))?;
+        if self.only_mends { check_only_mends(&made.plan) } else { Ok(()) }
     }
 
     /// The engine takes an address that matches nothing for a plan with nothing to do.
@@ -146,6 +149,7 @@ impl Module<'_> {
                 .clone(),
             replace: directions.replace.clone(),
             guard: self.guard(wanted),
+            only_mends: directions.only_mends,
             secrets: self.secrets.clone(),
             checks: Checks::default(),
         }

@@ -58,3 +58,13 @@ pub fn refusal(protected: &[String]) -> Result<()> {
     Err(Error::new(format!("this would destroy or replace what is protected: {}", listing(protected)))
         .help("if that is meant, add `-p allow_protected=true`"))
 }
+
+/// A heal applies today's values, and one of them may have changed unnoticed.
+pub fn check_only_mends(plan: &EnginePlan) -> Result<()> {
+    let destroyed = destroyed_among(plan, &Globs(vec!["*".to_owned()]));
+    if destroyed.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!("healing it would destroy or replace {}", listing(destroyed)))
+        .help("`kedge drift check` shows why. If that is meant, add `-p allow_protected=true`"))
+}
