@@ -78,6 +78,26 @@ impl<'a> LocalHost<'a> {
     }
 }
 
+impl LocalHost<'_> {
+    /// Of the execution.
+    fn author(&self) -> Result<String> {
+        let execution = self.job.store.execution(&self.job.execution_id)?;
+        Ok(execution
+            .map_or_else(|| self.job.deployment.stored.details.created_by.clone(), |own| own.created_by))
+    }
+
+    /// False if it is there already, and may not be replaced.
+    fn put_secret(&self, key: &str, may_replace: bool, edit: impl FnOnce(Secret) -> Secret) -> Result<bool> {
+        let (store, author) = (&self.job.store, self.author()?);
+        let old = store.secret(key)?;
+        let action = if old.is_some() { "secret.update" } else { "secret.create" };
+        if !store.put_secret(&edit(old.unwrap_or_else(|| Secret::new(key, &author))), may_replace)? {
+            return Ok(false);
+        }
+        store.add_to_audit(&author, action, key).map(|()| true)
+    }
+}
+
 impl Host for LocalHost<'_> {
     fn log(&self, level: Level, message: &str) {
         // A line that cannot be stored is no reason to disturb an engine at work.
@@ -151,15 +171,16 @@ impl Host for LocalHost<'_> {
     }
 
     fn delete_secret(&self, key: &str) -> Result<()> {
-        self.job.store.delete_secret(key)
+        if self.job.store.secret(key)?.is_none() {
+            return Ok(());
+        }
+        self.job.store.delete_secret(key)?;
+        self.job.store.add_to_audit(&self.author()?, "secret.delete", key)
     }
 
     fn write_secret(&self, key: &str, value: &str) -> Result<()> {
-        let Job { store, deployment, .. } = self.job;
-        let secret =
-            store.secret(key)?.unwrap_or_else(|| Secret::new(key, &deployment.stored.details.created_by));
-        if secret.value.as_str() != Some(value) {
-            store.put_secret(&secret.with_value(value.into()), true)?;
+        if self.job.store.secret(key)?.is_none_or(|old| old.value.as_str() != Some(value)) {
+            self.put_secret(key, true, |old| old.with_value(value.into()))?;
         }
         Ok(())
     }
@@ -176,18 +197,16 @@ impl Host for LocalHost<'_> {
     }
 
     fn edit_secret(&self, edit: &SecretEdit) -> Result<bool> {
-        let Job { store, deployment, .. } = self.job;
-        let old = store
-            .secret(&edit.key)?
-            .unwrap_or_else(|| Secret::new(&edit.key, &deployment.stored.details.created_by));
-        let value = edit.value.clone().unwrap_or_else(|| old.value.clone());
-        let (hidden, visibility) = (
-            edit.hidden.unwrap_or(old.hidden),
-            edit.visibility.clone().unwrap_or_else(|| old.visibility.clone()),
-        );
-        let secret = Secret { hidden, visibility, ..old.with_value(value) };
-        self.conceal(&secret.value);
-        store.put_secret(&secret, edit.may_replace)
+        self.put_secret(&edit.key, edit.may_replace, |old| {
+            let value = edit.value.clone().unwrap_or_else(|| old.value.clone());
+            let (hidden, visibility) = (
+                edit.hidden.unwrap_or(old.hidden),
+                edit.visibility.clone().unwrap_or_else(|| old.visibility.clone()),
+            );
+            let secret = Secret { hidden, visibility, ..old.with_value(value) };
+            self.conceal(&secret.value);
+            secret
+        })
     }
 
     fn instance(&self, id: &str) -> Result<InstanceFacts> {

@@ -22,11 +22,15 @@ impl Manager {
         NewTrigger { name, deployment_id, start, branch }: NewTrigger,
     ) -> Result<Trigger> {
         check_id("trigger", &name)?;
+        let branch = branch.map(|branch| branch.trim_start_matches("refs/heads/").to_owned());
+        if branch.as_deref() == Some("") {
+            return Err(Error::new("the branch has no name").help("leave it out to act on every push"));
+        }
         let stored = self.deployment(&deployment_id)?;
         let trigger = Trigger {
             parameters: self.check_as_if_installed(&self.load_deployment(&stored)?, &start)?,
             workflow_id: start.workflow_id,
-            branch: branch.map(|branch| branch.trim_start_matches("refs/heads/").to_owned()),
+            branch,
             secret: random_text()?,
             created_by: self.user.clone(),
             created_at: Timestamp::now(),
@@ -50,7 +54,10 @@ impl Manager {
     }
 
     pub fn delete_trigger(&self, name: &str) -> Result<()> {
+        let trigger = self.find_trigger(name)?;
         if self.store.delete_trigger(name)? {
+            let waiting = trigger.and_then(|trigger| self.schedule_of(&trigger));
+            waiting.into_iter().try_for_each(|schedule| self.store.delete_schedule(schedule.key))?;
             return self.audit("trigger.delete", name);
         }
         Err(Error::not_found(
@@ -67,10 +74,15 @@ impl Manager {
         if self.store.has_push(&trigger.name, &hash)? {
             return Ok(None);
         }
+        if self.schedule_of(trigger).is_some_and(|own| !own.schedule.enabled) {
+            return Err(Error::new(format!("the schedule `{}` is disabled", schedule_name(trigger)))
+                .kind(ErrorKind::Conflict)
+                .help("delete that schedule, and pushes start runs again"));
+        }
         let parameters =
             trigger.parameters.clone().into_iter().map(|(name, value)| (name, Given::Typed(value)));
         let new = NewSchedule {
-            name: format!("trigger-{}", trigger.name),
+            name: schedule_name(trigger),
             start: Start {
                 workflow_id: trigger.workflow_id.clone(),
                 parameters: parameters.collect(),
@@ -86,4 +98,12 @@ impl Manager {
             .create_schedule(&trigger.deployment_id, &new)?;
         self.store.add_push(&trigger.name, &hash).map(|()| Some(schedule))
     }
+
+    fn schedule_of(&self, trigger: &Trigger) -> Option<StoredSchedule> {
+        self.schedule(&trigger.deployment_id, &schedule_name(trigger)).ok()
+    }
+}
+
+fn schedule_name(trigger: &Trigger) -> String {
+    format!("trigger-{}", trigger.name)
 }

@@ -48,6 +48,9 @@ impl Manager {
         let was_waiting =
             self.store.dispatch(ticket)?.is_some_and(|dispatch| dispatch.status == DispatchStatus::Waiting);
         self.store.claim_dispatch(ticket, &self.user, worker_id)?;
+        if was_restarted {
+            self.follow_new_token(ticket, worker_id)?;
+        }
         let dispatch =
             self.held(ticket).ok().filter(|dispatch| dispatch.worker.as_deref() == Some(worker_id));
         let (dispatch, order) = dispatch.zip(self.store.order(ticket)?).ok_or_else(no_such_operation)?;
@@ -133,6 +136,18 @@ impl Manager {
             })
         };
         Error::all(plan.nodes.values().filter_map(|node| check(node).err()))
+    }
+
+    /// The same worker may go on with another token, once the one that it has claimed with has ended.
+    fn follow_new_token(&self, ticket: &str, worker_id: &str) -> Result<()> {
+        let own =
+            self.store.dispatch(ticket)?.filter(|dispatch| dispatch.worker.as_deref() == Some(worker_id));
+        let Some(former) = own.and_then(|dispatch| dispatch.token) else { return Ok(()) };
+        let now = jiff::Timestamp::now();
+        if self.tokens()?.iter().any(|token| token.name == former && token.is_valid_at(now)) {
+            return Ok(());
+        }
+        self.store.hand_dispatch_over(ticket, &self.user)
     }
 
     /// To any other token, an operation is not there.

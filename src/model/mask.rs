@@ -1,5 +1,6 @@
 //! Keeps secrets out of what is shown, also where they reappear inside other text.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -16,12 +17,17 @@ pub const MASK: &str = "**********";
 /// A shorter secret would match inside ordinary words, so it is recognised only as a whole value.
 const SHORTEST_SEARCHED: usize = 4;
 const SHORTEST_ENCODED: usize = 6;
+const LONGEST_ENCODED: usize = 1 << 20;
+/// The finder takes some forty bytes for each of a spelling's, so a longer one is looked for by itself.
+const LONGEST_IN_FINDER: usize = 1 << 16;
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// The texts that one operation must not show.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets {
     spellings: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    long: BTreeSet<String>,
     /// A large state has thousands of secrets and of texts to look in. Built when first needed.
     #[serde(skip)]
     finder: OnceLock<Option<AhoCorasick>>,
@@ -39,6 +45,7 @@ impl Secrets {
 
     pub fn add_all(&mut self, others: Self) {
         self.spellings.extend(others.spellings);
+        self.long.extend(others.long);
         self.finder.take();
     }
 
@@ -65,17 +72,28 @@ impl Secrets {
         }
         let inside = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
         let quoted = |text: &str| inside(serde_json::Value::from(text).to_string());
-        // As `jsonencode` writes it, and as that is written in a log.
-        let encoded = quoted(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
-        self.spellings.extend([text.to_owned(), quoted(text), quoted(&encoded), encoded]);
-        // As scripts get and print it. In a longer text that has both kinds of quote, Python escapes one.
-        let among_quotes = inside(python_quoted(&format!("\"{text}")))[1..].to_owned();
-        self.spellings.extend([inside(ascii_json_quoted(text)), inside(python_quoted(text)), among_quotes]);
-        self.spellings.insert(utf8_percent_encode(text, URL_ESCAPED).to_string());
-        self.spellings.extend(in_base64(text));
+        let mut spellings = vec![text.to_owned(), quoted(text)];
+        if text.len() <= LONGEST_ENCODED {
+            // As `jsonencode` writes it, and as that is written in a log.
+            let encoded =
+                quoted(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+            spellings.extend([quoted(&encoded), encoded, utf8_percent_encode(text, URL_ESCAPED).to_string()]);
+            // As scripts get and print it. In a longer text that has both kinds of quote, Python escapes one.
+            let among_quotes = inside(python_quoted(&format!("\"{text}")))[1..].to_owned();
+            spellings.extend([inside(ascii_json_quoted(text)), inside(python_quoted(text)), among_quotes]);
+            spellings.extend(in_base64(text));
+        }
         // Programs log line by line, so a key or certificate never shows up in one piece.
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SEARCHED);
-        self.spellings.extend(lines.map(str::to_owned));
+        for spelling in spellings.into_iter().chain(lines.map(str::to_owned)) {
+            let kind = if spelling.len() > LONGEST_IN_FINDER { &mut self.long } else { &mut self.spellings };
+            kind.insert(spelling);
+        }
+    }
+
+    fn is_found_in(&self, text: &str) -> bool {
+        self.finder().is_none_or(|finder| finder.is_match(text))
+            || self.long.iter().any(|long| text.contains(long))
     }
 
     /// Prefers the longest, so that a secret which contains another is masked whole. None only for
@@ -98,8 +116,11 @@ impl Secrets {
 
     pub fn redact(&self, text: &str) -> String {
         let Some(finder) = self.finder() else { return MASK.to_owned() };
+        let mut found: Vec<&String> = self.long.iter().filter(|long| text.contains(*long)).collect();
+        found.sort_by_key(|long| std::cmp::Reverse(long.len()));
+        let text = found.into_iter().fold(Cow::from(text), |text, long| text.replace(long, MASK).into());
         let mut redacted = String::new();
-        finder.replace_all_with(text, &mut redacted, |_, _, redacted| {
+        finder.replace_all_with(&text, &mut redacted, |_, _, redacted| {
             redacted.push_str(MASK);
             true
         });
@@ -109,8 +130,7 @@ impl Secrets {
     /// Marks as secret every text in `value` that holds a known secret.
     pub fn mark(&self, value: &mut Value) {
         if let Data::Text(text) = &value.data {
-            value.secret |=
-                self.spellings.contains(text) || self.finder().is_none_or(|finder| finder.is_match(text));
+            value.secret |= self.spellings.contains(text) || self.is_found_in(text);
         }
         if let Data::Integer(number) = &value.data {
             value.secret |= self.is_whole_secret(&number.to_string());
@@ -118,11 +138,7 @@ impl Secrets {
         // A key has no mark of its own. One such as `admin_user` is a name, even if a secret is `admin`.
         let in_key = |key: &str| {
             let is_name = key.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-            if is_name {
-                self.is_whole_secret(key)
-            } else {
-                self.finder().is_none_or(|finder| finder.is_match(key))
-            }
+            if is_name { self.is_whole_secret(key) } else { self.is_found_in(key) }
         };
         value.secret |= value.as_map().is_some_and(|map| map.names().any(in_key));
         value.children_mut().for_each(|child| self.mark(child));
@@ -179,6 +195,16 @@ mod tests {
         for spelt in [r"Passw\u00f6rt", r#"pa"ss\\é"#, r#"pa\"ss\\\u00e9"#, r"it's\\", r"it\'s\\"] {
             assert_eq!(secrets.redact(spelt), MASK, "{spelt}");
         }
+    }
+
+    #[test]
+    fn a_very_long_secret_is_masked_too() {
+        let (mut secrets, long) = (Secrets::default(), "x".repeat(LONGEST_ENCODED + 1));
+        secrets.learn(&Value::from(long.as_str()).into_secret());
+        assert_eq!(secrets.redact(&format!("a {long} b")), format!("a {MASK} b"));
+        let mut value = Value::from(format!("a {long}"));
+        secrets.mark(&mut value);
+        assert!(value.secret && secrets.spellings.is_empty());
     }
 
     #[test]

@@ -101,3 +101,9 @@ fn unsupported(implementation: &str) -> Error {
     let limit = limit_of(implementation);
     Error::new(limit.message).help(limit.help)
 }
+
+/// The folder in which an engine has left what is not stored yet.
+pub fn unstored_run(request: &Request, site: &Site) -> Option<std::path::PathBuf> {
+    Some(terraform::run_folder(site.instance_folder(request.deployment, &request.instance_id)))
+        .filter(|run| run.exists())
+}

@@ -4,6 +4,7 @@
 //! through kedge, once, and it runs on unharmed if kedge dies. A later kedge can then adopt it.
 
 mod group;
+mod presence;
 mod stop;
 mod tail;
 
@@ -19,6 +20,7 @@ use std::time::Duration;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use crate::model::{Context, Result};
+pub use presence::Presence;
 pub use stop::Manner;
 use stop::Stopper;
 use tail::Tail;

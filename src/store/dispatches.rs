@@ -77,6 +77,17 @@ impl Store {
         })
     }
 
+    pub fn hand_dispatch_over(&self, ticket: &str, token: &str) -> Result<()> {
+        let sql = "UPDATE dispatches SET token = ?2 WHERE ticket = ?1";
+        self.write(Durability::Synced, |db| execute(db, sql, params![ticket, token]).map(drop))
+    }
+
+    /// No worker could be heard while there was no server.
+    pub fn forgive_silences(&self) -> Result<()> {
+        let sql = "UPDATE dispatches SET heard_at = ?1 WHERE status = 'running'";
+        self.write(Durability::Buffered, |db| execute(db, sql, params![Time::now()]).map(drop))
+    }
+
     pub fn stop_dispatch(&self, ticket: &str, patience_millis: u32) -> Result<()> {
         let sql = "UPDATE dispatches SET stop = ?2 WHERE ticket = ?1";
         self.write(Durability::Buffered, |db| execute(db, sql, params![ticket, patience_millis]).map(drop))

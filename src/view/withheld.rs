@@ -9,8 +9,13 @@ pub const RUNTIME_PROPERTIES: [&str; 6] =
     ["terraform_source", "state", "resources", "plan", "plain_text_plan", "drifts"];
 
 /// The first line of an error or a log message, which says what has happened. The lines after it are another
-/// program's words, and may quote source.
+/// program's words, and may quote source. So may every line that a script or a provisioner prints.
 pub fn headline(text: &str) -> String {
+    let mark_of_script = ["<out> ", "<err> "].into_iter().find(|mark| text.starts_with(mark));
+    let mark_of_provisioner = || text.find("-exec): ").map(|start| &text[..start + "-exec): ".len()]);
+    if let Some(mark) = mark_of_script.or_else(mark_of_provisioner).filter(|mark| !mark.contains('\n')) {
+        return format!("{mark}(an operator can read the rest)");
+    }
     match text.trim_end().split_once('\n') {
         Some((first, _)) => format!("{first} (an operator can read the rest)"),
         None => text.to_owned(),

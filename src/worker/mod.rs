@@ -5,6 +5,7 @@ mod host;
 mod line;
 mod link;
 mod operation;
+mod tenancy;
 mod turns;
 
 use std::collections::BTreeMap;
@@ -16,12 +17,12 @@ use reqwest::Method;
 
 use crate::manager::WorkerHome;
 use crate::model::remote::{Pulse, Stops, frame, unframe};
-use crate::model::{Context, Error, ErrorKind, Request, Result};
+use crate::model::{Context, Error, ErrorKind, Result};
 use crate::plugin::Site;
 use crate::temporal::{Activity, Temporal};
 use desk::Desk;
 pub use link::Link;
-use turns::{Turn, Turns};
+use turns::Turns;
 
 const PULSE: Duration = Duration::from_secs(1);
 const IDLE: Duration = Duration::from_millis(50);
@@ -181,10 +182,6 @@ impl Worker {
             .spawn(work)
             .map(drop)
             .context(|| "cannot start a thread")
-    }
-
-    fn turn_at(&self, request: &Request) -> Turn<'_> {
-        self.turns.wait_for(request)
     }
 
     fn told_to_stop(&self, ticket: &str) -> Option<Duration> {

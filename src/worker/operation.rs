@@ -8,9 +8,10 @@ use reqwest::Method;
 
 use super::host::RemoteHost;
 use super::line::{Line, Persistence::UntilItArrives};
+use super::tenancy::Tenancy;
 use super::{Worker, locked};
 use crate::model::remote::{Assignment, frame, unframe};
-use crate::model::{Answer, Effect, Error, ErrorKind, Host, Level, Outcome, Purpose, Request, Result};
+use crate::model::{Answer, Effect, Error, ErrorKind, Host, Level, Map, Outcome, Purpose, Request, Result};
 use crate::plugin;
 use crate::temporal::Activity;
 
@@ -46,7 +47,9 @@ pub fn handle(worker: &Worker, activity: &Activity, was_restarted: bool) -> Resu
     let heartbeat =
         || is_cancelled.fetch_or(worker.temporal.heartbeat(activity).unwrap_or(false), Ordering::Relaxed);
     beside(Duration::from_millis(assignment.heartbeat_millis), &|| _ = heartbeat(), || {
-        let outcome = beside(LOG_PACE, &|| host.send_logs(), || run(worker, &assignment.request, &host));
+        let outcome = beside(LOG_PACE, &|| host.send_logs(), || {
+            run(worker, &assignment.request, &activity.ticket, &host)
+        });
         host.send_logs();
         say(if outcome.result.is_ok() { "succeeded" } else { "failed" });
         match line.send(Method::PUT, "/outcome", &frame(&outcome, b"")?, UntilItArrives) {
@@ -57,9 +60,12 @@ pub fn handle(worker: &Worker, activity: &Activity, was_restarted: bool) -> Resu
     })
 }
 
-fn run(worker: &Worker, request: &Request, host: &RemoteHost) -> Outcome {
+fn run(worker: &Worker, request: &Request, ticket: &str, host: &RemoteHost) -> Outcome {
     request.values().for_each(|value| host.conceal(&value));
-    let _turn = worker.turn_at(request);
+    let tenancy = match Tenancy::take(worker, request, ticket) {
+        Ok(tenancy) => tenancy,
+        Err(error) => return Outcome { runtime_properties: Map::default(), result: Err(error) },
+    };
     if request.purpose == Purpose::Run {
         host.log(Level::Info, &format!("Running on the worker at {}", worker.desk.host));
     }
@@ -75,6 +81,9 @@ fn run(worker: &Worker, request: &Request, host: &RemoteHost) -> Outcome {
         request.purpose == Purpose::Run && plugin::effect(&request.implementation) == Effect::Destroys;
     if destroys && outcome.result.is_ok() {
         std::fs::remove_dir_all(worker.site.instance_folder(request.deployment, &request.instance_id)).ok();
+    }
+    if plugin::unstored_run(request, &worker.site).is_none() {
+        tenancy.end();
     }
     outcome
 }

@@ -110,10 +110,7 @@ fn a_failed_uninstall_goes_on_where_it_stopped() {
     shell.remove("hold.network");
     shell.engine_calls();
     shell.ok("kedge uninstall app");
-    assert_eq!(
-        (shell.cloud().len(), shell.engine_calls()),
-        (0, vec!["init".to_owned(), "destroy".to_owned()])
-    );
+    assert_eq!((shell.cloud().len(), shell.engine_calls()), (0, vec!["destroy".to_owned()]));
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn a_refresh_that_fails_is_retried_as_the_operation_says() {
         .fails("kedge executions start refresh_terraform_resources -d app")
         .says("will be retried")
         .says("cannot be read");
-    assert_eq!(shell.engine_calls(), ["init", "refresh", "init", "refresh"]);
+    assert_eq!(shell.engine_calls(), ["refresh", "refresh"]);
 }
 
 #[test]

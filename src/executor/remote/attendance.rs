@@ -8,7 +8,8 @@ use super::{Ending, relay};
 use crate::executor::Job;
 use crate::executor::host::LocalHost;
 use crate::model::remote::unframe;
-use crate::model::{Error, Host, Result};
+use crate::model::{Error, Host, Level, Result};
+use crate::process::Presence;
 use crate::store::{Dispatch, DispatchStatus, OUTCOME};
 
 pub const POLL: Duration = Duration::from_millis(10);
@@ -23,11 +24,22 @@ pub struct Attendance<'a> {
     host: &'a LocalHost<'a>,
     last_message: Instant,
     next_enquiry: Instant,
+    told_to_stop: Option<Instant>,
+    has_warned: bool,
 }
 
 impl<'a> Attendance<'a> {
     pub fn new(job: &'a Job, ticket: &'a str, tag: &'a str, host: &'a LocalHost<'a>) -> Self {
-        Self { job, ticket, tag, host, last_message: Instant::now(), next_enquiry: Instant::now() }
+        Self {
+            job,
+            ticket,
+            tag,
+            host,
+            last_message: Instant::now(),
+            next_enquiry: Instant::now(),
+            told_to_stop: None,
+            has_warned: false,
+        }
     }
 
     pub fn until_over(&mut self) -> Result<Ending> {
@@ -54,7 +66,7 @@ impl<'a> Attendance<'a> {
             // For a worker that cannot reach the server.
             self.job.workers.temporal(self.tag).and_then(|temporal| temporal.cancel(self.ticket)).ok();
         }
-        if !self.is_lost(&dispatch, patience.is_some()) {
+        if !self.is_lost(&dispatch) {
             return Ok(None);
         }
         store.fence_dispatch(self.ticket)?;
@@ -83,16 +95,44 @@ impl<'a> Attendance<'a> {
         Ok(None)
     }
 
-    /// Only if neither the server nor Temporal hears from it, since either of them may be what is down.
-    fn is_lost(&mut self, dispatch: &Dispatch, is_to_stop: bool) -> bool {
+    /// Only if neither the server nor Temporal hears from it while both are there, or if it does not answer a stop.
+    fn is_lost(&mut self, dispatch: &Dispatch) -> bool {
+        let (workers, patience) = (&self.job.workers, self.host.stop_requested());
+        let stopping =
+            patience.map(|patience| (patience, self.told_to_stop.get_or_insert_with(Instant::now).elapsed()));
         let silence = Timestamp::now().duration_since(dispatch.heard_at);
-        if silence.unsigned_abs() < self.job.workers.lost_after || Instant::now() < self.next_enquiry {
+        if silence.unsigned_abs() < workers.lost_after || Instant::now() < self.next_enquiry {
             return false;
         }
-        let is_in_hand =
-            self.job.workers.temporal(self.tag).and_then(|temporal| temporal.is_in_hand(self.ticket));
+        if stopping.is_some_and(|(patience, waited)| waited > patience + workers.lost_after) {
+            return true;
+        }
+        let is_in_hand = workers.temporal(self.tag).and_then(|temporal| temporal.is_in_hand(self.ticket));
         self.next_enquiry = Instant::now() + BETWEEN_ENQUIRIES;
-        is_in_hand.map_or(is_to_stop, |is_in_hand| !is_in_hand)
+        let why = match is_in_hand {
+            Ok(false) | Err(_) if stopping.is_some() => return true,
+            _ if !Presence::is_in(&self.job.site.home) => "no server is running",
+            // A server that has just started has not had the time to hear it.
+            Ok(false) => {
+                return self
+                    .job
+                    .store
+                    .dispatch(self.ticket)
+                    .ok()
+                    .flatten()
+                    .is_some_and(|now| now.heard_at == dispatch.heard_at);
+            }
+            Ok(true) => "only Temporal hears from it: see its log",
+            Err(_) => "Temporal cannot be asked about it",
+        };
+        if !std::mem::replace(&mut self.has_warned, true) {
+            let name = dispatch.token.as_deref().unwrap_or_default();
+            self.host.log(
+                Level::Warning,
+                &format!("the worker `{name}` is silent, and {why}. It is waited for, unless you cancel"),
+            );
+        }
+        false
     }
 
     fn loss(&self, dispatch: &Dispatch) -> Error {

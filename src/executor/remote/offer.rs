@@ -9,6 +9,7 @@ use crate::store::{DispatchStatus, Order};
 
 /// It is offered again and again, since a ticket is lost with a worker that dies before its claim.
 const PAUSE: Duration = Duration::from_secs(2);
+const TIME_TO_CLAIM: Duration = Duration::from_secs(6);
 
 /// Returns the ticket. Workers that are merely busy are waited for without a limit.
 pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String> {
@@ -16,12 +17,15 @@ pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String
     let (temporal, ticket) = (workers.temporal(tag)?, uuid::Uuid::new_v4().to_string());
     store.add_dispatch(&ticket, order)?;
     let (mut next_offer, mut hindered_since, mut has_told) = (Instant::now(), None, false);
+    let first_offer = Instant::now();
     while store.dispatch(&ticket)?.is_some_and(|dispatch| dispatch.status == DispatchStatus::Waiting) {
         let mut reason_to_give_up = job.stop.is_requested().then(Error::cancelled);
         if reason_to_give_up.is_none() && Instant::now() >= next_offer {
             let began = Instant::now();
-            let hindrance =
-                temporal.offer(&ticket, tag, workers.lost_after).and_then(|()| check_served(job, tag)).err();
+            let hindrance = temporal
+                .offer(&ticket, tag, workers.lost_after)
+                .and_then(|()| check_served(job, tag, first_offer.elapsed()))
+                .err();
             hindered_since = hindrance.as_ref().map(|_| hindered_since.unwrap_or(began));
             next_offer = Instant::now() + PAUSE;
             let seconds = workers.wait.as_secs();
@@ -49,9 +53,17 @@ pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String
     Ok(ticket)
 }
 
-fn check_served(job: &Job, tag: &str) -> Result<()> {
-    if job.store.workers()?.iter().any(|worker| worker.serves(tag)) {
-        return Ok(());
+fn check_served(job: &Job, tag: &str, unclaimed_for: Duration) -> Result<()> {
+    let serving: Vec<_> = job.store.workers()?.into_iter().filter(|worker| worker.serves(tag)).collect();
+    if let Some(worker) = serving.first() {
+        if unclaimed_for < TIME_TO_CLAIM || serving.iter().any(|worker| !worker.pulse.tickets.is_empty()) {
+            return Ok(());
+        }
+        return Err(Error::new(format!(
+            "the worker `{}` is idle, yet has not taken the operation",
+            worker.name
+        ))
+        .help("give it the server's `temporal.address` and `temporal.namespace`"));
     }
     Err(Error::new(format!("no worker serves the tag `{tag}`"))
         .help(format!(

@@ -199,3 +199,7 @@ impl Task {
 fn properties(request: &Request) -> Result<&Map> {
     request.unresolved.clone().map_or(Ok(&request.properties), Err)
 }
+
+pub fn run_folder(instance_folder: std::path::PathBuf) -> std::path::PathBuf {
+    run::Workdir::new(instance_folder).run()
+}

@@ -67,9 +67,13 @@ pub(super) fn launched(call: &Call, started: Started) -> Answer {
 
 fn list(call: &Call) -> Answer {
     let reveal = call.reveal()?;
+    let is_one = call.query.iter().filter(|(name, _)| name == "deployment_id").count() == 1;
     listing::rows(
         call,
-        call.manager.plans(call.parameter("deployment_id"))?.iter().map(|own| plan::to_json(own, reveal)),
+        call.manager
+            .plans(call.parameter("deployment_id").filter(|_| is_one))?
+            .iter()
+            .map(|own| plan::to_json(own, reveal)),
     )
 }
 

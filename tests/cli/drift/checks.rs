@@ -117,7 +117,7 @@ fn all_deployments_are_checked_at_once_within_the_homes_limit() {
     shell.ok("for id in one two three; do kedge install app -d $id || exit; done");
     slow_plans(&shell);
     let mut job = shell.spawn("kedge drift check --all --json");
-    wait_until("three plans run", || shell.cloud().len() >= 3);
+    wait_until("three plans run", || shell.exists("at-once") && shell.read("at-once").contains('3'));
     shell.remove("hold");
     assert!(job.wait().unwrap().success());
     assert_eq!(shell.read("at-once").lines().map(str::trim).max(), Some("3"));

@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::{column, serve, workflow, write_app};
-use crate::support::Shell;
 use crate::support::api::Api;
+use crate::support::blueprints::says;
+use crate::support::{Shell, module};
 
 const SECRET: &str = "hunter22";
 const IN_SOURCE: &str = "only_in_the_source";
@@ -56,4 +57,26 @@ fn a_viewer_sees_no_secret_state_or_source() {
     assert!(
         !column(&operator, &search, "message").is_empty() && column(&viewer, &search, "message").is_empty()
     );
+}
+
+#[test]
+fn a_viewer_sees_no_line_that_a_program_prints_and_the_audit_sees_a_runs_secrets() {
+    let shell = Shell::new();
+    let provisioner = format!("provisioner \"local-exec\" {{ command = \"true {IN_SOURCE}\" }}");
+    shell.write(
+        "app/web/main.tf",
+        &format!("resource \"terraform_data\" \"it\" {{\n{provisioner}\n}}\n{}", says("hello")),
+    );
+    shell.write("app/traced.sh", &format!("set -x\n: {IN_SOURCE}\n"));
+    let traced = "  traced: {type: cloudify.nodes.Root, interfaces: {cloudify.interfaces.lifecycle: {create: traced.sh}}}\n";
+    shell.blueprint(&(module("web", "source: {location: web}, store_output_secrets: {says: made}") + traced));
+    shell.ok("kedge blueprints upload app && kedge deployments create -b app");
+    let (server, operator) = serve(&shell, "operator");
+    operator.run("POST executions", workflow("app", "install"));
+    operator
+        .call("GET events?deployment_id=app")
+        .says(&format!("true {IN_SOURCE}"))
+        .says(&format!(": {IN_SOURCE}"));
+    Api::with_role(&shell, &server, "viewer").call("GET events?deployment_id=app").is(200).lacks(IN_SOURCE);
+    assert_eq!(column(&operator, "audit?action=secret.create&subject=made", "author"), ["operator"]);
 }

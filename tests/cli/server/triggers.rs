@@ -50,6 +50,9 @@ fn only_a_signed_new_push_to_the_branch_starts_the_workflow() {
     server.wait_for_times("reload_terraform_template completed", 2);
     assert_eq!(Reply::to(post(&push("main", "c3")).header("X-Gitlab-Token", secret)).json()["started"], true);
     server.wait_for_times("reload_terraform_template completed", 3);
+    shell.ok("kedge deployments schedule disable app trigger-push");
+    signed(&push("main", "d4"), secret).is(409).says("is disabled");
     shell.ok("kedge triggers delete push");
+    assert_eq!(shell.json("kedge deployments schedule list"), json!([]));
     signed(&push("main", "d4"), secret).is(401);
 }

@@ -143,6 +143,9 @@ fn a_worker_that_is_given_up_is_fenced_and_its_late_state_kept_aside() {
     wait_until("its engine has ended", || {
         files().any(|file| std::fs::read_to_string(file).unwrap().contains("Apply complete"))
     });
+    let new_token = shell.ok("kedge -q tokens create new --role worker").stdout;
+    machine.command = machine.command.replace(&machine.token, new_token.trim());
+    shell.ok("kedge tokens revoke any");
     machine.start_worker();
     wait_until("the restarted worker has delivered", || late().is_some());
     assert_eq!(cluster.resources(), 1);
@@ -150,4 +153,37 @@ fn a_worker_that_is_given_up_is_fenced_and_its_late_state_kept_aside() {
     shell.ok(&format!("kedge events list {execution}")).says(&restore);
     shell.ok(&format!("{restore} web && {resume}"));
     assert_eq!((cluster.resources(), shell.read("cloud/first").as_str()), (2, "made\n"));
+}
+
+#[test]
+fn what_a_worker_cannot_deliver_is_neither_stored_by_a_later_operation_nor_lost() {
+    let (cluster, mut machine) = with_one_worker(5);
+    let shell = &cluster.shell;
+    let mut install = cluster.installing();
+    machine.worker = None;
+    assert!(!install.wait().unwrap().success());
+    let resume = cluster.resume();
+    shell.write("go", "");
+    let new_token = shell.ok("kedge -q tokens create new --role worker").stdout;
+    machine.command = machine.command.replace(&machine.token, new_token.trim());
+    machine.start_worker();
+    shell.fails(&format!("{resume} --force")).says("an interrupted attempt that it could not deliver");
+    assert_eq!(cluster.resources(), 1);
+    assert_eq!(glob::glob(&machine.shell.path("home/worker/work/*/*/run")).unwrap().count(), 1);
+}
+
+#[test]
+fn the_time_that_the_server_and_temporal_are_down_is_not_held_against_a_worker() {
+    let (mut cluster, machine) = with_one_worker(5);
+    let mut install = cluster.installing();
+    cluster.server = None;
+    cluster.temporal.kill();
+    wait_until("the command warns", || {
+        cluster.shell.read("job.log").contains("is silent, and no server is running")
+    });
+    cluster.temporal.start_again(&cluster.shell);
+    cluster.start_server();
+    cluster.shell.write("go", "");
+    assert!(install.wait().unwrap().success(), "{}", cluster.shell.read("job.log"));
+    cluster.is_whole(&machine);
 }

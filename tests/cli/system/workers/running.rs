@@ -12,7 +12,7 @@ const SECRET: &str = "s3cr3t-for-a-worker";
 const TEN_MEGABYTES: &str = r#"
 locals { kilobyte = join("", [for i in range(16) : sha256(i)]) }
 resource "local_sensitive_file" "large" {
-  filename = "@ROOT@/large"
+  filename = "@ROOT@/cloud/large"
   content  = join("", [for i in range(100) : join("", [for j in range(100) : local.kilobyte])])
 }
 "#;
