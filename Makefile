@@ -11,11 +11,12 @@ test: setup cloudify
 	cargo test --locked -- --skip system::
 
 # Also the tests that need the AWS provider and moto, the checkers or an old engine, start sshd, or mount a small disk.
-# The last needs root or unprivileged user namespaces.
+# The last needs root or unprivileged user namespaces. Then the demo, with a binary built from the package.
 test-all: test
 	@scripts/setup --all
 	@PYTHON=$(PYTHON) scripts/python-env .tools/moto 'moto[server]==5.2.7'
 	cargo test --locked --test cli system::
+	scripts/check-package
 
 test-kills: setup
 	KEDGE_KILL_ROUNDS=200 cargo test --locked --test cli random_kills -- --nocapture

@@ -10,6 +10,7 @@ mod drift_text;
 mod error_json;
 mod events;
 mod graph;
+mod help;
 mod listing;
 mod options;
 mod output;
@@ -89,7 +90,7 @@ pub fn run() -> ExitCode {
     }
     let Cli { command, common } = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return usage::report(&error),
+        Err(error) => return usage::report(&help::add_examples(error)),
     };
     start_tracing(common.verbose);
     let output = Output {

@@ -90,19 +90,28 @@ impl Default for Retention {
 }
 
 impl Home {
-    /// `KEDGE_HOME`, or `kedge` in the platform's data folder. It is made if it is not there.
-    pub fn locate(warn: fn(&str)) -> Result<Self> {
+    /// `KEDGE_HOME`, or `kedge` in the platform's data folder.
+    pub(super) fn folder() -> Result<PathBuf> {
         let named = env::var_os("KEDGE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let folder = named
+        named
             .or_else(|| Some(dirs::data_dir()?.join("kedge")))
-            .ok_or_else(|| Error::new("this user has no data folder").help("set KEDGE_HOME"))?;
+            .ok_or_else(|| Error::new("this user has no data folder").help("set KEDGE_HOME"))
+    }
+
+    /// The folder is made if it is not there.
+    pub fn locate(warn: fn(&str)) -> Result<Self> {
+        let folder = Self::folder()?;
         let folder = make_private(&folder)
             .context(|| format!("cannot use {} as kedge's home", folder.display()))
             .map_err(|error| error.help("set KEDGE_HOME to a folder that you can write to"))?;
+        let home = Self::read(folder, warn)?;
+        Ok(Self { _using_scratch: share_scratch(&home.site.home.join(SCRATCH)).ok(), ..home })
+    }
 
+    /// Writes nothing.
+    pub(super) fn read(folder: PathBuf, warn: fn(&str)) -> Result<Self> {
         let config = read_config(&folder.join(CONFIG))?;
         let fetcher = Fetcher::new(config.mirrors.unwrap_or_default(), folder.join(SCRATCH));
-        let _using_scratch = share_scratch(&folder.join(SCRATCH)).ok();
         let stop_wait = Duration::from_secs(config.stop_wait.unwrap_or(DEFAULT_STOP_WAIT).into());
         let parallelism = config.parallelism.map_or_else(default_parallelism, NonZeroUsize::get);
         tracing::debug!(home = %folder.display(), parallelism, "found the home");
@@ -123,7 +132,7 @@ impl Home {
             webhooks,
             retention,
             warn,
-            _using_scratch,
+            _using_scratch: None,
         })
     }
 

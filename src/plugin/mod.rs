@@ -9,7 +9,7 @@ mod terraform;
 
 pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
-pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json};
+pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json, python_on_path};
 pub use site::Site;
 pub use terraform::{
     Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,
@@ -17,6 +17,7 @@ pub use terraform::{
     resources_in, time_limit,
 };
 pub use terraform::{Declarations, Declared, DefaultValue};
+pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 
 use crate::blueprint::{Node, Operation, Plan, RUN_SCRIPT};
 use crate::model::{Effect, Error, Host, Map, Outcome, Request, Result};

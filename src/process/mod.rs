@@ -54,6 +54,17 @@ pub trait Watcher {
     }
 }
 
+/// For a child that answers at once.
+pub struct Unwatched;
+
+impl Watcher for Unwatched {
+    fn line(&mut self, _: &str) {}
+
+    fn should_stop(&mut self) -> Option<Manner> {
+        None
+    }
+}
+
 pub struct Exit {
     pub status: ExitStatus,
     /// Whether the watcher asked for it.

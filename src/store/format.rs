@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rusqlite::Connection;
+use rusqlite::{Connection, OpenFlags};
 
 use super::cipher::{self, Cipher};
 use crate::model::{Context, Error, Result};
@@ -36,16 +36,8 @@ fn open_with(home: &Path, known: &[&str]) -> Result<(Connection, Cipher)> {
     connection.busy_timeout(BUSY_WAIT)?;
     connection.pragma_update(None, "foreign_keys", true)?;
 
-    let format: usize =
-        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    let Some(migrations) = known.get(format..) else {
-        return Err(Error::new(format!(
-            "{} has format {format}, and this kedge reads only up to {}",
-            path.display(),
-            known.len()
-        ))
-        .help("upgrade kedge"));
-    };
+    let format = readable_format(&connection, &path, known)?;
+    let migrations = &known[format..];
     let cipher = Cipher::new(&key(home, format == 0)?);
     if format > 0 {
         check_key(&connection, &cipher, home)?;
@@ -67,6 +59,41 @@ fn open_with(home: &Path, known: &[&str]) -> Result<(Connection, Cipher)> {
         transaction.commit()?;
     }
     Ok((connection, cipher))
+}
+
+fn readable_format(connection: &Connection, path: &Path, known: &[&str]) -> Result<usize> {
+    let format = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    if format > known.len() {
+        return Err(Error::new(format!(
+            "{} has format {format}, and this kedge reads only up to {}",
+            path.display(),
+            known.len()
+        ))
+        .help("upgrade kedge"));
+    }
+    Ok(format)
+}
+
+/// 0 where there is no database yet. Nothing is made or migrated.
+pub fn stored_format(home: &Path) -> Result<usize> {
+    let path = home.join(DATABASE);
+    if path.exists() { readable_format(&open_to_read(home)?, &path, MIGRATIONS) } else { Ok(0) }
+}
+
+/// Whether the key opens a database that is there. Nothing is made or migrated.
+pub fn try_key(home: &Path) -> Result<()> {
+    check_key(&open_to_read(home)?, &Cipher::new(&key(home, false)?), home)
+}
+
+fn open_to_read(home: &Path) -> Result<Connection> {
+    let path = home.join(DATABASE);
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    // Even a reader makes a write-ahead log where there is none, unless it takes the file as unchanging.
+    let has_log = home.join(format!("{DATABASE}-wal")).exists();
+    Ok(match url::Url::from_file_path(&path) {
+        Ok(url) if !has_log => Connection::open_with_flags(format!("{url}?immutable=1"), flags)?,
+        _ => Connection::open_with_flags(path, flags)?,
+    })
 }
 
 fn key(home: &Path, database_is_new: bool) -> Result<String> {
@@ -96,13 +123,17 @@ pub fn key_from_environment() -> Option<String> {
     (!key.trim().is_empty()).then_some(key)
 }
 
+pub fn key_origin(home: &Path) -> String {
+    match key_from_environment() {
+        Some(_) => KEY_VARIABLE.to_owned(),
+        None => home.join(KEY_FILE).display().to_string(),
+    }
+}
+
 fn check_key(connection: &Connection, cipher: &Cipher, home: &Path) -> Result<()> {
     let sealed: Vec<u8> = connection.query_row("SELECT sealed FROM key_check", [], |row| row.get(0))?;
     cipher.open(&sealed).map(drop).map_err(|_| {
-        let origin = match key_from_environment() {
-            Some(_) => KEY_VARIABLE.to_owned(),
-            None => home.join(KEY_FILE).display().to_string(),
-        };
+        let origin = key_origin(home);
         Error::new(format!("the key in {origin} is not the one that the database was encrypted with"))
             .help(format!("use the home's original key; {KEY_VARIABLE}, when set, replaces the key file"))
     })

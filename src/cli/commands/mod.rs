@@ -5,12 +5,16 @@ mod audit;
 mod backup;
 mod blueprints;
 mod blueprints_init;
+mod completions;
 mod deployments;
+mod doctor;
 mod drift;
 mod drift_watch;
 mod events;
 mod executions;
+mod init;
 mod install;
+mod man;
 mod node_instances;
 mod nodes;
 mod plan;
@@ -97,6 +101,14 @@ pub enum Command {
     /// See who has changed what
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Write an example blueprint that needs no cloud account
+    Init(init::Init),
+    /// Check the engine, providers, home, key, Python and disk space, and say how to fix each
+    Doctor,
+    /// Print a shell's completion script
+    Completions(completions::Completions),
+    /// Print the man page, or write one for every command
+    Man(man::Man),
 }
 
 impl Command {
@@ -117,6 +129,13 @@ impl Command {
         match self {
             Self::Drift(command) => return command.run(output),
             Self::Plan(command) => return command.run(output),
+            Self::Doctor => return Ok(doctor::run(output)),
+            Self::Init(command) => command.run(output),
+            Self::Completions(command) => {
+                command.run();
+                Ok(())
+            }
+            Self::Man(command) => command.run(output),
             Self::Apply(command) => command.run(output),
             Self::Plans(command) => command.run(output),
             Self::Rollback(command) => command.run(output),

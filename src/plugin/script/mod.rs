@@ -21,6 +21,7 @@ use std::time::Duration;
 pub use check::{agent_host, check};
 pub use context::{CTX_COMMAND, CTX_SOCKET, ask_context};
 pub use notation::python_json;
+pub use python::python_on_path;
 
 use super::Site;
 use crate::model::{Answer, Error, Host, Level, Map, Outcome, Purpose, Request, Result};

@@ -8,6 +8,7 @@ use super::folder::Folder;
 use super::settings::Settings;
 use super::{Watch, environment};
 use crate::model::{Error, Host, Result};
+use crate::plugin::terraform::on_path;
 use crate::process;
 
 macro_rules! embedded {
@@ -54,6 +55,27 @@ pub fn interpreter(settings: &Settings) -> Result<PathBuf> {
         Error::new("the script is Python, and there is no `python3` on PATH")
             .help("install Python 3.8 or later; it needs no packages")
     })
+}
+
+/// The version and path of the `python3` on kedge's own PATH, if there is one. It must be able to run a script.
+pub fn python_on_path(scratch: &Path) -> Result<Option<String>> {
+    const ASK: &str = "import sys; print(sys.version.split()[0]); sys.exit(sys.version_info < (3, 8))";
+    let Some(program) = on_path("python3") else { return Ok(None) };
+    let command = process::Command {
+        program,
+        args: vec!["-c".into(), ASK.into()],
+        folder: scratch.to_owned(),
+        environment: Vec::new(),
+        files: process::Files(scratch.join("python")),
+    };
+    let is_usable = process::run(&command, &mut process::Unwatched)?.status.success();
+    let version = std::fs::read_to_string(command.files.stdout()).unwrap_or_default();
+    let program = command.program.display();
+    match version.trim() {
+        "" => Err(Error::new(format!("{program} does not run"))),
+        version if is_usable => Ok(Some(format!("Python {version} at {program}"))),
+        version => Err(Error::new(format!("Python {version} at {program} is too old"))),
+    }
 }
 
 /// Inline text is Python if it parses as that, unless its `#!` line names something else.

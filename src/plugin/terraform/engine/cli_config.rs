@@ -12,7 +12,7 @@ use super::Flavor;
 use crate::model::Map;
 use crate::plugin::fields::as_text;
 
-const INSTALLATION: &str = "provider_installation";
+pub(super) const INSTALLATION: &str = "provider_installation";
 
 pub enum Setup {
     /// The engine finds what it needs by itself.
@@ -54,7 +54,7 @@ pub fn with_mirror(mirror: &Path, addresses: &BTreeSet<String>, flavor: Flavor, 
 }
 
 /// The files that the engine would read. Naming one in the environment switches off all others.
-fn config_files(flavor: Flavor, environment: &Map) -> Vec<PathBuf> {
+pub(super) fn config_files(flavor: Flavor, environment: &Map) -> Vec<PathBuf> {
     let variable = |name: &str| {
         let value = environment.get(name).map(as_text).or_else(|| std::env::var(name).ok());
         value.filter(|value| !value.is_empty()).map(PathBuf::from)
@@ -78,7 +78,7 @@ fn config_files(flavor: Flavor, environment: &Map) -> Vec<PathBuf> {
 }
 
 /// HCL, or the JSON file of tokens that `terraform login` writes.
-fn parse(text: &str) -> Option<Body> {
+pub(super) fn parse(text: &str) -> Option<Body> {
     let Ok(serde_json::Value::Object(json)) = serde_json::from_str(text) else { return text.parse().ok() };
     let hosts = json.get("credentials").filter(|_| json.len() == 1)?.as_object()?;
     let block = |(host, login): (&String, &serde_json::Value)| {

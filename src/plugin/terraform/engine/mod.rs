@@ -4,6 +4,7 @@ mod cli_config;
 pub mod packages;
 mod providers;
 mod spec;
+pub mod survey;
 mod version;
 
 use std::path::PathBuf;

@@ -14,7 +14,7 @@ use crate::plugin::Site;
 use crate::plugin::fields::Fields;
 use crate::plugin::site::HostWatch;
 
-const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
+pub(super) const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
 /// The last release under an open-source licence, and Cloudify's default.
 const DEFAULT_VERSION: &str = "1.5.7";
 

@@ -52,7 +52,7 @@ impl Version {
             environment: vec![("CHECKPOINT_DISABLE".into(), Some("1".into())), ("TF_CLI_ARGS".into(), None)],
             files: process::Files(folder.path().join("version")),
         };
-        process::run(&command, &mut Unwatched)
+        process::run(&command, &mut process::Unwatched)
             .map_err(|error| error.help("is it built for this platform?"))?;
         let said = fs::read_to_string(command.files.stdout()).unwrap_or_default();
         let version = Self::parse(&said).ok_or_else(|| {
@@ -115,15 +115,5 @@ impl fmt::Display for Flavor {
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.flavor, self.text)
-    }
-}
-
-struct Unwatched;
-
-impl process::Watcher for Unwatched {
-    fn line(&mut self, _: &str) {}
-
-    fn should_stop(&mut self) -> Option<process::Manner> {
-        None
     }
 }
