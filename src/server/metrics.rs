@@ -16,7 +16,10 @@ pub const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// By method, route and status: how many requests, and their time in all.
 #[derive(Default)]
-pub struct Traffic(Mutex<BTreeMap<(String, String, u16), (u64, Duration)>>);
+pub struct Traffic(Mutex<BTreeMap<RequestKind, (u64, Duration)>>);
+
+/// Its method, route and status.
+type RequestKind = (String, String, u16);
 
 /// Labels, as they are written, and a value.
 type Sample = (String, f64);
