@@ -41,9 +41,7 @@ impl Plan {
         }
         Ok(instances)
     }
-}
 
-impl Plan {
     /// As in Cloudify, the language checks a minimum only where the counts are written out. This also
     /// finds those that inputs break, for whoever is about to deploy the plan.
     pub fn unmet_minimums(&self) -> impl Iterator<Item = Error> {

@@ -16,7 +16,7 @@ use super::reader::Record;
 use super::schema::{DataTypes, Schema};
 use super::types::Type;
 use super::version::Version;
-use crate::model::{Error, Map, Value};
+use crate::model::{Error, Value};
 
 /// The operations that a type has under one key.
 #[derive(Clone, Default)]
@@ -131,15 +131,8 @@ fn for_each_operation(owner: &Record, key: &str, mut take: impl FnMut(String, Op
 fn running(implementation: Option<&Value>) -> Operation {
     Operation {
         implementation: implementation.and_then(Value::as_str).unwrap_or_default().to_owned(),
-        namespace: String::new(),
-        is_script: false,
-        inputs: Map::new(),
-        max_retries: None,
-        retry_interval: None,
-        timeout: None,
-        timeout_recoverable: None,
-        executor: None,
         span: implementation.and_then(|value| value.span.clone()),
+        ..Operation::default()
     }
 }
 

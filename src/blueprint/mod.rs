@@ -22,6 +22,7 @@ mod plan;
 mod plugins;
 mod problems;
 mod reader;
+mod reads;
 mod resolve;
 mod scaling;
 mod schema;
@@ -107,7 +108,7 @@ impl Blueprint {
                 .for_a_manager
                 .push(("`upload_resources`, which fills a Cloudify manager".to_owned(), span));
         }
-        functions::check_versions(resolve::values(&written), reader);
+        functions::check_versions(reads::values(&written), reader);
         topology::check_agents(&written, &problems);
         written.unmet_minimums().for_each(|error| problems.add(error));
         topology::check_acyclic(&written, &problems);
@@ -129,7 +130,7 @@ impl Blueprint {
     /// What is valid, but probably not what was meant.
     pub fn warnings(&self) -> indexmap::IndexSet<String> {
         let mut warnings = Vec::new();
-        resolve::values(&self.written).for_each(|value| functions::slips::find(value, &mut warnings));
+        reads::values(&self.written).for_each(|value| functions::slips::find(value, &mut warnings));
         warnings.into_iter().collect()
     }
 

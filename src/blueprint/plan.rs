@@ -212,7 +212,7 @@ impl DeploymentSettings {
 }
 
 impl Operation {
-    pub fn is_inline_script(&self) -> bool {
+    fn is_inline_script(&self) -> bool {
         self.is_script && self.implementation.trim().contains('\n')
     }
 

@@ -7,6 +7,7 @@ use crate::model::{Data, Value};
 pub const DEEPEST: usize = 100;
 /// The total weight that one file's aliases, or one evaluation's functions, may copy.
 pub const MOST_COPIED: usize = 4_000_000;
+/// A text weighs as much as the values that would fill the same memory.
 const BYTES_PER_UNIT: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -18,10 +19,14 @@ pub struct Size {
 }
 
 impl Size {
+    pub fn of_text(text: &str) -> Self {
+        Self { weight: 1 + text.len() / BYTES_PER_UNIT, depth: 0 }
+    }
+
     pub fn of(value: &Value) -> Self {
-        let weigh = |text: &str| 1 + text.len() / BYTES_PER_UNIT;
+        let weigh = |name| Self::of_text(name).weight;
         let own = match &value.data {
-            Data::Text(text) => Self { weight: weigh(text), depth: 0 },
+            Data::Text(text) => Self::of_text(text),
             Data::List(_) => Self { weight: 1, depth: 1 },
             Data::Map(map) => Self { weight: 2 + map.names().map(weigh).sum::<usize>(), depth: 1 },
             _ => Self { weight: 1, depth: 0 },

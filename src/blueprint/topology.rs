@@ -23,7 +23,7 @@ const WAITS_FOR_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_o
 const MOST_LABELLED: usize = 10;
 
 /// Each relationship, between the places of its nodes in the plan.
-pub fn relationship_edges(plan: &Plan) -> impl Iterator<Item = Edge> {
+fn relationship_edges(plan: &Plan) -> impl Iterator<Item = Edge> {
     plan.nodes.values().enumerate().flat_map(move |(source, node)| {
         node.relationships
             .iter()

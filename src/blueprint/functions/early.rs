@@ -154,8 +154,7 @@ fn follow<'a>(
         None => reached.value.clone(),
         // These take a path themselves, so the plan can still show what it reads.
         Some(call) if matches!(call.function, Function::GetAttribute | Function::GetSecret) => {
-            let own = call.arguments.as_list().unwrap_or(std::slice::from_ref(call.arguments));
-            call.with_arguments([own, reached.rest].concat())
+            call.with_arguments([call.arguments(), reached.rest].concat())
         }
         Some(_) => return Ok(None),
     };

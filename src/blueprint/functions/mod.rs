@@ -124,12 +124,12 @@ impl<'a> Call<'a> {
 
     /// The first argument, if it is plain text: the input, node or secret that the call is about.
     pub fn subject(&self) -> Option<&'a str> {
-        let first = self.arguments.as_list().map_or(Some(self.arguments), <[Value]>::first)?;
+        let first = self.arguments().first()?;
         first.as_str().filter(|_| !first.secret)
     }
 
     pub fn arguments(&self) -> &'a [Value] {
-        self.arguments.as_list().unwrap_or(std::slice::from_ref(self.arguments))
+        signature::steps(self.arguments)
     }
 
     /// The same call with other arguments, to be evaluated later.

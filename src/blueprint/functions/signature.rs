@@ -104,9 +104,9 @@ fn check_distinct(paths: &[Value]) -> Result<()> {
     }
 }
 
-/// One of the attributes that `get_attributes_dict` reads, as a path.
-pub fn steps(attribute: &Value) -> &[Value] {
-    attribute.as_list().unwrap_or(std::slice::from_ref(attribute))
+/// The items of a list, or else the value alone.
+pub fn steps(value: &Value) -> &[Value] {
+    value.as_list().unwrap_or(std::slice::from_ref(value))
 }
 
 pub fn dict_key(attribute: &Value) -> String {

@@ -4,27 +4,19 @@ use std::collections::HashMap;
 
 use libyaml_safer::EventData;
 
-use crate::blueprint::size::{DEEPEST, MOST_COPIED};
+use crate::blueprint::size::{DEEPEST, MOST_COPIED, Size};
 use crate::model::{Error, Result, Span};
 
 /// Copies up to this weight take too little time and memory to be worth putting off.
 const CHEAPLY_COPIED: usize = 50_000;
-/// A text weighs as much as the values that would fill the same memory.
-const BYTES_PER_VALUE: usize = 64;
 
 #[derive(Default)]
 pub struct Bounds {
     /// The lists and maps that have started but not ended, each with its anchor.
-    open: Vec<(Option<String>, Extent)>,
-    anchors: HashMap<String, Extent>,
+    open: Vec<(Option<String>, Size)>,
+    anchors: HashMap<String, Size>,
     copied: usize,
     copied_before: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Extent {
-    weight: usize,
-    depth: usize,
 }
 
 impl Bounds {
@@ -40,22 +32,22 @@ impl Bounds {
     pub fn count(&mut self, event: &EventData, span: &Span) -> Result<()> {
         match event {
             EventData::Scalar { anchor, value, .. } => {
-                self.add(anchor.clone(), Extent { weight: 1 + value.len() / BYTES_PER_VALUE, depth: 0 });
+                self.add(anchor.clone(), Size::of_text(value));
             }
             EventData::SequenceStart { anchor, .. } | EventData::MappingStart { anchor, .. } => {
-                self.open.push((anchor.clone(), Extent { weight: 1, depth: 1 }));
+                self.open.push((anchor.clone(), Size { weight: 1, depth: 1 }));
                 self.check_depth(0, span)?;
             }
             EventData::SequenceEnd | EventData::MappingEnd => {
-                if let Some((anchor, extent)) = self.open.pop() {
-                    self.add(anchor, extent);
+                if let Some((anchor, size)) = self.open.pop() {
+                    self.add(anchor, size);
                 }
             }
             EventData::Alias { anchor } => {
-                if let Some(extent) = self.anchors.get(anchor).copied() {
-                    self.check_depth(extent.depth, span)?;
-                    self.copied += extent.weight;
-                    self.add(None, extent);
+                if let Some(size) = self.anchors.get(anchor).copied() {
+                    self.check_depth(size.depth, span)?;
+                    self.copied += size.weight;
+                    self.add(None, size);
                 }
             }
             _ => {}
@@ -72,15 +64,15 @@ impl Bounds {
         self.copied - self.copied_before > CHEAPLY_COPIED
     }
 
-    fn add(&mut self, anchor: Option<String>, extent: Extent) {
+    fn add(&mut self, anchor: Option<String>, size: Size) {
         if let Some(name) = anchor {
             // An anchor keeps a copy of its value.
-            self.copied += extent.weight;
-            self.anchors.insert(name, extent);
+            self.copied += size.weight;
+            self.anchors.insert(name, size);
         }
         if let Some((_, parent)) = self.open.last_mut() {
-            parent.weight += extent.weight;
-            parent.depth = parent.depth.max(extent.depth + 1);
+            parent.weight += size.weight;
+            parent.depth = parent.depth.max(size.depth + 1);
         }
     }
 
