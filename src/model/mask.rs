@@ -20,7 +20,8 @@ const SHORTEST_ENCODED: usize = 6;
 const LONGEST_ENCODED: usize = 1 << 20;
 /// The finder takes some forty bytes for each of a spelling's, so a longer one is looked for by itself.
 const LONGEST_IN_FINDER: usize = 1 << 16;
-const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+/// All but the unreserved characters of RFC 3986. An AWS signature depends on exactly this set.
+pub const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// The texts that one operation must not show.
 #[derive(Clone, Default, Serialize, Deserialize)]

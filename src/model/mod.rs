@@ -28,7 +28,7 @@ pub use event::{Event, EventKind, Level, Origin, time_text};
 pub use globs::{Globs, without_keys};
 pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
-pub use mask::{MASK, Secrets, without_password};
+pub use mask::{MASK, Secrets, URL_ESCAPED, without_password};
 pub use occasion::{InstanceFacts, LinkFacts, Occasion, SecretEdit, SecretFacts};
 pub use operation::{
     Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateVersion, TaskId, When,

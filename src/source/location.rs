@@ -49,7 +49,7 @@ impl Location {
         Ok(location)
     }
 
-    pub fn parse(text: &str) -> Result<Self> {
+    fn parse(text: &str) -> Result<Self> {
         let (forced_git, text) = strip_method(text.trim())?;
         if text.is_empty() {
             return Err(Error::new("the location is empty").help("give a path, a URL or a git repository"));

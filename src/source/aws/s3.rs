@@ -3,21 +3,19 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use reqwest::blocking::{Client, Response};
 use url::Url;
 
 use super::request::{self, Signer, text_of};
 use super::settings::{Settings, is_region, public_endpoint};
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Result, URL_ESCAPED};
 use crate::source::Watch;
 use crate::source::http::{self, Reply};
 use crate::source::route::Route;
 use crate::source::transfer::{self, Pulse};
 use crate::source::tree::{Budget, MOST_BYTES, Writer};
 
-/// All but what AWS leaves unescaped when it checks a signature.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const LEFT_OUT: [&str; 2] = [".git", ".terraform"];
 
 pub struct Bucket<'a> {
@@ -82,7 +80,7 @@ impl<'a> Bucket<'a> {
     pub fn list(&self, folder: &str) -> Answer<Vec<String>> {
         let (mut names, mut budget, mut from) = (Vec::new(), Budget::default(), String::new());
         loop {
-            let query = format!("{from}list-type=2&prefix={}", utf8_percent_encode(folder, ESCAPED));
+            let query = format!("{from}list-type=2&prefix={}", utf8_percent_encode(folder, URL_ESCAPED));
             let page = match self.get("", query, |response, _| read_page(response))? {
                 Ok(page) => page,
                 Err(absent) => return Ok(Err(absent)),
@@ -97,7 +95,7 @@ impl<'a> Bucket<'a> {
                 }
             }
             let Some(next) = page.next else { break };
-            from = format!("continuation-token={}&", utf8_percent_encode(&next, ESCAPED));
+            from = format!("continuation-token={}&", utf8_percent_encode(&next, URL_ESCAPED));
         }
         if names.is_empty() {
             let error = Error::new("the bucket has no such object or folder").kind(ErrorKind::NotFound);
@@ -172,7 +170,7 @@ fn url_of(endpoint: Option<&Url>, region: &str, bucket: &str, key: &str) -> Resu
         None => (public_endpoint("s3", region)?, format!("/{bucket}")),
     };
     for part in key.split('/').filter(|_| !key.is_empty()) {
-        path += &format!("/{}", utf8_percent_encode(part, ESCAPED));
+        path += &format!("/{}", utf8_percent_encode(part, URL_ESCAPED));
     }
     url.set_path(&path);
     Ok(url)

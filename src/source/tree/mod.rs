@@ -17,7 +17,7 @@ use crate::model::{Context, Error, Result};
 
 /// Several times the largest providers, and within what a zip holds without extensions.
 pub const MOST_BYTES: u64 = 4_000_000_000;
-pub const MOST_ENTRIES: u64 = 200_000;
+const MOST_ENTRIES: u64 = 200_000;
 /// Listing and removing a tree take stack for each level.
 const DEEPEST_PATH: usize = 100;
 
