@@ -12,6 +12,7 @@ pub(super) const SELECT: &str =
                              created_by, e.created_at, ended_at, is_system, is_check, is_dry_run, served,
                              (SELECT scheduled_for FROM scheduled_executions WHERE execution = e.id) AS scheduled_for
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
+pub(super) const SET_RECIPE: &str = "UPDATE executions SET recipe = ?2 WHERE id = ?1";
 
 #[derive(Clone)]
 pub struct Execution {
@@ -74,9 +75,8 @@ impl Store {
     }
 
     pub fn set_recipe(&self, id: &str, recipe: &impl serde::Serialize) -> Result<()> {
-        let (sql, recipe) =
-            ("UPDATE executions SET recipe = ?2 WHERE id = ?1", self.cipher.seal_json(recipe)?);
-        self.write(Durability::Buffered, |db| execute(db, sql, params![id, recipe]).map(drop))
+        let recipe = self.cipher.seal_json(recipe)?;
+        self.write(Durability::Buffered, |db| execute(db, SET_RECIPE, params![id, recipe]).map(drop))
     }
 
     pub fn recipe<R: serde::de::DeserializeOwned>(&self, id: &str) -> Result<Option<R>> {
@@ -176,6 +176,13 @@ impl Store {
             "{SELECT} WHERE e.deployment = ?1 AND NOT is_system AND NOT is_check ORDER BY e.rowid DESC LIMIT 1"
         );
         self.row(&sql, [deployment], |row| self.read_execution(row))
+    }
+
+    /// When the deployment's newest execution, of whatever kind, ended.
+    pub fn last_end(&self, deployment: DeploymentKey) -> Result<Option<Timestamp>> {
+        let sql = "SELECT ended_at FROM executions WHERE deployment = ?1 ORDER BY rowid DESC LIMIT 1";
+        let end = self.row(sql, [deployment], |row| Ok(row.get::<_, Option<Time>>(0)?))?;
+        Ok(end.flatten().map(|time| time.0))
     }
 
     pub fn add_event(&self, execution_id: &str, event: &Event) -> Result<()> {

@@ -5,6 +5,8 @@ use serde::Serialize;
 
 use super::columns::{Json, Name, Time};
 use super::deployments::ADD_DEPENDENCY;
+use super::executions::SET_RECIPE;
+use super::schedules::DELETE_SCHEDULE;
 use super::{BlueprintDetails, Durability, Schedule, Store, StoredDeployment, execute};
 use crate::blueprint::Plan;
 use crate::model::{DeploymentKey, Instance, Result};
@@ -43,13 +45,12 @@ impl Store {
                 .iter()
                 .try_for_each(|provider| execute(db, ADD_DEPENDENCY, [provider, key]).map(drop))?;
             for (name, schedule) in new.schedules {
-                execute(db, "DELETE FROM schedules WHERE deployment = ?1 AND name = ?2", params![key, name])?;
+                execute(db, DELETE_SCHEDULE, params![key, name])?;
                 schedule
                     .iter()
                     .try_for_each(|schedule| self.insert_schedule(db, *key, schedule).map(drop))?;
             }
-            execute(db, "UPDATE executions SET recipe = ?2 WHERE id = ?1", params![new.execution_id, recipe])
-                .map(drop)
+            execute(db, SET_RECIPE, params![new.execution_id, recipe]).map(drop)
         })
     }
 

@@ -11,6 +11,7 @@ use crate::model::{DeploymentKey, ExecutionStatus, Map, Result};
 
 const SELECT: &str = "SELECT s.key, s.revision, d.id, s.details
                       FROM schedules s JOIN deployments d ON d.key = s.deployment";
+pub(super) const DELETE_SCHEDULE: &str = "DELETE FROM schedules WHERE deployment = ?1 AND name = ?2";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Schedule {
@@ -79,8 +80,7 @@ impl Store {
     ) -> Result<bool> {
         self.write(Durability::Synced, |db| {
             if replace {
-                let sql = "DELETE FROM schedules WHERE deployment = ?1 AND name = ?2";
-                execute(db, sql, params![deployment, schedule.name])?;
+                execute(db, DELETE_SCHEDULE, params![deployment, schedule.name])?;
             }
             self.insert_schedule(db, deployment, schedule)
         })
@@ -146,13 +146,6 @@ impl Store {
 
     pub fn schedules_paced_after(&self, time: Timestamp) -> Result<Vec<StoredSchedule>> {
         self.rows(&format!("{SELECT} WHERE s.paced_at > ?1"), [Time(time)], |row| self.read_schedule(row))
-    }
-
-    /// When the deployment's newest execution, of whatever kind, ended.
-    pub fn last_end(&self, deployment: DeploymentKey) -> Result<Option<Timestamp>> {
-        let sql = "SELECT ended_at FROM executions WHERE deployment = ?1 ORDER BY rowid DESC LIMIT 1";
-        let end = self.row(sql, [deployment], |row| Ok(row.get::<_, Option<Time>>(0)?))?;
-        Ok(end.flatten().map(|time| time.0))
     }
 
     fn read_schedule(&self, row: &Row) -> Result<StoredSchedule> {
