@@ -110,7 +110,7 @@ impl Manager {
                 && deployment.plan.nodes.get(&instance.node_id).is_some_and(|node| node.is_a(MODULE_TYPE))
         };
         for instance in deployment.instances.iter().filter(is_wanted) {
-            if found.len() >= skip + most {
+            if found.len() >= skip.saturating_add(most) {
                 break;
             }
             let state = self.store.runtime_property(deployment.stored.key, &instance.id, "state")?;

@@ -5,6 +5,9 @@ use super::arguments::{Arguments, Given};
 use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, suggestion};
 use crate::store::StoredDeployment;
 
+/// Of a key with dots. Each is a level of nesting, and values are walked by recursion.
+const MOST_PARTS: usize = 100;
+
 #[derive(Clone, Copy)]
 pub enum Edit {
     Merge,
@@ -42,6 +45,9 @@ impl Manager {
         for (key, given) in arguments {
             let (key, mut value) = match given {
                 Given::Typed(value) => (key.text.as_str(), value.clone()),
+                Given::Text(_) if key.text.split('.').count() > MOST_PARTS => {
+                    return Err(Error::new(format!("a path may have at most {MOST_PARTS} parts")));
+                }
                 Given::Text(text) => nested(&key.text, text),
             };
             if let Edit::Merge = edit {
