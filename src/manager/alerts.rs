@@ -65,7 +65,7 @@ impl Manager {
         if self.store.next_alert(&webhook.key)?.is_none() {
             return Ok(());
         }
-        let turn = self.lock_file(&format!("{}.webhook", webhook.key))?;
+        let turn = self.home.site.lock_file(&format!("{}.webhook", webhook.key))?;
         turn.lock().context(|| "cannot take a lock")?;
         while let Some(alert) = self.store.next_alert(&webhook.key)? {
             match source::post_json(&webhook.url, alert.body.to_string()) {

@@ -16,6 +16,11 @@ pub enum Given {
     Typed(Value),
 }
 
+/// For values that have been read before, such as stored parameters.
+pub fn already_typed(values: &Map) -> Arguments {
+    values.iter().map(|(name, value)| (name.clone(), Given::Typed(value.clone()))).collect()
+}
+
 pub fn typed(arguments: &Arguments, declared: &IndexMap<String, Parameter>) -> Result<Map> {
     let (mut values, mut errors) = (Map::new(), Vec::new());
     for (key, given) in arguments {

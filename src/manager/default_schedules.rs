@@ -1,7 +1,7 @@
 //! The schedules that a blueprint gives each of its deployments.
 
 use super::Manager;
-use super::arguments::Given;
+use super::arguments::already_typed;
 use super::schedules::NewSchedule;
 use super::starting::Start;
 use crate::calendar::Timing;
@@ -49,7 +49,7 @@ impl Manager {
             name: name.text.clone(),
             start: Start {
                 workflow_id: text(written.get("workflow")).unwrap_or_default(),
-                parameters: parameters.into_iter().map(|(name, value)| (name, Given::Typed(value))).collect(),
+                parameters: already_typed(&parameters),
                 allow_custom_parameters: is_set(argument("allow_custom_parameters")),
                 force: is_set(argument("force")),
                 ..Start::default()

@@ -3,7 +3,7 @@
 //! A process that only looks, or tidies up after a dead run, holds the lock too for a moment. It does so
 //! inside a second lock, the gate. So whoever has the gate and finds the lock taken has met a real run.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
 
 use super::Manager;
@@ -102,27 +102,21 @@ impl Manager {
     }
 
     pub(super) fn try_lock_unless_gated(&self, deployment: DeploymentKey) -> Result<Option<Tried>> {
-        let gate = self.lock_file(&format!("{}.gate", deployment.0))?;
+        let gate = self.home.site.lock_file(&format!("{}.gate", deployment.0))?;
         gate.try_lock().ok().map(|()| self.try_lock_inside(gate, deployment)).transpose()
     }
 
     fn try_lock(&self, deployment: DeploymentKey) -> Result<Tried> {
-        let gate = self.lock_file(&format!("{}.gate", deployment.0))?;
+        let gate = self.home.site.lock_file(&format!("{}.gate", deployment.0))?;
         gate.lock().context(|| "cannot take a lock")?;
         self.try_lock_inside(gate, deployment)
     }
 
     fn try_lock_inside(&self, gate: File, deployment: DeploymentKey) -> Result<Tried> {
-        let file = self.lock_file(&deployment.0.to_string())?;
+        let file = self.home.site.lock_file(&deployment.0.to_string())?;
         match file.try_lock() {
             Err(TryLockError::Error(cause)) => Err(cause).context(|| "cannot take a lock"),
             locked => Ok(Tried { lock: locked.ok().map(|()| Lock { _file: file }), _gate: gate }),
         }
-    }
-
-    pub(super) fn lock_file(&self, name: &str) -> Result<File> {
-        let folder = self.home.site.home.join("locks");
-        let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(name)));
-        file.context(|| format!("cannot take a lock in {}", folder.display()))
     }
 }

@@ -5,7 +5,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::Manager;
-use super::arguments::Given;
+use super::arguments::already_typed;
 use super::lock::Tried;
 use super::running::Started;
 use super::starting::Start;
@@ -148,10 +148,9 @@ impl Manager {
 }
 
 fn start_of(schedule: &Schedule) -> Start {
-    let parameters = schedule.parameters.clone().into_iter();
     Start {
         workflow_id: schedule.workflow_id.clone(),
-        parameters: parameters.map(|(name, value)| (name, Given::Typed(value))).collect(),
+        parameters: already_typed(&schedule.parameters),
         allow_custom_parameters: schedule.allow_custom_parameters,
         force: schedule.force,
         ..Start::default()

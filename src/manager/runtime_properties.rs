@@ -20,15 +20,20 @@ impl Manager {
         self.store.runtime_properties(deployment.key, &instance.id)
     }
 
+    /// Cloudify's `is_drifted`, if an operation has set it.
+    pub(super) fn drift_flag(&self, deployment: DeploymentKey, instance: &Instance) -> Result<Option<bool>> {
+        Ok(self
+            .store
+            .runtime_property(deployment, &instance.id, "is_drifted")?
+            .and_then(|flag| flag.as_bool()))
+    }
+
     pub fn count_drifted<'a>(
         &self,
         deployment: DeploymentKey,
         instances: impl IntoIterator<Item = &'a Instance>,
     ) -> Result<usize> {
-        let is_drifted = |instance: &Instance| {
-            let flag = self.store.runtime_property(deployment, &instance.id, "is_drifted")?;
-            Ok(usize::from(flag.as_ref().and_then(Value::as_bool) == Some(true)))
-        };
+        let is_drifted = |instance| Ok(usize::from(self.drift_flag(deployment, instance)? == Some(true)));
         instances.into_iter().map(is_drifted).sum()
     }
 

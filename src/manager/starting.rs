@@ -227,11 +227,10 @@ impl Manager {
                 self.start_change(deployment, recipe, false, how, lock)?
             }
             None => {
-                let parameters =
-                    execution.parameters.clone().into_iter().map(|(name, value)| (name, Given::Typed(value)));
+                let earlier = arguments::already_typed(&execution.parameters);
                 let start = Start {
                     workflow_id: execution.workflow_id.clone(),
-                    parameters: parameters.chain(how.parameters.clone()).collect(),
+                    parameters: [earlier, how.parameters.clone()].concat(),
                     allow_custom_parameters: true,
                     force: how.force,
                     rollback_on_failure: how.rollback_on_failure,

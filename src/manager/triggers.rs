@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::arguments::Given;
+use super::arguments::already_typed;
 use super::tokens::random_text;
 use super::{Manager, NewSchedule, Start};
 use crate::calendar::Timing;
@@ -79,13 +79,11 @@ impl Manager {
                 .kind(ErrorKind::Conflict)
                 .help("delete that schedule, and pushes start runs again"));
         }
-        let parameters =
-            trigger.parameters.clone().into_iter().map(|(name, value)| (name, Given::Typed(value)));
         let new = NewSchedule {
             name: schedule_name(trigger),
             start: Start {
                 workflow_id: trigger.workflow_id.clone(),
-                parameters: parameters.collect(),
+                parameters: already_typed(&trigger.parameters),
                 ..Start::default()
             },
             timing: Timing { since: Some("+0s".to_owned()), ..Timing::default() },

@@ -3,6 +3,7 @@
 //! A value may have come from a function, so its shape was never checked by the language. Null and
 //! unknown values read as absent, which lets the same code check a blueprint before it runs.
 
+use crate::blueprint::Call;
 use crate::model::{Data, Error, Map, Result, Reveal, Value, suggestion};
 
 pub struct Fields {
@@ -107,4 +108,17 @@ impl Fields {
 /// Text as it is, and anything else as JSON.
 pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_json(Reveal::Yes).to_string(), str::to_owned)
+}
+
+/// For an environment variable, which null takes away.
+pub fn as_variable(value: &Value) -> Option<String> {
+    (!value.is_null()).then(|| as_text(value))
+}
+
+/// Makes each call unknown: only a run can tell what it gives.
+pub fn forget_functions(value: &mut Value) {
+    if Call::of(value).is_some() {
+        *value = Value::unknown();
+    }
+    value.children_mut().for_each(forget_functions);
 }

@@ -50,7 +50,7 @@ pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Outcome {
     let result = match Task::named(&request.implementation) {
         Some(Task::Terraform(task)) => task.run(request, site, host, &mut runtime_properties),
         Some(Task::Keys(task)) => task.run(request, site, host, &mut runtime_properties),
-        Some(Task::Script) => return script::run(request, site, host),
+        Some(Task::Script) => script::run(request, site, host),
         None => Err(unsupported(&request.implementation)),
     };
     Outcome { runtime_properties, result }

@@ -1,10 +1,11 @@
 //! What the machine that runs an operation provides: folders, and a way to fetch.
 
+use std::fs::{self, File};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::terraform::SharedInits;
-use crate::model::{DeploymentKey, Host, Level};
+use crate::model::{Context, DeploymentKey, Host, Level, Result};
 use crate::source::{Fetcher, Watch};
 
 #[derive(Clone)]
@@ -22,6 +23,13 @@ impl Site {
     /// Downloaded engines and providers, shared by all deployments.
     pub(super) fn tools(&self) -> PathBuf {
         self.home.join("tools")
+    }
+
+    /// Opened, and not locked yet.
+    pub fn lock_file(&self, name: &str) -> Result<File> {
+        let folder = self.home.join("locks");
+        let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(name)));
+        file.context(|| format!("cannot take a lock in {}", folder.display()))
     }
 
     pub fn deployment_folder(&self, deployment: DeploymentKey) -> PathBuf {

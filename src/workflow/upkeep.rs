@@ -6,7 +6,7 @@ use super::operations::on_modules_given;
 use super::selection::Selection;
 use crate::blueprint::Operation;
 use crate::model::{Error, Map, Result, listing};
-use crate::plugin::{CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, MODULE_TYPE, runs_on};
+use crate::plugin::{CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, MODULE_TYPE, engine_node};
 
 pub fn import(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let graph = on_modules_given("terraform.import_resource", subject, parameters)?;
@@ -38,8 +38,8 @@ pub fn update_binary(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         .collect();
     let sequence = |instance: usize| {
         let node = subject.node(instance);
-        let is_meant = selection.has(instance)
-            || runs_on(CHANGE_ENGINE, node).is_some_and(|engine| engines.contains(&engine));
+        let is_meant =
+            selection.has(instance) || engine_node(node).is_some_and(|engine| engines.contains(&engine));
         let implementation = if is_engine(instance) {
             Some(FETCH_ENGINE)
         } else {

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::definition::Definition;
 use super::merge::Merged;
 use crate::executor::Deployment;
-use crate::manager::{Given, Manager, Start};
+use crate::manager::arguments::already_typed;
+use crate::manager::{Manager, Start};
 use crate::model::{Effect, Error, Map, Result};
 use crate::workflow::{self, Call, Course, Task, TaskGraph, Update};
 
@@ -127,11 +128,7 @@ impl Manager {
             Work::Workflow { id, parameters } => {
                 let start = Start {
                     workflow_id: id.clone(),
-                    parameters: parameters
-                        .clone()
-                        .into_iter()
-                        .map(|(name, value)| (name, Given::Typed(value)))
-                        .collect(),
+                    parameters: already_typed(parameters),
                     allow_custom_parameters: true,
                     force: recipe.force,
                     ..Start::default()

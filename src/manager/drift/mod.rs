@@ -99,8 +99,7 @@ impl Manager {
         let standing: Standing = self.store.drift_standing(key)?.unwrap_or_default();
         let of_instance = |instance: &Instance| {
             let checked = standing.0.get(&instance.id).map_or(DriftStatus::Clean, OfInstance::status);
-            let flag = self.store.runtime_property(key, &instance.id, "is_drifted")?;
-            Ok(match flag.and_then(|flag| flag.as_bool()) {
+            Ok(match self.drift_flag(key, instance)? {
                 _ if !instance.state.is_live() => DriftStatus::Clean,
                 Some(is_drifted) => DriftStatus::of(checked == DriftStatus::Failed, is_drifted),
                 None => checked,

@@ -11,8 +11,8 @@ mod rsa_key;
 mod secrets;
 
 use super::Site;
-use super::fields::Fields;
-use crate::blueprint::{Call, Node};
+use super::fields::{Fields, forget_functions};
+use crate::blueprint::Node;
 use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result, Value};
 use ledger::Ledger;
 
@@ -111,13 +111,6 @@ fn creations(node: &Node, properties: &Map) -> impl Iterator<Item = (Kind, Field
         properties.values_mut().chain(inputs.values_mut()).for_each(forget_functions);
         Some((kind, settings(&properties, &inputs)))
     })
-}
-
-fn forget_functions(value: &mut Value) {
-    if Call::of(value).is_some() {
-        *value = Value::unknown();
-    }
-    value.children_mut().for_each(forget_functions);
 }
 
 /// An input takes the place of the property of its name.

@@ -1,6 +1,6 @@
 //! Keeps generated values in secrets, and never replaces or removes one that someone else has set.
 
-use std::fs::{self, File};
+use std::fs::File;
 
 use super::ledger::Ledger;
 use crate::model::{BlobId, Context, Error, Level, Result, listing};
@@ -90,8 +90,6 @@ fn read(name: &str, ledger: &Ledger) -> Result<Option<String>> {
 
 /// Deployments often share a name. Two that are installed at once must not each write half of a pair.
 fn take_turn(site: &Site) -> Result<File> {
-    let folder = site.home.join("locks");
-    let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("generated-secrets")));
-    file.and_then(|file| file.lock().map(|()| file))
-        .context(|| format!("cannot take a lock in {}", folder.display()))
+    let turn = site.lock_file("generated-secrets")?;
+    turn.lock().map(|()| turn).context(|| "cannot take a lock")
 }

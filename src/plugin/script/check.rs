@@ -4,8 +4,9 @@ use std::iter::successors;
 
 use super::environment;
 use super::settings::Settings;
-use crate::blueprint::{COMPUTE, Call, Node, Operation, Plan, host_of};
-use crate::model::{Result, Value};
+use crate::blueprint::{COMPUTE, Node, Operation, Plan, host_of};
+use crate::model::Result;
+use crate::plugin::fields::forget_functions;
 use crate::plugin::limits::installs_agent;
 
 pub fn check(operation: &Operation) -> Result<()> {
@@ -14,14 +15,6 @@ pub fn check(operation: &Operation) -> Result<()> {
     let settings = Settings::read(operation.is_script.then_some(&operation.implementation), &inputs);
     let usable = settings.and_then(|settings| environment::check_variables(&settings));
     usable.map_err(|error| error.at(operation.span.as_ref(), "for this operation"))
-}
-
-/// Only a run can tell what they give.
-fn forget_functions(value: &mut Value) {
-    if Call::of(value).is_some() {
-        *value = Value::unknown();
-    }
-    value.children_mut().for_each(forget_functions);
 }
 
 /// With no `executor`, Cloudify sends a script to the agent of its host. A host that is declared to have

@@ -24,7 +24,7 @@ pub use notation::python_json;
 pub use python::python_on_path;
 
 use super::Site;
-use crate::model::{Answer, Error, Host, Level, Map, Outcome, Purpose, Request, Result};
+use crate::model::{Answer, Error, Host, Level, Purpose, Request, Result};
 use crate::process::{self, Manner, Watcher};
 use attachments::Files;
 use context::{Session, Socket};
@@ -36,17 +36,15 @@ use settings::Settings;
 /// A script has no state to save, only its traps to run.
 const LONGEST_PATIENCE: Duration = Duration::from_secs(5);
 
-pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Outcome {
+pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Result<Answer> {
     let folder = Folder::of(request, site);
-    let result = recovery::settle(&folder, request.purpose, host).and_then(|()| {
-        if request.purpose != Purpose::Run {
-            return Ok(Answer::Nothing);
-        }
-        let result = execute(request, site, host, &folder);
-        folder.remove().unwrap_or_else(|error| host.log(Level::Warning, &error.to_string()));
-        result
-    });
-    Outcome { runtime_properties: Map::new(), result }
+    recovery::settle(&folder, request.purpose, host)?;
+    if request.purpose != Purpose::Run {
+        return Ok(Answer::Nothing);
+    }
+    let result = execute(request, site, host, &folder);
+    folder.remove().unwrap_or_else(|error| host.log(Level::Warning, &error.to_string()));
+    result
 }
 
 fn execute(request: &Request, site: &Site, host: &dyn Host, folder: &Folder) -> Result<Answer> {

@@ -1,14 +1,13 @@
 //! The system's Python, and the `cloudify` package that kedge brings for it.
 
 use std::env;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
 use super::settings::Settings;
 use super::{Watch, environment};
 use crate::model::{Error, Host, Result};
-use crate::plugin::terraform::on_path;
+use crate::plugin::terraform::{is_program, on_path};
 use crate::process;
 
 macro_rules! embedded {
@@ -45,12 +44,9 @@ pub fn unpack(folder: &Folder) -> Result<PathBuf> {
 }
 
 pub fn interpreter(settings: &Settings) -> Result<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
     let found = env::split_paths(&environment::search_path(settings))
         .map(|folder| folder.join("python3"))
-        .find(is_program);
+        .find(|path| is_program(path));
     found.and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
         Error::new("the script is Python, and there is no `python3` on PATH")
             .help("install Python 3.8 or later; it needs no packages")

@@ -15,8 +15,8 @@ mod state;
 mod support;
 
 pub use declarations::{Declarations, Declared, DefaultValue};
-pub(super) use engine::on_path;
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
+pub(super) use engine::{is_program, on_path};
 pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
 pub use run::SharedInits;
 pub use state::{objects_in, resources_in};

@@ -15,7 +15,7 @@ pub use lending::Lent;
 pub use role::{Assumed, identity, read_role};
 
 use crate::model::{Map, Result};
-use crate::plugin::fields::{Fields, as_text};
+use crate::plugin::fields::{Fields, as_variable};
 use crate::source::aws::Role;
 
 /// Laid over an engine's environment. `None` takes a variable away.
@@ -45,9 +45,6 @@ fn set(name: impl Into<OsString>, value: impl Into<OsString>) -> (OsString, Opti
 
 /// A variable as the engine would see it, given the node's `environment`.
 fn variable(environment: &Map, name: &str) -> Option<String> {
-    let value = match environment.get(name) {
-        Some(value) => (!value.is_null()).then(|| as_text(value)),
-        None => std::env::var(name).ok(),
-    };
+    let value = environment.get(name).map_or_else(|| std::env::var(name).ok(), as_variable);
     value.filter(|value| !value.is_empty())
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::{Variables, set};
 use crate::model::{ErrorKind, Host, Level, Map, Result, Value};
-use crate::plugin::fields::{Fields, as_text};
+use crate::plugin::fields::{Fields, as_variable};
 use crate::plugin::site::HostWatch;
 use crate::plugin::terraform::module::Values;
 use crate::source::Watch;
@@ -57,9 +57,7 @@ pub fn read_role(resource_config: &Fields) -> Result<Option<Role>> {
 
 /// Who a node with this `environment` and `role` is at AWS.
 pub fn identity(environment: &Map, role: Option<&Role>) -> Identity {
-    let variables = environment
-        .iter()
-        .map(|(name, value)| (name.text.as_str().into(), (!value.is_null()).then(|| as_text(value))));
+    let variables = environment.iter().map(|(name, value)| (name.text.as_str().into(), as_variable(value)));
     Identity { variables: variables.collect(), role: role.cloned() }
 }
 

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::settings::{Config, Settings};
 use super::{Checker, trivy};
 use crate::model::{Context, Error, Host, Result, Reveal};
-use crate::plugin::fields::as_text;
+use crate::plugin::fields::as_variable;
 use crate::plugin::terraform::run::Run;
 use crate::process::{self, Manner, Watcher};
 
@@ -96,9 +96,8 @@ impl Launcher<'_, '_, '_> {
     pub fn launch(&self, args: &[String], variables: &[(&str, &str)]) -> Result<Output> {
         let own = OFFLINE.iter().chain(variables).map(|(name, value)| (name.into(), Some(value.into())));
         let given = self.run.values.environment.iter().chain(self.settings.env.iter());
-        let given = given.map(|(name, value)| {
-            (name.text.as_str().into(), (!value.is_null()).then(|| as_text(value).into()))
-        });
+        let given =
+            given.map(|(name, value)| (name.text.as_str().into(), as_variable(value).map(Into::into)));
         let not_inherited = ["TF_WORKSPACE", "TF_DATA_DIR"].map(|name| (name.into(), None));
         let workspace = self.run.values.workspace().map(|name| ("TF_WORKSPACE".into(), Some(name.into())));
         let command = process::Command {

@@ -17,6 +17,8 @@ use crate::model::{Error, Level, Map, Result, suggestion};
 use crate::plugin::fields::{Fields, as_text};
 
 const SEVERITIES: [&str; 4] = ["LOW", "MEDIUM", "HIGH", "CRITICAL"];
+/// What kedge can translate of tfsec's configuration.
+const TFSEC_KEYS: [&str; 3] = ["exclude", "minimum_severity", "severity_overrides"];
 const RENAMED_FLAGS: [(&str, &str); 4] = [
     ("tfvars-file", "tf-vars"),
     ("exclude-downloaded-modules", "tf-exclude-downloaded-modules"),
@@ -85,9 +87,7 @@ impl Options {
         let entries =
             if let Config::Entries(entries) = &settings.config { entries.clone() } else { Map::new() };
         let config = Fields::of(&Map::from_iter([("config", entries.into())])).section("config")?;
-        config
-            .allow_only(&["exclude", "minimum_severity", "severity_overrides"])
-            .map_err(|error| error.within("with trivy in the place of tfsec"))?;
+        config.allow_only(&TFSEC_KEYS).map_err(|error| error.within("with trivy in the place of tfsec"))?;
         let mut flags = settings.flags.clone();
         let mut excluded = config.texts("exclude")?;
         excluded.extend(flags.take("exclude").iter().flat_map(|names| names.split(',')).map(str::to_owned));
@@ -179,7 +179,7 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
 /// trivy passes over keys that it does not know.
 fn check_is_not_tfsecs(config: &Path) -> Result<()> {
     let config = read_values("the file", &fs::read(config).unwrap_or_default()).unwrap_or_default();
-    match ["exclude", "minimum_severity", "severity_overrides"].iter().find(|key| config.get(key).is_some()) {
+    match TFSEC_KEYS.iter().find(|key| config.get(key).is_some()) {
         Some(key) => Err(Error::new(format!(
             "the file in `tfsec_config.config` has `{key}`, which trivy does not read"
         ))
