@@ -107,17 +107,15 @@ impl Deployment {
         })
     }
 
-    /// Why Modules could not be evaluated, as each of their operations does.
-    pub fn ambiguous_reads(&self) -> Vec<Error> {
-        let mut errors = Vec::new();
-        for node in self.plan.nodes.values().filter(|node| node.is_a(crate::plugin::MODULE_TYPE)) {
-            let readers = self.current_instances_of(&node.id, None);
-            for read in nodes_read_singly(&node.properties) {
-                let error = readers.iter().find_map(|own| self.instance_meant(&read, Some(*own), None).err());
-                errors.extend(error.map(|error| error.within(format!("`{}` would be unusable", node.id))));
-            }
-        }
-        errors
+    /// Why the node's properties could not be evaluated, for want of knowing which instance they read.
+    pub fn ambiguous_reads(&self, node: &Node) -> Vec<Error> {
+        let readers = self.current_instances_of(&node.id, None);
+        let reads = nodes_read_singly(&node.properties).into_iter();
+        reads
+            .filter_map(|read| {
+                readers.iter().find_map(|own| self.instance_meant(&read, Some(*own), None).err())
+            })
+            .collect()
     }
 
     /// From the instance itself outwards.

@@ -17,7 +17,7 @@ use super::Job;
 use super::host::LocalHost;
 use crate::blueprint::{Node, Plan};
 use crate::model::{Error, Outcome, Result, Value};
-use crate::plugin::{self, ENGINE_TYPE};
+use crate::plugin;
 use crate::store::Order;
 use crate::temporal::Temporal;
 use attendance::Attendance;
@@ -54,12 +54,12 @@ impl Workers {
 
     fn written_tag<'a>(&'a self, node: &'a Node) -> Option<&'a str> {
         let own = node.properties.get(WORKER_TAG).and_then(Value::as_str).filter(|tag| !tag.is_empty());
-        own.or(self.default_tag.as_deref().filter(|_| !node.is_a(ENGINE_TYPE)))
+        own.or(self.default_tag.as_deref().filter(|_| !plugin::is_engine(node)))
     }
 
     /// An engine that only workers use need not exist here.
     fn tag_of_users<'a>(&'a self, plan: &'a Plan, engine: &Node) -> Option<&'a str> {
-        if !engine.is_a(ENGINE_TYPE) {
+        if !plugin::is_engine(engine) {
             return None;
         }
         let users = plan.nodes.values().filter(|node| plugin::engine_node(node) == Some(&engine.id));

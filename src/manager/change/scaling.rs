@@ -10,6 +10,7 @@ use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::manager::new_deployment::instantiate;
 use crate::model::{Error, Instance, Result};
+use crate::plugin::MODULE_TYPE;
 use crate::workflow::{Scale, Update};
 
 impl Manager {
@@ -21,8 +22,8 @@ impl Manager {
     ) -> Result<(Work, Option<Work>)> {
         let definition = self.redefined(current, scale.plan)?;
         let (merged, _) = self.merge(current, &definition)?;
-        if current.ambiguous_reads().is_empty() {
-            Error::all(merged.ambiguous_reads())?;
+        if unusable_modules(current).is_empty() {
+            Error::all(unusable_modules(&merged))?;
         }
         let was_there =
             |instance: &Instance| current.instance(&instance.id).is_some_and(|old| !old.is_removed);
@@ -58,4 +59,14 @@ impl Manager {
             labels: Vec::new(),
         })
     }
+}
+
+/// Each operation of a Module evaluates its properties.
+fn unusable_modules(deployment: &Deployment) -> Vec<Error> {
+    let modules = deployment.plan.nodes.values().filter(|node| node.is_a(MODULE_TYPE));
+    let errors = modules.flat_map(|node| {
+        let errors = deployment.ambiguous_reads(node).into_iter();
+        errors.map(|error| error.within(format!("`{}` would be unusable", node.id)))
+    });
+    errors.collect()
 }

@@ -2,13 +2,15 @@
 //!
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
-//! `checks/` runs the checkers that may block an apply, and `declarations/` reads variables and outputs.
+//! `checks/` runs the checkers that may block an apply, `access/` lends logins and roles to the engine, and
+//! `declarations/` reads variables and outputs.
 
 mod access;
 mod checks;
 mod declarations;
 mod engine;
 mod module;
+mod node;
 mod plan;
 mod run;
 mod state;
@@ -18,9 +20,10 @@ pub use declarations::{Declarations, Declared, DefaultValue};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
 pub(super) use engine::{is_program, on_path};
 pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
+pub use node::{engine_node, is_engine, secrets_written, time_limit};
 pub use run::SharedInits;
 pub use state::{objects_in, resources_in};
-pub use support::{engine_node, refusals, secrets_written, time_limit};
+pub use support::refusals;
 
 use super::Site;
 use super::fields::Fields;

@@ -1,13 +1,12 @@
 //! Tells, before anything runs, what a Terraform node asks for that kedge cannot do.
 
 use super::engine::EngineSpec;
-use super::module::{check_settings, output_secrets, timeout};
+use super::module::check_settings;
+use super::node::RUN_ON_HOST;
 use super::{ENGINE_TYPE, MODULE_TYPE};
 use crate::blueprint::{Node, Plan};
 use crate::model::{Error, Map, Result};
 use crate::plugin::fields::Fields;
-
-const RUN_ON_HOST: &str = "cloudify.relationships.terraform.run_on_host";
 
 /// Settings that Cloudify's plugin has and kedge does not, each with what to do instead.
 const REFUSED: &[(&[&str], &str)] = &[
@@ -27,14 +26,6 @@ pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
         errors.extend(refused_settings(properties));
     }
     errors
-}
-
-/// The keys of the secrets that the node's outputs go to.
-pub fn secrets_written(node: &Node) -> Vec<String> {
-    let secrets =
-        Fields::of(&node.properties).section("resource_config").and_then(|config| output_secrets(&config));
-    let secrets = secrets.ok().filter(|_| node.is_a(MODULE_TYPE)).unwrap_or_default();
-    secrets.values().filter_map(|key| key.as_str().map(str::to_owned)).collect()
 }
 
 pub fn refused_settings(properties: &Map) -> Vec<Error> {
@@ -71,16 +62,4 @@ fn check_host(plan: &Plan, node: &Node) -> Result<()> {
             .help(format!("point it at a node of type `{ENGINE_TYPE}`")));
     }
     Ok(())
-}
-
-pub fn engine_node(node: &Node) -> Option<&str> {
-    node.relationships
-        .iter()
-        .find(|relationship| relationship.is_a(RUN_ON_HOST))
-        .map(|host| host.target_id.as_str())
-}
-
-/// A Module's `timeout`.
-pub fn time_limit(properties: &Map) -> Option<f64> {
-    timeout(&Fields::of(properties).section("resource_config").ok()?).ok()?
 }
