@@ -9,6 +9,7 @@ mod blueprints;
 mod capacity;
 mod change;
 mod default_schedules;
+mod deployment_settings;
 mod deployments;
 mod doctor;
 mod drift;

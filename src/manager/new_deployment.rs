@@ -5,19 +5,16 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::arguments::{self, Arguments};
-use super::blueprints::with_labels;
+use super::deployment_settings::PARENT_LABEL;
 use super::{Manager, runnable};
-use crate::blueprint::{self, Blueprint, Plan, PlannedInstance};
-use crate::executor::{Deployment, StoredRuntime, View};
+use crate::blueprint::{Blueprint, Node, Plan, PlannedInstance};
+use crate::executor::{Deployment, WORKER_TAG};
 use crate::model::{
     BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Reason, Result, Secrets,
     Value, check_id, closest, new_instance_id,
 };
 use crate::plugin::{mark_credentials, secrets_written};
 use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
-
-/// Names the deployment that `get_environment_capability` reads.
-pub const PARENT_LABEL: &str = "csys-obj-parent";
 
 pub struct NewDeployment {
     pub id: NewId,
@@ -127,74 +124,6 @@ impl Manager {
         self.deployment(&stored.id)
     }
 
-    /// For an update. The labels of the blueprint follow it; those that a user gave, and the name, stay.
-    pub(super) fn follow_settings(
-        &self,
-        deployment: &mut Deployment,
-        old: &Deployment,
-        more_labels: &[(String, String)],
-    ) -> Result<()> {
-        let mut given = old.stored.details.labels.clone();
-        let is_declared = |key: &String, text: &String| {
-            let mut values = old.plan.labels.get(key).into_iter().flatten();
-            values.any(|value| self.text_now(old, value).is_ok_and(|declared| declared == *text))
-        };
-        given.retain(|(key, text)| !is_declared(key, text));
-        given.extend_from_slice(more_labels);
-        let [was, is] = [old, &*deployment].map(|side| side.plan.deployment_settings.display_name.clone());
-        self.apply_settings(deployment, &given, was == is)
-    }
-
-    /// Labels, the display name and groups are evaluated now, and not again until an update.
-    fn apply_settings(
-        &self,
-        deployment: &mut Deployment,
-        given_labels: &[(String, String)],
-        keeps_name: bool,
-    ) -> Result<()> {
-        // The parent comes first, since other labels may read its capabilities.
-        for of_parent in [true, false] {
-            let mut labels = deployment.plan.labels.clone();
-            labels.retain(|key, _| !of_parent || key == PARENT_LABEL);
-            for value in labels.values_mut().flatten() {
-                *value = self.text_now(deployment, value)?.into();
-            }
-            deployment.stored.details.labels = with_labels(&labels, given_labels);
-        }
-        let settings = &deployment.plan.deployment_settings;
-        let name = settings.display_name.as_ref().filter(|_| !keeps_name);
-        let name = name.map(|name| self.text_now(deployment, name)).transpose()?;
-        let groups = settings
-            .default_groups
-            .iter()
-            .map(|group| self.text_now(deployment, group))
-            .collect::<Result<_>>()?;
-        let details = &mut deployment.stored.details;
-        details.groups = groups;
-        details.display_name = name.unwrap_or_else(|| details.display_name.clone());
-        Ok(())
-    }
-
-    fn text_now(&self, deployment: &Deployment, written: &Value) -> Result<String> {
-        let value = self.evaluate_ahead(deployment, written)?;
-        let problem = match value.as_str() {
-            Some(text) if !value.secret => return Ok(text.to_owned()),
-            Some(_) => "comes from a secret, and every list of deployments would show it".to_owned(),
-            None => format!("must be text, but is {}", value.kind()),
-        };
-        Err(Error::new(format!("a label, group or display name {problem}"))
-            .at(written.span.as_ref(), "this one"))
-    }
-
-    pub(super) fn evaluate_ahead(&self, deployment: &Deployment, value: &Value) -> Result<Value> {
-        blueprint::evaluate(
-            value,
-            &deployment.plan,
-            None,
-            &StoredRuntime::of(&self.store, deployment, View::AheadOfRun),
-        )
-    }
-
     /// Those that can be told now. One that a node's attribute names is noted when it is first read.
     pub(super) fn providers(&self, deployment: &Deployment) -> Result<Vec<DeploymentKey>> {
         let parents: Vec<Value> = deployment.stored.label(PARENT_LABEL).map(Value::from).collect();
@@ -218,6 +147,26 @@ impl Manager {
             }
         }
         Error::all(errors).map(|()| keys)
+    }
+
+    /// A tag is needed before an operation's values are evaluated, so it cannot come from a node or a secret.
+    fn check_worker_tags(&self, plan: &Plan) -> Result<()> {
+        let check = |node: &Node| {
+            let Some(written) =
+                node.properties.get(WORKER_TAG).filter(|tag| !tag.is_null() && tag.as_str() != Some(""))
+            else {
+                return Ok(());
+            };
+            let tag = written
+                .as_str()
+                .ok_or_else(|| Error::new("`worker_tag` must be text, or come from an input"));
+            let checked = tag
+                .and_then(|tag| check_id("worker tag", tag).and_then(|()| self.home.workers.temporal(tag)));
+            checked.map(drop).map_err(|error| {
+                error.at(written.span.as_ref(), "this tag").within(format!("node `{}`", node.id))
+            })
+        };
+        Error::all(plan.nodes.values().filter_map(|node| check(node).err()))
     }
 
     pub(super) fn check_secrets(&self, plan: &Plan) -> Result<()> {

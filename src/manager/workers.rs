@@ -4,10 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::Manager;
 use super::late::given_up;
-use crate::blueprint::{Node, Plan};
-use crate::executor::WORKER_TAG;
 use crate::model::remote::{Assignment, Pulse, Stops, frame};
-use crate::model::{BlobId, Error, ErrorKind, Purpose, Result, check_id};
+use crate::model::{BlobId, Error, ErrorKind, Purpose, Result};
 use crate::store::{Dispatch, DispatchStatus, OUTCOME, Order, Worker};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -116,26 +114,6 @@ impl Manager {
             Dispatch { status: DispatchStatus::Fenced, .. } => Ok(()),
             dispatch => self.store.add_blob(dispatch.deployment, content).map(drop),
         }
-    }
-
-    /// A tag is needed before an operation's values are evaluated, so it cannot come from a node or a secret.
-    pub(super) fn check_worker_tags(&self, plan: &Plan) -> Result<()> {
-        let check = |node: &Node| {
-            let Some(written) =
-                node.properties.get(WORKER_TAG).filter(|tag| !tag.is_null() && tag.as_str() != Some(""))
-            else {
-                return Ok(());
-            };
-            let tag = written
-                .as_str()
-                .ok_or_else(|| Error::new("`worker_tag` must be text, or come from an input"));
-            let checked = tag
-                .and_then(|tag| check_id("worker tag", tag).and_then(|()| self.home.workers.temporal(tag)));
-            checked.map(drop).map_err(|error| {
-                error.at(written.span.as_ref(), "this tag").within(format!("node `{}`", node.id))
-            })
-        };
-        Error::all(plan.nodes.values().filter_map(|node| check(node).err()))
     }
 
     /// The same worker may go on with another token, once the one that it has claimed with has ended.
