@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use indexmap::IndexSet;
 
 use super::Deployment;
-use crate::model::{Answer, BlobId, Error, Preview, Prospect, Result, Reveal, Value};
+use crate::model::{Answer, BlobId, Error, ErrorKind, Preview, Prospect, Result, Reveal, Value};
 use crate::store::Read;
 
 #[derive(Default)]
@@ -115,12 +115,10 @@ impl Sight<'_> {
         let targets = self.deployment.instances[self.own].links.iter();
         let mut targets = targets.filter_map(|link| self.deployment.position(&link.target_id));
         match targets.find(|target| self.outlook.of(*target) >= Some(Coming::Changes)) {
-            Some(target) if error.kind == crate::model::ErrorKind::LacksUpstream => {
-                Ok(Preview::deferred(Some(format!(
-                    "a data source cannot be read yet, and it depends on {}",
-                    self.describe(target)
-                ))))
-            }
+            Some(target) if error.kind == ErrorKind::LacksUpstream => Ok(Preview::deferred(Some(format!(
+                "a data source cannot be read yet, and it depends on {}",
+                self.describe(target)
+            )))),
             _ => Err(error),
         }
     }

@@ -46,7 +46,7 @@ impl Home {
         files.attachments(&blueprint).map(|_| blueprint)
     }
 
-    /// The blueprint's default id, and its folder as a tar.gz, leaving out the file `output`.
+    /// The file that `output` names for the blueprint's default id, and the folder as a tar.gz without that file.
     pub fn package(
         &self,
         location: &str,

@@ -1,5 +1,5 @@
-//! The last good copy of each import by URL. It is used only when the server cannot be reached, so a
-//! blueprint sees a changed file at once and still loads offline.
+//! The last good copy of each import by URL. It is used only when a fetch fails, though not with "not found".
+//! So a blueprint sees a changed file at once and still loads offline.
 
 use std::fs;
 
@@ -12,7 +12,7 @@ impl Home {
         let copy = folder.join(BlobId::of(url.as_bytes()).0);
         match self.site.fetcher.read(url, &()) {
             Ok(content) => {
-                // Failing to keep a copy costs nothing today.
+                // This load does not need the copy.
                 let written =
                     fs::create_dir_all(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder));
                 written

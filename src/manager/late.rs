@@ -2,7 +2,7 @@
 
 use super::Manager;
 use crate::model::remote::{HostCall, Message, frame, unframe};
-use crate::model::{Error, Event, EventKind, Level, Result, StateVersion};
+use crate::model::{Error, Event, EventKind, Level, Result, Secrets, StateVersion};
 use crate::store::{Dispatch, LateState};
 
 impl Manager {
@@ -23,12 +23,7 @@ impl Manager {
         frame(&result, b"")
     }
 
-    fn keep_aside(
-        &self,
-        dispatch: &Dispatch,
-        state: &StateVersion,
-        secrets: &crate::model::Secrets,
-    ) -> Result<()> {
+    fn keep_aside(&self, dispatch: &Dispatch, state: &StateVersion, secrets: &Secrets) -> Result<()> {
         let order = self
             .store
             .order(&dispatch.ticket)?

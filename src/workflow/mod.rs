@@ -20,7 +20,7 @@ pub use scale::Scale;
 pub use update::{LinkChanges, LinkId, Update, can_update, update};
 
 use crate::blueprint::{Node, Plan, Workflow};
-use crate::model::{Error, Instance, InstanceState, Map, Result};
+use crate::model::{Error, Instance, InstanceState, Map, Result, listing};
 
 /// Every workflow takes this parameter, declared or not.
 pub const ALLOW_PROTECTED: &str = "allow_protected";
@@ -131,7 +131,7 @@ pub fn check_available(workflow: &Workflow, subject: Subject) -> Result<()> {
     if !required.is_empty()
         && !subject.plan.nodes.values().any(|node| required.iter().any(|name| node.is_a(name)))
     {
-        return Err(Error::new(format!("it needs a node of type {}", crate::model::listing(required))));
+        return Err(Error::new(format!("it needs a node of type {}", listing(required))));
     }
     let states = || subject.instances.iter().map(|instance| instance.state);
     let all_started = states().all(|state| state == InstanceState::Started);

@@ -71,6 +71,5 @@ impl Workers {
 pub(super) fn run(job: &Job, order: &Order, host: &LocalHost) -> Result<Ending> {
     let ticket = offer::until_claimed(job, order, host)?;
     host.restart_clock();
-    let mut attendance = Attendance::new(job, &ticket, &order.tag, host);
-    attendance.until_over()
+    Attendance::new(job, &ticket, &order.tag, host).until_over()
 }

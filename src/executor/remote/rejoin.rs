@@ -6,7 +6,7 @@ use super::Ending;
 use super::attendance::Attendance;
 use crate::executor::host::LocalHost;
 use crate::executor::{Job, StoredRuntime, Unwatched, View};
-use crate::model::{Error, ErrorKind, Purpose, Result, TaskId};
+use crate::model::{Error, ErrorKind, Host, Purpose, Result, TaskId};
 use crate::store::{DispatchStatus, Order, Store};
 
 /// What nobody has claimed, and what only prepares or plans, is of no use once its kedge is gone.
@@ -53,6 +53,6 @@ fn host_for<'a>(job: &'a Job, Order { request, origin, .. }: &'a Order) -> Resul
     let runtime =
         StoredRuntime { store: &job.store, deployment: &job.deployment, source, target, view: View::Now };
     let host = LocalHost::new(job, own, origin, runtime, None);
-    request.values().for_each(|value| crate::model::Host::conceal(&host, &value));
+    request.values().for_each(|value| host.conceal(&value));
     Ok(host)
 }

@@ -7,13 +7,13 @@ use super::recipe::{Recipe, Work};
 use crate::executor::{Deployment, Verdict};
 use crate::manager::Manager;
 use crate::manager::running::Running;
-use crate::model::{Event, EventKind, Level, Map, Result};
+use crate::model::{Event, EventKind, Instance, Level, Map, Result};
 use crate::workflow::{Heal, Update};
 
 impl Manager {
     /// Going by the latest status checks.
     pub(super) fn treatment(&self, deployment: &Deployment, heal: &Heal) -> Result<Update> {
-        let status = |instance: &crate::model::Instance| self.is_healthy(deployment.stored.key, &instance.id);
+        let status = |instance: &Instance| self.is_healthy(deployment.stored.key, &instance.id);
         let statuses: Vec<Option<bool>> = deployment.instances.iter().map(status).collect::<Result<_>>()?;
         heal.treatment(&|instance| statuses[instance])
     }

@@ -1,7 +1,7 @@
 //! Changing a deployment: plans, approval, updates and rollbacks.
 //!
-//! Every workflow but the checks is described by a `Recipe`, from which its tasks can be built at any
-//! later time. So any of them can be previewed, saved as a plan, and applied from that.
+//! Every workflow is described by a `Recipe`, from which its tasks can be built at any
+//! later time. So any change can be previewed, saved as a plan, and applied from that.
 
 mod basis;
 mod course;
@@ -28,6 +28,6 @@ pub(super) struct Change {
     pub stage: Stage,
     /// The plan that is being applied.
     pub plan: Option<StoredPlan>,
-    /// Whether to, if it fails after it has begun.
+    /// Whether it is rolled back if it fails after it has begun.
     pub rolls_back: bool,
 }

@@ -9,7 +9,7 @@ use crate::executor::Deployment;
 use crate::manager::running::Todo;
 use crate::manager::{Manager, Start, Started};
 use crate::model::{
-    BlobId, Context, Error, ErrorKind, ExecutionStatus, ResourceDiff, Result, Value, listing,
+    BlobId, Context, Error, ErrorKind, ExecutionStatus, ResourceDiff, Result, Value, from_deep_json, listing,
 };
 use crate::store::{Decision, Execution, PlanStatus, PlannedNode, StoredDeployment, StoredPlan, Window};
 
@@ -209,7 +209,7 @@ impl Manager {
     }
 
     fn document<T: DeserializeOwned>(&self, blob: &BlobId) -> Result<T> {
-        crate::model::from_deep_json(&self.store.blob(blob)?).context(|| "cannot read the plan")
+        from_deep_json(&self.store.blob(blob)?).context(|| "cannot read the plan")
     }
 }
 

@@ -12,7 +12,7 @@ use super::merge::Merged;
 use crate::executor::Deployment;
 use crate::manager::arguments::already_typed;
 use crate::manager::{Manager, Start};
-use crate::model::{Effect, Error, Map, Result};
+use crate::model::{Effect, Error, InstanceState, Map, Result};
 use crate::workflow::{self, Call, Course, Task, TaskGraph, Update};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -100,7 +100,7 @@ impl Stage {
         self.graph.calls().any(|call| call.effect() != Effect::None && !done.contains(&self.key(call)))
     }
 
-    pub fn sets_state(&self, wanted: crate::model::InstanceState) -> bool {
+    pub fn sets_state(&self, wanted: InstanceState) -> bool {
         self.graph
             .tasks
             .node_weights()

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::standing::News;
-use crate::model::{DriftReport, Reveal, time_text};
+use crate::model::{DriftReport, NodeDrift, Reveal, time_text};
 
 const MOST_LINES: usize = 10;
 const MOST_PATHS: usize = 5;
@@ -53,7 +53,7 @@ fn drift_lines(report: &DriftReport) -> Vec<String> {
 }
 
 fn error_lines(report: &DriftReport) -> Vec<String> {
-    let line = |node: &crate::model::NodeDrift| {
+    let line = |node: &NodeDrift| {
         let start: Vec<&str> =
             node.error.as_ref()?.lines().take(2).filter(|line| !line.starts_with("help: ")).collect();
         Some(format!("{}: {}", node.node_id, start.join(": ")))

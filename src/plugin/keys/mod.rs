@@ -13,7 +13,7 @@ mod secrets;
 use super::Site;
 use super::fields::{Fields, forget_functions};
 use crate::blueprint::Node;
-use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result, Value};
+use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result, Value, check_id};
 use ledger::Ledger;
 
 #[derive(Clone, Copy)]
@@ -138,7 +138,7 @@ fn integer_within(settings: &Fields, name: &str, least: i64, most: i64) -> Resul
 /// The setting, which starts the name of a secret or is all of it.
 fn secret_name(settings: &Fields, name: &str) -> Result<Option<String>> {
     let text = settings.text(name)?;
-    let checked = text.as_deref().map_or(Ok(()), |text| crate::model::check_id("secret", text));
+    let checked = text.as_deref().map_or(Ok(()), |text| check_id("secret", text));
     let span = settings.value(name).and_then(|value| value.span.as_ref());
     checked.map(|()| text).map_err(|error| error.at(span, "set here"))
 }
