@@ -5,6 +5,9 @@ use super::arguments::{Arguments, Given};
 use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, suggestion};
 use crate::store::StoredDeployment;
 
+/// Of a key with dots. Each is a level of nesting, and values are walked by recursion.
+const MOST_PARTS: usize = 100;
+
 #[derive(Clone, Copy)]
 pub enum Edit {
     Merge,
@@ -17,15 +20,20 @@ impl Manager {
         self.store.runtime_properties(deployment.key, &instance.id)
     }
 
+    /// Cloudify's `is_drifted`, if an operation has set it.
+    pub(super) fn drift_flag(&self, deployment: DeploymentKey, instance: &Instance) -> Result<Option<bool>> {
+        Ok(self
+            .store
+            .runtime_property(deployment, &instance.id, "is_drifted")?
+            .and_then(|flag| flag.as_bool()))
+    }
+
     pub fn count_drifted<'a>(
         &self,
         deployment: DeploymentKey,
         instances: impl IntoIterator<Item = &'a Instance>,
     ) -> Result<usize> {
-        let is_drifted = |instance: &Instance| {
-            let flag = self.store.runtime_property(deployment, &instance.id, "is_drifted")?;
-            Ok(usize::from(flag.as_ref().and_then(Value::as_bool) == Some(true)))
-        };
+        let is_drifted = |instance| Ok(usize::from(self.drift_flag(deployment, instance)? == Some(true)));
         instances.into_iter().map(is_drifted).sum()
     }
 
@@ -42,6 +50,9 @@ impl Manager {
         for (key, given) in arguments {
             let (key, mut value) = match given {
                 Given::Typed(value) => (key.text.as_str(), value.clone()),
+                Given::Text(_) if key.text.split('.').count() > MOST_PARTS => {
+                    return Err(Error::new(format!("a path may have at most {MOST_PARTS} parts")));
+                }
                 Given::Text(text) => nested(&key.text, text),
             };
             if let Edit::Merge = edit {

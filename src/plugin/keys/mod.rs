@@ -11,9 +11,9 @@ mod rsa_key;
 mod secrets;
 
 use super::Site;
-use super::fields::Fields;
-use crate::blueprint::{Call, Node};
-use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result, Value};
+use super::fields::{Fields, forget_functions};
+use crate::blueprint::Node;
+use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result, Value, check_id};
 use ledger::Ledger;
 
 #[derive(Clone, Copy)]
@@ -113,13 +113,6 @@ fn creations(node: &Node, properties: &Map) -> impl Iterator<Item = (Kind, Field
     })
 }
 
-fn forget_functions(value: &mut Value) {
-    if Call::of(value).is_some() {
-        *value = Value::unknown();
-    }
-    value.children_mut().for_each(forget_functions);
-}
-
 /// An input takes the place of the property of its name.
 fn settings(properties: &Map, inputs: &Map) -> Fields {
     let mut settings = properties.clone();
@@ -145,7 +138,7 @@ fn integer_within(settings: &Fields, name: &str, least: i64, most: i64) -> Resul
 /// The setting, which starts the name of a secret or is all of it.
 fn secret_name(settings: &Fields, name: &str) -> Result<Option<String>> {
     let text = settings.text(name)?;
-    let checked = text.as_deref().map_or(Ok(()), |text| crate::model::check_id("secret", text));
+    let checked = text.as_deref().map_or(Ok(()), |text| check_id("secret", text));
     let span = settings.value(name).and_then(|value| value.span.as_ref());
     checked.map(|()| text).map_err(|error| error.at(span, "set here"))
 }
