@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use serde_json::json;
 
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, log_line};
 use crate::cli::{home, manager, signals};
 use crate::model::{Error, Result, check_id};
-use crate::view::access;
+use crate::store::Worker;
+use crate::view::{access, extended};
 use crate::worker::{self, Link};
 
 #[derive(Args)]
@@ -50,7 +52,11 @@ impl Work {
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self::List(options) = self;
-        let rows = manager()?.workers()?.iter().map(access::worker).collect();
+        let row = |worker: &Worker| match output.json {
+            true => access::worker(worker),
+            false => extended(access::worker(worker), json!({"tags": worker.pulse.tags.join(", ")})),
+        };
+        let rows = manager()?.workers()?.iter().map(row).collect();
         listing::print(
             output,
             &options,

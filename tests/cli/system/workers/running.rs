@@ -58,6 +58,7 @@ inputs: {{tag: {{default: east}}, text: {{default: 'one '}}}}",
     assert_eq!(shell.read("cloud/web"), format!("two {SECRET}"));
     assert_eq!((east.applies(), west.applies()), (1, 1));
 
+    shell.ok("kedge workers list").says("TAGS").lacks("[");
     let listed = shell.json("kedge workers list");
     let brief = |worker: &Json| json!([worker["name"], worker["tags"], worker["status"]]);
     assert_eq!(
