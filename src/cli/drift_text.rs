@@ -72,6 +72,8 @@ fn change(drift: &Drift, reveal: Reveal) -> Vec<String> {
     );
     let width =
         drift.attributes.iter().map(|attribute| attribute.path.chars().count() + 1).max().unwrap_or(0);
+    // A path may hold a map's key of any length, and `format!` panics at a greater width.
+    let width = width.min(u16::MAX.into());
     let attribute = |Deviation { path, expected, actual }: &Deviation| {
         let label = format!("{}:", printable(path));
         let (short_expected, short_actual) = (inline(expected, reveal), inline(actual, reveal));
