@@ -1,4 +1,4 @@
-//! The command line: reads a request, makes one call to the manager, and presents the answer.
+//! The command line: reads a request, calls the manager, and presents the answer.
 //!
 //! Results go to standard output. Progress and errors go to standard error.
 

@@ -2,6 +2,8 @@
 
 use clap::Args;
 
+use crate::view::{USUAL_VISIBILITY, read_pair};
+
 #[derive(Args)]
 pub struct BlueprintPath {
     /// A YAML file, its folder, or an archive by path or URL
@@ -20,6 +22,16 @@ pub struct Inputs {
 }
 
 #[derive(Args)]
+pub struct Labels {
+    /// Labels for the blueprint, as `key:value,key:value`
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
+    pub blueprint_labels: Vec<(String, String)>,
+    /// Labels for the deployment
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
+    pub deployment_labels: Vec<(String, String)>,
+}
+
+#[derive(Args)]
 pub struct Visibility {
     /// Kept for `cfy` scripts; with one tenant, both mean the same
     #[arg(short = 'l', long, value_parser = ["tenant", "global"], hide = true)]
@@ -28,14 +40,11 @@ pub struct Visibility {
 
 impl Visibility {
     pub fn or_default(self) -> String {
-        self.visibility.unwrap_or_else(|| "tenant".to_owned())
+        self.visibility.unwrap_or_else(|| USUAL_VISIBILITY.to_owned())
     }
 }
 
 /// One item of `key:value,key:value`.
 pub fn label(text: &str) -> Result<(String, String), String> {
-    let parts = text.split_once(':').filter(|(key, value)| !key.is_empty() && !value.is_empty());
-    parts
-        .map(|(key, value)| (key.to_owned(), value.to_owned()))
-        .ok_or_else(|| "write a label as KEY:VALUE".to_owned())
+    read_pair(text).ok_or_else(|| "write a label as KEY:VALUE".to_owned())
 }

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use serde_json::Value as Json;
 
 use crate::model::Reveal;
-pub use crate::view::{cell, extended, printable, time};
+use crate::view::time;
+pub use crate::view::{cell, printable};
 
 pub struct Output {
     pub format: Option<super::Format>,

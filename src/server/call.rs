@@ -41,15 +41,14 @@ impl Call {
         last(&self.query, name)
     }
 
-    /// A parameter, or else a key of the body. `cfy` writes a boolean as text, in any case.
+    /// A parameter, or else a key of the body.
     pub fn flag(&self, name: &str) -> Answer<bool> {
-        match self.parameter(name).or(self.json[name].as_str()) {
-            Some(text) => text
-                .to_lowercase()
-                .parse()
-                .map_err(|_| Failure::bad_request(format!("`{name}` must be true or false"))),
-            None => Ok(self.json[name] == true),
-        }
+        self.parameter(name).map_or_else(|| flag_in(&self.json, name), |text| read_flag(name, text))
+    }
+
+    /// A key of the body, where leaving it out differs from false.
+    pub fn given_flag(&self, name: &str) -> Answer<Option<bool>> {
+        (!self.json[name].is_null()).then(|| flag_in(&self.json, name)).transpose()
     }
 
     /// A parameter, or else a key of the body.
@@ -105,6 +104,16 @@ impl Call {
     pub fn launch(&self, started: Started) -> Answer<Execution> {
         self.server.runs.launch(&self.manager, started)
     }
+}
+
+/// A boolean of the body, or of an object inside it.
+pub fn flag_in(object: &Json, name: &str) -> Answer<bool> {
+    object[name].as_str().map_or(Ok(object[name] == true), |text| read_flag(name, text))
+}
+
+/// `cfy` writes a boolean as text, in any case.
+fn read_flag(name: &str, text: &str) -> Answer<bool> {
+    text.to_lowercase().parse().map_err(|_| Failure::bad_request(format!("`{name}` must be true or false")))
 }
 
 pub fn pairs(encoded: &[u8]) -> Vec<(String, String)> {

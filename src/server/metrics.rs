@@ -14,7 +14,7 @@ use crate::model::DriftStatus;
 
 pub const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-/// By method, route and status: how many requests, and their time in all.
+/// For each kind: how many requests, and their time in all.
 #[derive(Default)]
 pub struct Traffic(Mutex<BTreeMap<RequestKind, (u64, Duration)>>);
 
@@ -55,7 +55,7 @@ pub fn page(call: &Call) -> Answer {
         executions.map(|(status, count)| (format!("status=\"{}\"", status.shown()), f64::from(count)));
     let traffic = call.server.traffic.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
     let requests = |value: fn(&(u64, Duration)) -> f64| -> Vec<Sample> {
-        let labels = |(method, route, status): &(String, String, u16)| {
+        let labels = |(method, route, status): &RequestKind| {
             format!("method=\"{method}\",route=\"{route}\",status=\"{status}\"")
         };
         traffic.iter().map(|(key, totals)| (labels(key), value(totals))).collect()

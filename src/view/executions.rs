@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{extended, owned, time};
+use super::{USUAL_VISIBILITY, extended, owned, time};
 use crate::model::Reveal;
 use crate::store::Execution;
 
@@ -17,7 +17,7 @@ pub fn row(execution: &Execution) -> Json {
         "started_at": time(execution.created_at),
         "scheduled_for": execution.scheduled_for.map(time),
     });
-    owned(row, "tenant", &execution.created_by)
+    owned(row, USUAL_VISIBILITY, &execution.created_by)
 }
 
 pub fn in_full(execution: &Execution, reveal: Reveal) -> Json {

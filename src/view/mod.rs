@@ -11,6 +11,7 @@ pub mod history;
 pub mod line_diff;
 pub mod nodes;
 pub mod plan;
+mod reading;
 pub mod schedules;
 pub mod secrets;
 mod text;
@@ -21,7 +22,11 @@ use serde_json::Value as Json;
 
 use crate::model::TENANT;
 pub use crate::model::time_text as time;
+pub use reading::{read_pair, read_time};
 pub use text::{age, cell, compare, printable, verdict};
+
+/// Of what was given none, or cannot have one.
+pub const USUAL_VISIBILITY: &str = "tenant";
 
 /// Adds the keys that `cfy` shows on everything.
 pub fn owned(mut object: Json, visibility: &str, created_by: &str) -> Json {

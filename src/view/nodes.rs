@@ -10,12 +10,8 @@ use crate::model::{Instance, Result, Reveal};
 use crate::store::StoredDeployment;
 
 /// No operation runs on a host agent, so no node has a host.
-pub fn row(
-    manager: &Manager,
-    stored: &StoredDeployment,
-    deployment: &Deployment,
-    node: &Node,
-) -> Result<Json> {
+pub fn row(manager: &Manager, deployment: &Deployment, node: &Node) -> Result<Json> {
+    let stored = &deployment.stored;
     let instances = deployment.instances_of(&node.id).iter().map(|position| &deployment.instances[*position]);
     let row = json!({
         "id": node.id,

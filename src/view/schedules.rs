@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{extended, owned, time};
+use super::{USUAL_VISIBILITY, extended, owned, time};
 use crate::model::{Result, Reveal};
 use crate::store::StoredSchedule;
 
@@ -19,7 +19,7 @@ pub fn row(StoredSchedule { deployment_id, schedule, .. }: &StoredSchedule) -> J
         "enabled": schedule.enabled,
         "latest_execution_status": schedule.last_run.as_ref().map(|run| run.status.shown()),
     });
-    owned(row, "tenant", &schedule.created_by)
+    owned(row, USUAL_VISIBILITY, &schedule.created_by)
 }
 
 /// With at most `preview` of the occurrences to come.

@@ -15,19 +15,15 @@ pub fn printable(text: &str) -> String {
     console::strip_ansi_codes(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
 }
 
-/// A value on one line.
+/// A value as plain text, cut short if it is very long.
 pub fn cell(value: &Json) -> String {
     let text = match value {
         Json::Null => String::new(),
         Json::String(text) => printable(text),
         other => other.to_string(),
     };
-    match text.char_indices().nth(LONGEST_TEXT) {
-        Some((end, _)) => format!(
-            "{}... ({} bytes; see --json)",
-            &text[..end.min(text.floor_char_boundary(60))],
-            text.len()
-        ),
+    match text.chars().nth(LONGEST_TEXT) {
+        Some(_) => format!("{}... ({} bytes; see --json)", &text[..text.floor_char_boundary(60)], text.len()),
         None => text,
     }
 }

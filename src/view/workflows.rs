@@ -6,14 +6,13 @@ use serde_json::{Value as Json, json};
 use crate::blueprint::{Parameter, Workflow};
 use crate::executor::Deployment;
 use crate::model::Reveal;
-use crate::store::StoredDeployment;
 use crate::workflow;
 
-pub fn row(stored: &StoredDeployment, deployment: &Deployment, name: &str, workflow: &Workflow) -> Json {
+pub fn row(deployment: &Deployment, name: &str, workflow: &Workflow) -> Json {
     json!({
         "name": name,
-        "blueprint_id": stored.blueprint_id,
-        "deployment_id": stored.id,
+        "blueprint_id": deployment.stored.blueprint_id,
+        "deployment_id": deployment.stored.id,
         "availability_rules": workflow.availability_rules.as_ref().map(|rules| rules.to_json(Reveal::No)),
         "is_available": workflow::check_available(workflow, deployment.subject()).is_ok(),
     })

@@ -1,14 +1,14 @@
 //! One operation's messages to the server: in order, each counted once, and sent until they arrive.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 
-use super::Worker;
 use super::link::is_worth_repeating;
+use super::{Worker, locked};
 use crate::model::remote::{Message, frame, unframe};
 use crate::model::{Error, Result};
 
@@ -57,7 +57,7 @@ impl<'a> Line<'a> {
                 Err(_) if persistence == Persistence::Once => std::thread::sleep(Duration::from_millis(2)),
                 Err(turn) => {
                     drop(turn);
-                    break self.next_number.lock().unwrap_or_else(PoisonError::into_inner);
+                    break locked(&self.next_number);
                 }
             }
         };

@@ -23,7 +23,7 @@ struct Case {
 
 #[test]
 fn every_case_gets_the_recorded_answer() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/conformance/cases");
+    let folder = crate::support::project("tests/conformance/cases");
     let mut cases: Vec<Case> =
         fs::read_dir(folder).unwrap().flat_map(|file| read_cases(&file.unwrap().path())).collect();
     assert!(cases.len() >= CASES_AT_LEAST, "only {} cases were found", cases.len());

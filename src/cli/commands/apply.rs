@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::update::{self, UpdateOptions};
 use crate::cli::manager;
-use crate::cli::options::{Visibility, label};
+use crate::cli::options::{Labels, Visibility};
 use crate::cli::output::Output;
 use crate::cli::running::Following;
 use crate::manager::{NewBlueprint, NewDeployment, NewId, Start, UpdateRequest, Upload};
@@ -41,12 +41,8 @@ pub struct Apply {
     /// Reinstall a changed node that has no `update` operation
     #[arg(long)]
     dont_skip_reinstall: bool,
-    /// Labels for the blueprint, as `key:value,key:value`
-    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
-    blueprint_labels: Vec<(String, String)>,
-    /// Labels for the deployment
-    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
-    deployment_labels: Vec<(String, String)>,
+    #[command(flatten)]
+    labels: Labels,
     /// For a new deployment: change no infrastructure without an approved plan
     #[arg(long)]
     require_approval: bool,
@@ -84,7 +80,7 @@ impl Apply {
             location,
             main_file: self.main_file,
             id: self.blueprint_id,
-            labels: self.blueprint_labels,
+            labels: self.labels.blueprint_labels,
             visibility: visibility.clone(),
         };
         let id = self.deployment_id.map_or_else(|| manager.default_id(&upload), Ok)?;
@@ -99,7 +95,7 @@ impl Apply {
             }
             let request = UpdateRequest {
                 blueprint: Some(NewBlueprint::Files(upload)),
-                labels: self.deployment_labels,
+                labels: self.labels.deployment_labels,
                 skip_reinstall: !self.dont_skip_reinstall,
                 installs_all: true,
                 ..request
@@ -119,7 +115,7 @@ impl Apply {
             id: NewId::Given(id),
             inputs: request.inputs,
             display_name: None,
-            labels: self.deployment_labels,
+            labels: self.labels.deployment_labels,
             visibility,
             require_approval: self.require_approval,
             rollback_on_failure: self.following.rollback_on_failure,

@@ -8,11 +8,12 @@ use serde_json::{Value as Json, json};
 use crate::blueprint::Parameter;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{BlueprintPath, Inputs, Visibility, label};
-use crate::cli::output::{Output, extended, print_line};
+use crate::cli::output::{Output, print_line};
 use crate::cli::{Format, arguments, graph, home, manager, plan_json};
 use crate::manager::Upload;
 use crate::model::{Context, Result, counted};
 use crate::view::blueprints::row;
+use crate::view::extended;
 
 const ARCHIVE_ENDING: &str = ".tar.gz";
 

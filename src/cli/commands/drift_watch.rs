@@ -5,7 +5,7 @@ use clap::{ArgGroup, Args};
 use crate::calendar::Timing;
 use crate::cli::output::Output;
 use crate::cli::{manager, schedule_view};
-use crate::manager::{Given, NewSchedule, Start};
+use crate::manager::{NewSchedule, Start};
 use crate::model::Result;
 
 #[derive(Args)]
@@ -31,16 +31,9 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self, output: &Output) -> Result<()> {
-        let remediate = self.remediate.then(|| ("remediate".into(), Given::Typed(true.into())));
         let new = NewSchedule {
             name: self.schedule_name,
-            start: Start {
-                workflow_id: "check_drift".to_owned(),
-                parameters: remediate.into_iter().collect(),
-                allow_custom_parameters: false,
-                force: false,
-                ..Start::default()
-            },
+            start: Start::drift_check(self.remediate),
             timing: Timing { recurrence: self.every, cron: self.cron, zone: self.tz, ..Timing::default() },
             slip: 0,
             stop_on_fail: false,

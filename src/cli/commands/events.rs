@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use jiff::{Timestamp, civil, tz::TimeZone};
+use jiff::{Timestamp, tz::TimeZone};
 
 use crate::cli::listing::Page;
 use crate::cli::output::{Output, print_line};
 use crate::cli::running::EventOptions;
 use crate::cli::{events, manager};
 use crate::model::{Event, Result};
+use crate::view::read_time;
 
 const TAIL_POLL: Duration = Duration::from_millis(200);
 
@@ -92,10 +93,7 @@ impl List {
 }
 
 fn moment(text: &str) -> Result<Timestamp, String> {
-    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<civil::DateTime>()?);
-    text.parse()
-        .or_else(|_| in_utc())
-        .map_err(|_: jiff::Error| "write a time as `2026-01-31 14:00`".to_owned())
+    read_time(text).ok_or_else(|| "write a time as `2026-01-31 14:00`".to_owned())
 }
 
 fn ago(text: &str) -> Result<Timestamp, String> {

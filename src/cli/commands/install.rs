@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::cli::options::{BlueprintPath, Inputs, Visibility, label};
+use crate::cli::options::{BlueprintPath, Inputs, Labels, Visibility};
 use crate::cli::output::Output;
 use crate::cli::running::RunOptions;
 use crate::cli::{arguments, manager};
@@ -24,12 +24,8 @@ pub struct Install {
     /// The workflow to run
     #[arg(short, long, value_name = "WORKFLOW", default_value = "install")]
     workflow_id: String,
-    /// Labels for the blueprint, as `key:value,key:value`
-    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
-    blueprint_labels: Vec<(String, String)>,
-    /// Labels for the deployment
-    #[arg(long, value_name = "LABELS", value_delimiter = ',', value_parser = label)]
-    deployment_labels: Vec<(String, String)>,
+    #[command(flatten)]
+    labels: Labels,
     /// Change no infrastructure without an approved plan, now or later
     #[arg(long)]
     require_approval: bool,
@@ -62,14 +58,14 @@ impl Install {
             location: self.path.location,
             main_file: self.path.main_file,
             id: self.blueprint_id,
-            labels: self.blueprint_labels,
+            labels: self.labels.blueprint_labels,
             visibility: visibility.clone(),
         };
         let deployment = NewDeployment {
             id: self.deployment_id.map_or(NewId::OfBlueprint, NewId::Given),
             inputs: arguments::read("-i", &self.inputs.inputs)?,
             display_name: None,
-            labels: self.deployment_labels,
+            labels: self.labels.deployment_labels,
             require_approval: self.require_approval,
             rollback_on_failure: self.run.following.rollback_on_failure,
             visibility,

@@ -4,11 +4,12 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value as Json, json};
 
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::output::{Output, extended};
+use crate::cli::output::Output;
 use crate::cli::{arguments, manager};
 use crate::manager::{Edit, Manager};
 use crate::model::{Instance, InstanceState, Result};
 use crate::store::StoredDeployment;
+use crate::view::extended;
 use crate::view::nodes::instance_row;
 
 #[derive(Subcommand)]

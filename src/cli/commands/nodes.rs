@@ -4,8 +4,9 @@ use clap::Subcommand;
 
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
-use crate::cli::output::{Output, extended};
+use crate::cli::output::Output;
 use crate::model::Result;
+use crate::view::extended;
 use crate::view::nodes::{details, row};
 
 #[derive(Subcommand)]
@@ -36,18 +37,17 @@ impl Command {
                 for stored in manager.deployments_named(deployment_id.as_deref())? {
                     let deployment = manager.load_deployment(&stored)?;
                     for node in deployment.plan.nodes.values() {
-                        rows.push(row(&manager, &stored, &deployment, node)?);
+                        rows.push(row(&manager, &deployment, node)?);
                     }
                 }
                 let columns = ["id", "deployment_id", "type", "number_of_instances", "drifted_instances"];
                 listing::print(output, &options, "nodes", &columns, rows)
             }
             Self::Get { node_id, deployment_id } => {
-                let stored = manager.deployment(&deployment_id)?;
-                let deployment = manager.load_deployment(&stored)?;
+                let deployment = manager.load_deployment(&manager.deployment(&deployment_id)?)?;
                 let node = manager.node(&deployment, &node_id)?;
                 output.object(&extended(
-                    row(&manager, &stored, &deployment, node)?,
+                    row(&manager, &deployment, node)?,
                     details(&deployment, node, output.reveal),
                 ));
                 Ok(())

@@ -10,6 +10,7 @@ use crate::cli::running::ChangeOptions;
 use crate::cli::{EXIT_CHANGES, arguments, manager};
 use crate::manager::{NewBlueprint, PlanOf, UpdateRequest};
 use crate::model::Result;
+use crate::view::read_pair;
 
 #[derive(Args)]
 #[command(mut_arg("rollback_on_failure", |flag| flag.hide(true).conflicts_with("deployment_id")))]
@@ -63,7 +64,5 @@ impl Plan {
 }
 
 fn node_and_address(text: &str) -> Result<(String, String), String> {
-    let parts = text.split_once(':').filter(|(node, address)| !node.is_empty() && !address.is_empty());
-    let parts = parts.map(|(node, address)| (node.to_owned(), address.to_owned()));
-    parts.ok_or_else(|| "write it as NODE:ADDRESS, such as `network:aws_vpc.main`".to_owned())
+    read_pair(text).ok_or_else(|| "write it as NODE:ADDRESS, such as `network:aws_vpc.main`".to_owned())
 }

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
-use crate::cli::output::{Output, extended};
+use crate::cli::output::Output;
 use crate::model::Result;
+use crate::view::extended;
 use crate::view::workflows::{parameters, row};
 
 #[derive(Subcommand)]
@@ -33,15 +34,11 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
         let (Self::List { deployment_id, .. } | Self::Get { deployment_id, .. }) = &self;
-        let stored = manager.deployment(deployment_id)?;
-        let deployment = manager.load_deployment(&stored)?;
+        let deployment = manager.load_deployment(&manager.deployment(deployment_id)?)?;
         match self {
             Self::List { all, .. } => {
-                let rows = deployment
-                    .plan
-                    .workflows
-                    .iter()
-                    .map(|(name, workflow)| row(&stored, &deployment, name, workflow));
+                let rows =
+                    deployment.plan.workflows.iter().map(|(name, workflow)| row(&deployment, name, workflow));
                 let rows = rows.filter(|row| all || row["is_available"] == true).collect();
                 listing::print(
                     output,
@@ -54,7 +51,7 @@ impl Command {
             Self::Get { workflow_id, .. } => {
                 let workflow = manager.workflow(&deployment, &workflow_id)?;
                 let more = json!({"parameters": parameters(&workflow.parameters, output.reveal)});
-                output.object(&extended(row(&stored, &deployment, &workflow_id, &workflow), more));
+                output.object(&extended(row(&deployment, &workflow_id, &workflow), more));
                 Ok(())
             }
         }

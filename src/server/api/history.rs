@@ -2,10 +2,10 @@
 
 use axum::http::{Method, StatusCode};
 
-use super::cloudify::executions::EXECUTION;
-use super::plans::{launched, start};
+use super::cloudify::executions::{EXECUTION, launched};
+use super::request::start;
 use super::{listing, route};
-use crate::manager::StateOf;
+use crate::manager::{Start, StateOf};
 use crate::model::{DriftReport, Role};
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
@@ -99,11 +99,7 @@ fn latest_report(call: &Call) -> Answer {
 
 fn check(call: &Call) -> Answer {
     let deployment = call.manager.deployment(call.segment("id"))?;
-    launched(
-        call,
-        call.manager
-            .start_execution(&deployment, &crate::manager::Start::drift_check(call.flag("remediate")?))?,
-    )
+    launched(call, call.manager.start_execution(&deployment, &Start::drift_check(call.flag("remediate")?))?)
 }
 
 fn reports(call: &Call) -> Answer {

@@ -106,7 +106,7 @@ pub fn needs_any(call: &Call, keys: Fields) -> bool {
 }
 
 /// The offset and the size that are asked for.
-pub fn page(call: &Call) -> Answer<(usize, usize)> {
+fn page(call: &Call) -> Answer<(usize, usize)> {
     let usual = if call.flag("_get_all_results")? { usize::MAX } else { USUAL_SIZE };
     Ok((call.number("_offset")?.unwrap_or(0), call.number("_size")?.unwrap_or(usual)))
 }

@@ -3,15 +3,15 @@
 use axum::http::{Method, StatusCode};
 use serde_json::json;
 
-use super::cloudify::executions::{EXECUTION, execution};
-use super::request::arguments;
+use super::cloudify::executions::{EXECUTION, launched};
+use super::request::{arguments, start};
 use super::{listing, route};
-use crate::manager::{Given, NewBlueprint, PlanOf, Start, Started, UpdateRequest, Verdict};
+use crate::manager::{NewBlueprint, PlanOf, UpdateRequest, Verdict};
 use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
 use crate::server::route::Route;
-use crate::view::plan;
+use crate::view::{plan, read_pair};
 
 const PLAN: &str = "id, deployment_id, status, workflow_id, blueprint_id, add:integer, change:integer, destroy:integer, \
     nodes:array, inputs:array, notes:array, follows, stale_because:array, planned_by, execution_id, created_by, created_at, \
@@ -46,23 +46,6 @@ pub fn routes() -> Vec<Route> {
         .gives(EXECUTION)
         .status(StatusCode::CREATED),
     ]
-}
-
-/// For a change that is no workflow.
-pub(super) fn start(call: &Call) -> Answer<Start> {
-    let allowance =
-        call.flag("allow_protected")?.then(|| ("allow_protected".into(), Given::Typed(true.into())));
-    Ok(Start {
-        parameters: allowance.into_iter().collect(),
-        force: call.flag("force")?,
-        rollback_on_failure: call.flag("rollback_on_failure")?,
-        ..Start::default()
-    })
-}
-
-pub(super) fn launched(call: &Call, started: Started) -> Answer {
-    let reveal = call.reveal()?;
-    listing::object(call, execution(&call.launch(started)?, reveal))
 }
 
 fn list(call: &Call) -> Answer {
@@ -102,17 +85,11 @@ fn make(call: &Call) -> Answer {
 }
 
 fn addresses(call: &Call, key: &str) -> Answer<Vec<(String, String)>> {
-    let read = |item: &serde_json::Value| {
-        let parts = item.as_str().and_then(|text| text.split_once(':'));
-        let parts = parts.filter(|(node, address)| !node.is_empty() && !address.is_empty());
-        let wrong = || {
-            Failure::bad_request(format!(
-                "each of `{key}` must be NODE:ADDRESS, such as `network:aws_vpc.main`"
-            ))
-        };
-        parts.map(|(node, address)| (node.to_owned(), address.to_owned())).ok_or_else(wrong)
+    let wrong = || {
+        Failure::bad_request(format!("each of `{key}` must be NODE:ADDRESS, such as `network:aws_vpc.main`"))
     };
-    call.json[key].as_array().into_iter().flatten().map(read).collect()
+    let items = call.json[key].as_array().into_iter().flatten();
+    items.map(|item| item.as_str().and_then(read_pair).ok_or_else(wrong)).collect()
 }
 
 fn diff(call: &Call) -> Answer {

@@ -1,13 +1,14 @@
-//! Holds a request to what its route declares, so that nothing in it is ignored.
+//! Reads a request, and holds it to what its route declares, so that nothing in it is ignored.
 
 use serde_json::Value as Json;
 
 use super::listing;
-use crate::manager::{Arguments, Given};
+use crate::manager::{Arguments, Given, Start};
 use crate::model::suggestion;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
-use crate::server::route::{Field, Fields, Shape};
+use crate::server::route::{Field, Fields, Route, Shape};
+use crate::workflow::ALLOW_PROTECTED;
 
 /// Any route that gives objects takes these.
 pub const SHAPING: Fields = Fields("_include, _reveal:boolean");
@@ -40,7 +41,7 @@ pub fn check_object(object: &serde_json::Map<String, Json>, fields: Fields) -> A
 }
 
 /// All that the route takes in its query. A list can be filtered by each key of its items.
-pub fn parameters(route: &crate::server::route::Route) -> impl Iterator<Item = Field> {
+pub fn parameters(route: &Route) -> impl Iterator<Item = Field> {
     let none = Fields::default();
     let (shaping, paging, filters) = match route.reply {
         Shape::List(keys) => (SHAPING, listing::PAGING, keys),
@@ -70,17 +71,6 @@ pub fn texts(call: &Call, name: &str) -> Answer<Vec<String>> {
     call.json[name].as_array().into_iter().flatten().map(read).collect()
 }
 
-/// A boolean of an object inside the body.
-pub fn flag_in(object: &Json, name: &str) -> Answer<bool> {
-    match &object[name] {
-        Json::String(text) => text
-            .to_lowercase()
-            .parse()
-            .map_err(|_| Failure::bad_request(format!("`{name}` must be true or false"))),
-        other => Ok(*other == true),
-    }
-}
-
 /// Inputs or parameters. `cfy` sends `k=v` as text, so text is read as the declared type.
 pub fn arguments(given: &Json) -> Arguments {
     let argument = |(name, value): (&String, &Json)| match value {
@@ -88,6 +78,17 @@ pub fn arguments(given: &Json) -> Arguments {
         other => (name.as_str().into(), Given::Typed(other.clone().into())),
     };
     given.as_object().into_iter().flatten().map(argument).collect()
+}
+
+/// For a change that is no workflow.
+pub fn start(call: &Call) -> Answer<Start> {
+    let allowance = call.flag(ALLOW_PROTECTED)?.then(|| (ALLOW_PROTECTED.into(), Given::Typed(true.into())));
+    Ok(Start {
+        parameters: allowance.into_iter().collect(),
+        force: call.flag("force")?,
+        rollback_on_failure: call.flag("rollback_on_failure")?,
+        ..Start::default()
+    })
 }
 
 fn check_names<'a>(

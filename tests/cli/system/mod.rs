@@ -1,6 +1,6 @@
 //! Tests that need more of the machine than `make setup` can give, and so run under `make test-all`:
-//! the AWS provider and moto, the checkers, an old engine, OpenSSH's server, Chromium, and on Linux the
-//! right to mount.
+//! the AWS provider and moto, the checkers, an old engine, OpenSSH's server, Temporal, Chromium, and on
+//! Linux the right to mount.
 
 mod aws_access;
 mod aws_drift;

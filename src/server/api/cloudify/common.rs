@@ -1,17 +1,14 @@
 //! What several of Cloudify's resources have in common.
 
 use indexmap::IndexSet;
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use serde_json::{Value as Json, json};
 
 use crate::model::Role;
-use crate::server::api::request::{flag_in, values};
-use crate::server::call::Call;
+use crate::server::api::request::values;
+use crate::server::call::{Call, flag_in};
 use crate::server::reply::{Answer, Failure};
 use crate::store::StoredDeployment;
-use crate::view::withheld;
+use crate::view::{USUAL_VISIBILITY, withheld};
 
 /// What `cfy` sends when its user has not given `--wait-after-fail`.
 const USUAL_WAIT_AFTER_FAIL: u32 = 600;
@@ -75,7 +72,7 @@ pub fn visibility(given: Option<&str>) -> Answer<Option<String>> {
 }
 
 pub fn visibility_or_usual(given: Option<&str>) -> Answer<String> {
-    Ok(visibility(given)?.unwrap_or_else(|| "tenant".to_owned()))
+    Ok(visibility(given)?.unwrap_or_else(|| USUAL_VISIBILITY.to_owned()))
 }
 
 /// Each is `{KEY: VALUE}` or `{"key": KEY, "value": VALUE}`, and a value may be a list of them.
@@ -99,11 +96,6 @@ pub fn read_labels(given: &Json) -> Answer<Vec<(String, String)>> {
 
 pub fn labels(labels: &[(String, String)]) -> Json {
     labels.iter().map(|(key, value)| json!({"key": key, "value": value})).collect()
-}
-
-/// `cfy` sends its times in UTC, and does not say so.
-pub fn read_time(text: &str) -> Option<Timestamp> {
-    text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }
 
 /// Those that the parameter `deployment_id` names. Each must exist.

@@ -124,7 +124,7 @@ fn in_full(call: &Call, stored: &StoredDeployment, reveal: Reveal) -> Answer<Jso
     let plan = &deployment.plan;
     let workflows = plan.workflows.iter().map(|(name, workflow)| {
         let parameters = workflows::parameters(&workflow.parameters, reveal);
-        extended(workflows::row(stored, &deployment, name, workflow), json!({"parameters": parameters}))
+        extended(workflows::row(&deployment, name, workflow), json!({"parameters": parameters}))
     });
     let more = json!({
         "description": plan.description,

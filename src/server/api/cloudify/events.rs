@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
-use super::common::{guarded, named_deployments, read_time};
+use super::common::{guarded, named_deployments};
 use crate::model::{Event, Role};
 use crate::server::api::request::values;
 use crate::server::api::{listing, route};
@@ -14,6 +14,7 @@ use crate::server::reply::{Answer, Failure};
 use crate::server::route::{Fields, Route};
 use crate::store::{Execution, ExecutionFilter, Window};
 use crate::view::events::{self, is_log, is_of_node, is_of_operation};
+use crate::view::read_time;
 
 const EVENT: &str = "message, type, event_type, level, logger, timestamp, reported_timestamp, deployment_id, \
     execution_id, workflow_id, node_name, node_instance_id, operation, source_id, target_id, error_causes:array";

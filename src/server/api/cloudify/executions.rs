@@ -4,16 +4,15 @@ use axum::http::{Method, StatusCode};
 use serde_json::{Value as Json, json};
 
 use super::common::{guarded, named_deployments, refuse_wait_after_fail, unsupported};
-use crate::manager::Start;
+use crate::manager::{Start, Started};
 use crate::model::{ErrorKind, ExecutionStatus, Reveal, Role};
-use crate::server::api::plans::{self, launched};
-use crate::server::api::request::{arguments, values};
+use crate::server::api::request::{self, arguments, values};
 use crate::server::api::{listing, route};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
 use crate::store::{Execution, ExecutionFilter, StoredSchedule, Window};
-use crate::view::{executions, extended, owned, time};
+use crate::view::{USUAL_VISIBILITY, executions, extended, owned, time};
 
 /// A run that is queued or scheduled has a `schedule_id`, and no `id` until it starts.
 pub const EXECUTION: &str = "id, deployment_id, blueprint_id, workflow_id, status, status_display, error, \
@@ -41,8 +40,14 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
+/// Runs it in the background, and answers with its execution.
+pub fn launched(call: &Call, started: Started) -> Answer {
+    let reveal = call.reveal()?;
+    listing::object(call, execution(&call.launch(started)?, reveal))
+}
+
 /// With all of its error, so not for a viewer.
-pub fn execution(execution: &Execution, reveal: Reveal) -> Json {
+fn execution(execution: &Execution, reveal: Reveal) -> Json {
     let mut row = executions::in_full(execution, reveal);
     // `cfy` takes any execution with no error for a success.
     if row["error"] == "" && !execution.status.is_active() && execution.status != ExecutionStatus::Terminated
@@ -163,12 +168,12 @@ fn to_come(
         "created_at": time(schedule.created_at),
         "scheduled_for": time(schedule.timetable.since.at),
     });
-    owned(row, "tenant", &schedule.created_by)
+    owned(row, USUAL_VISIBILITY, &schedule.created_by)
 }
 
 fn act(call: &Call) -> Answer {
     let (id, reveal) = (call.segment("id"), call.reveal()?);
-    let how = plans::start(call)?;
+    let how = request::start(call)?;
     let in_a_hurry = match call.json["action"].as_str().unwrap_or_default() {
         // The operations that did not finish are always run again.
         "resume" | "force-resume" => return launched(call, call.manager.resume_execution(id, &how)?),

@@ -59,5 +59,5 @@ fn in_full(call: &Call, deployment: &Deployment, position: usize, reveal: Reveal
             operation["operation"] = operation["implementation"].clone();
         }
     }
-    Ok(extended(nodes::row(&call.manager, &deployment.stored, deployment, node)?, details))
+    Ok(extended(nodes::row(&call.manager, deployment, node)?, details))
 }

@@ -7,13 +7,13 @@ use super::common::{self, guarded, of_named_deployments, refuse_flag_in, unsuppo
 use crate::calendar::Timing;
 use crate::manager::{NewSchedule, ScheduleChange, Start};
 use crate::model::Role;
-use crate::server::api::request::{arguments, check_object, flag_in, texts};
+use crate::server::api::request::{arguments, check_object, texts};
 use crate::server::api::{listing, route};
-use crate::server::call::Call;
+use crate::server::call::{Call, flag_in};
 use crate::server::reply::{self, Answer};
 use crate::server::route::{Fields, Route};
 use crate::store::StoredSchedule;
-use crate::view::schedules;
+use crate::view::{read_time, schedules};
 
 const SCHEDULE: &str = "id, deployment_id, workflow_id, enabled:boolean, next_occurrence, all_next_occurrences:array, \
     since, until, rule:object, timezone, slip:integer, stop_on_fail:boolean, parameters:object, execution_arguments:object, \
@@ -62,7 +62,7 @@ fn create(call: &Call) -> Answer {
     how.as_object().map_or(Ok(()), |how| check_object(how, EXECUTION_ARGUMENTS))?;
     refuse_flag_in(how, "dry_run", "leave it out, and try the workflow with a dry run now")?;
     common::refuse_wait_after_fail(how)?;
-    if given_flag(call, "enabled")? == Some(false) {
+    if call.given_flag("enabled")? == Some(false) {
         return Err(unsupported("a new schedule that is not `enabled`", "create it, and then disable it"));
     }
     let new = NewSchedule {
@@ -84,11 +84,11 @@ fn create(call: &Call) -> Answer {
 
 fn update(call: &Call) -> Answer {
     call.reveal()?;
-    let ((deployment_id, name), enabled) = (which(call), given_flag(call, "enabled")?);
+    let ((deployment_id, name), enabled) = (which(call), call.given_flag("enabled")?);
     let change = ScheduleChange {
         timing: timing(call)?,
         slip: call.number("slip")?,
-        stop_on_fail: given_flag(call, "stop_on_fail")?,
+        stop_on_fail: call.given_flag("stop_on_fail")?,
     };
     let mut stored =
         match change.timing != Timing::default() || change.slip.is_some() || change.stop_on_fail.is_some() {
@@ -111,13 +111,9 @@ fn which(call: &Call) -> (&str, &str) {
     (call.parameter("deployment_id").unwrap_or_default(), call.segment("id"))
 }
 
-fn given_flag(call: &Call, name: &str) -> Answer<Option<bool>> {
-    (!call.json[name].is_null()).then(|| call.flag(name)).transpose()
-}
-
 /// A time may also be one that the CLI takes, such as `+1h`.
 fn timing(call: &Call) -> Answer<Timing> {
-    let time = |name| call.text(name).map(|text| common::read_time(&text).map_or(text, |at| at.to_string()));
+    let time = |name| call.text(name).map(|text| read_time(&text).map_or(text, |at| at.to_string()));
     Ok(Timing {
         since: time("since"),
         until: time("until"),

@@ -99,10 +99,9 @@ fn update(call: &Call) -> Answer {
 }
 
 fn change(call: &Call) -> Answer<SecretChange> {
-    let given = |name: &str| Some(&call.json[name]).filter(|value| !value.is_null());
     Ok(SecretChange {
-        value: given("value").map(|value| value.clone().into()),
-        hidden: given("is_hidden_value").map(|_| call.flag("is_hidden_value")).transpose()?,
+        value: Some(&call.json["value"]).filter(|value| !value.is_null()).map(|value| value.clone().into()),
+        hidden: call.given_flag("is_hidden_value")?,
         visibility: visibility(call.json["visibility"].as_str())?,
     })
 }

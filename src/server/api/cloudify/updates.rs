@@ -10,13 +10,13 @@ use super::common::{named_deployments, refuse_runtime_only_evaluation, unsupport
 use crate::blueprint::{Node, Plan};
 use crate::manager::{NewBlueprint, UpdateRequest};
 use crate::model::{Error, ExecutionStatus, InstanceState, Prospect, Reveal, Role};
-use crate::server::api::request::{arguments, texts};
-use crate::server::api::{listing, plans, route};
+use crate::server::api::request::{arguments, start, texts};
+use crate::server::api::{listing, route};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
 use crate::store::{Basis, Execution, ExecutionFilter, PlannedNode, Revision, Window};
-use crate::view::{extended, owned, time};
+use crate::view::{USUAL_VISIBILITY, extended, owned, time};
 
 const UPDATE: &str = "id, deployment_id, execution_id, state, old_blueprint_id, new_blueprint_id, created_at, \
     visibility, tenant_name, created_by, plan_id, old_inputs:object, new_inputs:object, steps:array, recursive_dependencies:array";
@@ -85,7 +85,7 @@ fn get(call: &Call) -> Answer {
 fn initiate(call: &Call) -> Answer {
     let (request, reveal) = (request(call)?, call.reveal()?);
     let old = call.manager.load_deployment(&call.manager.deployment(call.segment("id"))?)?;
-    let started = call.manager.start_update(&old.stored, &request, &plans::start(call)?)?;
+    let started = call.manager.start_update(&old.stored, &request, &start(call)?)?;
     let new = started.deployment();
     let known = extended(
         json!({"old_blueprint_id": old.stored.blueprint_id, "new_blueprint_id": new.stored.blueprint_id}),
@@ -161,7 +161,7 @@ fn brief(execution: &Execution) -> Json {
         "state": state,
         "created_at": time(execution.created_at),
     });
-    owned(row, "tenant", &execution.created_by)
+    owned(row, USUAL_VISIBILITY, &execution.created_by)
 }
 
 fn between(execution: &Execution, revisions: &[Option<Revision>; 2]) -> Json {
