@@ -30,6 +30,7 @@ mod interruptions;
 mod keys;
 mod lifecycle;
 mod limits;
+mod manual;
 mod moving;
 mod order;
 mod passwords;

@@ -1,6 +1,4 @@
-//! Every example, in the help and in the manual, is a command line that kedge takes.
-
-use std::fs;
+//! Every example in the help is a command line that kedge takes.
 
 use clap::{Command, Parser};
 
@@ -33,20 +31,4 @@ fn every_command_has_a_help_example_and_each_parses() {
     for line in EXAMPLES.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         assert_eq!(parse_commands(line, "examples.txt"), 1, "{line}");
     }
-}
-
-#[test]
-fn every_command_in_the_manual_parses() {
-    let root = glob::Pattern::escape(env!("CARGO_MANIFEST_DIR"));
-    let pages = ["README.md", "docs/*.md"].map(|pages| glob::glob(&format!("{root}/{pages}")).unwrap());
-    let mut count = 0;
-    for page in pages.into_iter().flatten().map(Result::unwrap) {
-        let text = fs::read_to_string(&page).unwrap().replace("\\\n", " ");
-        for block in text.split("```").skip(1).step_by(2) {
-            let is_command = |line: &&str| block.starts_with("sh\n") || line.starts_with("kedge ");
-            let lines = block.lines().map(|line| line.trim().trim_start_matches("$ ")).filter(is_command);
-            count += lines.map(|line| parse_commands(line, &page.to_string_lossy())).sum::<usize>();
-        }
-    }
-    assert!(count > 50, "only {count} commands were found");
 }

@@ -9,6 +9,7 @@ mod checks;
 mod console;
 #[cfg(target_os = "linux")]
 mod full_disk;
+pub mod manual;
 mod old_engine;
 mod s3_backend;
 mod ssh;

@@ -1,0 +1,67 @@
+//! The server, and what it runs by itself.
+
+use serde_json::json;
+
+use super::{Page, said_by, write_app};
+use crate::support::api::{Api, Reply};
+use crate::support::serve::Serve;
+use crate::support::{project, tool};
+
+/// On a port of its own, since the default one may be taken.
+fn serve(page: &Page) -> Serve {
+    page.next("kedge serve").with("serve", "serve --listen 127.0.0.1:0").start("Listening on ")
+}
+
+pub fn drift_is_checked_and_watched(page: &Page) {
+    write_app(&page.shell, &["network"]);
+    page.shell.ok("kedge install app -d staging && kedge deployments create prod -b app");
+    page.shell.ok("kedge executions start install -d prod");
+
+    page.run("kedge drift check").says("staging: clean").says("prod: clean");
+    page.run("kedge drift history").says("1 check since");
+    page.run("kedge drift watch");
+    let schedule = page.shell.json("kedge deployments schedule get prod drift-watch");
+    assert_eq!([&schedule["workflow_id"], &schedule["rule"]["recurrence"]], ["check_drift", "30m"]);
+}
+
+pub fn schedules_are_made_beside_a_server(page: &Page) {
+    write_app(&page.shell, &["network"]);
+    page.shell.ok("kedge install app");
+
+    let server = serve(page);
+    page.run("kedge drift watch").lacks("no server is running");
+    server.wait_for("check_drift completed");
+    page.run("kedge deployments schedule create");
+    page.run("kedge deployments schedule get").says(" 02:30:00 CE").says("  10: ");
+}
+
+pub fn a_server_takes_cfy_and_a_push(page: &Page) {
+    let shell = &page.shell;
+    write_app(shell, &["network"]);
+    shell.ok("kedge install app -b prod");
+    page.assume(&format!("cd app && export PATH=\"$PATH\":'{}'", tool("cloudify/bin").display()));
+
+    let token = page.run("kedge tokens create").stdout;
+    let server = serve(page);
+    let address = server.address().replace(':', " --rest-port ");
+    page.next("cfy profiles use")
+        .with("127.0.0.1 --rest-port 8680", &address)
+        .with("TOKEN", token.trim())
+        .run();
+    page.run("cfy install");
+    assert_eq!(said_by(page, "app", "network"), ["small"]);
+
+    let trigger = page.run("kedge triggers create").stdout;
+    let printed = |key: &str| trigger.lines().find_map(|line| line.strip_prefix(key)).unwrap();
+    let push = Api::with_token(&server, "").request(&format!("POST {}", printed("path: ")));
+    let body = json!({"ref": "refs/heads/main", "after": "a1"}).to_string();
+    Reply::to(push.header("X-Gitlab-Token", printed("secret: ")).body(body)).is(202);
+    server.wait_for("reload_terraform_template completed");
+
+    // As the tests' user, and with the system's folders inside the shell's.
+    shell.ok(&format!("mkdir -p etc/systemd/system && cp -R '{}' app", project("packaging").display()));
+    page.next("sudo cp").with("sudo ", "").with(" /etc/", " @ROOT@/etc/").run();
+    page.next("sudo -u kedge").with("sudo -u kedge ", "").with("=/var/lib/kedge ", "=@ROOT@/service ").run();
+    assert!(shell.read("etc/systemd/system/kedge.service").contains("KEDGE_HOME=/var/lib/kedge\n"));
+    shell.ok("KEDGE_HOME=@ROOT@/service kedge tokens list").says("platform");
+}

@@ -1,0 +1,80 @@
+//! A new user's first commands.
+
+use super::{Page, last_plan, sized_module};
+
+pub fn the_readme_installs_the_example(page: &Page) {
+    page.run("kedge doctor").says("Terraform 1.");
+    page.run("kedge init");
+    page.run("kedge install");
+    assert!(page.shell.read("cloud/app.conf").contains("replicas = 2\n"));
+    page.run("kedge uninstall");
+    assert!(page.shell.cloud().is_empty());
+}
+
+pub fn the_readme_installs_and_changes_its_blueprint(page: &Page) {
+    let shell = &page.shell;
+    shell.write("app/blueprint.yaml", &page.example("yaml"));
+    shell.write(
+        "app/modules/network/main.tf",
+        "variable \"cidr\" {}\noutput \"id\" { value = \"net-${var.cidr}\" }",
+    );
+    page.assume("cd app");
+
+    page.run("kedge install");
+    page.run("kedge deployments outputs").says("net-10.0.0.0/16");
+    page.run("kedge drift check").says("staging: clean");
+    shell.engine_calls();
+    page.run("kedge executions start reload");
+    assert!(shell.engine_calls().contains(&"apply".to_owned()));
+    page.run("kedge plan");
+    shell.ok(&format!("kedge plans apply {}", last_plan(page)));
+    shell.ok("kedge deployments outputs staging").says("net-10.1.0.0/16");
+    page.run("kedge rollback");
+    shell.ok("kedge deployments outputs staging").says("net-10.0.0.0/16");
+    page.run("kedge uninstall");
+    shell.ok("kedge deployments list").says("No deployments");
+}
+
+pub fn getting_started_goes_from_install_to_uninstall(page: &Page) {
+    page.run("kedge doctor").says("Terraform 1.");
+    page.run("kedge init");
+    page.run("kedge install");
+    page.run("kedge deployments outputs").says("https://www.shop-");
+
+    page.run("echo");
+    page.run("kedge drift check").says("app: drifted").says("local_file.config");
+    page.run("kedge executions start reload");
+    page.run("kedge drift check").says("demo: clean");
+    page.run("cat").says("replicas = 2\n");
+
+    page.run("kedge plan").says(&format!("kedge plans apply {}", last_plan(page)));
+    page.shell.ok("cat cloud/app.conf").says("replicas = 2\n");
+    page.run("kedge deployments update");
+    page.run("cat").says("replicas = 3\n");
+
+    page.run("kedge uninstall");
+    assert!(page.shell.cloud().is_empty());
+}
+
+pub fn a_module_becomes_a_blueprint(page: &Page) {
+    page.shell.write("app/modules/network/main.tf", &sized_module("a ${var.size} network"));
+    page.assume("cd app");
+    page.run("kedge blueprints init");
+    page.run("kedge install");
+    page.shell.ok("kedge deployments outputs app").says("a small network");
+}
+
+pub fn completions_and_secrets_are_kept(page: &Page) {
+    let shell = &page.shell;
+    page.run("mkdir");
+    page.run("kedge completions");
+    shell
+        .ok("bash -c '. ~/.local/share/bash-completion/completions/kedge && complete -p kedge'")
+        .says("_kedge");
+    page.run("kedge man");
+    assert!(shell.read("user/.local/share/man/man1/kedge-install.1").contains(".TH kedge-install 1"));
+
+    shell.write("key.txt", "hunter22");
+    page.run("kedge secrets create").lacks("hunter22");
+    page.run("kedge secrets get").says("hunter22");
+}
