@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use console::style;
@@ -11,7 +11,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use super::events;
 use super::output::{Output, eprint_line, print_line, printable, warning};
 use crate::executor::{InstanceReport, Observer, Verdict};
-use crate::model::{Event, EventKind, Level};
+use crate::model::{Event, EventKind, Level, locked};
 use crate::store::Execution;
 
 pub const TICK: Duration = Duration::from_millis(100);
@@ -93,12 +93,7 @@ impl Live {
             line.enable_steady_tick(TICK);
             line
         };
-        self.of_instance
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(instance_id.to_owned())
-            .or_insert_with(new)
-            .clone()
+        locked(&self.of_instance).entry(instance_id.to_owned()).or_insert_with(new).clone()
     }
 
     fn print_above(&self, text: &str) {
@@ -130,9 +125,7 @@ impl Observer for Live {
     }
 
     fn instance_ended(&self, report: &InstanceReport) {
-        if let Some(line) =
-            self.of_instance.lock().unwrap_or_else(PoisonError::into_inner).remove(&report.instance_id)
-        {
+        if let Some(line) = locked(&self.of_instance).remove(&report.instance_id) {
             line.finish_and_clear();
             self.lines.remove(&line);
         }

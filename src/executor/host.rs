@@ -1,7 +1,7 @@
 //! The host of an operation that runs in this process.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::rebase::rebase;
@@ -9,7 +9,7 @@ use super::{Job, StoredRuntime};
 use crate::blueprint;
 use crate::model::{
     BlobId, Checkpoint, Error, Event, EventKind, Host, InstanceFacts, Level, LinkFacts, Map, Origin, Result,
-    SecretEdit, SecretFacts, Secrets, Value,
+    SecretEdit, SecretFacts, Secrets, Value, locked,
 };
 use crate::store::{NewState, Secret};
 
@@ -56,13 +56,12 @@ impl<'a> LocalHost<'a> {
     }
 
     pub fn is_overdue(&self) -> bool {
-        self.timeout
-            .is_some_and(|limit| self.began.lock().unwrap_or_else(PoisonError::into_inner).elapsed() >= limit)
+        self.timeout.is_some_and(|limit| locked(&self.began).elapsed() >= limit)
     }
 
     /// The wait for a worker does not count.
     pub fn restart_clock(&self) {
-        *self.began.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        *locked(&self.began) = Instant::now();
     }
 
     pub fn conceal_all(&self, secrets: Secrets) {
@@ -74,7 +73,7 @@ impl<'a> LocalHost<'a> {
     }
 
     fn secrets(&self) -> MutexGuard<'_, Secrets> {
-        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.secrets)
     }
 }
 

@@ -17,7 +17,7 @@ mod stop;
 mod walk;
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -31,7 +31,7 @@ pub use runtime::{StoredRuntime, View};
 pub use stop::Stop;
 pub use walk::run;
 
-use crate::model::{Event, EventKind, Level, Result};
+use crate::model::{Event, EventKind, Level, Result, locked};
 use crate::plugin::Site;
 use crate::store::Store;
 
@@ -79,17 +79,14 @@ pub struct Warnings(Mutex<Vec<(String, String)>>);
 
 impl Warnings {
     pub fn take(&self) -> Vec<(String, String)> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut locked(&self.0))
     }
 }
 
 impl Observer for Warnings {
     fn event(&self, event: &Event) {
         if let (EventKind::Log(Level::Warning), Some(origin)) = (event.kind, &event.origin) {
-            self.0
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push((origin.node_id.clone(), event.message.clone()));
+            locked(&self.0).push((origin.node_id.clone(), event.message.clone()));
         }
     }
 

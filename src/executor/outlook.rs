@@ -1,12 +1,12 @@
 //! What a preview has learnt so far: which instances are going to change, and what it has read.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use indexmap::IndexSet;
 
 use super::Deployment;
-use crate::model::{Answer, BlobId, Error, ErrorKind, Preview, Prospect, Result, Reveal, Value};
+use crate::model::{Answer, BlobId, Error, ErrorKind, Preview, Prospect, Result, Reveal, Value, locked};
 use crate::store::Read;
 
 #[derive(Default)]
@@ -132,8 +132,4 @@ impl Sight<'_> {
         };
         format!("`{}`, which {why}", instance.node_id)
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -51,7 +51,7 @@ impl Manager {
                 }
             }
             if let Err(error) = result {
-                let problem = &error.diagnostics()[0].message;
+                let problem = error.message();
                 (self.home.warn)(&format!("{problem}. It is kept for the next check, or for `kedge serve`"));
             }
         };

@@ -70,7 +70,7 @@ impl Manager {
         let mut schedule = self.draft_schedule(deployment, &new)?;
         // A blueprint must not stop working on the day that one of its schedules ends.
         if schedule.next.is_none() {
-            (self.home.warn)(&schedule.never_runs().diagnostics()[0].message);
+            (self.home.warn)(schedule.never_runs().message());
         }
         if argument("wait_after_fail").is_some() {
             (self.home.warn)(&format!(

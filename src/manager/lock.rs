@@ -63,7 +63,7 @@ impl Manager {
                 return Err(error);
             }
             if (!with_a_check || started.elapsed() > SILENT_WAIT) && !std::mem::replace(&mut told, true) {
-                (self.home.warn)(&format!("queued: {}", error.diagnostics()[0].message));
+                (self.home.warn)(&format!("queued: {}", error.message()));
             }
             std::thread::sleep(POLL * 2);
         }

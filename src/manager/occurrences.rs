@@ -92,7 +92,7 @@ impl Manager {
         if let Some(workflow) = deployment.plan.workflows.get(&schedule.workflow_id)
             && let Err(error) = workflow::check_available(workflow, deployment.subject())
         {
-            let reason = format!("`{}` cannot run: {}", schedule.workflow_id, error.diagnostics()[0].message);
+            let reason = format!("`{}` cannot run: {}", schedule.workflow_id, error.message());
             schedule.skip(&calendar, now, &reason);
             return Ok(Claim::Skipped(reason));
         }

@@ -97,9 +97,6 @@ fn at_once<T: Send>(
 ) -> Vec<Result<T>> {
     std::thread::scope(|scope| {
         let threads: Vec<_> = tasks.iter().map(|task| scope.spawn(|| work(task))).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|_| Err(Error::new("kedge has a bug"))))
-            .collect()
+        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|_| Err(Error::bug()))).collect()
     })
 }

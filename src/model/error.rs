@@ -85,6 +85,11 @@ impl Error {
         Self::new("cancelled").kind(ErrorKind::Cancelled)
     }
 
+    /// For a thread that has panicked.
+    pub fn bug() -> Self {
+        Self::new("kedge has a bug")
+    }
+
     /// `kind` is a noun, such as "deployment".
     pub fn not_found<S: AsRef<str>>(kind: &str, id: &str, known: &[S]) -> Self {
         let help = suggestion(id, known.iter().map(AsRef::as_ref), &format!("{kind}s"));
@@ -146,6 +151,11 @@ impl Error {
             }
         }
         self
+    }
+
+    /// Of the first problem.
+    pub fn message(&self) -> &str {
+        &self.diagnostics[0].message
     }
 
     pub fn diagnostics(&self) -> &[Diagnostic] {

@@ -7,6 +7,7 @@ mod event;
 mod globs;
 mod ids;
 mod instance;
+mod locking;
 mod mask;
 mod occasion;
 mod operation;
@@ -28,6 +29,7 @@ pub use event::{Event, EventKind, Level, Origin, time_text};
 pub use globs::{Globs, without_keys};
 pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
+pub use locking::locked;
 pub use mask::{MASK, Secrets, URL_ESCAPED, without_password};
 pub use occasion::{InstanceFacts, LinkFacts, Occasion, SecretEdit, SecretFacts};
 pub use operation::{

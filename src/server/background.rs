@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::Log;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, locked};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 
@@ -33,8 +33,7 @@ impl Background {
     fn repeat(&self, shortest: Duration, longest: Duration, what: &str, mut job: impl FnMut() -> Result<()>) {
         let (mut last_error, mut pause) = (None, shortest);
         loop {
-            let result = catch_unwind(AssertUnwindSafe(&mut job))
-                .unwrap_or_else(|_| Err(Error::new("kedge has a bug")));
+            let result = catch_unwind(AssertUnwindSafe(&mut job)).unwrap_or_else(|_| Err(Error::bug()));
             let error = result.err().map(|error| error.to_string());
             if let Some(text) = error.as_ref().filter(|_| error != last_error) {
                 (self.log)(&format!("cannot {what}: {text}"));
@@ -48,12 +47,12 @@ impl Background {
     }
 
     pub fn end(&self) {
-        *self.is_ending.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        *locked(&self.is_ending) = true;
         self.told.notify_all();
     }
 
     fn ends_within(&self, pause: Duration) -> bool {
-        let is_ending = self.is_ending.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_ending = locked(&self.is_ending);
         let waited = self.told.wait_timeout_while(is_ending, pause, |is_ending| !*is_ending);
         *waited.unwrap_or_else(PoisonError::into_inner).0
     }

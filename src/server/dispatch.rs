@@ -113,7 +113,7 @@ async fn handle(server: Arc<Server>, route: Arc<Route>, request: Request) -> Ans
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Answer<T> + Send + 'static) -> Answer<T> {
-    let crashed = |_| Err(Error::new("kedge has a bug").kind(ErrorKind::Internal).into());
+    let crashed = |_| Err(Error::bug().kind(ErrorKind::Internal).into());
     tokio::task::spawn_blocking(work).await.unwrap_or_else(crashed)
 }
 

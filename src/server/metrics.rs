@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use axum::http::StatusCode;
@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use super::call::Call;
 use super::reply::{self, Answer};
 use super::route::Route;
-use crate::model::DriftStatus;
+use crate::model::{DriftStatus, locked};
 
 pub const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -26,7 +26,7 @@ type Sample = (String, f64);
 
 impl Traffic {
     pub fn note(&self, route: &Route, status: StatusCode, took: Duration) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = locked(&self.0);
         let (count, time) =
             all.entry((route.method.to_string(), route.path.clone(), status.as_u16())).or_default();
         (*count, *time) = (*count + 1, *time + took);
@@ -53,7 +53,7 @@ pub fn page(call: &Call) -> Answer {
     let executions = call.manager.count_executions()?.into_iter();
     let executions =
         executions.map(|(status, count)| (format!("status=\"{}\"", status.shown()), f64::from(count)));
-    let traffic = call.server.traffic.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let traffic = locked(&call.server.traffic.0).clone();
     let requests = |value: fn(&(u64, Duration)) -> f64| -> Vec<Sample> {
         let labels = |(method, route, status): &RequestKind| {
             format!("method=\"{method}\",route=\"{route}\",status=\"{status}\"")

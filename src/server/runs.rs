@@ -1,7 +1,7 @@
 //! The executions that this server runs, each on a thread of its own.
 
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
@@ -11,7 +11,7 @@ use super::reply::{Answer, Failure};
 use super::{Log, STACK};
 use crate::executor::{InstanceReport, Observer, Stop};
 use crate::manager::{Manager, Started};
-use crate::model::{Context, Error, ErrorKind, Event, EventKind, Result};
+use crate::model::{Context, Error, ErrorKind, Event, EventKind, Result, locked};
 use crate::store::Execution;
 
 pub struct Runs {
@@ -53,7 +53,7 @@ impl Runs {
             .all
             .push(thread::Builder::new().stack_size(STACK).spawn(work).context(|| "cannot start a thread")?);
         drop(threads);
-        let begun = begun.recv().unwrap_or_else(|_| Err(Error::new("kedge has a bug")));
+        let begun = begun.recv().unwrap_or_else(|_| Err(Error::bug()));
         begun.map_err(|error| error.kind(ErrorKind::Internal))?;
         Ok(Execution {
             status: crate::model::ExecutionStatus::Started,
@@ -92,7 +92,7 @@ impl Runs {
     }
 
     fn threads(&self) -> MutexGuard<'_, Threads> {
-        let mut threads = self.threads.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut threads = locked(&self.threads);
         threads.all.retain(|thread| !thread.is_finished());
         threads
     }
@@ -117,7 +117,7 @@ pub fn run(
 }
 
 pub fn headline(error: &Error) -> &str {
-    error.diagnostics()[0].message.lines().next().unwrap_or_default()
+    error.message().lines().next().unwrap_or_default()
 }
 
 impl Observer for Beginning {

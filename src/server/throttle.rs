@@ -4,8 +4,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+
+use crate::model::locked;
 
 const MOST_FAILURES: u32 = 10;
 const WINDOW: Duration = Duration::from_secs(60);
@@ -24,7 +26,7 @@ struct Seen {
 
 impl Throttle {
     pub fn lets_through(&self, peer: IpAddr, proven: Option<&str>) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).lets_through(peer, proven, Instant::now())
+        locked(&self.0).lets_through(peer, proven, Instant::now())
     }
 }
 

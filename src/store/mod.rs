@@ -32,7 +32,7 @@ mod triggers;
 mod workers;
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use rusqlite::{Connection, Params, Row, TransactionBehavior};
 
@@ -58,7 +58,7 @@ pub use tokens::Token;
 pub use triggers::Trigger;
 pub use workers::Worker;
 
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Result, locked};
 use cipher::Cipher;
 
 pub struct Store {
@@ -84,7 +84,7 @@ impl Store {
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
         // A transaction that a panic cut short has been rolled back.
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.connection)
     }
 
     fn write<T>(&self, durability: Durability, change: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {

@@ -1,7 +1,7 @@
 //! The `temporal` setting, and the connection that is made from it when it is first needed.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -11,7 +11,7 @@ use temporalio_client::tonic::{Code, Request, Response, Status};
 use temporalio_client::{ClientTlsOptions, Connection, ConnectionOptions, RetryOptions, TlsOptions, Url};
 use tokio::runtime::Handle;
 
-use crate::model::{Context, Error, Result};
+use crate::model::{Context, Error, Result, locked};
 use crate::source::{causes, cryptography};
 
 #[derive(Deserialize)]
@@ -96,7 +96,7 @@ impl Temporal {
     }
 
     fn connection(&self) -> Result<Connection> {
-        let known = || self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || locked(&self.connection);
         if let Some(connection) = &*known() {
             return Ok(connection.clone());
         }

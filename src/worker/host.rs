@@ -7,11 +7,10 @@ use reqwest::Method;
 use serde::de::DeserializeOwned;
 
 use super::line::{Line, Persistence};
-use super::locked;
 use crate::model::remote::{HostCall, Message};
 use crate::model::{
     BlobId, Checkpoint, Error, Host, InstanceFacts, Level, Map, Result, SecretEdit, SecretFacts, Secrets,
-    StateVersion, Value,
+    StateVersion, Value, locked,
 };
 
 /// Of those that wait for the server. An engine may go on talking for hours.

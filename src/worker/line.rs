@@ -7,10 +7,10 @@ use std::time::Duration;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 
+use super::Worker;
 use super::link::is_worth_repeating;
-use super::{Worker, locked};
 use crate::model::remote::{Message, frame, unframe};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, locked};
 
 const PAUSE: Duration = Duration::from_millis(500);
 

@@ -10,14 +10,14 @@ mod turns;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use reqwest::Method;
 
 use crate::manager::WorkerHome;
 use crate::model::remote::{Pulse, Stops, frame, unframe};
-use crate::model::{Context, Error, ErrorKind, Result};
+use crate::model::{Context, Error, ErrorKind, Result, locked};
 use crate::plugin::Site;
 use crate::temporal::{Activity, Temporal};
 use desk::Desk;
@@ -85,8 +85,7 @@ pub fn work(
     let mut last_said = String::new();
     loop {
         if locked(&worker.trouble).is_some() {
-            *locked(&worker.trouble) =
-                worker.temporal.check().err().map(|error| error.diagnostics()[0].message.clone());
+            *locked(&worker.trouble) = worker.temporal.check().err().map(|error| error.message().to_owned());
         }
         let state = match (worker.pulse(), worker.pause()) {
             (Err(error), _) => format!("{error}"),
@@ -135,7 +134,7 @@ impl Worker {
         let polling = move || {
             loop {
                 if let Err(error) = poll(&worker, &tag) {
-                    *locked(&worker.trouble) = Some(error.diagnostics()[0].message.clone());
+                    *locked(&worker.trouble) = Some(error.message().to_owned());
                     std::thread::sleep(PULSE);
                 }
             }
@@ -166,7 +165,7 @@ impl Worker {
             let handled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
                 operation::handle(&worker, &activity, was_restarted)
             }));
-            match handled.unwrap_or_else(|_| Err(Error::new("kedge has a bug"))) {
+            match handled.unwrap_or_else(|_| Err(Error::bug())) {
                 Ok(()) => {
                     worker.desk.forget(&activity);
                     worker.temporal.complete(&activity).ok();
@@ -199,8 +198,4 @@ impl Worker {
     fn is_abandoning(&self) -> bool {
         self.signals.load(Ordering::Relaxed) > 1
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 
 use reqwest::Method;
 
+use super::Worker;
 use super::host::RemoteHost;
 use super::line::{Line, Persistence::UntilItArrives};
 use super::tenancy::Tenancy;
-use super::{Worker, locked};
 use crate::model::remote::{Assignment, frame, unframe};
-use crate::model::{Answer, Effect, Error, ErrorKind, Host, Level, Map, Outcome, Purpose, Request, Result};
+use crate::model::{
+    Answer, Effect, Error, ErrorKind, Host, Level, Map, Outcome, Purpose, Request, Result, locked,
+};
 use crate::plugin;
 use crate::temporal::Activity;
 

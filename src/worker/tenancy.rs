@@ -6,9 +6,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::Worker;
 use super::turns::Turn;
-use super::{Worker, locked};
-use crate::model::{Context, Error, Purpose, Request, Result};
+use crate::model::{Context, Error, Purpose, Request, Result, locked};
 use crate::plugin;
 
 const PAUSE: Duration = Duration::from_millis(200);

@@ -4,8 +4,7 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::locked;
-use crate::model::Request;
+use crate::model::{Request, locked};
 
 pub struct Turns {
     capacity: usize,

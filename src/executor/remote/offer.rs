@@ -34,10 +34,7 @@ pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String
                     reason_to_give_up = Some(error.within(format!("after waiting {seconds} s")));
                 }
                 Some((error, waited)) if waited >= PAUSE && !std::mem::replace(&mut has_told, true) => {
-                    host.log(
-                        Level::Warning,
-                        &format!("{}; waiting for up to {seconds} s", error.diagnostics()[0].message),
-                    );
+                    host.log(Level::Warning, &format!("{}; waiting for up to {seconds} s", error.message()));
                 }
                 _ => {}
             }

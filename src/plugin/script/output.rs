@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::folder::Folder;
 use super::settings::Settings;
-use crate::model::{Context, Host, Level, Result};
+use crate::model::{Context, Host, Level, Result, locked};
 
 /// Of each stream. A script that prints without end must not fill the database.
 const MOST_LINES: usize = 10_000;
@@ -88,7 +88,7 @@ impl<'a> Output<'a> {
     }
 
     fn streams(&self) -> MutexGuard<'_, Vec<Stream>> {
-        self.streams.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.streams)
     }
 }
 

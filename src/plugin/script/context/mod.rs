@@ -10,7 +10,7 @@ mod words;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ use super::ending::{Conclusion, Ending, Exception};
 use super::folder::Folder;
 use super::output::Output;
 use super::settings::Settings;
-use crate::model::{Host, Level, Map, Occasion, Request, Result, Value};
+use crate::model::{Host, Level, Map, Occasion, Request, Result, Value, locked};
 use resources::Resource;
 use secrets::SecretCall;
 
@@ -153,6 +153,6 @@ impl<'a> Session<'a> {
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.notes)
     }
 }

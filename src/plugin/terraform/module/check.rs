@@ -101,8 +101,8 @@ impl Module<'_> {
     pub(super) fn baseline(&mut self) -> Result<Baseline> {
         self.read_unstored_state()?;
         let state = match self.baseline.as_ref().filter(|_| !self.keeper.forgets) {
-            Some(blob) => self.host.read_blob(blob)?,
-            None => self.keeper.starting_state(),
+            Some(blob) if Some(blob) != self.keeper.blob().as_ref() => self.host.read_blob(blob)?.into(),
+            _ => self.keeper.starting_state(),
         };
         let latest = Baseline::read(&state, &mut self.secrets)?;
         let Some(Unreached { baseline, reached }) = &self.record.unreached else { return Ok(latest) };

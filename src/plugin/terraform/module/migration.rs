@@ -97,7 +97,7 @@ impl Module<'_> {
 
 /// Returns the state as the new backend gives it back.
 fn deliver(run: &mut Run, from: &StatePlace, force: bool) -> Result<Vec<u8>> {
-    let state = run.keeper.starting_state();
+    let state = run.keeper.starting_state().into_owned();
     if matches!(run.place, StatePlace::Held(_)) || run.place == *from {
         return Ok(state);
     }

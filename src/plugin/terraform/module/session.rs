@@ -193,7 +193,7 @@ fn look(
 
 /// Gives the backend the state that it failed to take, before the engine can act on its old one.
 fn catch_up(run: &mut Run, force: bool) -> Result<()> {
-    let state = run.keeper.starting_state();
+    let state = run.keeper.starting_state().into_owned();
     match run.push(&state, false) {
         Ok(()) => run.host.log(Level::Info, "The backend now has the state that only kedge had"),
         Err(error) if !error.to_string().contains("cannot import state") => {

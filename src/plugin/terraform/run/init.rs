@@ -35,7 +35,7 @@ fn asks_for_init(error: &Error) -> bool {
 }
 
 pub fn would_move_state(error: &Error) -> bool {
-    error.diagnostics()[0].message.starts_with(WOULD_MOVE)
+    error.message().starts_with(WOULD_MOVE)
 }
 
 impl Run<'_, '_> {

@@ -10,6 +10,7 @@ mod locked;
 mod progress;
 mod reserve;
 mod shared_init;
+mod tuning;
 mod verdict;
 mod watch;
 mod workdir;
@@ -39,6 +40,7 @@ use crate::model::{Context, Error, ErrorKind, Host, Result};
 use crate::plugin::Site;
 use crate::process;
 use command::{Command, Output};
+use tuning::Tuning;
 
 const PLAN_HAS_CHANGES: i32 = 2;
 
@@ -199,7 +201,8 @@ impl Run<'_, '_> {
         let in_workspace = !matches!(command, Command::Init { .. }) || self.inits_in_workspace();
         let changes = command.changes_state();
         let state_size = self.keeper.content().map_or(0, <[u8]>::len);
-        let mut environment = environment::for_engine(&self.values, in_workspace, cli_config, state_size);
+        let tuning = Tuning::begin(state_size);
+        let mut environment = environment::for_engine(&self.values, in_workspace, cli_config, &tuning);
         environment.extend(self.notes.assumed.variables(&self.values, is_document, self.host)?);
         let lent = match command {
             Command::Init { .. } => Lent::to_init(&self.values, &self.workdir.run(), self.host)?,

@@ -5,13 +5,13 @@ use std::fs;
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, TryLockError};
 use std::time::{Duration, Instant};
 
 use super::lock_file::installed_packages;
 use super::workdir::{ALIASES_FILE, LOCK_FILE, OVERRIDE_FILE, PROVIDERS};
 use super::{Initialised, Run};
-use crate::model::{BlobId, Context, Error, Result};
+use crate::model::{BlobId, Context, Error, Result, locked};
 use crate::plugin::terraform::declarations::provider_needs;
 
 const LIFE: Duration = Duration::from_secs(600);
@@ -32,7 +32,7 @@ struct Installed {
 
 impl SharedInits {
     fn slot(&self, key: BlobId) -> Arc<Slot> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = locked(&self.0);
         all.retain(|_, (made, _)| made.elapsed() < LIFE);
         Arc::clone(&all.entry(key.0).or_insert_with(|| (Instant::now(), Arc::default())).1)
     }

@@ -1,5 +1,6 @@
 //! Copies each good version of a state into the store. A bad one never replaces a good one.
 
+use std::borrow::Cow;
 use std::fs;
 use std::path::Path;
 
@@ -93,13 +94,13 @@ impl<'a> Keeper<'a> {
 
     /// What a run starts from. Never nothing: begun without a state, OpenTofu leaves finished
     /// resources out of the versions that it writes on the way.
-    pub fn starting_state(&self) -> Vec<u8> {
-        self.content().map(<[u8]>::to_vec).unwrap_or_else(|| {
+    pub fn starting_state(&self) -> Cow<'_, [u8]> {
+        self.content().map(Cow::Borrowed).unwrap_or_else(|| {
             let seed = serde_json::json!({
                 "version": 4, "terraform_version": "0.13.0", "serial": 1,
                 "lineage": self.seed_lineage, "outputs": {}, "resources": [],
             });
-            seed.to_string().into_bytes()
+            seed.to_string().into_bytes().into()
         })
     }
 
@@ -117,15 +118,16 @@ impl<'a> Keeper<'a> {
         let Some(mut state) = State::parse(content) else { return Ok(false) };
         // An engine that never reached its backend has given the state no lineage.
         if state.summary.lineage.is_empty() {
-            let (lineage, serial) = self
-                .lineage_and_serial()
-                .map_or_else(|| (new_lineage(), 0), |(lineage, serial)| (lineage.to_owned(), serial));
+            let (lineage, serial) = self.lineage_and_serial().map_or_else(
+                || (new_lineage(), 1),
+                |(lineage, serial)| (lineage.to_owned(), serial.saturating_add(1)),
+            );
             let mut json: serde_json::Value =
                 from_deep_json(&state.content).context(|| "cannot read the state")?;
-            (json["lineage"], json["serial"]) = (lineage.as_str().into(), (serial + 1).into());
+            (json["lineage"], json["serial"]) = (lineage.as_str().into(), serial.into());
             state = State {
                 content: format!("{json:#}\n").into_bytes(),
-                summary: Summary { lineage, serial: serial + 1, ..state.summary },
+                summary: Summary { lineage, serial, ..state.summary },
             };
         }
         // Nothing else has it, so it is stored whatever the settings say.
