@@ -1,6 +1,8 @@
 """Chains of modules with outputs flowing along them, run by each contender in turn."""
 
 import time
+from collections import deque
+from itertools import product
 from statistics import median
 
 from bench import Bench
@@ -29,6 +31,7 @@ resource "aws_security_group" "it" {
 }
 output "id" { value = aws_security_group.it.id }
 """
+STEPS = ["Install", "Drift check", "Uninstall"]
 LISTENING = "Running on "
 
 
@@ -37,12 +40,23 @@ def names(chains: int, length: int) -> list[list[str]]:
 
 
 def compare(title: str, bench: Bench, work: Work, rounds: int) -> None:
-    runs = [{name: list(run(bench.fresh(), work)) for name, run in CONTENDERS.items()} for _ in range(rounds)]
-    medians = {name: [median(run[name][step] for run in runs) for step in range(3)] for name in CONTENDERS}
-    print(f"| {title} | Install | Drift check | Uninstall |\n|---|--:|--:|--:|")
-    for name, own in medians.items():
-        cells = (f"{mine:.1f} s, {mine / base:.2f}x" for mine, base in zip(own, medians["Script"], strict=True))
-        print(f"| {name} | {' | '.join(cells)} |")
+    """A machine's speed wanders, so the contenders take each step one after another, and each starts in turn."""
+    seconds: dict[str, list[list[float]]] = {name: [[] for _ in STEPS] for name in CONTENDERS}
+    order = deque(CONTENDERS)
+    for _ in range(rounds):
+        runs = {name: CONTENDERS[name](bench.fresh(), work) for name in order}
+        for step, name in product(range(len(STEPS)), order):
+            seconds[name][step].append(next(runs[name]))
+        order.rotate()
+    print(f"| {title} | {' | '.join(STEPS)} |\n|---|--:|--:|--:|")
+    for name, own in seconds.items():
+        print(f"| {name} | {' | '.join(map(cell, own, seconds['Script']))} |")
+
+
+def cell(own: list[float], of_script: list[float]) -> str:
+    ratios = [mine / base for mine, base in zip(own, of_script, strict=True)]
+    spread = f" ({min(ratios):.2f}-{max(ratios):.2f})" if min(ratios) < max(ratios) else ""
+    return f"{median(own):.1f} s, {median(ratios):.2f}x{spread}"
 
 
 def compare_null(bench: Bench) -> None:

@@ -14,7 +14,7 @@ use super::scaling;
 use super::topology::{ALL_TO_ONE, CONTAINED_IN, host_of};
 use crate::model::{Error, Map, Result, Span, Value};
 
-const MOST_INSTANCES: usize = 100_000;
+pub(super) const MOST_INSTANCES: usize = 100_000;
 const MOST_LINKS: usize = 1_000_000;
 pub const DEEPEST_GROUP: usize = 50;
 

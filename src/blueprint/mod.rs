@@ -39,12 +39,14 @@ mod yaml;
 use indexmap::IndexMap;
 
 pub use functions::{Call, InstanceRef, Runtime, evaluate, nodes_read_singly, python};
-pub use imports::{Resolver, is_bundled};
+pub use functions::{MODULE_TYPE, PARENT_LABEL};
+pub use imports::{Resolver, STORED_PREFIX, is_bundled};
 pub use limits::{Limit, Limits};
 pub use numbering::Choice;
 pub use operations::Operations;
 pub use plan::*;
-pub use topology::{COMPUTE, CONTAINED_IN, host_of};
+pub use plugins::HOST_AGENT;
+pub use topology::{COMPUTE, CONTAINED_IN, LIFECYCLE, WAITS_FOR_OPERATION, host_of};
 pub use yaml::read_values;
 
 use crate::model::{Error, Map, Result, Value};

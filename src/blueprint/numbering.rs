@@ -6,7 +6,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::instances::Layout;
+use super::instances::{Layout, MOST_INSTANCES};
 use super::plan::Plan;
 use super::scaling;
 use crate::model::{Error, Result, counted};
@@ -61,6 +61,11 @@ impl Plan {
             Error::new(format!("`{name}` has {}, and cannot have {limit}", counted(before, "instance")))
                 .help("choose another `delta`, or change `min_instances` or `max_instances`")
         })?;
+        // A group whose members have no instances gets past the limit on those.
+        if layout.total(unit).max(before).max(after) > MOST_INSTANCES {
+            return Err(Error::new(format!("`{name}` cannot have more than {MOST_INSTANCES} instances"))
+                .help("give it a lower count"));
+        }
         let mut plan = self.clone();
         plan.scaled.counts.insert(name.to_owned(), after);
         let survivors = Survivors { unit: name, places: survivors(&layout, unit, after, chosen)? };

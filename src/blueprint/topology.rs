@@ -19,7 +19,7 @@ const DEPENDS_ON: &str = "cloudify.relationships.depends_on";
 pub const COMPUTE: &str = "cloudify.nodes.Compute";
 pub const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
 pub const ALL_TO_ONE: &str = "all_to_one";
-const WAITS_FOR_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_operation";
+pub const WAITS_FOR_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_operation";
 const MOST_LABELLED: usize = 10;
 
 /// Each relationship, between the places of its nodes in the plan.

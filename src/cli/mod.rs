@@ -43,7 +43,11 @@ const EXIT_NEEDS_APPROVAL: u8 = 3;
 
 /// Runs Cloudify blueprints of Terraform and OpenTofu modules, keeps their state and reports drift.
 #[derive(Parser)]
-#[command(name = "kedge", version)]
+#[command(
+    name = "kedge",
+    version,
+    after_help = "State is kept in the folder KEDGE_HOME. `kedge doctor` shows where that is."
+)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -162,6 +162,10 @@ fn summary(
         (ExecutionStatus::Terminated, _) => String::new(),
         (_, Some(revision)) => format!("\nIt has been rolled back to revision {revision}."),
         _ if !is_resumable => String::new(),
+        (ExecutionStatus::Failed, _) if ["install", "update"].contains(&&*execution.workflow_id) => format!(
+            "\nTo go on: kedge executions resume {}\nWith edited files or other inputs: kedge apply BLUEPRINT -d {}",
+            execution.id, execution.deployment_id
+        ),
         _ => format!("\nTo go on: kedge executions resume {}", execution.id),
     };
     printable(&format!(

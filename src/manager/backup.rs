@@ -7,6 +7,7 @@ use std::io;
 use std::path::Path;
 
 use flate2::Compression;
+use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
 use super::home::CONFIG;
@@ -18,6 +19,10 @@ use crate::store::{DATABASE, Execution, KEY_FILE, Store};
 impl Manager {
     /// Returns whether the file holds the key.
     pub fn create_backup(&self, file: &Path) -> Result<bool> {
+        if file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) && !is_backup(file) {
+            return Err(Error::new(format!("{} exists, and is no backup", file.display()))
+                .help("name another file, or remove this one"));
+        }
         let home = &self.home.site.home;
         let scratch = self.home.site.fetcher.temp_dir()?;
         let database = scratch.path().join(DATABASE);
@@ -45,6 +50,15 @@ impl Manager {
         write().context(|| format!("cannot write {}", file.display()))?;
         Ok(key.is_some())
     }
+}
+
+fn is_backup(file: &Path) -> bool {
+    let starts_with_database = || -> io::Result<bool> {
+        let mut tar = tar::Archive::new(GzDecoder::new(File::open(file)?));
+        let first = tar.entries()?.next().transpose()?;
+        Ok(first.is_some_and(|entry| entry.path().is_ok_and(|name| name == Path::new(DATABASE))))
+    };
+    starts_with_database().unwrap_or(false)
 }
 
 impl Home {

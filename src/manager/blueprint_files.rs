@@ -10,14 +10,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use url::Url;
 
 use super::Home;
+use crate::blueprint::STORED_PREFIX;
 use crate::blueprint::{Blueprint, Resolver};
 use crate::model::{Context, Error, Result, suggestion, without_password};
-use crate::plugin::attachments;
-use crate::source::{Spec, archive, read_small_file};
+use crate::plugin::{attachments, has_configuration, is_configuration};
+use crate::source::{Content, Spec, archive, read_small_file};
 use crate::store::{BlueprintDetails, Store};
 
 const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
-const STORED: &str = "blueprint:";
 
 pub struct BlueprintFiles<'a> {
     home: &'a Home,
@@ -65,8 +65,14 @@ impl<'a> BlueprintFiles<'a> {
             }
         };
         let main = main.unwrap_or_else(|| DEFAULT_MAIN_FILE.to_owned());
+        if is_configuration(Path::new(&main)) {
+            return Err(is_a_module(location, &root.to_string_lossy()));
+        }
         if !root.join(&main).is_file() {
             let yaml = yaml_files(&root);
+            if yaml.is_empty() && has_configuration(&root) {
+                return Err(is_a_module(location, location));
+            }
             return Err(Error::new(format!("{} holds no `{main}`", without_password(location)))
                 .help(suggestion(&main, yaml.iter().map(String::as_str), "YAML files at its top"))
                 .help("name the main file with `-n`"));
@@ -113,6 +119,10 @@ impl<'a> BlueprintFiles<'a> {
 
     pub fn load(&self) -> Result<Blueprint> {
         Blueprint::load_with(&self.main_file, self, super::runnable::refusals)
+    }
+
+    pub fn own_folder(&self) -> Option<String> {
+        self.root.to_str().filter(|_| self.is_local).map(str::to_owned)
     }
 
     pub fn fetched_imports(&self) -> BTreeMap<String, String> {
@@ -180,7 +190,7 @@ impl<'a> BlueprintFiles<'a> {
 
 impl Resolver for BlueprintFiles<'_> {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        if let Some((id, inside)) = path.strip_prefix(STORED).and_then(|rest| rest.split_once('/')) {
+        if let Some((id, inside)) = path.strip_prefix(STORED_PREFIX).and_then(|rest| rest.split_once('/')) {
             return self.remembering(path, || self.with_imported(id, |files| files.read(inside)));
         }
         if is_inside(path) {
@@ -190,14 +200,14 @@ impl Resolver for BlueprintFiles<'_> {
     }
 
     fn exists(&self, path: &str) -> bool {
-        if path.starts_with(STORED) {
+        if path.starts_with(STORED_PREFIX) {
             return matches!(self.read(path), Ok(Some(_)));
         }
         is_inside(path) && self.root.join(path).is_file()
     }
 
     fn stored_blueprint(&self, id: &str) -> Result<String> {
-        let main_file = self.remembering(&format!("{STORED}{id}"), || {
+        let main_file = self.remembering(&format!("{STORED_PREFIX}{id}"), || {
             self.with_imported(id, |files| Ok(Some(files.main_file.clone().into_bytes())))
         })?;
         Ok(String::from_utf8_lossy(&main_file.ok_or_else(|| not_stored(id))?).into_owned())
@@ -216,6 +226,11 @@ impl Resolver for BlueprintFiles<'_> {
 fn not_stored(import: &str) -> Error {
     Error::new(format!("{} was not stored with the blueprint", without_password(import)))
         .help("upload it again")
+}
+
+fn is_a_module(location: &str, source: &str) -> Error {
+    Error::new(format!("{} is a Terraform module, and no blueprint", without_password(location)))
+        .help(format!("write one for it: kedge blueprints init --from {}", without_password(source)))
 }
 
 pub fn is_on_the_web(url: &str) -> bool {
@@ -241,12 +256,7 @@ fn existing(path: &Path) -> Result<PathBuf> {
 }
 
 fn is_archive(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let read = fs::File::open(path)
-        .and_then(|file| io::Read::read_to_end(&mut io::Read::take(file, 262), &mut start));
-    let magic: [(usize, &[u8]); 4] = [(0, b"PK\x03\x04"), (0, b"\x1f\x8b"), (0, b"BZh"), (257, b"ustar")];
-    read.is_ok()
-        && magic.iter().any(|(at, magic)| start.get(*at..).is_some_and(|rest| rest.starts_with(magic)))
+    fs::File::open(path).is_ok_and(|mut file| matches!(Content::of_file(&mut file), Ok(Content::Archive(_))))
 }
 
 fn file_name(path: &Path) -> String {

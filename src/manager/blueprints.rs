@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use jiff::Timestamp;
+
 use super::arguments::{self, Arguments};
 use super::blueprint_files::BlueprintFiles;
 use super::{Home, Manager, runnable};
@@ -10,6 +12,7 @@ use crate::model::{Error, ErrorKind, Reason, Result, Reveal, Value, check_id, li
 use crate::source::archive;
 use crate::store::{BlueprintDetails, StoredBlueprint};
 
+#[derive(Clone)]
 pub struct Upload {
     pub location: String,
     pub main_file: Option<String>,
@@ -43,6 +46,9 @@ impl Home {
     pub fn validate(&self, location: &str, main_file: Option<&str>) -> Result<Blueprint> {
         let files = BlueprintFiles::open(self, location, main_file)?;
         let blueprint = self.checked(&files)?;
+        for warning in runnable::missing_sources(blueprint.outline(), &files.root) {
+            (self.warn)(&warning);
+        }
         files.attachments(&blueprint).map(|_| blueprint)
     }
 
@@ -60,7 +66,7 @@ impl Home {
         Ok((output, archive::pack_tar_gz(&files.root, &files.default_id, &keep)?))
     }
 
-    fn checked(&self, files: &BlueprintFiles) -> Result<Blueprint> {
+    pub(super) fn checked(&self, files: &BlueprintFiles) -> Result<Blueprint> {
         let blueprint = files.load()?;
         blueprint.warnings().iter().for_each(|warning| (self.warn)(warning));
         runnable::check(blueprint.outline())?;
@@ -95,6 +101,8 @@ impl Manager {
             fetched_imports: files.fetched_imports(),
             visibility: upload.visibility.clone(),
             created_by: self.user.clone(),
+            folder: files.own_folder(),
+            made_for: None,
         };
         let archive = archive::pack(&files.root, &|path| files.keeps(path))?;
         let archive = archive::with_files(archive, &files.attachments(&blueprint)?)?;
@@ -140,7 +148,18 @@ impl Manager {
         }
     }
 
-    fn files_of(&self, stored: &StoredBlueprint) -> Result<BlueprintFiles<'_>> {
+    /// For files that the user has given no id: the deployment's, with the time.
+    pub(super) fn new_blueprint_id(&self, deployment_id: &str) -> Result<String> {
+        let stem = format!("{deployment_id}-{}", Timestamp::now().strftime("%d-%m-%Y-%H-%M-%S"));
+        let (mut id, mut number) = (stem.clone(), 1);
+        while self.store.blueprint(&id)?.is_some() {
+            number += 1;
+            id = format!("{stem}-{number}");
+        }
+        Ok(id)
+    }
+
+    pub(super) fn files_of(&self, stored: &StoredBlueprint) -> Result<BlueprintFiles<'_>> {
         BlueprintFiles::stored(&self.home, &stored.id, &self.store.blob(&stored.archive)?, &stored.details)
     }
 }
@@ -159,7 +178,7 @@ pub(super) fn with_labels<'a>(
 }
 
 pub(super) fn id_is_taken(id: &str) -> Error {
-    Error::new(format!("there is already a blueprint `{id}`"))
-        .kind(ErrorKind::Conflict)
-        .help(format!("choose another id with `-b`, or remove it: kedge blueprints delete {id}"))
+    Error::new(format!("there is already a blueprint `{id}`")).kind(ErrorKind::Conflict).help(format!(
+        "choose another id with `-b`, or remove it if no deployment uses it: kedge blueprints delete {id}"
+    ))
 }

@@ -3,11 +3,11 @@
 use super::Manager;
 use super::blueprints::with_labels;
 use crate::blueprint;
+use crate::blueprint::PARENT_LABEL;
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{Error, Result, Value};
 
 /// Names the deployment that `get_environment_capability` reads.
-pub const PARENT_LABEL: &str = "csys-obj-parent";
 
 impl Manager {
     /// For an update. The labels of the blueprint follow it; those that a user gave, and the name, stay.

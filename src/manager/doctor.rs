@@ -18,6 +18,7 @@ const MEGABYTE: u64 = 1 << 20;
 const LEAST_ROOM: u64 = 100 * MEGABYTE;
 /// A large cloud's provider, with its archive.
 const AMPLE_ROOM: u64 = 1024 * MEGABYTE;
+const SHORTEST_KEY: usize = 32;
 
 pub enum Finding {
     Fine(String),
@@ -132,11 +133,22 @@ fn config(folder: &Path) -> Result<Finding> {
 }
 
 fn key(folder: &Path) -> Result<Finding> {
+    let is_weak = store::key_from_environment().is_some_and(|key| key.trim().len() < SHORTEST_KEY);
     Ok(match store::stored_format(folder) {
         Err(_) => warning("not tried, because the database cannot be read", "fix the home first"),
+        Ok(0) if is_weak => warning(
+            "KEDGE_SECRET_KEY is short enough to be guessed",
+            "before the first use, set it to what `openssl rand -base64 32` prints",
+        ),
         Ok(0) => Finding::Fine("nothing is encrypted yet".to_owned()),
         Ok(_) => {
             store::try_key(folder)?;
+            if is_weak {
+                return Ok(warning(
+                    "KEDGE_SECRET_KEY opens the database, and is short enough to be guessed",
+                    "a home cannot change its key: guard the database and its backups as if they were in clear",
+                ));
+            }
             Finding::Fine(format!("{} opens the database", store::key_origin(folder)))
         }
     })

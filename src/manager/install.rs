@@ -1,30 +1,55 @@
 //! `install` and `uninstall`: a blueprint, a deployment and a workflow in one command.
 
 use super::Manager;
-use super::blueprints::{Checked, Upload};
+use super::blueprints::Upload;
 use super::deployments::Checks;
 use super::new_deployment::{NewDeployment, id_is_taken};
 use super::running::Started;
 use super::starting::Start;
 use crate::model::{BlobId, Error, ExecutionStatus, InstanceState, Result};
-use crate::store::{StoredBlueprint, StoredDeployment};
+use crate::store::StoredDeployment;
 
 impl Manager {
     /// Uploads the blueprint, creates the deployment and starts the workflow. A mistake in any of the
     /// three is found before anything is stored.
-    pub fn install(&self, upload: &Upload, new: &NewDeployment, start: &Start) -> Result<Started> {
-        let checked = self.check_upload(upload)?;
-        let draft = self.draft(&checked.blueprint, &checked.id, BlobId::of(&checked.archive), new)?;
+    ///
+    /// A blueprint that `upload` gives no id gets `default_id`, or else the name of its folder.
+    pub fn install(
+        &self,
+        upload: &Upload,
+        default_id: Option<String>,
+        new: &NewDeployment,
+        start: &Start,
+    ) -> Result<Started> {
+        let mut checked =
+            self.check_upload(&Upload { id: upload.id.clone().or(default_id), ..upload.clone() })?;
+        let archive = BlobId::of(&checked.archive);
+        let mut draft = self.draft(&checked.blueprint, &checked.id, archive.clone(), new)?;
         self.build(&draft.deployment, start)?;
 
-        let id = &draft.deployment.stored.id;
-        if let Some(existing) = self.store.deployment(id)? {
-            if existing.blueprint_id != checked.id || !self.never_got_started(&existing)? {
-                return Err(id_is_taken(id));
+        let id = draft.deployment.stored.id.clone();
+        checked.details.made_for = upload.id.is_none().then(|| id.clone());
+        if let Some(existing) = self.store.deployment(&id)? {
+            let is_like_it = existing.blueprint_id == checked.id
+                || self
+                    .blueprint(&existing.blueprint_id)?
+                    .details
+                    .folder
+                    .is_some_and(|folder| Some(folder) == checked.details.folder);
+            if !is_like_it || !self.never_got_started(&existing)? {
+                return Err(id_is_taken(&id));
             }
             self.remove(&existing, false)?;
         }
-        self.store_unless_same(&checked)?;
+        match self.store.blueprint(&checked.id)? {
+            // A second deployment of the very same files shares their blueprint.
+            Some(stored) if stored.is(&archive, &checked.details) => {}
+            Some(_) if upload.id.is_none() => {
+                checked.id = self.new_blueprint_id(&id)?;
+                draft.deployment.stored.blueprint_id = self.store_blueprint(&checked)?.id;
+            }
+            _ => _ = self.store_blueprint(&checked)?,
+        }
         self.start_execution(&self.store_deployment(&draft)?, start)
     }
 
@@ -43,12 +68,20 @@ impl Manager {
         }
     }
 
-    /// Deletes a deployment that has been uninstalled, and its blueprint unless another one uses that.
-    /// Returns whether the blueprint went too.
+    /// Deletes a deployment that has been uninstalled, its blueprint, and the earlier ones that were made for it,
+    /// unless another deployment uses them. Returns whether its blueprint went.
     pub fn remove(&self, deployment: &StoredDeployment, even_if_in_use: bool) -> Result<bool> {
         self.delete(deployment, Checks { for_resources: true, for_users: !even_if_in_use }, false)?;
-        let is_gone = self.store.delete_blueprint_if_unused(&deployment.blueprint_id)?.is_empty();
-        is_gone.then(|| self.audit("blueprint.delete", &deployment.blueprint_id)).transpose()?;
+        let delete = |id: &str| {
+            let is_gone = self.store.delete_blueprint_if_unused(id)?.is_empty();
+            is_gone.then(|| self.audit("blueprint.delete", id)).transpose().map(|_| is_gone)
+        };
+        let is_gone = delete(&deployment.blueprint_id)?;
+        for earlier in self.blueprints()? {
+            if earlier.details.made_for.as_ref() == Some(&deployment.id) {
+                delete(&earlier.id)?;
+            }
+        }
         Ok(is_gone)
     }
 
@@ -61,11 +94,5 @@ impl Manager {
             .all(|instance| instance.state == InstanceState::Uninitialized && instance.resources == 0);
         let latest = self.store.latest_execution(deployment.key)?.map(|execution| execution.status);
         Ok(untouched && matches!(latest, Some(ExecutionStatus::Failed | ExecutionStatus::Cancelled)))
-    }
-
-    /// A second deployment of the very same files shares their blueprint.
-    fn store_unless_same(&self, checked: &Checked) -> Result<StoredBlueprint> {
-        let same = |stored: &StoredBlueprint| stored.is(&BlobId::of(&checked.archive), &checked.details);
-        self.store.blueprint(&checked.id)?.filter(same).map_or_else(|| self.store_blueprint(checked), Ok)
     }
 }

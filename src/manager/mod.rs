@@ -44,6 +44,7 @@ mod system_properties;
 mod tokens;
 mod triggers;
 mod workers;
+mod working_copy;
 
 use std::sync::Arc;
 

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::arguments::{self, Arguments};
-use super::deployment_settings::PARENT_LABEL;
 use super::{Manager, runnable};
+use crate::blueprint::PARENT_LABEL;
 use crate::blueprint::{Blueprint, Node, Plan, PlannedInstance};
 use crate::executor::{Deployment, WORKER_TAG};
 use crate::model::{
@@ -192,6 +192,9 @@ pub(super) fn id_is_taken(id: &str) -> Error {
     Error::new(format!("there is already a deployment `{id}`"))
         .kind(ErrorKind::Conflict)
         .help(format!("to go on installing it: kedge executions start install -d {id}"))
+        .help(format!(
+            "to bring it up to date with edited files or other inputs: kedge apply BLUEPRINT -d {id}"
+        ))
         .help("for a second one, choose another id")
 }
 

@@ -1,7 +1,10 @@
 //! Whether kedge can run a plan. All that it cannot is refused at once, before anything runs.
 
+use std::path::Path;
+
 use crate::blueprint::{self, InstanceRef, Limit, Limits, Node, Plan, Runtime, Workflow, is_bundled};
 use crate::model::{Error, Map, Result, Value};
+use crate::source::is_relative_path;
 use crate::{plugin, workflow};
 
 pub fn check(plan: &Plan) -> Result<()> {
@@ -23,6 +26,20 @@ pub fn refusals(plan: &Plan) -> Vec<Error> {
         }
     }
     limits.into_errors().chain(plan.needs_of_a_manager()).chain(of_settings).collect()
+}
+
+/// Warnings only: a reload may give a Module another source.
+pub fn missing_sources(plan: &Plan, folder: &Path) -> Vec<String> {
+    let missing = |node: &Node| {
+        let properties = known_properties(plan, node);
+        let location = properties.get("resource_config")?.get("source")?.get("location")?.as_str()?;
+        let is_plain =
+            is_relative_path(location) && !["::", "//", "?"].iter().any(|mark| location.contains(mark));
+        let is_there = !location.starts_with("../") && folder.join(location.trim()).exists();
+        (is_plain && !is_there)
+            .then(|| format!("the source of `{}`, `{location}`, is not in the blueprint's folder", node.id))
+    };
+    plan.nodes.values().filter(|node| node.is_a(plugin::MODULE_TYPE)).filter_map(missing).collect()
 }
 
 fn limit_of(workflow: &Workflow) -> Limit {

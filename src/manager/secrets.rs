@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Manager;
 use crate::model::{Error, ErrorKind, Result, Value, check_id};
-use crate::store::Secret;
+use crate::store::{Secret, StoredDeployment};
 
 /// What is left out stays as it was.
 pub struct SecretChange {
@@ -61,6 +61,14 @@ impl Manager {
             },
             Ok,
         )
+    }
+
+    pub fn deployments_reading_secret(&self, key: &str) -> Result<Vec<String>> {
+        let reads = |stored: &StoredDeployment| {
+            self.load_deployment(stored)
+                .is_ok_and(|own| own.plan.secrets_named().iter().any(|(named, _)| named == key))
+        };
+        Ok(self.deployments()?.into_iter().filter(reads).map(|stored| stored.id).collect())
     }
 
     pub fn delete_secret(&self, key: &str) -> Result<()> {

@@ -23,7 +23,9 @@ pub fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 /// "did you mean `x`?", or else what there is to choose from. `plural` names the kind: "inputs".
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, plural: &str) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    match closest(name, known.iter().copied()) {
+    // A list that is cut short might hide it.
+    let mut longer = known.iter().copied().filter(|own| known.len() > MOST_LISTED && own.starts_with(name));
+    match closest(name, known.iter().copied()).or_else(|| longer.next().filter(|_| longer.next().is_none())) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None if known.is_empty() => format!("there are no {plural}"),
         None => format!("the {plural} are {}", listing(known)),

@@ -122,3 +122,9 @@ pub fn forget_functions(value: &mut Value) {
     }
     value.children_mut().for_each(forget_functions);
 }
+
+/// A variable as a child would see it, given the node's `environment`.
+pub fn variable(environment: &Map, name: &str) -> Option<String> {
+    let value = environment.get(name).map_or_else(|| std::env::var(name).ok(), as_variable);
+    value.filter(|value| !value.is_empty())
+}

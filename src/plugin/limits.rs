@@ -1,6 +1,7 @@
 //! What a node needs that kedge has nothing of: another plugin, a Cloudify manager or a host agent.
 
 use super::{Task, script};
+use crate::blueprint::HOST_AGENT;
 use crate::blueprint::{COMPUTE, Limit, Limits, Node, Operation, Operations, Plan, is_bundled};
 use crate::model::{Map, Span};
 
@@ -83,7 +84,7 @@ impl Owner<'_> {
 
     fn need_of_agent(&self, operation: &Operation) -> Option<String> {
         match Task::named(operation.plain_implementation())? {
-            _ if operation.executor.as_deref() == Some("host_agent") => {
+            _ if operation.executor.as_deref() == Some(HOST_AGENT) => {
                 Some("has `executor: host_agent`".to_owned())
             }
             Task::Script => script::agent_host(self.plan, self.node, operation)

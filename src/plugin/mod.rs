@@ -3,6 +3,7 @@
 mod fields;
 mod keys;
 mod limits;
+mod programs;
 mod script;
 mod site;
 mod terraform;
@@ -16,7 +17,7 @@ pub use terraform::{
     amended, engine_node, fingerprints_of, is_engine, kept_of, mark_credentials, objects_in,
     refuse_protected, resources_in, time_limit,
 };
-pub use terraform::{Declarations, Declared, DefaultValue};
+pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 
 use crate::blueprint::{Node, Operation, Plan, RUN_SCRIPT};

@@ -1,4 +1,4 @@
-//! Starts, watches and stops a child process. This is the only place that spawns one.
+//! Starts, watches and stops a child process.
 //!
 //! A child gets its own process group and writes to files, never pipes. So Ctrl-C reaches it only
 //! through kedge, once, and it runs on unharmed if kedge dies. A later kedge can then adopt it.
@@ -28,7 +28,7 @@ use tail::Tail;
 const POLL: Duration = Duration::from_millis(20);
 const BUSY_RETRIES: usize = 50;
 /// No child inherits these.
-const OWN_SECRETS: [&str; 2] = ["KEDGE_SECRET_KEY", "KEDGE_TOKEN"];
+pub const OWN_SECRETS: [&str; 2] = ["KEDGE_SECRET_KEY", "KEDGE_TOKEN"];
 
 pub struct Command {
     pub program: PathBuf,
@@ -146,15 +146,14 @@ pub fn run(command: &Command, watcher: &mut dyn Watcher) -> Result<Exit> {
     Ok(Exit { status, stopped })
 }
 
-/// Watches a child whose own kedge has died, to its end. Returns whether the watcher stopped it.
-pub fn adopt(files: &Files, watcher: &mut dyn Watcher) -> bool {
+/// Watches a child whose own kedge has died, to its end.
+pub fn adopt(files: &Files, watcher: &mut dyn Watcher) {
     let pid = files.read_pid();
     let stopped = watch(files, pid, watcher, || {
         std::thread::sleep(POLL);
         files.is_alive()
     });
     pid.filter(|_| stopped).into_iter().for_each(group::kill);
-    stopped
 }
 
 /// `lives_on` takes a moment to answer.

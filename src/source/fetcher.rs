@@ -264,7 +264,9 @@ pub(super) fn missing(path: &Path) -> Error {
     names.sort();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let help = match names.as_slice() {
-        [] => "check the path".to_owned(),
+        [] => {
+            "check the path. A registry's module is no source: call it from a module of your own".to_owned()
+        }
         names => suggestion(&name, names.iter().map(String::as_str), "names in that folder"),
     };
     Error::new("there is no such file or folder").kind(ErrorKind::NotFound).help(help)

@@ -24,6 +24,8 @@ mod tree;
 
 use secrecy::SecretString;
 
+pub use checksum::Checksum;
+pub use content::Content;
 pub use fetcher::{Fetched, Fetcher};
 pub use http::{causes, client_with, cryptography};
 pub use loan::Loan;

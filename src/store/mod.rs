@@ -42,7 +42,7 @@ pub use deployments::{DeploymentDetails, StoredDeployment};
 pub use dispatches::{Dispatch, DispatchStatus, Order};
 pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;
-pub use format::{DATABASE, KEY_FILE, key_origin, stored_format, try_key};
+pub use format::{DATABASE, KEY_FILE, key_from_environment, key_origin, stored_format, try_key};
 pub use messages::OUTCOME;
 pub use pages::{ExecutionFilter, Page, Window};
 pub use plans::{

@@ -219,14 +219,24 @@ impl Store {
             let previews = tasks.filter_map(|task| task.preview.as_mut());
             let documents: Vec<_> =
                 previews.filter_map(|preview| preview.saved.take().and(preview.documents.take())).collect();
-            if plan.status.is_open() {
+            let was = plan.status;
+            if was.is_open() {
                 (plan.status, plan.details.stale_because) =
                     (PlanStatus::Stale, vec!["it has expired".to_owned()]);
             }
             let details = self.cipher.seal_json(&plan.details)?;
             self.write(Durability::Buffered, |db| {
-                let sql = "UPDATE plans SET status = ?2, details = ?3, recipe = x'' WHERE id = ?1";
-                execute(db, sql, params![plan.id, Name(plan.status), details])?;
+                let sql = "UPDATE plans SET status = ?2, details = ?3, recipe = x''
+                           WHERE id = ?1 AND status = ?4 AND execution IS ?5";
+                // One that has been decided on or applied meanwhile expires the next time.
+                if execute(
+                    db,
+                    sql,
+                    params![plan.id, Name(plan.status), details, Name(was), plan.execution_id],
+                )? == 0
+                {
+                    return Ok(());
+                }
                 documents.iter().flat_map(|documents| [&documents.file, &documents.json]).try_for_each(
                     |blob| {
                         let sql = "DELETE FROM deployment_blobs WHERE deployment = ?1 AND blob = ?2";

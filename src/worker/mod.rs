@@ -160,7 +160,7 @@ impl Worker {
         if locked(&self.operations).insert(activity.ticket.clone(), None).is_some() {
             return Ok(());
         }
-        let worker = Arc::clone(self);
+        let (worker, ticket) = (Arc::clone(self), activity.ticket.clone());
         let work = move || {
             let handled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
                 operation::handle(&worker, &activity, was_restarted)
@@ -180,6 +180,7 @@ impl Worker {
             .stack_size(STACK)
             .spawn(work)
             .map(drop)
+            .inspect_err(|_| _ = locked(&self.operations).remove(&ticket))
             .context(|| "cannot start a thread")
     }
 

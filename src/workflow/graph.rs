@@ -6,6 +6,7 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Subject;
+use crate::blueprint::WAITS_FOR_OPERATION;
 use crate::blueprint::{Operation, RUN_SCRIPT};
 use crate::model::{BlobId, Directions, Effect, Instance, InstanceState, Map, Purpose};
 use crate::plugin;
@@ -99,8 +100,6 @@ pub enum Order {
 /// One instance's work: steps in order, where the tasks of a step run at once.
 #[derive(Default)]
 pub struct Sequence(Vec<Vec<Task>>);
-
-const WAITS_FOR_ONE_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_operation";
 
 impl TaskGraph {
     pub(super) fn of(tasks: DiGraph<Task, ()>) -> Self {
@@ -280,7 +279,7 @@ fn add_order(
             let name = relationship
                 .properties
                 .get("operation")
-                .filter(|_| forwards && relationship.is_a(WAITS_FOR_ONE_OPERATION));
+                .filter(|_| forwards && relationship.is_a(WAITS_FOR_OPERATION));
             let awaited = name.and_then(|name| {
                 operations.get(&(target, format!("{}.{}", super::LIFECYCLE, name.as_str()?)))
             });

@@ -19,12 +19,12 @@ pub use operations::{destroy_only, push_state, unlock_state};
 pub use scale::Scale;
 pub use update::{LinkChanges, LinkId, Update, can_update, update};
 
+use crate::blueprint::LIFECYCLE;
 use crate::blueprint::{Node, Plan, Workflow};
 use crate::model::{Error, Instance, InstanceState, Map, Result, listing};
 
 /// Every workflow takes this parameter, declared or not.
 pub const ALLOW_PROTECTED: &str = "allow_protected";
-const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
 const VALIDATION: &str = "cloudify.interfaces.validation";
 
 /// What a workflow is built from.

@@ -51,3 +51,14 @@ fn a_broken_engine_or_mirror_is_named() {
     shell.write_script("bin/terraform", "echo Terraform v0.12.31");
     finds(&shell, "", "engine", "0.12.31 is too old");
 }
+
+#[test]
+fn a_short_key_and_an_open_home_are_warned_of() {
+    let shell = Shell::new();
+    shell.ok("KEDGE_SECRET_KEY=abc kedge doctor").says("short enough to be guessed").says("openssl rand");
+    shell.ok("KEDGE_SECRET_KEY=abc kedge secrets create password -s hunter2 && chmod 755 home");
+    shell
+        .ok("KEDGE_SECRET_KEY=abc kedge doctor")
+        .says("opens the database, and is short")
+        .says("fix: chmod 700");
+}

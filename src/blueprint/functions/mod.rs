@@ -16,6 +16,8 @@ pub mod slips;
 mod solver;
 
 pub use early::{Early, Scope};
+pub use module_reads::MODULE_TYPE;
+pub use outside::PARENT_LABEL;
 pub use runtime::{InstanceRef, Runtime, evaluate};
 
 use std::collections::BTreeSet;

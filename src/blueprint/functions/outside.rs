@@ -6,7 +6,7 @@ use super::{Call, Function, path, python};
 use crate::blueprint::problems::shown;
 use crate::model::{Error, ErrorKind, MASK, Map, Result, Value, counted};
 
-const PARENT_LABEL: &str = "csys-obj-parent";
+pub const PARENT_LABEL: &str = "csys-obj-parent";
 /// Before a capability's name, asks `get_group_capability` for a map by deployment.
 const BY_DEPLOYMENT: &str = "deployment_id:";
 

@@ -121,9 +121,15 @@ impl<'a> Running<'a> {
             (_, path) => {
                 let instance = self.instance(reference, own)?;
                 let value = self.attribute(&instance, path, solver)?;
-                if let Some(own) = own.as_ref().filter(|own| value.is_null() && **own != instance) {
-                    let (reader, node) = (self.node(&own.node_id)?, self.node(&instance.node_id)?);
-                    module_reads::check(reader, node, &instance, path, self.runtime)?;
+                if value.is_null() && own.as_ref() != Some(&instance) {
+                    let reader = own.as_ref().map(|own| self.node(&own.node_id)).transpose()?;
+                    module_reads::check(
+                        reader,
+                        self.node(&instance.node_id)?,
+                        &instance,
+                        path,
+                        self.runtime,
+                    )?;
                 }
                 Ok(value)
             }

@@ -9,7 +9,7 @@ use crate::model::{Context, Error, Result, Span, without_password};
 const STANDARD_TYPES_PATH: &str = "cloudify/types/types.yaml";
 const TERRAFORM_PLUGIN: &str = "cloudify-terraform-plugin";
 pub const UTILITIES_PLUGIN: &str = "cloudify-utilities-plugin";
-const STORED_PREFIX: &str = "blueprint:";
+pub const STORED_PREFIX: &str = "blueprint:";
 const BUNDLED_PREFIX: &str = "(built in) ";
 
 #[derive(Clone, PartialEq, Eq, Hash)]

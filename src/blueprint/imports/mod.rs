@@ -20,6 +20,7 @@ use super::yaml::YamlFiles;
 use crate::model::{Error, ErrorKind, Result, Value};
 use entry::Import;
 use location::Location;
+pub use location::STORED_PREFIX;
 use sections::Sections;
 
 const MOST_FILES: usize = 1000;

@@ -6,7 +6,7 @@ use crate::blueprint::functions::Call;
 use crate::blueprint::plan::Parameter;
 use crate::blueprint::schema::is_simple;
 use crate::blueprint::yaml::read_yaml;
-use crate::model::{Data, Error, Integer, Result, Value};
+use crate::model::{Data, Error, Integer, Map, Result, Value};
 
 impl Parameter {
     /// With no declared type the default's type is tried, and text that does not fit it stays text.
@@ -34,7 +34,8 @@ fn implied_type(default: &Value) -> Option<&'static str> {
 /// The error says what was expected.
 fn read_as(type_name: &str, item_type: Option<&str>, name: &str, text: &str) -> Result<Value, &'static str> {
     let trimmed = text.trim();
-    let yaml = |text: &str| read_yaml(name, text.as_bytes()).ok().map(without_spans);
+    let yaml =
+        |text: &str| read_yaml(name, text.as_bytes()).ok().filter(|value| !is_hcl(value)).map(without_spans);
     match type_name {
         "integer" => integer(trimmed).ok_or("an integer"),
         "float" => integer(trimmed).or_else(|| float(trimmed)).ok_or("a number"),
@@ -54,6 +55,12 @@ fn read_as(type_name: &str, item_type: Option<&str>, name: &str, text: &str) -> 
         }
         _ => Ok(text.into()),
     }
+}
+
+/// YAML reads HCL's `{a = 1}` as a key with no value.
+fn is_hcl(value: &Value) -> bool {
+    let mut entries = value.as_map().into_iter().flat_map(Map::iter);
+    entries.any(|(key, value)| key.text.contains('=') && value.is_null()) || value.children().any(is_hcl)
 }
 
 /// Always decimal: on a command line, `010` is ten.

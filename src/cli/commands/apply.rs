@@ -76,17 +76,21 @@ impl Apply {
         };
         let start = self.following.start(&[parameters, self.parameters].concat(), self.queue)?;
         let (manager, visibility) = (manager()?, self.visibility.or_default());
-        let mut upload = Upload {
+        let upload = Upload {
             location,
             main_file: self.main_file,
             id: self.blueprint_id,
             labels: self.labels.blueprint_labels,
             visibility: visibility.clone(),
         };
+        let is_named = self.deployment_id.is_some();
         let id = self.deployment_id.map_or_else(|| manager.default_id(&upload), Ok)?;
         let request = self.how.request()?;
 
         if let Some(existing) = manager.find_deployment(&id)? {
+            if !is_named {
+                manager.check_is_same_project(&existing, &upload)?;
+            }
             update::check_workflow(self.workflow_id.as_deref())?;
             if self.require_approval && !existing.details.require_approval {
                 return Err(Error::new(format!(
@@ -110,9 +114,8 @@ impl Apply {
                 "to plan an install: kedge blueprints upload, kedge deployments create, kedge plan {id}"
             )));
         }
-        upload.id.get_or_insert_with(|| id.clone());
         let deployment = NewDeployment {
-            id: NewId::Given(id),
+            id: NewId::Given(id.clone()),
             inputs: request.inputs,
             display_name: None,
             labels: self.labels.deployment_labels,
@@ -122,6 +125,6 @@ impl Apply {
         };
         let workflow_id = self.workflow_id.unwrap_or_else(|| "install".to_owned());
         let start = Start { workflow_id, allow_custom_parameters: self.allow_custom_parameters, ..start };
-        self.following.run(&manager, manager.install(&upload, &deployment, &start)?, output)
+        self.following.run(&manager, manager.install(&upload, Some(id), &deployment, &start)?, output)
     }
 }

@@ -42,5 +42,5 @@ fn explain(error: &Error) -> (String, Option<String>) {
     };
     let problems: Vec<String> = error.diagnostics().iter().map(placed).collect();
     let fixes: Vec<String> = error.diagnostics().iter().flat_map(|problem| problem.help.clone()).collect();
-    (problems.join("; "), Some(fixes.join("; ")))
+    (problems.join("; "), (!fixes.is_empty()).then(|| fixes.join("; ")))
 }

@@ -13,7 +13,7 @@ use crate::cli::running::longest_wait;
 use crate::cli::signals::stop_when_asked;
 use crate::cli::{EXIT_CHANGES, EXIT_NEEDS_APPROVAL, drift_text, manager, progress};
 use crate::manager::{DriftCheck, Manager};
-use crate::model::{DriftReport, DriftStatus, NodeDrift, RemediationStatus, Result, listing};
+use crate::model::{Cause, DriftReport, DriftStatus, NodeDrift, RemediationStatus, Result, listing};
 use crate::store::StoredDeployment;
 
 #[derive(Subcommand)]
@@ -93,6 +93,10 @@ impl Check {
             output.say("No deployment is installed.");
         } else {
             reports.iter().for_each(|report| print_line(&drift_text::report(report, output.reveal)));
+            let mut changes = reports.iter().flat_map(|report| &report.nodes).flat_map(|node| &node.changes);
+            if !self.remediate && !output.quiet && changes.any(|change| change.cause == Cause::Outside) {
+                eprint_line("To undo what was changed outside, add --remediate.");
+            }
         }
         manager.deliver_alerts();
         Ok(match reports.iter().map(DriftReport::status).max() {

@@ -71,7 +71,11 @@ impl Command {
             }
             Self::Start { workflow_id, deployment_id, run, schedule: None, dry_run } => {
                 let start = Start { is_dry_run: dry_run, ..run.start(workflow_id)? };
-                let started = manager.start_execution(&manager.deployment(&deployment_id)?, &start)?;
+                let deployment = manager.deployment(&deployment_id)?;
+                if ["install", "reload_terraform_template", "terraform_plan"].contains(&&*start.workflow_id) {
+                    manager.warn_of_edits(&deployment)?;
+                }
+                let started = manager.start_execution(&deployment, &start)?;
                 run.following.run(&manager, started, output)
             }
             Self::Resume { execution_id, following, parameters, .. } => following.run(

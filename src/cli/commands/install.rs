@@ -71,7 +71,7 @@ impl Install {
             visibility,
         };
         let manager = manager()?;
-        let started = manager.install(&upload, &deployment, &self.run.start(self.workflow_id)?)?;
+        let started = manager.install(&upload, None, &deployment, &self.run.start(self.workflow_id)?)?;
         self.run.following.run(&manager, started, output)
     }
 }

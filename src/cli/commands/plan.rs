@@ -1,5 +1,6 @@
 //! `kedge plan`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Args;
@@ -42,6 +43,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
+        let reads_stored_files = self.blueprint_id.is_none() && !self.destroy;
         let update = UpdateRequest {
             blueprint: self.blueprint_id.map(NewBlueprint::Stored),
             inputs: arguments::read("-i", &self.inputs.inputs)?,
@@ -52,8 +54,15 @@ impl Plan {
         let of =
             PlanOf { update: (!self.destroy).then_some(update), targets: self.target, replace: self.replace };
         let manager = manager()?;
-        let started =
-            manager.start_plan(&manager.deployment(&self.deployment_id)?, &of, &self.run.start()?)?;
+        let id = &self.deployment_id;
+        let deployment = manager.deployment(id).map_err(|error| match Path::new(id).is_file() {
+            true => error.help(format!("to plan an update from that file: kedge apply {id} --preview")),
+            false => error,
+        })?;
+        if reads_stored_files {
+            manager.warn_of_edits(&deployment)?;
+        }
+        let started = manager.start_plan(&deployment, &of, &self.run.start()?)?;
         let plan = self.run.following.plan(&manager, started, output)?;
         Ok(if self.detailed_exitcode && plan.details.has_changes() {
             ExitCode::from(EXIT_CHANGES)

@@ -1,8 +1,8 @@
 //! `kedge secrets`.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions, Permissions};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
@@ -12,7 +12,7 @@ use crate::blueprint::read_values;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::options::Visibility;
-use crate::cli::output::{Output, eprint_line};
+use crate::cli::output::{Output, eprint_line, warning};
 use crate::manager::{Manager, SecretChange};
 use crate::model::{self, Context, Error, Result, Reveal, Value, counted};
 use crate::source::read_small_file;
@@ -124,6 +124,13 @@ impl Command {
             }
             Self::Delete { key } => {
                 manager.delete_secret(&key)?;
+                let readers = manager.deployments_reading_secret(&key)?;
+                if !readers.is_empty() {
+                    let readers = model::listing(readers);
+                    eprint_line(&warning(&format!(
+                        "`{key}` is read by {readers}: create it again before the next change"
+                    )));
+                }
                 output.done(&json!({"key": key}), &format!("Deleted the secret {key}."));
             }
             Self::Export { output_path, .. } => export(&manager, &output_path, output)?,
@@ -139,7 +146,13 @@ impl Content {
     fn read(self) -> Result<SecretChange> {
         let from_file = self.secret_file.map(|file| {
             let name = file.display().to_string();
-            String::from_utf8(read_small_file(&file, &name)?).context(|| format!("{name} is not UTF-8 text"))
+            let text = String::from_utf8(read_small_file(&file, &name)?).context(|| format!("{name} is not UTF-8 text"))?;
+            if !self.dict && !self.list && text.ends_with('\n') && text.lines().count() == 1 {
+                eprint_line(&warning(&format!(
+                    "the value ends with the line break in {name}. If it should not, write that with `printf %s`"
+                )));
+            }
+            Ok::<_, Error>(text)
         });
         let typed = |text: String| match serde_json::from_str::<Json>(&text) {
             _ if !self.dict && !self.list => Ok(Value::from(text)),
@@ -162,8 +175,14 @@ fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
     let secrets = manager.secrets()?;
     let exported: Json = secrets.iter().map(exported).collect();
     let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
-    file.and_then(|mut file| writeln!(file, "{exported:#}"))
-        .context(|| format!("cannot write {}", path.display()))?;
+    let write = |mut file: File| {
+        // One that was there already has kept its mode.
+        if file.metadata()?.is_file() {
+            file.set_permissions(Permissions::from_mode(0o600))?;
+        }
+        writeln!(file, "{exported:#}")
+    };
+    file.and_then(write).context(|| format!("cannot write {}", path.display()))?;
     let sentence = format!("Wrote {} to {}, in clear.", counted(secrets.len(), "secret"), path.display());
     output.done(&json!({"path": path.to_string_lossy()}), &sentence);
     Ok(())

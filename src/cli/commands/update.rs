@@ -79,6 +79,9 @@ pub struct UpdateOptions {
 impl Update {
     pub fn run(self, manager: &Manager, output: &Output) -> Result<()> {
         check_workflow(self.workflow_id.as_deref())?;
+        if self.blueprint_id.is_none() {
+            manager.warn_of_edits(&manager.deployment(&self.deployment_id)?)?;
+        }
         let blueprint = self.blueprint_id.map(NewBlueprint::Stored);
         let request = UpdateRequest { blueprint, skip_reinstall: self.skip_reinstall, ..self.how.request()? };
         run(manager, &self.deployment_id, &request, &self.run.start()?, &self.run.following, output)

@@ -44,12 +44,15 @@ impl Manager {
         self.start_change(current, recipe, only_previews, start, lock)
     }
 
-    /// By default: to the revision in force if a change has failed since, and otherwise to the one before it.
+    /// By default: to the revision in force if a change has failed since, and otherwise to the last that differs.
     pub(super) fn rollback_work(&self, current: &Deployment, to: Option<u32>) -> Result<Work> {
         let (id, (revisions, position)) = (&current.stored.id, self.revisions(&current.stored)?);
-        let in_force = revisions.iter().find(|revision| Some(revision.number) == position.revision);
-        let by_default =
-            if position.is_off { position.revision } else { in_force.and_then(|revision| revision.parent) };
+        let by_default = match position.revision {
+            Some(number) if !position.is_off => {
+                self.last_other_revision(current.stored.key, &revisions, number)?
+            }
+            in_force => in_force,
+        };
         let see = || format!("see `kedge deployments revisions {id}`");
         let number = to.or(by_default).ok_or_else(|| {
             let error = Error::new(format!("`{id}` has no revision to go back to, so nothing is changed"));
@@ -84,6 +87,27 @@ impl Manager {
             definition: Some(Box::new(definition)),
             back_to: Some(number),
         })
+    }
+
+    /// Passes over those that are like `number`: an apply that changes nothing makes a revision too.
+    fn last_other_revision(
+        &self,
+        key: DeploymentKey,
+        revisions: &[Revision],
+        number: u32,
+    ) -> Result<Option<u32>> {
+        let content = |number: u32| {
+            let definition = self.store.revision_definition::<Definition>(key, number)?;
+            Ok::<_, Error>(definition.map(|own| serde_json::json!([own.archive, own.plan, own.members])))
+        };
+        let parent = |number: &u32| revisions.iter().find(|revision| revision.number == *number)?.parent;
+        let in_force = content(number)?;
+        for earlier in std::iter::successors(parent(&number), parent) {
+            if content(earlier)? != in_force {
+                return Ok(Some(earlier));
+            }
+        }
+        Ok(None)
     }
 
     pub(super) fn note_change_begins(&self, deployment: &StoredDeployment) -> Result<Position> {

@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use jiff::Timestamp;
-
 use super::definition::{Definition, Member};
 use super::links;
 use super::recipe::Work;
@@ -155,7 +153,8 @@ impl Manager {
             None => &stored.blueprint_id,
             Some(NewBlueprint::Stored(id)) => id,
             Some(NewBlueprint::Files(upload)) => {
-                let checked = self.check_upload(upload)?;
+                let mut checked = self.check_upload(upload)?;
+                checked.details.made_for = upload.id.is_none().then(|| stored.id.clone());
                 let archive = self.store.add_blob(stored.key, &checked.archive)?;
                 let holds_them = |id| {
                     Ok::<_, Error>(
@@ -168,7 +167,7 @@ impl Manager {
                     }
                     Some(id) => id.clone(),
                     None if holds_them(&stored.blueprint_id)? == Some(true) => stored.blueprint_id.clone(),
-                    None => format!("{}-{}", stored.id, Timestamp::now().strftime("%d-%m-%Y-%H-%M-%S")),
+                    None => self.new_blueprint_id(&stored.id)?,
                 };
                 return Ok((id, checked.blueprint, archive, checked.details));
             }

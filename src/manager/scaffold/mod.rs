@@ -9,6 +9,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use super::Home;
+use super::blueprint_files::BlueprintFiles;
 use crate::model::{Context, Error, Result};
 use crate::plugin::Declarations;
 use crate::source::Spec;
@@ -33,13 +34,19 @@ impl Home {
         let module = Declarations::of(&fetched, source_path, &location)
             .map_err(|error| error.map_text(|text| text.replace("`source_path`", "`--source-path`")))
             .map_err(|error| error.map_text(|text| text.replace("`source.location`", "`--from`")))?;
+        if module.has_state {
+            (self.warn)(
+                "the module has a terraform.tfstate, which an install would not use. To keep its resources: \
+                 kedge blueprints upload, kedge deployments create, kedge state push, and then kedge apply",
+            );
+        }
         let location = file.and_then(|file| location::beside(&location, file)).unwrap_or(location);
         let scaffold = text::write(&module, &location::Written::of(&location), source_path);
 
         let folder = self.site.fetcher.temp_dir()?;
         let trial = folder.path().join("blueprint.yaml");
         fs::write(&trial, &scaffold.text).context(|| format!("cannot write {}", trial.display()))?;
-        self.validate(&trial.to_string_lossy(), None)
+        self.checked(&BlueprintFiles::open(self, &trial.to_string_lossy(), None)?)
             .map_err(|error| error.within("the module does not fit a blueprint"))?;
         Ok(scaffold)
     }

@@ -5,14 +5,13 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::settings::{Origin, SCRIPT_PATH};
+use crate::blueprint::STORED_PREFIX;
 use crate::blueprint::{Blueprint, Node, Operation, RUN_SCRIPT};
 use crate::model::{BlobId, Error, ErrorKind, Result, without_password};
 use crate::source::archive;
 
 /// At the top of the archive.
 pub const FOLDER: &str = ".kedge-fetched";
-/// As in `blueprint:ID/PATH`, which the language makes of a file of an imported blueprint.
-const IMPORTED: &str = "blueprint:";
 const END_OF_NAMESPACE: &str = "--";
 
 /// The scripts at URLs, and the archives and namespaces of imported blueprints, each by its path in the archive.
@@ -36,7 +35,7 @@ pub fn gather(
     Error::all(errors)?;
     for (namespace, id) in blueprint.stored_blueprints.iter().filter(|_| !scripts.is_empty()) {
         files.insert(path_of(&format!("{namespace}{END_OF_NAMESPACE}")), id.clone().into_bytes());
-        files.insert(path_of(&format!("{IMPORTED}{id}")), archive_of(id)?);
+        files.insert(path_of(&format!("{STORED_PREFIX}{id}")), archive_of(id)?);
     }
     Ok(files)
 }
@@ -86,11 +85,11 @@ impl Files {
 
     fn read_in(&self, blueprint_id: Option<&str>, path: &str) -> Result<Option<Vec<u8>>> {
         let Some(id) = blueprint_id else { return archive::read_file(&self.0, path) };
-        self.attachment(&format!("{IMPORTED}{id}"))?
+        self.attachment(&format!("{STORED_PREFIX}{id}"))?
             .map_or(Ok(None), |files| archive::read_file(&files, path))
     }
 }
 
 fn imported(path: &str) -> Option<(&str, &str)> {
-    path.strip_prefix(IMPORTED)?.split_once('/')
+    path.strip_prefix(STORED_PREFIX)?.split_once('/')
 }

@@ -7,7 +7,7 @@ use super::folder::Folder;
 use super::settings::Settings;
 use super::{Watch, environment};
 use crate::model::{Error, Host, Result};
-use crate::plugin::terraform::{is_program, on_path};
+use crate::plugin::programs::{is_program, on_path};
 use crate::process;
 
 macro_rules! embedded {

@@ -18,8 +18,10 @@ mod support;
 
 pub use declarations::{Declarations, Declared, DefaultValue};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
-pub(super) use engine::{is_program, on_path};
-pub use module::{Amended, Kept, amended, fingerprints_of, kept_of, mark_credentials, refuse_protected};
+pub use module::{
+    Amended, Kept, amended, fingerprints_of, has_configuration, is_configuration, kept_of, mark_credentials,
+    refuse_protected,
+};
 pub use node::{engine_node, is_engine, secrets_written, time_limit};
 pub use run::SharedInits;
 pub use state::{objects_in, resources_in};
@@ -27,12 +29,12 @@ pub use support::refusals;
 
 use super::Site;
 use super::fields::Fields;
+pub use crate::blueprint::MODULE_TYPE;
 use crate::model::{Answer, Effect, Error, Host, Map, Purpose, Request, Result};
 use checks::Checker;
 use module::{Module, Reload};
 
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
-pub const MODULE_TYPE: &str = "cloudify.nodes.terraform.Module";
 /// kedge's own tasks behind `state push`, `state restore` and `state unlock`.
 pub const PUSH_STATE: &str = "tf.kedge.push_state";
 pub const UNLOCK: &str = "tf.kedge.unlock";

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
 use super::request::{SHAPING, values};
@@ -164,4 +165,17 @@ fn included(call: &Call, mut object: Json) -> Json {
             .map(|key| (key.to_owned(), object.get_mut(key).map(Json::take).unwrap_or_default()))
             .collect(),
     )
+}
+
+/// What `find` gives for each deployment that the parameter `deployment_id` names, or else for all at once.
+pub fn of_named_deployments<T>(
+    call: &Call,
+    find: impl Fn(Option<&str>) -> crate::model::Result<Vec<T>>,
+) -> Answer<Vec<T>> {
+    let ids: IndexSet<&str> = values(call, "deployment_id").collect();
+    if ids.is_empty() {
+        return Ok(find(None)?);
+    }
+    let found: Vec<Vec<T>> = ids.into_iter().map(|id| find(Some(id))).collect::<Result<_, _>>()?;
+    Ok(found.into_iter().flatten().collect())
 }

@@ -50,14 +50,8 @@ pub fn routes() -> Vec<Route> {
 
 fn list(call: &Call) -> Answer {
     let reveal = call.reveal()?;
-    let is_one = call.query.iter().filter(|(name, _)| name == "deployment_id").count() == 1;
-    listing::rows(
-        call,
-        call.manager
-            .plans(call.parameter("deployment_id").filter(|_| is_one))?
-            .iter()
-            .map(|own| plan::to_json(own, reveal)),
-    )
+    let plans = listing::of_named_deployments(call, |id| call.manager.plans(id))?;
+    listing::rows(call, plans.iter().map(|own| plan::to_json(own, reveal)))
 }
 
 fn make(call: &Call) -> Answer {

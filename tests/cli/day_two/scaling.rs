@@ -171,3 +171,16 @@ fn a_scale_that_would_leave_a_module_guessing_is_refused() {
     scale(&shell, "network").exits(1).says("`web` would be unusable").says("get_attributes_list");
     assert_eq!(states(&shell, "network"), ["1 started"]);
 }
+
+#[test]
+fn a_group_with_no_instances_in_it_cannot_grow_without_limit() {
+    let shell = Shell::new();
+    shell.blueprint(
+        "  web: {type: cloudify.nodes.Root, instances: {deploy: 0}}
+groups: {tier: {members: [web]}}
+policies:
+  size: {type: cloudify.policies.scaling, targets: [tier], properties: {default_instances: 1000000000000}}",
+    );
+    shell.ok("kedge install app");
+    scale(&shell, "tier;delta=1").exits(1).says("cannot have more than 100000 instances");
+}

@@ -40,6 +40,7 @@ follow! {
         "Install the example",
         "Find drift and repair it",
         "Plan a change and make it",
+        "Edit a module",
         "Uninstall",
     ] => starting::getting_started_goes_from_install_to_uninstall,
     "docs/moving.md" [

@@ -23,9 +23,9 @@ pub fn the_readme_installs_and_changes_its_blueprint(page: &Page) {
     page.run("kedge install");
     page.run("kedge deployments outputs").says("net-10.0.0.0/16");
     page.run("kedge drift check").says("staging: clean");
-    shell.engine_calls();
-    page.run("kedge executions start reload");
-    assert!(shell.engine_calls().contains(&"apply".to_owned()));
+    shell.write("app/modules/network/more.tf", "output \"edited\" { value = true }");
+    page.run("kedge apply");
+    shell.ok("kedge node-instances list -d staging --json").says("edited");
     page.run("kedge plan");
     shell.ok(&format!("kedge plans apply {}", last_plan(page)));
     shell.ok("kedge deployments outputs staging").says("net-10.1.0.0/16");
@@ -51,6 +51,11 @@ pub fn getting_started_goes_from_install_to_uninstall(page: &Page) {
     page.shell.ok("cat cloud/app.conf").says("replicas = 2\n");
     page.run("kedge deployments update");
     page.run("cat").says("replicas = 3\n");
+
+    page.run("echo");
+    page.run("kedge apply demo --preview").says("cache");
+    page.run("kedge apply");
+    page.shell.ok("kedge node-instances list -d demo -n cache --json").says("edited");
 
     page.run("kedge uninstall");
     assert!(page.shell.cloud().is_empty());

@@ -60,3 +60,12 @@ kedge executions start reload_terraform_template -d app",
     ran.says("is full, so nothing was changed");
     assert_eq!(shell.cloud(), ["web"]);
 }
+
+#[test]
+fn doctor_finds_a_small_disk_and_one_that_cannot_be_written() {
+    let ran = on_small_disk(
+        &Shell::new(),
+        "! kedge doctor\nmount -o remount,ro home\nkedge doctor && exit 9\ntrue",
+    );
+    ran.says("only 24 MB free").says("fix: free some space").says("cannot write to");
+}

@@ -15,7 +15,7 @@ pub use lending::Lent;
 pub use role::{Assumed, identity, read_role};
 
 use crate::model::{Map, Result};
-use crate::plugin::fields::{Fields, as_variable};
+use crate::plugin::fields::{Fields, variable};
 use crate::source::aws::Role;
 
 /// Laid over an engine's environment. `None` takes a variable away.
@@ -41,10 +41,4 @@ impl Access {
 
 fn set(name: impl Into<OsString>, value: impl Into<OsString>) -> (OsString, Option<OsString>) {
     (name.into(), Some(value.into()))
-}
-
-/// A variable as the engine would see it, given the node's `environment`.
-fn variable(environment: &Map, name: &str) -> Option<String> {
-    let value = environment.get(name).map_or_else(|| std::env::var(name).ok(), as_variable);
-    value.filter(|value| !value.is_empty())
 }

@@ -7,6 +7,7 @@ use secrecy::ExposeSecret;
 
 use super::{Lent, Variables, set, variable};
 use crate::model::{Context, Error, Map, Result};
+use crate::process::OWN_SECRETS;
 use crate::source::Login;
 
 pub fn lend(
@@ -61,7 +62,9 @@ fn unlock(lent: &Lent, key: &Path, passphrase: &str) -> Result<()> {
         return Ok(());
     }
     let answerer = lent.write("askpass", "#!/bin/sh\nprintf '%s\\n' \"$KEDGE_PASSPHRASE\"\n", 0o700)?;
-    let output = Command::new("ssh-keygen")
+    let mut keygen = Command::new("ssh-keygen");
+    OWN_SECRETS.iter().for_each(|name| _ = keygen.env_remove(name));
+    let output = keygen
         .args(["-q", "-p", "-N", "", "-f"])
         .arg(key)
         .env("SSH_ASKPASS", answerer)

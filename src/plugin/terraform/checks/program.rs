@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
-
 use super::settings::Settings;
 use crate::model::{Error, Host, Level, Result, without_password};
 use crate::plugin::Site;
+use crate::plugin::programs::{is_program, on_path, program_in};
 use crate::plugin::site::HostWatch;
-use crate::plugin::terraform::engine::{is_program, on_path};
 
 pub fn obtain(settings: &Settings, site: &Site, host: &dyn Host) -> Result<PathBuf> {
     let names = settings.checker.programs();
@@ -40,12 +38,4 @@ pub fn obtain(settings: &Settings, site: &Site, host: &dyn Host) -> Result<PathB
                 .help("install it, or set `executable_path` or `installation_source`")
         }),
     }
-}
-
-/// A bare download has a name such as `opa_linux_amd64_static`.
-fn program_in(folder: &Path, names: &[&str]) -> Option<PathBuf> {
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    let files: Vec<PathBuf> = entries.map(|entry| entry.into_path()).filter(|path| path.is_file()).collect();
-    let named = names.iter().find_map(|name| files.iter().find(|path| path.ends_with(name)));
-    named.or(files.first().filter(|_| files.len() == 1)).cloned()
 }

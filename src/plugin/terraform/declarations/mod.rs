@@ -4,6 +4,7 @@ mod json;
 mod literal;
 mod native;
 mod needs;
+mod tfvars;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,7 +13,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::engine::Flavor;
-use super::module::find_module;
+use super::module::{find_module, holds_state};
 use crate::model::{Context, Error, Result, Value};
 use crate::source::Fetched;
 pub use native::parse;
@@ -31,6 +32,8 @@ pub struct Declarations {
     pub backend: Option<String>,
     /// Whether Terraform would see another module than OpenTofu does.
     pub needs_tofu: bool,
+    /// Whether it has been applied by hand, with a local state.
+    pub has_state: bool,
 }
 
 /// The arguments of a `variable` or `output` block. One that is left out is `None`.
@@ -51,10 +54,17 @@ pub enum DefaultValue {
 }
 
 impl Declarations {
-    /// Of the module that a Module with this source would run.
+    /// Of the module that a Module with this source would run. What its variable files set counts as a default.
     pub fn of(fetched: &Fetched, source_path: &str, location: &str) -> Result<Self> {
         let (root, module) = find_module(fetched, source_path, location)?;
-        Self::in_folder(&root.join(module), Flavor::OpenTofu)
+        let folder = root.join(module);
+        let mut declarations = Self::in_folder(&folder, Flavor::OpenTofu)?;
+        for (name, value) in tfvars::automatic_values(&folder)? {
+            if let Some(variable) = declarations.variables.get_mut(&name) {
+                variable.default = Some(value);
+            }
+        }
+        Ok(Self { has_state: holds_state(&folder), ..declarations })
     }
 
     pub fn in_folder(folder: &Path, flavor: Flavor) -> Result<Self> {

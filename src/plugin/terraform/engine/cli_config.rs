@@ -10,7 +10,7 @@ use hcl_edit::structure::{Attribute, Block, Body};
 
 use super::Flavor;
 use crate::model::Map;
-use crate::plugin::fields::as_text;
+use crate::plugin::fields;
 
 pub(super) const INSTALLATION: &str = "provider_installation";
 
@@ -55,10 +55,7 @@ pub fn with_mirror(mirror: &Path, addresses: &BTreeSet<String>, flavor: Flavor, 
 
 /// The files that the engine would read. Naming one in the environment switches off all others.
 pub(super) fn config_files(flavor: Flavor, environment: &Map) -> Vec<PathBuf> {
-    let variable = |name: &str| {
-        let value = environment.get(name).map(as_text).or_else(|| std::env::var(name).ok());
-        value.filter(|value| !value.is_empty()).map(PathBuf::from)
-    };
+    let variable = |name: &str| fields::variable(environment, name).map(PathBuf::from);
     if let Some(file) = variable("TF_CLI_CONFIG_FILE").or_else(|| variable("TERRAFORM_CONFIG")) {
         return vec![file];
     }

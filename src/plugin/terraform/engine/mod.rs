@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 pub use cli_config::Setup;
 pub use providers::{IMPLIED_MIRROR, Providers};
-pub use spec::{EngineSpec, Program, is_program, on_path};
+pub use spec::{EngineSpec, Program};
 pub use version::{Flavor, Version};
 
 use crate::model::{Host, Level, Map, Purpose, Request, Result, without_password};

@@ -4,7 +4,7 @@
 //! once, and again whenever any file of it has been touched.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -14,6 +14,7 @@ use walkdir::WalkDir;
 
 use crate::model::BlobId;
 use crate::plugin::Site;
+use crate::source::Checksum;
 
 /// The package's `h1:` checksum, as a lock file has it.
 pub fn checksum(package: &Path, site: &Site) -> io::Result<String> {
@@ -33,7 +34,10 @@ pub fn checksum(package: &Path, site: &Site) -> io::Result<String> {
     }
     let mut lines = Sha256::new();
     for (name, path) in &files {
-        lines.update(format!("{}  {name}\n", hash_of(path)?));
+        lines.update(format!(
+            "{}  {name}\n",
+            Checksum::of_file(&mut File::open(path)?).map_err(|error| io::Error::other(error.to_string()))?
+        ));
     }
     if fingerprint(&files)? != before {
         return Err(io::Error::other("it has changed while it was read"));
@@ -89,14 +93,4 @@ fn fingerprint(files: &[(String, PathBuf)]) -> io::Result<BlobId> {
         ))
     };
     Ok(BlobId::of(files.iter().map(describe).collect::<io::Result<String>>()?.as_bytes()))
-}
-
-fn hash_of(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hex::encode(hasher.finalize())),
-            length => hasher.update(&buffer[..length]),
-        }
-    }
 }

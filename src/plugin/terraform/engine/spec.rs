@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
 use super::providers;
 use crate::model::{Error, Host, Map, Result, without_password};
 use crate::plugin::Site;
 use crate::plugin::fields::Fields;
+use crate::plugin::programs::{is_program, on_path, program_in};
 use crate::plugin::site::HostWatch;
 
 pub(super) const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
@@ -137,7 +136,7 @@ impl Program {
                 if !tool.verified {
                     unverified.push(location.clone());
                 }
-                program_in(&tool.folder).ok_or_else(|| {
+                program_in(&tool.folder, &PROGRAMS).ok_or_else(|| {
                     Error::new(format!(
                         "{} holds no `terraform` or `tofu` program",
                         without_password(location)
@@ -159,21 +158,4 @@ fn default_download() -> String {
     };
     let file = format!("terraform_{DEFAULT_VERSION}_{system}_{processor}.zip");
     format!("https://releases.hashicorp.com/terraform/{DEFAULT_VERSION}/{file}")
-}
-
-fn program_in(folder: &Path) -> Option<PathBuf> {
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    let files: Vec<PathBuf> = entries.map(|entry| entry.into_path()).filter(|path| path.is_file()).collect();
-    let named = PROGRAMS.iter().find_map(|name| files.iter().find(|path| path.ends_with(name)));
-    named.or(files.first().filter(|_| files.len() == 1)).cloned()
-}
-
-pub fn on_path(name: &str) -> Option<PathBuf> {
-    let candidates =
-        env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).collect::<Vec<_>>();
-    std::path::absolute(candidates.iter().find(|path| is_program(path))?).ok()
-}
-
-pub fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

@@ -7,9 +7,10 @@ use hcl_edit::structure::Block;
 
 use super::cli_config::{INSTALLATION, config_files, parse};
 use super::spec::PROGRAMS;
-use super::{Flavor, Version, on_path};
+use super::{Flavor, Version};
 use crate::model::{Context, Map, Result, without_password};
 use crate::plugin::Site;
+use crate::plugin::programs::on_path;
 
 pub enum ProviderSource {
     Registries,

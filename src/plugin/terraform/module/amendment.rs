@@ -10,7 +10,8 @@ use super::origin::Origin;
 use super::overrides::Overrides;
 use super::placement::{Placement, backend_in_note};
 use super::record::Record;
-use crate::model::{BlobId, Context, Map, Result, Value};
+use crate::blueprint::Call;
+use crate::model::{BlobId, Context, Map, Result};
 use crate::plugin::terraform::run::WrittenFiles;
 use crate::plugin::terraform::state::StatePlace;
 
@@ -128,7 +129,7 @@ fn drop_changed(overrides: &mut Overrides, old: &Map, new: &Map) -> Vec<String> 
                 match at.get(key) {
                     Some(inner) => at = inner,
                     // Which of its keys a function will give is not known here, so it counts for each.
-                    None if is_function(at) => break,
+                    None if Call::of(at).is_some() => break,
                     None => return None,
                 }
             }
@@ -152,12 +153,6 @@ fn drop_changed(overrides: &mut Overrides, old: &Map, new: &Map) -> Vec<String> 
         dropped.extend(changed.iter().map(|key| format!("{name}.{key}")));
     }
     dropped
-}
-
-fn is_function(value: &Value) -> bool {
-    value.as_map().is_some_and(|map| {
-        map.len() == 1 && map.names().all(|name| name.starts_with("get_") || name == "merge")
-    })
 }
 
 fn to_json(value: &impl Serialize) -> Result<Json> {

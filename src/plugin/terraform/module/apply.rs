@@ -1,5 +1,6 @@
 //! Install, reload and update: apply a source over the state.
 
+use super::origin::Origin;
 use super::preview::Directed;
 use super::record::{Applied, Attempt};
 use super::saved::check_values;
@@ -99,7 +100,7 @@ impl Module<'_> {
 
     fn run_apply(&mut self) -> Result<()> {
         let Settings { reload, origin, values, .. } = self.read_settings()?;
-        let origin = origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?;
+        let origin = origin.ok_or_else(Origin::missing)?;
         let has_new_engine = self.follow_engine()?;
         for untracked in &self.record.untracked {
             self.host.log(Level::Warning, &format!("going on by force, though untracked: {untracked}"));

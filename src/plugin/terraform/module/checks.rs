@@ -1,10 +1,11 @@
 //! A Module's checks: those before an apply, and one that is run by itself.
 
+use super::origin::Origin;
 use super::preview::Directed;
 use super::session::{Files, Intent, Visit};
 use super::wanted::Settings;
 use super::{Module, Values};
-use crate::model::{Error, Result, Secrets};
+use crate::model::{Result, Secrets};
 use crate::plugin::terraform::checks::{Checker, Checks};
 use crate::plugin::terraform::plan::EnginePlan;
 use crate::plugin::terraform::run::{PlanOptions, Run};
@@ -37,7 +38,7 @@ impl Module<'_> {
             return self.session(visit, &mut work).result;
         }
         let Settings { origin, values, .. } = self.read_settings()?;
-        let origin = origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?;
+        let origin = origin.ok_or_else(Origin::missing)?;
         self.follow_engine()?;
         let source = self.source(origin)?;
         self.session(source.visit(&values, Intent::Preview), &mut work).result

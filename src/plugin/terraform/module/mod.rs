@@ -34,7 +34,7 @@ pub use overrides::Reload;
 pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
-pub use snapshot::{Snapshot, find_module, is_engine_file};
+pub use snapshot::{Snapshot, find_module, has_configuration, holds_state, is_configuration, is_engine_file};
 
 use super::run::{PlanOptions, Run, Workdir};
 use super::state::{Keeper, outputs_in};

@@ -100,6 +100,10 @@ impl Origin {
         Ok(aws.map(|aws| Self { source, source_path, files, aws }))
     }
 
+    pub fn missing() -> Error {
+        Error::new("the node has no `resource_config.source`")
+    }
+
     /// Whatever the login.
     pub fn is_same_place(&self, other: &Self) -> bool {
         let place = |origin: &Self| -> Vec<_> {

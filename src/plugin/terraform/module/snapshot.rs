@@ -41,10 +41,10 @@ impl Snapshot {
         let fetched = site.fetcher.fetch(&spec, base.as_ref().map(|base| base.path()), &HostWatch(host))?;
         let (root, module) = find_module(&fetched, &origin.source_path, &spec.location)?;
 
-        if root.join(&module).join("terraform.tfstate").metadata().is_ok_and(|file| file.len() > 0) {
+        if holds_state(&root.join(&module)) {
             host.log(
                 Level::Warning,
-                "the source holds a terraform.tfstate, which is not used: kedge keeps its own",
+                "the source holds a terraform.tfstate, which is not used: kedge keeps its own, and `kedge state push` gives it one",
             );
         }
         let archive = host.write_blob(&archive::pack(&root, &|path| !is_engine_file(path))?)?;
@@ -124,11 +124,17 @@ fn inside(path: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn has_configuration(folder: &Path) -> bool {
-    fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        !name.starts_with('.')
-            && CONFIGURATION_ENDINGS.iter().any(|ending| name.ends_with(ending))
-            && entry.path().is_file()
-    })
+pub fn has_configuration(folder: &Path) -> bool {
+    let mut paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.any(|path| is_configuration(&path) && path.is_file())
+}
+
+/// Whether the engine reads a file of this name as part of a module.
+pub fn is_configuration(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    !name.starts_with('.') && CONFIGURATION_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+pub fn holds_state(module: &Path) -> bool {
+    module.join("terraform.tfstate").metadata().is_ok_and(|file| file.len() > 0)
 }

@@ -2,6 +2,7 @@
 
 use super::Module;
 use super::checks::plan_checked;
+use super::origin::Origin;
 use super::record::{Applied, Attempt, EngineChoice};
 use super::session::{Files, Intent, Visit};
 use super::wanted::{Settings, Source};
@@ -22,8 +23,7 @@ impl Module<'_> {
             return Err(inputs.error("resource_address", "is not an address, such as `aws_vpc.main`"));
         }
         let Settings { reload, origin, values, .. } = self.read_settings()?;
-        let source =
-            self.source(origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?)?;
+        let source = self.source(origin.ok_or_else(Origin::missing)?)?;
         // Later runs take the Module's source as checked.
         let is_known = |applied: &Applied| {
             applied.snapshot.has_same_files(&source.snapshot) && applied.values.gives_the_same_as(&values)
@@ -84,8 +84,7 @@ impl Module<'_> {
         }
         self.follow_engine()?;
         let Settings { origin, values, .. } = self.read_settings()?;
-        let source =
-            self.source(origin.ok_or_else(|| Error::new("the node has no `resource_config.source`"))?)?;
+        let source = self.source(origin.ok_or_else(Origin::missing)?)?;
         self.session(source.visit(&values, Intent::Tend), &mut work).result
     }
 

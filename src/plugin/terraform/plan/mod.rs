@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 pub use drift::Comparison;
 pub use marks::marked_document;
 
-use super::state::{Entry, address, by_name};
+use super::state::{Entry, address, by_name, with_deposed};
 use crate::model::{Context, Drift, Map, Result, Secrets, Value, from_deep_json, without_keys};
 use marks::{fill_unknown, mark_sides};
 
@@ -175,7 +175,6 @@ impl PlannedChange {
             previous_address,
             ..
         } = resource;
-        let deposed = deposed.map(|id| format!(" (deposed {id})")).unwrap_or_default();
         let texts = |list: &Json, pick: fn(&Json) -> &Json| -> Vec<String> {
             list.as_array()
                 .into_iter()
@@ -188,10 +187,13 @@ impl PlannedChange {
         let mut written = Value::from(change);
         mark_sides(&mut written, &kind);
         Self {
-            raw_address: address(&module_address, &mode, &kind, &name, &index) + &deposed,
+            raw_address: with_deposed(
+                address(&module_address, &mode, &kind, &name, &index),
+                deposed.as_deref(),
+            ),
             address: String::new(),
             previous_address,
-            is_deposed: !deposed.is_empty(),
+            is_deposed: deposed.is_some(),
             actions,
             before: Value::null(),
             after: Value::null(),

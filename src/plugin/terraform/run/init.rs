@@ -12,9 +12,8 @@ use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Result, counte
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::engine::{Setup, packages};
 use crate::plugin::terraform::module::HOSTED_BACKENDS;
-use crate::plugin::terraform::state::StatePlace;
+use crate::plugin::terraform::state::{BACKEND_NOTE, StatePlace};
 
-const BACKEND_NOTE: &str = ".terraform/terraform.tfstate";
 const WOULD_MOVE: &str = "this would change the";
 
 /// With the providers, which stay on disk, and the written files, this is all that an `init` leaves.

@@ -10,6 +10,9 @@ use serde_json::Value as Json;
 
 use crate::model::{BlobId, without_password};
 
+/// Where `init` notes the backend.
+pub const BACKEND_NOTE: &str = ".terraform/terraform.tfstate";
+
 /// The arguments that say which state is meant, as opposed to how to reach it or log in.
 const ADDRESSING: &[&str] = &[
     "address",
@@ -83,7 +86,7 @@ impl StatePlace {
         workspace: Option<&str>,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Self {
-        let noted = fs::read(module.join(".terraform/terraform.tfstate")).unwrap_or_default();
+        let noted = fs::read(module.join(BACKEND_NOTE)).unwrap_or_default();
         let noted: Json = serde_json::from_slice(&noted).unwrap_or_default();
         let (kind, config) =
             (noted["backend"]["type"].as_str().unwrap_or("local"), &noted["backend"]["config"]);

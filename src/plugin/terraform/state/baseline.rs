@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
-use super::inventory::address_in_state;
+use super::inventory::{address_in_state, with_deposed};
 use super::properties::marked_resource;
 use crate::model::{Context, Result, Reveal, Secrets, Value, from_deep_json};
 
@@ -30,13 +30,12 @@ impl Baseline {
             for instance in marked_resource(whole).get("instances").into_iter().flat_map(Value::children) {
                 let key = instance.get("index_key").map(|key| key.to_json(Reveal::Yes)).unwrap_or_default();
                 let deposed = instance.get("deposed").and_then(Value::as_str);
-                let deposed = deposed.map(|id| format!(" (deposed {id})")).unwrap_or_default();
                 let attributes = instance.get("attributes").cloned().unwrap_or_default();
                 let dependencies = instance.get("dependencies").into_iter().flat_map(Value::children);
                 let dependencies = dependencies.filter_map(Value::as_str).map(str::to_owned).collect();
                 secrets.learn(&attributes.secret_parts().into());
                 recorded.insert(
-                    address_in_state(&resource, &key) + &deposed,
+                    with_deposed(address_in_state(&resource, &key), deposed),
                     Recorded { attributes, dependencies },
                 );
             }

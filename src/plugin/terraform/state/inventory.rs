@@ -134,3 +134,8 @@ impl std::fmt::Display for Untracked {
             .try_for_each(|id| write!(f, "; to import it: to = {address}, id = {}", Json::from(id.as_str())))
     }
 }
+
+/// For an object that a `create_before_destroy` has left behind.
+pub fn with_deposed(address: String, deposed: Option<&str>) -> String {
+    deposed.map_or_else(|| address.clone(), |id| format!("{address} (deposed {id})"))
+}

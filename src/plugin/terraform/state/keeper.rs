@@ -1,13 +1,16 @@
 //! Copies each good version of a state into the store. A bad one never replaces a good one.
 
 use std::borrow::Cow;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::model::{BlobId, Checkpoint, Context, Host, Request, Result, StateVersion, from_deep_json};
+
+const LARGE: usize = 4 << 20;
 
 pub struct Keeper<'a> {
     host: Option<&'a dyn Host>,
@@ -150,7 +153,14 @@ impl<'a> Keeper<'a> {
 
     /// As `offer`, for a file that the engine is still at work on.
     pub fn offer_interim(&mut self, path: &Path) -> Result<()> {
-        self.successor(fs::read(path).unwrap_or_default()).map_or(Ok(()), |state| self.store(state, true))
+        let content = read_no_further(path).unwrap_or_default();
+        let is_large = content.len() >= LARGE;
+        let stored = self.successor(content).map_or(Ok(()), |state| self.store(state, true));
+        // Each version has another size, so the allocator would hoard the memory of several.
+        if is_large {
+            mimalloc::collect(true);
+        }
+        stored
     }
 
     /// With `skip_state_storage`, only the number of resources can be compared.
@@ -191,6 +201,13 @@ impl<'a> Keeper<'a> {
         }
         Ok(())
     }
+}
+
+/// Up to the length that it has now. Following a file that grows would double the buffer.
+fn read_no_further(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let mut content = vec![0; usize::try_from(file.metadata()?.len()).map_err(io::Error::other)?];
+    file.read_exact(&mut content).map(|()| content)
 }
 
 fn new_lineage() -> String {

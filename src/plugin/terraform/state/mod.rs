@@ -6,9 +6,9 @@ mod inventory;
 mod keeper;
 mod properties;
 
-pub use backend::StatePlace;
+pub use backend::{BACKEND_NOTE, StatePlace};
 pub use baseline::{Baseline, Recorded};
-pub use inventory::{Create, Inventory, Progress, Untracked, address};
+pub use inventory::{Create, Inventory, Progress, Untracked, address, with_deposed};
 pub use keeper::Keeper;
 pub use properties::{
     Entry, by_name, mark_by_name, objects_in, outputs_in, publish_state, publish_unfinished, resources_in,

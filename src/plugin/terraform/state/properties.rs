@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::inventory::{address, address_in_state};
+use super::inventory::{address, address_in_state, with_deposed};
 use crate::model::{Context, Data, Map, Result, Reveal, Secrets, Value, from_deep_json};
 
 /// Older engines mark nothing that a provider calls sensitive, so these endings count as marks.
@@ -110,13 +110,8 @@ fn instances_in(state: &Value) -> impl Iterator<Item = (String, &str, &Value)> {
         let text = move |name: &str| resource.get(name).and_then(Value::as_str).unwrap_or_default();
         resource.get("instances").into_iter().flat_map(Value::children).map(move |instance| {
             let key = instance.get("index_key").map(|key| key.to_json(Reveal::No)).unwrap_or_default();
-            let deposed = instance
-                .get("deposed")
-                .and_then(Value::as_str)
-                .map(|id| format!(" (deposed {id})"))
-                .unwrap_or_default();
             let address = address(text("module"), text("mode"), text("type"), text("name"), &key);
-            (address + &deposed, text("type"), instance)
+            (with_deposed(address, instance.get("deposed").and_then(Value::as_str)), text("type"), instance)
         })
     })
 }

@@ -103,16 +103,3 @@ pub fn named_deployments(call: &Call) -> Answer<Vec<StoredDeployment>> {
     let ids: IndexSet<&str> = values(call, "deployment_id").collect();
     ids.into_iter().map(|id| Ok(call.manager.deployment(id)?)).collect()
 }
-
-/// What `find` gives for each deployment that the parameter `deployment_id` names, or else for all at once.
-pub fn of_named_deployments<T>(
-    call: &Call,
-    find: impl Fn(Option<&str>) -> crate::model::Result<Vec<T>>,
-) -> Answer<Vec<T>> {
-    let ids: IndexSet<&str> = values(call, "deployment_id").collect();
-    if ids.is_empty() {
-        return Ok(find(None)?);
-    }
-    let found: Vec<Vec<T>> = ids.into_iter().map(|id| find(Some(id))).collect::<Result<_, _>>()?;
-    Ok(found.into_iter().flatten().collect())
-}

@@ -3,7 +3,7 @@
 use axum::http::Method;
 use serde_json::{Value as Json, json};
 
-use super::common::{guarded, is_viewer, of_named_deployments, refuse_evaluation};
+use super::common::{guarded, is_viewer, refuse_evaluation};
 use crate::manager::properties_version;
 use crate::model::{Instance, Reveal, Role};
 use crate::server::api::{listing, route};
@@ -42,7 +42,8 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn list(call: &Call) -> Answer {
-    let (all, reveal) = (of_named_deployments(call, |id| call.manager.instances(id, None))?, call.reveal()?);
+    let (all, reveal) =
+        (listing::of_named_deployments(call, |id| call.manager.instances(id, None))?, call.reveal()?);
     listing::list(
         call,
         all,

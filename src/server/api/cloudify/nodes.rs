@@ -5,7 +5,7 @@ use std::rc::Rc;
 use axum::http::Method;
 use serde_json::{Value as Json, json};
 
-use super::common::{is_viewer, of_named_deployments, refuse_evaluation};
+use super::common::{is_viewer, refuse_evaluation};
 use crate::executor::Deployment;
 use crate::model::{Reveal, Role};
 use crate::server::api::{listing, route};
@@ -37,7 +37,7 @@ pub fn routes() -> Vec<Route> {
 fn list(call: &Call) -> Answer {
     refuse_evaluation(call)?;
     let (reveal, mut all) = (call.reveal()?, Vec::new());
-    for stored in of_named_deployments(call, |id| call.manager.deployments_named(id))? {
+    for stored in listing::of_named_deployments(call, |id| call.manager.deployments_named(id))? {
         let deployment = Rc::new(call.manager.load_deployment(&stored)?);
         all.extend((0..deployment.plan.nodes.len()).map(|position| (Rc::clone(&deployment), position)));
     }

@@ -3,7 +3,7 @@
 use axum::http::{Method, StatusCode};
 use serde_json::Value as Json;
 
-use super::common::{self, guarded, of_named_deployments, refuse_flag_in, unsupported};
+use super::common::{self, guarded, refuse_flag_in, unsupported};
 use crate::calendar::Timing;
 use crate::manager::{NewSchedule, ScheduleChange, Start};
 use crate::model::Role;
@@ -47,7 +47,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn list(call: &Call) -> Answer {
-    let all = of_named_deployments(call, |id| call.manager.schedules(id))?;
+    let all = listing::of_named_deployments(call, |id| call.manager.schedules(id))?;
     listing::list(call, all, schedules::row, |stored| in_full(call, stored, IN_A_LIST))
 }
 

@@ -62,7 +62,7 @@ fn values(
 ) -> Answer<Markup> {
     let values = call.manager.values(&overview.stored.id, section)?;
     let body = html! {
-        @if let Err(problem) = &values.problems { (notice(Tone::Warning, prose(&problem.to_string()), nothing())) }
+        @if let Err(problem) = &values.problems { (notice(Tone::Warning, prose(&call.readable(&problem.to_string())), nothing())) }
         @if values.entries.is_empty() {
             p.note { "The blueprint declares none." }
         }

@@ -1,0 +1,42 @@
+//! The values in the variable files that an engine reads without being told to.
+
+use std::fs;
+use std::path::Path;
+
+use super::{DefaultValue, literal, parse};
+use crate::model::{Context, Error, Result};
+
+/// In the order in which the engine reads them, so the last of a name holds.
+pub fn automatic_values(folder: &Path) -> Result<Vec<(String, DefaultValue)>> {
+    let entries = fs::read_dir(folder).context(|| "cannot read the module")?.flatten();
+    let mut names: Vec<String> = entries.flat_map(|entry| entry.file_name().into_string()).collect();
+    names.retain(|name| {
+        let name = name.strip_suffix(".json").unwrap_or(name);
+        name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+    });
+    names.sort_by_key(|name| (name.contains(".auto.tfvars"), name.clone()));
+    let mut values = Vec::new();
+    for name in names {
+        let text = fs::read_to_string(folder.join(&name)).context(|| format!("cannot read `{name}`"))?;
+        let read = if name.ends_with(".json") { in_json } else { in_hcl };
+        values.extend(read(text.trim_start_matches('\u{feff}')).ok_or_else(|| {
+            Error::new(format!("`{name}` is not a file of variables"))
+                .help("correct it; `terraform plan` says more")
+        })?);
+    }
+    Ok(values)
+}
+
+fn in_json(text: &str) -> Option<Vec<(String, DefaultValue)>> {
+    let values: serde_json::Map<_, _> = serde_json::from_str(text).ok()?;
+    Some(values.iter().map(|(name, value)| (name.clone(), literal::of_json(value).into())).collect())
+}
+
+fn in_hcl(text: &str) -> Option<Vec<(String, DefaultValue)>> {
+    let body = parse(text)?;
+    Some(
+        body.attributes()
+            .map(|set| (set.key.as_str().to_owned(), literal::of_hcl(&set.value, text).into()))
+            .collect(),
+    )
+}
