@@ -34,7 +34,11 @@ jobs:
           persist-credentials: false
       - name: Install OpenSSL on Linux
         if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y libssl-dev pkg-config
+        # Found through pkg-config, a library under /usr is never linked in.
+        run: |
+          sudo apt-get update && sudo apt-get install -y libssl-dev pkg-config
+          echo "OPENSSL_LIB_DIR=$(pkg-config --variable=libdir openssl)" >> "$GITHUB_ENV"
+          echo "OPENSSL_INCLUDE_DIR=/usr/include" >> "$GITHUB_ENV"
       - name: Install OpenSSL on macOS
         if: runner.os == 'macOS'
         run: |

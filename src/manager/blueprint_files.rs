@@ -17,7 +17,7 @@ use crate::plugin::{attachments, has_configuration, is_configuration};
 use crate::source::{Content, Spec, archive, read_small_file};
 use crate::store::{BlueprintDetails, Store};
 
-const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
+pub const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
 
 pub struct BlueprintFiles<'a> {
     home: &'a Home,
@@ -70,7 +70,7 @@ impl<'a> BlueprintFiles<'a> {
         }
         if !root.join(&main).is_file() {
             let yaml = yaml_files(&root);
-            if yaml.is_empty() && has_configuration(&root) {
+            if yaml.iter().all(|name| name.starts_with('.')) && has_configuration(&root) {
                 return Err(is_a_module(location, location));
             }
             return Err(Error::new(format!("{} holds no `{main}`", without_password(location)))

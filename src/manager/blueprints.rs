@@ -27,6 +27,7 @@ pub(super) struct Checked {
     pub blueprint: Blueprint,
     pub archive: Vec<u8>,
     pub details: BlueprintDetails,
+    pub folder: Option<String>,
 }
 
 impl Home {
@@ -101,12 +102,11 @@ impl Manager {
             fetched_imports: files.fetched_imports(),
             visibility: upload.visibility.clone(),
             created_by: self.user.clone(),
-            folder: files.own_folder(),
             made_for: None,
         };
         let archive = archive::pack(&files.root, &|path| files.keeps(path))?;
         let archive = archive::with_files(archive, &files.attachments(&blueprint)?)?;
-        Ok(Checked { id, blueprint, archive, details })
+        Ok(Checked { id, blueprint, archive, details, folder: files.own_folder() })
     }
 
     pub(super) fn store_blueprint(

@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 
 /// An engine and the AWS provider together, with some to spare.
 const BYTES_EACH: u64 = 1_500_000_000;
+/// It fits in 8 GB, and so also where the memory is not known.
+const USUAL_LEAST: usize = 4;
 
 pub fn default_parallelism() -> usize {
     parallelism_for(std::thread::available_parallelism().map_or(1, NonZeroUsize::get), memory())
@@ -11,8 +13,9 @@ pub fn default_parallelism() -> usize {
 
 /// An engine mostly waits for a cloud, so there can be more of them than cores.
 fn parallelism_for(cores: usize, memory: Option<u64>) -> usize {
-    let fitting = memory.and_then(|bytes| usize::try_from(bytes / BYTES_EACH).ok()).unwrap_or(usize::MAX);
-    (cores * 2).clamp(4, 10).min(fitting).max(1)
+    let fitting =
+        memory.map_or(USUAL_LEAST, |bytes| usize::try_from(bytes / BYTES_EACH).unwrap_or(usize::MAX));
+    (cores * 2).clamp(USUAL_LEAST, 10).min(fitting).max(1)
 }
 
 /// The machine's, or the limit of a container or service if that is less.
@@ -42,5 +45,6 @@ mod tests {
     fn the_default_fits_the_memory() {
         let with = |cores, gibibytes: u64| parallelism_for(cores, Some(gibibytes << 30));
         assert_eq!([with(16, 1), with(16, 4), with(16, 8), with(16, 64), with(1, 64)], [1, 2, 5, 10, 4]);
+        assert_eq!(parallelism_for(16, None), 4);
     }
 }

@@ -28,14 +28,11 @@ impl Manager {
         self.build(&draft.deployment, start)?;
 
         let id = draft.deployment.stored.id.clone();
+        draft.deployment.stored.details.folder = checked.folder.clone();
         checked.details.made_for = upload.id.is_none().then(|| id.clone());
         if let Some(existing) = self.store.deployment(&id)? {
             let is_like_it = existing.blueprint_id == checked.id
-                || self
-                    .blueprint(&existing.blueprint_id)?
-                    .details
-                    .folder
-                    .is_some_and(|folder| Some(folder) == checked.details.folder);
+                || (checked.folder.is_some() && existing.details.folder == checked.folder);
             if !is_like_it || !self.never_got_started(&existing)? {
                 return Err(id_is_taken(&id));
             }

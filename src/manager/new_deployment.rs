@@ -76,6 +76,7 @@ impl Manager {
             visibility: new.visibility.clone(),
             created_by: self.user.clone(),
             updated_at: None,
+            folder: None,
             require_approval: new.require_approval,
             rollback_on_failure: new.rollback_on_failure,
         };

@@ -6,24 +6,23 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::blueprint_files::BlueprintFiles;
+use super::blueprint_files::{BlueprintFiles, DEFAULT_MAIN_FILE};
 use super::{Manager, Upload};
 use crate::model::{BlobId, Error, Result};
 use crate::plugin::is_configuration;
-use crate::store::{StoredBlueprint, StoredDeployment};
+use crate::store::StoredDeployment;
 
 impl Manager {
     /// For a command that a user may expect to pick up an edit.
     pub fn warn_of_edits(&self, deployment: &StoredDeployment) -> Result<()> {
-        let blueprint = self.blueprint(&deployment.blueprint_id)?;
-        let Some(own) = self.working_copy(&blueprint) else { return Ok(()) };
-        if code_in(&own) != code_in(&self.files_of(&blueprint)?) {
-            let path = own.root.join(&own.main_file);
+        let Some(own) = self.working_copy(deployment)? else { return Ok(()) };
+        if code_in(&own) != code_in(&self.files_of(&self.blueprint(&deployment.blueprint_id)?)?) {
+            let (folder, main) = (own.root.to_string_lossy(), own.main_file.as_str());
+            let main = ["-n", main].into_iter().filter(|_| main != DEFAULT_MAIN_FILE);
+            let words = ["kedge", "apply", &folder].into_iter().chain(main).chain(["-d", &deployment.id]);
             (self.home.warn)(&format!(
-                "{} has been edited, and this uses the uploaded copy. For the edits: kedge apply {} -d {} [--preview]",
-                own.root.display(),
-                path.display(),
-                deployment.id
+                "this uses the uploaded blueprint, which differs from its folder. For the edits: {} [--preview]",
+                shlex::try_join(words).unwrap_or_default()
             ));
         }
         Ok(())
@@ -31,7 +30,7 @@ impl Manager {
 
     /// For a deployment that only the name of a folder has picked. Two projects may each have an `infra`.
     pub fn check_is_same_project(&self, deployment: &StoredDeployment, upload: &Upload) -> Result<()> {
-        let Some(earlier) = self.working_copy(&self.blueprint(&deployment.blueprint_id)?) else {
+        let Some(earlier) = self.working_copy(deployment)? else {
             return Ok(());
         };
         let now = BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?;
@@ -45,19 +44,26 @@ impl Manager {
     }
 
     /// None if it is gone.
-    fn working_copy(&self, StoredBlueprint { details, .. }: &StoredBlueprint) -> Option<BlueprintFiles<'_>> {
-        let folder = details.folder.as_deref().filter(|folder| Path::new(folder).is_dir())?;
-        BlueprintFiles::open(&self.home, folder, Some(&details.main_file)).ok()
+    fn working_copy(&self, deployment: &StoredDeployment) -> Result<Option<BlueprintFiles<'_>>> {
+        let main_file = self.blueprint(&deployment.blueprint_id)?.details.main_file;
+        let folder = deployment.details.folder.as_deref().filter(|folder| Path::new(folder).is_dir());
+        Ok(folder.and_then(|folder| BlueprintFiles::open(&self.home, folder, Some(&main_file)).ok()))
     }
 }
 
 /// Not every file: a folder also gathers inputs, notes and what its modules write.
 fn code_in(files: &BlueprintFiles) -> BTreeMap<PathBuf, BlobId> {
     let name = |path: &Path| path.strip_prefix(&files.root).unwrap_or(path).to_owned();
-    let entries = WalkDir::new(&files.root).min_depth(1).into_iter();
+    let entries = WalkDir::new(&files.root).min_depth(1).follow_links(true).into_iter();
     let kept = entries.filter_entry(|entry| files.keeps(&name(entry.path()))).flatten();
     kept.filter(|entry| entry.file_type().is_file())
-        .filter(|entry| is_configuration(entry.path()) || name(entry.path()) == Path::new(&files.main_file))
+        .filter(|entry| is_code(entry.path()) || name(entry.path()) == Path::new(&files.main_file))
         .filter_map(|entry| Some((name(entry.path()), BlobId::of(&fs::read(entry.path()).ok()?))))
         .collect()
+}
+
+fn is_code(path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    is_configuration(path)
+        || [".tfvars", ".tfvars.json", ".tftpl"].iter().any(|ending| name.ends_with(ending))
 }

@@ -29,9 +29,6 @@ pub struct BlueprintDetails {
     pub fetched_imports: BTreeMap<String, String>,
     pub visibility: String,
     pub created_by: String,
-    /// Where its files were, if they were the user's own.
-    #[serde(default)]
-    pub folder: Option<String>,
     /// The deployment that an install or an update has stored it for, under an id that the user did not choose.
     #[serde(default)]
     pub made_for: Option<String>,

@@ -39,6 +39,9 @@ pub struct DeploymentDetails {
     pub require_approval: bool,
     #[serde(default)]
     pub rollback_on_failure: bool,
+    /// The user's own, that it was last installed or applied from.
+    #[serde(default)]
+    pub folder: Option<String>,
 }
 
 impl StoredDeployment {

@@ -3,24 +3,27 @@
 use crate::support::blueprints::says;
 use crate::support::{Shell, module};
 
-const EDITED: &str = "has been edited, and this uses the uploaded copy";
+const EDITED: &str = "this uses the uploaded blueprint, which differs from its folder";
 
 #[test]
 fn a_command_that_does_not_see_an_edit_names_the_one_that_does() {
     let shell = Shell::new();
     shell.one_module(&says("one"), "");
-    shell.ok("kedge install app");
+    shell.ok("touch common.tf && ln -s ../../common.tf app/web && kedge install app");
     shell.write("app/inputs.yaml", "");
     shell.ok("kedge plan app").lacks(EDITED);
 
     shell.write("app/web/main.tf", &says("two"));
     for command in ["plan app", "executions start reload_terraform_template -d app"] {
-        shell.ok(&format!("kedge {command}")).says(EDITED).says("app/blueprint.yaml -d app");
+        shell.ok(&format!("kedge {command}")).says(EDITED).says("/app -d app");
     }
-    shell.fails("kedge plan app/blueprint.yaml").says("kedge apply app/blueprint.yaml --preview");
+    shell
+        .fails("kedge plan app/blueprint.yaml")
+        .says("kedge apply app/blueprint.yaml -d DEPLOYMENT --preview");
     shell.ok("kedge apply app");
     assert_eq!(shell.output("web", "says"), "two");
     shell.ok("kedge plan app").lacks(EDITED);
+    shell.ok("touch app/web/terraform.tfvars && kedge plan app").says(EDITED);
     shell.ok("rm -r app && kedge plan app").lacks(EDITED);
 }
 
@@ -47,6 +50,7 @@ fn another_folder_of_the_same_name_takes_over_no_deployment_unasked() {
     assert_eq!(shell.output("web", "says"), "other");
     shell.ok("kedge apply moved -d app");
     assert_eq!(shell.output("web", "says"), "one");
+    shell.ok("mkdir twin && cp -R moved twin/app && kedge apply twin/app -d app && kedge apply twin/app");
 }
 
 #[test]
@@ -79,6 +83,22 @@ fn a_rollback_passes_over_applies_that_changed_nothing() {
 }
 
 #[test]
+fn a_rollback_does_not_pass_over_a_new_secret() {
+    let shell = Shell::new();
+    shell.write(
+        "app/web/main.tf",
+        &format!("variable \"size\" {{}}\nvariable \"pw\" {{}}\n{}", says("${var.size}")),
+    );
+    let web =
+        module("web", "source: {location: web}, variables: {size: {get_input: size}, pw: {get_secret: pw}}");
+    shell.blueprint(&(web + "inputs: {size: {default: small}}"));
+    shell.ok("kedge secrets create pw -s first && kedge install app && kedge apply app -i size=large");
+    shell.ok("kedge secrets update pw -s second && kedge executions start reload_terraform_template -d app");
+    shell.ok("kedge rollback app").says("is at revision 2");
+    assert_eq!(shell.output("web", "says"), "large");
+}
+
+#[test]
 fn an_output_that_is_read_as_an_attribute_is_an_error_and_no_null() {
     let shell = Shell::new();
     shell.write("app/net/main.tf", &says("one"));
@@ -106,17 +126,24 @@ fn a_map_in_terraforms_syntax_is_refused() {
 #[test]
 fn a_first_blueprint_keeps_what_the_variable_files_set() {
     let shell = Shell::new();
-    let variables =
-        ["size", "zone", "tier"].map(|name| format!("variable \"{name}\" {{ default = \"no\" }}\n"));
+    let variables = ["size", "zone", "tier", "api_token", "sum"]
+        .map(|name| format!("variable \"{name}\" {{ default = \"no\" }}\n"));
     shell.write("app/main.tf", &(variables.concat() + &says("${var.size} ${var.zone} ${var.tier}")));
-    shell.write("app/terraform.tfvars", "size = \"large\"\nzone = \"a\"\n");
+    shell.write(
+        "app/terraform.tfvars",
+        "size = \"large\"\nzone = \"a\"\napi_token = \"hunter2\"\nsum = 2 * 3\n",
+    );
     shell.write("app/a.auto.tfvars.json", r#"{"zone": "b"}"#);
     shell.write("app/terraform.tfstate", "{}");
     for path in ["app", "app/main.tf"] {
         shell.fails(&format!("kedge install {path}")).says("kedge blueprints init --from");
     }
-    shell.ok("cd app && kedge blueprints init --from .").says("kedge state push");
-    shell.ok("kedge install app");
+    shell
+        .ok("cd app && kedge blueprints init --from .")
+        .says("kedge state push")
+        .says("for `size`, `zone`\n");
+    shell.ok("cat app/blueprint.yaml").lacks("hunter2").lacks("sum");
+    shell.ok("kedge secrets create api_token -s hunter2 && kedge install app");
     assert_eq!(shell.output("module", "says"), "large b no");
 }
 

@@ -55,8 +55,10 @@ impl Plan {
             PlanOf { update: (!self.destroy).then_some(update), targets: self.target, replace: self.replace };
         let manager = manager()?;
         let id = &self.deployment_id;
-        let deployment = manager.deployment(id).map_err(|error| match Path::new(id).is_file() {
-            true => error.help(format!("to plan an update from that file: kedge apply {id} --preview")),
+        let deployment = manager.deployment(id).map_err(|error| match Path::new(id).exists() {
+            true => {
+                error.help(format!("to plan an update from files: kedge apply {id} -d DEPLOYMENT --preview"))
+            }
             false => error,
         })?;
         if reads_stored_files {

@@ -20,6 +20,9 @@ pub struct Definition {
     pub members: Vec<Member>,
     /// To add to the deployment.
     pub labels: Vec<(String, String)>,
+    /// The user's own, if its files have just been read from there.
+    #[serde(default)]
+    pub folder: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,12 +34,15 @@ pub struct Member {
     pub is_installed: bool,
     /// Its last apply, in a revision.
     pub pin: Option<serde_json::Value>,
+    /// The state that this has left. It only tells two revisions apart, and is never restored.
+    #[serde(default)]
+    pub state: Option<BlobId>,
 }
 
 impl Member {
     pub fn of(instance: &Instance) -> Self {
         let Instance { node_id, index, id, state, .. } = instance.clone();
-        Self { node_id, index, id, is_installed: state == InstanceState::Started, pin: None }
+        Self { node_id, index, id, is_installed: state == InstanceState::Started, pin: None, state: None }
     }
 }
 
@@ -51,7 +57,8 @@ impl Manager {
                 Kept::Pin(pin) => Some(pin),
                 Kept::Nothing => None,
             };
-            members.push(Member { pin, ..Member::of(instance) });
+            let state = self.store.latest_applied_state(stored.key, &instance.id)?.map(|state| state.blob);
+            members.push(Member { pin, state, ..Member::of(instance) });
         }
         let mut plan = deployment.plan.clone();
         plan.nodes.retain(|_, node| !node.is_removed);
@@ -62,6 +69,7 @@ impl Manager {
             plan,
             members,
             labels: Vec::new(),
+            folder: None,
         }))
     }
 }

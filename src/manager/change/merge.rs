@@ -41,6 +41,7 @@ impl Manager {
         stored.blueprint_id = self.unclaimed_id(definition)?;
         (stored.details.archive, stored.details.updated_at) =
             (definition.archive.clone(), Some(Timestamp::now()));
+        stored.details.folder = definition.folder.clone().or(stored.details.folder);
         let instances = merged_instances(current, definition, &plan)?;
         let mut deployment = Deployment::new(stored, plan, instances);
         self.follow_settings(&mut deployment, current, &definition.labels)?;

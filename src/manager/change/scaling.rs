@@ -51,6 +51,7 @@ impl Manager {
 
     fn redefined(&self, current: &Deployment, plan: Plan) -> Result<Definition> {
         Ok(Definition {
+            folder: None,
             blueprint_id: current.stored.blueprint_id.clone(),
             archive: current.stored.details.archive.clone(),
             blueprint: self.blueprint(&current.stored.blueprint_id)?.details,

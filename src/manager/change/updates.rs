@@ -8,6 +8,7 @@ use super::recipe::Work;
 use crate::blueprint::{Blueprint, Node};
 use crate::executor::{Deployment, WORKER_TAG};
 use crate::manager::arguments::{self, Arguments, Given};
+use crate::manager::blueprints::{Checked, id_is_taken};
 use crate::manager::new_deployment::instantiate;
 use crate::manager::{Manager, Start, Started, Upload};
 use crate::model::{BlobId, Error, InstanceState, Map, Result, Reveal, When};
@@ -49,6 +50,15 @@ pub struct PlanOf {
     pub update: Option<UpdateRequest>,
     pub targets: Vec<(String, String)>,
     pub replace: Vec<(String, String)>,
+}
+
+/// The blueprint of an update.
+struct Chosen {
+    id: String,
+    blueprint: Blueprint,
+    archive: BlobId,
+    details: BlueprintDetails,
+    folder: Option<String>,
 }
 
 impl Manager {
@@ -113,7 +123,7 @@ impl Manager {
     }
 
     fn new_definition(&self, current: &Deployment, request: &UpdateRequest) -> Result<Definition> {
-        let (blueprint_id, blueprint, archive, details) =
+        let Chosen { id: blueprint_id, blueprint, archive, details, folder } =
             self.blueprint_for(&current.stored, request.blueprint.as_ref())?;
         let kept = current.plan.inputs.iter().filter(|(name, _)| blueprint.inputs().contains_key(&name.text));
         let kept = kept.map(|(name, value)| match value.to_json(Reveal::Yes) {
@@ -140,15 +150,12 @@ impl Manager {
             plan: draft.plan,
             members,
             labels: request.labels.clone(),
+            folder,
         })
     }
 
     /// Its files are kept with the deployment, since a plan or a revision can outlive the blueprint.
-    fn blueprint_for(
-        &self,
-        stored: &StoredDeployment,
-        new: Option<&NewBlueprint>,
-    ) -> Result<(String, Blueprint, BlobId, BlueprintDetails)> {
+    fn blueprint_for(&self, stored: &StoredDeployment, new: Option<&NewBlueprint>) -> Result<Chosen> {
         let id = match new {
             None => &stored.blueprint_id,
             Some(NewBlueprint::Stored(id)) => id,
@@ -163,18 +170,20 @@ impl Manager {
                 };
                 let id = match &upload.id {
                     Some(id) if holds_them(id)? == Some(false) => {
-                        return Err(crate::manager::blueprints::id_is_taken(id));
+                        return Err(id_is_taken(id));
                     }
                     Some(id) => id.clone(),
                     None if holds_them(&stored.blueprint_id)? == Some(true) => stored.blueprint_id.clone(),
                     None => self.new_blueprint_id(&stored.id)?,
                 };
-                return Ok((id, checked.blueprint, archive, checked.details));
+                let Checked { blueprint, details, folder, .. } = checked;
+                return Ok(Chosen { id, blueprint, archive, details, folder });
             }
         };
-        let blueprint = self.blueprint(id)?;
-        self.store.keep_blob(stored.key, &blueprint.archive)?;
-        Ok((id.clone(), self.load_blueprint(&blueprint)?, blueprint.archive, blueprint.details))
+        let known = self.blueprint(id)?;
+        self.store.keep_blob(stored.key, &known.archive)?;
+        let blueprint = self.load_blueprint(&known)?;
+        Ok(Chosen { id: known.id, blueprint, archive: known.archive, details: known.details, folder: None })
     }
 }
 

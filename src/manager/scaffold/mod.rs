@@ -10,7 +10,7 @@ use std::path::Path;
 
 use super::Home;
 use super::blueprint_files::BlueprintFiles;
-use crate::model::{Context, Error, Result};
+use crate::model::{Context, Error, Result, listing};
 use crate::plugin::Declarations;
 use crate::source::Spec;
 
@@ -18,6 +18,8 @@ pub struct Scaffold {
     pub text: String,
     /// Those that must exist before an install.
     pub secrets: Vec<NeededSecret>,
+    /// The inputs whose default is from a variable file.
+    copied: Vec<String>,
 }
 
 pub struct NeededSecret {
@@ -48,6 +50,10 @@ impl Home {
         fs::write(&trial, &scaffold.text).context(|| format!("cannot write {}", trial.display()))?;
         self.checked(&BlueprintFiles::open(self, &trial.to_string_lossy(), None)?)
             .map_err(|error| error.within("the module does not fit a blueprint"))?;
+        if !scaffold.copied.is_empty() {
+            let copied = listing(&scaffold.copied);
+            (self.warn)(&format!("the blueprint repeats what the module's variable files set for {copied}"));
+        }
         Ok(scaffold)
     }
 }

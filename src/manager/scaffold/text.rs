@@ -7,6 +7,8 @@ use crate::blueprint::Call;
 use crate::model::{Data, Map, Value};
 use crate::plugin::{Declarations, Declared, DefaultValue};
 
+const LOGIN_WORDS: [&str; 7] =
+    ["password", "secret", "token", "credential", "api_key", "access_key", "private_key"];
 const LONGEST_KEY: usize = 60;
 const LONGEST_TYPE_COMMENT: usize = 70;
 
@@ -17,6 +19,7 @@ struct Draft {
     /// For a variable that must stay unset without a value, and one that would be read as a function.
     environment: Map,
     secrets: Vec<NeededSecret>,
+    copied: Vec<String>,
 }
 
 pub fn write(module: &Declarations, source: &Written, source_path: &str) -> Scaffold {
@@ -69,7 +72,7 @@ pub fn write(module: &Declarations, source: &Written, source_path: &str) -> Scaf
         output.description.iter().for_each(|text| yaml.entry(2, "description", &text.as_str().into()));
         yaml.line(2, &format!("value: {{get_attribute: [module, outputs, {}, value]}}", scalar(name)));
     }
-    Scaffold { text: yaml.0, secrets: draft.secrets }
+    Scaffold { text: yaml.0, secrets: draft.secrets, copied: draft.copied }
 }
 
 fn write_section(yaml: &mut Yaml, name: &str, entries: &Map) {
@@ -84,12 +87,18 @@ fn write_section(yaml: &mut Yaml, name: &str, entries: &Map) {
 impl Draft {
     fn add_variable(&mut self, name: &str, variable: &Declared) {
         let input_type = variable.type_text.as_deref().and_then(input_type);
-        if variable.sensitive == Some(true) {
+        if is_secret(name, variable) {
             let shape = if variable.is_collection() { ", as JSON" } else { "" };
             let optional = variable.default.as_ref().map_or("", |_| "; or drop it below to keep its default");
             let secret = self.secret(name, format!("the variable {}{shape}{optional}", scalar(name)));
             return self.variables.insert(name, secret);
         }
+        let default = variable.default.as_ref().map(|default| as_default(default, input_type));
+        // The file would outrank an input that is passed in the environment.
+        if variable.is_set_by_file && default == Some(None) {
+            return;
+        }
+        self.copied.extend(variable.is_set_by_file.then(|| name.to_owned()));
         let mut input = Yaml::default();
         if let Some(input_type) = input_type {
             let comment = variable.type_text.as_deref().and_then(type_comment).unwrap_or_default();
@@ -97,7 +106,7 @@ impl Draft {
         }
         variable.description.iter().for_each(|text| input.entry(2, "description", &text.as_str().into()));
         let given = call("get_input", name);
-        match variable.default.as_ref().map(|default| as_default(default, input_type)) {
+        match default {
             Some(None) => {
                 input
                     .line(2, "required: false  # the module's default applies, which cannot be written here");
@@ -144,6 +153,12 @@ impl Draft {
         self.secrets.push(NeededSecret { key, purpose });
         read
     }
+}
+
+/// A variable file is often kept out of git for what it holds, and a blueprint is not.
+fn is_secret(name: &str, variable: &Declared) -> bool {
+    let is_login = LOGIN_WORDS.iter().any(|word| name.to_lowercase().contains(word));
+    variable.sensitive == Some(true) || (variable.is_set_by_file && is_login)
 }
 
 fn call(function: &str, argument: &str) -> Value {

@@ -44,6 +44,8 @@ pub struct Declared {
     pub default: Option<DefaultValue>,
     pub description: Option<String>,
     pub sensitive: Option<bool>,
+    /// Whether `default` is from a variable file.
+    pub is_set_by_file: bool,
 }
 
 #[derive(PartialEq)]
@@ -61,7 +63,7 @@ impl Declarations {
         let mut declarations = Self::in_folder(&folder, Flavor::OpenTofu)?;
         for (name, value) in tfvars::automatic_values(&folder)? {
             if let Some(variable) = declarations.variables.get_mut(&name) {
-                variable.default = Some(value);
+                (variable.default, variable.is_set_by_file) = (Some(value), true);
             }
         }
         Ok(Self { has_state: holds_state(&folder), ..declarations })
@@ -139,6 +141,7 @@ impl Declared {
         let is_false = |flag: Value| flag.as_bool() == Some(false) || flag.as_str() == Some("false");
         Self {
             type_text,
+            is_set_by_file: false,
             default: argument("default"),
             description: plain("description").and_then(|text| text.as_str().map(str::to_owned)),
             sensitive: argument("sensitive").map(|_| !plain("sensitive").is_some_and(is_false)),

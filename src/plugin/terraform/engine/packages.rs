@@ -14,6 +14,7 @@ use walkdir::WalkDir;
 
 use crate::model::BlobId;
 use crate::plugin::Site;
+use crate::plugin::programs::is_program;
 use crate::source::Checksum;
 
 /// The package's `h1:` checksum, as a lock file has it.
@@ -46,22 +47,35 @@ pub fn checksum(package: &Path, site: &Site) -> io::Result<String> {
     fs::write(&note, format!("{checksum}\n")).map(|()| checksum)
 }
 
-/// Puts a link to the home's copy in the place of a package that `init` has downloaded.
+/// A checksum does not cover this, and a careless copy of a home loses it.
+pub fn is_runnable(package: &Path) -> bool {
+    files_in(package).is_ok_and(|files| files.iter().any(|(_, path)| is_program(path)))
+}
+
+/// Puts a link to the home's copy in the place of a package that `init` has downloaded. One that cannot be
+/// shared, as from another file system, stays where it is.
 pub fn share(package: &Path, site: &Site) -> io::Result<()> {
     if package.is_symlink() {
         return Ok(());
     }
-    let own = checksum(package, site)?;
-    let folder = site.tools().join("providers");
-    let shared = folder.join(BlobId::of(own.as_bytes()).0);
-    fs::create_dir_all(&folder)?;
-    if fs::rename(package, &shared).is_err() {
-        if checksum(&shared, site)? != own {
-            return Ok(());
-        }
+    let Ok(shared) = move_to_home(package, site) else { return Ok(()) };
+    if package.exists() {
         fs::remove_dir_all(package)?;
     }
     symlink(shared, package)
+}
+
+/// Leaves `package` alone if the home has a sound copy, and replaces one that is damaged.
+fn move_to_home(package: &Path, site: &Site) -> io::Result<PathBuf> {
+    let (own, folder) = (checksum(package, site)?, site.tools().join("providers"));
+    let shared = folder.join(BlobId::of(own.as_bytes()).0);
+    let turn = fs::create_dir_all(&folder).and_then(|()| File::open(&folder))?;
+    turn.lock()?;
+    if !(is_runnable(&shared) && checksum(&shared, site).is_ok_and(|theirs| theirs == own)) {
+        fs::remove_dir_all(&shared).ok();
+        fs::rename(package, &shared)?;
+    }
+    Ok(shared)
 }
 
 /// By name, in order.

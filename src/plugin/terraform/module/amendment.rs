@@ -26,6 +26,9 @@ pub struct Pin {
     place: StatePlace,
     #[serde(default)]
     workspace: Option<String>,
+    /// A hash of its evaluated values, which only tells two pins apart.
+    #[serde(default)]
+    values: Option<BlobId>,
 }
 
 /// What a revision can keep of an instance.
@@ -64,6 +67,7 @@ pub fn kept_of(record: Option<&Json>) -> Result<Kept> {
         Some(applied) => Kept::Pin(to_json(&Pin {
             place,
             workspace: applied.values.workspace(),
+            values: Some(BlobId::of(to_json(&applied.values)?.to_string().as_bytes())),
             snapshot: applied.snapshot,
             origin: applied.origin,
             written,

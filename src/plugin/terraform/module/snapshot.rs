@@ -42,9 +42,12 @@ impl Snapshot {
         let (root, module) = find_module(&fetched, &origin.source_path, &spec.location)?;
 
         if holds_state(&root.join(&module)) {
+            let advice = if request.state.is_none() { ", and `kedge state push` gives it one" } else { "" };
             host.log(
                 Level::Warning,
-                "the source holds a terraform.tfstate, which is not used: kedge keeps its own, and `kedge state push` gives it one",
+                &format!(
+                    "the source holds a terraform.tfstate, which is not used: kedge keeps its own{advice}"
+                ),
             );
         }
         let archive = host.write_blob(&archive::pack(&root, &|path| !is_engine_file(path))?)?;

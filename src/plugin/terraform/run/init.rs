@@ -145,7 +145,9 @@ impl Run<'_, '_> {
     /// Puts back what an earlier `init` left, unless that will not do. Returns whether it has.
     pub fn reuse_init(&mut self, earlier: &Initialised) -> Result<bool> {
         let module = self.module();
-        let lacks_providers = module.join(LOCK_FILE).exists() && !module.join(PROVIDERS).exists();
+        let lacks_providers = (module.join(LOCK_FILE).exists() && !module.join(PROVIDERS).exists())
+            || installed_packages(&module)
+                .is_some_and(|all| !all.iter().all(|own| packages::is_runnable(own)));
         if earlier.key != self.init_key() || lacks_providers || !self.engine.version.has_json_output() {
             return Ok(false);
         }
@@ -248,10 +250,7 @@ impl Run<'_, '_> {
             Setup::Config(text) => (None, Some(self.workdir.write("cli.tfrc", text)?)),
         };
         let backend_configs = &self.backend_config_files()?;
-        // The engine would install a provider anew through its link, into the copy that others use.
-        if self.values.provider_upgrade || !self.has_genuine_providers() {
-            fs::remove_dir_all(self.module().join(PROVIDERS)).ok();
-        }
+        self.keep_only_locked_providers();
         let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder, backend_configs };
         self.execute(init, config).map(drop).map_err(|error| {
             let said = error.to_string().to_lowercase();

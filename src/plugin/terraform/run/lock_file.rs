@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hcl_edit::structure::{Block, Body};
+use walkdir::{DirEntry, WalkDir};
 
 use super::Run;
 use super::workdir::{LOCK_FILE, PROVIDERS, write_file};
@@ -11,6 +12,8 @@ use crate::model::Result;
 use crate::plugin::terraform::engine::packages;
 
 const HASHES: &str = "hashes";
+/// Host, namespace, type, version and platform.
+const PACKAGE_DEPTH: usize = 5;
 
 impl Run<'_, '_> {
     /// Takes the checksums out, until `Workdir::restore_lock_file`, if every installed provider has one of its own.
@@ -29,8 +32,19 @@ impl Run<'_, '_> {
         write_file(&path, lock.to_string())
     }
 
-    pub(super) fn has_genuine_providers(&self) -> bool {
-        self.verified_lock_file().is_some()
+    /// Removes every provider that `init` may install anew: it would do so through the link, into the copy that others use.
+    pub(super) fn keep_only_locked_providers(&self) {
+        let module = self.module();
+        let is_settled = !self.values.provider_upgrade && self.verified_lock_file().is_some();
+        let kept = installed_packages(&module).filter(|_| is_settled).unwrap_or_default();
+        let found = WalkDir::new(module.join(PROVIDERS)).min_depth(PACKAGE_DEPTH).max_depth(PACKAGE_DEPTH);
+        let found: Vec<PathBuf> = found.into_iter().flatten().map(DirEntry::into_path).collect();
+        for package in
+            found.iter().filter(|package| !kept.contains(package) || !packages::is_runnable(package))
+        {
+            // Of a link, this removes only the link.
+            fs::remove_dir_all(package).ok();
+        }
     }
 
     fn verified_lock_file(&self) -> Option<Body> {
