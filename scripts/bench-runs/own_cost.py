@@ -1,5 +1,6 @@
 """What kedge itself takes, apart from the engine."""
 
+import json
 from statistics import median
 
 from bench import HEADER, ON_ENGINE, WITH_ENGINE, Bench
@@ -45,5 +46,29 @@ def large_state(bench: Bench) -> None:
     bench.write("app/large/megabyte.txt", "".join(f"{number:09} " for number in range(100_000)))
     node = "type: cloudify.nodes.terraform.Module, properties: {resource_config: {source: {location: large}}}"
     bench.write("app/blueprint.yaml", f"{WITH_ENGINE}  large: {{{node}, relationships: [{ON_ENGINE}]}}\n")
+
+    def measure(kind: str, *words: str) -> None:
+        print(f"A 50 MB state of {kind}, {' '.join(words)}: {bench.own_peak_megabytes(bench.kedge, *words):.0f} MB")
+
     for words in (["install"], ["drift", "check"], ["uninstall"]):
-        print(f"A 50 MB state, {' '.join(words)}: {bench.own_peak_megabytes(bench.kedge, *words, 'app'):.0f} MB")
+        measure("long values", *words, "app")
+    # An engine rewrites its state after every resource, so it is not asked to make this one.
+    bench.write("wide.tfstate", wide_state())
+    bench.seconds(bench.kedge, "blueprints", "upload", "app", "-b", "wide")
+    bench.seconds(bench.kedge, "deployments", "create", "wide", "-b", "wide")
+    measure("short values", "state", "push", "wide.tfstate", "-d", "wide", "-n", "large")
+    measure("short values", "node-instances", "list", "-d", "wide", "--json")
+
+
+def wide_state() -> str:
+    """22,000 instances of 45 attributes, most of them null or false, as a cloud provider's are."""
+
+    def instance(number: int) -> dict[str, object]:
+        kinds: list[object] = [f"value-{number:012}", None, False]
+        return {"index_key": number, "attributes": {f"attribute_number_{key}": kinds[key % 3] for key in range(45)}}
+
+    def resource(number: int) -> dict[str, object]:
+        return {"mode": "managed", "type": "thing", "name": f"r{number}", "instances": list(map(instance, range(100)))}
+
+    state = {"version": 4, "serial": 1, "lineage": "wide", "resources": list(map(resource, range(220)))}
+    return json.dumps(state, indent=2)

@@ -7,8 +7,6 @@ use crate::blueprint::PARENT_LABEL;
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{Error, Result, Value};
 
-/// Names the deployment that `get_environment_capability` reads.
-
 impl Manager {
     /// For an update. The labels of the blueprint follow it; those that a user gave, and the name, stay.
     pub(super) fn follow_settings(

@@ -76,6 +76,7 @@ impl Manager {
             return Err(Error::new(format!("{name} is not a state file of Terraform 0.12 or later"))
                 .help("give a `terraform.tfstate`, or what `terraform state pull` prints, saved as UTF-8"));
         }
+        drop(state);
         plugin::objects_in(content, &Default::default()).map_err(|error| error.within(name))?;
         self.start_push(of, content, false, force)
     }

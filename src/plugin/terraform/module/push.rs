@@ -47,12 +47,13 @@ impl Module<'_> {
 
 /// `given`, with a serial above the current one, so that no engine takes it for stale.
 fn as_successor(given: &[u8], keeper: &Keeper, restore: bool, force: bool) -> Result<Vec<u8>> {
-    let mut state: Json = from_deep_json(given).context(|| "cannot read the state")?;
     let Some((lineage, serial)) = keeper.lineage_and_serial() else { return Ok(given.to_vec()) };
+    let mut state: Json = from_deep_json(given).context(|| "cannot read the state")?;
     let (given_lineage, given_serial) =
         (state["lineage"].as_str().unwrap_or_default(), state["serial"].as_u64().unwrap_or_default());
     let is_current = keeper
         .content()
+        .filter(|_| given_serial == serial)
         .and_then(|current| from_deep_json::<Json>(current).ok())
         .is_some_and(|current| current == state);
     let objection = if given_lineage != lineage {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::inventory::{address_in_state, with_deposed};
@@ -17,28 +18,50 @@ pub struct Recorded {
     pub dependencies: Vec<String>,
 }
 
+#[derive(Deserialize)]
+struct State {
+    #[serde(default)]
+    resources: Vec<Instances>,
+}
+
+/// Of one resource, which is converted as it is read.
+#[derive(Deserialize)]
+#[serde(from = "serde_json::Map<String, Json>")]
+struct Instances(Vec<(String, Recorded)>);
+
+impl From<serde_json::Map<String, Json>> for Instances {
+    fn from(mut resource: serde_json::Map<String, Json>) -> Self {
+        let instances = resource.remove("instances").unwrap_or_default();
+        let resource = Json::Object(resource);
+        let mut whole = resource.clone();
+        whole["instances"] = instances;
+        let record = |instance: &Value| {
+            let key = instance.get("index_key").map(|key| key.to_json(Reveal::Yes)).unwrap_or_default();
+            let deposed = instance.get("deposed").and_then(Value::as_str);
+            let attributes = instance.get("attributes").cloned().unwrap_or_default();
+            let dependencies = instance.get("dependencies").into_iter().flat_map(Value::children);
+            let dependencies = dependencies.filter_map(Value::as_str).map(str::to_owned).collect();
+            (with_deposed(address_in_state(&resource, &key), deposed), Recorded { attributes, dependencies })
+        };
+        Self(
+            marked_resource(whole)
+                .get("instances")
+                .into_iter()
+                .flat_map(Value::children)
+                .map(record)
+                .collect(),
+        )
+    }
+}
+
 impl Baseline {
     /// `secrets` learns what the state calls sensitive.
     pub fn read(state: &[u8], secrets: &mut Secrets) -> Result<Self> {
-        let mut state: Json = from_deep_json(state).context(|| "cannot read the state")?;
-        let resources = state.get_mut("resources").and_then(Json::as_array_mut).map(std::mem::take);
+        let state: State = from_deep_json(state).context(|| "cannot read the state")?;
         let mut recorded = HashMap::new();
-        for mut resource in resources.into_iter().flatten() {
-            let instances = resource.get_mut("instances").map(Json::take);
-            let mut whole = resource.clone();
-            whole["instances"] = instances.unwrap_or_default();
-            for instance in marked_resource(whole).get("instances").into_iter().flat_map(Value::children) {
-                let key = instance.get("index_key").map(|key| key.to_json(Reveal::Yes)).unwrap_or_default();
-                let deposed = instance.get("deposed").and_then(Value::as_str);
-                let attributes = instance.get("attributes").cloned().unwrap_or_default();
-                let dependencies = instance.get("dependencies").into_iter().flat_map(Value::children);
-                let dependencies = dependencies.filter_map(Value::as_str).map(str::to_owned).collect();
-                secrets.learn(&attributes.secret_parts().into());
-                recorded.insert(
-                    with_deposed(address_in_state(&resource, &key), deposed),
-                    Recorded { attributes, dependencies },
-                );
-            }
+        for (address, instance) in state.resources.into_iter().flat_map(|instances| instances.0) {
+            secrets.learn(&instance.attributes.secret_parts().into());
+            recorded.insert(address, instance);
         }
         for Recorded { attributes, .. } in recorded.values_mut() {
             attributes.children_mut().for_each(|attribute| secrets.mark(attribute));

@@ -66,19 +66,17 @@ pub fn address_in_state(resource: &Json, key: &Json) -> String {
 
 impl Inventory {
     pub fn of(state: Option<&[u8]>) -> Self {
-        let state: Json = state.and_then(|state| from_deep_json(state).ok()).unwrap_or_default();
+        let mut state: Json = state.and_then(|state| from_deep_json(state).ok()).unwrap_or_default();
         let mut objects: IndexMap<String, Vec<Json>> = IndexMap::new();
         let mut tainted = Vec::new();
-        for resource in state["resources"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|resource| resource["mode"] == "managed")
-        {
-            for instance in resource["instances"].as_array().into_iter().flatten() {
+        let resources = state.get_mut("resources").and_then(Json::as_array_mut).into_iter().flatten();
+        for resource in resources.filter(|resource| resource["mode"] == "managed") {
+            let mut instances = resource["instances"].take();
+            for instance in instances.as_array_mut().into_iter().flatten() {
                 let address = address_in_state(resource, &instance["index_key"]);
                 tainted.extend((instance["status"] == "tainted").then(|| address.clone()));
-                objects.entry(address).or_default().push(instance["attributes"].clone());
+                let attributes = instance.get_mut("attributes").map(Json::take).unwrap_or_default();
+                objects.entry(address).or_default().push(attributes);
             }
         }
         Self { objects, tainted }

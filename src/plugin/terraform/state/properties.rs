@@ -17,7 +17,20 @@ const SENSITIVE_ENDINGS: &[&str] =
 #[serde(default)]
 struct State {
     outputs: serde_json::Map<String, Json>,
-    resources: Vec<Json>,
+    resources: Vec<Resource>,
+}
+
+/// Converted as it is read: the JSON tree of a whole state takes four times its size.
+#[derive(Deserialize)]
+#[serde(from = "Json")]
+struct Resource(Entry);
+
+impl From<Json> for Resource {
+    fn from(resource: Json) -> Self {
+        let name = resource["name"].as_str().unwrap_or_default().to_owned();
+        let address = address_in_state(&resource, &Json::Null);
+        Self(Entry { name, address, value: Some(marked_resource(resource)) })
+    }
 }
 
 /// Sets `state`, `resources` and `outputs`, and returns all that the engine calls sensitive.
@@ -41,21 +54,22 @@ pub fn publish_state(
     }
     let outputs: Map =
         outputs.into_iter().map(|(name, output)| (name, output_entry(output, given))).collect();
-    let mut resources = Value::from(by_name(resources.into_iter().map(resource_entry).collect()));
+    let mut entries: Vec<Entry> = resources.into_iter().map(|resource| resource.0).collect();
 
-    let sensitive =
-        Value::from(outputs.values().chain([&resources]).flat_map(Value::secret_parts).collect::<Vec<_>>());
+    let values = outputs.values().chain(entries.iter().flat_map(|entry| &entry.value));
+    let sensitive = Value::from(values.flat_map(Value::secret_parts).collect::<Vec<_>>());
     // The marks are incomplete: a resource may repeat a sensitive argument in an unmarked attribute.
     let mut secrets = given.clone();
     secrets.learn(&sensitive);
-    for instance in
-        resources.children_mut().filter_map(|entry| entry.get_mut("instances")).flat_map(Value::children_mut)
-    {
+    let instances = entries.iter_mut().filter_map(|entry| entry.value.as_mut()?.get_mut("instances"));
+    for instance in instances.flat_map(Value::children_mut) {
         for part in ["attributes", "index_key"] {
             instance.get_mut(part).into_iter().for_each(|part| secrets.mark(part));
         }
     }
 
+    // Only now, so that the two keys of a resource share its memory.
+    let resources = by_name(entries);
     published.insert("state", resources.clone());
     published.insert("resources", resources);
     published.insert("outputs", outputs);
@@ -149,11 +163,6 @@ fn output_entry(mut output: Json, given: &Secrets) -> Value {
     // An object's type spells out its keys.
     given.mark(&mut kind);
     Map::from_iter([("sensitive", sensitive.into()), ("type", kind), ("value", value)]).into()
-}
-
-fn resource_entry(resource: Json) -> Entry {
-    let name = resource["name"].as_str().unwrap_or_default().to_owned();
-    Entry { name, address: address_in_state(&resource, &Json::Null), value: Some(marked_resource(resource)) }
 }
 
 /// An entry of a state, with what the engine or the attribute's name calls sensitive marked.
