@@ -26,7 +26,7 @@ provider "aws" {
   endpoints { ec2 = "MOTO" }
 }
 resource "aws_security_group" "it" {
-  name        = var.name
+  name_prefix = var.name
   description = var.upstream
 }
 output "id" { value = aws_security_group.it.id }
