@@ -148,14 +148,17 @@ impl<'a> Keeper<'a> {
 
     /// Stores `content` if it carries on from the stored state.
     pub fn offer(&mut self, content: Vec<u8>) -> Result<()> {
-        self.successor(content).map_or(Ok(()), |state| self.store(state, false))
+        self.store_successor(content, false)
     }
 
     /// As `offer`, for a file that the engine is still at work on.
     pub fn offer_interim(&mut self, path: &Path) -> Result<()> {
-        let content = read_no_further(path).unwrap_or_default();
+        self.store_successor(read_no_further(path).unwrap_or_default(), true)
+    }
+
+    fn store_successor(&mut self, content: Vec<u8>, interim: bool) -> Result<()> {
         let is_large = content.len() >= LARGE;
-        let stored = self.successor(content).map_or(Ok(()), |state| self.store(state, true));
+        let stored = self.successor(content).map_or(Ok(()), |state| self.store(state, interim));
         // Each version has another size, so the allocator would hoard the memory of several.
         if is_large {
             mimalloc::collect(true);
