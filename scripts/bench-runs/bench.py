@@ -48,8 +48,8 @@ class Bench:
                 command, cwd=self.folder / within, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
 
-    def finish(self, process: subprocess.Popen[bytes]) -> None:
-        if process.wait() != 0:
+    def finish(self, process: subprocess.Popen[bytes], status: int = 0) -> None:
+        if process.wait() != status:
             raise SystemExit(f"error: {process.args!r} has failed:\n{self.log()[-3000:]}")
 
     def log(self) -> str:
@@ -60,7 +60,7 @@ class Bench:
         self.finish(self.start(*command, within=within))
         return time.perf_counter() - began
 
-    def own_peak_megabytes(self, *command: str | Path) -> float:
+    def own_peak_megabytes(self, *command: str | Path, status: int = 0) -> float:
         """Polled, since what `wait` reports includes the children."""
         process, peak = self.start(*command), 0
         while process.poll() is None:
@@ -68,5 +68,5 @@ class Bench:
                 if line.startswith("VmHWM:"):
                     peak = int(line.split()[1])
             time.sleep(0.005)
-        self.finish(process)
+        self.finish(process, status)
         return peak * 1024 / 1e6

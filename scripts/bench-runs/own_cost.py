@@ -5,10 +5,23 @@ from statistics import median
 
 from bench import HEADER, ON_ENGINE, WITH_ENGINE, Bench
 
-LARGE_MODULE = """
+LONG_VALUES = """
 resource "terraform_data" "part" {
   count            = 50
   triggers_replace = "${count.index}${file("megabyte.txt")}"
+}
+"""
+# Few resources, because an engine rewrites its whole state after each.
+SHORT_VALUES = """
+resource "terraform_data" "part" {
+  count            = 26
+  triggers_replace = tolist(jsondecode(file("objects.json")))
+}
+"""
+CANARY = """
+resource "local_file" "canary" {
+  filename = "FOLDER/canary"
+  content  = "here"
 }
 """
 
@@ -42,33 +55,34 @@ def many_nodes(bench: Bench) -> None:
 
 
 def large_state(bench: Bench) -> None:
-    bench.write("app/large/main.tf", LARGE_MODULE)
-    bench.write("app/large/megabyte.txt", "".join(f"{number:09} " for number in range(100_000)))
-    node = "type: cloudify.nodes.terraform.Module, properties: {resource_config: {source: {location: large}}}"
-    bench.write("app/blueprint.yaml", f"{WITH_ENGINE}  large: {{{node}, relationships: [{ON_ENGINE}]}}\n")
-
-    def measure(kind: str, *words: str) -> None:
-        print(f"A 50 MB state of {kind}, {' '.join(words)}: {bench.own_peak_megabytes(bench.kedge, *words):.0f} MB")
-
-    for words in (["install"], ["drift", "check"], ["uninstall"]):
-        measure("long values", *words, "app")
-    # An engine rewrites its state after every resource, so it is not asked to make this one.
-    bench.write("wide.tfstate", wide_state())
-    bench.seconds(bench.kedge, "blueprints", "upload", "app", "-b", "wide")
-    bench.seconds(bench.kedge, "deployments", "create", "wide", "-b", "wide")
-    measure("short values", "state", "push", "wide.tfstate", "-d", "wide", "-n", "large")
-    measure("short values", "node-instances", "list", "-d", "wide", "--json")
+    for kind, module in (("long values", LONG_VALUES), ("short values", SHORT_VALUES)):
+        own = bench.fresh()
+        own.write("app/large/main.tf", module + CANARY.replace("FOLDER", str(own.folder)))
+        own.write("app/large/megabyte.txt", "".join(f"{number:09} " for number in range(100_000)))
+        own.write("app/large/objects.json", json.dumps([cloud_object(number) for number in range(850)]))
+        node = "type: cloudify.nodes.terraform.Module, properties: {resource_config: {source: {location: large}}}"
+        own.write("app/blueprint.yaml", f"{WITH_ENGINE}  large: {{{node}, relationships: [{ON_ENGINE}]}}\n")
+        print(f"A state of {kind}:")
+        measure_memory(own)
 
 
-def wide_state() -> str:
-    """22,000 instances of 45 attributes, most of them null or false, as a cloud provider's are."""
+def measure_memory(bench: Bench) -> None:
+    def measure(line: str, status: int = 0) -> None:
+        peak = bench.own_peak_megabytes(bench.kedge, *line.split(), status=status)
+        print(f"  {line}: {peak:.0f} MB", flush=True)
 
-    def instance(number: int) -> dict[str, object]:
-        kinds: list[object] = [f"value-{number:012}", None, False]
-        return {"index_key": number, "attributes": {f"attribute_number_{key}": kinds[key % 3] for key in range(45)}}
+    measure("install app")
+    bench.seconds("sh", "-c", '"$0" state pull -d app -n large > pulled.tfstate', bench.kedge)
+    print(f"  (the state has {(bench.folder / 'pulled.tfstate').stat().st_size / 1e6:.0f} MB)")
+    measure("drift check app")
+    (bench.folder / "canary").unlink()
+    measure("drift check app", status=2)
+    measure("node-instances list -d app --json")
+    measure("state push pulled.tfstate -d app -n large")
+    measure("uninstall app")
 
-    def resource(number: int) -> dict[str, object]:
-        return {"mode": "managed", "type": "thing", "name": f"r{number}", "instances": list(map(instance, range(100)))}
 
-    state = {"version": 4, "serial": 1, "lineage": "wide", "resources": list(map(resource, range(220)))}
-    return json.dumps(state, indent=2)
+def cloud_object(number: int) -> dict[str, object]:
+    """45 attributes, most of them null or false, as a cloud provider's are."""
+    kinds: list[object] = [f"value-{number:012}", None, False]
+    return {f"attribute_{key}": kinds[key % 3] for key in range(45)}

@@ -4,9 +4,9 @@ use clap::Args;
 use comfy_table::{Table, presets};
 use serde_json::Value as Json;
 
-use super::output::{Output, cell, print_line};
+use super::output::{Output, cell, print_line, print_with};
 use crate::model::{Error, Result, suggestion};
-use crate::view::compare;
+use crate::view::{Row, compare};
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "List options")]
@@ -54,26 +54,38 @@ pub fn print(
     options: &ListOptions,
     plural: &str,
     columns: &[&str],
-    mut rows: Vec<Json>,
+    rows: Vec<Json>,
+) -> Result<()> {
+    print_rows(output, options, plural, columns, rows.into_iter().map(Row::from).collect())
+}
+
+pub fn print_rows(
+    output: &Output,
+    options: &ListOptions,
+    plural: &str,
+    columns: &[&str],
+    mut rows: Vec<Row>,
 ) -> Result<()> {
     let exist = !rows.is_empty();
     if let Some(key) = &options.sort_by {
-        if let Some(row) = rows.first().and_then(Json::as_object).filter(|row| !row.contains_key(key)) {
+        if let Some(row) =
+            rows.first().and_then(|row| row.object.as_object()).filter(|row| !row.contains_key(key))
+        {
             return Err(Error::new(format!("{plural} cannot be sorted by `{key}`")).help(suggestion(
                 key,
                 row.keys().map(String::as_str),
                 "keys",
             )));
         }
-        rows.sort_by(|a, b| compare(&a[key], &b[key]));
+        rows.sort_by(|a, b| compare(&a.get(key), &b.get(key)));
     }
     if options.descending {
         rows.reverse();
     }
     if let Some(text) = &options.search {
-        rows.retain(|row| cell(&row[columns[0]]).to_lowercase().contains(&text.to_lowercase()));
+        rows.retain(|row| cell(&row.get(columns[0])).to_lowercase().contains(&text.to_lowercase()));
     }
-    let rows: Vec<&Json> = rows
+    let rows: Vec<&Row> = rows
         .iter()
         .enumerate()
         .filter(|(position, _)| options.page.includes(*position))
@@ -81,15 +93,21 @@ pub fn print(
         .collect();
 
     if output.json {
-        let lines: Vec<String> = rows.iter().map(|row| format!("\n{row}")).collect();
-        print_line(&format!("[{}\n]", lines.join(",")));
+        print_with(|out| {
+            write!(out, "[")?;
+            for (position, row) in rows.iter().enumerate() {
+                writeln!(out, "{}", if position == 0 { "" } else { "," })?;
+                serde_json::to_writer(&mut *out, row)?;
+            }
+            write!(out, "\n]")
+        });
     } else if rows.is_empty() {
         output.say(&if exist { format!("No {plural} match.") } else { format!("No {plural} yet.") });
     } else {
         let header = columns.iter().map(|column| column.to_uppercase().replace('_', " "));
         print_line(&table(
             Some(header.collect()),
-            rows.iter().map(|row| columns.iter().map(|column| cell(&row[*column])).collect()),
+            rows.iter().map(|row| columns.iter().map(|column| cell(&row.get(column))).collect()),
         ));
     }
     Ok(())

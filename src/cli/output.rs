@@ -1,11 +1,12 @@
 //! Results, as JSON for programs or as text for people.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
+use serde::Serialize;
 use serde_json::Value as Json;
 
 use crate::model::Reveal;
-use crate::view::time;
+use crate::view::{Part, Row, time};
 pub use crate::view::{cell, printable};
 
 pub struct Output {
@@ -19,11 +20,19 @@ pub struct Output {
 impl Output {
     /// One thing in full.
     pub fn object(&self, object: &Json) {
+        self.in_full(object, |text| write_outline(text, Part::Json(object), 0));
+    }
+
+    pub fn row(&self, row: &Row) {
+        self.in_full(row, |text| write_entries(text, row.entries(), 0));
+    }
+
+    fn in_full(&self, object: &impl Serialize, outline: impl FnOnce(&mut String)) {
         if self.json {
-            print_line(&object.to_string());
+            print_with(|out| Ok(serde_json::to_writer(out, object)?));
         } else {
             let mut text = String::new();
-            write_outline(&mut text, object, 0);
+            outline(&mut text);
             print_line(text.trim());
         }
     }
@@ -50,6 +59,12 @@ pub fn print_line(text: &str) {
     writeln!(io::stdout().lock(), "{text}").ok();
 }
 
+/// As `print_line`, for what may be too large to be held as text.
+pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+    let mut out = BufWriter::new(io::stdout().lock());
+    write(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()).ok();
+}
+
 pub fn eprint_line(text: &str) {
     writeln!(io::stderr().lock(), "{text}").ok();
 }
@@ -63,24 +78,27 @@ pub fn warning(text: &str) -> String {
     format!("{} {}", console::style("warning:").for_stderr().yellow().bold(), printable(text))
 }
 
-fn write_outline(text: &mut String, value: &Json, depth: usize) {
+fn write_outline(text: &mut String, part: Part, depth: usize) {
+    if let Some(entries) = part.entries().filter(|entries| !entries.is_empty()) {
+        return write_entries(text, entries.into_iter(), depth);
+    }
     let indent = "  ".repeat(depth);
-    let entries: Vec<(String, &Json)> = match value {
-        Json::Object(entries) => {
-            entries.iter().map(|(key, value)| (format!("{}:", printable(key)), value)).collect()
+    if let Some(items) = part.items().filter(|items| items.iter().any(|item| item.entries().is_some())) {
+        for item in items {
+            text.push_str(&format!("\n{indent}-"));
+            write_outline(text, item, depth + 1);
         }
-        Json::Array(items) if items.iter().any(Json::is_object) => {
-            items.iter().map(|item| ("-".to_owned(), item)).collect()
-        }
-        _ => Vec::new(),
-    };
-    if entries.is_empty() {
-        let shown = if value.is_null() { "null".to_owned() } else { cell(value) };
+    } else {
+        let value = part.to_json();
+        let shown = if value.is_null() { "null".to_owned() } else { cell(&value) };
         text.push_str(&format!(" {}", shown.trim_end().replace('\n', &format!("\n{indent}"))));
     }
-    for (label, value) in entries {
-        text.push_str(&format!("\n{indent}{label}"));
-        write_outline(text, value, depth + 1);
+}
+
+fn write_entries<'a>(text: &mut String, entries: impl Iterator<Item = (&'a str, Part<'a>)>, depth: usize) {
+    for (key, part) in entries {
+        text.push_str(&format!("\n{}{}:", "  ".repeat(depth), printable(key)));
+        write_outline(text, part, depth + 1);
     }
 }
 

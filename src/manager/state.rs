@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use serde_json::Value as Json;
-
 use super::change::{Change, Recipe, Stage, Work};
 use super::running::{Started, Todo};
 use super::{Manager, Start};
 use crate::executor::Deployment;
-use crate::model::{self, DeploymentKey, Error, Map, Result, changes, from_deep_json, listing};
+use crate::model::{self, DeploymentKey, Error, Map, Result, changes, listing};
 use crate::plugin::{self, MODULE_TYPE};
 use crate::store::{Execution, StoredState};
 use crate::workflow::{self, TaskGraph};
@@ -60,24 +58,12 @@ impl Manager {
     }
 
     /// `name` is the file's, for messages.
-    pub fn push_state(&self, of: &StateOf, name: &str, content: &[u8], force: bool) -> Result<Started> {
-        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
-        let state: Json = from_deep_json(content).unwrap_or_default();
-        let is_resource = |resource: &Json| {
-            ["mode", "type", "name"].iter().all(|key| resource[key].is_string())
-                && resource["instances"].is_array()
-        };
-        let has_identity =
-            state["serial"].is_u64() && state["lineage"].as_str().is_some_and(|lineage| !lineage.is_empty());
-        if state["version"] != 4
-            || !has_identity
-            || !state["resources"].as_array().is_some_and(|resources| resources.iter().all(is_resource))
-        {
+    pub fn push_state(&self, of: &StateOf, name: &str, content: Vec<u8>, force: bool) -> Result<Started> {
+        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
+        if !plugin::is_state(content) {
             return Err(Error::new(format!("{name} is not a state file of Terraform 0.12 or later"))
                 .help("give a `terraform.tfstate`, or what `terraform state pull` prints, saved as UTF-8"));
         }
-        drop(state);
-        plugin::objects_in(content, &Default::default()).map_err(|error| error.within(name))?;
         self.start_push(of, content, false, force)
     }
 

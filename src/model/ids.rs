@@ -10,7 +10,7 @@ pub const TENANT: &str = "default_tenant";
 const LONGEST_ID: usize = 255;
 
 /// The SHA-256 of some content, in hex.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct BlobId(pub String);
 
 impl BlobId {

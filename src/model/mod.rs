@@ -41,4 +41,4 @@ pub use role::Role;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};
-pub use value::{Data, Integer, Key, Map, Reveal, Value, from_deep_json};
+pub use value::{Data, Integer, Key, Map, Reveal, STACK, Value, from_deep_json};

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{BlobId, Context, Level, Map, Request, Result, SecretEdit, Secrets, Value, from_deep_json};
 
+/// What the path of every route of the REST API starts with.
+pub const API_PREFIX: &str = "/api/v3.1";
+
 /// A worker's sign of life, once a second.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pulse {

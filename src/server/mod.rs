@@ -23,7 +23,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::manager::Manager;
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, STACK};
 use background::Background;
 use listener::Listener;
 pub use listener::Tls;
@@ -32,8 +32,6 @@ pub use listener::Tls;
 pub type Log = fn(&str);
 
 const TIDYING: Duration = Duration::from_secs(1);
-/// As much as a main thread has, so that a deeply nested value works here as in a command.
-const STACK: usize = 8 << 20;
 
 /// What all requests share.
 struct Server {

@@ -4,9 +4,9 @@ use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
-use serde_json::Value as Json;
+use serde::Serialize;
 
-use crate::model::{Error, ErrorKind, Reason};
+use crate::model::{Context, Error, ErrorKind, Reason};
 
 pub type Answer<T = Response> = Result<T, Failure>;
 
@@ -76,8 +76,8 @@ pub fn bytes(media_type: &'static str, content: impl Into<Body>) -> Answer {
     Ok(response)
 }
 
-pub fn json(content: &Json) -> Answer {
-    bytes("application/json", content.to_string())
+pub fn json(content: &impl Serialize) -> Answer {
+    bytes("application/json", serde_json::to_vec(content).context(|| "cannot write the reply")?)
 }
 
 pub fn nothing() -> Answer {

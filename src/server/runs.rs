@@ -7,11 +7,11 @@ use std::time::Instant;
 
 use axum::http::StatusCode;
 
+use super::Log;
 use super::reply::{Answer, Failure};
-use super::{Log, STACK};
 use crate::executor::{InstanceReport, Observer, Stop};
 use crate::manager::{Manager, Started};
-use crate::model::{Context, Error, ErrorKind, Event, EventKind, Result, locked};
+use crate::model::{Context, Error, ErrorKind, Event, EventKind, Result, STACK, locked};
 use crate::store::Execution;
 
 pub struct Runs {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
+use super::Log;
 use super::background::Background;
 use super::runs::{self, headline};
-use super::{Log, STACK};
 use crate::executor::{Stop, Unwatched};
 use crate::manager::{Claim, Manager, Reserved};
-use crate::model::{Context, DeploymentKey, Error, Result};
+use crate::model::{Context, DeploymentKey, Error, Result, STACK};
 
 pub const TICK: Duration = Duration::from_millis(200);
 /// How long a deployment is passed over, so that it does not keep a place from the others.

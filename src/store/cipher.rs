@@ -67,12 +67,15 @@ impl Cipher {
     }
 
     pub fn open_json<T: DeserializeOwned>(&self, sealed: Vec<u8>) -> Result<T> {
-        let json = self.open(&sealed)?;
-        let mut reader = serde_json::Deserializer::from_slice(&json);
-        // Whatever could be stored must open again. Its depth was limited where it came in.
-        reader.disable_recursion_limit();
-        T::deserialize(&mut reader).map_err(|_| damaged())
+        read_json(&self.open(&sealed)?)
     }
+}
+
+pub fn read_json<T: DeserializeOwned>(opened: &[u8]) -> Result<T> {
+    let mut reader = serde_json::Deserializer::from_slice(opened);
+    // Whatever could be stored must open again. Its depth was limited where it came in.
+    reader.disable_recursion_limit();
+    T::deserialize(&mut reader).map_err(|_| damaged())
 }
 
 /// Begins to deflate once there is enough to be worth it.

@@ -1,10 +1,13 @@
 //! Node instances: their states, runtime properties and plugin records.
 
+use std::collections::hash_map::{Entry, HashMap};
+
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::cipher::read_json;
 use super::columns::{Json, Name};
 use super::{Durability, Store, execute};
-use crate::model::{Data, DeploymentKey, Event, Instance, InstanceState, Map, Result, Value};
+use crate::model::{BlobId, Data, DeploymentKey, Event, Instance, InstanceState, Map, Result, Value};
 
 const SELECT_PROPERTY: &str =
     "SELECT value FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 AND name = ?3";
@@ -126,10 +129,18 @@ impl Store {
 
     pub fn runtime_properties(&self, deployment: DeploymentKey, instance: &str) -> Result<Map> {
         let sql = "SELECT name, value FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 ORDER BY rowid";
-        let entries: Vec<(String, Value)> = self.rows(sql, params![deployment, instance], |row| {
-            Ok((row.get(0)?, self.cipher.open_json(row.get(1)?)?))
-        })?;
-        Ok(entries.into_iter().collect())
+        let entries: Vec<(String, Vec<u8>)> =
+            self.rows(sql, params![deployment, instance], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        // A Module has its state under two names, which can share their memory.
+        let mut opened: HashMap<BlobId, Value> = HashMap::new();
+        let mut open = |sealed: Vec<u8>| -> Result<Value> {
+            let json = self.cipher.open(&sealed)?;
+            Ok(match opened.entry(BlobId::of(&json)) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => new.insert(read_json(&json)?).clone(),
+            })
+        };
+        entries.into_iter().map(|(name, sealed)| Ok((name, open(sealed)?))).collect()
     }
 
     pub fn record(&self, deployment: DeploymentKey, instance: &str) -> Result<Option<serde_json::Value>> {

@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::time;
 use crate::model::Reveal;
+use crate::model::remote::API_PREFIX;
 use crate::store::{AuditEntry, Token, Trigger, Worker};
 
 pub fn token(token: &Token) -> Json {
@@ -31,7 +32,7 @@ pub fn trigger(trigger: &Trigger) -> Json {
         "workflow_id": trigger.workflow_id,
         "parameters": trigger.parameters.plain(Reveal::No),
         "branch": trigger.branch,
-        "path": format!("/api/v3.1/triggers/{}/push", trigger.name),
+        "path": format!("{API_PREFIX}/triggers/{}/push", trigger.name),
         "created_by": trigger.created_by,
         "created_at": time(trigger.created_at),
     })

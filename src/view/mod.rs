@@ -12,6 +12,7 @@ pub mod line_diff;
 pub mod nodes;
 pub mod plan;
 mod reading;
+mod row;
 pub mod schedules;
 pub mod secrets;
 mod text;
@@ -23,6 +24,7 @@ use serde_json::Value as Json;
 use crate::model::TENANT;
 pub use crate::model::time_text as time;
 pub use reading::{read_pair, read_time};
+pub use row::{Part, Row};
 pub use text::{age, cell, compare, printable, verdict};
 
 /// Of what was given none, or cannot have one.

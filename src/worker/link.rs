@@ -7,6 +7,7 @@ use reqwest::blocking::Client;
 use reqwest::{Certificate, Method, StatusCode};
 use url::Url;
 
+use crate::model::remote::API_PREFIX;
 use crate::model::{Context, Error, ErrorKind, Result};
 use crate::source::{causes, client_with};
 
@@ -54,7 +55,7 @@ impl Link {
 
     /// None if the server has no answer yet. The error is `Transient` if trying again may help.
     pub fn send(&self, method: Method, path: &str, body: &[u8]) -> Result<Option<Vec<u8>>> {
-        let url = format!("{}/api/v3.1/worker/{path}", self.url.as_str().trim_end_matches('/'));
+        let url = format!("{}{API_PREFIX}/worker/{path}", self.url.as_str().trim_end_matches('/'));
         let limit = if body.len() > SMALL || path.contains("/blobs") { LONG } else { SHORT };
         let request =
             self.client.request(method, url).bearer_auth(&self.token).timeout(limit).body(body.to_vec());

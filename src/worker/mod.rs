@@ -17,7 +17,7 @@ use reqwest::Method;
 
 use crate::manager::WorkerHome;
 use crate::model::remote::{Pulse, Stops, frame, unframe};
-use crate::model::{Context, Error, ErrorKind, Result, locked};
+use crate::model::{Context, Error, ErrorKind, Result, STACK, locked};
 use crate::plugin::Site;
 use crate::temporal::{Activity, Temporal};
 use desk::Desk;
@@ -26,8 +26,6 @@ use turns::Turns;
 
 const PULSE: Duration = Duration::from_secs(1);
 const IDLE: Duration = Duration::from_millis(50);
-/// As much as a main thread has.
-const STACK: usize = 8 << 20;
 
 pub struct Worker {
     link: Link,

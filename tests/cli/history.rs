@@ -88,6 +88,9 @@ fn push_refuses_another_lineage_an_older_serial_and_what_is_no_state() {
         ("outputs", json!({}), "it is not newer"),
         ("version", json!(3), "not a state file"),
         ("resources", json!([7]), "not a state file"),
+        ("resources", json!([{"mode": "", "type": "", "name": "", "instances": [7]}]), "not a state file"),
+        ("outputs", json!([]), "not a state file"),
+        ("serial", json!(-1), "not a state file"),
     ] {
         let mut changed = current.clone();
         changed[key] = value;
@@ -102,10 +105,13 @@ fn push_refuses_another_lineage_an_older_serial_and_what_is_no_state() {
     );
 
     let mut other = current;
+    other.sort_all_objects();
+    shell.write("changed.tfstate", &other.to_string());
+    assert_eq!((shell.ok(&push).stderr.as_str(), pulled(&shell, "")["serial"].as_u64()), ("", Some(serial)));
     other["lineage"] = json!("other");
     shell.write("changed.tfstate", &format!("\u{feff}{other}"));
     shell.ok(&format!("{push} --force"));
-    assert_eq!(column(&shell, "lineage")[1], "other");
+    assert_eq!(column(&shell, "lineage").as_array().unwrap().last().unwrap(), "other");
     shell.workflow("refresh_terraform_resources").lacks("drifted");
 }
 

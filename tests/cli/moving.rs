@@ -124,6 +124,7 @@ fn a_declared_state_can_be_taken_back_and_is_not_for_terraform_nodes() {
         shell.workflow("install -p node_ids=[db]");
         assert_eq!(secret_names(&shell).len(), secrets);
     }
+    assert_eq!(shell.ok("kedge audit list").stdout.matches("node_instance.update").count(), 2);
     let update = format!("kedge node-instances update-runtime {}", shell.instance("db")["id"]);
     shell.fails(&format!("{update} -p '{{a: {{get_secret: lost}}}}'")).says("there is no secret `lost`");
 }

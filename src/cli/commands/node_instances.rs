@@ -1,7 +1,7 @@
 //! `kedge node-instances`.
 
 use clap::{Args, Subcommand, ValueEnum};
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::Output;
@@ -9,8 +9,8 @@ use crate::cli::{arguments, manager};
 use crate::manager::{Edit, Manager};
 use crate::model::{Instance, InstanceState, Result};
 use crate::store::StoredDeployment;
-use crate::view::extended;
 use crate::view::nodes::instance_row;
+use crate::view::{Row, extended};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -59,10 +59,10 @@ impl Command {
                 let instances = manager.instances(deployment_id.as_deref(), node_name.as_deref())?;
                 let shown = |(deployment, instance): &(StoredDeployment, Instance)| match output.json {
                     true => details(&manager, deployment, instance, output),
-                    false => Ok(instance_row(deployment, instance)),
+                    false => Ok(instance_row(deployment, instance).into()),
                 };
                 let rows = instances.iter().map(shown).collect::<Result<_>>()?;
-                return listing::print(
+                return listing::print_rows(
                     output,
                     &options,
                     "node instances",
@@ -98,7 +98,7 @@ impl Command {
             }
         };
         let (deployment, instance) = manager.instance(&id)?;
-        output.object(&details(&manager, &deployment, &instance, output)?);
+        output.row(&details(&manager, &deployment, &instance, output)?);
         Ok(())
     }
 }
@@ -108,11 +108,10 @@ fn details(
     deployment: &StoredDeployment,
     instance: &Instance,
     output: &Output,
-) -> Result<Json> {
-    let runtime_properties = manager.runtime_properties(deployment, instance)?.to_json(output.reveal);
+) -> Result<Row> {
+    let runtime_properties = manager.runtime_properties(deployment, instance)?;
     let system_properties = manager.system_properties(deployment, instance)?.to_json(output.reveal);
     let more = json!({"runtime_properties": null, "system_properties": system_properties});
-    let mut details = extended(instance_row(deployment, instance), more);
-    details["runtime_properties"] = runtime_properties;
-    Ok(details)
+    let details = extended(instance_row(deployment, instance), more);
+    Ok(Row::with_large(details, "runtime_properties", runtime_properties.into(), output.reveal))
 }

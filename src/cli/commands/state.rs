@@ -130,7 +130,7 @@ impl Command {
             Self::Push { file, of, force } => {
                 let (of, name) = (of.into(), file.display().to_string());
                 let content = std::fs::read(&file).context(|| format!("cannot read {name}"))?;
-                finish(&manager, manager.push_state(&of, &name, &content, force)?, of, output)
+                finish(&manager, manager.push_state(&of, &name, content, force)?, of, output)
             }
         }
     }

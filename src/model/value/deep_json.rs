@@ -4,6 +4,8 @@ use serde::de::{DeserializeOwned, Error as _};
 
 /// A state gives each output's type, which takes two levels for each level of the value.
 const DEEPEST: usize = 256;
+/// For a thread that handles values: as much as a main thread has, so that the deepest works there too.
+pub const STACK: usize = 8 << 20;
 
 pub fn from_deep_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     if depth(json) > DEEPEST {

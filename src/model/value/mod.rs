@@ -7,7 +7,7 @@ mod map;
 
 use std::fmt;
 
-pub use deep_json::from_deep_json;
+pub use deep_json::{STACK, from_deep_json};
 pub use json::Reveal;
 pub use map::{Key, Map};
 

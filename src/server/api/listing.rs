@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use indexmap::IndexSet;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::request::{SHAPING, values};
@@ -11,14 +12,14 @@ use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
 use crate::server::route::{Fields, Shape};
 use crate::store::Window;
-use crate::view::{self, cell};
+use crate::view::{self, Row, cell};
 
 pub const PAGING: Fields =
     Fields("_offset:integer, _size:integer, _sort, _search, _get_all_results:boolean, _all_tenants:boolean");
 const USUAL_SIZE: usize = 1000;
 
-pub fn object(call: &Call, object: Json) -> Answer {
-    reply::json(&included(call, object))
+pub fn object(call: &Call, object: impl Into<Row>) -> Answer {
+    reply::json(&included(call, object.into()))
 }
 
 pub fn rows(call: &Call, rows: impl IntoIterator<Item = Json>) -> Answer {
@@ -29,11 +30,11 @@ pub fn rows(call: &Call, rows: impl IntoIterator<Item = Json>) -> Answer {
 /// the page, and not if `_include` does without it, unless a filter or the order needs it.
 /// `_search` looks in the first of the route's keys.
 /// A parameter that the route declares itself is the handler's to apply.
-pub fn list<T>(
+pub fn list<T, R: Into<Row>>(
     call: &Call,
     items: Vec<T>,
     brief: impl Fn(&T) -> Json,
-    whole: impl Fn(&T) -> Answer<Json>,
+    whole: impl Fn(&T) -> Answer<R>,
 ) -> Answer {
     let Shape::List(keys) = call.route.reply else { return Err(Failure::bad_request("this is no list")) };
     let is_filter = |name: &str| keys.has(name) && !call.route.query.has(name);
@@ -46,11 +47,13 @@ pub fn list<T>(
         .chain(search.iter().map(|(_, key)| key.name))
         .collect();
 
+    let whole = |item| whole(item).map(R::into);
     let mut rows = Vec::new();
     for item in &items {
         let mut row = if needed.is_empty() { Json::Null } else { brief(item) };
         if needed.iter().any(|key| row.get(key).is_none()) {
-            row = whole(item)?;
+            let whole: Row = whole(item)?;
+            row = needed.iter().map(|key| (*key, whole.get(key).into_owned())).collect();
         }
         // Several values of one key are alternatives.
         let passes = |name: &String| {
@@ -77,9 +80,12 @@ pub fn list<T>(
     let asked = asked(call);
     let has_all = |row: &Json| asked.iter().all(|key| row.get(key).is_some());
     let shown = rows.iter().skip(offset).take(size).map(|(_, item)| {
-        (!asked.is_empty()).then(|| brief(item)).filter(has_all).map_or_else(|| whole(item), Ok)
+        (!asked.is_empty())
+            .then(|| brief(item))
+            .filter(has_all)
+            .map_or_else(|| whole(item), |row| Ok(row.into()))
     });
-    paged(call, shown.collect::<Answer<_>>()?, rows.len())
+    paged(call, shown.collect::<Answer<Vec<Row>>>()?, rows.len())
 }
 
 /// The page to ask the store for, if the list needs no filter but those that the handler has `applied`,
@@ -113,13 +119,18 @@ fn page(call: &Call) -> Answer<(usize, usize)> {
 }
 
 /// For a handler that has cut the page out itself.
-pub fn paged(call: &Call, items: Vec<Json>, total: usize) -> Answer {
+pub fn paged(call: &Call, items: impl IntoIterator<Item = impl Into<Row>>, total: usize) -> Answer {
+    #[derive(Serialize)]
+    struct Page {
+        items: Vec<Row>,
+        metadata: Json,
+    }
     let (offset, size) = page(call)?;
-    let items: Json = items.into_iter().map(|item| included(call, item)).collect();
     let pagination = json!({"total": total, "size": size.min(total.max(USUAL_SIZE)), "offset": offset});
-    let mut reply = json!({"items": null, "metadata": {"pagination": pagination, "filtered": null}});
-    reply["items"] = items;
-    reply::json(&reply)
+    reply::json(&Page {
+        items: items.into_iter().map(|item| included(call, item.into())).collect(),
+        metadata: json!({"pagination": pagination, "filtered": null}),
+    })
 }
 
 /// Each key of `_sort`, and whether it is descending.
@@ -154,17 +165,13 @@ fn matches(value: &Json, wanted: &str) -> bool {
 }
 
 /// A key that is asked for and that kedge lacks is null, since `cfy` asks for whole tables of them.
-fn included(call: &Call, mut object: Json) -> Json {
+fn included(call: &Call, mut row: Row) -> Row {
     let asked = asked(call);
-    if asked.is_empty() {
-        return object;
+    if !asked.is_empty() {
+        let entry = |key| (key, row.object.get_mut(key).map(Json::take).unwrap_or_default());
+        row.object = asked.into_iter().map(entry).collect();
     }
-    Json::Object(
-        asked
-            .into_iter()
-            .map(|key| (key.to_owned(), object.get_mut(key).map(Json::take).unwrap_or_default()))
-            .collect(),
-    )
+    row
 }
 
 /// What `find` gives for each deployment that the parameter `deployment_id` names, or else for all at once.

@@ -19,9 +19,9 @@ use super::metrics;
 use super::reply::{self, Failure};
 use super::route::{Access, Door, Handler, Route};
 use crate::model::Role;
+use crate::model::remote::API_PREFIX;
 pub use request::check as check_request;
 
-const PREFIX: &str = "/api/v3.1";
 const FAILURE: &str = "message, error_code, server_traceback";
 
 pub fn routes() -> Vec<Route> {
@@ -49,7 +49,7 @@ pub fn routes() -> Vec<Route> {
 
 /// `path` comes after the prefix.
 fn route(method: Method, path: &str, least: Role, summary: &'static str, handler: Handler) -> Route {
-    Route::new(Door::Api, method, &format!("{PREFIX}{path}"), Access::AtLeast(least), summary, handler)
+    Route::new(Door::Api, method, &format!("{API_PREFIX}{path}"), Access::AtLeast(least), summary, handler)
 }
 
 pub fn failure(Failure { status, code, message }: &Failure) -> Response {

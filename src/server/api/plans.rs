@@ -94,7 +94,7 @@ fn diff(call: &Call) -> Answer {
 fn of_engine(call: &Call) -> Answer {
     let plan = call.manager.plan(call.segment("id"))?;
     let document = call.manager.engine_plan(call.manager.plan_node(&plan, call.segment("node"))?)?;
-    reply::json(&document.to_json(call.reveal()?))
+    reply::json(&document.plain(call.reveal()?))
 }
 
 fn decide(call: &Call, verdict: Verdict) -> Answer {

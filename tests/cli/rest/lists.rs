@@ -38,6 +38,38 @@ fn a_list_is_filtered_sorted_paged_and_cut_down() {
 }
 
 #[test]
+fn plans_are_listed_for_each_deployment_that_is_named() {
+    let shell = Shell::new();
+    let (_server, api) = serve_bare(&shell, &["a", "b", "c"]);
+    shell.ok("for name in a b c; do kedge plan $name || exit; done");
+    assert_eq!(column(&api, "plans?deployment_id=a&deployment_id=c", "deployment_id"), ["a", "c"]);
+}
+
+#[test]
+fn runtime_properties_are_sorted_by_and_masked_in_every_form() {
+    let shell = Shell::new();
+    let (_server, api) = serve_bare(&shell, &["app"]);
+    shell.ok("kedge secrets create word -s hunter22");
+    let id = |node: &str| shell.instance(node)["id"].as_str().unwrap().to_owned();
+    for (node, rank) in [("box", 2), ("lid", 1)] {
+        let properties = json!({"a": rank, "b": [{"key": {"get_secret": "word"}}, 1], "c": {}, "d": [1]});
+        shell.write("properties.json", &properties.to_string());
+        shell.ok(&format!("kedge node-instances update-runtime {} -p properties.json", id(node)));
+    }
+    let masked = json!({"a": 1, "b": [{"key": "**********"}, 1], "c": {}, "d": [1]});
+
+    let page = api.get("node-instances?_sort=runtime_properties&_include=runtime_properties,node_id&_size=1");
+    assert_eq!(page["items"], json!([{"runtime_properties": masked, "node_id": "lid"}]));
+    let listed = shell.json("kedge node-instances list --sort-by runtime_properties");
+    assert_eq!(json!([listed[0]["node_id"], listed[0]["runtime_properties"]]), json!(["lid", masked]));
+    let get = format!("kedge node-instances get {}", id("lid"));
+    shell.ok(&get).says(
+        "runtime_properties:\n  a: 1\n  b:\n    -\n      key: **********\n    - 1\n  c: {}\n  d: [1]\n",
+    );
+    shell.ok(&format!("{get} --show-secrets")).says("key: hunter22");
+}
+
+#[test]
 fn executions_are_the_same_whether_or_not_the_store_cuts_the_page() {
     let shell = Shell::new();
     let (_server, api) = serve_bare(&shell, &["a", "b", "gone"]);

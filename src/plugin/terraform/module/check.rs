@@ -1,10 +1,10 @@
 //! Finds drift.
 
 use super::record::Unreached;
-use super::session::{Files, Intent, Visit};
+use super::session::Intent;
 use super::{Module, not_installed};
 use crate::model::{Answer, Cause, Drift, Error, ErrorKind, Globs, Level, Result, listing};
-use crate::plugin::terraform::plan::{Comparison, EnginePlan};
+use crate::plugin::terraform::plan::{Comparison, EnginePlan, PlanDocument};
 use crate::plugin::terraform::run::{PlanOptions, Run};
 use crate::plugin::terraform::state::Baseline;
 
@@ -53,37 +53,28 @@ impl Module<'_> {
             plans = Some((current, as_applied));
             Ok(())
         };
-        self.session(
-            Visit {
-                snapshot: &applied.snapshot,
-                values: new.clone(),
-                files: Files::All,
-                intent: Intent::Look,
-            },
-            &mut work,
-        )
-        .result?;
+        self.session(applied.visit(new.clone(), Intent::Look), &mut work).result?;
         let Some((current, as_applied)) = plans else {
             self.publish_clean();
             return Ok(Vec::new());
         };
-        self.publish_drifts(&current, as_applied.as_ref().map(Option::as_deref), &muted)
+        self.publish_drifts(current, as_applied, &muted)
     }
 
     /// `as_applied` is the plan with the last apply's values, if one was made, and if it planned anything.
     pub(super) fn publish_drifts(
         &mut self,
-        current: &[u8],
-        as_applied: Option<Option<&[u8]>>,
+        current: PlanDocument,
+        as_applied: Option<Option<PlanDocument>>,
         muted: &Globs,
     ) -> Result<Vec<Drift>> {
         let baseline = self.baseline()?;
-        let current = EnginePlan::read(current, &mut self.secrets)?;
+        let current = EnginePlan::of(current, &mut self.secrets);
         let comparison = Comparison { baseline: &baseline, muted };
         let drifts = match as_applied {
             None => comparison.of(&current),
-            Some(json) => {
-                let as_applied = json.map(|json| EnginePlan::read(json, &mut self.secrets)).transpose()?;
+            Some(document) => {
+                let as_applied = document.map(|document| EnginePlan::of(document, &mut self.secrets));
                 let now = self.current_values()?.variables;
                 let has_new_variables =
                     self.record.applied.as_ref().is_some_and(|applied| applied.values.variables != now);
@@ -114,9 +105,11 @@ impl Module<'_> {
     }
 }
 
-/// The plan's JSON, unless its own output shows that nothing in it matters.
-fn plan_unless_muted(run: &mut Run, muted: &Globs) -> Result<Option<Vec<u8>>> {
+/// The plan, unless its own output shows that nothing in it matters.
+fn plan_unless_muted(run: &mut Run, muted: &Globs) -> Result<Option<PlanDocument>> {
     let planned = run.plan(&PlanOptions::default())?;
     let is_quiet = |addresses: Vec<String>| addresses.iter().all(|address| muted.covers(address, None));
-    (planned.has_changes && !planned.addresses.is_some_and(is_quiet)).then(|| run.show()).transpose()
+    (planned.has_changes && !planned.addresses.is_some_and(is_quiet))
+        .then(|| PlanDocument::read(&run.show()?))
+        .transpose()
 }

@@ -2,12 +2,12 @@
 
 use super::origin::Origin;
 use super::preview::Directed;
-use super::session::{Files, Intent, Visit};
+use super::session::Intent;
 use super::wanted::Settings;
 use super::{Module, Values};
 use crate::model::{Result, Secrets};
 use crate::plugin::terraform::checks::{Checker, Checks};
-use crate::plugin::terraform::plan::EnginePlan;
+use crate::plugin::terraform::plan::{EnginePlan, PlanDocument};
 use crate::plugin::terraform::run::{PlanOptions, Run};
 
 impl Module<'_> {
@@ -31,10 +31,9 @@ impl Module<'_> {
             false => checks.on_source(run, &secrets),
         };
         if let Some(applied) = self.record.applied.clone() {
-            let values = applied.values.updated_by(self.current_values()?);
+            let values = applied.values.clone().updated_by(self.current_values()?);
             self.conceal(&values.to_value());
-            let visit =
-                Visit { snapshot: &applied.snapshot, values, files: Files::All, intent: Intent::Preview };
+            let visit = applied.visit(values, Intent::Preview);
             return self.session(visit, &mut work).result;
         }
         let Settings { origin, values, .. } = self.read_settings()?;
@@ -53,6 +52,6 @@ pub fn plan_checked(run: &mut Run, options: &PlanOptions, checks: &Checks, secre
         return Ok(());
     }
     let (json, mut secrets) = (run.show()?, secrets.clone());
-    EnginePlan::read(&json, &mut secrets)?;
+    EnginePlan::of(PlanDocument::read(&json)?, &mut secrets);
     checks.on_plan(run, &json, &secrets)
 }

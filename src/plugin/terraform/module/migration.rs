@@ -5,12 +5,12 @@
 use serde_json::Value as Json;
 
 use super::placement::Placement;
-use super::session::{Files, Intent, Visit};
+use super::session::Intent;
 use super::{Module, Values, not_installed};
-use crate::model::{Checkpoint, Error, Level, Map, Result, Value, counted, from_deep_json};
+use crate::model::{Checkpoint, Error, Level, Map, Result, Value, counted};
 use crate::plugin::fields::Fields;
 use crate::plugin::terraform::run::Run;
-use crate::plugin::terraform::state::{Inventory, StatePlace};
+use crate::plugin::terraform::state::{Identity, Inventory, StatePlace, are_alike};
 
 impl Module<'_> {
     pub fn migrate_state(&mut self) -> Result<()> {
@@ -35,12 +35,7 @@ impl Module<'_> {
 
         self.as_applied(&applied, |run| run.pull())?;
         let (from, force, mut arrival) = (self.record.place.clone(), self.request.force, None);
-        let visit = Visit {
-            snapshot: &applied.snapshot,
-            values: values.clone(),
-            files: Files::All,
-            intent: Intent::Tend,
-        };
+        let visit = applied.visit(values.clone(), Intent::Tend);
         let mut work = |run: &mut Run| {
             deliver(run, &from, force).map(|state| arrival = Some((run.place.clone(), state)))
         };
@@ -105,11 +100,11 @@ fn deliver(run: &mut Run, from: &StatePlace, force: bool) -> Result<Vec<u8>> {
     run.claim()?;
     run.host.checkpoint(Checkpoint::Claim(from.identity().as_ref()))?;
     let there = run.read_backend()?;
-    let [ours, theirs] = [&state, &there].map(|state| from_deep_json::<Json>(state).unwrap_or_default());
-    let is_earlier_copy =
-        ours["lineage"] == theirs["lineage"] && theirs["serial"].as_u64() <= ours["serial"].as_u64();
+    let is_earlier_copy = (Identity::of(&state).zip(Identity::of(&there)))
+        .is_some_and(|(ours, theirs)| ours.lineage == theirs.lineage && theirs.serial <= ours.serial);
+    let resources = |state: &mut Json| state.get_mut("resources").map(Json::take).unwrap_or_default();
     let held = Inventory::of(Some(&there)).addresses().count();
-    if held > 0 && !is_earlier_copy && ours["resources"] != theirs["resources"] && !force {
+    if held > 0 && !is_earlier_copy && !force && !are_alike([&state, &there], resources) {
         return Err(Error::new(format!(
             "{} already holds another state, with {}",
             run.place,

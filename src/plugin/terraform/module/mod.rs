@@ -36,6 +36,7 @@ pub use protection::refusal as refuse_protected;
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
 pub use snapshot::{Snapshot, find_module, has_configuration, holds_state, is_configuration, is_engine_file};
 
+use super::plan::PlanDocument;
 use super::run::{PlanOptions, Run, Workdir};
 use super::state::{Keeper, outputs_in};
 use crate::model::{
@@ -45,7 +46,7 @@ use crate::model::{
 use crate::plugin::Site;
 use amendment::Amendment;
 use record::{Applied, Record};
-use session::{Files, Intent, Visit};
+use session::Intent;
 
 pub struct Module<'a> {
     request: &'a Request,
@@ -136,7 +137,7 @@ impl<'a> Module<'a> {
                 run.values = run.values.clone().updated_by(current.clone());
             }
             let planned = run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() })?;
-            plan = planned.has_changes.then(|| run.show()).transpose()?;
+            plan = planned.has_changes.then(|| PlanDocument::read(&run.show()?)).transpose()?;
             Ok(())
         });
         if !known_outputs.is_empty() {
@@ -148,7 +149,7 @@ impl<'a> Module<'a> {
         self.secrets.learn(&sensitive);
         match plan {
             Some(plan) => {
-                drop(self.publish_drifts(&plan, None, &current.unwrap_or(applied.values).ignore_drift)?)
+                drop(self.publish_drifts(plan, None, &current.unwrap_or(applied.values).ignore_drift)?)
             }
             None => self.publish_clean(),
         }
@@ -165,11 +166,7 @@ impl<'a> Module<'a> {
         let is_needed = self.keeper.forgets && self.keeper.content().is_none();
         let Some(applied) = self.record.applied.clone().filter(|_| is_needed) else { return Ok(()) };
         let values = self.with_current_secrets(&applied.values);
-        self.session(
-            Visit { snapshot: &applied.snapshot, values, files: Files::All, intent: Intent::Tend },
-            &mut |run| run.pull(),
-        )
-        .result
+        self.session(applied.visit(values, Intent::Tend), &mut |run| run.pull()).result
     }
 
     fn publish_clean(&mut self) {
@@ -184,7 +181,7 @@ impl<'a> Module<'a> {
         let is_preview = self.request.purpose == Purpose::Plan;
         let visit = |values| {
             let intent = if is_preview { Intent::Preview } else { Intent::Maintain };
-            Visit { snapshot: &applied.snapshot, values, files: Files::All, intent }
+            applied.visit(values, intent)
         };
         let renewed = self.current_values().ok().and_then(|current| values.with_secrets_of(&current));
         let first = self.session(visit(values), &mut work);

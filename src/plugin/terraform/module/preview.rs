@@ -10,7 +10,7 @@ use crate::model::{
     suggestion,
 };
 use crate::plugin::terraform::checks::Checks;
-use crate::plugin::terraform::plan::{EnginePlan, marked_document};
+use crate::plugin::terraform::plan::{EnginePlan, PlanDocument, marked_document};
 use crate::plugin::terraform::run::{PlanOptions, Run, WrittenFiles};
 
 /// How one run is to plan, and what it has to respect.
@@ -57,7 +57,7 @@ impl Directed {
         let options = PlanOptions { destroy: *destroys, targets, replace, without_refresh };
         let has_changes = run.plan(&options)?.has_changes;
         let json = run.show()?;
-        let plan = EnginePlan::read(&json, &mut self.secrets)?;
+        let plan = EnginePlan::of(PlanDocument::read(&json)?, &mut self.secrets);
         self.checks.on_plan(run, &json, &self.secrets)?;
         Ok(Made { plan, json, has_changes })
     }

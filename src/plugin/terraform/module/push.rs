@@ -5,57 +5,57 @@ use serde_json::Value as Json;
 use super::Module;
 use crate::model::{BlobId, Checkpoint, Context, Error, Level, Result, from_deep_json, listing};
 use crate::plugin::fields::Fields;
-use crate::plugin::terraform::state::{Inventory, Keeper, StatePlace, Untracked};
+use crate::plugin::terraform::state::{Identity, Inventory, Keeper, StatePlace, Untracked, are_alike};
 
 impl Module<'_> {
     /// The inputs are `state`, a blob, and `restore`, which says that it is meant to be older.
     pub fn push_state(&mut self) -> Result<()> {
+        let result = self.replace_state().and_then(|before| self.note_replaced(before));
+        let published = self.publish().map(drop);
+        result.and(published)
+    }
+
+    /// Returns what the state had until then.
+    fn replace_state(&mut self) -> Result<Inventory> {
         let inputs = Fields::of(&self.request.inputs);
         let given = self.host.read_blob(&BlobId(inputs.text("state")?.unwrap_or_default()))?;
         let (restore, force) = (inputs.flag("restore")?, self.request.force);
         let mut before = Inventory::of(self.keeper.content());
-        let result =
-            match self.record.applied.clone().filter(|_| !matches!(self.record.place, StatePlace::Held(_))) {
-                Some(applied) => self.as_applied(&applied, |run| {
-                    run.pull()?;
-                    before = Inventory::of(run.keeper.content());
-                    run.push(&as_successor(&given, run.keeper, restore, force)?, true)
-                }),
-                None => as_successor(&given, &self.keeper, restore, force)
-                    .and_then(|state| self.keeper.copy(state)),
-            };
-        if result.is_ok() {
-            let now = Inventory::of(self.keeper.content());
-            let forgotten: Vec<&str> = before.addresses().filter(|address| !now.has(address)).collect();
-            if !forgotten.is_empty() {
-                self.host.log(
-                    Level::Warning,
-                    &format!("no longer in the state, and not destroyed: {}", listing(forgotten)),
-                );
-            }
-            self.record.untracked.retain(|untracked| {
-                !now.now_tracks(untracked) && untracked.address != Untracked::anything().address
-            });
-            self.record.unreached = None;
-            self.save()?;
-            self.host.checkpoint(Checkpoint::Applied)?;
+        match self.record.applied.clone().filter(|_| !matches!(self.record.place, StatePlace::Held(_))) {
+            Some(applied) => self.as_applied(&applied, |run| {
+                run.pull()?;
+                before = Inventory::of(run.keeper.content());
+                run.push(&as_successor(given.clone(), run.keeper, restore, force)?, true)
+            })?,
+            None => self.keeper.copy(as_successor(given, &self.keeper, restore, force)?)?,
         }
-        let published = self.publish().map(drop);
-        result.and(published)
+        Ok(before)
+    }
+
+    fn note_replaced(&mut self, before: Inventory) -> Result<()> {
+        let now = Inventory::of(self.keeper.content());
+        let forgotten: Vec<&str> = before.addresses().filter(|address| !now.has(address)).collect();
+        if !forgotten.is_empty() {
+            self.host.log(
+                Level::Warning,
+                &format!("no longer in the state, and not destroyed: {}", listing(forgotten)),
+            );
+        }
+        self.record.untracked.retain(|untracked| {
+            !now.now_tracks(untracked) && untracked.address != Untracked::anything().address
+        });
+        self.record.unreached = None;
+        self.save()?;
+        self.host.checkpoint(Checkpoint::Applied)
     }
 }
 
 /// `given`, with a serial above the current one, so that no engine takes it for stale.
-fn as_successor(given: &[u8], keeper: &Keeper, restore: bool, force: bool) -> Result<Vec<u8>> {
-    let Some((lineage, serial)) = keeper.lineage_and_serial() else { return Ok(given.to_vec()) };
-    let mut state: Json = from_deep_json(given).context(|| "cannot read the state")?;
-    let (given_lineage, given_serial) =
-        (state["lineage"].as_str().unwrap_or_default(), state["serial"].as_u64().unwrap_or_default());
-    let is_current = keeper
-        .content()
-        .filter(|_| given_serial == serial)
-        .and_then(|current| from_deep_json::<Json>(current).ok())
-        .is_some_and(|current| current == state);
+fn as_successor(given: Vec<u8>, keeper: &Keeper, restore: bool, force: bool) -> Result<Vec<u8>> {
+    let Some((lineage, serial)) = keeper.lineage_and_serial() else { return Ok(given) };
+    let Identity { lineage: given_lineage, serial: given_serial } = Identity::of(&given).unwrap_or_default();
+    let is_current = given_serial == serial
+        && keeper.content().is_some_and(|current| are_alike([current, &given], Json::take));
     let objection = if given_lineage != lineage {
         // A state with nothing in it, as after a failed install, has nothing to lose.
         (keeper.resources() > 0).then(|| format!("its lineage is {given_lineage}, and the current state's is {lineage}: it describes something else"))
@@ -71,8 +71,10 @@ fn as_successor(given: &[u8], keeper: &Keeper, restore: bool, force: bool) -> Re
             .help("if it is the right one all the same, add `--force`"));
     }
     if given_serial > serial || is_current {
-        return Ok(given.to_vec());
+        return Ok(given);
     }
+    let mut state: Json = from_deep_json(&given).context(|| "cannot read the state")?;
+    drop(given);
     state["serial"] = serial.saturating_add(1).into();
     Ok(format!("{state:#}\n").into_bytes())
 }

@@ -128,7 +128,7 @@ impl Run<'_, '_> {
             crate::model::from_deep_json(&self.read_backend()?).unwrap_or_default();
         // An empty state gets a new lineage whenever it is read.
         let parts = ["resources", "outputs"].map(|part| Some(&state[part]).filter(|part| !is_empty(part)));
-        Ok(Some(BlobId::of(serde_json::json!(parts).to_string().as_bytes())))
+        Ok(Some(BlobId::of(&serde_json::to_vec(&parts).unwrap_or_default())))
     }
 }
 

@@ -44,6 +44,13 @@ pub struct Visit<'a> {
     pub intent: Intent,
 }
 
+impl Applied {
+    /// Of the source that was applied, with all its files.
+    pub(super) fn visit(&self, values: Values, intent: Intent) -> Visit<'_> {
+        Visit { snapshot: &self.snapshot, values, files: Files::All, intent }
+    }
+}
+
 pub(super) type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
 
 impl Module<'_> {

@@ -4,7 +4,7 @@ use super::Module;
 use super::checks::plan_checked;
 use super::origin::Origin;
 use super::record::{Applied, Attempt, EngineChoice};
-use super::session::{Files, Intent, Visit};
+use super::session::Intent;
 use super::wanted::{Settings, Source};
 use crate::model::{Error, Level, Result};
 use crate::plugin::fields::Fields;
@@ -75,12 +75,7 @@ impl Module<'_> {
         let mut work = |run: &mut Run| run.unlock(&id);
         if let Some(applied) = self.record.applied.clone() {
             let values = self.with_current_secrets(&applied.values);
-            return self
-                .session(
-                    Visit { snapshot: &applied.snapshot, values, files: Files::All, intent: Intent::Tend },
-                    &mut work,
-                )
-                .result;
+            return self.session(applied.visit(values, Intent::Tend), &mut work).result;
         }
         self.follow_engine()?;
         let Settings { origin, values, .. } = self.read_settings()?;
@@ -96,12 +91,7 @@ impl Module<'_> {
         self.record.engine_choice = Some(EngineChoice { program, instead_of });
         self.follow_engine()?;
         if let Some(applied) = self.record.applied.clone() {
-            let visit = Visit {
-                snapshot: &applied.snapshot,
-                values: self.with_current_secrets(&applied.values),
-                files: Files::All,
-                intent: Intent::Tend,
-            };
+            let visit = applied.visit(self.with_current_secrets(&applied.values), Intent::Tend);
             let mut try_out = |run: &mut Run| match run.is_hosted() {
                 true => Ok(()),
                 false => run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() }).map(drop),

@@ -1,20 +1,22 @@
 //! Reads the engine's JSON form of a plan, with its secrets and its unknown values marked.
 
 mod diff;
+mod document;
 mod drift;
 mod marks;
 
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
-use serde::Deserialize;
 use serde_json::Value as Json;
 
+pub use document::PlanDocument;
 pub use drift::Comparison;
 pub use marks::marked_document;
 
 use super::state::{Entry, address, by_name, with_deposed};
-use crate::model::{Context, Drift, Map, Result, Secrets, Value, from_deep_json, without_keys};
+use crate::model::{Drift, Map, Secrets, Value, without_keys};
+use document::{ResourceChange, do_nothing};
 use marks::{fill_unknown, mark_sides};
 
 #[derive(Default)]
@@ -48,70 +50,9 @@ pub struct PlannedChange {
     written: Value,
 }
 
-#[derive(Deserialize)]
-struct Document {
-    #[serde(default)]
-    resource_changes: Vec<ResourceChange>,
-    #[serde(default)]
-    prior_state: Prior,
-    #[serde(default)]
-    format_version: String,
-    #[serde(default)]
-    relevant_attributes: Vec<Relevant>,
-}
-
-#[derive(Deserialize)]
-struct Relevant {
-    resource: String,
-}
-
-/// A state, its `values`, or one of its modules.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Prior {
-    #[serde(alias = "root_module")]
-    values: Option<Box<Prior>>,
-    child_modules: Vec<Prior>,
-    resources: Vec<PriorResource>,
-}
-
-#[derive(Deserialize)]
-struct PriorResource {
-    address: String,
-}
-
-impl Prior {
-    fn addresses(self) -> Vec<String> {
-        let inner = self.values.map(|values| *values).into_iter().chain(self.child_modules);
-        self.resources
-            .into_iter()
-            .map(|resource| resource.address)
-            .chain(inner.flat_map(Self::addresses))
-            .collect()
-    }
-}
-
-#[derive(Deserialize)]
-struct ResourceChange {
-    address: String,
-    previous_address: Option<String>,
-    #[serde(default)]
-    module_address: String,
-    mode: String,
-    #[serde(rename = "type")]
-    kind: String,
-    name: String,
-    #[serde(default)]
-    index: Json,
-    deposed: Option<String>,
-    action_reason: Option<String>,
-    change: Json,
-}
-
 impl EnginePlan {
     /// `secrets` learns what the plan calls sensitive.
-    pub fn read(json: &[u8], secrets: &mut Secrets) -> Result<Self> {
-        let document: Document = from_deep_json(json).context(|| "cannot read the plan")?;
+    pub fn of(document: PlanDocument, secrets: &mut Secrets) -> Self {
         let mut plan =
             Self { addresses: document.prior_state.addresses().into_iter().collect(), ..Self::default() };
         let relevant = document.relevant_attributes.iter().map(|relevant| without_keys(&relevant.resource));
@@ -125,8 +66,7 @@ impl EnginePlan {
             plan.adopted.extend(
                 ways.iter().filter(|way| way.0).map(|way| (secrets.redact(&resource.address), way.1)),
             );
-            let mut actions = resource.change["actions"].as_array().into_iter().flatten();
-            if actions.all(|action| action == "no-op" || action == "read") {
+            if do_nothing(&resource.change["actions"]) {
                 plan.unchanged.push(resource.name);
             } else {
                 plan.changes.push(PlannedChange::read(resource));
@@ -135,7 +75,7 @@ impl EnginePlan {
         // The marks are incomplete: a resource may repeat a sensitive argument in an unmarked attribute.
         plan.changes.iter().for_each(|change| secrets.learn(&change.written.secret_parts().into()));
         plan.changes.iter_mut().for_each(|change| change.finish(secrets));
-        Ok(plan)
+        plan
     }
 
     fn passes_on(&self, resource: &str) -> bool {

@@ -48,8 +48,40 @@ impl Untracked {
 
 pub struct Inventory {
     /// The attributes of the objects at each address: there are two while one replaces the other.
-    objects: IndexMap<String, Vec<Json>>,
+    objects: IndexMap<String, Vec<Attributes>>,
     pub tainted: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct State {
+    resources: Vec<Resource>,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    instances: Option<Vec<Object>>,
+    #[serde(flatten)]
+    naming: Json,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Object {
+    index_key: Json,
+    status: Json,
+    attributes: Attributes,
+}
+
+/// As JSON text. Few are ever looked at, and the trees of all would take several times a state's size.
+#[derive(Default, Deserialize)]
+#[serde(from = "Json")]
+struct Attributes(Box<str>);
+
+impl From<Json> for Attributes {
+    fn from(attributes: Json) -> Self {
+        Self(attributes.to_string().into())
+    }
 }
 
 pub fn address(module: &str, mode: &str, kind: &str, name: &str, key: &Json) -> String {
@@ -66,16 +98,13 @@ pub fn address_in_state(resource: &Json, key: &Json) -> String {
 
 impl Inventory {
     pub fn of(state: Option<&[u8]>) -> Self {
-        let mut state: Json = state.and_then(|state| from_deep_json(state).ok()).unwrap_or_default();
-        let mut objects: IndexMap<String, Vec<Json>> = IndexMap::new();
+        let state: State = state.and_then(|state| from_deep_json(state).ok()).unwrap_or_default();
+        let mut objects: IndexMap<String, Vec<Attributes>> = IndexMap::new();
         let mut tainted = Vec::new();
-        let resources = state.get_mut("resources").and_then(Json::as_array_mut).into_iter().flatten();
-        for resource in resources.filter(|resource| resource["mode"] == "managed") {
-            let mut instances = resource["instances"].take();
-            for instance in instances.as_array_mut().into_iter().flatten() {
-                let address = address_in_state(resource, &instance["index_key"]);
-                tainted.extend((instance["status"] == "tainted").then(|| address.clone()));
-                let attributes = instance.get_mut("attributes").map(Json::take).unwrap_or_default();
+        for resource in state.resources.into_iter().filter(|resource| resource.naming["mode"] == "managed") {
+            for Object { index_key, status, attributes } in resource.instances.into_iter().flatten() {
+                let address = address_in_state(&resource.naming, &index_key);
+                tainted.extend((status == "tainted").then(|| address.clone()));
                 objects.entry(address).or_default().push(attributes);
             }
         }
@@ -91,7 +120,7 @@ impl Inventory {
     }
 
     pub fn now_tracks(&self, untracked: &Untracked) -> bool {
-        let is_it = |object: &Json| match &untracked.id {
+        let is_it = |object: Json| match &untracked.id {
             Some(id) => object["id"] == *id || object["name"] == *id,
             None => !untracked.replaces.contains(&object["id"]),
         };
@@ -119,8 +148,9 @@ impl Inventory {
             .collect()
     }
 
-    fn at(&self, address: &str) -> impl Iterator<Item = &Json> {
-        self.objects.get(address).into_iter().flatten()
+    fn at(&self, address: &str) -> impl Iterator<Item = Json> {
+        let objects = self.objects.get(address).into_iter().flatten();
+        objects.map(|attributes| from_deep_json(attributes.0.as_bytes()).unwrap_or_default())
     }
 }
 

@@ -2,12 +2,14 @@
 
 mod backend;
 mod baseline;
+mod file;
 mod inventory;
 mod keeper;
 mod properties;
 
 pub use backend::{BACKEND_NOTE, StatePlace};
 pub use baseline::{Baseline, Recorded};
+pub use file::{Identity, are_alike, is_state};
 pub use inventory::{Create, Inventory, Progress, Untracked, address, with_deposed};
 pub use keeper::Keeper;
 pub use properties::{

@@ -77,7 +77,11 @@ pub fn publish_state(
 }
 
 pub fn outputs_in(content: Option<&[u8]>) -> serde_json::Map<String, Json> {
-    content.and_then(|content| from_deep_json::<State>(content).ok()).unwrap_or_default().outputs
+    #[derive(Default, Deserialize)]
+    struct Outputs {
+        outputs: serde_json::Map<String, Json>,
+    }
+    content.and_then(|content| from_deep_json::<Outputs>(content).ok()).unwrap_or_default().outputs
 }
 
 /// Sets `drifts` and `is_drifted` after an apply, from the name and actions of each change that it left undone.

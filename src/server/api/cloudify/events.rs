@@ -42,11 +42,7 @@ fn list(call: &Call) -> Answer {
     let window = listing::window(call, &["execution_id", "type"], &times)?.filter(|_| types == [true; 2]);
     if let ([execution], Some(window)) = (&executions[..], window) {
         let page = call.manager.page_of_events(execution, window)?;
-        return listing::paged(
-            call,
-            page.items.iter().map(|event| row(call, execution, event)).collect(),
-            page.total,
-        );
+        return listing::paged(call, page.items.iter().map(|event| row(call, execution, event)), page.total);
     }
 
     // Events are encrypted, so no other filter can be left to the store.

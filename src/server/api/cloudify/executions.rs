@@ -95,7 +95,7 @@ fn list(call: &Call) -> Answer {
     let page = call.manager.page_of_executions(&filter, window.unwrap_or(Window::ALL))?;
     let row = |own: &Execution| shown(call, own, reveal);
     match window {
-        Some(_) => listing::paged(call, page.items.iter().map(row).collect(), page.total),
+        Some(_) => listing::paged(call, page.items.iter().map(row), page.total),
         None => listing::list(call, page.items, brief, |own| Ok(row(own))),
     }
 }

@@ -1,7 +1,7 @@
 //! Node instances, and their runtime properties.
 
 use axum::http::Method;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::common::{guarded, is_viewer, refuse_evaluation};
 use crate::manager::properties_version;
@@ -12,7 +12,7 @@ use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
 use crate::store::StoredDeployment;
 use crate::view::nodes::instance_row;
-use crate::view::{extended, withheld};
+use crate::view::{Row, extended, withheld};
 
 const INSTANCE: &str = "id, deployment_id, host_id, node_id, index:integer, state, removed:boolean, version:integer, \
     runtime_properties:object, system_properties:object, visibility, tenant_name, created_by";
@@ -73,15 +73,16 @@ fn in_full(
     call: &Call,
     (deployment, instance): &(StoredDeployment, Instance),
     reveal: Reveal,
-) -> Answer<Json> {
+) -> Answer<Row> {
     let mut properties = call.manager.runtime_properties(deployment, instance)?;
     for name in withheld::RUNTIME_PROPERTIES.iter().filter(|_| is_viewer(call)) {
         properties.remove(name);
     }
     let more = json!({
         "version": properties_version(&properties),
-        "runtime_properties": properties.plain(reveal),
+        "runtime_properties": null,
         "system_properties": call.manager.system_properties(deployment, instance)?.plain(reveal),
     });
-    Ok(guarded(call, extended(instance_row(deployment, instance), more), &["system_properties"]))
+    let details = guarded(call, extended(instance_row(deployment, instance), more), &["system_properties"]);
+    Ok(Row::with_large(details, "runtime_properties", properties.into(), reveal))
 }

@@ -113,7 +113,7 @@ fn export(call: &Call) -> Answer {
         secret.key.to_lowercase().contains(&part)
             && call.parameter("visibility").is_none_or(|wanted| wanted == secret.visibility)
     });
-    reply::json(&all.iter().map(secrets::exported).collect())
+    reply::json(&all.iter().map(secrets::exported).collect::<Vec<_>>())
 }
 
 fn import(call: &Call) -> Answer {
