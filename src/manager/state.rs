@@ -60,9 +60,11 @@ impl Manager {
     /// `name` is the file's, for messages.
     pub fn push_state(&self, of: &StateOf, name: &str, content: Vec<u8>, force: bool) -> Result<Started> {
         let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
-        if !plugin::is_state(content) {
-            return Err(Error::new(format!("{name} is not a state file of Terraform 0.12 or later"))
-                .help("give a `terraform.tfstate`, or what `terraform state pull` prints, saved as UTF-8"));
+        if let Some(objection) = plugin::objection_to_state(content) {
+            return Err(Error::new(format!(
+                "{name} is not a state file of Terraform 0.12 or later: {objection}"
+            ))
+            .help("give a `terraform.tfstate`, or what `terraform state pull` prints, saved as UTF-8"));
         }
         self.start_push(of, content, false, force)
     }

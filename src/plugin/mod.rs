@@ -14,8 +14,8 @@ pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json,
 pub use site::Site;
 pub use terraform::{
     Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,
-    amended, engine_node, fingerprints_of, is_engine, is_state, kept_of, mark_credentials, objects_in,
-    refuse_protected, resources_in, time_limit,
+    amended, engine_node, fingerprints_of, is_engine, kept_of, mark_credentials, objection_to_state,
+    objects_in, refuse_protected, resources_in, time_limit,
 };
 pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};

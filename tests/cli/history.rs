@@ -86,7 +86,9 @@ fn push_refuses_another_lineage_an_older_serial_and_what_is_no_state() {
         ("lineage", json!("other"), "its lineage is other"),
         ("serial", json!(serial - 1), "it is not newer"),
         ("outputs", json!({}), "it is not newer"),
-        ("version", json!(3), "not a state file"),
+        ("version", json!(3), "not a state file of Terraform 0.12 or later: its version is 3"),
+        ("lineage", json!(""), "its lineage is empty"),
+        ("outputs", json!(null), "at line 1 column"),
         ("resources", json!([7]), "not a state file"),
         ("resources", json!([{"mode": "", "type": "", "name": "", "instances": [7]}]), "not a state file"),
         ("outputs", json!([]), "not a state file"),
@@ -97,8 +99,19 @@ fn push_refuses_another_lineage_an_older_serial_and_what_is_no_state() {
         shell.write("changed.tfstate", &changed.to_string());
         shell.fails(&push).says(said);
     }
-    shell.write("changed.tfstate", "");
-    shell.fails(&format!("{push} --force")).says("not a state file");
+    let text = current.to_string();
+    let with_key = |key: &[u8]| [b"{", key, b",", &text.as_bytes()[1..]].concat();
+    for content in [
+        Vec::new(),
+        br#"[4, "x", 1, {}, []]"#.to_vec(),
+        with_key(b"\"note\": \"caf\xe9\""),
+        with_key(br#""note": "\ud800""#),
+        with_key(br#""serial": 99"#),
+        text.replacen(r#""instances":"#, r#""instances":[],"instances":"#, 1).into_bytes(),
+    ] {
+        std::fs::write(shell.path("changed.tfstate"), content).unwrap();
+        shell.fails(&format!("{push} --force")).says("not a state file");
+    }
     assert_eq!(
         (pulled(&shell, ""), &shell.json("kedge deployments list")[0]["deployment_status"]),
         (current.clone(), &json!("good"))
@@ -108,6 +121,8 @@ fn push_refuses_another_lineage_an_older_serial_and_what_is_no_state() {
     other.sort_all_objects();
     shell.write("changed.tfstate", &other.to_string());
     assert_eq!((shell.ok(&push).stderr.as_str(), pulled(&shell, "")["serial"].as_u64()), ("", Some(serial)));
+    shell.write("changed.tfstate", &text.replacen(r#""attributes":"#, r#""attributes":{},"attributes":"#, 1));
+    assert_eq!(shell.ok(&push).stderr, "");
     other["lineage"] = json!("other");
     shell.write("changed.tfstate", &format!("\u{feff}{other}"));
     shell.ok(&format!("{push} --force"));

@@ -24,7 +24,7 @@ pub use module::{
 };
 pub use node::{engine_node, is_engine, secrets_written, time_limit};
 pub use run::SharedInits;
-pub use state::{is_state, objects_in, resources_in};
+pub use state::{objection_to_state, objects_in, resources_in};
 pub use support::refusals;
 
 use super::Site;

@@ -153,7 +153,7 @@ fn compare(a: &Json, b: &Json) -> Ordering {
     a.as_str().zip(b.as_str()).map_or_else(|| view::compare(a, b), |(a, b)| a.cmp(b))
 }
 
-fn asked(call: &Call) -> Vec<&str> {
+fn asked(call: &Call) -> IndexSet<&str> {
     values(call, "_include").flat_map(|keys| keys.split(',')).filter(|key| !key.is_empty()).collect()
 }
 

@@ -29,6 +29,7 @@ fn a_list_is_filtered_sorted_paged_and_cut_down() {
     assert_eq!(page["items"], json!([{"id": "d", "inputs": {"size": 1}}]));
     assert_eq!(page["metadata"]["pagination"], json!({"total": 4, "size": 2, "offset": 3}));
     assert_eq!(keys(&api.get("deployments/a?_include=blueprint_id")), ["blueprint_id"]);
+    assert_eq!(api.get("deployments/a?_include=id,id"), json!({"id": "a"}));
 
     assert_eq!(column(&api, "nodes?deployment_id=a&deployment_id=b&id=lid", "deployment_id"), ["a", "b"]);
     assert_eq!(column(&api, "node-instances?state=started&_sort=-node_id", "node_id"), ["lid", "box"]);

@@ -1,7 +1,7 @@
 //! Questions about a whole state file, answered without two trees of it in memory.
 
 use serde::Deserialize;
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 use crate::model::{BlobId, from_deep_json};
 
@@ -18,36 +18,51 @@ impl Identity {
     }
 }
 
-/// Whether `content` is a state in the format of Terraform 0.12 and later.
-pub fn is_state(content: &[u8]) -> bool {
+/// Why `content` is no state in the format of Terraform 0.12 and later. What passes, every reader here can read.
+pub fn objection_to_state(content: &[u8]) -> Option<String> {
     #[derive(Deserialize)]
+    #[expect(dead_code, reason = "most fields are read only to check their types")]
+    #[serde(expecting = "an object")]
     struct State {
         version: u8,
         lineage: String,
-        #[serde(rename = "serial")]
-        _serial: u64,
-        #[serde(default, rename = "outputs")]
-        _outputs: serde_json::Map<String, Json>,
-        resources: Vec<IsResource>,
+        serial: u64,
+        #[serde(default)]
+        outputs: Object,
+        resources: Vec<Resource>,
+        /// Without it, serde would take a list for the struct, and skip unknown keys' text unchecked.
+        #[serde(flatten)]
+        rest: Object,
     }
 
     #[derive(Deserialize)]
-    #[serde(from = "Json")]
-    struct IsResource(bool);
+    #[expect(dead_code, reason = "the fields are read only to check their types")]
+    #[serde(expecting = "an object")]
+    struct Resource {
+        mode: String,
+        r#type: String,
+        name: String,
+        instances: Vec<Object>,
+        #[serde(flatten)]
+        rest: Object,
+    }
 
-    impl From<Json> for IsResource {
-        fn from(resource: Json) -> Self {
-            let is_named = ["mode", "type", "name"].iter().all(|key| resource[key].is_string());
-            Self(
-                is_named
-                    && resource["instances"].as_array().is_some_and(|all| all.iter().all(Json::is_object)),
-            )
+    /// Read whole, and dropped.
+    #[derive(Default, Deserialize)]
+    #[serde(from = "Map<String, Json>")]
+    struct Object;
+
+    impl From<Map<String, Json>> for Object {
+        fn from(_: Map<String, Json>) -> Self {
+            Self
         }
     }
 
-    from_deep_json(content).is_ok_and(|State { version, lineage, resources, .. }| {
-        version == 4 && !lineage.is_empty() && resources.iter().all(|resource| resource.0)
-    })
+    match from_deep_json(content) {
+        Err(error) => Some(error.to_string()),
+        Ok(State { version, .. }) if version != 4 => Some(format!("its version is {version}, not 4")),
+        Ok(State { lineage, .. }) => lineage.is_empty().then(|| "its lineage is empty".to_owned()),
+    }
 }
 
 /// Whether `part` of each is the same, whatever their layout and the order of their keys.

@@ -65,22 +65,25 @@ struct Resource {
     naming: Json,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+/// Read as any JSON, so that one odd instance cannot hide all the others.
+#[derive(Deserialize)]
+#[serde(from = "Json")]
 struct Object {
     index_key: Json,
-    status: Json,
+    is_tainted: bool,
     attributes: Attributes,
 }
 
 /// As JSON text. Few are ever looked at, and the trees of all would take several times a state's size.
-#[derive(Default, Deserialize)]
-#[serde(from = "Json")]
-struct Attributes(Box<str>);
+type Attributes = Box<str>;
 
-impl From<Json> for Attributes {
-    fn from(attributes: Json) -> Self {
-        Self(attributes.to_string().into())
+impl From<Json> for Object {
+    fn from(object: Json) -> Self {
+        Self {
+            index_key: object["index_key"].clone(),
+            is_tainted: object["status"] == "tainted",
+            attributes: object["attributes"].to_string().into(),
+        }
     }
 }
 
@@ -102,9 +105,9 @@ impl Inventory {
         let mut objects: IndexMap<String, Vec<Attributes>> = IndexMap::new();
         let mut tainted = Vec::new();
         for resource in state.resources.into_iter().filter(|resource| resource.naming["mode"] == "managed") {
-            for Object { index_key, status, attributes } in resource.instances.into_iter().flatten() {
+            for Object { index_key, is_tainted, attributes } in resource.instances.into_iter().flatten() {
                 let address = address_in_state(&resource.naming, &index_key);
-                tainted.extend((status == "tainted").then(|| address.clone()));
+                tainted.extend(is_tainted.then(|| address.clone()));
                 objects.entry(address).or_default().push(attributes);
             }
         }
@@ -150,7 +153,7 @@ impl Inventory {
 
     fn at(&self, address: &str) -> impl Iterator<Item = Json> {
         let objects = self.objects.get(address).into_iter().flatten();
-        objects.map(|attributes| from_deep_json(attributes.0.as_bytes()).unwrap_or_default())
+        objects.map(|attributes| from_deep_json(attributes.as_bytes()).unwrap_or_default())
     }
 }
 

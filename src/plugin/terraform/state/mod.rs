@@ -9,7 +9,7 @@ mod properties;
 
 pub use backend::{BACKEND_NOTE, StatePlace};
 pub use baseline::{Baseline, Recorded};
-pub use file::{Identity, are_alike, is_state};
+pub use file::{Identity, are_alike, objection_to_state};
 pub use inventory::{Create, Inventory, Progress, Untracked, address, with_deposed};
 pub use keeper::Keeper;
 pub use properties::{
