@@ -69,7 +69,7 @@ def large_state(bench: Bench) -> None:
 def measure_memory(bench: Bench) -> None:
     def measure(line: str, status: int = 0) -> None:
         peak = bench.own_peak_megabytes(bench.kedge, *line.split(), status=status)
-        print(f"  {line}: {peak:.0f} MB", flush=True)
+        print(f"  {line}{', with drift' if status else ''}: {peak:.0f} MB", flush=True)
 
     measure("install app")
     bench.seconds("sh", "-c", '"$0" state pull -d app -n large > pulled.tfstate', bench.kedge)
