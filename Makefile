@@ -1,6 +1,6 @@
 # `make demo` and `make test` work from a fresh clone: each installs what it needs into .tools/.
 
-.PHONY: test test-all test-kills demo lint bench setup cloudify moto
+.PHONY: test test-all test-kills test-differential demo lint bench setup cloudify moto
 
 # All but `make demo` need Python: 3.11 or later.
 PYTHON ?= python3
@@ -19,6 +19,11 @@ test-all: test moto
 
 test-kills: setup
 	KEDGE_KILL_ROUNDS=200 cargo test --locked --test cli random_kills -- --nocapture
+
+# Every case of tests/differential, or those that CASES names. Two need the AWS provider and moto.
+test-differential: moto
+	@scripts/setup --all
+	KEDGE_CASES='$(CASES)' cargo test --locked --test cli differential::whole -- --ignored --nocapture
 
 demo: setup
 	cargo build --locked

@@ -19,6 +19,7 @@ mod console;
 mod crashes;
 mod day_two;
 mod diagrams;
+mod differential;
 mod doctor;
 mod drift;
 mod engines;

@@ -1,0 +1,3 @@
+tfvars = "tfvars"
+auto   = "tfvars"
+given  = "tfvars"

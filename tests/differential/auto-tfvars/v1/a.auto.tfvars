@@ -1,0 +1,2 @@
+auto  = "first"
+given = "auto"

@@ -1,0 +1,5 @@
+variable "flavour" {
+  type  = string
+  const = true
+}
+module "child" { source = "./${var.flavour}" }

@@ -1,0 +1,2 @@
+# The state holds the note.
+engines: [opentofu]

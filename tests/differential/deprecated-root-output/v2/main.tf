@@ -1,0 +1,4 @@
+output "text" {
+  value      = "two"
+  deprecated = "Use another output."
+}

@@ -1,0 +1,5 @@
+variable "text" { deprecated = "Use another variable." }
+output "text" {
+  value      = var.text
+  deprecated = "Use another output."
+}

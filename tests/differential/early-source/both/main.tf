@@ -1,0 +1,5 @@
+variable "flavour" { type = string }
+locals {
+  source = "./${var.flavour}"
+}
+module "child" { source = local.source }

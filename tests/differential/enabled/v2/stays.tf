@@ -1,0 +1,3 @@
+resource "terraform_data" "stays" {
+  lifecycle { enabled = true }
+}

@@ -1,0 +1,4 @@
+engines: [opentofu]
+variables: {text: one}
+second_variables: {text: two}
+totals: {change: 1}

@@ -1,0 +1,3 @@
+variable "text" {}
+resource "terraform_data" "item" { input = var.text }
+output "text" { value = terraform_data.item.output }

@@ -1,0 +1,2 @@
+resource "terraform_data" "item" {}
+output "id" { value = terraform_data.item.id }

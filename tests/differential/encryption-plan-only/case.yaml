@@ -1,0 +1,6 @@
+engines: [opentofu]
+before: {second_check: rm cloud/file}
+variables: {text: one}
+second_variables: {text: two}
+totals: {add: 1, destroy: 1}
+drifted: [second_check]

@@ -1,0 +1,5 @@
+variable "token" { ephemeral = true }
+output "header" {
+  value     = "Bearer ${var.token}"
+  ephemeral = true
+}

@@ -1,0 +1,3 @@
+# Only files that the module reads change.
+engines: [terraform, opentofu]
+totals: {change: 1}

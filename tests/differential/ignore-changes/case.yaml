@@ -1,0 +1,4 @@
+# A variable changes, and nothing else does.
+engines: [terraform, opentofu]
+variables: {text: one}
+second_variables: {text: two}

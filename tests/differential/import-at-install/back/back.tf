@@ -1,0 +1,4 @@
+moved {
+  from = terraform_data.renamed
+  to   = terraform_data.found
+}

@@ -1,0 +1,2 @@
+resource "terraform_data" "found" {}
+resource "terraform_data" "made" {}

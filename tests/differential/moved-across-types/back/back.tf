@@ -1,0 +1,4 @@
+moved {
+  from = terraform_data.new
+  to   = null_resource.old
+}

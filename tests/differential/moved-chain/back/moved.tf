@@ -1,0 +1,4 @@
+moved {
+  from = terraform_data.d
+  to   = terraform_data.b
+}

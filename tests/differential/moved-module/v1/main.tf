@@ -1,0 +1,3 @@
+module "old" { source = "./pair" }
+module "keyed" { source = "./pair" }
+resource "terraform_data" "loose" {}

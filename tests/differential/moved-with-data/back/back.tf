@@ -1,0 +1,4 @@
+moved {
+  from = module.new
+  to   = module.old
+}

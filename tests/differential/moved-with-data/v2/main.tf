@@ -1,0 +1,6 @@
+module "new" { source = "./child" }
+
+moved {
+  from = module.old
+  to   = module.new
+}

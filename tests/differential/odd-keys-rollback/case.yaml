@@ -1,0 +1,4 @@
+# A rollback has to write these keys into the blocks that move and forget.
+engines: [terraform, opentofu]
+totals: {move: 3, import: 1}
+forget: ['terraform_data.item["$${found}"]']

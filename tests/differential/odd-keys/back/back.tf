@@ -1,0 +1,4 @@
+moved {
+  from = local_file.new
+  to   = local_file.old
+}

@@ -1,0 +1,1 @@
+variable "keys" { type = set(string) }

@@ -1,0 +1,2 @@
+# Only the type of an output changes.
+engines: [terraform]

@@ -1,0 +1,4 @@
+output "ports" {
+  type  = list(string)
+  value = [443, 80, 80]
+}

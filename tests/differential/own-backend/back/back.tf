@@ -1,0 +1,4 @@
+moved {
+  from = terraform_data.new
+  to   = terraform_data.old
+}

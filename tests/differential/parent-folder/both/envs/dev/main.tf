@@ -1,0 +1,1 @@
+module "common" { source = "../../common" }

@@ -1,0 +1,1 @@
+resource "terraform_data" "item" { input = ["two", path.root, path.module] }

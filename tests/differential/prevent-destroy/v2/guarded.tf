@@ -1,0 +1,3 @@
+resource "terraform_data" "guarded" {
+  lifecycle { prevent_destroy = true }
+}

@@ -1,0 +1,4 @@
+resource "local_file" "file" {
+  filename = "@ROOT@/cloud/file"
+  content  = "added"
+}

@@ -1,0 +1,3 @@
+# With no `lifecycle`, Terraform destroys.
+engines: [terraform]
+totals: {destroy: 1}

@@ -1,0 +1,3 @@
+# With no `lifecycle`, OpenTofu forgets.
+engines: [opentofu]
+totals: {forget: 1}

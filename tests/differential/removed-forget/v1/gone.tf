@@ -1,0 +1,5 @@
+resource "local_file" "kept" {
+  filename = "@ROOT@/cloud/kept"
+  content  = "kept"
+}
+module "child" { source = "./child" }

@@ -1,0 +1,2 @@
+variable "name" { default = "same" }
+output "name" { value = var.name }

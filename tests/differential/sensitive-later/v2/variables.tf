@@ -1,0 +1,8 @@
+variable "name" {
+  default   = "same"
+  sensitive = true
+}
+output "name" {
+  value     = var.name
+  sensitive = true
+}

@@ -1,0 +1,1 @@
+run "plan" { command = plan }

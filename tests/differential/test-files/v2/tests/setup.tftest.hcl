@@ -1,0 +1,3 @@
+run "setup" {
+  module { source = "./tests/setup" }
+}

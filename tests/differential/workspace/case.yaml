@@ -1,0 +1,3 @@
+engines: [terraform, opentofu]
+workspace: staging
+totals: {move: 1}
