@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::host::LocalHost;
 use super::operation::RETRIES_WHEN_ASKED;
 use super::remote::{self, Ending};
-use super::{Job, StoredRuntime, View, Warnings};
+use super::{Job, StoredRuntime, View, Warnings, upstream};
 use crate::blueprint::{self, Operation, RUN_SCRIPT};
 use crate::model::{
-    Answer, Error, ErrorKind, Host, Map, Occasion, Origin, Outcome, Purpose, Request, Result, Value,
+    Answer, Effect, Error, ErrorKind, Host, Map, Occasion, Origin, Outcome, Purpose, Request, Result,
+    Upstream, Value,
 };
 use crate::plugin;
 use crate::store::{Order, RunningTask};
@@ -54,6 +55,7 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         (Some(sight), _) => View::Planned(sight),
         // What has a saved plan reads only from nodes that do not change.
         (None, Purpose::Prepare) if !call.is_some_and(|call| call.directions.is_cleared) => View::AheadOfRun,
+        (None, Purpose::Locate) => View::Installed,
         _ => View::Now,
     };
     let runtime = StoredRuntime {
@@ -63,7 +65,22 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         target: call.and_then(|call| call.link).map(|(target, _)| target),
         view,
     };
-    let request = request(attempt, own, &runtime)?;
+    let mut request = request(attempt, own, &runtime)?;
+    let effect = call.filter(|_| matches!(purpose, Purpose::Run | Purpose::Plan)).map(Call::effect);
+    let new_upstream = match (effect, call) {
+        (Some(Effect::Applies), _) => upstream::fingerprint_if_changed(job, own)?,
+        (Some(Effect::Unforeseeable), Some(call)) => {
+            upstream::note_script(job, call.instance, &task.id).map(|()| None)?
+        }
+        _ => None,
+    };
+    request.directions.upstream = match &sight {
+        Some(sight) if effect == Some(Effect::Applies) && sight.changing_upstream().is_some() => {
+            Upstream::WillChange
+        }
+        _ if new_upstream.is_some() => Upstream::Changed,
+        _ => Upstream::Unchanged,
+    };
     let limits =
         [call.and_then(|call| call.operation.timeout), call.and(plugin::time_limit(&request.properties))];
     let limit = limits.into_iter().flatten().filter(|seconds| *seconds > 0.0).reduce(f64::min);
@@ -97,6 +114,10 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         _ => error,
     });
     outcome.result = outcome.result.map_err(|error| error.map_text(|text| host.redact(text)));
+    if let Some(upstream) = new_upstream.filter(|_| purpose == Purpose::Run) {
+        outcome.result =
+            outcome.result.and_then(|answer| upstream::note_apply(job, own, &upstream).map(|()| answer));
+    }
     if let Ok(Answer::Returned(value)) = &mut outcome.result {
         host.mark(value);
     }

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use crate::blueprint::{CONTAINED_IN, InstanceRef, Node, Plan, nodes_read_singly};
 use crate::model::{Error, Instance, Origin, Result, counted};
 use crate::store::{Store, StoredDeployment};
@@ -134,6 +136,18 @@ impl Deployment {
                 .chain(self.instances[position].groups.iter().map(Scope::Group))
         };
         std::iter::successors(Some(instance), container).flat_map(of).collect()
+    }
+
+    /// All that it waits for, by a relationship or by reading, directly or not. The nearest come first.
+    pub(super) fn upstream_of(&self, instance: usize) -> Vec<usize> {
+        let (mut found, mut nodes_read) = (IndexSet::from([instance]), HashSet::new());
+        for next in 0.. {
+            let Some(&own) = found.get_index(next) else { break };
+            found.extend(self.instances[own].links.iter().filter_map(|link| self.position(&link.target_id)));
+            let read = self.node(own).reads_from.iter().filter(|node_id| nodes_read.insert(*node_id));
+            found.extend(read.flat_map(|node_id| self.instances_of(node_id)));
+        }
+        found.into_iter().skip(1).collect()
     }
 
     pub(super) fn linked_instance(&self, source: usize, node_id: &str) -> Option<usize> {

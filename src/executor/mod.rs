@@ -14,6 +14,7 @@ mod remote;
 mod report;
 mod runtime;
 mod stop;
+mod upstream;
 mod walk;
 
 use std::collections::HashSet;
@@ -29,6 +30,7 @@ pub use remote::{WORKER_TAG, Workers, let_go_of_what_only_looks};
 pub use report::{Answered, InstanceReport, Report, Verdict};
 pub use runtime::{StoredRuntime, View};
 pub use stop::Stop;
+pub use upstream::is_own_note;
 pub use walk::run;
 
 use crate::model::{Event, EventKind, Level, Result, locked};

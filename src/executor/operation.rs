@@ -30,6 +30,9 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
     }
     if let (Some(outlook), effect @ (Effect::None | Effect::Unforeseeable)) = (&job.outlook, call.effect()) {
         outlook.expect_operation(own);
+        if effect == Effect::Unforeseeable {
+            outlook.expect_script(call.instance);
+        }
         let would_run = Preview { prospect: Prospect::Changes, ..Preview::default() };
         return Ok(if effect == Effect::None {
             Answer::Nothing
@@ -51,6 +54,13 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
         let what = if purpose == Purpose::Plan { "Plan" } else { "Task" };
         Event::new(kind, Some(&origin), format!("{what} {words} '{}'{rest}", call.operation.shown()))
     };
+    let try_once = |retried| {
+        attempt::run(&Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried })
+    };
+    // Whoever asks decides whether a failure matters.
+    if purpose == Purpose::Locate {
+        return try_once(0).result;
+    }
     if purpose != Purpose::Prepare {
         let started = event(EventKind::TaskStarted, "started", String::new());
         job.observer.event(&started);
@@ -59,8 +69,7 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
 
     let mut retried = 0;
     loop {
-        let Outcome { runtime_properties, result } =
-            attempt::run(&Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried });
+        let Outcome { runtime_properties, result } = try_once(retried);
         let again = result.as_ref().is_err_and(|error| may_retry(&call.operation, error, retried));
         let event = &match &result {
             Ok(_) if purpose == Purpose::Prepare && runtime_properties.is_empty() => return result,

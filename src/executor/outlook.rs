@@ -1,18 +1,20 @@
 //! What a preview has learnt so far: which instances are going to change, and what it has read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Mutex;
 
 use indexmap::IndexSet;
 
 use super::Deployment;
-use crate::model::{Answer, BlobId, Error, ErrorKind, Preview, Prospect, Result, Reveal, Value, locked};
+use crate::model::{Answer, BlobId, Preview, Prospect, Result, Reveal, Value, locked};
 use crate::store::Read;
 
 #[derive(Default)]
 pub struct Outlook {
     /// By position.
     coming: Mutex<HashMap<usize, Coming>>,
+    /// The instances that have a script among their own tasks.
+    scripts: Mutex<HashSet<usize>>,
     reads: Mutex<BTreeMap<Read, BlobId>>,
 }
 
@@ -52,6 +54,10 @@ impl Outlook {
         self.expect(instance, Coming::OtherOperation);
     }
 
+    pub(super) fn expect_script(&self, instance: usize) {
+        locked(&self.scripts).insert(instance);
+    }
+
     fn expect(&self, instance: usize, coming: Coming) {
         let mut all = locked(&self.coming);
         let known = all.entry(instance).or_insert(coming);
@@ -89,37 +95,35 @@ impl Sight<'_> {
             Some(Coming::Changes | Coming::Deferred) => {
                 Preview::deferred(Some("it is destroyed first".to_owned()))
             }
-            _ => match plan() {
-                Ok(Answer::Preview(preview)) => *preview,
-                Ok(_) => Preview::default(),
-                Err(error) => self.excused(error)?,
+            _ => match plan()? {
+                Answer::Preview(preview) => *preview,
+                _ => Preview::default(),
             },
         };
         match preview.prospect {
             Prospect::NoChanges => {}
             Prospect::Changes => self.outlook.expect(self.own, Coming::Changes),
             Prospect::Deferred => {
-                let awaited: Vec<String> =
-                    locked(&self.awaited).iter().map(|other| self.describe(*other)).collect();
-                preview
-                    .reason
-                    .get_or_insert_with(|| format!("it reads from {}", awaited.join(", and from ")));
+                preview.reason.get_or_insert_with(|| self.why_deferred());
                 self.outlook.expect(self.own, Coming::Deferred);
             }
         }
         Ok(Answer::Preview(Box::new(preview)))
     }
 
-    /// A data source may be looking for what a node before this one has yet to make.
-    fn excused(&self, error: Error) -> Result<Preview> {
-        let targets = self.deployment.instances[self.own].links.iter();
-        let mut targets = targets.filter_map(|link| self.deployment.position(&link.target_id));
-        match targets.find(|target| self.outlook.of(*target) >= Some(Coming::Changes)) {
-            Some(target) if error.kind == ErrorKind::LacksUpstream => Ok(Preview::deferred(Some(format!(
-                "a data source cannot be read yet, and it depends on {}",
-                self.describe(target)
-            )))),
-            _ => Err(error),
+    /// The nearest instance that this one waits for, directly or not, and that is going to change something.
+    pub(super) fn changing_upstream(&self) -> Option<usize> {
+        let is_changing = |other: &usize| {
+            self.outlook.of(*other) >= Some(Coming::Changes) || locked(&self.outlook.scripts).contains(other)
+        };
+        self.deployment.upstream_of(self.own).into_iter().find(is_changing)
+    }
+
+    fn why_deferred(&self) -> String {
+        let awaited: Vec<String> = locked(&self.awaited).iter().map(|other| self.describe(*other)).collect();
+        match self.changing_upstream().filter(|_| awaited.is_empty()) {
+            Some(other) => format!("it has data sources, and depends on {}", self.describe(other)),
+            None => format!("it reads from {}", awaited.join(", and from ")),
         }
     }
 

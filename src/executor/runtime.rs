@@ -21,6 +21,8 @@ pub enum View<'a> {
     Now,
     /// Runtime properties are about to change, so they count as unknown.
     AheadOfRun,
+    /// What is to come from an instance that is not started counts as unknown.
+    Installed,
     /// For a plan: the runtime properties of what is going to change count as unknown.
     Planned(&'a Sight<'a>),
     /// Another deployment is reading this capability. It gets nothing from an instance that is not started.
@@ -42,7 +44,7 @@ impl<'a> StoredRuntime<'a> {
             View::Planned(sight) => sight.awaits(instance),
             _ => self.deployment.instances[instance].state != InstanceState::Started,
         };
-        Ok(matches!(self.view, View::AheadOfRun | View::Planned(_))
+        Ok(matches!(self.view, View::AheadOfRun | View::Installed | View::Planned(_))
             && self.store.secret(key)?.is_none()
             && (0..self.deployment.instances.len())
                 .filter(|instance| crate::plugin::writes_unnamed_secrets(self.deployment.node(*instance)))
@@ -86,7 +88,7 @@ impl Runtime for StoredRuntime<'_> {
             {
                 Ok(Some(Value::unknown()))
             }
-            View::Capability { .. } if !is_started() => Ok(Some(Value::unknown())),
+            View::Installed | View::Capability { .. } if !is_started() => Ok(Some(Value::unknown())),
             _ => self.store.runtime_property(self.deployment.stored.key, instance_id, name),
         }
     }
@@ -94,6 +96,9 @@ impl Runtime for StoredRuntime<'_> {
     fn secret(&self, key: &str) -> Result<Value> {
         let is_coming = match self.view {
             View::AheadOfRun => self.deployment.secrets_written.contains(key),
+            View::Installed => {
+                self.deployment.secrets_written.contains(key) && self.store.secret(key)?.is_none()
+            }
             View::Planned(sight) => sight.awaits_secret(key),
             _ => false,
         };

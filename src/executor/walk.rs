@@ -45,7 +45,7 @@ pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
         let (task, place) = tasks_by_id[&id];
         under_way[place as usize] -= 1;
         walk.complete(task, result.as_ref().map(drop).map_err(Error::clone));
-        if let Task::Operation(Purpose::Run | Purpose::Plan, call) = &graph.tasks[task] {
+        if let Task::Operation(Purpose::Run | Purpose::Plan | Purpose::Locate, call) = &graph.tasks[task] {
             answers.push(Answered {
                 instance: call.instance,
                 link: call.link,

@@ -28,7 +28,8 @@ impl Manager {
                 format!("'{}' workflow execution cancelled", execution.workflow_id),
             );
             self.store.end_execution(
-                id,
+                &execution,
+                None,
                 ExecutionStatus::Cancelled,
                 self.execution(id)?.error.as_deref(),
                 &event,

@@ -43,7 +43,8 @@ impl Manager {
                     ExecutionStatus::Cancelled
                 };
                 self.store.end_execution(
-                    id,
+                    &execution,
+                    None,
                     status,
                     Some(INTERRUPTED),
                     &Event::new(EventKind::WorkflowFailed, None, INTERRUPTED),

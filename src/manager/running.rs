@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Manager;
-use super::change::{Change, Recipe, Stage, Work};
+use super::change::{Change, Positions, Recipe, Stage, Work};
 use super::home::Retention;
 use super::lock::Lock;
 use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, Outlook, Report, Stop};
@@ -63,6 +63,7 @@ pub(super) struct Running<'a> {
     pub drift: Option<DriftReport>,
     pub plan: Option<StoredPlan>,
     pub rolled_back_to: Option<u32>,
+    pub positions: Positions,
 }
 
 impl Started {
@@ -89,6 +90,11 @@ impl Manager {
         let verb = if execution.ended_at.is_some() { "Resuming" } else { "Starting" };
         let begun =
             Event::new(EventKind::WorkflowStarted, None, format!("{verb} '{name}' workflow execution"));
+        let positions = Positions::starting_at(self.store.position(execution.deployment)?);
+        // This comes first, so that no kill leaves an interrupted change that a rollback does not know of.
+        if todo == Todo::Change && !change.needs_a_plan() && change.moves_off_revision() {
+            self.note_change_begins(execution.deployment, &change.recipe)?;
+        }
         self.store.begin_execution(&execution, &begun)?;
         if !matches!(todo, Todo::CheckDrift { remediate: false } | Todo::CheckStatus | Todo::DryRun) {
             let action = if execution.ended_at.is_some() { "execution.resume" } else { "execution.start" };
@@ -108,6 +114,7 @@ impl Manager {
             drift: None,
             plan: None,
             rolled_back_to: None,
+            positions,
         };
         let ran = match todo {
             _ if execution.ended_at.is_some() && !running.rejoin_workers(&mut change.recipe) => Ok(()),
@@ -115,13 +122,13 @@ impl Manager {
                 running.repair_as_planned(change)
             }
             Todo::Change => running.change(change),
-            Todo::Preview => running.plan(&change.recipe, &change.stage),
+            Todo::Preview => running.plan(change),
             Todo::CheckDrift { remediate } => running.check_drift(&change, remediate),
             Todo::CheckStatus => running.check_status(&change.stage.graph),
             Todo::Heal => running.heal(&change, &execution.parameters),
             Todo::DryRun => running.dry_run(&change, &execution.parameters),
         };
-        let Running { report, has_alerts, drift, plan, rolled_back_to, .. } = running;
+        let Running { report, has_alerts, drift, plan, rolled_back_to, positions, .. } = running;
         let cancelled =
             report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
         let result = Error::all(report.errors.into_iter().chain(ran.err()).chain(cancelled));
@@ -139,7 +146,10 @@ impl Manager {
         let error = result.as_ref().err().map(Error::to_string);
         observer.event(&ended);
         let released = if execution.served > 0 { self.store.release_from_server(id) } else { Ok(()) };
-        let recorded = self.store.end_execution(id, status, error.as_deref(), &ended).and(released);
+        let recorded = self
+            .store
+            .end_execution(&execution, positions.at_end, status, error.as_deref(), &ended)
+            .and(released);
         if let Err(error) = self.prune(&execution) {
             (self.home.warn)(&format!("cannot delete old reports and events: {error}"));
         }

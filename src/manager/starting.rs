@@ -165,7 +165,8 @@ impl Manager {
         start: &Start,
         lock: Lock,
     ) -> Result<Started> {
-        let stage = self.stage(current, &recipe)?;
+        let mut stage = self.stage(current, &recipe)?;
+        stage.graph.notes.extend(self.note_on_unfinished(stage.deployment.stored.key, &recipe)?);
         let execution = self.new_execution(
             &stage.deployment.stored,
             if only_previews { "plan" } else { recipe.workflow_id() },

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Manager;
 use super::running::Running;
-use crate::executor::Answered;
+use crate::executor::{Answered, is_own_note};
 use crate::model::{Answer, DeploymentKey, Drift, Instance, Map, Result, Value, time_text};
 use crate::store::StoredDeployment;
 use crate::workflow::{End, TaskGraph};
@@ -17,7 +17,8 @@ const STATUS: &str = "status";
 
 impl Manager {
     pub fn system_properties(&self, deployment: &StoredDeployment, instance: &Instance) -> Result<Map> {
-        self.store.system_properties(deployment.key, &instance.id)
+        let all = self.store.system_properties(deployment.key, &instance.id)?;
+        Ok(all.into_iter().filter(|(name, _)| !is_own_note(&name.text)).collect())
     }
 
     /// None if it has had no `check_status`.

@@ -66,6 +66,9 @@ pub enum Purpose {
     Run,
     /// Say what it would do, as `Answer::Preview`, and change nothing. Values that are about to change are unknown.
     Plan,
+    /// Say where its state would be, as `Answer::Location`, and change nothing. Values that come from nodes
+    /// that are not installed are unknown.
+    Locate,
     /// After the process that ran it has died: store what it left, and change nothing else. The request
     /// has no inputs. `ErrorKind::Busy` says that it is still going on.
     Recover,
@@ -88,6 +91,19 @@ pub struct Directions {
     pub saved: Option<serde_json::Value>,
     /// Whether that plan says what it does, as it does not for one that it defers.
     pub is_cleared: bool,
+    #[serde(default)]
+    pub upstream: Upstream,
+}
+
+/// What has become of the instances that one waits for, directly or not, since it was last applied.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Upstream {
+    #[default]
+    Unchanged,
+    Changed,
+    /// In a plan: one of them has changes, is deferred, or runs a script.
+    WillChange,
 }
 
 /// When an apply is run. Only `Always` fetches again a source whose location is unchanged.
@@ -140,6 +156,8 @@ pub enum Answer {
     Nothing,
     Drift(Vec<Drift>),
     Preview(Box<Preview>),
+    /// Where its state would be. Only the plugin reads it.
+    Location(serde_json::Value),
     /// What a script has returned.
     Returned(Value),
 }

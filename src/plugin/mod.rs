@@ -18,6 +18,7 @@ pub use terraform::{
     objects_in, refuse_protected, resources_in, time_limit,
 };
 pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
+pub use terraform::{LOCATE_STATE, Overlap, StateLocation};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 
 use crate::blueprint::{Node, Operation, Plan, RUN_SCRIPT};
@@ -69,6 +70,11 @@ pub fn effect(implementation: &str) -> Effect {
         Some(Task::Script | Task::Keys(_)) => Effect::Unforeseeable,
         None => Effect::None,
     }
+}
+
+/// Whether the operation takes a resource that exists already into a state.
+pub fn imports(implementation: &str) -> bool {
+    terraform::Task::named(implementation) == Some(terraform::Task::Import)
 }
 
 /// The keys of the secrets that the node is known to set.

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
 use super::columns::{Name, Time};
-use super::{Durability, Store, Window, execute};
+use super::revisions::put_position;
+use super::{Durability, Position, Store, Window, execute};
 use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 pub(super) const SELECT: &str =
@@ -130,9 +131,11 @@ impl Store {
         self.rows(&sql, [deployment], |row| self.read_execution(row))
     }
 
+    /// `position` is where it leaves the deployment, if that is to change together with its status.
     pub fn end_execution(
         &self,
-        id: &str,
+        Execution { id, deployment, .. }: &Execution,
+        position: Option<Position>,
         status: ExecutionStatus,
         error: Option<&str>,
         event: &Event,
@@ -141,6 +144,7 @@ impl Store {
         self.write(Durability::Synced, |db| {
             let sql = "UPDATE executions SET status = ?2, error = ?3, ended_at = ?4 WHERE id = ?1";
             execute(db, sql, params![id, Name(status), error, Time(event.at)])?;
+            position.into_iter().try_for_each(|position| put_position(db, *deployment, position))?;
             self.insert_event(db, id, event)
         })
     }

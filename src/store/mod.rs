@@ -49,7 +49,7 @@ pub use plans::{
     Basis, Decision, InstanceBasis, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read, StoredPlan,
 };
 pub use redefinition::Redefinition;
-pub use revisions::{Position, Revision};
+pub use revisions::{Position, Revision, RevisionStatus};
 pub use schedules::{LastRun, Schedule, ScheduleKey, Skip, StoredSchedule};
 pub use secrets::Secret;
 pub use states::{LateState, NewState, StoredState};

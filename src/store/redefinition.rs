@@ -77,14 +77,14 @@ impl Store {
     }
 }
 
-/// One that is there keeps its state and its record.
+/// One that is there keeps its state and its record, also under another node.
 pub(super) fn put_instances(
     db: &Connection,
     deployment: DeploymentKey,
     instances: &[Instance],
 ) -> Result<()> {
     let sql = "INSERT INTO instances VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, NULL, ?8, NULL, NULL)
-               ON CONFLICT DO UPDATE SET groups = ?5, links = ?7, is_removed = ?8";
+               ON CONFLICT DO UPDATE SET node_id = ?3, position = ?4, groups = ?5, links = ?7, is_removed = ?8";
     instances.iter().try_for_each(
         |Instance { id, node_id, index, groups, state, links, is_removed, .. }| {
             let values = params![

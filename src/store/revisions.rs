@@ -1,13 +1,13 @@
 //! What a deployment was made of after each successful change.
 
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::columns::Time;
 use super::{Durability, Store, StoredDeployment, execute};
-use crate::model::{DeploymentKey, Result};
+use crate::model::{Context, DeploymentKey, Result};
 
 pub struct Revision {
     pub number: u32,
@@ -19,12 +19,54 @@ pub struct Revision {
 }
 
 /// Where a deployment stands among its revisions.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Position {
     /// The one that it was last taken to.
     pub revision: Option<u32>,
-    /// Whether a change has begun since, and not succeeded.
-    pub is_off: bool,
+    pub status: RevisionStatus,
+}
+
+/// What has happened since a deployment was taken to its revision.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum RevisionStatus {
+    #[default]
+    Current,
+    /// A change has begun that has made no revision: it is running, has failed, or was only for a part.
+    Changed,
+    /// A change has failed, and it is undone or has changed nothing.
+    Restored,
+    /// A rollback to this revision has begun, and has not finished.
+    RollingBackTo(u32),
+}
+
+impl Position {
+    /// The revision that the deployment is at, unless it is part of the way to somewhere else.
+    pub fn current(self) -> Option<u32> {
+        self.revision.filter(|_| matches!(self.status, RevisionStatus::Current | RevisionStatus::Restored))
+    }
+}
+
+/// The column `is_off_revision` holds a status as a number. A negative one is the goal of a rollback.
+impl RevisionStatus {
+    fn from_column(number: i64) -> Result<Self> {
+        match number {
+            0 => Ok(Self::Current),
+            1 => Ok(Self::Changed),
+            2 => Ok(Self::Restored),
+            _ => u32::try_from(number.saturating_neg())
+                .map(Self::RollingBackTo)
+                .context(|| format!("the deployment has the unknown revision status {number}")),
+        }
+    }
+
+    fn to_column(self) -> i64 {
+        match self {
+            Self::Current => 0,
+            Self::Changed => 1,
+            Self::Restored => 2,
+            Self::RollingBackTo(goal) => -i64::from(goal),
+        }
+    }
 }
 
 impl Store {
@@ -72,17 +114,18 @@ impl Store {
 
     pub fn position(&self, deployment: DeploymentKey) -> Result<Position> {
         let sql = "SELECT revision, is_off_revision FROM deployments WHERE key = ?1";
-        let position =
-            self.row(sql, [deployment], |row| Ok(Position { revision: row.get(0)?, is_off: row.get(1)? }));
-        position.map(Option::unwrap_or_default)
+        let read = |row: &Row| {
+            Ok(Position { revision: row.get(0)?, status: RevisionStatus::from_column(row.get(1)?)? })
+        };
+        self.row(sql, [deployment], read).map(Option::unwrap_or_default)
     }
 
-    pub fn set_position(
-        &self,
-        deployment: DeploymentKey,
-        Position { revision, is_off }: Position,
-    ) -> Result<()> {
-        let sql = "UPDATE deployments SET revision = ?2, is_off_revision = ?3 WHERE key = ?1";
-        self.write(Durability::Synced, |db| execute(db, sql, params![deployment, revision, is_off]).map(drop))
+    pub fn set_position(&self, deployment: DeploymentKey, position: Position) -> Result<()> {
+        self.write(Durability::Synced, |db| put_position(db, deployment, position))
     }
+}
+
+pub(super) fn put_position(db: &Connection, deployment: DeploymentKey, position: Position) -> Result<()> {
+    let sql = "UPDATE deployments SET revision = ?2, is_off_revision = ?3 WHERE key = ?1";
+    execute(db, sql, params![deployment, position.revision, position.status.to_column()]).map(drop)
 }

@@ -159,6 +159,12 @@ impl Store {
         }
     }
 
+    /// Whether only the number of its resources is stored, so that any stored state is out of date.
+    pub fn keeps_no_state(&self, deployment: DeploymentKey, instance: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM instances WHERE deployment = ?1 AND id = ?2 AND resources IS NOT NULL";
+        Ok(self.row(sql, params![deployment, instance], |_| Ok(()))?.is_some())
+    }
+
     /// It holds until a state is added.
     pub fn set_resource_count(&self, deployment: DeploymentKey, instance: &str, count: usize) -> Result<()> {
         self.write(Durability::Synced, |db| {

@@ -1,4 +1,4 @@
-//! What the latest checks said of each instance.
+//! What the latest checks said of each instance, and what the executor has noted of it.
 
 use rusqlite::params;
 

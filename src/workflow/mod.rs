@@ -15,7 +15,7 @@ mod upkeep;
 pub use checks::repair;
 pub use graph::{Call, End, OnFailure, Role, Task, TaskGraph};
 pub use heal::Heal;
-pub use operations::{destroy_only, push_state, unlock_state};
+pub use operations::{destroy_only, locate_states, push_state, unlock_state};
 pub use scale::Scale;
 pub use update::{LinkChanges, LinkId, Update, can_update, update};
 

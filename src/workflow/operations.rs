@@ -1,11 +1,13 @@
 //! The workflows that run one operation on each instance that has it, and change no instance's state.
 
+use petgraph::graph::DiGraph;
+
 use super::graph::{self, Order, Role, Sequence, Task, TaskGraph};
 use super::selection::Selection;
 use super::{ALLOW_PROTECTED, LIFECYCLE, Subject, flag};
 use crate::blueprint::{Node, Operation};
-use crate::model::{BlobId, Error, ErrorKind, InstanceState, Map, Result, Value, suggestion};
-use crate::plugin::{MODULE_TYPE, PUSH_STATE, UNLOCK};
+use crate::model::{BlobId, Error, ErrorKind, InstanceState, Map, Purpose, Result, Value, When, suggestion};
+use crate::plugin::{LOCATE_STATE, MODULE_TYPE, PUSH_STATE, UNLOCK};
 
 struct Each<'a> {
     operation: &'a str,
@@ -99,6 +101,19 @@ pub fn destroy_only(subject: Subject, instances: &[usize]) -> TaskGraph {
         sequence
     };
     graph::weave(subject, (0..subject.instances.len()).map(sequence).collect(), Order::SourcesFirst)
+}
+
+/// Asks each of these Modules, all at once, where it would keep its state.
+pub fn locate_states(instances: &[usize], when: When) -> TaskGraph {
+    let mut graph = TaskGraph::of(DiGraph::new());
+    for &instance in instances {
+        let operation = Operation { implementation: LOCATE_STATE.to_owned(), ..Operation::default() };
+        if let Task::Operation(_, mut call) = Task::run(instance, None, "kedge.locate_state", operation) {
+            call.directions.when = when;
+            graph.tasks.add_node(Task::Operation(Purpose::Locate, call));
+        }
+    }
+    graph
 }
 
 /// Makes `state` the instance's current one. `restore` says that it is meant to be an older version.

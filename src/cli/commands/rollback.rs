@@ -8,7 +8,7 @@ use crate::cli::output::Output;
 use crate::cli::running::ChangeOptions;
 use crate::manager::Manager;
 use crate::model::Result;
-use crate::store::Position;
+use crate::store::{Position, RevisionStatus};
 use crate::view::history;
 
 #[derive(Args)]
@@ -34,10 +34,14 @@ impl Rollback {
             return self.run.following.plan(&manager, started, output).map(drop);
         }
         self.run.following.run(&manager, started, output)?;
-        let (_, Position { revision, is_off }) = manager.revisions(&deployment)?;
+        let (_, Position { revision, status }) = manager.revisions(&deployment)?;
         if let Some(revision) = revision.filter(|_| !self.run.following.prints_json()) {
-            let further =
-                if is_off { ", as before the change that failed. To go further back, use --to" } else { "" };
+            let further = match status {
+                RevisionStatus::Restored => {
+                    ", as before the change that failed. To go further back, use --to"
+                }
+                _ => "",
+            };
             output.say(&format!("{} is at revision {revision}{further}.", deployment.id));
         }
         Ok(())
@@ -47,6 +51,6 @@ impl Rollback {
 pub fn list(manager: &Manager, deployment_id: &str, options: &ListOptions, output: &Output) -> Result<()> {
     let (revisions, position) = manager.revisions(&manager.deployment(deployment_id)?)?;
     let row = |revision| history::revision(revision, position);
-    let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current"];
+    let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current", "note"];
     listing::print(output, options, "revisions", &columns, revisions.iter().map(row).collect())
 }

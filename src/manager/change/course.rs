@@ -6,7 +6,7 @@ use super::Change;
 use super::recipe::{Recipe, Stage, Work};
 use crate::executor::Deployment;
 use crate::manager::running::Running;
-use crate::model::{Effect, Error, ErrorKind, InstanceState, Prospect, Result};
+use crate::model::{Error, ErrorKind, Prospect, Result};
 use crate::plugin;
 use crate::store::{PlanStatus, PlannedTask, StoredPlan};
 
@@ -23,65 +23,55 @@ enum Part {
 }
 
 impl Running<'_> {
-    pub(in crate::manager) fn change(&mut self, change: Change) -> Result<()> {
-        let Change { mut recipe, mut stage, mut plan, rolls_back } = change;
-        let stored = stage.deployment.stored.clone();
-        let builds = match &recipe.work {
-            Work::Update { update, .. } => !update.only_heals(),
-            _ => stage.has(Effect::Applies) || stage.sets_state(InstanceState::Started),
-        };
-        let is_revised = builds || stage.has(Effect::Destroys) || stage.sets_state(InstanceState::Deleted);
+    pub(in crate::manager) fn change(&mut self, mut change: Change) -> Result<()> {
+        let stored = change.stage.deployment.stored.clone();
+        let (builds, makes_a_revision) = (change.builds(), change.makes_a_revision());
+        let moves_off_revision = change.moves_off_revision();
         // Until it has begun, a resume could only go around the plan, or lose the new definition.
-        if plan.is_some() || stage.merged.is_some() {
+        if change.plan.is_some() || change.stage.merged.is_some() {
             self.job.store.set_recipe(&self.job.execution_id, &Recipe::of(Work::Nothing))?;
         }
         let mut earlier_plan = None;
         loop {
-            if stored.details.require_approval && plan.is_none() && stage.changes_infrastructure(&recipe.done)
-            {
-                plan = self.propose(&recipe, &stage, earlier_plan.take())?;
-                if plan.is_none() {
+            if change.needs_a_plan() {
+                change.plan = self.propose(&mut change, earlier_plan.take())?;
+                if change.plan.is_none() {
                     return Ok(());
                 }
             }
-            let part = self.part(&mut recipe, &mut stage, plan.as_mut(), is_revised)?;
+            let part = self.part(&mut change, moves_off_revision)?;
             if part == Part::NotBegun {
                 return Ok(());
             }
+            let Change { recipe, stage, plan, rolls_back } = &mut change;
             let now = self.manager.forget_destroyed(&stored)?;
             self.end_drift_of_uninstalled(&now)?;
             if self.has_failed() {
                 if let Some(undo) = recipe.undo.clone().filter(|_| !self.report.cancelled) {
-                    return self.undo(now, &recipe, undo, "undoing the change");
+                    return self.undo(now, recipe, undo, "undoing the change");
                 }
                 let may_roll_back = builds
                     && !self.report.cancelled
                     && recipe.round.as_deref() != Some(UNDO)
-                    && !matches!(recipe.work, Work::Update { back_to: Some(_), .. });
-                let is_wanted = rolls_back || stored.details.rollback_on_failure;
-                return if may_roll_back && is_wanted { self.roll_back(now, &recipe) } else { Ok(()) };
+                    && recipe.back_to().is_none();
+                let is_wanted = *rolls_back || stored.details.rollback_on_failure;
+                return if may_roll_back && is_wanted { self.roll_back(now, recipe) } else { Ok(()) };
             }
             if part == Part::Walked {
-                let execution_id = &self.job.execution_id;
-                return if is_revised {
-                    self.manager.note_change_is_done(&now, &recipe, builds, execution_id)
-                } else {
-                    Ok(())
+                return match moves_off_revision {
+                    true => self.note_change_is_done(&now, recipe, makes_a_revision),
+                    false => Ok(()),
                 };
             }
             recipe.done.extend(self.job.store.succeeded_tasks(&self.job.execution_id)?);
-            (stage, earlier_plan) = (self.manager.stage(now, &recipe)?, plan.take().map(|plan| plan.id));
+            (*stage, earlier_plan) = (self.manager.stage(now, recipe)?, plan.take().map(|plan| plan.id));
         }
     }
 
     /// Saves a plan and stops. Only a follow-up in which nothing changes is given back, to be applied at once.
-    fn propose(
-        &mut self,
-        recipe: &Recipe,
-        stage: &Stage,
-        follows: Option<String>,
-    ) -> Result<Option<StoredPlan>> {
-        let Some(mut plan) = self.preview(recipe, stage)? else { return Ok(None) };
+    fn propose(&mut self, change: &mut Change, follows: Option<String>) -> Result<Option<StoredPlan>> {
+        let Some(mut plan) = self.preview(change)? else { return Ok(None) };
+        let recipe = &change.recipe;
         let previews = || plan.details.nodes.iter().flat_map(|node| node.previews());
         if follows.is_some() && previews().all(|preview| preview.prospect == Prospect::NoChanges) {
             plan.status = PlanStatus::Applied;
@@ -101,26 +91,19 @@ impl Running<'_> {
             .help(format!("to go on: kedge plans approve {id} && kedge plans apply {id}")))
     }
 
-    fn part(
-        &mut self,
-        recipe: &mut Recipe,
-        stage: &mut Stage,
-        mut plan: Option<&mut StoredPlan>,
-        is_revised: bool,
-    ) -> Result<Part> {
-        let (manager, stored) = (self.manager, stage.deployment.stored.clone());
-        plan.iter().for_each(|plan| follow(stage, plan));
-        for note in stage.graph.notes.iter().chain(stage.merged.iter().flat_map(|merged| &merged.notes)) {
-            self.warn(note)?;
+    fn part(&mut self, change: &mut Change, moves_off_revision: bool) -> Result<Part> {
+        let (manager, stored) = (self.manager, change.stage.deployment.stored.clone());
+        if moves_off_revision {
+            manager.note_change_begins(stored.key, &change.recipe)?;
         }
-        self.turn_to(stage, recipe, None);
-        // A rollback that fails leaves the position as it was, so that trying again has the same goal.
-        let moves_on = is_revised && !matches!(recipe.work, Work::Update { back_to: Some(_), .. });
-        let before = moves_on.then(|| manager.note_change_begins(&stored)).transpose()?;
-        self.walk(&stage.graph.preparations())?;
+        self.prepare(change)?;
+        let Change { recipe, stage, plan, .. } = change;
+        let mut plan = plan.as_mut().filter(|plan| plan.status.is_open());
         if self.has_failed() {
-            let Some(plan) = plan.filter(|plan| plan.status.is_open()) else { return Ok(Part::NotBegun) };
-            before.iter().try_for_each(|before| manager.store.set_position(stored.key, *before))?;
+            if moves_off_revision {
+                self.note_change_is_refused(recipe, plan.is_some())?;
+            }
+            let Some(plan) = plan else { return Ok(Part::NotBegun) };
             let stale = self.report.errors.extract_if(.., |error| error.kind == ErrorKind::Stale);
             let because: Vec<String> = stale.map(|error| error.to_string()).collect();
             return if because.is_empty() {
@@ -130,7 +113,7 @@ impl Running<'_> {
             };
         }
 
-        plan = plan.filter(|plan| plan.status.is_open());
+        self.positions.has_begun |= moves_off_revision;
         if let Some(plan) = &mut plan {
             plan.execution_id = Some(self.job.execution_id.clone());
             manager.update_plan(plan, plan.status)?;
@@ -147,6 +130,21 @@ impl Running<'_> {
             manager.update_plan(plan, was)?;
         }
         Ok(if is_held { Part::HeldBack } else { Part::Walked })
+    }
+
+    /// Finds what would stop the change, before any node is touched. That goes into the report.
+    fn prepare(&mut self, change: &mut Change) -> Result<()> {
+        self.follow_renames(change)?;
+        if self.has_failed() {
+            return Ok(());
+        }
+        let Change { recipe, stage, plan, .. } = change;
+        plan.iter().for_each(|plan| follow(stage, plan));
+        for note in stage.graph.notes.iter().chain(stage.merged.iter().flat_map(|merged| &merged.notes)) {
+            self.warn(note)?;
+        }
+        self.turn_to(stage, recipe, None);
+        self.walk(&stage.graph.preparations()).map(drop)
     }
 
     /// Whatever comes of it, the execution has failed.

@@ -15,6 +15,7 @@ use crate::plugin::{self, Amended, MODULE_TYPE};
 use crate::store::{BlueprintDetails, Redefinition, Schedule, StoredDeployment};
 
 /// What is stored beside the deployment itself.
+#[derive(Clone)]
 pub struct Merged {
     /// By instance.
     pub amended: HashMap<String, Amended>,
@@ -51,7 +52,8 @@ impl Manager {
             definition.members.iter().map(|member| ((&member.node_id, member.index), &member.pin)).collect();
         for instance in deployment.instances.iter().filter(|instance| !instance.is_removed) {
             let new = &deployment.plan.nodes[&instance.node_id];
-            let old = current.plan.nodes.get(&instance.node_id).unwrap_or(new);
+            let old_id = &current.instance(&instance.id).unwrap_or(instance).node_id;
+            let old = current.plan.nodes.get(old_id).unwrap_or(new);
             let pin = pins.get(&(&instance.node_id, instance.index)).and_then(|pin| pin.as_ref());
             let record = self.store.record(current.stored.key, &instance.id)?;
             let Some(change) = plugin::amended(record.as_ref(), &old.properties, &new.properties, pin)?
@@ -163,13 +165,16 @@ impl Manager {
     }
 }
 
-/// An instance keeps its id for as long as its node has one in that place.
+/// An instance keeps its id for as long as its node has one in that place. Otherwise it moves to the place that the
+/// definition gives its id, as in a rename, or is removed.
 fn merged_instances(current: &Deployment, definition: &Definition, plan: &Plan) -> Result<Vec<Instance>> {
     let existing: HashMap<_, _> =
         current.instances.iter().map(|instance| ((&instance.node_id, instance.index), instance)).collect();
-    let given: HashMap<_, _> =
-        definition.members.iter().map(|member| ((&member.node_id, member.index), &member.id)).collect();
     let planned = definition.plan.instances()?;
+    let staying = planned.iter().filter_map(|planned| existing.get(&(&planned.node_id, planned.index)));
+    let staying: HashSet<&String> = staying.map(|instance| &instance.id).collect();
+    let given = definition.members.iter().filter(|member| !staying.contains(&member.id));
+    let given: HashMap<_, _> = given.map(|member| ((&member.node_id, member.index), &member.id)).collect();
     let mut instances = instantiate(&planned, |planned| {
         let place = (&planned.node_id, planned.index);
         existing.get(&place).map(|instance| &instance.id).or(given.get(&place).copied()).cloned()

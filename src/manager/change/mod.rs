@@ -11,16 +11,21 @@ mod healing;
 mod links;
 mod merge;
 mod plans;
+mod position;
 mod preview;
 mod recipe;
+mod renames;
 mod revisions;
 mod scaling;
 mod updates;
 
 pub use plans::Verdict;
+pub(super) use position::Positions;
 pub(super) use recipe::{Recipe, Stage, Work, directed};
 pub use updates::{NewBlueprint, PlanOf, UpdateRequest};
 
+use crate::model::{Effect, InstanceState};
+use crate::plugin;
 use crate::store::StoredPlan;
 
 pub(super) struct Change {
@@ -30,4 +35,34 @@ pub(super) struct Change {
     pub plan: Option<StoredPlan>,
     /// Whether it is rolled back if it fails after it has begun.
     pub rolls_back: bool,
+}
+
+impl Change {
+    /// Whether it has to save a plan and wait for approval before it can begin.
+    pub fn needs_a_plan(&self) -> bool {
+        self.stage.deployment.stored.details.require_approval
+            && self.plan.is_none()
+            && self.stage.changes_infrastructure(&self.recipe.done)
+    }
+
+    /// Whether the deployment is no longer at its revision once this has begun.
+    pub fn moves_off_revision(&self) -> bool {
+        self.makes_a_revision()
+            || self.stage.has(Effect::Destroys)
+            || self.stage.sets_state(InstanceState::Deleted)
+    }
+
+    /// An import applies nothing, but it adds a resource, and may bring a source and values that declare it.
+    fn makes_a_revision(&self) -> bool {
+        self.builds()
+            || self.stage.graph.calls().any(|call| plugin::imports(call.operation.plain_implementation()))
+    }
+
+    /// False for one that only takes things away, or mends them.
+    fn builds(&self) -> bool {
+        match &self.recipe.work {
+            Work::Update { update, .. } => !update.only_heals(),
+            _ => self.stage.has(Effect::Applies) || self.stage.sets_state(InstanceState::Started),
+        }
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
+use super::Change;
 use super::recipe::{Recipe, Stage};
 use crate::executor::{Answered, Outlook};
 use crate::manager::running::Running;
@@ -15,7 +16,12 @@ use crate::workflow::{Role, Task};
 
 impl Running<'_> {
     /// None if it has failed. The plan is not stored yet.
-    pub(super) fn preview(&mut self, recipe: &Recipe, stage: &Stage) -> Result<Option<StoredPlan>> {
+    pub(super) fn preview(&mut self, change: &mut Change) -> Result<Option<StoredPlan>> {
+        self.follow_renames(change)?;
+        if self.has_failed() {
+            return Ok(None);
+        }
+        let Change { recipe, stage, .. } = &*change;
         let outlook = Arc::new(Outlook::default());
         self.turn_to(stage, recipe, Some(Arc::clone(&outlook)));
         let answers = self.walk(&stage.graph.preview())?;
@@ -62,8 +68,8 @@ impl Running<'_> {
     }
 
     /// Previews the change and saves that as the execution's plan.
-    pub(in crate::manager) fn plan(&mut self, recipe: &Recipe, stage: &Stage) -> Result<()> {
-        self.preview(recipe, stage)?.map_or(Ok(()), |plan| self.save_plan(plan, recipe))
+    pub(in crate::manager) fn plan(&mut self, mut change: Change) -> Result<()> {
+        self.preview(&mut change)?.map_or(Ok(()), |plan| self.save_plan(plan, &change.recipe))
     }
 
     pub(super) fn save_plan(&mut self, plan: StoredPlan, recipe: &Recipe) -> Result<()> {

@@ -79,6 +79,14 @@ impl Recipe {
         }
     }
 
+    /// The revision that it goes back to, if it is a rollback.
+    pub fn back_to(&self) -> Option<u32> {
+        match self.work {
+            Work::Update { back_to, .. } => back_to,
+            _ => None,
+        }
+    }
+
     /// What its executions and plans are listed as.
     pub fn workflow_id(&self) -> &str {
         self.name.as_deref().unwrap_or(match &self.work {

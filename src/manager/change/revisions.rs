@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::course::UNDO;
 use super::definition::Definition;
-use super::recipe::{Recipe, Work};
+use super::recipe::Work;
 use super::updates::{UpdateRequest, steps};
 use crate::blueprint::Plan;
 use crate::executor::Deployment;
 use crate::manager::{Manager, Start, Started};
 use crate::model::{DeploymentKey, Error, Result, When};
-use crate::store::{Execution, Position, Revision, StoredDeployment};
+use crate::store::{Execution, Position, Revision, RevisionStatus, StoredDeployment};
 
 impl Manager {
     pub fn revisions(&self, deployment: &StoredDeployment) -> Result<(Vec<Revision>, Position)> {
@@ -44,14 +43,16 @@ impl Manager {
         self.start_change(current, recipe, only_previews, start, lock)
     }
 
-    /// By default: to the revision in force if a change has failed since, and otherwise to the last that differs.
+    /// By default it goes on with a rollback that has not finished. With none, it goes to the revision in force if a
+    /// change has failed since, and otherwise to the last that differs.
     pub(super) fn rollback_work(&self, current: &Deployment, to: Option<u32>) -> Result<Work> {
         let (id, (revisions, position)) = (&current.stored.id, self.revisions(&current.stored)?);
-        let by_default = match position.revision {
-            Some(number) if !position.is_off => {
+        let by_default = match (position.revision, position.status) {
+            (_, RevisionStatus::RollingBackTo(goal)) => Some(goal),
+            (Some(number), RevisionStatus::Current) => {
                 self.last_other_revision(current.stored.key, &revisions, number)?
             }
-            in_force => in_force,
+            (in_force, _) => in_force,
         };
         let see = || format!("see `kedge deployments revisions {id}`");
         let number = to.or(by_default).ok_or_else(|| {
@@ -108,42 +109,5 @@ impl Manager {
             }
         }
         Ok(None)
-    }
-
-    pub(super) fn note_change_begins(&self, deployment: &StoredDeployment) -> Result<Position> {
-        let before = self.store.position(deployment.key)?;
-        self.store.set_position(deployment.key, Position { is_off: true, ..before }).map(|()| before)
-    }
-
-    /// After a change has succeeded. `builds` is false for one that has only taken things away.
-    pub(super) fn note_change_is_done(
-        &self,
-        now: &Deployment,
-        recipe: &Recipe,
-        builds: bool,
-        execution_id: &str,
-    ) -> Result<()> {
-        let key = now.stored.key;
-        if !now.instances.iter().any(|instance| instance.state.is_live()) {
-            return self.store.set_position(key, Position::default());
-        }
-        match recipe.work {
-            // Going back to the revision in force is repeatable: a second rollback does not go further.
-            Work::Update { back_to: revision @ Some(_), .. }
-                if self.store.position(key)?.revision == revision =>
-            {
-                Ok(())
-            }
-            Work::Update { back_to: revision @ Some(_), .. } => {
-                self.store.set_position(key, Position { revision, is_off: false })
-            }
-            _ if recipe.round.as_deref() == Some(UNDO) => Ok(()),
-            // With targets, the rest of the deployment has not been brought to this definition.
-            _ if builds && recipe.targets.is_empty() => match self.definition_in_force(now)? {
-                Some(definition) => self.store.add_revision(&now.stored, execution_id, &definition),
-                None => Ok(()),
-            },
-            _ => Ok(()),
-        }
     }
 }

@@ -89,7 +89,8 @@ impl Running<'_> {
             .find(|plan| plan.status.is_open() && plan.details.workflow_id == recipe.workflow_id())
             .map(|plan| plan.id);
         if id.is_none() {
-            self.plan(recipe, &self.manager.stage(self.manager.reload_deployment(&stored)?, recipe)?)?;
+            let stage = self.manager.stage(self.manager.reload_deployment(&stored)?, recipe)?;
+            self.plan(Change { recipe: recipe.clone(), stage, plan: None, rolls_back: false })?;
             id = self.plan.as_ref().map(|plan| plan.id.clone());
         }
         let (status, message) = match &id {

@@ -22,6 +22,7 @@ pub use module::{
     Amended, Kept, amended, fingerprints_of, has_configuration, is_configuration, kept_of, mark_credentials,
     refuse_protected,
 };
+pub use module::{Overlap, StateLocation};
 pub use node::{engine_node, is_engine, secrets_written, time_limit};
 pub use run::SharedInits;
 pub use state::{objection_to_state, objects_in, resources_in};
@@ -38,6 +39,8 @@ pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
 /// kedge's own tasks behind `state push`, `state restore` and `state unlock`.
 pub const PUSH_STATE: &str = "tf.kedge.push_state";
 pub const UNLOCK: &str = "tf.kedge.unlock";
+/// The one with which an update finds a Module that has been renamed.
+pub const LOCATE_STATE: &str = "tf.kedge.locate_state";
 /// The two parts of `update_terraform_binary`: for an engine node, and for a Module.
 pub const FETCH_ENGINE: &str = "tf.kedge.fetch_engine";
 pub const CHANGE_ENGINE: &str = "tf.kedge.change_engine";
@@ -62,6 +65,7 @@ pub enum Task {
     Import,
     MigrateState,
     Unlock,
+    LocateState,
     FetchEngine,
     ChangeEngine,
     Check(Checker),
@@ -73,6 +77,7 @@ impl Task {
         match implementation {
             PUSH_STATE => return Some(Self::PushState),
             REPAIR => return Some(Self::Repair),
+            LOCATE_STATE => return Some(Self::LocateState),
             UNLOCK => return Some(Self::Unlock),
             FETCH_ENGINE => return Some(Self::FetchEngine),
             CHANGE_ENGINE => return Some(Self::ChangeEngine),
@@ -106,7 +111,13 @@ impl Task {
     pub fn needs_engine_node(self) -> bool {
         matches!(
             self,
-            Self::Apply | Self::Reload | Self::ShowPlan | Self::Unlock | Self::ChangeEngine | Self::Check(_)
+            Self::Apply
+                | Self::Reload
+                | Self::ShowPlan
+                | Self::Unlock
+                | Self::LocateState
+                | Self::ChangeEngine
+                | Self::Check(_)
         )
     }
 
@@ -126,6 +137,7 @@ impl Task {
             | Self::Import
             | Self::MigrateState
             | Self::Unlock
+            | Self::LocateState
             | Self::FetchEngine
             | Self::ChangeEngine
             | Self::Check(_)
@@ -185,6 +197,7 @@ impl Task {
             (_, Purpose::Plan) => Module::preview_apply,
             (Self::Import, _) => Module::import_resource,
             (Self::MigrateState, _) => Module::migrate_state,
+            (Self::LocateState, _) => Module::locate_state,
             (Self::Unlock, _) => Module::unlock,
             (Self::ChangeEngine, _) => Module::change_engine,
             (Self::ShowPlan, _) => Module::show_plan,

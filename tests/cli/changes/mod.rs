@@ -1,10 +1,13 @@
 //! Plans, approval, updates, rollbacks and protection.
 
 mod approval;
+mod data_sources;
 mod plans;
 mod protection;
+mod renames;
 mod rollback;
 mod staleness;
+mod unfinished;
 mod updates;
 
 use serde_json::Value as Json;

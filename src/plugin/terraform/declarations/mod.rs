@@ -4,6 +4,7 @@ mod json;
 mod literal;
 mod native;
 mod needs;
+mod reads;
 mod tfvars;
 
 use std::collections::BTreeSet;
@@ -18,6 +19,7 @@ use crate::model::{Context, Error, Result, Value};
 use crate::source::Fetched;
 pub use native::parse;
 pub use needs::provider_needs;
+pub use reads::{has_computed_backend, has_data_sources};
 
 /// Terraform's ending, and the one that OpenTofu reads in its place.
 const ENDINGS: [(&str, &str); 2] = [(".tf", ".tofu"), (".tf.json", ".tofu.json")];

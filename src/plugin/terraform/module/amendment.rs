@@ -45,6 +45,7 @@ pub(super) struct Amendment {
     pin: Option<Pin>,
 }
 
+#[derive(Clone)]
 pub struct Amended {
     /// For `Directions::amendment`, while the change is only a draft.
     pub amendment: Json,

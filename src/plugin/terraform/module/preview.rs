@@ -6,8 +6,7 @@ use super::session::Intent;
 use super::wanted::Settings;
 use super::{Module, Values};
 use crate::model::{
-    Answer, Context, Error, ErrorKind, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value,
-    suggestion,
+    Answer, Context, Error, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value, suggestion,
 };
 use crate::plugin::terraform::checks::Checks;
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument, marked_document};
@@ -177,11 +176,7 @@ impl Module<'_> {
         let fetched = source.as_ref().filter(|source| source.was_fetched);
         let fetched = fetched.map(|source| (source.origin.clone(), source.snapshot.clone()));
         let Some(source) = source.filter(|_| is_known) else {
-            if shows {
-                let text = "Not planned: it reads from a node that has changes of its own.";
-                self.published.extend([("plan", Value::null()), ("plain_text_plan", text.into())]);
-            }
-            return self.answer_with(Preview::deferred(None), &Saved { fetched, plan: None });
+            return self.defer(shows, &Saved { fetched, plan: None });
         };
         if self.is_untouched(&source, &values, has_new_engine)? {
             return self.answer_with(Preview::default(), &Saved { fetched, plan: None });
@@ -189,16 +184,31 @@ impl Module<'_> {
         self.learn_state_secrets()?;
         let (mut directed, protected, mut kept) =
             (self.directed_with_checks(&values)?, self.protected_patterns(Some(&values)), None);
+        let upstream = self.request.directions.upstream;
         let mut work = |run: &mut Run| {
+            if run.would_plan_too_early(upstream)? {
+                return Ok(());
+            }
             let made = directed.plan(run)?;
             directed.keep(run, made, &protected, shows).map(|new| kept = Some(new))
         };
-        self.session(source.visit(&values, Intent::Preview), &mut work).result.map_err(of_a_data_source)?;
+        self.session(source.visit(&values, Intent::Preview), &mut work).result?;
+        if kept.is_none() {
+            return self.defer(shows, &Saved { fetched, plan: None });
+        }
         // A first apply does more than its plan says: it gives the Module its outputs.
         if let Some(kept) = kept.as_mut().filter(|_| self.record.applied.is_none()) {
             kept.preview.prospect = Prospect::Changes;
         }
         self.answer_with_kept(kept, Saved { fetched, plan: None })
+    }
+
+    fn defer(&mut self, shows: bool, saved: &Saved) -> Result<()> {
+        if shows {
+            let text = "Not planned: it reads from a node that has changes of its own.";
+            self.published.extend([("plan", Value::null()), ("plain_text_plan", text.into())]);
+        }
+        self.answer_with(Preview::deferred(None), saved)
     }
 
     pub fn preview_destroy(&mut self) -> Result<()> {
@@ -235,11 +245,4 @@ impl Module<'_> {
         crate::plugin::terraform::state::Baseline::read(&self.keeper.starting_state(), &mut self.secrets)
             .map(drop)
     }
-}
-
-fn of_a_data_source(error: Error) -> Error {
-    let said = error.to_string();
-    let mut addresses = said.lines().filter_map(|line| line.trim().strip_prefix("with "));
-    let is_read = addresses.any(|address| address.starts_with("data.") || address.contains(".data."));
-    if is_read && error.kind == ErrorKind::Repeatable { error.kind(ErrorKind::LacksUpstream) } else { error }
 }

@@ -141,6 +141,7 @@ impl Module<'_> {
         Ok(match directions.when {
             _ if !is_as_applied || has_new_engine || directions.names_addresses() => false,
             When::Always => false,
+            _ if self.may_see_upstream_change()? => false,
             When::IfChanged => true,
             // The plan that is being applied has looked, and what has drifted since is not part of it.
             When::IfChangedOrDrifted if directions.is_cleared => true,

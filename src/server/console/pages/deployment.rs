@@ -146,9 +146,12 @@ fn executions(call: &Call, overview: &Overview) -> Answer<Markup> {
 
 fn revisions(call: &Call, overview: &Overview) -> Answer<Markup> {
     let (revisions, position) = call.manager.revisions(&overview.stored)?;
-    let is_current = |number| position.revision == Some(number);
+    let tag = |number| match position.current() == Some(number) {
+        true => Some("current".to_owned()),
+        false => crate::view::history::revision_note(number, position),
+    };
     let newest = revisions.iter().rev().enumerate();
-    let shown = newest.filter(|(place, revision)| *place < RECENT.size || is_current(revision.number));
+    let shown = newest.filter(|(place, revision)| *place < RECENT.size || tag(revision.number).is_some());
     let body = html! {
         @if revisions.is_empty() { p.note { "Each successful install or update becomes a revision to roll back to." } }
         ul.rows {
@@ -158,9 +161,7 @@ fn revisions(call: &Call, overview: &Overview) -> Answer<Markup> {
                         a href=(links::execution(&revision.execution_id)) { "Revision " (revision.number) }
                         span.muted { " " (revision.blueprint_id) ", " (ago(revision.created_at)) }
                     }
-                    @if is_current(revision.number) {
-                        span.tag { @if position.is_off { "last good" } @else { "current" } }
-                    }
+                    @if let Some(tag) = tag(revision.number) { span.tag { (tag) } }
                 }
             }
         }

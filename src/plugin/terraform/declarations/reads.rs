@@ -1,0 +1,151 @@
+//! What a module reads beside its own resources: data sources, and variables in its backend block.
+
+use std::fs;
+use std::io::ErrorKind::NotFound;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::ENDINGS;
+use crate::model::{Context, Result};
+use crate::plugin::terraform::engine::Flavor;
+
+/// Where `init` lists every module that is called, however deep, and also those in the source's own folders.
+const INSTALLED_MODULES: &str = ".terraform/modules/modules.json";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Installed {
+    modules: Vec<InstalledModule>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct InstalledModule {
+    dir: PathBuf,
+}
+
+enum File {
+    Native(hcl_edit::structure::Body),
+    Json(Json),
+    /// The engine may read what kedge's parser cannot.
+    Text(String),
+}
+
+/// In the module or in a child module that `init` has installed. One in a `check` block bears on no resource.
+pub fn has_data_sources(module: &Path, flavor: Flavor) -> Result<bool> {
+    let cannot = || format!("cannot read {INSTALLED_MODULES}");
+    let children = match fs::read(module.join(INSTALLED_MODULES)) {
+        Err(error) if error.kind() == NotFound => Vec::new(),
+        list => serde_json::from_slice::<Installed>(&list.context(cannot)?).context(cannot)?.modules,
+    };
+    let declares_one = |file: &File| match file {
+        File::Native(body) => body.get_blocks("data").next().is_some(),
+        File::Json(json) => each(json).any(|top| top.get("data").is_some()),
+        File::Text(text) => text.lines().any(|line| {
+            let mut words = line.split_whitespace();
+            words.next() == Some("data") && words.next().is_some_and(|label| label != "=")
+        }),
+    };
+    let children = children.into_iter().map(|child| module.join(child.dir)).filter(|child| child.exists());
+    for folder in std::iter::once(module.to_owned()).chain(children) {
+        if files(&folder, flavor)?.iter().any(declares_one) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether its backend block may refer to a variable, directly or through a local value.
+pub fn has_computed_backend(module: &Path, flavor: Flavor) -> Result<bool> {
+    const BLOCKS: [&str; 2] = ["backend", "cloud"];
+    let refers = |text: &str| text.contains("var.") || text.contains("local.");
+    Ok(files(module, flavor)?.iter().any(|file| match file {
+        File::Native(body) => (body.get_blocks("terraform").flat_map(|block| block.body.blocks()))
+            .any(|block| BLOCKS.contains(&block.ident.as_str()) && refers(&block.body.to_string())),
+        File::Json(json) => (each(json).flat_map(|top| each(&top["terraform"])))
+            .any(|settings| BLOCKS.iter().any(|name| refers(&settings[name].to_string()))),
+        File::Text(text) => BLOCKS.iter().any(|name| text.contains(name)) && refers(text),
+    }))
+}
+
+/// Those that this engine reads.
+fn files(folder: &Path, flavor: Flavor) -> Result<Vec<File>> {
+    let (cannot, mut files) = (|| "cannot read the module", Vec::new());
+    for entry in fs::read_dir(folder).context(cannot)? {
+        let path = entry.context(cannot)?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_read = ENDINGS.iter().any(|(usual, of_tofu)| match (name.strip_suffix(usual), flavor) {
+            (Some(stem), Flavor::OpenTofu) => !folder.join(format!("{stem}{of_tofu}")).exists(),
+            (Some(_), _) => true,
+            (None, _) => flavor == Flavor::OpenTofu && name.ends_with(of_tofu),
+        });
+        if !is_read || name.starts_with('.') || !path.is_file() {
+            continue;
+        }
+        let content = fs::read(&path).context(|| format!("cannot read `{name}`"))?;
+        let text = String::from_utf8_lossy(&content);
+        let text = text.trim_start_matches('\u{feff}');
+        let parsed = match name.ends_with(".json") {
+            true => serde_json::from_str(text).ok().map(File::Json),
+            false => super::parse(text).map(File::Native),
+        };
+        files.push(parsed.unwrap_or_else(|| File::Text(text.to_owned())));
+    }
+    Ok(files)
+}
+
+/// In the JSON syntax, a level may be one object or a list of them.
+fn each(level: &Json) -> impl Iterator<Item = &Json> {
+    level.as_array().map_or(std::slice::from_ref(level), Vec::as_slice).iter()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ask(question: fn(&Path, Flavor) -> Result<bool>, files: &[(&str, &str)]) -> [bool; 2] {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        [Flavor::Terraform, Flavor::OpenTofu].map(|flavor| question(folder.path(), flavor).unwrap())
+    }
+
+    #[test]
+    fn data_sources_are_found_in_every_file_that_the_engine_reads() {
+        const DATA: &str = "data \"a\" \"b\" {}";
+        let installed =
+            (INSTALLED_MODULES, r#"{"Modules": [{"Key": "", "Dir": "."}, {"Key": "c", "Dir": "c"}]}"#);
+        for (files, expected) in [
+            (&[("main.tf", DATA)][..], [true, true]),
+            (&[("main.tf.json", r#"[{"data": {"a": {"b": {}}}}]"#)], [true, true]),
+            (&[("main.tf", "data \"a\" \"b\" {\n ???")], [true, true]),
+            (&[("c/main.tf", DATA), installed], [true, true]),
+            (&[("main.tofu", DATA)], [false, true]),
+            (&[("main.tf", DATA), ("main.tofu", "")], [true, false]),
+            (&[("examples/main.tf", DATA)], [false, false]),
+            (&[("main.tf", "# data \"a\" \"b\" {}\nresource \"a\" \"b\" {\n data = 1\n}")], [false, false]),
+        ] {
+            assert_eq!(ask(has_data_sources, files), expected, "{files:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_reference_inside_the_backend_block_makes_it_computed() {
+        for (name, text, expected) in [
+            ("a.tf", "terraform {\n backend \"s3\" { key = \"${var.x}/a\" }\n}", true),
+            ("a.tf.json", r#"{"terraform": {"backend": {"s3": {"key": "${local.x}"}}}}"#, true),
+            (
+                "a.tf",
+                "terraform {\n backend \"s3\" { key = \"a\" }\n}\noutput \"x\" { value = var.x }",
+                false,
+            ),
+        ] {
+            assert_eq!(ask(has_computed_backend, &[(name, text)]), [expected; 2], "{text}");
+        }
+    }
+}

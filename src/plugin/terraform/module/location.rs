@@ -1,0 +1,151 @@
+//! Where a Module's state is or would be, so that an update can tell which Modules have the same one.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::record::Record;
+use super::session::Intent;
+use super::wanted::{Settings, Source};
+use super::{Module, Values};
+use crate::model::{Answer, Context, Error, ErrorKind, Result, Value};
+use crate::plugin::terraform::declarations::{Declarations, has_computed_backend};
+use crate::plugin::terraform::run::{Run, Workdir, would_move_state};
+use crate::plugin::terraform::state::{Identity, StatePlace};
+
+#[derive(Serialize, Deserialize)]
+pub struct StateLocation {
+    place: StatePlace,
+    /// Of the state that is there, if that is known.
+    lineage: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Overlap {
+    SameState,
+    /// The places differ, but one state has been copied from the other.
+    Copy,
+}
+
+impl StateLocation {
+    pub fn read(answer: &Json) -> Result<Self> {
+        Self::deserialize(answer).context(|| "cannot read where the state is")
+    }
+
+    /// None for a Module that has not been applied, and so has nothing that a destroy would take.
+    pub fn of_record(record: Option<&Json>, lineage: Option<String>) -> Result<Option<Self>> {
+        let Record { applied, place, .. } = Record::read(record)?;
+        Ok(applied.map(|_| Self { place, lineage }))
+    }
+
+    pub fn is_in_a_backend(&self) -> bool {
+        !matches!(self.place, StatePlace::Held(_))
+    }
+
+    pub fn overlap_with(&self, old: &Self) -> Option<Overlap> {
+        let is_related = self.lineage.is_some() && self.lineage == old.lineage;
+        // With no copy of the old state to compare, whatever another server has under its name may be it.
+        let is_on_that_server = !self.place.may_be_on_another_server_than(&old.place)
+            || is_related
+            || (self.lineage.is_some() && old.lineage.is_none());
+        if self.is_in_a_backend() && self.place.is_same_state(&old.place) && is_on_that_server {
+            return Some(Overlap::SameState);
+        }
+        is_related.then_some(Overlap::Copy)
+    }
+}
+
+impl fmt::Display for StateLocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place.fmt(f)
+    }
+}
+
+impl Module<'_> {
+    /// One that has resources stays where it is, and so has no answer. That it would move is a `Conflict`.
+    pub fn locate_state(&mut self) -> Result<()> {
+        self.record.is_draft = true;
+        let Settings { origin, values, .. } = self.read_settings()?;
+        self.follow_engine()?;
+        let source = self.source(origin.ok_or_else(|| not_known_yet("source"))?)?;
+        let applied = self.record.applied.as_ref();
+        let is_settled = applied.is_some() && self.keeper.resources() > 0;
+        if applied.is_some_and(|applied| {
+            applied.snapshot.has_same_files(&source.snapshot)
+                && applied.values.is_placed_as(&values)
+                && applied.values.environment == values.environment
+        }) {
+            return Ok(());
+        }
+        let has_backend = self.has_backend(&source, &values)?;
+        if is_settled {
+            if !has_backend && matches!(self.record.place, StatePlace::Held(_)) {
+                return Ok(());
+            }
+            let initialised = self.session(source.visit(&values, Intent::Preview), &mut |_| Ok(())).result;
+            return initialised.or_else(|error| match error {
+                _ if would_move_state(&error) => Err(error.kind(ErrorKind::Conflict)),
+                _ if error.kind == ErrorKind::Cancelled => Err(error),
+                // Whatever else is wrong, it will not run on another state than its own.
+                _ => Ok(()),
+            });
+        }
+        let pushed = self.keeper.lineage_and_serial().filter(|_| self.keeper.resources() > 0);
+        let mut found =
+            StateLocation { place: StatePlace::default(), lineage: pushed.map(|(own, _)| own.to_owned()) };
+        if has_backend {
+            let mut look = |run: &mut Run| {
+                found.place = run.place.clone();
+                if found.is_in_a_backend() {
+                    let there = Identity::of(&run.read_backend()?).map(|there| there.lineage);
+                    // A file that was missing has just been seeded. Its own Module must still find it missing.
+                    if let (StatePlace::File(file), true) =
+                        (&run.place, there.as_ref() == Some(&run.keeper.seed_lineage))
+                    {
+                        return std::fs::remove_file(file)
+                            .context(|| format!("cannot remove {}", file.display()));
+                    }
+                    found.lineage = found.lineage.take().or(there.filter(|lineage| !lineage.is_empty()));
+                }
+                Ok(())
+            };
+            self.session(source.visit(&values, Intent::Tend), &mut look).result?;
+        }
+        self.answer =
+            Answer::Location(serde_json::to_value(found).context(|| "cannot say where the state is")?);
+        Ok(())
+    }
+
+    /// It is an error if a value that is not known yet may decide where the backend is.
+    fn has_backend(&self, source: &Source, values: &Values) -> Result<bool> {
+        let folder = self.site.fetcher.temp_dir()?;
+        let workdir = Workdir::new(folder.path().to_owned());
+        workdir.build(&source.snapshot, self.host)?;
+        let (module, flavor) = (workdir.module(&source.snapshot), self.engine()?.version.flavor);
+
+        let config = self.request.properties.get("resource_config");
+        let setting_is_known =
+            |name: &str| config.and_then(|config| config.get(name)).is_none_or(Value::is_known);
+        if !setting_is_known("backend") {
+            return Err(not_known_yet("backend"));
+        }
+        // Of a module that kedge cannot read, the engine has to tell.
+        let declares_none = Declarations::in_folder(&module, flavor).is_ok_and(|own| own.backend.is_none());
+        if values.backend_name.is_none() && declares_none {
+            return Ok(false);
+        }
+        let mut needed = vec!["workspace", "environment_variables", "flags_override"];
+        if values.backend_name.is_none() && has_computed_backend(&module, flavor)? {
+            needed.extend(["variables", "var_files", "tfvars"]);
+        }
+        needed
+            .into_iter()
+            .find(|name| !setting_is_known(name))
+            .map_or(Ok(true), |name| Err(not_known_yet(name)))
+    }
+}
+
+fn not_known_yet(setting: &str) -> Error {
+    Error::new(format!("its `{setting}` reads from a node that is not installed yet"))
+}
