@@ -33,8 +33,8 @@ pub use locking::locked;
 pub use mask::{MASK, Secrets, URL_ESCAPED, without_password};
 pub use occasion::{InstanceFacts, LinkFacts, Occasion, SecretEdit, SecretFacts};
 pub use operation::{
-    Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateVersion, TaskId, Upstream,
-    When,
+    Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateClaim, StateVersion,
+    TaskId, Upstream, When,
 };
 pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff};
 pub use quoting::{ascii_json_quoted, python_quoted};

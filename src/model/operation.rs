@@ -170,8 +170,16 @@ pub enum Checkpoint<'a> {
     Record(&'a serde_json::Value),
     /// In place of a state that is not to be stored.
     Resources(usize),
-    /// A hash of where in a backend the state is. It is refused if another instance has that.
-    Claim(Option<&'a BlobId>),
+    /// It is refused if another instance has that state.
+    Claim(Option<&'a StateClaim>),
+}
+
+/// Hashes of where in a backend a state is.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StateClaim {
+    pub place: BlobId,
+    /// Of only some of the settings. An instance that has not run since an upgrade holds its state under this one.
+    pub partial: BlobId,
 }
 
 pub struct StateVersion<'a> {

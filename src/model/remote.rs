@@ -61,7 +61,7 @@ pub enum HostCall {
     Applied,
     Record(serde_json::Value),
     Resources(usize),
-    Claim(Option<BlobId>),
+    Claim(Option<super::StateClaim>),
     Evaluate(Value),
     ReadSecret(String),
     WriteSecret(String, String),

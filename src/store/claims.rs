@@ -3,26 +3,27 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::{Durability, Store, execute};
-use crate::model::{BlobId, DeploymentKey, Result};
+use crate::model::{DeploymentKey, Result, StateClaim};
 
 impl Store {
-    /// Makes `place` the instance's only claim. If another has it, returns that one's deployment and node instead.
+    /// Makes `claim` the instance's only claim. If another has it, returns that one's deployment and node instead.
     pub fn claim_state(
         &self,
         deployment: DeploymentKey,
         instance: &str,
-        place: Option<&BlobId>,
+        claim: Option<&StateClaim>,
     ) -> Result<Option<(String, String)>> {
         self.write(Durability::Buffered, |db| {
             let sql = "SELECT d.id, i.node_id FROM instances i JOIN deployments d ON d.key = i.deployment
-                       WHERE state_place = ?3 AND (i.deployment != ?1 OR i.id != ?2)";
-            let values = params![deployment, instance, place];
+                       WHERE state_place IN (?3, ?4) AND (i.deployment != ?1 OR i.id != ?2)";
+            let (place, partial) = claim.map(|claim| (&claim.place, &claim.partial)).unzip();
+            let values = params![deployment, instance, place, partial];
             let holder = db.query_row(sql, values, |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
             if holder.is_none() {
                 execute(
                     db,
                     "UPDATE instances SET state_place = ?3 WHERE deployment = ?1 AND id = ?2",
-                    values,
+                    &values[..3],
                 )?;
             }
             Ok(holder)

@@ -37,6 +37,7 @@ mod moving;
 mod order;
 mod passwords;
 mod placement;
+mod plugin_cache;
 mod private_sources;
 mod provisioners;
 mod random_input;

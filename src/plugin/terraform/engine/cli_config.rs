@@ -1,15 +1,18 @@
-//! Adds a provider mirror to the user's own CLI configuration, and keeps the rest of it in force.
+//! Reads the user's own CLI configuration, and adds a provider mirror to it while the rest stays in force.
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use fancy_regex::{Captures, Regex};
 use hcl_edit::Ident;
 use hcl_edit::expr::{Array, Expression};
 use hcl_edit::structure::{Attribute, Block, Body};
 
 use super::Flavor;
-use crate::model::Map;
+use crate::model::{Context, Map, Result};
 use crate::plugin::fields;
 
 pub(super) const INSTALLATION: &str = "provider_installation";
@@ -23,17 +26,21 @@ pub enum Setup {
     OnlyFolder(PathBuf),
 }
 
-pub fn with_mirror(mirror: &Path, addresses: &BTreeSet<String>, flavor: Flavor, environment: &Map) -> Setup {
-    let texts: Vec<String> =
-        config_files(flavor, environment).iter().filter_map(|path| fs::read_to_string(path).ok()).collect();
+pub fn with_mirror(
+    mirror: &Path,
+    addresses: &BTreeSet<String>,
+    flavor: Flavor,
+    environment: &Map,
+) -> Result<Setup> {
+    let texts = config_texts(flavor, environment)?;
     if !texts.iter().any(|text| text.contains(INSTALLATION)) {
-        return Setup::AsItIs;
+        return Ok(Setup::AsItIs);
     }
     let Some(bodies) = texts.iter().map(|text| parse(text)).collect::<Option<Vec<Body>>>() else {
-        return Setup::OnlyFolder(mirror.to_owned());
+        return Ok(Setup::OnlyFolder(mirror.to_owned()));
     };
     let mut config: Body = bodies.into_iter().flatten().collect();
-    let Some(installation) = config.get_blocks_mut(INSTALLATION).next() else { return Setup::AsItIs };
+    let Some(installation) = config.get_blocks_mut(INSTALLATION).next() else { return Ok(Setup::AsItIs) };
 
     let patterns = || addresses.iter().map(|address| Expression::from(address.as_str()));
     installation.body.set_prefer_oneline(false);
@@ -50,7 +57,48 @@ pub fn with_mirror(mirror: &Path, addresses: &BTreeSet<String>, flavor: Flavor, 
             .attribute(Attribute::new(Ident::new("include"), patterns().collect::<Array>()))
             .build(),
     );
-    Setup::Config(config.to_string())
+    Ok(Setup::Config(config.to_string()))
+}
+
+/// As the engine chooses it: the variable, or else the first file that sets one.
+pub fn plugin_cache_dir(flavor: Flavor, environment: &Map) -> Result<Option<PathBuf>> {
+    if let Some(folder) = fields::variable(environment, "TF_PLUGIN_CACHE_DIR") {
+        return Ok(Some(folder.into()));
+    }
+    let written = config_texts(flavor, environment)?.iter().find_map(|text| written_cache_dir(text));
+    Ok(written.map(|folder| expanded(&folder, environment).into()))
+}
+
+/// The engines read an older HCL than kedge's parser does, so this goes by the words. It reads JSON too.
+fn written_cache_dir(text: &str) -> Option<String> {
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        const SETTING: &str = r#""?\bplugin_cache_dir"?\s*[=:]\s*("(?:\\.|[^"\\])*")"#;
+        const PASSED_OVER: &str = r#""(?:\\.|[^"\\])*"|(?s:/\*.*?\*/)|(?:#|//).*"#;
+        Regex::new(&format!("{SETTING}|{PASSED_OVER}")).expect("the pattern is valid")
+    });
+    let quoted = WORDS.captures_iter(text).flatten().filter_map(|words| words.get(1)).last()?;
+    serde_json::from_str(quoted.as_str()).ok().filter(|folder: &String| !folder.is_empty())
+}
+
+/// The engine puts the value of each `$NAME` and `${NAME}` in.
+fn expanded(text: &str, environment: &Map) -> String {
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{\w+\}|\$\w+").expect("the pattern is valid"));
+    let value = |name: &Captures<'_, str>| {
+        fields::variable(environment, name[0].trim_matches(['$', '{', '}'])).unwrap_or_default()
+    };
+    NAME.replace_all(text, value).into_owned()
+}
+
+/// The engine takes a file that is not there for an empty one.
+fn config_texts(flavor: Flavor, environment: &Map) -> Result<Vec<String>> {
+    let read = |path: PathBuf| match fs::read(&path) {
+        Err(error) if error.kind() == NotFound => Ok(String::new()),
+        content => content
+            .map(|content| String::from_utf8_lossy(&content).into_owned())
+            .context(|| format!("cannot read the engine's configuration {}", path.display())),
+    };
+    config_files(flavor, environment).into_iter().map(read).collect()
 }
 
 /// The files that the engine would read. Naming one in the environment switches off all others.
@@ -71,6 +119,7 @@ pub(super) fn config_files(flavor: Flavor, environment: &Map) -> Vec<PathBuf> {
         let name = path.to_string_lossy();
         name.ends_with(".tfrc") || name.ends_with(".tfrc.json")
     });
+    let extra: BTreeSet<PathBuf> = extra.collect();
     main.into_iter().find(|path| path.exists()).into_iter().chain(extra).collect()
 }
 
@@ -83,4 +132,33 @@ pub(super) fn parse(text: &str) -> Option<Body> {
         Some(Block::builder(Ident::new("credentials")).label(host.as_str()).attribute(token).build())
     };
     hosts.iter().map(block).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_plugin_cache_is_found_however_it_is_written() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let found = |text: &str, variable: &str| {
+            fs::write(&file, text).unwrap();
+            let environment = Map::from_iter([
+                ("TF_CLI_CONFIG_FILE", file.path().to_str().unwrap().into()),
+                ("TF_PLUGIN_CACHE_DIR", variable.into()),
+                ("HOME", "/home/me".into()),
+            ]);
+            plugin_cache_dir(Flavor::Terraform, &environment).unwrap()
+        };
+        for (text, variable, expected) in [
+            ("plugin_cache_dir = \"$HOME/a\"", "", Some("/home/me/a")),
+            ("url = \"https://x\" plugin_cache_dir=\"${HOME}/a\"", "", Some("/home/me/a")),
+            (r#"{"plugin_cache_dir": "/a"}"#, "", Some("/a")),
+            ("plugin_cache_dir = \"/a\"", "/b", Some("/b")),
+            ("# plugin_cache_dir = \"/a\"\n/*\nplugin_cache_dir = \"/a\"\n*/", "", None),
+            ("plugin_cache_may_break_dependency_lock_file = true", "", None),
+        ] {
+            assert_eq!(found(text, variable), expected.map(PathBuf::from), "{text}");
+        }
+    }
 }

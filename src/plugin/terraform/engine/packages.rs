@@ -54,26 +54,42 @@ pub fn is_runnable(package: &Path) -> bool {
 
 /// Puts a link to the home's copy in the place of a package that `init` has downloaded. One that cannot be
 /// shared, as from another file system, stays where it is.
-pub fn share(package: &Path, site: &Site) -> io::Result<()> {
+pub fn share(package: &Path, plugin_cache: Option<&Path>, site: &Site) -> io::Result<()> {
     if package.is_symlink() {
-        return Ok(());
+        return plugin_cache.map_or(Ok(()), |cache| link_past_cache(package, cache, site));
     }
-    let Ok(shared) = move_to_home(package, site) else { return Ok(()) };
+    let Ok(shared) = put_in_home(package, site, |from, to| fs::rename(from, to)) else { return Ok(()) };
     if package.exists() {
         fs::remove_dir_all(package)?;
     }
     symlink(shared, package)
 }
 
+/// The next `init` may rewrite what is in the user's cache, also where that is only a link to a mirror.
+fn link_past_cache(link: &Path, cache: &Path, site: &Site) -> io::Result<()> {
+    let mut package = link.canonicalize()?;
+    if package.starts_with(cache) {
+        package = put_in_home(&package, site, copy_package)?;
+    }
+    fs::remove_file(link).and_then(|()| symlink(package, link))
+}
+
+fn copy_package(from: &Path, to: &Path) -> io::Result<()> {
+    files_in(from)?.iter().try_for_each(|(name, file)| {
+        let copy = to.join(name);
+        copy.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::copy(file, copy).map(drop))
+    })
+}
+
 /// Leaves `package` alone if the home has a sound copy, and replaces one that is damaged.
-fn move_to_home(package: &Path, site: &Site) -> io::Result<PathBuf> {
+fn put_in_home(package: &Path, site: &Site, put: fn(&Path, &Path) -> io::Result<()>) -> io::Result<PathBuf> {
     let (own, folder) = (checksum(package, site)?, site.tools().join("providers"));
     let shared = folder.join(BlobId::of(own.as_bytes()).0);
     let turn = fs::create_dir_all(&folder).and_then(|()| File::open(&folder))?;
     turn.lock()?;
     if !(is_runnable(&shared) && checksum(&shared, site).is_ok_and(|theirs| theirs == own)) {
         fs::remove_dir_all(&shared).ok();
-        fs::rename(package, &shared)?;
+        put(package, &shared)?;
     }
     Ok(shared)
 }

@@ -86,7 +86,7 @@ impl Providers {
         }
         let address = |folder: &String| folder.split('/').take(3).collect::<Vec<_>>().join("/");
         let addresses: BTreeSet<String> = self.unpacked.keys().map(address).collect();
-        Ok(cli_config::with_mirror(&mirror, &addresses, flavor, environment))
+        cli_config::with_mirror(&mirror, &addresses, flavor, environment)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Result, counte
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::engine::{Setup, packages};
 use crate::plugin::terraform::module::HOSTED_BACKENDS;
-use crate::plugin::terraform::state::{BACKEND_NOTE, StatePlace};
+use crate::plugin::terraform::state::{BACKEND_NOTE, Identity, Inventory, StatePlace};
 
 const WOULD_MOVE: &str = "this would change the";
 
@@ -199,7 +199,7 @@ impl Run<'_, '_> {
             &self.workdir.run(),
             self.values.workspace().as_deref(),
             variable,
-        );
+        )?;
         if !is_unplaced && self.keeper.resources() > 0 {
             if !place.is_same_state(&self.place) {
                 return Err(self.state_would_move(&place.to_string()));
@@ -210,6 +210,8 @@ impl Run<'_, '_> {
                 if !self.keeper.is_carried_on_by(there) {
                     return Err(self.state_would_move("another server, which does not have that state"));
                 }
+            } else if place.cannot_be_compared_with(&self.place) && self.backend_has_nothing_of_ours()? {
+                return Err(self.state_would_move(&format!("{place}, which does not have that state")));
             }
         }
         self.place = place.clone();
@@ -229,6 +231,13 @@ impl Run<'_, '_> {
             started_from: self.keeper.blob(),
             only_looks: self.notes.only_looks,
         })
+    }
+
+    fn backend_has_nothing_of_ours(&mut self) -> Result<bool> {
+        let there = self.read_backend()?;
+        let ours = self.keeper.lineage_and_serial().map(|(lineage, _)| lineage.to_owned());
+        let is_related = ours.is_some() && Identity::of(&there).map(|there| there.lineage) == ours;
+        Ok(!is_related && Inventory::of(Some(&there)).addresses().next().is_none())
     }
 
     fn lay_out(&self) -> Result<Setup> {
@@ -251,6 +260,7 @@ impl Run<'_, '_> {
         };
         let backend_configs = &self.backend_config_files()?;
         self.keep_only_locked_providers();
+        let cache = self.lock_plugin_cache()?;
         let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder, backend_configs };
         self.execute(init, config).map(drop).map_err(|error| {
             let said = error.to_string().to_lowercase();
@@ -264,7 +274,9 @@ impl Run<'_, '_> {
         let installed = installed_packages(&self.module()).unwrap_or_default();
         installed
             .iter()
-            .try_for_each(|package| packages::share(package, self.site))
+            .try_for_each(|package| {
+                packages::share(package, cache.as_ref().map(|cache| &*cache.folder), self.site)
+            })
             .context(|| "cannot keep a provider")
     }
 

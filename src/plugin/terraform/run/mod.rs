@@ -7,6 +7,7 @@ mod init;
 mod journal;
 mod lock_file;
 mod locked;
+mod plugin_cache;
 mod progress;
 mod reserve;
 mod shared_init;

@@ -1,5 +1,6 @@
 //! The engine's state: where it lives, how it is kept, and what it looks like as runtime properties.
 
+mod addressing;
 mod backend;
 mod baseline;
 mod file;
