@@ -18,7 +18,7 @@ test-all: test moto
 	scripts/check-package
 
 test-kills: setup
-	KEDGE_KILL_ROUNDS=200 cargo test --locked --test cli random_kills -- --nocapture
+	KEDGE_KILL_ROUNDS=1000 cargo test --locked --test cli random_kills -- --nocapture
 
 # Every case of tests/differential, or those that CASES names. Two need the AWS provider and moto.
 test-differential: moto

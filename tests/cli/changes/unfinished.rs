@@ -4,7 +4,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value as Json, json};
 
 use super::{INPUTS, id};
-use crate::support::{Shell, module, wait_until};
+use crate::support::archives::{self, Entry};
+use crate::support::http::Server;
+use crate::support::{Shell, module, tool, wait_until};
 
 on_both_engines!(an_import_is_a_revision_so_a_rollback_undoes_only_what_came_after_it);
 
@@ -139,10 +141,10 @@ output "buckets" { value = terraform_data.bucket[*].id }"#;
 fn what_makes_no_revision_outlasts_the_rollback_of_a_later_update() {
     let shell = at_revision_three();
     shell.workflow("migrate_state -p 'backend={name: local, options: {path: @ROOT@/moved.tfstate}}'");
-    shell.workflow(&format!(
-        "update_terraform_binary -p installation_source={}",
-        crate::support::tool("bin/tofu").display()
-    ));
+    let (server, tofu) =
+        (Server::start(), format!("#!/bin/sh\nexec '{}' \"$@\"", tool("bin/tofu").display()));
+    server.put("tofu.zip", archives::zip(&[Entry::executable("tofu", tofu)]));
+    shell.workflow(&format!("update_terraform_binary -p installation_source={}", server.url("tofu.zip")));
     shell.ok("kedge state restore -d app -n web --version 3");
     shell.workflow("heal");
     assert_eq!(column(&shell, "current"), json!([false, false, true]));
@@ -151,5 +153,5 @@ fn what_makes_no_revision_outlasts_the_rollback_of_a_later_update() {
     assert_eq!(shell.read("cloud/text"), "three");
     let state: Json = serde_json::from_str(&shell.read("moved.tfstate")).unwrap();
     assert_eq!(state["resources"][0]["instances"][0]["attributes"]["triggers_replace"]["value"], "three");
-    assert!(shell.properties("web")["terraform_binary"].as_str().unwrap().ends_with("tofu"));
+    assert!(shell.properties("web")["executable_path"].as_str().unwrap().ends_with("tofu"));
 }

@@ -44,7 +44,11 @@ impl StateServer {
                     continue;
                 }
                 if *request.method() == Method::Post {
-                    states.insert(path.clone(), std::io::read_to_string(request.as_reader()).unwrap());
+                    // An engine that is killed may have sent only a part.
+                    let sent = std::io::read_to_string(request.as_reader()).ok();
+                    let whole =
+                        sent.filter(|sent| request.body_length().is_none_or(|length| length == sent.len()));
+                    states.extend(whole.map(|state| (path.clone(), state)));
                 }
                 let response = match states.get(&path) {
                     _ if path.starts_with("/private") && !logged_in => {
