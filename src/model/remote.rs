@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, Context, Level, Map, Request, Result, SecretEdit, Secrets, Value, from_deep_json};
+use super::{Context, Level, Map, Request, Result, SecretEdit, Secrets, StateClaim, Value, from_deep_json};
 
 /// What the path of every route of the REST API starts with.
 pub const API_PREFIX: &str = "/api/v3.1";
@@ -61,7 +61,7 @@ pub enum HostCall {
     Applied,
     Record(serde_json::Value),
     Resources(usize),
-    Claim(Option<super::StateClaim>),
+    Claim(Option<StateClaim>),
     Evaluate(Value),
     ReadSecret(String),
     WriteSecret(String, String),

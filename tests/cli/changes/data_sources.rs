@@ -100,6 +100,6 @@ fn a_reader_follows_a_script_also_when_a_failure_comes_between() {
     assert_eq!(summary(&plan), ["writer changes 0 0 0", "b deferred 0 0 0"]);
 
     shell.fails(&format!("touch broken && kedge plans apply {}", id(&plan)));
-    shell.ok("rm broken && kedge deployments update app --skip-drift-check");
+    shell.ok("rm broken && kedge deployments update app -i note=unrelated --skip-drift-check");
     assert_eq!(shell.output("b", "says"), json!("two"));
 }
