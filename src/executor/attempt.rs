@@ -146,7 +146,15 @@ fn request(
         let (values, result) = evaluate(values, instance);
         result.map(|()| values)
     };
-    let (properties, resolved) = evaluate(&deployment.node(own).properties, own);
+    let (mut properties, mut resolved) = evaluate(&deployment.node(own).properties, own);
+    // An output that the same update has yet to add must not hide the settings beside it.
+    if purpose == Purpose::Locate && resolved.is_err() {
+        let reference = deployment.reference(own);
+        let evaluate =
+            |value: &Value| blueprint::evaluate(value, &deployment.plan, Some(&reference), runtime);
+        (properties, resolved) = (deployment.node(own).properties.clone(), Ok(()));
+        properties.values_mut().for_each(|value| evaluate_in_parts(value, &evaluate));
+    }
     let runs_on = plugin::runs_on(&task.implementation, deployment.node(own));
     let runs_on = runs_on.and_then(|node_id| deployment.linked_instance(own, node_id));
     // A script asks for its peer's properties if it wants them, and so does not fail over those that it never reads.
@@ -178,6 +186,14 @@ fn request(
             .map(|state| state.blob),
         record: store.record(deployment.stored.key, &task.instance_id)?,
     })
+}
+
+/// Each function that fails becomes unknown.
+fn evaluate_in_parts(value: &mut Value, evaluate: &dyn Fn(&Value) -> Result<Value>) {
+    match blueprint::Call::of(value) {
+        Some(_) => *value = evaluate(value).unwrap_or_else(|_| Value::unknown()),
+        None => value.children_mut().for_each(|child| evaluate_in_parts(child, evaluate)),
+    }
 }
 
 fn occasion(&Attempt { job, origin, retried, .. }: &Attempt<'_>, call: &Call) -> Result<Occasion> {

@@ -15,7 +15,7 @@ use crate::view::history;
 #[command(mut_arg("rollback_on_failure", |flag| flag.hide(true).conflicts_with("deployment_id")))]
 pub struct Rollback {
     deployment_id: String,
-    /// [default: the latest if a change has failed since it, and otherwise the last that differs]
+    /// [default: the goal of an unfinished rollback, the latest if a change has failed since it, or else the last that differs]
     #[arg(long, value_name = "REVISION")]
     to: Option<u32>,
     /// Only show and save its plan

@@ -228,7 +228,7 @@ fn cannot_tell(deployment: &Deployment, new: &Instance, at_risk: &[&Removed], wh
     let old = listing(at_risk.iter().map(|old| &old.instance.node_id).collect::<indexmap::IndexSet<_>>());
     why.kind(ErrorKind::Failed)
         .within(format!("cannot tell whether `{}` uses the state of {old}, which this destroys", new.node_id))
-        .help("for a rename, first add the nodes that its backend depends on, in an update of their own")
+        .help("for a rename, first make what its backend depends on, in an update of its own")
         .help(format!(
             "otherwise update with `--install-first`, or first run: {}",
             uninstall_command(&deployment.stored.id, at_risk)

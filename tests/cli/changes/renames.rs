@@ -1,7 +1,7 @@
 //! Renaming a Module whose state is in a backend destroys nothing.
 
 use super::{id, listed_nodes, summary};
-use crate::support::blueprints::depends_on;
+use crate::support::blueprints::{depends_on, says};
 use crate::support::state_server::StateServer;
 use crate::support::{Shell, module};
 
@@ -88,6 +88,24 @@ fn a_rename_is_followed_where_the_backend_comes_from_a_node_that_is_renamed_too(
     shell.blueprint(&(node("base2", "base") + &node("other", "other") + &reading("web3", "other")));
     shell.fails("kedge apply app").says("cannot tell whether `web3` uses the state of `web2`");
     assert_eq!(shell.read("log"), "made\nmade\n");
+}
+
+#[test]
+fn a_removal_goes_ahead_beside_a_new_module_with_another_state_and_a_value_that_is_yet_to_come() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    for folder in ["old", "new"] {
+        write_module(&shell, folder, &server.url(&format!("/{folder}")));
+    }
+    shell.write("app/base/main.tf", "");
+    shell.blueprint(&(node("base", "base") + &node("old", "old")));
+    shell.ok("kedge install app");
+
+    shell.write("app/base/main.tf", &says("later"));
+    shell.write("app/new/variables.tf", "variable \"text\" {}");
+    let reading = "source: {location: new}, variables: {text: {get_attribute: [base, outputs, says, value]}}";
+    shell.blueprint(&(node("base", "base") + &module("new", reading)));
+    shell.ok("kedge apply app").lacks("takes over");
+    assert_eq!(shell.read("log"), "made\ndestroyed\nmade\n");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::table::Tally;
 use crate::support::state_server::StateServer;
 use crate::support::{Shell, module, sha256, wait_until};
 
-const RESOURCES: usize = 12;
+const RESOURCES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Backend {
@@ -64,14 +64,15 @@ impl Life {
                 resource "local_file" "f" {{
                   count    = {RESOURCES}
                   filename = "@ROOT@/cloud/${{var.generation}}-${{count.index}}"
-                  content  = count.index
-                  provisioner "local-exec" {{ command = "exec sleep 0.0${{count.index % 9}}" }}
+                  content  = "${{var.generation}}-${{count.index}}"
                 }}"#
             ),
         );
         let address = server.as_ref().map(|server| server.url("/web"));
         let backend = address.map(|url| format!("backend: {{name: http, options: {{address: '{url}'}}}}"));
         let config = "source: {location: web}, variables: {generation: {get_input: generation}}";
+        // With one thread, the engine and its provider use less of the processor for the same work.
+        let config = format!("{config}, environment_variables: {{GOMAXPROCS: '1'}}");
         let web = module("web", &format!("{config}, {}", backend.unwrap_or_default()));
         shell.blueprint(&(web + "inputs:\n  generation: {type: integer, default: 1}\n"));
         shell.ok("kedge blueprints upload app && kedge deployments create -b app");

@@ -74,7 +74,8 @@ impl Module<'_> {
         if applied.is_some_and(|applied| {
             applied.snapshot.has_same_files(&source.snapshot)
                 && applied.values.is_placed_as(&values)
-                && applied.values.environment == values.environment
+                && (applied.values.environment == values.environment
+                    || !values.environment.values().all(Value::is_known))
         }) {
             return Ok(());
         }
@@ -147,5 +148,5 @@ impl Module<'_> {
 }
 
 fn not_known_yet(setting: &str) -> Error {
-    Error::new(format!("its `{setting}` reads from a node that is not installed yet"))
+    Error::new(format!("its `{setting}` reads a value that is not there yet"))
 }

@@ -251,8 +251,8 @@ impl fmt::Display for StatePlace {
                 });
                 let all: Vec<String> =
                     arguments.chain(workspace.iter().map(|name| format!("workspace {name}"))).collect();
-                let all = if all.is_empty() { "with its defaults".to_owned() } else { all.join(", ") };
-                write!(f, "the {kind} backend ({all})")
+                write!(f, "the {kind} backend")?;
+                if all.is_empty() { Ok(()) } else { write!(f, " ({})", all.join(", ")) }
             }
         }
     }
