@@ -32,7 +32,7 @@ pub fn routes() -> Vec<Route> {
             "List what a rollback can go back to",
             revisions,
         )
-        .lists("revision:integer, blueprint_id, created_at, execution_id, current:boolean"),
+        .lists("revision:integer, blueprint_id, created_at, execution_id, current:boolean, note"),
         starting(
             route(
                 Method::POST,
