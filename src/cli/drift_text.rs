@@ -68,7 +68,7 @@ fn change(drift: &Drift, reveal: Reveal) -> Vec<String> {
         "    {:7}  {}: {}",
         drift.cause.word(),
         style(printable(&drift.address)).bold(),
-        drift.summary()
+        printable(&drift.summary())
     );
     let width =
         drift.attributes.iter().map(|attribute| attribute.path.chars().count() + 1).max().unwrap_or(0);

@@ -176,6 +176,14 @@ impl<'a> Walk<'a> {
                 counted(left, "resource")
             )));
         }
+        if !state.is_live()
+            && let Some(folder) = crate::plugin::unstored_run(&self.job.site, deployment.stored.key, id)
+        {
+            let folder = folder.display();
+            return Err(Error::new(format!(
+                "its state in {folder} is not stored yet, so it does not count as {state}"
+            )));
+        }
         let event = Event::new(
             EventKind::WorkflowNodeEvent,
             Some(&deployment.origin(instance)),

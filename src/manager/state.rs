@@ -52,7 +52,7 @@ impl Manager {
         let objects = |version| -> Result<Map> {
             let mut secrets = self.store.state_secrets(deployment, &instance_id, version)?;
             self.secrets()?.iter().for_each(|secret| secrets.learn(&secret.value));
-            plugin::objects_in(&self.pull_state(of, Some(version))?, &secrets)
+            plugin::objects_in(self.pull_state(of, Some(version))?, &secrets)
         };
         Ok(changes(&objects(from)?, &objects(to)?))
     }
@@ -71,6 +71,10 @@ impl Manager {
 
     pub fn restore_state(&self, of: &StateOf, version: u32, force: bool) -> Result<Started> {
         let content = self.pull_state(of, Some(version))?;
+        if let Some(objection) = plugin::objection_to_state(&content) {
+            return Err(Error::new(format!("version {version} cannot be restored: {objection}"))
+                .help("choose another from `kedge state list`"));
+        }
         self.start_push(
             &StateOf { deployment_id: of.deployment_id.clone(), node: of.node.clone(), deleted: None },
             &content,

@@ -27,6 +27,9 @@ pub struct Drift {
     /// Whether it is only due to a change of something that it depends on.
     #[serde(default)]
     pub follows: bool,
+    /// What the failed assertions of a `check` block say. Such a drift has no actions.
+    #[serde(default)]
+    pub message: Option<String>,
     /// The check that first found it. The plugin leaves this and `ended_at` empty.
     pub appeared_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
@@ -119,24 +122,31 @@ impl Drift {
 
     /// Nobody is asked first, so a repair destroys nothing but what has itself been changed and must be replaced.
     pub fn is_repairable(&self) -> bool {
-        let does = |action: &str| self.actions.iter().any(|own| own == action);
-        self.cause == Cause::Outside && (!does("delete") || (does("create") && !self.follows))
+        let actions: Vec<&str> = self.actions.iter().map(String::as_str).collect();
+        self.cause == Cause::Outside
+            && match actions[..] {
+                ["create" | "update"] => true,
+                ["create", "delete"] | ["delete", "create"] => !self.follows,
+                _ => false,
+            }
     }
 
     /// What has happened to the resource, in a few words.
-    pub fn summary(&self) -> &'static str {
+    pub fn summary(&self) -> String {
+        if let Some(message) = &self.message {
+            return format!("assertion failed: {}", message.split_whitespace().collect::<Vec<_>>().join(" "));
+        }
         let actions: Vec<&str> = self.actions.iter().map(String::as_str).collect();
-        match (self.cause, actions.as_slice()) {
+        let words = match (self.cause, actions.as_slice()) {
             _ if self.tainted => "tainted, and due to be replaced",
             (Cause::Outside, ["create"]) => "gone, or no longer recognised",
             (Cause::Outside, ["delete"]) => "added outside",
             (Cause::Outside, _) if self.follows => "depends on what changed outside",
             (Cause::Outside, _) => "changed outside",
-            (Cause::Pending, ["create"]) => "pending create",
-            (Cause::Pending, ["delete"]) => "pending delete",
-            (Cause::Pending, ["update"]) => "pending update",
-            (Cause::Pending, _) => "pending replace",
-        }
+            (Cause::Pending, ["create", "delete"] | ["delete", "create"]) => "pending replace",
+            (Cause::Pending, _) => return format!("pending {}", actions.join(", then ")),
+        };
+        words.to_owned()
     }
 
     pub fn to_json(&self, reveal: Reveal) -> Json {
@@ -149,6 +159,7 @@ impl Drift {
             "actions": self.actions,
             "attributes": attributes.collect::<Json>(),
             "tainted": self.tainted,
+            "message": self.message,
             "appeared_at": self.appeared_at.map(super::time_text),
             "ended_at": self.ended_at.map(super::time_text),
         })

@@ -33,9 +33,10 @@ pub fn without_keys(address: &str) -> String {
     plain
 }
 
-/// So that `tags["Name"]` and `tags.Name` are one.
+/// So that `tags["Name"]` and `tags.Name` are one, and so are a key and the engine's escaped spelling of it.
 fn dotted(text: &str) -> Vec<char> {
-    text.trim().replace("[\"", ".").replace("\"]", "").chars().collect()
+    let text = text.trim().replace("$${", "${").replace("%%{", "%{");
+    text.replace("[\"", ".").replace("\"]", "").chars().collect()
 }
 
 /// Whether `pattern` matches `text` up to its end, a dot or a bracket.

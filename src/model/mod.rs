@@ -36,7 +36,7 @@ pub use operation::{
     Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateClaim, StateVersion,
     TaskId, Upstream, When,
 };
-pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff};
+pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff, Upgrade};
 pub use quoting::{ascii_json_quoted, python_quoted};
 pub use role::Role;
 pub use span::{SourceFile, Span};

@@ -83,6 +83,8 @@ pub struct Directions {
     pub allow_protected: bool,
     /// A heal: it may create and change, but not destroy or replace.
     pub only_mends: bool,
+    /// A rollback: what it removes and kedge did not create is forgotten, and not destroyed.
+    pub rolls_back: bool,
     /// Whether its plan also goes into the runtime properties.
     pub shows_plan: bool,
     /// What a change that is not stored yet will do to the record.

@@ -25,6 +25,7 @@ pub struct Preview {
     pub counts: Counts,
     /// The protected resources that it would destroy or replace.
     pub protected: Vec<String>,
+    pub upgrades: Vec<Upgrade>,
     pub documents: Option<PlanDocuments>,
     /// For `Directions::saved`. Only the plugin reads it.
     pub saved: Option<serde_json::Value>,
@@ -32,10 +33,25 @@ pub struct Preview {
 
 /// A replacement is one to add and one to destroy.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Counts {
     pub add: usize,
     pub change: usize,
     pub destroy: usize,
+    pub r#move: usize,
+    pub import: usize,
+    /// The resources that leave the state and go on existing.
+    pub forget: usize,
+    /// The invocations of `action` blocks.
+    pub invoke: usize,
+}
+
+/// A provider, or the engine, that the apply takes to another version.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Upgrade {
+    pub name: String,
+    pub before: String,
+    pub after: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,8 +64,8 @@ pub struct PlanDocuments {
     pub diff: BlobId,
 }
 
-/// Of a resource, or of an output as `output.NAME`.
-#[derive(Serialize, Deserialize)]
+/// Of a resource, an action, or an output as `output.NAME`.
+#[derive(Default, Serialize, Deserialize)]
 pub struct ResourceDiff {
     pub address: String,
     pub actions: Vec<String>,
@@ -58,11 +74,27 @@ pub struct ResourceDiff {
     pub attributes: Vec<Difference>,
     /// The attributes that force a replacement.
     pub forcing: Vec<String>,
+    /// The address that a move takes it from, or the resource that triggers an action.
+    #[serde(default)]
+    pub from: Option<String>,
 }
 
 impl Preview {
     pub fn deferred(reason: Option<String>) -> Self {
         Self { prospect: Prospect::Deferred, reason, ..Self::default() }
+    }
+}
+
+impl Counts {
+    /// Such as "2 to move", for each count beyond the first three that is not zero.
+    pub fn rarer(&self) -> impl Iterator<Item = String> {
+        let all = [
+            (self.r#move, "move"),
+            (self.import, "import"),
+            (self.forget, "forget"),
+            (self.invoke, "invoke"),
+        ];
+        all.into_iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} to {verb}"))
     }
 }
 
@@ -72,6 +104,10 @@ impl std::iter::Sum for Counts {
             add: sum.add + next.add,
             change: sum.change + next.change,
             destroy: sum.destroy + next.destroy,
+            r#move: sum.r#move + next.r#move,
+            import: sum.import + next.import,
+            forget: sum.forget + next.forget,
+            invoke: sum.invoke + next.invoke,
         })
     }
 }

@@ -22,7 +22,7 @@ pub use terraform::{LOCATE_STATE, Overlap, StateLocation};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 
 use crate::blueprint::{Node, Operation, Plan, RUN_SCRIPT};
-use crate::model::{Effect, Error, Host, Map, Outcome, Request, Result};
+use crate::model::{DeploymentKey, Effect, Error, Host, Map, Outcome, Request, Result};
 
 enum Task {
     Terraform(terraform::Task),
@@ -110,8 +110,8 @@ fn unsupported(implementation: &str) -> Error {
     Error::new(limit.message).help(limit.help)
 }
 
-/// The folder in which an engine has left what is not stored yet.
-pub fn unstored_run(request: &Request, site: &Site) -> Option<std::path::PathBuf> {
-    Some(terraform::run_folder(site.instance_folder(request.deployment, &request.instance_id)))
-        .filter(|run| run.exists())
+/// The folder in which an engine has left what is not stored yet. In doubt, there is one.
+pub fn unstored_run(site: &Site, deployment: DeploymentKey, instance_id: &str) -> Option<std::path::PathBuf> {
+    Some(terraform::run_folder(site.instance_folder(deployment, instance_id)))
+        .filter(|run| !matches!(run.try_exists(), Ok(false)))
 }

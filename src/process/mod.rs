@@ -73,6 +73,12 @@ pub struct Exit {
     pub stopped: bool,
 }
 
+/// A child that has outlived the kedge that started it.
+pub struct Survivor {
+    pub files: Files,
+    stdout: File,
+}
+
 impl Files {
     pub fn stdout(&self) -> PathBuf {
         self.0.with_extension("out")
@@ -91,14 +97,24 @@ impl Files {
         self.0.with_extension("interrupted")
     }
 
-    pub fn was_interrupted(&self) -> bool {
-        self.interrupted().exists()
+    pub fn was_interrupted(&self) -> Result<bool> {
+        self.interrupted().try_exists().context(|| format!("cannot read {}", self.interrupted().display()))
     }
 
-    /// Whether the child is still alive, whoever started it.
-    pub fn is_alive(&self) -> bool {
-        File::open(self.stdout())
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    /// The child, if it is still alive, whoever started it.
+    pub fn survivor(&self) -> Result<Option<Survivor>> {
+        let find = || {
+            let stdout = match File::open(self.stdout()) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                opened => opened?,
+            };
+            match stdout.try_lock_shared() {
+                Ok(()) => Ok(None),
+                Err(TryLockError::WouldBlock) => Ok(Some(Survivor { files: self.clone(), stdout })),
+                Err(TryLockError::Error(error)) => Err(error),
+            }
+        };
+        find().context(|| format!("cannot read {}", self.stdout().display()))
     }
 
     fn read_pid(&self) -> Option<Pid> {
@@ -147,11 +163,11 @@ pub fn run(command: &Command, watcher: &mut dyn Watcher) -> Result<Exit> {
 }
 
 /// Watches a child whose own kedge has died, to its end.
-pub fn adopt(files: &Files, watcher: &mut dyn Watcher) {
+pub fn adopt(Survivor { files, stdout }: &Survivor, watcher: &mut dyn Watcher) {
     let pid = files.read_pid();
     let stopped = watch(files, pid, watcher, || {
         std::thread::sleep(POLL);
-        files.is_alive()
+        stdout.try_lock_shared().is_err()
     });
     pid.filter(|_| stopped).into_iter().for_each(group::kill);
 }

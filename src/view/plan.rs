@@ -6,7 +6,7 @@ use super::line_diff::{self, inline};
 use super::time;
 use crate::manager::Manager;
 use crate::model::{
-    Counts, Difference, InstanceState, Preview, Prospect, ResourceDiff, Result, Reveal, listing,
+    Counts, Difference, InstanceState, Preview, Prospect, ResourceDiff, Result, Reveal, Upgrade, listing,
 };
 use crate::store::{Decision, PlannedNode, PlannedTask, StoredPlan};
 
@@ -23,7 +23,7 @@ pub struct View {
 pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
     let details = &plan.details;
     let node = |node: &PlannedNode| {
-        let Counts { add, change, destroy } = node.counts();
+        let Counts { add, change, destroy, r#move, import, forget, invoke } = node.counts();
         json!({
             "node_id": node.node_id,
             "node_instance_id": node.instance_id,
@@ -31,6 +31,11 @@ pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
             "add": add,
             "change": change,
             "destroy": destroy,
+            "move": r#move,
+            "import": import,
+            "forget": forget,
+            "invoke": invoke,
+            "upgrades": upgrades(node).collect::<Vec<_>>(),
             "reason": node.previews().find_map(|preview| preview.reason.as_ref()),
             "operations": node.tasks.iter().map(|task| &task.operation).collect::<Vec<_>>(),
             "protected": node.previews().flat_map(|preview| &preview.protected).collect::<Vec<_>>(),
@@ -38,7 +43,8 @@ pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
     };
     let input = |Difference { path, before, after }: &Difference| json!({"name": path, "before": before.plain(reveal), "after": after.plain(reveal)});
     let (approved, rejected) = (details.approved.as_ref(), details.rejected.as_ref());
-    let Counts { add, change, destroy } = details.nodes.iter().map(PlannedNode::counts).sum();
+    let Counts { add, change, destroy, r#move, import, forget, invoke } =
+        details.nodes.iter().map(PlannedNode::counts).sum();
     json!({
         "id": plan.id,
         "deployment_id": plan.deployment_id,
@@ -48,6 +54,10 @@ pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
         "add": add,
         "change": change,
         "destroy": destroy,
+        "move": r#move,
+        "import": import,
+        "forget": forget,
+        "invoke": invoke,
         "nodes": details.nodes.iter().map(node).collect::<Json>(),
         "inputs": details.inputs.iter().map(input).collect::<Json>(),
         "notes": details.notes,
@@ -91,14 +101,7 @@ pub fn view(
     }
     diffs.retain(|(_, lines)| !lines.is_empty());
 
-    let Counts { add, change, destroy } = nodes.iter().map(|node| node.counts()).sum();
-    let total = match nodes.iter().filter(|node| node.prospect() == Prospect::Deferred).count() {
-        _ if !details.has_changes() => "No changes.".to_owned(),
-        0 => format!("{add} to add, {change} to change, {destroy} to destroy."),
-        deferred => {
-            format!("{add} to add, {change} to change, {destroy} to destroy, and {deferred} deferred.")
-        }
-    };
+    let total = if details.has_changes() { total(&nodes) } else { "No changes.".to_owned() };
     Ok(View {
         title: format!(
             "Plan {}: {} of {} ({})",
@@ -113,6 +116,21 @@ pub fn view(
         diffs,
         total,
     })
+}
+
+fn total(nodes: &[&PlannedNode]) -> String {
+    let counts @ Counts { add, change, destroy, .. } = nodes.iter().map(|node| node.counts()).sum();
+    let upgraded = nodes.iter().flat_map(|node| upgrades(node)).count();
+    let deferred = nodes.iter().filter(|node| node.prospect() == Prospect::Deferred).count();
+    let parts = std::iter::once(format!("{add} to add, {change} to change, {destroy} to destroy"))
+        .chain(counts.rarer())
+        .chain((upgraded > 0).then(|| format!("{upgraded} to upgrade")))
+        .chain((deferred > 0).then(|| format!("and {deferred} deferred")));
+    parts.collect::<Vec<_>>().join(", ") + "."
+}
+
+fn upgrades(node: &PlannedNode) -> impl Iterator<Item = &Upgrade> {
+    node.previews().flat_map(|preview| &preview.upgrades)
 }
 
 fn facts(StoredPlan { details, .. }: &StoredPlan) -> Vec<String> {
@@ -137,14 +155,17 @@ fn facts(StoredPlan { details, .. }: &StoredPlan) -> Vec<String> {
         )
         .chain(details.stale_because.iter().map(|why| format!("Out of date: {why}")))
         .chain((!protected.is_empty()).then(|| {
-            format!("Protected, and destroyed only with `-p allow_protected=true`: {}", listing(protected))
+            format!(
+                "Protected, and destroyed or forgotten only with `-p allow_protected=true`: {}",
+                listing(protected)
+            )
         }))
         .chain(details.notes.iter().cloned())
         .collect()
 }
 
 fn row(name: String, node: &PlannedNode) -> [String; 6] {
-    let Counts { add, change, destroy } = node.counts();
+    let counts @ Counts { add, change, destroy, .. } = node.counts();
     // One that only says that it would run is a script's.
     let is_planned = |preview: &Preview| preview.prospect != Prospect::Changes || preview.documents.is_some();
     let is_counted =
@@ -168,24 +189,22 @@ fn row(name: String, node: &PlannedNode) -> [String; 6] {
         node.tasks.iter().filter(is_listed).filter_map(|task| task.operation.rsplit('.').next()).collect();
     let runs = (!listed.is_empty()).then(|| format!("runs {}", listed.join(", ")));
     let reason = node.previews().find_map(|preview| preview.reason.clone());
-    [
-        name,
-        status.to_owned(),
-        add,
-        change,
-        destroy,
-        [course, runs, reason].into_iter().flatten().collect::<Vec<_>>().join("; "),
-    ]
+    let upgrades = upgrades(node)
+        .map(|Upgrade { name, before, after }| format!("upgrade {name} from {before} to {after}"));
+    let details = [course, runs, reason].into_iter().flatten().chain(counts.rarer()).chain(upgrades);
+    [name, status.to_owned(), add, change, destroy, details.collect::<Vec<_>>().join("; ")]
 }
 
 fn resource(diff: &ResourceDiff, reveal: Reveal) -> Vec<String> {
     let actions: Vec<&str> = diff.actions.iter().map(String::as_str).collect();
     let (sign, verb) = match actions[..] {
-        ["create"] => ('+', "create"),
-        ["delete"] => ('-', "destroy"),
-        [other] => ('!', other),
-        _ => ('!', "replace"),
+        ["create"] => ('+', "create".to_owned()),
+        ["invoke"] => ('+', "invoke".to_owned()),
+        ["delete"] => ('-', "destroy".to_owned()),
+        ["create", "delete"] | ["delete", "create"] => ('!', "replace".to_owned()),
+        _ => ('!', actions.join(", then ")),
     };
+    let from = diff.from.as_ref().map(|from| format!(" from {from}")).unwrap_or_default();
     let why = match diff.reason.as_deref() {
         Some("replace_because_tainted") => ", as it is tainted",
         Some("replace_by_request") => ", as requested",
@@ -206,7 +225,7 @@ fn resource(diff: &ResourceDiff, reveal: Reveal) -> Vec<String> {
             reveal,
         )
     });
-    std::iter::once(format!("{sign} {} ({verb}{why})", diff.address)).chain(attributes).collect()
+    std::iter::once(format!("{sign} {} ({verb}{from}{why})", diff.address)).chain(attributes).collect()
 }
 
 fn attribute(

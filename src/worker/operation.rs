@@ -84,7 +84,7 @@ fn run(worker: &Worker, request: &Request, ticket: &str, host: &RemoteHost) -> O
     if destroys && outcome.result.is_ok() {
         std::fs::remove_dir_all(worker.site.instance_folder(request.deployment, &request.instance_id)).ok();
     }
-    if plugin::unstored_run(request, &worker.site).is_none() {
+    if plugin::unstored_run(&worker.site, request.deployment, &request.instance_id).is_none() {
         tenancy.end();
     }
     outcome

@@ -25,7 +25,7 @@ impl<'a> Tenancy<'a> {
         let turn = loop {
             let turn = worker.turns.wait_for(request);
             let other = fs::read_to_string(&note).ok().filter(|other| other != ticket);
-            match other.zip(plugin::unstored_run(request, &worker.site)) {
+            match other.zip(plugin::unstored_run(&worker.site, request.deployment, &request.instance_id)) {
                 None => break turn,
                 Some((other, _)) if locked(&worker.operations).contains_key(&other) => drop(turn),
                 Some((_, folder)) => {

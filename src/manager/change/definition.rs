@@ -34,7 +34,7 @@ pub struct Member {
     pub is_installed: bool,
     /// Its last apply, in a revision.
     pub pin: Option<serde_json::Value>,
-    /// The state that this has left. It only tells two revisions apart, and is never restored.
+    /// The state that this has left. It tells two revisions apart, and where each resource was then. It is never restored.
     #[serde(default)]
     pub state: Option<BlobId>,
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::course::UNDO;
 use super::definition::Definition;
 use super::merge::Merged;
 use crate::executor::Deployment;
@@ -175,6 +176,7 @@ pub(in crate::manager) fn directed(mut stage: Stage, recipe: &Recipe) -> Stage {
             (call.directions.targets, call.directions.replace) = (own(&recipe.targets), own(&recipe.replace));
         }
         call.directions.allow_protected = recipe.allow_protected;
+        call.directions.rolls_back = recipe.workflow_id() == UNDO || recipe.round.as_deref() == Some(UNDO);
         call.directions.only_mends = !recipe.allow_protected
             && matches!(&recipe.work, Work::Update { update, .. } if update.heal.contains(id));
         call.directions.amendment =

@@ -179,6 +179,9 @@ fn choose_repairs(
             _ if !deployment.plan.nodes[&instance.node_id].is_a(MODULE_TYPE) => {
                 Err("only a Module is repaired".to_owned())
             }
+            _ if node.outside().all(|drift| drift.message.is_some()) => {
+                Err("no apply mends a failed assertion".to_owned())
+            }
             _ if addresses.is_empty() => {
                 Err("it would take destroying what was not itself changed: reload the Module".to_owned())
             }

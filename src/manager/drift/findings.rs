@@ -45,6 +45,7 @@ fn of_script(address: String, found: &Value) -> Drift {
         }],
         tainted: false,
         follows: false,
+        message: None,
         appeared_at: None,
         ended_at: None,
     }

@@ -7,8 +7,7 @@ use crate::process;
 
 /// A resume waits for a script that is still alive. A mere look does not, unless it is to stop it.
 pub fn settle(folder: &Folder, purpose: Purpose, host: &dyn Host) -> Result<()> {
-    let launcher = folder.launcher();
-    if launcher.is_alive() {
+    if let Some(launcher) = folder.launcher().survivor()? {
         if purpose == Purpose::Recover && host.stop_requested().is_none() {
             return Err(Error::new("its script is still running").kind(ErrorKind::Busy));
         }

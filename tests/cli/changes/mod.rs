@@ -5,6 +5,7 @@ mod data_sources;
 mod plans;
 mod protection;
 mod renames;
+mod reversal;
 mod rollback;
 mod staleness;
 mod unfinished;

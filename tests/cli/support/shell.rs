@@ -203,6 +203,23 @@ impl Shell {
         self.properties(node)["outputs"][name]["value"].take()
     }
 
+    /// `ADDRESS=ID` of each resource instance in the node's stored state, sorted.
+    #[track_caller]
+    pub fn ids(&self, node: &str) -> Vec<String> {
+        let state = self.ok(&format!("kedge state pull -d app -n {node}")).stdout;
+        let (state, mut ids): (Json, Vec<String>) = (serde_json::from_str(&state).unwrap(), Vec::new());
+        for resource in state["resources"].as_array().unwrap() {
+            let address = ["module", "type", "name"].iter().filter_map(|part| resource[part].as_str());
+            let address = address.collect::<Vec<_>>().join(".");
+            for instance in resource["instances"].as_array().unwrap() {
+                let key = instance.get("index_key").map(|key| format!("[{key}]")).unwrap_or_default();
+                ids.push(format!("{address}{key}={}", instance["attributes"]["id"].as_str().unwrap()));
+            }
+        }
+        ids.sort();
+        ids
+    }
+
     pub fn last_execution(&self) -> Json {
         let list = self.json("kedge executions list");
         let id = list.as_array().unwrap().last().unwrap()["id"].as_str().unwrap();

@@ -80,9 +80,12 @@ impl StateServer {
             .insert(format!("{path}#lock"), format!(r#"{{"ID": "{id}", "Who": "ci@build"}}"#));
     }
 
+    pub fn state(&self, path: &str) -> serde_json::Value {
+        serde_json::from_str(&self.states.lock().unwrap()[path]).unwrap()
+    }
+
     pub fn resources(&self, path: &str) -> usize {
-        let state: serde_json::Value = serde_json::from_str(&self.states.lock().unwrap()[path]).unwrap();
-        state["resources"].as_array().unwrap().len()
+        self.state(path)["resources"].as_array().unwrap().len()
     }
 }
 

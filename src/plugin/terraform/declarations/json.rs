@@ -2,13 +2,12 @@
 
 use serde_json::Value as Json;
 
-use super::{Block, Declared, KINDS, literal};
+use super::{Declared, InFile, KINDS, literal};
 use crate::model::{Error, Result};
 
 const COMMENT: &str = "//";
 
-/// Also returns the kind of its backend.
-pub fn blocks(file: &str, text: &str) -> Result<(Vec<Block>, Option<String>)> {
+pub(super) fn blocks(file: &str, text: &str) -> Result<InFile> {
     let document: Json = serde_json::from_str(text).map_err(|error| {
         Error::new(format!("{file}: {error}")).help("correct the module; `terraform validate` says more")
     })?;
@@ -24,13 +23,16 @@ pub fn blocks(file: &str, text: &str) -> Result<(Vec<Block>, Option<String>)> {
             }
         }
     }
-    let settings = objects(&document).filter_map(|top| top.get("terraform")).flat_map(objects);
-    let backend = settings.flatten().find_map(|(name, body)| match name.as_str() {
+    let settings = || objects(&document).filter_map(|top| top.get("terraform")).flat_map(objects);
+    let backend = settings().flatten().find_map(|(name, body)| match name.as_str() {
         "cloud" => Some(name),
         "backend" => objects(body).flat_map(|kinds| kinds.keys()).find(|kind| *kind != COMMENT),
         _ => None,
     });
-    Ok((blocks, backend.cloned()))
+    let encrypts = settings().any(|settings| settings.contains_key("encryption"));
+    let imports = objects(&document).filter_map(|top| top.get("import")).flat_map(objects);
+    let imports = imports.filter_map(|import| Some(import.get("to")?.as_str()?.to_owned())).collect();
+    Ok(InFile { blocks, backend: backend.cloned(), encrypts, imports })
 }
 
 /// At each level there may be one object or a list of them.

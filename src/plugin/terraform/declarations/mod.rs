@@ -32,6 +32,10 @@ pub struct Declarations {
     pub outputs: IndexMap<String, Declared>,
     /// The kind of its backend block, or `cloud`.
     pub backend: Option<String>,
+    /// Whether it has an `encryption` block.
+    pub encrypts: bool,
+    /// The `to` of each `import` block, as it is written.
+    pub imports: Vec<String>,
     /// Whether Terraform would see another module than OpenTofu does.
     pub needs_tofu: bool,
     /// Whether it has been applied by hand, with a local state.
@@ -72,9 +76,12 @@ impl Declarations {
     }
 
     pub fn in_folder(folder: &Path, flavor: Flavor) -> Result<Self> {
-        let entries = fs::read_dir(folder).context(|| "cannot read the module")?.flatten();
-        let names =
-            entries.filter(|entry| entry.path().is_file()).flat_map(|entry| entry.file_name().into_string());
+        let entries: Vec<_> =
+            fs::read_dir(folder).and_then(Iterator::collect).context(|| "cannot read the module")?;
+        let names = entries
+            .iter()
+            .filter(|entry| entry.path().is_file())
+            .flat_map(|entry| entry.file_name().into_string());
         let names: BTreeSet<String> = names.filter(|name| !name.starts_with('.')).collect();
 
         let (mut for_terraform, mut for_tofu, mut has_own_files) = (Vec::new(), Vec::new(), false);
@@ -106,8 +113,10 @@ impl Declarations {
             let text = fs::read_to_string(folder.join(name)).context(|| format!("cannot read `{name}`"))?;
             let text = text.trim_start_matches('\u{feff}');
             let read = if name.ends_with(".json") { json::blocks } else { native::blocks };
-            let (blocks, backend) = read(name, text)?;
+            let InFile { blocks, backend, encrypts, imports } = read(name, text)?;
             all.backend = backend.or(all.backend);
+            all.encrypts |= encrypts;
+            all.imports.extend(imports);
             for (kind, label, block) in blocks {
                 let known = if kind == "variable" { &mut all.variables } else { &mut all.outputs };
                 match (known.get_mut(&label), is_override(name)) {
@@ -126,6 +135,14 @@ impl Declarations {
         }
         Ok(all)
     }
+}
+
+/// What one file of a module declares.
+struct InFile {
+    blocks: Vec<Block>,
+    backend: Option<String>,
+    encrypts: bool,
+    imports: Vec<String>,
 }
 
 /// `variable` or `output`, its name, and its arguments.

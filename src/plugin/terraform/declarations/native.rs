@@ -2,11 +2,10 @@
 
 use hcl_edit::Span;
 
-use super::{Block, DEEPEST, Declared, KINDS, literal};
+use super::{DEEPEST, Declared, InFile, KINDS, literal};
 use crate::model::{Error, Result, Value};
 
-/// Also returns the kind of its backend.
-pub fn blocks(file: &str, text: &str) -> Result<(Vec<Block>, Option<String>)> {
+pub(super) fn blocks(file: &str, text: &str) -> Result<InFile> {
     if depth(text) > DEEPEST {
         return Err(Error::new(format!("{file}: brackets are nested more than {DEEPEST} deep"))
             .help("write this module's blueprint by hand"));
@@ -27,13 +26,16 @@ pub fn blocks(file: &str, text: &str) -> Result<(Vec<Block>, Option<String>)> {
         let declared = Declared::new(type_text, |name| Some(literal::of_hcl(argument(name)?, text).into()));
         blocks.push((kind, label.as_str().to_owned(), declared));
     }
-    let mut settings = body.get_blocks("terraform").flat_map(|block| block.body.blocks());
-    let backend = settings.find_map(|block| match (block.ident.as_str(), block.labels.first()) {
+    let settings = || body.get_blocks("terraform").flat_map(|block| block.body.blocks());
+    let backend = settings().find_map(|block| match (block.ident.as_str(), block.labels.first()) {
         ("cloud", _) => Some("cloud"),
         ("backend", Some(kind)) => Some(kind.as_str()),
         _ => None,
     });
-    Ok((blocks, backend.map(str::to_owned)))
+    let encrypts = settings().any(|block| block.has_ident("encryption"));
+    let imports = body.get_blocks("import").filter_map(|import| import.body.get_attribute("to"));
+    let imports = imports.map(|to| to.value.to_string().trim().to_owned()).collect();
+    Ok(InFile { blocks, backend: backend.map(str::to_owned), encrypts, imports })
 }
 
 pub fn parse(text: &str) -> Option<hcl_edit::structure::Body> {

@@ -21,7 +21,7 @@ pub enum Flavor {
 
 pub struct Version {
     pub flavor: Flavor,
-    text: String,
+    pub text: String,
     number: [u32; 3],
     platform: Option<String>,
 }
@@ -83,6 +83,21 @@ impl Version {
 
     pub fn has_json_output(&self) -> bool {
         self.number >= FIRST_WITH_JSON_OUTPUT
+    }
+
+    /// Whether a variable can go into a module's source, a backend or an encryption block. Commands
+    /// such as `init`, `show` and `state` then take variables too.
+    pub fn evaluates_early(&self) -> bool {
+        self.is_at_least([1, 15, 0], [1, 8, 0])
+    }
+
+    /// Whether the apply of a saved plan takes variables. A plan does not hold the ephemeral ones.
+    pub fn takes_variables_with_a_plan(&self) -> bool {
+        self.is_at_least([1, 10, 0], [1, 11, 0])
+    }
+
+    fn is_at_least(&self, terraform: [u32; 3], opentofu: [u32; 3]) -> bool {
+        self.number >= if self.flavor == Flavor::Terraform { terraform } else { opentofu }
     }
 
     /// In a refresh, where a resource that they read from is gone.

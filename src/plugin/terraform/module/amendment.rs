@@ -13,7 +13,7 @@ use super::record::Record;
 use crate::blueprint::Call;
 use crate::model::{BlobId, Context, Map, Result};
 use crate::plugin::terraform::run::WrittenFiles;
-use crate::plugin::terraform::state::StatePlace;
+use crate::plugin::terraform::state::{Mark, StatePlace};
 
 /// A successful apply, with all that is needed to repeat it offline.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,6 +29,12 @@ pub struct Pin {
     /// A hash of its evaluated values, which only tells two pins apart.
     #[serde(default)]
     values: Option<BlobId>,
+    /// Where the log of state edits ended.
+    #[serde(default, skip_serializing_if = "Mark::is_start")]
+    pub(super) edits: Mark,
+    /// The state that the apply has left, once a rollback goes back to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) state: Option<BlobId>,
 }
 
 /// What a revision can keep of an instance.
@@ -61,12 +67,14 @@ impl Amendment {
 }
 
 pub fn kept_of(record: Option<&Json>) -> Result<Kept> {
-    let Record { applied, overrides, written, place, .. } = Record::read(record)?;
+    let Record { applied, overrides, written, place, edits, .. } = Record::read(record)?;
     Ok(match applied {
         None => Kept::Nothing,
         Some(applied) if applied.finished_by.is_none() => Kept::Unfinished,
         Some(applied) => Kept::Pin(to_json(&Pin {
             place,
+            edits: edits.end(),
+            state: None,
             workspace: applied.values.workspace(),
             values: Some(BlobId::of(to_json(&applied.values)?.to_string().as_bytes())),
             snapshot: applied.snapshot,
@@ -84,10 +92,16 @@ pub fn fingerprints_of(record: Option<&Json>) -> Result<[BlobId; 2]> {
     Ok([to_json(&source)?, to_json(&overrides)?].map(|json| BlobId::of(json.to_string().as_bytes())))
 }
 
-/// For a node whose properties go from `old` to `new`, or that goes back to `pin`. None if nothing changes.
-pub fn amended(record: Option<&Json>, old: &Map, new: &Map, pin: Option<&Json>) -> Result<Option<Amended>> {
+/// For a node whose properties go from `old` to `new`, or that goes back to a pin with its state. None if nothing changes.
+pub fn amended(
+    record: Option<&Json>,
+    old: &Map,
+    new: &Map,
+    pin: Option<(&Json, Option<&BlobId>)>,
+) -> Result<Option<Amended>> {
     let mut record = Record::read(record)?;
-    let pin = pin.map(Pin::deserialize).transpose().context(|| "cannot read the revision")?;
+    let pin = pin.map(|(pin, state)| Pin::deserialize(pin).map(|pin| Pin { state: state.cloned(), ..pin }));
+    let pin = pin.transpose().context(|| "cannot read the revision")?;
     let mut overrides = pin.as_ref().map_or(&record.overrides, |pin| &pin.overrides).clone();
     if let Some(current) = pin.as_ref().and_then(|pin| placement_if_moved(&record, pin)) {
         overrides.placement = Some(current);

@@ -9,7 +9,6 @@ use super::wanted::{Settings, Source};
 use super::{Module, Values};
 use crate::model::{Checkpoint, Error, Level, Result, Value, listing};
 use crate::plugin::terraform::run::{Run, would_move_state};
-use crate::plugin::terraform::state::Inventory;
 
 impl Module<'_> {
     /// Fetches the source ahead of time, so that a bad one stops a workflow before it changes anything.
@@ -30,11 +29,19 @@ impl Module<'_> {
                 self.check_state_stays(&source, &values)?;
             }
             let is_at_risk = !directed.guard.0.is_empty() && self.keeper.resources() > 0;
-            if is_known && is_at_risk && !self.is_untouched(&source, &values, has_new_engine)? {
+            let reversal = if is_known && is_at_risk { self.reversal()? } else { None };
+            if is_known
+                && is_at_risk
+                && (reversal.is_some() || !self.is_untouched(&source, &values, has_new_engine)?)
+            {
                 // A plan that fails now may work once the nodes before this one are applied.
                 let mut verdict = Ok(());
-                let mut try_out =
-                    |run: &mut Run| directed.plan(run).map(|plan| verdict = directed.check(&plan));
+                let mut try_out = |run: &mut Run| match &reversal {
+                    None => directed.plan(run).map(|made| verdict = directed.check(&made)),
+                    Some(reversal) => reversal
+                        .plan(run, &mut directed, |directed, _, made| Ok(verdict = directed.check(&made)))
+                        .map(drop),
+                };
                 self.session(source.visit(&values, Intent::Preview), &mut try_out).result.ok();
                 verdict?;
             }
@@ -56,11 +63,12 @@ impl Module<'_> {
 
     /// They exist, and the next apply replaces them.
     fn report_tainted(&self, error: Error) -> Error {
-        match Inventory::of(self.keeper.content()).tainted.as_slice() {
-            [] => error,
-            tainted => {
+        match self.keeper.inventory().map(|state| state.tainted) {
+            Ok(tainted) if tainted.is_empty() => error,
+            Ok(tainted) => {
                 error.help(format!("tainted, and so replaced by the next apply: {}", listing(tainted)))
             }
+            Err(unreadable) => error.and(unreadable),
         }
     }
 
@@ -85,7 +93,7 @@ impl Module<'_> {
             return Ok(());
         };
         self.as_applied(&applied, |run| run.pull())?;
-        let state = Inventory::of(self.keeper.content());
+        let state = self.keeper.inventory()?;
         self.record.untracked.retain(|untracked| !state.now_tracks(untracked));
         self.save()
     }
@@ -115,10 +123,18 @@ impl Module<'_> {
             only_imports: false,
             outputs: None,
         };
+        let reversal = self.reversal()?;
         if let Some(plan) = self.saved()?.plan {
             check_values(&plan.values, &values)?;
             attempt.outputs = Some(plan.outputs.clone());
-            if plan.has_changes || attempt.before.is_none() {
+            if plan.outline.is_some() {
+                let directed = Directed { shown: plan.outline.clone(), ..self.directed(Some(&values)) };
+                return self.carry_out(plan.visit(Intent::Apply(Box::new(attempt))), directed, reversal);
+            }
+            // The state also records the order of destroys, which a new source can change with no plan showing it.
+            let is_new_source =
+                attempt.before.as_ref().is_none_or(|before| !before.snapshot.has_same_files(&plan.snapshot));
+            if plan.has_changes || plan.encrypts || is_new_source {
                 return self.apply_saved(&plan, Intent::Apply(Box::new(attempt)));
             }
             self.record.written = Some(plan.written);
@@ -127,7 +143,7 @@ impl Module<'_> {
         }
 
         let source = self.source(origin)?;
-        if self.is_untouched(&source, &values, has_new_engine)? {
+        if reversal.is_none() && self.is_untouched(&source, &values, has_new_engine)? {
             return self.take_as_applied(Applied::begun(&source.snapshot, &values, &attempt), attempt);
         }
         if self.request.directions.is_cleared {
@@ -138,13 +154,11 @@ impl Module<'_> {
         }
         (attempt.location, attempt.origin) =
             (Source::location_of(&source.origin), Some(source.origin.clone()));
-        let mut directed = self.directed_with_checks(&values)?;
+        let directed = self.directed_with_checks(&values)?;
         let visit = source.visit(&values, Intent::Apply(Box::new(attempt)));
-        self.session(visit, &mut |run| directed.carry_out(run)).result.map_err(|error| {
-            match reload.destroy_previous {
-                true => error.help("the previous resources have been destroyed: correct this and reload"),
-                false => error,
-            }
+        self.carry_out(visit, directed, reversal).map_err(|error| match reload.destroy_previous {
+            true => error.help("the previous resources have been destroyed: correct this and reload"),
+            false => error,
         })
     }
 

@@ -1,12 +1,13 @@
 //! Finds drift.
 
+use super::initialising::init;
 use super::record::Unreached;
-use super::session::Intent;
+use super::session::{Files, Intent};
 use super::{Module, not_installed};
 use crate::model::{Answer, Cause, Drift, Error, ErrorKind, Globs, Level, Result, listing};
 use crate::plugin::terraform::plan::{Comparison, EnginePlan, PlanDocument};
 use crate::plugin::terraform::run::{PlanOptions, Run};
-use crate::plugin::terraform::state::Baseline;
+use crate::plugin::terraform::state::{Baseline, StateFile};
 
 impl Module<'_> {
     pub fn check_drift(&mut self) -> Result<()> {
@@ -18,12 +19,28 @@ impl Module<'_> {
     pub fn check_status(&mut self) -> Result<()> {
         let drifts = self.find_drift()?;
         let harmed = drifts.iter().filter(|drift| drift.cause == Cause::Outside || drift.tainted);
-        Error::all(harmed.map(|drift| Error::new(format!("`{}` is {}", drift.address, drift.summary()))))
+        Error::all(harmed.map(|drift| {
+            Error::new(format!(
+                "`{}`{} {}",
+                drift.address,
+                if drift.message.is_some() { ":" } else { " is" },
+                drift.summary()
+            ))
+        }))
+    }
+
+    pub(super) fn find_drift(&mut self) -> Result<Vec<Drift>> {
+        self.look_for_changes(false).map(|(drifts, _)| drifts)
+    }
+
+    /// An output that has another value now, as from a data source, is no drift. Its readers need it all the same.
+    pub(super) fn needs_an_apply(&mut self) -> Result<bool> {
+        self.look_for_changes(true).map(|(drifts, has_new_outputs)| has_new_outputs || !drifts.is_empty())
     }
 
     /// Plans with today's values. Only if that finds something, and they are not those of the last
-    /// apply, does it take a second plan to tell whose change is whose.
-    pub(super) fn find_drift(&mut self) -> Result<Vec<Drift>> {
+    /// apply, does it take a second plan to tell whose change is whose. Also returns whether an output changes.
+    fn look_for_changes(&mut self, with_outputs: bool) -> Result<(Vec<Drift>, bool)> {
         let applied = self.record.applied.clone().ok_or_else(|| not_installed(self.request))?;
         let old = applied.values.clone();
         let (new, has_new_secrets) = match self.current_values() {
@@ -41,11 +58,18 @@ impl Module<'_> {
         };
         let (muted, mut plans) = (new.ignore_drift.clone(), None);
         let mut work = |run: &mut Run| {
-            let Some(current) = plan_unless_muted(run, &muted)? else { return Ok(()) };
+            run.values = new.clone();
+            let Some(current) = plan_unless_muted(run, &muted, with_outputs)? else { return Ok(()) };
             let mut as_applied = None;
             if !old.gives_the_same_as(&new) {
                 run.values = old.clone();
-                as_applied = match plan_unless_muted(run, &muted) {
+                let mut planned = plan_unless_muted(run, &muted, false);
+                // A variable that goes into a module's source has changed.
+                if planned.as_ref().is_err_and(|error| run.needs_init_after(error)) {
+                    planned =
+                        init(run, Files::All, false).and_then(|_| plan_unless_muted(run, &muted, false));
+                }
+                as_applied = match planned {
                     Err(error) if has_new_secrets && error.kind == ErrorKind::Repeatable => None,
                     planned => Some(planned?),
                 };
@@ -56,9 +80,10 @@ impl Module<'_> {
         self.session(applied.visit(new.clone(), Intent::Look), &mut work).result?;
         let Some((current, as_applied)) = plans else {
             self.publish_clean();
-            return Ok(Vec::new());
+            return Ok((Vec::new(), false));
         };
-        self.publish_drifts(current, as_applied, &muted)
+        let has_new_outputs = current.changes_a_known_output();
+        Ok((self.publish_drifts(current, as_applied, &muted)?, has_new_outputs))
     }
 
     /// `as_applied` is the plan with the last apply's values, if one was made, and if it planned anything.
@@ -92,7 +117,9 @@ impl Module<'_> {
     pub(super) fn baseline(&mut self) -> Result<Baseline> {
         self.read_unstored_state()?;
         let state = match self.baseline.as_ref().filter(|_| !self.keeper.forgets) {
-            Some(blob) if Some(blob) != self.keeper.blob().as_ref() => self.host.read_blob(blob)?.into(),
+            Some(blob) if Some(blob) != self.keeper.blob().as_ref() => {
+                StateFile::read_whole(self.host.read_blob(blob)?)?.into_plain()?.into()
+            }
             _ => self.keeper.starting_state(),
         };
         let latest = Baseline::read(&state, &mut self.secrets)?;
@@ -106,10 +133,11 @@ impl Module<'_> {
 }
 
 /// The plan, unless its own output shows that nothing in it matters.
-fn plan_unless_muted(run: &mut Run, muted: &Globs) -> Result<Option<PlanDocument>> {
+fn plan_unless_muted(run: &mut Run, muted: &Globs, with_outputs: bool) -> Result<Option<PlanDocument>> {
     let planned = run.plan(&PlanOptions::default())?;
     let is_quiet = |addresses: Vec<String>| addresses.iter().all(|address| muted.covers(address, None));
-    (planned.has_changes && !planned.addresses.is_some_and(is_quiet))
-        .then(|| PlanDocument::read(&run.show()?))
-        .transpose()
+    let matters = planned.may_fail_checks
+        || (with_outputs && planned.changes_outputs)
+        || (planned.has_changes && !planned.addresses.is_some_and(is_quiet));
+    matters.then(|| PlanDocument::read(&run.show()?)).transpose()
 }

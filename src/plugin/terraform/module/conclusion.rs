@@ -1,16 +1,16 @@
 //! Stores all that a run has left in its folder. A run that kedge saw end and one that it finds after a
 //! crash both end here, and are judged from the same files.
 
-use std::fs;
-
-use super::Module;
-use super::record::Unreached;
+use super::record::{EncryptedFile, Unreached};
 use super::session::not_retried;
+use super::{Module, Values};
 use crate::model::{Checkpoint, Error, Result};
 use crate::plugin::terraform::declarations::Declarations;
 use crate::plugin::terraform::engine::Flavor;
-use crate::plugin::terraform::run::{ERRORED_STATE, Journal, Manifest, Verdict, WrittenFiles};
-use crate::plugin::terraform::state::{Inventory, StatePlace, publish_unfinished};
+use crate::plugin::terraform::run::{
+    ERRORED_STATE, Journal, LastState, Manifest, Verdict, WrittenFiles, read_file, write_file,
+};
+use crate::plugin::terraform::state::{Form, Inventory, StateFile, StatePlace, publish_unfinished};
 
 #[derive(Default)]
 pub struct Conclusion {
@@ -31,44 +31,56 @@ impl Conclusion {
 }
 
 impl Module<'_> {
-    /// `exit_code` is that of the command that changes the state, if it is known.
+    /// `exit_code` is that of the command that changes the state, and `values` are those of the run, if they are known.
     ///
     /// The folder is removed only when all in it is stored. Otherwise the next command tries again.
-    pub(super) fn conclude(&mut self, exit_code: Option<i32>) -> Result<Conclusion> {
-        let Some(manifest) = self.workdir.manifest() else {
-            return self.workdir.clear(None).map(|()| Conclusion::default());
+    pub(super) fn conclude(&mut self, exit_code: Option<i32>, values: Option<Values>) -> Result<Conclusion> {
+        let manifest = self.workdir.manifest().map_err(|error| self.with_folder_kept(error))?;
+        let conclusion = match manifest.as_ref().filter(|manifest| !manifest.only_looks) {
+            Some(manifest) => self.store_run(manifest, exit_code, values.as_ref()),
+            None => Ok(Conclusion::default()),
         };
-        if manifest.only_looks {
-            return self.workdir.clear(Some(&manifest.snapshot)).map(|()| Conclusion::default());
-        }
-        let conclusion = self.store_run(&manifest, exit_code).map_err(|error| {
-            error.help(format!(
-                "what the engine saved stays in {}: correct this, and the next command stores it",
-                self.workdir.run().display()
-            ))
-        })?;
-        self.workdir.clear(Some(&manifest.snapshot))?;
+        let conclusion = conclusion.map_err(|error| self.with_folder_kept(error))?;
+        self.workdir.clear(manifest.as_ref().map(|manifest| &manifest.snapshot))?;
         Ok(conclusion)
     }
 
-    fn store_run(&mut self, manifest: &Manifest, exit_code: Option<i32>) -> Result<Conclusion> {
+    pub(super) fn with_folder_kept(&self, error: Error) -> Error {
+        not_retried(error).help(format!(
+            "what the engine saved stays in {}: correct this, and the node's next run stores it",
+            self.workdir.run().display()
+        ))
+    }
+
+    fn store_run(
+        &mut self,
+        manifest: &Manifest,
+        exit_code: Option<i32>,
+        values: Option<&Values>,
+    ) -> Result<Conclusion> {
+        let has_state_file = self.store_state_file(manifest, values)?;
         let files = self.workdir.changing_command();
-        let mut journal = Journal::read(&files.stdout());
-        let verdict = Verdict::of(&journal, &files, exit_code);
+        let mut journal = Journal::read(&files.stdout())?;
+        let verdict = Verdict::of(&journal, &files, exit_code)?;
         let (succeeded, errors) = (verdict.succeeded, journal.errors.clone());
-        let mut troubles = Vec::from_iter(self.store_state(manifest, &mut journal)?);
-        let state_is_final = !troubles.is_empty() || !(journal.failed_to_save || self.record.copy_is_stale);
+        let mut troubles = Vec::from_iter(self.rescue_state(manifest, &mut journal, values)?);
+        let last_state = match () {
+            () if !troubles.is_empty() => LastState::Stored,
+            () if journal.failed_to_save || !has_state_file => LastState::Lost,
+            () if self.record.copy_is_stale => LastState::InBackend,
+            () => LastState::Stored,
+        };
+        self.log_edits_of_run(manifest, &journal)?;
         // Only `--force` gets an apply this far, and one that did nothing has not used it up.
         if self.record.attempt.as_ref().is_some_and(|attempt| !attempt.only_imports)
             && (succeeded || journal.touched)
         {
             self.record.untracked.clear();
         }
-        let doubtful = verdict.doubtful_creates(&journal, state_is_final);
+        let doubtful = verdict.doubtful_creates(&journal, last_state);
         if !doubtful.is_empty() {
-            let before = manifest.started_from.as_ref().and_then(|blob| self.host.read_blob(blob).ok());
-            let missing =
-                Inventory::of(self.keeper.content()).lacks(&doubtful, &Inventory::of(before.as_deref()));
+            let before = Inventory::of(self.state_before(manifest)?.as_deref())?;
+            let missing = self.keeper.inventory()?.lacks(&doubtful, &before);
             if !missing.is_empty() {
                 self.record.untracked.retain(|known| {
                     !missing.iter().any(|new| (&new.address, &new.id) == (&known.address, &known.id))
@@ -85,25 +97,61 @@ impl Module<'_> {
         Ok(Conclusion { touched: journal.touched, errors, troubles })
     }
 
-    /// Takes the best of the state file, `errored.tfstate` and a dump in the log.
-    fn store_state(&mut self, manifest: &Manifest, journal: &mut Journal) -> Result<Option<Error>> {
-        let module = self.workdir.module(&manifest.snapshot);
-        match &manifest.place {
-            StatePlace::Held(file) => self.keeper.offer(fs::read(module.join(file)).unwrap_or_default())?,
-            StatePlace::File(_) if self.record.backend_is_behind => {}
-            StatePlace::File(file) => self.keeper.copy(fs::read(file).unwrap_or_default())?,
-            StatePlace::Remote(_) => {}
+    pub(super) fn state_before(&self, manifest: &Manifest) -> Result<Option<Vec<u8>>> {
+        let blob = manifest.started_from.as_ref().filter(|_| !self.record.keeps_no_state);
+        blob.map(|blob| self.host.read_blob(blob)).transpose()
+    }
+
+    /// Returns false if the engine was to leave a state file, and that is gone, cut short or of another state.
+    fn store_state_file(&mut self, manifest: &Manifest, values: Option<&Values>) -> Result<bool> {
+        let Some(file) = manifest.place.file(&self.workdir.module(&manifest.snapshot)) else {
+            return Ok(true);
+        };
+        let is_held = matches!(manifest.place, StatePlace::Held(_));
+        if !is_held && self.record.backend_is_behind {
+            return Ok(true);
         }
-        let errored = fs::read(module.join(ERRORED_STATE)).unwrap_or_default();
-        if !self.keeper.rescue(errored)? && !self.keeper.rescue(journal.dump.take().unwrap_or_default())? {
-            return Ok(None);
+        let content = read_file(&file)?.unwrap_or_default();
+        let stored = if is_held { self.keeper.offer(content) } else { self.keeper.copy(content) };
+        let is_whole = stored.map_err(|error| error.within(file.display()))?;
+        if let Some(encrypted) = self.keeper.encrypted().map(<[u8]>::to_vec) {
+            let state = self.in_run_folder(manifest, values, &mut |run| run.decrypt(&encrypted))?;
+            self.keeper.copy(state.content)?;
+            if let Some(state) = self.keeper.blob().filter(|_| is_held) {
+                self.record.encrypted =
+                    Some(EncryptedFile { file: self.host.write_blob(&encrypted)?, state });
+            }
         }
+        Ok(is_whole)
+    }
+
+    /// Stores `errored.tfstate`, or else a dump in the log. If there is one, it returns what the user must be told.
+    fn rescue_state(
+        &mut self,
+        manifest: &Manifest,
+        journal: &mut Journal,
+        values: Option<&Values>,
+    ) -> Result<Option<Error>> {
+        let errored = read_file(&self.workdir.module(&manifest.snapshot).join(ERRORED_STATE))?;
+        let state = match StateFile::read(errored.unwrap_or_default())? {
+            None => StateFile::read(journal.dump.take().unwrap_or_default())?,
+            found => found,
+        };
+        let Some(mut state) = state else { return Ok(None) };
         let kept = self.workdir.kept_errored_state();
+        let encrypted = (state.form == Form::Encrypted).then(|| std::mem::take(&mut state.content));
+        if let Some(encrypted) = &encrypted {
+            state = self.in_run_folder(manifest, values, &mut |run| run.decrypt(encrypted))?;
+        }
+        self.keeper.rescue(state)?;
         self.record.copy_is_stale = false;
         self.record.backend_is_behind = !matches!(manifest.place, StatePlace::Held(_));
-        fs::write(&kept, self.keeper.starting_state()).ok();
+        // On a full disk there may be no room for it, and the stored state is enough.
+        let written = write_file(&kept, encrypted.as_deref().unwrap_or(&self.keeper.starting_state()));
+        let also =
+            written.map_or_else(|_| String::new(), |()| format!(", and kept it as {}", kept.display()));
         Ok(Some(
-            Error::new(format!("the engine could not save its state. kedge has stored it, and kept it as {}", kept.display()))
+            Error::new(format!("the engine could not save its state. kedge has stored it{also}"))
                 .help("correct the cause, then go on with `kedge executions resume`: kedge puts the state back first, so push nothing by hand"),
         ))
     }
@@ -127,6 +175,8 @@ impl Module<'_> {
         } else if !journal.touched && (attempt.before.is_some() || self.keeper.resources() == 0) {
             // It changed nothing, so a source that cannot even be planned does not block a destroy.
             self.record.applied = attempt.before;
+            // The earlier source may not have the key that the file was written with.
+            self.record.encrypted = None;
             return Ok(());
         } else if let Some(baseline) =
             self.request.baseline.clone().filter(|_| attempt.before.is_some() && journal.is_json)

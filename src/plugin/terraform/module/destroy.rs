@@ -40,11 +40,17 @@ impl Module<'_> {
         };
         self.record.applied.iter_mut().for_each(|applied| applied.is_partial |= is_partial);
         let before = self.keeper.resources();
-        let ran = match self.saved()?.plan {
-            Some(plan) => self.apply_saved(&plan, Intent::Maintain),
-            None => {
-                let mut directed = Directed { destroys: true, ..self.directed(None) };
-                self.as_applied(&applied, |run| directed.carry_out(run))
+        let mut directed = Directed { destroys: true, ..self.directed(None) };
+        let ran = match (self.saved()?.plan, self.reversal_of_imports()?) {
+            (Some(plan), reversal) if plan.outline.is_some() => {
+                directed.shown.clone_from(&plan.outline);
+                self.carry_out(plan.visit(Intent::Maintain), directed, reversal)
+            }
+            (Some(plan), _) => self.apply_saved(&plan, Intent::Maintain),
+            (None, None) => self.as_applied(&applied, |run| directed.carry_out(run)),
+            (None, reversal) => {
+                let values = self.with_current_secrets(&applied.values);
+                self.carry_out(applied.visit(values, Intent::Maintain), directed, reversal)
             }
         };
         // What a destroy has taken away, even one that failed, is no outside drift.

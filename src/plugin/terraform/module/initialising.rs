@@ -26,7 +26,7 @@ pub fn init_if_needed(
     files: Files,
     execution_id: &str,
 ) -> Result<(Initialised, Option<Shortcut>)> {
-    let shortcut = Shortcut { lock_file: run.lock_file() };
+    let shortcut = Shortcut { lock_file: run.lock_file()? };
     match (&record.initialised, files) {
         (None, Files::WithoutChildModules) => {
             let (initialised, is_borrowed) = run.init_or_borrow(execution_id)?;

@@ -2,6 +2,8 @@
 //!
 //! The old backend is only read, and the record changes last, so a failure at any point loses nothing.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value as Json;
 
 use super::placement::Placement;
@@ -10,7 +12,7 @@ use super::{Module, Values, not_installed};
 use crate::model::{Checkpoint, Error, Level, Map, Result, Value, counted};
 use crate::plugin::fields::Fields;
 use crate::plugin::terraform::run::Run;
-use crate::plugin::terraform::state::{Identity, Inventory, StatePlace, are_alike};
+use crate::plugin::terraform::state::{Inventory, StatePlace, are_alike};
 
 impl Module<'_> {
     pub fn migrate_state(&mut self) -> Result<()> {
@@ -100,11 +102,14 @@ fn deliver(run: &mut Run, from: &StatePlace, force: bool) -> Result<Vec<u8>> {
     run.claim()?;
     run.host.checkpoint(Checkpoint::Claim(from.identity().as_ref()))?;
     let there = run.read_backend()?;
-    let is_earlier_copy = (Identity::of(&state).zip(Identity::of(&there)))
-        .is_some_and(|(ours, theirs)| ours.lineage == theirs.lineage && theirs.serial <= ours.serial);
+    let is_earlier_copy = (run.keeper.identity().zip(there.as_ref()))
+        .is_some_and(|(ours, theirs)| ours.follows(&theirs.identity));
+    let there = there.map(|there| there.content);
     let resources = |state: &mut Json| state.get_mut("resources").map(Json::take).unwrap_or_default();
-    let held = Inventory::of(Some(&there)).addresses().count();
-    if held > 0 && !is_earlier_copy && !force && !are_alike([&state, &there], resources) {
+    let held = Inventory::of(there.as_deref())?.addresses().count();
+    let is_other =
+        there.is_some_and(|there| held > 0 && !is_earlier_copy && !are_alike([&state, &there], resources));
+    if is_other && !force {
         return Err(Error::new(format!(
             "{} already holds another state, with {}",
             run.place,
@@ -113,12 +118,12 @@ fn deliver(run: &mut Run, from: &StatePlace, force: bool) -> Result<Vec<u8>> {
         .help("choose another place, or add `--force` to overwrite it"));
     }
     run.write_backend(&state, true)?;
-    let arrived = run.read_backend()?;
-    let addresses = |state: &[u8]| {
-        Inventory::of(Some(state)).addresses().map(str::to_owned).collect::<std::collections::BTreeSet<_>>()
+    let arrived = run.read_backend()?.map(|arrived| arrived.content);
+    let addresses = |state| {
+        Inventory::of(state).map(|state| state.addresses().map(str::to_owned).collect::<BTreeSet<_>>())
     };
-    if addresses(&arrived) != addresses(&state) {
+    if addresses(arrived.as_deref())? != addresses(Some(&state))? {
         return Err(Error::new(format!("{} does not give back the state that was written to it", run.place)));
     }
-    Ok(arrived)
+    Ok(arrived.unwrap_or(state))
 }

@@ -6,6 +6,7 @@ mod check;
 mod checks;
 mod conclusion;
 mod destroy;
+mod edit_log;
 mod flags;
 mod initialising;
 mod location;
@@ -21,10 +22,12 @@ mod push;
 mod record;
 mod recovery;
 mod repair;
+mod reversal;
 mod saved;
 mod session;
 mod settings;
 mod snapshot;
+mod upgrades;
 mod upkeep;
 mod upstream;
 mod wanted;
@@ -98,6 +101,10 @@ impl<'a> Module<'a> {
         };
         module.conceal(&given.into());
         module.recover()?;
+        // These two are the way out if the key is lost or the backend is locked.
+        if ![super::PUSH_STATE, super::UNLOCK].contains(&request.implementation.as_str()) {
+            module.decrypt_stored_state()?;
+        }
         let amendment =
             request.directions.amendment.as_ref().map(<Amendment as serde::Deserialize>::deserialize);
         let amendment = amendment.transpose().context(|| "cannot read the change")?;
@@ -133,14 +140,16 @@ impl<'a> Module<'a> {
         let ran = self.as_applied(&applied, |run| {
             // With the applied values: a new region, say, would find nothing and empty the state.
             if run.engine.version.drops_unknown_outputs() {
-                known_outputs.extend(outputs_in(run.keeper.content()));
+                known_outputs.extend(outputs_in(&run.keeper.starting_state())?);
             }
             run.refresh().map_err(retryable)?;
             if let Ok(current) = &current {
                 run.values = run.values.clone().updated_by(current.clone());
             }
             let planned = run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() })?;
-            plan = planned.has_changes.then(|| PlanDocument::read(&run.show()?)).transpose()?;
+            plan = (planned.has_changes || planned.may_fail_checks)
+                .then(|| PlanDocument::read(&run.show()?))
+                .transpose()?;
             Ok(())
         });
         if !known_outputs.is_empty() {

@@ -1,12 +1,16 @@
 //! Plans an apply, a destroy or a repair, and changes nothing.
 
+use std::collections::HashSet;
+
 use super::protection::{check_only_mends, destroyed_among, refusal};
-use super::saved::{Saved, SavedPlan};
+use super::reversal::Reversal;
+use super::saved::{Saved, SavedPlan, stale};
 use super::session::Intent;
 use super::wanted::Settings;
 use super::{Module, Values};
 use crate::model::{
-    Answer, Context, Error, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value, suggestion,
+    Answer, Context, Error, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value,
+    listing, suggestion,
 };
 use crate::plugin::terraform::checks::Checks;
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument, marked_document};
@@ -23,13 +27,16 @@ pub struct Directed {
     pub only_mends: bool,
     pub secrets: Secrets,
     pub checks: Checks,
+    /// All that it may do, if a plan has shown that and cannot itself be applied.
+    pub shown: Option<Vec<(String, String)>>,
 }
 
 /// A plan that is in the working folder.
 pub struct Made {
     pub plan: EnginePlan,
     json: Vec<u8>,
-    has_changes: bool,
+    /// Whether the engine says so. An old one lists every output as new.
+    may_have_changes: bool,
 }
 
 /// What outlasts the working folder.
@@ -44,6 +51,7 @@ impl Directed {
     pub fn needs_no_plan(&self) -> bool {
         self.guard.0.is_empty()
             && !self.only_mends
+            && self.shown.is_none()
             && self.targets.is_empty()
             && self.replace.is_empty()
             && !self.checks.need_a_plan()
@@ -54,17 +62,56 @@ impl Directed {
         self.checks.on_source(run, &self.secrets)?;
         let Self { destroys, targets, replace, .. } = self;
         let options = PlanOptions { destroy: *destroys, targets, replace, without_refresh };
-        let has_changes = run.plan(&options)?.has_changes;
+        let may_have_changes = run.plan(&options)?.has_changes;
         let json = run.show()?;
         let plan = EnginePlan::of(PlanDocument::read(&json)?, &mut self.secrets);
         self.checks.on_plan(run, &json, &self.secrets)?;
-        Ok(Made { plan, json, has_changes })
+        Ok(Made { plan, json, may_have_changes })
     }
 
     pub fn check(&self, made: &Made) -> Result<()> {
         self.check_addresses(&made.plan)?;
         refusal(&destroyed_among(&made.plan, &self.guard))?;
+        self.check_was_shown(&made.plan)?;
         if self.only_mends { check_only_mends(&made.plan) } else { Ok(()) }
+    }
+
+    fn check_was_shown(&self, plan: &EnginePlan) -> Result<()> {
+        let Some(shown) = &self.shown else { return Ok(()) };
+        let shown: HashSet<(&str, &str)> =
+            shown.iter().map(|(address, action)| (address.as_str(), action.as_str())).collect();
+        let unshown = plan.outline().filter(|(address, action)| !shown.contains(&(address, action.as_str())));
+        let unshown: Vec<String> =
+            unshown.map(|(address, action)| format!("{} ({action})", self.secrets.redact(address))).collect();
+        if unshown.is_empty() {
+            Ok(())
+        } else {
+            Err(stale(format!("it would now do more than was planned: {}", listing(unshown))))
+        }
+    }
+
+    /// Plans what `run` would do, after `reversal` if there is one, and keeps that plan.
+    fn plan_and_keep(
+        &mut self,
+        run: &mut Run,
+        reversal: Option<&Reversal>,
+        protected: &Globs,
+        shows: bool,
+    ) -> Result<Kept> {
+        let Some(reversal) = reversal else {
+            return self.plan(run).and_then(|made| self.keep(run, made, protected, shows));
+        };
+        let (backend_state, values, mut kept) = (run.backend_state()?, run.values.clone(), None);
+        reversal.plan(run, self, |directed, copy, made| {
+            let outline: Vec<_> =
+                made.plan.outline().map(|(address, action)| (address.to_owned(), action)).collect();
+            let may_have_changes = made.may_have_changes || !outline.is_empty();
+            let mut new = directed.keep(copy, Made { may_have_changes, ..made }, protected, shows)?;
+            new.plan = SavedPlan { backend_state, values, outline: Some(outline), ..new.plan };
+            kept = Some(new);
+            Ok(())
+        })?;
+        kept.ok_or_else(Error::bug)
     }
 
     /// The engine takes an address that matches nothing for a plan with nothing to do.
@@ -102,15 +149,15 @@ impl Directed {
         let documents = PlanDocuments {
             file: host.write_blob(&run.plan_file()?)?,
             json: write(serde_json::to_vec(&document))?,
-            diff: write(serde_json::to_vec(&made.plan.diff(&document)))?,
+            diff: write(serde_json::to_vec(&made.plan.diff(&document, &self.secrets)))?,
         };
         let outputs =
             document.get("output_changes").and_then(Value::as_map).into_iter().flat_map(|all| all.iter());
         let is_deleted = |change: &Value| change.get("actions") == Some(&vec!["delete".into()].into());
-        let manifest = run.workdir.manifest().ok_or_else(|| Error::new("the working folder is gone"))?;
+        let manifest = run.workdir.manifest()?.ok_or_else(|| Error::new("the working folder is gone"))?;
         let plan = SavedPlan {
             file: documents.file.clone(),
-            has_changes: made.has_changes,
+            has_changes: made.may_have_changes && made.plan.has_changes(),
             snapshot: run.snapshot.clone(),
             values: run.values.clone(),
             written: WrittenFiles::capture(run.workdir, &manifest, host)?,
@@ -122,9 +169,12 @@ impl Directed {
                 .map(|(name, _)| name.text.clone())
                 .collect(),
             protected: destroyed_among(&made.plan, protected),
+            edits: run.notes.planned_edits.clone(),
+            outline: None,
+            encrypts: run.may_encrypt(),
         };
         let preview = Preview {
-            prospect: if made.has_changes { Prospect::Changes } else { Prospect::NoChanges },
+            prospect: if plan.has_changes { Prospect::Changes } else { Prospect::NoChanges },
             counts: made.plan.counts(),
             protected: plan.protected.clone(),
             documents: Some(documents),
@@ -151,6 +201,7 @@ impl Module<'_> {
             only_mends: directions.only_mends,
             secrets: self.secrets.clone(),
             checks: Checks::default(),
+            shown: None,
         }
     }
 
@@ -178,19 +229,26 @@ impl Module<'_> {
         let Some(source) = source.filter(|_| is_known) else {
             return self.defer(shows, &Saved { fetched, plan: None });
         };
-        if self.is_untouched(&source, &values, has_new_engine)? {
+        let reversal = self.reversal()?;
+        if reversal.is_none() && self.is_untouched(&source, &values, has_new_engine)? {
             return self.answer_with(Preview::default(), &Saved { fetched, plan: None });
         }
         self.learn_state_secrets()?;
         let (mut directed, protected, mut kept) =
             (self.directed_with_checks(&values)?, self.protected_patterns(Some(&values)), None);
         let upstream = self.request.directions.upstream;
+        let versions = self.applied_versions(has_new_engine)?;
         let mut work = |run: &mut Run| {
             if run.would_plan_too_early(upstream)? {
                 return Ok(());
             }
-            let made = directed.plan(run)?;
-            directed.keep(run, made, &protected, shows).map(|new| kept = Some(new))
+            let mut new = directed.plan_and_keep(run, reversal.as_ref(), &protected, shows)?;
+            new.preview.upgrades = versions.upgrades_by(run)?;
+            if !new.preview.upgrades.is_empty() {
+                (new.preview.prospect, new.plan.has_changes) = (Prospect::Changes, true);
+            }
+            kept = Some(new);
+            Ok(())
         };
         self.session(source.visit(&values, Intent::Preview), &mut work).result?;
         if kept.is_none() {
@@ -218,10 +276,9 @@ impl Module<'_> {
         self.learn_state_secrets()?;
         let (mut directed, protected) =
             (Directed { destroys: true, ..self.directed(None) }, self.protected_patterns(None));
-        let mut kept = None;
+        let (reversal, mut kept) = (self.reversal_of_imports()?, None);
         self.as_applied(&applied, |run| {
-            let made = directed.plan(run)?;
-            directed.keep(run, made, &protected, false).map(|new| kept = Some(new))
+            directed.plan_and_keep(run, reversal.as_ref(), &protected, false).map(|new| kept = Some(new))
         })?;
         self.answer_with_kept(kept, Saved::default())
     }

@@ -1,9 +1,8 @@
-//! `protect`: resources that no run may destroy or replace unless it is told that it may.
+//! `protect`: resources that no run may destroy, replace or forget unless it is told that it may.
 
 use super::{Module, Values};
 use crate::model::{Error, Globs, Result, listing};
 use crate::plugin::terraform::plan::EnginePlan;
-use crate::plugin::terraform::state::Inventory;
 
 impl Module<'_> {
     /// Those of the last apply count too, so that one change cannot both lift a protection and destroy.
@@ -31,14 +30,15 @@ impl Module<'_> {
             return Ok(());
         }
         self.read_unstored_state()?;
-        let state = Inventory::of(self.keeper.content());
+        let state = self.keeper.inventory()?;
         let protected = state.addresses().filter(|address| guard.covers(address, None));
         refusal(&protected.map(str::to_owned).collect::<Vec<_>>())
     }
 }
 
+/// The protected resources that the plan destroys, replaces or forgets.
 pub fn destroyed_among(plan: &EnginePlan, protected: &Globs) -> Vec<String> {
-    let destroyed = plan.changes.iter().filter(|change| change.does("delete") && !change.is_deposed);
+    let destroyed = plan.changes.iter().filter(|change| !change.keeps_the_object() && !change.is_deposed);
     destroyed
         .filter(|change| {
             change
@@ -55,8 +55,11 @@ pub fn refusal(protected: &[String]) -> Result<()> {
     if protected.is_empty() {
         return Ok(());
     }
-    Err(Error::new(format!("this would destroy or replace what is protected: {}", listing(protected)))
-        .help("if that is meant, add `-p allow_protected=true`"))
+    Err(Error::new(format!(
+        "this would destroy, replace or forget what is protected: {}",
+        listing(protected)
+    ))
+    .help("if that is meant, add `-p allow_protected=true`"))
 }
 
 /// A heal applies today's values, and one of them may have changed unnoticed.

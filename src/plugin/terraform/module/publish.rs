@@ -11,7 +11,7 @@ use crate::plugin::terraform::state::publish_state;
 impl Module<'_> {
     /// Returns what is sensitive in the state.
     pub(super) fn publish(&mut self) -> Result<Value> {
-        if self.keeper.forgets && self.keeper.content().is_none() {
+        if (self.keeper.forgets && self.keeper.content().is_none()) || self.keeper.encrypted().is_some() {
             return Ok(Value::null());
         }
         let applied = self.record.applied.as_ref();

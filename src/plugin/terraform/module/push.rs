@@ -5,7 +5,9 @@ use serde_json::Value as Json;
 use super::Module;
 use crate::model::{BlobId, Checkpoint, Context, Error, Level, Result, from_deep_json, listing};
 use crate::plugin::fields::Fields;
-use crate::plugin::terraform::state::{Identity, Inventory, Keeper, StatePlace, Untracked, are_alike};
+use crate::plugin::terraform::state::{
+    Identity, Inventory, Keeper, StateFile, StatePlace, Untracked, are_alike,
+};
 
 impl Module<'_> {
     /// The inputs are `state`, a blob, and `restore`, which says that it is meant to be older.
@@ -15,25 +17,28 @@ impl Module<'_> {
         result.and(published)
     }
 
-    /// Returns what the state had until then.
-    fn replace_state(&mut self) -> Result<Inventory> {
+    /// Returns the state from before.
+    fn replace_state(&mut self) -> Result<Option<Vec<u8>>> {
         let inputs = Fields::of(&self.request.inputs);
         let given = self.host.read_blob(&BlobId(inputs.text("state")?.unwrap_or_default()))?;
         let (restore, force) = (inputs.flag("restore")?, self.request.force);
-        let mut before = Inventory::of(self.keeper.content());
+        let mut before = self.keeper.content().map(<[u8]>::to_vec);
         match self.record.applied.clone().filter(|_| !matches!(self.record.place, StatePlace::Held(_))) {
             Some(applied) => self.as_applied(&applied, |run| {
                 run.pull()?;
-                before = Inventory::of(run.keeper.content());
+                before = run.keeper.content().map(<[u8]>::to_vec);
                 run.push(&as_successor(given.clone(), run.keeper, restore, force)?, true)
             })?,
-            None => self.keeper.copy(as_successor(given, &self.keeper, restore, force)?)?,
+            None => drop(self.keeper.copy(as_successor(given, &self.keeper, restore, force)?)?),
         }
         Ok(before)
     }
 
-    fn note_replaced(&mut self, before: Inventory) -> Result<()> {
-        let now = Inventory::of(self.keeper.content());
+    fn note_replaced(&mut self, earlier: Option<Vec<u8>>) -> Result<()> {
+        let (before, now) = (Inventory::of(earlier.as_deref())?, self.keeper.inventory()?);
+        if !before.addresses().eq(now.addresses()) {
+            self.log_edits_of_push(earlier, &now)?;
+        }
         let forgotten: Vec<&str> = before.addresses().filter(|address| !now.has(address)).collect();
         if !forgotten.is_empty() {
             self.host.log(
@@ -44,7 +49,7 @@ impl Module<'_> {
         self.record.untracked.retain(|untracked| {
             !now.now_tracks(untracked) && untracked.address != Untracked::anything().address
         });
-        self.record.unreached = None;
+        (self.record.unreached, self.record.encrypted) = (None, None);
         self.save()?;
         self.host.checkpoint(Checkpoint::Applied)
     }
@@ -52,8 +57,9 @@ impl Module<'_> {
 
 /// `given`, with a serial above the current one, so that no engine takes it for stale.
 fn as_successor(given: Vec<u8>, keeper: &Keeper, restore: bool, force: bool) -> Result<Vec<u8>> {
-    let Some((lineage, serial)) = keeper.lineage_and_serial() else { return Ok(given) };
-    let Identity { lineage: given_lineage, serial: given_serial } = Identity::of(&given).unwrap_or_default();
+    let Some(Identity { lineage, serial }) = keeper.identity().cloned() else { return Ok(given) };
+    let StateFile { content: given, identity, .. } = StateFile::read_whole(given)?;
+    let Identity { lineage: given_lineage, serial: given_serial } = identity;
     let is_current = given_serial == serial
         && keeper.content().is_some_and(|current| are_alike([current, &given], Json::take));
     let objection = if given_lineage != lineage {

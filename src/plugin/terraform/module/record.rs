@@ -11,7 +11,7 @@ use super::snapshot::Snapshot;
 use crate::model::{BlobId, Context, Globs, Result, TaskId, Value};
 use crate::plugin::terraform::engine::{EngineSpec, Program};
 use crate::plugin::terraform::run::{Initialised, WrittenFiles};
-use crate::plugin::terraform::state::{StatePlace, Untracked};
+use crate::plugin::terraform::state::{EditLog, StatePlace, Untracked};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -46,9 +46,20 @@ pub struct Record {
     pub unreached: Option<Unreached>,
     /// The source that a rollback is taking it back to.
     pub pin: Option<Pin>,
+    pub encrypted: Option<EncryptedFile>,
+    pub edits: EditLog,
     /// Whether it describes what only may come, and must not be stored.
     #[serde(skip)]
     pub is_draft: bool,
+}
+
+/// The file that OpenTofu last wrote for a state that kedge holds. The next run starts from it, so that a
+/// wrong key is refused as it would be by hand.
+#[derive(Serialize, Deserialize)]
+pub struct EncryptedFile {
+    pub file: BlobId,
+    /// The stored state that it was decrypted to.
+    pub state: BlobId,
 }
 
 /// From `update_terraform_binary`. It holds until the blueprint names another engine.
@@ -115,6 +126,12 @@ impl Record {
         record.context(|| "cannot read what is stored about the module").map(Option::unwrap_or_default)
     }
 
+    /// None if it is not of the stored `state`. A rollback has none either, since the revision may have another key.
+    pub fn encrypted_file(&self, state: impl FnOnce() -> Option<BlobId>) -> Option<BlobId> {
+        let encrypted = self.encrypted.as_ref().filter(|_| self.pin.is_none())?;
+        (state().as_ref() == Some(&encrypted.state)).then(|| encrypted.file.clone())
+    }
+
     pub fn keep_former_secrets(&mut self, attempt: &Attempt) {
         for secret in attempt.before.iter().flat_map(|before| before.values.to_value().secret_parts()) {
             if !self.former_secrets.contains(&secret) {
@@ -144,6 +161,7 @@ impl Record {
             overrides: Overrides { placement: self.overrides.placement, ..Overrides::default() },
             untracked: self.untracked,
             pin: self.pin,
+            edits: self.edits,
             ..Self::default()
         }
     }

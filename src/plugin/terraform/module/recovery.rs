@@ -2,9 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use super::session::Intent;
 use super::{Module, Values};
-use crate::model::{Error, ErrorKind, Level, Purpose, Result};
-use crate::plugin::terraform::run::{Journal, Manifest, Notes, Reserve, Run, StateWatch, Watch};
+use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Level, Purpose, Result};
+use crate::plugin::terraform::run::{
+    DECRYPTION_FILE, Journal, Manifest, Notes, Reserve, Run, StateWatch, Watch, remove_file,
+};
 use crate::plugin::terraform::state::{StatePlace, Untracked};
 use crate::process;
 
@@ -14,13 +17,15 @@ const LONGEST_PULL: Duration = Duration::from_secs(20);
 impl Module<'_> {
     /// An operation waits for an engine that is still alive. A mere look does not, unless it is to stop it.
     pub(super) fn recover(&mut self) -> Result<()> {
-        if !self.workdir.run().exists() {
+        if !self.workdir.has_run()? {
             return self.give_up_on_lost_run();
         }
-        let manifest = self.workdir.manifest();
+        let kept = |error| self.with_folder_kept(error);
+        let manifest = self.workdir.manifest().map_err(kept)?;
         let commands = [self.workdir.changing_command(), self.workdir.other_command()];
-        let alive = commands.iter().find(|command| command.is_alive());
-        if let Some(alive) = alive {
+        let alive = commands[0].survivor().map_err(kept)?.or(commands[1].survivor().map_err(kept)?);
+        self.keeper.encrypted_seed = manifest.as_ref().and_then(|manifest| manifest.encrypted_seed.clone());
+        if let Some(alive) = &alive {
             if self.request.purpose == Purpose::Recover && self.host.stop_requested().is_none() {
                 return Err(Error::new("its engine is still running").kind(ErrorKind::Busy));
             }
@@ -35,7 +40,7 @@ impl Module<'_> {
             let mut watch = Watch {
                 host: self.host,
                 is_document: false,
-                log_stdout: alive.stdout() == commands[0].stdout()
+                log_stdout: alive.files.stdout() == commands[0].stdout()
                     && self.record.applied.as_ref().is_some_and(|applied| applied.values.log_stdout),
                 interrupt_group: engine.version.runs_behind_a_wrapper(),
                 stop_at: None,
@@ -44,21 +49,24 @@ impl Module<'_> {
             };
             process::adopt(alive, &mut watch);
         }
-        if !Journal::read(&commands[0].stdout()).completed {
+        if !Journal::read(&commands[0].stdout()).is_ok_and(|journal| journal.completed) {
             commands.iter().for_each(|command| command.kill_orphans(&self.workdir.run()));
+        }
+        if let Some(manifest) = &manifest {
+            remove_file(&self.workdir.module(&manifest.snapshot).join(DECRYPTION_FILE))?;
         }
         if let Some(manifest) = manifest.filter(|manifest| {
             matches!(manifest.place, StatePlace::Remote(_))
                 && !self.record.backend_is_behind
                 && !manifest.only_looks
-        }) && let Err(error) = self.pull_after_crash(manifest)
+        }) && let Err(error) = self.pull_after_crash(&manifest)
         {
             self.host.log(
                 Level::Warning,
                 &format!("cannot read the backend, so kedge's copy of the state may be old: {error}"),
             );
         }
-        let conclusion = self.conclude(None)?;
+        let conclusion = self.conclude(None, None)?;
         self.publish()?;
         let failure = (!conclusion.errors.is_empty()).then(|| {
             Error::new("the engine failed after its kedge had died").detail(conclusion.errors.join("\n\n"))
@@ -85,28 +93,73 @@ impl Module<'_> {
         self.save()
     }
 
-    /// The folder is still initialised.
-    fn pull_after_crash(&mut self, Manifest { snapshot, place, .. }: Manifest) -> Result<()> {
-        let values: Values = match &self.record.applied {
-            Some(applied) => applied.values.clone(),
-            None => self.current_values()?,
+    fn pull_after_crash(&mut self, manifest: &Manifest) -> Result<()> {
+        self.in_run_folder(manifest, None, &mut |run| {
+            run.notes.deadline = Some(Instant::now() + LONGEST_PULL);
+            run.pull()
+        })?;
+        self.record.copy_is_stale = false;
+        Ok(())
+    }
+
+    /// Runs `work` in the folder that a run has left, which is still initialised. If the run's `values` are not
+    /// known, it has those of the last apply, and then today's secrets.
+    pub(super) fn in_run_folder<T>(
+        &mut self,
+        Manifest { snapshot, place, .. }: &Manifest,
+        values: Option<&Values>,
+        work: &mut dyn FnMut(&mut Run) -> Result<T>,
+    ) -> Result<T> {
+        let (first, renewed) = match (values, self.record.applied.clone()) {
+            (Some(values), _) => (values.clone(), None),
+            (None, Some(applied)) => {
+                (applied.values.clone(), Some(self.with_current_secrets(&applied.values)))
+            }
+            (None, None) => (self.current_values()?, None),
         };
+        let renewed = renewed.filter(|renewed| *renewed != first);
         let engine = self.engine()?;
-        let (host, workdir, keeper) = (self.host, &self.workdir, &mut self.keeper);
-        let notes = Notes { deadline: Some(Instant::now() + LONGEST_PULL), ..Notes::default() };
-        Run {
-            host,
-            site: self.site,
+        let Self { host, site, workdir, keeper, .. } = self;
+        let (place, notes) = (place.clone(), Notes::default());
+        let mut run = Run {
+            host: *host,
+            site,
             engine: &engine,
             workdir,
-            snapshot: &snapshot,
-            values,
+            snapshot,
+            values: first,
             keeper,
             place,
             notes,
+        };
+        work(&mut run).or_else(|error| {
+            run.values = renewed.ok_or(error)?;
+            work(&mut run)
+        })
+    }
+
+    /// The latest stored state is still encrypted if the folder of its run was lost, as with a worker.
+    pub(super) fn decrypt_stored_state(&mut self) -> Result<()> {
+        let Some(encrypted) = self.keeper.encrypted().map(<[u8]>::to_vec) else { return Ok(()) };
+        // With nothing applied, the next apply starts from the encrypted file and decrypts what it ends with.
+        let Some(applied) = self.record.applied.clone() else { return Ok(()) };
+        let mut work = |run: &mut Run| {
+            let state = run.decrypt(&encrypted)?;
+            run.keeper.copy(state.content).map(drop)
+        };
+        let renewed = self.with_current_secrets(&applied.values);
+        let mut decrypted =
+            self.session(applied.visit(applied.values.clone(), Intent::Tend), &mut work).result;
+        if decrypted.is_err() && renewed != applied.values {
+            decrypted = self.session(applied.visit(renewed, Intent::Tend), &mut work).result;
         }
-        .pull()?;
-        self.record.copy_is_stale = false;
-        Ok(())
+        decrypted.map_err(|error| {
+            error.help("give the Module its key, or `kedge state push` a decrypted state")
+        })?;
+        if self.baseline == Some(BlobId::of(&encrypted)) {
+            self.baseline = self.keeper.blob();
+            self.host.checkpoint(Checkpoint::Applied)?;
+        }
+        self.publish().map(drop)
     }
 }

@@ -103,7 +103,7 @@ impl Repair {
     /// The addresses in `plan` that must not be changed. What the repaired resources depend on cannot be
     /// left out, so a muted attribute of it is put back, and what every apply remakes is remade.
     fn unwanted(&self, plan: &EnginePlan) -> Vec<String> {
-        let drifts = Comparison { baseline: &self.baseline, muted: &Globs::default() }.of(plan);
+        let drifts = Comparison { baseline: &self.baseline, muted: &Globs::default() }.of_resources(plan);
         let is_unwanted = |drift: &Drift| match self.addresses.contains(&drift.address) {
             true => !drift.is_repairable(),
             false => drift.cause == Cause::Pending || drift.actions != ["update"],

@@ -8,10 +8,10 @@ use super::origin::Origin;
 use super::protection::refusal;
 use super::session::{Files, Intent, Visit};
 use super::{Module, Snapshot, Values};
-use crate::model::{BlobId, Context, Error, ErrorKind, Result, listing};
+use crate::model::{BlobId, Context, Error, ErrorKind, Result, from_deep_json, listing};
 use crate::plugin::terraform::engine::Engine;
 use crate::plugin::terraform::run::{Run, WrittenFiles};
-use crate::plugin::terraform::state::StatePlace;
+use crate::plugin::terraform::state::{Edit, StatePlace};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,6 +38,16 @@ pub struct SavedPlan {
     /// The outputs that the module declares.
     pub outputs: Vec<String>,
     pub protected: Vec<String>,
+    /// Whether its apply writes the state with today's key, even if it changes nothing in it.
+    #[serde(default)]
+    pub encrypts: bool,
+    /// Its moves, imports and forgets.
+    #[serde(default)]
+    pub edits: Vec<Edit>,
+    /// Set for a rollback that edits the state first. The engine's file is then of a copy of the state, so the
+    /// rollback is planned again, and may do only what is listed here.
+    #[serde(default)]
+    pub outline: Option<Vec<(String, String)>>,
 }
 
 impl SavedPlan {
@@ -88,7 +98,7 @@ impl Module<'_> {
         self.conceal(&plan.values.to_value());
         self.keeper.seed_lineage.clone_from(&plan.seed_lineage);
         let file = self.host.read_blob(&plan.file)?;
-        self.session(plan.visit(intent), &mut |run| run.apply_saved(&file)).result
+        self.session(plan.visit(intent), &mut |run| run.apply_saved(&file, &plan.edits)).result
     }
 }
 
@@ -114,7 +124,7 @@ pub fn check_values(planned: &Values, now: &Values) -> Result<()> {
     }
 }
 
-fn stale(message: String) -> Error {
+pub(super) fn stale(message: String) -> Error {
     Error::new(message).kind(ErrorKind::Stale)
 }
 
@@ -124,11 +134,11 @@ impl Run<'_, '_> {
         if matches!(self.place, StatePlace::Held(_)) {
             return Ok(None);
         }
-        let state: serde_json::Value =
-            crate::model::from_deep_json(&self.read_backend()?).unwrap_or_default();
+        let state = self.read_backend()?.map(|state| from_deep_json(&state.content)).transpose();
+        let state: serde_json::Value = state.context(|| "cannot read the state")?.unwrap_or_default();
         // An empty state gets a new lineage whenever it is read.
         let parts = ["resources", "outputs"].map(|part| Some(&state[part]).filter(|part| !is_empty(part)));
-        Ok(Some(BlobId::of(&serde_json::to_vec(&parts).unwrap_or_default())))
+        Ok(Some(BlobId::of(&serde_json::to_vec(&parts).context(|| "cannot compare states")?)))
     }
 }
 

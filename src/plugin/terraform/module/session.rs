@@ -44,6 +44,13 @@ pub struct Visit<'a> {
     pub intent: Intent,
 }
 
+impl Visit<'_> {
+    /// The same, for a look that changes nothing.
+    pub fn as_preview(&self) -> Self {
+        Self { values: self.values.clone(), intent: Intent::Preview, ..*self }
+    }
+}
+
 impl Applied {
     /// Of the source that was applied, with all its files.
     pub(super) fn visit(&self, values: Values, intent: Intent) -> Visit<'_> {
@@ -65,7 +72,7 @@ impl Module<'_> {
             engine.publish(self.published);
         }
         let Self { host, site, workdir, keeper, record, request, secrets, .. } = self;
-        let place = record.place.clone();
+        let (place, encrypted_file) = (record.place.clone(), record.encrypted_file(|| keeper.blob()));
         let mut run = Run {
             host: *host,
             site,
@@ -75,7 +82,7 @@ impl Module<'_> {
             values,
             keeper,
             place,
-            notes: Notes { only_looks, ..Notes::default() },
+            notes: Notes { only_looks, encrypted_file, ..Notes::default() },
         };
         let visit = || {
             workdir.build(snapshot, *host)?;
@@ -115,9 +122,9 @@ impl Module<'_> {
             })
         };
         let result = visit().map_err(|error| explain_lock(error, request));
-        let exit_code = run.notes.exit_code;
-        record.copy_is_stale &= !run.notes.pulled;
-        match self.conclude(exit_code) {
+        let Run { notes, values, .. } = run;
+        record.copy_is_stale &= !notes.pulled;
+        match self.conclude(notes.exit_code, Some(values)) {
             Ok(conclusion) => Ended { result: conclusion.added_to(result), touched: conclusion.touched },
             Err(error) => Ended {
                 result: Error::all(result.err().into_iter().chain([error])).map_err(not_retried),
@@ -142,7 +149,7 @@ impl Module<'_> {
             workdir: &workdir,
             snapshot,
             values: Values { log_stdout: false, ..values.clone() },
-            keeper: &mut Keeper::discarding(),
+            keeper: &mut Keeper::discarding(None)?,
             place: StatePlace::default(),
             notes: Default::default(),
         };

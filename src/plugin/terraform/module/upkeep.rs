@@ -11,7 +11,7 @@ use crate::plugin::fields::Fields;
 use crate::plugin::terraform::checks::Checks;
 use crate::plugin::terraform::engine::Program;
 use crate::plugin::terraform::run::{PlanOptions, Run};
-use crate::plugin::terraform::state::Inventory;
+use crate::plugin::terraform::state::Edit;
 
 impl Module<'_> {
     /// The source and values that it is imported with become the Module's, as after a reload, and nothing is applied.
@@ -50,12 +50,15 @@ impl Module<'_> {
                     true => plan_checked(run, &PlanOptions::default(), &checks, &secrets)?,
                     false => checks.on_source(run, &secrets)?,
                 }
+                if !run.keeper.inventory()?.has(&address) {
+                    run.workdir.note_edits(&[Edit::Import { address: address.clone() }])?;
+                }
                 run.import(&address, &id)
             })
             .result;
         let published = self.publish().and_then(|_| self.publish_source());
         ran.and(published)?;
-        let state = Inventory::of(self.keeper.content());
+        let state = self.keeper.inventory()?;
         self.record
             .untracked
             .retain(|untracked| !state.has(&untracked.address) || untracked.address != address);

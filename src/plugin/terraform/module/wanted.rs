@@ -145,7 +145,7 @@ impl Module<'_> {
             When::IfChanged => true,
             // The plan that is being applied has looked, and what has drifted since is not part of it.
             When::IfChangedOrDrifted if directions.is_cleared => true,
-            When::IfChangedOrDrifted => self.find_drift()?.is_empty(),
+            When::IfChangedOrDrifted => !self.needs_an_apply()?,
         })
     }
 

@@ -2,27 +2,44 @@
 
 use super::EnginePlan;
 use super::marks::fill_unknown;
-use crate::model::{Counts, Data, Difference, ResourceDiff, Value, real_differences};
+use crate::model::{Counts, Data, Difference, ResourceDiff, Secrets, Value, real_differences};
 
 impl EnginePlan {
     pub fn counts(&self) -> Counts {
         let count = |action| self.changes.iter().filter(|change| change.does(action)).count();
-        Counts { add: count("create"), change: count("update"), destroy: count("delete") }
+        Counts {
+            add: count("create"),
+            change: count("update"),
+            destroy: count("delete"),
+            r#move: self.moves.len(),
+            import: self.imports.len(),
+            forget: count("forget"),
+            invoke: self.invocations.len(),
+        }
     }
 
     /// `document` is the same plan, whole and marked.
-    pub fn diff(&self, document: &Value) -> Vec<ResourceDiff> {
-        let plain = |address: String, actions, attributes| ResourceDiff {
+    pub fn diff(&self, document: &Value, secrets: &Secrets) -> Vec<ResourceDiff> {
+        let plain = |address, actions, attributes| ResourceDiff {
             address,
             actions,
-            reason: None,
             attributes,
-            forcing: Vec::new(),
+            ..ResourceDiff::default()
         };
-        let adopted = self
-            .adopted
-            .iter()
-            .map(|(address, way)| plain(address.clone(), vec![way.to_string()], Vec::new()));
+        let other = |address: &str, action: &str, from: Option<&String>| ResourceDiff {
+            from: from.map(|from| secrets.redact(from)),
+            ..plain(secrets.redact(address), vec![action.to_owned()], Vec::new())
+        };
+        let moves = self.moves.iter().map(|(to, from)| other(to, "move", Some(from)));
+        let imports = self.imports.iter().map(|address| other(address, "import", None));
+        let invocations = self.invocations.iter().map(|invocation| {
+            let mut settings = invocation.settings.clone();
+            settings.children_mut().for_each(|setting| secrets.mark(setting));
+            ResourceDiff {
+                attributes: real_differences(&Value::null(), &settings),
+                ..other(&invocation.address, "invoke", invocation.triggered_by.as_ref())
+            }
+        });
         let resources = self.changes.iter().map(|change| {
             let mut attributes = if change.after.is_null() {
                 Vec::new()
@@ -52,6 +69,6 @@ impl EnginePlan {
             let attributes = real_differences(&part("before"), &after);
             (actions != ["no-op"]).then(|| plain(format!("output.{}", name.text), actions, attributes))
         });
-        adopted.chain(resources).chain(outputs).collect()
+        moves.chain(imports).chain(resources).chain(invocations).chain(outputs).collect()
     }
 }

@@ -28,7 +28,7 @@ impl Comparison<'_> {
         has_new_variables: bool,
     ) -> Vec<Drift> {
         let mut with_old_values: HashMap<String, Vec<Drift>> = HashMap::new();
-        for drift in self.of(as_applied) {
+        for drift in self.of_resources(as_applied) {
             with_old_values.entry(drift.address.clone()).or_default().push(drift);
         }
         let old_changes: HashMap<&String, &PlannedChange> =
@@ -45,11 +45,35 @@ impl Comparison<'_> {
             own.retain(|drift| drift.cause == Cause::Outside || pending.is_none());
             found.extend(own.into_iter().chain(pending));
         }
+        let failed_before = |address: &str| as_applied.failed_checks.iter().any(|(own, _)| own == address);
+        found.extend(self.of_checks(current, failed_before));
         found
     }
 
     /// For a plan with the values of the last apply.
     pub fn of(&self, plan: &EnginePlan) -> Vec<Drift> {
+        [self.of_resources(plan), self.of_checks(plan, |_| true)].concat()
+    }
+
+    /// An assertion that fails only with today's values is pending.
+    fn of_checks(&self, plan: &EnginePlan, fails_as_applied: impl Fn(&str) -> bool) -> Vec<Drift> {
+        let failed = plan.failed_checks.iter().filter(|(address, _)| !self.muted.covers(address, None));
+        let drift = |(address, message): &(String, String)| Drift {
+            address: address.clone(),
+            cause: if fails_as_applied(address) { Cause::Outside } else { Cause::Pending },
+            actions: Vec::new(),
+            attributes: Vec::new(),
+            tainted: false,
+            follows: false,
+            message: Some(message.clone()),
+            appeared_at: None,
+            ended_at: None,
+        };
+        failed.map(drift).collect()
+    }
+
+    /// The same, without the assertions.
+    pub fn of_resources(&self, plan: &EnginePlan) -> Vec<Drift> {
         let direct: Vec<Option<Vec<Drift>>> = plan.changes.iter().map(|change| self.direct(change)).collect();
         let causes: HashSet<(String, Cause)> = direct
             .iter()
@@ -71,7 +95,8 @@ impl Comparison<'_> {
             let cause = if change.before.is_null() { Cause::Pending } else { Cause::Outside };
             return Some(self.drift(change, cause, towards_after(wanted)).into_iter().collect());
         };
-        if change.after.is_null() || change.is_tainted() {
+        if change.after.is_null() || change.is_tainted() || !(change.keeps_the_object() || change.replaces())
+        {
             return Some(self.drift(change, Cause::Pending, Vec::new()).into_iter().collect());
         }
         if wanted.is_empty() && !change.before.is_null() {
@@ -157,6 +182,7 @@ impl Comparison<'_> {
             attributes,
             tainted: change.is_tainted(),
             follows: false,
+            message: None,
             appeared_at: None,
             ended_at: None,
         })

@@ -3,8 +3,12 @@
 use crate::model::{Context, Data, Result, Secrets, Value, from_deep_json};
 use crate::plugin::terraform::state::mark_by_name;
 
-const MARKED_SIDES: [(&str, &str); 3] =
-    [("before", "before_sensitive"), ("after", "after_sensitive"), ("values", "sensitive_values")];
+const MARKED_SIDES: [(&str, &str); 4] = [
+    ("before", "before_sensitive"),
+    ("after", "after_sensitive"),
+    ("values", "sensitive_values"),
+    ("config_values", "config_sensitive"),
+];
 
 /// The whole JSON form of a plan. `secrets` learns what it calls sensitive.
 pub fn marked_document(json: &[u8], secrets: &mut Secrets) -> Result<Value> {
@@ -37,7 +41,7 @@ fn mark_everywhere(value: &mut Value, resource_type: &str) {
     value.children_mut().for_each(|child| mark_everywhere(child, resource_type));
 }
 
-/// For a change, or for a resource of a state.
+/// For a change, a resource of a state, or the invocation of an action.
 pub fn mark_sides(holder: &mut Value, resource_type: &str) {
     for (side, marks) in MARKED_SIDES {
         if holder.get(side).is_some() {

@@ -14,9 +14,9 @@ pub use document::PlanDocument;
 pub use drift::Comparison;
 pub use marks::marked_document;
 
-use super::state::{Entry, address, by_name, with_deposed};
+use super::state::{Edit, Entry, Mode, address, by_name, with_deposed};
 use crate::model::{Drift, Map, Secrets, Value, without_keys};
-use document::{ResourceChange, do_nothing};
+use document::{CheckStatus, Invocation, ResourceChange, do_nothing};
 use marks::{fill_unknown, mark_sides};
 
 #[derive(Default)]
@@ -26,12 +26,25 @@ pub struct EnginePlan {
     pub addresses: IndexSet<String>,
     /// The resources whose values go into its changes, without keys. None if the engine is too old to say.
     relevant: Option<HashSet<String>>,
-    /// What it does to the state alone: an address, and `move` or `import`.
-    adopted: Vec<(String, &'static str)>,
+    /// Each address that a resource is moved to, and the one that it is moved from.
+    moves: Vec<(String, String)>,
+    imports: Vec<String>,
+    invocations: Vec<PlannedInvocation>,
+    changes_outputs: bool,
+    /// The address of each `check` block that fails, and what it says.
+    failed_checks: Vec<(String, String)>,
     /// The names of the resources that stay as they are.
     unchanged: Vec<String>,
 }
 
+/// One run of an `action` block.
+struct PlannedInvocation {
+    address: String,
+    triggered_by: Option<String>,
+    settings: Value,
+}
+
+#[derive(Default)]
 pub struct PlannedChange {
     /// May hold a secret, in a key.
     pub raw_address: String,
@@ -59,23 +72,72 @@ impl EnginePlan {
         plan.relevant = (document.format_version.as_str() >= "1.1").then(|| relevant.collect());
         for resource in document.resource_changes {
             plan.addresses.insert(resource.address.clone());
-            let ways = [
-                (resource.previous_address.is_some(), "move"),
-                (resource.change["importing"].is_object(), "import"),
-            ];
-            plan.adopted.extend(
-                ways.iter().filter(|way| way.0).map(|way| (secrets.redact(&resource.address), way.1)),
+            plan.moves.extend(
+                resource.previous_address.iter().map(|from| (resource.address.clone(), from.clone())),
             );
-            if do_nothing(&resource.change["actions"]) {
+            plan.imports.extend(resource.change["importing"].is_object().then(|| resource.address.clone()));
+            if resource.mode != Mode::Managed || do_nothing(&resource.change["actions"]) {
                 plan.unchanged.push(resource.name);
             } else {
                 plan.changes.push(PlannedChange::read(resource));
             }
         }
+        plan.invocations = document.action_invocations.into_iter().map(PlannedInvocation::read).collect();
+        plan.changes_outputs = document.output_changes.values().any(|output| output.changes());
         // The marks are incomplete: a resource may repeat a sensitive argument in an unmarked attribute.
-        plan.changes.iter().for_each(|change| secrets.learn(&change.written.secret_parts().into()));
+        let written = plan.changes.iter().map(|change| &change.written);
+        let marked = written.chain(plan.invocations.iter().map(|invocation| &invocation.settings));
+        marked.for_each(|value| secrets.learn(&value.secret_parts().into()));
         plan.changes.iter_mut().for_each(|change| change.finish(secrets));
+        for result in document.checks.into_iter().flat_map(|check| check.instances) {
+            if matches!(result.status, CheckStatus::Fail | CheckStatus::Error) {
+                let messages: Vec<String> =
+                    result.problems.into_iter().map(|problem| problem.message).collect();
+                plan.failed_checks
+                    .push((secrets.redact(&result.address.to_display), secrets.redact(&messages.join("\n"))));
+            }
+        }
         plan
+    }
+
+    /// Whether an apply would do anything. The engine also counts the data source of a `check` block, which
+    /// is read at every apply.
+    pub fn has_changes(&self) -> bool {
+        self.changes_outputs || self.outline().next().is_some()
+    }
+
+    /// Each address that it does something to, and what it does there.
+    pub fn outline(&self) -> impl Iterator<Item = (&str, String)> {
+        let changes =
+            self.changes.iter().map(|change| (change.raw_address.as_str(), change.actions.join(", then ")));
+        let moves = self.moves.iter().map(|(to, _)| (to.as_str(), "move".to_owned()));
+        let imports = self.imports.iter().map(|address| (address.as_str(), "import".to_owned()));
+        let invocations =
+            self.invocations.iter().map(|action| (action.address.as_str(), "invoke".to_owned()));
+        changes.chain(moves).chain(imports).chain(invocations)
+    }
+
+    /// Adds what kedge does to the state before the engine is given it.
+    pub fn add_edits(&mut self, edits: &[Edit], secrets: &Secrets) {
+        for edit in edits {
+            match edit {
+                Edit::Move { from, to } => {
+                    let (from, to) = (from.to_string(), to.to_string());
+                    for change in self.changes.iter_mut().filter(|change| change.raw_address == to) {
+                        change.previous_address = Some(from.clone());
+                    }
+                    self.moves.push((to, from));
+                }
+                Edit::Import { address } => self.imports.push(address.clone()),
+                Edit::Forget { address, .. } => self.changes.push(PlannedChange {
+                    raw_address: address.clone(),
+                    address: secrets.redact(address),
+                    actions: vec!["forget".to_owned()],
+                    ..PlannedChange::default()
+                }),
+                Edit::Create { .. } => {}
+            }
+        }
     }
 
     fn passes_on(&self, resource: &str) -> bool {
@@ -95,9 +157,26 @@ impl EnginePlan {
             address: change.address.clone(),
             value: drifted.contains(&change.address).then(|| change.written.clone()),
         });
-        let drifts = by_name(unchanged.chain(changed).collect());
+        let failed =
+            drifts.iter().filter_map(|drift| Some((drift.address.clone(), drift.message.as_deref()?)));
+        let failed = failed.map(|(address, message)| {
+            (address, serde_json::json!({"actions": [], "message": message}).into())
+        });
+        let mut drifts = by_name(unchanged.chain(changed).collect());
+        drifts.extend(failed);
         published.insert("is_drifted", !drifts.is_empty());
         published.insert("drifts", drifts);
+    }
+}
+
+impl PlannedInvocation {
+    fn read(Invocation { address, kind, lifecycle_action_trigger, rest }: Invocation) -> Self {
+        let mut written = Value::from(rest);
+        mark_sides(&mut written, &kind);
+        let mut settings = written.get("config_values").cloned().unwrap_or_default();
+        fill_unknown(&mut settings, written.get("config_unknown").unwrap_or(&Value::null()));
+        let triggered_by = lifecycle_action_trigger.map(|trigger| trigger.triggering_resource_address);
+        Self { address, triggered_by, settings }
     }
 }
 
@@ -105,7 +184,6 @@ impl PlannedChange {
     fn read(resource: ResourceChange) -> Self {
         let ResourceChange {
             module_address,
-            mode,
             kind,
             name,
             index,
@@ -128,7 +206,7 @@ impl PlannedChange {
         mark_sides(&mut written, &kind);
         Self {
             raw_address: with_deposed(
-                address(&module_address, &mode, &kind, &name, &index),
+                address(&module_address, "managed", &kind, &name, &index),
                 deposed.as_deref(),
             ),
             address: String::new(),
@@ -157,6 +235,11 @@ impl PlannedChange {
 
     pub fn does(&self, action: &str) -> bool {
         self.actions.iter().any(|own| own == action)
+    }
+
+    /// Whether the object that is there stays, and stays in the state. Of an action that kedge does not know, it may not.
+    pub fn keeps_the_object(&self) -> bool {
+        self.actions.iter().all(|action| action == "create" || action == "update")
     }
 
     pub fn replaces(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::plugin::terraform::engine::{Flavor, Version};
 use crate::plugin::terraform::module::Options;
 
 #[derive(Clone, Copy)]
@@ -12,23 +13,15 @@ pub enum Command<'a> {
         only_folder: Option<&'a Path>,
         backend_configs: &'a [PathBuf],
     },
-    Apply {
-        var_files: &'a [PathBuf],
-    },
-    Destroy {
-        var_files: &'a [PathBuf],
-    },
+    Apply,
+    Destroy,
     /// Not `apply -refresh-only`, which nulls an output whose resource is gone and then refuses to run again.
-    Refresh {
-        var_files: &'a [PathBuf],
-    },
+    Refresh,
     Import {
-        var_files: &'a [PathBuf],
         address: &'a str,
         id: &'a str,
     },
     Plan {
-        var_files: &'a [PathBuf],
         out: &'a Path,
         options: &'a PlanOptions<'a>,
         /// A mere look must not keep an apply out, nor leave a lock behind if it is killed.
@@ -42,6 +35,10 @@ pub enum Command<'a> {
         as_json: bool,
     },
     PullState,
+    /// A `state pull` that reads the backend which is noted in `data_folder`.
+    PullOtherState {
+        data_folder: &'a Path,
+    },
     PushState {
         file: &'a Path,
         force: bool,
@@ -74,13 +71,13 @@ impl Command<'_> {
     pub fn name(self) -> &'static str {
         match self {
             Self::Init { .. } => "init",
-            Self::Apply { .. } | Self::ApplyPlan { .. } => "apply",
-            Self::Destroy { .. } => "destroy",
-            Self::Refresh { .. } => "refresh",
+            Self::Apply | Self::ApplyPlan { .. } => "apply",
+            Self::Destroy => "destroy",
+            Self::Refresh => "refresh",
             Self::Import { .. } => "import",
             Self::Plan { .. } => "plan",
             Self::ShowPlan { .. } => "show",
-            Self::PullState | Self::PushState { .. } => "state",
+            Self::PullState | Self::PullOtherState { .. } | Self::PushState { .. } => "state",
             Self::Unlock { .. } => "force-unlock",
         }
     }
@@ -88,34 +85,47 @@ impl Command<'_> {
     pub fn changes_state(self) -> bool {
         matches!(
             self,
-            Self::Apply { .. }
-                | Self::ApplyPlan { .. }
-                | Self::Destroy { .. }
-                | Self::Refresh { .. }
-                | Self::Import { .. }
+            Self::Apply | Self::ApplyPlan { .. } | Self::Destroy | Self::Refresh | Self::Import { .. }
         )
     }
 
     pub fn output(self, engine_has_json: bool) -> Output {
         match self {
-            Self::ShowPlan { .. } | Self::PullState | Self::PushState { .. } => Output::Document,
+            Self::ShowPlan { .. }
+            | Self::PullState
+            | Self::PullOtherState { .. }
+            | Self::PushState { .. } => Output::Document,
             Self::Init { .. } | Self::Import { .. } | Self::Unlock { .. } => Output::Text,
             _ if engine_has_json => Output::Events,
             _ => Output::Text,
         }
     }
 
-    pub fn args(self, engine_has_json: bool, settings: &Options) -> Vec<OsString> {
+    /// Whether the engine takes `-var-file` for this command.
+    pub fn takes_variables(self, version: &Version) -> bool {
+        match self {
+            Self::Apply | Self::Destroy | Self::Refresh | Self::Import { .. } | Self::Plan { .. } => true,
+            Self::ApplyPlan { .. } => version.takes_variables_with_a_plan(),
+            Self::Unlock { .. } => version.evaluates_early() && version.flavor == Flavor::OpenTofu,
+            Self::Init { .. }
+            | Self::ShowPlan { .. }
+            | Self::PullState
+            | Self::PullOtherState { .. }
+            | Self::PushState { .. } => version.evaluates_early(),
+        }
+    }
+
+    pub fn args(self, engine_has_json: bool, settings: &Options, var_files: &[PathBuf]) -> Vec<OsString> {
         let fixed: &[&str] = match self {
             Self::Init { upgrade: true, .. } => &["-no-color", "-input=false", "-upgrade"],
-            Self::Init { .. } | Self::Refresh { .. } | Self::ApplyPlan { .. } | Self::Import { .. } => {
+            Self::Init { .. } | Self::Refresh | Self::ApplyPlan { .. } | Self::Import { .. } => {
                 &["-no-color", "-input=false"]
             }
-            Self::Apply { .. } | Self::Destroy { .. } => &["-no-color", "-input=false", "-auto-approve"],
+            Self::Apply | Self::Destroy => &["-no-color", "-input=false", "-auto-approve"],
             Self::Plan { .. } => &["-no-color", "-input=false", "-detailed-exitcode"],
             Self::ShowPlan { as_json: true, .. } => &["-no-color", "-json"],
             Self::ShowPlan { .. } => &["-no-color"],
-            Self::PullState => &["pull", "-no-color"],
+            Self::PullState | Self::PullOtherState { .. } => &["pull", "-no-color"],
             Self::PushState { force: true, .. } => &["push", "-no-color", "-force"],
             Self::PushState { .. } => &["push", "-no-color"],
             Self::Unlock { .. } => &["-no-color", "-force"],
@@ -125,6 +135,7 @@ impl Command<'_> {
         args.extend(
             settings.flags.iter().filter_map(|flag| flag.argument_for(self.name())).map(OsString::from),
         );
+        args.extend(flags("-var-file=", var_files));
         self.add_own(&mut args, settings);
         args
     }
@@ -137,18 +148,10 @@ impl Command<'_> {
                     flags("-plugin-dir=", only_folder).chain(flags("-backend-config=", backend_configs)),
                 );
             }
-            Self::Apply { var_files } | Self::Destroy { var_files } => {
-                args.extend(
-                    flags("-var-file=", var_files).chain(switch(settings.skip_refresh, "-refresh=false")),
-                );
-            }
-            Self::Refresh { var_files } => {
-                args.extend(flags("-var-file=", var_files).chain(flags("-target=", &settings.targets)))
-            }
-            Self::Import { var_files, address, id } => {
-                args.extend(flags("-var-file=", var_files).chain([address.into(), id.into()]))
-            }
-            Self::Plan { var_files, out, options, locks } => {
+            Self::Apply | Self::Destroy => args.extend(switch(settings.skip_refresh, "-refresh=false")),
+            Self::Refresh => args.extend(flags("-target=", &settings.targets)),
+            Self::Import { address, id } => args.extend([address.into(), id.into()]),
+            Self::Plan { out, options, locks } => {
                 let PlanOptions { without_refresh, destroy, targets, replace } = *options;
                 let switches =
                     [(!locks, "-lock=false"), (without_refresh, "-refresh=false"), (destroy, "-destroy")];
@@ -157,17 +160,13 @@ impl Command<'_> {
                     "-target=",
                     if targets.is_empty() && !destroy { &settings.targets } else { targets },
                 ));
-                args.extend(
-                    flags("-replace=", replace)
-                        .chain(flags("-var-file=", var_files))
-                        .chain(flags("-out=", [out])),
-                );
+                args.extend(flags("-replace=", replace).chain(flags("-out=", [out])));
             }
             Self::ShowPlan { plan: file, .. }
             | Self::ApplyPlan { plan: file }
             | Self::PushState { file, .. } => args.push(file.into()),
             Self::Unlock { id } => args.push(id.into()),
-            Self::PullState => {}
+            Self::PullState | Self::PullOtherState { .. } => {}
         }
     }
 }

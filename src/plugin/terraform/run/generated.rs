@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde_json::{Value as Json, json};
 
 use super::Run;
-use super::workdir::{ALIASES_FILE, OVERRIDE_FILE, VAR_FILE, write_file};
-use crate::model::{Data, Error, Map, Result, Reveal, Value};
+use super::workdir::{ALIASES_FILE, OVERRIDE_FILE, VAR_FILE, read_file, remove_file, write_file};
+use crate::model::{Context, Data, Error, Map, Result, Reveal, Value};
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::declarations::{Declared, collection};
 use crate::plugin::terraform::engine::Flavor;
@@ -21,7 +21,7 @@ impl Run<'_, '_> {
         let (module, values) = (self.module(), &self.values);
         // As in Cloudify, where they are written under those names.
         for name in &values.options.replaced_files {
-            fs::remove_file(module.join(name)).ok();
+            remove_file(&module.join(name))?;
         }
         let mut settings = serde_json::Map::new();
         match values.backend_name.as_deref() {
@@ -69,7 +69,7 @@ impl Run<'_, '_> {
         let mut files = Vec::new();
         if let Some(setting) = &self.values.backend_config {
             let file = self.path_of(setting, "backend.config_file")?;
-            self.host.conceal(&logins_in(&fs::read_to_string(&file).unwrap_or_default()));
+            self.host.conceal(&logins_in(&String::from_utf8_lossy(&read_file(&file)?.unwrap_or_default())));
             files.push(file);
         }
         if !self.values.backend_options.is_empty()
@@ -92,6 +92,17 @@ impl Run<'_, '_> {
             .map(|setting| self.path_of(setting, "var_files` or `tfvars"))
             .chain([inline])
             .collect()
+    }
+
+    /// Copies the variables to files that the engine finds by itself, and returns their paths. OpenTofu before
+    /// 1.11 has no other way to get the key of an encrypted plan.
+    pub(super) fn write_automatic_var_files(&self) -> Result<Vec<PathBuf>> {
+        let copy = |(place, file): (usize, PathBuf)| {
+            let ending = if file.extension().is_some_and(|ending| ending == "json") { ".json" } else { "" };
+            let copy = self.module().join(format!("zz_kedge_{place:03}.auto.tfvars{ending}"));
+            fs::copy(&file, &copy).context(|| format!("cannot copy {}", file.display())).map(|_| copy)
+        };
+        self.var_files()?.into_iter().enumerate().map(copy).collect()
     }
 
     /// Those of `variables` that are text for another type, as that type. An input or a secret often is text,

@@ -1,12 +1,10 @@
 //! `init`, and putting the state where the engine will look for it.
 
-use std::fs;
-
 use serde::{Deserialize, Serialize};
 
 use super::command::Command;
 use super::lock_file::installed_packages;
-use super::workdir::{LOCK_FILE, Manifest, PROVIDERS, write_file};
+use super::workdir::{LOCK_FILE, Manifest, PROVIDERS, read_file, remove_file, write_file};
 use super::{Journal, Run};
 use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Result, counted};
 use crate::plugin::fields::as_text;
@@ -106,11 +104,10 @@ impl Run<'_, '_> {
     pub fn init(&mut self, is_unplaced: bool) -> Result<Initialised> {
         let module = self.module();
         // `init` installs the providers that the state names, too, so the state has to be there first.
-        let early = self
-            .place
-            .file(&module)
-            .filter(|_| matches!(self.place, StatePlace::Held(_)) && self.keeper.resources() > 0);
-        let setup = self.lay_out()?;
+        let names_providers = matches!(self.place, StatePlace::Held(_)) && self.keeper.resources() > 0;
+        let seed = if names_providers { self.seed()? } else { None };
+        let early = self.place.file(&module).filter(|_| seed.is_some());
+        let (setup, lock_file) = (self.lay_out()?, self.lock_file()?);
         // A first `init` of a `local` block would ask whether to move a workspace's state to where it is.
         if early.is_some()
             && self.values.workspace().is_some()
@@ -118,12 +115,12 @@ impl Run<'_, '_> {
         {
             self.execute_init(&setup)?;
         }
-        if let Some(file) = &early {
-            write_file(file, self.keeper.starting_state())?;
+        if let Some((file, seed)) = early.as_ref().zip(seed) {
+            write_file(file, seed)?;
         }
         let mut initialised = self.execute_init(&setup);
         if is_unplaced && initialised.as_ref().is_err_and(|error| error.to_string().contains("migrat")) {
-            early.as_ref().map(fs::remove_file);
+            early.iter().try_for_each(|file| remove_file(file))?;
             initialised = self.init_without_state();
         }
         initialised.map_err(|error| match error.to_string() {
@@ -134,11 +131,17 @@ impl Run<'_, '_> {
             _ => error,
         })?;
 
-        early.map(fs::remove_file);
+        early.iter().try_for_each(|file| remove_file(file))?;
         self.place_state(is_unplaced)?;
+        // Only an initialised engine can encrypt the state, so its providers take a second `init`.
+        if names_providers && early.is_none() && matches!(self.place, StatePlace::Held(_)) {
+            self.put_lock_file_back(lock_file.as_deref())?;
+            self.execute_init(&setup)?;
+        }
+        let note = read_file(&module.join(BACKEND_NOTE))?;
         Ok(Initialised {
             key: self.init_key(),
-            backend_note: fs::read_to_string(module.join(BACKEND_NOTE)).ok(),
+            backend_note: note.map(|note| String::from_utf8_lossy(&note).into_owned()),
         })
     }
 
@@ -151,7 +154,11 @@ impl Run<'_, '_> {
         if earlier.key != self.init_key() || lacks_providers || !self.engine.version.has_json_output() {
             return Ok(false);
         }
-        self.take_as_initialised(earlier.backend_note.clone()).map(|_| true)
+        match self.take_as_initialised(earlier.backend_note.clone()) {
+            // A variable that goes into the backend has changed.
+            Err(error) if asks_for_init(&error) => Ok(false),
+            taken => taken.map(|_| true),
+        }
     }
 
     /// For a folder whose providers are in place.
@@ -163,17 +170,18 @@ impl Run<'_, '_> {
 
     /// Whether the engine has failed for lack of something that `init` provides, before it changed anything.
     pub fn needs_init_after(&self, error: &Error) -> bool {
-        asks_for_init(error) && !Journal::read(&self.workdir.changing_command().stdout()).touched
+        asks_for_init(error)
+            && Journal::read(&self.workdir.changing_command().stdout()).is_ok_and(|journal| !journal.touched)
     }
 
     /// For a lock file that was borrowed.
     pub fn put_lock_file_back(&self, own: Option<&[u8]>) -> Result<()> {
         let path = self.module().join(LOCK_FILE);
-        own.map_or_else(|| Ok(_ = fs::remove_file(&path)), |content| write_file(&path, content))
+        own.map_or_else(|| remove_file(&path), |content| write_file(&path, content))
     }
 
-    pub fn lock_file(&self) -> Option<Vec<u8>> {
-        fs::read(self.module().join(LOCK_FILE)).ok()
+    pub fn lock_file(&self) -> Result<Option<Vec<u8>>> {
+        read_file(&self.module().join(LOCK_FILE))
     }
 
     fn init_key(&self) -> BlobId {
@@ -206,8 +214,8 @@ impl Run<'_, '_> {
             }
             // The same server may have a new name or login, and then it still has the state.
             if place.may_be_on_another_server_than(&self.place) {
-                let there = self.read_backend()?;
-                if !self.keeper.is_carried_on_by(there) {
+                let there = self.read_backend()?.map(|state| state.content);
+                if !self.keeper.is_carried_on_by(there.unwrap_or_default())? {
                     return Err(self.state_would_move("another server, which does not have that state"));
                 }
             } else if place.cannot_be_compared_with(&self.place) && self.backend_has_nothing_of_ours()? {
@@ -221,14 +229,16 @@ impl Run<'_, '_> {
         }
         // A file of the user's is the truth, unless a kill has left it empty or cut short.
         if let Some(file) = place.file(&module)
-            && (matches!(place, StatePlace::Held(_)) || self.keeper.can_stand_in_for(&file))
+            && (matches!(place, StatePlace::Held(_))
+                || self.keeper.can_stand_in_for(&read_file(&file)?.unwrap_or_default()))
         {
-            write_file(&file, self.keeper.starting_state())?;
+            self.write_seed(&file)?;
         }
         self.workdir.write_manifest(&Manifest {
             snapshot: self.snapshot.clone(),
             place,
-            started_from: self.keeper.blob(),
+            started_from: self.keeper.keep_as_start()?,
+            encrypted_seed: self.keeper.encrypted_seed.clone(),
             only_looks: self.notes.only_looks,
         })
     }
@@ -243,7 +253,7 @@ impl Run<'_, '_> {
     fn lay_out(&self) -> Result<Setup> {
         let (module, flavor) = (self.module(), self.engine.version.flavor);
         self.write_configuration()?;
-        fs::remove_file(module.join(BACKEND_NOTE)).ok();
+        remove_file(&module.join(BACKEND_NOTE))?;
         self.engine.providers.offer(&module, flavor, &self.values.environment)
     }
 

@@ -11,11 +11,13 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value as Json;
 
 use super::progress::describe;
-use crate::model::from_deep_json;
-use crate::plugin::terraform::state::{Create, Progress, address};
+use super::workdir::unless_absent;
+use crate::model::{Context, Result, from_deep_json};
+use crate::plugin::terraform::state::{Address, Create, Edit, Progress};
 
 /// The summaries of an engine's diagnostics when a provider dies in the middle of a call.
 const PROVIDER_DIED: &[&str] = &["Plugin did not respond", "Plugin error", "Request cancelled"];
+const CHECK_FAILED: &str = "Check block assertion failed";
 const STATE_NOT_SAVED: &str = "Failed to save state";
 
 #[derive(Default)]
@@ -38,17 +40,26 @@ pub struct Journal {
     pub creates: IndexMap<String, Create>,
     /// The name and actions of each planned change that has not been completed, by address.
     pub unfinished: IndexMap<String, (String, Vec<String>)>,
+    /// The moves, imports and forgets that it has planned. The apply of a saved plan leaves most of them out.
+    pub edits: Vec<Edit>,
+    /// Whether it has warned. That is all that a failed `check` block does.
+    pub has_warnings: bool,
+    /// Whether the module has a `check` block with a data source, or one that has failed.
+    pub has_checks: bool,
+    /// Whether it has planned a change to an output.
+    pub changes_outputs: bool,
     /// The state, if the engine could write it nowhere else.
     pub dump: Option<Vec<u8>>,
 }
 
 impl Journal {
-    pub fn read(path: &Path) -> Self {
+    /// A command that has not been started has no output, and has done nothing.
+    pub fn read(path: &Path) -> Result<Self> {
+        let cannot = || format!("cannot read {}", path.display());
         let mut journal = Self::default();
-        for line in File::open(path)
-            .into_iter()
-            .flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok))
-        {
+        let file = unless_absent(File::open(path)).context(cannot)?;
+        for line in file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')) {
+            let line = line.context(cannot)?;
             match from_deep_json::<Json>(&line) {
                 Ok(event) if event.is_object() => journal.read_event(&event),
                 Err(_) if line.starts_with(b"{") => journal.is_damaged = true,
@@ -56,7 +67,7 @@ impl Journal {
             }
         }
         journal.completed &= journal.errors.is_empty();
-        journal
+        Ok(journal)
     }
 
     fn read_error(&mut self, diagnostic: &Json) {
@@ -89,9 +100,9 @@ impl Journal {
             "apply_errored" => Progress::Failed,
             kind => return self.read_summary(kind, event),
         };
-        let address = address_of(&hook["resource"]);
         let action = hook["action"].as_str().unwrap_or_default();
         self.touched |= action != "read";
+        let Some(address) = managed_address(&hook["resource"]).map(|parts| parts.to_string()) else { return };
         self.reached.insert(address.clone());
         if let Some((_, actions)) =
             self.unfinished.get_mut(&address).filter(|_| progress == Progress::Finished)
@@ -112,25 +123,45 @@ impl Journal {
             "diagnostic" if event["diagnostic"]["severity"] == "error" => {
                 self.read_error(&event["diagnostic"])
             }
+            "diagnostic" => {
+                self.has_warnings = true;
+                self.has_checks |= event["diagnostic"]["summary"] == CHECK_FAILED;
+            }
             "outputs" => {
                 let outputs = event["outputs"].as_object().into_iter().flatten();
+                self.changes_outputs |= outputs.clone().any(|(_, output)| output["action"] != "noop");
                 self.outputs.extend(
                     outputs.filter(|(_, output)| output["action"] != "delete").map(|(name, _)| name.clone()),
                 );
             }
-            "planned_change" => {
-                let resource = &event["change"]["resource"];
-                let actions = match event["change"]["action"].as_str().unwrap_or_default() {
-                    "replace" => vec!["delete".to_owned(), "create".to_owned()],
-                    action @ ("create" | "update" | "delete") => vec![action.to_owned()],
-                    _ => return,
-                };
-                let name = resource["resource_name"].as_str().unwrap_or_default().to_owned();
-                self.unfinished.insert(address_of(resource), (name, actions));
-            }
+            "planned_change" => self.read_planned(&event["change"]),
+            "action_start" => self.touched = true,
             "change_summary" => self.completed |= event["changes"]["operation"] != "plan",
             _ => {}
         }
+    }
+
+    fn read_planned(&mut self, change: &Json) {
+        let (resource, action) = (&change["resource"], change["action"].as_str().unwrap_or_default());
+        self.has_checks |= change["reason"] == "read_because_check_nested";
+        let Some(parts) = managed_address(resource) else { return };
+        let (address, name) = (parts.to_string(), parts.name.clone());
+        if let Some(from) = managed_address(&change["previous_resource"]) {
+            self.edits.extend(Edit::of_move(from, parts));
+        }
+        if action == "import" || change["importing"].is_object() {
+            self.edits.push(Edit::Import { address: address.clone() });
+        }
+        let actions = match action {
+            "noop" | "move" | "import" => return,
+            "replace" => vec!["delete".to_owned(), "create".to_owned()],
+            "remove" | "forget" => {
+                self.edits.push(Edit::Forget { address: address.clone(), state: None });
+                vec!["forget".to_owned()]
+            }
+            other => vec![other.to_owned()],
+        };
+        self.unfinished.insert(address, (name, actions));
     }
 
     /// For engines without `-json`.
@@ -148,9 +179,10 @@ impl Journal {
     }
 }
 
-/// Built from its parts, as a state's addresses are, so that the two agree on quoting.
-fn address_of(resource: &Json) -> String {
-    let part = |name: &str| resource[name].as_str().unwrap_or_default();
-    let mode = if part("resource").starts_with("data.") { "data" } else { "managed" };
-    address(part("module"), mode, part("resource_type"), part("resource_name"), &resource["resource_key"])
+/// None for a data source or an ephemeral resource.
+fn managed_address(resource: &Json) -> Option<Address> {
+    let part = |name: &str| resource[name].as_str().map(str::to_owned);
+    let (kind, key) = (part("resource_type")?, resource["resource_key"].clone());
+    part("resource").filter(|relative| relative.starts_with(&format!("{kind}.")))?;
+    Some(Address { module: part("module").unwrap_or_default(), kind, name: part("resource_name")?, key })
 }

@@ -1,5 +1,6 @@
 //! The module's lock file, and sparing the engine its checksums once kedge has checked them.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Run;
 use super::workdir::{LOCK_FILE, PROVIDERS, write_file};
-use crate::model::Result;
+use crate::model::{Error, Result};
 use crate::plugin::terraform::engine::packages;
 
 const HASHES: &str = "hashes";
@@ -19,7 +20,7 @@ impl Run<'_, '_> {
     /// Takes the checksums out, until `Workdir::restore_lock_file`, if every installed provider has one of its own.
     /// Otherwise the engine checks them, and says what is wrong.
     pub(super) fn lighten_lock_file(&self) -> Result<()> {
-        self.workdir.restore_lock_file(self.snapshot);
+        self.workdir.restore_lock_file(self.snapshot)?;
         let path = self.module().join(LOCK_FILE);
         let Some(mut lock) = self.verified_lock_file().filter(|_| self.engine.version.has_json_output())
         else {
@@ -65,6 +66,17 @@ pub fn installed_packages(module: &Path) -> Option<Vec<PathBuf>> {
         return Some(Vec::new());
     }
     read(module)?.get_blocks("provider").map(|provider| package(module, provider)).collect()
+}
+
+/// The version of each provider that a lock file names, by its address without the host: each engine has its own.
+pub fn provider_versions(lock_file: &[u8]) -> Result<BTreeMap<String, String>> {
+    let lock = crate::plugin::terraform::declarations::parse(&String::from_utf8_lossy(lock_file));
+    let lock = lock.ok_or_else(|| Error::new(format!("cannot read {LOCK_FILE}")))?;
+    let entry = |provider: &Block| {
+        let (_, name) = provider.labels.first()?.as_str().split_once('/')?;
+        Some((name.to_owned(), provider.body.get_attribute("version")?.value.as_str()?.to_owned()))
+    };
+    Ok(lock.get_blocks("provider").filter_map(entry).collect())
 }
 
 fn read(module: &Path) -> Option<Body> {

@@ -1,6 +1,7 @@
 //! Runs engine commands in a working folder, and copies the state into the store as it changes.
 
 mod command;
+mod encryption;
 mod environment;
 mod generated;
 mod init;
@@ -24,20 +25,21 @@ use std::time::Instant;
 pub use command::PlanOptions;
 pub use init::{Initialised, would_move_state};
 pub use journal::Journal;
+pub use lock_file::provider_versions;
 pub use locked::explain_lock;
 pub use reserve::Reserve;
 pub use shared_init::SharedInits;
-pub use verdict::Verdict;
+pub use verdict::{LastState, Verdict};
 pub use watch::{StateWatch, Watch};
-pub use workdir::{ERRORED_STATE, Manifest, Workdir};
+pub use workdir::{DECRYPTION_FILE, ERRORED_STATE, Manifest, Workdir, read_file, remove_file, write_file};
 pub use written::{Part, WrittenFiles};
 
 use super::access::{Assumed, Lent};
 use super::declarations::Declarations;
 use super::engine::Engine;
 use super::module::{Snapshot, Values};
-use super::state::{Keeper, StatePlace};
-use crate::model::{Context, Error, ErrorKind, Host, Result};
+use super::state::{Edit, Keeper, StateFile, StatePlace};
+use crate::model::{BlobId, Context, Error, ErrorKind, Host, Result};
 use crate::plugin::Site;
 use crate::process;
 use command::{Command, Output};
@@ -68,6 +70,10 @@ pub struct Notes {
     pub deadline: Option<Instant>,
     /// Whether no command will change the state.
     pub only_looks: bool,
+    /// The stored state as OpenTofu has encrypted it, if the run is to start from that very file.
+    pub encrypted_file: Option<BlobId>,
+    /// The moves, imports and forgets of the plan that is in the folder.
+    pub planned_edits: Vec<Edit>,
     pub assumed: Assumed,
 }
 
@@ -76,23 +82,26 @@ pub struct Planned {
     pub has_changes: bool,
     /// Of the resources that would change. None for an engine without `-json`.
     pub addresses: Option<Vec<String>>,
+    pub changes_outputs: bool,
+    /// Whether a `check` block may have failed.
+    pub may_fail_checks: bool,
 }
 
 impl Run<'_, '_> {
     pub fn apply(&mut self) -> Result<()> {
-        self.change_state(Command::Apply { var_files: &self.var_files()? })
+        self.change_state(Command::Apply)
     }
 
     pub fn destroy(&mut self) -> Result<()> {
-        self.change_state(Command::Destroy { var_files: &self.var_files()? })
+        self.change_state(Command::Destroy)
     }
 
     pub fn refresh(&mut self) -> Result<()> {
-        self.change_state(Command::Refresh { var_files: &self.var_files()? })
+        self.change_state(Command::Refresh)
     }
 
     pub fn import(&mut self, address: &str, id: &str) -> Result<()> {
-        self.change_state(Command::Import { var_files: &self.var_files()?, address, id })
+        self.change_state(Command::Import { address, id })
     }
 
     pub fn unlock(&mut self, id: &str) -> Result<()> {
@@ -107,14 +116,17 @@ impl Run<'_, '_> {
                 Error::new(format!("{} has no `-replace`", self.engine.version)).help("use a newer engine")
             );
         }
-        let (var_files, out) = (self.var_files()?, self.workdir.plan_file());
-        let code = self.execute(
-            Command::Plan { var_files: &var_files, out: &out, options, locks: !self.notes.only_looks },
-            None,
-        )?;
-        let journal = Journal::read(&self.workdir.other_command().stdout());
+        let out = self.workdir.plan_file();
+        let code = self.execute(Command::Plan { out: &out, options, locks: !self.notes.only_looks }, None)?;
+        let journal = Journal::read(&self.workdir.other_command().stdout())?;
         let addresses = journal.is_json.then(|| journal.unfinished.into_keys().collect());
-        Ok(Planned { has_changes: code == PLAN_HAS_CHANGES, addresses })
+        self.notes.planned_edits = journal.edits;
+        Ok(Planned {
+            has_changes: code == PLAN_HAS_CHANGES,
+            addresses,
+            changes_outputs: journal.changes_outputs,
+            may_fail_checks: journal.has_checks && journal.has_warnings,
+        })
     }
 
     pub fn show(&mut self) -> Result<Vec<u8>> {
@@ -130,12 +142,18 @@ impl Run<'_, '_> {
         fs::read(self.workdir.plan_file()).context(|| "cannot read the engine's plan")
     }
 
-    pub fn apply_saved(&mut self, plan_file: &[u8]) -> Result<()> {
-        workdir::write_file(&self.workdir.plan_file(), plan_file).and_then(|()| self.apply_plan())
+    pub fn apply_saved(&mut self, plan_file: &[u8], edits: &[Edit]) -> Result<()> {
+        self.notes.planned_edits = edits.to_vec();
+        write_file(&self.workdir.plan_file(), plan_file).and_then(|()| self.apply_plan())
     }
 
     pub fn apply_plan(&mut self) -> Result<()> {
-        self.change_state(Command::ApplyPlan { plan: &self.workdir.plan_file() })
+        self.workdir.note_edits(&self.notes.planned_edits)?;
+        let version = &self.engine.version;
+        let needs_files = version.evaluates_early() && !version.takes_variables_with_a_plan();
+        let files = if needs_files { self.write_automatic_var_files()? } else { Vec::new() };
+        let applied = self.change_state(Command::ApplyPlan { plan: &self.workdir.plan_file() });
+        applied.and(files.iter().try_for_each(|file| remove_file(file)))
     }
 
     /// Stores a copy of what the user's backend holds.
@@ -143,17 +161,24 @@ impl Run<'_, '_> {
         if matches!(self.place, StatePlace::Held(_)) {
             return Ok(());
         }
-        let state = self.read_backend()?;
-        self.keeper.copy(state)?;
+        if let Some(state) = self.read_backend()? {
+            self.keeper.copy(state.content)?;
+        }
         self.notes.pulled = true;
         Ok(())
     }
 
-    pub fn read_backend(&mut self) -> Result<Vec<u8>> {
-        match self.place.file(&self.module()) {
-            Some(file) => Ok(fs::read(file).unwrap_or_default()),
-            None => self.document(Command::PullState),
-        }
+    /// The state that the backend holds, decrypted. None if it holds none, or a file that a kill has cut short.
+    pub fn read_backend(&mut self) -> Result<Option<StateFile>> {
+        let Some(file) = self.place.file(&self.module()) else {
+            let printed = Some(self.document(Command::PullState)?);
+            return printed
+                .filter(|state| !state.trim_ascii().is_empty())
+                .map(StateFile::read_whole)
+                .transpose();
+        };
+        let state = StateFile::read(read_file(&file)?.unwrap_or_default())?;
+        state.map(|state| self.decrypted(state)).transpose()
     }
 
     /// Writes to the user's backend. Unless `force`, the engine refuses an older or unrelated state.
@@ -167,12 +192,25 @@ impl Run<'_, '_> {
             .map(drop)
     }
 
-    /// Takes a copy of the backend's state afterwards, whether or not the command worked.
+    /// Runs `work` on a local copy of `state`, in this folder. The folder is of no use for the real state afterwards.
+    pub fn on_copy<T>(&mut self, state: Vec<u8>, work: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
+        let mut run = Run {
+            values: Values { provider_upgrade: false, ..self.values.clone().with_local_backend() },
+            keeper: &mut Keeper::discarding(Some(state))?,
+            place: StatePlace::default(),
+            notes: Notes { only_looks: true, ..Notes::default() },
+            ..*self
+        };
+        run.init(true)?;
+        work(&mut run)
+    }
+
+    /// Takes a copy of a remote state afterwards, whether or not the command worked. A file is read when the run is concluded.
     fn change_state(&mut self, command: Command<'_>) -> Result<()> {
         self.notes.pulled = false;
         let ran = self.execute(command, None).map(drop);
         // After a failure the backend may be what failed, and that has been said already.
-        let pulled = self.pull();
+        let pulled = if matches!(self.place, StatePlace::Remote(_)) { self.pull() } else { Ok(()) };
         ran.and(pulled)
     }
 
@@ -199,12 +237,20 @@ impl Run<'_, '_> {
         if !is_document && self.host.stop_requested().is_some() {
             return Err(Error::cancelled());
         }
-        let in_workspace = !matches!(command, Command::Init { .. }) || self.inits_in_workspace();
+        let in_workspace = match command {
+            Command::Init { .. } => self.inits_in_workspace(),
+            Command::PullOtherState { .. } => false,
+            _ => true,
+        };
         let changes = command.changes_state();
         let state_size = self.keeper.content().map_or(0, <[u8]>::len);
         let tuning = Tuning::begin(state_size);
         let mut environment = environment::for_engine(&self.values, in_workspace, cli_config, &tuning);
         environment.extend(self.notes.assumed.variables(&self.values, is_document, self.host)?);
+        if let Command::PullOtherState { data_folder } = command {
+            environment.push(("TF_DATA_DIR".into(), Some(data_folder.into())));
+        }
+        let var_files = if command.takes_variables(version) { self.var_files()? } else { Vec::new() };
         let lent = match command {
             Command::Init { .. } => Lent::to_init(&self.values, &self.workdir.run(), self.host)?,
             _ => None,
@@ -212,7 +258,7 @@ impl Run<'_, '_> {
         environment.extend(lent.iter().flat_map(|lent| lent.variables.clone()));
         let process = process::Command {
             program: self.engine.program.clone(),
-            args: command.args(version.has_json_output(), &self.values.options),
+            args: command.args(version.has_json_output(), &self.values.options, &var_files),
             folder: self.module(),
             environment,
             files: if changes { self.workdir.changing_command() } else { self.workdir.other_command() },
@@ -232,11 +278,12 @@ impl Run<'_, '_> {
             reserve: reserve.as_mut(),
         };
         let exit = process::run(&process, &mut watch);
-        self.workdir.restore_lock_file(self.snapshot);
+        let restored = self.workdir.restore_lock_file(self.snapshot);
         let exit = exit?;
         if changes {
             self.notes.exit_code = exit.status.code();
         }
+        restored?;
         match exit.status.code() {
             // An old engine that is interrupted reports what it has done so far as a success.
             Some(0) if !exit.stopped || version.has_json_output() => Ok(0),
@@ -248,7 +295,7 @@ impl Run<'_, '_> {
             }
             _ if exit.stopped => Err(Error::cancelled()),
             code => {
-                let mut said = Journal::read(&process.files.stdout()).errors.join("\n\n");
+                let mut said = Journal::read(&process.files.stdout())?.errors.join("\n\n");
                 if code == Some(PLAN_HAS_CHANGES)
                     && matches!(command, Command::Plan { .. })
                     && said.is_empty()
@@ -257,7 +304,7 @@ impl Run<'_, '_> {
                 }
                 if said.is_empty() {
                     said = progress::last_words(&String::from_utf8_lossy(
-                        &fs::read(process.files.stderr()).unwrap_or_default(),
+                        &read_file(&process.files.stderr())?.unwrap_or_default(),
                     ));
                 }
                 let how = if code.is_some() {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value as Json;
 
+use super::workdir::GENERATED_PREFIXES;
 use crate::model::{Level, without_password};
 
 /// In the text of `init`, and of engines without `-json`.
@@ -27,6 +28,10 @@ const EVENTS: &[&str] = &[
     "provision_start",
     "provision_progress",
     "provision_errored",
+    // What an action prints is left out: the engine does not hide the sensitive values in it.
+    "planned_action_invocation",
+    "action_start",
+    "action_complete",
 ];
 
 /// Errors are left out: they are reported once, when the command has failed.
@@ -86,5 +91,5 @@ pub fn describe(diagnostic: &Json) -> String {
 
 fn is_generated(file: &str) -> bool {
     let name = file.rsplit('/').next().unwrap_or(file);
-    name.starts_with("kedge.") || name.starts_with("zz_kedge_")
+    name.starts_with("kedge.") || GENERATED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

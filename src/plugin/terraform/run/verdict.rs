@@ -1,16 +1,25 @@
 //! How far a command got, and so how far its state can be trusted.
 
-use std::fs;
-
 use indexmap::IndexMap;
 
 use super::Journal;
+use super::workdir::read_file;
+use crate::model::Result;
 use crate::plugin::terraform::state::{Create, Progress};
 use crate::process::Files;
 
 /// How engines without `-json` word it when they, or a provider, die in the middle of a call.
 const TEXT_OF_A_CRASH: &[&str] =
     &["transport is closing", "TERRAFORM CRASH", "plugin exited", "Failed to save state"];
+
+/// What has become of the last state that the engine wrote.
+#[derive(Clone, Copy)]
+pub enum LastState {
+    Stored,
+    /// kedge could not read it from the user's backend.
+    InBackend,
+    Lost,
+}
 
 pub struct Verdict {
     pub succeeded: bool,
@@ -20,28 +29,36 @@ pub struct Verdict {
 
 impl Verdict {
     /// `exit_code` is unknown for an engine that was killed, or that outlived its kedge.
-    pub fn of(journal: &Journal, files: &Files, exit_code: Option<i32>) -> Self {
+    pub fn of(journal: &Journal, files: &Files, exit_code: Option<i32>) -> Result<Self> {
         let finished = exit_code.map_or(journal.completed, |code| code == 0);
         if journal.is_json {
             // Diagnostics are the last thing that it prints.
             let said_why = !journal.errors.is_empty() && exit_code.is_none_or(|code| code == 1);
-            return Self {
+            return Ok(Self {
                 succeeded: finished,
                 ended_in_order: finished || (said_why && !journal.is_damaged),
-            };
+            });
         }
-        let stderr = String::from_utf8_lossy(&fs::read(files.stderr()).unwrap_or_default()).into_owned();
+        let stderr = String::from_utf8_lossy(&read_file(&files.stderr())?.unwrap_or_default()).into_owned();
         let said_why =
             stderr.contains("Error:") && !TEXT_OF_A_CRASH.iter().any(|words| stderr.contains(words));
         // An old engine that is interrupted reports what it has done so far as a success.
-        let interrupted = files.was_interrupted();
-        Self { succeeded: finished && !interrupted, ended_in_order: !interrupted && (finished || said_why) }
+        let interrupted = files.was_interrupted()?;
+        Ok(Self {
+            succeeded: finished && !interrupted,
+            ended_in_order: !interrupted && (finished || said_why),
+        })
     }
 
-    /// The creates to look for in the state. `state_is_final` is false if kedge lacks the engine's last one.
-    pub fn doubtful_creates(&self, journal: &Journal, state_is_final: bool) -> IndexMap<String, Create> {
+    /// The creates to look for in the state.
+    pub fn doubtful_creates(&self, journal: &Journal, last_state: LastState) -> IndexMap<String, Create> {
         let mut creates = journal.creates.clone();
-        if self.succeeded || (self.ended_in_order && state_is_final) {
+        let is_saved = match last_state {
+            LastState::Stored => self.succeeded || self.ended_in_order,
+            LastState::InBackend => self.succeeded,
+            LastState::Lost => false,
+        };
+        if is_saved {
             creates.retain(|_, create| {
                 !self.succeeded && journal.is_json && create.progress == Progress::Started
             });

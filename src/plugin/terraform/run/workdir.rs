@@ -9,11 +9,12 @@ use std::io::{self, Cursor};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{BlobId, Context, Host, Result};
 use crate::plugin::terraform::module::Snapshot;
-use crate::plugin::terraform::state::StatePlace;
+use crate::plugin::terraform::state::{Edit, StatePlace};
 use crate::process::Files;
 use crate::source::archive;
 
@@ -25,7 +26,12 @@ pub const CHILD_MODULES: &str = ".terraform/modules";
 pub const ERRORED_STATE: &str = "errored.tfstate";
 pub const PROVIDERS: &str = ".terraform/providers";
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
+/// Turns the engine to an encrypted state file, for as long as it takes to decrypt that.
+pub const DECRYPTION_FILE: &str = "zzz_kedge_decryption_override.tf.json";
+/// How the names of the files that kedge writes into a module begin.
+pub const GENERATED_PREFIXES: [&str; 2] = ["zz_kedge_", "zzz_kedge_"];
 const MANIFEST: &str = "manifest.json";
+const EDITS: &str = "edits.json";
 
 /// All that is needed to pick up a run whose kedge has died.
 #[derive(Serialize, Deserialize)]
@@ -37,6 +43,9 @@ pub struct Manifest {
     /// Whether there will be nothing to store.
     #[serde(default)]
     pub only_looks: bool,
+    /// The hash of the encrypted state file that the run starts from.
+    #[serde(default)]
+    pub encrypted_seed: Option<BlobId>,
 }
 
 pub struct Workdir {
@@ -85,8 +94,14 @@ impl Workdir {
         self.run().join("lock.hcl")
     }
 
-    pub(super) fn restore_lock_file(&self, snapshot: &Snapshot) {
-        fs::rename(self.whole_lock_file(), self.module(snapshot).join(LOCK_FILE)).ok();
+    pub(super) fn restore_lock_file(&self, snapshot: &Snapshot) -> Result<()> {
+        let restored = fs::rename(self.whole_lock_file(), self.module(snapshot).join(LOCK_FILE));
+        unless_absent(restored).map(drop).context(|| self.cannot("put the lock file back into"))
+    }
+
+    /// Whether a run has left anything that is not stored yet.
+    pub fn has_run(&self) -> Result<bool> {
+        self.run().try_exists().context(|| self.cannot("read"))
     }
 
     pub fn plan_file(&self) -> PathBuf {
@@ -100,12 +115,28 @@ impl Workdir {
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
-        self.write(MANIFEST, serde_json::to_vec(manifest).context(|| "cannot describe the run")?).map(drop)
+        self.write_json(MANIFEST, manifest)
+    }
+
+    /// Notes edits of the state that are about to happen, and that the engine's log will not tell.
+    pub fn note_edits(&self, edits: &[Edit]) -> Result<()> {
+        if edits.is_empty() { Ok(()) } else { self.write_json(EDITS, &[&self.edits()?, edits].concat()) }
+    }
+
+    pub fn edits(&self) -> Result<Vec<Edit>> {
+        read_json(&self.run().join(EDITS)).map(Option::unwrap_or_default)
+    }
+
+    /// In one step, so that a kill leaves either the old file or the new one.
+    fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        let content = serde_json::to_vec(value).context(|| "cannot describe the run")?;
+        let draft = self.write("draft.json", content)?;
+        fs::rename(draft, self.run().join(name)).context(|| self.cannot("write to"))
     }
 
     /// There is one from just before the engine can first change anything.
-    pub fn manifest(&self) -> Option<Manifest> {
-        serde_json::from_slice(&fs::read(self.run().join(MANIFEST)).ok()?).ok()
+    pub fn manifest(&self) -> Result<Option<Manifest>> {
+        read_json(&self.run().join(MANIFEST))
     }
 
     pub fn build(&self, snapshot: &Snapshot, host: &dyn Host) -> Result<()> {
@@ -127,11 +158,12 @@ impl Workdir {
         if let Some(snapshot) = initialised {
             fs::rename(self.module(snapshot).join(PROVIDERS), self.folder.join("providers")).ok();
         }
-        remove(&self.run().join(MANIFEST)).and_then(|()| remove(&self.run())).context(|| self.cannot("clean"))
+        remove_file(&self.run().join(MANIFEST))?;
+        unless_absent(fs::remove_dir_all(self.run())).map(drop).context(|| self.cannot("clean"))
     }
 
     pub fn delete(&self) -> Result<()> {
-        remove(&self.folder).context(|| self.cannot("remove"))
+        unless_absent(fs::remove_dir_all(&self.folder)).map(drop).context(|| self.cannot("remove"))
     }
 
     fn cannot(&self, verb: &str) -> String {
@@ -144,7 +176,24 @@ pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     written.context(|| format!("cannot write {}", path.display()))
 }
 
-fn remove(path: &Path) -> io::Result<()> {
-    let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    removed.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+/// None only if there is no such file.
+pub fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
+    unless_absent(fs::read(path)).context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let parsed = read_file(path)?.map(|content| serde_json::from_slice(&content)).transpose();
+    parsed.context(|| format!("cannot read {}", path.display()))
+}
+
+/// A file that is not there is no error.
+pub fn remove_file(path: &Path) -> Result<()> {
+    unless_absent(fs::remove_file(path)).map(drop).context(|| format!("cannot remove {}", path.display()))
+}
+
+pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
 }

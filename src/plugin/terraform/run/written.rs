@@ -5,17 +5,29 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{self, Cursor};
+use std::io::{self, Cursor, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::workdir::{ALIASES_FILE, CHILD_MODULES, LOCK_FILE, Manifest, OVERRIDE_FILE, Workdir};
+use super::workdir::{CHILD_MODULES, GENERATED_PREFIXES, LOCK_FILE, Manifest, PROVIDERS, Workdir};
 use crate::model::{BlobId, Context, Host, Level, Result};
 use crate::plugin::terraform::engine::IMPLIED_MIRROR;
 use crate::plugin::terraform::module::{Snapshot, is_engine_file};
+
+const DATA_FOLDER: &str = ".terraform";
+/// Each run makes these again, or finds them on disk.
+const MADE_BY_INIT: [&str; 5] =
+    [PROVIDERS, ".terraform/plugins", ".terraform/plugin_path", ".terraform/environment", IMPLIED_MIRROR];
+
+/// A file as the source has it.
+#[derive(PartialEq)]
+struct Shipped {
+    checksum: u32,
+    is_executable: bool,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct WrittenFiles {
@@ -39,41 +51,77 @@ impl WrittenFiles {
         host: &dyn Host,
     ) -> Result<Self> {
         // After a crash.
-        workdir.restore_lock_file(snapshot);
+        workdir.restore_lock_file(snapshot)?;
         let shipped =
             checksums(&host.read_blob(&snapshot.archive)?).context(|| "cannot read the stored source")?;
         let (root, source, module) = (workdir.tree(), workdir.source(), workdir.module(snapshot));
-        let mut ours =
-            vec![module.join(OVERRIDE_FILE), module.join(ALIASES_FILE), module.join(IMPLIED_MIRROR)];
+        let mut ours: Vec<PathBuf> = MADE_BY_INIT.iter().map(|name| module.join(name)).collect();
         ours.extend(
             place.file(&module).into_iter().flat_map(|state| [state.with_added_extension("backup"), state]),
         );
         let is_kept = |entry: &DirEntry| {
-            let path = entry.path();
+            let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
             let is_clone_data = path.ends_with(".git") && path.starts_with(module.join(CHILD_MODULES));
-            !is_engine_file(path) && !is_clone_data && !ours.iter().any(|ours| ours == path)
+            let is_generated = GENERATED_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+            // Modules like to put what they build into `.terraform`, since git ignores that.
+            let is_of_engine = is_engine_file(path) && path != module.join(DATA_FOLDER);
+            !is_of_engine && !is_clone_data && !is_generated && !ours.iter().any(|ours| ours == path)
         };
-        let is_as_shipped = |entry: &DirEntry| {
+        let is_as_shipped = |entry: &DirEntry| -> io::Result<bool> {
             let shipped = entry.path().strip_prefix(&source).ok().and_then(|path| shipped.get(path));
-            shipped.is_some_and(|sum| {
-                !entry.file_type().is_file()
-                    || fs::read(entry.path()).is_ok_and(|content| checksum(&content) == *sum)
-            })
+            let Some(shipped) = shipped.filter(|_| entry.file_type().is_file()) else {
+                return Ok(shipped.is_some() || entry.path() == module.join(DATA_FOLDER));
+            };
+            let mode = entry.path().metadata()?.permissions().mode();
+            Ok(*shipped
+                == Shipped {
+                    checksum: checksum(&fs::read(entry.path())?),
+                    is_executable: is_executable(mode),
+                })
         };
 
         let mut tar = tar::Builder::new(Vec::new());
-        let walks = [root.clone(), module.join(CHILD_MODULES)]
-            .map(|top| WalkDir::new(top).min_depth(1).sort_by_file_name());
-        for entry in walks.into_iter().flat_map(|walk| walk.into_iter().filter_entry(is_kept)).flatten() {
-            let name = entry.path().strip_prefix(&root).unwrap_or(entry.path());
-            if !is_as_shipped(&entry)
-                && let Err(cause) = append(&mut tar, name, &entry)
-            {
-                host.log(Level::Warning, &format!("cannot keep {}: {cause}", name.display()));
+        for entry in WalkDir::new(&root).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_kept) {
+            let path = entry.as_ref().map_or_else(|error| error.path(), |entry| Some(entry.path()));
+            let name = path.and_then(|path| path.strip_prefix(&root).ok()).unwrap_or(&root).to_owned();
+            let kept = entry.map_err(io::Error::from).and_then(|entry| match is_as_shipped(&entry)? {
+                true => Ok(()),
+                false => append(&mut tar, &name, &entry),
+            });
+            let cannot = || format!("cannot keep {}", name.display());
+            match kept {
+                // The module has locked that file away or removed it, so a second try would fail as well.
+                Err(cause)
+                    if matches!(cause.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound) =>
+                {
+                    host.log(Level::Warning, &format!("{}: {cause}", cannot()));
+                }
+                kept => kept.context(cannot)?,
             }
         }
         let archive = host.write_blob(&tar.into_inner().context(|| "cannot pack the module's files")?)?;
         Ok(Self { archive, snapshot: snapshot.clone() })
+    }
+
+    /// The lock file that the run has ended with, whether it wrote that or the source had it.
+    pub fn lock_file(&self, workdir: &Workdir, host: &dyn Host) -> Result<Option<Vec<u8>>> {
+        let (path, mut content) = (workdir.module(&self.snapshot).join(LOCK_FILE), Vec::new());
+        let cannot = || "cannot read the lock file of the last apply";
+        let mut tar = tar::Archive::new(Cursor::new(host.read_blob(&self.archive)?));
+        for entry in tar.entries().context(cannot)? {
+            let mut entry = entry.context(cannot)?;
+            if workdir.tree().join(entry.path().context(cannot)?) == path
+                && entry.header().entry_type().is_file()
+            {
+                return entry.read_to_end(&mut content).context(cannot).map(|_| Some(content));
+            }
+        }
+        let mut zip =
+            zip::ZipArchive::new(Cursor::new(host.read_blob(&self.snapshot.archive)?)).context(cannot)?;
+        let Some(index) = zip.index_for_path(self.snapshot.module.join(LOCK_FILE)) else { return Ok(None) };
+        let mut entry = zip.by_index(index).context(cannot)?;
+        let is_file = entry.is_file();
+        entry.read_to_end(&mut content).context(cannot).map(|_| is_file.then_some(content))
     }
 
     /// Into another source they only fill gaps, and follow the module to its new folder.
@@ -132,14 +180,20 @@ fn append(tar: &mut tar::Builder<Vec<u8>>, name: &Path, entry: &DirEntry) -> io:
     }
 }
 
-fn checksums(zip: &[u8]) -> zip::result::ZipResult<HashMap<PathBuf, u32>> {
+fn checksums(zip: &[u8]) -> zip::result::ZipResult<HashMap<PathBuf, Shipped>> {
     let mut zip = zip::ZipArchive::new(Cursor::new(zip))?;
     let mut checksums = HashMap::new();
     for index in 0..zip.len() {
         let entry = zip.by_index_raw(index)?;
-        checksums.extend(entry.enclosed_name().map(|name| (name, entry.crc32())));
+        let shipped =
+            Shipped { checksum: entry.crc32(), is_executable: entry.unix_mode().is_some_and(is_executable) };
+        checksums.extend(entry.enclosed_name().map(|name| (name, shipped)));
     }
     Ok(checksums)
+}
+
+fn is_executable(mode: u32) -> bool {
+    mode & 0o100 != 0
 }
 
 fn checksum(content: &[u8]) -> u32 {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::model::from_deep_json;
+use crate::model::{Context, Result, from_deep_json};
 
 /// A create that the engine began.
 #[derive(Clone)]
@@ -53,8 +53,8 @@ pub struct Inventory {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
 struct State {
+    #[serde(default)]
     resources: Vec<Resource>,
 }
 
@@ -90,7 +90,25 @@ impl From<Json> for Object {
 pub fn address(module: &str, mode: &str, kind: &str, name: &str, key: &Json) -> String {
     let parts = [module, if mode == "data" { mode } else { "" }, kind, name];
     let resource = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
-    if key.is_null() { resource } else { format!("{resource}[{key}]") }
+    match key {
+        Json::Null => resource,
+        Json::String(key) => format!("{resource}[{}]", quoted(key)),
+        number => format!("{resource}[{number}]"),
+    }
+}
+
+/// As the engine writes a string in HCL.
+fn quoted(text: &str) -> String {
+    // Behind a letter, `escape_debug` leaves alone just the characters that the engine prints as they are.
+    let is_printable = |c: char| c == '\'' || format!("a{c}").escape_debug().count() == 2;
+    let escaped = |c: char| match c {
+        '\n' | '\r' | '\t' | '"' | '\\' => c.escape_default().to_string(),
+        _ if is_printable(c) => c.to_string(),
+        ..='\u{ffff}' => format!("\\u{:04x}", u32::from(c)),
+        _ => format!("\\U{:08x}", u32::from(c)),
+    };
+    let text: String = text.chars().map(escaped).collect();
+    format!("\"{}\"", text.replace("${", "$${").replace("%{", "%%{"))
 }
 
 /// `resource` is an entry of a state.
@@ -100,8 +118,10 @@ pub fn address_in_state(resource: &Json, key: &Json) -> String {
 }
 
 impl Inventory {
-    pub fn of(state: Option<&[u8]>) -> Self {
-        let state: State = state.and_then(|state| from_deep_json(state).ok()).unwrap_or_default();
+    /// `state` has been read as a plain `StateFile` before.
+    pub fn of(state: Option<&[u8]>) -> Result<Self> {
+        let state = state.map(from_deep_json).transpose().context(|| "cannot read the state")?;
+        let state: State = state.unwrap_or_default();
         let mut objects: IndexMap<String, Vec<Attributes>> = IndexMap::new();
         let mut tainted = Vec::new();
         for resource in state.resources.into_iter().filter(|resource| resource.naming["mode"] == "managed") {
@@ -111,7 +131,7 @@ impl Inventory {
                 objects.entry(address).or_default().push(attributes);
             }
         }
-        Self { objects, tainted }
+        Ok(Self { objects, tainted })
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = &str> {
@@ -161,12 +181,28 @@ impl std::fmt::Display for Untracked {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { address, finished, id, .. } = self;
         write!(f, "{address}: {}", if *finished { "was created" } else { "may have been created" })?;
-        id.iter()
-            .try_for_each(|id| write!(f, "; to import it: to = {address}, id = {}", Json::from(id.as_str())))
+        id.iter().try_for_each(|id| write!(f, "; to import it: to = {address}, id = {}", quoted(id)))
     }
 }
 
 /// For an object that a `create_before_destroy` has left behind.
 pub fn with_deposed(address: String, deposed: Option<&str>) -> String {
     deposed.map_or_else(|| address.clone(), |id| format!("{address} (deposed {id})"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_spelt_as_the_engine_spells_it() {
+        for (key, spelt) in [
+            ("a${b} %{c} $x 100%", r#"t.n["a$${b} %%{c} $x 100%"]"#),
+            ("q\"\\\n\t'", r#"t.n["q\"\\\n\t'"]"#),
+            ("\u{1}\u{8}\u{7f}\u{a0}\u{200b}\u{e0001}", r#"t.n["\u0001\u0008\u007f\u00a0\u200b\U000e0001"]"#),
+            ("e\u{301} 日本 🙂", "t.n[\"e\u{301} 日本 🙂\"]"),
+        ] {
+            assert_eq!(address("", "managed", "t", "n", &key.into()), spelt);
+        }
+    }
 }

@@ -3,6 +3,8 @@
 mod addressing;
 mod backend;
 mod baseline;
+mod editing;
+mod edits;
 mod file;
 mod inventory;
 mod keeper;
@@ -10,7 +12,9 @@ mod properties;
 
 pub use backend::{BACKEND_NOTE, StatePlace};
 pub use baseline::{Baseline, Recorded};
-pub use file::{Identity, are_alike, objection_to_state};
+pub use editing::{Objects, Undoing};
+pub use edits::{Address, Edit, EditLog, Mark, imported};
+pub use file::{Form, Identity, Mode, StateFile, are_alike, objection_to_state};
 pub use inventory::{Create, Inventory, Progress, Untracked, address, with_deposed};
 pub use keeper::Keeper;
 pub use properties::{

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use super::file::StateFile;
 use super::inventory::{address, address_in_state, with_deposed};
 use crate::model::{Context, Data, Map, Result, Reveal, Secrets, Value, from_deep_json};
 
@@ -76,12 +77,13 @@ pub fn publish_state(
     Ok(sensitive)
 }
 
-pub fn outputs_in(content: Option<&[u8]>) -> serde_json::Map<String, Json> {
-    #[derive(Default, Deserialize)]
+pub fn outputs_in(state: &[u8]) -> Result<serde_json::Map<String, Json>> {
+    #[derive(Deserialize)]
     struct Outputs {
+        #[serde(default)]
         outputs: serde_json::Map<String, Json>,
     }
-    content.and_then(|content| from_deep_json::<Outputs>(content).ok()).unwrap_or_default().outputs
+    Ok(from_deep_json::<Outputs>(state).context(|| "cannot read the state")?.outputs)
 }
 
 /// Sets `drifts` and `is_drifted` after an apply, from the name and actions of each change that it left undone.
@@ -101,9 +103,11 @@ pub fn publish_unfinished<'a>(
 }
 
 /// The attributes of each resource instance by its address, and the value of each output as `output.NAME`.
-pub fn objects_in(state: &[u8], given: &Secrets) -> Result<Map> {
+pub fn objects_in(state: Vec<u8>, given: &Secrets) -> Result<Map> {
+    let state = StateFile::read_whole(state)?.into_plain()?;
     let mut published = Map::new();
-    publish_state(Some(state), &[], &Default::default(), given, &mut published)?;
+    publish_state(Some(&state), &[], &Default::default(), given, &mut published)?;
+    drop(state);
     let mut objects = Map::new();
     for (address, _, instance) in published.get("state").into_iter().flat_map(instances_in) {
         objects.insert(address, instance.get("attributes").cloned().unwrap_or_default());

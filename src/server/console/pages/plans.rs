@@ -52,7 +52,7 @@ pub fn list(call: &Call) -> Answer {
 }
 
 fn row(plan: &StoredPlan) -> Markup {
-    let Counts { add, change, destroy } = plan.details.nodes.iter().map(PlannedNode::counts).sum();
+    let all @ Counts { add, change, destroy, .. } = plan.details.nodes.iter().map(PlannedNode::counts).sum();
     let counts =
         [(add, "added", "to add"), (change, "changed", "to change"), (destroy, "removed", "to destroy")];
     html! {
@@ -64,7 +64,8 @@ fn row(plan: &StoredPlan) -> Markup {
                 @for (count, class, what) in counts.into_iter().filter(|(count, ..)| *count > 0) {
                     span class={ "count " (class) } { (count) " " (what) } " "
                 }
-                @if add + change + destroy == 0 {
+                @for rarer in all.rarer() { span.count.changed { (rarer) } " " }
+                @if add + change + destroy + all.rarer().count() == 0 {
                     span.muted { @if plan.details.has_changes() { "none counted" } @else { "no changes" } }
                 }
             }

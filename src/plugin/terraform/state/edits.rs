@@ -1,0 +1,130 @@
+//! What has changed a Module's state but no resource: moves, imports, and resources that were forgotten.
+//!
+//! An earlier source knows nothing of these, so a rollback has to undo them first. The log is stored as JSON:
+//! a field may be added, with a default, but never renamed.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::inventory::address;
+use crate::model::BlobId;
+
+/// The address of a managed resource instance, in its parts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    pub module: String,
+    pub kind: String,
+    pub name: String,
+    pub key: Json,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edit {
+    Move {
+        from: Address,
+        to: Address,
+    },
+    Import {
+        address: String,
+    },
+    Forget {
+        address: String,
+        /// A state that holds the resource. None if no state is stored.
+        state: Option<BlobId>,
+    },
+    /// A new object has taken the address of one that was imported.
+    Create {
+        address: String,
+    },
+}
+
+/// Each edit with its mark, oldest first. An edit may be in it that a failure has kept from happening.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct EditLog(Vec<(Mark, Edit)>);
+
+/// A place in the log. It is a time, so that it still tells earlier from later once an instance has been
+/// removed and made again.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Mark(i64);
+
+impl Mark {
+    pub fn is_start(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl EditLog {
+    pub fn end(&self) -> Mark {
+        self.0.last().map(|(mark, _)| *mark).unwrap_or_default()
+    }
+
+    pub fn since(&self, mark: Mark) -> Vec<Edit> {
+        self.0.iter().filter(|(own, _)| *own > mark).map(|(_, edit)| edit.clone()).collect()
+    }
+
+    pub fn extend(&mut self, edits: impl IntoIterator<Item = Edit>) {
+        let mark = Mark(jiff::Timestamp::now().as_microsecond().max(self.end().0 + 1));
+        self.0.extend(edits.into_iter().map(|edit| (mark, edit)));
+    }
+
+    /// Of the addresses at which the engine has created an object, only those of imports are worth noting.
+    pub fn note_created<'a>(&mut self, addresses: impl Iterator<Item = &'a String>) {
+        let imported = imported(self.0.iter().map(|(_, edit)| edit));
+        let replaced = addresses.filter(|address| imported.contains(*address));
+        self.extend(replaced.map(|address| Edit::Create { address: address.clone() }));
+    }
+}
+
+/// The addresses at which the objects that `edits` have imported may be now.
+pub fn imported<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> HashSet<String> {
+    let mut imported = HashSet::new();
+    for edit in edits {
+        match edit {
+            Edit::Import { address } => _ = imported.insert(address.clone()),
+            Edit::Create { address } => _ = imported.remove(address),
+            Edit::Move { from, to } if imported.contains(&from.to_string()) => {
+                _ = imported.insert(to.to_string())
+            }
+            Edit::Move { to, .. } => _ = imported.remove(&to.to_string()),
+            Edit::Forget { .. } => {}
+        }
+    }
+    imported
+}
+
+impl Edit {
+    /// A move to another type has converted the object, and no engine converts it back. So it counts as
+    /// forgetting the old object and importing the new one.
+    pub fn of_move(from: Address, to: Address) -> Vec<Self> {
+        if from.kind == to.kind {
+            return vec![Self::Move { from, to }];
+        }
+        vec![
+            Self::Forget { address: from.to_string(), state: None },
+            Self::Import { address: to.to_string() },
+        ]
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&address(&self.module, "managed", &self.kind, &self.name, &self.key))
+    }
+}
+
+impl fmt::Display for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Move { from, to } => write!(f, "{from}: moved to {to}"),
+            Self::Import { address } => write!(f, "{address}: taken into the state"),
+            Self::Forget { address, .. } => write!(f, "{address}: forgotten, and not destroyed"),
+            Self::Create { address } => write!(f, "{address}: created"),
+        }
+    }
+}
