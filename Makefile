@@ -1,6 +1,6 @@
 # `make demo` and `make test` work from a fresh clone: each installs what it needs into .tools/.
 
-.PHONY: test test-all test-kills test-differential demo lint bench setup cloudify moto
+.PHONY: test test-all test-kills test-faults test-differential demo lint bench setup cloudify moto
 
 # All but `make demo` need Python: 3.11 or later.
 PYTHON ?= python3
@@ -19,6 +19,9 @@ test-all: test moto
 
 test-kills: setup
 	KEDGE_KILL_ROUNDS=1000 cargo test --locked --test cli random_kills -- --nocapture
+
+test-faults: setup
+	KEDGE_ALL_FAULTS=1 cargo test --locked --test cli io_faults -- --nocapture
 
 # Every case of tests/differential, or those that CASES names. Two need the AWS provider and moto.
 test-differential: moto

@@ -1,6 +1,6 @@
 //! Tests that need more of the machine than `make setup` can give, and so run under `make test-all`:
 //! the AWS provider and moto, the checkers, an old engine, OpenSSH's server, Temporal, Chromium, and on
-//! Linux the right to mount.
+//! Linux the right to mount and a library that is preloaded.
 
 mod aws_access;
 mod aws_drift;
@@ -9,6 +9,8 @@ mod checks;
 mod console;
 #[cfg(target_os = "linux")]
 mod full_disk;
+#[cfg(target_os = "linux")]
+mod io_faults;
 pub mod manual;
 mod old_engine;
 mod s3_backend;

@@ -12,7 +12,7 @@ use super::{Module, Values};
 use crate::model::{Answer, Context, Error, ErrorKind, Result, Value};
 use crate::plugin::terraform::declarations::{Declarations, has_computed_backend};
 use crate::plugin::terraform::run::{Run, Workdir, would_move_state};
-use crate::plugin::terraform::state::{Identity, StatePlace};
+use crate::plugin::terraform::state::StatePlace;
 
 #[derive(Serialize, Deserialize)]
 pub struct StateLocation {
@@ -92,14 +92,14 @@ impl Module<'_> {
                 _ => Ok(()),
             });
         }
-        let pushed = self.keeper.lineage_and_serial().filter(|_| self.keeper.resources() > 0);
+        let pushed = self.keeper.identity().filter(|_| self.keeper.resources() > 0);
         let mut found =
-            StateLocation { place: StatePlace::default(), lineage: pushed.map(|(own, _)| own.to_owned()) };
+            StateLocation { place: StatePlace::default(), lineage: pushed.map(|own| own.lineage.clone()) };
         if has_backend {
             let mut look = |run: &mut Run| {
                 found.place = run.place.clone();
                 if found.is_in_a_backend() {
-                    let there = Identity::of(&run.read_backend()?).map(|there| there.lineage);
+                    let there = run.read_backend()?.map(|there| there.identity.lineage);
                     // A file that was missing has just been seeded. Its own Module must still find it missing.
                     if let (StatePlace::File(file), true) =
                         (&run.place, there.as_ref() == Some(&run.keeper.seed_lineage))

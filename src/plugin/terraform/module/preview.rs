@@ -9,8 +9,8 @@ use super::session::Intent;
 use super::wanted::Settings;
 use super::{Module, Values};
 use crate::model::{
-    Answer, Context, Error, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value,
-    listing, suggestion,
+    Answer, Context, Error, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value, listing,
+    suggestion,
 };
 use crate::plugin::terraform::checks::Checks;
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument, marked_document};

@@ -10,7 +10,7 @@ use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Result, counte
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::engine::{Setup, packages};
 use crate::plugin::terraform::module::HOSTED_BACKENDS;
-use crate::plugin::terraform::state::{BACKEND_NOTE, Identity, Inventory, StatePlace};
+use crate::plugin::terraform::state::{BACKEND_NOTE, Form, StatePlace};
 
 const WOULD_MOVE: &str = "this would change the";
 
@@ -245,9 +245,9 @@ impl Run<'_, '_> {
 
     fn backend_has_nothing_of_ours(&mut self) -> Result<bool> {
         let there = self.read_backend()?;
-        let ours = self.keeper.lineage_and_serial().map(|(lineage, _)| lineage.to_owned());
-        let is_related = ours.is_some() && Identity::of(&there).map(|there| there.lineage) == ours;
-        Ok(!is_related && Inventory::of(Some(&there)).addresses().next().is_none())
+        let ours = self.keeper.identity().map(|ours| &ours.lineage);
+        let is_related = ours.is_some() && there.as_ref().map(|there| &there.identity.lineage) == ours;
+        Ok(!is_related && there.is_none_or(|there| there.form == Form::Plain { resources: 0 }))
     }
 
     fn lay_out(&self) -> Result<Setup> {

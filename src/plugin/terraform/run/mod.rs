@@ -202,6 +202,12 @@ impl Run<'_, '_> {
             ..*self
         };
         run.init(true)?;
+        if !matches!(run.place, StatePlace::Held(_)) {
+            return Err(Error::new(
+                "an override file of the module keeps kedge from planning on a copy of the state",
+            )
+            .help(format!("give it a name that sorts before `{}`", workdir::OVERRIDE_FILE)));
+        }
         work(&mut run)
     }
 
