@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use super::Manager;
 use crate::executor::{self, Job, Stop, Warnings};
-use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Result};
+use crate::model::{
+    Context, Error, ErrorKind, Event, EventKind, ExecutionStatus, Instance, Level, Result, TaskId,
+};
+use crate::plugin;
 use crate::store::{Execution, RunningTask, StoredDeployment};
 
 pub(super) const INTERRUPTED: &str = "interrupted: the kedge that ran it ended first";
@@ -37,6 +40,9 @@ impl Manager {
         for execution in self.store.unsettled_executions(Some(deployment.key))? {
             let id = &execution.id;
             if execution.status.is_active() {
+                if let Err(error) = self.note_interrupted_preparations(deployment, id) {
+                    (self.home.warn)(&format!("cannot tidy up after execution {id}: {error}"));
+                }
                 let status = if execution.status == ExecutionStatus::Started {
                     ExecutionStatus::Failed
                 } else {
@@ -79,6 +85,32 @@ impl Manager {
             }
         }
         Ok(still_running)
+    }
+
+    /// A preparation is not stored as a task, yet it may leave a working folder with secrets in it.
+    /// This makes a running task of each such, which is then recovered like any other.
+    fn note_interrupted_preparations(&self, deployment: &StoredDeployment, execution_id: &str) -> Result<()> {
+        let (site, key) = (&self.home.site, deployment.key);
+        let mut left = plugin::folders_with_a_run(site, key)?;
+        for task in self.store.running_tasks(execution_id)? {
+            left.remove(&site.instance_folder(key, &task.instance_id));
+        }
+        for Instance { id, .. } in self.store.instances(key)? {
+            if left.remove(&site.instance_folder(key, &id)) {
+                let task = RunningTask {
+                    id: TaskId { execution_id: execution_id.to_owned(), key: format!("prepare {id}") },
+                    operation: "kedge.prepare".to_owned(),
+                    implementation: plugin::LOCATE_STATE.to_owned(),
+                    instance_id: id,
+                };
+                let text = format!("The preparation of `{}` was interrupted", task.instance_id);
+                self.store.start_task(&task, &Event::new(EventKind::Log(Level::Info), None, text))?;
+            }
+        }
+        // The rest are of instances that the change had yet to add, and so have only been looked at.
+        left.iter().try_for_each(|folder| {
+            std::fs::remove_dir_all(folder).context(|| format!("cannot remove {}", folder.display()))
+        })
     }
 
     /// Returns the keys of the tasks that workers have finished.

@@ -21,8 +21,11 @@ pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+
 use crate::blueprint::{Node, Operation, Plan, RUN_SCRIPT};
-use crate::model::{DeploymentKey, Effect, Error, Host, Map, Outcome, Request, Result};
+use crate::model::{Context, DeploymentKey, Effect, Error, Host, Map, Outcome, Request, Result};
 
 enum Task {
     Terraform(terraform::Task),
@@ -111,7 +114,22 @@ fn unsupported(implementation: &str) -> Error {
 }
 
 /// The folder in which an engine has left what is not stored yet. In doubt, there is one.
-pub fn unstored_run(site: &Site, deployment: DeploymentKey, instance_id: &str) -> Option<std::path::PathBuf> {
+pub fn unstored_run(site: &Site, deployment: DeploymentKey, instance_id: &str) -> Option<PathBuf> {
     Some(terraform::run_folder(site.instance_folder(deployment, instance_id)))
         .filter(|run| !matches!(run.try_exists(), Ok(false)))
+}
+
+/// The deployment's instance folders in which an engine's run is under way, or was cut short.
+pub fn folders_with_a_run(site: &Site, deployment: DeploymentKey) -> Result<HashSet<PathBuf>> {
+    let folder = site.deployment_folder(deployment);
+    let listed = match std::fs::read_dir(&folder) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(HashSet::new()),
+        listed => listed.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
+    };
+    let mut folders: HashSet<PathBuf> = listed.context(|| format!("cannot read {}", folder.display()))?;
+    // No instance's folder has a dot in its name, but the one that scripts share has.
+    folders.retain(|instance| {
+        instance.extension().is_none() && terraform::run_folder(instance.clone()).exists()
+    });
+    Ok(folders)
 }

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 use super::{INPUTS, id};
 use crate::support::archives::{self, Entry};
 use crate::support::http::Server;
+use crate::support::state_server::StateServer;
 use crate::support::{Shell, module, tool, wait_until};
 
 on_both_engines!(an_import_is_a_revision_so_a_rollback_undoes_only_what_came_after_it);
@@ -101,6 +102,32 @@ fn after_a_killed_change_no_revision_is_current_and_a_rollback_goes_to_its_start
         assert_eq!(shell.properties("web")["resources"].to_string().matches("three").count(), 1, "{command}");
     }
     assert_eq!(super::listed_nodes(&shell), ["engine", "web"]);
+}
+
+#[test]
+fn a_kill_during_the_preparations_leaves_no_working_folder_behind() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    let config = format!(
+        "source: {{location: web}}, variables: {{text: {{get_input: text}}}}, backend: {{name: http, options: {{address: '{}'}}}}",
+        server.url("/web")
+    );
+    shell.write("app/web/main.tf", HELD);
+    shell.blueprint(&(module("web", &config) + INPUTS));
+    shell.ok("kedge install app");
+    let plan = shell.json("kedge plan app -i text=two");
+
+    let wait = "touch @ROOT@/waiting; for i in $(seq 6000); do [ -e @ROOT@/hold ] || break; sleep 0.02; done";
+    let real = tool("bin/terraform");
+    shell.write_script(
+        "bin/terraform",
+        &format!("[ \"$1\" = state ] && {{ {wait}; }}\nexec '{}' \"$@\"", real.display()),
+    );
+    shell.blueprint(&(module("renamed", &config) + INPUTS));
+    for command in [&format!("kedge plans apply {}", id(&plan)), "kedge apply app"] {
+        interrupt(&shell, command, Signal::KILL);
+        assert_eq!(shell.home_files_with(&server.url("/web")), [""; 0].map(std::path::PathBuf::from));
+    }
+    shell.ok("kedge apply app").says("takes over");
 }
 
 fn an_import_is_a_revision_so_a_rollback_undoes_only_what_came_after_it(shell: Shell) {
