@@ -81,7 +81,11 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
             Err(error) => event(EventKind::TaskFailed, "failed", format!(": {error}")),
         };
         job.observer.event(event);
-        let succeeded = (purpose != Purpose::Prepare && !again).then_some(result.is_ok());
+        // A task that could not store its state stays open, so that the next command recovers it.
+        let is_unstored = result.is_err()
+            && call.effect() != Effect::Unforeseeable
+            && crate::plugin::unstored_run(&job.site, job.deployment.stored.key, &task.instance_id).is_some();
+        let succeeded = (purpose != Purpose::Prepare && !again && !is_unstored).then_some(result.is_ok());
         let end = TaskEnd {
             deployment: job.deployment.stored.key,
             task: &task,

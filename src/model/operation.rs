@@ -84,6 +84,7 @@ pub struct Directions {
     /// A heal: it may create and change, but not destroy or replace.
     pub only_mends: bool,
     /// A rollback: what it removes and kedge did not create is forgotten, and not destroyed.
+    #[serde(default)]
     pub rolls_back: bool,
     /// Whether its plan also goes into the runtime properties.
     pub shows_plan: bool,

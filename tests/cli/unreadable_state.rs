@@ -41,6 +41,7 @@ fn the_folder_is_kept_until_its_state_can_be_read() {
         assert_eq!((shell.run_folders(), shell.cloud()), (1, vec!["a".to_owned()]));
 
         shell.ok("cd $(cat folder) && rm -r terraform.tfstate && cp @ROOT@/saved terraform.tfstate");
+        assert_eq!(shell.ids("web").len(), 1);
         shell.ok("kedge uninstall app");
         assert_eq!(shell.cloud(), [""; 0]);
     }

@@ -88,7 +88,7 @@ fn a_previewed_rollback_leaves_a_backend_alone_until_it_is_applied() {
 fn moves_are_reversed_after_their_blocks_are_gone_and_after_a_failure() {
     let shell = Shell::new();
     shell.write("app/web/child/main.tf", &resource("c", ""));
-    shell.one_module(&(resource("a", "") + &moved("terraform_data.x", "terraform_data.a")), "");
+    shell.one_module(&(resource("a", "") + &moved("terraform_data.x", "terraform_data.a")), "workspace: dev");
     shell.ok("kedge apply app");
     let before = shell.ids("web");
     let child = "module \"m\" { source = \"./child\" }\n";

@@ -55,9 +55,9 @@ impl Launcher<'_, '_, '_> {
 
     /// The files that give the module its variables. A later one wins.
     pub fn variable_files(&self) -> Result<Vec<String>> {
-        let entries = fs::read_dir(self.module()).into_iter().flatten().flatten();
+        let entries: Vec<_> = fs::read_dir(self.module()).and_then(Iterator::collect).context(|| "cannot read the module")?;
         let mut files: Vec<String> =
-            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+            entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
         files.retain(|name| {
             let name = name.strip_suffix(".json").unwrap_or(name);
             name == "terraform.tfvars" || name.ends_with(".auto.tfvars")

@@ -1,7 +1,6 @@
 //! trivy in the place of tfsec, which it has succeeded: tfsec's settings in its terms, and its report.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -15,6 +14,7 @@ use super::settings::{Config, Settings};
 use crate::blueprint::read_values;
 use crate::model::{Error, Level, Map, Result, suggestion};
 use crate::plugin::fields::{Fields, as_text};
+use crate::plugin::terraform::run::{read_file, read_json};
 
 const SEVERITIES: [&str; 4] = ["LOW", "MEDIUM", "HIGH", "CRITICAL"];
 /// What kedge can translate of tfsec's configuration.
@@ -150,7 +150,7 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
         launcher.run.host.log(Level::Warning, &warning);
     }
     args.extend(launcher.variable_files()?.iter().map(|file| format!("--tf-vars={file}")));
-    let unused = unused_folders(&launcher.module());
+    let unused = unused_folders(&launcher.module())?;
     args.extend(unused.iter().map(|folder| format!("--skip-dirs={}", folder.display())));
     args.extend(options.flags.args());
 
@@ -178,7 +178,9 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
 
 /// trivy passes over keys that it does not know.
 fn check_is_not_tfsecs(config: &Path) -> Result<()> {
-    let config = read_values("the file", &fs::read(config).unwrap_or_default()).unwrap_or_default();
+    let content = read_file(config)?.unwrap_or_default();
+    // A file that is missing or is no YAML is for trivy to report.
+    let config = read_values("the file", &content).unwrap_or_default();
     match TFSEC_KEYS.iter().find(|key| config.get(key).is_some()) {
         Some(key) => Err(Error::new(format!(
             "the file in `tfsec_config.config` has `{key}`, which trivy does not read"
@@ -203,9 +205,8 @@ fn scan(launcher: &Launcher, args: &[String]) -> Result<Vec<Entry>> {
 
 /// The subfolders that hold no module that is called. trivy would scan an example there as a root, and
 /// then see this module only with the example's variables.
-fn unused_folders(module: &Path) -> Vec<PathBuf> {
-    let manifest = fs::read(module.join(".terraform/modules/modules.json")).unwrap_or_default();
-    let manifest: Json = serde_json::from_slice(&manifest).unwrap_or_default();
+fn unused_folders(module: &Path) -> Result<Vec<PathBuf>> {
+    let manifest: Json = read_json(&module.join(".terraform/modules/modules.json"))?.unwrap_or_default();
     let called = manifest["Modules"].as_array().into_iter().flatten();
     let called: Vec<&Path> = called.filter_map(|called| called["Dir"].as_str()).map(Path::new).collect();
     let is_needed = |folder: &Path| called.iter().any(|called| called.starts_with(folder));
@@ -218,7 +219,7 @@ fn unused_folders(module: &Path) -> Vec<PathBuf> {
         let folder = file.path().strip_prefix(module).ok()?.parent()?;
         (!folder.starts_with(".terraform") && !is_needed(folder)).then(|| folder.to_owned())
     });
-    folders.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    Ok(folders.collect::<indexmap::IndexSet<_>>().into_iter().collect())
 }
 
 fn rank(severity: &str) -> Result<usize> {

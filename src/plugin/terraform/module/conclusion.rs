@@ -47,7 +47,7 @@ impl Module<'_> {
 
     pub(super) fn with_folder_kept(&self, error: Error) -> Error {
         not_retried(error).help(format!(
-            "what the engine saved stays in {}: correct this, and the node's next run stores it",
+            "what the engine saved stays in {}: correct this, and the next command stores it",
             self.workdir.run().display()
         ))
     }
@@ -125,17 +125,18 @@ impl Module<'_> {
         Ok(is_whole)
     }
 
-    /// Stores `errored.tfstate`, or else a dump in the log. If there is one, it returns what the user must be told.
+    /// Stores a dump in the log, or `errored.tfstate`. If there is one, it returns what the user must be told.
     fn rescue_state(
         &mut self,
         manifest: &Manifest,
         journal: &mut Journal,
         values: Option<&Values>,
     ) -> Result<Option<Error>> {
-        let errored = read_file(&self.workdir.module(&manifest.snapshot).join(ERRORED_STATE))?;
-        let state = match StateFile::read(errored.unwrap_or_default())? {
-            None => StateFile::read(journal.dump.take().unwrap_or_default())?,
-            found => found,
+        let errored = self.workdir.module(&manifest.snapshot).join(ERRORED_STATE);
+        // The engine dumps its state only if it could not write that file either.
+        let state = match StateFile::read(journal.dump.take().unwrap_or_default())? {
+            None => StateFile::read(read_file(&errored)?.unwrap_or_default())?,
+            dumped => dumped,
         };
         let Some(mut state) = state else { return Ok(None) };
         let kept = self.workdir.kept_errored_state();

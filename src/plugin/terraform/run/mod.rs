@@ -1,6 +1,7 @@
 //! Runs engine commands in a working folder, and copies the state into the store as it changes.
 
 mod command;
+mod copy;
 mod encryption;
 mod environment;
 mod generated;
@@ -31,7 +32,7 @@ pub use reserve::Reserve;
 pub use shared_init::SharedInits;
 pub use verdict::{LastState, Verdict};
 pub use watch::{StateWatch, Watch};
-pub use workdir::{DECRYPTION_FILE, ERRORED_STATE, Manifest, Workdir, read_file, remove_file, write_file};
+pub use workdir::{DECRYPTION_FILE, ERRORED_STATE, Manifest, Workdir, read_file, read_json, remove_file, write_file};
 pub use written::{Part, WrittenFiles};
 
 use super::access::{Assumed, Lent};
@@ -190,25 +191,6 @@ impl Run<'_, '_> {
     pub fn write_backend(&mut self, state: &[u8], force: bool) -> Result<()> {
         self.execute(Command::PushState { file: &self.workdir.write("pushed.tfstate", state)?, force }, None)
             .map(drop)
-    }
-
-    /// Runs `work` on a local copy of `state`, in this folder. The folder is of no use for the real state afterwards.
-    pub fn on_copy<T>(&mut self, state: Vec<u8>, work: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
-        let mut run = Run {
-            values: Values { provider_upgrade: false, ..self.values.clone().with_local_backend() },
-            keeper: &mut Keeper::discarding(Some(state))?,
-            place: StatePlace::default(),
-            notes: Notes { only_looks: true, ..Notes::default() },
-            ..*self
-        };
-        run.init(true)?;
-        if !matches!(run.place, StatePlace::Held(_)) {
-            return Err(Error::new(
-                "an override file of the module keeps kedge from planning on a copy of the state",
-            )
-            .help(format!("give it a name that sorts before `{}`", workdir::OVERRIDE_FILE)));
-        }
-        work(&mut run)
     }
 
     /// Takes a copy of a remote state afterwards, whether or not the command worked. A file is read when the run is concluded.

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, TryLockError};
 use std::time::{Duration, Instant};
 
 use super::lock_file::installed_packages;
-use super::workdir::{ALIASES_FILE, LOCK_FILE, OVERRIDE_FILE, PROVIDERS};
+use super::workdir::{ALIASES_FILE, LOCK_FILE, OVERRIDE_FILE, PROVIDERS, read_file};
 use super::{Initialised, Run};
 use crate::model::{BlobId, Context, Error, Result, locked};
 use crate::plugin::terraform::declarations::provider_needs;
@@ -76,7 +76,8 @@ impl Run<'_, '_> {
         {
             return None;
         }
-        let lock_file = fs::read_to_string(module.join(LOCK_FILE)).ok();
+        // A module whose lock file cannot be read gets an `init` of its own, which says so.
+        let lock_file = self.lock_file().ok()?.map(|content| BlobId::of(&content));
         let of_module = (provider_needs(&module, &[OVERRIDE_FILE, ALIASES_FILE])?, lock_file);
         let of_node = (&values.options, values.providers.names().collect::<Vec<_>>(), &values.environment);
         let key = serde_json::json!([execution_id, self.engine.program, of_module, of_node]);
@@ -92,7 +93,7 @@ impl Installed {
             Some((package.strip_prefix(module).ok()?.to_owned(), real))
         };
         let packages = installed_packages(module)?.into_iter().map(place).collect::<Option<_>>()?;
-        Some(Self { lock_file: fs::read(module.join(LOCK_FILE)).ok(), packages })
+        Some(Self { lock_file: read_file(&module.join(LOCK_FILE)).ok()?, packages })
     }
 
     fn put_into(&self, module: &Path) -> io::Result<()> {
