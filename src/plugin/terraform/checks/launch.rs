@@ -55,7 +55,8 @@ impl Launcher<'_, '_, '_> {
 
     /// The files that give the module its variables. A later one wins.
     pub fn variable_files(&self) -> Result<Vec<String>> {
-        let entries: Vec<_> = fs::read_dir(self.module()).and_then(Iterator::collect).context(|| "cannot read the module")?;
+        let entries: Vec<_> =
+            fs::read_dir(self.module()).and_then(Iterator::collect).context(|| "cannot read the module")?;
         let mut files: Vec<String> =
             entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
         files.retain(|name| {

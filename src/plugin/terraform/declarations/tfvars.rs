@@ -8,7 +8,8 @@ use crate::model::{Context, Error, Result};
 
 /// In the order in which the engine reads them, so the last of a name holds.
 pub fn automatic_values(folder: &Path) -> Result<Vec<(String, DefaultValue)>> {
-    let entries: Vec<_> = fs::read_dir(folder).and_then(Iterator::collect).context(|| "cannot read the module")?;
+    let entries: Vec<_> =
+        fs::read_dir(folder).and_then(Iterator::collect).context(|| "cannot read the module")?;
     let entries = entries.into_iter();
     let mut names: Vec<String> = entries.flat_map(|entry| entry.file_name().into_string()).collect();
     names.retain(|name| {

@@ -32,7 +32,9 @@ pub use reserve::Reserve;
 pub use shared_init::SharedInits;
 pub use verdict::{LastState, Verdict};
 pub use watch::{StateWatch, Watch};
-pub use workdir::{DECRYPTION_FILE, ERRORED_STATE, Manifest, Workdir, read_file, read_json, remove_file, write_file};
+pub use workdir::{
+    DECRYPTION_FILE, ERRORED_STATE, Manifest, Workdir, read_file, read_json, remove_file, write_file,
+};
 pub use written::{Part, WrittenFiles};
 
 use super::access::{Assumed, Lent};
