@@ -67,7 +67,7 @@ pub use secrets::SecretChange;
 pub use starting::Start;
 pub use state::StateOf;
 pub use tokens::LOGIN_LIFE;
-pub use triggers::NewTrigger;
+pub use triggers::{Delivery, NewTrigger};
 
 use crate::model::Result;
 use crate::store::Store;

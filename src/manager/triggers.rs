@@ -16,6 +16,16 @@ pub struct NewTrigger {
     pub branch: Option<String>,
 }
 
+/// What tells a push that is delivered again from one that is made again.
+pub enum Delivery<'a> {
+    /// Only the body is vouched for. The hosts that sign it put a time into it.
+    Signed,
+    /// The host has named the event, and keeps that name when it tries again.
+    Named(&'a str),
+    /// The same body is a new push only if another has come between.
+    Unnamed,
+}
+
 impl Manager {
     pub fn create_trigger(
         &self,
@@ -69,9 +79,16 @@ impl Manager {
 
     /// None if it has acted on this very push before. The run is a schedule's, so it waits for a busy
     /// deployment and outlasts a restart, and pushes that come meanwhile share it.
-    pub fn fire(&self, trigger: &Trigger, push: &[u8]) -> Result<Option<StoredSchedule>> {
-        let hash = BlobId::of(push);
-        if self.store.has_push(&trigger.name, &hash)? {
+    pub fn fire(&self, trigger: &Trigger, push: &[u8], delivery: Delivery) -> Result<Option<StoredSchedule>> {
+        let hash = match delivery {
+            Delivery::Named(id) => BlobId::of(&[id.as_bytes(), b"\n", push].concat()),
+            Delivery::Signed | Delivery::Unnamed => BlobId::of(push),
+        };
+        let is_repeated = match delivery {
+            Delivery::Signed | Delivery::Named(_) => self.store.has_push(&trigger.name, &hash)?,
+            Delivery::Unnamed => self.store.is_last_push(&trigger.name, &hash)?,
+        };
+        if is_repeated {
             return Ok(None);
         }
         if self.schedule_of(trigger).is_some_and(|own| !own.schedule.enabled) {

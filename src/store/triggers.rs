@@ -49,8 +49,14 @@ impl Store {
         Ok(self.row(sql, params![trigger, hash], |_| Ok(()))?.is_some())
     }
 
+    pub fn is_last_push(&self, trigger: &str, hash: &BlobId) -> Result<bool> {
+        let sql = "SELECT hash = ?2 FROM pushes WHERE trigger_name = ?1 ORDER BY rowid DESC LIMIT 1";
+        Ok(self.row(sql, params![trigger, hash], |row| Ok(row.get(0)?))?.unwrap_or(false))
+    }
+
+    /// It becomes the last, even if it was there before.
     pub fn add_push(&self, trigger: &str, hash: &BlobId) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO pushes VALUES (?1, ?2)";
+        let sql = "INSERT OR REPLACE INTO pushes VALUES (?1, ?2)";
         self.write(Durability::Synced, |db| execute(db, sql, params![trigger, hash]).map(drop))
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::request::arguments;
 use super::{listing, route};
-use crate::manager::{NewTrigger, Start};
+use crate::manager::{Delivery, NewTrigger, Start};
 use crate::model::Role;
 use crate::server::call::{Call, last};
 use crate::server::gate;
@@ -17,6 +17,9 @@ use crate::view::{access, extended};
 
 /// A push lists its commits with their files, and the sender is not known until all of it is read.
 const LARGEST_PUSH: usize = 5 << 20;
+
+/// The headers in which GitLab names an event. The first two stay the same when it is sent again by hand.
+const EVENT_IDS: [&str; 3] = ["idempotency-key", "webhook-id", "x-gitlab-event-uuid"];
 
 pub fn routes() -> Vec<Route> {
     let push = route(
@@ -88,7 +91,7 @@ fn push(call: &Call) -> Answer {
         }
         _ => call
             .manager
-            .fire(&trigger, &call.body)?
+            .fire(&trigger, &call.body, delivery(call, &trigger))?
             .is_none()
             .then(|| "this push has been delivered before".to_owned()),
     };
@@ -102,5 +105,18 @@ fn is_signed(call: &Call, Trigger { secret, .. }: &Trigger) -> bool {
         call.header("x-hub-signature-256").and_then(|text| hex::decode(text.strip_prefix("sha256=")?).ok());
     let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
     signature.is_some_and(|signature| hmac::verify(&key, &call.body, &signature).is_ok())
-        || call.header("x-gitlab-token").is_some_and(|given| gate::is_same(given, secret))
+        || has_token(call, secret)
+}
+
+fn has_token(call: &Call, secret: &str) -> bool {
+    call.header("x-gitlab-token").is_some_and(|given| gate::is_same(given, secret))
+}
+
+/// A signature covers no header, so whoever has seen a signed push could send it again under any name.
+fn delivery<'a>(call: &'a Call, trigger: &Trigger) -> Delivery<'a> {
+    if !has_token(call, &trigger.secret) {
+        return Delivery::Signed;
+    }
+    let id = EVENT_IDS.iter().find_map(|name| call.header(name).filter(|id| !id.is_empty()));
+    id.map_or(Delivery::Unnamed, Delivery::Named)
 }

@@ -56,3 +56,30 @@ fn only_a_signed_new_push_to_the_branch_starts_the_workflow() {
     assert_eq!(shell.json("kedge deployments schedule list"), json!([]));
     signed(&push("main", "d4"), secret).is(401);
 }
+
+#[test]
+fn the_same_push_from_gitlab_is_dropped_only_as_a_redelivery() {
+    let shell = Shell::new();
+    shell.one_module(&crate::support::blueprints::says("x"), "");
+    shell.ok("kedge install app");
+    let trigger = shell.json("kedge triggers create push -d app");
+    let server = Serve::start(&shell);
+    let host = Api::with_token(&server, "");
+    let starts = |commit: &str, headers: &[(&str, &str)]| {
+        let push = json!({"ref": "refs/heads/main", "after": commit}).to_string();
+        let post = host.request(&format!("POST {}", trigger["path"].as_str().unwrap())).body(push);
+        let post = post.header("X-Gitlab-Token", trigger["secret"].as_str().unwrap());
+        let post = headers.iter().fold(post, |post, (name, value)| post.header(*name, *value));
+        Reply::to(post).is(202).json()["started"] == true
+    };
+    let (key, event) = ("Idempotency-Key", "X-Gitlab-Event-UUID");
+    assert!(starts("a1", &[(key, "1"), (event, "x")]));
+    assert!(starts("a1", &[(key, "2"), (event, "y")]));
+    assert!(!starts("a1", &[(key, "1"), (event, "z")]));
+
+    assert!(starts("a1", &[(event, "v")]) && starts("a1", &[(event, "w")]) && !starts("a1", &[(event, "v")]));
+    assert_eq!(
+        ["a1", "a1", "b2", "a1", "a1"].map(|commit| starts(commit, &[])),
+        [true, false, true, true, false]
+    );
+}
