@@ -57,9 +57,10 @@ impl<'a> BlueprintFiles<'a> {
                 let name = top
                     .as_deref()
                     .map_or_else(|| name.split('.').next().unwrap_or_default().to_owned(), file_name);
-                let root = top
-                    .unwrap_or_else(|| fetched.root().to_owned())
-                    .join(fetched.subdir.as_deref().unwrap_or_default());
+                // A subfolder may be named with the archive's top folder, or without it.
+                let subdir = fetched.subdir.as_deref().unwrap_or_default();
+                let in_top = top.map(|top| top.join(subdir)).filter(|root| root.is_dir());
+                let root = in_top.unwrap_or_else(|| fetched.root().join(subdir));
                 temporary_folder = Some(Box::new(fetched) as Box<dyn Any>);
                 (root, main_file.map(str::to_owned), name)
             }

@@ -57,7 +57,7 @@ impl Secrets {
                 if secret {
                     self.add(text);
                 }
-                if let Some(password) = password_in_url(text).map(|range| &text[range]) {
+                for password in passwords_in(text).map(|range| &text[range]) {
                     self.add(password);
                     self.add(&percent_decode_str(password).decode_utf8_lossy());
                 }
@@ -158,10 +158,28 @@ fn in_base64(text: &str) -> impl Iterator<Item = String> {
 /// `text` with the password masked, if it is a URL that holds one.
 pub fn without_password(text: &str) -> String {
     let mut shown = text.to_owned();
-    if let Some(password) = password_in_url(text) {
+    for password in passwords_in(text).rev() {
         shown.replace_range(password, MASK);
     }
     shown
+}
+
+/// In the order of the text, and apart from each other.
+fn passwords_in(text: &str) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    let (password, mut keys) = (password_in_url(text), keys_in_query(text));
+    keys.retain(|key| password.as_ref().is_none_or(|password| key.start >= password.end));
+    password.into_iter().chain(keys)
+}
+
+/// The values of the options that give a location its private key, or its keys for S3.
+pub(super) fn keys_in_query(text: &str) -> Vec<Range<usize>> {
+    const OPTIONS: [&str; 3] = ["sshkey=", "aws_access_key_secret=", "aws_access_token="];
+    let key = |(at, _): (usize, &str)| {
+        let start = at + 1 + OPTIONS.iter().find(|option| text[at + 1..].starts_with(**option))?.len();
+        let value = text[start..].split(|c: char| "?&'\"".contains(c) || c.is_whitespace()).next()?;
+        Some(start..start + value.len()).filter(|range| !range.is_empty())
+    };
+    text.match_indices(['?', '&']).filter_map(key).collect()
 }
 
 /// Works on the text as written: a location such as `git::https://...` is not a valid URL.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::mask::password_in_url;
+use super::mask::{keys_in_query, password_in_url};
 
 /// The bytes of a long line that are quoted before the start of a span, and after it.
 const QUOTED_BEFORE: usize = 100;
@@ -102,6 +102,9 @@ fn starred(text: &str) -> String {
         if let Some(password) = password_in_url(&text[at..]) {
             masked.replace_range(at + password.start..at + password.end, &"*".repeat(password.len()));
         }
+    }
+    for key in keys_in_query(text) {
+        masked.replace_range(key.clone(), &"*".repeat(key.len()));
     }
     masked
 }

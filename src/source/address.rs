@@ -180,6 +180,7 @@ fn invalid_url(text: &str, cause: url::ParseError) -> Error {
         (Some((scheme, _)), Some((_, rest))) => format!("{scheme}://{MASK}@{rest}"),
         _ => text.to_owned(),
     };
+    let shown = shown.split_once('?').map_or(shown.clone(), |(before, _)| format!("{before}?{MASK}"));
     let error = Error::new(format!("`{shown}` is not a valid URL: {cause}"));
     if text.contains('@') {
         error.help("percent-encode the login in the URL, or give it as `username` and `password`")

@@ -21,9 +21,12 @@ pub enum Format {
     Tar,
     TarGz,
     TarBz2,
+    TarXz,
 }
 
 impl Content {
+    pub const LFS_POINTER: Self = Self::Other("a Git LFS pointer");
+
     /// Leaves `file` at its start.
     pub fn of_file(file: &mut (impl Read + Seek)) -> Result<Self> {
         let mut head = Vec::new();
@@ -45,7 +48,7 @@ impl Content {
             | [0x7f, b'E', b'L', b'F', ..]
             | [0xcf, 0xfa, 0xed, 0xfe, ..]
             | [0xca, 0xfe, 0xba, 0xbe, ..] => Self::Program,
-            [0xfd, b'7', b'z', b'X', b'Z', ..] => Self::Other("compressed with xz"),
+            [0xfd, b'7', b'z', b'X', b'Z', ..] => Self::Archive(Format::TarXz),
             [0x28, 0xb5, 0x2f, 0xfd, ..] => Self::Other("compressed with zstd"),
             [] => Self::Other("empty"),
             _ if head.contains(&0) => Self::Other("binary data of an unknown kind"),
@@ -57,7 +60,7 @@ impl Content {
         let text = text.trim_start_matches('\u{feff}').trim_start();
         match text.chars().next() {
             _ if text.starts_with("<?xml") => Self::Other("an XML document"),
-            _ if text.starts_with("version https://git-lfs") => Self::Other("a Git LFS pointer"),
+            _ if text.starts_with("version https://git-lfs") => Self::LFS_POINTER,
             Some('<') => Self::WebPage,
             Some('{') => Self::Other("a JSON document"),
             _ => Self::Other("plain text"),

@@ -13,17 +13,20 @@ use super::address::Address;
 use super::aws::Bucket;
 use super::checksum::Checksum;
 use super::content::Content;
+use super::discovery::{self, Discovered};
 use super::http::{self, Reply};
 use super::location::Location;
 use super::login::Login;
 use super::route::{Mirrors, Route};
 use super::small_file::LARGEST_SMALL_FILE;
-use super::tree::{self, MOST_BYTES, Writer};
-use super::{Spec, Watch, archive, check_stop, git};
-use crate::model::{Context, Error, ErrorKind, Result, suggestion};
+use super::stated_checksum::{self, StatedChecksum};
+use super::tree::{self, MOST_BYTES, Withheld, Writer};
+use super::{Spec, Watch, archive, check_stop, git, netrc};
+use crate::model::{Context, Error, ErrorKind, Result, listing, suggestion};
 
 /// Files that are a whole source without an archive around them.
 const SINGLE_FILE_ENDINGS: [&str; 2] = [".tf", ".tf.json"];
+const MOST_REFERRALS: usize = 10;
 
 #[derive(Clone)]
 pub struct Fetcher {
@@ -40,6 +43,10 @@ pub struct Fetched {
     pub subdir: Option<String>,
     pub commit: Option<String>,
     pub from_archive: bool,
+    /// The folder on this machine that it is a copy of.
+    pub copy_of: Option<PathBuf>,
+    /// Parts of a repository that cannot be had, such as a link that leads out of it.
+    withheld: Vec<Withheld>,
     folder: TempDir,
 }
 
@@ -47,6 +54,37 @@ impl Fetched {
     /// The whole tree, whatever `subdir` is, with any top folder and without `.git`.
     pub fn root(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// Fails if a path that `is_needed` is missing from the tree.
+    pub fn require(&self, is_needed: impl Fn(&Path) -> bool) -> Result<()> {
+        self.withheld.iter().find(|(path, _)| is_needed(path)).map_or(Ok(()), |(_, error)| Err(error.clone()))
+    }
+}
+
+/// What a file must hash to.
+pub(super) struct Checksums {
+    setting: Option<Checksum>,
+    /// The digits that the location gives.
+    stated: Option<String>,
+}
+
+impl Checksums {
+    pub(super) fn verify(&self, file: &mut File) -> Result<()> {
+        if let Some(expected) = &self.setting {
+            Checksum::of_file(file)?.must_match(expected, "`sha256`")?;
+        }
+        self.stated.iter().try_for_each(|expected| stated_checksum::verify(file, expected))
+    }
+
+    /// `what` is something that has no checksum.
+    fn refuse_for(&self, what: &str, help: &str) -> Result<()> {
+        let given = self.setting.as_ref().map(|_| "sha256").or(self.stated.as_ref().map(|_| "?checksum="));
+        given.map_or(Ok(()), |name| Err(Error::new(format!("`{name}` does not apply to {what}")).help(help)))
+    }
+
+    fn refuse_for_folder(&self) -> Result<()> {
+        self.refuse_for("a folder", "remove it, or give an archive")
     }
 }
 
@@ -63,20 +101,89 @@ impl Fetcher {
 
     /// A relative location is looked up under `base`, and may not leave it.
     pub fn fetch(&self, spec: &Spec, base: Option<&Path>, watch: &dyn Watch) -> Result<Fetched> {
+        let fetched = self.fetch_partly(spec, base, watch)?;
+        let subdir = Path::new(fetched.subdir.as_deref().unwrap_or_default());
+        fetched.require(|path| path.starts_with(subdir) || subdir.starts_with(path))?;
+        Ok(fetched)
+    }
+
+    /// For a caller that goes on to say which paths it needs, with [`Fetched::require`].
+    pub fn fetch_partly(&self, spec: &Spec, base: Option<&Path>, watch: &dyn Watch) -> Result<Fetched> {
         check_stop(watch)?;
-        let checksum = Checksum::from_setting(spec.sha256.as_deref())?;
-        let (location, route) = self.locate(spec, base)?;
-        self.fetch_routed(location, &route, checksum, watch).map_err(|error| route.blame(error))
+        let (mut location, mut route) = self.locate(spec, base)?;
+        for _ in 0..=MOST_REFERRALS {
+            let download =
+                match self.discover(&location, &route, watch).map_err(|error| route.blame(error))? {
+                    Discovered::Location(named) => {
+                        location = location.followed_to(&named).map_err(|error| route.blame(error))?;
+                        route = self.route_to(&location, spec)?;
+                        continue;
+                    }
+                    Discovered::Archive(file) => Some(file),
+                    Discovered::Nothing => None,
+                };
+            return self
+                .fetch_routed(spec, &location, &route, download, watch)
+                .map_err(|error| route.blame(error));
+        }
+        let error =
+            Error::new(format!("servers have named another location more than {MOST_REFERRALS} times"));
+        Err(route.blame(error.help("give the location of the module itself")))
     }
 
     pub(super) fn locate(&self, spec: &Spec, base: Option<&Path>) -> Result<(Location, Route)> {
+        Checksum::from_setting(spec.sha256.as_deref())?;
         let mut location = Location::of(spec)?;
         if let Address::Local(path) = &mut location.address {
             *path = resolve(path, base)?;
         }
+        let route = self.route_to(&location, spec)?;
+        Ok((location, route))
+    }
+
+    fn route_to(&self, location: &Location, spec: &Spec) -> Result<Route> {
         let mut route = self.route(&location.address, location.login.clone())?;
         (route.known_hosts, route.aws) = (location.known_hosts.clone(), spec.aws.clone());
-        Ok((location, route))
+        route.bucket = location.bucket.clone();
+        // git reads the netrc file by itself.
+        if let (Address::Web(server), None, false) = (&route.address, &route.login, location.is_git) {
+            route.login = netrc::login_for(server)?;
+        }
+        Ok(route)
+    }
+
+    fn discover(&self, location: &Location, route: &Route, watch: &dyn Watch) -> Result<Discovered> {
+        let (Address::Web(url), false) = (&route.address, location.is_git) else {
+            return Ok(Discovered::Nothing);
+        };
+        watch.note(&format!("downloading {route}"));
+        if location.is_archive || is_single_file(&route.address.file_name()) {
+            return Ok(Discovered::Nothing);
+        }
+        discovery::ask(self.client()?, url, route, self.scratch()?, watch)
+    }
+
+    pub(super) fn checksums(&self, spec: &Spec, location: &Location, watch: &dyn Watch) -> Result<Checksums> {
+        let stated = match &location.checksum {
+            Some(StatedChecksum::ListedAt(url)) => Some(self.listed_checksum(url, spec, location, watch)?),
+            Some(StatedChecksum::Digits(digits)) => Some(digits.clone()),
+            None => None,
+        };
+        Ok(Checksums { setting: Checksum::from_setting(spec.sha256.as_deref())?, stated })
+    }
+
+    fn listed_checksum(&self, url: &str, spec: &Spec, file: &Location, watch: &dyn Watch) -> Result<String> {
+        let mut list = Location::of(&Spec { location: url.to_owned(), ..Spec::default() })?;
+        if list.login.is_none() && list.address.same_origin(&file.address) {
+            list.login.clone_from(&file.login);
+        }
+        let route = self.route_to(&list, spec)?;
+        let sums =
+            self.open(&route, LARGEST_SMALL_FILE, watch).and_then(Reply::required).and_then(read_whole);
+        let sums = sums.map_err(|error| route.blame(error))?;
+        let path = file.address.in_full();
+        stated_checksum::listed(&String::from_utf8_lossy(&sums), path.split('?').next().unwrap_or(&path))
+            .ok_or_else(|| Error::new(format!("{route} lists no checksum for it")).help("check `?checksum=`"))
     }
 
     /// A small file. The error is `NotFound` if there is no such file.
@@ -97,7 +204,7 @@ impl Fetcher {
             Address::Local(path) => open_local(path, limit),
             Address::Web(_) => http::download(self.client()?, route, self.scratch()?, limit, watch),
             Address::S3 { bucket, key } => {
-                Bucket::open(bucket, self.client()?, route, self.scratch()?, watch)?.object(key, limit)
+                Bucket::open(bucket, route, self.scratch()?, watch)?.object(key, limit)
             }
             Address::Git(_) | Address::Scp { .. } => {
                 Err(Error::new("it is a git repository, not a file").help("give a path or an http(s) URL"))
@@ -115,25 +222,27 @@ impl Fetcher {
         Ok(&self.scratch)
     }
 
+    /// `download` is the file at the end of `route`, if that has come already.
     fn fetch_routed(
         &self,
-        location: Location,
+        spec: &Spec,
+        location: &Location,
         route: &Route,
-        checksum: Option<Checksum>,
+        download: Option<File>,
         watch: &dyn Watch,
     ) -> Result<Fetched> {
+        let checksums = self.checksums(spec, location, watch)?;
         let local_folder = match &route.address {
             Address::Local(path) => Some(path).filter(|path| path.is_dir()),
             _ => None,
         };
         let wants_history = location.reference.is_some();
         let is_git = location.is_git || local_folder.is_some_and(|path| is_repository(path, wants_history));
-        if is_git && checksum.is_some() {
-            return Err(Error::new("`sha256` does not apply to a git repository")
-                .help("remove it, and set `ref` to a commit to pin the content"));
-        }
-        if local_folder.is_some() && checksum.is_some() {
-            return Err(folder_has_no_checksum());
+        if is_git {
+            checksums
+                .refuse_for("a git repository", "remove it, and set `ref` to a commit to pin the content")?;
+        } else if local_folder.is_some() {
+            checksums.refuse_for_folder()?;
         }
         if !is_git && wants_history {
             return Err(Error::new("`ref` applies only to a git repository")
@@ -144,23 +253,44 @@ impl Fetcher {
         let mut writer = Writer::new(folder.path(), watch)?.leaving_out(".git");
         let (mut commit, mut from_archive) = (None, false);
         if is_git {
-            commit = Some(git::export(self, &location, route, &mut writer, watch)?);
+            commit = Some(git::export(self, location, route, &mut writer, watch)?);
         } else if let Some(path) = local_folder {
             copy_folder(path, &mut writer)?;
         } else if let Address::S3 { bucket, key } = &route.address {
             watch.note(&format!("downloading {route}"));
-            let bucket = Bucket::open(bucket, self.client()?, route, self.scratch()?, watch)?;
-            from_archive = fetch_from_bucket(&bucket, key, route, checksum, &mut writer)?;
+            let bucket = Bucket::open(bucket, route, self.scratch()?, watch)?;
+            from_archive = fetch_from_bucket(&bucket, key, route, &checksums, &mut writer)?;
         } else {
-            if matches!(route.address, Address::Web(_)) {
-                watch.note(&format!("downloading {route}"));
-            }
-            let file = self.open(route, MOST_BYTES, watch)?.required()?;
-            from_archive = write_download(file, route, checksum, &mut writer)?;
+            let file = download.map_or_else(|| self.open(route, MOST_BYTES, watch)?.required(), Ok)?;
+            from_archive = write_download(file, route, &checksums, &mut writer)?;
         }
-        writer.finish()?;
-        Ok(Fetched { subdir: location.subdir, commit, from_archive, folder })
+        // A repository holds much that is no business of a module's. An archive was made to be used whole.
+        let withheld = if is_git { writer.finish_partly()? } else { writer.finish().map(|()| Vec::new())? };
+        let subdir = location.subdir.as_deref().map(|subdir| matching(folder.path(), subdir)).transpose()?;
+        let copy_of = local_folder.filter(|_| !is_git).cloned();
+        Ok(Fetched { subdir, commit, from_archive, copy_of, withheld, folder })
     }
+}
+
+/// `subdir`, or the one path under `root` that it matches as a pattern.
+fn matching(root: &Path, subdir: &str) -> Result<String> {
+    if !subdir.contains(['*', '?', '[']) || root.join(subdir).exists() {
+        return Ok(subdir.to_owned());
+    }
+    let pattern = format!("{}/{subdir}", glob::Pattern::escape(&root.to_string_lossy()));
+    let found = glob::glob(&pattern).context(|| format!("`//{subdir}` is not a valid pattern"))?.flatten();
+    let found: Vec<String> =
+        found.filter_map(|path| Some(path.strip_prefix(root).ok()?.to_str()?.to_owned())).collect();
+    let complaint = match found.as_slice() {
+        [only] => return Ok(only.clone()),
+        [] => "nothing".to_owned(),
+        several => listing(several),
+    };
+    Err(Error::new(format!("`//{subdir}` matches {complaint}")).help("it must match exactly one folder"))
+}
+
+fn is_single_file(name: &str) -> bool {
+    SINGLE_FILE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// An object if there is one under `key`, or else a folder. Says whether it was an archive.
@@ -168,11 +298,11 @@ fn fetch_from_bucket(
     bucket: &Bucket,
     key: &str,
     route: &Route,
-    checksum: Option<Checksum>,
+    checksums: &Checksums,
     writer: &mut Writer,
 ) -> Result<bool> {
     let no_object = match bucket.object(key, MOST_BYTES)? {
-        Reply::Found(file) => return write_download(file, route, checksum, writer),
+        Reply::Found(file) => return write_download(file, route, checksums, writer),
         Reply::Absent(error) => error,
     };
     let names_folder = key.is_empty() || key.ends_with('/');
@@ -180,35 +310,22 @@ fn fetch_from_bucket(
     let names = bucket.list(&folder)?.map_err(|no_folder| {
         if names_folder || no_object.kind == ErrorKind::NotFound { no_folder } else { no_object }
     })?;
-    if checksum.is_some() {
-        return Err(folder_has_no_checksum());
-    }
+    checksums.refuse_for_folder()?;
     bucket.copy(&folder, &names, writer).map(|()| false)
 }
 
-fn folder_has_no_checksum() -> Error {
-    Error::new("`sha256` does not apply to a folder").help("remove it, or give an archive")
-}
-
 /// Says whether the file was an archive.
-fn write_download(
-    mut file: File,
-    route: &Route,
-    checksum: Option<Checksum>,
-    writer: &mut Writer,
-) -> Result<bool> {
+fn write_download(mut file: File, route: &Route, checksums: &Checksums, writer: &mut Writer) -> Result<bool> {
     let content = Content::of_file(&mut file)?;
     let name = route.address.file_name();
-    let is_single_file = SINGLE_FILE_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    let is_single_file = is_single_file(&name);
     if content == Content::WebPage {
         let expected = if is_single_file { "the file itself" } else { "a zip or tar archive" };
         return Err(Error::new(format!("it is an HTML page, not {expected}"))
             .help("give the direct download URL, or start the location with `git::` if it is a repository")
             .help(route.login_help()));
     }
-    if let Some(expected) = checksum {
-        Checksum::of_file(&mut file)?.must_match(&expected, "`sha256`")?;
-    }
+    checksums.verify(&mut file)?;
     if is_single_file && !matches!(content, Content::Archive(_)) {
         writer.copy(Path::new(&name), file, false)?;
         return Ok(false);

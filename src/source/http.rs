@@ -6,10 +6,11 @@
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use reqwest::blocking::{Client, ClientBuilder, Response};
-use reqwest::{StatusCode, header, redirect};
+use reqwest::header::{self, HeaderMap};
+use reqwest::{StatusCode, redirect};
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -72,7 +73,7 @@ pub fn download(
 ) -> Result<Reply> {
     let scratch = scratch.to_owned();
     transfer::run(route, watch, move |route, pulse| {
-        let (response, answered_by) = follow_redirects(&client, route, pulse)?;
+        let (response, answered_by) = follow_redirects(&client, route.address.clone(), route, pulse)?;
         let status = response.status();
         tracing::debug!("GET {route}: {status}");
         if status.is_success() {
@@ -85,28 +86,56 @@ pub fn download(
             Error::new(format!("the server answered {status}"))
         };
         match status.as_u16() {
+            _ if may_pass(status, response.headers()) => Err(unwelcome(error, status, response.headers())),
             401 | 403 if elsewhere => Ok(Reply::Absent(
                 error.help("a login is not passed on to another server: give that server's URL instead"),
             )),
             401 | 403 => Ok(Reply::Absent(error.help(route.login_help()))),
             404 | 410 => Ok(Reply::Absent(error.kind(ErrorKind::NotFound).help("check the URL"))),
-            _ if may_pass(status) => Err(unwelcome(error, status)),
             _ => Err(error.help("check the URL")),
         }
     })
 }
 
-fn may_pass(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 408 | 429 | 500..)
+/// GitHub answers 403 to a client that is too quick, and tells that apart only by `Retry-After`.
+pub fn may_pass(status: StatusCode, headers: &HeaderMap) -> bool {
+    match status.as_u16() {
+        403 => retry_after(headers).is_some(),
+        code => matches!(code, 408 | 429 | 500..),
+    }
 }
 
-/// Makes `error` transient if `status` says that the trouble may pass.
-pub fn unwelcome(error: Error, status: StatusCode) -> Error {
-    if may_pass(status) { error.kind(ErrorKind::Transient).help("try again later") } else { error }
+/// Marks `error` for another attempt, if the answer says that the trouble may pass.
+pub fn unwelcome(error: Error, status: StatusCode, headers: &HeaderMap) -> Error {
+    if may_pass(status, headers) { error.kind(retry_kind(headers)).help("try again later") } else { error }
 }
 
-fn follow_redirects(client: &Client, route: &Route, pulse: &Pulse) -> Result<(Response, Address)> {
-    let mut address = route.address.clone();
+/// `RetryAsked` if the answer says how long to wait, and `Transient` if not.
+pub fn retry_kind(headers: &HeaderMap) -> ErrorKind {
+    retry_after(headers).map_or(ErrorKind::Transient, |wait| ErrorKind::RetryAsked {
+        after_millis: Some(wait.as_millis().try_into().unwrap_or(u64::MAX)),
+    })
+}
+
+/// A date is measured by the server's own clock, where the answer tells that.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    let asked = text(header::RETRY_AFTER).filter(|asked| !asked.is_empty())?;
+    if asked.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Some(Duration::from_secs(asked.parse().unwrap_or(u64::MAX)));
+    }
+    let now = text(header::DATE).and_then(|date| httpdate::parse_http_date(date).ok());
+    let wait = httpdate::parse_http_date(asked).ok()?.duration_since(now.unwrap_or_else(SystemTime::now));
+    Some(wait.unwrap_or_default())
+}
+
+/// Returns the last answer, and who gave it.
+pub fn follow_redirects(
+    client: &Client,
+    mut address: Address,
+    route: &Route,
+    pulse: &Pulse,
+) -> Result<(Response, Address)> {
     for _ in 0..=MOST_REDIRECTS {
         let mut request = client.get(address.in_full());
         if let Some(login) = route.login.as_ref().filter(|_| address.same_origin(&route.address)) {
@@ -179,4 +208,24 @@ pub fn causes(error: &dyn std::error::Error) -> String {
         std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
     chain.dedup();
     chain[chain.len().saturating_sub(2)..].join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_by_the_servers_clock() {
+        let wait = |asked: &str| {
+            let fields = [(header::RETRY_AFTER, asked), (header::DATE, "Sun, 06 Nov 1994 08:49:30 GMT")];
+            let headers = fields.into_iter().map(|(name, value)| (name, value.parse().unwrap())).collect();
+            retry_after(&headers).map(|wait| wait.as_secs())
+        };
+        assert_eq!(wait("12"), Some(12));
+        assert_eq!(wait("Sun, 06 Nov 1994 08:49:37 GMT"), Some(7));
+        assert_eq!(wait("Sunday, 06-Nov-94 08:49:37 GMT"), Some(7));
+        assert_eq!(wait("Sat, 05 Nov 1994 08:49:37 GMT"), Some(0));
+        assert_eq!(wait(&"9".repeat(30)), Some(u64::MAX));
+        assert_eq!([wait("-1"), wait("soon"), wait("")], [None; 3]);
+    }
 }

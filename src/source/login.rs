@@ -18,8 +18,10 @@ pub struct Login {
 impl Login {
     /// Each part that `spec` gives replaces that part of the login in the URL.
     pub fn merged(spec: &Spec, in_url: Option<Self>, address: &Address) -> Result<Option<Self>> {
-        let trimmed = |secret: &Option<SecretString>| {
-            given(secret.as_ref().map(ExposeSecret::expose_secret)).map(str::to_owned)
+        let trimmed = |secrets: [&Option<SecretString>; 2]| {
+            let mut texts =
+                secrets.into_iter().map(|secret| secret.as_ref().map(ExposeSecret::expose_secret));
+            texts.find_map(given).map(str::to_owned)
         };
         let in_url = in_url.unwrap_or_default();
         let login = Self {
@@ -29,12 +31,17 @@ impl Login {
                 .clone()
                 .filter(|password| !password.expose_secret().is_empty())
                 .unwrap_or(in_url.password),
-            token: trimmed(&spec.token).map(Into::into),
+            token: trimmed([&spec.token, &in_url.token]).map(Into::into),
             // OpenSSH reads no key that lacks its last line break, which secrets often lose.
-            ssh_key: trimmed(&spec.ssh_key).map(|key| (key.replace("\r\n", "\n") + "\n").into()),
+            ssh_key: trimmed([&spec.ssh_key, &in_url.ssh_key])
+                .map(|key| (key.replace("\r\n", "\n") + "\n").into()),
         };
         login.check(address)?;
         Ok((login.has_basic_part() || login.token.is_some() || login.ssh_key.is_some()).then_some(login))
+    }
+
+    pub fn is_password_alone(&self) -> bool {
+        self.ssh_key.is_none() && !self.password.expose_secret().is_empty()
     }
 
     fn has_basic_part(&self) -> bool {

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::checksum::Checksum;
 use super::content::Content;
 use super::fetcher::{Fetched, Fetcher, missing, read_whole};
 use super::location::Location;
@@ -27,7 +26,7 @@ impl Fetcher {
         let file = if parts.is_empty() {
             self.whole_location(spec, &location, &route, watch)
         } else {
-            file_in(&self.fetch(spec, base, watch)?, parts.join("/").trim_start_matches('/'))
+            file_in(&self.fetch_partly(spec, base, watch)?, parts.join("/").trim_start_matches('/'))
         };
         file.map_err(|error| route.blame(error))
     }
@@ -42,7 +41,7 @@ impl Fetcher {
         if location.is_git || location.reference.is_some() {
             return Err(Error::new("it is a git repository, not a file").help(PATH_HELP));
         }
-        let checksum = Checksum::from_setting(spec.sha256.as_deref())?;
+        let checksums = self.checksums(spec, location, watch)?;
         let mut file = self.open(route, LARGEST_SMALL_FILE, watch)?.required()?;
         match Content::of_file(&mut file)? {
             Content::Archive(_) => return Err(Error::new("it is an archive").help(PATH_HELP)),
@@ -53,9 +52,7 @@ impl Fetcher {
             }
             _ => {}
         }
-        if let Some(expected) = checksum {
-            Checksum::of_file(&mut file)?.must_match(&expected, "`sha256`")?;
-        }
+        checksums.verify(&mut file)?;
         Ok((location.address.file_name(), read_whole(file)?))
     }
 }
@@ -69,6 +66,7 @@ fn file_in(fetched: &Fetched, path: &str) -> Result<(String, Vec<u8>)> {
     let roots = [fetched.root()].into_iter().chain(top.as_deref());
     let readings: Vec<PathBuf> = roots.map(|root| root.join(&inside)).collect();
     let Some(file) = readings.iter().find(|file| file.is_file()) else {
+        fetched.require(|withheld| inside.starts_with(withheld))?;
         if readings.iter().any(|folder| folder.is_dir()) {
             return Err(Error::new(format!("`{path}` is a folder")).help(PATH_HELP));
         }

@@ -6,7 +6,7 @@ use std::fmt;
 use url::Url;
 
 use super::address::Address;
-use super::aws::Identity;
+use super::aws::{BucketOptions, Identity};
 use super::git::KnownHosts;
 use super::login::Login;
 use crate::model::{Error, ErrorKind, Result};
@@ -20,8 +20,11 @@ pub struct Route {
     pub login: Option<Login>,
     pub known_hosts: KnownHosts,
     pub aws: Identity,
+    pub bucket: BucketOptions,
     /// What the user asked for, if a mirror stands in for it.
     mirror_of: Option<Address>,
+    /// Whether git's configuration has turned it to another server.
+    is_rewritten: bool,
 }
 
 impl Route {
@@ -47,7 +50,14 @@ impl Route {
     }
 
     fn to(address: Address, login: Option<Login>) -> Self {
-        Self { address, login, known_hosts: KnownHosts::default(), aws: Identity::default(), mirror_of: None }
+        let (known_hosts, aws, bucket) = Default::default();
+        Self { address, login, known_hosts, aws, bucket, mirror_of: None, is_rewritten: false }
+    }
+
+    /// After git's `insteadOf`. The login stays behind if that leads to another server.
+    pub fn rewritten_to(&self, address: Address) -> Self {
+        let is_rewritten = !address.same_origin(&self.address);
+        Self { address, login: self.login.clone().filter(|_| !is_rewritten), is_rewritten, ..self.clone() }
     }
 
     /// The file called `name` in the same folder.
@@ -58,6 +68,10 @@ impl Route {
     /// What to do when the server turns a request away.
     pub fn login_help(&self) -> &'static str {
         match (&self.login, &self.mirror_of) {
+            _ if self.is_rewritten => {
+                "git's `insteadOf` leads to another server, which does not get the source's login: \
+                 give that server's URL as the location, or its login to a credential helper"
+            }
             (Some(Login { token: Some(_), .. }), _) => {
                 "check the token; a server that takes no bearer token may take it as `password`"
             }

@@ -16,7 +16,9 @@ use crate::model::{Context, Error, ErrorKind, Result};
 /// The wait before each further attempt.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_millis(600), Duration::from_secs(1)];
-const LONGEST_SILENCE: Duration = Duration::from_secs(120);
+/// A server that asks for a longer wait is not asked again.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub const CONNECTION_HELP: &str =
@@ -39,29 +41,52 @@ impl Pulse {
     }
 }
 
-/// Repeats `attempt` while it fails as `Transient`. The error that comes out never is.
+/// Runs `attempt` on a thread of its own, as often as [`retrying`] would.
 pub fn run<T: Send + 'static>(
     route: &Route,
     watch: &dyn Watch,
     attempt: impl Fn(&Route, &Pulse) -> Result<T> + Clone + Send + 'static,
 ) -> Result<T> {
+    retrying(route, watch, || supervise(route.clone(), watch, attempt.clone()))
+}
+
+pub fn may_pass(error: &Error) -> bool {
+    matches!(error.kind, ErrorKind::Transient | ErrorKind::RetryAsked { .. })
+}
+
+/// Repeats `attempt` while its trouble may pass. The error that comes out never is of such a kind.
+pub fn retrying<T>(route: &Route, watch: &dyn Watch, attempt: impl Fn() -> Result<T>) -> Result<T> {
     let mut pauses = PAUSES.iter();
     loop {
-        let error = match supervise(route.clone(), watch, attempt.clone()) {
-            Err(error) if error.kind == ErrorKind::Transient => error,
+        let error = match attempt() {
+            Err(error) if may_pass(&error) => error,
             settled => return settled,
         };
+        let asked = match error.kind {
+            ErrorKind::RetryAsked { after_millis: Some(millis) } => Duration::from_millis(millis),
+            _ => Duration::ZERO,
+        };
+        if asked > LONGEST_WAIT {
+            let (asked, longest) = (asked.as_secs(), LONGEST_WAIT.as_secs());
+            return Err(error.kind(ErrorKind::Failed).detail(format!(
+                "it asks for a wait of {asked} seconds, and kedge waits at most {longest}"
+            )));
+        }
         let Some(pause) = pauses.next() else {
             return Err(error.kind(ErrorKind::Failed).detail(format!("tried {} times", PAUSES.len() + 1)));
         };
-        if let Some(first) = error.diagnostics().first() {
-            watch.note(&format!("trying {route} again: {}", first.message));
-        }
+        let when = if asked.is_zero() { String::new() } else { format!(" in {} s", asked.as_secs()) };
+        watch.note(&format!("trying {route} again{when}: {}", error.message()));
         let start = Instant::now();
-        while start.elapsed() < *pause && !watch.stop_requested() {
+        while start.elapsed() < asked.max(*pause) && !watch.stop_requested() {
             thread::sleep(POLL_INTERVAL);
         }
     }
+}
+
+pub fn silence() -> Error {
+    let seconds = LONGEST_SILENCE.as_secs();
+    Error::new(format!("the server sent nothing for {seconds} seconds")).help(CONNECTION_HELP)
 }
 
 fn supervise<T: Send + 'static>(
@@ -88,8 +113,7 @@ fn supervise<T: Send + 'static>(
         if pulse.progressed.swap(false, Ordering::Relaxed) {
             last_progress = Instant::now();
         } else if last_progress.elapsed() > LONGEST_SILENCE {
-            let seconds = LONGEST_SILENCE.as_secs();
-            break Error::new(format!("the server sent nothing for {seconds} seconds")).help(CONNECTION_HELP);
+            break silence();
         }
     };
     pulse.abandoned.store(true, Ordering::Relaxed);

@@ -41,12 +41,12 @@ pub fn beside(location: &str, file: &Path) -> Option<String> {
 impl Written {
     pub fn of(location: &str) -> Self {
         let plain = Self { location: Some(location.to_owned()), has_username: false, has_password: false };
-        let Some((scheme, rest)) = location.split_once("://") else { return plain };
-        let query = rest.split_once('?').map_or("", |(_, query)| query).to_lowercase();
+        let query = location.split_once('?').map_or("", |(_, query)| query).to_lowercase();
         let mut names = query.split('&').filter_map(|pair| pair.split('=').next());
         if names.any(|name| QUERY_LOGINS.iter().any(|login| name.contains(login))) {
             return Self { location: None, ..plain };
         }
+        let Some((scheme, rest)) = location.split_once("://") else { return plain };
         let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
         let Some((login, _)) = authority.rsplit_once('@') else { return plain };
         let (username, password) = login.split_once(':').unwrap_or((login, ""));

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
 use zip::result::{ZipError, ZipResult};
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipArchive, ZipWriter};
 
-use crate::model::{Context, Result};
+use crate::model::{BlobId, Context, Result};
 use crate::source::tree::normalised;
 
 const MOST_LINKS: usize = 40;
@@ -37,6 +38,24 @@ fn follow(zip: &mut ZipArchive<Cursor<&[u8]>>, path: &Path, links_left: usize) -
         return follow(zip, &target, links_left - 1);
     }
     Ok(None)
+}
+
+/// A hash of the names, modes and contents of the entries that pass `keep`.
+pub fn digest(archive: &[u8], keep: impl Fn(&Path) -> bool) -> Result<BlobId> {
+    let hash = || -> ZipResult<BlobId> {
+        let (mut zip, mut hasher) = (ZipArchive::new(Cursor::new(archive))?, Sha256::new());
+        for index in 0..zip.len() {
+            let (mut entry, mut content) = (zip.by_index_raw(index)?, Vec::new());
+            let name = entry.name()?.to_string();
+            if keep(Path::new(&name)) {
+                entry.read_to_end(&mut content)?;
+                hasher.update(format!("{name}\0{:?}\0{}\0", entry.unix_mode(), content.len()));
+                hasher.update(content);
+            }
+        }
+        Ok(BlobId::of(&hasher.finalize()))
+    };
+    hash().context(|| "cannot read the stored archive")
 }
 
 /// As with `pack`, the bytes depend on the content alone.

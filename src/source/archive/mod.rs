@@ -10,7 +10,7 @@ mod unpack;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use entries::{read_file, with_files};
+pub use entries::{digest, read_file, with_files};
 pub use pack::{pack, pack_tar_gz};
 pub(super) use unpack::extract;
 pub use unpack::unpack;

@@ -82,12 +82,9 @@ fn mode(kind: &Kind) -> u32 {
     }
 }
 
-/// A backslash would come back as a folder.
 fn zip_name(path: &Path) -> Result<&str> {
-    path.to_str().filter(|name| !name.contains('\\')).ok_or_else(|| {
-        Error::new(format!("{}: its name has a backslash or is not UTF-8", cannot_pack(path)))
-            .help("rename it")
-    })
+    path.to_str()
+        .ok_or_else(|| Error::new(format!("{}: its name is not UTF-8", cannot_pack(path))).help("rename it"))
 }
 
 fn cannot_pack(path: &Path) -> String {

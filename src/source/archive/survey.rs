@@ -33,6 +33,11 @@ impl Survey {
         Self { packed_size: Some(packed_size), ..Self::default() }
     }
 
+    /// Whether someone other than kedge has packed the archive.
+    pub fn is_foreign(&self) -> bool {
+        self.packed_size.is_some()
+    }
+
     pub fn entry(&mut self, size: u64) -> Result<()> {
         self.budget.spend(1, size)?;
         self.unpacked_size += size;

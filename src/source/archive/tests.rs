@@ -12,7 +12,7 @@ use tempfile::{TempDir, tempdir};
 use zip::write::SimpleFileOptions;
 
 use super::*;
-use crate::source::tree::MOST_BYTES;
+use crate::source::tree::{MOST_BYTES, Writer};
 
 fn folder_with(files: &[&str]) -> TempDir {
     let folder = tempdir().unwrap();
@@ -30,10 +30,15 @@ fn unpacked(archive: &[u8]) -> TempDir {
     folder
 }
 
+fn download(archive: &[u8], into: &Path) -> crate::model::Result<()> {
+    let mut writer = Writer::new(into, &())?;
+    extract(Cursor::new(archive), &mut writer).and_then(|()| writer.finish())
+}
+
 /// The error, having checked that nothing appeared beside the target folder.
 fn refusal(archive: &[u8]) -> String {
     let outer = tempdir().unwrap();
-    let error = unpack(Cursor::new(archive), &outer.path().join("into")).unwrap_err();
+    let error = download(archive, &outer.path().join("into")).unwrap_err();
     assert_eq!(fs::read_dir(outer.path()).unwrap().count(), 1);
     error.to_string()
 }
@@ -145,8 +150,12 @@ fn links_already_in_the_folder_are_replaced_not_followed() {
 }
 
 #[test]
-fn backslashes_in_a_zip_separate_folders() {
-    assert!(unpacked(&zip_of("top\\main.tf")).path().join("top/main.tf").is_file());
+fn backslashes_separate_folders_in_a_download_and_not_in_a_stored_source() {
+    let into = tempdir().unwrap();
+    download(&zip_of("top\\main.tf"), into.path()).unwrap();
+    assert!(into.path().join("top/main.tf").is_file());
+    let stored = pack(folder_with(&["a\\x2db.mount"]).path(), &|_| true).unwrap();
+    assert!(unpacked(&stored).path().join("a\\x2db.mount").is_file());
 }
 
 #[test]

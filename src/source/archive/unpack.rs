@@ -7,6 +7,7 @@ use std::path::Path;
 
 use bzip2::read::MultiBzDecoder;
 use flate2::read::MultiGzDecoder;
+use lzma_rust2::XzReader;
 use tar::EntryType;
 use zip::ZipArchive;
 
@@ -16,6 +17,8 @@ use crate::source::check_stop;
 use crate::source::content::{Content, Format, TAR_BLOCK};
 use crate::source::tree::Writer;
 
+/// Twice what `xz -9` needs to unpack. The file says how much is to be set aside.
+const MOST_XZ_MEMORY_KIB: u32 = 140_000;
 const LONGEST_LINK: u64 = 4096;
 /// Long names and attributes are read into memory, and no entry's size accounts for them.
 const LARGEST_TAR_HEADER: u64 = 4_000_000;
@@ -27,7 +30,7 @@ pub fn unpack(archive: impl Read + Seek, into: &Path) -> Result<()> {
     writer.finish()
 }
 
-/// Unpacks a zip, tar, tar.gz or tar.bz2, recognised by content. Past a limit, nothing is written.
+/// Unpacks a zip, tar, tar.gz, tar.bz2 or tar.xz, recognised by content. Past a limit, nothing is written.
 pub fn extract(mut archive: impl Read + Seek, writer: &mut Writer) -> Result<()> {
     let packed_size = archive.seek(SeekFrom::End(0)).map_err(unreadable)?;
     extract_within(archive, Survey::in_proportion_to(packed_size), writer)
@@ -59,7 +62,11 @@ fn extract_zip(mut archive: impl Read + Seek, mut survey: Survey, writer: &mut W
     }
     for index in 0..zip.len() {
         let mut entry = zip.by_index(index).map_err(unreadable)?;
-        let text = entry.name().map_err(unreadable)?.replace('\\', "/");
+        let mut text = entry.name().map_err(unreadable)?.to_string();
+        // Some programs on Windows write backslashes between folders. In kedge's own zips they are in names.
+        if survey.is_foreign() {
+            text = text.replace('\\', "/");
+        }
         let name = Path::new(&text);
         if matches!(text.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..]) {
             return Err(Error::new(format!("the entry `{text}` would be written outside its folder"))
@@ -87,6 +94,7 @@ fn each_tar_entry(
     let stream: &mut dyn Read = match format {
         Format::TarGz => &mut MultiGzDecoder::new(archive),
         Format::TarBz2 => &mut MultiBzDecoder::new(archive),
+        Format::TarXz => &mut XzReader::new_mem_limit(archive, true, MOST_XZ_MEMORY_KIB),
         Format::Tar | Format::Zip => archive,
     };
     let mut head = Vec::new();
@@ -102,7 +110,7 @@ fn each_tar_entry(
         allowance.set(entry.size().saturating_add(LARGEST_TAR_HEADER));
         take(entry)?;
     }
-    // gzip keeps its checksum after the last entry. Padding that follows it is no damage.
+    // The checksum comes after the last entry. Padding that follows it is no damage.
     match io::copy(&mut tar.into_inner(), &mut io::sink()) {
         Err(error) if error.to_string().contains("checksum") => Err(unreadable(error)),
         _ => Ok(()),
@@ -148,7 +156,7 @@ fn is_executable(mode: Option<u32>) -> bool {
 
 fn not_an_archive(description: &str) -> Error {
     Error::new(format!("it is {description}, not a zip or tar archive"))
-        .help("give a zip, tar, tar.gz or tar.bz2 archive")
+        .help("give a zip, tar, tar.gz, tar.bz2 or tar.xz archive")
 }
 
 pub(super) fn unreadable(cause: impl fmt::Display) -> Error {

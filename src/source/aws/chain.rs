@@ -1,16 +1,14 @@
 //! Finds credentials: in the environment, a web identity, a profile, a container or an instance.
 
+use aws_runtime::env_config::section::Profile;
 use secrecy::ExposeSecret;
 
-use super::profiles::Section;
 use super::settings::Settings;
-use super::{Credentials, Role, keys, metadata, sts};
-use crate::model::{Error, Result};
-use crate::source::Watch;
+use super::{Credentials, Role, keys, metadata, process, sso, sts};
+use crate::model::{Error, ErrorKind, Result};
 use crate::source::login::Login;
+use crate::source::{Watch, given};
 
-const UNSUPPORTED: [&str; 5] =
-    ["sso_session", "sso_start_url", "login_session", "credential_process", "mfa_serial"];
 const LONGEST_ROLE_CHAIN: usize = 8;
 
 pub fn from_login(login: &Login) -> Result<Credentials> {
@@ -33,8 +31,8 @@ pub fn find(settings: &Settings, watch: &dyn Watch) -> Result<Credentials> {
         let role = Role { session_name: settings.variable("AWS_ROLE_SESSION_NAME"), ..plain_role(&arn) };
         return sts::assume_with_token(&role, &file, settings, watch);
     }
-    if let Some((name, profile)) = settings.current_profile()?
-        && let Some(found) = from_profile(&name, profile, 0, settings, watch)?
+    if let Some(profile) = settings.current_profile()?
+        && let Some(found) = from_profile(profile, 0, settings, watch)?
     {
         return Ok(found);
     }
@@ -66,43 +64,38 @@ fn key_pair(names: [&str; 3], value: impl Fn(&str) -> Option<String>) -> Result<
 
 /// `depth` counts the profiles whose `source_profile` led here.
 fn from_profile(
-    name: &str,
-    profile: &Section,
+    profile: &Profile,
     depth: usize,
     settings: &Settings,
     watch: &dyn Watch,
 ) -> Result<Option<Credentials>> {
-    let refuse = |why: &str| Error::new(format!("the AWS profile `{name}` {why}"));
-    let own = key_pair(["aws_access_key_id", "aws_secret_access_key", "aws_session_token"], |key| {
-        profile.get(key).cloned()
-    })?;
-    let arn = profile.get("role_arn");
-    if own.is_some() && (arn.is_none() || depth > 0) {
-        return Ok(own);
+    let refuse = |why: &str| Error::new(format!("the AWS profile `{}` {why}", profile.name()));
+    let setting = |key| given(profile.get(key));
+    let has_keys = setting("aws_access_key_id").is_some();
+    let Some(arn) = setting("role_arn").filter(|_| depth == 0 || !has_keys) else {
+        return without_role(profile, settings, watch);
+    };
+    if setting("mfa_serial").is_some() {
+        return Err(unsupported(profile, "mfa_serial"));
     }
-    if let Some(setting) = UNSUPPORTED.iter().find(|setting| profile.contains_key(**setting)) {
-        return Err(refuse(&format!("uses `{setting}`, which is not supported")).help(
-            "put its keys in the environment, as `aws configure export-credentials --format env` prints them",
-        ));
-    }
-    let Some(arn) = arn else { return Ok(None) };
-    let seconds = profile.get("duration_seconds").map_or(Ok(Role::USUAL_SECONDS), |text| text.parse());
+    let seconds = setting("duration_seconds").map_or(Ok(Role::USUAL_SECONDS), str::parse);
     let role = Role {
         seconds: seconds.map_err(|_| refuse("has a `duration_seconds` that is not a number"))?,
-        external_id: profile.get("external_id").cloned(),
-        session_name: profile.get("role_session_name").cloned(),
+        external_id: setting("external_id").map(str::to_owned),
+        session_name: setting("role_session_name").map(str::to_owned),
         ..plain_role(arn)
     };
-    if let Some(file) = profile.get("web_identity_token_file") {
+    if let Some(file) = setting("web_identity_token_file") {
         return sts::assume_with_token(&role, file, settings, watch).map(Some);
     }
-    let source = match (profile.get("source_profile"), profile.get("credential_source").map(String::as_str)) {
+    let source = match (setting("source_profile"), setting("credential_source")) {
         _ if depth > LONGEST_ROLE_CHAIN => {
             return Err(
                 refuse("is part of a loop of `source_profile`").help("end it at a profile that has keys")
             );
         }
-        (Some(source), _) => from_profile(source, settings.profile(source)?, depth + 1, settings, watch)?,
+        (Some(source), _) if source == profile.name() => without_role(profile, settings, watch)?,
+        (Some(source), _) => from_profile(settings.profile(source)?, depth + 1, settings, watch)?,
         (None, Some("Environment")) => from_environment(settings)?,
         (None, Some("EcsContainer")) => metadata::of_container(settings, watch)?,
         (None, Some("Ec2InstanceMetadata")) => metadata::of_instance(settings, watch)?,
@@ -113,6 +106,30 @@ fn from_profile(
             .help("check its `source_profile` or `credential_source`")
     })?;
     sts::assume(&role, source, settings, watch).map(Some).map_err(|error| sts::blame(error, arn))
+}
+
+/// What the profile itself logs in with.
+fn without_role(profile: &Profile, settings: &Settings, watch: &dyn Watch) -> Result<Option<Credentials>> {
+    let names = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
+    if let Some(found) = key_pair(names, |key| given(profile.get(key)).map(str::to_owned))? {
+        return Ok(Some(found));
+    }
+    let found = match given(profile.get("credential_process")) {
+        _ if sso::is_set_up(profile) => sso::credentials(profile, settings, watch),
+        Some(line) => process::credentials(line, settings.variables, watch),
+        None if profile.get("login_session").is_some() => return Err(unsupported(profile, "login_session")),
+        None => return Ok(None),
+    };
+    found.map(Some).map_err(|error| match error.kind {
+        ErrorKind::Cancelled => error,
+        _ => error.within(format!("the AWS profile `{}`", profile.name())),
+    })
+}
+
+fn unsupported(profile: &Profile, setting: &str) -> Error {
+    Error::new(format!("the AWS profile `{}` uses `{setting}`, which is not supported", profile.name())).help(
+        "put its keys in the environment, as `aws configure export-credentials --format env` prints them",
+    )
 }
 
 fn plain_role(arn: &str) -> Role {

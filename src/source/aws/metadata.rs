@@ -97,7 +97,11 @@ fn ask(request: RequestBuilder) -> Result<String> {
     let response = request.send().map_err(|error| http::broken("no answer", &error.without_url()))?;
     let (status, mut text) = (response.status(), String::new());
     if !status.is_success() {
-        return Err(http::unwelcome(Error::new(format!("the service answered {status}")), status));
+        return Err(http::unwelcome(
+            Error::new(format!("the service answered {status}")),
+            status,
+            response.headers(),
+        ));
     }
     response
         .take(LARGEST_ANSWER)

@@ -3,12 +3,14 @@
 //! Settings come from where AWS's own tools look. A way to log in that is set up but not supported
 //! is an error, since passing over it would act as somebody else.
 
+mod ca_bundle;
 mod chain;
 mod metadata;
-mod profiles;
+mod process;
 mod request;
 mod s3;
 mod settings;
+mod sso;
 mod sts;
 
 use std::collections::BTreeMap;
@@ -17,7 +19,7 @@ use std::fmt;
 pub use aws_credential_types::Credentials;
 use serde::{Deserialize, Serialize};
 
-pub(super) use s3::Bucket;
+pub(super) use s3::{Bucket, BucketOptions};
 pub use settings::is_region;
 
 use super::Watch;

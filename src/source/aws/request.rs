@@ -13,7 +13,7 @@ use reqwest::header::HeaderValue;
 use roxmltree::{Document, Node};
 
 use super::Credentials;
-use crate::model::{Context, Error, ErrorKind, MASK, Result};
+use crate::model::{Context, Error, MASK, Result};
 use crate::source::http;
 
 /// Several times a full page of a listing.
@@ -95,7 +95,7 @@ pub fn text_of<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
 
 /// What AWS says of a request that failed, without any of the `secrets` that it was sent.
 pub fn refusal(response: Response, secrets: &[&str]) -> Error {
-    let status = response.status();
+    let (status, headers) = (response.status(), response.headers().clone());
     let said = read_xml(response, "Error", |error| {
         Some(format!("{}: {}", text_of(error, "Code")?, text_of(error, "Message").unwrap_or_default()))
     });
@@ -105,7 +105,7 @@ pub fn refusal(response: Response, secrets: &[&str]) -> Error {
         .filter(|secret| !secret.is_empty())
         .fold(said, |said, secret| said.replace(secret, MASK));
     if ["Throttling", "RequestTimeout:", "IDPCommunicationError"].iter().any(|code| said.starts_with(code)) {
-        return Error::new(said).kind(ErrorKind::Transient).help("try again later");
+        return Error::new(said).kind(http::retry_kind(&headers)).help("try again later");
     }
-    http::unwelcome(Error::new(said), status)
+    http::unwelcome(Error::new(said), status, &headers)
 }

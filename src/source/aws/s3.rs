@@ -18,6 +18,16 @@ use crate::source::tree::{Budget, MOST_BYTES, Writer};
 
 const LEFT_OUT: [&str; 2] = [".git", ".terraform"];
 
+/// What a location says about its bucket. Each part replaces AWS's setting of that name.
+#[derive(Clone, Debug, Default)]
+pub struct BucketOptions {
+    pub endpoint: Option<Url>,
+    pub region: Option<String>,
+    pub profile: Option<String>,
+    /// The version of the object.
+    pub version: Option<String>,
+}
+
 pub struct Bucket<'a> {
     /// Its region is corrected by the first answer.
     link: RefCell<Link>,
@@ -44,19 +54,21 @@ struct Page {
 }
 
 impl<'a> Bucket<'a> {
-    pub fn open(
-        name: &str,
-        client: Client,
-        route: &'a Route,
-        scratch: &'a Path,
-        watch: &'a dyn Watch,
-    ) -> Result<Self> {
-        let settings = Settings::load(&route.aws.variables)?;
+    pub fn open(name: &str, route: &'a Route, scratch: &'a Path, watch: &'a dyn Watch) -> Result<Self> {
+        let (options, mut variables) = (&route.bucket, route.aws.variables.clone());
+        if let Some(profile) = &options.profile {
+            // A profile that is asked for by name comes before the environment's own credentials.
+            let rivals = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_WEB_IDENTITY_TOKEN_FILE"];
+            variables.extend(rivals.map(|name| (name.to_owned(), None)));
+            variables.insert("AWS_PROFILE".to_owned(), Some(profile.clone()));
+        }
+        let settings = Settings::load(&variables)?;
         let of_role = route.aws.role.as_ref().and_then(|role| role.region.clone());
-        let (region, endpoint) = (of_role.map_or_else(|| settings.region(), Ok)?, settings.endpoint("s3")?);
+        let region = options.region.clone().or(of_role).map_or_else(|| settings.region(), Ok)?;
+        let endpoint = options.endpoint.clone().or(settings.endpoint("s3")?);
         let credentials = route.aws.credentials_from(route.login.as_ref(), &settings, watch)?;
         let link = Link {
-            client,
+            client: settings.client()?,
             signer: Signer { credentials, service: "s3", region },
             endpoint,
             bucket: name.into(),
@@ -71,8 +83,11 @@ impl<'a> Bucket<'a> {
             ));
         }
         let scratch = self.scratch.to_owned();
-        let answer = self
-            .get(key, String::new(), move |response, pulse| http::save(response, &scratch, limit, pulse))?;
+        let version = self.route.bucket.version.as_ref();
+        let query = version.map(|version| format!("versionId={}", utf8_percent_encode(version, URL_ESCAPED)));
+        let answer = self.get(key, query.unwrap_or_default(), move |response, pulse| {
+            http::save(response, &scratch, limit, pulse)
+        })?;
         Ok(answer.map_or_else(Reply::Absent, Reply::Found))
     }
 
@@ -127,10 +142,10 @@ impl<'a> Bucket<'a> {
             }
             let error = request::refusal(response, link.signer.credentials.session_token().as_slice());
             let absent = match status.as_u16() {
+                _ if transfer::may_pass(&error) => return Err(error),
                 401 | 403 => error
                     .help("check the credentials, and that they allow `s3:GetObject` and `s3:ListBucket`"),
                 404 => error.kind(ErrorKind::NotFound).help("check the location and the endpoint"),
-                _ if error.kind == ErrorKind::Transient => return Err(error),
                 _ => return Err(error.help("check the region, the endpoint and the credentials")),
             };
             Ok((Err(absent), link))

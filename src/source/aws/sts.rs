@@ -7,7 +7,7 @@ use super::settings::{Settings, public_endpoint};
 use super::{Credentials, Role, keys};
 use crate::model::{Error, ErrorKind, Result};
 use crate::source::route::Route;
-use crate::source::{Watch, http, read_small_file, transfer};
+use crate::source::{Watch, read_small_file, transfer};
 
 const DEFAULT_SESSION_NAME: &str = "kedge";
 
@@ -58,7 +58,7 @@ fn ask(role: &Role, proof: Proof, settings: &Settings, watch: &dyn Watch) -> Res
             (None, token)
         }
     };
-    let (client, form) = (http::client()?, form.finish());
+    let (client, form) = (settings.client()?, form.finish());
     transfer::run(&Route::direct(&url), watch, move |_, _| {
         let post = client.post(url.clone()).header("content-type", "application/x-www-form-urlencoded");
         let response = request::send(&client, post.body(form.clone()), signer.as_ref())?;
@@ -70,10 +70,9 @@ fn ask(role: &Role, proof: Proof, settings: &Settings, watch: &dyn Watch) -> Res
             });
         }
         let error = request::refusal(response, &[&secret]);
-        Err(match error.kind {
-            ErrorKind::Transient => error,
-            _ => error
-                .help("check the credentials, that the role trusts them, and that it allows this duration"),
-        })
+        if transfer::may_pass(&error) {
+            return Err(error);
+        }
+        Err(error.help("check the credentials, that the role trusts them, and that it allows this duration"))
     })
 }

@@ -9,7 +9,10 @@ use crate::model::{Error, Result};
 use crate::source::address::{Address, SSH_PORT};
 
 #[derive(Clone, Debug, Default)]
-pub struct KnownHosts(Vec<Entry>);
+pub struct KnownHosts {
+    text: String,
+    entries: Vec<Entry>,
+}
 
 #[derive(Clone, Debug)]
 struct Entry {
@@ -30,11 +33,15 @@ impl KnownHosts {
                     )
                 })
             });
-        entries.collect::<Result<_>>().map(Self)
+        Ok(Self { text: text.to_owned(), entries: entries.collect::<Result<_>>()? })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries.is_empty()
     }
 
     /// Whether this text decides about the server, in place of the user's own file.
@@ -64,7 +71,7 @@ impl KnownHosts {
             SSH_PORT => host,
             _ => format!("[{host}]:{port}"),
         });
-        self.0.iter().filter(move |entry| name.as_ref().is_some_and(|name| entry.is_for(name)))
+        self.entries.iter().filter(move |entry| name.as_ref().is_some_and(|name| entry.is_for(name)))
     }
 }
 

@@ -1,25 +1,26 @@
 //! Reads `.gitmodules`, and works out where each submodule is to be fetched from.
 
 use std::collections::HashMap;
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use git2::{Config, Oid, Repository};
+use git2::Config;
 
 use crate::model::{Error, Result};
 use crate::source::address::Address;
 use crate::source::login::Login;
 
 /// The URL for each path, as written. Submodules marked `update = none` are left out, as git does.
-pub fn urls(repository: &Repository, commit: Oid) -> Result<HashMap<PathBuf, String>, git2::Error> {
+pub fn urls(repository: &Path) -> Result<HashMap<PathBuf, String>> {
+    read(&repository.join(".gitmodules"))
+        .map_err(|error| Error::new(format!("`.gitmodules` cannot be read: {}", error.message())))
+}
+
+fn read(file: &Path) -> Result<HashMap<PathBuf, String>, git2::Error> {
     let mut urls = HashMap::new();
-    let tree = repository.find_commit(commit)?.tree()?;
-    let Some(listing) = tree.get_name(".gitmodules") else { return Ok(urls) };
-    // The parser reads only files.
-    let file = repository.path().join("gitmodules");
-    fs::write(&file, repository.find_blob(listing.id())?.content())
-        .map_err(|error| git2::Error::from_str(&error.to_string()))?;
-    let config = Config::open(&file)?;
+    if !file.is_file() {
+        return Ok(urls);
+    }
+    let config = Config::open(file)?;
     let mut paths = config.entries(Some(r"^submodule\..*\.path$"))?;
     while let Some(path) = paths.next().transpose()? {
         let section = path.name()?.trim_end_matches("path");

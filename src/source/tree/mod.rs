@@ -11,7 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use tempfile::TempDir;
 
 pub use list::{Kind, list};
-pub use writer::Writer;
+pub use writer::{Withheld, Writer};
 
 use crate::model::{Context, Error, Result};
 

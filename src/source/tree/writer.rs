@@ -14,6 +14,9 @@ use super::{Budget, check_depth};
 use crate::model::{Context, Error, Result};
 use crate::source::{Watch, check_stop};
 
+/// An entry that is not written, and the error for whoever needs it.
+pub type Withheld = (PathBuf, Error);
+
 pub struct Writer<'a> {
     root: &'a Path,
     watch: &'a dyn Watch,
@@ -23,14 +26,15 @@ pub struct Writer<'a> {
     files: HashSet<PathBuf>,
     /// Name to target; on disk only after `finish`.
     links: BTreeMap<PathBuf, PathBuf>,
+    withheld: Vec<Withheld>,
 }
 
 impl<'a> Writer<'a> {
     /// Creates `root` if need be. What it holds already is replaced where names meet.
     pub fn new(root: &'a Path, watch: &'a dyn Watch) -> Result<Self> {
         fs::create_dir_all(root).context(|| format!("cannot create `{}`", root.display()))?;
-        let (budget, folders, files, links) = Default::default();
-        Ok(Self { root, watch, left_out: None, budget, folders, files, links })
+        let (budget, folders, files, links, withheld) = Default::default();
+        Ok(Self { root, watch, left_out: None, budget, folders, files, links, withheld })
     }
 
     /// Skips everything that is called `name`, or lies in a folder called so.
@@ -92,16 +96,29 @@ impl<'a> Writer<'a> {
         self.watch
     }
 
-    /// Makes the links. If one is refused, none is left behind.
+    pub fn root(&self) -> &'a Path {
+        self.root
+    }
+
+    pub fn withhold(&mut self, name: PathBuf, why: Error) {
+        self.withheld.push((name, why));
+    }
+
+    /// Makes the links, and fails if any entry is withheld.
     pub fn finish(self) -> Result<()> {
+        self.finish_partly()?.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// Makes the links, but withholds those that leave the folder. After an error, none is left behind.
+    pub fn finish_partly(mut self) -> Result<Vec<Withheld>> {
         let mut made = Vec::new();
-        let result = self.make_links(&mut made).and_then(|()| self.check_links());
+        let result = self.make_links(&mut made).and_then(|()| self.remove_stray_links());
         if result.is_err() {
             for link in made {
                 fs::remove_file(link).ok();
             }
         }
-        result
+        result.map(|()| self.withheld)
     }
 
     fn make_links(&self, made: &mut Vec<PathBuf>) -> Result<()> {
@@ -121,15 +138,22 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn check_links(&self) -> Result<()> {
-        self.links.iter().try_for_each(|(name, target)| {
-            links::check(self.root, name).map_err(|stray| match stray {
+    /// A link that leads through a stray one is stray too, so one pass finds them all.
+    fn remove_stray_links(&mut self) -> Result<()> {
+        let strays = self.links.iter().filter_map(|(name, target)| {
+            let error = match links::check(self.root, name).err()? {
                 Stray::Outside => {
                     refuse(name, &format!("links to `{}`, outside its folder", target.display()))
                 }
                 Stray::Loop => refuse(name, "is part of a loop of links"),
-            })
-        })
+            };
+            Some((name.clone(), error))
+        });
+        for (name, error) in strays.collect::<Vec<_>>() {
+            fs::remove_file(self.root.join(&name)).context(|| cannot_unpack(&name))?;
+            self.withheld.push((name, error));
+        }
+        Ok(())
     }
 
     /// The entry's path inside the root, or `None` if it is left out.

@@ -5,7 +5,6 @@
 
 mod lending;
 mod role;
-mod ssh;
 
 use std::ffi::OsString;
 

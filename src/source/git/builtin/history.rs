@@ -10,9 +10,10 @@ use git2::{
 use secrecy::ExposeSecret;
 
 use super::auth::Offers;
-use super::unreadable;
-use crate::model::{Error, ErrorKind, Result, closest, listing};
+use super::{INSTALL_HELP, unreadable};
+use crate::model::{Error, ErrorKind, Result};
 use crate::source::address::Address;
+use crate::source::git::{key_help, no_such_commit, too_short, unknown_host_key};
 use crate::source::route::Route;
 use crate::source::transfer::{self, CERTIFICATE_HELP, CONNECTION_HELP, Pulse};
 use crate::source::{Watch, check_stop};
@@ -31,14 +32,13 @@ pub struct History<'a> {
 
 impl History<'_> {
     /// Fetches at least the commit that `reference` names, or the default branch.
-    pub fn fetch(&self, reference: Option<&str>) -> Result<Oid> {
-        let reference = reference.filter(|name| *name != "HEAD");
+    pub fn fetch(&self, reference: Option<&str>, prefers_branch: bool) -> Result<Oid> {
         let mut options = RepositoryInitOptions::new();
         let repository = Repository::init_opts(self.folder, options.bare(true).external_template(false))
             .map_err(unreadable)?;
 
         // One branch or tag is usually far less than everything.
-        let names = reference.map_or(vec![DEFAULT.to_owned()], full_names);
+        let names = reference.map_or(vec![DEFAULT.to_owned()], |name| full_names(name, prefers_branch));
         let named = || {
             let mut found = names.iter().filter_map(|name| repository.find_reference(name).ok());
             found.find_map(|found| Some(found.peel_to_commit().ok()?.id()))
@@ -56,7 +56,7 @@ impl History<'_> {
 
         self.download([BRANCHES, TAGS].map(|kind| format!("+{kind}*:{kind}*")).into())?;
         let Some(reference) = reference else {
-            return Err(with_choices(Error::new("the repository has no default branch"), "", &repository));
+            return Err(no_such_commit(None, &refs(&repository)));
         };
         if is_full_id(reference) && repository.find_commit_by_prefix(reference).is_err() {
             // Some servers hand out a commit that no branch leads to. A refusal is reported below.
@@ -64,14 +64,8 @@ impl History<'_> {
         }
         match repository.find_commit_by_prefix(reference) {
             Ok(commit) => Ok(commit.id()),
-            Err(error) if error.code() == ErrorCode::Ambiguous => Err(Error::new(format!(
-                "`{reference}` is no branch or tag, and too short to name one commit"
-            ))
-            .help("give more digits of the commit")),
-            Err(_) => {
-                let error = Error::new(format!("the repository has no branch, tag or commit `{reference}`"));
-                Err(with_choices(error, reference, &repository))
-            }
+            Err(error) if error.code() == ErrorCode::Ambiguous => Err(too_short(reference)),
+            Err(_) => Err(no_such_commit(Some(reference), &refs(&repository))),
         }
     }
 
@@ -91,11 +85,12 @@ fn is_full_id(reference: &str) -> bool {
 }
 
 /// What `reference` may stand for, in order of preference.
-fn full_names(reference: &str) -> Vec<String> {
+fn full_names(reference: &str, prefers_branch: bool) -> Vec<String> {
     let prefixes: &[&str] = match reference {
         _ if is_full_id(reference) || reference.contains('\0') => &[],
         _ if reference.starts_with("refs/") => &[""],
-        _ => &[BRANCHES, TAGS, "refs/"],
+        _ if prefers_branch => &[BRANCHES, TAGS, "refs/"],
+        _ => &[TAGS, BRANCHES, "refs/"],
     };
     let names = prefixes.iter().map(|prefix| format!("{prefix}{reference}"));
     names.filter(|name| Reference::is_valid_name(name)).collect()
@@ -109,6 +104,11 @@ fn download_once(
     pulse: &Pulse,
     distrust: &OnceCell<Error>,
 ) -> Result<(), git2::Error> {
+    let repository = Repository::open_bare(folder)?;
+    let mut remote = repository.remote_anonymous(&route.address.in_full())?;
+    // libgit2 has applied `insteadOf` by now. A URL that cannot be read is taken to be another server's.
+    let rewritten = Address::parse(&String::from_utf8_lossy(remote.url_bytes()));
+    let route = &route.rewritten_to(rewritten.map_or(Address::Local(folder.into()), |(address, _)| address));
     let mut offers = Offers::new(route);
     let mut callbacks = RemoteCallbacks::new();
     callbacks
@@ -142,17 +142,11 @@ fn download_once(
     if let Some(token) = route.login.as_ref().and_then(|login| login.token.as_ref()) {
         options.custom_headers(&[&format!("Authorization: Bearer {}", token.expose_secret())]);
     }
-    let repository = Repository::open_bare(folder)?;
-    repository.remote_anonymous(&route.address.in_full())?.fetch(refspecs, Some(&mut options), None)
+    remote.fetch(refspecs, Some(&mut options), None)
 }
 
 fn explain(cause: &git2::Error, route: &Route) -> Error {
-    let key_help = if route.login.as_ref().is_some_and(|login| login.ssh_key.is_some()) {
-        "check that `ssh_key` may read the repository, and that `password` is its passphrase if it has one"
-    } else {
-        "give `ssh_key`, load a key that may read the repository into ssh-agent, or keep one \
-         without a passphrase as ~/.ssh/id_ed25519, id_ecdsa or id_rsa"
-    };
+    let key_help = key_help(route);
     let message = cause.message().trim();
     let error = Error::new(message);
     let is_web = matches!(route.address, Address::Web(_));
@@ -162,12 +156,8 @@ fn explain(cause: &git2::Error, route: &Route) -> Error {
             Error::new("there is no such folder").kind(ErrorKind::NotFound).help("check the path")
         }
         _ if matches!(route.address, Address::Local(_)) => error.help("check that it is a git repository"),
-        (ErrorCode::Certificate, ..) if is_web => error.help(CERTIFICATE_HELP),
-        (ErrorCode::Certificate, ..) => {
-            Error::new("the server's host key is not the one in ~/.ssh/known_hosts, or is not listed there")
-                .help("connect once with `ssh`, and compare the fingerprint before you accept it")
-.help("or give the source `known_hosts`, with the lines that `ssh-keyscan` prints for this host and port")
-        }
+        (ErrorCode::Certificate, ..) if is_web => error.help(CERTIFICATE_HELP).help(INSTALL_HELP),
+        (ErrorCode::Certificate, ..) => unknown_host_key(),
         _ if message.contains("redirect") => error.help("give the URL that the repository has moved to"),
         (ErrorCode::Auth, ..) if !is_web => error.help(key_help),
         (ErrorCode::Auth, ..) | (.., Some(401 | 403)) => error.help(route.login_help()),
@@ -176,30 +166,15 @@ fn explain(cause: &git2::Error, route: &Route) -> Error {
             .help("check the URL")
             .help(route.login_help()),
         (.., Some(408 | 429 | 500..)) => error.kind(ErrorKind::Transient).help("try again later"),
-        (_, ErrorClass::Net | ErrorClass::Os, _) => error.kind(ErrorKind::Transient).help(CONNECTION_HELP),
+        (_, ErrorClass::Net | ErrorClass::Os, _) => {
+            error.kind(ErrorKind::Transient).help(CONNECTION_HELP).help(INSTALL_HELP)
+        }
         (_, ErrorClass::Ssh, _) => error.help("check the repository's path").help(key_help),
         _ => error.help("check that this is the URL that `git clone` takes"),
     }
 }
 
-fn with_choices(mut error: Error, asked: &str, repository: &Repository) -> Error {
-    let [branches, tags] = [BRANCHES, TAGS].map(|kind| {
-        let found = repository.references_glob(&format!("{kind}*")).into_iter().flatten().flatten();
-        let mut names: Vec<String> =
-            found.map(|name| String::from_utf8_lossy(name.shorthand_bytes()).into()).collect();
-        names.sort();
-        names
-    });
-    if branches.is_empty() && tags.is_empty() {
-        return error.help("it is empty: push a commit to it");
-    }
-    if let Some(meant) = closest(asked, branches.iter().chain(&tags).map(String::as_str)) {
-        error = error.help(format!("did you mean `{meant}`?"));
-    }
-    for (plural, names) in [("branches", branches), ("tags", tags)] {
-        if !names.is_empty() {
-            error = error.help(format!("`ref` can name one of the {plural} {}", listing(names)));
-        }
-    }
-    error
+fn refs(repository: &Repository) -> Vec<String> {
+    let found = repository.references().into_iter().flatten().flatten();
+    found.map(|found| String::from_utf8_lossy(found.name_bytes()).into()).collect()
 }

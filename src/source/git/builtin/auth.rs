@@ -9,9 +9,9 @@ use git2::{Cred, CredentialType, ErrorClass, ErrorCode};
 use secrecy::ExposeSecret;
 
 use crate::source::address::Address;
+use crate::source::git::DEFAULT_KEYS;
 use crate::source::route::Route;
 
-const DEFAULT_KEYS: [&str; 3] = ["id_ed25519", "id_ecdsa", "id_rsa"];
 const DEFAULT_USER: &str = "git";
 
 pub struct Offers<'a> {
