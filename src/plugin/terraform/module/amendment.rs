@@ -88,7 +88,7 @@ pub fn kept_of(record: Option<&Json>) -> Result<Kept> {
 /// Hashes of the last applied source, and of what reloads have laid over the properties.
 pub fn fingerprints_of(record: Option<&Json>) -> Result<[BlobId; 2]> {
     let Record { applied, overrides, .. } = Record::read(record)?;
-    let source = applied.map(|applied| (applied.snapshot.archive, applied.snapshot.module));
+    let source = applied.map(|applied| applied.snapshot.fingerprint());
     Ok([to_json(&source)?, to_json(&overrides)?].map(|json| BlobId::of(json.to_string().as_bytes())))
 }
 

@@ -14,7 +14,7 @@ use crate::plugin::Site;
 use crate::plugin::fields::Fields;
 use crate::plugin::site::HostWatch;
 use crate::plugin::terraform::access::{identity, read_role};
-use crate::source::aws::Role;
+use crate::source::aws::{Identity, Role};
 use crate::source::{self, Loan, Spec, archive};
 
 pub const SOURCE_KEYS: &[&str] =
@@ -58,6 +58,16 @@ impl AwsLogin {
         let is_known =
             is_whole && environment.values().all(Value::is_known) && resource_config.is_known("assume_role");
         is_known.then_some(Self { environment, role: read_role(resource_config).ok()? })
+    }
+
+    /// A profile's `credential_process` also gets the node's other variables, as far as they are known.
+    fn identity(&self, request: &Request) -> Identity {
+        let of_node =
+            request.properties.get("resource_config").and_then(|config| config.get("environment_variables"));
+        let of_node = of_node.and_then(Value::as_map).cloned().unwrap_or_default();
+        let mut environment: Map = of_node.into_iter().filter(|(_, value)| value.is_known()).collect();
+        environment.extend(self.environment.clone());
+        identity(&environment, self.role.as_ref())
     }
 }
 
@@ -128,11 +138,8 @@ impl Origin {
         self.source.get("location").cloned().unwrap_or_default()
     }
 
-    pub fn spec(&self) -> Result<Spec> {
-        Ok(Spec {
-            aws: identity(&self.aws.environment, self.aws.role.as_ref()),
-            ..spec_of(&Fields::of(&self.source))?
-        })
+    pub fn spec(&self, request: &Request) -> Result<Spec> {
+        Ok(Spec { aws: self.aws.identity(request), ..spec_of(&Fields::of(&self.source))? })
     }
 }
 
@@ -211,7 +218,7 @@ pub fn with_aws_identity(spec: Spec, request: &Request, host: &dyn Host) -> Resu
         Error::new(format!("the AWS settings for `{}` are not known yet", spec.location))
             .help("give it a `username` and `password`, or settings that depend on no other node")
     })?;
-    Ok(Spec { aws: identity(&aws.environment, aws.role.as_ref()), ..spec })
+    Ok(Spec { aws: aws.identity(request), ..spec })
 }
 
 fn path_in(fields: &Fields) -> Result<Option<String>> {

@@ -160,12 +160,13 @@ impl Module<'_> {
         {
             return Ok(staged.snapshot.clone());
         }
-        let snapshot = Snapshot::fetch(&origin, self.request, self.site, self.host).map_err(|error| {
-            match error.kind {
-                ErrorKind::Cancelled => error,
-                _ => error.kind(ErrorKind::Repeatable),
-            }
-        })?;
+        let snapshot =
+            Snapshot::fetch(&origin, &self.record, self.request, self.site, self.host).map_err(|error| {
+                match error.kind {
+                    ErrorKind::Cancelled => error,
+                    _ => error.kind(ErrorKind::Repeatable),
+                }
+            })?;
         if let Some(commit) = &snapshot.commit {
             self.host.log(Level::Info, &format!("The source is at commit {commit}"));
         }

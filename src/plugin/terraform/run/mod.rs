@@ -33,7 +33,8 @@ pub use shared_init::SharedInits;
 pub use verdict::{LastState, Verdict};
 pub use watch::{StateWatch, Watch};
 pub use workdir::{
-    DECRYPTION_FILE, ERRORED_STATE, Manifest, Workdir, read_file, read_json, remove_file, write_file,
+    DECRYPTION_FILE, ERRORED_STATE, Manifest, SOURCE_IN_TREE, Workdir, read_file, read_json, remove_file,
+    write_file,
 };
 pub use written::{Part, WrittenFiles};
 

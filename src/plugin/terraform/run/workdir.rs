@@ -30,6 +30,8 @@ pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 pub const DECRYPTION_FILE: &str = "zzz_kedge_decryption_override.tf.json";
 /// How the names of the files that kedge writes into a module begin.
 pub const GENERATED_PREFIXES: [&str; 2] = ["zz_kedge_", "zzz_kedge_"];
+/// Where a source is unpacked, from the top of the working tree.
+pub const SOURCE_IN_TREE: &str = "of/source";
 const MANIFEST: &str = "manifest.json";
 const EDITS: &str = "edits.json";
 
@@ -67,7 +69,7 @@ impl Workdir {
     }
 
     pub fn source(&self) -> PathBuf {
-        self.tree().join("of/source")
+        self.tree().join(SOURCE_IN_TREE)
     }
 
     /// Where the engine runs.
@@ -145,6 +147,9 @@ impl Workdir {
             .mode(0o700)
             .create(self.run())
             .context(|| self.cannot("create"))?;
+        if let Some(surroundings) = &snapshot.surroundings {
+            archive::unpack(Cursor::new(host.read_blob(surroundings)?), &self.tree())?;
+        }
         archive::unpack(Cursor::new(host.read_blob(&snapshot.archive)?), &self.source())?;
         let module = self.module(snapshot);
         fs::create_dir(module.join(".terraform")).context(|| self.cannot("create"))?;

@@ -52,9 +52,14 @@ impl WrittenFiles {
     ) -> Result<Self> {
         // After a crash.
         workdir.restore_lock_file(snapshot)?;
-        let shipped =
-            checksums(&host.read_blob(&snapshot.archive)?).context(|| "cannot read the stored source")?;
         let (root, source, module) = (workdir.tree(), workdir.source(), workdir.module(snapshot));
+        let mut shipped = HashMap::new();
+        for (zip, top) in
+            snapshot.surroundings.iter().map(|zip| (zip, &root)).chain([(&snapshot.archive, &source)])
+        {
+            let sums = checksums(&host.read_blob(zip)?).context(|| "cannot read the stored source")?;
+            shipped.extend(sums.into_iter().map(|(name, sum)| (top.join(name), sum)));
+        }
         let mut ours: Vec<PathBuf> = MADE_BY_INIT.iter().map(|name| module.join(name)).collect();
         ours.extend(
             place.file(&module).into_iter().flat_map(|state| [state.with_added_extension("backup"), state]),
@@ -68,7 +73,7 @@ impl WrittenFiles {
             !is_of_engine && !is_clone_data && !is_generated && !ours.iter().any(|ours| ours == path)
         };
         let is_as_shipped = |entry: &DirEntry| -> io::Result<bool> {
-            let shipped = entry.path().strip_prefix(&source).ok().and_then(|path| shipped.get(path));
+            let shipped = shipped.get(entry.path());
             let Some(shipped) = shipped.filter(|_| entry.file_type().is_file()) else {
                 return Ok(shipped.is_some() || entry.path() == module.join(DATA_FOLDER));
             };
@@ -187,7 +192,7 @@ fn checksums(zip: &[u8]) -> zip::result::ZipResult<HashMap<PathBuf, Shipped>> {
         let entry = zip.by_index_raw(index)?;
         let shipped =
             Shipped { checksum: entry.crc32(), is_executable: entry.unix_mode().is_some_and(is_executable) };
-        checksums.extend(entry.enclosed_name().map(|name| (name, shipped)));
+        checksums.insert(PathBuf::from(&*entry.name()?), shipped);
     }
     Ok(checksums)
 }

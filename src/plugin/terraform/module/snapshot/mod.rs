@@ -1,13 +1,21 @@
 //! Fetches a Module's source and stores it, so that every later refresh and destroy sees the same files.
 
+mod layout;
+mod mentions;
+mod reach;
+
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use self::layout::{Packed, pack};
+use self::mentions::Mentions;
+use self::reach::{Reach, Tree};
 use super::origin::{Origin, base_for, fetch_file};
-use crate::model::{BlobId, Error, Host, Level, Request, Result, listing, without_password};
+use super::record::Record;
+use crate::model::{BlobId, Error, Host, Level, Request, Result, Value, listing, without_password};
 use crate::plugin::Site;
 use crate::plugin::site::HostWatch;
 use crate::source::{Fetched, archive};
@@ -32,14 +40,28 @@ pub struct Snapshot {
     /// The name and content of each of the origin's single files.
     #[serde(default)]
     pub fetched_files: Vec<(String, BlobId)>,
+    /// A zip for the top of the working tree, with what the module reads outside `archive`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surroundings: Option<BlobId>,
+    /// A hash of the part of `archive` that the module can read. None if that may be all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    readable: Option<BlobId>,
 }
 
 impl Snapshot {
-    pub fn fetch(origin: &Origin, request: &Request, site: &Site, host: &dyn Host) -> Result<Self> {
-        let spec = origin.spec()?;
+    pub fn fetch(
+        origin: &Origin,
+        record: &Record,
+        request: &Request,
+        site: &Site,
+        host: &dyn Host,
+    ) -> Result<Self> {
+        let spec = origin.spec(request)?;
         let base = base_for(&spec, &request.blueprint, site, host)?;
-        let fetched = site.fetcher.fetch(&spec, base.as_ref().map(|base| base.path()), &HostWatch(host))?;
-        let (root, module) = find_module(&fetched, &origin.source_path, &spec.location)?;
+        let base = base.as_ref().map(|base| base.path());
+        let fetched = site.fetcher.fetch_partly(&spec, base, &HostWatch(host))?;
+        let (root, module) = find_module(&fetched, &origin.source_path, &spec.location)
+            .or_else(|error| fetched.require(is_configuration).and(Err(error)))?;
 
         if holds_state(&root.join(&module)) {
             let advice = if request.state.is_none() { ", and `kedge state push` gives it one" } else { "" };
@@ -50,20 +72,72 @@ impl Snapshot {
                 ),
             );
         }
-        let archive = host.write_blob(&archive::pack(&root, &|path| !is_engine_file(path))?)?;
+        let around = fetched.copy_of.as_ref().map(|folder| layout::tree_around(folder, &module, base));
+        let tree = match around.transpose()?.flatten() {
+            Some(tree) => tree,
+            None => Tree::at(&root, &module)?,
+        };
+        let mut reach = Reach::of(&tree, paths_in_settings(record, request))?;
+        // The links on the way to the module are no part of its reach.
+        reach.is_open |= tree.location.join(&module) != tree.module;
+        fetched.require(|path| reach.is_open || reach.touches(path))?;
+
+        let applied = record.applied.as_ref().map(|applied| applied.snapshot.module.as_path());
+        let Packed { archive, top, module, surroundings } =
+            pack(&root, module, &tree, &reach, applied, site)?;
+        let is_readable = |name: &Path| reach.covers(&top.join(name));
+        let readable =
+            (!reach.is_open && module != Path::new("")).then(|| archive::digest(&archive, is_readable));
         let store = |specification| {
             let (name, content) = fetch_file(specification, request, site, host)?;
             Ok((name, host.write_blob(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content))?))
         };
         let fetched_files = origin.files.iter().map(store).collect::<Result<_>>()?;
-        Ok(Self { archive, module, commit: fetched.commit.clone(), fetched_files })
+        Ok(Self {
+            archive: host.write_blob(&archive)?,
+            module,
+            commit: fetched.commit.clone(),
+            fetched_files,
+            surroundings: surroundings.map(|zip| host.write_blob(&zip)).transpose()?,
+            readable: readable.transpose()?,
+        })
     }
 
+    /// What tells it from another source. Saved plans hold a hash of this, so its form must not change.
+    pub fn fingerprint(&self) -> Vec<String> {
+        let parts = [self.archive.0.clone(), self.module.display().to_string()];
+        parts.into_iter().chain(self.surroundings.clone().map(|blob| blob.0)).collect()
+    }
+
+    /// Whether the module finds the same in both. What it cannot read may differ.
     pub fn has_same_files(&self, other: &Self) -> bool {
-        self.archive == other.archive
+        (self.archive == other.archive || (self.readable.is_some() && self.readable == other.readable))
             && self.module == other.module
+            && self.surroundings == other.surroundings
             && self.fetched_files == other.fetched_files
     }
+}
+
+/// The paths that the node gives to its module, such as in `variables` and `var_files`.
+fn paths_in_settings(record: &Record, request: &Request) -> Mentions {
+    let config = request.properties.get("resource_config").and_then(Value::as_map);
+    let settings = config.into_iter().chain([&request.inputs]).flat_map(|settings| settings.iter());
+    let given = settings.filter_map(|(name, value)| match name.text.as_str() {
+        "source" | "source_path" => None,
+        "backend" => value.get("config_file"),
+        _ => Some(value),
+    });
+    let overrides = record.overrides.variables.values().chain(record.overrides.environment.values());
+    let (mut values, mut mentions) = (given.chain(overrides).collect::<Vec<_>>(), Mentions::default());
+    while let Some(value) = values.pop() {
+        values.extend(value.children());
+        value.as_str().into_iter().for_each(|text| mentions.add_text(text));
+    }
+    mentions
+}
+
+fn is_left_out(path: &Path) -> bool {
+    is_engine_file(path) || path.ends_with(".git")
 }
 
 /// State and providers, which are no part of a source.

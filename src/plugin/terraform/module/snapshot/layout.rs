@@ -1,0 +1,108 @@
+//! Packs a source. A local folder is packed together with what its module names outside it.
+//!
+//! The files are laid out as they lie on disk, unless that would move a module that has been applied:
+//! modules put their working path into their state.
+
+use std::fs;
+use std::io::Cursor;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::is_left_out;
+use super::reach::{Reach, Tree};
+use crate::model::{Context, Result};
+use crate::plugin::Site;
+use crate::plugin::terraform::run::SOURCE_IN_TREE;
+use crate::source::archive;
+
+pub struct Packed {
+    pub archive: Vec<u8>,
+    /// The folder of the tree that `archive` starts at.
+    pub top: PathBuf,
+    /// The module's folder in `archive`.
+    pub module: PathBuf,
+    pub surroundings: Option<Vec<u8>>,
+}
+
+/// `copy` has the location's files, with the module at `module`. `applied` is where the last apply had it.
+pub fn pack(
+    copy: &Path,
+    module: PathBuf,
+    tree: &Tree,
+    reach: &Reach,
+    applied: Option<&Path>,
+    site: &Site,
+) -> Result<Packed> {
+    let narrow = |surroundings| {
+        let archive = archive::pack(copy, &|path| !is_left_out(path))?;
+        Ok(Packed { archive, top: tree.location.clone(), module: module.clone(), surroundings })
+    };
+    let in_tree = tree.location.join(&module);
+    let was_wide = in_tree != module && applied == Some(&in_tree);
+    if !was_wide && !reach.leaves_location {
+        return narrow(None);
+    }
+    let wide = pack_wide(tree, reach, &site.home)?;
+    if applied == Some(&module) {
+        let highest = tree.location.ancestors().nth(Path::new(SOURCE_IN_TREE).iter().count());
+        let has_room = |path: &PathBuf| highest.is_none_or(|highest| path.starts_with(highest));
+        let surroundings = match reach.needed_outside.iter().all(has_room) {
+            true => pack_surroundings(&wide, &tree.location, site.fetcher.temp_dir()?.path())?,
+            false => None,
+        };
+        // A path that is only mentioned is no reason to move a module that has worked without it.
+        if surroundings.is_some() || reach.needed_outside.is_empty() {
+            return narrow(surroundings);
+        }
+    }
+    Ok(Packed { archive: wide, top: PathBuf::new(), module: in_tree, surroundings: None })
+}
+
+/// The tree around `folder`: the blueprint at `base`, or else the whole disk. `module` is inside `folder`.
+pub fn tree_around(folder: &Path, module: &Path, base: Option<&Path>) -> Result<Option<Tree>> {
+    let real = |path: &Path| path.canonicalize().context(|| format!("cannot read `{}`", path.display()));
+    let root = real(base.unwrap_or(Path::new("/")))?;
+    let inside = |path: &Path| path.strip_prefix(&root).ok().map(Path::to_owned);
+    let (folder, module) = (real(folder)?, real(&folder.join(module))?);
+    let working_copy = folder.ancestors().find(|above| above.join(".git").exists());
+    let project = if base.is_some() { &root } else { working_copy.unwrap_or(&folder) };
+    let places = inside(&folder).zip(inside(&module)).zip(inside(project));
+    Ok(places.map(|((location, module), project)| Tree { root: root.clone(), location, module, project }))
+}
+
+/// A zip of the tree, with nothing in it but the location and the module's reach.
+fn pack_wide(tree: &Tree, reach: &Reach, home: &Path) -> Result<Vec<u8>> {
+    let is_wanted = |path: &Path| {
+        path.starts_with(&tree.location) || tree.location.starts_with(path) || reach.touches(path)
+    };
+    archive::pack(&tree.root, &|path| is_wanted(path) && !is_left_out(path) && tree.root.join(path) != home)
+}
+
+/// What `wide` has around the location, as a zip for a working tree in which the location stays at
+/// `SOURCE_IN_TREE`. What lies higher up is left out. None if one of those names is taken.
+/// `scratch` is an empty folder.
+fn pack_surroundings(wide: &[u8], location: &Path, scratch: &Path) -> Result<Option<Vec<u8>>> {
+    let arranging = || "cannot arrange the files around the module";
+    // The extra level is there for a location at the top of its tree.
+    let unpacked = scratch.join("tree");
+    archive::unpack(Cursor::new(wide), &unpacked)?;
+    let mut folder = unpacked.join(location);
+    fs::remove_dir_all(&folder).context(arranging)?;
+    // Each level takes the name that it has in the working tree, and leaves a link under its own.
+    for fixed_name in Path::new(SOURCE_IN_TREE).iter().rev() {
+        let place = folder.with_file_name(fixed_name);
+        if place != folder {
+            if place.symlink_metadata().is_ok() {
+                return Ok(None);
+            }
+            if folder.exists() {
+                fs::rename(&folder, &place).context(arranging)?;
+            }
+            if folder != unpacked {
+                symlink(fixed_name, &folder).context(arranging)?;
+            }
+        }
+        folder.pop();
+    }
+    archive::pack(&folder, &|_| true).map(Some)
+}
