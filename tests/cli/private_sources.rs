@@ -164,7 +164,7 @@ fn an_s3_folder_is_tried_again_and_its_keys_cannot_leave_it() {
 }
 
 #[test]
-fn the_aws_chain_goes_on_to_a_container_or_instance_but_never_past_sso() {
+fn the_aws_chain_goes_on_to_a_container_or_instance_but_never_past_a_profile_that_fails() {
     let (shell, server) = (Shell::new(), Server::start());
     let keys = r#"{"AccessKeyId": "id", "SecretAccessKey": "s3cret", "Token": "t0k"}"#;
     let of_role = "latest/meta-data/iam/security-credentials/web";
@@ -187,8 +187,10 @@ fn the_aws_chain_goes_on_to_a_container_or_instance_but_never_past_sso() {
     assert_eq!((server.hits(of_role), server.hits("container")), (1, 1));
 
     shell.write("user/.aws/config", "[profile work]\nsso_session = acme\n");
+    shell.fails(&format!("{on_instance} AWS_PROFILE=work {RELOAD}")).says("there is no `[sso-session acme]`");
+    shell.write("user/.aws/config", "[profile work]\nrole_arn = arn:aws:iam::1:role/r\nmfa_serial = 1\n");
     shell
         .fails(&format!("{on_instance} AWS_PROFILE=work {RELOAD}"))
-        .says("`sso_session`, which is not supported");
+        .says("`mfa_serial`, which is not supported");
     shell.fails(&format!("{on_instance} AWS_PROFILE=wrok {RELOAD}")).says("no AWS profile `wrok`");
 }

@@ -1,6 +1,7 @@
 //! Where a module comes from: folders, archives, URLs and git.
 
 use std::os::unix::fs::symlink;
+use std::time::{Duration, SystemTime};
 
 use crate::support::archives::{Entry, tar_bz2, tar_gz, zip};
 use crate::support::blueprints::says;
@@ -87,6 +88,40 @@ fn archives_by_url_with_a_login_redirects_and_retries() {
         ],
     );
     assert_eq!(server.hits("/misnamed.zip"), 3);
+}
+
+#[test]
+fn a_server_that_asks_for_a_wait_gets_it_up_to_a_limit() {
+    let (shell, server) = (Shell::new(), Server::start());
+    repository(&shell);
+    server.serve_git("git", shell.path("repositories"));
+    let sources = [
+        (server.url("m.zip"), "m.zip", 429),
+        (server.url("git/web.git"), "git/web.git/info/refs", 503),
+        ("s3://mods/m.zip".to_owned(), "mods/m.zip", 503),
+        (server.url("dated.zip"), "dated.zip", 403),
+    ];
+    let in_s3 = format!("AWS_ENDPOINT_URL={} AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY=s", server.url(""));
+    let fetch = |location: &str| format!("{in_s3} kedge blueprints init --from {location} -f");
+    let (shell, server) = (&shell, &server);
+    std::thread::scope(|scope| {
+        for (location, path, status) in &sources {
+            scope.spawn(move || {
+                if path.ends_with(".zip") {
+                    server.put(path, zip(&[Entry::file("main.tf", says("late"))]));
+                }
+                server.ask_to_retry(path, *status, "86400");
+                shell.fails(&fetch(location)).says("asks for a wait of 86400 seconds");
+                assert_eq!(server.hits(path), 1);
+
+                let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3));
+                let earliest = std::time::Instant::now() + Duration::from_secs(2);
+                server.ask_to_retry(path, *status, if *path == "dated.zip" { &date } else { "2" });
+                shell.ok(&fetch(location));
+                assert!(server.requests(path)[2].at >= earliest, "{location}");
+            });
+        }
+    });
 }
 
 #[test]

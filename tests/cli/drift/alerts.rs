@@ -1,6 +1,7 @@
 //! One alert for each change, delivered in the end.
 
 use super::{SETTINGS, change_outside, check};
+use crate::support::http::Server;
 use crate::support::webhook::Webhook;
 use crate::support::{FILE_MODULE, Shell};
 
@@ -61,6 +62,25 @@ fn alerts_wait_in_order_for_a_receiver_that_is_down() {
 
     shell.write("home/config.yaml", "notify: [{url: 'hooks/t0ken'}]");
     shell.fails("kedge drift check app").says("not an http or https URL").lacks("t0ken");
+}
+
+#[test]
+fn a_receiver_that_asks_for_a_pause_gets_it_from_later_commands_too() {
+    let (shell, server) = (Shell::new(), Server::start());
+    shell.write("home/config.yaml", &format!("notify: [{{url: '{}'}}]", server.url("hook")));
+    server.put("hook", "");
+    shell.one_module(FILE_MODULE, "");
+    shell.ok("kedge install app && rm cloud/web");
+    server.ask_to_retry("hook", 429, "2");
+    check(&shell, "", 2);
+    let posts = server.requests("hook");
+    assert!(posts.len() == 2 && (posts[1].at - posts[0].at).as_secs() >= 2, "{posts:?}");
+
+    server.ask_to_retry("hook", 503, "600");
+    shell.write("cloud/web", "one");
+    check(&shell, "", 0);
+    shell.ok("kedge drift check app").says("has asked to be sent no alert before");
+    assert_eq!(server.hits("hook"), 3);
 }
 
 #[test]

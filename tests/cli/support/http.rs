@@ -1,12 +1,15 @@
 //! A web server on the loopback interface that serves files and git repositories, and fails on request.
 //!
 //! A path may be written with or without its leading slash. Queries play no part in matching.
+//! Used as a proxy, it answers for every host itself.
 
 use std::collections::HashMap;
 use std::io::{Cursor, Seek};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 use std::{env, io, thread};
 
 use base64::Engine;
@@ -20,13 +23,22 @@ pub struct Server {
     site: Arc<Mutex<Site>>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub at: Instant,
+    pub query: String,
+    /// The `Authorization` header.
+    pub login: String,
+}
+
 #[derive(Default)]
 struct Site {
     files: HashMap<String, Vec<u8>>,
+    headers: HashMap<String, Header>,
     redirects: HashMap<String, String>,
-    /// The statuses still to be given instead of the real answer.
-    failures: HashMap<String, Vec<u16>>,
-    hits: HashMap<String, usize>,
+    /// The answers still to be given instead of the real answer.
+    failures: HashMap<String, Vec<Response>>,
+    requests: HashMap<String, Vec<Seen>>,
     authorization: Option<String>,
     git_folders: Vec<(String, PathBuf)>,
 }
@@ -46,12 +58,21 @@ impl Server {
         server
     }
 
+    pub fn address(&self) -> SocketAddr {
+        self.listener.server_addr().to_ip().unwrap()
+    }
+
     pub fn url(&self, path: &str) -> String {
         format!("http://{}{}", self.listener.server_addr(), rooted(path))
     }
 
     pub fn put(&self, path: &str, bytes: impl AsRef<[u8]>) {
         self.site.lock().unwrap().files.insert(rooted(path), bytes.as_ref().to_vec());
+    }
+
+    pub fn put_with_header(&self, path: &str, bytes: impl AsRef<[u8]>, (name, value): (&str, &str)) {
+        self.put(path, bytes);
+        self.site.lock().unwrap().headers.insert(rooted(path), header(name, value));
     }
 
     pub fn redirect(&self, path: &str, to_url: &str) {
@@ -69,12 +90,21 @@ impl Server {
     }
 
     pub fn fail_next(&self, path: &str, count: usize, status: u16) {
-        self.site.lock().unwrap().failures.insert(rooted(path), vec![status; count]);
+        self.site.lock().unwrap().failures.insert(rooted(path), (0..count).map(|_| empty(status)).collect());
+    }
+
+    pub fn ask_to_retry(&self, path: &str, status: u16, after: &str) {
+        let answer = empty(status).with_header(header("Retry-After", after));
+        self.site.lock().unwrap().failures.insert(rooted(path), vec![answer]);
     }
 
     /// Counts failed and refused requests too.
     pub fn hits(&self, path: &str) -> usize {
-        self.site.lock().unwrap().hits.get(&rooted(path)).copied().unwrap_or(0)
+        self.requests(path).len()
+    }
+
+    pub fn requests(&self, path: &str) -> Vec<Seen> {
+        self.site.lock().unwrap().requests.get(&rooted(path)).cloned().unwrap_or_default()
     }
 
     /// Serves the repository `repositories/NAME` at `prefix/NAME`.
@@ -92,11 +122,13 @@ impl Drop for Server {
 
 impl Site {
     fn answer(&mut self, request: &mut Request) -> Response {
-        let url = request.url().to_owned();
+        let proxied = request.url().strip_prefix("http://").and_then(|rest| Some(&rest[rest.find('/')?..]));
+        let url = proxied.unwrap_or(request.url()).to_owned();
         let (path, query) = url.split_once('?').unwrap_or((&url, ""));
-        *self.hits.entry(path.into()).or_default() += 1;
-        if let Some(status) = self.failures.get_mut(path).and_then(Vec::pop) {
-            return empty(status);
+        let seen = Seen { at: Instant::now(), query: query.into(), login: sent(request, "Authorization") };
+        self.requests.entry(path.into()).or_default().push(seen);
+        if let Some(failure) = self.failures.get_mut(path).and_then(Vec::pop) {
+            return failure;
         }
         if self.authorization.as_ref().is_some_and(|needed| *needed != sent(request, "Authorization")) {
             return empty(401).with_header(header("WWW-Authenticate", "Basic realm=\"test\""));
@@ -105,7 +137,12 @@ impl Site {
             return empty(302).with_header(header("Location", target));
         }
         if let Some(bytes) = self.files.get(path) {
-            return Response::from_data(bytes.clone());
+            return self
+                .headers
+                .get(path)
+                .cloned()
+                .into_iter()
+                .fold(Response::from_data(bytes.clone()), Response::with_header);
         }
         let git =
             self.git_folders.iter().find_map(|(prefix, folder)| Some((folder, path.strip_prefix(prefix)?)));

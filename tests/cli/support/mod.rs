@@ -11,6 +11,7 @@ pub mod serve;
 mod shell;
 pub mod state_server;
 pub mod temporal;
+pub mod tls;
 pub mod webhook;
 
 use std::path::{Path, PathBuf};

@@ -11,6 +11,7 @@ mod console;
 mod full_disk;
 #[cfg(target_os = "linux")]
 mod io_faults;
+mod lfs;
 pub mod manual;
 mod old_engine;
 mod s3_backend;

@@ -3,6 +3,7 @@
 use std::net::{TcpListener, TcpStream};
 use std::process::Child;
 
+use crate::source_parity::{MAIN, said, same_trees};
 use crate::support::blueprints::says;
 use crate::support::git::Repository;
 use crate::support::{Shell, module, wait_until};
@@ -110,6 +111,31 @@ fn a_given_key_and_host_key_fetch_any_commit_its_submodules_and_child_modules() 
     shell.write("user/.ssh/config", "UserKnownHostsFile @ROOT@/other_hosts\n");
     shell.write("other_hosts", &host_line(other_port, "host.pub"));
     shell.fails(&to_main).says("Permission denied");
+}
+
+#[test]
+fn a_key_in_the_location_and_the_users_ssh_settings_work_as_by_hand() {
+    let shell = Shell::new();
+    let (_sshd, port) = start_sshd(&shell);
+    Repository::init(shell.path("web.git")).commit(&[("main.tf", MAIN), ("says", "over ssh")]);
+    let user = shell.ok("mv user/.ssh/id_ed25519 key && id -un").stdout;
+    shell.write("hosts", &format!("[127.0.0.1]:{port} {}", shell.read("host.pub")));
+    let config = format!(
+        "Host alias\nIdentityFile @ROOT@/key\nHost *\nHostName 127.0.0.1\nPort {port}\nUser {}\nUserKnownHostsFile @ROOT@/hosts\n",
+        user.trim()
+    );
+    shell.write("user/.ssh/config", &config);
+    let key = shell.ok("base64 < key | tr -d '\\n' | sed 's/+/%2B/g'").stdout;
+    let locations = ["alias@ROOT@/web.git".to_owned(), format!("127.0.0.1@ROOT@/web.git?sshkey={key}")];
+    let locations = locations.map(|end| format!("git::ssh://{end}"));
+
+    // ssh looks for its settings in the account's home, so by hand it has to be told where they are.
+    let trees = same_trees(&shell, "GIT_SSH_COMMAND='ssh -F @ROOT@/user/.ssh/config'", &locations);
+    assert_eq!(said(&trees), ["over ssh"; 2]);
+    shell
+        .ok("GOT=@ROOT@/got kedge executions start reload_terraform_template -d app -vv")
+        .lacks(&key[60..100]);
+    shell.ok("kedge nodes list -d app --json; kedge node-instances list --json").lacks(&key[60..100]);
 }
 
 on_both_engines!(provisioners_copy_a_file_and_stream_a_remote_command);
