@@ -28,11 +28,19 @@ impl<'a> ByHand<'a> {
                 Version::Second,
                 |plan| json!({"planned": facts::planned(plan), "totals": facts::totals(plan)}),
             ),
-            Step::Apply => self.apply(Version::Second, "saved.plan"),
+            Step::Apply => {
+                if self.world.case.restore {
+                    self.engine("state pull", "> @ROOT@/earlier.tfstate").exits(0);
+                }
+                self.apply(Version::Second, "saved.plan")
+            }
             Step::Update => self.apply(Version::Second, "-auto-approve"),
             Step::Rollback | Step::SecondRollback => {
                 for address in &self.world.case.forget {
                     self.engine("state rm", &shlex::try_quote(address).unwrap()).exits(0);
+                }
+                if self.world.case.restore {
+                    self.run_on(Version::Back, "state push", "-force @ROOT@/earlier.tfstate").exits(0);
                 }
                 self.apply(Version::Back, "-auto-approve")
             }

@@ -69,6 +69,7 @@ pub struct Case {
     second_variables: Map<String, Json>,
     pub before: BTreeMap<Step, String>,
     pub forget: Vec<String>,
+    pub restore: bool,
     pub also_without_plan: bool,
     pub totals: BTreeMap<String, u64>,
     pub fails: Vec<Step>,

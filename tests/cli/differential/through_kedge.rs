@@ -71,16 +71,14 @@ impl<'a> ThroughKedge<'a> {
             "completed": facts::completed(messages),
             "cloud": self.world.cloud(),
         });
-        // The stored state must say what the runtime properties say, unless OpenTofu has encrypted it.
+        // The stored state must say what the runtime properties say.
         let pulled = shell.run("kedge state pull -d app -n web --show-secrets");
         let stored = if pulled.code == Some(0) { parse(&pulled.stdout) } else { Json::Null };
-        if stored["encrypted_data"].is_null() {
-            let state = facts::instances(items(&stored["resources"]));
-            let outputs = facts::outputs(&stored["outputs"]);
-            if stored.is_null() || state != facts["state"] || outputs != facts["outputs"] {
-                facts["stored, unlike the runtime properties"] =
-                    json!({"state": state, "outputs": outputs, "error": pulled.stderr});
-            }
+        let state = facts::instances(items(&stored["resources"]));
+        let outputs = facts::outputs(&stored["outputs"]);
+        if stored.is_null() || state != facts["state"] || outputs != facts["outputs"] {
+            facts["stored, unlike the runtime properties"] =
+                json!({"state": state, "outputs": outputs, "error": pulled.stderr});
         }
         Outcome { succeeded, printed, facts }
     }

@@ -1,4 +1,3 @@
-# The first version cannot read the state that the second leaves, so the rollback must fail and lose nothing.
+# The first version cannot read the state that the second leaves, so the way back has to decrypt it.
 engines: [opentofu]
 totals: {change: 1}
-fails: [rollback]

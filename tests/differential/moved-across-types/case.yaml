@@ -1,4 +1,4 @@
-# The null provider cannot take a resource back, so the rollback must fail and leave it alone.
+# The null provider cannot take a resource back, so by hand only the earlier state undoes the move.
 engines: [terraform, opentofu]
 totals: {move: 1}
-fails: [rollback]
+restore: true

@@ -1,4 +1,0 @@
-moved {
-  from = terraform_data.new
-  to   = null_resource.old
-}
