@@ -1,5 +1,6 @@
 # The variable has no default, and passes through a child module.
 engines: [terraform, opentofu]
+quick: true
 variables: {token: first-token, text: one}
 second_variables: {token: second-token, text: two}
 secrets: [first-token, second-token]

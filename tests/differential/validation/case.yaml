@@ -1,6 +1,5 @@
 # A rule of one variable reads another.
 engines: [terraform, opentofu]
-quick: true
 variables: {least: 1, most: 3}
 second_variables: {least: 5}
 fails: [plan]
