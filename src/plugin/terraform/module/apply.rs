@@ -1,7 +1,7 @@
 //! Install, reload and update: apply a source over the state.
 
 use super::origin::Origin;
-use super::preview::Directed;
+use super::preview::{Directed, Made};
 use super::record::{Applied, Attempt};
 use super::saved::check_values;
 use super::session::Intent;
@@ -36,11 +36,13 @@ impl Module<'_> {
             {
                 // A plan that fails now may work once the nodes before this one are applied.
                 let mut verdict = Ok(());
+                let mut judge = |directed: &mut Directed, _: &mut Run, made: Made| {
+                    verdict = directed.check(&made);
+                    Ok(())
+                };
                 let mut try_out = |run: &mut Run| match &reversal {
-                    None => directed.plan(run).map(|made| verdict = directed.check(&made)),
-                    Some(reversal) => reversal
-                        .plan(run, &mut directed, |directed, _, made| Ok(verdict = directed.check(&made)))
-                        .map(drop),
+                    None => directed.plan(run).and_then(|made| judge(&mut directed, run, made)),
+                    Some(reversal) => reversal.plan(run, &mut directed, &mut judge).map(drop),
                 };
                 self.session(source.visit(&values, Intent::Preview), &mut try_out).result.ok();
                 verdict?;

@@ -89,7 +89,7 @@ impl Objects {
         let forgotten =
             only_in(earlier, self).into_iter().map(|address| Edit::Forget { address, state: None });
         let imported = only_in(self, earlier).into_iter().map(|address| Edit::Import { address });
-        forgotten.chain(moves.into_iter().map(|(from, to)| Edit::Move { from, to })).chain(imported).collect()
+        forgotten.chain(moves.into_iter().map(|(from, to)| Edit::moving(from, to))).chain(imported).collect()
     }
 
     /// Each object that has left its address for one that `earlier` lacks, told by its type and id.
@@ -149,8 +149,8 @@ impl Undoing {
         for edit in edits.iter().rev() {
             if let Edit::Move { from, to } = edit {
                 objects.move_object(to, from);
-                let restorable = optional.iter_mut().filter(|object| object.address == *to);
-                restorable.for_each(|object| object.address = from.clone());
+                let restorable = optional.iter_mut().filter(|object| object.address == **to);
+                restorable.for_each(|object| object.address.clone_from(from));
             } else if let Some(old) = forgotten(edit)? {
                 // An object that was forgotten and imported again is wanted as it is now.
                 match optional.iter_mut().find(|object| object.id().is_some() && object.id() == old.id()) {
@@ -210,7 +210,7 @@ impl Undoing {
             let next = moves
                 .swap_remove_index(free.unwrap_or_default())
                 .filter(|_| free.is_some() || closes_circles);
-            edits.extend(next.map(|(_, (from, to))| Edit::Move { from: from.clone(), to: to.clone() }));
+            edits.extend(next.map(|(_, (from, to))| Edit::moving(from.clone(), to.clone())));
         }
         edits.extend(restored);
         edits

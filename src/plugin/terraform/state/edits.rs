@@ -25,8 +25,8 @@ pub struct Address {
 #[serde(rename_all = "snake_case")]
 pub enum Edit {
     Move {
-        from: Address,
-        to: Address,
+        from: Box<Address>,
+        to: Box<Address>,
     },
     Import {
         address: String,
@@ -99,11 +99,15 @@ pub fn imported<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> HashSet<String
 }
 
 impl Edit {
+    pub fn moving(from: Address, to: Address) -> Self {
+        Self::Move { from: from.into(), to: to.into() }
+    }
+
     /// A move to another type has converted the object, and no engine converts it back. So it counts as
     /// forgetting the old object and importing the new one.
     pub fn of_move(from: Address, to: Address) -> Vec<Self> {
         if from.kind == to.kind {
-            return vec![Self::Move { from, to }];
+            return vec![Self::moving(from, to)];
         }
         vec![
             Self::Forget { address: from.to_string(), state: None },

@@ -153,7 +153,10 @@ impl Inventory {
     /// An address alone proves nothing: it may still hold the object that was being replaced.
     pub fn lacks(&self, creates: &IndexMap<String, Create>, before: &Self) -> Vec<Untracked> {
         let is_tracked = |address: &str, create: &Create| match (create.progress, &create.id) {
-            (Progress::Finished, Some((key, id))) => self.at(address).any(|object| object[key] == *id),
+            // Nor does an id, since some types derive it from what a replacement leaves as it was.
+            (Progress::Finished, Some((key, id))) => self
+                .at(address)
+                .any(|object| object[key] == *id && !before.at(address).any(|old| old == object)),
             _ => self.at(address).any(|object| {
                 !before
                     .at(address)
@@ -193,6 +196,19 @@ pub fn with_deposed(address: String, deposed: Option<&str>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_replacement_with_the_old_id_is_untracked_until_the_state_has_changed() {
+        let state = |file: &str| {
+            let instance = serde_json::json!({"attributes": {"id": "same", "filename": file}});
+            let resource =
+                serde_json::json!({"mode": "managed", "type": "t", "name": "n", "instances": [instance]});
+            Inventory::of(Some(serde_json::json!({"resources": [resource]}).to_string().as_bytes())).unwrap()
+        };
+        let create = Create { progress: Progress::Finished, id: Some(("id".to_owned(), "same".to_owned())) };
+        let creates = IndexMap::from([("t.n".to_owned(), create)]);
+        assert_eq!(["old", "new"].map(|now| state(now).lacks(&creates, &state("old")).len()), [1, 0]);
+    }
 
     #[test]
     fn a_key_is_spelt_as_the_engine_spells_it() {

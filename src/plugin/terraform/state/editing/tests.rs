@@ -23,7 +23,7 @@ fn state(words: &str) -> Objects {
 /// From words: `a>b` moves, `+a` imports, `*a` creates, and `-a` forgets.
 fn edits(words: &str) -> Vec<Edit> {
     let edit = |word: &str| match (word.split_once('>'), word.split_at(1)) {
-        (Some((from, to)), _) => Edit::Move { from: at(from), to: at(to) },
+        (Some((from, to)), _) => Edit::moving(at(from), at(to)),
         (_, ("+", address)) => Edit::Import { address: at(address).to_string() },
         (_, ("*", address)) => Edit::Create { address: at(address).to_string() },
         (_, (_, address)) => Edit::Forget { address: at(address).to_string(), state: None },
