@@ -1,4 +1,4 @@
 moved {
-  from = terraform_data.new
-  to   = terraform_data.old
+  from = terraform_data.new["a"]
+  to   = terraform_data.old["a"]
 }
