@@ -67,7 +67,9 @@ resource "terraform_data" "copy" {
     shell.ok("kedge state diff 1 2 -d app -n web").says("\"one\"").says("\"two\"");
 
     let ids = shell.ids("web");
-    shell.fails(&format!("kedge deployments update app -i 'key={OTHER_KEY}'")).says("decryption failed");
+    for _ in 0..2 {
+        shell.fails(&format!("kedge deployments update app -i 'key={OTHER_KEY}'")).says("decryption failed");
+    }
     assert_eq!(shell.ids("web"), ids);
     shell.fails("kedge state push seen -d app -n web").says("OpenTofu has encrypted it");
     shell.ok("kedge rollback app --to 1");

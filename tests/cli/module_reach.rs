@@ -60,13 +60,18 @@ fn a_folder_on_disk_brings_what_it_calls_and_nothing_else() {
     shell.write("infra/a/b/dev/main.tf", &calling("../../../common", ""));
     shell.write("infra/common/main.tf", &says("common"));
     shell.write("infra/private.txt", "");
+    shell.write("infra/a/b/dev/.dockerignore", "../../../private.txt");
+    shell.write(
+        "infra/a/b/dev/sees.tf",
+        r#"output "sees" { value = fileexists(base64decode("Li4vLi4vLi4vcHJpdmF0ZS50eHQ=")) }"#,
+    );
     shell.blueprint(&module("web", "source: {location: '@ROOT@/infra/a/b/dev'}"));
     shell.ok("kedge install app && rm -r infra && kedge drift check app");
-    assert_eq!(shell.output("web", "says"), "common");
+    assert_eq!((shell.output("web", "says"), shell.output("web", "sees")), ("common".into(), false.into()));
     let stored = shell.properties("web")["terraform_source"].take();
     shell.write("stored", stored.as_str().unwrap());
-    shell.ok("base64 -d < stored | grep -ac common/main.tf");
-    shell.fails("base64 -d < stored | grep -ac private.txt");
+    shell.ok("base64 -d < stored | grep -ac main.tf");
+    shell.fails("base64 -d < stored | grep -ac -e common/ -e infra/ -e private.txt");
 }
 
 #[test]
@@ -129,4 +134,29 @@ fn a_saved_plan_stands_unless_a_commit_touches_what_its_module_may_read() {
 
     repository.commit(&[("envs/dev/run.sh", "cd ../.. && make")]);
     shell.fails(&apply_after("Makefile", "")).says("its source has changed");
+}
+
+#[test]
+fn an_update_applies_an_edit_inside_the_location_that_no_path_names() {
+    let shell = Shell::new();
+    shell.write("app/web/dev/main.tf", &says(r#"${file("./${base64decode("Li4vdGV4dA==")}")}"#));
+    shell.write("app/web/text", "one");
+    shell.blueprint(&module("web", "source: {location: web}, source_path: dev"));
+    shell.ok("kedge apply app");
+    shell.write("app/web/text", "two");
+    assert!(update(&shell));
+    assert_eq!(shell.output("web", "says"), "two");
+}
+
+#[test]
+fn a_path_in_a_fetched_variable_file_is_found() {
+    let shell = Shell::new();
+    shell.write("app/prod.tfvars", "p = \"../text\"");
+    shell.write("app/text", "found");
+    shell.one_module(
+        &("variable \"p\" {}\n".to_owned() + &says("${file(var.p)}")),
+        "tfvars: {location: prod.tfvars}",
+    );
+    shell.ok("kedge install app");
+    assert_eq!(shell.output("web", "says"), "found");
 }

@@ -56,7 +56,10 @@ fn a_rollback_reverses_moves_imports_and_forgets(shell: Shell) {
     shell.ok(&format!("kedge plans apply {}", id(&plan)));
     let after = shell.ids("web");
 
-    shell.ok("kedge rollback app").says("terraform_data.found: forgotten, and not destroyed");
+    shell
+        .ok("kedge rollback app")
+        .says("terraform_data.found: forgotten, and not destroyed")
+        .lacks("Destroying");
     assert_eq!(shell.ids("web"), before);
     shell.ok("kedge rollback app --to 2");
     assert_eq!(shell.ids("web"), after);
@@ -146,4 +149,72 @@ fn protect_covers_forgetting() {
     let after = shell.ids("web");
     shell.fails("kedge rollback app").says("forget what is protected: `terraform_data.found`");
     assert_eq!(shell.ids("web"), after);
+}
+
+#[test]
+fn a_protection_follows_a_move() {
+    let shell = Shell::new();
+    shell.one_module(&resource("a", ""), "protect: [terraform_data.a]");
+    shell.ok("kedge apply app");
+    shell.write("app/web/main.tf", &(resource("b", "") + &moved("terraform_data.a", "terraform_data.b")));
+    shell.ok("kedge apply app");
+    shell.write("app/web/main.tf", "");
+    shell.fails("kedge apply app").says("protected: `terraform_data.b`");
+}
+
+#[test]
+fn an_import_whose_replacement_has_failed_is_still_forgotten() {
+    let shell = Shell::new();
+    shell.one_module(&resource("a", ""), "");
+    shell.ok("kedge apply app");
+    let found = r#"
+resource "random_integer" "found" {
+  min = 10
+  max = 1
+  lifecycle { create_before_destroy = true }
+}
+import {
+  to = random_integer.found
+  id = "5,1,10"
+}"#;
+    shell.write("app/web/found.tf", found);
+    let ran = shell.fails("kedge apply app --rollback-on-failure");
+    ran.says("random_integer.found: forgotten, and not destroyed").lacks("Destroying");
+}
+
+#[test]
+fn a_rollback_destroys_nothing_that_was_put_into_a_backend_by_hand() {
+    let shell = Shell::new();
+    let backend = "terraform {\n backend \"local\" { path = \"@ROOT@/db.tfstate\" }\n}\n";
+    let write_db = |folder: &str, more: &str| {
+        shell.write(&format!("{folder}/main.tf"), &(resource("own", "") + backend + more))
+    };
+    write_db("by-hand", "");
+    shell.ok("cd by-hand && terraform init && terraform apply -auto-approve");
+    shell.one_module("locals {}", "");
+    shell.ok("kedge apply app");
+    write_db("app/db", "");
+    shell.blueprint(&(module("web", "source: {location: web}") + &module("db", "source: {location: db}")));
+    shell.ok("kedge apply app");
+    let adopted = shell.ids("db");
+    shell.fails("kedge rollback app").says("before kedge took it over");
+
+    write_db("by-hand", &resource("found", ""));
+    shell.ok("cd by-hand && terraform import terraform_data.found theirs && cp main.tf ../app/db");
+    shell.ok("kedge apply app && kedge rollback app").says("terraform_data.found: forgotten");
+    assert_eq!((shell.ids("db"), shell.cloud()), (adopted, vec![]));
+}
+
+#[test]
+fn a_forgotten_resource_comes_back_for_its_dependents_and_stays_kedges_own() {
+    let shell = Shell::new();
+    shell.one_module("locals {}", "");
+    shell.ok("kedge apply app");
+    let dependent = "resource \"terraform_data\" \"each\" { for_each = toset([terraform_data.old.id]) }";
+    for source in [resource("old", ""), resource("old", "") + dependent, forget("old")] {
+        shell.write("app/web/main.tf", &source);
+        shell.ok("kedge apply app");
+    }
+    shell.ok("kedge rollback app").says("terraform_data.old: taken into the state");
+    shell.ok("kedge rollback app --to 1").says("terraform_data.old: Destruction complete");
 }

@@ -32,7 +32,16 @@ pub(super) fn blocks(file: &str, text: &str) -> Result<InFile> {
     let encrypts = settings().any(|settings| settings.contains_key("encryption"));
     let imports = objects(&document).filter_map(|top| top.get("import")).flat_map(objects);
     let imports = imports.filter_map(|import| Some(import.get("to")?.as_str()?.to_owned())).collect();
-    Ok(InFile { blocks, backend: backend.cloned(), encrypts, imports })
+    let removed = objects(&document).filter_map(|top| top.get("removed")).flat_map(objects);
+    let forgets = removed.filter(|removed| {
+        removed
+            .get("lifecycle")
+            .into_iter()
+            .flat_map(objects)
+            .any(|rules| rules.get("destroy") == Some(&false.into()))
+    });
+    let forgets = forgets.filter_map(|removed| Some(removed.get("from")?.as_str()?.to_owned())).collect();
+    Ok(InFile { blocks, backend: backend.cloned(), encrypts, imports, forgets })
 }
 
 /// At each level there may be one object or a list of them.

@@ -36,6 +36,8 @@ pub struct Declarations {
     pub encrypts: bool,
     /// The `to` of each `import` block, as it is written.
     pub imports: Vec<String>,
+    /// The `from` of each `removed` block that has `destroy = false`.
+    pub forgets: Vec<String>,
     /// Whether Terraform would see another module than OpenTofu does.
     pub needs_tofu: bool,
     /// Whether it has been applied by hand, with a local state.
@@ -113,10 +115,11 @@ impl Declarations {
             let text = fs::read_to_string(folder.join(name)).context(|| format!("cannot read `{name}`"))?;
             let text = text.trim_start_matches('\u{feff}');
             let read = if name.ends_with(".json") { json::blocks } else { native::blocks };
-            let InFile { blocks, backend, encrypts, imports } = read(name, text)?;
+            let InFile { blocks, backend, encrypts, imports, forgets } = read(name, text)?;
             all.backend = backend.or(all.backend);
             all.encrypts |= encrypts;
             all.imports.extend(imports);
+            all.forgets.extend(forgets);
             for (kind, label, block) in blocks {
                 let known = if kind == "variable" { &mut all.variables } else { &mut all.outputs };
                 match (known.get_mut(&label), is_override(name)) {
@@ -143,6 +146,7 @@ struct InFile {
     backend: Option<String>,
     encrypts: bool,
     imports: Vec<String>,
+    forgets: Vec<String>,
 }
 
 /// `variable` or `output`, its name, and its arguments.

@@ -35,7 +35,14 @@ pub(super) fn blocks(file: &str, text: &str) -> Result<InFile> {
     let encrypts = settings().any(|block| block.has_ident("encryption"));
     let imports = body.get_blocks("import").filter_map(|import| import.body.get_attribute("to"));
     let imports = imports.map(|to| to.value.to_string().trim().to_owned()).collect();
-    Ok(InFile { blocks, backend: backend.map(str::to_owned), encrypts, imports })
+    let forgets = body.get_blocks("removed").filter(|removed| {
+        let mut rules =
+            removed.body.get_blocks("lifecycle").filter_map(|rules| rules.body.get_attribute("destroy"));
+        rules.any(|destroy| destroy.value.as_bool() == Some(false))
+    });
+    let forgets = forgets.filter_map(|removed| removed.body.get_attribute("from"));
+    let forgets = forgets.map(|from| from.value.to_string().trim().to_owned()).collect();
+    Ok(InFile { blocks, backend: backend.map(str::to_owned), encrypts, imports, forgets })
 }
 
 pub fn parse(text: &str) -> Option<hcl_edit::structure::Body> {

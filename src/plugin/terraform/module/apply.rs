@@ -135,7 +135,7 @@ impl Module<'_> {
             }
             // The state also records the order of destroys, which a new source can change with no plan showing it.
             let is_new_source =
-                attempt.before.as_ref().is_none_or(|before| !before.snapshot.has_same_files(&plan.snapshot));
+                attempt.before.as_ref().is_none_or(|before| !before.snapshot.seems_the_same(&plan.snapshot));
             if plan.has_changes || plan.encrypts || is_new_source {
                 return self.apply_saved(&plan, Intent::Apply(Box::new(attempt)));
             }

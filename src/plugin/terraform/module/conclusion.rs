@@ -10,7 +10,7 @@ use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::run::{
     ERRORED_STATE, Journal, LastState, Manifest, Verdict, WrittenFiles, read_file, write_file,
 };
-use crate::plugin::terraform::state::{Form, Inventory, StateFile, StatePlace, publish_unfinished};
+use crate::plugin::terraform::state::{Form, Identity, Inventory, StateFile, StatePlace, publish_unfinished};
 
 #[derive(Default)]
 pub struct Conclusion {
@@ -71,6 +71,10 @@ impl Module<'_> {
             () => LastState::Stored,
         };
         self.log_edits_of_run(manifest, &journal)?;
+        if let Some(Identity { lineage, .. }) = self.keeper.identity() {
+            self.record.unstored_lineage =
+                (self.keeper.forgets && self.keeper.resources() > 0).then(|| lineage.clone());
+        }
         // Only `--force` gets an apply this far, and one that did nothing has not used it up.
         if self.record.attempt.as_ref().is_some_and(|attempt| !attempt.only_imports)
             && (succeeded || journal.touched)
@@ -176,8 +180,8 @@ impl Module<'_> {
         } else if !journal.touched && (attempt.before.is_some() || self.keeper.resources() == 0) {
             // It changed nothing, so a source that cannot even be planned does not block a destroy.
             self.record.applied = attempt.before;
-            // The earlier source may not have the key that the file was written with.
-            self.record.encrypted = None;
+            // The earlier source may not have the key that this run has written the file with.
+            self.record.encrypted.take_if(|own| Some(&own.file) != manifest.encrypted_seed.as_ref());
             return Ok(());
         } else if let Some(baseline) =
             self.request.baseline.clone().filter(|_| attempt.before.is_some() && journal.is_json)

@@ -9,6 +9,7 @@ impl Module<'_> {
     pub fn prepare_destroy(&mut self) -> Result<()> {
         let saved = self.saved()?;
         self.verify(&saved)?;
+        self.check_may_roll_back_install()?;
         if saved.plan.is_none() && self.request.directions.targets.is_empty() {
             self.check_may_destroy_all()?;
         }

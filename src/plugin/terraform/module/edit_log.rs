@@ -1,9 +1,11 @@
 //! Keeps a Module's log of moves, imports and forgets, which a rollback undoes.
 
+use std::collections::HashSet;
+
 use super::Module;
 use crate::model::Result;
 use crate::plugin::terraform::run::{Journal, Manifest};
-use crate::plugin::terraform::state::{Edit, Inventory, Objects};
+use crate::plugin::terraform::state::{Edit, Inventory, Objects, Progress, StatePlace};
 
 impl Module<'_> {
     /// Once the run's state is stored. The engine saves all of a plan's edits with its first write.
@@ -11,21 +13,63 @@ impl Module<'_> {
         let mut edits = self.workdir.edits()?;
         let noted = edits.clone();
         edits.extend(journal.edits.iter().filter(|edit| !noted.contains(edit)).cloned());
+        edits.extend(self.edits_by_hand(manifest, journal, &edits)?);
         if !edits.is_empty() && (self.record.copy_is_stale || self.keeper.blob() != manifest.started_from) {
             let forgets = edits.iter().any(|edit| matches!(edit, Edit::Forget { .. }));
             let before = if forgets { self.state_before(manifest)? } else { None };
             self.log_edits(edits, before.as_deref())?;
         }
-        self.record.edits.note_created(journal.creates.keys());
+        let finished = journal.creates.iter().filter(|(_, create)| create.progress == Progress::Finished);
+        self.record.edits.note_created(finished.map(|(address, _)| address));
         Ok(())
     }
 
-    /// `now` is of the pushed state.
-    pub(super) fn log_edits_of_push(&mut self, before: Option<Vec<u8>>, now: &Inventory) -> Result<()> {
-        let edits = match &before {
+    /// What a backend holds now, though it did not before and the run has not put it there, was moved or imported by hand.
+    fn edits_by_hand(&mut self, manifest: &Manifest, journal: &Journal, known: &[Edit]) -> Result<Vec<Edit>> {
+        let is_first = self.record.attempt.as_ref().is_some_and(|attempt| attempt.before.is_none());
+        let is_comparable = is_first || !self.record.keeps_no_state;
+        if matches!(manifest.place, StatePlace::Held(_))
+            || !is_comparable
+            || self.keeper.blob() == manifest.started_from
+        {
+            return Ok(Vec::new());
+        }
+        let before = self.state_before(manifest)?;
+        let (then, now) = (Inventory::of(before.as_deref())?, self.keeper.inventory()?);
+        let edited: HashSet<String> = known.iter().filter_map(Edit::arrives_at).collect();
+        let is_new = |address: &&str| {
+            !then.has(address) && !journal.creates.contains_key(*address) && !edited.contains(*address)
+        };
+        let new: Vec<&str> = now.addresses().filter(is_new).collect();
+        if new.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.record.has_adopted_state |= is_first;
+        let Some(before) = before else {
+            return Ok(new.into_iter().map(|address| Edit::Import { address: address.to_owned() }).collect());
+        };
+        let new: HashSet<&str> = new.into_iter().collect();
+        let mut edits = Objects::of(&self.keeper.starting_state())?.edits_since(&Objects::of(&before)?);
+        edits.retain(|edit| edit.arrives_at().is_some_and(|address| new.contains(address.as_str())));
+        Ok(edits)
+    }
+
+    /// `now` is of the pushed state. With `restores`, that is one from the Module's own history.
+    pub(super) fn log_edits_of_push(
+        &mut self,
+        before: Option<Vec<u8>>,
+        now: &Inventory,
+        restores: bool,
+    ) -> Result<()> {
+        let edits: Vec<Edit> = match &before {
             Some(before) => Objects::of(&self.keeper.starting_state())?.edits_since(&Objects::of(before)?),
             None => now.addresses().map(|address| Edit::Import { address: address.to_owned() }).collect(),
         };
+        let restored = |edit| match edit {
+            Edit::Import { address } if restores => Edit::Restore { address },
+            other => other,
+        };
+        let edits = edits.into_iter().map(restored).collect();
         self.log_edits(edits, before.as_deref().filter(|_| !self.keeper.forgets))
     }
 

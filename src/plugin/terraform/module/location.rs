@@ -35,8 +35,8 @@ impl StateLocation {
 
     /// None for a Module that has not been applied, and so has nothing that a destroy would take.
     pub fn of_record(record: Option<&Json>, lineage: Option<String>) -> Result<Option<Self>> {
-        let Record { applied, place, .. } = Record::read(record)?;
-        Ok(applied.map(|_| Self { place, lineage }))
+        let Record { applied, place, unstored_lineage, .. } = Record::read(record)?;
+        Ok(applied.map(|_| Self { place, lineage: unstored_lineage.or(lineage) }))
     }
 
     pub fn is_in_a_backend(&self) -> bool {

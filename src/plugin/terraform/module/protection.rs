@@ -3,15 +3,25 @@
 use super::{Module, Values};
 use crate::model::{Error, Globs, Result, listing};
 use crate::plugin::terraform::plan::EnginePlan;
+use crate::plugin::terraform::state::{Edit, Mark};
 
 impl Module<'_> {
     /// Those of the last apply count too, so that one change cannot both lift a protection and destroy.
     pub(super) fn protected_patterns(&self, wanted: Option<&Values>) -> Globs {
         let (current, applied) = (self.current_values().ok(), self.record.applied.as_ref());
         let all = wanted.into_iter().chain(&current).chain(applied.map(|applied| &applied.values));
-        Globs(
+        let mut patterns = Globs(
             all.flat_map(|values| values.protect.0.clone()).chain(self.record.protected.0.clone()).collect(),
-        )
+        );
+        // A move does not lift a protection.
+        for edit in self.record.edits.since(Mark::default()) {
+            if let Edit::Move { from, to } = edit
+                && patterns.covers(&from.to_string(), None)
+            {
+                patterns.0.push(to.to_string());
+            }
+        }
+        patterns
     }
 
     /// What this run has to respect.

@@ -50,7 +50,7 @@ impl Module<'_> {
     pub(super) fn publish_source(&mut self) -> Result<()> {
         if let Some(Applied { snapshot, .. }) = &self.record.applied {
             self.published
-                .insert("terraform_source", BASE64_STANDARD.encode(self.host.read_blob(&snapshot.archive)?));
+                .insert("terraform_source", BASE64_STANDARD.encode(snapshot.zip_of_location(self.host)?));
             self.published
                 .insert("source_commit", snapshot.commit.as_deref().map(Value::from).unwrap_or_default());
         }

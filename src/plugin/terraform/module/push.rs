@@ -37,7 +37,7 @@ impl Module<'_> {
     fn note_replaced(&mut self, earlier: Option<Vec<u8>>) -> Result<()> {
         let (before, now) = (Inventory::of(earlier.as_deref())?, self.keeper.inventory()?);
         if !before.addresses().eq(now.addresses()) {
-            self.log_edits_of_push(earlier, &now)?;
+            self.log_edits_of_push(earlier, &now, Fields::of(&self.request.inputs).flag("restore")?)?;
         }
         let forgotten: Vec<&str> = before.addresses().filter(|address| !now.has(address)).collect();
         if !forgotten.is_empty() {

@@ -48,6 +48,10 @@ pub struct Record {
     pub pin: Option<Pin>,
     pub encrypted: Option<EncryptedFile>,
     pub edits: EditLog,
+    /// Whether its backend held resources before its first apply.
+    pub has_adopted_state: bool,
+    /// Of a state that has resources and is not stored. It shows whether another place holds the same state.
+    pub unstored_lineage: Option<String>,
     /// Whether it describes what only may come, and must not be stored.
     #[serde(skip)]
     pub is_draft: bool,

@@ -6,10 +6,11 @@
 use std::collections::{HashMap, HashSet};
 use std::io::Cursor;
 
+use super::Module;
 use super::preview::{Directed, Made};
 use super::session::Visit;
-use super::{Module, Snapshot};
-use crate::model::{BlobId, Level, Result, When, without_keys};
+
+use crate::model::{BlobId, Error, ErrorKind, Globs, Level, Result, Secrets, When, without_keys};
 use crate::plugin::terraform::declarations::Declarations;
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument};
 use crate::plugin::terraform::run::{PlanOptions, Run};
@@ -38,22 +39,20 @@ impl Module<'_> {
         let Some(pin) = self.record.pin.clone().filter(|_| goes_back) else {
             return Ok(None);
         };
-        let edits = self.record.edits.since(pin.edits);
-        let mut reversal = Reversal { imported: imported(&edits), edits, earlier: None };
-        // The log has no edit that was made by hand in a backend, or before there was a log.
-        if let Some(earlier) = pin.state.map(|state| self.plain_state(&state)).transpose()?.flatten() {
-            let (then, now) = (Inventory::of(Some(&earlier))?, self.keeper.inventory()?);
+        let (mut edits, mut earlier) = (self.record.edits.since(pin.edits), None);
+        if let Some(state) = pin.state.as_ref().map(|state| self.plain_state(state)).transpose()?.flatten() {
+            let (then, now) = (Inventory::of(Some(&state))?, self.keeper.inventory()?);
             let added: Vec<&str> = now.addresses().filter(|address| !then.has(address)).collect();
-            if !added.is_empty() && self.record.edits.end().is_start() {
-                let targets = self.import_targets(&pin.snapshot)?;
-                let named = added.iter().filter(|address| targets.contains(&without_keys(address)));
-                reversal.imported.extend(named.map(|address| (*address).to_owned()));
+            let gone: Vec<&str> = then.addresses().filter(|address| !now.has(address)).collect();
+            if pin.edits.is_start() {
+                edits.splice(..0, self.edits_in_source(&added, &gone, pin.state.as_ref())?);
             }
-            if !added.is_empty() && then.addresses().any(|address| !now.has(address)) {
-                reversal.earlier = Some(Objects::of(&earlier)?);
+            // A move that the log lacks is told by the resource's id.
+            if !added.is_empty() && !gone.is_empty() {
+                earlier = Some(Objects::of(&state)?);
             }
         }
-        self.unless_idle(reversal)
+        self.unless_idle(Reversal { imported: imported(&edits), edits, earlier })
     }
 
     /// For a destroy. None unless it is part of a rollback, and something was imported.
@@ -61,8 +60,24 @@ impl Module<'_> {
         if !self.request.directions.rolls_back {
             return Ok(None);
         }
-        let imported = imported(&self.record.edits.since(Mark::default()));
+        self.check_may_roll_back_install()?;
+        let now = self.keeper.inventory()?;
+        let unlogged = self.edits_in_source(&now.addresses().collect::<Vec<_>>(), &[], None)?;
+        let imported = imported(unlogged.iter().chain(&self.record.edits.since(Mark::default())));
         self.unless_idle(Reversal { edits: Vec::new(), imported, earlier: None })
+    }
+
+    /// Forgetting would empty a state that was the user's before, and destroying is worse.
+    pub(super) fn check_may_roll_back_install(&self) -> Result<()> {
+        if !self.request.directions.rolls_back || !self.record.has_adopted_state {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "a rollback would destroy the resources that were in {} before kedge took it over",
+            self.record.place
+        ))
+        .help("undo the rest with an update that keeps this node")
+        .help("if they are to be destroyed, remove the node in an update, or uninstall it"))
     }
 
     fn unless_idle(&mut self, reversal: Reversal) -> Result<Option<Reversal>> {
@@ -80,18 +95,30 @@ impl Module<'_> {
         Ok((state.form != Form::Encrypted).then_some(state.content))
     }
 
-    /// The resources that the `import` blocks of the applied source name, unless that is the `earlier` one.
-    fn import_targets(&self, earlier: &Snapshot) -> Result<HashSet<String>> {
-        let applied = self.record.applied.as_ref().map(|applied| &applied.snapshot);
-        let Some(snapshot) = applied.filter(|applied| !applied.has_same_files(earlier)) else {
-            return Ok(HashSet::new());
+    /// For what was applied before there was a log: the imports among `added` and the forgets among `gone` that
+    /// the applied source has blocks for. `earlier` is a state that holds those which are gone.
+    fn edits_in_source(&self, added: &[&str], gone: &[&str], earlier: Option<&BlobId>) -> Result<Vec<Edit>> {
+        let Some(applied) = self.record.applied.as_ref().filter(|_| added.len() + gone.len() > 0) else {
+            return Ok(Vec::new());
         };
         let folder = self.site.fetcher.temp_dir()?;
-        archive::unpack(Cursor::new(self.host.read_blob(&snapshot.archive)?), folder.path())?;
-        // A source that cannot be read is what many a rollback is for, and its imports are in the log.
-        let module =
-            Declarations::in_folder(&folder.path().join(&snapshot.module), self.engine()?.version.flavor);
-        Ok(module.iter().flat_map(|module| &module.imports).map(|to| without_keys(to)).collect())
+        archive::unpack(Cursor::new(self.host.read_blob(&applied.snapshot.archive)?), folder.path())?;
+        let module = folder.path().join(&applied.snapshot.module);
+        // Many a rollback is for a source that cannot be parsed, and such a source has applied nothing.
+        let Ok(Declarations { imports, forgets, .. }) =
+            Declarations::in_folder(&module, self.engine()?.version.flavor)
+        else {
+            return Ok(Vec::new());
+        };
+        let logged: HashSet<String> =
+            self.record.edits.since(Mark::default()).iter().filter_map(Edit::arrives_at).collect();
+        let (imports, forgets) = (Globs(imports.iter().map(|to| without_keys(to)).collect()), Globs(forgets));
+        let imported =
+            added.iter().filter(|address| imports.covers(address, None) && !logged.contains(**address));
+        let forgotten = gone.iter().filter(|address| forgets.covers(address, None));
+        let forgotten =
+            forgotten.map(|address| Edit::Forget { address: (*address).to_owned(), state: earlier.cloned() });
+        Ok(forgotten.chain(imported.map(|address| Edit::Import { address: (*address).to_owned() })).collect())
     }
 
     /// Applies or destroys, after `reversal` if there is one. That is planned on a copy of the state first, so that
@@ -147,13 +174,7 @@ impl Reversal {
             .map_or_else(|| run.keeper.starting_state().into_owned(), |state| state.content);
         let mut undoing = self.begin(&current, &|blob| run.host.read_blob(blob))?;
         if undoing.has_optional() && !directed.destroys {
-            let plan = run.on_copy(undoing.to_state()?, |run| {
-                run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() })?;
-                Ok(EnginePlan::of(PlanDocument::read(&run.show()?)?, &mut directed.secrets))
-            })?;
-            let missing = plan.outline().filter(|(_, action)| action == "create" || action == "import");
-            let missing: HashSet<&str> = missing.map(|(address, _)| address).collect();
-            undoing.put_back(|address| missing.contains(address));
+            put_back_what_is_declared(&mut undoing, run, &mut directed.secrets)?;
         }
         let reversed =
             Reversed { state: undoing.to_state()?, edits: undoing.edits(), for_log: undoing.edits_for_log() };
@@ -164,6 +185,31 @@ impl Reversal {
         })?;
         Ok(reversed)
     }
+}
+
+/// Asks the engine which of the optional objects the source declares.
+fn put_back_what_is_declared(undoing: &mut Undoing, run: &mut Run, secrets: &mut Secrets) -> Result<()> {
+    let mut addresses_with = |undoing: &Undoing, wanted: &[&str]| -> Result<HashSet<String>> {
+        run.on_copy(undoing.to_state()?, |run| {
+            run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() })?;
+            let plan = EnginePlan::of(PlanDocument::read(&run.show()?)?, secrets);
+            let found = plan.outline().filter(|(_, action)| wanted.contains(&action.as_str()));
+            Ok(found.map(|(address, _)| address.to_owned()).collect())
+        })
+    };
+    // First without them, since the source may lack the settings of an imported one's provider.
+    match addresses_with(undoing, &["create", "import"]) {
+        Ok(missing) => undoing.put_back(|address| missing.contains(address)),
+        // A `for_each` or a `prevent_destroy` may depend on one of them.
+        Err(error) if error.kind == ErrorKind::Repeatable => {
+            let mut with_all = undoing.clone();
+            with_all.put_back(|_| true);
+            let unwanted = addresses_with(&with_all, &["delete", "forget"])?;
+            undoing.put_back(|address| !unwanted.contains(address));
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(())
 }
 
 impl Reversed {

@@ -71,7 +71,7 @@ impl Module<'_> {
     pub(super) fn verify(&mut self, saved: &Saved) -> Result<()> {
         if let Some((origin, planned)) = &saved.fetched {
             let now = self.staged_source(origin.clone())?;
-            if !now.has_same_files(planned) {
+            if !now.seems_the_same(planned) {
                 let commit =
                     now.commit.map(|commit| format!(", and is at commit {commit}")).unwrap_or_default();
                 return Err(stale(format!("its source has changed{commit}")));

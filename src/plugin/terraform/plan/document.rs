@@ -68,23 +68,35 @@ impl PlanDocument {
             .help("use an older engine, or upgrade kedge"))
     }
 
-    /// Whether an output gets another value that is known already, as from a data source.
+    /// Whether an output, or a part of one, gets another value that is known already, as from a data source.
     pub fn changes_a_known_output(&self) -> bool {
-        self.output_changes.values().any(|output| output.changes() && !has_true(&output.after_unknown))
+        self.output_changes
+            .values()
+            .any(|output| output.changes() && differs(&output.before, &output.after, &output.after_unknown))
     }
 }
 
-fn has_true(marks: &Json) -> bool {
-    match marks {
-        Json::Array(items) => items.iter().any(has_true),
-        Json::Object(entries) => entries.values().any(has_true),
-        other => *other == true,
+/// `unknown` has the shape of `after`, with `true` where that is not known yet.
+fn differs(before: &Json, after: &Json, unknown: &Json) -> bool {
+    match (before, after) {
+        _ if *unknown == true => false,
+        (Json::Array(old), Json::Array(new)) => {
+            old.len() != new.len() || (0..new.len()).any(|at| differs(&old[at], &new[at], &unknown[at]))
+        }
+        (Json::Object(old), Json::Object(new)) => {
+            old.keys().chain(new.keys()).any(|key| differs(&before[key], &after[key], &unknown[key]))
+        }
+        _ => before != after,
     }
 }
 
 #[derive(Deserialize)]
 pub(super) struct OutputChange {
     actions: Vec<String>,
+    #[serde(default)]
+    before: Json,
+    #[serde(default)]
+    after: Json,
     #[serde(default)]
     after_unknown: Json,
 }
@@ -219,6 +231,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn only_the_known_parts_of_an_output_are_compared() {
+        let (before, unknown) =
+            (json!({"v": ["one", "then"], "at": "then"}), json!({"v": [false, true], "at": true}));
+        assert!(!differs(&before, &json!({"v": ["one", null]}), &unknown));
+        assert!(differs(&before, &json!({"v": ["two", null]}), &unknown));
+        assert!(!differs(&before, &Json::Null, &json!(true)));
+    }
 
     #[test]
     fn a_form_that_is_not_known_is_named() {

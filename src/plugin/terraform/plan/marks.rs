@@ -34,8 +34,10 @@ fn mark_everywhere(value: &mut Value, resource_type: &str) {
     let resource_type = own_type.as_deref().unwrap_or(resource_type);
     mark_sides(value, resource_type);
     if value.get("sensitive").and_then(Value::as_bool) == Some(true) {
-        for name in ["value", "default", "expression"] {
-            value.get_mut(name).into_iter().for_each(|value| value.secret = !value.is_null());
+        // The references of an expression are addresses, and no secret.
+        for path in [&["value"][..], &["default"], &["expression", "constant_value"]] {
+            let part = path.iter().try_fold(&mut *value, |at, key| at.get_mut(key));
+            part.into_iter().for_each(|part| part.secret = !part.is_null());
         }
     }
     value.children_mut().for_each(|child| mark_everywhere(child, resource_type));

@@ -128,7 +128,7 @@ impl EnginePlan {
                     }
                     self.moves.push((to, from));
                 }
-                Edit::Import { address } => self.imports.push(address.clone()),
+                Edit::Import { address } | Edit::Restore { address } => self.imports.push(address.clone()),
                 Edit::Forget { address, .. } => self.changes.push(PlannedChange {
                     raw_address: address.clone(),
                     address: secrets.redact(address),

@@ -9,12 +9,14 @@ use super::edits::{Address, Edit};
 use crate::model::{Context, Error, Result, from_deep_json};
 
 /// The managed resource instances of a state, by address.
+#[derive(Clone)]
 pub struct Objects {
     by_address: IndexMap<String, Object>,
     /// The state, with only its data sources left.
     rest: Map<String, Json>,
 }
 
+#[derive(Clone)]
 pub struct Object {
     address: Address,
     /// Where the state had it. None for one that comes from another state.
@@ -26,6 +28,7 @@ pub struct Object {
 }
 
 /// A state on its way back to an earlier source.
+#[derive(Clone)]
 pub struct Undoing {
     objects: Objects,
     /// Objects that were imported or forgotten since. One belongs in the state only if that source declares it.
@@ -67,13 +70,7 @@ impl Objects {
     }
 
     pub fn get(&self, address: &str) -> Option<Object> {
-        let Object { address, resource, instances, .. } = self.by_address.get(address)?;
-        Some(Object {
-            address: address.clone(),
-            origin: None,
-            resource: resource.clone(),
-            instances: instances.clone(),
-        })
+        self.by_address.get(address).map(|object| Object { origin: None, ..object.clone() })
     }
 
     /// What has made this state of `earlier`, given that no resource was created or destroyed.
@@ -169,12 +166,12 @@ impl Undoing {
         !self.optional.is_empty()
     }
 
-    /// Puts back the optional objects that the earlier source would otherwise create. Of several at one
+    /// Puts back the optional objects that the earlier source declares. Of several at one
     /// address, it has known the oldest.
-    pub fn put_back(&mut self, would_create: impl Fn(&str) -> bool) {
+    pub fn put_back(&mut self, is_declared: impl Fn(&str) -> bool) {
         for object in std::mem::take(&mut self.optional).into_iter().rev() {
             let address = object.address.to_string();
-            if would_create(&address) && !self.objects.by_address.contains_key(&address) {
+            if is_declared(&address) && !self.objects.by_address.contains_key(&address) {
                 self.objects.put(object);
             } else {
                 self.optional.push(object);
@@ -199,7 +196,7 @@ impl Undoing {
         let (mut moves, mut restored) = (IndexMap::new(), Vec::new());
         for Object { address, origin, .. } in self.objects.by_address.values() {
             match origin {
-                None => restored.push(Edit::Import { address: address.to_string() }),
+                None => restored.push(Edit::Restore { address: address.to_string() }),
                 Some(origin) if origin != address => _ = moves.insert(origin.to_string(), (origin, address)),
                 Some(_) => {}
             }

@@ -36,6 +36,10 @@ pub enum Edit {
         /// A state that holds the resource. None if no state is stored.
         state: Option<BlobId>,
     },
+    /// An object that was forgotten is back in the state.
+    Restore {
+        address: String,
+    },
     /// A new object has taken the address of one that was imported.
     Create {
         address: String,
@@ -83,7 +87,7 @@ impl EditLog {
 
 /// The addresses at which the objects that `edits` have imported may be now.
 pub fn imported<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> HashSet<String> {
-    let mut imported = HashSet::new();
+    let (mut imported, mut forgotten) = (HashSet::new(), HashSet::new());
     for edit in edits {
         match edit {
             Edit::Import { address } => _ = imported.insert(address.clone()),
@@ -92,7 +96,10 @@ pub fn imported<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> HashSet<String
                 _ = imported.insert(to.to_string())
             }
             Edit::Move { to, .. } => _ = imported.remove(&to.to_string()),
-            Edit::Forget { .. } => {}
+            Edit::Forget { address, .. } => _ = forgotten.insert(address),
+            // It counts as imported only if it did when it was forgotten, or if it was forgotten before these edits.
+            Edit::Restore { address } if forgotten.contains(address) => {}
+            Edit::Restore { address } => _ = imported.insert(address.clone()),
         }
     }
     imported
@@ -101,6 +108,17 @@ pub fn imported<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> HashSet<String
 impl Edit {
     pub fn moving(from: Address, to: Address) -> Self {
         Self::Move { from: from.into(), to: to.into() }
+    }
+
+    /// The address that it puts an object at.
+    pub fn arrives_at(&self) -> Option<String> {
+        match self {
+            Self::Move { to, .. } => Some(to.to_string()),
+            Self::Import { address } | Self::Restore { address } | Self::Create { address } => {
+                Some(address.clone())
+            }
+            Self::Forget { .. } => None,
+        }
     }
 
     /// A move to another type has converted the object, and no engine converts it back. So it counts as
@@ -126,7 +144,9 @@ impl fmt::Display for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Move { from, to } => write!(f, "{from}: moved to {to}"),
-            Self::Import { address } => write!(f, "{address}: taken into the state"),
+            Self::Import { address } | Self::Restore { address } => {
+                write!(f, "{address}: taken into the state")
+            }
             Self::Forget { address, .. } => write!(f, "{address}: forgotten, and not destroyed"),
             Self::Create { address } => write!(f, "{address}: created"),
         }

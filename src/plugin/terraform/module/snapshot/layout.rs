@@ -42,7 +42,11 @@ pub fn pack(
     if !was_wide && !reach.leaves_location {
         return narrow(None);
     }
-    let wide = pack_wide(tree, reach, &site.home)?;
+    let wide = match pack_wide(tree, reach, &site.home) {
+        // A folder that is only mentioned may be anything, such as a cache past the limits.
+        Err(_) if !was_wide && reach.needed_outside.is_empty() => return narrow(None),
+        wide => wide?,
+    };
     if applied == Some(&module) {
         let highest = tree.location.ancestors().nth(Path::new(SOURCE_IN_TREE).iter().count());
         let has_room = |path: &PathBuf| highest.is_none_or(|highest| path.starts_with(highest));
@@ -68,6 +72,21 @@ pub fn tree_around(folder: &Path, module: &Path, base: Option<&Path>) -> Result<
     let project = if base.is_some() { &root } else { working_copy.unwrap_or(&folder) };
     let places = inside(&folder).zip(inside(&module)).zip(inside(project));
     Ok(places.map(|((location, module), project)| Tree { root: root.clone(), location, module, project }))
+}
+
+/// A zip of what `zip` has under `folder`.
+pub fn part_under(zip: &[u8], folder: &Path) -> zip::result::ZipResult<Vec<u8>> {
+    let (mut whole, mut part) =
+        (zip::ZipArchive::new(Cursor::new(zip))?, zip::ZipWriter::new(Cursor::new(Vec::new())));
+    let prefix = format!("{}/", folder.display());
+    for index in 0..whole.len() {
+        let entry = whole.by_index_raw(index)?;
+        let name = entry.name()?.strip_prefix(&prefix).filter(|name| !name.is_empty()).map(str::to_owned);
+        if let Some(name) = name {
+            part.raw_copy_file_rename(entry, name)?;
+        }
+    }
+    Ok(part.finish()?.into_inner())
 }
 
 /// A zip of the tree, with nothing in it but the location and the module's reach.

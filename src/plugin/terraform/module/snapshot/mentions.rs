@@ -254,7 +254,11 @@ impl Scanner<'_> {
             ("format", [form, rest @ ..]) if form.matches("%s").count() == rest.len() => {
                 return rest.iter().fold(form.clone(), |form, argument| form.replacen("%s", argument, 1));
             }
-            _ => arguments.iter().for_each(|text| self.note(text)),
+            _ => {
+                // Such a function can cut a parent folder out of an absolute path.
+                self.mentions.is_open |= arguments.iter().any(|text| text == MODULE || text == ROOT);
+                arguments.iter().for_each(|text| self.note(text));
+            }
         }
         ANY.to_owned()
     }

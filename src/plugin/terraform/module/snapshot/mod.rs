@@ -15,7 +15,7 @@ use self::mentions::Mentions;
 use self::reach::{Reach, Tree};
 use super::origin::{Origin, base_for, fetch_file};
 use super::record::Record;
-use crate::model::{BlobId, Error, Host, Level, Request, Result, Value, listing, without_password};
+use crate::model::{BlobId, Context, Error, Host, Level, Request, Result, Value, listing, without_password};
 use crate::plugin::Site;
 use crate::plugin::site::HostWatch;
 use crate::source::{Fetched, archive};
@@ -43,6 +43,9 @@ pub struct Snapshot {
     /// A zip for the top of the working tree, with what the module reads outside `archive`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub surroundings: Option<BlobId>,
+    /// The folder of `archive` that `source.location` names, if the module reads files around that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    location: Option<PathBuf>,
     /// A hash of the part of `archive` that the module can read. None if that may be all of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     readable: Option<BlobId>,
@@ -77,7 +80,14 @@ impl Snapshot {
             Some(tree) => tree,
             None => Tree::at(&root, &module)?,
         };
-        let mut reach = Reach::of(&tree, paths_in_settings(record, request))?;
+        let mut settings = paths_in_settings(record, request);
+        let store = |specification| {
+            let (name, content) = fetch_file(specification, request, site, host)?;
+            settings.add_text(&String::from_utf8_lossy(&content));
+            Ok((name, host.write_blob(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content))?))
+        };
+        let fetched_files = origin.files.iter().map(store).collect::<Result<_>>()?;
+        let mut reach = Reach::of(&tree, settings)?;
         // The links on the way to the module are no part of its reach.
         reach.is_open |= tree.location.join(&module) != tree.module;
         fetched.require(|path| reach.is_open || reach.touches(path))?;
@@ -88,19 +98,26 @@ impl Snapshot {
         let is_readable = |name: &Path| reach.covers(&top.join(name));
         let readable =
             (!reach.is_open && module != Path::new("")).then(|| archive::digest(&archive, is_readable));
-        let store = |specification| {
-            let (name, content) = fetch_file(specification, request, site, host)?;
-            Ok((name, host.write_blob(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content))?))
-        };
-        let fetched_files = origin.files.iter().map(store).collect::<Result<_>>()?;
         Ok(Self {
             archive: host.write_blob(&archive)?,
             module,
             commit: fetched.commit.clone(),
             fetched_files,
             surroundings: surroundings.map(|zip| host.write_blob(&zip)).transpose()?,
+            location: (top != tree.location).then_some(tree.location),
             readable: readable.transpose()?,
         })
+    }
+
+    /// A zip of the location alone. The files around it are there for the module, and are not to be shown.
+    pub fn zip_of_location(&self, host: &dyn Host) -> Result<Vec<u8>> {
+        let archive = host.read_blob(&self.archive)?;
+        match &self.location {
+            Some(location) => {
+                layout::part_under(&archive, location).context(|| "cannot read the stored source")
+            }
+            None => Ok(archive),
+        }
     }
 
     /// What tells it from another source. Saved plans hold a hash of this, so its form must not change.
@@ -109,8 +126,13 @@ impl Snapshot {
         parts.into_iter().chain(self.surroundings.clone().map(|blob| blob.0)).collect()
     }
 
-    /// Whether the module finds the same in both. What it cannot read may differ.
     pub fn has_same_files(&self, other: &Self) -> bool {
+        self.archive == other.archive && self.seems_the_same(other)
+    }
+
+    /// Whether they differ only in what the module is not known to read. That is enough for a saved plan, which is
+    /// applied with its own files. It is no reason to pass an edit by, since a path can be missed.
+    pub fn seems_the_same(&self, other: &Self) -> bool {
         (self.archive == other.archive || (self.readable.is_some() && self.readable == other.readable))
             && self.module == other.module
             && self.surroundings == other.surroundings

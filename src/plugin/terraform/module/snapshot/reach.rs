@@ -59,7 +59,7 @@ impl Reach {
         let (reach, modules, unread, has_read) = Default::default();
         let mut search = Search { tree, reach, modules, unread, has_read };
         search.module(&tree.module)?;
-        search.follow_all(settings, &tree.module)?;
+        search.follow_all(settings, &tree.module, false)?;
         while let Some(path) = search.unread.pop() {
             search.files_under(&path)?;
         }
@@ -96,7 +96,11 @@ impl Search<'_> {
             let file = self.tree.root.join(folder).join(&name);
             if is_configuration(&file) && file.is_file() {
                 let text = fs::read(&file).context(|| cannot_read(&file))?;
-                self.follow_all(Mentions::in_configuration(&name, &String::from_utf8_lossy(&text)), folder)?;
+                self.follow_all(
+                    Mentions::in_configuration(&name, &String::from_utf8_lossy(&text)),
+                    folder,
+                    false,
+                )?;
             }
         }
         Ok(())
@@ -137,32 +141,32 @@ impl Search<'_> {
                 if !content.contains(&0) {
                     mentions.add_text(&String::from_utf8_lossy(&content));
                 }
-                self.follow_all(mentions, folder)?;
+                self.follow_all(mentions, folder, true)?;
             }
         }
         Ok(())
     }
 
-    /// `folder` holds the file that they are from.
-    fn follow_all(&mut self, mentions: Mentions, folder: &Path) -> Result<()> {
+    /// `folder` holds the file that they are from. In a script or a data file, a path may be a mere remark.
+    fn follow_all(&mut self, mentions: Mentions, folder: &Path, may_be_remarks: bool) -> Result<()> {
         self.reach.is_open |= mentions.is_open;
         for mention in
             mentions.paths.iter().filter(|mention| mention.usage != Usage::Text || !mention.is_vague())
         {
             if mention.start != Start::Root {
-                self.follow(mention, folder)?;
+                self.follow(mention, folder, may_be_remarks)?;
             }
             if mention.start != Start::Module {
-                self.follow(mention, &self.tree.module)?;
+                self.follow(mention, &self.tree.module, may_be_remarks)?;
             }
         }
         Ok(())
     }
 
-    fn follow(&mut self, mention: &Mention, from: &Path) -> Result<()> {
+    fn follow(&mut self, mention: &Mention, from: &Path, may_be_remark: bool) -> Result<()> {
         let Tree { root, location, project, .. } = self.tree;
         let is_certain = matches!(mention.usage, Usage::Call | Usage::Read);
-        let is_guess = !is_certain && (mention.is_vague() || mention.has_wildcard());
+        let is_guess = !is_certain && (may_be_remark || mention.is_vague() || mention.has_wildcard());
         let leaves = !normalised(&from.join(&mention.pattern)).is_some_and(|path| path.starts_with(location));
         for path in self.walk(from, &mention.pattern, 0)? {
             if path.ancestors().any(is_left_out) || (is_guess && !path.starts_with(project)) {
@@ -279,6 +283,7 @@ mod tests {
             (r#"file("${local.base}/../../data/a.json")"#, "data/a.json, open"),
             (r#""%{ if var.a }../../lib%{ endif }""#, "open"),
             ("file(var.path)", "open"),
+            (r#"split("/envs/", abspath(path.root))[0]"#, "open"),
             (r#"file("${path.module}/templates/${var.name}")"#, ""),
             (r#"file("~/.ssh/id.pub")"#, ""),
             ("basename(dirname(path.cwd))", ""),

@@ -20,11 +20,12 @@ fn state(words: &str) -> Objects {
     Objects::of(json!({"serial": 1, "resources": resources}).to_string().as_bytes()).unwrap()
 }
 
-/// From words: `a>b` moves, `+a` imports, `*a` creates, and `-a` forgets.
+/// From words: `a>b` moves, `+a` imports, `^a` restores, `*a` creates, and `-a` forgets.
 fn edits(words: &str) -> Vec<Edit> {
     let edit = |word: &str| match (word.split_once('>'), word.split_at(1)) {
         (Some((from, to)), _) => Edit::moving(at(from), at(to)),
         (_, ("+", address)) => Edit::Import { address: at(address).to_string() },
+        (_, ("^", address)) => Edit::Restore { address: at(address).to_string() },
         (_, ("*", address)) => Edit::Create { address: at(address).to_string() },
         (_, (_, address)) => Edit::Forget { address: at(address).to_string(), state: None },
     };
@@ -70,6 +71,9 @@ fn undoing_the_log_gives_the_earlier_source_its_objects() {
         ("a=1", "-a +b", "b=1", "a=1"),
         ("a=1", "-a +a", "a=2", "a=1"),
         ("", "-a", "", ""),
+        ("", "-a ^a", "a=1", "a=1"),
+        ("", "+a -a ^a", "a=1", ""),
+        ("", "^a", "a=1", ""),
     ] {
         let written = undo(now, &edits(log), earlier).to_state().unwrap();
         assert_eq!(ids(&Objects::of(&written).unwrap()), ids(&state(wanted)), "{earlier} | {log} | {now}");
