@@ -142,16 +142,16 @@ fn a_rename_to_a_copy_of_the_state_is_refused_with_a_way_to_keep_the_resources()
 fn a_copy_is_recognised_also_of_a_state_that_kedge_does_not_store() {
     let (shell, server) = (Shell::new(), StateServer::start());
     shell.write("app/plain/main.tf", LOGGED);
-    let unstored = |name: &str| {
-        let address = server.url(&format!("/s?as={name}"));
+    let unstored = |name: &str, host: &str| {
+        let address = server.url("/s").replace("127.0.0.1", host);
         with_backend(
             name,
             &format!("{{name: http, options: {{address: '{address}'}}}}, skip_state_storage: true"),
         )
     };
-    shell.blueprint(&unstored("old"));
+    shell.blueprint(&unstored("old", "127.0.0.1"));
     shell.ok("kedge install app");
-    shell.blueprint(&unstored("new"));
+    shell.blueprint(&unstored("new", "localhost"));
     shell.fails("kedge apply app").says("`new` has a copy of the state of `old`");
     assert_eq!(shell.read("log"), "made\n");
 }
