@@ -191,6 +191,8 @@ impl Reversal {
 fn put_back_what_is_declared(undoing: &mut Undoing, run: &mut Run, secrets: &mut Secrets) -> Result<()> {
     let mut addresses_with = |undoing: &Undoing, wanted: &[&str]| -> Result<HashSet<String>> {
         run.on_copy(undoing.to_state()?, |run| {
+            // This plan is a question, and its lines would read as what is going to happen.
+            run.values.log_stdout = false;
             run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() })?;
             let plan = EnginePlan::of(PlanDocument::read(&run.show()?)?, secrets);
             let found = plan.outline().filter(|(_, action)| wanted.contains(&action.as_str()));
