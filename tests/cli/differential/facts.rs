@@ -60,6 +60,8 @@ pub fn completed<'a>(lines: impl Iterator<Item = &'a str>) -> Json {
     let found = lines.filter_map(|line| COMPLETED.captures(line).unwrap());
     let mut done: Vec<String> = found.map(|parts| format!("{}: {}", &parts[1], &parts[2])).collect();
     done.sort();
+    // When a deposed and a current object are destroyed at once, the engine may log only one of the two.
+    done.dedup();
     done.into()
 }
 
