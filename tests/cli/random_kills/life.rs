@@ -206,14 +206,14 @@ impl Life {
             return false;
         }
         assert_eq!(execution["status"], "failed");
-        let rolls_back = match kind {
-            Kind::Update | Kind::PlansApply => self.random(kind, "way on", 2) == 0,
-            Kind::Rollback => {
-                self.random(kind, "way on", 2) == 0
-                    && shell.json("kedge deployments revisions app")[0]["note"].is_string()
-            }
-            Kind::Install | Kind::Reload | Kind::Uninstall => false,
+        // A run that was killed before it began its change leaves nothing to roll back.
+        let is_unfinished = || {
+            let revisions = shell.json("kedge deployments revisions app");
+            revisions.as_array().unwrap().iter().any(|revision| revision["note"].is_string())
         };
+        let rolls_back = matches!(kind, Kind::Update | Kind::PlansApply | Kind::Rollback)
+            && self.random(kind, "way on", 2) == 0
+            && is_unfinished();
         let command = match rolls_back {
             true => "kedge rollback app".to_owned(),
             false => format!("kedge executions resume {}", execution["id"]),
