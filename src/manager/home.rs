@@ -190,7 +190,7 @@ fn share_scratch(folder: &Path) -> io::Result<File> {
 }
 
 fn read_config(path: &Path) -> Result<Config> {
-    if !path.exists() {
+    if !path.try_exists().context(|| format!("cannot read {}", path.display()))? {
         return Ok(Config::default());
     }
     let name = path.display().to_string();

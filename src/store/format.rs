@@ -29,7 +29,8 @@ fn open_with(home: &Path, known: &[&str]) -> Result<(Connection, Cipher)> {
     // Turning on the write-ahead log does not wait for other processes, so they take turns here.
     let turn = File::open(home).and_then(|folder| folder.lock().map(|()| folder));
     let _turn = turn.context(|| format!("cannot lock {}", home.display()))?;
-    if !path.exists() {
+    // Taken for absent after a failed look, the database would be emptied.
+    if !path.try_exists().context(|| format!("cannot read {}", path.display()))? {
         private_file(&path).context(|| format!("cannot create {}", path.display()))?;
     }
     let mut connection = Connection::open(&path)?;
