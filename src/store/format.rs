@@ -18,7 +18,17 @@ const KEY_VARIABLE: &str = "KEDGE_SECRET_KEY";
 const BUSY_WAIT: Duration = Duration::from_secs(120);
 
 /// Entry N takes the database from format N to N + 1. A released entry never changes.
-const MIGRATIONS: &[&str] = &[include_str!("formats/1.sql"), include_str!("formats/2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("formats/1.sql"),
+    include_str!("formats/2.sql"),
+    concat!(
+        include_str!("formats/3/access.sql"),
+        include_str!("formats/3/drift.sql"),
+        include_str!("formats/3/plans.sql"),
+        include_str!("formats/3/runs.sql"),
+        include_str!("formats/3/secrets.sql"),
+    ),
+];
 
 pub fn open(home: &Path) -> Result<(Connection, Cipher)> {
     open_with(home, MIGRATIONS)
@@ -29,9 +39,12 @@ fn open_with(home: &Path, known: &[&str]) -> Result<(Connection, Cipher)> {
     // Turning on the write-ahead log does not wait for other processes, so they take turns here.
     let turn = File::open(home).and_then(|folder| folder.lock().map(|()| folder));
     let _turn = turn.context(|| format!("cannot lock {}", home.display()))?;
-    // Taken for absent after a failed look, the database would be emptied.
-    if !path.try_exists().context(|| format!("cannot read {}", path.display()))? {
-        private_file(&path).context(|| format!("cannot create {}", path.display()))?;
+    // SQLite would let others read it. Closing a database that is there would drop this process's locks on it.
+    match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+            return Err(error).context(|| format!("cannot create {}", path.display()));
+        }
+        _ => {}
     }
     let mut connection = Connection::open(&path)?;
     connection.busy_timeout(BUSY_WAIT)?;
