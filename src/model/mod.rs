@@ -37,7 +37,7 @@ pub use operation::{
     TaskId, Upstream, When,
 };
 pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff, Upgrade};
-pub use quoting::{ascii_json_quoted, python_quoted};
+pub use quoting::{ascii_json_quoted, in_backticks, one_line, python_quoted};
 pub use role::Role;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
