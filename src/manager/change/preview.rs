@@ -35,6 +35,18 @@ impl Running<'_> {
         if self.has_failed() {
             return Ok(None);
         }
+        self.plan_from(change, answers, &outlook).map(Some)
+    }
+
+    /// An operation that is not among `answers` is left out of the plan.
+    pub(in crate::manager) fn plan_from(
+        &self,
+        Change { recipe, stage, .. }: &Change,
+        answers: Vec<Answered>,
+        outlook: &Outlook,
+    ) -> Result<StoredPlan> {
+        let (manager, stored) = (self.manager, &stage.deployment.stored);
+        let current = manager.reload_deployment(stored)?;
         let merged = stage.merged.as_ref();
         let details = PlanDetails {
             workflow_id: if stage.graph.role == Role::Preview { "reload" } else { recipe.workflow_id() }
@@ -56,7 +68,7 @@ impl Running<'_> {
             rejected: None,
             stale_because: Vec::new(),
         };
-        Ok(Some(StoredPlan {
+        Ok(StoredPlan {
             id: uuid::Uuid::new_v4().to_string(),
             deployment: stored.key,
             deployment_id: stored.id.clone(),
@@ -64,7 +76,7 @@ impl Running<'_> {
             execution_id: None,
             details,
             created_at: Timestamp::now(),
-        }))
+        })
     }
 
     /// Previews the change and saves that as the execution's plan.
@@ -72,7 +84,7 @@ impl Running<'_> {
         self.preview(&mut change)?.map_or(Ok(()), |plan| self.save_plan(plan, &change.recipe))
     }
 
-    pub(super) fn save_plan(&mut self, plan: StoredPlan, recipe: &Recipe) -> Result<()> {
+    pub(in crate::manager) fn save_plan(&mut self, plan: StoredPlan, recipe: &Recipe) -> Result<()> {
         self.job.store.add_plan(&plan, recipe)?;
         self.plan = Some(plan);
         Ok(())
