@@ -1,18 +1,32 @@
 //! Tokens for the server, and logins to its console.
 
+use indexmap::IndexSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Manager;
 use crate::calendar::{Moment, zone};
-use crate::model::{BlobId, Error, ErrorKind, Result, Role, check_id};
+use crate::model::{BlobId, Error, ErrorKind, Result, Role, check_id, listing};
 use crate::store::Token;
 
 pub const LOGIN_LIFE: SignedDuration = SignedDuration::from_hours(12);
 
 impl Manager {
     /// Returns its value too, which cannot be had again. `expires` is a time as for a schedule.
-    pub fn create_token(&self, name: &str, role: Role, expires: Option<&str>) -> Result<(Token, String)> {
+    pub fn create_token(
+        &self,
+        name: &str,
+        role: Role,
+        tags: &[String],
+        expires: Option<&str>,
+    ) -> Result<(Token, String)> {
         check_id("token", name)?;
+        if role != Role::Worker && !tags.is_empty() {
+            return Err(Error::new(format!(
+                "only a worker's token has tags, and this one's role is `{}`",
+                role.name()
+            ))
+            .help("leave the tags out, or give it the role `worker`"));
+        }
         let now = Timestamp::now();
         let expires_at =
             expires.map(|text| Ok::<_, Error>(Moment::read(text, &zone(None)?, now)?.at)).transpose()?;
@@ -24,18 +38,24 @@ impl Manager {
         let token = Token {
             name: name.to_owned(),
             role,
+            tags: checked_tags(tags)?,
             created_by: self.user.clone(),
             created_at: now,
             expires_at,
             revoked_at: None,
         };
         let value = format!("kedge_{}", random_text()?);
+        let subject =
+            format!("{name} ({})", [&[role.name().to_owned()], &token.tags[..]].concat().join(", "));
         if !self.store.add_token(&token, &hash(&value))? {
-            return Err(Error::new(format!("there is already a token `{name}`"))
-                .kind(ErrorKind::Conflict)
-                .help(format!("choose another name, or end that one: kedge tokens revoke {name}")));
+            let has_ended = self.store.token(name)?.is_some_and(|other| !other.is_valid_at(now));
+            let problem = match has_ended {
+                true => format!("there has been a token `{name}`, and the audit trail knows it by that name"),
+                false => format!("there is already a token `{name}`"),
+            };
+            return Err(Error::new(problem).kind(ErrorKind::Conflict).help("choose another name"));
         }
-        self.audit("token.create", format!("{name} ({})", role.name()))?;
+        self.audit("token.create", subject)?;
         Ok((token, value))
     }
 
@@ -57,8 +77,37 @@ impl Manager {
         self.audit("token.revoke", name).map(|()| tokens.swap_remove(position))
     }
 
-    pub fn valid_token(&self, value: &str) -> Result<Option<Token>> {
-        Ok(self.store.token_with_hash(&hash(value))?.filter(|token| token.is_valid_at(Timestamp::now())))
+    /// Binds the user's token to `tags`, unless it has some already.
+    pub(super) fn bind_token(&self, tags: &[String]) -> Result<()> {
+        if !self.own_tags()?.is_empty() || tags.is_empty() {
+            return Ok(());
+        }
+        let tags = checked_tags(tags)?;
+        self.store.bind_token(&self.user, &tags)?;
+        self.audit("token.bind", format!("{} ({})", self.user, tags.join(", ")))
+    }
+
+    /// The error is `Denied` unless the user's token has each of `tags`.
+    pub(super) fn check_may_serve(&self, tags: &[String]) -> Result<()> {
+        let own = self.own_tags()?;
+        let Some(other) = tags.iter().find(|tag| !own.contains(tag)) else { return Ok(()) };
+        let has =
+            if own.is_empty() { "has no tag yet".to_owned() } else { format!("is for {}", listing(&own)) };
+        Err(Error::new(format!("the token `{}` {has}, and may not serve the tag `{other}`", self.user))
+            .kind(ErrorKind::Denied)
+            .help(format!(
+                "make another on the server: kedge tokens create NAME --role worker --tag {}",
+                tags.join(" --tag ")
+            )))
+    }
+
+    fn own_tags(&self) -> Result<Vec<String>> {
+        Ok(self.store.token(&self.user)?.map(|token| token.tags).unwrap_or_default())
+    }
+
+    /// Also one that has ended.
+    pub fn token_with_value(&self, value: &str) -> Result<Option<Token>> {
+        self.store.token_with_hash(&hash(value))
     }
 
     /// For a token's value that has been found valid. Returns what the browser keeps in its place.
@@ -74,6 +123,12 @@ impl Manager {
     pub fn log_out(&self, login: &str) -> Result<()> {
         self.store.delete_login(&hash(login))
     }
+}
+
+/// Each once.
+fn checked_tags(tags: &[String]) -> Result<Vec<String>> {
+    tags.iter().try_for_each(|tag| check_id("worker tag", tag))?;
+    Ok(tags.iter().cloned().collect::<IndexSet<_>>().into_iter().collect())
 }
 
 /// 256 bits, so that a fast hash of it gives nothing away.

@@ -27,6 +27,8 @@ impl Manager {
             ))
             .help("give both the same version"));
         }
+        self.bind_token(&pulse.tags)?;
+        self.check_may_serve(&pulse.tags)?;
         self.store.note_pulse(&self.user, pulse)?;
         let mut stops = Stops::new();
         for ticket in &pulse.tickets {
@@ -43,15 +45,19 @@ impl Manager {
 
     /// A worker that `was_restarted` since its claim is asked only to store what it has left.
     pub fn claim_operation(&self, ticket: &str, worker_id: &str, was_restarted: bool) -> Result<Assignment> {
-        let was_waiting =
-            self.store.dispatch(ticket)?.is_some_and(|dispatch| dispatch.status == DispatchStatus::Waiting);
+        let (found, order) =
+            self.store.dispatch(ticket)?.zip(self.store.order(ticket)?).ok_or_else(no_such_operation)?;
+        let was_waiting = found.status == DispatchStatus::Waiting;
+        if was_waiting || found.worker.as_deref() == Some(worker_id) {
+            self.check_may_serve(std::slice::from_ref(&order.tag))?;
+        }
         self.store.claim_dispatch(ticket, &self.user, worker_id)?;
         if was_restarted {
             self.follow_new_token(ticket, worker_id)?;
         }
         let dispatch =
             self.held(ticket).ok().filter(|dispatch| dispatch.worker.as_deref() == Some(worker_id));
-        let (dispatch, order) = dispatch.zip(self.store.order(ticket)?).ok_or_else(no_such_operation)?;
+        let dispatch = dispatch.ok_or_else(no_such_operation)?;
         let Order { mut request, time_limit_millis, .. } = order;
         let is_fenced = dispatch.status == DispatchStatus::Fenced;
         if is_fenced || (was_restarted && !was_waiting) {
@@ -122,7 +128,7 @@ impl Manager {
             self.store.dispatch(ticket)?.filter(|dispatch| dispatch.worker.as_deref() == Some(worker_id));
         let Some(former) = own.and_then(|dispatch| dispatch.token) else { return Ok(()) };
         let now = jiff::Timestamp::now();
-        if self.tokens()?.iter().any(|token| token.name == former && token.is_valid_at(now)) {
+        if self.store.token(&former)?.is_some_and(|token| token.is_valid_at(now)) {
             return Ok(());
         }
         self.store.hand_dispatch_over(ticket, &self.user)

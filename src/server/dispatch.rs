@@ -103,7 +103,7 @@ async fn handle(server: Arc<Server>, route: Arc<Route>, request: Request) -> Ans
         match call.route.door {
             Door::Api => call.json = api::check_request(&call)?,
             Door::Console if call.route.method != Method::GET => {
-                gate::check_form(&call.route, &call.headers, &call.body)?
+                gate::check_form(&call.server, &call.route, &call.headers, &call.body)?
             }
             Door::Console => {}
         }

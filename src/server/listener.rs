@@ -1,6 +1,6 @@
 //! Accepts connections, in the clear or with TLS.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,10 +17,12 @@ use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 
 use super::dispatch::Peer;
+use super::public_url::{PublicUrl, check_exposure};
 use crate::model::{Context, Error, Result};
 
-/// For a handshake, for a request's headers, and for the next request.
-const PATIENCE: Duration = Duration::from_secs(30);
+const HANDSHAKE_WAIT: Duration = Duration::from_secs(30);
+/// For the next request and its headers. A load balancer that reuses a connection for 60 s must be the one to close it.
+const IDLE_WAIT: Duration = Duration::from_secs(75);
 /// Well below the usual limit of 1,024 open files, which the runs need too.
 const MOST_CONNECTIONS: usize = 512;
 
@@ -33,18 +35,21 @@ pub struct Tls {
 pub struct Listener {
     socket: std::net::TcpListener,
     acceptor: Option<TlsAcceptor>,
+    public_url: Option<Arc<PublicUrl>>,
     pub address: SocketAddr,
 }
 
 impl Listener {
-    pub fn bind(address: &str, tls: Option<&Tls>) -> Result<Self> {
+    pub fn bind(address: &str, tls: Option<&Tls>, public_url: Option<&PublicUrl>) -> Result<Self> {
+        let cannot = || format!("cannot listen on {address}");
+        let help = |error: Error| error.help("give a free HOST:PORT with --listen");
+        let addresses: Vec<_> = address.to_socket_addrs().context(cannot).map_err(help)?.collect();
+        check_exposure(&addresses, tls.is_some(), public_url)?;
         let acceptor = tls.map(acceptor).transpose()?;
-        let socket = std::net::TcpListener::bind(address)
-            .context(|| format!("cannot listen on {address}"))
-            .map_err(|error| error.help("give a free HOST:PORT with --listen"))?;
+        let socket = std::net::TcpListener::bind(&addresses[..]).context(cannot).map_err(help)?;
         let address =
             socket.set_nonblocking(true).and_then(|()| socket.local_addr()).context(|| "cannot listen")?;
-        Ok(Self { socket, acceptor, address })
+        Ok(Self { socket, acceptor, public_url: public_url.cloned().map(Arc::new), address })
     }
 
     /// Answers for as long as the caller's runtime runs.
@@ -59,12 +64,17 @@ impl Listener {
                     continue;
                 };
                 stream.set_nodelay(true).ok();
-                let (router, acceptor) = (router.clone(), self.acceptor.clone());
+                let (router, acceptor, public) =
+                    (router.clone(), self.acceptor.clone(), self.public_url.clone());
                 tokio::spawn(async move {
                     let _place = place;
-                    let Some(acceptor) = acceptor else { return converse(stream, peer, router).await };
-                    if let Ok(Ok(stream)) = tokio::time::timeout(PATIENCE, acceptor.accept(stream)).await {
-                        converse(stream, peer, router).await;
+                    let Some(acceptor) = acceptor else {
+                        return converse(stream, peer, router, public).await;
+                    };
+                    if let Ok(Ok(stream)) =
+                        tokio::time::timeout(HANDSHAKE_WAIT, acceptor.accept(stream)).await
+                    {
+                        converse(stream, peer, router, public).await;
                     }
                 });
             }
@@ -73,14 +83,22 @@ impl Listener {
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, peer: SocketAddr, router: Router) {
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: SocketAddr,
+    router: Router,
+    public_url: Option<Arc<PublicUrl>>,
+) {
     let router = TowerToHyperService::new(router);
     let service = hyper::service::service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(Peer(peer.ip().to_canonical()));
+        if let Some(own) = public_url.as_ref().and_then(|public| public.without_prefix(request.uri())) {
+            *request.uri_mut() = own;
+        }
         hyper::service::Service::call(&router, request)
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_WAIT);
     // A client that goes away is nobody's problem.
     builder.serve_connection(TokioIo::new(stream), service).await.ok();
 }

@@ -10,6 +10,7 @@ mod dispatch;
 mod gate;
 mod listener;
 mod metrics;
+mod public_url;
 mod reply;
 mod route;
 mod runs;
@@ -27,6 +28,7 @@ use crate::model::{Context, Result, STACK};
 use background::Background;
 use listener::Listener;
 pub use listener::Tls;
+pub use public_url::PublicUrl;
 
 /// Writes one line for the operator.
 pub type Log = fn(&str);
@@ -41,11 +43,19 @@ struct Server {
     throttle: throttle::Throttle,
     traffic: metrics::Traffic,
     has_tls: bool,
+    public_url: Option<PublicUrl>,
     log: Log,
 }
 
-pub fn serve(manager: Manager, address: &str, tls: Option<&Tls>, log: Log) -> Result<()> {
-    let listener = Listener::bind(address, tls)?;
+pub fn serve(
+    manager: Manager,
+    address: &str,
+    tls: Option<&Tls>,
+    public_url: Option<PublicUrl>,
+    log: Log,
+) -> Result<()> {
+    let listener = Listener::bind(address, tls, public_url.as_ref())?;
+    console::set_prefix(public_url.as_ref().map_or("", PublicUrl::prefix));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK).build();
     let runtime = runtime.context(|| "cannot start")?;
     let listen = |kind| runtime.block_on(async { signal(kind) }).context(|| "cannot listen for signals");
@@ -64,6 +74,7 @@ pub fn serve(manager: Manager, address: &str, tls: Option<&Tls>, log: Log) -> Re
         throttle: Default::default(),
         traffic: Default::default(),
         has_tls: tls.is_some(),
+        public_url,
         log,
     });
     let Server { manager, runs, .. } = &*server;
@@ -110,21 +121,20 @@ fn routes() -> impl Iterator<Item = route::Route> {
     api::routes().into_iter().chain(console::routes())
 }
 
-fn greet(Server { manager, has_tls, log, .. }: &Server, address: SocketAddr) -> Result<()> {
-    if is_exposed(address, *has_tls) {
-        log(
-            "warning: other machines can reach this over plain HTTP, so tokens and state cross the network in clear. Use --tls-cert and --tls-key.",
-        );
+fn greet(Server { manager, has_tls, public_url, log, .. }: &Server, address: SocketAddr) -> Result<()> {
+    if let Some(url) = public_url {
+        let how = if url.is_https() {
+            ""
+        } else {
+            ", over plain HTTP: tokens and state are not encrypted on the way"
+        };
+        log(&format!("People reach it at {url}{how}"));
     }
     if manager.tokens()?.is_empty() {
         log("There is no token yet. To log in, make one: kedge tokens create NAME --role admin");
     }
     log(&format!("Listening on {}://{address}", if *has_tls { "https" } else { "http" }));
     Ok(())
-}
-
-fn is_exposed(address: SocketAddr, has_tls: bool) -> bool {
-    !has_tls && !address.ip().to_canonical().is_loopback()
 }
 
 #[cfg(test)]
@@ -143,18 +153,5 @@ mod tests {
         };
         let served: String = super::routes().map(line).collect();
         assert!(served == include_str!("../../tests/cli/server/routes.txt"), "the routes are:\n{served}");
-    }
-
-    #[test]
-    fn only_plain_http_beyond_loopback_is_exposed() {
-        let is_exposed = |address: &str, has_tls| super::is_exposed(address.parse().unwrap(), has_tls);
-        assert!(
-            is_exposed("0.0.0.0:1", false) && is_exposed("[::]:1", false) && is_exposed("192.0.2.1:1", false)
-        );
-        assert!(
-            !is_exposed("127.0.0.1:1", false)
-                && !is_exposed("[::1]:1", false)
-                && !is_exposed("0.0.0.0:1", true)
-        );
     }
 }

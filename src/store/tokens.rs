@@ -3,16 +3,18 @@
 use jiff::Timestamp;
 use rusqlite::{Row, params};
 
-use super::columns::{Name, Time};
+use super::columns::{Json, Name, Time};
 use super::{Durability, Store, execute};
 use crate::model::{BlobId, Result, Role};
 
-const SELECT: &str = "SELECT name, role, created_by, created_at, expires_at, revoked_at FROM tokens";
+const SELECT: &str = "SELECT name, role, created_by, created_at, expires_at, revoked_at, tags FROM tokens";
 
 #[derive(Clone)]
 pub struct Token {
     pub name: String,
     pub role: Role,
+    /// Those that a worker's token may serve. Empty until it is bound to the first that it serves.
+    pub tags: Vec<String>,
     pub created_by: String,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
@@ -26,23 +28,33 @@ impl Token {
 }
 
 impl Store {
-    /// False if a token that is still valid has the name.
+    /// False if a token has, or has had, the name.
     pub fn add_token(&self, token: &Token, hash: &BlobId) -> Result<bool> {
-        let sql = "INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL)
-                   ON CONFLICT (name) DO UPDATE SET hash = ?2, role = ?3, created_by = ?4, created_at = ?5, expires_at = ?6, revoked_at = NULL
-                   WHERE revoked_at IS NOT NULL OR expires_at <= ?5";
+        let sql = "INSERT OR IGNORE INTO tokens (name, hash, role, created_by, created_at, expires_at, tags)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
         let (at, end) = (Time(token.created_at), token.expires_at.map(Time));
-        let values = params![token.name, hash, Name(token.role), token.created_by, at, end];
+        let values =
+            params![token.name, hash, Name(token.role), token.created_by, at, end, Json(&token.tags)];
         self.write(Durability::Synced, |db| Ok(execute(db, sql, values)? > 0))
     }
 
+    /// Does nothing to one that has tags.
+    pub fn bind_token(&self, name: &str, tags: &[String]) -> Result<()> {
+        let sql = "UPDATE tokens SET tags = ?2 WHERE name = ?1 AND tags = '[]'";
+        self.write(Durability::Synced, |db| execute(db, sql, params![name, Json(tags)]).map(drop))
+    }
+
     pub fn revoke_token(&self, name: &str) -> Result<()> {
-        let sql = "UPDATE tokens SET revoked_at = coalesce(revoked_at, ?2) WHERE name = ?1";
+        let sql = "UPDATE tokens SET revoked_at = ?2 WHERE name = ?1 AND revoked_at IS NULL";
         self.write(Durability::Synced, |db| execute(db, sql, params![name, Time::now()]).map(drop))
     }
 
     pub fn tokens(&self) -> Result<Vec<Token>> {
         self.rows(&format!("{SELECT} ORDER BY created_at, rowid"), [], read_token)
+    }
+
+    pub fn token(&self, name: &str) -> Result<Option<Token>> {
+        self.row(&format!("{SELECT} WHERE name = ?1"), [name], read_token)
     }
 
     pub fn token_with_hash(&self, hash: &BlobId) -> Result<Option<Token>> {
@@ -75,6 +87,7 @@ fn read_token(row: &Row) -> Result<Token> {
     Ok(Token {
         name: row.get(0)?,
         role: row.get::<_, Name<_>>(1)?.0,
+        tags: row.get::<_, Json<_>>(6)?.0,
         created_by: row.get(2)?,
         created_at: row.get::<_, Time>(3)?.0,
         expires_at: time(4)?,

@@ -17,6 +17,7 @@ pub fn token(token: &Token) -> Json {
     json!({
         "name": token.name,
         "role": token.role,
+        "tags": token.tags,
         "status": status,
         "created_by": token.created_by,
         "created_at": time(token.created_at),

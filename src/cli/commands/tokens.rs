@@ -7,6 +7,7 @@ use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::{Output, eprint_line, print_line};
 use crate::model::{Error, Result, Role};
+use crate::store::Token;
 use crate::view::{access, extended};
 
 #[derive(Subcommand)]
@@ -17,6 +18,9 @@ pub enum Command {
         name: String,
         #[arg(long, value_parser = Role::NAMES)]
         role: String,
+        /// A `worker_tag` that a worker's token may serve; may repeat [default: those that it first serves]
+        #[arg(long)]
+        tag: Vec<String>,
         /// `YYYY-MM-DD HH:MM`, or a time from now such as `+90d` [default: never]
         #[arg(long, value_name = "TIME")]
         expires: Option<String>,
@@ -32,9 +36,9 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
         match self {
-            Self::Create { name, role, expires } => {
+            Self::Create { name, role, tag, expires } => {
                 let role = Role::named(&role).ok_or_else(|| Error::not_found("role", &role, &Role::NAMES))?;
-                let (token, value) = manager.create_token(&name, role, expires.as_deref())?;
+                let (token, value) = manager.create_token(&name, role, &tag, expires.as_deref())?;
                 if output.json {
                     output.object(&extended(access::token(&token), json!({"value": value})));
                     return Ok(());
@@ -45,8 +49,12 @@ impl Command {
                 print_line(&value);
             }
             Self::List(options) => {
-                let rows = manager.tokens()?.iter().map(access::token).collect();
-                let columns = ["name", "role", "status", "expires_at", "created_by", "created_at"];
+                let row = |token: &Token| match output.json {
+                    true => access::token(token),
+                    false => extended(access::token(token), json!({"tags": token.tags.join(", ")})),
+                };
+                let rows = manager.tokens()?.iter().map(row).collect();
+                let columns = ["name", "role", "tags", "status", "expires_at", "created_by", "created_at"];
                 listing::print(output, &options, "tokens", &columns, rows)?;
             }
             Self::Revoke { name } => output

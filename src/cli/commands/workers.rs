@@ -41,7 +41,7 @@ impl Work {
         let token =
             std::env::var("KEDGE_TOKEN").ok().filter(|token| !token.trim().is_empty()).ok_or_else(|| {
                 Error::new("KEDGE_TOKEN is not set")
-                    .help("make a token on the server: kedge tokens create NAME --role worker")
+                    .help("make a token on the server: kedge tokens create NAME --role worker --tag TAG")
             })?;
         let link = Link::new(&self.server, token.trim().to_owned(), self.ca_cert.as_deref())?;
         let tags: indexmap::IndexSet<String> = self.tag.into_iter().collect();

@@ -10,7 +10,7 @@ use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
 use crate::view::{access, extended};
 
-const TOKEN: &str = "name, role, status, created_by, created_at, expires_at, revoked_at";
+const TOKEN: &str = "name, role, tags:array, status, created_by, created_at, expires_at, revoked_at";
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -19,8 +19,8 @@ pub fn routes() -> Vec<Route> {
         })
         .lists(TOKEN),
         route(Method::POST, "/tokens", Role::Admin, "Create a token; only this reply has its value", create)
-            .takes("name!, role!, expires")
-            .gives("name, role, value, status, created_by, created_at, expires_at, revoked_at")
+            .takes("name!, role!, tags:array, expires")
+            .gives("name, role, tags:array, value, status, created_by, created_at, expires_at, revoked_at")
             .status(StatusCode::CREATED),
         route(Method::DELETE, "/tokens/{name}", Role::Admin, "Revoke a token", |call| {
             listing::object(call, access::token(&call.manager.revoke_token(call.segment("name"))?))
@@ -39,6 +39,9 @@ fn create(call: &Call) -> Answer {
     let role = Role::named(&call.text("role").unwrap_or_default())
         .ok_or_else(|| Failure::bad_request(format!("`role` must be one of {}", listed(Role::NAMES))))?;
     let (name, expires) = (call.text("name").unwrap_or_default(), call.text("expires"));
-    let (token, value) = call.manager.create_token(&name, role, expires.as_deref())?;
+    let tags: Option<Vec<String>> = serde_json::from_value(call.json["tags"].clone())
+        .map_err(|_| Failure::bad_request("`tags` must be a list of strings"))?;
+    let (token, value) =
+        call.manager.create_token(&name, role, &tags.unwrap_or_default(), expires.as_deref())?;
     listing::object(call, extended(access::token(&token), json!({"value": value})))
 }

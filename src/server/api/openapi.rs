@@ -20,6 +20,7 @@ pub fn document(call: &Call) -> Answer {
             "version": env!("CARGO_PKG_VERSION"),
             "description": "Cloudify's REST API v3.1, with routes for plans, drift and history. `x-role` is the least role that a route needs.",
         },
+        "servers": [{"url": call.server.public_url.as_ref().map_or("/".to_owned(), ToString::to_string)}],
         "security": [{"bearer": []}, {"basic": []}, {"header": []}],
         "paths": paths,
         "components": {

@@ -68,14 +68,16 @@ fn create(call: &Call) -> Answer {
 /// Only what is signed decides. A trigger that is not there looks like a wrong signature.
 fn push(call: &Call) -> Answer {
     let trigger = call.manager.find_trigger(call.segment("name"))?.filter(|trigger| is_signed(call, trigger));
-    gate::judge(
-        &call.server,
-        call.peer,
-        trigger.as_ref().map(|trigger| format!("trigger:{}", trigger.name)).as_deref(),
-    )?;
     let trigger = trigger.ok_or_else(|| {
-        Failure::unauthorized(
+        let refusal = Failure::unauthorized(
             "this needs the trigger's signature in `X-Hub-Signature-256`, or its secret in `X-Gitlab-Token`",
+        );
+        gate::failed_login(
+            &call.server,
+            call.peer,
+            &call.headers,
+            "a push is not signed by its trigger",
+            refusal,
         )
     })?;
     // GitHub sends a form unless it is told otherwise.

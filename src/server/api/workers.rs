@@ -4,7 +4,7 @@ use axum::http::{Method, StatusCode};
 
 use super::{listing, route};
 use crate::model::remote::{frame, unframe};
-use crate::model::{BlobId, Role};
+use crate::model::{BlobId, Error, ErrorKind, Role};
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
 use crate::server::route::{Handler, Route};
@@ -25,7 +25,8 @@ pub fn routes() -> Vec<Route> {
         })
         .lists("name, id, host, status, tags:array, running:integer, capacity:integer, version, last_seen"),
         internal(Method::POST, "/pulse", "A worker's sign of life", |call| {
-            reply::bytes(BYTES, frame(&call.manager.note_pulse(&unframe(&call.body)?.0)?, b"")?)
+            let stops = call.manager.note_pulse(&unframe(&call.body)?.0).map_err(refusal)?;
+            reply::bytes(BYTES, frame(&stops, b"")?)
         })
         .takes_bytes(BYTES, LARGEST_PULSE),
         internal(Method::POST, "/operations/{ticket}", "Claim an operation", claim)
@@ -70,7 +71,14 @@ pub fn routes() -> Vec<Route> {
 
 fn claim(call: &Call) -> Answer {
     let (ticket, worker) = (call.segment("ticket"), call.parameter("worker").unwrap_or_default());
-    reply::bytes(BYTES, frame(&call.manager.claim_operation(ticket, worker, call.flag("restarted")?)?, b"")?)
+    let assignment =
+        call.manager.claim_operation(ticket, worker, call.flag("restarted")?).map_err(refusal)?;
+    reply::bytes(BYTES, frame(&assignment, b"")?)
+}
+
+/// After a 403, a worker keeps what it has until it is given a token that will do.
+fn refusal(error: Error) -> Failure {
+    if error.kind == ErrorKind::Denied { Failure::forbidden(error.to_string()) } else { error.into() }
 }
 
 fn number(call: &Call) -> Answer<u32> {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use axum::http::HeaderValue;
 use axum::http::header::CACHE_CONTROL;
 
+use super::links;
 use crate::model::BlobId;
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer};
@@ -27,7 +28,7 @@ static VERSION: LazyLock<BlobId> = LazyLock::new(|| BlobId::of([CSS, JS, SVG].co
 
 /// It changes with the content, so a browser may keep the file for good.
 pub fn url(path: &str) -> String {
-    format!("{path}?v={:.12}", VERSION.0)
+    links::to(&format!("{path}?v={:.12}", VERSION.0))
 }
 
 pub fn stylesheet(_: &Call) -> Answer {

@@ -12,18 +12,18 @@ use crate::server::reply::Failure;
 pub fn failure(failure: &Failure, method: &Method, uri: &Uri) -> Response {
     let is_reading = method == Method::GET || method == Method::HEAD;
     let login = |next: &str| match next {
-        "/" => "/login".to_owned(),
-        _ => format!("/login{}", links::query([("next", next)])),
+        "/" => links::to("/login"),
+        _ => links::to("/login") + &links::query([("next", &*links::local(&links::to(next)))]),
     };
     if failure.status == StatusCode::UNAUTHORIZED && is_reading {
         return links::redirect(&login(uri.path_and_query().map_or("/", |whole| whole.as_str())));
     }
     let origin = page_of_action(uri.path());
     let (way_on, label) = match failure.status {
-        StatusCode::UNAUTHORIZED => (login(links::local(&origin)), "Log in"),
-        StatusCode::NOT_FOUND => ("/".to_owned(), "See the deployments"),
-        _ if is_reading => ("/".to_owned(), "See the deployments"),
-        _ => (links::local(&origin).to_owned(), "Go back"),
+        StatusCode::UNAUTHORIZED => (login(&origin), "Log in"),
+        StatusCode::NOT_FOUND => (links::home(), "See the deployments"),
+        _ if is_reading => (links::home(), "See the deployments"),
+        _ => (links::local(&links::to(&origin)), "Go back"),
     };
     let title = match failure.status {
         StatusCode::UNAUTHORIZED => "Your login has ended",

@@ -15,6 +15,7 @@ use axum::http::Method;
 use super::route::{Access, Door, Handler, Route};
 use crate::model::{Reveal, Role};
 pub use failure::failure;
+pub use links::set_prefix;
 use pages::{
     audit, deployment, deployments, drift, execution, executions, login, plan, plans, schedules, workers,
     workflows,

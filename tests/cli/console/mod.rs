@@ -3,6 +3,7 @@
 mod actions;
 mod login;
 mod pages;
+mod proxy;
 
 use crate::support::api::{Api, Reply};
 use crate::support::serve::Serve;

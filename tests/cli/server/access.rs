@@ -5,6 +5,7 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
+use crate::console::Visitor;
 use crate::support::api::{Api, Reply, client};
 use crate::support::serve::Serve;
 use crate::support::{Shell, wait_until};
@@ -34,25 +35,66 @@ fn a_token_works_in_three_ways_until_it_is_revoked_or_expires() {
     admin.send("POST tokens", json!({"name": "x", "role": "root"})).is(400).says("viewer");
     admin.send("POST tokens", json!({"name": "x", "role": "admin", "expires": "2020-01-01 00:00"})).is(400);
     shell.ok("kedge tokens revoke ci");
-    let second = create("ci", "+2s");
+    let second = create("cd", "+2s");
     first.call("GET plans").is(401);
-    wait_until("it has expired", || shell.json("kedge tokens list")[1]["status"] == "expired");
+    wait_until("it has expired", || shell.json("kedge tokens list")[2]["status"] == "expired");
     second.call("GET plans").is(401);
     admin.call("GET tokens").is(200).lacks("kedge_");
-    shell.fails("kedge tokens revoke cd").says("no token `cd`");
+    shell.fails("kedge tokens revoke other").says("no token `other`");
+    for ended in ["ci", "cd"] {
+        shell.fails(&format!("kedge tokens create {ended} --role admin")).says("there has been a token");
+    }
+    server.wait_for("failed login from 127.0.0.1: the token `ci` has been revoked");
+    server.wait_for("the token `cd` has expired");
 }
 
 #[test]
-fn failed_logins_lock_an_address_out_but_for_tokens_that_have_worked() {
+fn failed_logins_are_logged_and_never_lock_a_valid_token_out() {
     let shell = Shell::new();
     let server = Serve::start(&shell);
-    let [known, new] = ["admin", "viewer"].map(|role| Api::with_role(&shell, &server, role));
-    known.get("plans");
-    let wrong = Api::with_token(&server, "kedge_0");
-    (0..10).for_each(|_| drop(wrong.call("GET plans").is(401)));
+    let (valid, wrong) = (Api::with_role(&shell, &server, "viewer"), Api::with_token(&server, "kedge_0"));
+    Reply::to(wrong.request("POST /login").header("x-forwarded-for", "x, 127.0.0.9").body("token=kedge_0"))
+        .is(401);
+    wrong.call("POST triggers/none/push").is(401);
+    (0..8).for_each(|_| drop(wrong.call("GET plans").is(401)));
     assert_eq!(wrong.call("GET plans").is(429).headers["retry-after"], "60");
-    new.call("GET plans").is(429);
-    known.get("plans");
+    valid.get("plans");
+    Visitor::with_token(&server, &valid.token).get("/").is(200);
+
+    server.wait_for("more failed logins from 127.0.0.1");
+    server.wait_for("failed login from 127.0.0.1 (forwarded for 127.0.0.9): there is no such token");
+    assert_eq!((server.count("failed login from"), server.count("kedge_0")), (10, 0));
+}
+
+#[test]
+fn a_worker_token_serves_its_own_tags_or_those_that_it_first_served() {
+    let shell = Shell::new();
+    let server = Serve::start(&shell);
+    let admin = Api::with_role(&shell, &server, "admin");
+    shell.fails("kedge tokens create ci --role operator --tag east").says("only a worker's token has tags");
+    shell.fails("kedge tokens create ci --role worker --tag 'a b'").says("cannot name a worker tag");
+    admin.send("POST tokens", json!({"name": "ci", "role": "viewer", "tags": ["east"]})).is(400);
+    admin.send("POST tokens", json!({"name": "ci", "role": "worker", "tags": [1]})).is(400);
+    let serve = |worker: &Api, tags: &[&str]| {
+        let version = env!("CARGO_PKG_VERSION");
+        let pulse =
+            json!({"id": "w", "version": version, "host": "h", "tags": tags, "capacity": 1, "tickets": []});
+        worker.send("POST worker/pulse", pulse)
+    };
+
+    let token = shell.ok("kedge tokens create both --role worker --tag east --tag west").stdout;
+    let both = Api::with_token(&server, token.trim());
+    serve(&both, &["east", "north"]).is(403).says("may not serve the tag `north`");
+    assert_eq!(shell.json("kedge workers list"), json!([]));
+    serve(&both, &["west"]).is(200);
+    serve(&both, &["east"]).is(200);
+
+    let unbound = Api::with_role(&shell, &server, "worker");
+    serve(&unbound, &["south"]).is(200);
+    serve(&unbound, &["east"]).is(403).says("is for `south`");
+    assert_eq!(admin.get("tokens?name=worker")["items"][0]["tags"], json!(["south"]));
+    shell.ok("kedge tokens list").says("east, west");
+    shell.ok("kedge audit list").says("token.bind").says("worker (south)");
 }
 
 #[test]

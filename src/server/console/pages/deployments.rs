@@ -65,7 +65,7 @@ pub fn list(call: &Call) -> Answer {
                 }
             }
             section.card #paged {
-                form.search role="search" action="/" {
+                form.search role="search" action=(links::home()) {
                     (Icon::Search)
                     input #search type="search" name="q" value=(search) aria-label="Search deployments"
                         placeholder="Search by name, blueprint or label" aria-keyshortcuts="/";

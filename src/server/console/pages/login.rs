@@ -7,6 +7,7 @@ use maud::html;
 
 use crate::manager::LOGIN_LIFE;
 use crate::model::{Context, Role};
+use crate::server::PublicUrl;
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::console::parts::forms::posted;
@@ -14,7 +15,7 @@ use crate::server::console::parts::frame;
 use crate::server::console::parts::panels::{nothing, notice};
 use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::prose;
-use crate::server::gate::{LOGIN_COOKIE, check_token, cookie};
+use crate::server::gate::{LOGIN_COOKIE, check_token, cookie, failed_login};
 use crate::server::reply::{Answer, Failure};
 
 pub fn form(call: &Call) -> Answer {
@@ -23,15 +24,16 @@ pub fn form(call: &Call) -> Answer {
 
 pub fn log_in(call: &Call) -> Answer {
     let (value, next) = (posted(call, "token").unwrap_or_default(), posted(call, "next").unwrap_or_default());
-    let refusal = match check_token(&call.server, call.peer, None, value.trim()) {
+    let refusal = match check_token(&call.server, call.peer, &call.headers, None, value.trim()) {
         Ok(token) if token.role.covers(Role::Viewer) => {
             end_login(call)?;
             return with_cookie(call, &next, &call.manager.log_in(value.trim())?, LOGIN_LIFE.as_secs());
         }
-        Ok(token) => Failure::forbidden(format!(
-            "a token with the role `{}` cannot use the console",
-            token.role.name()
-        )),
+        Ok(token) => {
+            let problem = format!("a token with the role `{}` cannot use the console", token.role.name());
+            let why = format!("`{}`: {problem}", token.name);
+            failed_login(&call.server, call.peer, &call.headers, &why, Failure::forbidden(problem))
+        }
         Err(failure) => failure,
     };
     Ok(page(&next, Some(&refusal)))
@@ -39,7 +41,7 @@ pub fn log_in(call: &Call) -> Answer {
 
 pub fn log_out(call: &Call) -> Answer {
     end_login(call)?;
-    with_cookie(call, "/login", "", 0)
+    with_cookie(call, &links::to("/login"), "", 0)
 }
 
 fn end_login(call: &Call) -> Answer<()> {
@@ -47,8 +49,11 @@ fn end_login(call: &Call) -> Answer<()> {
 }
 
 fn with_cookie(call: &Call, next: &str, login: &str, seconds: i64) -> Answer {
-    let secure = if call.server.has_tls { "; Secure" } else { "" };
-    let cookie = format!("{LOGIN_COOKIE}={login}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+    let is_https = call.server.public_url.as_ref().map_or(call.server.has_tls, PublicUrl::is_https);
+    let secure = if is_https { "; Secure" } else { "" };
+    let path = if links::prefix().is_empty() { "/" } else { links::prefix() };
+    let cookie =
+        format!("{LOGIN_COOKIE}={login}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     let mut response = links::redirect(next);
     response
         .headers_mut()
@@ -62,7 +67,7 @@ fn page(next: &str, refusal: Option<&Failure>) -> Response {
         @if let Some(refusal) = refusal {
             div role="alert" { (notice(Tone::Bad, prose(&refusal.message), nothing())) }
         }
-        form.stack method="post" action="/login" {
+        form.stack method="post" action=(links::to("/login")) {
             input type="hidden" name="next" value=(links::local(next));
             div.field {
                 label for="token" { "Token" }

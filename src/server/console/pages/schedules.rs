@@ -29,7 +29,7 @@ pub fn list(call: &Call) -> Answer {
     let scope = heading::scope(call)?;
     let id = scope.as_ref().map(|overview| &*overview.stored.id);
     let paged = paging::cut(call, call.manager.schedules(id)?.into_iter())?;
-    let here = id.map_or("/schedules".to_owned(), |id| links::within(id, "schedules"))
+    let here = id.map_or(links::to("/schedules"), |id| links::within(id, "schedules"))
         + &links::query(call.parameter("page").map(|number| ("page", number)));
     let list = html! {
         section.card #paged {

@@ -7,7 +7,7 @@ use maud::{DOCTYPE, Markup, html};
 use super::forms::csrf;
 use super::icons::Icon;
 use crate::server::call::Call;
-use crate::server::console::assets;
+use crate::server::console::{assets, links};
 use crate::server::reply::{self, Answer};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +67,7 @@ impl Page {
                 (brand())
                 nav aria-label="Sections" {
                     @for (section, label, path) in SECTIONS {
-                        a href=(path) aria-current=[(section == self.section).then_some("true")] { (label) }
+                        a href=(links::to(path)) aria-current=[(section == self.section).then_some("true")] { (label) }
                     }
                 }
                 div.account {
@@ -75,7 +75,7 @@ impl Page {
                         span.who { (token.name) " " span.tag { (token.role.name()) } }
                     }
                     (theme_switch())
-                    form method="post" action="/logout" { (csrf(call)) button.quiet { "Log out" } }
+                    form method="post" action=(links::to("/logout")) { (csrf(call)) button.quiet { "Log out" } }
                 }
             } }
             p.offline #offline role="status" hidden { "The server does not answer, so this page may be out of date." }
@@ -116,7 +116,7 @@ fn document(status: StatusCode, title: &str, body: Markup) -> Response {
 }
 
 fn brand() -> Markup {
-    html! { a.brand href="/" { img src=(assets::url(assets::ICON)) alt="" width="26" height="26"; "kedge" } }
+    html! { a.brand href=(links::home()) { img src=(assets::url(assets::ICON)) alt="" width="26" height="26"; "kedge" } }
 }
 
 fn theme_switch() -> Markup {

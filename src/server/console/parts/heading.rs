@@ -31,7 +31,7 @@ pub fn plain(title: &str, explanation: &str) -> Markup {
 pub fn trail(deployment_id: &str, tab: &str) -> Markup {
     html! {
         nav.trail aria-label="Breadcrumbs" {
-            a href="/" { "Deployments" }
+            a href=(links::home()) { "Deployments" }
             a href=(links::deployment(deployment_id)) { (deployment_id) }
             a href=(links::within(deployment_id, &tab.to_lowercase())) { (tab) }
         }
@@ -60,7 +60,7 @@ pub fn deployment_page(call: &Call, overview: &Overview, tab: &str, body: Markup
     let (id, details) = (&overview.stored.id, &overview.stored.details);
     let (tone, word) = status::of_deployment(overview);
     let content = html! {
-        nav.trail aria-label="Breadcrumbs" { a href="/" { "Deployments" } }
+        nav.trail aria-label="Breadcrumbs" { a href=(links::home()) { "Deployments" } }
         header.heading {
             div {
                 div.title { h1 { (id) } (tone.badge(word)) (status::verdict(overview)) }
