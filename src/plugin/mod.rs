@@ -18,7 +18,7 @@ pub use terraform::{
     objects_in, refuse_protected, resources_in, time_limit,
 };
 pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
-pub use terraform::{LOCATE_STATE, Overlap, StateLocation};
+pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 
 use std::collections::HashSet;
@@ -129,7 +129,7 @@ pub fn folders_with_a_run(site: &Site, deployment: DeploymentKey) -> Result<Hash
     let mut folders: HashSet<PathBuf> = listed.context(|| format!("cannot read {}", folder.display()))?;
     // No instance's folder has a dot in its name, but the one that scripts share has.
     folders.retain(|instance| {
-        instance.extension().is_none() && terraform::run_folder(instance.clone()).exists()
+        instance.extension().is_none() && !matches!(terraform::run_folder(instance.clone()).try_exists(), Ok(false))
     });
     Ok(folders)
 }

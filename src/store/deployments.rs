@@ -125,6 +125,7 @@ impl Store {
             execute(db, sql, params![key, Time::now()])?;
             for table in [
                 "instances",
+                "removed_instances",
                 "deployment_blobs",
                 "drift_reports",
                 "drift_verdicts",

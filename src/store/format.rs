@@ -24,6 +24,7 @@ const MIGRATIONS: &[&str] = &[
     concat!(
         include_str!("formats/3/access.sql"),
         include_str!("formats/3/drift.sql"),
+        include_str!("formats/3/lead.sql"),
         include_str!("formats/3/plans.sql"),
         include_str!("formats/3/runs.sql"),
         include_str!("formats/3/secrets.sql"),
@@ -49,6 +50,8 @@ fn open_with(home: &Path, known: &[&str]) -> Result<(Connection, Cipher)> {
     let mut connection = Connection::open(&path)?;
     connection.busy_timeout(BUSY_WAIT)?;
     connection.pragma_update(None, "foreign_keys", true)?;
+    // On macOS, a plain sync leaves the data in the drive's cache.
+    connection.pragma_update(None, "fullfsync", true)?;
 
     let format = readable_format(&connection, &path, known)?;
     let migrations = &known[format..];
@@ -91,7 +94,8 @@ fn readable_format(connection: &Connection, path: &Path, known: &[&str]) -> Resu
 /// 0 where there is no database yet. Nothing is made or migrated.
 pub fn stored_format(home: &Path) -> Result<usize> {
     let path = home.join(DATABASE);
-    if path.exists() { readable_format(&open_to_read(home)?, &path, MIGRATIONS) } else { Ok(0) }
+    let is_there = path.try_exists().context(|| format!("cannot read {}", path.display()))?;
+    if is_there { readable_format(&open_to_read(home)?, &path, MIGRATIONS) } else { Ok(0) }
 }
 
 /// Whether the key opens a database that is there. Nothing is made or migrated.
@@ -124,6 +128,7 @@ fn key(home: &Path, database_is_new: bool) -> Result<String> {
             let key = BASE64_STANDARD.encode(cipher::random::<32>()?);
             private_file(&path)
                 .and_then(|mut file| writeln!(file, "{key}").and_then(|()| file.sync_all()))
+                .and_then(|()| File::open(home)?.sync_all())
                 .context(|| format!("cannot write the key {}", path.display()))?;
             Ok(key)
         }

@@ -144,7 +144,8 @@ impl Store {
     }
 
     pub fn record(&self, deployment: DeploymentKey, instance: &str) -> Result<Option<serde_json::Value>> {
-        let sql = "SELECT record FROM instances WHERE deployment = ?1 AND id = ?2 AND record IS NOT NULL";
+        let sql = "SELECT record FROM instances WHERE deployment = ?1 AND id = ?2 AND record IS NOT NULL
+                   UNION ALL SELECT record FROM removed_instances WHERE deployment = ?1 AND id = ?2";
         self.row(sql, params![deployment, instance], |row| self.cipher.open_json(row.get(0)?))
     }
 

@@ -54,7 +54,7 @@ impl Store {
         })
     }
 
-    /// Their state history stays. `plan` and `rest` are what is left without them.
+    /// Their records and state history stay. `plan` and `rest` are what is left without them.
     pub fn forget_instances(
         &self,
         deployment: DeploymentKey,
@@ -65,6 +65,9 @@ impl Store {
         let plan = self.cipher.seal_json(plan)?;
         self.write(Durability::Synced, |db| {
             for instance in gone {
+                let sql = "INSERT OR REPLACE INTO removed_instances SELECT deployment, id, record FROM instances
+                           WHERE deployment = ?1 AND id = ?2 AND record IS NOT NULL";
+                execute(db, sql, params![deployment, instance.id])?;
                 execute(
                     db,
                     "DELETE FROM instances WHERE deployment = ?1 AND id = ?2",

@@ -2,13 +2,15 @@
 //!
 //! It is stored as JSON: a field may be added, with a default, but never renamed.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::blueprint::Plan;
 use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::model::{BlobId, Instance, InstanceState, Result};
-use crate::plugin::{self, Kept};
+use crate::plugin::{self, Kept, UnloggedHistory};
 use crate::store::BlueprintDetails;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,6 +25,12 @@ pub struct Definition {
     /// The user's own, if its files have just been read from there.
     #[serde(default)]
     pub folder: Option<String>,
+    /// Whether it is a revision from a kedge that logs moves, imports and forgets.
+    #[serde(default)]
+    pub has_edit_log: bool,
+    /// By instance, for a rollback to a revision that has no such log.
+    #[serde(default, skip_serializing_if = "HashMap::is_empty")]
+    pub unlogged: HashMap<String, UnloggedHistory>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,6 +78,8 @@ impl Manager {
             members,
             labels: Vec::new(),
             folder: None,
+            has_edit_log: true,
+            unlogged: HashMap::new(),
         }))
     }
 }

@@ -50,7 +50,11 @@ impl Manager {
         let (mut amended, mut notes) = (HashMap::new(), Vec::new());
         let pins: HashMap<_, _> =
             definition.members.iter().map(|member| ((&member.node_id, member.index), member)).collect();
-        for instance in deployment.instances.iter().filter(|instance| !instance.is_removed) {
+        for instance in &deployment.instances {
+            let unlogged = definition.unlogged.get(&instance.id).cloned().unwrap_or_default();
+            if instance.is_removed && unlogged.is_empty() {
+                continue;
+            }
             let new = &deployment.plan.nodes[&instance.node_id];
             let old_id = &current.instance(&instance.id).unwrap_or(instance).node_id;
             let old = current.plan.nodes.get(old_id).unwrap_or(new);
@@ -58,7 +62,7 @@ impl Manager {
                 .get(&(&instance.node_id, instance.index))
                 .and_then(|member| Some((member.pin.as_ref()?, member.state.as_ref())));
             let record = self.store.record(current.stored.key, &instance.id)?;
-            let Some(change) = plugin::amended(record.as_ref(), &old.properties, &new.properties, pin)?
+            let Some(change) = plugin::amended(record.as_ref(), &old.properties, &new.properties, pin, unlogged)?
             else {
                 continue;
             };

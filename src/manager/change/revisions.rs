@@ -1,6 +1,6 @@
 //! Revisions, and going back to one.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::definition::Definition;
 use super::recipe::Work;
@@ -9,6 +9,7 @@ use crate::blueprint::Plan;
 use crate::executor::Deployment;
 use crate::manager::{Manager, Start, Started};
 use crate::model::{DeploymentKey, Error, Result, When};
+use crate::plugin::UnloggedHistory;
 use crate::store::{Execution, Position, Revision, RevisionStatus, StoredDeployment};
 
 impl Manager {
@@ -63,9 +64,13 @@ impl Manager {
                 error.help(format!("to destroy what it has made: kedge uninstall {id}"))
             }
         })?;
-        let definition: Definition = (self.store.revision_definition(current.stored.key, number)?)
+        let mut definition: Definition = (self.store.revision_definition(current.stored.key, number)?)
             .ok_or_else(|| Error::new(format!("`{id}` has no revision {number}")).help(see()))?;
         self.check_secrets(&definition.plan)?;
+        if !definition.has_edit_log {
+            let since: Vec<_> = revisions.into_iter().filter(|revision| revision.number >= number).collect();
+            definition.unlogged = self.unlogged_history(current, &since)?;
+        }
 
         let (merged, _) = self.merge(current, &definition)?;
         let mut update =
@@ -88,6 +93,35 @@ impl Manager {
             definition: Some(Box::new(definition)),
             back_to: Some(number),
         })
+    }
+
+    /// For each instance, what may have imported or forgotten its resources since the first of `revisions`.
+    fn unlogged_history(
+        &self,
+        current: &Deployment,
+        revisions: &[Revision],
+    ) -> Result<HashMap<String, UnloggedHistory>> {
+        const IMPORTING: [&str; 2] = ["import_terraform_resource", "state_push"];
+        let (key, mut history) = (current.stored.key, HashMap::<String, UnloggedHistory>::new());
+        let Some((goal, later)) = revisions.split_first() else { return Ok(history) };
+        for revision in later {
+            let definition = self.store.revision_definition::<Definition>(key, revision.number)?;
+            for member in definition.into_iter().filter(|own| !own.has_edit_log).flat_map(|own| own.members) {
+                history.entry(member.id).or_default().pins.extend(member.pin);
+            }
+        }
+        let mut importing = self.store.executions(Some(key))?;
+        importing.retain(|run| run.created_at > goal.created_at && IMPORTING.contains(&run.workflow_id.as_str()));
+        for instance in &current.instances {
+            let mut before = None;
+            for state in self.store.states(key, &instance.id)?.into_iter().filter(|state| !state.is_late) {
+                if importing.iter().any(|run| run.id == state.execution_id) {
+                    history.entry(instance.id.clone()).or_default().imports.push((before, state.blob.clone()));
+                }
+                before = Some(state.blob);
+            }
+        }
+        Ok(history)
     }
 
     /// Passes over those that are like `number`: an apply that changes nothing makes a revision too.

@@ -58,6 +58,8 @@ impl Manager {
             members: instantiate(&plan.instances()?, |_| None).iter().map(Member::of).collect(),
             plan,
             labels: Vec::new(),
+            has_edit_log: true,
+            unlogged: Default::default(),
         })
     }
 }

@@ -150,6 +150,8 @@ impl Manager {
             plan: draft.plan,
             members,
             labels: request.labels.clone(),
+            has_edit_log: true,
+            unlogged: Default::default(),
             folder,
         })
     }

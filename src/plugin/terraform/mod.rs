@@ -22,7 +22,7 @@ pub use module::{
     Amended, Kept, amended, fingerprints_of, has_configuration, is_configuration, kept_of, mark_credentials,
     refuse_protected,
 };
-pub use module::{Overlap, StateLocation};
+pub use module::{Overlap, StateLocation, UnloggedHistory};
 pub use node::{engine_node, is_engine, secrets_written, time_limit};
 pub use run::SharedInits;
 pub use state::{objection_to_state, objects_in, resources_in};

@@ -218,3 +218,44 @@ fn a_forgotten_resource_comes_back_for_its_dependents_and_stays_kedges_own() {
     shell.ok("kedge rollback app").says("terraform_data.old: taken into the state");
     shell.ok("kedge rollback app --to 1").says("terraform_data.old: Destruction complete");
 }
+
+#[test]
+fn a_forgotten_resource_comes_back_with_its_removed_node() {
+    let shell = Shell::new();
+    let web = module("web", "source: {location: web}");
+    shell.write("app/web/main.tf", "locals {}");
+    shell.write("app/db/main.tf", &resource("old", ""));
+    shell.blueprint(&(web.clone() + &module("db", "source: {location: db}")));
+    shell.ok("kedge apply app");
+    let before = shell.ids("db");
+    shell.write("app/db/main.tf", &forget("old"));
+    shell.ok("kedge apply app");
+    shell.blueprint(&web);
+    shell.ok("kedge apply app");
+
+    let plan = shell.json("kedge rollback app --to 1 --preview");
+    assert_eq!(totals(&plan), json!([0, 0, 0, 0, 1, 0]));
+    shell.ok(&format!("kedge plans apply {}", id(&plan)));
+    assert_eq!(shell.ids("db"), before);
+}
+
+#[test]
+fn a_resource_that_changed_its_type_is_destroyed_only_if_the_revision_lacks_it() {
+    let shell = Shell::new();
+    let null = |name: &str| format!("resource \"null_resource\" \"{name}\" {{}}\n");
+    let converted = |name: &str| {
+        resource(name, "") + &moved(&format!("null_resource.{name}"), &format!("terraform_data.{name}"))
+    };
+    shell.one_module(&null("first"), "");
+    shell.ok("kedge apply app");
+    let before = shell.ids("web");
+    for source in [null("first") + &null("later"), converted("first") + &converted("later")] {
+        shell.write("app/web/main.tf", &source);
+        shell.ok("kedge apply app");
+    }
+    shell
+        .ok("kedge rollback app --to 1")
+        .says("terraform_data.later: Destruction complete")
+        .lacks("terraform_data.first: Destr");
+    assert_eq!(shell.ids("web"), before);
+}

@@ -10,6 +10,7 @@ use super::origin::Origin;
 use super::overrides::Overrides;
 use super::placement::{Placement, backend_in_note};
 use super::record::Record;
+use super::unlogged::UnloggedHistory;
 use crate::blueprint::Call;
 use crate::model::{BlobId, Context, Map, Result};
 use crate::plugin::terraform::run::WrittenFiles;
@@ -49,6 +50,8 @@ pub enum Kept {
 pub(super) struct Amendment {
     overrides: Overrides,
     pin: Option<Pin>,
+    #[serde(default)]
+    unlogged: UnloggedHistory,
 }
 
 #[derive(Clone)]
@@ -62,7 +65,7 @@ pub struct Amended {
 
 impl Amendment {
     pub(super) fn apply_to(self, record: &mut Record) {
-        (record.overrides, record.pin) = (self.overrides, self.pin);
+        (record.overrides, record.pin, record.unlogged) = (self.overrides, self.pin, self.unlogged);
     }
 }
 
@@ -98,6 +101,7 @@ pub fn amended(
     old: &Map,
     new: &Map,
     pin: Option<(&Json, Option<&BlobId>)>,
+    unlogged: UnloggedHistory,
 ) -> Result<Option<Amended>> {
     let mut record = Record::read(record)?;
     let pin = pin.map(|(pin, state)| Pin::deserialize(pin).map(|pin| Pin { state: state.cloned(), ..pin }));
@@ -107,10 +111,11 @@ pub fn amended(
         overrides.placement = Some(current);
     }
     let dropped = if pin.is_some() { Vec::new() } else { drop_changed(&mut overrides, old, new) };
-    if dropped.is_empty() && pin.is_none() && record.pin.is_none() {
+    let goes_back = pin.is_some() || !unlogged.is_empty();
+    if dropped.is_empty() && !goes_back && record.pin.is_none() && record.unlogged.is_empty() {
         return Ok(None);
     }
-    let amendment = Amendment { overrides, pin };
+    let amendment = Amendment { overrides, pin, unlogged };
     let written = to_json(&amendment)?;
     amendment.apply_to(&mut record);
     Ok(Some(Amended { amendment: written, record: to_json(&record)?, dropped }))

@@ -27,6 +27,7 @@ mod saved;
 mod session;
 mod settings;
 mod snapshot;
+mod unlogged;
 mod upgrades;
 mod upkeep;
 mod upstream;
@@ -40,6 +41,7 @@ pub use overrides::Reload;
 pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
+pub use unlogged::UnloggedHistory;
 pub use snapshot::{Snapshot, find_module, has_configuration, holds_state, is_configuration, is_engine_file};
 
 use super::plan::PlanDocument;

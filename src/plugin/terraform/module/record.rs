@@ -8,6 +8,7 @@ use super::origin::Origin;
 use super::overrides::Overrides;
 use super::settings::Values;
 use super::snapshot::Snapshot;
+use super::unlogged::UnloggedHistory;
 use crate::model::{BlobId, Context, Globs, Result, TaskId, Value};
 use crate::plugin::terraform::engine::{EngineSpec, Program};
 use crate::plugin::terraform::run::{Initialised, WrittenFiles};
@@ -48,6 +49,9 @@ pub struct Record {
     pub pin: Option<Pin>,
     pub encrypted: Option<EncryptedFile>,
     pub edits: EditLog,
+    /// What a rollback has to know beside that log.
+    #[serde(skip_serializing_if = "UnloggedHistory::is_empty")]
+    pub unlogged: UnloggedHistory,
     /// Whether its backend held resources before its first apply.
     pub has_adopted_state: bool,
     /// Of a state that has resources and is not stored. It shows whether another place holds the same state.
@@ -153,7 +157,7 @@ impl Record {
             self.protected = applied.values.protect.clone();
             applied.finished_by = Some(attempt.task);
         }
-        (self.unreached, self.lost_outputs) = Default::default();
+        (self.unreached, self.lost_outputs, self.unlogged) = Default::default();
         (self.overrides, self.last_location, self.pin) = (attempt.overrides, Some(attempt.location), None);
     }
 

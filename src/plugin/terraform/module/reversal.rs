@@ -4,18 +4,15 @@
 //! No generated `moved` or `removed` block can do this: such blocks would clash with the earlier source's own.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Cursor;
 
 use super::Module;
 use super::preview::{Directed, Made};
 use super::session::Visit;
 
-use crate::model::{BlobId, Error, ErrorKind, Globs, Level, Result, Secrets, When, without_keys};
-use crate::plugin::terraform::declarations::Declarations;
+use crate::model::{BlobId, Error, ErrorKind, Level, Result, Secrets, When};
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument};
 use crate::plugin::terraform::run::{PlanOptions, Run};
 use crate::plugin::terraform::state::{Edit, Form, Inventory, Mark, Objects, StateFile, Undoing, imported};
-use crate::source::archive;
 
 /// What a rollback has to undo in a Module's state.
 pub struct Reversal {
@@ -35,24 +32,26 @@ pub struct Reversed {
 impl Module<'_> {
     /// For an apply. None unless it is a rollback with something to undo.
     pub(super) fn reversal(&mut self) -> Result<Option<Reversal>> {
-        let goes_back = self.record.applied.is_some() && self.request.directions.when != When::Always;
+        let goes_back = self.request.directions.when != When::Always;
         let Some(pin) = self.record.pin.clone().filter(|_| goes_back) else {
             return Ok(None);
         };
-        let (mut edits, mut earlier) = (self.record.edits.since(pin.edits), None);
+        let (mut edits, mut earlier, mut inventory) = (self.record.edits.since(pin.edits), None, None);
         if let Some(state) = pin.state.as_ref().map(|state| self.plain_state(state)).transpose()?.flatten() {
             let (then, now) = (Inventory::of(Some(&state))?, self.keeper.inventory()?);
             let added: Vec<&str> = now.addresses().filter(|address| !then.has(address)).collect();
             let gone: Vec<&str> = then.addresses().filter(|address| !now.has(address)).collect();
             if pin.edits.is_start() {
-                edits.splice(..0, self.edits_in_source(&added, &gone, pin.state.as_ref())?);
+                edits.splice(..0, self.unlogged_edits(&added, &gone, pin.state.as_ref())?);
             }
             // A move that the log lacks is told by the resource's id.
             if !added.is_empty() && !gone.is_empty() {
                 earlier = Some(Objects::of(&state)?);
             }
+            inventory = Some(then);
         }
-        self.unless_idle(Reversal { imported: imported(&edits), edits, earlier })
+        let existed = |address: &str| inventory.as_ref().is_none_or(|then| then.has(address));
+        self.unless_idle(Reversal { imported: imported(&edits, existed), edits, earlier })
     }
 
     /// For a destroy. None unless it is part of a rollback, and something was imported.
@@ -62,8 +61,8 @@ impl Module<'_> {
         }
         self.check_may_roll_back_install()?;
         let now = self.keeper.inventory()?;
-        let unlogged = self.edits_in_source(&now.addresses().collect::<Vec<_>>(), &[], None)?;
-        let imported = imported(unlogged.iter().chain(&self.record.edits.since(Mark::default())));
+        let unlogged = self.unlogged_edits(&now.addresses().collect::<Vec<_>>(), &[], None)?;
+        let imported = imported(unlogged.iter().chain(&self.record.edits.since(Mark::default())), |_| false);
         self.unless_idle(Reversal { edits: Vec::new(), imported, earlier: None })
     }
 
@@ -90,35 +89,9 @@ impl Module<'_> {
     }
 
     /// None for one that is stored as OpenTofu has encrypted it.
-    fn plain_state(&self, blob: &BlobId) -> Result<Option<Vec<u8>>> {
+    pub(super) fn plain_state(&self, blob: &BlobId) -> Result<Option<Vec<u8>>> {
         let state = StateFile::read_whole(self.host.read_blob(blob)?)?;
         Ok((state.form != Form::Encrypted).then_some(state.content))
-    }
-
-    /// For what was applied before there was a log: the imports among `added` and the forgets among `gone` that
-    /// the applied source has blocks for. `earlier` is a state that holds those which are gone.
-    fn edits_in_source(&self, added: &[&str], gone: &[&str], earlier: Option<&BlobId>) -> Result<Vec<Edit>> {
-        let Some(applied) = self.record.applied.as_ref().filter(|_| added.len() + gone.len() > 0) else {
-            return Ok(Vec::new());
-        };
-        let folder = self.site.fetcher.temp_dir()?;
-        archive::unpack(Cursor::new(self.host.read_blob(&applied.snapshot.archive)?), folder.path())?;
-        let module = folder.path().join(&applied.snapshot.module);
-        // Many a rollback is for a source that cannot be parsed, and such a source has applied nothing.
-        let Ok(Declarations { imports, forgets, .. }) =
-            Declarations::in_folder(&module, self.engine()?.version.flavor)
-        else {
-            return Ok(Vec::new());
-        };
-        let logged: HashSet<String> =
-            self.record.edits.since(Mark::default()).iter().filter_map(Edit::arrives_at).collect();
-        let (imports, forgets) = (Globs(imports.iter().map(|to| without_keys(to)).collect()), Globs(forgets));
-        let imported =
-            added.iter().filter(|address| imports.covers(address, None) && !logged.contains(**address));
-        let forgotten = gone.iter().filter(|address| forgets.covers(address, None));
-        let forgotten =
-            forgotten.map(|address| Edit::Forget { address: (*address).to_owned(), state: earlier.cloned() });
-        Ok(forgotten.chain(imported.map(|address| Edit::Import { address: (*address).to_owned() })).collect())
     }
 
     /// Applies or destroys, after `reversal` if there is one. That is planned on a copy of the state first, so that

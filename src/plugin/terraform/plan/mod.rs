@@ -135,7 +135,7 @@ impl EnginePlan {
                     actions: vec!["forget".to_owned()],
                     ..PlannedChange::default()
                 }),
-                Edit::Create { .. } => {}
+                Edit::Create { .. } | Edit::Convert { .. } => {}
             }
         }
     }

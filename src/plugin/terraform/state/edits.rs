@@ -3,7 +3,7 @@
 //! An earlier source knows nothing of these, so a rollback has to undo them first. The log is stored as JSON:
 //! a field may be added, with a default, but never renamed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,11 @@ pub enum Edit {
         address: String,
         /// A state that holds the resource. None if no state is stored.
         state: Option<BlobId>,
+    },
+    /// A move has turned the object at `from` into one of another type.
+    Convert {
+        from: String,
+        address: String,
     },
     /// An object that was forgotten is back in the state.
     Restore {
@@ -79,19 +84,34 @@ impl EditLog {
 
     /// Of the addresses at which the engine has created an object, only those of imports are worth noting.
     pub fn note_created<'a>(&mut self, addresses: impl Iterator<Item = &'a String>) {
-        let imported = imported(self.0.iter().map(|(_, edit)| edit));
+        let imported = imported(self.0.iter().map(|(_, edit)| edit), |_| true);
         let replaced = addresses.filter(|address| imported.contains(*address));
         self.extend(replaced.map(|address| Edit::Create { address: address.clone() }));
     }
 }
 
 /// The addresses at which the objects that `edits` have imported may be now.
-pub fn imported<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> HashSet<String> {
+///
+/// A converted object counts as imported if `existed` holds for the address that it had before `edits`.
+pub fn imported<'a>(
+    edits: impl IntoIterator<Item = &'a Edit>,
+    existed: impl Fn(&str) -> bool,
+) -> HashSet<String> {
     let (mut imported, mut forgotten) = (HashSet::new(), HashSet::new());
+    let mut first_addresses = HashMap::<String, String>::new();
     for edit in edits {
+        if let Edit::Move { from, to } = edit {
+            let first = first_addresses.get(&from.to_string()).cloned().unwrap_or_else(|| from.to_string());
+            first_addresses.insert(to.to_string(), first);
+        }
         match edit {
             Edit::Import { address } => _ = imported.insert(address.clone()),
-            Edit::Create { address } => _ = imported.remove(address),
+            Edit::Convert { from, address }
+                if imported.contains(from) || existed(first_addresses.get(from).unwrap_or(from)) =>
+            {
+                _ = imported.insert(address.clone())
+            }
+            Edit::Create { address } | Edit::Convert { address, .. } => _ = imported.remove(address),
             Edit::Move { from, to } if imported.contains(&from.to_string()) => {
                 _ = imported.insert(to.to_string())
             }
@@ -114,22 +134,22 @@ impl Edit {
     pub fn arrives_at(&self) -> Option<String> {
         match self {
             Self::Move { to, .. } => Some(to.to_string()),
-            Self::Import { address } | Self::Restore { address } | Self::Create { address } => {
+            Self::Import { address } | Self::Restore { address } | Self::Create { address } | Self::Convert { address, .. } => {
                 Some(address.clone())
             }
             Self::Forget { .. } => None,
         }
     }
 
-    /// A move to another type has converted the object, and no engine converts it back. So it counts as
-    /// forgetting the old object and importing the new one.
+    /// A move to another type has converted the object, and no engine converts it back. So the old form
+    /// counts as forgotten.
     pub fn of_move(from: Address, to: Address) -> Vec<Self> {
         if from.kind == to.kind {
             return vec![Self::moving(from, to)];
         }
         vec![
             Self::Forget { address: from.to_string(), state: None },
-            Self::Import { address: to.to_string() },
+            Self::Convert { from: from.to_string(), address: to.to_string() },
         ]
     }
 }
@@ -144,6 +164,7 @@ impl fmt::Display for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Move { from, to } => write!(f, "{from}: moved to {to}"),
+            Self::Convert { from, address } => write!(f, "{from}: moved to {address}"),
             Self::Import { address } | Self::Restore { address } => {
                 write!(f, "{address}: taken into the state")
             }

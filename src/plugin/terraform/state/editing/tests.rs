@@ -34,7 +34,7 @@ fn edits(words: &str) -> Vec<Edit> {
 
 /// The earlier source declares just what the `earlier` state holds.
 fn undo(now: &str, log: &[Edit], earlier: &str) -> Undoing {
-    let (earlier, imported) = (state(earlier), imported(log));
+    let (earlier, imported) = (state(earlier), imported(log, |_| true));
     let forgotten = |edit: &Edit| match edit {
         Edit::Forget { address, .. } => Ok(earlier.get(address)),
         _ => Ok(None),
