@@ -117,7 +117,7 @@ pub fn run() -> ExitCode {
         return usage::report(&Cli::command().error(clap::error::ErrorKind::InvalidValue, message));
     }
     let checks_a_blueprint = command.checks_a_blueprint();
-    match command.run(&output) {
+    match command.run(&output).and_then(|code| output::check_printed().map(|()| code)) {
         Ok(code) => code,
         Err(error) => {
             if output.json && (checks_a_blueprint || error_json::has_places(&error)) {

@@ -1,13 +1,19 @@
 //! Results, as JSON for programs or as text for people.
 
 use std::io::{self, BufWriter, Write};
+use std::sync::OnceLock;
 
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::model::Reveal;
+use crate::model::{Error, Result, Reveal};
 use crate::view::{Part, Row, time};
 pub use crate::view::{cell, printable};
+
+const BUFFER_BYTES: usize = 64 * 1024;
+
+/// Why the first result that could not be written was not.
+static FAILURE: OnceLock<io::Error> = OnceLock::new();
 
 pub struct Output {
     pub format: Option<super::Format>,
@@ -54,15 +60,43 @@ impl Output {
     }
 }
 
-/// A reader that has gone away, as `head` does, is no reason to stop a run.
+/// A failure does not stop the command, which may be in the middle of a run. `check_printed` reports it at the end.
 pub fn print_line(text: &str) {
-    writeln!(io::stdout().lock(), "{text}").ok();
+    print_with(|out| out.write_all(text.as_bytes()));
 }
 
 /// As `print_line`, for what may be too large to be held as text.
 pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
-    let mut out = BufWriter::new(io::stdout().lock());
-    write(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()).ok();
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
+    note_failure(write(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()));
+}
+
+/// With no line end of its own.
+pub fn print_bytes(bytes: &[u8]) {
+    let mut out = io::stdout().lock();
+    note_failure(out.write_all(bytes).and_then(|()| out.flush()));
+}
+
+pub fn note_failure(printed: io::Result<()>) {
+    if let Err(cause) = printed {
+        FAILURE.get_or_init(|| cause);
+    }
+}
+
+/// A reader that has gone away, as `head` does, has all that it wanted.
+pub fn check_printed() -> Result<()> {
+    match FAILURE.get() {
+        Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        _ => check_delivered(),
+    }
+}
+
+/// For a result that is shown only once, and so is lost with a closed pipe too.
+pub fn check_delivered() -> Result<()> {
+    FAILURE.get().map_or(Ok(()), |cause| {
+        Err(Error::new(format!("cannot write the result to standard output: {cause}"))
+            .help("send it to a place that has room for it"))
+    })
 }
 
 pub fn eprint_line(text: &str) {

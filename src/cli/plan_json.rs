@@ -5,7 +5,6 @@
 mod lazy;
 
 use std::collections::HashMap;
-use std::io::{self, BufWriter, Write};
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -16,24 +15,14 @@ use crate::blueprint::{Node, Operations, Output, Parameter, Plan, Relationship, 
 use crate::cli::output;
 use crate::model::{Map, Result, Reveal, Value};
 
-const BUFFER_BYTES: usize = 64 * 1024;
-
 pub fn print(plan: &Plan, output: &output::Output) -> Result<()> {
     let writer = Writer { reveal: output.reveal, counts: Counts::of(plan)? };
     if output.json {
-        // A reader that has gone away, as `head` does, is no failure.
-        print_line(&writer.plan(plan)).ok();
+        output::print_with(|out| Ok(serde_json::to_writer(out, &writer.plan(plan))?));
     } else {
         output.object(&json!(writer.plan(plan)));
     }
     Ok(())
-}
-
-fn print_line(object: &impl Serialize) -> io::Result<()> {
-    let mut stdout = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
-    serde_json::to_writer(&mut stdout, object)?;
-    writeln!(stdout)?;
-    stdout.flush()
 }
 
 /// Totals over the whole deployment.

@@ -3,9 +3,18 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use super::{diagnostics, output};
+
 /// A job that takes exit code 2 for "there are changes" must not get it for a typo.
 pub fn report(error: &clap::Error) -> ExitCode {
-    error.print().ok();
+    let printed = error.print();
+    if !error.use_stderr() {
+        output::note_failure(printed);
+    }
+    if let Err(error) = output::check_printed() {
+        diagnostics::print(&error);
+        return ExitCode::FAILURE;
+    }
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
     let has = |word: &str| words.iter().any(|given| given == word);
     match error.exit_code() {

@@ -1,4 +1,4 @@
-//! A whole home in one file: a tar.gz of the database, its key and `config.yaml`.
+//! A whole home in one file: a tar.gz of the database, its key, `config.yaml` and the pinned checksums.
 //!
 //! All else in a home is a cache, or is rebuilt from the database.
 
@@ -13,8 +13,10 @@ use flate2::write::GzEncoder;
 use super::home::CONFIG;
 use super::{Home, Manager};
 use crate::model::{Context, Error, Result};
-use crate::source::archive;
+use crate::source::{PINS, archive, replace_file, sync};
 use crate::store::{DATABASE, Execution, KEY_FILE, Store};
+
+const SETTINGS: [&str; 2] = [CONFIG, PINS];
 
 impl Manager {
     /// Returns whether the file holds the key.
@@ -33,23 +35,25 @@ impl Manager {
             ));
         }
         let key = Store::key_file(home);
-        let config = Some(home.join(CONFIG)).filter(|config| config.exists());
-        let write = || -> io::Result<()> {
-            // Private, and renamed into place only when whole: an earlier backup is never half overwritten.
-            let draft = tempfile::NamedTempFile::new_in(
-                std::path::absolute(file)?.parent().unwrap_or(Path::new("/")),
-            )?;
-            let mut tar = tar::Builder::new(GzEncoder::new(draft, Compression::fast()));
-            for part in [&database].into_iter().chain(&key).chain(&config) {
+        let mut parts = Vec::from_iter([database].into_iter().chain(key.clone()));
+        for name in SETTINGS {
+            parts.extend(is_there(&home.join(name))?.then(|| home.join(name)));
+        }
+        let write = |out: &File| {
+            let mut tar = tar::Builder::new(GzEncoder::new(out, Compression::fast()));
+            for part in &parts {
                 tar.append_path_with_name(part, part.file_name().unwrap_or_default())?;
             }
-            let draft = tar.into_inner()?.finish()?;
-            draft.as_file().sync_all()?;
-            draft.persist(file).map(drop).map_err(Into::into)
+            tar.into_inner()?.finish().map(drop)
         };
-        write().context(|| format!("cannot write {}", file.display()))?;
+        replace_file(file, write).context(|| format!("cannot write {}", file.display()))?;
         Ok(key.is_some())
     }
+}
+
+/// A look that fails must not pass for an absent file.
+fn is_there(path: &Path) -> Result<bool> {
+    path.try_exists().context(|| format!("cannot read {}", path.display()))
 }
 
 fn is_backup(file: &Path) -> bool {
@@ -65,7 +69,7 @@ impl Home {
     /// Returns how many deployments the home now has.
     pub fn restore_backup(&self, file: &Path) -> Result<usize> {
         let home = &self.site.home;
-        if home.join(DATABASE).exists()
+        if is_there(&home.join(DATABASE))?
             && !Store::open(home).and_then(|store| store.is_empty()).unwrap_or(false)
         {
             return Err(Error::new(format!("the home {} is not empty", home.display()))
@@ -94,17 +98,18 @@ impl Home {
             ] {
                 fs::remove_file(home.join(stale)).ok();
             }
-            for name in [KEY_FILE, CONFIG, DATABASE]
-                .into_iter()
-                .filter(|name| scratch.path().join(name).exists() && !home.join(name).exists())
-            {
+            for name in SETTINGS.into_iter().chain([KEY_FILE, DATABASE]) {
+                if !scratch.path().join(name).try_exists()? || home.join(name).try_exists()? {
+                    continue;
+                }
+                sync(&scratch.path().join(name))?;
                 fs::set_permissions(
                     scratch.path().join(name),
                     std::os::unix::fs::PermissionsExt::from_mode(0o600),
                 )?;
                 fs::rename(scratch.path().join(name), home.join(name))?;
             }
-            Ok(())
+            sync(home)
         };
         move_in().context(|| format!("cannot write to {}", home.display()))?;
         Ok(deployments)

@@ -1,7 +1,7 @@
 //! A blueprint's folder, wherever it came from, as the resolver that the language reads through.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 use std::{any::Any, fs};
@@ -10,11 +10,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use url::Url;
 
 use super::Home;
+use super::upload_filter::UploadFilter;
 use crate::blueprint::STORED_PREFIX;
 use crate::blueprint::{Blueprint, Resolver};
 use crate::model::{Context, Error, Result, suggestion, without_password};
-use crate::plugin::{attachments, has_configuration, is_configuration};
-use crate::source::{Content, Spec, archive, read_small_file};
+use crate::plugin::{attachments, has_configuration, holds_state, is_configuration, mark_of_state_in};
+use crate::source::{Content, Spec, archive, normalised, read_small_file};
 use crate::store::{BlueprintDetails, Store};
 
 pub const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
@@ -27,6 +28,8 @@ pub struct BlueprintFiles<'a> {
     pub default_id: String,
     /// What was imported from beyond the folder, by URL or path, in base64.
     fetched_imports: RefCell<BTreeMap<String, String>>,
+    /// The files in the folder that loading it has asked for.
+    files_read: RefCell<BTreeSet<PathBuf>>,
     /// A stored blueprint reads nothing that was not stored with it.
     is_stored: bool,
     /// Those that `blueprint:` imports name, by id.
@@ -84,6 +87,7 @@ impl<'a> BlueprintFiles<'a> {
             default_id: default_id(&name, main_file),
             fetched_imports: RefCell::default(),
             home,
+            files_read: RefCell::default(),
             is_stored: false,
             imported_blueprints: RefCell::default(),
             is_local: temporary_folder.is_none(),
@@ -110,6 +114,7 @@ impl<'a> BlueprintFiles<'a> {
             default_id: id.to_owned(),
             fetched_imports: RefCell::new(details.fetched_imports.clone()),
             home,
+            files_read: RefCell::default(),
             is_stored: true,
             imported_blueprints: RefCell::default(),
             is_local: false,
@@ -139,12 +144,40 @@ impl<'a> BlueprintFiles<'a> {
         attachments::gather(blueprint, |url| self.home.fetch_import(url), archive_of)
     }
 
-    /// Whether a path in the folder is part of the blueprint. A home inside it is not.
-    pub fn keeps(&self, relative: &Path) -> bool {
-        !relative.ends_with(".git")
-            && !relative.ends_with(".terraform")
-            && relative != Path::new(attachments::FOLDER)
-            && self.root.join(relative) != self.home.site.home
+    /// Tells which paths in the folder are part of the blueprint.
+    pub fn filter(&self) -> Result<UploadFilter> {
+        let mut filter = UploadFilter::of(&self.root, &self.home.site.home)?;
+        if filter.has_rules() && self.files_read.borrow().is_empty() {
+            // Its faults are for an upload to report.
+            self.load().ok();
+        }
+        filter.needed = self.files_read.borrow().clone();
+        Ok(filter)
+    }
+
+    /// The folder as it is stored, with what its scripts need from beyond it.
+    pub fn pack(&self, blueprint: &Blueprint) -> Result<Vec<u8>> {
+        let (filter, mut added) = (self.filter()?, self.attachments(blueprint)?);
+        let has_state = |file: &&PathBuf| holds_state(&self.root.join(file).with_file_name(""));
+        let states =
+            filter.left_out.iter().filter(|file| file.ends_with("terraform.tfstate")).filter(has_state);
+        added.extend(states.map(|file| (mark_of_state_in(&file.with_file_name("")), Vec::new())));
+        let is_missed = |file: &&PathBuf| {
+            is_read_by_engine(file) && !filter.keeps(file) && {
+                let siblings =
+                    fs::read_dir(self.root.join(file).with_file_name("")).into_iter().flatten().flatten();
+                siblings
+                    .map(|entry| file.with_file_name(entry.file_name()))
+                    .any(|other| is_configuration(&other) && filter.keeps(&other))
+            }
+        };
+        for file in filter.left_out.iter().filter(is_missed) {
+            (self.home.warn)(&format!(
+                "`.terraformignore` leaves out {}, which the engine would read by hand",
+                file.display()
+            ));
+        }
+        archive::with_files(archive::pack(&self.root, &|path| filter.keeps(path))?, &added)
     }
 
     fn remembering(
@@ -195,6 +228,7 @@ impl Resolver for BlueprintFiles<'_> {
             return self.remembering(path, || self.with_imported(id, |files| files.read(inside)));
         }
         if is_inside(path) {
+            self.files_read.borrow_mut().extend(normalised(Path::new(path)));
             return self.read_file(path);
         }
         self.remembering(path, || if self.is_local { self.read_file(path) } else { Ok(None) })
@@ -204,6 +238,7 @@ impl Resolver for BlueprintFiles<'_> {
         if path.starts_with(STORED_PREFIX) {
             return matches!(self.read(path), Ok(Some(_)));
         }
+        self.files_read.borrow_mut().extend(normalised(Path::new(path)));
         is_inside(path) && self.root.join(path).is_file()
     }
 
@@ -222,6 +257,13 @@ impl Resolver for BlueprintFiles<'_> {
         self.remembering(url, || (!self.is_stored).then(|| self.home.fetch_import(url)).transpose())?
             .ok_or_else(|| not_stored(url))
     }
+}
+
+/// Whether the engine reads it without being told to.
+fn is_read_by_engine(file: &Path) -> bool {
+    let name = file_name(file);
+    let name = name.strip_suffix(".json").unwrap_or(&name);
+    is_configuration(file) || name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
 fn not_stored(import: &str) -> Error {

@@ -63,7 +63,8 @@ impl Home {
         let files = BlueprintFiles::open(self, location, main_file)?;
         let output = output(&files.default_id);
         let earlier_package = output.canonicalize().ok();
-        let keep = |path: &Path| files.keeps(path) && Some(files.root.join(path)) != earlier_package;
+        let filter = files.filter()?;
+        let keep = |path: &Path| filter.keeps(path) && Some(files.root.join(path)) != earlier_package;
         Ok((output, archive::pack_tar_gz(&files.root, &files.default_id, &keep)?))
     }
 
@@ -104,8 +105,7 @@ impl Manager {
             created_by: self.user.clone(),
             made_for: None,
         };
-        let archive = archive::pack(&files.root, &|path| files.keeps(path))?;
-        let archive = archive::with_files(archive, &files.attachments(&blueprint)?)?;
+        let archive = files.pack(&blueprint)?;
         Ok(Checked { id, blueprint, archive, details, folder: files.own_folder() })
     }
 
@@ -135,7 +135,8 @@ impl Manager {
     /// As a tar.gz with one top folder, which `upload` takes back.
     pub fn download_blueprint(&self, id: &str) -> Result<Vec<u8>> {
         let files = self.files_of(&self.blueprint(id)?)?;
-        archive::pack_tar_gz(&files.root, id, &|path| files.keeps(path))
+        let filter = files.filter()?;
+        archive::pack_tar_gz(&files.root, id, &|path| filter.keeps(path))
     }
 
     pub fn delete_blueprint(&self, id: &str) -> Result<()> {

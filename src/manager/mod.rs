@@ -43,6 +43,7 @@ mod state;
 mod system_properties;
 mod tokens;
 mod triggers;
+mod upload_filter;
 mod workers;
 mod working_copy;
 

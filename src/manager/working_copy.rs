@@ -16,7 +16,7 @@ impl Manager {
     /// For a command that a user may expect to pick up an edit.
     pub fn warn_of_edits(&self, deployment: &StoredDeployment) -> Result<()> {
         let Some(own) = self.working_copy(deployment)? else { return Ok(()) };
-        if code_in(&own) != code_in(&self.files_of(&self.blueprint(&deployment.blueprint_id)?)?) {
+        if code_in(&own).ok() != code_in(&self.files_of(&self.blueprint(&deployment.blueprint_id)?)?).ok() {
             let (folder, main) = (own.root.to_string_lossy(), own.main_file.as_str());
             let main = ["-n", main].into_iter().filter(|_| main != DEFAULT_MAIN_FILE);
             let words = ["kedge", "apply", &folder].into_iter().chain(main).chain(["-d", &deployment.id]);
@@ -52,14 +52,16 @@ impl Manager {
 }
 
 /// Not every file: a folder also gathers inputs, notes and what its modules write.
-fn code_in(files: &BlueprintFiles) -> BTreeMap<PathBuf, BlobId> {
+fn code_in(files: &BlueprintFiles) -> Result<BTreeMap<PathBuf, BlobId>> {
+    let filter = files.filter()?;
     let name = |path: &Path| path.strip_prefix(&files.root).unwrap_or(path).to_owned();
     let entries = WalkDir::new(&files.root).min_depth(1).follow_links(true).into_iter();
-    let kept = entries.filter_entry(|entry| files.keeps(&name(entry.path()))).flatten();
-    kept.filter(|entry| entry.file_type().is_file())
+    let kept = entries.filter_entry(|entry| filter.keeps(&name(entry.path()))).flatten();
+    Ok(kept
+        .filter(|entry| entry.file_type().is_file())
         .filter(|entry| is_code(entry.path()) || name(entry.path()) == Path::new(&files.main_file))
         .filter_map(|entry| Some((name(entry.path()), BlobId::of(&fs::read(entry.path()).ok()?))))
-        .collect()
+        .collect())
 }
 
 fn is_code(path: &Path) -> bool {

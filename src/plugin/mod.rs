@@ -20,6 +20,7 @@ pub use terraform::{
 pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
+pub use terraform::{holds_state, is_cache, is_state_file, mark_of_state_in};
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -129,7 +130,8 @@ pub fn folders_with_a_run(site: &Site, deployment: DeploymentKey) -> Result<Hash
     let mut folders: HashSet<PathBuf> = listed.context(|| format!("cannot read {}", folder.display()))?;
     // No instance's folder has a dot in its name, but the one that scripts share has.
     folders.retain(|instance| {
-        instance.extension().is_none() && !matches!(terraform::run_folder(instance.clone()).try_exists(), Ok(false))
+        instance.extension().is_none()
+            && !matches!(terraform::run_folder(instance.clone()).try_exists(), Ok(false))
     });
     Ok(folders)
 }

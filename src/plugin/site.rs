@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::terraform::SharedInits;
 use crate::model::{Context, DeploymentKey, Host, Level, Result};
-use crate::source::{Fetcher, Watch};
+use crate::source::{Fetcher, PINS, Watch};
 
 #[derive(Clone)]
 pub struct Site {
@@ -23,6 +23,11 @@ impl Site {
     /// Downloaded engines and providers, shared by all deployments.
     pub(super) fn tools(&self) -> PathBuf {
         self.home.join("tools")
+    }
+
+    /// The folder of a downloaded engine, provider or checker.
+    pub(super) fn tool(&self, location: &str, sha256: Option<&str>, host: &dyn Host) -> Result<PathBuf> {
+        self.fetcher.tool(location, sha256, &self.tools(), &self.home.join(PINS), &HostWatch(host))
     }
 
     /// Opened, and not locked yet.

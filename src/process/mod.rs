@@ -11,12 +11,14 @@ mod tail;
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use rustix::fs::OFlags;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use crate::model::{Context, Result};
@@ -52,6 +54,11 @@ pub trait Watcher {
 
     /// Whether what a child that failed by itself has left in its group is meant to live on.
     fn spares_group(&self) -> bool {
+        false
+    }
+
+    /// Whether each line must be on the disk before the child goes on, so that it outlasts a power cut.
+    fn needs_durable_output(&self) -> bool {
         false
     }
 }
@@ -132,7 +139,7 @@ impl Files {
 
 pub fn run(command: &Command, watcher: &mut dyn Watcher) -> Result<Exit> {
     let running = || format!("cannot run {}", command.program.display());
-    let mut child = spawn(command).context(running)?;
+    let mut child = spawn(command, watcher.needs_durable_output()).context(running)?;
     let pid = Pid::from_child(&child);
     // Without this file a later kedge can still wait for the child, though not stop it.
     fs::write(command.files.pid(), child.id().to_string()).ok();
@@ -186,17 +193,27 @@ fn watch(
             stopper.advance(child, watcher.should_stop());
         }
         output.read_lines(|line| watcher.line(line));
+        // There the child's own writes stop at the drive's cache.
+        if cfg!(target_os = "macos") && watcher.needs_durable_output() {
+            output.sync();
+        }
     }
     output.finish(|line| watcher.line(line));
     stopper.has_begun()
 }
 
-fn spawn(command: &Command) -> io::Result<Child> {
+fn spawn(command: &Command, is_durable: bool) -> io::Result<Child> {
     // A new file each time: a process that the last child left may still hold the old one's lock.
     for stale in [command.files.stdout(), command.files.pid(), command.files.interrupted()] {
         fs::remove_file(stale).ok();
     }
-    let stdout = File::create(command.files.stdout())?;
+    let flags = if is_durable { OFlags::SYNC } else { OFlags::empty() }.bits().cast_signed();
+    let stdout = File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .custom_flags(flags)
+        .open(command.files.stdout())?;
     // The child inherits this lock with the file, and holds it for exactly as long as it lives.
     stdout.lock()?;
     // So that the child can go on saying what it does when the disk is full.

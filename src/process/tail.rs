@@ -8,12 +8,17 @@ pub struct Tail {
     reader: Option<BufReader<File>>,
     /// The start of a line whose end is not written yet.
     partial: Vec<u8>,
+    has_unsynced_lines: bool,
 }
 
 impl Tail {
     /// A file that cannot be read gives no lines: that must not end the watch over a running child.
     pub fn new(path: &Path) -> Self {
-        Self { reader: File::open(path).ok().map(BufReader::new), partial: Vec::new() }
+        Self {
+            reader: File::open(path).ok().map(BufReader::new),
+            partial: Vec::new(),
+            has_unsynced_lines: false,
+        }
     }
 
     pub fn read_lines(&mut self, mut each: impl FnMut(&str)) {
@@ -21,6 +26,13 @@ impl Tail {
         while reader.read_until(b'\n', &mut self.partial).is_ok() && self.partial.ends_with(b"\n") {
             each(String::from_utf8_lossy(&self.partial).trim_end());
             self.partial.clear();
+            self.has_unsynced_lines = true;
+        }
+    }
+
+    pub fn sync(&mut self) {
+        if let Some(reader) = self.reader.as_ref().filter(|_| self.has_unsynced_lines) {
+            self.has_unsynced_lines = reader.get_ref().sync_all().is_err();
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
-use url::Url;
+use url::{Host, Url};
 
 use super::login::Login;
 use crate::model::{Error, MASK, Result};
@@ -128,6 +128,17 @@ impl Address {
     /// Whether both are remote, with the same scheme, host and port.
     pub fn same_origin(&self, other: &Self) -> bool {
         self.origin().is_some_and(|origin| Some(origin) == other.origin())
+    }
+
+    /// Whether others on the network can read and change what is sent.
+    pub fn is_plain_http_beyond_loopback(&self) -> bool {
+        let Self::Web(url) = self else { return false };
+        url.scheme() == "http"
+            && !url.host().is_some_and(|host| match host {
+                Host::Ipv4(address) => address.is_loopback(),
+                Host::Ipv6(address) => address.is_loopback(),
+                Host::Domain(name) => name == "localhost",
+            })
     }
 
     /// The host and port, if it is reached over SSH.

@@ -390,7 +390,8 @@ pub(super) fn missing(path: &Path) -> Error {
 }
 
 fn copy_folder(folder: &Path, writer: &mut Writer) -> Result<()> {
-    let keep = |path: &Path| !path.ends_with(".git") && !path.ends_with(".terraform");
+    let keep =
+        |path: &Path| ![".git", ".terraform", ".terragrunt-cache"].iter().any(|name| path.ends_with(name));
     for entry in tree::list(folder, &keep)? {
         match entry.kind {
             tree::Kind::Folder => writer.folder(&entry.name)?,

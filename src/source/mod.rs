@@ -17,7 +17,9 @@ mod location;
 mod login;
 mod netrc;
 mod one_file;
+mod pins;
 mod post;
+mod replace;
 mod route;
 mod small_file;
 mod stated_checksum;
@@ -34,9 +36,11 @@ pub use http::{causes, client_with, cryptography};
 pub use loan::{Borrower, Loan};
 pub use location::{is_in_s3, is_relative_path, same_origin};
 pub use login::Login;
+pub use pins::PINS;
 pub use post::post_json;
-pub use small_file::read_small_file;
-pub use tree::{normalised, private_folder_in};
+pub use replace::replace_file;
+pub use small_file::{read_file_up_to, read_small_file};
+pub use tree::{normalised, private_folder_in, sync};
 
 use crate::model::{Error, Result};
 

@@ -16,6 +16,7 @@ use super::checksum::Checksum;
 use super::content::Content;
 use super::fetcher::{Fetcher, read_whole};
 use super::http::Reply;
+use super::pins::{Pin, has_changed};
 use super::route::Route;
 use super::small_file::LARGEST_SMALL_FILE;
 use super::transfer::POLL_INTERVAL;
@@ -25,18 +26,10 @@ use crate::model::{Context, Error, Result};
 
 const PLAIN_SUMS: &str = "SHA256SUMS";
 
-#[derive(Clone, Debug)]
-pub struct Tool {
-    pub folder: PathBuf,
-    /// Whether the download matched a checksum that was given or published.
-    pub verified: bool,
-}
-
 /// The last download, which serves a request that names no checksum.
 #[derive(Serialize, Deserialize)]
 struct Latest {
     checksum: String,
-    verified: bool,
     /// Of a local file, which people do replace under the same name.
     modified: Option<SystemTime>,
 }
@@ -47,40 +40,42 @@ struct Shelf {
 }
 
 impl Fetcher {
-    /// A program archive or bare executable, fetched once per `cache` however many ask at the same time.
-    /// It is checked against `sha256`, or else against a sums file beside it.
+    /// The folder of a program archive or bare executable, fetched once per `cache` however many ask at the same time.
+    /// It is checked against `sha256`, or else against a sums file beside it, or else against its first download.
     pub fn tool(
         &self,
         location: &str,
         sha256: Option<&str>,
         cache: &Path,
+        pins: &Path,
         watch: &dyn Watch,
-    ) -> Result<Tool> {
+    ) -> Result<PathBuf> {
         let (address, login) = Address::parse(location.trim())?;
         if matches!(&address, Address::Local(path) if path.is_relative()) {
             return Err(Error::new(format!("`{address}` is neither a URL nor an absolute path"))
                 .help("give the full location of the program or its archive"));
         }
-        let pinned = Checksum::from_setting(sha256)?;
+        let given = Checksum::from_setting(sha256)?;
         let shelf = Shelf::new(cache, &address);
-        if let Some(tool) = shelf.find(pinned.as_ref()) {
-            return Ok(tool);
+        if let Some(folder) = shelf.find(given.as_ref()) {
+            return Ok(folder);
         }
         let _lock = shelf.lock(watch)?;
-        if let Some(tool) = shelf.find(pinned.as_ref()) {
-            return Ok(tool);
+        if let Some(folder) = shelf.find(given.as_ref()) {
+            return Ok(folder);
         }
         let route = self.route(&address, login)?;
-        self.stock(&shelf, &route, pinned, watch).map_err(|error| route.blame(error))
+        self.stock(&shelf, &route, given, &Pin::of(&address, pins), watch).map_err(|error| route.blame(error))
     }
 
     fn stock(
         &self,
         shelf: &Shelf,
         route: &Route,
-        pinned: Option<Checksum>,
+        given: Option<Checksum>,
+        pin: &Pin,
         watch: &dyn Watch,
-    ) -> Result<Tool> {
+    ) -> Result<PathBuf> {
         watch.note(&format!("downloading {route}"));
         let mut file = self.open(route, MOST_BYTES, watch)?.required()?;
         let content = Content::of_file(&mut file)?;
@@ -92,16 +87,30 @@ impl Fetcher {
             .help("give the direct download URL"));
         }
         let checksum = Checksum::of_file(&mut file)?;
-        let expected = match pinned {
-            Some(pinned) => Some((pinned, "sha256".to_owned())),
+        let expected = match given {
+            Some(given) => Some((given, "sha256".to_owned())),
             None => self.published_checksum(route, watch)?,
         };
-        if let Some((expected, authority)) = &expected {
-            checksum.must_match(expected, &format!("`{authority}`"))?;
+        match (expected, pin.read()?.or_else(|| Checksum::parse(&shelf.latest()?.checksum))) {
+            (Some((expected, authority)), _) => checksum.must_match(&expected, &format!("`{authority}`"))?,
+            (None, Some(first)) if first != checksum => return Err(has_changed(&first, &checksum)),
+            (None, Some(_)) => {}
+            (None, None) if route.address.is_plain_http_beyond_loopback() => {
+                return Err(Error::new(
+                    "it comes over plain HTTP with no checksum, so anyone on the way could replace it",
+                )
+                .help(
+                    "use an `https://` URL, give its `sha256`, or list it in a `SHA256SUMS` file beside it",
+                ));
+            }
+            (None, None) => {
+                watch.note(&format!("{route} comes with no checksum, so it is pinned to {checksum}"))
+            }
         }
+        pin.set(&checksum)?;
 
-        let tool = Tool { folder: shelf.folder.join(checksum.to_string()), verified: expected.is_some() };
-        if !tool.folder.is_dir() {
+        let folder = shelf.folder.join(checksum.to_string());
+        if !folder.is_dir() {
             let staging = tree::private_folder_in(&shelf.folder)?;
             let unpacked = staging.path().join("unpacked");
             let mut writer = Writer::new(&unpacked, watch)?;
@@ -110,11 +119,11 @@ impl Fetcher {
                 _ => archive::extract(file, &mut writer)?,
             }
             writer.finish()?;
-            make_executable(&unpacked)?;
-            fs::rename(&unpacked, &tool.folder).context(|| shelf.cannot_write())?;
+            finish_files(&unpacked)?;
+            fs::rename(&unpacked, &folder).context(|| shelf.cannot_write())?;
         }
-        shelf.record(&checksum, tool.verified)?;
-        Ok(tool)
+        shelf.record(&checksum)?;
+        Ok(folder)
     }
 
     /// The checksum that a sums file beside the download gives for it, and that file's name.
@@ -145,22 +154,22 @@ impl Shelf {
         Self { folder: cache.join(&key[..24]), modified }
     }
 
-    fn find(&self, pinned: Option<&Checksum>) -> Option<Tool> {
-        let (checksum, verified) = match pinned {
-            Some(pinned) => (pinned.clone(), true),
-            None => {
-                let latest: Latest = serde_json::from_slice(&fs::read(self.latest_file()).ok()?).ok()?;
-                let replaced = self.modified.is_some() && self.modified != latest.modified;
-                (Checksum::parse(&latest.checksum).filter(|_| !replaced)?, latest.verified)
-            }
+    fn find(&self, given: Option<&Checksum>) -> Option<PathBuf> {
+        let latest = || {
+            let latest = self.latest()?;
+            let replaced = self.modified.is_some() && self.modified != latest.modified;
+            Checksum::parse(&latest.checksum).filter(|_| !replaced)
         };
-        let folder = self.folder.join(checksum.to_string());
-        folder.is_dir().then_some(Tool { folder, verified })
+        Some(self.folder.join(given.cloned().or_else(latest)?.to_string())).filter(|folder| folder.is_dir())
+    }
+
+    fn latest(&self) -> Option<Latest> {
+        serde_json::from_slice(&fs::read(self.latest_file()).ok()?).ok()
     }
 
     /// Needs no rename: a reader that meets half a record finds nothing, and waits for the lock.
-    fn record(&self, checksum: &Checksum, verified: bool) -> Result<()> {
-        let latest = Latest { checksum: checksum.to_string(), verified, modified: self.modified };
+    fn record(&self, checksum: &Checksum) -> Result<()> {
+        let latest = Latest { checksum: checksum.to_string(), modified: self.modified };
         let json = serde_json::to_vec(&latest).context(|| self.cannot_write())?;
         fs::write(self.latest_file(), json).context(|| self.cannot_write())
     }
@@ -195,11 +204,13 @@ fn sums_names(download: &str) -> Vec<String> {
     release.map(|release| format!("{release}_{PLAIN_SUMS}")).into_iter().chain([PLAIN_SUMS.into()]).collect()
 }
 
-/// Zips made on Windows, or by a build tool, carry no permissions.
-fn make_executable(folder: &Path) -> Result<()> {
+/// Zips made on Windows, or by a build tool, carry no permissions. The files are synced, since a copy is never
+/// checked again.
+fn finish_files(folder: &Path) -> Result<()> {
     for entry in tree::list(folder, &|_| true)? {
         if let tree::Kind::File(file) = entry.kind {
             fs::set_permissions(&file.path, Permissions::from_mode(0o755))
+                .and_then(|()| tree::sync(&file.path))
                 .context(|| format!("cannot make `{}` executable", entry.name.display()))?;
         }
     }
@@ -219,17 +230,17 @@ mod tests {
     #[test]
     fn a_cached_copy_never_satisfies_another_checksum() {
         let home = tempfile::tempdir().unwrap();
-        let (program, cache) = (home.path().join("greet"), home.path().join("cache"));
+        let [program, cache, pins] = ["greet", "cache", "pins"].map(|name| home.path().join(name));
         let fetcher = Fetcher::new(Default::default(), home.path().join("scratch"));
-        let tool = |sha256: Option<&str>| fetcher.tool(program.to_str().unwrap(), sha256, &cache, &());
+        let tool = |sha256: Option<&str>| fetcher.tool(program.to_str().unwrap(), sha256, &cache, &pins, &());
         fs::write(&program, "#!/bin/sh\n").unwrap();
-        assert!(!tool(None).unwrap().verified);
+        tool(None).unwrap();
 
         let error = tool(Some(&"0".repeat(64))).unwrap_err().to_string();
         assert!(error.contains("but `sha256` says 000"), "{error}");
 
         fs::remove_file(&program).unwrap();
         let cached = tool(Some(&Checksum::of_text("#!/bin/sh\n").to_string())).unwrap();
-        assert!(cached.verified && cached.folder.join("greet").is_file());
+        assert!(cached.join("greet").is_file());
     }
 }

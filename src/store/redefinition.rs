@@ -65,7 +65,8 @@ impl Store {
         let plan = self.cipher.seal_json(plan)?;
         self.write(Durability::Synced, |db| {
             for instance in gone {
-                let sql = "INSERT OR REPLACE INTO removed_instances SELECT deployment, id, record FROM instances
+                let sql =
+                    "INSERT OR REPLACE INTO removed_instances SELECT deployment, id, record FROM instances
                            WHERE deployment = ?1 AND id = ?2 AND record IS NOT NULL";
                 execute(db, sql, params![deployment, instance.id])?;
                 execute(

@@ -32,7 +32,7 @@ impl Store {
         RunningTask { id, instance_id, operation, implementation }: &RunningTask,
         event: &Event,
     ) -> Result<()> {
-        self.write(Durability::Buffered, |db| {
+        self.write(Durability::Synced, |db| {
             let sql = "INSERT OR REPLACE INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, NULL)";
             execute(db, sql, params![id.execution_id, id.key, instance_id, operation, implementation])?;
             self.insert_event(db, &id.execution_id, event)

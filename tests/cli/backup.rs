@@ -54,3 +54,19 @@ fn a_backup_taken_during_a_run_has_the_state_so_far() {
         .says("any resource of the module")
         .says("--force");
 }
+
+#[test]
+fn a_backup_is_written_through_a_link_or_a_pipe_and_clears_what_a_killed_one_left() {
+    let shell = Shell::new();
+    shell.ok("kedge secrets create a -s b && mkdir disk && ln -s disk/saved link && mkfifo pipe");
+    shell.write("disk/.kedge-draft-killed", "half a backup");
+    shell.ok("kedge backup create link && kedge backup create link && test -L link");
+    assert_eq!(shell.ok("ls -A disk").stdout, "saved\n");
+    shell.ok("cat pipe > piped & kedge backup create pipe && wait && test -p pipe");
+    shell.ok("kedge backup create /dev/stdout | cat > printed && gzip -t printed");
+    for file in ["link", "piped", "printed"] {
+        shell.ok(&format!(
+            "export KEDGE_HOME=from-{file}; kedge backup restore {file} && kedge secrets get a"
+        ));
+    }
+}

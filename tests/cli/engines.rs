@@ -39,7 +39,7 @@ fn an_engine_is_downloaded_once_per_home(shell: Shell) {
     web(&shell, &format!("{{resource_config: {{installation_source: '{}'}}}}", server.url(RELEASE)));
 
     shell.ok("kedge install app -d one > one.log 2>&1 & kedge install app -b two > two.log 2>&1 && wait $!");
-    shell.ok("kedge uninstall one && kedge install app").lacks("not verified");
+    shell.ok("kedge uninstall one && kedge install app").lacks("pinned");
     assert_eq!(server.hits(RELEASE), 1);
     assert_eq!(shell.engine_calls(), [""; 0], "the engine on PATH is not used");
     assert!(shell.properties("engine")["executable_path"].as_str().unwrap().starts_with(&shell.path("home")));
@@ -47,7 +47,7 @@ fn an_engine_is_downloaded_once_per_home(shell: Shell) {
 }
 
 #[test]
-fn a_download_is_checked_or_else_warned_about() {
+fn a_download_is_checked() {
     let (shell, server) = (Shell::new(), Server::start());
     let archive = release(&shell);
     server.put(RELEASE, &archive);
@@ -66,14 +66,30 @@ fn a_download_is_checked_or_else_warned_about() {
     assert_eq!(shell.engine_calls(), [""; 0]);
 
     with(&format!("sha256: '{}'", sha256(&archive)));
-    shell.ok("kedge install app").lacks("not verified");
+    shell.ok("kedge install app").lacks("pinned");
+}
 
-    server.put("/unchecked.tar.gz", tar_gz(&[Entry::file("bin/terraform", shell.read("bin/terraform"))]));
-    web(
-        &shell,
-        &format!("{{resource_config: {{installation_source: '{}'}}}}", server.url("/unchecked.tar.gz")),
-    );
-    shell.ok("kedge install app -b other").says("WARNING").says("unchecked.tar.gz is not verified");
+#[test]
+fn a_download_with_no_checksum_is_pinned_and_refused_over_plain_http() {
+    let (shell, server) = (Shell::new(), Server::start());
+    let archive = |more: &str| tar_gz(&[Entry::file("bin/terraform", shell.read("bin/terraform") + more)]);
+    let from = |source: &str| web(&shell, &format!("{{resource_config: {{installation_source: {source}}}}}"));
+    let url = format!("'{}'", server.url("/engine.tar.gz"));
+    server.put("/engine.tar.gz", archive(""));
+    from(&url);
+    shell.ok("kedge install app").says(&format!("pinned to {}", sha256(&archive(""))));
+
+    server.put("/engine.tar.gz", archive("# changed"));
+    shell.ok("kedge backup create saved && rm -r home && kedge backup restore saved");
+    shell.fails("kedge uninstall app").says("has changed since its first use");
+    from(&format!("{url}, sha256: '{}'", sha256(&archive("# changed"))));
+    shell.ok("kedge install app -b trusted && kedge uninstall app");
+
+    // The server is also the proxy, so the name is never looked up.
+    server.put("http://engines.test/engine.tar.gz", archive(""));
+    from("'http://engines.test/engine.tar.gz'");
+    let install = format!("HTTP_PROXY={} kedge install app -b plain", server.url(""));
+    shell.fails(&install).says("over plain HTTP with no checksum");
 }
 
 #[test]

@@ -27,6 +27,7 @@ mod encryption;
 mod engines;
 mod examples;
 mod failures;
+mod files_in_and_out;
 mod first_steps;
 mod git_settings;
 mod history;

@@ -1,6 +1,7 @@
 //! `kedge backup`.
 
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use serde_json::json;
@@ -21,11 +22,16 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         match self {
             Self::Create { file } => {
+                let is_printed = is_standard_output(&file);
                 let has_key = manager()?.create_backup(&file)?;
                 if has_key {
                     eprint_line(&warning(
                         "the backup holds the key file, so whoever has it can read every secret and state",
                     ));
+                }
+                // A sentence after the archive would spoil it.
+                if is_printed {
+                    return Ok(());
                 }
                 let note = if has_key { "" } else { " Restoring it needs the same KEDGE_SECRET_KEY." };
                 output.done(
@@ -43,4 +49,9 @@ impl Command {
         }
         Ok(())
     }
+}
+
+fn is_standard_output(file: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+    identity(file).is_some_and(|own| Some(own) == identity(Path::new("/dev/stdout")))
 }

@@ -1,17 +1,20 @@
 //! `kedge state`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::output::{Output, print_line, printable};
+use crate::cli::output::{Output, print_bytes, print_line, printable};
 use crate::cli::{manager, running};
 use crate::manager::{Manager, Started, StateOf};
-use crate::model::{Change, ChangeKind, Context, Difference, Result, counted};
+use crate::model::{Change, ChangeKind, Difference, Result, counted};
+use crate::source::read_file_up_to;
 use crate::view::history;
+
+/// SQLite stores no larger value.
+const LARGEST_STATE: u64 = 1_000_000_000;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -103,11 +106,8 @@ impl Command {
                     states.iter().map(history::state).collect(),
                 )
             }
-            // A state that is cut short must not look like a success.
             Self::Pull { of, version } => {
-                let (state, mut stdout) =
-                    (manager.pull_state(&of.into(), version)?, std::io::stdout().lock());
-                stdout.write_all(&state).and_then(|()| stdout.flush()).context(|| "cannot write the state")
+                manager.pull_state(&of.into(), version).map(|state| print_bytes(&state))
             }
             Self::Diff { from, to, of } => {
                 print_changes(&manager.diff_states(&of.into(), from, to)?, output);
@@ -129,7 +129,7 @@ impl Command {
             }
             Self::Push { file, of, force } => {
                 let (of, name) = (of.into(), file.display().to_string());
-                let content = std::fs::read(&file).context(|| format!("cannot read {name}"))?;
+                let content = read_file_up_to(LARGEST_STATE, &file, &name)?;
                 finish(&manager, manager.push_state(&of, &name, content, force)?, of, output)
             }
         }

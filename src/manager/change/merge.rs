@@ -62,7 +62,8 @@ impl Manager {
                 .get(&(&instance.node_id, instance.index))
                 .and_then(|member| Some((member.pin.as_ref()?, member.state.as_ref())));
             let record = self.store.record(current.stored.key, &instance.id)?;
-            let Some(change) = plugin::amended(record.as_ref(), &old.properties, &new.properties, pin, unlogged)?
+            let Some(change) =
+                plugin::amended(record.as_ref(), &old.properties, &new.properties, pin, unlogged)?
             else {
                 continue;
             };

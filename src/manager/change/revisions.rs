@@ -111,12 +111,17 @@ impl Manager {
             }
         }
         let mut importing = self.store.executions(Some(key))?;
-        importing.retain(|run| run.created_at > goal.created_at && IMPORTING.contains(&run.workflow_id.as_str()));
+        importing
+            .retain(|run| run.created_at > goal.created_at && IMPORTING.contains(&run.workflow_id.as_str()));
         for instance in &current.instances {
             let mut before = None;
             for state in self.store.states(key, &instance.id)?.into_iter().filter(|state| !state.is_late) {
                 if importing.iter().any(|run| run.id == state.execution_id) {
-                    history.entry(instance.id.clone()).or_default().imports.push((before, state.blob.clone()));
+                    history
+                        .entry(instance.id.clone())
+                        .or_default()
+                        .imports
+                        .push((before, state.blob.clone()));
                 }
                 before = Some(state.blob);
             }

@@ -23,6 +23,7 @@ pub use module::{
     refuse_protected,
 };
 pub use module::{Overlap, StateLocation, UnloggedHistory};
+pub use module::{holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use node::{engine_node, is_engine, secrets_written, time_limit};
 pub use run::SharedInits;
 pub use state::{objection_to_state, objects_in, resources_in};

@@ -75,3 +75,8 @@ pub fn normalised(path: &Path) -> Option<PathBuf> {
     }
     Some(inside)
 }
+
+/// Makes a file's content, or a folder's list of names, outlast a power cut.
+pub fn sync(path: &Path) -> std::io::Result<()> {
+    std::fs::File::open(path)?.sync_all()
+}

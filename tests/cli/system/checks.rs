@@ -95,17 +95,23 @@ fn trivy_sees_the_variables_and_takes_tfsecs_settings() {
 }
 
 #[test]
-fn trivy_sees_a_list_in_the_environment_and_says_what_it_cannot() {
+fn trivy_sees_the_workspace_and_the_environment() {
     let shell = with_program(Shell::new(), "trivy");
-    let main =
-        OPEN_PORT.replace("type = string", "type = list(string)").replace("[var.content]", "var.content");
+    let main = OPEN_PORT
+        .replace("type = string", "type = list(string)")
+        .replace("[var.content]", "terraform.workspace == \"prod\" ? var.content : []");
     shell.write("app/web/main.tf", &main);
     shell.write("app/web/tfsec.yml", "minimum_severity: CRITICAL");
     let config =
         "source: {location: web}, workspace: prod, environment_variables: {TF_VAR_content: [0.0.0.0/0]}";
     shell.blueprint(&crate::support::module("web", config));
     shell.ok("kedge blueprints upload app && kedge deployments create app -b app");
-    shell.fails(&operation("tfsec", "{}")).says("AWS-0107").says("as `default`, not `prod`");
+    shell.fails(&operation("tfsec", "{}")).says("main.tf:10: AWS-0107");
+    shell.write("closed.tfvars", "content = [\"10.0.0.1/32\"]");
+    let closed = "TF_CLI_ARGS_apply='-var-file @ROOT@/closed.tfvars'";
+    shell.ok(&format!("{closed} {}", operation("tfsec", "{}"))).says("trivy found nothing");
+    let open = r#"TF_CLI_ARGS="-var='content=[\"0.0.0.0/0\"]'""#;
+    shell.fails(&format!("{closed} {open} {}", operation("tfsec", "{}"))).says("AWS-0107");
     shell.fails(&operation("tfsec", "{tfsec_config: {config: tfsec.yml}}")).says("which trivy does not read");
 }
 

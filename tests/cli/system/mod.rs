@@ -14,6 +14,7 @@ mod io_faults;
 mod lfs;
 pub mod manual;
 mod old_engine;
+mod power_cut;
 mod s3_backend;
 mod ssh;
 mod workers;

@@ -28,6 +28,8 @@ pub struct Launcher<'a, 'run, 'host> {
     pub run: &'a Run<'run, 'host>,
     pub settings: &'a Settings,
     pub program: &'a Path,
+    /// The engine command that the check comes before.
+    pub command: &'a str,
 }
 
 pub struct Output {
@@ -53,29 +55,6 @@ impl Launcher<'_, '_, '_> {
         Ok(self.run.workdir.write(&format!("checks/{name}"), content)?.display().to_string())
     }
 
-    /// The files that give the module its variables. A later one wins.
-    pub fn variable_files(&self) -> Result<Vec<String>> {
-        let entries: Vec<_> =
-            fs::read_dir(self.module()).and_then(Iterator::collect).context(|| "cannot read the module")?;
-        let mut files: Vec<String> =
-            entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        files.retain(|name| {
-            let name = name.strip_suffix(".json").unwrap_or(name);
-            name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
-        });
-        files.sort_by_key(|name| (name.contains(".auto."), name.clone()));
-        // trivy reads a `TF_VAR_` variable as text, whatever its type.
-        let from_environment = self.run.collections_in_environment();
-        if !from_environment.is_empty() {
-            files.insert(
-                0,
-                self.write("environment.tfvars.json", from_environment.to_json(Reveal::Yes).to_string())?,
-            );
-        }
-        files.extend(self.run.var_files()?.iter().map(|file| file.display().to_string()));
-        Ok(files)
-    }
-
     /// `config` as a file, for a checker that reads JSON.
     pub fn config_file(&self) -> Result<Option<String>> {
         match &self.settings.config {
@@ -95,6 +74,10 @@ impl Launcher<'_, '_, '_> {
     }
 
     pub fn launch(&self, args: &[String], variables: &[(&str, &str)]) -> Result<Output> {
+        self.launch_in(&self.module(), args, variables)
+    }
+
+    pub fn launch_in(&self, folder: &Path, args: &[String], variables: &[(&str, &str)]) -> Result<Output> {
         let own = OFFLINE.iter().chain(variables).map(|(name, value)| (name.into(), Some(value.into())));
         let given = self.run.values.environment.iter().chain(self.settings.env.iter());
         let given =
@@ -104,7 +87,7 @@ impl Launcher<'_, '_, '_> {
         let command = process::Command {
             program: self.program.to_owned(),
             args: args.iter().map(Into::into).collect(),
-            folder: self.module(),
+            folder: folder.to_owned(),
             environment: not_inherited.into_iter().chain(own).chain(given).chain(workspace).collect(),
             files: process::Files(self.run.workdir.run().join("check")),
         };

@@ -13,6 +13,8 @@ mod settings;
 mod tflint;
 mod tfsec;
 mod trivy;
+mod variables;
+mod workspace;
 
 use std::path::PathBuf;
 
@@ -100,7 +102,12 @@ impl Checks {
 
     /// In an initialised folder, so that child modules are there.
     pub fn on_source(&self, run: &Run, secrets: &Secrets) -> Result<()> {
-        self.judge(run, secrets, |check, launcher| match check.settings.checker {
+        self.on_source_before("plan", run, secrets)
+    }
+
+    /// `command` is the engine command that will read the variables.
+    pub fn on_source_before(&self, command: &str, run: &Run, secrets: &Secrets) -> Result<()> {
+        self.judge(command, run, secrets, |check, launcher| match check.settings.checker {
             Checker::Tflint => Some(tflint::inspect(launcher)),
             Checker::Tfsec if trivy::is_trivy(&check.program) => Some(trivy::inspect(launcher)),
             Checker::Tfsec => Some(tfsec::inspect(launcher)),
@@ -109,7 +116,7 @@ impl Checks {
     }
 
     pub fn on_plan(&self, run: &Run, plan_json: &[u8], secrets: &Secrets) -> Result<()> {
-        self.judge(run, secrets, |check, launcher| {
+        self.judge("plan", run, secrets, |check, launcher| {
             (check.settings.checker == Checker::Opa)
                 .then(|| opa::evaluate(launcher, &check.bundles, plan_json))
         })
@@ -118,13 +125,14 @@ impl Checks {
     /// Goes on after a failed check, so that one run shows all findings.
     fn judge(
         &self,
+        command: &str,
         run: &Run,
         secrets: &Secrets,
         inspect: impl Fn(&Check, &Launcher) -> Option<Result<Report>>,
     ) -> Result<()> {
         let mut failures = Vec::new();
         for check in &self.0 {
-            let launcher = Launcher { run, settings: &check.settings, program: &check.program };
+            let launcher = Launcher { run, settings: &check.settings, program: &check.program, command };
             let verdict = inspect(check, &launcher).map(|report| report?.verdict(&launcher, secrets));
             if let Some(Err(failure)) = verdict {
                 if run.host.stop_requested().is_some() {

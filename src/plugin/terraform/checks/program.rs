@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::settings::Settings;
-use crate::model::{Error, Host, Level, Result, without_password};
+use crate::model::{Error, Host, Result, without_password};
 use crate::plugin::Site;
 use crate::plugin::programs::{is_program, on_path, program_in};
-use crate::plugin::site::HostWatch;
 
 pub fn obtain(settings: &Settings, site: &Site, host: &dyn Host) -> Result<PathBuf> {
     let names = settings.checker.programs();
@@ -18,18 +17,12 @@ pub fn obtain(settings: &Settings, site: &Site, host: &dyn Host) -> Result<PathB
     });
     match (existing, &settings.installation_source, given) {
         (Some(program), ..) if settings.sha256.is_none() => Ok(program),
-        (_, Some(location), _) => {
-            let tool =
-                site.fetcher.tool(location, settings.sha256.as_deref(), &site.tools(), &HostWatch(host))?;
-            let location = without_password(location);
-            if !tool.verified {
-                host.log(Level::Warning, &format!("{location} is not verified: it has no `sha256`"));
-            }
-            program_in(&tool.folder, names).ok_or_else(|| {
+        (_, Some(location), _) => program_in(&site.tool(location, settings.sha256.as_deref(), host)?, names)
+            .ok_or_else(|| {
+                let location = without_password(location);
                 Error::new(format!("{location} holds no `{named}` program"))
                     .help("point `installation_source` at a release archive, or at the program itself")
-            })
-        }
+            }),
         (.., Some(path)) => {
             Err(Error::new(format!("there is no program `{path}`")).help("correct `executable_path`"))
         }

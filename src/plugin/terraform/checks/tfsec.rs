@@ -38,6 +38,7 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
     let mut args = [".", "--no-color", "--format=json"].map(str::to_owned).to_vec();
     args.extend(launcher.config_file()?.map(|file| format!("--config-file={file}")));
     args.extend(launcher.variable_files()?.iter().map(|file| format!("--tfvars-file={file}")));
+    args.extend(launcher.run.values.workspace().map(|name| format!("--workspace={name}")));
     args.extend(launcher.settings.flags.args());
     let output = launcher.launch(&args, &[])?;
     let Printed { results } = launcher.read(&output, &[0, HAS_FINDINGS])?;

@@ -11,8 +11,9 @@ use super::flags::Flags;
 use super::launch::Launcher;
 use super::report::{Finding, Report};
 use super::settings::{Config, Settings};
+use super::workspace::module_as_applied;
 use crate::blueprint::read_values;
-use crate::model::{Error, Level, Map, Result, suggestion};
+use crate::model::{Error, Map, Result, suggestion};
 use crate::plugin::fields::{Fields, as_text};
 use crate::plugin::terraform::run::{read_file, read_json};
 
@@ -143,18 +144,13 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
         args.extend(launcher.config_file()?.map(|file| format!("--config={file}")));
         check_is_not_tfsecs(&launcher.module().join(path))?;
     }
-    if let Some(workspace) = launcher.run.values.workspace() {
-        let warning = format!(
-            "trivy reads `terraform.workspace` as `default`, not `{workspace}`; OPA sees the real plan"
-        );
-        launcher.run.host.log(Level::Warning, &warning);
-    }
+    let folder = module_as_applied(launcher)?;
     args.extend(launcher.variable_files()?.iter().map(|file| format!("--tf-vars={file}")));
     let unused = unused_folders(&launcher.module())?;
     args.extend(unused.iter().map(|folder| format!("--skip-dirs={}", folder.display())));
     args.extend(options.flags.args());
 
-    let mut entries = scan(launcher, &args)?;
+    let mut entries = scan(launcher, &folder, &args)?;
     entries.retain(|entry| options.counts(entry));
     // trivy ignores a rule by its code but reports only its id, and services share codes. So a scan that
     // ignores one service's codes says which of that service's findings are left.
@@ -162,7 +158,7 @@ pub fn inspect(launcher: &Launcher) -> Result<Report> {
         let codes = options.excluded_codes(&service);
         if !codes.is_empty() {
             let ignore = format!("--ignorefile={}", launcher.write("trivyignore", codes.join("\n"))?);
-            let left = scan(launcher, &[&args[..], &[ignore]].concat())?;
+            let left = scan(launcher, &folder, &[&args[..], &[ignore]].concat())?;
             entries.retain(|entry| entry.service() != service || left.iter().any(|left| left.id == entry.id));
         }
     }
@@ -190,8 +186,8 @@ fn check_is_not_tfsecs(config: &Path) -> Result<()> {
     }
 }
 
-fn scan(launcher: &Launcher, args: &[String]) -> Result<Vec<Entry>> {
-    let output = launcher.launch(args, &[])?;
+fn scan(launcher: &Launcher, folder: &Path, args: &[String]) -> Result<Vec<Entry>> {
+    let output = launcher.launch_in(folder, args, &[])?;
     let Printed { results, .. } = launcher.read(&output, &[0])?;
     // It passes a module that it could not read.
     if let Some(line) = output.stderr.lines().find(|line| line.contains("Error parsing file")) {

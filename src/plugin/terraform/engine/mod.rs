@@ -14,7 +14,7 @@ pub use providers::{IMPLIED_MIRROR, Providers};
 pub use spec::{EngineSpec, Program};
 pub use version::{Flavor, Version};
 
-use crate::model::{Host, Level, Map, Purpose, Request, Result, without_password};
+use crate::model::{Host, Level, Map, Purpose, Request, Result};
 use crate::plugin::Site;
 use crate::plugin::fields::Fields;
 
@@ -22,18 +22,15 @@ pub struct Engine {
     pub program: PathBuf,
     pub version: Version,
     pub providers: Providers,
-    /// Downloads that no checksum vouches for.
-    unverified: Vec<String>,
 }
 
 impl Engine {
     /// Downloads only what the home does not have yet.
     pub fn obtain(spec: &EngineSpec, site: &Site, host: &dyn Host) -> Result<Self> {
-        let mut unverified = Vec::new();
-        let program = spec.program.obtain(site, host, &mut unverified)?;
+        let program = spec.program.obtain(site, host)?;
         let version = Version::of(&program, site)?;
-        let providers = Providers::obtain(&spec.plugins, site, host, &mut unverified)?;
-        Ok(Self { program, version, providers, unverified })
+        let providers = Providers::obtain(&spec.plugins, site, host)?;
+        Ok(Self { program, version, providers })
     }
 
     pub fn publish(&self, published: &mut Map) {
@@ -59,12 +56,6 @@ pub fn install(
     let engine =
         Engine::obtain(&EngineSpec { program: program.unwrap_or(spec.program), ..spec }, site, host)?;
     if request.purpose == Purpose::Run {
-        for location in &engine.unverified {
-            let location = without_password(location);
-            let warning =
-                format!("{location} is not verified: it has no `sha256`, and no SHA256SUMS file beside it");
-            host.log(Level::Warning, &warning);
-        }
         host.log(Level::Info, &format!("Using {} at {}", engine.version, engine.program.display()));
         engine.publish(published);
     }

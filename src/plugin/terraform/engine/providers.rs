@@ -11,7 +11,6 @@ use super::cli_config::{self, Setup};
 use crate::model::{Context, Host, Map, Result};
 use crate::plugin::Site;
 use crate::plugin::fields::Fields;
-use crate::plugin::site::HostWatch;
 
 /// A module that says `hashicorp/null` means the first host to Terraform and the second to OpenTofu.
 const DEFAULT_HOSTS: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
@@ -46,25 +45,17 @@ pub fn read(install: &Fields) -> Result<BTreeMap<String, String>> {
 }
 
 impl Providers {
-    pub fn obtain(
-        plugins: &BTreeMap<String, String>,
-        site: &Site,
-        host: &dyn Host,
-        unverified: &mut Vec<String>,
-    ) -> Result<Self> {
+    pub fn obtain(plugins: &BTreeMap<String, String>, site: &Site, host: &dyn Host) -> Result<Self> {
         let mut unpacked = BTreeMap::new();
         for (folder, location) in plugins {
-            let tool = site.fetcher.tool(location, None, &site.tools(), &HostWatch(host))?;
-            if !tool.verified {
-                unverified.push(location.clone());
-            }
+            let files = site.tool(location, None, host)?;
             if let Some(rest) = DEFAULT_HOSTS.iter().find_map(|host| folder.strip_prefix(&format!("{host}/")))
             {
                 for host in DEFAULT_HOSTS {
-                    unpacked.entry(format!("{host}/{rest}")).or_insert_with(|| tool.folder.clone());
+                    unpacked.entry(format!("{host}/{rest}")).or_insert_with(|| files.clone());
                 }
             }
-            unpacked.insert(folder.clone(), tool.folder);
+            unpacked.insert(folder.clone(), files);
         }
         Ok(Self { unpacked })
     }

@@ -11,7 +11,6 @@ use crate::model::{Error, Host, Map, Result, without_password};
 use crate::plugin::Site;
 use crate::plugin::fields::Fields;
 use crate::plugin::programs::{is_program, on_path, program_in};
-use crate::plugin::site::HostWatch;
 
 pub(super) const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
 /// The last release under an open-source licence, and Cloudify's default.
@@ -113,7 +112,7 @@ impl Program {
         Ok(Self::Download { location, sha256: inputs.text("sha256")?, unless_at: None })
     }
 
-    pub fn obtain(&self, site: &Site, host: &dyn Host, unverified: &mut Vec<String>) -> Result<PathBuf> {
+    pub fn obtain(&self, site: &Site, host: &dyn Host) -> Result<PathBuf> {
         match self {
             Self::At(path) | Self::Download { unless_at: Some(path), sha256: None, .. }
                 if is_program(path) =>
@@ -132,11 +131,7 @@ impl Program {
                 })
             }
             Self::Download { location, sha256, .. } => {
-                let tool = site.fetcher.tool(location, sha256.as_deref(), &site.tools(), &HostWatch(host))?;
-                if !tool.verified {
-                    unverified.push(location.clone());
-                }
-                program_in(&tool.folder, &PROGRAMS).ok_or_else(|| {
+                program_in(&site.tool(location, sha256.as_deref(), host)?, &PROGRAMS).ok_or_else(|| {
                     Error::new(format!(
                         "{} holds no `terraform` or `tofu` program",
                         without_password(location)

@@ -28,7 +28,7 @@ impl Module<'_> {
         let secrets = self.secrets.clone();
         let mut work = |run: &mut Run| match checks.need_a_plan() {
             true => plan_checked(run, &PlanOptions::default(), &checks, &secrets),
-            false => checks.on_source(run, &secrets),
+            false => checks.on_source_before("apply", run, &secrets),
         };
         if let Some(applied) = self.record.applied.clone() {
             let values = applied.values.clone().updated_by(self.current_values()?);

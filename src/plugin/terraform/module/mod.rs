@@ -41,8 +41,11 @@ pub use overrides::Reload;
 pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
+pub use snapshot::{
+    Snapshot, find_module, has_configuration, holds_state, is_cache, is_configuration, is_engine_file,
+    is_state_file, mark_of_state_in,
+};
 pub use unlogged::UnloggedHistory;
-pub use snapshot::{Snapshot, find_module, has_configuration, holds_state, is_configuration, is_engine_file};
 
 use super::plan::PlanDocument;
 use super::run::{PlanOptions, Run, Workdir};

@@ -6,7 +6,7 @@ use super::session::Intent;
 use super::{Module, Values};
 use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Level, Purpose, Result};
 use crate::plugin::terraform::run::{
-    DECRYPTION_FILE, Journal, Manifest, Notes, Reserve, Run, StateWatch, Watch, remove_file,
+    DECRYPTION_FILE, Journal, Manifest, Notes, Reserve, Run, StateWatch, Watch, WrittenFiles, remove_file,
 };
 use crate::plugin::terraform::state::{StatePlace, Untracked};
 use crate::process;
@@ -53,6 +53,11 @@ impl Module<'_> {
             commands.iter().for_each(|command| command.kill_orphans(&self.workdir.run()));
         }
         if let Some(manifest) = &manifest {
+            if alive.is_none() && !manifest.only_looks {
+                let earlier = self.record.written.as_ref();
+                WrittenFiles::refill_emptied(earlier, &self.workdir, &manifest.snapshot, self.host)
+                    .map_err(|error| self.with_folder_kept(error))?;
+            }
             remove_file(&self.workdir.module(&manifest.snapshot).join(DECRYPTION_FILE))?;
         }
         if let Some(manifest) = manifest.filter(|manifest| {

@@ -67,7 +67,8 @@ impl Module<'_> {
     /// Each source once.
     fn applied_sources(&self) -> Result<Vec<Snapshot>> {
         let pins = self.record.unlogged.pins.iter().map(|pin| Pin::deserialize(pin).map(|pin| pin.snapshot));
-        let mut sources: Vec<Snapshot> = pins.collect::<Result<_, _>>().context(|| "cannot read a revision")?;
+        let mut sources: Vec<Snapshot> =
+            pins.collect::<Result<_, _>>().context(|| "cannot read a revision")?;
         sources.extend(self.record.applied.iter().map(|applied| applied.snapshot.clone()));
         let mut seen = HashSet::new();
         sources.retain(|source| seen.insert(source.fingerprint()));

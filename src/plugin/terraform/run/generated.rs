@@ -8,7 +8,6 @@ use serde_json::{Value as Json, json};
 use super::Run;
 use super::workdir::{ALIASES_FILE, OVERRIDE_FILE, VAR_FILE, read_file, remove_file, write_file};
 use crate::model::{Context, Data, Error, Map, Result, Reveal, Value};
-use crate::plugin::fields::as_text;
 use crate::plugin::terraform::declarations::{Declared, collection};
 use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::module::FileSetting;
@@ -122,14 +121,6 @@ impl Run<'_, '_> {
             Some((name, Value { secret: given.secret, ..value }))
         };
         self.declarations().unwrap_or_default().variables.into_iter().filter_map(read).collect()
-    }
-
-    pub fn collections_in_environment(&self) -> Map {
-        let variables =
-            self.values.environment.iter().filter_map(|(name, value)| {
-                Some((name.text.strip_prefix("TF_VAR_")?, as_text(value).into()))
-            });
-        self.texts_as_declared(&variables.collect())
     }
 
     fn path_of(&self, setting: &FileSetting, key: &str) -> Result<PathBuf> {

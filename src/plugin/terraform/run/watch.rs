@@ -65,6 +65,11 @@ impl Watcher for Watch<'_, '_> {
         }
     }
 
+    /// Only a command that changes the state has a reserve, and its log names what a crash leaves untracked.
+    fn needs_durable_output(&self) -> bool {
+        self.reserve.is_some()
+    }
+
     fn should_stop(&mut self) -> Option<Manner> {
         let disk_is_full = self.reserve.as_mut().is_some_and(|reserve| reserve.check());
         self.state.iter_mut().for_each(StateWatch::copy_if_changed);

@@ -16,7 +16,7 @@ use crate::model::{BlobId, Context, Host, Result};
 use crate::plugin::terraform::module::Snapshot;
 use crate::plugin::terraform::state::{Edit, StatePlace};
 use crate::process::Files;
-use crate::source::archive;
+use crate::source::{archive, sync};
 
 pub const VAR_FILE: &str = "kedge.tfvars.json";
 pub const OVERRIDE_FILE: &str = "zz_kedge_override.tf.json";
@@ -117,28 +117,44 @@ impl Workdir {
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
-        self.write_json(MANIFEST, manifest)
+        self.write_json(MANIFEST, manifest, !manifest.only_looks)
     }
 
     /// Notes edits of the state that are about to happen, and that the engine's log will not tell.
     pub fn note_edits(&self, edits: &[Edit]) -> Result<()> {
-        if edits.is_empty() { Ok(()) } else { self.write_json(EDITS, &[&self.edits()?, edits].concat()) }
+        if edits.is_empty() {
+            Ok(())
+        } else {
+            self.write_json(EDITS, &[&self.edits()?, edits].concat(), true)
+        }
     }
 
     pub fn edits(&self) -> Result<Vec<Edit>> {
         read_json(&self.run().join(EDITS)).map(Option::unwrap_or_default)
     }
 
-    /// In one step, so that a kill leaves either the old file or the new one.
-    fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
+    /// In one step, so that a kill leaves either the old file or the new one. With `is_durable`, so does a power cut.
+    fn write_json(&self, name: &str, value: &impl Serialize, is_durable: bool) -> Result<()> {
+        /// The run's, the instance's, the deployment's, and the one of all deployments.
+        const NEW_FOLDERS: usize = 4;
         let content = serde_json::to_vec(value).context(|| "cannot describe the run")?;
-        let draft = self.write("draft.json", content)?;
-        fs::rename(draft, self.run().join(name)).context(|| self.cannot("write to"))
+        let (draft, run) = (self.write("draft.json", content)?, self.run());
+        let sync = |path: &Path| if is_durable { sync(path) } else { Ok(()) };
+        sync(&draft)
+            .and_then(|()| fs::rename(&draft, run.join(name)))
+            .and_then(|()| run.ancestors().take(NEW_FOLDERS).try_for_each(sync))
+            .context(|| self.cannot("write to"))
     }
 
     /// There is one from just before the engine can first change anything.
     pub fn manifest(&self) -> Result<Option<Manifest>> {
         read_json(&self.run().join(MANIFEST))
+    }
+
+    /// Each archive of the source, with the folder that it is unpacked into.
+    pub(super) fn archives<'a>(&self, snapshot: &'a Snapshot) -> Vec<(&'a BlobId, PathBuf)> {
+        let surroundings = snapshot.surroundings.iter().map(|zip| (zip, self.tree()));
+        surroundings.chain([(&snapshot.archive, self.source())]).collect()
     }
 
     pub fn build(&self, snapshot: &Snapshot, host: &dyn Host) -> Result<()> {
@@ -147,10 +163,9 @@ impl Workdir {
             .mode(0o700)
             .create(self.run())
             .context(|| self.cannot("create"))?;
-        if let Some(surroundings) = &snapshot.surroundings {
-            archive::unpack(Cursor::new(host.read_blob(surroundings)?), &self.tree())?;
+        for (zip, top) in self.archives(snapshot) {
+            archive::unpack(Cursor::new(host.read_blob(zip)?), &top)?;
         }
-        archive::unpack(Cursor::new(host.read_blob(&snapshot.archive)?), &self.source())?;
         let module = self.module(snapshot);
         fs::create_dir(module.join(".terraform")).context(|| self.cannot("create"))?;
         fs::rename(self.folder.join("providers"), module.join(PROVIDERS)).ok();

@@ -42,6 +42,8 @@ pub enum Part {
     ButChildModules,
     /// The lock file and the child modules.
     Dependencies,
+    /// Those that are empty in the folder, as a power cut leaves a file that was not synced.
+    Emptied,
 }
 
 impl WrittenFiles {
@@ -52,11 +54,9 @@ impl WrittenFiles {
     ) -> Result<Self> {
         // After a crash.
         workdir.restore_lock_file(snapshot)?;
-        let (root, source, module) = (workdir.tree(), workdir.source(), workdir.module(snapshot));
+        let (root, module) = (workdir.tree(), workdir.module(snapshot));
         let mut shipped = HashMap::new();
-        for (zip, top) in
-            snapshot.surroundings.iter().map(|zip| (zip, &root)).chain([(&snapshot.archive, &source)])
-        {
+        for (zip, top) in workdir.archives(snapshot) {
             let sums = checksums(&host.read_blob(zip)?).context(|| "cannot read the stored source")?;
             shipped.extend(sums.into_iter().map(|(name, sum)| (top.join(name), sum)));
         }
@@ -108,6 +108,33 @@ impl WrittenFiles {
         Ok(Self { archive, snapshot: snapshot.clone() })
     }
 
+    /// After a crash. The files that kedge puts into a working folder are not synced, and captured empty they
+    /// would replace the source's in every later run.
+    pub fn refill_emptied(
+        earlier: Option<&Self>,
+        workdir: &Workdir,
+        snapshot: &Snapshot,
+        host: &dyn Host,
+    ) -> Result<()> {
+        earlier.map_or(Ok(()), |earlier| earlier.restore(workdir, snapshot, Part::Emptied, host))?;
+        for (zip, top) in workdir.archives(snapshot) {
+            let zip = host.read_blob(zip)?;
+            let refill = || -> zip::result::ZipResult<()> {
+                let mut zip = zip::ZipArchive::new(Cursor::new(&zip))?;
+                for index in 0..zip.len() {
+                    let mut entry = zip.by_index(index)?;
+                    let path = top.join(&*entry.name()?);
+                    if entry.size() > 0 && is_empty_file(&path) {
+                        io::copy(&mut entry, &mut fs::File::create(path)?)?;
+                    }
+                }
+                Ok(())
+            };
+            refill().context(|| "cannot repair the working folder")?;
+        }
+        Ok(())
+    }
+
     /// The lock file that the run has ended with, whether it wrote that or the source had it.
     pub fn lock_file(&self, workdir: &Workdir, host: &dyn Host) -> Result<Option<Vec<u8>>> {
         let (path, mut content) = (workdir.module(&self.snapshot).join(LOCK_FILE), Vec::new());
@@ -146,6 +173,7 @@ impl WrittenFiles {
                     Part::All => true,
                     Part::ButChildModules => !is_child_module,
                     Part::Dependencies => is_child_module || path == module.join(LOCK_FILE),
+                    Part::Emptied => is_empty_file(&path),
                 };
                 if is_wanted && (same_source || path.symlink_metadata().is_err()) {
                     match path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| entry.unpack(&path))
@@ -195,6 +223,10 @@ fn checksums(zip: &[u8]) -> zip::result::ZipResult<HashMap<PathBuf, Shipped>> {
         checksums.insert(PathBuf::from(&*entry.name()?), shipped);
     }
     Ok(checksums)
+}
+
+fn is_empty_file(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0)
 }
 
 fn is_executable(mode: u32) -> bool {

@@ -134,9 +134,10 @@ impl Edit {
     pub fn arrives_at(&self) -> Option<String> {
         match self {
             Self::Move { to, .. } => Some(to.to_string()),
-            Self::Import { address } | Self::Restore { address } | Self::Create { address } | Self::Convert { address, .. } => {
-                Some(address.clone())
-            }
+            Self::Import { address }
+            | Self::Restore { address }
+            | Self::Create { address }
+            | Self::Convert { address, .. } => Some(address.clone()),
             Self::Forget { .. } => None,
         }
     }

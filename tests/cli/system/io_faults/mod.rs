@@ -64,7 +64,9 @@ fn fail_each_operation(shell: &Shell, command: &str, after: &str) {
     let (mut injected, mut named) = (0, 0);
     for &number in &numbers {
         let said = run(number);
-        let (fault, uninstalled) = (shell.read("faults"), shell.ok("kedge uninstall app").all());
+        let (fault, uninstalled) = (shell.read("faults"), shell.run("kedge uninstall app"));
+        let (code, uninstalled) = (uninstalled.code, uninstalled.all());
+        assert_eq!(code, Some(0), "no uninstall after operation {number}, {fault}{said}{uninstalled}");
         for name in shell.cloud() {
             let is_named = uninstalled.contains(&format!("untracked: terraform_data.{name}"));
             assert!(is_named, "`{name}` is lost after operation {number}, {fault}{said}{uninstalled}");

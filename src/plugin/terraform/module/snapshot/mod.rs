@@ -16,8 +16,8 @@ use self::reach::{Reach, Tree};
 use super::origin::{Origin, base_for, fetch_file};
 use super::record::Record;
 use crate::model::{BlobId, Context, Error, Host, Level, Request, Result, Value, listing, without_password};
-use crate::plugin::Site;
 use crate::plugin::site::HostWatch;
+use crate::plugin::{Site, attachments};
 use crate::source::{Fetched, archive};
 
 const CONFIGURATION_ENDINGS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
@@ -66,7 +66,12 @@ impl Snapshot {
         let (root, module) = find_module(&fetched, &origin.source_path, &spec.location)
             .or_else(|error| fetched.require(is_configuration).and(Err(error)))?;
 
-        if holds_state(&root.join(&module)) {
+        let in_blueprint = base
+            .zip(fetched.copy_of.as_ref())
+            .and_then(|(base, folder)| Some((base, folder.strip_prefix(base).ok()?)));
+        let had_state = in_blueprint
+            .is_some_and(|(base, folder)| base.join(mark_of_state_in(&folder.join(&module))).exists());
+        if had_state || holds_state(&root.join(&module)) {
             let advice = if request.state.is_none() { ", and `kedge state push` gives it one" } else { "" };
             host.log(
                 Level::Warning,
@@ -159,7 +164,24 @@ fn paths_in_settings(record: &Record, request: &Request) -> Mentions {
 }
 
 fn is_left_out(path: &Path) -> bool {
-    is_engine_file(path) || path.ends_with(".git")
+    is_engine_file(path) || is_cache(path)
+}
+
+/// Whether it is a folder that a tool keeps for itself.
+pub fn is_cache(path: &Path) -> bool {
+    [".git", ".terraform", ".terragrunt-cache"].iter().any(|name| path.ends_with(name))
+}
+
+/// Whether it is named as a state is, or as a backup, a lock or the workspaces of one.
+pub fn is_state_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.ends_with(".tfstate") || (name.contains(".tfstate.") && !is_configuration(path))
+}
+
+/// The empty file by which a blueprint's archive says that a state was left out of `folder`.
+pub fn mark_of_state_in(folder: &Path) -> String {
+    let folder: PathBuf = folder.components().collect();
+    format!("{}/states/{}", attachments::FOLDER, BlobId::of(folder.as_os_str().as_encoded_bytes()).0)
 }
 
 /// State and providers, which are no part of a source.
