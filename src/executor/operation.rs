@@ -78,6 +78,9 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
             }
             Ok(_) => event(EventKind::TaskSucceeded, "succeeded", String::new()),
             Err(error) if again => event(EventKind::TaskRescheduled, "will be retried", format!(": {error}")),
+            Err(error) if error.kind == ErrorKind::Unplanned => {
+                event(EventKind::Log(Level::Warning), "held back", format!(": {error}"))
+            }
             Err(error) => event(EventKind::TaskFailed, "failed", format!(": {error}")),
         };
         job.observer.event(event);

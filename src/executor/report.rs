@@ -14,6 +14,8 @@ pub struct Report {
     pub errors: Vec<Error>,
     /// Whether a stop left something undone.
     pub cancelled: bool,
+    /// Whether an operation would have gone beyond the plan, and is left for another.
+    pub has_unplanned: bool,
 }
 
 /// How one operation ended.
@@ -37,7 +39,7 @@ pub struct InstanceReport {
 pub enum Verdict {
     Succeeded,
     Failed,
-    /// Something that it waits for failed.
+    /// Something that it waits for failed, or it is left for another plan.
     Skipped,
     Cancelled,
 }
@@ -59,13 +61,18 @@ impl Report {
             }
         }
         self.errors.extend(later.errors);
+        self.has_unplanned |= later.has_unplanned;
         self.cancelled |= later.cancelled;
     }
 }
 
 impl Verdict {
     pub(super) fn of(error: &Error) -> Self {
-        if error.kind == ErrorKind::Cancelled { Self::Cancelled } else { Self::Failed }
+        match error.kind {
+            ErrorKind::Cancelled => Self::Cancelled,
+            ErrorKind::Unplanned => Self::Skipped,
+            _ => Self::Failed,
+        }
     }
 
     pub fn word(self) -> &'static str {

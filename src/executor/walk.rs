@@ -210,6 +210,10 @@ impl<'a> Walk<'a> {
             // That it was cancelled is said once, for the whole run.
             return self.report.errors.extend(error.after_first());
         }
+        if verdict == Verdict::Skipped {
+            self.report.has_unplanned = true;
+            return self.release(task, true);
+        }
         let may_fail = self.graph.may_fail.contains(&task);
         if may_fail {
             let ignored = Event::new(

@@ -46,7 +46,9 @@ pub enum ErrorKind {
     Cancelled,
     /// A saved plan is out of date.
     Stale,
-    /// It has saved a plan, and goes no further until that is approved.
+    /// It would do what the plan that is being applied has not shown, and has done nothing.
+    Unplanned,
+    /// It has saved a plan, and goes no further until somebody decides on that.
     NeedsApproval,
 }
 

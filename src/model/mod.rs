@@ -15,6 +15,7 @@ mod preview;
 mod quoting;
 pub mod remote;
 mod role;
+mod shown;
 mod span;
 mod status;
 mod suggest;
@@ -39,6 +40,7 @@ pub use operation::{
 pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff, Upgrade};
 pub use quoting::{ascii_json_quoted, in_backticks, one_line, python_quoted};
 pub use role::Role;
+pub use shown::Shown;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     BlobId, DeploymentKey, Drift, Error, InstanceFacts, Level, Map, Occasion, Preview, Result, SecretEdit,
-    SecretFacts, Value,
+    SecretFacts, Shown, Value,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,6 +94,9 @@ pub struct Directions {
     pub saved: Option<serde_json::Value>,
     /// Whether that plan says what it does, as it does not for one that it defers.
     pub is_cleared: bool,
+    /// Set where a plan is being applied and has no engine plan for it that still fits.
+    #[serde(default)]
+    pub shown: Option<Shown>,
     #[serde(default)]
     pub upstream: Upstream,
 }

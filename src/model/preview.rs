@@ -26,6 +26,8 @@ pub struct Preview {
     /// The protected resources that it would destroy or replace.
     pub protected: Vec<String>,
     pub upgrades: Vec<Upgrade>,
+    /// The module's variables whose values the engine's plan shows in clear.
+    pub plain_variables: Vec<String>,
     pub documents: Option<PlanDocuments>,
     /// For `Directions::saved`. Only the plugin reads it.
     pub saved: Option<serde_json::Value>,

@@ -46,7 +46,8 @@ pub use format::{DATABASE, KEY_FILE, key_from_environment, key_origin, stored_fo
 pub use messages::OUTCOME;
 pub use pages::{ExecutionFilter, Page, Window};
 pub use plans::{
-    Basis, Decision, InstanceBasis, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read, StoredPlan,
+    Basis, ChangedSetting, Decision, InstanceBasis, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read,
+    SettingKind, StoredPlan,
 };
 pub use redefinition::Redefinition;
 pub use revisions::{Position, Revision, RevisionStatus};

@@ -1,5 +1,6 @@
 //! Saved plans. Their details are JSON: a field may be added, with a default, but never renamed.
 
+use indexmap::IndexSet;
 use jiff::Timestamp;
 use rusqlite::{Row, params};
 use serde::de::DeserializeOwned;
@@ -40,19 +41,52 @@ pub struct PlanDetails {
     pub workflow_id: String,
     pub blueprint_id: String,
     pub inputs: Vec<Difference>,
+    /// Guards first.
+    #[serde(default)]
+    pub settings: Vec<ChangedSetting>,
     pub notes: Vec<String>,
     /// In the order that they run.
     pub nodes: Vec<PlannedNode>,
     pub basis: Basis,
     /// The plan that deferred these nodes.
     pub follows: Option<String>,
+    /// The latest plan that has what this one has left undone.
+    #[serde(default)]
+    pub followed_by: Option<String>,
     /// The execution that has made it.
     #[serde(default)]
     pub planned_by: Option<String>,
     pub created_by: String,
+    /// Those who have made or applied it with `allow_protected`.
+    #[serde(default)]
+    pub allow_protected_by: Vec<String>,
+    /// The latest execution that has set out to apply it. One that is refused in its preparations leaves it open.
+    #[serde(default)]
+    pub tried_by: Option<String>,
+    /// The first approval.
     pub approved: Option<Decision>,
+    #[serde(default)]
+    pub later_approvals: Vec<Decision>,
     pub rejected: Option<Decision>,
     pub stale_because: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ChangedSetting {
+    /// None for one of the deployment itself.
+    pub node_id: Option<String>,
+    pub kind: SettingKind,
+    pub difference: Difference,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SettingKind {
+    /// It stops runs, or decides what is looked at.
+    Guard,
+    /// The engine's plan shows what comes of it.
+    Variable,
+    Other,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,8 +181,32 @@ impl PlannedNode {
 }
 
 impl PlanDetails {
+    /// Those that it changes without deferring them, each once.
+    pub fn changed_nodes(&self) -> IndexSet<&String> {
+        let changed = self.nodes.iter().filter(|node| node.prospect() == Prospect::Changes);
+        changed.map(|node| &node.node_id).collect()
+    }
+
+    /// As for the engine, a variable that has no effect is no change.
     pub fn has_changes(&self) -> bool {
+        self.changes_nodes() || self.settings.iter().any(|setting| setting.kind != SettingKind::Variable)
+    }
+
+    pub fn changes_nodes(&self) -> bool {
         self.nodes.iter().any(|node| node.prospect() != Prospect::NoChanges)
+    }
+
+    pub fn approvals(&self) -> impl Iterator<Item = &Decision> {
+        self.approved.iter().chain(&self.later_approvals)
+    }
+
+    /// The protected resources that it destroys, replaces or forgets.
+    pub fn protected(&self) -> Vec<String> {
+        self.nodes
+            .iter()
+            .flat_map(PlannedNode::previews)
+            .flat_map(|preview| preview.protected.clone())
+            .collect()
     }
 }
 
@@ -168,13 +226,27 @@ impl Store {
         Ok(count?.unwrap_or(0))
     }
 
-    /// False, and nothing is stored, if somebody else has changed it from `was` or begun to apply it.
-    pub fn update_plan(&self, plan: &StoredPlan, was: PlanStatus) -> Result<bool> {
-        let details = self.cipher.seal_json(&plan.details)?;
-        let sql = "UPDATE plans SET status = ?2, execution = ?3, details = ?4
-                   WHERE id = ?1 AND status = ?5 AND (execution IS NULL OR execution = ?3)";
-        let values = params![plan.id, Name(plan.status), plan.execution_id, details, Name(was)];
-        self.write(Durability::Synced, |db| Ok(execute(db, sql, values)? > 0))
+    /// Reads it and stores what `amend` makes of it in one transaction, so that nobody's decision is lost.
+    pub fn amend_plan(
+        &self,
+        id: &str,
+        amend: impl FnOnce(&mut StoredPlan) -> Result<()>,
+    ) -> Result<StoredPlan> {
+        self.write(Durability::Synced, |db| {
+            let mut select = db.prepare_cached(&format!("{SELECT} WHERE p.id = ?1"))?;
+            let plan = select.query_and_then([id], |row| self.read_plan(row))?.next();
+            let mut plan = plan.ok_or_else(|| Error::new(format!("plan {id} has just been deleted")))??;
+            amend(&mut plan)?;
+            let sql = "UPDATE plans SET status = ?2, execution = ?3, details = ?4 WHERE id = ?1";
+            let details = self.cipher.seal_json(&plan.details)?;
+            execute(db, sql, params![id, Name(plan.status), plan.execution_id, details])?;
+            Ok(plan)
+        })
+    }
+
+    /// The one that the execution has begun to apply.
+    pub fn plan_applied_by(&self, execution_id: &str) -> Result<Option<StoredPlan>> {
+        self.row(&format!("{SELECT} WHERE p.execution = ?1"), [execution_id], |row| self.read_plan(row))
     }
 
     pub fn saved_plan(&self, id: &str) -> Result<Option<StoredPlan>> {

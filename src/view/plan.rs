@@ -6,10 +6,12 @@ use super::line_diff::{self, inline};
 use super::time;
 use crate::manager::Manager;
 use crate::model::{
-    Counts, Difference, InstanceState, Preview, Prospect, ResourceDiff, Result, Reveal, Upgrade, listing,
+    Counts, Difference, InstanceState, Preview, Prospect, ResourceDiff, Result, Reveal, Upgrade, counted,
+    in_backticks, one_line,
 };
-use crate::store::{Decision, PlannedNode, PlannedTask, StoredPlan};
+use crate::store::{ChangedSetting, Decision, PlannedNode, PlannedTask, SettingKind, StoredPlan};
 
+/// No text in it holds a line break or a control character.
 pub struct View {
     pub title: String,
     pub facts: Vec<String>,
@@ -42,6 +44,14 @@ pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
         })
     };
     let input = |Difference { path, before, after }: &Difference| json!({"name": path, "before": before.plain(reveal), "after": after.plain(reveal)});
+    let setting = |ChangedSetting { node_id, kind, difference }: &ChangedSetting| {
+        super::extended(
+            input(difference),
+            json!({"node_id": node_id, "is_guard": *kind == SettingKind::Guard}),
+        )
+    };
+    let approval =
+        |Decision { by, at, comment }: &Decision| json!({"by": by, "at": time(*at), "comment": comment});
     let (approved, rejected) = (details.approved.as_ref(), details.rejected.as_ref());
     let Counts { add, change, destroy, r#move, import, forget, invoke } =
         details.nodes.iter().map(PlannedNode::counts).sum();
@@ -60,13 +70,17 @@ pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
         "invoke": invoke,
         "nodes": details.nodes.iter().map(node).collect::<Json>(),
         "inputs": details.inputs.iter().map(input).collect::<Json>(),
+        "settings": details.settings.iter().map(setting).collect::<Json>(),
         "notes": details.notes,
         "follows": details.follows,
+        "followed_by": details.followed_by,
         "stale_because": details.stale_because,
         "planned_by": details.planned_by,
         "execution_id": plan.execution_id,
         "created_by": details.created_by,
         "created_at": time(plan.created_at),
+        "allow_protected_by": details.allow_protected_by,
+        "approvals": details.approvals().map(approval).collect::<Json>(),
         "approved_by": approved.map(|decision| &decision.by),
         "approved_at": approved.map(|decision| time(decision.at)),
         "rejected_by": rejected.map(|decision| &decision.by),
@@ -92,7 +106,24 @@ pub fn view(
         if is_shared { &node.instance_id } else { &node.node_id }.clone()
     };
     let inputs = details.inputs.iter().flat_map(|input| attribute('!', input, "", reveal));
-    let mut diffs = vec![("inputs".to_owned(), inputs.collect::<Vec<_>>())];
+    let settings = |are_guards: bool| {
+        let is_listed = |setting: &&ChangedSetting| {
+            (setting.kind == SettingKind::Guard) == are_guards
+                && only.is_none_or(|node| setting.node_id.as_ref() == Some(&node.node_id))
+        };
+        let named = details.settings.iter().filter(is_listed).map(
+            |ChangedSetting { node_id, difference, .. }| {
+                let owner = node_id.as_ref().map(|id| format!("{id}: ")).unwrap_or_default();
+                Difference { path: owner + &difference.path, ..difference.clone() }
+            },
+        );
+        named.flat_map(|difference| attribute('!', &difference, "", reveal)).collect::<Vec<_>>()
+    };
+    let mut diffs = vec![
+        ("guards".to_owned(), settings(true)),
+        ("inputs".to_owned(), inputs.collect()),
+        ("settings".to_owned(), settings(false)),
+    ];
     for node in &nodes {
         diffs.push((
             name(node),
@@ -100,8 +131,17 @@ pub fn view(
         ));
     }
     diffs.retain(|(_, lines)| !lines.is_empty());
+    for (name, lines) in &mut diffs {
+        lines.iter_mut().chain([name]).for_each(|text| *text = one_line(text));
+    }
 
-    let total = if details.has_changes() { total(&nodes) } else { "No changes.".to_owned() };
+    let total = match details.settings.len() {
+        _ if details.changes_nodes() => total(&nodes),
+        count if details.has_changes() => {
+            format!("{} to change, and no resource.", counted(count, "setting"))
+        }
+        _ => "No changes.".to_owned(),
+    };
     Ok(View {
         title: format!(
             "Plan {}: {} of {} ({})",
@@ -110,9 +150,9 @@ pub fn view(
             plan.deployment_id,
             plan.status.word()
         ),
-        facts: facts(plan),
+        facts: facts(plan).iter().map(|fact| one_line(fact)).collect(),
         header: ["Node", "Status", "Add", "Change", "Destroy", "Details"],
-        rows: nodes.iter().map(|node| row(name(node), node)).collect(),
+        rows: nodes.iter().map(|node| row(name(node), node).map(|cell| one_line(&cell))).collect(),
         diffs,
         total,
     })
@@ -133,35 +173,42 @@ fn upgrades(node: &PlannedNode) -> impl Iterator<Item = &Upgrade> {
     node.previews().flat_map(|preview| &preview.upgrades)
 }
 
-fn facts(StoredPlan { details, .. }: &StoredPlan) -> Vec<String> {
-    let decided = |(verb, decision): (&str, &Option<Decision>)| {
-        let Decision { by, at, comment } = decision.as_ref()?;
-        Some(format!(
-            "{verb} by {by} at {}{}",
-            time(*at),
-            comment.as_ref().map(|text| format!(": {text}")).unwrap_or_default()
-        ))
+fn facts(StoredPlan { details, execution_id, .. }: &StoredPlan) -> Vec<String> {
+    let decided = |verb: &str, Decision { by, at, comment }: &Decision| {
+        let comment =
+            comment.as_ref().map(|text| format!(": {}", text.lines().collect::<Vec<_>>().join(" ")));
+        format!("{verb} by {by} at {}{}", time(*at), comment.unwrap_or_default())
     };
-    let blueprints = [&details.basis.blueprint_id, &details.blueprint_id];
-    let protected: Vec<&String> =
-        details.nodes.iter().flat_map(PlannedNode::previews).flat_map(|preview| &preview.protected).collect();
-    [("Approved", &details.approved), ("Rejected", &details.rejected)]
-        .into_iter()
-        .filter_map(decided)
+    let guards = details.settings.iter().filter(|setting| setting.kind == SettingKind::Guard);
+    let guards = guards.map(|ChangedSetting { node_id, difference, .. }| {
+        in_backticks(&difference.path)
+            + &node_id.as_ref().map(|id| format!(" of {}", in_backticks(id))).unwrap_or_default()
+    });
+    let protected = details.protected().into_iter().map(|address| in_backticks(&address));
+    let rule = match execution_id {
+        None => {
+            "Protected, and destroyed or forgotten only if whoever applies the plan gives `allow_protected`"
+        }
+        Some(_) => "Protected, and allowed to be destroyed or forgotten",
+    };
+    let [old, new] = [&details.basis.blueprint_id, &details.blueprint_id];
+    (listed("It changes guards", guards).into_iter())
+        .chain(details.approvals().map(|decision| decided("Approved", decision)))
+        .chain(details.rejected.iter().map(|decision| decided("Rejected", decision)))
         .chain(details.follows.iter().map(|id| format!("It has what plan {id} deferred")))
-        .chain(
-            (blueprints[0] != blueprints[1])
-                .then(|| format!("The blueprint changes from {} to {}", blueprints[0], blueprints[1])),
-        )
+        .chain(details.followed_by.iter().map(|id| format!("What it deferred is in plan {id}")))
+        .chain((old != new).then(|| format!("The blueprint changes from {old} to {new}")))
         .chain(details.stale_because.iter().map(|why| format!("Out of date: {why}")))
-        .chain((!protected.is_empty()).then(|| {
-            format!(
-                "Protected, and destroyed or forgotten only with `-p allow_protected=true`: {}",
-                listing(protected)
-            )
-        }))
+        .chain(listed(rule, protected))
+        .chain(listed("`allow_protected` was given by", details.allow_protected_by.iter().cloned()))
         .chain(details.notes.iter().cloned())
         .collect()
+}
+
+/// None if there are no items. A long list is not cut short, since each item may be the one that matters.
+fn listed(heading: &str, items: impl Iterator<Item = String>) -> Option<String> {
+    let items: Vec<String> = items.collect();
+    (!items.is_empty()).then(|| format!("{heading}: {}", items.join(", ")))
 }
 
 fn row(name: String, node: &PlannedNode) -> [String; 6] {
@@ -218,6 +265,14 @@ fn resource(diff: &ResourceDiff, reveal: Reveal) -> Vec<String> {
     let attributes = diff.attributes.iter().flat_map(|difference| {
         let forces = diff.forcing.iter().any(|name| difference.path.split(['.', '[']).next() == Some(name));
         let indented = Difference { path: format!("    {}", difference.path), ..difference.clone() };
+        // What is destroyed or forgotten has no new values, and an id may be there only to name the object.
+        if sign == '-'
+            || actions == ["forget"]
+            || (difference.path == "id" && difference.before == difference.after)
+        {
+            let sign = if sign == '-' { sign } else { ' ' };
+            return vec![format!("{sign} {}: {}", indented.path, inline(&difference.before, reveal))];
+        }
         attribute(
             if sign == '+' { sign } else { ' ' },
             &indented,

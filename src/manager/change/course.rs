@@ -1,14 +1,12 @@
 //! The course of a change: approval, preparation, storing its definition, its tasks, and what follows them.
 
-use std::collections::HashMap;
-
 use super::Change;
-use super::recipe::{Recipe, Stage, Work};
+use super::recipe::{Recipe, Work};
 use crate::executor::Deployment;
 use crate::manager::running::Running;
 use crate::model::{Error, ErrorKind, Prospect, Result};
 use crate::plugin;
-use crate::store::{PlanStatus, PlannedTask, StoredPlan};
+use crate::store::{PlanStatus, StoredPlan};
 
 /// The round of a change that undoes the one before it.
 pub(super) const UNDO: &str = "rollback";
@@ -17,7 +15,7 @@ pub(super) const UNDO: &str = "rollback";
 #[derive(PartialEq)]
 enum Part {
     NotBegun,
-    /// Its deferred nodes are left for another plan.
+    /// What the plan did not show is left for another.
     HeldBack,
     Walked,
 }
@@ -27,13 +25,17 @@ impl Running<'_> {
         let stored = change.stage.deployment.stored.clone();
         let (builds, makes_a_revision) = (change.builds(), change.makes_a_revision());
         let moves_off_revision = change.moves_off_revision();
+        self.manager.note_stale_plans(&stored)?;
+        self.recall_plan(&mut change)?;
         // Until it has begun, a resume could only go around the plan, or lose the new definition.
-        if change.plan.is_some() || change.stage.merged.is_some() {
+        if change.plan.as_ref().is_some_and(|plan| plan.execution_id.is_none())
+            || change.stage.merged.is_some()
+        {
             self.job.store.set_recipe(&self.job.execution_id, &Recipe::of(Work::Nothing))?;
         }
         let mut earlier_plan = None;
         loop {
-            if change.needs_a_plan() {
+            if change.needs_a_plan() || earlier_plan.is_some() {
                 change.plan = self.propose(&mut change, earlier_plan.take())?;
                 if change.plan.is_none() {
                     return Ok(());
@@ -78,17 +80,32 @@ impl Running<'_> {
             return Ok(Some(plan));
         }
         if !recipe.allow_protected && follows.is_none() {
-            plugin::refuse_protected(
-                &previews().flat_map(|preview| preview.protected.clone()).collect::<Vec<_>>(),
-            )?;
+            plugin::refuse_protected(&plan.details.protected())?;
         }
-        let (id, what) =
-            (plan.id.clone(), if follows.is_some() { "the deferred nodes need" } else { "this needs" });
-        plan.details.follows = follows;
+        let needs_approval = change.stage.deployment.stored.details.require_approval;
+        let (id, is_protected) = (plan.id.clone(), !plan.details.protected().is_empty());
+        let problem = match &follows {
+            None => "this needs approval".to_owned(),
+            Some(earlier) if needs_approval => {
+                format!("plan {earlier} is applied, and the deferred nodes need approval")
+            }
+            Some(earlier) => {
+                format!("plan {earlier} is applied as far as it showed, and the rest would destroy more")
+            }
+        };
+        plan.details.follows.clone_from(&follows);
         self.save_plan(plan, recipe)?;
-        Err(Error::new(format!("{what} approval: plan {id} is saved"))
+        if let Some(earlier) = follows {
+            self.job.store.amend_plan(&earlier, |earlier| {
+                earlier.details.followed_by = Some(id.clone());
+                Ok(())
+            })?;
+        }
+        let approve = if needs_approval { format!("kedge plans approve {id} && ") } else { String::new() };
+        let allow = if is_protected { " -p allow_protected=true" } else { "" };
+        Err(Error::new(format!("{problem}: plan {id} is saved"))
             .kind(ErrorKind::NeedsApproval)
-            .help(format!("to go on: kedge plans approve {id} && kedge plans apply {id}")))
+            .help(format!("to go on: {approve}kedge plans apply {id}{allow}")))
     }
 
     fn part(&mut self, change: &mut Change, moves_off_revision: bool) -> Result<Part> {
@@ -98,7 +115,8 @@ impl Running<'_> {
         }
         self.prepare(change)?;
         let Change { recipe, stage, plan, .. } = change;
-        let mut plan = plan.as_mut().filter(|plan| plan.status.is_open());
+        // A follow-up in which nothing changes is not stored.
+        let plan = plan.as_ref().filter(|plan| plan.status.is_open() || plan.execution_id.is_some());
         if self.has_failed() {
             if moves_off_revision {
                 self.note_change_is_refused(recipe, plan.is_some())?;
@@ -109,14 +127,13 @@ impl Running<'_> {
             return if because.is_empty() {
                 Ok(Part::NotBegun)
             } else {
-                Err(manager.mark_stale(plan, because))
+                Err(manager.refuse_as_stale(plan, because))
             };
         }
 
         self.positions.has_begun |= moves_off_revision;
-        if let Some(plan) = &mut plan {
-            plan.execution_id = Some(self.job.execution_id.clone());
-            manager.update_plan(plan, plan.status)?;
+        if let Some(plan) = plan.filter(|plan| plan.execution_id.is_none()) {
+            manager.take_plan(&plan.id, &self.job.execution_id, recipe.allow_protected)?;
         }
         manager.commit(stage, recipe, &self.job.execution_id)?;
         let instances = &stage.deployment.instances;
@@ -125,11 +142,9 @@ impl Running<'_> {
                 .graph
                 .hold_back(|call| call.needs_clearance() && !recipe.done.contains(&call.key(instances)));
         self.walk(&stage.graph)?;
-        if let Some(plan) = plan.filter(|_| !self.has_failed()) {
-            let was = std::mem::replace(&mut plan.status, PlanStatus::Applied);
-            manager.update_plan(plan, was)?;
-        }
-        Ok(if is_held { Part::HeldBack } else { Part::Walked })
+        let has_unplanned = std::mem::take(&mut self.report.has_unplanned);
+        plan.iter().try_for_each(|plan| manager.end_plan(&plan.id, !self.has_failed()))?;
+        Ok(if is_held || has_unplanned { Part::HeldBack } else { Part::Walked })
     }
 
     /// Finds what would stop the change, before any node is touched. That goes into the report.
@@ -139,7 +154,7 @@ impl Running<'_> {
             return Ok(());
         }
         let Change { recipe, stage, plan, .. } = change;
-        plan.iter().for_each(|plan| follow(stage, plan));
+        plan.iter().try_for_each(|plan| self.manager.follow(stage, recipe, plan))?;
         for note in stage.graph.notes.iter().chain(stage.merged.iter().flat_map(|merged| &merged.notes)) {
             self.warn(note)?;
         }
@@ -176,19 +191,5 @@ impl Running<'_> {
             undoing.errors.into_iter().chain(result.err()).chain(undoing.cancelled.then(Error::cancelled));
         let again = format!("do not repeat the command, but go on with `kedge rollback {id}`");
         Error::all(errors.map(|error| error.within(doing))).map_err(|error| error.help(again))
-    }
-}
-
-/// Gives each operation its part of `plan`.
-fn follow(stage: &mut Stage, plan: &StoredPlan) {
-    let tasks = plan.details.nodes.iter().flat_map(|node| &node.tasks);
-    let tasks: HashMap<&String, &PlannedTask> = tasks.map(|task| (&task.key, task)).collect();
-    for call in stage.graph.calls_mut() {
-        if let Some(preview) =
-            tasks.get(&call.key(&stage.deployment.instances)).and_then(|task| task.preview.as_ref())
-        {
-            call.directions.saved.clone_from(&preview.saved);
-            call.directions.is_cleared = preview.prospect != Prospect::Deferred;
-        }
     }
 }

@@ -7,6 +7,7 @@ mod basis;
 mod course;
 mod definition;
 mod dry_run;
+mod following;
 mod healing;
 mod links;
 mod merge;
@@ -17,6 +18,8 @@ mod recipe;
 mod renames;
 mod revisions;
 mod scaling;
+mod settings;
+mod staleness;
 mod updates;
 
 pub use plans::Verdict;

@@ -5,12 +5,14 @@ use serde::de::DeserializeOwned;
 
 use super::Change;
 use super::recipe::{Recipe, Work};
-use crate::executor::Deployment;
+use super::staleness::{out_of_date, unfinished};
 use crate::manager::running::Todo;
 use crate::manager::{Manager, Start, Started};
 use crate::model::{
-    BlobId, Context, Error, ErrorKind, ExecutionStatus, ResourceDiff, Result, Value, from_deep_json, listing,
+    BlobId, Context, Error, ErrorKind, ExecutionStatus, Preview, ResourceDiff, Result, Value, from_deep_json,
+    listing,
 };
+use crate::plugin;
 use crate::store::{Decision, Execution, PlanStatus, PlannedNode, StoredDeployment, StoredPlan, Window};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,6 +65,11 @@ impl Manager {
         plan.map(|plan| self.as_it_stands(plan)).transpose()
     }
 
+    /// The plan that it has applied, or has begun to.
+    pub fn plan_applied_by(&self, execution: &Execution) -> Result<Option<StoredPlan>> {
+        self.store.plan_applied_by(&execution.id)?.map(|plan| self.as_it_stands(plan)).transpose()
+    }
+
     /// Also those that have gone stale unnoticed.
     pub fn count_pending_plans(&self) -> Result<u32> {
         self.store.count_plans(PlanStatus::Pending)
@@ -74,10 +81,12 @@ impl Manager {
 
     /// The resources and outputs that change.
     pub fn plan_diff(&self, node: &PlannedNode) -> Result<Vec<ResourceDiff>> {
-        let documents = node.previews().filter_map(|preview| preview.documents.as_ref());
-        let diffs: Vec<Vec<ResourceDiff>> =
-            documents.map(|documents| self.document(&documents.diff)).collect::<Result<_>>()?;
+        let diffs: Vec<_> = node.previews().map(|preview| self.diff_of(preview)).collect::<Result<_>>()?;
         Ok(diffs.into_iter().flatten().collect())
+    }
+
+    pub(super) fn diff_of(&self, preview: &Preview) -> Result<Vec<ResourceDiff>> {
+        preview.documents.as_ref().map_or(Ok(Vec::new()), |documents| self.document(&documents.diff))
     }
 
     /// `name` is a node, or one of its instances.
@@ -112,22 +121,31 @@ impl Manager {
     }
 
     pub fn decide(&self, id: &str, verdict: Verdict, comment: Option<String>) -> Result<StoredPlan> {
-        let mut plan = self.stored_plan(id)?;
-        let (was, decision) =
-            (plan.status, Some(Decision { by: self.user.clone(), at: Timestamp::now(), comment }));
+        let (plan, decision) =
+            (self.stored_plan(id)?, Decision { by: self.user.clone(), at: Timestamp::now(), comment });
         check_is_open(&plan)?;
-        match verdict {
-            Verdict::Reject => (plan.status, plan.details.rejected) = (PlanStatus::Rejected, decision),
-            Verdict::Approve => {
-                let deployment = self.load_deployment(&self.deployment(&plan.deployment_id)?)?;
-                self.check_is_current(&mut plan, &deployment)?;
-                if was == PlanStatus::Approved {
-                    return Ok(plan);
-                }
-                (plan.status, plan.details.approved) = (PlanStatus::Approved, decision);
-            }
+        if verdict == Verdict::Approve {
+            self.check_is_current(&plan, &self.load_deployment(&self.deployment(&plan.deployment_id)?)?)?;
         }
-        self.update_plan(&plan, was)?;
+        let mut is_repeated = false;
+        let plan = self.store.amend_plan(id, |plan| {
+            check_is_open(plan)?;
+            let details = &mut plan.details;
+            is_repeated = verdict == Verdict::Approve
+                && details.approvals().any(|own| {
+                    own.by == decision.by && (decision.comment.is_none() || own.comment == decision.comment)
+                });
+            match verdict {
+                Verdict::Reject => (plan.status, details.rejected) = (PlanStatus::Rejected, Some(decision)),
+                Verdict::Approve if is_repeated => {}
+                Verdict::Approve if details.approved.is_some() => details.later_approvals.push(decision),
+                Verdict::Approve => (plan.status, details.approved) = (PlanStatus::Approved, Some(decision)),
+            }
+            Ok(())
+        })?;
+        if is_repeated {
+            return Ok(plan);
+        }
         let action = if verdict == Verdict::Approve { "plan.approve" } else { "plan.reject" };
         self.audit(action, format!("{}/{id}", plan.deployment_id)).map(|()| plan)
     }
@@ -135,9 +153,9 @@ impl Manager {
     pub fn start_plan_apply(&self, id: &str, start: &Start) -> Result<Started> {
         let stored = self.deployment(&self.stored_plan(id)?.deployment_id)?;
         let (lock, current) = self.take(&stored, start)?;
-        let mut plan = self.stored_plan(id)?;
+        let plan = self.stored_plan(id)?;
         check_is_open(&plan)?;
-        self.check_is_current(&mut plan, &current)?;
+        self.check_is_current(&plan, &current)?;
         if current.stored.details.require_approval && plan.status != PlanStatus::Approved {
             return Err(Error::new(format!(
                 "plan {id} has not been approved, and `{}` requires that",
@@ -149,55 +167,54 @@ impl Manager {
         let mut recipe: Recipe = self.store.plan_recipe(id)?;
         let asked = start.recipe(Work::Nothing)?;
         recipe.force |= asked.force;
-        recipe.allow_protected |= asked.allow_protected;
+        // Whoever made the plan cannot lift a protection on behalf of whoever applies it.
+        recipe.allow_protected = asked.allow_protected;
+        if !recipe.allow_protected {
+            plugin::refuse_protected(&plan.details.protected())?;
+        }
         let stage = self.stage(current, &recipe)?;
         let execution = self.new_execution(&stage.deployment.stored, &plan.details.workflow_id);
+        let plan = self.store.amend_plan(id, |plan| {
+            plan.details.tried_by = Some(execution.id.clone());
+            check_is_open(plan)
+        })?;
         let change = Change { recipe, stage, plan: Some(plan), rolls_back: start.rollback_on_failure };
         Ok(Started { execution, change, todo: Todo::Change, _lock: lock })
     }
 
-    pub(super) fn update_plan(&self, plan: &StoredPlan, was: PlanStatus) -> Result<()> {
-        if self.store.update_plan(plan, was)? {
-            return Ok(());
-        }
-        Err(Error::new(format!("plan {} has just been decided on or applied by somebody else", plan.id))
-            .help(format!("see `kedge plans show {}`", plan.id)))
+    /// The execution that has applied the plan, is applying it, or is preparing to.
+    pub fn execution_of_plan(&self, id: &str) -> Result<Option<String>> {
+        let StoredPlan { execution_id, details, .. } = self.stored_plan(id)?;
+        let status =
+            details.tried_by.as_ref().map(|id| self.store.execution_status(id)).transpose()?.flatten();
+        Ok(execution_id.or(details.tried_by.filter(|_| status.is_some_and(ExecutionStatus::is_active))))
     }
 
-    /// Stores that it is, and returns the error that says so.
-    pub(super) fn mark_stale(&self, plan: &mut StoredPlan, because: Vec<String>) -> Error {
-        let was = std::mem::replace(&mut plan.status, PlanStatus::Stale);
-        plan.details.stale_because = because;
-        self.update_plan(plan, was).err().unwrap_or_else(|| out_of_date(plan))
-    }
-
-    fn check_is_current(&self, plan: &mut StoredPlan, deployment: &Deployment) -> Result<()> {
-        let changes = self.changes_since(&plan.details.basis, deployment)?;
-        if changes.is_empty() { Ok(()) } else { Err(self.mark_stale(plan, changes)) }
-    }
-
-    /// Tells that it is stale, though nobody has tried to use it yet.
-    fn as_it_stands(&self, mut plan: StoredPlan) -> Result<StoredPlan> {
-        if !plan.status.is_open() {
-            return Ok(plan);
-        }
-        let applying =
-            plan.execution_id.as_ref().map(|id| self.store.execution_status(id)).transpose()?.flatten();
-        if applying == Some(ExecutionStatus::Terminated) {
-            return Ok(StoredPlan { status: PlanStatus::Applied, ..plan });
-        }
-        plan.details.stale_because = match &plan.execution_id {
-            Some(_) if applying.is_some_and(ExecutionStatus::is_active) => Vec::new(),
-            Some(id) => vec![format!("execution {id} began to apply it, and did not finish")],
-            None => self.changes_since(
-                &plan.details.basis,
-                &self.load_deployment(&self.deployment(&plan.deployment_id)?)?,
-            )?,
+    /// From here on, nobody else can decide on it or apply it.
+    pub(super) fn take_plan(&self, id: &str, execution_id: &str, allows_protected: bool) -> Result<()> {
+        let take = |plan: &mut StoredPlan| {
+            check_is_open(plan)?;
+            plan.execution_id = Some(execution_id.to_owned());
+            let allowed_by = &mut plan.details.allow_protected_by;
+            if allows_protected && !allowed_by.contains(&self.user) {
+                allowed_by.push(self.user.clone());
+            }
+            Ok(())
         };
-        if !plan.details.stale_because.is_empty() {
-            plan.status = PlanStatus::Stale;
-        }
-        Ok(plan)
+        self.store.amend_plan(id, take).map(drop)
+    }
+
+    pub(super) fn end_plan(&self, id: &str, has_succeeded: bool) -> Result<()> {
+        let end = |plan: &mut StoredPlan| {
+            if has_succeeded {
+                (plan.status, plan.details.stale_because) = (PlanStatus::Applied, Vec::new());
+            } else if plan.status.is_open() {
+                let because = plan.execution_id.iter().map(|id| unfinished(id)).collect();
+                (plan.status, plan.details.stale_because) = (PlanStatus::Stale, because);
+            }
+            Ok(())
+        };
+        self.store.amend_plan(id, end).map(drop)
     }
 
     fn stored_plan(&self, id: &str) -> Result<StoredPlan> {
@@ -213,7 +230,7 @@ impl Manager {
     }
 }
 
-fn check_is_open(plan: &StoredPlan) -> Result<()> {
+pub(super) fn check_is_open(plan: &StoredPlan) -> Result<()> {
     let id = &plan.id;
     let problem = match (plan.status, &plan.execution_id, &plan.details.rejected) {
         (PlanStatus::Stale, ..) => return Err(out_of_date(plan)),
@@ -224,11 +241,4 @@ fn check_is_open(plan: &StoredPlan) -> Result<()> {
     };
     Err(Error::new(format!("plan {id} {problem}"))
         .help(format!("make a new one: kedge plan {}", plan.deployment_id)))
-}
-
-fn out_of_date(plan: &StoredPlan) -> Error {
-    Error::new(format!("plan {} is out of date (stale), so nothing is changed", plan.id))
-        .kind(ErrorKind::Stale)
-        .detail(plan.details.stale_because.join("\n"))
-        .help(format!("make a new one: kedge plan {}", plan.deployment_id))
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
-use super::Change;
 use super::recipe::{Recipe, Stage};
+use super::{Change, settings};
 use crate::executor::{Answered, Outlook};
 use crate::manager::running::Running;
 use crate::model::{Answer, Result};
@@ -47,7 +47,9 @@ impl Running<'_> {
     ) -> Result<StoredPlan> {
         let (manager, stored) = (self.manager, &stage.deployment.stored);
         let current = manager.reload_deployment(stored)?;
-        let merged = stage.merged.as_ref();
+        let (merged, nodes) = (stage.merged.as_ref(), nodes(stage, answers));
+        let forced =
+            "it was made with `--force`, so neither untracked resources nor other deployments will stop it";
         let details = PlanDetails {
             workflow_id: if stage.graph.role == Role::Preview { "reload" } else { recipe.workflow_id() }
                 .to_owned(),
@@ -58,13 +60,19 @@ impl Running<'_> {
                 .flat_map(|merged| &merged.notes)
                 .chain(&stage.graph.notes)
                 .cloned()
+                .chain(recipe.force.then(|| forced.to_owned()))
                 .collect(),
-            nodes: nodes(stage, answers),
+            settings: settings::changed(&current, stage, &nodes),
+            nodes,
             basis: manager.basis(&current, outlook.reads())?,
             follows: None,
+            followed_by: None,
             planned_by: Some(self.job.execution_id.clone()),
             created_by: self.author.clone(),
+            allow_protected_by: recipe.allow_protected.then(|| manager.user.clone()).into_iter().collect(),
+            tried_by: None,
             approved: None,
+            later_approvals: Vec::new(),
             rejected: None,
             stale_because: Vec::new(),
         };

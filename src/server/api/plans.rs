@@ -15,8 +15,8 @@ use crate::view::{plan, read_pair};
 
 const PLAN: &str = "id, deployment_id, status, workflow_id, blueprint_id, add:integer, change:integer, destroy:integer, \
     move:integer, import:integer, forget:integer, invoke:integer, \
-    nodes:array, inputs:array, notes:array, follows, stale_because:array, planned_by, execution_id, created_by, created_at, \
-    approved_by, approved_at, rejected_by, rejected_at, comment";
+    nodes:array, inputs:array, settings:array, notes:array, follows, followed_by, stale_because:array, planned_by, execution_id, created_by, created_at, \
+    allow_protected_by:array, approvals:array, approved_by, approved_at, rejected_by, rejected_at, comment";
 
 pub fn routes() -> Vec<Route> {
     vec![

@@ -6,9 +6,11 @@ mod plans;
 mod protection;
 mod renames;
 mod reversal;
+mod review;
 mod rollback;
 mod staleness;
 mod unfinished;
+mod unshown;
 mod updates;
 
 use serde_json::Value as Json;

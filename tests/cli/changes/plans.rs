@@ -42,7 +42,8 @@ fn an_install_an_update_and_a_destroy_are_planned_and_applied_with_real_values(s
     assert_eq!(summary(&plan), ["a changes 1 0 1", "b deferred 0 0 0", "c no_changes 0 0 0"]);
     assert_eq!(shell.json("kedge deployments inputs app")["text"], "one");
     shell.engine_calls();
-    shell.ok(&format!("kedge plans apply {}", id(&plan)));
+    shell.run(&format!("kedge plans apply {}", id(&plan))).exits(3);
+    shell.ok(&format!("kedge plans apply {}", id(&last_plan(&shell))));
     assert_eq!((cloud(&shell).as_str(), applies(&shell)), ("a=two b=two c=plain", 2));
     assert_eq!(
         [&shell.json("kedge deployments inputs app")["text"], &last_plan(&shell)["status"]],

@@ -13,7 +13,7 @@ fn no_run_destroys_or_replaces_what_is_protected_unless_told_to(shell: Shell) {
             + &file("c", "{get_input: note}", "")),
     );
     shell.ok("kedge install app && kedge deployments update app -i note=new");
-    let [destroy, replace] = ["--destroy", "--replace a:local_file.conf"]
+    let [destroy, replace] = ["--destroy", "--replace a:local_file.conf -p allow_protected=true"]
         .map(|flags| shell.json(&format!("kedge plan app {flags}")));
     assert_eq!(replace["nodes"][0]["protected"][0], "local_file.conf");
     write(&shell, &file("c", "{get_input: note}", ""));
@@ -42,8 +42,11 @@ fn no_run_destroys_or_replaces_what_is_protected_unless_told_to(shell: Shell) {
         );
     }
     assert_eq!(shell.json("kedge deployments inputs app")["text"], "one");
-    shell.ok(&format!("kedge plans apply {} -p allow_protected=true", id(&replace)));
+    shell.ok(&format!("USER=lead kedge plans apply {} -p allow_protected=true", id(&replace)));
     assert_eq!(last_plan(&shell)["status"], "applied");
+    shell
+        .ok(&format!("kedge plans show {}", id(&replace)))
+        .says("`allow_protected` was given by: tester, lead");
     shell.ok("kedge deployments update app -i text=two -p allow_protected=true");
     shell.fails("kedge rollback app").says("protected");
     shell.fails("kedge uninstall app -p allow_protected=maybe").says("true or false");

@@ -34,6 +34,18 @@ fn each_kind_of_change_is_named() {
 }
 
 #[test]
+fn a_plan_stays_out_of_date_when_the_change_is_undone() {
+    let shell = Shell::new();
+    shell.blueprint("inputs: {text: {default: one}}");
+    shell.ok("kedge install app");
+    let plan = shell.json("kedge plan app --destroy");
+    shell.ok(&format!("kedge plans approve {}", id(&plan)));
+    shell.ok("kedge deployments update app -i text=two && kedge rollback app");
+    shell.fails(&format!("kedge plans apply {}", id(&plan))).says("the input `text` has changed");
+    assert_eq!(last_plan(&shell)["status"], "stale");
+}
+
+#[test]
 fn a_plan_that_is_out_of_date_cannot_be_approved_and_a_new_one_starts_afresh() {
     let shell = Shell::new();
     write(&shell, &chain());

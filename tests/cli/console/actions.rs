@@ -62,3 +62,33 @@ fn destroying_takes_a_confirmation_and_schedules_and_plans_can_be_decided_on() {
     operator.page("/plans?show=waiting").lacks(&plan);
     operator.page("/audit").says("plan.approve");
 }
+
+#[test]
+fn approve_and_apply_says_what_it_did_not_do_and_leads_to_the_run_that_took_the_plan() {
+    let shell = Shell::new();
+    shell.one_module(WAITS, "protect: ['*']");
+    shell.ok("kedge blueprints upload app -b app && kedge deployments create app -b app");
+    let plan = |flags: &str| {
+        format!("/plans/{}", shell.json(&format!("kedge plan app {flags}"))["id"].as_str().unwrap())
+    };
+    let (install, other) = (plan(""), plan(""));
+    let server = Serve::start(&shell);
+    let operator = Visitor::with_role(&shell, &server, "operator");
+    let (approve, and_apply) = (format!("{install}/approve"), [("apply", "true")]);
+
+    let run = operator.submit(&approve, &and_apply);
+    assert_eq!(operator.submit(&approve, &and_apply), run);
+    wait_until("the apply waits", || shell.exists("waiting"));
+    operator.post(&format!("{other}/apply"), &[]).is(400).says("Not applied</b>, because").says("is busy");
+    shell.write("go", "");
+    operator.ended(&run);
+    assert_eq!(operator.submit(&approve, &and_apply), run);
+
+    let destroy = plan("--destroy -p allow_protected=true");
+    operator
+        .post(&format!("{destroy}/approve"), &and_apply)
+        .is(400)
+        .says("Approved, not applied</b>, because this would destroy")
+        .says("Approved by operator");
+    assert_eq!(shell.instance("web")["state"], "started");
+}

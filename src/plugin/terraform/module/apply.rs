@@ -129,7 +129,7 @@ impl Module<'_> {
         if let Some(plan) = self.saved()?.plan {
             check_values(&plan.values, &values)?;
             attempt.outputs = Some(plan.outputs.clone());
-            if plan.outline.is_some() {
+            if plan.outline.is_some() || self.plans_again() {
                 let directed = Directed { shown: plan.outline.clone(), ..self.directed(Some(&values)) };
                 return self.carry_out(plan.visit(Intent::Apply(Box::new(attempt))), directed, reversal);
             }

@@ -43,7 +43,7 @@ impl Module<'_> {
         let before = self.keeper.resources();
         let mut directed = Directed { destroys: true, ..self.directed(None) };
         let ran = match (self.saved()?.plan, self.reversal_of_imports()?) {
-            (Some(plan), reversal) if plan.outline.is_some() => {
+            (Some(plan), reversal) if plan.outline.is_some() || self.plans_again() => {
                 directed.shown.clone_from(&plan.outline);
                 self.carry_out(plan.visit(Intent::Maintain), directed, reversal)
             }

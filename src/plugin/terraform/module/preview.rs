@@ -9,8 +9,8 @@ use super::session::Intent;
 use super::wanted::Settings;
 use super::{Module, Values};
 use crate::model::{
-    Answer, Context, Error, Globs, PlanDocuments, Preview, Prospect, Result, Secrets, Value, listing,
-    suggestion,
+    Answer, Context, Error, ErrorKind, Globs, PlanDocuments, Preview, Prospect, Purpose, Result, Secrets,
+    Shown, Value, listing, suggestion,
 };
 use crate::plugin::terraform::checks::Checks;
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument, marked_document};
@@ -29,6 +29,8 @@ pub struct Directed {
     pub checks: Checks,
     /// All that it may do, if a plan has shown that and cannot itself be applied.
     pub shown: Option<Vec<(String, String)>>,
+    /// From `Directions::shown`. What goes beyond it is left for another plan.
+    pub limit: Option<Shown>,
 }
 
 /// A plan that is in the working folder.
@@ -52,6 +54,7 @@ impl Directed {
         self.guard.0.is_empty()
             && !self.only_mends
             && self.shown.is_none()
+            && self.limit.is_none()
             && self.targets.is_empty()
             && self.replace.is_empty()
             && !self.checks.need_a_plan()
@@ -71,9 +74,32 @@ impl Directed {
 
     pub fn check(&self, made: &Made) -> Result<()> {
         self.check_addresses(&made.plan)?;
+        self.check_is_within_limit(&made.plan)?;
         refusal(&destroyed_among(&made.plan, &self.guard))?;
         self.check_was_shown(&made.plan)?;
         if self.only_mends { check_only_mends(&made.plan) } else { Ok(()) }
+    }
+
+    fn check_is_within_limit(&self, plan: &EnginePlan) -> Result<()> {
+        let Some(limit) = &self.limit else { return Ok(()) };
+        let tainted: HashSet<&str> = plan
+            .changes
+            .iter()
+            .filter(|change| change.is_tainted())
+            .map(|change| &*change.raw_address)
+            .collect();
+        let beyond = plan.outline().filter_map(|(raw, actions)| {
+            let address = self.secrets.redact(raw);
+            let is_allowed = |action| limit.allows(&address, action, tainted.contains(raw));
+            (!actions.split(", then ").all(is_allowed)).then(|| address.clone())
+        });
+        let beyond: Vec<String> = beyond.collect();
+        if beyond.is_empty() {
+            return Ok(());
+        }
+        let verb = if limit.is_all { "change" } else { "destroy, replace or forget" };
+        Err(Error::new(format!("it would {verb} what the plan did not show: {}", listing(beyond)))
+            .kind(ErrorKind::Unplanned))
     }
 
     fn check_was_shown(&self, plan: &EnginePlan) -> Result<()> {
@@ -173,7 +199,11 @@ impl Directed {
             outline: None,
             encrypts: run.may_encrypt(),
         };
+        let variables = document.get("variables").filter(|all| !all.secret).and_then(Value::as_map);
+        let plain =
+            variables.into_iter().flat_map(|all| all.iter()).filter(|(_, value)| !value.holds_secret());
         let preview = Preview {
+            plain_variables: plain.map(|(name, _)| name.text.clone()).collect(),
             prospect: if plan.has_changes { Prospect::Changes } else { Prospect::NoChanges },
             counts: made.plan.counts(),
             protected: plan.protected.clone(),
@@ -202,6 +232,8 @@ impl Module<'_> {
             secrets: self.secrets.clone(),
             checks: Checks::default(),
             shown: None,
+            // A plan that is made in the preparations is of a world that the nodes before it have yet to change.
+            limit: directions.shown.clone().filter(|_| self.request.purpose == Purpose::Run),
         }
     }
 

@@ -24,9 +24,9 @@ impl Module<'_> {
     pub fn repair(&mut self) -> Result<()> {
         let (applied, mut repair) = self.repair_wanted()?;
         let ran = match self.saved()?.plan {
-            Some(plan) => self.apply_saved(&plan, Intent::Maintain),
+            Some(plan) if !self.plans_again() => self.apply_saved(&plan, Intent::Maintain),
             None if self.request.directions.is_cleared => Ok(()),
-            None => self.as_applied(&applied, |run| match repair.plan(run)? {
+            _ => self.as_applied(&applied, |run| match repair.plan(run)? {
                 Some(made) => repair.directed.check(&made).and_then(|()| run.apply_plan()),
                 None => Ok(()),
             }),

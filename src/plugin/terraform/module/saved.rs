@@ -67,6 +67,11 @@ impl Module<'_> {
         saved.context(|| "cannot read the saved plan").map(Option::unwrap_or_default)
     }
 
+    /// Whether the saved plan only gives the source and the values, since its apply has been cut short.
+    pub(super) fn plans_again(&self) -> bool {
+        self.request.directions.shown.is_some()
+    }
+
     /// Refuses a plan that was made from something that has changed since, or that it may not carry out.
     pub(super) fn verify(&mut self, saved: &Saved) -> Result<()> {
         if let Some((origin, planned)) = &saved.fetched {
@@ -86,7 +91,9 @@ impl Module<'_> {
         if !self.request.directions.allow_protected {
             refusal(&plan.protected)?;
         }
-        let Some(planned) = &plan.backend_state else { return Ok(()) };
+        let Some(planned) = plan.backend_state.as_ref().filter(|_| !self.plans_again()) else {
+            return Ok(());
+        };
         let mut compare = |run: &mut Run| match run.backend_state()?.as_ref() == Some(planned) {
             true => Ok(()),
             false => Err(stale(format!("its state in {} has changed", run.place))),

@@ -124,6 +124,9 @@ impl Module<'_> {
         let result = visit().map_err(|error| explain_lock(error, request));
         let Run { notes, values, .. } = run;
         record.copy_is_stale &= !notes.pulled;
+        if let Some(attempt) = record.attempt.as_mut().filter(|_| !notes.planned_outputs.is_empty()) {
+            attempt.outputs.get_or_insert(notes.planned_outputs);
+        }
         match self.conclude(notes.exit_code, Some(values)) {
             Ok(conclusion) => Ended { result: conclusion.added_to(result), touched: conclusion.touched },
             Err(error) => Ended {

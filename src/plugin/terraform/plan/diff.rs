@@ -41,17 +41,23 @@ impl EnginePlan {
             }
         });
         let resources = self.changes.iter().map(|change| {
-            let mut attributes = if change.after.is_null() {
-                Vec::new()
-            } else {
-                real_differences(&change.before, &change.after)
-            };
+            let mut attributes = real_differences(&change.before, &change.after);
             // A new object computes many attributes afresh, and they would bury those that were asked for.
             let forces =
                 |path: &str| change.forcing.iter().any(|name| path.split(['.', '[']).next() == Some(name));
-            attributes.retain(|Difference { path, after, .. }| {
-                after.data != Data::Unknown || !change.does("create") || forces(path)
+            attributes.retain(|Difference { path, before, after }| {
+                after.data != Data::Unknown
+                    || !change.does("create")
+                    || forces(path)
+                    || (path == "id" && !before.is_null())
             });
+            // An address with an index does not tell which object it is.
+            if let Some(id) = change.before.get("id").filter(|id| !id.is_null() && !change.before.secret)
+                && attributes.iter().all(|difference| difference.path != "id")
+            {
+                attributes.push(Difference { path: "id".to_owned(), before: id.clone(), after: id.clone() });
+            }
+            attributes.sort_by_key(|difference| difference.path != "id");
             ResourceDiff {
                 reason: change.reason.clone(),
                 forcing: change.forcing.clone(),

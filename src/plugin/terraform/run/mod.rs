@@ -78,6 +78,8 @@ pub struct Notes {
     pub encrypted_file: Option<BlobId>,
     /// The moves, imports and forgets of the plan that is in the folder.
     pub planned_edits: Vec<Edit>,
+    /// The outputs that this plan names. Its apply leaves out those that are null.
+    pub planned_outputs: Vec<String>,
     pub assumed: Assumed,
 }
 
@@ -125,6 +127,7 @@ impl Run<'_, '_> {
         let journal = Journal::read(&self.workdir.other_command().stdout())?;
         let addresses = journal.is_json.then(|| journal.unfinished.into_keys().collect());
         self.notes.planned_edits = journal.edits;
+        self.notes.planned_outputs = journal.outputs.into_iter().collect();
         Ok(Planned {
             has_changes: code == PLAN_HAS_CHANGES,
             addresses,

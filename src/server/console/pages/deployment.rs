@@ -135,7 +135,7 @@ fn executions(call: &Call, overview: &Overview) -> Answer<Markup> {
                         a href=(links::execution(&execution.id)) { (execution.workflow_id) }
                         span.muted { " " (ago(execution.created_at)) " by " (execution.created_by) }
                     }
-                    (status::execution(execution.status))
+                    (status::run(call, execution)?)
                 }
             }
         }

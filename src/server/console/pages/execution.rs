@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::drift;
 use crate::manager::Start;
-use crate::model::{DriftStatus, Event, EventKind, ExecutionStatus, Value};
+use crate::model::{DriftStatus, Event, EventKind, ExecutionStatus, Value, listing};
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::console::parts::forms::{Action, follow};
@@ -15,7 +15,7 @@ use crate::server::console::parts::panels::{card, nothing, notice};
 use crate::server::console::parts::status::{self, Tone};
 use crate::server::console::parts::text::{ago, duration, moment, prose, value};
 use crate::server::reply::Answer;
-use crate::store::Execution;
+use crate::store::{Execution, PlanStatus};
 use crate::view::printable;
 
 /// Of a longer log, only the end is shown until the rest is asked for.
@@ -38,7 +38,7 @@ pub fn show(call: &Call) -> Answer {
         (heading::trail(deployment_id, "Executions"))
         header.heading {
             div {
-                div.title { h1 { (workflow_id) } span role="status" { (status::execution(execution.status)) } }
+                div.title { h1 { (workflow_id) } span role="status" { (status::run(call, &execution)?) } }
                 p.facts {
                     span { "Started " (ago(execution.created_at)) " by " (execution.created_by) }
                     span { @if is_active { "Running for " } @else { "Took " } (duration(&execution)) }
@@ -49,12 +49,12 @@ pub fn show(call: &Call) -> Answer {
             }
             div.actions { (actions(call, &execution)?) }
         }
-        div.notices { (outcome(call, &execution)?) }
+        div.notices { (applied_plan(call, &execution)?) (outcome(call, &execution)?) }
         (log(call, &execution)?)
         (parameters(&execution))
         @if is_active { noscript { meta http-equiv="refresh" content="5"; } }
     };
-    let title = format!("{deployment_id} · {workflow_id} · {}", status::of_execution(execution.status).1);
+    let title = format!("{deployment_id} · {workflow_id} · {}", status::of_run(call, &execution)?.1);
     Page { title, section: Section::Executions, pace: Pace::busy_if(is_active), content }.send(call)
 }
 
@@ -78,20 +78,34 @@ fn actions(call: &Call, execution: &Execution) -> Answer<Markup> {
     Ok(action.button(call))
 }
 
+fn applied_plan(call: &Call, execution: &Execution) -> Answer<Markup> {
+    let Some(plan) = call.manager.plan_applied_by(execution)? else { return Ok(nothing()) };
+    let nodes = listing(plan.details.changed_nodes());
+    let message = match plan.status {
+        PlanStatus::Applied if nodes.is_empty() => "It applied a plan.".to_owned(),
+        PlanStatus::Applied => format!("It applied a plan, which changed {nodes}."),
+        _ if execution.status.is_active() => "It is applying a plan.".to_owned(),
+        _ => "It began to apply a plan, and did not finish.".to_owned(),
+    };
+    let link = html! { a.button.small href=(links::plan(&plan.id)) { "See that plan" } };
+    Ok(notice(Tone::Idle, prose(&message), link))
+}
+
 /// What has come of it, and the next step.
 fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
     if let Some(plan) =
         call.manager.plan_left_by(execution)?.filter(|_| execution.status != ExecutionStatus::Failed)
     {
+        let what = if plan.details.follows.is_some() { "follow-up plan" } else { "plan" };
         let (tone, message, label) = match plan.status {
             _ if !plan.details.has_changes() => {
                 (Tone::Good, "The plan has no changes.".to_owned(), "See the plan")
             }
             status if status.is_open() => {
-                (Tone::Waiting, "A plan is saved, and waits for a decision.".to_owned(), "Review the plan")
+                (Tone::Waiting, format!("A {what} is saved, and waits for a decision."), "Review the plan")
             }
             status => {
-                (Tone::Idle, format!("It saved a plan, which is {} now.", status.word()), "See the plan")
+                (Tone::Idle, format!("It saved a {what}, which is {} now.", status.word()), "See the plan")
             }
         };
         return Ok(notice(

@@ -35,7 +35,7 @@ pub fn list(call: &Call) -> Answer {
                                 @if execution.is_dry_run { " " span.tag { "dry run" } }
                             }
                             td { a href=(links::deployment(&execution.deployment_id)) { (execution.deployment_id) } }
-                            td { (status::execution(execution.status)) }
+                            td { (status::run(call, execution)?) }
                             td { (ago(execution.created_at)) }
                             td { (execution.created_by) @if execution.scheduled_for.is_some() { " " span.tag { "scheduled" } } }
                             td.muted { (duration(execution)) }

@@ -7,17 +7,21 @@ use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::console::parts::forms::{self, csrf, follow, posted, protection_box};
 use crate::server::console::parts::frame::{Pace, Page, Section};
-use crate::server::console::parts::panels::{card, nothing, table};
+use crate::server::console::parts::panels::{card, nothing, notice, table};
+use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::{ago, diff, prose};
 use crate::server::console::parts::{heading, status};
 use crate::server::console::{MASKED, links};
-use crate::server::reply::Answer;
-use crate::store::{PlanStatus, PlannedNode, StoredPlan};
+use crate::server::reply::{Answer, Failure};
+use crate::store::{PlanStatus, StoredPlan};
 use crate::view::plan::{View, view};
 
 pub fn approve(call: &Call) -> Answer {
-    let decided = decide(call, Verdict::Approve)?;
-    if posted(call, "apply").is_some() { apply(call) } else { Ok(decided) }
+    match decide(call, Verdict::Approve) {
+        decided if posted(call, "apply").is_none() => decided,
+        Ok(_) => apply(call),
+        Err(refusal) => not_applied(call, refusal),
+    }
 }
 
 pub fn reject(call: &Call) -> Answer {
@@ -25,7 +29,21 @@ pub fn reject(call: &Call) -> Answer {
 }
 
 pub fn apply(call: &Call) -> Answer {
-    follow(call, call.manager.start_plan_apply(call.segment("id"), &forms::start(call))?)
+    let started = call.manager.start_plan_apply(call.segment("id"), &forms::start(call));
+    started
+        .map_err(Failure::from)
+        .and_then(|started| follow(call, started))
+        .or_else(|refusal| not_applied(call, refusal))
+}
+
+/// Leads to the run that has taken the plan, as after a second press. With none, the plan's page says why not.
+fn not_applied(call: &Call, refusal: Failure) -> Answer {
+    if let Some(id) = call.manager.execution_of_plan(call.segment("id"))? {
+        return Ok(links::redirect(&links::execution(&id)));
+    }
+    let mut response = page(call, Some(&refusal.message))?;
+    *response.status_mut() = refusal.status;
+    Ok(response)
 }
 
 fn decide(call: &Call, verdict: Verdict) -> Answer {
@@ -34,6 +52,10 @@ fn decide(call: &Call, verdict: Verdict) -> Answer {
 }
 
 pub fn show(call: &Call) -> Answer {
+    page(call, None)
+}
+
+fn page(call: &Call, refusal: Option<&str>) -> Answer {
     let plan = call.manager.plan(call.segment("id"))?;
     let View { facts, header, rows, diffs, total, .. } = view(&call.manager, &plan, None, MASKED)?;
     let title = format!("Plan to {} {}", plan.details.workflow_id, plan.deployment_id);
@@ -56,9 +78,12 @@ pub fn show(call: &Call) -> Answer {
                     code { (plan.id) }
                     @if let Some(id) = &plan.details.planned_by { a href=(links::execution(id)) { "Log of the planning" } }
                     @if let Some(id) = &plan.execution_id { a href=(links::execution(id)) { "Log of the apply" } }
+                    @if let Some(id) = &plan.details.follows { a href=(links::plan(id)) { "The plan before it" } }
+                    @if let Some(id) = &plan.details.followed_by { a href=(links::plan(id)) { "Its follow-up plan" } }
                 }
             }
         }
+        @if let Some(message) = refusal { div.notices { (refused(&plan, message)) } }
         div.columns.review {
             div {
                 (card("summary", &total, nothing(), summary))
@@ -69,7 +94,16 @@ pub fn show(call: &Call) -> Answer {
             div { (card("decision", "Decision", nothing(), decision(call, &plan))) }
         }
     };
-    Page { title, section: Section::Plans, pace: Pace::Idle, content }.send(call)
+    // The address of a refusal is the form's, and cannot be fetched again.
+    let pace = if refusal.is_some() { Pace::Never } else { Pace::Idle };
+    Page { title, section: Section::Plans, pace, content }.send(call)
+}
+
+/// The rest of the message is advice for the command line.
+fn refused(plan: &StoredPlan, message: &str) -> Markup {
+    let what = if plan.status == PlanStatus::Approved { "Approved, not applied" } else { "Not applied" };
+    let because = message.lines().next().unwrap_or_default();
+    notice(Tone::Warning, html! { b { (what) } ", because " (prose(because)) "." }, nothing())
 }
 
 fn decision(call: &Call, plan: &StoredPlan) -> Markup {
@@ -88,7 +122,6 @@ fn decision(call: &Call, plan: &StoredPlan) -> Markup {
     }
     let path = |action| links::path(&["plans", &plan.id, action]);
     let is_pending = plan.status == PlanStatus::Pending;
-    let mut previews = plan.details.nodes.iter().flat_map(PlannedNode::previews);
     let destroys = plan.details.nodes.iter().any(|node| node.counts().destroy > 0);
     let question = destroys.then_some("This plan destroys or replaces resources. Apply it?");
     html! {
@@ -98,7 +131,7 @@ fn decision(call: &Call, plan: &StoredPlan) -> Markup {
                 label for="comment" { "Comment " span.muted { @if is_pending { "(optional)" } @else { "(if you reject it)" } } }
                 textarea #comment name="comment" rows="3" {}
             }
-            @if previews.any(|preview| !preview.protected.is_empty()) { (protection_box(call)) }
+            @if !plan.details.protected().is_empty() { (protection_box(call)) }
             button.primary name="apply" value="true" data-confirm=[question] { @if is_pending { "Approve and apply" } @else { "Apply" } }
             div.actions.even {
                 @if is_pending { button { "Approve only" } }

@@ -6,7 +6,9 @@ use super::icons::Icon;
 use super::text::ago;
 use crate::manager::{Health, Overview};
 use crate::model::{DriftStatus, ExecutionStatus, InstanceState};
-use crate::store::PlanStatus;
+use crate::server::call::Call;
+use crate::server::reply::Answer;
+use crate::store::{Execution, PlanStatus};
 
 /// In rising order of concern.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,9 +121,20 @@ pub fn of_execution(status: ExecutionStatus) -> (Tone, &'static str) {
     }
 }
 
+/// Tells a run that has applied a plan and left a follow-up from one that has only left a plan.
+pub fn of_run(call: &Call, execution: &Execution) -> Answer<(Tone, &'static str)> {
+    let is_partial = execution.status == ExecutionStatus::AwaitingApproval
+        && call.manager.plan_applied_by(execution)?.is_some();
+    Ok(if is_partial { (Tone::Waiting, "applied in part") } else { of_execution(execution.status) })
+}
+
 pub fn execution(status: ExecutionStatus) -> Markup {
     let (tone, word) = of_execution(status);
     tone.badge(word)
+}
+
+pub fn run(call: &Call, execution: &Execution) -> Answer<Markup> {
+    of_run(call, execution).map(|(tone, word)| tone.badge(word))
 }
 
 pub fn plan(status: PlanStatus) -> Markup {
