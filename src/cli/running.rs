@@ -9,9 +9,9 @@ use super::output::{Output, print_line, printable};
 use super::signals::stop_when_asked;
 use super::{arguments, drift_text, plan_view, progress};
 use crate::executor::{InstanceReport, Verdict};
-use crate::manager::{Finished, Manager, Start, Started};
+use crate::manager::{Finished, Manager, Removed, Start, Started};
 use crate::model::{Error, ExecutionStatus, Result, listing};
-use crate::store::StoredPlan;
+use crate::store::{Execution, StoredPlan};
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -126,6 +126,16 @@ impl Following {
         if !json && !output.quiet && finished.execution.status != ExecutionStatus::AwaitingApproval {
             finished.drift.iter().for_each(|report| print_line(&drift_text::report(report, output.reveal)));
             print_line(&summary(&finished, began.elapsed()));
+        }
+        if let Some(removed) = finished.removed.as_ref().filter(|_| !self.shown.json_output) {
+            let Execution { deployment_id, blueprint_id, .. } = &finished.execution;
+            let blueprint = match removed {
+                Removed::WithItsBlueprint => format!(" and the blueprint {blueprint_id}"),
+                Removed::BlueprintStays => {
+                    format!(". The blueprint {blueprint_id} stays, as other deployments use it")
+                }
+            };
+            output.say(&format!("Deleted the deployment {deployment_id}{blueprint}."));
         }
         if finished.has_alerts {
             manager.deliver_alerts();

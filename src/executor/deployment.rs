@@ -160,7 +160,7 @@ impl Deployment {
         &self.plan.nodes[&self.instances[instance].node_id]
     }
 
-    pub(super) fn reference(&self, instance: usize) -> InstanceRef {
+    pub fn reference(&self, instance: usize) -> InstanceRef {
         let Instance { id, node_id, index, .. } = &self.instances[instance];
         InstanceRef { id: id.clone(), node_id: node_id.clone(), index: *index }
     }

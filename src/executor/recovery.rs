@@ -7,7 +7,9 @@ use crate::model::{Error, Event, EventKind, Level, Map, Origin, Outcome, Purpose
 use crate::store::{RunningTask, TaskEnd};
 
 /// Stores what a task has left. It is `Busy`, and stays running, while its work goes on.
-pub fn recover(job: &Job, task: &RunningTask) -> Result<()> {
+///
+/// A job that is to stop waits until the work here has stopped. For a worker it waits only if `waits_for_worker`.
+pub fn recover(job: &Job, task: &RunningTask, waits_for_worker: bool) -> Result<()> {
     let Some(instance) = job.deployment.position(&task.instance_id) else {
         // It was being planned for an update that has not been made.
         std::fs::remove_dir_all(job.site.instance_folder(job.deployment.stored.key, &task.instance_id)).ok();
@@ -15,7 +17,7 @@ pub fn recover(job: &Job, task: &RunningTask) -> Result<()> {
     };
     let origin = origin(job, instance, task);
     let within = |error: Error| error.within(format!("node `{}`", origin.node_id));
-    if let Some(ending) = remote::rejoin(job, &task.id, false).map_err(within)? {
+    if let Some(ending) = remote::rejoin(job, &task.id, waits_for_worker).map_err(within)? {
         let Err(error) = take(job, task, &origin, ending)? else { return Ok(()) };
         let trouble = if job.stop.is_requested() { error.after_first() } else { Some(error) };
         return trouble.iter().try_for_each(|error| {

@@ -154,7 +154,10 @@ impl Manager {
             .help("uninstall those first, or add `--force`"))
     }
 
-    fn check_nothing_is_left(&self, StoredDeployment { key, id, .. }: &StoredDeployment) -> Result<()> {
+    pub(super) fn check_nothing_is_left(
+        &self,
+        StoredDeployment { key, id, .. }: &StoredDeployment,
+    ) -> Result<()> {
         let instances = self.store.instances(*key)?;
         let resources = instances.iter().map(|instance| instance.resources).sum();
         let left = match (resources, instances.iter().filter(|instance| instance.state.is_live()).count()) {

@@ -9,6 +9,13 @@ use super::starting::Start;
 use crate::model::{BlobId, Error, ExecutionStatus, InstanceState, Result};
 use crate::store::StoredDeployment;
 
+/// What has become of the blueprint of a deployment that is deleted.
+pub enum Removed {
+    WithItsBlueprint,
+    /// Other deployments use it.
+    BlueprintStays,
+}
+
 impl Manager {
     /// Uploads the blueprint, creates the deployment and starts the workflow. A mistake in any of the
     /// three is found before anything is stored.
@@ -50,9 +57,10 @@ impl Manager {
         self.start_execution(&self.store_deployment(&draft)?, start)
     }
 
-    /// Starts the workflow of `kedge uninstall`, which is followed by `remove`.
+    /// Starts the workflow of `kedge uninstall`. The execution that completes it also deletes the deployment.
     pub fn uninstall(&self, deployment: &StoredDeployment, start: &Start) -> Result<Started> {
-        let started = self.start_execution(deployment, start)?;
+        let mut started = self.start_execution(deployment, start)?;
+        started.change.recipe.deletes_deployment = true;
         let narrows = |name: &&str| {
             started.execution.parameters.get(name).is_some_and(|names| names.children().next().is_some())
         };
@@ -66,8 +74,8 @@ impl Manager {
     }
 
     /// Deletes a deployment that has been uninstalled, its blueprint, and the earlier ones that were made for it,
-    /// unless another deployment uses them. Returns whether its blueprint went.
-    pub fn remove(&self, deployment: &StoredDeployment, even_if_in_use: bool) -> Result<bool> {
+    /// unless another deployment uses them.
+    pub(super) fn remove(&self, deployment: &StoredDeployment, even_if_in_use: bool) -> Result<Removed> {
         self.delete(deployment, Checks { for_resources: true, for_users: !even_if_in_use }, false)?;
         let delete = |id: &str| {
             let is_gone = self.store.delete_blueprint_if_unused(id)?.is_empty();
@@ -79,7 +87,7 @@ impl Manager {
                 delete(&earlier.id)?;
             }
         }
-        Ok(is_gone)
+        Ok(if is_gone { Removed::WithItsBlueprint } else { Removed::BlueprintStays })
     }
 
     /// After an install that stopped at, say, a mistyped source, the same command must work again.

@@ -1,10 +1,9 @@
 //! What someone who browses a home wants to know at a glance. Nothing here changes anything.
 
-use super::change::{Recipe, Work};
 use super::{DeploymentStatus, Manager};
 use crate::blueprint::Workflow;
 use crate::executor::Deployment;
-use crate::model::{ExecutionStatus, Instance, Result};
+use crate::model::{Instance, Result};
 use crate::plugin::{self, MODULE_TYPE};
 use crate::store::{Execution, StoredDeployment, StoredPlan, Window};
 use crate::workflow;
@@ -75,26 +74,6 @@ impl Manager {
     /// Newest first.
     pub fn recent_executions(&self, of: Option<&StoredDeployment>, window: Window) -> Result<Vec<Execution>> {
         self.store.recent_executions(of.map(|deployment| deployment.key), window)
-    }
-
-    /// Whether `resume_execution` would have something to go on with.
-    pub fn is_resumable(&self, execution: &Execution) -> Result<bool> {
-        let was_cut_short = matches!(execution.status, ExecutionStatus::Failed | ExecutionStatus::Cancelled);
-        if !was_cut_short
-            || execution.is_system
-            || execution.is_dry_run
-            || self.deployment_of(execution).is_err()
-        {
-            return Ok(false);
-        }
-        Ok(match self.store.recipe::<Recipe>(&execution.id)?.map(|recipe| recipe.work) {
-            Some(Work::Nothing) => false,
-            Some(Work::Update { .. }) => self
-                .store
-                .latest_execution(execution.deployment)?
-                .is_some_and(|latest| latest.id == execution.id),
-            _ => true,
-        })
     }
 
     /// Of one node or all. Only as many states are read as it takes to fill the window.

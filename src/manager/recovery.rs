@@ -12,6 +12,12 @@ use crate::store::{Execution, RunningTask, StoredDeployment};
 
 pub(super) const INTERRUPTED: &str = "interrupted: the kedge that ran it ended first";
 
+/// Whether it has failed because its kedge died.
+pub(super) fn was_interrupted(execution: &Execution) -> bool {
+    execution.status == ExecutionStatus::Failed
+        && execution.error.as_ref().is_some_and(|error| error.starts_with(INTERRUPTED))
+}
+
 impl Manager {
     /// What goes wrong here is told, and does not stop the command that the user asked for.
     pub fn recover(&self) {
@@ -43,28 +49,19 @@ impl Manager {
                 if let Err(error) = self.note_interrupted_preparations(deployment, id) {
                     (self.home.warn)(&format!("cannot tidy up after execution {id}: {error}"));
                 }
-                let status = if execution.status == ExecutionStatus::Started {
-                    ExecutionStatus::Failed
-                } else {
-                    ExecutionStatus::Cancelled
-                };
-                self.store.end_execution(
-                    &execution,
-                    None,
-                    status,
-                    Some(INTERRUPTED),
-                    &Event::new(EventKind::WorkflowFailed, None, INTERRUPTED),
-                )?;
-                let Execution { workflow_id, deployment_id, .. } = &execution;
-                (self.home.warn)(&format!(
-                    "the {workflow_id} of `{deployment_id}` was interrupted. To go on: kedge executions resume {id}"
-                ));
+            }
+            let (its_stop, is_cancelling) = (stop.child(), self.note_ownerless(&execution)?);
+            match execution.status {
+                ExecutionStatus::Cancelling => its_stop.request(),
+                ExecutionStatus::KillCancelling => its_stop.hurry(),
+                _ => {}
             }
             let warnings = Arc::new(Warnings::default());
-            let job =
-                self.job(id, Arc::new(self.reload_deployment(deployment)?), warnings.clone(), stop.clone());
+            let job = self.job(id, Arc::new(self.reload_deployment(deployment)?), warnings.clone(), its_stop);
             executor::let_go_of_what_only_looks(&self.store, id)?;
-            let results = at_once(&self.store.running_tasks(id)?, |task| executor::recover(&job, task));
+            // A server that is starting cannot hear a worker yet, so that is only told to stop.
+            let recover = |task: &RunningTask| executor::recover(&job, task, stop.is_requested());
+            let results = at_once(&self.store.running_tasks(id)?, recover);
             for result in results {
                 match result {
                     Err(error) if error.kind == ErrorKind::Busy => still_running = Some(id.clone()),
@@ -73,6 +70,9 @@ impl Manager {
                     }
                     Ok(()) => {}
                 }
+            }
+            if is_cancelling {
+                self.end_cancel(&execution, still_running.as_ref() == Some(id))?;
             }
             let warnings = warnings.take().into_iter().map(|(node, text)| format!("node `{node}`: {text}"));
             let warnings = warnings.collect::<Vec<_>>().join("\n");
@@ -85,6 +85,36 @@ impl Manager {
             }
         }
         Ok(still_running)
+    }
+
+    /// Ends one that was running as failed. Returns true for one that was being cancelled: that is not over
+    /// until its engines have stopped.
+    fn note_ownerless(&self, execution: &Execution) -> Result<bool> {
+        let Execution { id, workflow_id, deployment_id, status, .. } = execution;
+        if *status == ExecutionStatus::Started {
+            let event = Event::new(EventKind::WorkflowFailed, None, INTERRUPTED);
+            self.store.end_execution(execution, None, ExecutionStatus::Failed, Some(INTERRUPTED), &event)?;
+            (self.home.warn)(&format!(
+                "the {workflow_id} of `{deployment_id}` was interrupted. To go on: kedge executions resume {id}"
+            ));
+        } else if status.is_active() {
+            let text = "was being cancelled when its kedge ended: stopping what it has left running";
+            (self.home.warn)(&format!("the {workflow_id} of `{deployment_id}` {text}"));
+            self.store.add_event(id, &Event::new(EventKind::Log(Level::Info), None, format!("It {text}")))?;
+        }
+        Ok(status.is_active() && *status != ExecutionStatus::Started)
+    }
+
+    fn end_cancel(&self, execution: &Execution, worker_goes_on: bool) -> Result<()> {
+        let Execution { id, workflow_id, deployment_id, .. } = execution;
+        let outcome = if worker_goes_on { "its worker is told to stop" } else { "nothing of it is running" };
+        let text = format!("'{workflow_id}' workflow execution cancelled, and {outcome}");
+        let event = Event::new(EventKind::WorkflowCancelled, None, text);
+        self.store.end_execution(execution, None, ExecutionStatus::Cancelled, Some(INTERRUPTED), &event)?;
+        (self.home.warn)(&format!(
+            "the {workflow_id} of `{deployment_id}` is cancelled, and {outcome}: execution {id}"
+        ));
+        Ok(())
     }
 
     /// A preparation is not stored as a task, yet it may leave a working folder with secrets in it.

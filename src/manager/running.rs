@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Manager;
 use super::change::{Change, Positions, Recipe, Stage, Work};
 use super::home::Retention;
 use super::lock::Lock;
+use super::{Manager, Removed};
 use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, Outlook, Report, Stop};
 use crate::model::{
-    Context, DriftReport, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result,
+    Context, DriftReport, Effect, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result,
 };
 use crate::store::{Execution, StoredPlan};
 use crate::workflow::TaskGraph;
@@ -50,6 +50,8 @@ pub struct Finished {
     pub rolled_back_to: Option<u32>,
     pub has_alerts: bool,
     pub is_resumable: bool,
+    /// If it has deleted its deployment.
+    pub removed: Option<Removed>,
     pub result: Result<()>,
 }
 
@@ -59,6 +61,8 @@ pub(super) struct Running<'a> {
     pub job: Arc<Job>,
     pub author: String,
     pub has_alerts: bool,
+    /// Whether it has done more than look.
+    pub has_changed: bool,
     pub report: Report,
     pub drift: Option<DriftReport>,
     pub plan: Option<StoredPlan>,
@@ -95,7 +99,15 @@ impl Manager {
         if todo == Todo::Change && !change.needs_a_plan() && change.moves_off_revision() {
             self.note_change_begins(execution.deployment, &change.recipe)?;
         }
+        let (deletes, force) = (change.recipe.deletes_deployment, change.recipe.force);
+        if let Some(plan) = &change.plan {
+            self.store.set_plan_to_apply(id, &plan.id, change.recipe.allow_protected)?;
+        }
         self.store.begin_execution(&execution, &begun)?;
+        // Its workflow and parameters do not say so, and it may be killed before it has stored its recipe.
+        if deletes && change.plan.is_none() {
+            self.store.set_recipe(id, &change.recipe)?;
+        }
         if !matches!(todo, Todo::CheckDrift { remediate: false } | Todo::CheckStatus | Todo::DryRun) {
             let action = if execution.ended_at.is_some() { "execution.resume" } else { "execution.start" };
             self.audit(action, format!("{}/{id} ({name})", execution.deployment_id))?;
@@ -111,11 +123,13 @@ impl Manager {
             author: execution.created_by.clone(),
             report: Report::default(),
             has_alerts: false,
+            has_changed: false,
             drift: None,
             plan: None,
             rolled_back_to: None,
             positions,
         };
+        let (stored, applies) = (change.stage.deployment.stored.clone(), change.stage.has(Effect::Applies));
         let ran = match todo {
             _ if execution.ended_at.is_some() && !running.rejoin_workers(&mut change.recipe) => Ok(()),
             Todo::Change if matches!(change.recipe.work, Work::Repair(_)) => {
@@ -128,6 +142,17 @@ impl Manager {
             Todo::Heal => running.heal(&change, &execution.parameters),
             Todo::DryRun => running.dry_run(&change, &execution.parameters),
         };
+        let ran = ran.and_then(|()| {
+            if running.has_changed && matches!(todo, Todo::Change | Todo::Heal) {
+                let now = self.reload_deployment(&stored)?;
+                running.show_engines_in_use(&now)?;
+                // After a failed apply, the error has said what is left.
+                if !(applies && running.has_failed()) {
+                    running.name_outdated_modules(&now)?;
+                }
+            }
+            if deletes && !running.has_failed() { self.check_nothing_is_left(&stored) } else { Ok(()) }
+        });
         let Running { report, has_alerts, drift, plan, rolled_back_to, positions, .. } = running;
         let cancelled =
             report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
@@ -153,17 +178,24 @@ impl Manager {
         if let Err(error) = self.prune(&execution) {
             (self.home.warn)(&format!("cannot delete old reports and events: {error}"));
         }
-        let recipe = self.store.recipe::<Recipe>(id).ok().flatten();
+        let execution = Execution { status, error, ended_at: Some(ended.at), ..execution };
+        drop(_lock);
+        let result = Error::all(result.err().into_iter().chain(recorded.err()));
+        let removed = result.and_then(|()| deletes.then(|| self.remove(&stored, force)).transpose());
+        let (removed, result) = match removed {
+            Ok(removed) => (removed, Ok(())),
+            Err(error) => (None, Err(error)),
+        };
         Ok(Finished {
-            is_resumable: !execution.is_dry_run
-                && !recipe.is_some_and(|recipe| matches!(recipe.work, Work::Nothing)),
-            execution: Execution { status, error, ended_at: Some(ended.at), ..execution },
+            is_resumable: self.is_resumable(&execution).unwrap_or_default(),
+            execution,
+            removed,
             instances: report.instances,
             has_alerts: has_alerts || drift.is_some(),
             drift,
             plan,
             rolled_back_to,
-            result: Error::all(result.err().into_iter().chain(recorded.err())),
+            result,
         })
     }
 
@@ -201,13 +233,17 @@ impl Manager {
         }
     }
 
-    /// Another process cancels a run by changing its status.
+    /// Another process cancels a run by changing its status. A signal or a time-out is stored in the same way,
+    /// so that the run is still stopped, and not resumed, if this process dies first.
     async fn relay_cancel(&self, execution_id: &str, stop: &Stop) -> std::convert::Infallible {
         loop {
             tokio::time::sleep(CANCEL_POLL).await;
             match self.store.execution_status(execution_id) {
                 Ok(Some(ExecutionStatus::Cancelling)) => stop.request(),
                 Ok(Some(ExecutionStatus::KillCancelling)) => stop.hurry(),
+                Ok(Some(ExecutionStatus::Started)) if stop.is_requested() => {
+                    self.store.request_cancel(execution_id, ExecutionStatus::Cancelling).ok();
+                }
                 _ => {}
             }
         }
@@ -244,6 +280,10 @@ impl Running<'_> {
     }
 
     pub fn walk(&mut self, graph: &TaskGraph) -> Result<Vec<Answered>> {
+        if !self.has_changed && graph.changes_the_deployment() {
+            self.job.store.overtake_others(self.job.deployment.stored.key, &self.job.execution_id)?;
+            self.has_changed = true;
+        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
         let (report, answers) = runtime.context(|| "cannot start")?.block_on(async {
             tokio::select! {

@@ -25,9 +25,7 @@ impl Manager {
 
     /// None if it is not to go on, or not yet. After an error it is not tried again.
     pub fn take_up(&self, orphan: &Execution) -> Result<Option<(Manager, Started)>> {
-        let latest = self.store.latest_execution(orphan.deployment)?;
-        let is_overtaken = latest.is_some_and(|latest| latest.created_at > orphan.created_at);
-        if orphan.status != ExecutionStatus::Failed || is_overtaken {
+        if orphan.status != ExecutionStatus::Failed {
             return self.store.release_from_server(&orphan.id).map(|()| None);
         }
         let manager = self.acting_as(&orphan.created_by);

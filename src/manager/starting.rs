@@ -1,6 +1,5 @@
 //! Starts and resumes executions: every check of a run, up to where it holds its deployment.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -118,6 +117,8 @@ impl Manager {
 
     pub(super) fn start_locked(&self, deployment: Deployment, start: &Start, lock: Lock) -> Result<Started> {
         let (course, parameters) = self.build(&deployment, start)?;
+        let workflow = self.workflow(&deployment, &start.workflow_id)?;
+        workflow::check_has_work(&workflow, &course, &deployment.stored.id)?;
         let execution = self.new_execution(&deployment.stored, &start.workflow_id);
         let work = Work::Workflow { id: start.workflow_id.clone(), parameters: parameters.clone() };
         let mut recipe = Recipe {
@@ -198,53 +199,6 @@ impl Manager {
             ended_at: None,
             scheduled_for: None,
         }
-    }
-
-    /// Goes on with a failed or cancelled execution, under its own id.
-    pub fn resume_execution(&self, id: &str, how: &Start) -> Result<Started> {
-        let stored = self.deployment_of(&self.execution(id)?)?;
-        let lock = self.lock_to_take_over(&stored, Some(id))?;
-        let execution = self.execution(id)?;
-        if execution.status == ExecutionStatus::Terminated || execution.is_system || execution.is_dry_run {
-            return Err(Error::new(format!("execution {id} has nothing to resume"))
-                .help("start the workflow, or run the command, again"));
-        }
-        let (deployment, asked) = (self.reload_deployment(&stored)?, how.recipe(Work::Nothing)?);
-        let is_latest = self.store.latest_execution(stored.key)?.is_some_and(|latest| latest.id == id);
-        let mut started = match self.store.recipe::<Recipe>(id)? {
-            Some(Recipe { work: Work::Update { .. }, .. }) if !is_latest => {
-                return Err(Error::new(format!("`{}` has had another execution since {id}", stored.id))
-                    .help("to finish the change, update or roll back again"));
-            }
-            Some(recipe) => {
-                let done =
-                    if is_latest { &recipe.done | &self.store.succeeded_tasks(id)? } else { HashSet::new() };
-                let recipe = Recipe {
-                    force: asked.force,
-                    allow_protected: recipe.allow_protected || asked.allow_protected,
-                    done,
-                    ..recipe
-                };
-                self.start_change(deployment, recipe, false, how, lock)?
-            }
-            None => {
-                let earlier = arguments::already_typed(&execution.parameters);
-                let start = Start {
-                    workflow_id: execution.workflow_id.clone(),
-                    parameters: [earlier, how.parameters.clone()].concat(),
-                    allow_custom_parameters: true,
-                    force: how.force,
-                    rollback_on_failure: how.rollback_on_failure,
-                    ..Start::default()
-                };
-                self.start_locked(deployment, &start, lock)?
-            }
-        };
-        // A later run may have undone what this one did. Where instances' states tell what is left, they decide.
-        if started.todo == Todo::Change && (is_latest || !started.change.stage.graph.follows_states) {
-            started.change.recipe.done.extend(self.store.succeeded_tasks(id)?);
-        }
-        Ok(Started { execution: Execution { served: 0, ..execution }, ..started })
     }
 }
 

@@ -14,8 +14,8 @@ pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json,
 pub use site::Site;
 pub use terraform::{
     Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,
-    amended, engine_node, fingerprints_of, is_engine, kept_of, mark_credentials, objection_to_state,
-    objects_in, refuse_protected, resources_in, time_limit,
+    amended, engine_node, fingerprints_of, has_other_values, is_engine, kept_of, mark_credentials,
+    objection_to_state, objects_in, refuse_protected, resources_in, time_limit,
 };
 pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
@@ -79,6 +79,12 @@ pub fn effect(implementation: &str) -> Effect {
 /// Whether the operation takes a resource that exists already into a state.
 pub fn imports(implementation: &str) -> bool {
     terraform::Task::named(implementation) == Some(terraform::Task::Import)
+}
+
+/// Whether an operation that has no effect on resources changes what is managed, from where, or with which engine.
+pub fn changes_setup(implementation: &str) -> bool {
+    use terraform::Task::{ChangeEngine, FetchEngine, Import, MigrateState};
+    matches!(terraform::Task::named(implementation), Some(Import | MigrateState | FetchEngine | ChangeEngine))
 }
 
 /// The keys of the secrets that the node is known to set.

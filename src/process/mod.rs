@@ -99,6 +99,16 @@ impl Files {
         self.0.with_extension("pid")
     }
 
+    /// How much of `stdout` has been handed to a watcher, so that no later kedge hands it over again.
+    fn read_so_far(&self) -> PathBuf {
+        self.0.with_extension("read")
+    }
+
+    /// For a child that has ended with no kedge to watch it: the lines that no watcher has been given.
+    pub fn unread_lines(&self, each: impl FnMut(&str)) {
+        Tail::new(&self.stdout(), self.read_so_far()).finish(each);
+    }
+
     /// Made when the child is interrupted, so that no later kedge does it again.
     fn interrupted(&self) -> PathBuf {
         self.0.with_extension("interrupted")
@@ -186,7 +196,7 @@ fn watch(
     watcher: &mut dyn Watcher,
     mut lives_on: impl FnMut() -> bool,
 ) -> bool {
-    let mut output = Tail::new(&files.stdout());
+    let mut output = Tail::new(&files.stdout(), files.read_so_far());
     let mut stopper = Stopper::new(files.interrupted());
     while lives_on() {
         if let Some(child) = pid {
@@ -204,7 +214,8 @@ fn watch(
 
 fn spawn(command: &Command, is_durable: bool) -> io::Result<Child> {
     // A new file each time: a process that the last child left may still hold the old one's lock.
-    for stale in [command.files.stdout(), command.files.pid(), command.files.interrupted()] {
+    let files = &command.files;
+    for stale in [files.stdout(), files.read_so_far(), files.pid(), files.interrupted()] {
         fs::remove_file(stale).ok();
     }
     let flags = if is_durable { OFlags::SYNC } else { OFlags::empty() }.bits().cast_signed();

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 
 use rusqlite::params;
 
+use super::columns::Name;
 use super::instances::set_runtime_properties;
 use super::{Durability, Store, execute};
-use crate::model::{DeploymentKey, Event, Map, Result, TaskId};
+use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result, TaskId};
 
 pub struct RunningTask {
     pub id: TaskId,
@@ -69,5 +70,33 @@ impl Store {
                 implementation: row.get(3)?,
             })
         })
+    }
+}
+
+impl Store {
+    /// Notes that `execution_id` changes the deployment, after all others that have not completed.
+    pub fn overtake_others(&self, deployment: DeploymentKey, execution_id: &str) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO overtaken_executions
+                   SELECT id, ?2 FROM executions WHERE deployment = ?1 AND id != ?2 AND status != ?3";
+        let values = params![deployment, execution_id, Name(ExecutionStatus::Terminated)];
+        self.write(Durability::Buffered, |db| execute(db, sql, values).map(drop))
+    }
+
+    /// The first execution that has changed the deployment since this one ran.
+    pub fn overtaken_by(&self, execution_id: &str) -> Result<Option<String>> {
+        let sql = "SELECT later FROM overtaken_executions WHERE execution = ?1";
+        self.row(sql, [execution_id], |row| Ok(row.get(0)?))
+    }
+
+    pub fn set_plan_to_apply(&self, execution_id: &str, plan_id: &str, allow_protected: bool) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO plans_to_apply VALUES (?1, ?2, ?3)";
+        let values = params![execution_id, plan_id, allow_protected];
+        self.write(Durability::Buffered, |db| execute(db, sql, values).map(drop))
+    }
+
+    /// The plan's id, and whether the execution may destroy protected resources.
+    pub fn plan_to_apply(&self, execution_id: &str) -> Result<Option<(String, bool)>> {
+        let sql = "SELECT plan, allow_protected FROM plans_to_apply WHERE execution = ?1";
+        self.row(sql, [execution_id], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 }

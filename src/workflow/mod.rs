@@ -21,7 +21,7 @@ pub use update::{LinkChanges, LinkId, Update, can_update, update};
 
 use crate::blueprint::LIFECYCLE;
 use crate::blueprint::{Node, Plan, Workflow};
-use crate::model::{Error, Instance, InstanceState, Map, Result, listing};
+use crate::model::{Error, Instance, InstanceState, Map, Reason, Result, listing};
 
 /// Every workflow takes this parameter, declared or not.
 pub const ALLOW_PROTECTED: &str = "allow_protected";
@@ -96,6 +96,20 @@ pub fn build(workflow: &Workflow, subject: Subject, parameters: &Map) -> Result<
         Builder::OfTasks(build) => build(subject, parameters).map(Course::Tasks),
         Builder::OfCourse(build) => build(subject, parameters),
     }
+}
+
+/// Refuses a `rollback` with nothing to undo: whoever starts that expects an earlier revision, and would not get it.
+pub fn check_has_work(workflow: &Workflow, course: &Course, deployment_id: &str) -> Result<()> {
+    let is_idle = matches!(course, Course::Tasks(graph) if !graph.changes_the_deployment());
+    if !is_idle || !workflow.plain_mapping().ends_with(".rollback") {
+        return Ok(());
+    }
+    Err(Error::new(
+        "the `rollback` workflow only undoes an unfinished install, and no selected instance has a step to undo",
+    )
+    .because(Reason::UnavailableWorkflow)
+    .help(format!("to go back to an earlier revision: kedge rollback {deployment_id}"))
+    .help(format!("to list those: kedge deployments revisions {deployment_id}")))
 }
 
 /// Whether it can destroy, replace or stop what is there. One that is not known to be gentle can.

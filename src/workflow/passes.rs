@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, EdgeRef};
 
 use super::graph::{Call, Task, TaskGraph};
-use crate::model::Purpose;
+use crate::model::{Effect, Purpose};
 use crate::plugin;
 
 impl TaskGraph {
@@ -19,6 +19,17 @@ impl TaskGraph {
         self.tasks.node_weights_mut().filter_map(|task| match task {
             Task::Operation(_, call) => Some(&mut **call),
             _ => None,
+        })
+    }
+
+    /// False for one that only looks, refreshes or mends a state.
+    pub fn changes_the_deployment(&self) -> bool {
+        self.tasks.node_weights().any(|task| match task {
+            Task::SetState { .. } => true,
+            Task::Operation(Purpose::Run, call) => {
+                call.effect() != Effect::None || plugin::changes_setup(call.operation.plain_implementation())
+            }
+            _ => false,
         })
     }
 

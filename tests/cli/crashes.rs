@@ -68,6 +68,9 @@ fn a_reload_that_finished_without_kedge_counts_as_done() {
         shell.ok("kedge deployments list").code.is_some() && shell.run_folders() == 0
     });
     assert_eq!(shell.properties("web")["last_source_location"], shell.path("next"));
+    let events = shell.ok(&format!("kedge events list {}", shell.last_execution_id())).stdout;
+    let lines = ["first: Creating...", "slow: Creation complete"];
+    assert_eq!(lines.map(|line| events.matches(line).count()), [1, 1], "{events}");
 
     shell.engine_calls();
     shell.ok(&format!("kedge executions resume {}", shell.last_execution_id()));

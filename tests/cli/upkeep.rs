@@ -74,14 +74,19 @@ fn the_engine_is_changed_only_for_one_that_works() {
         )
     };
 
+    let engine = || shell.properties("engine")["executable_path"].take();
+    let old = engine();
     shell.fails(&update("/missing.zip")).says("404");
     shell.fails(&update("/broken.zip")).says("keeps its engine");
+    assert_eq!(engine(), old);
     shell.engine_calls();
     shell.ok("kedge drift check app");
     assert!(shell.engine_calls().contains(&"plan".to_owned()));
 
     shell.ok(&update("/new.zip"));
     shell.workflow("reload_terraform_template -p 'variables={content: two}'");
+    shell.workflow("reinstall");
+    assert!(engine() != old && engine() == shell.properties("web")["executable_path"]);
     shell.ok("kedge uninstall app");
     assert!(shell.engine_calls().is_empty() && shell.read("new-calls").contains("apply"));
 }

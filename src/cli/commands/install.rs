@@ -7,7 +7,7 @@ use crate::cli::output::Output;
 use crate::cli::running::RunOptions;
 use crate::cli::{arguments, manager};
 use crate::manager::{NewDeployment, NewId, Upload};
-use crate::model::{ErrorKind, Result};
+use crate::model::Result;
 
 #[derive(Args)]
 pub struct Install {
@@ -81,21 +81,6 @@ impl Uninstall {
         let manager = manager()?;
         let deployment = manager.deployment(&self.deployment_id)?;
         let started = manager.uninstall(&deployment, &self.run.start(self.workflow_id)?)?;
-        self.run.following.run(&manager, started, output).map_err(|error| match error.kind {
-            ErrorKind::NeedsApproval => {
-                error.help("after that, run this command again to delete the deployment")
-            }
-            _ => error,
-        })?;
-        let blueprint = match manager.remove(&deployment, self.run.following.force)? {
-            true => format!(" and the blueprint {}", deployment.blueprint_id),
-            false => {
-                format!(". The blueprint {} stays, as other deployments use it", deployment.blueprint_id)
-            }
-        };
-        if !self.run.following.prints_json() {
-            output.say(&format!("Deleted the deployment {}{blueprint}.", deployment.id));
-        }
-        Ok(())
+        self.run.following.run(&manager, started, output)
     }
 }

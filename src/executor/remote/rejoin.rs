@@ -20,7 +20,7 @@ pub fn let_go_of_what_only_looks(store: &Store, execution_id: &str) -> Result<()
     Ok(())
 }
 
-/// None if no worker has the task. Unless it `waits` or is to stop, it is `Busy` while the work goes on.
+/// None if no worker has the task. Unless it `waits`, it is `Busy` while the work goes on.
 pub fn rejoin(job: &Job, task: &TaskId, waits: bool) -> Result<Option<Ending>> {
     for dispatch in job.store.open_dispatches(&task.execution_id)? {
         let Some(order) = job.store.order(&dispatch.ticket)?.filter(|order| order.request.task == *task)
@@ -28,11 +28,12 @@ pub fn rejoin(job: &Job, task: &TaskId, waits: bool) -> Result<Option<Ending>> {
             continue;
         };
         // A mere look takes every warning for a trouble of the recovery.
-        let observer = if waits { Arc::clone(&job.observer) } else { Arc::new(Unwatched) };
+        let is_resumed = waits && !job.stop.is_requested();
+        let observer = if is_resumed { Arc::clone(&job.observer) } else { Arc::new(Unwatched) };
         let job = &Job { observer, ..job.clone() };
         let host = host_for(job, &order)?;
         let mut attendance = Attendance::new(job, &dispatch.ticket, &order.tag, &host);
-        if waits || job.stop.is_requested() {
+        if waits {
             return attendance.until_over().map(Some);
         }
         return attendance

@@ -93,6 +93,7 @@ impl Manager {
             *definition = None;
         }
         let Some(merged) = stage.merged.take() else { return self.store.set_recipe(execution_id, recipe) };
+        self.store.overtake_others(stage.deployment.stored.key, execution_id)?;
         stage.graph.calls_mut().for_each(|call| call.directions.amendment = None);
         let records: Vec<_> =
             merged.amended.iter().map(|(id, amended)| (id.as_str(), &amended.record)).collect();

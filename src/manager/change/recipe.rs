@@ -34,6 +34,9 @@ pub struct Recipe {
     /// What follows if it fails.
     #[serde(default)]
     pub undo: Option<Work>,
+    /// Whether the deployment is deleted once it has succeeded, as by `kedge uninstall`.
+    #[serde(default)]
+    pub deletes_deployment: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -77,6 +80,7 @@ impl Recipe {
             done: HashSet::new(),
             name: None,
             undo: None,
+            deletes_deployment: false,
         }
     }
 

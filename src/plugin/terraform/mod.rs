@@ -19,8 +19,8 @@ mod support;
 pub use declarations::{Declarations, Declared, DefaultValue};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
 pub use module::{
-    Amended, Kept, amended, fingerprints_of, has_configuration, is_configuration, kept_of, mark_credentials,
-    refuse_protected,
+    Amended, Kept, amended, fingerprints_of, has_configuration, has_other_values, is_configuration, kept_of,
+    mark_credentials, refuse_protected,
 };
 pub use module::{Overlap, StateLocation, UnloggedHistory};
 pub use module::{holds_state, is_cache, is_state_file, mark_of_state_in};

@@ -110,7 +110,7 @@ fn no_route_changes_anything_without_an_approved_plan() {
     approve_and_apply(&shell).exits(0);
     assert_eq!(cloud(&shell), "a=one");
     shell.run("kedge uninstall app").exits(3);
-    approve_and_apply(&shell).exits(0);
-    shell.ok("kedge uninstall app").says("Deleted the deployment");
+    approve_and_apply(&shell).exits(0).says("Deleted the deployment");
+    assert_eq!(shell.json("kedge deployments list"), json!([]));
     assert_eq!(cloud(&shell), "");
 }

@@ -4,6 +4,7 @@ mod dry_run;
 mod healing;
 mod links;
 mod redoing;
+mod resuming;
 mod scaling;
 
 use crate::support::Shell;

@@ -1,7 +1,7 @@
 //! `start`, `stop`, `restart`, `reinstall` and `rollback`.
 
 use super::{WEB_ON_DB, calls, scripted, states, write_scripted};
-use crate::support::{FILE_MODULE, Shell};
+use crate::support::{FILE_MODULE, Shell, module};
 
 #[test]
 fn start_stop_and_restart_run_one_operation_and_keep_the_state() {
@@ -13,6 +13,23 @@ fn start_stop_and_restart_run_one_operation_and_keep_the_state() {
     assert_eq!(calls(&shell), "web1.start");
     shell.workflow("restart -p 'start_parms={SAYS: \"?\"}'");
     assert_eq!(calls(&shell), "db1.stop web1.stop db1.start? web1.start?");
+}
+
+#[test]
+fn a_script_that_runs_again_names_the_modules_that_now_differ() {
+    let shell = Shell::new();
+    let file = |name: &str, content: &str| {
+        module(name, &format!("source: {{location: file}}, variables: {{name: {name}, content: {content}}}"))
+    };
+    shell.write("app/file/main.tf", FILE_MODULE);
+    shell.write("app/name.sh", "#!/bin/sh\nctx instance runtime-properties name \"$(cat @ROOT@/name)\"\n");
+    let namer = "  namer: {type: cloudify.nodes.Root, interfaces: {cloudify.interfaces.lifecycle: {start: name.sh}}}\n";
+    shell.blueprint(&(file("reader", "{get_attribute: [namer, name]}") + &file("other", "fixed") + namer));
+    shell.ok("echo one > name && kedge install app").lacks("not applied");
+    shell.workflow("start -p node_ids=namer").lacks("not applied");
+    shell.write("name", "two");
+    shell.workflow("restart -p node_ids=namer").says("the values that they read have changed: `reader`. ");
+    assert_eq!(shell.read("cloud/reader"), "one");
 }
 
 #[test]
@@ -62,6 +79,10 @@ fn rollback_undoes_the_step_that_failed() {
     shell.workflow("rollback -p node_ids=web");
     assert_eq!(calls(&shell), "web1-db1.unlink web1.delete web1-db1.unlink web1.delete");
     assert_eq!(states(&shell, "web"), ["1 uninitialized"]);
+    shell
+        .fails("kedge executions start rollback -d app -p node_ids=db")
+        .says("only undoes an unfinished install")
+        .says("to go back to an earlier revision: kedge rollback app");
 
     shell.workflow("rollback -p full_rollback=true");
     assert_eq!(calls(&shell), "job1.stop job1.delete db1.stop db1.delete");

@@ -6,11 +6,14 @@ use serde_json::json;
 use crate::support::api::Api;
 use crate::support::blueprints::WAITS;
 use crate::support::serve::Serve;
-use crate::support::{Shell, wait_until};
+use crate::support::{Shell, tool, wait_until};
 
 /// An install is under way, and waits for the file `go`.
 fn installing() -> (Shell, Serve, Api, String) {
-    let shell = Shell::new();
+    installing_in(Shell::new())
+}
+
+fn installing_in(shell: Shell) -> (Shell, Serve, Api, String) {
     shell.one_module(WAITS, "");
     shell.ok("kedge blueprints upload app && kedge deployments create -b app && kedge deployments create other -b app");
     let server = Serve::start(&shell);
@@ -34,6 +37,41 @@ fn the_next_server_goes_on_with_the_run_of_one_that_was_killed() {
     assert_eq!(api.get(&execution)["created_by"], "operator");
     assert_eq!(shell.read("cloud/first"), "made\n");
     assert_eq!(shell.engine_calls().iter().filter(|call| *call == "apply").count(), 1);
+    let events = shell.ok(&format!("kedge events list {}", shell.last_execution_id())).stdout;
+    let lines = ["first: Creating...", "slow: Creation complete"];
+    assert_eq!(lines.map(|line| events.matches(line).count()), [1, 1], "{events}");
+}
+
+#[test]
+fn the_next_server_stops_the_engine_of_a_run_that_was_being_cancelled() {
+    for by_signal in [false, true] {
+        // This engine is slow to stop.
+        let (shell, real) = (Shell::new(), tool("bin/terraform"));
+        let applies = "trap '' INT; touch @ROOT@/waiting; for i in $(seq 1200); do [ -e @ROOT@/go ] && break; sleep 0.1; done; false";
+        shell.write_script(
+            "bin/terraform",
+            &format!("[ $1 = apply ] || exec '{}' \"$@\"\n{applies}", real.display()),
+        );
+        let (shell, server, api, execution) = installing_in(shell);
+        if by_signal {
+            server.signal(Signal::TERM);
+            server.wait_for("Ending once");
+            server.signal(Signal::TERM);
+        } else {
+            api.send(&format!("POST {execution}"), json!({"action": "cancel"}));
+        }
+        wait_until("it is cancelling", || api.get(&execution)["status"] == "cancelling");
+        drop(server);
+
+        let stopping = "was being cancelled when its kedge ended: stopping what it has left running";
+        let server = Serve::launch(&shell, "exec kedge serve --listen 127.0.0.1:0", stopping);
+        assert_eq!(shell.last_execution()["status"], "cancelling");
+        shell.write("go", "");
+        server.wait_for("is cancelled, and nothing of it is running");
+        assert_eq!(shell.last_execution()["status"], "cancelled");
+        server.wait_for("Listening on");
+        assert_eq!((server.count("resumed"), shell.run_folders()), (0, 0));
+    }
 }
 
 #[test]

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::origin::{LOGIN_KEYS, Origin, checked_source};
 use super::placement::Placement;
-use super::settings::checked_environment;
+use super::record::Record;
+use super::settings::{Values, checked_environment};
 use crate::model::{Data, Host, Map, Request, Result, Value};
 use crate::plugin::fields::{Fields, as_text};
 use crate::source;
@@ -30,12 +31,16 @@ pub struct Reload {
 
 impl Overrides {
     pub fn evaluated(&self, host: &dyn Host) -> Result<Self> {
+        self.evaluated_by(&|value| host.evaluate(value))
+    }
+
+    fn evaluated_by(&self, evaluate: &dyn Fn(&Value) -> Result<Value>) -> Result<Self> {
         let mut evaluated = self.clone();
         let maps =
             [&mut evaluated.variables, &mut evaluated.environment].into_iter().chain(&mut evaluated.source);
         let maps = maps.chain(evaluated.placement.as_mut().map(|placement| &mut placement.backend));
         for value in maps.flat_map(Map::values_mut) {
-            *value = host.evaluate(value)?;
+            *value = evaluate(value)?;
         }
         Ok(evaluated)
     }
@@ -86,6 +91,20 @@ impl Reload {
             origin_is_known: inputs.is_known("source") && inputs.is_known("source_path"),
         })
     }
+}
+
+/// Whether a Module's `properties`, with what reloads have set, now give it other values than it was applied with.
+pub fn has_other_values(
+    record: Option<&serde_json::Value>,
+    properties: &Map,
+    evaluate: &dyn Fn(&Value) -> Result<Value>,
+) -> Result<bool> {
+    let Record { applied: Some(applied), overrides, .. } = Record::read(record)? else { return Ok(false) };
+    let mut properties = properties.clone();
+    for value in properties.values_mut() {
+        *value = evaluate(value)?;
+    }
+    Ok(!applied.values.gives_the_same_as(&Values::read(&properties, &overrides.evaluated_by(evaluate)?)?))
 }
 
 /// A bare location keeps the current login, but only for the same server.

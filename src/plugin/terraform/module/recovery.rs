@@ -48,6 +48,8 @@ impl Module<'_> {
                 reserve: reserve.as_mut(),
             };
             process::adopt(alive, &mut watch);
+        } else if self.record.applied.as_ref().is_some_and(|applied| applied.values.log_stdout) {
+            Watch::log_unread(&commands[0], self.host);
         }
         if !Journal::read(&commands[0].stdout()).is_ok_and(|journal| journal.completed) {
             commands.iter().for_each(|command| command.kill_orphans(&self.workdir.run()));

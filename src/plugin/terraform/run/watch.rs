@@ -7,7 +7,7 @@ use super::progress;
 use super::reserve::Reserve;
 use crate::model::{Host, Level};
 use crate::plugin::terraform::state::Keeper;
-use crate::process::{Manner, Watcher};
+use crate::process::{Files, Manner, Watcher};
 
 /// Copying a large state may take a fifth of the time, and no more.
 const REST_PER_COPY: u32 = 4;
@@ -52,6 +52,16 @@ impl<'a, 'host> StateWatch<'a, 'host> {
             self.last_seen = seen;
         }
         self.next_copy = Instant::now() + started.elapsed() * REST_PER_COPY;
+    }
+}
+
+impl Watch<'_, '_> {
+    /// What an engine has printed between the death of its kedge and its own end.
+    pub fn log_unread(files: &Files, host: &dyn Host) {
+        files.unread_lines(|line| {
+            // Not as a warning, which would be taken for a trouble of the recovery.
+            progress::worth_logging(line).into_iter().for_each(|(_, text)| host.log(Level::Info, &text));
+        });
     }
 }
 

@@ -1,0 +1,111 @@
+//! Goes on with an execution that did not complete, unless that could undo newer work.
+
+use super::arguments::{self, Given};
+use super::change::{Recipe, Work};
+use super::lock::Lock;
+use super::recovery::was_interrupted;
+use super::running::{Started, Todo};
+use super::{Manager, Start};
+use crate::model::{Error, ExecutionStatus, Result};
+use crate::store::{Execution, StoredDeployment};
+use crate::workflow::ALLOW_PROTECTED;
+
+/// What a resume builds its tasks from.
+enum Remainder {
+    /// The execution's workflow and parameters.
+    Workflow,
+    Recipe(Box<Recipe>),
+    /// It was killed before it had begun to apply this.
+    Plan {
+        id: String,
+        allow_protected: bool,
+    },
+}
+
+impl Manager {
+    /// Goes on with a failed or cancelled execution, under its own id.
+    pub fn resume_execution(&self, id: &str, how: &Start) -> Result<Started> {
+        let stored = self.deployment_of(&self.execution(id)?)?;
+        let lock = self.lock_to_take_over(&stored, Some(id))?;
+        let execution = self.execution(id)?;
+        let remainder = self.remainder(&execution)??;
+        let mut started = self.start_remainder(&stored, &execution, remainder, how, lock)?;
+        if started.todo == Todo::Change || started.change.stage.graph.follows_states {
+            started.change.recipe.done.extend(self.store.succeeded_tasks(id)?);
+        }
+        Ok(Started { execution: Execution { served: 0, ..execution }, ..started })
+    }
+
+    /// Whether it was cut short, and `resume_execution` would go on with it.
+    pub fn is_resumable(&self, execution: &Execution) -> Result<bool> {
+        Ok(matches!(execution.status, ExecutionStatus::Failed | ExecutionStatus::Cancelled)
+            && self.deployment_of(execution).is_ok()
+            && self.remainder(execution)?.is_ok())
+    }
+
+    /// The inner error says why there is none.
+    fn remainder(&self, execution: &Execution) -> Result<Result<Remainder>> {
+        let Execution { id, deployment_id, .. } = execution;
+        let nothing = |help| Err(Error::new(format!("execution {id} has nothing to resume")).help(help));
+        if execution.status == ExecutionStatus::Terminated || execution.is_system || execution.is_dry_run {
+            return Ok(nothing("start the workflow, or run the command, again"));
+        }
+        if let Some(later) = self.store.overtaken_by(id)? {
+            let workflow = self.execution(&later)?.workflow_id;
+            return Ok(Err(Error::new(format!(
+                "execution {id} cannot be resumed: execution {later} ({workflow}) has changed `{deployment_id}` since"
+            ))
+            .help("a resume could undo that. If it is still wanted, start the workflow, or run the command, again")));
+        }
+        Ok(match (self.store.recipe::<Recipe>(id)?, self.store.plan_to_apply(id)?) {
+            (Some(recipe), _) if !matches!(recipe.work, Work::Nothing) => {
+                Ok(Remainder::Recipe(recipe.into()))
+            }
+            (None, None) => Ok(Remainder::Workflow),
+            (_, Some((id, allow_protected))) if was_interrupted(execution) => {
+                Ok(Remainder::Plan { id, allow_protected })
+            }
+            _ => nothing("it changed nothing, or was rolled back: run the command again"),
+        })
+    }
+
+    fn start_remainder(
+        &self,
+        stored: &StoredDeployment,
+        execution: &Execution,
+        remainder: Remainder,
+        how: &Start,
+        lock: Lock,
+    ) -> Result<Started> {
+        let (deployment, asked) = (self.reload_deployment(stored)?, how.recipe(Work::Nothing)?);
+        let with = |earlier| Start {
+            parameters: [earlier, how.parameters.clone()].concat(),
+            force: how.force,
+            rollback_on_failure: how.rollback_on_failure,
+            ..Start::default()
+        };
+        match remainder {
+            Remainder::Workflow => {
+                let start = Start {
+                    workflow_id: execution.workflow_id.clone(),
+                    allow_custom_parameters: true,
+                    ..with(arguments::already_typed(&execution.parameters))
+                };
+                self.start_locked(deployment, &start, lock)
+            }
+            Remainder::Recipe(recipe) => {
+                let allow_protected = recipe.allow_protected || asked.allow_protected;
+                // An update builds its tasks from what is done.
+                let done = &recipe.done | &self.store.succeeded_tasks(&execution.id)?;
+                let recipe = Recipe { force: asked.force, allow_protected, done, ..*recipe };
+                self.start_change(deployment, recipe, false, how, lock)
+            }
+            Remainder::Plan { id, allow_protected } => {
+                // An apply takes the lock itself, and then finds out whether its plan still holds.
+                drop(lock);
+                let allowance = allow_protected.then(|| (ALLOW_PROTECTED.into(), Given::Typed(true.into())));
+                self.start_plan_apply(&id, &with(allowance.into_iter().collect()))
+            }
+        }
+    }
+}
