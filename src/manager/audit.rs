@@ -2,7 +2,7 @@
 
 use super::Manager;
 use crate::model::Result;
-use crate::store::{AuditEntry, Window};
+use crate::store::{AuditEntry, Store, Window};
 
 impl Manager {
     pub fn audit_trail(&self) -> Result<Vec<AuditEntry>> {
@@ -12,6 +12,11 @@ impl Manager {
     /// Newest first.
     pub fn recent_audit_trail(&self, window: Window) -> Result<Vec<AuditEntry>> {
         self.store.recent_audit(window)
+    }
+
+    /// The store, for one change that goes into the audit trail as the user's.
+    pub(super) fn audited(&self, action: &str, subject: impl AsRef<str>) -> Store {
+        self.store.audited(&self.user, action, subject.as_ref())
     }
 
     pub(super) fn audit(&self, action: &str, subject: impl AsRef<str>) -> Result<()> {

@@ -10,7 +10,9 @@ impl Manager {
     pub fn cancel_execution(&self, id: &str, in_a_hurry: bool) -> Result<Execution> {
         let execution = self.execution(id)?;
         let status = if in_a_hurry { ExecutionStatus::KillCancelling } else { ExecutionStatus::Cancelling };
-        if !self.store.request_cancel(id, status)? {
+        let (deployment_id, how) = (&execution.deployment_id, if in_a_hurry { ", killed" } else { "" });
+        let subject = format!("{deployment_id}/{id} ({}{how})", execution.workflow_id);
+        if !self.audited("execution.cancel", &subject).request_cancel(id, status)? {
             if self.store.running_tasks(id)?.is_empty() {
                 return Err(Error::new(format!("execution {id} has already ended")));
             }
@@ -27,7 +29,7 @@ impl Manager {
                 None,
                 format!("'{}' workflow execution cancelled", execution.workflow_id),
             );
-            self.store.end_execution(
+            self.audited("execution.cancel", &subject).end_execution(
                 &execution,
                 None,
                 ExecutionStatus::Cancelled,
@@ -35,7 +37,6 @@ impl Manager {
                 &event,
             )?;
         }
-        self.audit("execution.cancel", format!("{}/{id}", execution.deployment_id))?;
         self.execution(id)
     }
 

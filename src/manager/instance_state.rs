@@ -19,7 +19,7 @@ impl Manager {
             ))
             .help("to take over a Module's resources, run `kedge state push`, and then `install`"));
         }
-        self.store.declare_instance_state(stored.key, &instance.id, state)?;
-        self.audit("node_instance.update", format!("{}/{instance_id}", stored.id))
+        self.audited("node_instance.update", format!("{}/{instance_id} (state {state})", stored.id))
+            .declare_instance_state(stored.key, &instance.id, state)
     }
 }

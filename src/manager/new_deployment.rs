@@ -115,10 +115,12 @@ impl Manager {
         Draft { deployment, providers, schedules }: &Draft,
     ) -> Result<StoredDeployment> {
         let Deployment { stored, plan, instances, .. } = deployment;
-        if !self.store.add_deployment(stored, plan, instances, providers, schedules)? {
+        if !self
+            .audited("deployment.create", &stored.id)
+            .add_deployment(stored, plan, instances, providers, schedules)?
+        {
             return Err(id_is_taken(&stored.id));
         }
-        self.audit("deployment.create", &stored.id)?;
         if schedules.iter().any(|schedule| schedule.next.is_some()) {
             self.warn_unless_served();
         }

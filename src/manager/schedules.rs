@@ -43,13 +43,16 @@ impl Manager {
             ))
             .help("choose another name with -n"));
         }
-        if !self.store.add_schedule(stored.key, &schedule, new.replaces)? {
+        if !self.audited("schedule.create", format!("{deployment_id}/{}", new.name)).add_schedule(
+            stored.key,
+            &schedule,
+            new.replaces,
+        )? {
             self.deployment(deployment_id)?;
             return Err(Error::new(format!("`{deployment_id}` already has a schedule `{}`", new.name))
                 .kind(ErrorKind::Conflict)
                 .help("choose another name with -n, or change it: kedge deployments schedule update"));
         }
-        self.audit("schedule.create", format!("{deployment_id}/{}", new.name))?;
         self.warn_unless_served();
         self.schedule(deployment_id, &new.name)
     }
@@ -130,7 +133,7 @@ impl Manager {
         name: &str,
         change: &ScheduleChange,
     ) -> Result<StoredSchedule> {
-        self.edit_schedule(deployment_id, name, |schedule, now| {
+        self.edit_schedule(deployment_id, name, "schedule.update", |schedule, now| {
             schedule.slip = change.slip.unwrap_or(schedule.slip);
             schedule.stop_on_fail = change.stop_on_fail.unwrap_or(schedule.stop_on_fail);
             if change.timing == Timing::default() {
@@ -147,7 +150,8 @@ impl Manager {
 
     /// What fell due while it was disabled is not made up for.
     pub fn enable_schedule(&self, deployment_id: &str, name: &str, enabled: bool) -> Result<StoredSchedule> {
-        self.edit_schedule(deployment_id, name, |schedule, now| {
+        let action = if enabled { "schedule.enable" } else { "schedule.disable" };
+        self.edit_schedule(deployment_id, name, action, |schedule, now| {
             if std::mem::replace(&mut schedule.enabled, enabled) == enabled {
                 let state = if enabled { "enabled" } else { "disabled" };
                 return Err(Error::new(format!(
@@ -160,25 +164,26 @@ impl Manager {
 
     /// A run of it that is under way goes on.
     pub fn delete_schedule(&self, deployment_id: &str, name: &str) -> Result<()> {
-        self.store.delete_schedule(self.schedule(deployment_id, name)?.key)?;
-        self.audit("schedule.delete", format!("{deployment_id}/{name}"))
+        self.audited("schedule.delete", format!("{deployment_id}/{name}"))
+            .delete_schedule(self.schedule(deployment_id, name)?.key)
     }
 
     fn edit_schedule(
         &self,
         deployment_id: &str,
         name: &str,
+        action: &str,
         edit: impl Fn(&mut Schedule, Timestamp) -> Result<()>,
     ) -> Result<StoredSchedule> {
         // A server may move it on between the read and the write.
         loop {
             let mut stored = self.schedule(deployment_id, name)?;
             edit(&mut stored.schedule, Timestamp::now())?;
-            if self.store.save_schedule(&stored, None)? {
+            if self.audited(action, format!("{deployment_id}/{name}")).save_schedule(&stored, None)? {
                 if stored.schedule.next.is_some() {
                     self.warn_unless_served();
                 }
-                return self.audit("schedule.update", format!("{deployment_id}/{name}")).map(|()| stored);
+                return Ok(stored);
             }
         }
     }

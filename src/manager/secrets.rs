@@ -16,14 +16,15 @@ pub struct SecretChange {
 impl Manager {
     pub fn create_secret(&self, key: &str, change: SecretChange, update_if_exists: bool) -> Result<Secret> {
         check_id("secret", key)?;
-        let secret =
-            change.applied_to(self.store.secret(key)?.unwrap_or_else(|| Secret::new(key, &self.user)));
-        if !self.store.put_secret(&secret, update_if_exists)? {
+        let old = self.store.secret(key)?;
+        let action = if old.is_some() { "secret.update" } else { "secret.create" };
+        let secret = change.applied_to(old.unwrap_or_else(|| Secret::new(key, &self.user)));
+        if !self.audited(action, key).put_secret(&secret, update_if_exists)? {
             return Err(Error::new(format!("there is already a secret `{key}`"))
                 .kind(ErrorKind::Conflict)
                 .help("add `-u` to replace its value"));
         }
-        self.audit("secret.create", key).map(|()| secret)
+        Ok(secret)
     }
 
     /// Returns the keys that exist and were left as they are.
@@ -42,8 +43,7 @@ impl Manager {
 
     pub fn update_secret(&self, key: &str, change: SecretChange) -> Result<Secret> {
         let secret = change.applied_to(self.secret(key)?);
-        self.store.put_secret(&secret, true)?;
-        self.audit("secret.update", key).map(|()| secret)
+        self.audited("secret.update", key).put_secret(&secret, true).map(|_| secret)
     }
 
     pub fn secrets(&self) -> Result<Vec<Secret>> {
@@ -72,8 +72,7 @@ impl Manager {
     }
 
     pub fn delete_secret(&self, key: &str) -> Result<()> {
-        self.store.delete_secret(&self.secret(key)?.key)?;
-        self.audit("secret.delete", key)
+        self.audited("secret.delete", key).delete_secret(&self.secret(key)?.key)
     }
 }
 

@@ -47,7 +47,7 @@ impl Manager {
         let value = format!("kedge_{}", random_text()?);
         let subject =
             format!("{name} ({})", [&[role.name().to_owned()], &token.tags[..]].concat().join(", "));
-        if !self.store.add_token(&token, &hash(&value))? {
+        if !self.audited("token.create", subject).add_token(&token, &hash(&value))? {
             let has_ended = self.store.token(name)?.is_some_and(|other| !other.is_valid_at(now));
             let problem = match has_ended {
                 true => format!("there has been a token `{name}`, and the audit trail knows it by that name"),
@@ -55,8 +55,12 @@ impl Manager {
             };
             return Err(Error::new(problem).kind(ErrorKind::Conflict).help("choose another name"));
         }
-        self.audit("token.create", subject)?;
         Ok((token, value))
+    }
+
+    /// For one whose value has reached nobody. It has done nothing, so its name is free again.
+    pub fn withdraw_token(&self, name: &str) -> Result<()> {
+        self.audited("token.withdraw", name).delete_token(name)
     }
 
     pub fn tokens(&self) -> Result<Vec<Token>> {
@@ -65,7 +69,7 @@ impl Manager {
 
     /// Its logins end with it.
     pub fn revoke_token(&self, name: &str) -> Result<Token> {
-        self.store.revoke_token(name)?;
+        self.audited("token.revoke", name).revoke_token(name)?;
         let mut tokens = self.tokens()?;
         let Some(position) = tokens.iter().position(|token| token.name == name) else {
             return Err(Error::not_found(
@@ -74,7 +78,7 @@ impl Manager {
                 &tokens.iter().map(|own| &own.name).collect::<Vec<_>>(),
             ));
         };
-        self.audit("token.revoke", name).map(|()| tokens.swap_remove(position))
+        Ok(tokens.swap_remove(position))
     }
 
     /// Binds the user's token to `tags`, unless it has some already.
@@ -83,8 +87,8 @@ impl Manager {
             return Ok(());
         }
         let tags = checked_tags(tags)?;
-        self.store.bind_token(&self.user, &tags)?;
-        self.audit("token.bind", format!("{} ({})", self.user, tags.join(", ")))
+        self.audited("token.bind", format!("{} ({})", self.user, tags.join(", ")))
+            .bind_token(&self.user, &tags)
     }
 
     /// The error is `Denied` unless the user's token has each of `tags`.

@@ -47,12 +47,12 @@ impl Manager {
             name,
             deployment_id,
         };
-        if !self.store.add_trigger(stored.key, &trigger)? {
+        if !self.audited("trigger.create", &trigger.name).add_trigger(stored.key, &trigger)? {
             return Err(Error::new(format!("there is already a trigger `{}`", trigger.name))
                 .kind(ErrorKind::Conflict)
                 .help("choose another name, or delete that one"));
         }
-        self.audit("trigger.create", &trigger.name).map(|()| trigger)
+        Ok(trigger)
     }
 
     pub fn triggers(&self) -> Result<Vec<Trigger>> {
@@ -65,10 +65,9 @@ impl Manager {
 
     pub fn delete_trigger(&self, name: &str) -> Result<()> {
         let trigger = self.find_trigger(name)?;
-        if self.store.delete_trigger(name)? {
+        if self.audited("trigger.delete", name).delete_trigger(name)? {
             let waiting = trigger.and_then(|trigger| self.schedule_of(&trigger));
-            waiting.into_iter().try_for_each(|schedule| self.store.delete_schedule(schedule.key))?;
-            return self.audit("trigger.delete", name);
+            return waiting.into_iter().try_for_each(|schedule| self.store.delete_schedule(schedule.key));
         }
         Err(Error::not_found(
             "trigger",

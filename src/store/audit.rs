@@ -1,10 +1,12 @@
 //! Who has changed what. Nothing deletes from it.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
-use rusqlite::{Row, params};
+use rusqlite::{Connection, Row, params};
 
 use super::columns::Time;
-use super::{Durability, Store, Window, execute};
+use super::{Store, Window, execute};
 use crate::model::Result;
 
 const SELECT: &str = "SELECT at, author, action, subject FROM audit";
@@ -18,12 +20,29 @@ pub struct AuditEntry {
     pub subject: String,
 }
 
-impl Store {
-    pub fn add_to_audit(&self, author: &str, action: &str, subject: &str) -> Result<()> {
+impl AuditEntry {
+    pub(super) fn insert(&self, db: &Connection) -> Result<()> {
         let sql = "INSERT INTO audit VALUES (NULL, ?1, ?2, ?3, ?4)";
-        self.write(Durability::Buffered, |db| {
-            execute(db, sql, params![Time::now(), author, action, subject]).map(drop)
-        })
+        execute(db, sql, params![Time(self.at), self.author, self.action, self.subject]).map(drop)
+    }
+}
+
+impl Store {
+    /// A handle for one change, which stores this entry in the change's own transaction.
+    /// A call that fails, or changes no row, leaves no entry.
+    #[must_use]
+    pub fn audited(&self, author: &str, action: &str, subject: &str) -> Self {
+        let [author, action, subject] = [author, action, subject].map(str::to_owned);
+        Self {
+            connection: Arc::clone(&self.connection),
+            cipher: Arc::clone(&self.cipher),
+            audited_as: Some(AuditEntry { at: Timestamp::now(), author, action, subject }),
+        }
+    }
+
+    pub fn add_to_audit(&self, author: &str, action: &str, subject: &str) -> Result<()> {
+        let entry = self.audited(author, action, subject).audited_as;
+        self.write(super::Durability::Buffered, |db| entry.iter().try_for_each(|entry| entry.insert(db)))
     }
 
     pub fn audit(&self) -> Result<Vec<AuditEntry>> {

@@ -32,7 +32,7 @@ mod triggers;
 mod workers;
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rusqlite::{Connection, Params, Row, TransactionBehavior};
 
@@ -63,8 +63,10 @@ use crate::model::{Error, ErrorKind, Result, locked};
 use cipher::Cipher;
 
 pub struct Store {
-    connection: Mutex<Connection>,
-    cipher: Cipher,
+    connection: Arc<Mutex<Connection>>,
+    cipher: Arc<Cipher>,
+    /// What a change through this handle adds to the audit trail.
+    audited_as: Option<AuditEntry>,
 }
 
 /// Whether a commit waits for the disk. Either kind survives a crash of kedge.
@@ -80,7 +82,7 @@ impl Store {
     /// Opens the database in `home`, making it and its key if they are not there yet.
     pub fn open(home: &Path) -> Result<Self> {
         let (connection, cipher) = format::open(home)?;
-        Ok(Self { connection: Mutex::new(connection), cipher })
+        Ok(Self { connection: Arc::new(Mutex::new(connection)), cipher: Arc::new(cipher), audited_as: None })
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
@@ -97,7 +99,12 @@ impl Store {
         connection.pragma_update(None, "synchronous", synchronous)?;
         // Taking the write lock first is what lets SQLite wait for it instead of failing as busy.
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let changes_before = transaction.total_changes();
         let value = change(&transaction)?;
+        if let Some(entry) = self.audited_as.as_ref().filter(|_| transaction.total_changes() > changes_before)
+        {
+            entry.insert(&transaction)?;
+        }
         transaction.commit()?;
         Ok(value)
     }

@@ -236,7 +236,15 @@ impl Store {
             let mut select = db.prepare_cached(&format!("{SELECT} WHERE p.id = ?1"))?;
             let plan = select.query_and_then([id], |row| self.read_plan(row))?.next();
             let mut plan = plan.ok_or_else(|| Error::new(format!("plan {id} has just been deleted")))??;
+            let content = |plan: &StoredPlan| {
+                serde_json::to_vec(&(plan.status, &plan.execution_id, &plan.details)).ok()
+            };
+            let before = content(&plan);
             amend(&mut plan)?;
+            // What changes nothing must leave no entry in the audit trail.
+            if content(&plan) == before {
+                return Ok(plan);
+            }
             let sql = "UPDATE plans SET status = ?2, execution = ?3, details = ?4 WHERE id = ?1";
             let details = self.cipher.seal_json(&plan.details)?;
             execute(db, sql, params![id, Name(plan.status), plan.execution_id, details])?;

@@ -7,7 +7,8 @@ use super::columns::Time;
 use super::{Durability, Store, execute};
 use crate::model::{Result, Value};
 
-const SELECT: &str = "SELECT key, value, hidden, visibility, created_by, created_at, updated_at FROM secrets";
+const SELECT: &str =
+    "SELECT key, value, hidden, visibility, created_by, created_at, updated_at, made_by FROM secrets";
 
 pub struct Secret {
     pub key: String,
@@ -17,6 +18,8 @@ pub struct Secret {
     pub created_by: String,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    /// The id of the deployment whose operation created it.
+    pub made_by: Option<String>,
 }
 
 impl Secret {
@@ -31,6 +34,7 @@ impl Secret {
             created_by: created_by.to_owned(),
             created_at,
             updated_at: created_at,
+            made_by: None,
         }
     }
 
@@ -42,12 +46,14 @@ impl Secret {
 impl Store {
     /// False if the key is taken and may not be replaced. A replaced secret keeps its author and age.
     pub fn put_secret(&self, secret: &Secret, replace: bool) -> Result<bool> {
-        let Secret { key, hidden, visibility, created_by, .. } = secret;
+        let Secret { key, hidden, visibility, created_by, made_by, .. } = secret;
         let value = self.cipher.seal_json(&secret.value)?;
         let (created_at, updated_at) = (Time(secret.created_at), Time(secret.updated_at));
-        let sql = "INSERT INTO secrets VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+        let sql = "INSERT INTO secrets (key, value, hidden, visibility, created_by, created_at, updated_at, made_by)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9)
                    ON CONFLICT DO UPDATE SET value = ?2, hidden = ?3, visibility = ?4, updated_at = ?7 WHERE ?8";
-        let values = params![key, value, hidden, visibility, created_by, created_at, updated_at, replace];
+        let values =
+            params![key, value, hidden, visibility, created_by, created_at, updated_at, replace, made_by];
         self.write(Durability::Synced, |db| Ok(execute(db, sql, values)? > 0))
     }
 
@@ -74,6 +80,7 @@ impl Store {
             created_by: row.get(4)?,
             created_at: row.get::<_, Time>(5)?.0,
             updated_at: row.get::<_, Time>(6)?.0,
+            made_by: row.get(7)?,
         })
     }
 }

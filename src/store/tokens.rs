@@ -49,6 +49,12 @@ impl Store {
         self.write(Durability::Synced, |db| execute(db, sql, params![name, Time::now()]).map(drop))
     }
 
+    pub fn delete_token(&self, name: &str) -> Result<()> {
+        self.write(Durability::Synced, |db| {
+            execute(db, "DELETE FROM tokens WHERE name = ?1", [name]).map(drop)
+        })
+    }
+
     pub fn tokens(&self) -> Result<Vec<Token>> {
         self.rows(&format!("{SELECT} ORDER BY created_at, rowid"), [], read_token)
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
-use crate::cli::output::{Output, eprint_line, print_line};
+use crate::cli::output::{Output, check_delivered, eprint_line, print_line};
 use crate::model::{Error, Result, Role};
 use crate::store::Token;
 use crate::view::{access, extended};
@@ -41,12 +41,16 @@ impl Command {
                 let (token, value) = manager.create_token(&name, role, &tag, expires.as_deref())?;
                 if output.json {
                     output.object(&extended(access::token(&token), json!({"value": value})));
-                    return Ok(());
+                } else {
+                    if !output.quiet {
+                        eprint_line(&format!("Created the token {name}. Its value is shown only now:"));
+                    }
+                    print_line(&value);
                 }
-                if !output.quiet {
-                    eprint_line(&format!("Created the token {name}. Its value is shown only now:"));
+                if let Err(error) = check_delivered() {
+                    manager.withdraw_token(&name)?;
+                    return Err(error.within(format!("the token `{name}` is not kept")));
                 }
-                print_line(&value);
             }
             Self::List(options) => {
                 let row = |token: &Token| match output.json {

@@ -4,7 +4,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::output::Output;
+use crate::cli::output::{Output, check_delivered};
 use crate::cli::{arguments, manager};
 use crate::manager::{NewTrigger, Start};
 use crate::model::Result;
@@ -46,6 +46,10 @@ impl Command {
                 };
                 let trigger = manager.create_trigger(NewTrigger { name, deployment_id, start, branch })?;
                 output.object(&extended(access::trigger(&trigger), json!({"secret": trigger.secret})));
+                if let Err(error) = check_delivered() {
+                    manager.delete_trigger(&trigger.name)?;
+                    return Err(error.within(format!("the trigger `{}` is not kept", trigger.name)));
+                }
             }
             Self::List(options) => {
                 let rows = manager.triggers()?.iter().map(access::trigger).collect();

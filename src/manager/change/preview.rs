@@ -93,7 +93,8 @@ impl Running<'_> {
     }
 
     pub(in crate::manager) fn save_plan(&mut self, plan: StoredPlan, recipe: &Recipe) -> Result<()> {
-        self.job.store.add_plan(&plan, recipe)?;
+        let subject = format!("{}/{} ({})", plan.deployment_id, plan.id, plan.details.workflow_id);
+        self.job.store.audited(&self.author, "plan.create", &subject).add_plan(&plan, recipe)?;
         self.plan = Some(plan);
         Ok(())
     }

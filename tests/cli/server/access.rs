@@ -98,6 +98,22 @@ fn a_worker_token_serves_its_own_tags_or_those_that_it_first_served() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_token_or_trigger_whose_value_cannot_be_written_is_not_kept() {
+    let shell = Shell::new();
+    shell.blueprint("");
+    shell.ok("kedge install app");
+    for create in [
+        "tokens create ci --role viewer",
+        "tokens create cd --role viewer --json",
+        "triggers create push -d app -w install",
+    ] {
+        shell.fails(&format!("kedge {create} > /dev/full")).says("is not kept");
+        shell.ok(&format!("kedge {create}"));
+    }
+}
+
+#[test]
 fn a_request_that_is_too_large_or_malformed_is_refused_by_name() {
     let shell = Shell::new();
     let server = Serve::start(&shell);

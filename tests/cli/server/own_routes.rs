@@ -1,4 +1,4 @@
-//! The routes that Cloudify lacks: drift, plans, history, metrics and the audit trail.
+//! The routes that Cloudify lacks: drift, plans, history and metrics.
 
 use serde_json::{Value as Json, json};
 
@@ -52,7 +52,14 @@ fn a_change_is_planned_approved_applied_and_rolled_back() {
     let changes = api.get("audit?author=operator");
     assert_eq!(
         column(&changes, "action"),
-        ["execution.start", "plan.approve", "execution.start", "execution.start", "execution.start"]
+        [
+            "execution.start",
+            "plan.create",
+            "plan.approve",
+            "execution.start",
+            "execution.start",
+            "execution.start"
+        ]
     );
 }
 
@@ -76,26 +83,4 @@ fn drift_is_checked_reported_and_measured() {
     let history = api.get("deployments/app/drift/history?_sort=-checked_at&_size=2");
     assert_eq!(column(&history, "status"), ["clean", "drifted"]);
     assert_eq!(history["metadata"]["pagination"], json!({"total": 3, "size": 2, "offset": 0}));
-}
-
-#[test]
-fn commands_are_in_the_audit_trail_too() {
-    let shell = Shell::new();
-    shell.write("app/blueprint.yaml", "tosca_definitions_version: cloudify_dsl_1_5\nimports: [cloudify/types/types.yaml]\nnode_templates: {a: {type: cloudify.nodes.Root}}");
-    shell.ok(
-        "kedge secrets create key -s hidden-text && kedge secrets update key -s more && kedge secrets delete key \
-         && kedge install app && kedge deployments schedule create app pull -s +1d \
-         && kedge deployments schedule disable app pull && kedge deployments schedule delete app pull \
-         && kedge tokens create ci --role viewer && kedge tokens revoke ci && USER=other kedge uninstall app",
-    );
-    let trail = shell.json("kedge audit list");
-    let line =
-        |entry: &Json| format!("{} {}", entry["author"].as_str().unwrap(), entry["action"].as_str().unwrap());
-    assert_eq!(
-        trail.as_array().unwrap().iter().map(line).collect::<Vec<_>>().join(", "),
-        "tester secret.create, tester secret.update, tester secret.delete, tester blueprint.upload, tester deployment.create, \
-         tester execution.start, tester schedule.create, tester schedule.update, tester schedule.delete, tester token.create, \
-         tester token.revoke, other execution.start, other deployment.delete, other blueprint.delete"
-    );
-    assert!(!trail.to_string().contains("hidden-text"));
 }
