@@ -62,6 +62,9 @@ impl UploadFilter {
         if is_cache(name) || name == Path::new(attachments::FOLDER) || path == self.home {
             return false;
         }
+        if self.needed.iter().any(|needed| needed.starts_with(name)) {
+            return true;
+        }
         let is_folder = self.has_rules() && path.is_dir();
         let Some(last) = self.rules.iter().rposition(|rule| rule.matches(name, is_folder)) else {
             return !is_state_file(name);
@@ -70,8 +73,7 @@ impl UploadFilter {
             return !is_state_file(name) || self.rules[last].pattern.as_str().contains(".tfstate");
         }
         let may_keep_a_part = |rule: &Rule| rule.keeps && name.starts_with(&rule.folder);
-        self.needed.iter().any(|needed| needed.starts_with(name))
-            || (is_folder && self.rules[last..].iter().any(may_keep_a_part))
+        is_folder && self.rules[last..].iter().any(may_keep_a_part)
     }
 
     fn read_rules_in(&mut self, folder: &Path) -> Result<()> {

@@ -24,7 +24,7 @@ fn an_upload_leaves_out_states_caches_and_what_terraformignore_names() {
         installed.all().lines().filter(|line| line.contains("terraform.tfstate")).map(Into::into).collect();
     assert!(warnings.len() == 1 && warnings[0].contains("web"), "{warnings:?}");
     for command in ["download app", "package app"] {
-        let listed = shell.ok(&format!("kedge blueprints {command} -q -o out.tar.gz && tar -tzf out.tar.gz | grep -v /$ | cut -c5- | LC_ALL=C sort"));
+        let listed = shell.ok(&format!("kedge blueprints {command} -q -o out.tar.gz && tar -tvzf out.tar.gz | grep ^- | sed 's|.* app/||' | LC_ALL=C sort"));
         let expected = ".terraformignore blueprint.yaml fixture.tfstate logs/keep other/main.tf other/own.tfvars \
             web/.terraformignore web/main.tf web/top";
         assert_eq!(listed.stdout.lines().collect::<Vec<_>>().join(" "), expected);

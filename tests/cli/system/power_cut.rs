@@ -24,11 +24,11 @@ fn a_power_cut_loses_no_resource_and_spoils_no_source(shell: Shell) {
 
     let found =
         shell.ok(&on("after-the-cut", "kedge executions list && kedge state pull -d app -n web || true"));
-    found.says("was interrupted").says("terraform_data.slow: may have been created");
+    found.says("was interrupted");
     let is_known = |name: &str| {
         found.all().contains(&format!("\"{name}\"")) || found.all().contains(&format!(".{name}: "))
     };
-    assert!(is_known("first") && is_known("conf"), "{}", found.all());
+    assert!(["first", "conf", "slow"].into_iter().all(is_known), "{}", found.all());
 
     let resume = "kedge executions resume --force $(kedge executions list | tail -1 | cut -c-36)";
     let again = format!("touch go && {resume} && kedge drift check app && kedge uninstall app");

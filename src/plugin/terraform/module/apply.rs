@@ -198,7 +198,7 @@ impl Directed {
     /// Plans first only where the plan has to be looked at.
     pub(super) fn carry_out(&mut self, run: &mut Run) -> Result<()> {
         if self.needs_no_plan() {
-            self.checks.on_source(run, &self.secrets)?;
+            self.checks.on_source_before("apply", run, &self.secrets)?;
             return if self.destroys { run.destroy() } else { run.apply() };
         }
         let plan = self.plan(run)?;
