@@ -30,7 +30,7 @@ impl Manager {
         let execution = self.execution(id)?;
         let remainder = self.remainder(&execution)??;
         let mut started = self.start_remainder(&stored, &execution, remainder, how, lock)?;
-        if started.todo == Todo::Change || started.change.stage.graph.follows_states {
+        if started.todo == Todo::Change {
             started.change.recipe.done.extend(self.store.succeeded_tasks(id)?);
         }
         Ok(Started { execution: Execution { served: 0, ..execution }, ..started })
@@ -41,6 +41,12 @@ impl Manager {
         Ok(matches!(execution.status, ExecutionStatus::Failed | ExecutionStatus::Cancelled)
             && self.deployment_of(execution).is_ok()
             && self.remainder(execution)?.is_ok())
+    }
+
+    /// Whether it has been killed, and a resume would go on under the plan that it was applying.
+    pub(super) fn may_go_on(&self, id: &str) -> Result<bool> {
+        let Some(execution) = self.store.execution(id)? else { return Ok(false) };
+        Ok(was_interrupted(&execution) && self.is_resumable(&execution)?)
     }
 
     /// The inner error says why there is none.
@@ -104,7 +110,12 @@ impl Manager {
                 // An apply takes the lock itself, and then finds out whether its plan still holds.
                 drop(lock);
                 let allowance = allow_protected.then(|| (ALLOW_PROTECTED.into(), Given::Typed(true.into())));
-                self.start_plan_apply(&id, &with(allowance.into_iter().collect()))
+                let started = self.start_plan_apply(&id, &with(allowance.into_iter().collect()))?;
+                self.store.amend_plan(&id, |plan| {
+                    plan.details.tried_by = Some(execution.id.clone());
+                    Ok(())
+                })?;
+                Ok(started)
             }
         }
     }

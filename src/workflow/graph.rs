@@ -22,8 +22,6 @@ pub struct TaskGraph {
     pub only_prepares: bool,
     /// Whether it takes away what other deployments may rely on.
     pub tears_down: bool,
-    /// Whether it leaves out what instances' states show to be done.
-    pub follows_states: bool,
     /// What the user should know about instances that were left out.
     pub notes: Vec<String>,
 }
@@ -110,7 +108,6 @@ impl TaskGraph {
             may_fail: HashSet::new(),
             only_prepares: false,
             tears_down: false,
-            follows_states: false,
             notes: Vec::new(),
         }
     }

@@ -25,8 +25,7 @@ pub fn install(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
             steps.install(subject.instances[instance].state);
         }
     };
-    let graph = graph::weave(subject, sequences(subject, fill), Order::TargetsFirst);
-    Ok(TaskGraph { follows_states: true, ..graph })
+    Ok(graph::weave(subject, sequences(subject, fill), Order::TargetsFirst))
 }
 
 pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
@@ -42,7 +41,7 @@ pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         &|instance| subject.instances[instance].state,
         flag(parameters, "ignore_failure") == Some(true),
     );
-    Ok(TaskGraph { tears_down: true, follows_states: true, ..graph })
+    Ok(TaskGraph { tears_down: true, ..graph })
 }
 
 pub fn reinstall(subject: Subject, parameters: &Map) -> Result<Course> {
@@ -77,7 +76,7 @@ pub fn rollback(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
             ..graph.then(removal(subject, &is_left, &|_| false, &then, ignore_failure))
         };
     }
-    Ok(TaskGraph { follows_states: true, ..graph })
+    Ok(graph)
 }
 
 /// Uninstalls what `goes`. A started instance that `stays` is unlinked from it first, and as in Cloudify, may fail to be.

@@ -30,10 +30,9 @@ impl Manager {
             let changes = self.changes_since(&plan.details.basis, &deployment)?;
             return if changes.is_empty() { Ok(plan) } else { self.mark_stale(&plan.id, None, changes) };
         };
-        // None of this is stored, since an execution that was killed may yet go on with it.
         match self.store.execution_status(id)? {
             Some(ExecutionStatus::Terminated) => plan.status = PlanStatus::Applied,
-            Some(status) if status.is_active() => {}
+            Some(status) if status.is_active() || self.may_go_on(id)? => {}
             _ => (plan.status, plan.details.stale_because) = (PlanStatus::Stale, vec![unfinished(id)]),
         }
         Ok(plan)

@@ -75,6 +75,53 @@ fn the_next_server_stops_the_engine_of_a_run_that_was_being_cancelled() {
 }
 
 #[test]
+fn the_next_server_goes_on_under_the_approval_that_a_killed_run_had() {
+    let shell = Shell::new();
+    let wait_for = |file| {
+        format!(
+            "touch @ROOT@/waiting; for i in $(seq 1200); do [ -e @ROOT@/{file} ] && break; sleep 0.1; done"
+        )
+    };
+    let provisioner = format!("provisioner \"local-exec\" {{ command = \"{}\" }}", wait_for("go"));
+    let file = format!(
+        "resource \"local_file\" \"f\" {{\nfilename = \"@ROOT@/cloud/f\"\ncontent = \"one\"\n{provisioner}\n}}"
+    );
+    shell.one_module(&file, "backend: {name: local, options: {path: @ROOT@/state}}");
+    let real = tool("bin/terraform");
+    let slow_init =
+        format!("[ $1 = init ] && rm @ROOT@/slow-init 2>/dev/null && {{ {}; }}", wait_for("go-init"));
+    shell.write_script("bin/terraform", &format!("{slow_init}\nexec '{}' \"$@\"", real.display()));
+    shell.run("kedge install app --require-approval").exits(3);
+    let mut server = Serve::start(&shell);
+    let token = Api::with_role(&shell, &server, "operator").token;
+
+    shell.write("slow-init", "");
+    for workflow in ["install", "remediate"] {
+        let id = shell.json("kedge plans list").as_array_mut().unwrap().pop().unwrap()["id"].take();
+        let (id, api) = (id.as_str().unwrap(), Api::with_token(&server, &token));
+        let status = || shell.json(&format!("kedge plans show {id}"))["status"].take();
+        shell.ok(&format!("rm -f go waiting && kedge plans approve {id}"));
+        api.send(&format!("POST plans/{id}/apply"), json!({})).is(201);
+        // The install is killed in its preparations, and again in its apply.
+        for _ in 0..if workflow == "install" { 2 } else { 1 } {
+            wait_until("the engine waits", || shell.exists("waiting"));
+            drop(server);
+            assert_eq!(status(), "approved");
+            shell.remove("waiting");
+            server = Serve::start(&shell);
+            shell.write("go-init", "");
+        }
+        shell.write("go", "");
+        server.wait_for(&format!("{workflow} completed"));
+        assert_eq!((status(), shell.read("cloud/f")), (json!("applied"), "one".to_owned()));
+        if workflow == "install" {
+            shell.run("rm cloud/f && kedge drift check app --remediate").exits(3);
+        }
+    }
+    assert_eq!(server.count("(clean), execution"), 1);
+}
+
+#[test]
 fn sigterm_lets_a_run_finish_and_starts_no_other() {
     let (shell, mut server, api, execution) = installing();
     server.signal(Signal::TERM);
