@@ -36,6 +36,16 @@ fn a_home_of_each_format_opens_whole_and_runs() {
 }
 
 #[test]
+fn a_rollback_spares_what_was_imported_before_imports_were_logged() {
+    let shell = Shell::new();
+    shell.ok(&format!("kedge backup restore '{}'", project("tests/homes/format-2-imports.tar.gz").display()));
+    let said = shell.ok("kedge rollback app --to 1").all();
+    let count = |text: &str| said.matches(text).count();
+    assert_eq!((count("forgotten, and not destroyed"), count("Destroying")), (3, 2), "{said}");
+    assert_eq!(count("terraform_data.made: Destroying"), 2, "{said}");
+}
+
+#[test]
 fn a_newer_format_is_refused_and_left_as_it_is() {
     let shell = Shell::new();
     shell.ok("kedge secrets list");
