@@ -10,8 +10,15 @@ use crate::store::StoredSchedule;
 use crate::view::schedules;
 pub use crate::view::schedules::row;
 
-pub const COLUMNS: &[&str] =
-    &["id", "deployment_id", "workflow_id", "next_occurrence", "enabled", "latest_execution_status"];
+pub const COLUMNS: &[&str] = &[
+    "id",
+    "deployment_id",
+    "workflow_id",
+    "repairs",
+    "next_occurrence",
+    "enabled",
+    "latest_execution_status",
+];
 
 pub fn in_full(stored: &StoredSchedule, preview: usize, output: &Output) -> Result<Json> {
     let mut shown = schedules::in_full(stored, preview, output.reveal)?;
@@ -31,7 +38,9 @@ pub fn done(output: &Output, verb: &str, stored: &StoredSchedule) -> Result<()> 
         None if schedule.enabled => "It has no occurrence to come.".to_owned(),
         None => "It does not run until it is enabled.".to_owned(),
     };
-    output.done(&row(stored), &format!("{verb} the schedule {} of {deployment_id}. {next}", schedule.name));
+    let repairs = if schedules::repairs(schedule) { ", which repairs the drift that it finds" } else { "" };
+    let message = format!("{verb} the schedule {} of {deployment_id}{repairs}. {next}", schedule.name);
+    output.done(&row(stored), &message);
     Ok(())
 }
 

@@ -78,9 +78,11 @@ impl Manager {
     pub fn status(&self, deployment: &StoredDeployment) -> Result<DeploymentStatus> {
         let instances = self.store.instances(deployment.key)?;
         let installed = all_started(&instances);
-        let health = match self.store.latest_execution(deployment.key)?.map(|execution| execution.status) {
-            Some(status) if status.is_active() => Health::InProgress,
-            Some(ExecutionStatus::Terminated) if installed => Health::Good,
+        let drift = self.drift_verdict(deployment, &instances)?;
+        let health = match self.store.latest_execution(deployment.key)? {
+            Some(latest) if latest.status.is_active() => Health::InProgress,
+            Some(latest) if installed && latest.status == ExecutionStatus::Terminated => Health::Good,
+            Some(latest) if installed && Self::is_needless_repair(&latest, drift.as_ref()) => Health::Good,
             _ => Health::RequiresAttention,
         };
         Ok(DeploymentStatus {
@@ -88,8 +90,7 @@ impl Manager {
             health,
             drifted_instances: self.count_drifted(deployment.key, &instances)?,
             unavailable_instances: self.count_unavailable(deployment.key, &instances)?,
-            drift: (self.store.drift_verdict(deployment.key)?)
-                .filter(|_| instances.iter().any(|instance| instance.state.is_live())),
+            drift,
         })
     }
 

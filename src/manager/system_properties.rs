@@ -91,7 +91,7 @@ impl Running<'_> {
 /// Scripts take a `result` that is not empty for drift, if `ok` is true.
 fn record(Answered { operation, result, .. }: &Answered) -> Value {
     let found = match result {
-        Ok(Answer::Drift(drifts)) if !drifts.is_empty() => {
+        Ok(Answer::Drift(drifts) | Answer::PartialDrift(drifts, _)) if !drifts.is_empty() => {
             drifts.iter().map(brief).collect::<Vec<_>>().into()
         }
         Ok(Answer::Returned(value)) => value.clone(),

@@ -59,21 +59,44 @@ pub struct DriftReport {
     /// Why no node could be checked.
     pub error: Option<String>,
     pub nodes: Vec<NodeDrift>,
+    /// The instances that could have been checked, and were not.
+    #[serde(default)]
+    pub unchecked: Vec<String>,
+    /// Such a report is no check. It only says when the drift of its nodes has ended.
+    #[serde(default)]
+    pub is_uninstall: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct NodeDrift {
     pub node_id: String,
     pub instance_id: String,
     pub error: Option<String>,
     pub changes: Vec<Drift>,
     pub remediation: Option<Remediation>,
+    /// What its check could not look at, and why.
+    #[serde(default)]
+    pub partly_checked: Option<String>,
+    /// This and the next two are set only where a report merges the results of several checks.
+    #[serde(default)]
+    pub checked_at: Option<Timestamp>,
+    #[serde(default)]
+    pub execution_id: Option<String>,
+    /// If its check has failed: the time of the earlier one that found `changes`.
+    #[serde(default)]
+    pub found_at: Option<Timestamp>,
+    /// In a history: when it was uninstalled, if that came before its next check.
+    #[serde(skip)]
+    pub uninstalled_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Remediation {
     pub status: RemediationStatus,
     pub message: String,
+    /// Of a repair that needs approval.
+    #[serde(default)]
+    pub plan_id: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +109,17 @@ pub enum RemediationStatus {
     /// Not tried.
     HeldBack,
     AwaitingApproval,
+    /// This and the rest are never stored. They say what has become of the plan that was awaiting approval.
+    Approved,
+    Applied,
+    Rejected,
+    Stale,
+}
+
+impl Remediation {
+    pub fn new(status: RemediationStatus, message: String) -> Self {
+        Self { status, message, plan_id: None }
+    }
 }
 
 impl Cause {
@@ -116,6 +150,25 @@ impl DriftStatus {
 }
 
 impl Drift {
+    pub fn new(address: String, cause: Cause, actions: Vec<String>) -> Self {
+        Self {
+            address,
+            cause,
+            actions,
+            attributes: Vec::new(),
+            tainted: false,
+            follows: false,
+            message: None,
+            appeared_at: None,
+            ended_at: None,
+        }
+    }
+
+    /// Whether it was deleted outside. Its only attribute is then the `id` that it had.
+    pub fn is_gone(&self) -> bool {
+        self.cause == Cause::Outside && self.actions == ["create"]
+    }
+
     pub fn is(&self, address: &str, cause: Cause) -> bool {
         self.address == address && self.cause == cause
     }
@@ -167,6 +220,11 @@ impl Drift {
 }
 
 impl NodeDrift {
+    /// With nothing found.
+    pub fn new(node_id: &str, instance_id: &str) -> Self {
+        Self { node_id: node_id.to_owned(), instance_id: instance_id.to_owned(), ..Self::default() }
+    }
+
     pub fn status(&self) -> DriftStatus {
         DriftStatus::of(self.error.is_some(), !self.changes.is_empty())
     }
@@ -177,9 +235,27 @@ impl NodeDrift {
 }
 
 impl DriftReport {
+    /// As of now.
+    pub fn new(deployment_id: &str, nodes: Vec<NodeDrift>) -> Self {
+        Self {
+            deployment_id: deployment_id.to_owned(),
+            execution_id: None,
+            checked_at: Timestamp::now(),
+            error: None,
+            nodes,
+            unchecked: Vec::new(),
+            is_uninstall: false,
+        }
+    }
+
     pub fn status(&self) -> DriftStatus {
         let own = DriftStatus::of(self.error.is_some(), false);
         self.nodes.iter().map(NodeDrift::status).fold(own, DriftStatus::max)
+    }
+
+    /// Whether it has looked at all of every instance.
+    pub fn is_complete(&self) -> bool {
+        self.unchecked.is_empty() && self.nodes.iter().all(|node| node.partly_checked.is_none())
     }
 
     /// The form that commands and webhooks share.
@@ -189,7 +265,9 @@ impl DriftReport {
                 "node_id": node.node_id,
                 "node_instance_id": node.instance_id,
                 "status": node.status(),
+                "checked_at": super::time_text(node.checked_at.unwrap_or(self.checked_at)),
                 "error": node.error,
+                "partly_checked": node.partly_checked,
                 "changes": node.changes.iter().map(|change| change.to_json(reveal)).collect::<Json>(),
                 "remediation": node.remediation,
             })
@@ -201,6 +279,7 @@ impl DriftReport {
             "error": self.error,
             "execution_id": self.execution_id,
             "nodes": self.nodes.iter().map(node).collect::<Json>(),
+            "unchecked": self.unchecked,
         })
     }
 }

@@ -161,6 +161,8 @@ pub enum Answer {
     #[default]
     Nothing,
     Drift(Vec<Drift>),
+    /// With what the check could not look at, and why.
+    PartialDrift(Vec<Drift>, String),
     Preview(Box<Preview>),
     /// Where its state would be. Only the plugin reads it.
     Location(serde_json::Value),

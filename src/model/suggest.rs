@@ -36,7 +36,7 @@ pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, plur
 pub fn listing<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     let mut names = names.into_iter();
     let shown: Vec<String> =
-        names.by_ref().take(MOST_LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
+        names.by_ref().take(MOST_LISTED).map(|name| super::in_backticks(name.as_ref())).collect();
     match names.count() {
         0 => shown.join(", "),
         rest => format!("{} and {rest} more", shown.join(", ")),

@@ -12,6 +12,7 @@ use super::reply::{Answer, Failure};
 use super::route::Route;
 use crate::manager::{Manager, Started};
 use crate::model::{DriftReport, Reveal, Role};
+use crate::store::StoredDeployment;
 use crate::store::{Execution, Token};
 use crate::view::withheld;
 
@@ -89,6 +90,13 @@ impl Call {
         let mut reports = self.manager.drift_history(deployment_id)?;
         reports.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(withheld::from_report);
         Ok(reports)
+    }
+
+    /// Each instance's latest result, as much of it as the caller may read.
+    pub fn current_drift(&self, deployment: &StoredDeployment) -> Answer<Option<DriftReport>> {
+        let mut report = self.manager.current_drift(deployment)?;
+        report.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(withheld::from_report);
+        Ok(report)
     }
 
     /// Secrets are masked unless an admin asks with `_reveal=true`.

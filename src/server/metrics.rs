@@ -35,19 +35,17 @@ impl Traffic {
 
 /// No label needs escaping: ids hold nothing that does, and routes are ours.
 pub fn page(call: &Call) -> Answer {
-    let (mut health, mut drift, mut checked, mut unavailable) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut health, mut drift, mut checked, mut unchecked, mut unavailable) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for deployment in call.manager.deployments()? {
         let (status, own) = (call.manager.status(&deployment)?, format!("deployment=\"{}\"", deployment.id));
         health.push((format!("{own},status=\"{}\"", status.health.word()), 1.0));
         unavailable.push((own.clone(), status.unavailable_instances as f64));
         let Some(verdict) = status.drift else { continue };
         for possible in [DriftStatus::Clean, DriftStatus::Drifted, DriftStatus::Failed] {
-            drift.push((
-                format!("{own},status=\"{}\"", possible.word()),
-                f64::from(verdict.status == possible),
-            ));
+            drift.push((format!("{own},status=\"{}\"", possible.word()), f64::from(verdict.is(possible))));
         }
+        unchecked.push((own.clone(), verdict.unchecked as f64));
         checked.push((own, verdict.checked_at.as_second() as f64));
     }
     let executions = call.manager.count_executions()?.into_iter();
@@ -61,12 +59,21 @@ pub fn page(call: &Call) -> Answer {
         traffic.iter().map(|(key, totals)| (labels(key), value(totals))).collect()
     };
     let version = format!("version=\"{}\"", env!("CARGO_PKG_VERSION"));
-    let families: [(&str, &str, Vec<Sample>); 9] = [
+    let families: [(&str, &str, Vec<Sample>); 10] = [
         ("build_info", "The version of kedge.", vec![(version, 1.0)]),
         ("deployment_status", "1 for the status that a deployment has.", health),
         ("deployment_unavailable_instances", "Instances that failed their latest status check.", unavailable),
-        ("drift_status", "1 for the verdict of a deployment's drift checks.", drift),
-        ("drift_checked_timestamp_seconds", "When a deployment's drift was last checked.", checked),
+        (
+            "drift_status",
+            "1 for the verdict of a deployment's drift checks, and for `failed` while any fails.",
+            drift,
+        ),
+        ("drift_unchecked_instances", "Instances that have had no drift check, or a partial one.", unchecked),
+        (
+            "drift_checked_timestamp_seconds",
+            "When the oldest result in a deployment's verdict was found.",
+            checked,
+        ),
         ("executions", "Stored executions, by status.", executions.collect()),
         (
             "plans_pending",

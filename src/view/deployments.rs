@@ -33,6 +33,8 @@ pub fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
         "drift": drift.as_ref().map_or("not checked".to_owned(), verdict),
         "drift_status": drift.as_ref().map(|drift| drift.status),
         "drift_checked_at": drift.as_ref().map(|drift| time(drift.checked_at)),
+        "drift_failed_instances": drift.as_ref().map(|drift| drift.failed),
+        "drift_unchecked_instances": drift.as_ref().map(|drift| drift.unchecked),
     });
     Ok(owned(row, &details.visibility, &details.created_by))
 }

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
-use crate::model::{Cause, Drift, DriftReport, DriftStatus, NodeDrift, counted};
+use super::line_diff::inline;
+use crate::model::{Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Reveal, counted, one_line};
+use crate::store::DriftVerdict;
 
 /// One drift, or one stretch of failing checks, from its start to its end.
 pub struct Episode<'a> {
@@ -15,19 +17,54 @@ pub struct Episode<'a> {
     pub what: String,
 }
 
-/// Such as "2 modules, 1 outside".
+/// How many modules have the report's status, and what else it says. Such as "2 of 3 modules, 1 outside".
 pub fn tally(report: &DriftReport) -> String {
-    let count = |cause| {
+    let nodes = |status| report.nodes.iter().filter(|node| node.status() == status).count();
+    let changes = |cause| {
         report.nodes.iter().flat_map(|node| &node.changes).filter(|drift| drift.cause == cause).count()
     };
-    let counts = [Cause::Outside, Cause::Pending].into_iter().filter(|cause| count(*cause) > 0);
-    let parts = counts.map(|cause| format!(", {} {}", count(cause), cause.word()));
-    counted(report.nodes.len(), "module") + &parts.collect::<String>()
+    let (status, all) = (report.status(), report.nodes.len() + report.unchecked.len());
+    let share = if nodes(status) == all { String::new() } else { format!("{} of ", nodes(status)) };
+    let counts = [
+        (if status == DriftStatus::Failed { nodes(DriftStatus::Drifted) } else { 0 }, "drifted"),
+        (changes(Cause::Outside), Cause::Outside.word()),
+        (changes(Cause::Pending), Cause::Pending.word()),
+        (report.nodes.iter().filter(|node| node.partly_checked.is_some()).count(), "partly checked"),
+        (report.unchecked.len(), "not checked"),
+    ];
+    share + &counted(all, "module") + &listed(&counts)
+}
+
+/// What goes after a verdict's status and age, such as ", 1 failed".
+pub fn remarks(verdict: &DriftVerdict) -> String {
+    let failed = if verdict.status == DriftStatus::Failed { 0 } else { verdict.failed };
+    listed(&[(failed, "failed"), (verdict.unchecked, "not fully checked")])
+        + if verdict.is_outdated { ", applied since" } else { "" }
+}
+
+fn listed(counts: &[(usize, &str)]) -> String {
+    counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!(", {count} {word}")).collect()
+}
+
+/// What has happened to the resource, with the id of one that is gone.
+pub fn headline(drift: &Drift, reveal: Reveal) -> String {
+    let id = drift.attributes.iter().find(|attribute| drift.is_gone() && attribute.path == "id");
+    let id = id.map(|id| format!(" (id {})", inline(&id.expected, reveal)));
+    one_line(&(drift.summary() + &id.unwrap_or_default()))
+}
+
+/// The attributes that get a line of their own.
+pub fn deviations(drift: &Drift) -> &[Deviation] {
+    if drift.is_gone() { &[] } else { &drift.attributes }
 }
 
 /// Those of which there is something to say.
 pub fn notable(report: &DriftReport) -> impl Iterator<Item = &NodeDrift> {
-    report.nodes.iter().filter(|node| node.status() != DriftStatus::Clean || node.remediation.is_some())
+    report.nodes.iter().filter(|node| is_notable(node))
+}
+
+pub fn is_notable(node: &NodeDrift) -> bool {
+    node.status() != DriftStatus::Clean || node.remediation.is_some() || node.partly_checked.is_some()
 }
 
 /// Oldest first, as `reports` are.
@@ -42,8 +79,11 @@ pub fn episodes(reports: &[DriftReport]) -> Vec<Episode<'_>> {
                 let what = "check failed".to_owned();
                 episodes.insert(
                     (appeared_at, id, "", None),
-                    Episode { appeared_at, ended_at: None, node, address: "", what },
+                    Episode { appeared_at, ended_at: found.uninstalled_at, node, address: "", what },
                 );
+                if found.uninstalled_at.is_some() {
+                    failing_since.swap_remove(id);
+                }
             } else if let Some(since) = failing_since.swap_remove(id) {
                 episodes
                     .entry((since, id, "", None))
@@ -52,7 +92,7 @@ pub fn episodes(reports: &[DriftReport]) -> Vec<Episode<'_>> {
             for drift in &found.changes {
                 let (appeared_at, address) =
                     (drift.appeared_at.unwrap_or(report.checked_at), drift.address.as_str());
-                let what = format!("{}: {}", drift.cause.word(), brief(drift));
+                let what = format!("{}: {}", drift.cause.word(), one_line(&brief(drift)));
                 let episode = Episode { appeared_at, ended_at: drift.ended_at, node, address, what };
                 episodes.insert((appeared_at, id, address, Some(drift.cause)), episode);
             }

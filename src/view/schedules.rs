@@ -3,14 +3,20 @@
 use serde_json::{Value as Json, json};
 
 use super::{USUAL_VISIBILITY, extended, owned, time};
-use crate::model::{Result, Reveal};
-use crate::store::StoredSchedule;
+use crate::model::{Result, Reveal, Value};
+use crate::store::{Schedule, StoredSchedule};
+
+/// Whether it is a drift check that repairs what it finds.
+pub fn repairs(schedule: &Schedule) -> bool {
+    schedule.parameters.get("remediate").and_then(Value::as_bool) == Some(true)
+}
 
 pub fn row(StoredSchedule { deployment_id, schedule, .. }: &StoredSchedule) -> Json {
     let row = json!({
         "id": schedule.name,
         "deployment_id": deployment_id,
         "workflow_id": schedule.workflow_id,
+        "repairs": repairs(schedule),
         "created_at": time(schedule.created_at),
         "next_occurrence": schedule.next.map(time),
         "since": time(schedule.timetable.since.at),

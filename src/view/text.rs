@@ -36,8 +36,8 @@ pub fn compare(a: &Json, b: &Json) -> Ordering {
 }
 
 /// For a table's cell.
-pub fn verdict(DriftVerdict { status, checked_at, is_outdated }: &DriftVerdict) -> String {
-    format!("{} {}{}", status.word(), age(*checked_at), if *is_outdated { ", applied since" } else { "" })
+pub fn verdict(verdict: &DriftVerdict) -> String {
+    format!("{} {}{}", verdict.status.word(), age(verdict.checked_at), super::drift::remarks(verdict))
 }
 
 pub fn age(at: Timestamp) -> String {

@@ -1,5 +1,7 @@
 //! `check_drift` and `check_status`, and the repairs that may follow a drift check.
 
+use std::collections::BTreeSet;
+
 use super::graph::{self, Call, OnFailure, Order, Role, Sequence, Task, TaskGraph};
 use super::selection::Selection;
 use super::steps::{Steps, sequences};
@@ -13,16 +15,25 @@ const CHECK_STATUS: &str = "check_status";
 
 pub fn check_drift(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let selection = Selection::read(subject, parameters)?;
+    let mut graph = drift_of(subject, &|instance| selection.has(instance), order(parameters));
+    graph.calls_mut().for_each(Call::try_script_once);
+    let role = Role::CheckDrift { remediate: flag(parameters, "remediate") == Some(true) };
+    with_work(TaskGraph { role, on_failure: OnFailure::GoOn, ..graph }, &selection, LIFECYCLE, CHECK_DRIFT)
+}
+
+/// The instances that a drift check with no filter looks at.
+pub fn with_drift_check(subject: Subject) -> BTreeSet<usize> {
+    drift_of(subject, &|_| true, Order::None).calls().map(|call| call.instance).collect()
+}
+
+fn drift_of(subject: Subject, is_chosen: &dyn Fn(usize) -> bool, order: Order) -> TaskGraph {
     let fill = |steps: &mut Steps, instance| {
-        if selection.has(instance) {
+        if is_chosen(instance) {
             steps.lifecycle(&[CHECK_DRIFT]);
             steps.relationships(CHECK_DRIFT, &|_, _| true);
         }
     };
-    let mut graph = graph::weave(subject, sequences(subject, fill), order(parameters));
-    graph.calls_mut().for_each(Call::try_script_once);
-    let role = Role::CheckDrift { remediate: flag(parameters, "remediate") == Some(true) };
-    with_work(TaskGraph { role, on_failure: OnFailure::GoOn, ..graph }, &selection, LIFECYCLE, CHECK_DRIFT)
+    graph::weave(subject, sequences(subject, fill), order)
 }
 
 pub fn check_status(subject: Subject, parameters: &Map) -> Result<TaskGraph> {

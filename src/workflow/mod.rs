@@ -12,7 +12,7 @@ mod steps;
 mod update;
 mod upkeep;
 
-pub use checks::repair;
+pub use checks::{repair, with_drift_check};
 pub use graph::{Call, End, OnFailure, Role, Task, TaskGraph};
 pub use heal::Heal;
 pub use operations::{destroy_only, locate_states, push_state, unlock_state};

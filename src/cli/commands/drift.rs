@@ -54,7 +54,8 @@ impl Command {
             Self::Check(check) => check.run(output),
             Self::Watch(watch) => watch.run(output).map(|()| ExitCode::SUCCESS),
             Self::History { deployment_id, options } => {
-                let reports = manager()?.drift_history(&deployment_id)?;
+                let manager = manager()?;
+                let reports = manager.drift_history(&deployment_id)?;
                 let rows: Vec<_> = reports.iter().map(|report| report.to_json(output.reveal)).collect();
                 if output.json || options.is_given() {
                     listing::print(
@@ -65,7 +66,8 @@ impl Command {
                         rows,
                     )?;
                 } else {
-                    print_line(&drift_text::history(&reports));
+                    let current = manager.current_drift(&manager.deployment(&deployment_id)?)?;
+                    print_line(&drift_text::history(&reports, current.as_ref()));
                 }
                 Ok(ExitCode::SUCCESS)
             }
@@ -105,7 +107,8 @@ impl Check {
                 ExitCode::from(EXIT_NEEDS_APPROVAL)
             }
             Some(DriftStatus::Drifted) => ExitCode::from(EXIT_CHANGES),
-            _ => ExitCode::SUCCESS,
+            _ if reports.iter().all(DriftReport::is_complete) => ExitCode::SUCCESS,
+            _ => ExitCode::FAILURE,
         })
     }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::standing::News;
-use crate::model::{DriftReport, NodeDrift, Reveal, time_text};
+use crate::model::{DriftReport, NodeDrift, Reveal, one_line, time_text};
 
 const MOST_LINES: usize = 10;
 const MOST_PATHS: usize = 5;
@@ -11,32 +11,58 @@ const LONGEST_LINE: usize = 300;
 /// Receivers refuse a large body.
 const LARGEST_REPORT: usize = 100_000;
 
-pub fn body(news: News, report: &DriftReport) -> Json {
-    let whole = report.to_json(Reveal::No);
+/// `cause` is the check or uninstall that brought the news. `merged` has the latest result of each instance.
+pub fn body(news: News, cause: &DriftReport, merged: Option<DriftReport>) -> Json {
+    let whole = merged.as_ref().map(|report| report.to_json(Reveal::No));
     json!({
         "id": uuid::Uuid::new_v4().to_string(),
         "event": news,
-        "text": text(news, report),
-        "deployment_id": report.deployment_id,
-        "status": report.status(),
-        "checked_at": time_text(report.checked_at),
-        "report": (whole.to_string().len() <= LARGEST_REPORT).then_some(whole),
+        "text": text(news, cause.is_uninstall, merged.as_ref().unwrap_or(cause)),
+        "deployment_id": cause.deployment_id,
+        "status": merged.as_ref().map(DriftReport::status),
+        "checked_at": time_text(cause.checked_at),
+        "report": whole.filter(|whole| whole.to_string().len() <= LARGEST_REPORT),
     })
 }
 
-fn text(news: News, report: &DriftReport) -> String {
+fn text(news: News, is_uninstall: bool, report: &DriftReport) -> String {
     let id = &report.deployment_id;
     let (title, lines) = match news {
         News::DriftAppeared => (format!("{id} has drifted"), drift_lines(report)),
         News::DriftChanged => (format!("The drift of {id} has changed"), drift_lines(report)),
+        News::DriftCleared if is_uninstall => {
+            (format!("What had drifted in {id} is uninstalled"), Vec::new())
+        }
         News::DriftCleared => (format!("The drift of {id} has cleared"), Vec::new()),
         News::CheckFailing => (format!("The drift check of {id} has failed"), error_lines(report)),
     };
     let more = lines.len().checked_sub(MOST_LINES + 1).map(|more| format!("and {} more", more + 1));
     let lines = lines.iter().take(MOST_LINES).chain(&more);
-    let lines = lines.map(|line| format!("\n• {}", &line[..line.floor_char_boundary(LONGEST_LINE)]));
-    // Slack reads these three as markup, and `<!channel>` in a key would ping everyone.
-    (title + &lines.collect::<String>()).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    let lines =
+        lines.map(|line| format!("\n• {}", without_markup(&line[..line.floor_char_boundary(LONGEST_LINE)])));
+    without_markup(&title) + &lines.collect::<String>()
+}
+
+/// One line in which neither Slack nor Markdown finds markup, a link with a label, or a mention.
+///
+/// Slack has no escape for its own marks, so those are spelt as in a Terraform string.
+fn without_markup(text: &str) -> String {
+    let chars: Vec<char> = one_line(text).chars().collect();
+    let spelt = |(place, &c): (usize, &char)| {
+        let before = place.checked_sub(1).map(|before| chars[before]);
+        let is_in_word =
+            [before, chars.get(place + 1).copied()].iter().all(|c| c.is_some_and(char::is_alphanumeric));
+        match c {
+            '&' => "&amp;".to_owned(),
+            '<' => "&lt;".to_owned(),
+            '>' => "&gt;".to_owned(),
+            '_' | '@' if is_in_word => c.to_string(),
+            '(' if before != Some(']') => c.to_string(),
+            '`' | '*' | '~' | '_' | '@' | '(' => format!("\\u{:04x}", u32::from(c)),
+            _ => c.to_string(),
+        }
+    };
+    chars.iter().enumerate().map(spelt).collect()
 }
 
 fn drift_lines(report: &DriftReport) -> Vec<String> {
@@ -56,7 +82,7 @@ fn error_lines(report: &DriftReport) -> Vec<String> {
     let line = |node: &NodeDrift| {
         let start: Vec<&str> =
             node.error.as_ref()?.lines().take(2).filter(|line| !line.starts_with("help: ")).collect();
-        Some(format!("{}: {}", node.node_id, start.join(": ")))
+        Some(format!("{}: {}", node.node_id, start.join(": ").replace('`', "'")))
     };
     report.nodes.iter().filter_map(line).collect()
 }

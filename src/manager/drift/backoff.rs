@@ -1,4 +1,4 @@
-//! Keeps remediation from fighting whatever undoes it.
+//! Keeps a schedule's repairs from fighting whatever undoes them.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -19,8 +19,8 @@ pub struct Backoff {
 }
 
 impl Backoff {
-    pub fn saw_no_outside_drift(&mut self) {
-        self.clean_checks = self.clean_checks.saturating_add(1);
+    pub fn note_check(&mut self, has_outside_drift: bool) {
+        self.clean_checks = if has_outside_drift { 0 } else { self.clean_checks.saturating_add(1) };
         if self.clean_checks >= CHECKS_TO_HOLD {
             *self = Self::default();
         }
@@ -28,7 +28,6 @@ impl Backoff {
 
     /// Counts a repair as tried, or says why it must wait. The pause is 2 checks, then 4, 8 and so on.
     pub fn try_repair(&mut self, now: Timestamp) -> Result<(), String> {
-        self.clean_checks = 0;
         let pause =
             self.repairs.checked_sub(REPAIRS_WITHOUT_PAUSE).map_or(0, |over| 2_u32.saturating_pow(over + 1));
         let is_recent =
@@ -37,7 +36,7 @@ impl Backoff {
             self.checks_passed_over += 1;
             let next = pause - self.checks_passed_over + 1;
             return Err(format!(
-                "backing off, as {} repairs in a row did not hold; the next is in {} or within a day",
+                "backing off, as {} scheduled repairs in a row failed or did not hold; the next is in {} or within a day",
                 self.repairs,
                 crate::model::counted(next as usize, "check")
             ));
@@ -59,9 +58,10 @@ mod tests {
         assert!(backoff.try_repair(at(19 + LONGEST_PAUSE_SECONDS)).is_ok());
 
         let later = at(20 + LONGEST_PAUSE_SECONDS);
-        (1..CHECKS_TO_HOLD).for_each(|_| backoff.saw_no_outside_drift());
+        (1..CHECKS_TO_HOLD).for_each(|_| backoff.note_check(false));
+        backoff.note_check(true);
         assert!(backoff.try_repair(later).is_err());
-        (0..CHECKS_TO_HOLD).for_each(|_| backoff.saw_no_outside_drift());
+        (0..CHECKS_TO_HOLD).for_each(|_| backoff.note_check(false));
         assert!(backoff.try_repair(later).is_ok());
     }
 }

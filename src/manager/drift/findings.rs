@@ -8,7 +8,7 @@ use crate::workflow::End;
 pub fn of(deployment: &Deployment, answers: &[Answered]) -> NodeDrift {
     let instance = &deployment.instances[answers[0].instance];
     let drifts = |answered: &Answered| match &answered.result {
-        Ok(Answer::Drift(changes)) => changes.clone(),
+        Ok(Answer::Drift(changes) | Answer::PartialDrift(changes, _)) => changes.clone(),
         Ok(Answer::Returned(found)) if found.is_truthy() => {
             let address = match answered.link {
                 None => instance.id.clone(),
@@ -24,29 +24,19 @@ pub fn of(deployment: &Deployment, answers: &[Answered]) -> NodeDrift {
         _ => Vec::new(),
     };
     let errors = answers.iter().filter_map(|answered| answered.result.as_ref().err().cloned());
+    let partly_checked = answers.iter().find_map(|answered| match &answered.result {
+        Ok(Answer::PartialDrift(_, why)) => Some(why.clone()),
+        _ => None,
+    });
     NodeDrift {
-        node_id: instance.node_id.clone(),
-        instance_id: instance.id.clone(),
+        partly_checked,
         error: Error::all(errors).err().map(|error| error.to_string()),
         changes: answers.iter().flat_map(drifts).collect(),
-        remediation: None,
+        ..NodeDrift::new(&instance.node_id, &instance.id)
     }
 }
 
 fn of_script(address: String, found: &Value) -> Drift {
-    Drift {
-        address,
-        cause: Cause::Outside,
-        actions: vec!["update".to_owned()],
-        attributes: vec![Deviation {
-            path: "result".to_owned(),
-            expected: Value::null(),
-            actual: found.clone(),
-        }],
-        tainted: false,
-        follows: false,
-        message: None,
-        appeared_at: None,
-        ended_at: None,
-    }
+    let result = Deviation { path: "result".to_owned(), expected: Value::null(), actual: found.clone() };
+    Drift { attributes: vec![result], ..Drift::new(address, Cause::Outside, vec!["update".to_owned()]) }
 }

@@ -1,10 +1,14 @@
 //! Drift checks: running them, and reading what they found.
 
 mod alert;
+mod approval;
 mod backoff;
 mod check;
 mod findings;
+mod recall;
+mod repair;
 mod standing;
+mod verdict;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,10 +18,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Manager, Start};
-use crate::executor::{Deployment, Stop, Unwatched};
-use crate::model::{Cause, DeploymentKey, DriftReport, DriftStatus, Error, Instance, InstanceState, Result};
+use crate::executor::{Stop, Unwatched};
+use crate::model::{Cause, DriftReport, DriftStatus, Error, Result};
 use crate::store::StoredDeployment;
-use standing::{OfInstance, Standing};
 
 pub struct DriftCheck<'a> {
     pub remediate: bool,
@@ -49,11 +52,8 @@ impl Manager {
                 let place = next.fetch_add(1, Ordering::Relaxed);
                 let Some(deployment) = deployments.get(place) else { return };
                 let report = self.check_one(deployment, check).unwrap_or_else(|error| DriftReport {
-                    deployment_id: deployment.id.clone(),
-                    execution_id: None,
-                    checked_at: Timestamp::now(),
                     error: Some(error.to_string()),
-                    nodes: Vec::new(),
+                    ..DriftReport::new(&deployment.id, Vec::new())
                 });
                 (check.on_report)(reports[place].get_or_init(|| report));
             }
@@ -76,45 +76,28 @@ impl Manager {
         let started = self.start_execution(deployment, &start)?;
         let finished = self.run_execution(started, Arc::new(Unwatched), check.stop.child())?;
         match (finished.drift, finished.result) {
+            (Some(report), Err(error)) if report.status() == DriftStatus::Clean => {
+                Ok(DriftReport { error: Some(error.to_string()), ..report })
+            }
             (Some(report), _) => Ok(report),
             (None, Err(error)) => Err(error),
             (None, Ok(())) => Err(Error::new("the blueprint's `check_drift` is not a drift check")),
         }
     }
 
-    /// The status of every verdict that `status` would give, at the cost of one query.
-    pub fn drift_statuses(&self) -> Result<HashMap<DeploymentKey, DriftStatus>> {
-        let statuses = self.store.drift_statuses([InstanceState::Uninitialized, InstanceState::Deleted])?;
-        Ok(statuses.into_iter().collect())
-    }
-
-    /// Whether the checks have found anything for a remediation to do.
-    pub fn has_outside_drift(&self, deployment: &StoredDeployment) -> Result<bool> {
-        Ok(self.store.drift_standing(deployment.key)?.as_ref().is_some_and(Standing::has_outside_drift))
-    }
-
-    /// For each instance, in order. A refresh or an apply may know better than the latest check.
-    pub fn drift_of_instances(&self, deployment: &Deployment) -> Result<Vec<DriftStatus>> {
-        let key = deployment.stored.key;
-        let standing: Standing = self.store.drift_standing(key)?.unwrap_or_default();
-        let of_instance = |instance: &Instance| {
-            let checked = standing.0.get(&instance.id).map_or(DriftStatus::Clean, OfInstance::status);
-            Ok(match self.drift_flag(key, instance)? {
-                _ if !instance.state.is_live() => DriftStatus::Clean,
-                Some(is_drifted) => DriftStatus::of(checked == DriftStatus::Failed, is_drifted),
-                None => checked,
-            })
-        };
-        deployment.instances.iter().map(of_instance).collect()
-    }
-
-    /// Oldest first, with the end of each drift filled in.
+    /// The checks, oldest first, with the end of each drift filled in.
     pub fn drift_history(&self, deployment_id: &str) -> Result<Vec<DriftReport>> {
         let mut reports = self.store.drift_reports(self.deployment(deployment_id)?.key)?;
         // For each instance: its next good check, and when each drift that this found has ended.
         type Ends = HashMap<(String, Cause), Option<Timestamp>>;
         let mut later: HashMap<String, (Timestamp, Ends)> = HashMap::new();
+        let mut uninstalled: HashMap<String, Timestamp> = HashMap::new();
         for report in reports.iter_mut().rev() {
+            for node in &mut report.nodes {
+                node.uninstalled_at = uninstalled.remove(&node.instance_id);
+                uninstalled
+                    .extend(report.is_uninstall.then(|| (node.instance_id.clone(), report.checked_at)));
+            }
             for node in report.nodes.iter_mut().filter(|node| node.error.is_none()) {
                 let mut ends = Ends::new();
                 for change in &mut node.changes {
@@ -127,6 +110,8 @@ impl Manager {
                 later.insert(node.instance_id.clone(), (report.checked_at, ends));
             }
         }
+        reports.retain(|report| !report.is_uninstall);
+        self.follow_repair_plans(&mut reports)?;
         Ok(reports)
     }
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::backoff::Backoff;
-use crate::model::{BlobId, Cause, Drift, DriftReport, DriftStatus, Reveal};
+use crate::model::{BlobId, Cause, Drift, DriftReport, DriftStatus, Instance, NodeDrift, Reveal};
 
 /// By instance.
 #[derive(Default, Serialize, Deserialize)]
@@ -18,17 +18,21 @@ pub struct Standing(pub BTreeMap<String, OfInstance>);
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OfInstance {
-    drifts: Vec<Seen>,
-    is_failing: bool,
+    pub drifts: Vec<Seen>,
+    pub is_failing: bool,
     pub backoff: Backoff,
+    /// The result of its latest check. If that failed, the changes are those of the last one that did not.
+    pub latest: Option<NodeDrift>,
+    /// Whether it has had no check since it was installed.
+    pub is_unchecked: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Seen {
-    address: String,
-    cause: Cause,
-    appeared_at: Timestamp,
-    digest: BlobId,
+pub struct Seen {
+    pub address: String,
+    pub cause: Cause,
+    pub appeared_at: Timestamp,
+    pub digest: BlobId,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -54,19 +58,89 @@ impl OfInstance {
     pub fn status(&self) -> DriftStatus {
         DriftStatus::of(self.is_failing, self.has_drift())
     }
+
+    /// Whether it has had no check, or one that could look at only a part of it.
+    pub fn is_incomplete(&self) -> bool {
+        self.is_unchecked || self.latest.as_ref().is_some_and(|latest| latest.partly_checked.is_some())
+    }
+
+    pub fn checked_at(&self) -> Option<Timestamp> {
+        self.latest.as_ref()?.checked_at
+    }
+
+    fn outside(&self) -> impl Iterator<Item = &Seen> {
+        self.drifts.iter().filter(|seen| seen.cause == Cause::Outside)
+    }
+
+    /// Takes in the drift of a check that has not failed. Returns whether it differs from what was known.
+    fn see(&mut self, drifts: &mut [Drift], at: Timestamp) -> bool {
+        let before = std::mem::take(&mut self.drifts);
+        let mut changed = before.len() != drifts.len();
+        for drift in drifts {
+            let earlier = before.iter().find(|seen| drift.is(&seen.address, seen.cause));
+            let (digest, appeared_at) = (digest(drift), earlier.map_or(at, |seen| seen.appeared_at));
+            changed |= earlier.is_none_or(|seen| seen.digest != digest);
+            drift.appeared_at = Some(appeared_at);
+            self.drifts.push(Seen {
+                address: drift.address.clone(),
+                cause: drift.cause,
+                appeared_at,
+                digest,
+            });
+        }
+        changed
+    }
 }
 
 impl Standing {
-    pub fn status(&self) -> DriftStatus {
-        DriftStatus::of(self.0.values().any(|instance| instance.is_failing), self.has_drift())
+    /// Each that holds for it, starting with its verdict. None stands for an instance that is not fully checked.
+    pub fn statuses(&self) -> Vec<Option<DriftStatus>> {
+        let any = |holds: fn(&OfInstance) -> bool| self.0.values().any(holds);
+        let (has_drift, is_failing, is_checked) =
+            (self.has_drift(), any(|known| known.is_failing), any(|known| !known.is_unchecked));
+        let all = [
+            (Some(DriftStatus::Drifted), has_drift),
+            (Some(DriftStatus::Failed), is_failing),
+            (Some(DriftStatus::Clean), is_checked && !has_drift && !is_failing),
+            (None, !is_checked || any(OfInstance::is_incomplete)),
+        ];
+        all.into_iter().filter_map(|(status, holds)| holds.then_some(status)).collect()
+    }
+
+    /// The latest result of each instance, as one report that is as old as the oldest. None if there is no result.
+    pub fn merged(&self, deployment_id: &str, instances: &[Instance]) -> Option<DriftReport> {
+        let known = || instances.iter().filter_map(|instance| Some((instance, self.0.get(&instance.id)?)));
+        let nodes: Vec<NodeDrift> = known().filter_map(|(_, known)| known.latest.clone()).collect();
+        let unchecked = known().filter(|(_, known)| known.is_unchecked);
+        Some(DriftReport {
+            execution_id: nodes.iter().max_by_key(|node| node.checked_at)?.execution_id.clone(),
+            checked_at: nodes.iter().filter_map(|node| node.checked_at).min()?,
+            unchecked: unchecked.map(|(instance, _)| instance.id.clone()).collect(),
+            ..DriftReport::new(deployment_id, nodes)
+        })
     }
 
     pub fn has_outside_drift(&self) -> bool {
-        self.0.values().flat_map(|instance| &instance.drifts).any(|seen| seen.cause == Cause::Outside)
+        self.0.values().any(|known| known.outside().next().is_some())
+    }
+
+    /// Whether `node` has outside drift, and exactly that which it was last seen with.
+    pub fn has_same_outside_drift(&self, node: &NodeDrift) -> bool {
+        let before = self.0.get(&node.instance_id).into_iter().flat_map(OfInstance::outside);
+        let before: BTreeMap<_, _> = before.map(|seen| (&seen.address, seen.digest.clone())).collect();
+        let now: BTreeMap<_, _> = node.outside().map(|drift| (&drift.address, digest(drift))).collect();
+        !now.is_empty() && before == now
     }
 
     fn has_drift(&self) -> bool {
         self.0.values().any(OfInstance::has_drift)
+    }
+
+    /// Notes those of these instances that have no result as not checked.
+    pub fn add_unchecked(&mut self, instance_ids: Vec<String>) {
+        for id in instance_ids {
+            self.0.entry(id).or_insert_with(|| OfInstance { is_unchecked: true, ..OfInstance::default() });
+        }
     }
 
     /// Takes `report` in, and notes in it when each drift appeared. `exists` tells which instances still do.
@@ -75,29 +149,19 @@ impl Standing {
         let mut changed = self.0.iter().any(|(id, instance)| !exists(id) && instance.has_drift());
         self.0.retain(|id, _| exists(id));
         let (mut began_failing, mut recovered) = (false, false);
-        for node in &mut report.nodes {
+        for node in report.nodes.iter_mut().filter(|node| exists(&node.instance_id)) {
             let known = self.0.entry(node.instance_id.clone()).or_default();
             let was_failing = std::mem::replace(&mut known.is_failing, node.error.is_some());
             began_failing |= known.is_failing && !was_failing;
             recovered |= was_failing && !known.is_failing;
-            if known.is_failing {
-                continue;
+            if !known.is_failing {
+                changed |= known.see(&mut node.changes, report.checked_at);
             }
-            let before = std::mem::take(&mut known.drifts);
-            changed |= before.len() != node.changes.len();
-            for drift in &mut node.changes {
-                let earlier = before.iter().find(|seen| drift.is(&seen.address, seen.cause));
-                let (digest, appeared_at) =
-                    (digest(drift), earlier.map_or(report.checked_at, |seen| seen.appeared_at));
-                changed |= earlier.is_none_or(|seen| seen.digest != digest);
-                drift.appeared_at = Some(appeared_at);
-                known.drifts.push(Seen {
-                    address: drift.address.clone(),
-                    cause: drift.cause,
-                    appeared_at,
-                    digest,
-                });
+            let mut latest = result_of(node, report.checked_at, report.execution_id.clone());
+            if let Some(before) = known.latest.take().filter(|_| known.is_failing && known.has_drift()) {
+                (latest.changes, latest.found_at) = (before.changes, before.found_at.or(before.checked_at));
             }
+            (known.latest, known.is_unchecked) = (Some(latest), false);
         }
         let of_drift = changed.then(|| match (had_drift, self.has_drift()) {
             (false, _) => News::DriftAppeared,
@@ -110,8 +174,16 @@ impl Standing {
     }
 }
 
-/// Of the real values, so that a secret which changes again is news too.
-fn digest(drift: &Drift) -> BlobId {
+/// `node` as it stands apart from its report. What a check that failed has found does not count.
+pub fn result_of(node: &NodeDrift, checked_at: Timestamp, execution_id: Option<String>) -> NodeDrift {
+    let mut result = NodeDrift { checked_at: Some(checked_at), execution_id, ..node.clone() };
+    result.changes.retain(|_| node.error.is_none());
+    result
+}
+
+/// Of the real values, so that a secret which changes again is news too. What is gone cannot change further.
+pub fn digest(drift: &Drift) -> BlobId {
     let json = drift.to_json(Reveal::Yes);
-    BlobId::of(format!("{}{}", json["actions"], json["attributes"]).as_bytes())
+    let attributes = if drift.is_gone() { String::new() } else { json["attributes"].to_string() };
+    BlobId::of(format!("{}{attributes}", json["actions"]).as_bytes())
 }

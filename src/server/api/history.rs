@@ -12,12 +12,12 @@ use crate::server::reply::{self, Answer, Failure};
 use crate::server::route::Route;
 use crate::view::history;
 
-const REPORT: &str = "execution_id, deployment_id, checked_at, status, error, nodes:array";
+const REPORT: &str = "execution_id, deployment_id, checked_at, status, error, nodes:array, unchecked:array";
 
 pub fn routes() -> Vec<Route> {
     let starting = |route: Route| route.gives(EXECUTION).status(StatusCode::CREATED);
     vec![
-        route(Method::GET, "/deployments/{id}/drift", Role::Viewer, "The latest drift report", latest_report)
+        route(Method::GET, "/deployments/{id}/drift", Role::Viewer, "Each node's latest drift result", latest_report)
             .gives(REPORT),
         starting(
             route(Method::POST, "/deployments/{id}/drift", Role::Operator, "Start a drift check", check)
@@ -90,11 +90,17 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn latest_report(call: &Call) -> Answer {
-    let id = call.segment("id");
-    let report = call.drift_history(id)?.pop();
-    let report =
-        report.ok_or_else(|| Failure::not_found(format!("the drift of `{id}` has not been checked yet")))?;
-    listing::object(call, report.to_json(call.reveal()?))
+    let deployment = call.manager.deployment(call.segment("id"))?;
+    let verdict = call.manager.status(&deployment)?.drift;
+    let (report, verdict) = call.current_drift(&deployment)?.zip(verdict).ok_or_else(|| {
+        Failure::not_found(format!(
+            "`{}` is not installed, or its drift has not been checked yet",
+            deployment.id
+        ))
+    })?;
+    let mut shown = report.to_json(call.reveal()?);
+    shown["status"] = verdict.status.word().into();
+    listing::object(call, shown)
 }
 
 fn check(call: &Call) -> Answer {

@@ -36,6 +36,23 @@ fn each_change_is_told_once() {
 }
 
 #[test]
+fn a_key_starts_no_line_and_is_no_markup() {
+    let shell = Shell::new();
+    let webhook = Webhook::for_home(&shell);
+    let key = "a\n```*b* _c_ [d](e) @here";
+    shell.one_module(&SETTINGS.replace("zone = ", &format!("{key:?} = ")), "");
+    shell.ok("kedge install app");
+    change_outside(&shell, key, "b");
+    shell.run("kedge drift check app").exits(2).says(r"input.a\n```*b*").lacks("\n```");
+    shell.ok("kedge drift history app").says(r"input.a\n```*b*");
+    let spelt = r"a\n\u0060\u0060\u0060\u002ab\u002a \u005fc\u005f [d]\u0028e) \u0040here";
+    assert_eq!(
+        webhook.alerts()[0]["text"],
+        format!("app has drifted\n• web: terraform_data.server: changed outside (input.{spelt})")
+    );
+}
+
+#[test]
 fn alerts_wait_in_order_for_a_receiver_that_is_down() {
     let shell = Shell::new();
     let webhook = Webhook::for_home(&shell);

@@ -1,15 +1,20 @@
 //! `kedge drift`, and the workflows behind it.
 
 mod alerts;
+mod approval;
 mod causes;
 mod checks;
 mod history;
 mod remediation;
+mod verdict;
 mod watch;
 
 use serde_json::Value as Json;
 
-use crate::support::Shell;
+use crate::console::Visitor;
+use crate::support::api::Api;
+use crate::support::serve::Serve;
+use crate::support::{Shell, module};
 
 /// No small provider reads an attribute back. So this module's state is a file of the user's, and
 /// `change_outside` edits that.
@@ -22,6 +27,17 @@ resource "terraform_data" "server" {
   input = { owner = "ops", size = var.size, zone = "a" }
 }
 "#;
+
+/// A node of the source `app/file`, whose file is `cloud/NAME`.
+fn file(name: &str) -> String {
+    module(name, &format!("source: {{location: file}}, variables: {{name: {name}}}"))
+}
+
+fn viewer(shell: &Shell, server: &Serve) -> (Api, Visitor) {
+    let api = Api::with_role(shell, server, "viewer");
+    let console = Visitor::with_token(server, &api.token);
+    (api, console)
+}
 
 fn change_outside(shell: &Shell, key: &str, value: &str) {
     let mut state: Json = serde_json::from_str(&shell.read("world.tfstate")).unwrap();

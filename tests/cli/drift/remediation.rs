@@ -2,7 +2,8 @@
 
 use serde_json::Value as Json;
 
-use super::{changes, check};
+use super::{changes, check, viewer};
+use crate::support::serve::Serve;
 use crate::support::{FILE_MODULE, Shell};
 
 on_both_engines!(a_repair_uses_the_last_apply_and_leaves_what_is_pending);
@@ -71,7 +72,7 @@ resource "local_file" "conf" {
 }
 
 #[test]
-fn a_repair_that_does_not_hold_is_tried_ever_more_rarely() {
+fn a_repair_that_does_not_hold_fails_and_only_a_schedule_backs_off() {
     let shell = Shell::new();
     let undone = FILE_MODULE.replace(
         "var.content\n",
@@ -79,12 +80,25 @@ fn a_repair_that_does_not_hold_is_tried_ever_more_rarely() {
     );
     shell.one_module(&undone, "");
     shell.ok("kedge install app");
-    let outcomes: Vec<String> =
-        (0..6).map(|_| remediation(&check(&shell, "--remediate", 2)).to_owned()).collect();
-    assert_eq!(
-        outcomes,
-        ["did_not_hold", "did_not_hold", "held_back", "held_back", "did_not_hold", "held_back"]
-    );
+    shell.ok("kedge drift watch app --every 1s --remediate").says("which repairs the drift");
+    assert_eq!(shell.json("kedge deployments schedule list")[0]["repairs"], true);
+    let server = Serve::start(&shell);
+    viewer(&shell, &server).1.get("/schedules").says("repairs drift");
+    server.wait_for("is not repaired: backing off");
+    shell.ok("kedge deployments schedule delete app drift-watch");
+    assert_eq!([server.count("and still drifted"), server.count("check_drift completed")], [2, 0]);
+
+    for _ in 0..2 {
+        assert_eq!(remediation(&check(&shell, "--remediate --queue", 2)), "did_not_hold");
+    }
+    shell
+        .fails("kedge executions start check_drift -d app -p remediate=true")
+        .says("node `web` is not repaired: applied again, and still drifted");
+    let health = || shell.json("kedge deployments list")[0]["deployment_status"].take();
+    assert_eq!(health(), "requires_attention");
+    shell.write("cloud/web", "one");
+    check(&shell, "", 0);
+    assert_eq!(health(), "good");
 }
 
 #[test]

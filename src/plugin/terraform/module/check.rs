@@ -9,9 +9,24 @@ use crate::plugin::terraform::plan::{Comparison, EnginePlan, PlanDocument};
 use crate::plugin::terraform::run::{PlanOptions, Run};
 use crate::plugin::terraform::state::{Baseline, StateFile};
 
+#[derive(Default)]
+struct Found {
+    drifts: Vec<Drift>,
+    has_new_outputs: bool,
+    /// Why it was planned only with the values of the last apply, if it was.
+    lacks_values: Option<Error>,
+}
+
 impl Module<'_> {
     pub fn check_drift(&mut self) -> Result<()> {
-        self.answer = Answer::Drift(self.find_drift()?);
+        let Found { drifts, lacks_values, .. } = self.look_for_changes(false)?;
+        self.answer = match lacks_values {
+            None => Answer::Drift(drifts),
+            Some(why) => Answer::PartialDrift(
+                drifts,
+                format!("pending changes were not looked for, since {}", why.message()),
+            ),
+        };
         Ok(())
     }
 
@@ -30,19 +45,19 @@ impl Module<'_> {
     }
 
     pub(super) fn find_drift(&mut self) -> Result<Vec<Drift>> {
-        self.look_for_changes(false).map(|(drifts, _)| drifts)
+        self.look_for_changes(false).map(|found| found.drifts)
     }
 
     /// An output that has another value now, as from a data source, is no drift. Its readers need it all the same.
     pub(super) fn needs_an_apply(&mut self) -> Result<bool> {
-        self.look_for_changes(true).map(|(drifts, has_new_outputs)| has_new_outputs || !drifts.is_empty())
+        self.look_for_changes(true).map(|found| found.has_new_outputs || !found.drifts.is_empty())
     }
 
     /// Plans with today's values. Only if that finds something, and they are not those of the last
-    /// apply, does it take a second plan to tell whose change is whose. Also returns whether an output changes.
-    fn look_for_changes(&mut self, with_outputs: bool) -> Result<(Vec<Drift>, bool)> {
+    /// apply, does it take a second plan to tell whose change is whose.
+    fn look_for_changes(&mut self, with_outputs: bool) -> Result<Found> {
         let applied = self.record.applied.clone().ok_or_else(|| not_installed(self.request))?;
-        let old = applied.values.clone();
+        let (old, mut lacks_values) = (applied.values.clone(), None);
         let (new, has_new_secrets) = match self.current_values() {
             Ok(current) => {
                 self.conceal(&current.to_value());
@@ -52,6 +67,7 @@ impl Module<'_> {
             // The node that it reads from reports that drift.
             Err(error) if error.kind == ErrorKind::LacksUpstream => {
                 self.warn_of_old_values(&error);
+                lacks_values = Some(error);
                 (old.clone(), false)
             }
             Err(error) => return Err(error),
@@ -80,10 +96,10 @@ impl Module<'_> {
         self.session(applied.visit(new.clone(), Intent::Look), &mut work).result?;
         let Some((current, as_applied)) = plans else {
             self.publish_clean();
-            return Ok((Vec::new(), false));
+            return Ok(Found { lacks_values, ..Found::default() });
         };
         let has_new_outputs = current.changes_a_known_output();
-        Ok((self.publish_drifts(current, as_applied, &muted)?, has_new_outputs))
+        Ok(Found { drifts: self.publish_drifts(current, as_applied, &muted)?, has_new_outputs, lacks_values })
     }
 
     /// `as_applied` is the plan with the last apply's values, if one was made, and if it planned anything.

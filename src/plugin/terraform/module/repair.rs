@@ -45,6 +45,8 @@ impl Module<'_> {
         let mut kept = None;
         self.as_applied(&applied, |run| {
             let made = repair.plan(run)?;
+            // One that would be refused must stay out of the plan, or it would hold up the other Modules' repairs.
+            made.iter().try_for_each(|made| repair.directed.check(made))?;
             kept = made.map(|made| repair.directed.keep(run, made, &protected, false)).transpose()?;
             Ok(())
         })?;

@@ -58,16 +58,9 @@ impl Comparison<'_> {
     /// An assertion that fails only with today's values is pending.
     fn of_checks(&self, plan: &EnginePlan, fails_as_applied: impl Fn(&str) -> bool) -> Vec<Drift> {
         let failed = plan.failed_checks.iter().filter(|(address, _)| !self.muted.covers(address, None));
-        let drift = |(address, message): &(String, String)| Drift {
-            address: address.clone(),
-            cause: if fails_as_applied(address) { Cause::Outside } else { Cause::Pending },
-            actions: Vec::new(),
-            attributes: Vec::new(),
-            tainted: false,
-            follows: false,
-            message: Some(message.clone()),
-            appeared_at: None,
-            ended_at: None,
+        let drift = |(address, message): &(String, String)| {
+            let cause = if fails_as_applied(address) { Cause::Outside } else { Cause::Pending };
+            Drift { message: Some(message.clone()), ..Drift::new(address.clone(), cause, Vec::new()) }
         };
         failed.map(drift).collect()
     }
@@ -118,6 +111,11 @@ impl Comparison<'_> {
             wanted.iter().filter(|difference| is_pending(difference)).cloned().collect();
 
         let is_outside = change.before.is_null() || !moved.is_empty();
+        if change.before.is_null() {
+            // Every attribute of what is gone differs. The one that helps to look for it is its id.
+            moved = real_differences(&left, &change.before);
+            moved.retain(|difference| difference.path == "id");
+        }
         let deviations = moved.into_iter().map(|Difference { path, before, after }| Deviation {
             path,
             expected: before,
@@ -176,15 +174,9 @@ impl Comparison<'_> {
         }
         let is_all_muted = is_muted(None) || (stays && had_attributes && attributes.is_empty());
         (!is_all_muted).then(|| Drift {
-            address: change.address.clone(),
-            cause,
-            actions: change.actions.clone(),
             attributes,
             tainted: change.is_tainted(),
-            follows: false,
-            message: None,
-            appeared_at: None,
-            ended_at: None,
+            ..Drift::new(change.address.clone(), cause, change.actions.clone())
         })
     }
 }

@@ -15,7 +15,7 @@ use crate::server::route::{Fields, Route};
 use crate::store::StoredSchedule;
 use crate::view::{read_time, schedules};
 
-const SCHEDULE: &str = "id, deployment_id, workflow_id, enabled:boolean, next_occurrence, all_next_occurrences:array, \
+const SCHEDULE: &str = "id, deployment_id, workflow_id, repairs:boolean, enabled:boolean, next_occurrence, all_next_occurrences:array, \
     since, until, rule:object, timezone, slip:integer, stop_on_fail:boolean, parameters:object, execution_arguments:object, \
     runs:integer, latest_execution, latest_execution_at, latest_execution_status, latest_execution_error, latest_skip:object, \
     created_at, visibility, tenant_name, created_by";

@@ -31,14 +31,20 @@ pub fn list(call: &Call) -> Answer {
     let words: Vec<String> = search.split_whitespace().map(str::to_lowercase).collect();
     found.retain(|deployment| words.is_empty() || matches(deployment, &words));
     found.sort_by(|one, other| one.id.cmp(&other.id));
+    // A deployment is in the group of each status that holds for it, and the first of those is its verdict.
+    let own =
+        |deployment: &StoredDeployment| statuses.get(&deployment.key).map_or(&[None][..], Vec::as_slice);
+    found.sort_by_key(|deployment| {
+        VERDICTS.iter().position(|(_, status)| own(deployment).first() == Some(status))
+    });
     let groups = VERDICTS.map(|(_, status)| {
-        found.iter().filter(|deployment| statuses.get(&deployment.key).copied() == status).collect::<Vec<_>>()
+        found.iter().filter(|deployment| own(deployment).contains(&status)).collect::<Vec<_>>()
     });
     let chosen = VERDICTS.iter().position(|(name, _)| *name == show);
-    let shown = groups.iter().enumerate().filter(|(place, _)| chosen.is_none_or(|chosen| chosen == *place));
-    let paged = paging::cut(call, shown.flat_map(|(_, group)| group))?;
+    let shown = chosen.map_or_else(|| found.iter().collect(), |chosen| groups[chosen].clone());
+    let paged = paging::cut(call, shown.into_iter())?;
     // Only the rows of this page are worth their several queries each.
-    let rows = paged.items.into_iter().map(|stored| call.manager.overview((*stored).clone()));
+    let rows = paged.items.into_iter().map(|stored| call.manager.overview(stored.clone()));
     let rows: Vec<Overview> = rows.collect::<Result<_>>()?;
 
     let tile = |name: &str, is_chosen: bool, count: usize, label: Markup| {

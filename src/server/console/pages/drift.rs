@@ -1,10 +1,12 @@
-//! What the latest drift check found, what earlier ones did, and starting another.
+//! The latest result of each node's drift check, what earlier checks found, and starting another.
 
+use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::manager::{Overview, Start};
 use crate::model::{
-    Deviation, Drift, DriftReport, DriftStatus, NodeDrift, RemediationStatus, Value, counted,
+    Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Remediation, RemediationStatus, Value, counted,
+    one_line,
 };
 use crate::server::call::Call;
 use crate::server::console::parts::forms::{Action, follow};
@@ -15,7 +17,7 @@ use crate::server::console::parts::text::{ago, diff, moment, prose, span};
 use crate::server::console::parts::{heading, paging};
 use crate::server::console::{MASKED, links};
 use crate::server::reply::Answer;
-use crate::view::drift::{episodes, name, notable, tally};
+use crate::view::drift::{deviations, episodes, headline, is_notable, name, notable, tally};
 use crate::view::{age, cell, line_diff};
 
 /// How many of the latest checks get a bar.
@@ -31,23 +33,25 @@ pub fn show(call: &Call) -> Answer {
     let reports = call.drift_history(&overview.stored.id)?;
     let body = html! {
         div.notices { (advice(call, &overview, false)?) }
-        @if let Some(latest) = reports.last() {
-            (findings(latest))
-            (history(call, &reports)?)
+        @if let Some(current) = call.current_drift(&overview.stored)? {
+            (findings(&current))
+        } @else if !overview.is_live {
+            section.card { (empty("Not installed", "There is nothing to check.", None)) }
         } @else {
             section.card { (empty(
-                "No drift checks yet",
+                if reports.is_empty() { "No drift checks yet" } else { "Not checked since it was installed" },
                 "A check compares each module with the real world, and changes nothing. To have one every half hour:",
                 Some(&format!("kedge drift watch {} --every 30m", overview.stored.id)),
             )) }
         }
+        @if !reports.is_empty() { (history(call, &reports)?) }
     };
     heading::deployment_page(call, &overview, "Drift", body).send(call)
 }
 
 /// What to do about the verdict, if anything.
 pub fn advice(call: &Call, overview: &Overview, links_to_diff: bool) -> Answer<Markup> {
-    let verdict = overview.status.drift.as_ref().filter(|verdict| verdict.status != DriftStatus::Clean);
+    let verdict = overview.status.drift.as_ref().filter(|verdict| !verdict.is_all_clear());
     let Some(verdict) = verdict.filter(|_| overview.running().is_none()) else { return Ok(nothing()) };
     let details = |label: &str| {
         html! {
@@ -58,14 +62,18 @@ pub fn advice(call: &Call, overview: &Overview, links_to_diff: bool) -> Answer<M
         let message = html! { b { "This deployment has drifted." } " " (next_step) };
         notice(Tone::Warning, message, html! { (details("See the diff")) (action) })
     };
-    Ok(if verdict.is_outdated {
+    let again = |message: Markup| {
         let again =
             Action { label: "Check again", class: Some("small primary"), ..heading::check_drift(overview) };
-        let message = html! { "There has been an apply since the latest check. Another will tell whether all is well now." };
         notice(Tone::Idle, message, again.button(call))
-    } else if verdict.status == DriftStatus::Failed {
-        let message = html! { b { "A drift check is failing." } " Drift may go unnoticed." };
-        notice(Tone::Bad, message, details("See why"))
+    };
+    if verdict.is_outdated {
+        return Ok(again(
+            html! { "There has been an apply since the latest check. Another will tell whether all is well now." },
+        ));
+    }
+    let of_drift = if verdict.status != DriftStatus::Drifted {
+        nothing()
     } else if !call.manager.has_outside_drift(&overview.stored)? {
         drifted("Nothing was changed outside: a change is pending, and a plan would apply it.", nothing())
     } else if overview.stored.details.require_approval {
@@ -79,6 +87,15 @@ pub fn advice(call: &Call, overview: &Overview, links_to_diff: bool) -> Answer<M
             "A repair undoes what was changed outside.",
             Action { question, ..repair(overview) }.button(call),
         )
+    };
+    Ok(html! {
+        (of_drift)
+        @if verdict.failed > 0 {
+            (notice(Tone::Bad, html! { b { "A drift check is failing." } " Drift may go unnoticed." }, details("See why")))
+        }
+        @if verdict.unchecked > 0 {
+            (again(html! { b { "It is only partly checked." } " No check has looked at all of " (counted(verdict.unchecked, "module")) "." }))
+        }
     })
 }
 
@@ -93,49 +110,73 @@ fn repair(overview: &Overview) -> Action<'static> {
     }
 }
 
+/// `report` has each instance's latest result.
 fn findings(report: &DriftReport) -> Markup {
+    let is_one_check = report.nodes.iter().all(|node| node.checked_at == Some(report.checked_at));
+    let is_whole = is_one_check && report.unchecked.is_empty();
     let aside = html! {
-        (tally(report)) " · " (ago(report.checked_at))
-        @if let Some(id) = &report.execution_id { " · " a href=(links::execution(id)) { "Log" } }
+        (status::of_drift(Some(report.status())).1) ": " (tally(report))
+        @if is_whole { " · " (origin(report.checked_at, report.execution_id.as_deref())) }
     };
     let body = html! {
-        @if let Some(error) = &report.error { (notice(Tone::Bad, prose(error), nothing())) }
-        @if report.status() == DriftStatus::Clean {
+        @if report.status() == DriftStatus::Clean && report.is_complete() {
             div.empty.good { (Icon::Tick) h3 { "No drift" } p { "All that was checked is as it was left." } }
         }
-        @for node in notable(report) { (of_node(report, node)) }
+        @for node in notable(report) { (of_node(report, node, !is_whole)) }
+        @for node in report.nodes.iter().filter(|node| !is_whole && !is_notable(node)) { (of_node(report, node, true)) }
+        @for id in &report.unchecked {
+            div.finding { div.title { h3 { (id) } (status::drift(None)) } }
+        }
     };
-    card("latest", "Latest check", aside, body)
+    card("latest", if is_whole { "Latest check" } else { "Latest check of each module" }, aside, body)
 }
 
-fn of_node(report: &DriftReport, node: &NodeDrift) -> Markup {
+fn origin(checked_at: Timestamp, execution_id: Option<&str>) -> Markup {
+    html! { (ago(checked_at)) @if let Some(id) = execution_id { " · " a href=(links::execution(id)) { "Log" } } }
+}
+
+fn of_node(report: &DriftReport, node: &NodeDrift, has_own_age: bool) -> Markup {
     html! {
         div.finding {
-            div.title { h3 { (name(report, node)) } (status::drift(Some(node.status()))) }
-            @if let Some(error) = &node.error { pre.error { (prose(error)) } }
-            @for drift in &node.changes { (change(drift)) }
-            @if let Some(remediation) = &node.remediation {
-                @let tone = match remediation.status {
-                    RemediationStatus::Repaired => Tone::Good,
-                    RemediationStatus::AwaitingApproval => Tone::Waiting,
-                    RemediationStatus::HeldBack => Tone::Idle,
-                    RemediationStatus::Failed | RemediationStatus::DidNotHold => Tone::Bad,
-                };
-                (notice(tone, html! { b { "Remediation: " } (prose(&remediation.message)) }, nothing()))
+            div.title {
+                h3 { (name(report, node)) } (status::drift(Some(node.status())))
+                @if let Some(at) = node.checked_at.filter(|_| has_own_age) {
+                    span.muted { (origin(at, node.execution_id.as_deref())) }
+                }
             }
+            @if let Some(error) = &node.error { pre.error { (prose(error)) } }
+            @if let Some(why) = &node.partly_checked {
+                (notice(Tone::Warning, html! { b { "Partly checked: " } (prose(why)) }, nothing()))
+            }
+            @if let Some(at) = node.found_at { p.muted { "The last check that worked, " (ago(at)) ", found this drift:" } }
+            @for drift in &node.changes { (change(drift)) }
+            @if let Some(done) = &node.remediation { (remediation(done)) }
         }
     }
+}
+
+fn remediation(Remediation { status, message, plan_id }: &Remediation) -> Markup {
+    let tone = match status {
+        RemediationStatus::Repaired => Tone::Good,
+        RemediationStatus::AwaitingApproval | RemediationStatus::Approved => Tone::Waiting,
+        RemediationStatus::Applied | RemediationStatus::Rejected | RemediationStatus::Stale => Tone::Idle,
+        RemediationStatus::HeldBack => Tone::Warning,
+        RemediationStatus::Failed | RemediationStatus::DidNotHold => Tone::Bad,
+    };
+    let plan =
+        html! { @if let Some(id) = plan_id { a.button.small href=(links::plan(id)) { "See the plan" } } };
+    notice(tone, html! { b { "Remediation: " } (prose(message)) }, plan)
 }
 
 fn change(drift: &Drift) -> Markup {
     html! {
         div.change {
-            header { code { (drift.address) } span.tag { (drift.cause.word()) } span.muted { (drift.summary()) } }
-            @if !drift.attributes.is_empty() {
+            header { code { (drift.address) } span.tag { (drift.cause.word()) } span.muted { (headline(drift, MASKED)) } }
+            @if !deviations(drift).is_empty() {
                 (table(&["Attribute", "− Actual", "+ Expected"], html! {
-                    @for Deviation { path, expected, actual } in &drift.attributes {
+                    @for Deviation { path, expected, actual } in deviations(drift) {
                         tr {
-                            td { code.value { (path) } }
+                            td { code.value { (one_line(path)) } }
                             @if line_diff::suits(actual, expected, MASKED) {
                                 td.lines colspan="2" { (diff(&line_diff::lines(actual, expected, MASKED))) }
                             } @else {
@@ -166,7 +207,7 @@ fn history(call: &Call, reports: &[DriftReport]) -> Answer<Markup> {
         div.bars role="img" aria-label={ (troubled) " of the latest " (counted(bars.len(), "check")) " found drift or failed" } {
             @for report in bars {
                 @let (tone, word) = status::of_drift(Some(report.status()));
-                span class=(tone.class()) title={ (word) ", " (age(report.checked_at)) } {}
+                span class=(tone.class()) title={ (word) " (" (tally(report)) "), " (age(report.checked_at)) } {}
             }
         }
         @if paged.items.is_empty() {

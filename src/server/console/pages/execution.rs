@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::drift;
 use crate::manager::Start;
-use crate::model::{DriftStatus, Event, EventKind, ExecutionStatus, Value, listing};
+use crate::model::{Event, EventKind, ExecutionStatus, Value, listing};
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::console::parts::forms::{Action, follow};
@@ -123,7 +123,7 @@ fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
     // The verdict is the deployment's as it is now, so it belongs only under the latest execution.
     let is_latest = overview.latest.as_ref().is_some_and(|latest| latest.id == execution.id);
     Ok(match overview.status.drift.as_ref().filter(|_| is_latest) {
-        Some(verdict) if verdict.status != DriftStatus::Clean => drift::advice(call, &overview, true)?,
+        Some(verdict) if !verdict.is_all_clear() => drift::advice(call, &overview, true)?,
         Some(verdict) if verdict.checked_at >= execution.created_at => notice(
             Tone::Good,
             html! { b { "No drift." } " All that was checked is as it was left." },

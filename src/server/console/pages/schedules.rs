@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::calendar::Timetable;
+use crate::model::ExecutionStatus;
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::console::parts::forms::Action;
@@ -14,6 +15,7 @@ use crate::server::console::parts::text::{ago, moment, prose, span};
 use crate::server::console::parts::{heading, paging};
 use crate::server::reply::Answer;
 use crate::store::StoredSchedule;
+use crate::view::schedules::repairs;
 
 const ABOUT: (Section, &str, &str) =
     (Section::Schedules, "Schedules", "Workflows that this server runs at set times.");
@@ -58,7 +60,10 @@ fn row(call: &Call, StoredSchedule { deployment_id, schedule, .. }: &StoredSched
     let last_run_at = schedule.last_run.as_ref().map(|run| run.at);
     html! {
         tr {
-            td { b { (schedule.name) } p.muted { (schedule.workflow_id) } }
+            td {
+                b { (schedule.name) }
+                p.muted { (schedule.workflow_id) @if repairs(schedule) { " " span.tag { "repairs drift" } } }
+            }
             td { a href=(links::deployment(deployment_id)) { (deployment_id) } }
             td { (rule(&schedule.timetable)) }
             td {
@@ -74,7 +79,9 @@ fn row(call: &Call, StoredSchedule { deployment_id, schedule, .. }: &StoredSched
                     a.plain href=[run.execution_id.as_deref().map(links::execution)] {
                         span.verdict { (status::execution(run.status)) " " span.muted { (ago(run.at)) } }
                     }
-                    @if let Some(error) = run.error.as_ref().and_then(|error| error.lines().next()) { p.muted { (prose(error)) } }
+                    // The execution's page says what has become of a plan that it left.
+                    @let error = run.error.as_ref().filter(|_| run.status != ExecutionStatus::AwaitingApproval);
+                    @if let Some(error) = error.and_then(|error| error.lines().next()) { p.muted { (prose(error)) } }
                 } @else { span.muted { "none yet" } }
                 @if let Some(skip) = schedule.last_skip.as_ref().filter(|skip| Some(skip.occurrence) > last_run_at) {
                     p.muted { "Skipped " (ago(skip.occurrence)) ": " (prose(&skip.reason)) }

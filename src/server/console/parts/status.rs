@@ -9,6 +9,7 @@ use crate::model::{DriftStatus, ExecutionStatus, InstanceState};
 use crate::server::call::Call;
 use crate::server::reply::Answer;
 use crate::store::{Execution, PlanStatus};
+use crate::view::drift::remarks;
 
 /// In rising order of concern.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,7 +76,7 @@ pub fn verdict(overview: &Overview) -> Markup {
         span.verdict {
             (drift(found.map(|verdict| verdict.status)))
             @if let Some(verdict) = found {
-                " " span.muted { (ago(verdict.checked_at)) @if verdict.is_outdated { ", applied since" } }
+                " " span.muted { (ago(verdict.checked_at)) (remarks(verdict)) }
             }
         }
     }
