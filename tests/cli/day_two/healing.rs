@@ -147,7 +147,9 @@ fn what_a_drift_script_returns_is_drift() {
     let noted = |id: &str| shell.json(&format!("kedge node-instances get {id}"))["system_properties"].take();
     assert_eq!(noted(&db)["configuration_drift"]["result"], "the port has moved");
     assert_eq!(noted(&web)["source_relationships_configuration_drift"][&db]["result"], "the port has moved");
-    shell.workflow("check_drift -p remediate=true").says("only a Module is repaired");
+    shell
+        .fails("kedge executions start check_drift -d app -p remediate=true")
+        .says("only a Module is repaired");
 }
 
 #[test]
