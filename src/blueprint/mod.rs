@@ -26,6 +26,7 @@ mod reads;
 mod resolve;
 mod scaling;
 mod schema;
+mod secret_inputs;
 mod settings;
 mod size;
 #[cfg(test)]
@@ -66,6 +67,8 @@ pub struct Blueprint {
     /// With no inputs, and every function as written.
     written: Plan,
     outline: Plan,
+    /// The parts of the inputs that are secret, whatever is given for them.
+    secret_places: indexmap::IndexSet<secret_inputs::Place>,
 }
 
 impl Blueprint {
@@ -122,7 +125,11 @@ impl Blueprint {
         }
         problems.finish()?;
         let metadata = document.map("metadata").cloned().unwrap_or_default();
-        Ok(Self { inputs, metadata, stored_blueprints, data_types: types.data, written, outline })
+        let (data_types, secret_places) = (types.data, Default::default());
+        let mut blueprint =
+            Self { inputs, metadata, stored_blueprints, data_types, written, outline, secret_places };
+        blueprint.conceal_hidden_inputs();
+        Ok(blueprint)
     }
 
     pub fn inputs(&self) -> &IndexMap<String, Parameter> {
@@ -147,8 +154,14 @@ impl Blueprint {
 
     pub fn plan(&self, inputs: Map) -> Result<Plan> {
         let problems = Problems::default();
-        let inputs = parameters::bind_inputs(&self.inputs, inputs, &self.data_types, &problems);
-        let plan = resolve::resolve(&self.written, inputs, &problems);
+        let inputs = parameters::bind_inputs(
+            &self.inputs,
+            self.with_secrets_marked(inputs),
+            &self.data_types,
+            &problems,
+        );
+        // Binding adds the defaults of data types.
+        let plan = resolve::resolve(&self.written, self.with_secrets_marked(inputs), &problems);
         problems.finish().map(|()| plan)
     }
 }

@@ -177,6 +177,9 @@ pub struct Parameter {
     pub description: Option<String>,
     pub required: bool,
     pub constraints: Vec<Value>,
+    /// Its value is a secret.
+    #[serde(skip)]
+    pub(super) is_hidden: bool,
     /// The name in the declaration.
     #[serde(skip)]
     pub span: Option<Span>,

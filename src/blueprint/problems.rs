@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::absent::Absent;
 use super::reader::Name;
-use crate::model::{Error, Result, Reveal, Span, Value, suggestion, without_password};
+use crate::model::{Error, Mark, Result, Reveal, Span, Value, suggestion, without_password};
 
 /// Each suggestion scans every known name, so a file that is wrong throughout must stop somewhere.
 pub const MOST_PROBLEMS: usize = 200;
@@ -93,11 +93,11 @@ pub fn unsupported(what: impl std::fmt::Display, span: Option<&Span>) -> Error {
     Error::new(format!("kedge does not support {what}")).at(span, "not supported")
 }
 
-/// A value for a message: short, in backticks, and masked if it is secret.
+/// A value for a message: short, in backticks, and only if it is public.
 pub fn shown(value: &Value) -> String {
     let text = match value.as_str() {
-        Some(text) if !value.secret => without_password(text),
-        _ => value.to_json(Reveal::No).to_string(),
+        Some(text) if value.mark() == Mark::Public => without_password(text),
+        _ => value.to_json(Reveal::Public).to_string(),
     };
     let end = text.floor_char_boundary(LONGEST_SHOWN);
     format!("`{}{}`", &text[..end], if end < text.len() { "..." } else { "" })

@@ -222,7 +222,7 @@ impl Fitting<'_> {
         let expected = match (self.data_types.get(type_name), value.as_map()) {
             (Some(Some(schema)), Some(given)) => {
                 let fields = self.fields(given, beneath, schema, path, at);
-                return Value { data: Data::Map(fields), span: value.span.clone(), secret: value.secret };
+                return Value { data: Data::Map(fields), span: value.span.clone(), ..*value };
             }
             (Some(Some(_)), None) => Some(format!("a map with the fields of `{type_name}`")),
             _ => simple_mismatch(type_name, value).map(String::from),

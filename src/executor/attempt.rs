@@ -106,7 +106,11 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         Some(sight) => sight.preview(run),
         None => run(),
     };
-    let mut outcome = Outcome { runtime_properties, result };
+    let sensitive = plugin::take_sensitive_variables(&mut runtime_properties);
+    let noted = job.store.add_sensitive_variables(job.deployment.stored.key, &origin.node_id, &sensitive);
+    runtime_properties.values_mut().for_each(|value| host.mark_restricted(value));
+    let mut outcome =
+        Outcome { runtime_properties, result: result.and_then(|answer| noted.map(|()| answer)) };
     outcome.result = outcome.result.map_err(|error| match call {
         Some(call) if error.kind == ErrorKind::Cancelled && host.is_overdue() && !job.stop.is_requested() => {
             timed_out(&call.operation, limit.unwrap_or_default(), error)

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::rebase::rebase;
+use super::restricted::RestrictedTexts;
 use super::{Job, StoredRuntime};
 use crate::blueprint;
 use crate::model::{
@@ -24,6 +25,7 @@ pub struct LocalHost<'a> {
     timeout: Option<Duration>,
     began: Mutex<Instant>,
     secrets: Mutex<Secrets>,
+    restricted: Mutex<RestrictedTexts>,
     latest_state_is_interim: AtomicBool,
 }
 
@@ -43,16 +45,24 @@ impl<'a> LocalHost<'a> {
             timeout: timeout.filter(|limit| !limit.is_zero()),
             began: Mutex::new(Instant::now()),
             secrets: Mutex::default(),
+            restricted: Mutex::default(),
             latest_state_is_interim: AtomicBool::new(false),
         }
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.secrets().redact(text)
+        let redacted = self.secrets().redact(text);
+        locked(&self.restricted).with_public_headline(redacted)
     }
 
     pub fn mark(&self, value: &mut Value) {
         self.secrets().mark(value);
+        self.mark_restricted(value);
+    }
+
+    /// Marks what is made of the states and sources that the operation was given.
+    pub fn mark_restricted(&self, value: &mut Value) {
+        locked(&self.restricted).mark(value);
     }
 
     pub fn is_overdue(&self) -> bool {
@@ -109,6 +119,7 @@ impl Host for LocalHost<'_> {
 
     fn conceal(&self, value: &Value) {
         self.secrets().learn(value);
+        locked(&self.restricted).learn(value);
     }
 
     fn checkpoint(&self, checkpoint: Checkpoint<'_>) -> Result<()> {
@@ -243,7 +254,7 @@ impl Host for LocalHost<'_> {
 
     fn runtime_properties(&self, instance_id: &str) -> Result<Map> {
         let properties = self.job.store.runtime_properties(self.job.deployment.stored.key, instance_id)?;
-        properties.values().for_each(|value| self.conceal(value));
+        self.conceal(&properties.clone().into());
         Ok(properties)
     }
 

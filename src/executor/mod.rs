@@ -12,6 +12,7 @@ mod rebase;
 mod recovery;
 mod remote;
 mod report;
+mod restricted;
 mod runtime;
 mod stop;
 mod upstream;

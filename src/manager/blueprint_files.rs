@@ -124,7 +124,13 @@ impl<'a> BlueprintFiles<'a> {
     }
 
     pub fn load(&self) -> Result<Blueprint> {
-        Blueprint::load_with(&self.main_file, self, super::runnable::refusals)
+        let mut blueprint = Blueprint::load_with(&self.main_file, self, super::runnable::refusals)?;
+        blueprint.conceal_variables(&crate::plugin::sensitive_variables_in(
+            &blueprint,
+            &self.root,
+            &self.home.site,
+        ));
+        Ok(blueprint)
     }
 
     pub fn own_folder(&self) -> Option<String> {

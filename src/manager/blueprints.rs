@@ -129,7 +129,9 @@ impl Manager {
     }
 
     pub fn load_blueprint(&self, stored: &StoredBlueprint) -> Result<Blueprint> {
-        self.files_of(stored)?.load()
+        let mut blueprint = self.files_of(stored)?.load()?;
+        blueprint.conceal_variables(&self.store.sensitive_variables_of_blueprint(&stored.id)?);
+        Ok(blueprint)
     }
 
     /// As a tar.gz with one top folder, which `upload` takes back.

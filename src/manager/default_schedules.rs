@@ -91,11 +91,10 @@ impl Manager {
         let value = self.evaluate_ahead(deployment, written)?;
         let problem = match value.as_map() {
             Some(parameters) if value.is_known() => {
-                let inherit = |part: Value| if value.secret { part.into_secret() } else { part };
                 return Ok(parameters
                     .clone()
                     .into_iter()
-                    .map(|(name, part)| (name, inherit(part)))
+                    .map(|(name, part)| (name, part.with_mark(value.mark())))
                     .collect());
             }
             _ if !value.is_known() => "depend on what only a run can tell".to_owned(),

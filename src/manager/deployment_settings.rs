@@ -5,7 +5,7 @@ use super::blueprints::with_labels;
 use crate::blueprint;
 use crate::blueprint::PARENT_LABEL;
 use crate::executor::{Deployment, StoredRuntime, View};
-use crate::model::{Error, Result, Value};
+use crate::model::{Error, Mark, Result, Value};
 
 impl Manager {
     /// For an update. The labels of the blueprint follow it; those that a user gave, and the name, stay.
@@ -59,8 +59,11 @@ impl Manager {
     fn text_now(&self, deployment: &Deployment, written: &Value) -> Result<String> {
         let value = self.evaluate_ahead(deployment, written)?;
         let problem = match value.as_str() {
-            Some(text) if !value.secret => return Ok(text.to_owned()),
-            Some(_) => "comes from a secret, and every list of deployments would show it".to_owned(),
+            Some(text) if value.mark() == Mark::Public => return Ok(text.to_owned()),
+            Some(_) if value.secret => {
+                "comes from a secret, or from an input that is `hidden` or feeds a sensitive variable, and every list of deployments would show it".to_owned()
+            }
+            Some(_) => "comes from a state or a source, and every list of deployments would show it".to_owned(),
             None => format!("must be text, but is {}", value.kind()),
         };
         Err(Error::new(format!("a label, group or display name {problem}"))

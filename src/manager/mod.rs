@@ -23,6 +23,7 @@ mod instance_state;
 mod instances;
 mod late;
 mod lock;
+mod marking;
 mod new_deployment;
 mod occurrences;
 mod overview;
@@ -92,6 +93,7 @@ impl Manager {
             Arc::new(tokio::sync::Semaphore::new(home.parallelism.min(tokio::sync::Semaphore::MAX_PERMITS)));
         let manager = Self { home: Arc::new(home), store, slots, user };
         manager.recover();
+        manager.mark_unmarked_deployments()?;
         Ok(manager)
     }
 

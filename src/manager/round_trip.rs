@@ -48,7 +48,7 @@ fn unmasked_map(sent: &serde_json::Map<String, Json>, stored: Option<&Map>) -> R
     sent.iter().map(entry).collect()
 }
 
-/// What comes back as it was shown stays as it is stored, and what takes a secret's place is one too.
+/// What comes back as it was shown stays as it is stored, and what takes the place of a marked value gets that mark.
 fn unmasked(sent: &Json, stored: Option<&Value>) -> Result<Value> {
     if let Some(unchanged) = stored.filter(|stored| stored.to_json(Reveal::No) == *sent) {
         return Ok(unchanged.clone());
@@ -69,7 +69,8 @@ fn unmasked(sent: &Json, stored: Option<&Value>) -> Result<Value> {
         plain => plain.clone().into(),
     };
     let hides = |stored: &Value| stored.secret || (stored.holds_secret() && is_resized(stored, &value));
-    Ok(Value { secret: stored.is_some_and(hides), ..value })
+    let restricted = stored.is_some_and(|stored| stored.restricted);
+    Ok(Value { secret: stored.is_some_and(hides), restricted, ..value })
 }
 
 /// Its secrets may be anywhere in it now.

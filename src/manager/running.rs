@@ -154,6 +154,8 @@ impl Manager {
             if deletes && !running.has_failed() { self.check_nothing_is_left(&stored) } else { Ok(()) }
         });
         let Running { report, has_alerts, drift, plan, rolled_back_to, positions, .. } = running;
+        let (plan, marked) = self.mark_after(&execution, plan);
+        let ran = ran.and(marked);
         let cancelled =
             report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
         let result = Error::all(report.errors.into_iter().chain(ran.err()).chain(cancelled));

@@ -3,6 +3,7 @@
 use super::Manager;
 use super::arguments::{Arguments, Given};
 use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, suggestion};
+use crate::plugin::{MODULE_TYPE, mark_module_properties};
 use crate::store::StoredDeployment;
 
 /// Of a key with dots. Each is a level of nesting, and values are walked by recursion.
@@ -59,6 +60,15 @@ impl Manager {
                 self.fill_in_secrets(&mut value)?;
             }
             apply(&mut properties, key, value, edit)?;
+        }
+        if self
+            .store
+            .plan(deployment.key)?
+            .nodes
+            .get(&instance.node_id)
+            .is_some_and(|node| node.is_a(MODULE_TYPE))
+        {
+            mark_module_properties(&mut properties);
         }
         self.store.replace_runtime_properties(deployment.key, &instance.id, &properties)?;
         self.audit("node_instance.update", format!("{}/{instance_id}", deployment.id))

@@ -16,6 +16,7 @@ pub struct SecretChange {
 impl Manager {
     pub fn create_secret(&self, key: &str, change: SecretChange, update_if_exists: bool) -> Result<Secret> {
         check_id("secret", key)?;
+        self.note_stale_readers(key)?;
         let old = self.store.secret(key)?;
         let action = if old.is_some() { "secret.update" } else { "secret.create" };
         let secret = change.applied_to(old.unwrap_or_else(|| Secret::new(key, &self.user)));
@@ -43,6 +44,7 @@ impl Manager {
 
     pub fn update_secret(&self, key: &str, change: SecretChange) -> Result<Secret> {
         let secret = change.applied_to(self.secret(key)?);
+        self.note_stale_readers(key)?;
         self.audited("secret.update", key).put_secret(&secret, true).map(|_| secret)
     }
 

@@ -78,6 +78,10 @@ impl Manager {
         given.remove(ALLOW_PROTECTED);
         let mut parameters =
             workflow.bind(&start.workflow_id, given, start.allow_custom_parameters).map_err(in_parameters)?;
+        crate::plugin::mark_parameters(
+            &mut parameters,
+            &self.store.sensitive_variables(deployment.stored.key)?,
+        );
         self.check_references(&workflow.parameters, &parameters, deployment).map_err(in_parameters)?;
         parameters.extend(start.allows_protected()?.then(|| (ALLOW_PROTECTED, Value::from(true))));
         Ok(parameters)

@@ -52,6 +52,8 @@ impl Manager {
         let objects = |version| -> Result<Map> {
             let mut secrets = self.store.state_secrets(deployment, &instance_id, version)?;
             self.secrets()?.iter().for_each(|secret| secrets.learn(&secret.value));
+            let record = self.store.record(deployment, &instance_id)?;
+            secrets.attributes = plugin::sensitive_attributes_of(record.as_ref(), &self.home.site)?;
             plugin::objects_in(self.pull_state(of, Some(version))?, &secrets)
         };
         Ok(changes(&objects(from)?, &objects(to)?))

@@ -25,6 +25,14 @@ pub struct Difference {
     pub after: Value,
 }
 
+impl Difference {
+    /// Marks both sides as made of a state or a source.
+    pub fn restrict(&mut self) {
+        self.before.restrict();
+        self.after.restrict();
+    }
+}
+
 /// Both are keyed by address.
 pub fn changes(before: &Map, after: &Map) -> Vec<Change> {
     let change = |address: &str| {
@@ -67,7 +75,7 @@ enum Nulls {
 fn compare(path: &str, before: &Value, after: &Value, nulls: Nulls, found: &mut Vec<Difference>) {
     let (null, no_entries) = (Value::null(), Map::new());
     // Even the shape of a secret is not shown, and if one side is secret, so is the other.
-    let secret = before.secret || after.secret;
+    let (secret, first) = (before.secret || after.secret, found.len());
     let [old, new] = [before, after].map(|side| match &side.data {
         Data::Map(entries) => Some(entries),
         Data::Null if nulls == Nulls::AreEmpty => Some(&no_entries),
@@ -93,6 +101,9 @@ fn compare(path: &str, before: &Value, after: &Value, nulls: Nulls, found: &mut 
             };
             found.push(Difference { path: path.to_owned(), before: side(before), after: side(after) });
         }
+    }
+    if before.restricted || after.restricted {
+        found[first..].iter_mut().for_each(Difference::restrict);
     }
 }
 

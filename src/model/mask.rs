@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::{Data, Value, ascii_json_quoted, python_quoted};
+use super::{Data, SensitiveAttributes, Value, ascii_json_quoted, python_quoted};
 
 pub const MASK: &str = "**********";
 
@@ -32,6 +32,9 @@ pub struct Secrets {
     /// A large state has thousands of secrets and of texts to look in. Built when first needed.
     #[serde(skip)]
     finder: OnceLock<Option<AhoCorasick>>,
+    /// Where a state has more of them than its own marks say.
+    #[serde(skip)]
+    pub attributes: SensitiveAttributes,
 }
 
 impl Secrets {
@@ -42,6 +45,10 @@ impl Secrets {
         if self.spellings.len() > known {
             self.finder.take();
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spellings.is_empty() && self.long.is_empty()
     }
 
     pub fn add_all(&mut self, others: Self) {

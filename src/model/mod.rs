@@ -15,11 +15,13 @@ mod preview;
 mod quoting;
 pub mod remote;
 mod role;
+mod sensitive_attributes;
 mod shown;
 mod span;
 mod status;
 mod suggest;
 mod value;
+mod withheld;
 
 pub use diff::{Change, ChangeKind, Difference, changes, exact_differences, real_differences};
 pub use drift::{
@@ -40,8 +42,12 @@ pub use operation::{
 pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff, Upgrade};
 pub use quoting::{ascii_json_quoted, in_backticks, one_line, python_quoted};
 pub use role::Role;
+pub use sensitive_attributes::SensitiveAttributes;
 pub use shown::Shown;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};
-pub use value::{Data, Integer, Key, Map, Reveal, STACK, Value, from_deep_json};
+pub use value::{
+    Data, Integer, Key, Map, Mark, Reveal, STACK, Value, WITHHELD, from_deep_json, without_marks,
+};
+pub use withheld::{headline, public_text};

@@ -55,11 +55,11 @@ impl Fields {
         Ok(Fields { path: self.path_to(name), entries: self.map(name)? })
     }
 
-    /// Each entry of a secret map is marked secret.
+    /// Each entry gets the mark of the map.
     pub fn map(&self, name: &str) -> Result<Map> {
         let Some(value) = self.value(name).filter(|_| self.is_set(name)) else { return Ok(Map::new()) };
         let mut entries = value.as_map().ok_or_else(|| self.mismatch(name, "a map"))?.clone();
-        entries.values_mut().for_each(|entry| entry.secret |= value.secret);
+        entries.values_mut().for_each(|entry| entry.raise_mark(value.mark()));
         Ok(entries)
     }
 

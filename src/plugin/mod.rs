@@ -21,6 +21,10 @@ pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 pub use terraform::{holds_state, is_cache, is_state_file, mark_of_state_in};
+pub use terraform::{
+    mark_module_properties, mark_module_property, mark_parameters, sensitive_attributes_of,
+    sensitive_variables_in, sensitive_variables_of, take_sensitive_variables,
+};
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -54,7 +58,11 @@ impl Task {
 pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Outcome {
     let mut runtime_properties = Map::new();
     let result = match Task::named(&request.implementation) {
-        Some(Task::Terraform(task)) => task.run(request, site, host, &mut runtime_properties),
+        Some(Task::Terraform(task)) => {
+            let result = task.run(request, site, host, &mut runtime_properties);
+            mark_module_properties(&mut runtime_properties);
+            result
+        }
         Some(Task::Keys(task)) => task.run(request, site, host, &mut runtime_properties),
         Some(Task::Script) => script::run(request, site, host),
         None => Err(unsupported(&request.implementation)),

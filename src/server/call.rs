@@ -11,10 +11,9 @@ use super::Server;
 use super::reply::{Answer, Failure};
 use super::route::Route;
 use crate::manager::{Manager, Started};
-use crate::model::{DriftReport, Reveal, Role};
+use crate::model::{DriftReport, Reveal, Role, public_text};
 use crate::store::StoredDeployment;
 use crate::store::{Execution, Token};
-use crate::view::withheld;
 
 pub struct Call {
     pub server: Arc<Server>,
@@ -82,27 +81,32 @@ impl Call {
 
     /// As much of an error or a log message as the caller may read.
     pub fn readable(&self, text: &str) -> String {
-        if self.may(Role::Operator) { text.to_owned() } else { withheld::headline(text) }
+        if self.may(Role::Operator) { text.to_owned() } else { public_text(text) }
     }
 
     /// As much of each as the caller may read.
     pub fn drift_history(&self, deployment_id: &str) -> Answer<Vec<DriftReport>> {
         let mut reports = self.manager.drift_history(deployment_id)?;
-        reports.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(withheld::from_report);
+        reports.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(DriftReport::withhold);
         Ok(reports)
     }
 
     /// Each instance's latest result, as much of it as the caller may read.
     pub fn current_drift(&self, deployment: &StoredDeployment) -> Answer<Option<DriftReport>> {
         let mut report = self.manager.current_drift(deployment)?;
-        report.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(withheld::from_report);
+        report.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(DriftReport::withhold);
         Ok(report)
+    }
+
+    /// All that the caller may see, but for secrets.
+    pub fn masked(&self) -> Reveal {
+        if self.may(Role::Operator) { Reveal::No } else { Reveal::Public }
     }
 
     /// Secrets are masked unless an admin asks with `_reveal=true`.
     pub fn reveal(&self) -> Answer<Reveal> {
         match self.flag("_reveal")? {
-            false => Ok(Reveal::No),
+            false => Ok(self.masked()),
             true if self.may(Role::Admin) => Ok(Reveal::Yes),
             true => Err(Failure::forbidden("only an admin may ask for `_reveal`")),
         }

@@ -182,6 +182,15 @@ impl Store {
         self.row(&sql, [deployment], |row| self.read_execution(row))
     }
 
+    /// The one that was the latest before `later`.
+    pub fn execution_before(&self, later: &Execution) -> Result<Option<Execution>> {
+        let sql = format!(
+            "{SELECT} WHERE e.deployment = ?1 AND NOT is_system AND NOT is_check
+             AND e.rowid < (SELECT rowid FROM executions WHERE id = ?2) ORDER BY e.rowid DESC LIMIT 1"
+        );
+        self.row(&sql, params![later.deployment, later.id], |row| self.read_execution(row))
+    }
+
     /// When the deployment's newest execution, of whatever kind, ended.
     pub fn last_end(&self, deployment: DeploymentKey) -> Result<Option<Timestamp>> {
         let sql = "SELECT ended_at FROM executions WHERE deployment = ?1 ORDER BY rowid DESC LIMIT 1";

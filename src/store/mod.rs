@@ -16,6 +16,7 @@ mod drift;
 mod executions;
 mod format;
 mod instances;
+mod marking;
 mod messages;
 mod pages;
 mod plans;
@@ -43,6 +44,7 @@ pub use dispatches::{Dispatch, DispatchStatus, Order};
 pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;
 pub use format::{DATABASE, KEY_FILE, key_from_environment, key_origin, stored_format, try_key};
+pub use marking::Column;
 pub use messages::OUTCOME;
 pub use pages::{ExecutionFilter, Page, Window};
 pub use plans::{

@@ -16,7 +16,6 @@ mod row;
 pub mod schedules;
 pub mod secrets;
 mod text;
-pub mod withheld;
 pub mod workflows;
 
 use serde_json::Value as Json;

@@ -101,5 +101,5 @@ impl Serialize for Part<'_> {
 }
 
 fn unless_masked(value: &Value, reveal: Reveal) -> Option<&Value> {
-    (!value.secret || reveal == Reveal::Yes).then_some(value)
+    reveal.placeholder(value).is_none().then_some(value)
 }

@@ -95,7 +95,9 @@ impl Case {
             fs::write(path, text).unwrap();
         }
         let mut command = Command::new(env!("CARGO_BIN_EXE_kedge"));
-        command.args(["blueprints", "inspect", "blueprint.yaml", "--json"]).current_dir(blueprint);
+        command
+            .args(["blueprints", "inspect", "blueprint.yaml", "--json", "--show-secrets"])
+            .current_dir(blueprint);
         if self.files.contains_key("inputs.yaml") {
             command.args(["-i", "inputs.yaml"]);
         }

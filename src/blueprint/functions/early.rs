@@ -158,7 +158,7 @@ fn follow<'a>(
         }
         Some(_) => return Ok(None),
     };
-    Ok(Some(Value { secret: reached.secret, ..value }))
+    Ok(Some(value.with_mark(reached.mark)))
 }
 
 /// The text of an argument that names `what`, or `None` if it is not known yet.

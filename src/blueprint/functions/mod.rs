@@ -1,8 +1,8 @@
 //! Intrinsic functions: maps such as `{get_input: region}` that stand for a value.
 //!
 //! They are evaluated in two stages. [`Early`] does all it can when a plan is made, and leaves the
-//! rest as one-key maps. [`evaluate`] does those each time that an operation starts. In both, what is
-//! secret stays secret and what is unknown spreads.
+//! rest as one-key maps. [`evaluate`] does those each time that an operation starts. In both, a result
+//! has the highest mark of what it is made of, and what is unknown spreads.
 
 mod early;
 mod module_reads;
@@ -126,8 +126,7 @@ impl<'a> Call<'a> {
 
     /// The first argument, if it is plain text: the input, node or secret that the call is about.
     pub fn subject(&self) -> Option<&'a str> {
-        let first = self.arguments().first()?;
-        first.as_str().filter(|_| !first.secret)
+        self.arguments().first()?.as_str()
     }
 
     pub fn arguments(&self) -> &'a [Value] {

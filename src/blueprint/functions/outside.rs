@@ -4,7 +4,7 @@ use super::runtime::Runtime;
 use super::signature::{label_index, steps};
 use super::{Call, Function, path, python};
 use crate::blueprint::problems::shown;
-use crate::model::{Error, ErrorKind, MASK, Map, Result, Value, counted};
+use crate::model::{Error, ErrorKind, MASK, Map, Mark, Result, Value, counted};
 
 pub const PARENT_LABEL: &str = "csys-obj-parent";
 /// Before a capability's name, asks `get_group_capability` for a map by deployment.
@@ -72,8 +72,7 @@ fn group_capability(group: &Value, names: &[Value], path: &[Value], runtime: &dy
     for member in runtime.group_members(&python::text(group))? {
         let read = names.iter().map(|name| {
             let text = python::text(name);
-            let bare =
-                Value { secret: name.secret, ..text.strip_prefix(BY_DEPLOYMENT).unwrap_or(&text).into() };
+            let bare = Value::from(text.strip_prefix(BY_DEPLOYMENT).unwrap_or(&text)).with_mark(name.mark());
             match capability(&member, &bare, path, runtime) {
                 Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
                 other => other.map(Some),
@@ -108,11 +107,11 @@ fn texts(texts: impl Iterator<Item = String>) -> Value {
     texts.map(Value::from).collect::<Vec<_>>().into()
 }
 
-/// The runtime gets names as plain text, and may repeat one in an error though it came from a secret.
+/// The runtime gets names as plain text, and may repeat one in an error though it came from a secret or a state.
 pub fn without_secrets(error: Error, arguments: &[Value]) -> Error {
-    let secrets = arguments
-        .iter()
-        .flat_map(|argument| steps(argument).iter().filter(|step| argument.secret || step.secret));
+    let secrets = arguments.iter().flat_map(|argument| {
+        steps(argument).iter().filter(|step| argument.mark().max(step.mark()) != Mark::Public)
+    });
     secrets
         .map(python::text)
         .filter(|secret| !secret.is_empty())

@@ -2,15 +2,15 @@
 
 use super::Call;
 use crate::blueprint::problems::shown;
-use crate::model::{Data, Error, Map, Result, Value, suggestion};
+use crate::model::{Data, Error, Map, Mark, Result, Value, suggestion};
 
-static UNKNOWN: Value = Value { data: Data::Unknown, span: None, secret: false };
+static UNKNOWN: Value = Value { data: Data::Unknown, span: None, secret: false, restricted: false };
 
 /// How far a path led.
 pub struct Reached<'v, 'p> {
     pub value: &'v Value,
-    /// Whether anything on the way was secret.
-    pub secret: bool,
+    /// The highest on the way.
+    pub mark: Mark,
     /// The steps that are left, if a function stood in the way.
     pub rest: &'p [Value],
 }
@@ -22,15 +22,15 @@ pub fn until_call<'v, 'p>(value: &'v Value, path: &'p [Value]) -> Result<Reached
 
 /// Into a value that is only data, whatever its keys are.
 pub fn into_data(value: &Value, path: &[Value]) -> Result<Value> {
-    let Reached { value, secret, .. } = descend(value, path, |_| false)?;
-    Ok(Value { secret, ..value.clone() })
+    let Reached { value, mark, .. } = descend(value, path, |_| false)?;
+    Ok(value.clone().with_mark(mark))
 }
 
 fn descend<'v, 'p>(value: &'v Value, path: &'p [Value], stop: fn(&Value) -> bool) -> Result<Reached<'v, 'p>> {
-    let mut reached = Reached { value, secret: value.secret, rest: path };
+    let mut reached = Reached { value, mark: value.mark(), rest: path };
     while let Some((step, rest)) = reached.rest.split_first().filter(|_| !stop(reached.value)) {
         let value = child(reached.value, step).ok_or_else(|| nothing_at(step, &reached))?;
-        reached = Reached { value, secret: reached.secret || value.secret, rest };
+        reached = Reached { value, mark: reached.mark.max(value.mark()), rest };
     }
     Ok(reached)
 }
@@ -55,7 +55,7 @@ pub fn item<T>(items: &[T], index: i64) -> Option<&T> {
 fn nothing_at(step: &Value, parent: &Reached) -> Error {
     let error = Error::new(format!("there is nothing at {}", shown(step)));
     match &parent.value.data {
-        _ if parent.secret => error,
+        _ if parent.mark == Mark::Secret => error,
         Data::Map(map) => with_suggestion(error, step, map, "keys"),
         Data::List(items) => error.help(format!("the list has {} items, counted from 0", items.len())),
         _ => error.help(format!("the value before it is {}", parent.value.kind())),

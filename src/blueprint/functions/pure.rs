@@ -1,7 +1,7 @@
 //! `concat`, `merge` and the `string_*` functions, which are the same at every stage.
 
 use super::{Pure, path, python};
-use crate::model::{Data, Error, Map, Result, Value};
+use crate::model::{Data, Error, Map, Mark, Result, Value};
 
 const LONGEST_TEXT_MIB: usize = 64;
 
@@ -20,7 +20,7 @@ pub fn apply(function: Pure, name: &str, values: &[Value]) -> Result<Value> {
         Pure::Replace => replace(&arguments)?.into(),
         Pure::Split => split(&arguments)?,
     };
-    Ok(Value { secret: values.iter().any(Value::holds_secret), ..result })
+    Ok(result.with_mark(Mark::of_all(values)))
 }
 
 struct Arguments<'a> {
@@ -47,7 +47,7 @@ impl Arguments<'_> {
     }
 }
 
-/// Shallow, and a later map wins. The entries of a secret map stay secret one by one.
+/// Shallow, and a later map wins. The entries of a marked map keep that mark one by one.
 fn merge(maps: &[Value]) -> Result<Value> {
     let mut merged = Map::new();
     for part in maps.iter().filter(|part| part.data != Data::Unknown) {
@@ -55,7 +55,7 @@ fn merge(maps: &[Value]) -> Result<Value> {
             .as_map()
             .ok_or_else(|| Error::new(format!("`merge` joins maps, but one part is {}", part.kind())))?;
         for (key, value) in entries.iter() {
-            merged.insert(key.clone(), Value { secret: value.secret || part.secret, ..value.clone() });
+            merged.insert(key.clone(), value.clone().with_mark(part.mark()));
         }
     }
     Ok(if maps.iter().any(|part| part.data == Data::Unknown) { Value::unknown() } else { merged.into() })

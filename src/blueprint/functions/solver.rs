@@ -14,7 +14,7 @@ use super::{Call, Function, holds_call, signature};
 use crate::blueprint::plan::Node;
 use crate::blueprint::problems::{MOST_PROBLEMS, Problems, quotable_span, shown};
 use crate::blueprint::size::{DEEPEST, MOST_COPIED, Size};
-use crate::model::{Data, Error, Map, Result, Value};
+use crate::model::{Data, Error, Map, Mark, Result, Value};
 
 /// What the functions mean at one stage of a deployment's life.
 pub trait Stage<'a> {
@@ -87,8 +87,8 @@ impl<'a, S: Clone + Eq + Hash> Solver<'a, S> {
                 self.errors.push(call.blame(error));
                 Value::unknown()
             });
-            let span = result.span.or_else(|| value.span.clone());
-            return Value { data: result.data, span, secret: result.secret || value.secret };
+            let span = result.span.clone().or_else(|| value.span.clone());
+            return Value { span, ..result }.with_mark(value.mark());
         }
         let data = match &value.data {
             Data::List(items) => Data::List(items.iter().map(|item| self.pass(stage, item, scope)).collect()),
@@ -97,7 +97,7 @@ impl<'a, S: Clone + Eq + Hash> Solver<'a, S> {
             ),
             plain => plain.clone(),
         };
-        Value { data, span: value.span.clone(), secret: value.secret }
+        Value { data, span: value.span.clone(), ..*value }
     }
 
     fn call(&mut self, stage: &impl Stage<'a, Scope = S>, call: &Call, scope: &S) -> Result<Value> {
@@ -107,18 +107,15 @@ impl<'a, S: Clone + Eq + Hash> Solver<'a, S> {
         signature::check(call, call.arguments)?;
         let evaluated = self.pass(stage, call.arguments, scope);
         signature::check(call, &evaluated)?;
+        let of_all = evaluated.mark();
         let arguments = match evaluated.data {
-            Data::List(items) => items
-                .into_iter()
-                .map(|item| Value { secret: item.secret || evaluated.secret, ..item })
-                .collect(),
+            Data::List(items) => items.into_iter().map(|item| item.with_mark(of_all)).collect(),
             _ => vec![evaluated],
         };
         // What a secret selects tells something about the secret.
         let selects = !matches!(call.function, Function::Pure(_));
-        let secret = selects && arguments.iter().any(Value::holds_secret);
-        let result = stage.apply(call, arguments, scope, self)?;
-        Ok(Value { secret: secret || result.secret, ..result })
+        let mark = if selects { Mark::of_all(&arguments) } else { Mark::Public };
+        Ok(stage.apply(call, arguments, scope, self)?.with_mark(mark))
     }
 
     /// A written value, evaluated. Until it is solved this gives unknown, and the pass is repeated.
@@ -142,7 +139,7 @@ impl<'a, S: Clone + Eq + Hash> Solver<'a, S> {
         if self.copied > MOST_COPIED {
             return Err(Error::new(format!("the blueprint's functions copy more than {MOST_COPIED} values")));
         }
-        Ok(Value { secret: value.secret || reached.secret, ..value.clone() })
+        Ok(value.clone().with_mark(reached.mark))
     }
 }
 

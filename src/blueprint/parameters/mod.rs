@@ -42,7 +42,10 @@ pub fn read_parameters(workflow: &Record, data_types: &DataTypes) -> IndexMap<St
 pub fn read_operation_inputs(operation: &Record, data_types: &DataTypes) -> Schema {
     let inputs = read_all(operation, Role::OperationInput, data_types).into_iter().map(|(name, input)| {
         let required = input.required || !input.span.as_ref().is_some_and(is_bundled);
-        (name, Property { type_name: input.type_name, default: input.default, required })
+        let is_secret =
+            |default: &Value| input.is_hidden && !default.is_null() && Call::of(default).is_none();
+        let default = input.default.map(|own| if is_secret(&own) { own.into_secret() } else { own });
+        (name, Property { type_name: input.type_name, default, required })
     });
     inputs.collect()
 }
@@ -73,6 +76,7 @@ fn read_declaration(declaration: &Record, role: Role, data_types: &DataTypes) ->
         description: declaration.text("description").map(String::from),
         required: declaration.flag("required").unwrap_or(true),
         constraints: constraints::read(declaration, role != Role::WorkflowParameter),
+        is_hidden: declaration.get("hidden").and_then(Value::as_bool) == Some(true),
         span: declaration.span.cloned(),
     };
     check_item_type(declaration, &parameter);

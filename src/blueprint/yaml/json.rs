@@ -39,5 +39,5 @@ pub fn placed_like(json: Value, yaml: &Value) -> Value {
         }
         (data, _) => data,
     };
-    Value { data, span: yaml.span.clone(), secret: false }
+    Value { span: yaml.span.clone(), ..data.into() }
 }

@@ -101,7 +101,7 @@ impl Tree {
     }
 
     fn add(&mut self, data: Data, span: Span, anchor: Option<String>) -> Result<()> {
-        let value = Value { data, span: Some(span.clone()), secret: false };
+        let value = Value { span: Some(span.clone()), ..data.into() };
         if let Some(name) = anchor {
             if let Some(first) = self.anchors.get(&name) {
                 return Err(Error::new(format!("the anchor `&{name}` is defined twice"))

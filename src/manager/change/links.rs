@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::blueprint::Relationship;
 use crate::executor::Deployment;
-use crate::model::InstanceState;
+use crate::model::{InstanceState, without_marks};
 use crate::workflow::{LinkChanges, LinkId};
 
 /// Only for sources that are started and stay: the others see to their own links.
@@ -16,7 +16,8 @@ pub(super) fn changes(current: &Deployment, merged: &Deployment) -> LinkChanges 
         match before.get(id) {
             None => changes.added.insert(id.clone()),
             Some(old) => {
-                serde_json::json!(old) != serde_json::json!(new) && changes.changed.insert(id.clone())
+                let [old, new] = [old, new].map(|link| without_marks(serde_json::json!(link)));
+                old != new && changes.changed.insert(id.clone())
             }
         };
     }

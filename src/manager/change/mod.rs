@@ -22,6 +22,7 @@ mod settings;
 mod staleness;
 mod updates;
 
+pub(super) use definition::Definition;
 pub use plans::Verdict;
 pub(super) use position::Positions;
 pub(super) use recipe::{Recipe, Stage, Work, directed};

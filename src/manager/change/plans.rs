@@ -82,7 +82,10 @@ impl Manager {
     /// The resources and outputs that change.
     pub fn plan_diff(&self, node: &PlannedNode) -> Result<Vec<ResourceDiff>> {
         let diffs: Vec<_> = node.previews().map(|preview| self.diff_of(preview)).collect::<Result<_>>()?;
-        Ok(diffs.into_iter().flatten().collect())
+        let mut diffs: Vec<ResourceDiff> = diffs.into_iter().flatten().collect();
+        // Each side is a part of the state, or what the source makes of it.
+        diffs.iter_mut().flat_map(|diff| &mut diff.attributes).for_each(|attribute| attribute.restrict());
+        Ok(diffs)
     }
 
     pub(super) fn diff_of(&self, preview: &Preview) -> Result<Vec<ResourceDiff>> {

@@ -165,6 +165,8 @@ fn of_operations(operations: &Operations) -> Map {
         ];
         let mut settings = map([("implementation", implementation.as_str())]);
         settings.insert("inputs", operation.inputs.clone());
+        // Either may be the text of a script.
+        settings.values_mut().for_each(Value::restrict);
         settings.extend(map(limits.into_iter().filter(|(_, limit)| !limit.is_null())));
         settings
     };

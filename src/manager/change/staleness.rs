@@ -15,6 +15,12 @@ impl Manager {
         })
     }
 
+    /// The same, before a secret is set.
+    pub(in crate::manager) fn note_stale_readers(&self, key: &str) -> Result<()> {
+        let secret = Read::Secret(key.to_owned());
+        self.note_stale_among(|plan| plan.details.basis.reads.iter().any(|(read, _)| *read == secret))
+    }
+
     fn note_stale_among(&self, is_affected: impl Fn(&StoredPlan) -> bool) -> Result<()> {
         let mut plans = self.store.open_plans(None)?.into_iter().filter(is_affected);
         plans.try_for_each(|plan| self.as_it_stands(plan).map(drop))

@@ -123,8 +123,9 @@ impl Manager {
     }
 
     fn new_definition(&self, current: &Deployment, request: &UpdateRequest) -> Result<Definition> {
-        let Chosen { id: blueprint_id, blueprint, archive, details, folder } =
+        let Chosen { id: blueprint_id, mut blueprint, archive, details, folder } =
             self.blueprint_for(&current.stored, request.blueprint.as_ref())?;
+        blueprint.conceal_variables(&self.store.sensitive_variables(current.stored.key)?);
         let kept = current.plan.inputs.iter().filter(|(name, _)| blueprint.inputs().contains_key(&name.text));
         let kept = kept.map(|(name, value)| match value.to_json(Reveal::Yes) {
             _ if !request.auto_correct_types || value.holds_secret() => {
@@ -203,7 +204,7 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
         // Where a node's operations run is no part of what they make.
         let properties: Map =
             node.properties.clone().into_iter().filter(|(name, _)| name.text != WORKER_TAG).collect();
-        serde_json::json!([node.type_hierarchy, properties, node.operations])
+        crate::model::without_marks(serde_json::json!([node.type_hierarchy, properties, node.operations]))
     };
     let is_changed =
         |node: &&Node| current.plan.nodes.get(&node.id).is_some_and(|old| as_json(old) != as_json(node));

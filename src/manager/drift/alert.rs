@@ -12,12 +12,16 @@ const LONGEST_LINE: usize = 300;
 const LARGEST_REPORT: usize = 100_000;
 
 /// `cause` is the check or uninstall that brought the news. `merged` has the latest result of each instance.
-pub fn body(news: News, cause: &DriftReport, merged: Option<DriftReport>) -> Json {
-    let whole = merged.as_ref().map(|report| report.to_json(Reveal::No));
+///
+/// Anyone may read an alert, so it holds only what is public.
+pub fn body(news: News, cause: &DriftReport, mut merged: Option<DriftReport>) -> Json {
+    let mut cause = cause.clone();
+    merged.iter_mut().chain([&mut cause]).for_each(DriftReport::withhold);
+    let whole = merged.as_ref().map(|report| report.to_json(Reveal::Public));
     json!({
         "id": uuid::Uuid::new_v4().to_string(),
         "event": news,
-        "text": text(news, cause.is_uninstall, merged.as_ref().unwrap_or(cause)),
+        "text": text(news, cause.is_uninstall, merged.as_ref().unwrap_or(&cause)),
         "deployment_id": cause.deployment_id,
         "status": merged.as_ref().map(DriftReport::status),
         "checked_at": time_text(cause.checked_at),
@@ -79,10 +83,7 @@ fn drift_lines(report: &DriftReport) -> Vec<String> {
 }
 
 fn error_lines(report: &DriftReport) -> Vec<String> {
-    let line = |node: &NodeDrift| {
-        let start: Vec<&str> =
-            node.error.as_ref()?.lines().take(2).filter(|line| !line.starts_with("help: ")).collect();
-        Some(format!("{}: {}", node.node_id, start.join(": ").replace('`', "'")))
-    };
+    let line =
+        |node: &NodeDrift| Some(format!("{}: {}", node.node_id, node.error.as_ref()?.replace('`', "'")));
     report.nodes.iter().filter_map(line).collect()
 }

@@ -1,23 +1,17 @@
 //! Values as JSON: the plain form that users and engines read, and the stored form, which keeps marks.
 //!
-//! In the stored form, `{"$secret": V}`, `{"$unknown": null}` and `{"$float": "inf"}` stand for what
+//! In the stored form, `{"$secret": V}`, `{"$restricted": V}`, `{"$unknown": null}` and `{"$float": "inf"}` stand for what
 //! JSON cannot say. A user's key that starts with `$` gets a second one. Spans are not stored.
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
-use super::{Data, Integer, Map, Value};
-use crate::model::{MASK, without_password};
+use super::mark::{RESTRICTED_TAG, SECRET_TAG};
+use super::{Data, Integer, Map, Mark, Reveal, Value};
+use crate::model::without_password;
 
 const UNKNOWN: &str = "(not known yet)";
-
-/// Whether secrets are written in clear.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reveal {
-    No,
-    Yes,
-}
 
 /// The plain form of a value or a map.
 struct Plain<'a, T>(&'a T, Reveal);
@@ -25,10 +19,12 @@ struct Plain<'a, T>(&'a T, Reveal);
 impl Serialize for Plain<'_, Value> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self(value, reveal) = *self;
+        if let Some(placeholder) = reveal.placeholder(value) {
+            return placeholder.serialize(serializer);
+        }
         match &value.data {
-            _ if value.secret && reveal == Reveal::No => MASK.serialize(serializer),
             Data::Float(number) if !number.is_finite() => number.to_string().serialize(serializer),
-            Data::Text(text) if reveal == Reveal::No && text.contains('@') => {
+            Data::Text(text) if reveal != Reveal::Yes && text.contains('@') => {
                 without_password(text).serialize(serializer)
             }
             Data::List(items) => serializer.collect_seq(items.iter().map(|item| Plain(item, reveal))),
@@ -92,7 +88,11 @@ impl From<Json> for Value {
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if self.secret { tagged(serializer, "$secret", &self.data) } else { self.data.serialize(serializer) }
+        match self.mark() {
+            Mark::Public => self.data.serialize(serializer),
+            Mark::Restricted => tagged(serializer, RESTRICTED_TAG, &self.data),
+            Mark::Secret => tagged(serializer, SECRET_TAG, &self.data),
+        }
     }
 }
 
@@ -146,8 +146,10 @@ impl<'de> Deserialize<'de> for Map {
 
 fn from_stored(json: Json) -> Value {
     Value::from_json(json, |mut entries| {
-        if let Some(inner) = entries.remove("$secret") {
+        if let Some(inner) = entries.remove(SECRET_TAG) {
             from_stored(inner).into_secret()
+        } else if let Some(inner) = entries.remove(RESTRICTED_TAG) {
+            from_stored(inner).with_mark(Mark::Restricted)
         } else if entries.contains_key("$unknown") {
             Value::unknown()
         } else if let Some(Json::String(text)) = entries.get("$float") {
@@ -166,6 +168,7 @@ fn stored_map(entries: serde_json::Map<String, Json>) -> Map {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::MASK;
 
     #[test]
     fn the_stored_form_keeps_marks_numbers_and_lookalike_keys() {

@@ -1,15 +1,16 @@
-//! The one value tree. From parsing to display, a value knows where it was written, whether it is
-//! secret, and whether it is known yet.
+//! The one value tree. From parsing to display, a value knows where it was written, how confidential
+//! it is, and whether it is known yet.
 
 mod deep_json;
 mod json;
 mod map;
+mod mark;
 
 use std::fmt;
 
 pub use deep_json::{STACK, from_deep_json};
-pub use json::Reveal;
 pub use map::{Key, Map};
+pub use mark::{Mark, Reveal, WITHHELD, without_marks};
 
 use super::Span;
 
@@ -19,6 +20,8 @@ pub struct Value {
     pub span: Option<Span>,
     /// Covers everything inside the value too.
     pub secret: bool,
+    /// Made of a state or a source. `mark` gives the higher of the two.
+    pub restricted: bool,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -109,7 +112,7 @@ impl Value {
         }
     }
 
-    /// An entry of a map. A caller that copies it out must carry `self.secret` over.
+    /// An entry of a map. A caller that copies it out must carry `self.mark()` over.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.as_map()?.get(key)
     }
@@ -193,7 +196,7 @@ impl fmt::Debug for Value {
 
 impl From<Data> for Value {
     fn from(data: Data) -> Self {
-        Self { data, span: None, secret: false }
+        Self { data, span: None, secret: false, restricted: false }
     }
 }
 

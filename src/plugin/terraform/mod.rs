@@ -7,6 +7,7 @@
 
 mod access;
 mod checks;
+mod confidential;
 mod declarations;
 mod engine;
 mod module;
@@ -16,6 +17,10 @@ mod run;
 mod state;
 mod support;
 
+pub use confidential::{
+    mark_module_properties, mark_module_property, mark_parameters, sensitive_variables_in,
+    take_sensitive_variables,
+};
 pub use declarations::{Declarations, Declared, DefaultValue};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
 pub use module::{
@@ -24,6 +29,7 @@ pub use module::{
 };
 pub use module::{Overlap, StateLocation, UnloggedHistory};
 pub use module::{holds_state, is_cache, is_state_file, mark_of_state_in};
+pub use module::{sensitive_attributes_of, sensitive_variables_of};
 pub use node::{engine_node, is_engine, secrets_written, time_limit};
 pub use run::SharedInits;
 pub use state::{objection_to_state, objects_in, resources_in};

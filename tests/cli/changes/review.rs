@@ -2,8 +2,11 @@
 
 use serde_json::json;
 
-use super::{id, last_plan};
+use super::{chain, id, last_plan, write};
+use crate::console::Visitor;
 use crate::support::Shell;
+use crate::support::api::Api;
+use crate::support::serve::Serve;
 
 const MODULE: &str = r#"
 variable "tags" { default = {} }
@@ -55,6 +58,44 @@ fn a_plan_names_every_changed_setting_with_guards_first_and_keeps_every_approval
         .run("kedge executions start reload_terraform_template -d app -p 'environment_variables={ZONE: b}'")
         .exits(3)
         .says("! web: environment_variables.ZONE");
+}
+
+#[test]
+fn a_rejected_follow_up_is_the_reason_for_attention_and_a_rejected_plan_is_none() {
+    let shell = Shell::new();
+    write(&shell, &chain());
+    shell.run("kedge install app --require-approval").exits(3);
+    let decide = |line: &str| shell.run(&line.replace("ID", id(&last_plan(&shell))));
+    let apply = "kedge plans approve ID && kedge plans apply ID";
+    decide(apply).exits(3);
+    decide(apply).exits(0);
+    let attention = || shell.json("kedge deployments list")[0]["attention"].take();
+
+    shell.run("kedge deployments update app -i text=two").exits(3);
+    decide("kedge plans reject ID").exits(0);
+    assert_eq!(attention(), json!(null));
+
+    shell.run("kedge deployments update app -i text=two").exits(3);
+    let canary = last_plan(&shell);
+    decide(apply).exits(3).says(&format!("plan {} is applied", id(&canary)));
+    decide("kedge plans reject ID").exits(0);
+    let next = last_plan(&shell);
+    let (canary, next) = (id(&canary), id(&next));
+    assert_eq!(
+        attention(),
+        format!(
+            "plan {canary} is applied to `a`, but its follow-up for `b`, plan {next}, was rejected: plan again, or roll back"
+        )
+    );
+
+    let server = Serve::start(&shell);
+    let viewer = Visitor::with_token(&server, &Api::with_role(&shell, &server, "viewer").token);
+    let run = format!("/executions/{}", shell.last_execution_id());
+    viewer.get("/deployments/app").says("was rejected").says(&run);
+    viewer.get(&run).says("applied in part").says("which changed <code>a</code>").says(canary).says(next);
+    for (plan, other) in [(canary, next), (next, canary)] {
+        viewer.get(&format!("/plans/{plan}")).says(&format!("href=\"/plans/{other}\""));
+    }
 }
 
 #[test]

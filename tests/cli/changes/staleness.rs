@@ -43,6 +43,11 @@ fn a_plan_stays_out_of_date_when_the_change_is_undone() {
     shell.ok("kedge deployments update app -i text=two && kedge rollback app");
     shell.fails(&format!("kedge plans apply {}", id(&plan))).says("the input `text` has changed");
     assert_eq!(last_plan(&shell)["status"], "stale");
+
+    write(&shell, &file("a", "{get_secret: key}", ""));
+    shell.ok("kedge secrets create key -s first && kedge apply app --preview");
+    shell.ok("kedge secrets update key -s second && kedge secrets update key -s first");
+    assert_eq!(last_plan(&shell)["stale_because"][0], "the secret `key` has changed");
 }
 
 #[test]

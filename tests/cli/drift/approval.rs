@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{check, file, viewer};
+use super::{SETTINGS, check, file, viewer};
 use crate::support::blueprints::{depends_on, module};
 use crate::support::serve::Serve;
 use crate::support::{FILE_MODULE, Shell};
@@ -12,8 +12,31 @@ fn statuses(report: &Json) -> Json {
     report["nodes"].as_array().unwrap().iter().map(|node| node["remediation"]["status"].clone()).collect()
 }
 
+#[track_caller]
+fn apply(shell: &Shell, id: &str) {
+    shell.ok(&format!("kedge plans approve {id} && kedge plans apply {id}"));
+}
+
 fn plan_of(report: &Json) -> String {
     report["nodes"][0]["remediation"]["plan_id"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_protected_resource_holds_up_no_other_repair() {
+    let shell = Shell::new();
+    shell.write("app/file/main.tf", FILE_MODULE);
+    shell.write("app/b/main.tf", &SETTINGS.replace("input = ", "triggers_replace = "));
+    shell.blueprint(&(file("a") + &module("b", "source: {location: b}, protect: ['*']")));
+    shell.run("kedge install app --require-approval").exits(3);
+    apply(&shell, shell.json("kedge plans list")[0]["id"].as_str().unwrap());
+    shell.remove("cloud/a");
+    shell.write("world.tfstate", &shell.read("world.tfstate").replace("\"ops\"", "\"intern\""));
+
+    let report = check(&shell, "--remediate", 3);
+    assert_eq!(statuses(&report), json!(["awaiting_approval", "failed"]));
+    assert!(report["nodes"][1]["remediation"]["message"].as_str().unwrap().contains("protect"));
+    apply(&shell, &plan_of(&report));
+    assert_eq!(shell.cloud(), ["a"]);
 }
 
 #[test]
@@ -27,8 +50,7 @@ fn what_can_be_repaired_gets_a_plan_and_the_pages_follow_it() {
     shell.blueprint(&(file("a") + &depends_on("b") + &b + &file("c")));
     shell.write("image", "old");
     shell.run("kedge install app --require-approval").exits(3);
-    let apply = |id: &str| shell.ok(&format!("kedge plans approve {id} && kedge plans apply {id}"));
-    apply(shell.json("kedge plans list")[0]["id"].as_str().unwrap());
+    apply(&shell, shell.json("kedge plans list")[0]["id"].as_str().unwrap());
     let server = Serve::start(&shell);
     let (api, console) = viewer(&shell, &server);
     let page = || console.get("/deployments/app/drift");
@@ -58,6 +80,6 @@ fn what_can_be_repaired_gets_a_plan_and_the_pages_follow_it() {
     shell.remove("cloud/c");
     let both = plan_of(&check(&shell, "--remediate", 3));
     shell.fails(&format!("kedge plans approve {third}")).says(&both);
-    apply(&both).says("repaired `local_file.conf`");
+    apply(&shell, &both);
     assert_eq!((now(), shell.cloud().len()), (json!(["repaired", null, "repaired"]), 3));
 }

@@ -12,7 +12,7 @@ const IN_SOURCE: &str = "only_in_the_source";
 const ROLES: [&str; 4] = ["worker", "viewer", "operator", "admin"];
 
 /// Each as a method, a path and who may use it.
-fn routes() -> impl Iterator<Item = [&'static str; 3]> {
+pub fn routes() -> impl Iterator<Item = [&'static str; 3]> {
     include_str!("routes.txt")
         .lines()
         .map(|line| line.split_whitespace().collect::<Vec<_>>().try_into().unwrap())

@@ -96,6 +96,16 @@ impl Version {
         self.is_at_least([1, 10, 0], [1, 11, 0])
     }
 
+    /// Whether its states are known to mark what only a provider's schema calls sensitive.
+    pub fn marks_states_by_schema(&self) -> bool {
+        self.number >= [1, 9, 0]
+    }
+
+    /// The same, of its plans.
+    pub fn marks_plans_by_schema(&self) -> bool {
+        self.number >= [1, 5, 0]
+    }
+
     fn is_at_least(&self, terraform: [u32; 3], opentofu: [u32; 3]) -> bool {
         self.number >= if self.flavor == Flavor::Terraform { terraform } else { opentofu }
     }

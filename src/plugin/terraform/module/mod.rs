@@ -24,6 +24,7 @@ mod recovery;
 mod repair;
 mod reversal;
 mod saved;
+mod sensitive;
 mod session;
 mod settings;
 mod snapshot;
@@ -40,6 +41,7 @@ pub use origin::{SOURCE_KEYS, mark_credentials, spec_of, with_aws_identity};
 pub use overrides::{Reload, has_other_values};
 pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;
+pub use sensitive::{sensitive_attributes_of, sensitive_variables_of};
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
 pub use snapshot::{
     Snapshot, find_module, has_configuration, holds_state, is_cache, is_configuration, is_engine_file,
@@ -105,6 +107,7 @@ impl<'a> Module<'a> {
             secrets: Secrets::default(),
         };
         module.conceal(&given.into());
+        module.secrets.attributes = module.record.sensitive_attributes_at(site);
         module.recover()?;
         // These two are the way out if the key is lost or the backend is locked.
         if ![super::PUSH_STATE, super::UNLOCK].contains(&request.implementation.as_str()) {

@@ -30,6 +30,7 @@ pub struct Reload {
 }
 
 impl Overrides {
+    /// What a reload adds to the environment is most often a login, and so counts as a secret.
     pub fn evaluated(&self, host: &dyn Host) -> Result<Self> {
         self.evaluated_by(&|value| host.evaluate(value))
     }
@@ -42,6 +43,7 @@ impl Overrides {
         for value in maps.flat_map(Map::values_mut) {
             *value = evaluate(value)?;
         }
+        evaluated.environment.values_mut().for_each(|value| value.secret = true);
         Ok(evaluated)
     }
 

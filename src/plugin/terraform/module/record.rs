@@ -9,7 +9,7 @@ use super::overrides::Overrides;
 use super::settings::Values;
 use super::snapshot::Snapshot;
 use super::unlogged::UnloggedHistory;
-use crate::model::{BlobId, Context, Globs, Result, TaskId, Value};
+use crate::model::{BlobId, Context, Globs, Result, SensitiveAttributes, TaskId, Value};
 use crate::plugin::terraform::engine::{EngineSpec, Program};
 use crate::plugin::terraform::run::{Initialised, WrittenFiles};
 use crate::plugin::terraform::state::{EditLog, StatePlace, Untracked};
@@ -38,6 +38,8 @@ pub struct Record {
     pub copy_is_stale: bool,
     /// Of earlier applies. A state can go on holding a secret after it has been changed.
     pub former_secrets: Vec<Value>,
+    /// From the providers' schemas, if an engine has run that does not mark them itself.
+    pub sensitive_attributes: SensitiveAttributes,
     /// As of the last apply that succeeded.
     pub protected: Globs,
     /// `skip_state_storage`, as of the last run.
@@ -168,6 +170,7 @@ impl Record {
             engine_choice: self.engine_choice,
             overrides: Overrides { placement: self.overrides.placement, ..Overrides::default() },
             untracked: self.untracked,
+            sensitive_attributes: self.sensitive_attributes,
             pin: self.pin,
             edits: self.edits,
             ..Self::default()

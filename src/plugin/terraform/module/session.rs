@@ -2,6 +2,7 @@
 
 use super::initialising::{init, init_if_needed, work_or_init};
 use super::record::{Applied, Attempt, Record};
+use super::sensitive::{conceal_variables, with_schemas};
 use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
@@ -71,7 +72,8 @@ impl Module<'_> {
         if !only_looks {
             engine.publish(self.published);
         }
-        let Self { host, site, workdir, keeper, record, request, secrets, .. } = self;
+        let Self { host, site, workdir, keeper, record, request, secrets, published, .. } = self;
+        let work = &mut |run: &mut Run| with_schemas(run, work);
         let (place, encrypted_file) = (record.place.clone(), record.encrypted_file(|| keeper.blob()));
         let mut run = Run {
             host: *host,
@@ -90,6 +92,7 @@ impl Module<'_> {
             let retyped = run.texts_as_declared(&run.values.variables).into();
             secrets.learn(&retyped);
             host.conceal(&retyped);
+            conceal_variables(&run, secrets, published);
             run.check_backend(matches!(intent, Intent::Look | Intent::Preview))?;
             let old_workspace = record.applied.as_ref().map(|applied| applied.values.workspace());
             old_workspace.iter().try_for_each(|old| run.check_workspace_stays(old.as_deref()))?;
@@ -124,6 +127,8 @@ impl Module<'_> {
         let result = visit().map_err(|error| explain_lock(error, request));
         let Run { notes, values, .. } = run;
         record.copy_is_stale &= !notes.pulled;
+        record.sensitive_attributes.add_all(&notes.sensitive_attributes);
+        secrets.attributes.add_all(&notes.sensitive_attributes);
         if let Some(attempt) = record.attempt.as_mut().filter(|_| !notes.planned_outputs.is_empty()) {
             attempt.outputs.get_or_insert(notes.planned_outputs);
         }

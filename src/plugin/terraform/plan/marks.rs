@@ -3,7 +3,7 @@
 use crate::model::{Context, Data, Result, Secrets, Value, from_deep_json};
 use crate::plugin::terraform::state::mark_by_name;
 
-const MARKED_SIDES: [(&str, &str); 4] = [
+pub const MARKED_SIDES: [(&str, &str); 4] = [
     ("before", "before_sensitive"),
     ("after", "after_sensitive"),
     ("values", "sensitive_values"),

@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 
 pub use document::PlanDocument;
 pub use drift::Comparison;
-pub use marks::marked_document;
+pub use marks::{MARKED_SIDES, marked_document};
 
 use super::state::{Edit, Entry, Mode, address, by_name, with_deposed};
 use crate::model::{Drift, Map, Secrets, Value, without_keys};

@@ -34,6 +34,7 @@ pub enum Command<'a> {
         plan: &'a Path,
         as_json: bool,
     },
+    Schemas,
     PullState,
     /// A `state pull` that reads the backend which is noted in `data_folder`.
     PullOtherState {
@@ -77,6 +78,7 @@ impl Command<'_> {
             Self::Import { .. } => "import",
             Self::Plan { .. } => "plan",
             Self::ShowPlan { .. } => "show",
+            Self::Schemas => "providers",
             Self::PullState | Self::PullOtherState { .. } | Self::PushState { .. } => "state",
             Self::Unlock { .. } => "force-unlock",
         }
@@ -92,6 +94,7 @@ impl Command<'_> {
     pub fn output(self, engine_has_json: bool) -> Output {
         match self {
             Self::ShowPlan { .. }
+            | Self::Schemas
             | Self::PullState
             | Self::PullOtherState { .. }
             | Self::PushState { .. } => Output::Document,
@@ -106,7 +109,9 @@ impl Command<'_> {
         match self {
             Self::Apply | Self::Destroy | Self::Refresh | Self::Import { .. } | Self::Plan { .. } => true,
             Self::ApplyPlan { .. } => version.takes_variables_with_a_plan(),
-            Self::Unlock { .. } => version.evaluates_early() && version.flavor == Flavor::OpenTofu,
+            Self::Unlock { .. } | Self::Schemas => {
+                version.evaluates_early() && version.flavor == Flavor::OpenTofu
+            }
             Self::Init { .. }
             | Self::ShowPlan { .. }
             | Self::PullState
@@ -125,6 +130,7 @@ impl Command<'_> {
             Self::Plan { .. } => &["-no-color", "-input=false", "-detailed-exitcode"],
             Self::ShowPlan { as_json: true, .. } => &["-no-color", "-json"],
             Self::ShowPlan { .. } => &["-no-color"],
+            Self::Schemas => &["schema", "-json"],
             Self::PullState | Self::PullOtherState { .. } => &["pull", "-no-color"],
             Self::PushState { force: true, .. } => &["push", "-no-color", "-force"],
             Self::PushState { .. } => &["push", "-no-color"],
@@ -166,7 +172,7 @@ impl Command<'_> {
             | Self::ApplyPlan { plan: file }
             | Self::PushState { file, .. } => args.push(file.into()),
             Self::Unlock { id } => args.push(id.into()),
-            Self::PullState | Self::PullOtherState { .. } => {}
+            Self::Schemas | Self::PullState | Self::PullOtherState { .. } => {}
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::plugin::terraform::engine::packages;
 
 const HASHES: &str = "hashes";
 /// Host, namespace, type, version and platform.
-const PACKAGE_DEPTH: usize = 5;
+pub(super) const PACKAGE_DEPTH: usize = 5;
 
 impl Run<'_, '_> {
     /// Takes the checksums out, until `Workdir::restore_lock_file`, if every installed provider has one of its own.

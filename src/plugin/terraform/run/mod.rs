@@ -12,6 +12,7 @@ mod locked;
 mod plugin_cache;
 mod progress;
 mod reserve;
+mod schemas;
 mod shared_init;
 mod tuning;
 mod verdict;
@@ -29,6 +30,7 @@ pub use journal::Journal;
 pub use lock_file::provider_versions;
 pub use locked::explain_lock;
 pub use reserve::Reserve;
+pub use schemas::remembered_attributes;
 pub use shared_init::SharedInits;
 pub use verdict::{LastState, Verdict};
 pub use watch::{StateWatch, Watch};
@@ -43,7 +45,7 @@ use super::declarations::Declarations;
 use super::engine::Engine;
 use super::module::{Snapshot, Values};
 use super::state::{Edit, Keeper, StateFile, StatePlace};
-use crate::model::{BlobId, Context, Error, ErrorKind, Host, Result};
+use crate::model::{BlobId, Context, Error, ErrorKind, Host, Result, SensitiveAttributes};
 use crate::plugin::Site;
 use crate::process;
 use command::{Command, Output};
@@ -81,6 +83,8 @@ pub struct Notes {
     /// The outputs that this plan names. Its apply leaves out those that are null.
     pub planned_outputs: Vec<String>,
     pub assumed: Assumed,
+    /// Those that the engine does not mark itself.
+    pub sensitive_attributes: SensitiveAttributes,
 }
 
 pub struct Planned {
@@ -137,7 +141,8 @@ impl Run<'_, '_> {
     }
 
     pub fn show(&mut self) -> Result<Vec<u8>> {
-        self.document(Command::ShowPlan { plan: &self.workdir.plan_file(), as_json: true })
+        let plan = self.document(Command::ShowPlan { plan: &self.workdir.plan_file(), as_json: true })?;
+        self.with_schema_marks(plan)
     }
 
     pub fn show_text(&mut self) -> Result<String> {
@@ -215,7 +220,7 @@ impl Run<'_, '_> {
     }
 
     /// None for a module that cannot be read, whose faults are the engine's to report.
-    fn declarations(&self) -> Option<Declarations> {
+    pub fn declarations(&self) -> Option<Declarations> {
         Declarations::in_folder(&self.module(), self.engine.version.flavor).ok()
     }
 

@@ -13,6 +13,7 @@ use crate::model::{Context, Result, Reveal, Secrets, Value, from_deep_json};
 pub struct Baseline(HashMap<String, Recorded>);
 
 pub struct Recorded {
+    resource_type: String,
     pub attributes: Value,
     /// All that it depends on, however indirectly, by address without keys.
     pub dependencies: Vec<String>,
@@ -41,7 +42,11 @@ impl From<serde_json::Map<String, Json>> for Instances {
             let attributes = instance.get("attributes").cloned().unwrap_or_default();
             let dependencies = instance.get("dependencies").into_iter().flat_map(Value::children);
             let dependencies = dependencies.filter_map(Value::as_str).map(str::to_owned).collect();
-            (with_deposed(address_in_state(&resource, &key), deposed), Recorded { attributes, dependencies })
+            let resource_type = resource["type"].as_str().unwrap_or_default().to_owned();
+            (
+                with_deposed(address_in_state(&resource, &key), deposed),
+                Recorded { resource_type, attributes, dependencies },
+            )
         };
         Self(
             marked_resource(whole)
@@ -59,7 +64,8 @@ impl Baseline {
     pub fn read(state: &[u8], secrets: &mut Secrets) -> Result<Self> {
         let state: State = from_deep_json(state).context(|| "cannot read the state")?;
         let mut recorded = HashMap::new();
-        for (address, instance) in state.resources.into_iter().flat_map(|instances| instances.0) {
+        for (address, mut instance) in state.resources.into_iter().flat_map(|instances| instances.0) {
+            secrets.attributes.mark(&instance.resource_type, &mut instance.attributes);
             secrets.learn(&instance.attributes.secret_parts().into());
             recorded.insert(address, instance);
         }

@@ -10,7 +10,7 @@ use super::file::StateFile;
 use super::inventory::{address, address_in_state, with_deposed};
 use crate::model::{Context, Data, Map, Result, Reveal, Secrets, Value, from_deep_json};
 
-/// Older engines mark nothing that a provider calls sensitive, so these endings count as marks.
+/// Not every provider calls such an attribute sensitive, so these endings count as marks.
 const SENSITIVE_ENDINGS: &[&str] =
     &["password", "secret", "secret_key", "private_key", "private_key_pem", "private_key_openssh", "_pkcs8"];
 
@@ -56,6 +56,13 @@ pub fn publish_state(
     let outputs: Map =
         outputs.into_iter().map(|(name, output)| (name, output_entry(output, given))).collect();
     let mut entries: Vec<Entry> = resources.into_iter().map(|resource| resource.0).collect();
+    for resource in entries.iter_mut().flat_map(|entry| &mut entry.value) {
+        let kind = resource.get("type").and_then(Value::as_str).unwrap_or_default().to_owned();
+        let instances = resource.get_mut("instances").into_iter().flat_map(Value::children_mut);
+        instances
+            .filter_map(|own| own.get_mut("attributes"))
+            .for_each(|own| given.attributes.mark(&kind, own));
+    }
 
     let values = outputs.values().chain(entries.iter().flat_map(|entry| &entry.value));
     let sensitive = Value::from(values.flat_map(Value::secret_parts).collect::<Vec<_>>());

@@ -3,12 +3,12 @@
 use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
-use crate::model::Role;
+use crate::model::{Role, public_text};
 use crate::server::api::request::values;
 use crate::server::call::{Call, flag_in};
 use crate::server::reply::{Answer, Failure};
 use crate::store::StoredDeployment;
-use crate::view::{USUAL_VISIBILITY, withheld};
+use crate::view::USUAL_VISIBILITY;
 
 /// What `cfy` sends when its user has not given `--wait-after-fail`.
 const USUAL_WAIT_AFTER_FAIL: u32 = 600;
@@ -20,9 +20,18 @@ pub fn is_viewer(call: &Call) -> bool {
 /// `row`, with the errors or messages under `keys` cut short for a viewer.
 pub fn guarded(call: &Call, mut row: Json, keys: &[&str]) -> Json {
     for key in keys.iter().filter(|_| is_viewer(call)) {
-        row.get_mut(key).into_iter().for_each(withheld::details);
+        row.get_mut(key).into_iter().for_each(cut_texts);
     }
     row
+}
+
+fn cut_texts(shown: &mut Json) {
+    match shown {
+        Json::String(text) => *text = public_text(text),
+        Json::Array(items) => items.iter_mut().for_each(cut_texts),
+        Json::Object(entries) => entries.values_mut().for_each(cut_texts),
+        _ => {}
+    }
 }
 
 pub fn unsupported(what: &str, help: &str) -> Failure {

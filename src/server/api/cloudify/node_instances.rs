@@ -3,16 +3,16 @@
 use axum::http::Method;
 use serde_json::json;
 
-use super::common::{guarded, is_viewer, refuse_evaluation};
+use super::common::{guarded, refuse_evaluation};
 use crate::manager::properties_version;
-use crate::model::{Instance, Reveal, Role};
+use crate::model::{Instance, Map, Reveal, Role, WITHHELD};
 use crate::server::api::{listing, route};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
 use crate::store::StoredDeployment;
 use crate::view::nodes::instance_row;
-use crate::view::{Row, extended, withheld};
+use crate::view::{Row, extended};
 
 const INSTANCE: &str = "id, deployment_id, host_id, node_id, index:integer, state, removed:boolean, version:integer, \
     runtime_properties:object, system_properties:object, visibility, tenant_name, created_by";
@@ -74,10 +74,10 @@ fn in_full(
     (deployment, instance): &(StoredDeployment, Instance),
     reveal: Reveal,
 ) -> Answer<Row> {
-    let mut properties = call.manager.runtime_properties(deployment, instance)?;
-    for name in withheld::RUNTIME_PROPERTIES.iter().filter(|_| is_viewer(call)) {
-        properties.remove(name);
-    }
+    // A program would not expect a note in the place of `resources`, so what is withheld whole is left out.
+    let properties = call.manager.runtime_properties(deployment, instance)?.into_iter();
+    let properties: Map =
+        properties.filter(|(_, value)| reveal.placeholder(value) != Some(WITHHELD)).collect();
     let more = json!({
         "version": properties_version(&properties),
         "runtime_properties": null,

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::common::{named_deployments, refuse_runtime_only_evaluation, unsupported};
 use crate::blueprint::{Node, Plan};
 use crate::manager::{NewBlueprint, UpdateRequest};
-use crate::model::{Error, ExecutionStatus, InstanceState, Prospect, Reveal, Role};
+use crate::model::{Error, ExecutionStatus, InstanceState, Prospect, Reveal, Role, without_marks};
 use crate::server::api::request::{arguments, start, texts};
 use crate::server::api::{listing, route};
 use crate::server::call::Call;
@@ -174,7 +174,7 @@ fn changes(old: Option<&Plan>, new: Option<&Plan>, reveal: Reveal) -> Json {
     let nodes = |plan: &Plan| -> IndexMap<String, Json> {
         let kept = plan.nodes.values().filter(|node| !node.is_removed);
         kept.map(|node: &Node| {
-            (node.id.clone(), json!([node.type_hierarchy, node.properties, node.operations]))
+            (node.id.clone(), without_marks(json!([node.type_hierarchy, node.properties, node.operations])))
         })
         .collect()
     };

@@ -71,7 +71,7 @@ fn values(
                 div {
                     dt { (name) }
                     dd {
-                        @if overview.is_live { (value(&output.value)) } @else { i.muted { "known after an install" } }
+                        @if overview.is_live { (value(call, &output.value)) } @else { i.muted { "known after an install" } }
                         @if let Some(text) = &output.description { p.muted { (text) } }
                     }
                 }

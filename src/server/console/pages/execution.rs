@@ -51,7 +51,7 @@ pub fn show(call: &Call) -> Answer {
         }
         div.notices { (applied_plan(call, &execution)?) (outcome(call, &execution)?) }
         (log(call, &execution)?)
-        (parameters(&execution))
+        (parameters(call, &execution))
         @if is_active { noscript { meta http-equiv="refresh" content="5"; } }
     };
     let title = format!("{deployment_id} · {workflow_id} · {}", status::of_run(call, &execution)?.1);
@@ -166,10 +166,10 @@ fn line(call: &Call, event: &Event) -> Markup {
 }
 
 /// Without those that are empty, as most defaults are.
-fn parameters(execution: &Execution) -> Markup {
+fn parameters(call: &Call, execution: &Execution) -> Markup {
     let is_set = |given: &Value| given.is_truthy() || given.as_bool().is_some() || given.as_i64().is_some();
     let set: Vec<_> =
         execution.parameters.iter().filter(|(_, given)| given.secret || is_set(given)).collect();
-    let body = html! { dl.values.across { @for (name, given) in &set { div { dt { (name.text) } dd { (value(given)) } } } } };
+    let body = html! { dl.values.across { @for (name, given) in &set { div { dt { (name.text) } dd { (value(call, given)) } } } } };
     if set.is_empty() { nothing() } else { card("parameters", "Parameters", nothing(), body) }
 }

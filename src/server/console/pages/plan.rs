@@ -5,13 +5,13 @@ use maud::{Markup, html};
 use crate::manager::Verdict;
 use crate::model::Role;
 use crate::server::call::Call;
+use crate::server::console::links;
 use crate::server::console::parts::forms::{self, csrf, follow, posted, protection_box};
 use crate::server::console::parts::frame::{Pace, Page, Section};
 use crate::server::console::parts::panels::{card, nothing, notice, table};
 use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::{ago, diff, prose};
 use crate::server::console::parts::{heading, status};
-use crate::server::console::{MASKED, links};
 use crate::server::reply::{Answer, Failure};
 use crate::store::{PlanStatus, StoredPlan};
 use crate::view::plan::{View, view};
@@ -57,7 +57,7 @@ pub fn show(call: &Call) -> Answer {
 
 fn page(call: &Call, refusal: Option<&str>) -> Answer {
     let plan = call.manager.plan(call.segment("id"))?;
-    let View { facts, header, rows, diffs, total, .. } = view(&call.manager, &plan, None, MASKED)?;
+    let View { facts, header, rows, diffs, total, .. } = view(&call.manager, &plan, None, call.masked())?;
     let title = format!("Plan to {} {}", plan.details.workflow_id, plan.deployment_id);
     let nodes = html! {
         @for [node, cells @ ..] in &rows {

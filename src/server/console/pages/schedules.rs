@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::calendar::Timetable;
-use crate::model::ExecutionStatus;
+use crate::model::{ExecutionStatus, headline};
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::console::parts::forms::Action;
@@ -81,7 +81,7 @@ fn row(call: &Call, StoredSchedule { deployment_id, schedule, .. }: &StoredSched
                     }
                     // The execution's page says what has become of a plan that it left.
                     @let error = run.error.as_ref().filter(|_| run.status != ExecutionStatus::AwaitingApproval);
-                    @if let Some(error) = error.and_then(|error| error.lines().next()) { p.muted { (prose(error)) } }
+                    @if let Some(error) = error.map(|error| headline(error)) { p.muted { (prose(error)) } }
                 } @else { span.muted { "none yet" } }
                 @if let Some(skip) = schedule.last_skip.as_ref().filter(|skip| Some(skip.occurrence) > last_run_at) {
                     p.muted { "Skipped " (ago(skip.occurrence)) ": " (prose(&skip.reason)) }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::model::Value;
-use crate::server::console::MASKED;
+use crate::server::call::Call;
 use crate::store::Execution;
 use crate::view::{age, cell, printable, time};
 
@@ -21,9 +21,9 @@ pub fn prose(message: &str) -> Markup {
     }
 }
 
-pub fn value(value: &Value) -> Markup {
+pub fn value(call: &Call, value: &Value) -> Markup {
     html! {
-        @if value.is_null() { span.muted { "no value" } } @else { code.value { (cell(&value.to_json(MASKED))) } }
+        @if value.is_null() { span.muted { "no value" } } @else { code.value { (cell(&value.to_json(call.masked()))) } }
     }
 }
 

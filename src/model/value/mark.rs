@@ -1,0 +1,111 @@
+//! How confidential a value is, and so who is shown it.
+
+use serde_json::Value as Json;
+
+use super::{Data, Map, Value};
+use crate::model::MASK;
+
+pub const WITHHELD: &str = "(an operator can read this)";
+pub(super) const SECRET_TAG: &str = "$secret";
+pub(super) const RESTRICTED_TAG: &str = "$restricted";
+
+/// In rising order. It covers everything inside a value too, and what is made of several values has the highest of theirs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    Public,
+    /// Made of a state or a source.
+    Restricted,
+    Secret,
+}
+
+/// How much is written in clear.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reveal {
+    /// Only what is public: for a viewer, and for an alert.
+    Public,
+    /// All but secrets.
+    No,
+    Yes,
+}
+
+impl Mark {
+    /// Of something that is made of all of `values`.
+    pub fn of_all<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
+        values.into_iter().map(Value::highest_mark).max().unwrap_or(Self::Public)
+    }
+}
+
+impl Reveal {
+    /// What is shown in the place of `value`, if that is not shown itself.
+    pub fn placeholder(self, value: &Value) -> Option<&'static str> {
+        match (value.mark(), self) {
+            (Mark::Secret, Self::Public | Self::No) => Some(MASK),
+            (Mark::Restricted, Self::Public) => Some(WITHHELD),
+            _ => None,
+        }
+    }
+}
+
+impl Value {
+    pub fn mark(&self) -> Mark {
+        match (self.secret, self.restricted) {
+            (true, _) => Mark::Secret,
+            (_, true) => Mark::Restricted,
+            _ => Mark::Public,
+        }
+    }
+
+    /// Of any part of the value.
+    pub fn highest_mark(&self) -> Mark {
+        self.mark().max(Mark::of_all(self.children()))
+    }
+
+    /// It keeps its own mark if that is higher.
+    pub fn raise_mark(&mut self, mark: Mark) {
+        self.secret |= mark == Mark::Secret;
+        self.restricted |= mark == Mark::Restricted;
+    }
+
+    /// As `raise_mark`.
+    pub fn with_mark(mut self, mark: Mark) -> Self {
+        self.raise_mark(mark);
+        self
+    }
+
+    /// Marks it as made of a state or a source. That it is null, or not known yet, anyone may see.
+    pub fn restrict(&mut self) {
+        self.restricted |= !matches!(self.data, Data::Null | Data::Unknown);
+    }
+
+    /// Raises the mark of each part to that of the same part of `twin`.
+    pub fn take_marks_of(&mut self, twin: &Value) {
+        self.raise_mark(twin.mark());
+        match (&mut self.data, &twin.data) {
+            (Data::Map(own), Data::Map(twin)) => own.take_marks_of(twin),
+            (Data::List(own), Data::List(twin)) => {
+                own.iter_mut().zip(twin).for_each(|(own, twin)| own.take_marks_of(twin));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Map {
+    pub fn take_marks_of(&mut self, twin: &Map) {
+        for (key, twin) in twin.iter().filter(|(_, twin)| twin.highest_mark() != Mark::Public) {
+            self.get_mut(&key.text).into_iter().for_each(|own| own.take_marks_of(twin));
+        }
+    }
+}
+
+/// For comparing things in their stored form: a value that has only got a mark has not changed.
+pub fn without_marks(stored: Json) -> Json {
+    match stored {
+        Json::Array(items) => items.into_iter().map(without_marks).collect(),
+        Json::Object(mut entries) => match entries.remove(SECRET_TAG).or(entries.remove(RESTRICTED_TAG)) {
+            Some(inner) => without_marks(inner),
+            None => entries.into_iter().map(|(key, entry)| (key, without_marks(entry))).collect(),
+        },
+        plain => plain,
+    }
+}

@@ -1,0 +1,110 @@
+//! What is confidential about a Module: the runtime properties that are made of its state and source, and the
+//! values that it is given for sensitive variables.
+
+use std::collections::HashMap;
+use std::path::{Component, Path};
+
+use super::MODULE_TYPE;
+use super::declarations::Declarations;
+use super::engine::Flavor;
+use crate::blueprint::{Blueprint, Call, Node};
+use crate::model::{Data, Map, Value};
+use crate::plugin::Site;
+use crate::source::{Spec, is_relative_path};
+
+const MADE_OF_STATE_OR_SOURCE: [&str; 7] =
+    ["terraform_source", "state", "resources", "untracked_resources", "plan", "plain_text_plan", "drifts"];
+/// Travels among the runtime properties of an outcome, and is not stored as one.
+const SENSITIVE_VARIABLES: &str = "sensitive_variables";
+
+/// This is where a state or a source gets its mark, which then goes wherever the value does.
+pub fn mark_module_property(name: &str, value: &mut Value) {
+    if MADE_OF_STATE_OR_SOURCE.contains(&name) {
+        value.restrict();
+    }
+}
+
+pub fn mark_module_properties(runtime_properties: &mut Map) {
+    for name in MADE_OF_STATE_OR_SOURCE {
+        runtime_properties.get_mut(name).into_iter().for_each(Value::restrict);
+    }
+}
+
+pub(super) fn report_sensitive_variables(names: &[String], published: &mut Map) {
+    published
+        .insert(SENSITIVE_VARIABLES, names.iter().map(|name| name.as_str().into()).collect::<Vec<Value>>());
+}
+
+/// The names of those that an operation has found in its module.
+pub fn take_sensitive_variables(published: &mut Map) -> Vec<String> {
+    let names = published.remove(SENSITIVE_VARIABLES).unwrap_or_default();
+    names.children().filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+/// Marks the environment variables among a workflow's parameters, and the variables that are `sensitive`. They may
+/// be nested, as in the `operation_kwargs` of `execute_operation`.
+pub fn mark_parameters(parameters: &mut Map, sensitive: &[(String, String)]) {
+    // A call of `get_secret` holds no more than a name.
+    let conceal = |value: &mut Value| value.secret |= !value.is_null() && value.get("get_secret").is_none();
+    if let Some(environment) = parameters.get_mut("environment_variables") {
+        match environment.as_map().is_some() && Call::of(environment).is_none() {
+            true => environment.children_mut().for_each(conceal),
+            false => conceal(environment),
+        }
+    }
+    if let Some(variables) = parameters.get_mut("variables") {
+        sensitive.iter().for_each(|(_, name)| variables.get_mut(name).into_iter().for_each(conceal));
+    }
+    for value in parameters.values_mut() {
+        if let Data::Map(inner) = &mut value.data {
+            mark_parameters(inner, sensitive);
+        }
+    }
+}
+
+/// Each as a node and a name, for the Modules whose source is among the blueprint's files in `root`. A source that
+/// cannot be read has none: saying why is left to the run that needs it.
+pub fn sensitive_variables_in(blueprint: &Blueprint, root: &Path, site: &Site) -> Vec<(String, String)> {
+    let is_module = |node: &&Node| node.is_a(MODULE_TYPE);
+    let has_inputs =
+        blueprint.outline().nodes.values().filter(is_module).any(|node| source_of(node).is_none());
+    let by_default = has_inputs.then(|| blueprint.outline_by_default());
+    let (mut read, mut found) = (HashMap::new(), Vec::new());
+    for node in by_default.as_ref().unwrap_or(blueprint.outline()).nodes.values().filter(is_module) {
+        let Some(source) = source_of(node).filter(|(location, _)| is_relative_path(location)) else {
+            continue;
+        };
+        let names: &Vec<String> = read
+            .entry(source)
+            .or_insert_with(|| declarations(source, root, site).unwrap_or_default().sensitive_variables());
+        found.extend(names.iter().map(|name| (node.id.clone(), name.clone())));
+    }
+    found
+}
+
+/// Its `location` and `source_path`, if they are known.
+fn source_of(node: &Node) -> Option<(&str, &str)> {
+    let config = node.properties.get("resource_config")?;
+    let source_path =
+        config.get("source_path").filter(|path| !path.is_null()).map_or(Some(""), Value::as_str);
+    config.get("source")?.get("location")?.as_str().zip(source_path)
+}
+
+fn declarations((location, source_path): (&str, &str), root: &Path, site: &Site) -> Option<Declarations> {
+    let path = Path::new(location).join(source_path);
+    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    // A fetch would copy the folder.
+    if is_inside && root.join(&path).is_dir() {
+        return Declarations::in_folder(&root.join(path), Flavor::OpenTofu).ok();
+    }
+    let fetched =
+        site.fetcher.fetch(&Spec { location: location.to_owned(), ..Spec::default() }, Some(root), &());
+    Declarations::of(&fetched.ok()?, source_path, location).ok()
+}
+
+impl Declarations {
+    pub(super) fn sensitive_variables(&self) -> Vec<String> {
+        let sensitive = self.variables.iter().filter(|(_, variable)| variable.sensitive == Some(true));
+        sensitive.map(|(name, _)| name.clone()).collect()
+    }
+}

@@ -1,0 +1,69 @@
+//! Learns what a module's source and providers call sensitive.
+
+use std::io::Cursor;
+
+use serde_json::Value as Json;
+
+use super::record::Record;
+use super::session::Work;
+use crate::model::{BlobId, Level, Map, Result, Secrets, SensitiveAttributes, Value};
+use crate::plugin::Site;
+use crate::plugin::terraform::confidential::report_sensitive_variables;
+use crate::plugin::terraform::declarations::Declarations;
+use crate::plugin::terraform::engine::Flavor;
+use crate::plugin::terraform::run::{Run, remembered_attributes};
+use crate::source::archive;
+
+/// Conceals what `run` gives to sensitive variables, and reports their names, so that what feeds them is marked too.
+pub(super) fn conceal_variables(run: &Run, secrets: &mut Secrets, published: &mut Map) {
+    let names = run.declarations().unwrap_or_default().sensitive_variables();
+    if names.is_empty() {
+        return;
+    }
+    let (variables, retyped) = (&run.values.variables, run.texts_as_declared(&run.values.variables));
+    let given = names.iter().flat_map(|name| {
+        [variables.get(name), retyped.get(name), run.values.environment.get(&format!("TF_VAR_{name}"))]
+    });
+    let given = Value::from(given.flatten().cloned().collect::<Vec<_>>()).into_secret();
+    secrets.learn(&given);
+    run.host.conceal(&given);
+    report_sensitive_variables(&names, published);
+}
+
+/// Reads the providers' schemas before `work`, where the engine needs that. What keeps them from being read usually
+/// stops the work too, which then has the better error. Otherwise it is no reason to refuse, say, a destroy.
+pub(super) fn with_schemas(run: &mut Run, work: Work) -> Result<()> {
+    let read = run.read_schemas();
+    work(run)?;
+    if let Err(error) = read {
+        let warning = format!("sensitive attributes are recognised only by their names, since {error}");
+        run.host.log(Level::Warning, &warning);
+    }
+    Ok(())
+}
+
+/// Those that the instance's runs have learnt, and those of every provider that has been asked on this machine.
+pub fn sensitive_attributes_of(record: Option<&Json>, site: &Site) -> Result<SensitiveAttributes> {
+    Ok(Record::read(record)?.sensitive_attributes_at(site))
+}
+
+impl Record {
+    pub(super) fn sensitive_attributes_at(&self, site: &Site) -> SensitiveAttributes {
+        let mut attributes = remembered_attributes(site);
+        attributes.add_all(&self.sensitive_attributes);
+        attributes
+    }
+}
+
+/// Of the source that was last applied.
+pub fn sensitive_variables_of(
+    record: Option<&Json>,
+    read_blob: impl Fn(&BlobId) -> Result<Vec<u8>>,
+    site: &Site,
+) -> Result<Vec<String>> {
+    let Some(applied) = Record::read(record)?.applied else { return Ok(Vec::new()) };
+    let folder = site.fetcher.temp_dir()?;
+    archive::unpack(Cursor::new(read_blob(&applied.snapshot.archive)?), folder.path())?;
+    let module = folder.path().join(&applied.snapshot.module);
+    Ok(Declarations::in_folder(&module, Flavor::OpenTofu)?.sensitive_variables())
+}
