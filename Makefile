@@ -11,7 +11,8 @@ test: setup cloudify
 	cargo test --locked -- --skip system::
 
 # Also the tests that need the AWS provider and moto, Temporal, Chromium, the checkers or an old engine, start sshd, or mount a small disk.
-# The last needs root or unprivileged user namespaces. Then the demo, with a binary built from the package.
+# The last needs root or unprivileged user namespaces, and the power cut needs root and a loop device.
+# Then the demo, with a binary built from the package.
 test-all: test moto
 	@scripts/setup --all
 	cargo test --locked --test cli system::

@@ -47,6 +47,7 @@ pub use numbering::Choice;
 pub use operations::Operations;
 pub use plan::*;
 pub use plugins::HOST_AGENT;
+pub use reads::{OutsideRead, outside_reads};
 pub use topology::{COMPUTE, CONTAINED_IN, LIFECYCLE, WAITS_FOR_OPERATION, host_of};
 pub use yaml::read_values;
 

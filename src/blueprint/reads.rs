@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::functions::{Function, any_call};
 use super::plan::{DeploymentSettings, Plan};
-use crate::model::{Span, Value};
+use crate::model::{Reveal, Span, Value};
 
 /// Every value of a plan in which functions are evaluated.
 pub fn values(plan: &Plan) -> impl Iterator<Item = &Value> {
@@ -17,7 +17,48 @@ pub fn values(plan: &Plan) -> impl Iterator<Item = &Value> {
     of_nodes.chain(outputs).chain(plan.labels.values().flatten()).chain(of_groups).chain(settings)
 }
 
+/// The calls in `value` that read a secret, or another deployment.
+pub fn outside_reads(value: &Value) -> Vec<OutsideRead> {
+    let mut reads = Vec::new();
+    any_call(value, &mut |call| {
+        let as_written = || {
+            let arguments = Value::from(call.arguments().to_vec());
+            OutsideRead::Call { function: call.name.to_owned(), arguments: arguments.to_json(Reveal::Yes) }
+        };
+        reads.extend(match (call.function, call.subject()) {
+            (Function::GetSecret, Some(key)) => Some(OutsideRead::Secret(key.to_owned())),
+            (
+                Function::GetSecret
+                | Function::GetCapability
+                | Function::GetEnvironmentCapability
+                | Function::GetGroupCapability,
+                _,
+            ) => Some(as_written()),
+            _ => None,
+        });
+        false
+    });
+    reads
+}
+
+/// What a function reads beyond its own deployment.
+#[derive(PartialEq)]
+pub enum OutsideRead {
+    Secret(String),
+    /// A capability, or a secret whose name only a run can tell.
+    Call {
+        function: String,
+        arguments: serde_json::Value,
+    },
+}
+
 impl Plan {
+    /// Of every function in it.
+    pub fn outside_reads(&self) -> Vec<OutsideRead> {
+        let all = values(self).chain(self.inputs.values()).chain(self.resource_tags.values());
+        all.flat_map(outside_reads).collect()
+    }
+
     /// The secrets that are named outright, each once, with the first place that names it.
     pub fn secrets_named(&self) -> Vec<(String, Option<Span>)> {
         let mut named = IndexMap::new();

@@ -6,22 +6,23 @@ use std::time::{Duration, Instant};
 
 use super::rebase::rebase;
 use super::restricted::RestrictedTexts;
-use super::{Job, StoredRuntime};
+use super::{Deployment, Job, StoredRuntime};
 use crate::blueprint;
 use crate::model::{
     BlobId, Checkpoint, Error, Event, EventKind, Host, InstanceFacts, Level, LinkFacts, Map, Origin, Result,
     SecretEdit, SecretFacts, Secrets, Value, locked,
 };
+use crate::plugin;
 use crate::store::{NewState, Secret};
 
 /// Of an instance's newest state versions. Those that an apply ended with are kept besides.
 const STATES_KEPT: u32 = 50;
 
 pub struct LocalHost<'a> {
-    job: &'a Job,
-    instance: usize,
+    pub(super) job: &'a Job,
+    pub(super) instance: usize,
     origin: &'a Origin,
-    runtime: StoredRuntime<'a>,
+    pub(super) runtime: StoredRuntime<'a>,
     timeout: Option<Duration>,
     began: Mutex<Instant>,
     secrets: Mutex<Secrets>,
@@ -91,8 +92,10 @@ impl LocalHost<'_> {
     /// Of the execution.
     fn author(&self) -> Result<String> {
         let execution = self.job.store.execution(&self.job.execution_id)?;
-        Ok(execution
-            .map_or_else(|| self.job.deployment.stored.details.created_by.clone(), |own| own.created_by))
+        Ok(execution.map_or_else(
+            || self.job.deployment.stored.details.created_by.clone(),
+            |own| own.author().to_owned(),
+        ))
     }
 
     /// False if it is there already, and may not be replaced.
@@ -100,10 +103,9 @@ impl LocalHost<'_> {
         let (store, author) = (&self.job.store, self.author()?);
         let old = store.secret(key)?;
         let action = if old.is_some() { "secret.update" } else { "secret.create" };
-        if !store.put_secret(&edit(old.unwrap_or_else(|| Secret::new(key, &author))), may_replace)? {
-            return Ok(false);
-        }
-        store.add_to_audit(&author, action, key).map(|()| true)
+        let made_by = Some(self.job.deployment.stored.id.clone());
+        let secret = edit(old.unwrap_or_else(|| Secret { made_by, ..Secret::new(key, &author) }));
+        store.audited(&author, action, key).put_secret(&secret, may_replace)
     }
 }
 
@@ -181,11 +183,21 @@ impl Host for LocalHost<'_> {
     }
 
     fn delete_secret(&self, key: &str) -> Result<()> {
-        if self.job.store.secret(key)?.is_none() {
-            return Ok(());
+        self.job.store.audited(&self.author()?, "secret.delete", key).delete_secret(key)
+    }
+
+    fn others_with_secret(&self, key: &str) -> Result<Vec<String>> {
+        let (store, mut others) = (&self.job.store, Vec::new());
+        for stored in store.deployments()?.iter().filter(|other| other.key != self.job.deployment.stored.key)
+        {
+            let other = Deployment::load(store, stored)?;
+            let has_it = |position: usize| {
+                other.instances[position].state.is_live()
+                    && plugin::secrets_written(other.node(position)).iter().any(|own| own == key)
+            };
+            others.extend((0..other.instances.len()).any(has_it).then(|| stored.id.clone()));
         }
-        self.job.store.delete_secret(key)?;
-        self.job.store.add_to_audit(&self.author()?, "secret.delete", key)
+        Ok(others)
     }
 
     fn write_secret(&self, key: &str, value: &str) -> Result<()> {

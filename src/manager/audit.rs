@@ -18,8 +18,4 @@ impl Manager {
     pub(super) fn audited(&self, action: &str, subject: impl AsRef<str>) -> Store {
         self.store.audited(&self.user, action, subject.as_ref())
     }
-
-    pub(super) fn audit(&self, action: &str, subject: impl AsRef<str>) -> Result<()> {
-        self.store.add_to_audit(&self.user, action, subject.as_ref())
-    }
 }

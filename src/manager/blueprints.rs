@@ -113,10 +113,9 @@ impl Manager {
         &self,
         Checked { id, archive, details, .. }: &Checked,
     ) -> Result<StoredBlueprint> {
-        if !self.store.add_blueprint(id, archive, details)? {
+        if !self.audited("blueprint.upload", id).add_blueprint(id, archive, details)? {
             return Err(id_is_taken(id));
         }
-        self.audit("blueprint.upload", id)?;
         self.blueprint(id)
     }
 
@@ -143,8 +142,8 @@ impl Manager {
 
     pub fn delete_blueprint(&self, id: &str) -> Result<()> {
         self.blueprint(id)?;
-        match self.store.delete_blueprint_if_unused(id)?.as_slice() {
-            [] => self.audit("blueprint.delete", id),
+        match self.audited("blueprint.delete", id).delete_blueprint_if_unused(id)?.as_slice() {
+            [] => Ok(()),
             users => Err(Error::new(format!("the blueprint `{id}` is in use by {}", listing(users)))
                 .because(Reason::InUse)
                 .help("uninstall or delete those deployments first")),

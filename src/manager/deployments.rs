@@ -3,17 +3,18 @@
 use indexmap::IndexMap;
 
 use super::Manager;
+use super::attention::Attention;
 use crate::blueprint::{self, Output, Plan};
 use crate::executor::{Deployment, StoredRuntime, View};
-use crate::model::{
-    Context, Error, ExecutionStatus, Instance, InstanceState, Reason, Result, Value, counted, listing,
-};
+use crate::model::{Context, Error, Instance, InstanceState, Reason, Result, Value, counted, listing};
 use crate::store::{DriftVerdict, StoredDeployment};
 
 pub struct DeploymentStatus {
     /// Whether every instance is started.
     pub installed: bool,
     pub health: Health,
+    /// Why it requires attention, if it does.
+    pub attention: Option<Attention>,
     pub drifted_instances: usize,
     pub unavailable_instances: usize,
     /// None before the first check, and while nothing is installed.
@@ -79,15 +80,11 @@ impl Manager {
         let instances = self.store.instances(deployment.key)?;
         let installed = all_started(&instances);
         let drift = self.drift_verdict(deployment, &instances)?;
-        let health = match self.store.latest_execution(deployment.key)? {
-            Some(latest) if latest.status.is_active() => Health::InProgress,
-            Some(latest) if installed && latest.status == ExecutionStatus::Terminated => Health::Good,
-            Some(latest) if installed && Self::is_needless_repair(&latest, drift.as_ref()) => Health::Good,
-            _ => Health::RequiresAttention,
-        };
+        let (health, attention) = self.health(deployment, installed, drift.as_ref())?;
         Ok(DeploymentStatus {
             installed,
             health,
+            attention,
             drifted_instances: self.count_drifted(deployment.key, &instances)?,
             unavailable_instances: self.count_unavailable(deployment.key, &instances)?,
             drift,
@@ -127,8 +124,7 @@ impl Manager {
         if checks.for_users {
             self.check_not_in_use(deployment)?;
         }
-        self.store.delete_deployment(deployment.key, with_logs)?;
-        self.audit("deployment.delete", &deployment.id)?;
+        self.audited("deployment.delete", &deployment.id).delete_deployment(deployment.key, with_logs)?;
         let folder = self.home.site.deployment_folder(deployment.key);
         if folder.exists() {
             std::fs::remove_dir_all(&folder).context(|| format!("cannot remove {}", folder.display()))?;

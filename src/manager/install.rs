@@ -78,8 +78,7 @@ impl Manager {
     pub(super) fn remove(&self, deployment: &StoredDeployment, even_if_in_use: bool) -> Result<Removed> {
         self.delete(deployment, Checks { for_resources: true, for_users: !even_if_in_use }, false)?;
         let delete = |id: &str| {
-            let is_gone = self.store.delete_blueprint_if_unused(id)?.is_empty();
-            is_gone.then(|| self.audit("blueprint.delete", id)).transpose().map(|_| is_gone)
+            self.audited("blueprint.delete", id).delete_blueprint_if_unused(id).map(|users| users.is_empty())
         };
         let is_gone = delete(&deployment.blueprint_id)?;
         for earlier in self.blueprints()? {

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod arguments;
+mod attention;
 mod audit;
 mod backup;
 mod blueprint_files;

@@ -33,7 +33,8 @@ impl Manager {
         if started.todo == Todo::Change {
             started.change.recipe.done.extend(self.store.succeeded_tasks(id)?);
         }
-        Ok(Started { execution: Execution { served: 0, ..execution }, ..started })
+        let resumed_by = Some(self.user.clone());
+        Ok(Started { execution: Execution { served: 0, resumed_by, ..execution }, ..started })
     }
 
     /// Whether it was cut short, and `resume_execution` would go on with it.

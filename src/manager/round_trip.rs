@@ -31,12 +31,8 @@ impl Manager {
             .kind(ErrorKind::Conflict)
             .help("read them again, and send the `version` that comes with them"));
         }
-        self.store.replace_runtime_properties(
-            deployment.key,
-            &instance.id,
-            &unmasked_map(sent, Some(&stored))?,
-        )?;
-        self.audit("node_instance.update", format!("{}/{instance_id}", deployment.id))
+        self.audited("node_instance.update", format!("{}/{instance_id}", deployment.id))
+            .replace_runtime_properties(deployment.key, &instance.id, &unmasked_map(sent, Some(&stored))?)
     }
 }
 

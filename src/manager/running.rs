@@ -103,14 +103,10 @@ impl Manager {
         if let Some(plan) = &change.plan {
             self.store.set_plan_to_apply(id, &plan.id, change.recipe.allow_protected)?;
         }
-        self.store.begin_execution(&execution, &begun)?;
+        self.record_beginning(&execution, todo, &begun)?;
         // Its workflow and parameters do not say so, and it may be killed before it has stored its recipe.
         if deletes && change.plan.is_none() {
             self.store.set_recipe(id, &change.recipe)?;
-        }
-        if !matches!(todo, Todo::CheckDrift { remediate: false } | Todo::CheckStatus | Todo::DryRun) {
-            let action = if execution.ended_at.is_some() { "execution.resume" } else { "execution.start" };
-            self.audit(action, format!("{}/{id} ({name})", execution.deployment_id))?;
         }
         observer.event(&begun);
         // So that one deployment which hangs cannot hold every slot of a server.
@@ -120,7 +116,7 @@ impl Manager {
         let mut running = Running {
             manager: self,
             job: Arc::new(Job { parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop) }),
-            author: execution.created_by.clone(),
+            author: execution.author().to_owned(),
             report: Report::default(),
             has_alerts: false,
             has_changed: false,
@@ -199,6 +195,19 @@ impl Manager {
             rolled_back_to,
             result,
         })
+    }
+
+    /// What only looks stays out of the audit trail.
+    fn record_beginning(&self, execution: &Execution, todo: Todo, begun: &Event) -> Result<()> {
+        if matches!(todo, Todo::CheckDrift { remediate: false } | Todo::CheckStatus | Todo::DryRun) {
+            return self.store.begin_execution(execution, begun);
+        }
+        let Execution { id, deployment_id, workflow_id, .. } = execution;
+        let action = if execution.ended_at.is_some() { "execution.resume" } else { "execution.start" };
+        let repairs = if matches!(todo, Todo::CheckDrift { .. }) { " and repair" } else { "" };
+        let unasked = if execution.served > 1 { ", taken up by a new server" } else { "" };
+        self.audited(action, format!("{deployment_id}/{id} ({workflow_id}{repairs}{unasked})"))
+            .begin_execution(execution, begun)
     }
 
     fn prune(&self, ended: &Execution) -> Result<()> {

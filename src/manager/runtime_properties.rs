@@ -70,8 +70,8 @@ impl Manager {
         {
             mark_module_properties(&mut properties);
         }
-        self.store.replace_runtime_properties(deployment.key, &instance.id, &properties)?;
-        self.audit("node_instance.update", format!("{}/{instance_id}", deployment.id))
+        self.audited("node_instance.update", format!("{}/{instance_id}", deployment.id))
+            .replace_runtime_properties(deployment.key, &instance.id, &properties)
     }
 
     /// Cloudify keeps `{get_secret: NAME}` in runtime properties, and private keys in clear. Both become secret values.

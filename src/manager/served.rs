@@ -28,7 +28,7 @@ impl Manager {
         if orphan.status != ExecutionStatus::Failed {
             return self.store.release_from_server(&orphan.id).map(|()| None);
         }
-        let manager = self.acting_as(&orphan.created_by);
+        let manager = self.acting_as(orphan.author());
         let resumed = match orphan.served {
             MOST_STARTS.. => Err(Error::new(format!("it has been interrupted {MOST_STARTS} times"))),
             // An apply that has gone wrong meanwhile is not run again unasked.
@@ -41,6 +41,7 @@ impl Manager {
             // Another server may have taken it up and ended it while this one waited for the lock.
             Ok(mut started) if self.execution(&orphan.id)?.served == orphan.served => {
                 started.execution.served = orphan.served;
+                started.execution.resumed_by.clone_from(&orphan.resumed_by);
                 Ok(Some((manager, started)))
             }
             Ok(_) => Ok(None),

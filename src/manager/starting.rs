@@ -199,6 +199,7 @@ impl Manager {
             status: ExecutionStatus::Started,
             error: None,
             created_by: self.user.clone(),
+            resumed_by: None,
             created_at: Timestamp::now(),
             ended_at: None,
             scheduled_for: None,

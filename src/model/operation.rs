@@ -225,7 +225,10 @@ pub trait Host: Sync {
     /// One that is not there is no error.
     fn delete_secret(&self, key: &str) -> Result<()>;
 
-    /// All of them, with no values.
+    /// The other deployments in which a live node has set or taken the secret.
+    fn others_with_secret(&self, key: &str) -> Result<Vec<String>>;
+
+    /// With no values.
     fn list_secrets(&self) -> Result<Vec<SecretFacts>>;
 
     /// False if the key is taken and may not be replaced. The value is concealed.

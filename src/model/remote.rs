@@ -66,6 +66,7 @@ pub enum HostCall {
     ReadSecret(String),
     WriteSecret(String, String),
     DeleteSecret(String),
+    OthersWithSecret(String),
     ListSecrets,
     EditSecret(SecretEdit),
     Instance(String),

@@ -100,6 +100,11 @@ pub fn secrets_written(node: &Node) -> Vec<String> {
     [terraform::secrets_written(node), keys::secrets_written(node)].concat()
 }
 
+/// The same for one instance, whose `node` has its functions evaluated.
+pub fn secrets_of_instance(node: &Node, deployment_id: &str, instance_id: &str) -> Vec<String> {
+    [secrets_written(node), keys::default_secrets(deployment_id, instance_id)].concat()
+}
+
 /// The node whose properties the operation needs beside its own.
 pub fn runs_on<'a>(implementation: &str, node: &'a Node) -> Option<&'a str> {
     terraform::Task::named(implementation)

@@ -40,11 +40,6 @@ impl Store {
         }
     }
 
-    pub fn add_to_audit(&self, author: &str, action: &str, subject: &str) -> Result<()> {
-        let entry = self.audited(author, action, subject).audited_as;
-        self.write(super::Durability::Buffered, |db| entry.iter().try_for_each(|entry| entry.insert(db)))
-    }
-
     pub fn audit(&self) -> Result<Vec<AuditEntry>> {
         self.rows(&format!("{SELECT} ORDER BY id"), [], read_entry)
     }

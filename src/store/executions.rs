@@ -10,7 +10,7 @@ use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 pub(super) const SELECT: &str =
     "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
-                             created_by, e.created_at, ended_at, is_system, is_check, is_dry_run, served,
+                             created_by, e.created_at, ended_at, is_system, is_check, is_dry_run, served, resumed_by,
                              (SELECT scheduled_for FROM scheduled_executions WHERE execution = e.id) AS scheduled_for
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
 pub(super) const SET_RECIPE: &str = "UPDATE executions SET recipe = ?2 WHERE id = ?1";
@@ -33,10 +33,18 @@ pub struct Execution {
     pub status: ExecutionStatus,
     pub error: Option<String>,
     pub created_by: String,
+    pub resumed_by: Option<String>,
     pub created_at: Timestamp,
     pub ended_at: Option<Timestamp>,
     /// The occurrence of a schedule that it runs for.
     pub scheduled_for: Option<Timestamp>,
+}
+
+impl Execution {
+    /// In whose name it acts now.
+    pub fn author(&self) -> &str {
+        self.resumed_by.as_deref().unwrap_or(&self.created_by)
+    }
 }
 
 impl Store {
@@ -53,8 +61,9 @@ impl Store {
         let (parameters, status) =
             (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
         let sql =
-            "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL, ?10, ?11)
-                   ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE, served = ?11";
+            "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL, ?10, ?11, ?12)
+                   ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE, served = ?11,
+                   resumed_by = ?12";
         execute(
             db,
             sql,
@@ -69,7 +78,8 @@ impl Store {
                 Time(*created_at),
                 execution.is_check,
                 execution.is_dry_run,
-                execution.served
+                execution.served,
+                execution.resumed_by
             ],
         )
         .map(drop)
@@ -228,6 +238,7 @@ impl Store {
             status: row.get::<_, Name<_>>(6)?.0,
             error: row.get::<_, Option<_>>(7)?.map(|sealed| self.cipher.open_json(sealed)).transpose()?,
             created_by: row.get(8)?,
+            resumed_by: row.get(15)?,
             created_at: row.get::<_, Time>(9)?.0,
             ended_at: row.get::<_, Option<Time>>(10)?.map(|time| time.0),
             scheduled_for: row.get::<_, Option<Time>>("scheduled_for")?.map(|time| time.0),

@@ -18,18 +18,8 @@ const KEY_VARIABLE: &str = "KEDGE_SECRET_KEY";
 const BUSY_WAIT: Duration = Duration::from_secs(120);
 
 /// Entry N takes the database from format N to N + 1. A released entry never changes.
-const MIGRATIONS: &[&str] = &[
-    include_str!("formats/1.sql"),
-    include_str!("formats/2.sql"),
-    concat!(
-        include_str!("formats/3/access.sql"),
-        include_str!("formats/3/drift.sql"),
-        include_str!("formats/3/lead.sql"),
-        include_str!("formats/3/plans.sql"),
-        include_str!("formats/3/runs.sql"),
-        include_str!("formats/3/secrets.sql"),
-    ),
-];
+const MIGRATIONS: &[&str] =
+    &[include_str!("formats/1.sql"), include_str!("formats/2.sql"), include_str!("formats/3.sql")];
 
 pub fn open(home: &Path) -> Result<(Connection, Cipher)> {
     open_with(home, MIGRATIONS)

@@ -10,7 +10,7 @@ use crate::store::StoredDeployment;
 /// kedge has no sites and counts no sub-deployments; their keys are there for scripts that read them.
 pub fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
     let StoredDeployment { id, blueprint_id, details, created_at, .. } = deployment;
-    let DeploymentStatus { installed, health, drifted_instances, unavailable_instances, drift } =
+    let DeploymentStatus { installed, health, attention, drifted_instances, unavailable_instances, drift } =
         manager.status(deployment)?;
     let row = json!({
         "id": id,
@@ -21,6 +21,7 @@ pub fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
         "site_name": null,
         "labels": labels_text(&details.labels),
         "deployment_status": health.word(),
+        "attention": attention.map(|attention| attention.reason),
         "installation_status": if installed { "active" } else { "inactive" },
         "sub_services_count": 0,
         "sub_services_status": null,

@@ -23,6 +23,7 @@ pub fn row(execution: &Execution) -> Json {
 pub fn in_full(execution: &Execution, reveal: Reveal) -> Json {
     let more = json!({
         "blueprint_id": execution.blueprint_id,
+        "resumed_by": execution.resumed_by,
         "ended_at": execution.ended_at.map(time),
         "error": execution.error.as_deref().unwrap_or_default(),
         "parameters": execution.parameters.to_json(reveal),

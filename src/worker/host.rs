@@ -151,6 +151,10 @@ impl Host for RemoteHost<'_> {
         self.call(HostCall::DeleteSecret(key.to_owned()))
     }
 
+    fn others_with_secret(&self, key: &str) -> Result<Vec<String>> {
+        self.call(HostCall::OthersWithSecret(key.to_owned()))
+    }
+
     fn list_secrets(&self) -> Result<Vec<SecretFacts>> {
         self.call(HostCall::ListSecrets)
     }

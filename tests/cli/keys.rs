@@ -143,6 +143,17 @@ fn another_deployments_secrets_are_never_replaced_and_are_shared_only_if_asked()
 }
 
 #[test]
+fn a_pair_that_another_deployment_has_taken_outlasts_its_maker() {
+    let shell = Shell::new();
+    with_key(&shell, &format!("{NAMED}, use_secrets_if_exist: true"), "");
+    shell.ok("kedge install app -b first && kedge install app");
+    let private = secret(&shell, "agent_private");
+    shell.ok("kedge uninstall first").says("the secret `agent_private` is in use by `app`");
+    assert_eq!(secret(&shell, "agent_private"), private);
+    assert_eq!(secret(&shell, "agent_public"), public_key_of(&shell, &private));
+}
+
+#[test]
 fn instances_that_are_created_at_once_agree_on_one_pair() {
     let shell = Shell::new();
     with_key(&shell, &format!("{NAMED}, use_secrets_if_exist: true"), "    instances: {deploy: 4}");

@@ -6,6 +6,7 @@
 
 mod attendance;
 mod offer;
+mod reach;
 mod rejoin;
 mod relay;
 

@@ -130,11 +130,11 @@ impl Manager {
         if verdict == Verdict::Approve {
             self.check_is_current(&plan, &self.load_deployment(&self.deployment(&plan.deployment_id)?)?)?;
         }
-        let mut is_repeated = false;
-        let plan = self.store.amend_plan(id, |plan| {
+        let action = if verdict == Verdict::Approve { "plan.approve" } else { "plan.reject" };
+        self.audited(action, format!("{}/{id}", plan.deployment_id)).amend_plan(id, |plan| {
             check_is_open(plan)?;
             let details = &mut plan.details;
-            is_repeated = verdict == Verdict::Approve
+            let is_repeated = verdict == Verdict::Approve
                 && details.approvals().any(|own| {
                     own.by == decision.by && (decision.comment.is_none() || own.comment == decision.comment)
                 });
@@ -145,12 +145,7 @@ impl Manager {
                 Verdict::Approve => (plan.status, details.approved) = (PlanStatus::Approved, Some(decision)),
             }
             Ok(())
-        })?;
-        if is_repeated {
-            return Ok(plan);
-        }
-        let action = if verdict == Verdict::Approve { "plan.approve" } else { "plan.reject" };
-        self.audit(action, format!("{}/{id}", plan.deployment_id)).map(|()| plan)
+        })
     }
 
     pub fn start_plan_apply(&self, id: &str, start: &Start) -> Result<Started> {

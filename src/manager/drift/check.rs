@@ -29,7 +29,11 @@ impl Running<'_> {
         }
 
         self.record(&mut report, &mut standing, &self.job.deployment)?;
-        self.job.store.mark_not_a_check(&self.job.execution_id)?;
+        let subject = format!("{}/{}", stored.id, self.job.execution_id);
+        self.job
+            .store
+            .audited(&self.author, "drift.repair", &subject)
+            .mark_not_a_check(&self.job.execution_id)?;
         let recipe = Recipe { allow_protected, ..Recipe::of(Work::Repair(repairs.clone())) };
         let stage = self.manager.stage(self.manager.reload_deployment(&stored)?, &recipe)?;
         let repaired = self.walk(&stage.graph)?;

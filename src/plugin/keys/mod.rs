@@ -98,6 +98,12 @@ pub fn secrets_written(node: &Node) -> Vec<String> {
     creations(node, &node.properties).flat_map(names).flatten().collect()
 }
 
+/// The secrets that an instance sets if its node gives them no name.
+pub fn default_secrets(deployment_id: &str, instance_id: &str) -> Vec<String> {
+    let pair = secrets::pair_names(&secrets::default_key_name(deployment_id, instance_id));
+    pair.into_iter().chain([secrets::default_password_name(deployment_id, instance_id)]).collect()
+}
+
 /// Whether it may set secrets whose names only a run can tell.
 pub fn writes_unnamed_secrets(node: &Node) -> bool {
     creations(node, &node.properties).next().is_some() && secrets_written(node).is_empty()

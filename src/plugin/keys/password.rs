@@ -86,7 +86,7 @@ fn below(bound: usize) -> Result<usize> {
 /// Returns the runtime properties.
 pub fn create(fields: &Fields, request: &Request, site: &Site, ledger: &mut Ledger) -> Result<Map> {
     let settings = Settings::read(fields)?;
-    let default_name = || format!("ps_{}_{}", request.deployment_id, secrets::spelling(&request.instance_id));
+    let default_name = || secrets::default_password_name(&request.deployment_id, &request.instance_id);
     let names = [settings.name.clone().unwrap_or_else(default_name)];
     let wanted = Wanted { names: &names, may_reuse: settings.may_reuse, reuse_setting: REUSE };
     let [password] = secrets::provide(&wanted, site, ledger, || Ok([settings.generate()?]))?.values;

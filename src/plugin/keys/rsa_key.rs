@@ -95,7 +95,7 @@ impl Settings {
 
     pub fn secrets_named(&self) -> Vec<String> {
         let name = self.name.iter().filter(|_| self.uses_secrets);
-        name.flat_map(|name| [format!("{name}_private"), format!("{name}_public")]).collect()
+        name.flat_map(|name| secrets::pair_names(name)).collect()
     }
 }
 
@@ -132,7 +132,7 @@ fn path(config: &Fields, name: &str) -> Result<Option<String>> {
 /// Returns the runtime properties.
 pub fn create(fields: &Fields, request: &Request, site: &Site, ledger: &mut Ledger) -> Result<Map> {
     let mut settings = Settings::read(fields)?;
-    let default_name = || format!("{}-{}", request.deployment_id, secrets::spelling(&request.instance_id));
+    let default_name = || secrets::default_key_name(&request.deployment_id, &request.instance_id);
     let name = settings.name.get_or_insert_with(default_name).clone();
     let wanted =
         Wanted { names: &settings.secrets_named(), may_reuse: settings.may_reuse, reuse_setting: REUSE };

@@ -65,7 +65,7 @@ fn reuse<const N: usize>(wanted: &Wanted, held: Vec<Option<String>>, ledger: &Le
     Ok(Provided { values, is_own: false })
 }
 
-/// If one has been changed, all stay: half a pair is of no use.
+/// If one has been changed or taken, all stay: half a pair is of no use.
 pub fn remove(site: &Site, ledger: &Ledger) -> Result<()> {
     let _turn = take_turn(site)?;
     let own = &ledger.made.secrets;
@@ -75,12 +75,36 @@ pub fn remove(site: &Site, ledger: &Ledger) -> Result<()> {
             ledger.host.log(Level::Warning, &message);
             return Ok(());
         }
+        let others = ledger.host.others_with_secret(name)?;
+        if !others.is_empty() {
+            let message = format!(
+                "the secret `{name}` is in use by {}, so none of this node's is deleted",
+                listing(others)
+            );
+            ledger.host.log(Level::Warning, &message);
+            return Ok(());
+        }
     }
     own.keys().try_for_each(|name| ledger.host.delete_secret(name))
 }
 
+/// For a key pair that is given none.
+pub fn default_key_name(deployment_id: &str, instance_id: &str) -> String {
+    format!("{deployment_id}-{}", spelling(instance_id))
+}
+
+/// For a password that is given none.
+pub fn default_password_name(deployment_id: &str, instance_id: &str) -> String {
+    format!("ps_{deployment_id}_{}", spelling(instance_id))
+}
+
+/// The secrets that hold the private and the public key.
+pub fn pair_names(key_name: &str) -> [String; 2] {
+    [format!("{key_name}_private"), format!("{key_name}_public")]
+}
+
 /// A node may have any name, but a secret may not.
-pub fn spelling(instance_id: &str) -> String {
+fn spelling(instance_id: &str) -> String {
     instance_id.replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "_")
 }
 

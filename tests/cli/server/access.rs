@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::console::Visitor;
 use crate::support::api::{Api, Reply, client};
 use crate::support::serve::Serve;
-use crate::support::{Shell, wait_until};
+use crate::support::{FILE_MODULE, Shell, wait_until};
 
 #[test]
 fn a_token_works_in_three_ways_until_it_is_revoked_or_expires() {
@@ -95,6 +95,39 @@ fn a_worker_token_serves_its_own_tags_or_those_that_it_first_served() {
     assert_eq!(admin.get("tokens?name=worker")["items"][0]["tags"], json!(["south"]));
     shell.ok("kedge tokens list").says("east, west");
     shell.ok("kedge audit list").says("token.bind").says("worker (south)");
+}
+
+#[test]
+fn the_audit_trail_says_what_was_done_and_by_whom() {
+    let shell = Shell::new();
+    shell.one_module(FILE_MODULE, "variables: {content: one}");
+    shell.ok("kedge install app");
+    shell.remove("cloud/web");
+    shell.ok("USER=ann kedge drift check app --remediate");
+    shell.write("app/fail.sh", &format!("test -e {} && ctx logger info done", shell.path("mended")));
+    let blueprint = shell.read("app/blueprint.yaml");
+    let node = "  last:\n    type: cloudify.nodes.Root\n    interfaces: {cloudify.interfaces.lifecycle: {create: fail.sh}}\n";
+    shell.write("app/blueprint.yaml", &format!("{blueprint}\n{node}"));
+    shell.fails("USER=ann kedge apply app -d app");
+    let (failed, server) = (shell.last_execution_id(), Serve::start(&shell));
+    shell.write("mended", "");
+    let operator = Api::with_role(&shell, &server, "operator");
+    let resumed = operator.run(&format!("POST executions/{failed}"), json!({"action": "resume"}));
+    assert_eq!(
+        [&resumed["status"], &resumed["created_by"], &resumed["resumed_by"]],
+        ["terminated", "ann", "operator"]
+    );
+    Visitor::with_token(&server, &operator.token)
+        .get(&format!("/executions/{failed}"))
+        .says("Resumed by operator");
+
+    let trail = shell.json("kedge audit list");
+    let author_of = |action: &str| {
+        let entry = trail.as_array().unwrap().iter().find(|entry| entry["action"] == action);
+        entry.unwrap_or_else(|| panic!("no {action} in {trail}"))["author"].clone()
+    };
+    assert_eq!([author_of("drift.repair"), author_of("execution.resume")], ["ann", "operator"]);
+    shell.ok("kedge audit list").says("(check_drift and repair)");
 }
 
 #[test]

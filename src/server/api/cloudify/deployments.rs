@@ -16,7 +16,7 @@ use crate::server::route::{Fields, Route};
 use crate::store::StoredDeployment;
 use crate::view::{deployments, extended, time, workflows};
 
-const DEPLOYMENT: &str = "id, display_name, blueprint_id, labels:array, deployment_status, installation_status, \
+const DEPLOYMENT: &str = "id, display_name, blueprint_id, labels:array, deployment_status, attention, installation_status, \
     unavailable_instances:integer, drifted_instances:integer, drift, drift_status, drift_checked_at, \
     drift_failed_instances:integer, drift_unchecked_instances:integer, \
     require_approval:boolean, rollback_on_failure:boolean, site_name, sub_services_count:integer, sub_services_status, \

@@ -17,7 +17,7 @@ use crate::view::{USUAL_VISIBILITY, executions, extended, owned, time};
 /// A run that is queued or scheduled has a `schedule_id`, and no `id` until it starts.
 pub const EXECUTION: &str = "id, deployment_id, blueprint_id, workflow_id, status, status_display, error, \
     parameters:object, is_dry_run:boolean, is_system_workflow:boolean, created_at, started_at, ended_at, scheduled_for, \
-    schedule_id, visibility, tenant_name, created_by";
+    schedule_id, visibility, tenant_name, created_by, resumed_by";
 /// After it has deleted a deployment, `cfy` looks for this workflow of it, and fails on an error.
 const DELETION: &str = "delete_deployment_environment";
 

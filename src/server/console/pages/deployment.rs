@@ -35,7 +35,7 @@ pub fn show(call: &Call) -> Answer {
     let size =
         html! { (counted(deployment.plan.nodes.len(), "node")) ", " (counted(resources_in_all, "resource")) };
     let body = html! {
-        div.notices { (drift::advice(call, &overview, true)?) }
+        div.notices { (attention(&overview)) (drift::advice(call, &overview, true)?) }
         (card("graph", "Graph", size, graph::draw(&deployment, &conditions, chosen)))
         div.columns {
             div {
@@ -52,6 +52,17 @@ pub fn show(call: &Call) -> Answer {
         }
     };
     heading::deployment_page(call, &overview, "Overview", body).send(call)
+}
+
+/// A deployment that has nothing running says so in place of its resources.
+fn attention(overview: &Overview) -> Markup {
+    let Some(attention) = overview.status.attention.as_ref().filter(|_| overview.is_live) else {
+        return nothing();
+    };
+    let link = html! {
+        @if let Some(id) = &attention.execution_id { a.button.small href=(links::execution(id)) { "See the run" } }
+    };
+    notice(Tone::Warning, prose(&format!("It needs attention: {}.", attention.reason)), link)
 }
 
 fn values(

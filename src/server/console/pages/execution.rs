@@ -41,6 +41,7 @@ pub fn show(call: &Call) -> Answer {
                 div.title { h1 { (workflow_id) } span role="status" { (status::run(call, &execution)?) } }
                 p.facts {
                     span { "Started " (ago(execution.created_at)) " by " (execution.created_by) }
+                    @if let Some(name) = &execution.resumed_by { span { "Resumed by " (name) } }
                     span { @if is_active { "Running for " } @else { "Took " } (duration(&execution)) }
                     code { (id) }
                     @if execution.scheduled_for.is_some() { span.tag { "scheduled" } }

@@ -3,6 +3,7 @@
 mod connection;
 mod faults;
 mod running;
+mod secrets;
 
 use crate::support::Shell;
 use crate::support::serve::Serve;

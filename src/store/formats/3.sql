@@ -1,0 +1,58 @@
+-- Format 3.
+
+-- The tags that a worker's token may serve, as a JSON list. Empty until it is bound.
+ALTER TABLE tokens ADD COLUMN tags TEXT NOT NULL DEFAULT '[]';
+
+-- The id of the deployment whose operation created it.
+ALTER TABLE secrets ADD COLUMN made_by TEXT;
+
+-- Who last resumed it.
+ALTER TABLE executions ADD COLUMN resumed_by TEXT;
+
+-- A verdict is worked out from `standing`, which has each instance's latest result.
+ALTER TABLE drift_verdicts DROP COLUMN status;
+ALTER TABLE drift_verdicts DROP COLUMN checked_at;
+
+-- The record of an instance that an update has removed. A rollback that brings the instance back needs it.
+CREATE TABLE removed_instances (
+    deployment INTEGER NOT NULL REFERENCES deployments,
+    id         TEXT NOT NULL,
+    record     BLOB NOT NULL,
+    PRIMARY KEY (deployment, id)
+) STRICT;
+
+CREATE INDEX plans_by_execution ON plans (execution);
+
+-- An execution that cannot be resumed, because `later` has changed its deployment since.
+CREATE TABLE overtaken_executions (
+    execution TEXT PRIMARY KEY REFERENCES executions ON DELETE CASCADE,
+    later     TEXT NOT NULL
+) STRICT;
+
+-- Of an earlier run, it is only known whether it got further than planning.
+INSERT INTO overtaken_executions
+SELECT e.id, min(l.id) FROM executions e JOIN executions l ON l.deployment = e.deployment
+WHERE e.status != 'terminated' AND NOT (l.is_system OR l.is_check OR l.is_dry_run)
+  AND (l.rowid > e.rowid OR l.ended_at > e.ended_at)
+  AND (l.status = 'terminated' OR EXISTS (SELECT 1 FROM tasks WHERE execution = l.id AND key NOT LIKE 'plan%'))
+GROUP BY e.id;
+
+-- Written before the execution itself, so that one which is killed at once is still known to be for a plan.
+CREATE TABLE plans_to_apply (
+    execution       TEXT PRIMARY KEY,
+    plan            TEXT NOT NULL REFERENCES plans ON DELETE CASCADE,
+    allow_protected INTEGER NOT NULL
+) STRICT;
+CREATE INDEX plans_to_apply_by_plan ON plans_to_apply (plan);
+
+-- The variables that a Module's source has been found to call sensitive.
+CREATE TABLE sensitive_variables (
+    deployment INTEGER NOT NULL REFERENCES deployments,
+    node_id    TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    PRIMARY KEY (deployment, node_id, name)
+) STRICT;
+
+-- Those that may have stored a confidential value without its mark, as all of an earlier format may.
+CREATE TABLE unmarked_deployments (deployment INTEGER PRIMARY KEY REFERENCES deployments) STRICT;
+INSERT INTO unmarked_deployments (deployment) SELECT key FROM deployments;

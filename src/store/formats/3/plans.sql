@@ -1,1 +1,0 @@
-CREATE INDEX plans_by_execution ON plans (execution);
