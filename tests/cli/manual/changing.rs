@@ -1,4 +1,4 @@
-//! Plans, updates, workflows and the history of a state.
+//! Plans, updates, rollbacks, workflows and recovery.
 
 use serde_json::Value as Json;
 
@@ -30,6 +30,23 @@ pub fn a_plan_and_two_updates_are_applied(page: &Page) {
     shell.write("app/module/main.tf", &sized_module("${var.size} v3"));
     page.run("kedge apply");
     assert_eq!(network(), ["large v3"]);
+}
+
+pub fn earlier_revisions_come_back(page: &Page) {
+    let network = || said_by(page, "prod", "network");
+    write_app(&page.shell, &["network"]);
+    page.shell.ok("kedge install app -d prod -i size=first");
+    for size in ["second", "third"] {
+        page.shell.ok(&format!("kedge deployments update prod -i size={size}"));
+    }
+
+    assert_eq!(page.run("kedge deployments revisions").stdout.lines().count(), 4, "a header and three");
+    page.run("kedge rollback prod --preview").says(r#""third" -> "second""#);
+    assert_eq!(network(), ["third"]);
+    page.run("kedge rollback");
+    assert_eq!(network(), ["second"]);
+    page.run("kedge rollback prod --to");
+    assert_eq!(network(), ["first"]);
 }
 
 fn copy_blueprints(page: &Page) {
@@ -99,4 +116,32 @@ pub fn a_state_is_compared_pushed_and_restored(page: &Page) {
     current().says("third").lacks("fourth");
     page.run("kedge state push");
     current().says("fourth").lacks("third");
+}
+
+const FAILS_UNTIL_GO: &str = r#"
+resource "terraform_data" "it" {
+  provisioner "local-exec" { command = "test -e @ROOT@/go" }
+}
+"#;
+
+pub fn a_failed_run_is_resumed(page: &Page) {
+    let shell = &page.shell;
+    shell.one_module(FAILS_UNTIL_GO, "");
+    shell.fails("kedge install app -d staging");
+    let id = shell.last_execution_id();
+
+    page.run("kedge executions list").says(&id).says("failed");
+    page.next("kedge events list").with("ID", &id).run().says("local-exec");
+    shell.write("go", "");
+    page.next("kedge executions resume").with("ID", &id).run();
+    shell.ok("kedge executions list").says("completed").lacks("failed");
+}
+
+pub fn a_backup_fills_another_home(page: &Page) {
+    write_app(&page.shell, &["network"]);
+    page.shell.ok("kedge install app -d staging");
+
+    page.run("kedge backup create");
+    page.run("KEDGE_HOME=~/restored kedge backup restore");
+    page.shell.ok("KEDGE_HOME=~/restored kedge deployments list").says("staging");
 }

@@ -30,11 +30,9 @@ macro_rules! follow {
 pub(crate) use follow;
 
 follow! {
-    "README.md" ["kedge", "kedge"] => starting::the_readme_installs_the_example,
+    "README.md" ["Try it", "Try it"] => starting::the_readme_installs_the_example,
     "README.md" ["A blueprint"] => starting::the_readme_installs_and_changes_its_blueprint,
-    "docs/blueprints.md" ["Starting from a module"] => starting::a_module_becomes_a_blueprint,
     "docs/commands.md" ["Completions and man pages", "Secrets"] => starting::completions_and_secrets_are_kept,
-    "docs/drift.md" ["Drift"] => serving::drift_is_checked_and_watched,
     "docs/getting-started.md" [
         "Install kedge",
         "Install the example",
@@ -43,6 +41,34 @@ follow! {
         "Edit a module",
         "Uninstall",
     ] => starting::getting_started_goes_from_install_to_uninstall,
+    "docs/guides/recover.md" ["Resume a run"] => changing::a_failed_run_is_resumed,
+    "docs/guides/recover.md" [
+        "Restore an earlier state",
+        "Restore an earlier state",
+    ] => changing::a_state_is_compared_pushed_and_restored,
+    "docs/guides/recover.md" ["Back up and restore"] => changing::a_backup_fills_another_home,
+    "docs/guides/review-a-change.md" [
+        "Plan, read and apply",
+        "Change without a saved plan",
+    ] => changing::a_plan_and_two_updates_are_applied,
+    "docs/guides/review-a-change.md" ["Roll out in stages"] => changing::a_staged_change_reaches_the_canary_first,
+    "docs/guides/roll-back.md" ["Go back to an earlier revision"] => changing::earlier_revisions_come_back,
+    "docs/guides/roll-back.md" ["Switch between blue and green"] => changing::traffic_switches_to_green_and_back,
+    "docs/guides/run-a-server.md" [
+        "Start the server",
+        "Deploy through the server",
+        "Apply on every git push",
+        "Run it under systemd",
+    ] => serving::a_server_takes_cfy_and_a_push,
+    "docs/guides/watch-for-drift.md" [
+        "Check now",
+        "Repair it",
+        "Check on a schedule",
+    ] => serving::drift_is_checked_and_watched,
+    "docs/guides/write-a-blueprint.md" [
+        "Start from one module",
+        "Check it and install it",
+    ] => starting::two_modules_become_a_blueprint,
     "docs/moving.md" [
         "1. Check the blueprint",
         "3. Create the deployment, and do not install it",
@@ -52,12 +78,7 @@ follow! {
         "6. Plan, then install",
         "7. Retire the Cloudify deployment",
     ] => moving::a_deployment_moves_over_and_nothing_is_made_again,
-    "docs/plans.md" ["Plans", "Updates"] => changing::a_plan_and_two_updates_are_applied,
-    "docs/plans.md" ["A staged change"] => changing::a_staged_change_reaches_the_canary_first,
-    "docs/plans.md" ["A blue/green switch"] => changing::traffic_switches_to_green_and_back,
-    "docs/reliability.md" ["State history"] => changing::a_state_is_compared_pushed_and_restored,
     "docs/schedules.md" ["Schedules"] => serving::schedules_are_made_beside_a_server,
-    "docs/server.md" ["The server", "The REST API", "Triggers", "Runs"] => serving::a_server_takes_cfy_and_a_push,
     "docs/workflows.md" ["Scale", "Reload"] => changing::a_deployment_is_scaled_and_reloaded,
 }
 
@@ -72,8 +93,11 @@ const NOT_RUN: &[(&str, &str)] = &[
 ];
 
 fn pages() -> Vec<String> {
-    let names = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().file_name());
-    let docs = names.map(|name| format!("docs/{}", name.display())).filter(|file| file.ends_with(".md"));
+    let files_in = |folder: &'static str| {
+        let names = fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+        names.map(move |name| format!("{folder}/{}", name.display()))
+    };
+    let docs = ["docs", "docs/guides"].into_iter().flat_map(files_in).filter(|file| file.ends_with(".md"));
     docs.chain(["README.md".to_owned()]).collect()
 }
 

@@ -19,6 +19,7 @@ pub fn drift_is_checked_and_watched(page: &Page) {
 
     page.run("kedge drift check").says("staging: clean").says("prod: clean");
     page.run("kedge drift history").says("1 check since");
+    page.run("kedge drift check prod --remediate").says("prod: clean");
     page.run("kedge drift watch");
     let schedule = page.shell.json("kedge deployments schedule get prod drift-watch");
     assert_eq!([&schedule["workflow_id"], &schedule["rule"]["recurrence"]], ["check_drift", "30m"]);

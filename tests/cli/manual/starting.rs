@@ -1,6 +1,6 @@
 //! A new user's first commands.
 
-use super::{Page, last_plan, sized_module};
+use super::{Page, last_plan};
 
 pub fn the_readme_installs_the_example(page: &Page) {
     page.run("kedge doctor").says("Terraform 1.");
@@ -61,12 +61,28 @@ pub fn getting_started_goes_from_install_to_uninstall(page: &Page) {
     assert!(page.shell.cloud().is_empty());
 }
 
-pub fn a_module_becomes_a_blueprint(page: &Page) {
-    page.shell.write("app/modules/network/main.tf", &sized_module("a ${var.size} network"));
+pub fn two_modules_become_a_blueprint(page: &Page) {
+    let shell = &page.shell;
+    shell.write(
+        "app/modules/network/main.tf",
+        "variable \"cidr\" { default = \"any\" }\noutput \"id\" { value = \"net-${var.cidr}\" }",
+    );
+    shell.write(
+        "app/modules/web/main.tf",
+        "variable \"network_id\" {}\nvariable \"api_key\" {}\noutput \"url\" { value = \"web.${var.network_id}\" }",
+    );
     page.assume("cd app");
+
     page.run("kedge blueprints init");
+    shell.ok("kedge install app -b generated");
+    shell.ok("kedge deployments outputs generated").says("net-any");
+
+    shell.write("app/blueprint.yaml", &page.example("yaml"));
+    shell.write("user/api_key.txt", "hunter22");
+    page.run("kedge blueprints validate");
+    page.run("kedge secrets create");
     page.run("kedge install");
-    page.shell.ok("kedge deployments outputs app").says("a small network");
+    page.run("kedge deployments outputs").says("web.net-10.1.0.0/16");
 }
 
 pub fn completions_and_secrets_are_kept(page: &Page) {
