@@ -8,17 +8,17 @@ use std::iter::successors;
 use std::ops::Range;
 
 use super::graph::{Dependencies, describe_cycle};
-use super::plan::{Plan, PlannedInstance, Relationship};
+use super::order::{ALL_TO_ONE, CONTAINED_IN, host_of};
 use super::problems::Problems;
 use super::scaling;
-use super::topology::{ALL_TO_ONE, CONTAINED_IN, host_of};
+use super::topology::{PlannedInstance, Relationship, Topology};
 use crate::model::{Error, Map, Result, Span, Value};
 
 pub(super) const MOST_INSTANCES: usize = 100_000;
 const MOST_LINKS: usize = 1_000_000;
 pub const DEEPEST_GROUP: usize = 50;
 
-impl Plan {
+impl Topology {
     /// Node by node, in the order written. A count that is not known yet is taken as one.
     pub fn instances(&self) -> Result<Vec<PlannedInstance>> {
         let layout = Layout::of(self)?;
@@ -43,31 +43,31 @@ impl Plan {
     }
 
     /// As in Cloudify, the language checks a minimum only where the counts are written out. This also
-    /// finds those that inputs break, for whoever is about to deploy the plan.
+    /// finds those that inputs break, for whoever is about to deploy the topology.
     pub fn unmet_minimums(&self) -> impl Iterator<Item = Error> {
         scalables(self).filter_map(|(scalable, what, span)| scaling::check_minimum(scalable, &what, span))
     }
 }
 
-fn scalables(plan: &Plan) -> impl Iterator<Item = (&Map, String, Option<&Span>)> {
-    let nodes = plan.nodes.values().filter(|node| !node.scalable.is_empty());
-    let groups = plan
+fn scalables(topology: &Topology) -> impl Iterator<Item = (&Map, String, Option<&Span>)> {
+    let nodes = topology.nodes.values().filter(|node| !node.scalable.is_empty());
+    let groups = topology
         .scaling_groups
         .iter()
         .map(|(name, group)| (&group.scalable, format!("group `{name}`"), group.span.as_ref()));
     nodes.map(|node| (&node.scalable, format!("node `{}`", node.id), node.span.as_ref())).chain(groups)
 }
 
-pub fn check_counts(plan: &Plan, problems: &Problems) {
-    for (scalable, what, span) in scalables(plan) {
+pub fn check_counts(topology: &Topology, problems: &Problems) {
+    for (scalable, what, span) in scalables(topology) {
         scaling::check(scalable, &what, span, problems);
     }
-    problems.keep(Layout::of(plan).and_then(|layout| layout.reaches()));
+    problems.keep(Layout::of(topology).and_then(|layout| layout.reaches()));
 }
 
 /// A unit is a node or a scaling group, known by its place: the nodes first, and then the groups.
 pub(super) struct Layout<'a> {
-    pub plan: &'a Plan,
+    pub topology: &'a Topology,
     parents: Vec<Option<usize>>,
     /// Of each unit, in the whole deployment.
     totals: Vec<usize>,
@@ -93,10 +93,10 @@ impl Reach {
 }
 
 impl<'a> Layout<'a> {
-    pub fn of(plan: &'a Plan) -> Result<Self> {
-        let units = plan.nodes.len() + plan.scaling_groups.len();
+    pub fn of(topology: &'a Topology) -> Result<Self> {
+        let units = topology.nodes.len() + topology.scaling_groups.len();
         let mut layout = Self {
-            plan,
+            topology,
             parents: Vec::new(),
             totals: vec![0; units],
             enclosing: vec![None; units],
@@ -123,7 +123,7 @@ impl<'a> Layout<'a> {
             }
         }
         let mut end = 0_usize;
-        for place in 0..plan.nodes.len() {
+        for place in 0..topology.nodes.len() {
             layout.starts.push(end);
             end = end.saturating_add(layout.totals[place]);
             if end > MOST_INSTANCES {
@@ -135,7 +135,7 @@ impl<'a> Layout<'a> {
 
     /// A member's host becomes the parent of its outermost group.
     fn parents(&self) -> Result<Vec<Option<usize>>> {
-        let Plan { nodes, scaling_groups, .. } = self.plan;
+        let Topology { nodes, scaling_groups, .. } = self.topology;
         let mut groups = vec![None; self.totals.len()];
         for (place, group) in scaling_groups.values().enumerate() {
             for member in &group.members {
@@ -149,13 +149,13 @@ impl<'a> Layout<'a> {
         let place_of = |host: usize| {
             let outer = |inner: &usize| {
                 let node = &nodes[*inner];
-                host_of(self.plan, node).filter(|_| groups[*inner].is_none() && self.count(*inner) == 1)
+                host_of(self.topology, node).filter(|_| groups[*inner].is_none() && self.count(*inner) == 1)
             };
             successors(Some(host), outer).take(nodes.len()).last().unwrap_or(host)
         };
         let mut parents = groups.clone();
         for (place, node) in nodes.values().enumerate() {
-            let Some(host) = host_of(self.plan, node) else { continue };
+            let Some(host) = host_of(self.topology, node) else { continue };
             let outermost = successors(Some(place), |unit| groups[*unit]).take(DEEPEST_GROUP + 1).last();
             let outermost = outermost.unwrap_or(place);
             if let Some(other) = parents[outermost].replace(host).filter(|other| *other != host) {
@@ -178,7 +178,7 @@ impl<'a> Layout<'a> {
     fn reaches(&self) -> Result<Vec<Vec<Reach>>> {
         let mut links = 0_usize;
         let mut all = Vec::new();
-        for (source, node) in self.plan.nodes.values().enumerate() {
+        for (source, node) in self.topology.nodes.values().enumerate() {
             let mut reaches = Vec::new();
             for (place, link) in node.relationships.iter().enumerate() {
                 let Some(reach) = self.reach(source, place, link)? else { continue };
@@ -194,7 +194,7 @@ impl<'a> Layout<'a> {
     }
 
     fn reach(&self, source: usize, relationship: usize, link: &Relationship) -> Result<Option<Reach>> {
-        let target = self.plan.nodes.get_index_of(&link.target_id);
+        let target = self.topology.nodes.get_index_of(&link.target_id);
         let Some(target) = target.filter(|target| self.totals[source] > 0 && self.totals[*target] > 0) else {
             return Ok(None);
         };
@@ -219,13 +219,13 @@ impl<'a> Layout<'a> {
     }
 
     pub fn unit(&self, name: &str) -> Option<usize> {
-        let Plan { nodes, scaling_groups, .. } = self.plan;
+        let Topology { nodes, scaling_groups, .. } = self.topology;
         scaling_groups.get_index_of(name).map(|place| nodes.len() + place).or(nodes.get_index_of(name))
     }
 
     /// In each instance of its parent.
     pub fn count(&self, unit: usize) -> usize {
-        let scaled = self.plan.scaled.counts.get(self.name(unit));
+        let scaled = self.topology.scaled.counts.get(self.name(unit));
         scaled.copied().unwrap_or_else(|| scaling::own_count(self.scalable(unit)))
     }
 
@@ -249,27 +249,27 @@ impl<'a> Layout<'a> {
     }
 
     fn is_group(&self, unit: usize) -> bool {
-        unit >= self.plan.nodes.len()
+        unit >= self.topology.nodes.len()
     }
 
     pub fn name(&self, unit: usize) -> &'a str {
-        match unit.checked_sub(self.plan.nodes.len()) {
-            Some(place) => self.plan.scaling_groups.get_index(place).map_or("", |(name, _)| name),
-            None => &self.plan.nodes[unit].id,
+        match unit.checked_sub(self.topology.nodes.len()) {
+            Some(place) => self.topology.scaling_groups.get_index(place).map_or("", |(name, _)| name),
+            None => &self.topology.nodes[unit].id,
         }
     }
 
     pub fn scalable(&self, unit: usize) -> &'a Map {
-        match unit.checked_sub(self.plan.nodes.len()) {
-            Some(place) => &self.plan.scaling_groups[place].scalable,
-            None => &self.plan.nodes[unit].scalable,
+        match unit.checked_sub(self.topology.nodes.len()) {
+            Some(place) => &self.topology.scaling_groups[place].scalable,
+            None => &self.topology.nodes[unit].scalable,
         }
     }
 
     fn span(&self, unit: usize) -> Option<&'a Span> {
-        match unit.checked_sub(self.plan.nodes.len()) {
-            Some(place) => self.plan.scaling_groups[place].span.as_ref(),
-            None => self.plan.nodes[unit].span.as_ref(),
+        match unit.checked_sub(self.topology.nodes.len()) {
+            Some(place) => self.topology.scaling_groups[place].span.as_ref(),
+            None => self.topology.nodes[unit].span.as_ref(),
         }
     }
 

@@ -1,7 +1,7 @@
-//! Cloudify's blueprint language: from YAML files to the plan that a deployment is made from.
+//! Cloudify's blueprint language: from YAML files to the topology that a deployment is made from.
 //!
-//! [`Blueprint::load_with`] gathers the imports and applies the types, which gives a plan whose functions
-//! are still as written. [`Blueprint::plan`] fills in the inputs and evaluates what is static, and
+//! [`Blueprint::load_with`] gathers the imports and applies the types, which gives a topology whose functions
+//! are still as written. [`Blueprint::topology`] fills in the inputs and evaluates what is static, and
 //! [`evaluate`] does the rest when an operation starts. Each step reports all its problems at once.
 //! Nothing here does I/O, except through the [`Resolver`] and the [`Runtime`] that it is handed.
 
@@ -16,9 +16,9 @@ mod limits;
 mod nodes;
 mod numbering;
 mod operations;
+mod order;
 mod outputs;
 mod parameters;
-mod plan;
 mod plugins;
 mod problems;
 mod reader;
@@ -45,10 +45,10 @@ pub use imports::{Resolver, STORED_PREFIX, is_bundled};
 pub use limits::{Limit, Limits};
 pub use numbering::Choice;
 pub use operations::Operations;
-pub use plan::*;
+pub use order::{COMPUTE, CONTAINED_IN, LIFECYCLE, WAITS_FOR_OPERATION, host_of};
 pub use plugins::HOST_AGENT;
 pub use reads::{OutsideRead, outside_reads};
-pub use topology::{COMPUTE, CONTAINED_IN, LIFECYCLE, WAITS_FOR_OPERATION, host_of};
+pub use topology::*;
 pub use yaml::read_values;
 
 use crate::model::{Error, Map, Result, Value};
@@ -66,8 +66,8 @@ pub struct Blueprint {
     pub stored_blueprints: std::collections::HashMap<String, String>,
     data_types: DataTypes,
     /// With no inputs, and every function as written.
-    written: Plan,
-    outline: Plan,
+    written: Topology,
+    outline: Topology,
     /// The parts of the inputs that are secret, whatever is given for them.
     secret_places: indexmap::IndexSet<secret_inputs::Place>,
 }
@@ -83,7 +83,7 @@ impl Blueprint {
     pub fn load_with(
         main_file: &str,
         resolver: &dyn Resolver,
-        refusals: fn(&Plan) -> Vec<Error>,
+        refusals: fn(&Topology) -> Vec<Error>,
     ) -> Result<Self> {
         let problems = Problems::default();
         let imports::Gathered { version, sections, stored_blueprints } =
@@ -95,7 +95,7 @@ impl Blueprint {
         let plugins = Plugins::read(&document, &types.data, stored_blueprints.clone(), resolver);
         types.check_implementations(&plugins, &document);
         let inputs = parameters::read_inputs(&document, &types.data);
-        let mut written = Plan {
+        let mut written = Topology {
             description: document.text("description").map(String::from),
             nodes: nodes::read(&document, &types, &plugins),
             outputs: outputs::read(&document, "outputs", "output"),
@@ -105,7 +105,7 @@ impl Blueprint {
             blueprint_labels: outputs::read_blueprint_labels(&document),
             deployment_settings: settings::read(&document),
             resource_tags: outputs::read_resource_tags(&document),
-            ..Plan::default()
+            ..Topology::default()
         };
         groups::read(&document, &types.data, &mut written);
         if document.map("upload_resources").is_some_and(|resources| !resources.is_empty()) {
@@ -115,9 +115,9 @@ impl Blueprint {
                 .push(("`upload_resources`, which fills a Cloudify manager".to_owned(), span));
         }
         functions::check_versions(reads::values(&written), reader);
-        topology::check_agents(&written, &problems);
+        order::check_agents(&written, &problems);
         written.unmet_minimums().for_each(|error| problems.add(error));
-        topology::check_acyclic(&written, &problems);
+        order::check_acyclic(&written, &problems);
 
         let unknown = inputs.keys().map(|name| (name.as_str(), Value::unknown())).collect();
         let outline = resolve::resolve(&written, unknown, &problems);
@@ -140,7 +140,7 @@ impl Blueprint {
     /// What is valid, but probably not what was meant.
     pub fn warnings(&self) -> indexmap::IndexSet<String> {
         let mut warnings = Vec::new();
-        reads::values(&self.written).for_each(|value| functions::slips::find(value, &mut warnings));
+        reads::values(&self.written).for_each(|value| functions::typos::find(value, &mut warnings));
         warnings.into_iter().collect()
     }
 
@@ -148,12 +148,12 @@ impl Blueprint {
         &self.metadata
     }
 
-    /// The plan for any inputs: what depends on one is unknown.
-    pub fn outline(&self) -> &Plan {
+    /// The topology for any inputs: what depends on one is unknown.
+    pub fn outline(&self) -> &Topology {
         &self.outline
     }
 
-    pub fn plan(&self, inputs: Map) -> Result<Plan> {
+    pub fn topology(&self, inputs: Map) -> Result<Topology> {
         let problems = Problems::default();
         let inputs = parameters::bind_inputs(
             &self.inputs,
@@ -162,7 +162,7 @@ impl Blueprint {
             &problems,
         );
         // Binding adds the defaults of data types.
-        let plan = resolve::resolve(&self.written, self.with_secrets_marked(inputs), &problems);
-        problems.finish().map(|()| plan)
+        let topology = resolve::resolve(&self.written, self.with_secrets_marked(inputs), &problems);
+        problems.finish().map(|()| topology)
     }
 }

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 
 use super::interfaces::read_operations;
-use super::plan::{Node, Relationship};
+use super::order::LIFECYCLE;
 use super::plugins::Plugins;
 use super::reader::Record;
 use super::scaling;
 use super::schema::{Fitting, expect_types};
-use super::topology::LIFECYCLE;
+use super::topology::{Node, Relationship};
 use super::types::{Type, Types};
 use super::version::Version;
 use crate::model::{Error, Map, Value};

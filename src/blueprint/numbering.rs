@@ -1,4 +1,4 @@
-//! Scaling a plan, and keeping each instance's index when the counts around it change.
+//! Scaling a topology, and keeping each instance's index when the counts around it change.
 //!
 //! An index may be part of a resource's name, so it must not move to another instance. `instances.rs`
 //! numbers instances without gaps; this maps those numbers to indices.
@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::instances::{Layout, MOST_INSTANCES};
-use super::plan::Plan;
 use super::scaling;
+use super::topology::Topology;
 use crate::model::{Error, Result, counted};
 
-/// How a deployment's plan differs from its blueprint's.
+/// How a deployment's topology differs from its blueprint's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Scaled {
     /// By node or group, in place of its `default_instances`.
@@ -43,7 +43,7 @@ impl Scaled {
     }
 }
 
-impl Plan {
+impl Topology {
     /// With `delta` more of the node or group `name` in each instance of what holds it.
     pub fn scaled_by(&self, name: &str, delta: i64, chosen: &[Chosen]) -> Result<Self> {
         let layout = Layout::of(self)?;
@@ -66,11 +66,11 @@ impl Plan {
             return Err(Error::new(format!("`{name}` cannot have more than {MOST_INSTANCES} instances"))
                 .help("give it a lower count"));
         }
-        let mut plan = self.clone();
-        plan.scaled.counts.insert(name.to_owned(), after);
+        let mut topology = self.clone();
+        topology.scaled.counts.insert(name.to_owned(), after);
         let survivors = Survivors { unit: name, places: survivors(&layout, unit, after, chosen)? };
-        plan.scaled.indices = indices(&plan, &layout, Some(&survivors))?;
-        Ok(plan)
+        topology.scaled.indices = indices(&topology, &layout, Some(&survivors))?;
+        Ok(topology)
     }
 
     /// For an update. What has been scaled stays so, unless the blueprint now gives it another count.
@@ -95,7 +95,7 @@ fn survivors(layout: &Layout, unit: usize, after: usize, chosen: &[Chosen]) -> R
         let node = layout.unit(node_id).filter(|node| layout.outwards(*node).any(|outer| outer == unit));
         let number = node.and_then(|node| {
             let number =
-                (0..layout.total(node)).find(|at| layout.plan.scaled.index(node_id, *at) == index)?;
+                (0..layout.total(node)).find(|at| layout.topology.scaled.index(node_id, *at) == index)?;
             Some(number / layout.in_each(node, unit))
         });
         let Some(number) = number else {
@@ -120,11 +120,15 @@ fn survivors(layout: &Layout, unit: usize, after: usize, chosen: &[Chosen]) -> R
     choices.chunks(before.max(1)).map(of_one_parent).collect()
 }
 
-fn indices(plan: &Plan, old: &Layout, survivors: Option<&Survivors>) -> Result<IndexMap<String, Vec<usize>>> {
-    let (new, mut all) = (Layout::of(plan)?, IndexMap::new());
-    for (node, id) in plan.nodes.keys().enumerate() {
+fn indices(
+    topology: &Topology,
+    old: &Layout,
+    survivors: Option<&Survivors>,
+) -> Result<IndexMap<String, Vec<usize>>> {
+    let (new, mut all) = (Layout::of(topology)?, IndexMap::new());
+    for (node, id) in topology.nodes.keys().enumerate() {
         let Some(was) = old.unit(id) else { continue };
-        let old_index = |number| old.plan.scaled.index(id, number);
+        let old_index = |number| old.topology.scaled.index(id, number);
         let mut highest = (0..old.total(was)).map(old_index).max().unwrap_or(0);
         let index = |number| match old_number((&new, node), (old, was), number, survivors) {
             Some(number) => old_index(number),

@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::plan::Operation;
+use super::topology::Operation;
 
 pub type ByName = IndexMap<String, Operation, RandomState>;
 

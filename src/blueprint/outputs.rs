@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::plan::Output;
 use super::reader::Record;
+use super::topology::Output;
 use crate::model::{Error, Map, Value};
 
 /// `outputs` or `capabilities`, whose entries are each a `kind`.

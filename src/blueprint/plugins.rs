@@ -9,9 +9,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::imports::{DELIMITER, Resolver, is_bundled, normalise, stored_path};
-use super::plan::Plan;
 use super::reader::{Name, Record};
 use super::schema::{DataTypes, read_type};
+use super::topology::Topology;
 use super::version::Version;
 use crate::model::{Error, Span, suggestion, without_password};
 
@@ -147,18 +147,18 @@ impl<'a> Plugins<'a> {
         Implementation { text: written.to_owned(), ..Implementation::default() }
     }
 
-    /// `plan`, less the operations and workflows that `resolve` has reported already.
-    pub fn without_unresolved(&self, plan: &Plan) -> Plan {
-        let (unresolved, mut plan) = (self.unresolved.borrow(), plan.clone());
-        plan.workflows.retain(|_, workflow| !unresolved.contains(&workflow.mapping));
-        for node in plan.nodes.values_mut() {
+    /// `topology`, less the operations and workflows that `resolve` has reported already.
+    pub fn without_unresolved(&self, topology: &Topology) -> Topology {
+        let (unresolved, mut topology) = (self.unresolved.borrow(), topology.clone());
+        topology.workflows.retain(|_, workflow| !unresolved.contains(&workflow.mapping));
+        for node in topology.nodes.values_mut() {
             let links = node.relationships.iter_mut();
             let of_links = links.flat_map(|link| [&mut link.source_operations, &mut link.target_operations]);
             for operations in of_links.chain([&mut node.operations]) {
                 operations.retain(|_, operation| !unresolved.contains(&operation.implementation));
             }
         }
-        plan
+        topology
     }
 
     fn plugins_of<'s>(&'s self, text: &'s str) -> impl Iterator<Item = (&'s String, &'s Plugin)> {

@@ -1,20 +1,20 @@
-//! Where a plan holds functions, and what they read from beyond the deployment.
+//! Where a topology holds functions, and what they read from beyond the deployment.
 
 use indexmap::IndexMap;
 
 use super::functions::{Function, any_call};
-use super::plan::{DeploymentSettings, Plan};
+use super::topology::{DeploymentSettings, Topology};
 use crate::model::{Reveal, Span, Value};
 
-/// Every value of a plan in which functions are evaluated.
-pub fn values(plan: &Plan) -> impl Iterator<Item = &Value> {
-    let of_nodes = plan.nodes.values().flat_map(|node| node.values().chain(node.scalable.values()));
-    let outputs = plan.outputs.values().chain(plan.capabilities.values()).map(|output| &output.value);
-    let of_groups = plan.scaling_groups.values().flat_map(|group| group.scalable.values());
+/// Every value of a topology in which functions are evaluated.
+pub fn values(topology: &Topology) -> impl Iterator<Item = &Value> {
+    let of_nodes = topology.nodes.values().flat_map(|node| node.values().chain(node.scalable.values()));
+    let outputs = topology.outputs.values().chain(topology.capabilities.values()).map(|output| &output.value);
+    let of_groups = topology.scaling_groups.values().flat_map(|group| group.scalable.values());
     let DeploymentSettings { display_name, default_groups, default_schedules, .. } =
-        &plan.deployment_settings;
+        &topology.deployment_settings;
     let settings = display_name.iter().chain(default_groups).chain(default_schedules.values());
-    of_nodes.chain(outputs).chain(plan.labels.values().flatten()).chain(of_groups).chain(settings)
+    of_nodes.chain(outputs).chain(topology.labels.values().flatten()).chain(of_groups).chain(settings)
 }
 
 /// The calls in `value` that read a secret, or another deployment.
@@ -52,7 +52,7 @@ pub enum OutsideRead {
     },
 }
 
-impl Plan {
+impl Topology {
     /// Of every function in it.
     pub fn outside_reads(&self) -> Vec<OutsideRead> {
         let all = values(self).chain(self.inputs.values()).chain(self.resource_tags.values());

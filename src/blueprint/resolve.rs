@@ -1,18 +1,18 @@
-//! Makes a plan from the blueprint as written and a value for each input.
+//! Makes a topology from the blueprint as written and a value for each input.
 
 use indexmap::IndexMap;
 
 use super::functions::{Early, Scope, holds_call};
 use super::operations::{ByName, Operations};
-use super::plan::{DeploymentSettings, Node, Operation, Output, Plan, Relationship, ScalingGroup};
 use super::problems::Problems;
-use super::{instances, topology};
+use super::topology::{DeploymentSettings, Node, Operation, Output, Relationship, ScalingGroup, Topology};
+use super::{instances, order};
 use crate::model::{Map, Value};
 
-pub fn resolve(written: &Plan, inputs: Map, problems: &Problems) -> Plan {
+pub fn resolve(written: &Topology, inputs: Map, problems: &Problems) -> Topology {
     let mut early = Early::new(written, &inputs, problems);
     let nodes = written.nodes.values().enumerate();
-    let mut plan = Plan {
+    let mut topology = Topology {
         description: written.description.clone(),
         nodes: nodes.map(|(place, own)| (own.id.clone(), node(own, place, written, &mut early))).collect(),
         outputs: outputs(&written.outputs, &mut early),
@@ -28,13 +28,13 @@ pub fn resolve(written: &Plan, inputs: Map, problems: &Problems) -> Plan {
         inputs: inputs.clone(),
         scaled: Default::default(),
     };
-    topology::check_relationships(&plan, problems);
-    topology::add_reads(&mut plan);
-    instances::check_counts(&plan, problems);
-    plan
+    order::check_relationships(&topology, problems);
+    order::add_reads(&mut topology);
+    instances::check_counts(&topology, problems);
+    topology
 }
 
-fn node<'a>(node: &'a Node, place: usize, written: &Plan, early: &mut Early<'a>) -> Node {
+fn node<'a>(node: &'a Node, place: usize, written: &Topology, early: &mut Early<'a>) -> Node {
     let scope = Scope::Node(place);
     let links = node.relationships.iter().filter_map(|link| {
         let target = written.nodes.get_index_of(&link.target_id)?;

@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Blueprint;
 use super::functions::{Call, Function, Pure, holds_call, is_relative_node, python};
-use super::plan::{Node, Plan};
 use super::problems::Problems;
+use super::topology::{Node, Topology};
 use crate::model::{Data, Map, Value};
 
 /// A part of the inputs, or of a node's properties.
@@ -42,8 +42,8 @@ impl Blueprint {
         inputs
     }
 
-    /// The plan for the inputs' defaults. What depends on an input that has none is unknown.
-    pub fn outline_by_default(&self) -> Plan {
+    /// The topology for the inputs' defaults. What depends on an input that has none is unknown.
+    pub fn outline_by_default(&self) -> Topology {
         super::resolve::resolve(&self.written, self.defaults(), &Problems::default())
     }
 
@@ -63,9 +63,9 @@ impl Blueprint {
     }
 }
 
-impl Plan {
-    /// For a stored plan. `twin` is made anew from the same blueprint and inputs.
-    pub fn take_marks_of(&mut self, twin: &Plan) {
+impl Topology {
+    /// For a stored topology. `twin` is made anew from the same blueprint and inputs.
+    pub fn take_marks_of(&mut self, twin: &Topology) {
         self.inputs.take_marks_of(&twin.inputs);
         self.deployment_settings.default_schedules.take_marks_of(&twin.deployment_settings.default_schedules);
         for (own, twin) in [(&mut self.outputs, &twin.outputs), (&mut self.capabilities, &twin.capabilities)]

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
-use super::plan::DeploymentSettings;
 use super::reader::{Name, Record};
+use super::topology::DeploymentSettings;
 use crate::model::{Error, Key, Map, Value};
 
 const SCHEDULE_KEYS: [&str; 12] = [

@@ -3,7 +3,7 @@
 
 use crate::model::{Data, Value};
 
-/// Low enough that a stored plan stays within the nesting that `serde_json` reads back.
+/// Low enough that a stored topology stays within the nesting that `serde_json` reads back.
 pub const DEEPEST: usize = 100;
 /// The total weight that one file's aliases, or one evaluation's functions, may copy.
 pub const MOST_COPIED: usize = 4_000_000;

@@ -1,176 +1,290 @@
-//! The order among nodes: relationships, and the waits that reading an attribute implies.
+//! A blueprint with its types resolved and its inputs filled in: what a deployment is made from.
 //!
-//! Together they never form a cycle. One among relationships is an error; a read that would close
-//! one adds no wait.
+//! Static functions are evaluated. Runtime functions stay as written, as one-key maps. A deployment
+//! stores its topology, so a field may be added (with a serde default) but never renamed or removed.
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
-use super::functions::any_call;
-use super::graph::{Dependencies, Edge, acyclic_additions, describe_cycle};
 use super::operations::Operations;
-use super::plan::{Node, Plan, Relationship};
-use super::plugins::HOST_AGENT;
-use super::problems::{Problems, quotable_span, shown};
-use crate::model::{Data, Error};
+use super::problems::unsupported;
+use super::schema::{DataTypes, even_null};
+use crate::model::{BlobId, Error, Map, Span, Value, without_password};
 
-pub const CONTAINED_IN: &str = "cloudify.relationships.contained_in";
-const CONNECTED_TO: &str = "cloudify.relationships.connected_to";
-const DEPENDS_ON: &str = "cloudify.relationships.depends_on";
-pub const COMPUTE: &str = "cloudify.nodes.Compute";
-pub const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
-pub const ALL_TO_ONE: &str = "all_to_one";
-pub const WAITS_FOR_OPERATION: &str = "cloudify.relationships.depends_on_lifecycle_operation";
-const MOST_LABELLED: usize = 10;
+/// The function that runs every script. A blueprint may also name it, with the input `script_path`.
+pub const RUN_SCRIPT: &str = "script.script_runner.tasks.run";
+/// In the place of a name.
+pub const INLINE_SCRIPT: &str = "inline script";
 
-/// Each relationship, between the places of its nodes in the plan.
-fn relationship_edges(plan: &Plan) -> impl Iterator<Item = Edge> {
-    plan.nodes.values().enumerate().flat_map(move |(source, node)| {
-        node.relationships
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Topology {
+    pub description: Option<String>,
+    pub inputs: Map,
+    /// By id, in the order written.
+    pub nodes: IndexMap<String, Node>,
+    pub outputs: IndexMap<String, Output>,
+    pub capabilities: IndexMap<String, Output>,
+    pub workflows: IndexMap<String, Workflow>,
+    /// Label name to its values.
+    pub labels: IndexMap<String, Vec<Value>>,
+    pub blueprint_labels: IndexMap<String, Vec<Value>>,
+    #[serde(default)]
+    pub groups: IndexMap<String, Group>,
+    /// The groups that a scaling policy targets.
+    #[serde(default)]
+    pub scaling_groups: IndexMap<String, ScalingGroup>,
+    #[serde(default)]
+    pub deployment_settings: DeploymentSettings,
+    /// Functions in these stay as written.
+    #[serde(default)]
+    pub resource_tags: Map,
+    #[serde(default)]
+    pub(super) scaled: super::numbering::Scaled,
+    /// Valid parts of the blueprint that only a Cloudify manager acts on, each with its place.
+    #[serde(skip)]
+    pub(super) for_a_manager: Vec<(String, Option<Span>)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Group {
+    /// Nodes and other groups.
+    pub members: Vec<String>,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScalingGroup {
+    /// Leaves out a member that is inside another.
+    pub members: Vec<String>,
+    /// Those of `default_instances`, `min_instances` and `max_instances` that the policy gives.
+    pub scalable: Map,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DeploymentSettings {
+    pub display_name: Option<Value>,
+    pub id_template: Option<Value>,
+    pub default_groups: Vec<Value>,
+    /// As written, but an absolute `since` or `until` is `YYYY-MM-DD HH:MM:SS` in UTC.
+    pub default_schedules: Map,
+    /// Each schedule's `since`, `until` and `timezone` as written: its recurrence follows local time.
+    #[serde(default)]
+    pub schedule_times: Map,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Node {
+    pub id: String,
+    /// From the root type to the node's own.
+    pub type_hierarchy: Vec<String>,
+    pub properties: Map,
+    pub operations: Operations,
+    /// In the order written.
+    pub relationships: Vec<Relationship>,
+    /// Nodes whose attributes this one reads, and so waits for, though it has no relationship to them.
+    pub reads_from: Vec<String>,
+    /// Those of `default_instances`, `min_instances` and `max_instances` that the blueprint gives.
+    #[serde(default)]
+    pub scalable: Map,
+    /// An update has taken it out of the blueprint, and it has instances left.
+    #[serde(default)]
+    pub is_removed: bool,
+    /// For a removed node: the files of the last blueprint that had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive: Option<BlobId>,
+    /// The lifecycle operations that the template itself lists, even with no implementation.
+    #[serde(skip)]
+    pub(super) lifecycle_listed: Vec<String>,
+    /// False if its type or a relationship is wrong, so that what follows from them is not reported too.
+    #[serde(skip)]
+    pub(super) is_sound: bool,
+    /// The node's name in `node_templates`.
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Relationship {
+    pub type_hierarchy: Vec<String>,
+    pub target_id: String,
+    pub properties: Map,
+    pub source_operations: Operations,
+    pub target_operations: Operations,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Operation {
+    /// As written: `PLUGIN.module.function`, or a script's path, URL or text.
+    pub implementation: String,
+    /// What imports put before the plugin's name, such as `a--b--`. Empty for a script.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_script: bool,
+    pub inputs: Map,
+    pub max_retries: Option<i64>,
+    /// Seconds.
+    pub retry_interval: Option<f64>,
+    /// Seconds.
+    pub timeout: Option<f64>,
+    pub timeout_recoverable: Option<bool>,
+    /// `central_deployment_agent` or `host_agent`, if the operation or its plugin says which.
+    #[serde(default)]
+    pub executor: Option<String>,
+    /// Where the implementation is named.
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+/// An output or a capability.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Output {
+    pub value: Value,
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Workflow {
+    /// As written: `PLUGIN.module.function`, or a script's path.
+    pub mapping: String,
+    /// What imports put before the plugin's name, such as `a--b--`. Empty for a script.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_script: bool,
+    pub parameters: IndexMap<String, Parameter>,
+    pub is_cascading: bool,
+    pub availability_rules: Option<Value>,
+    /// The data types that the parameters use, so that a stored topology can check them.
+    #[serde(default)]
+    pub data_types: DataTypes,
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+/// The declaration of a blueprint's input or of a workflow's parameter.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parameter {
+    pub type_name: Option<String>,
+    pub item_type: Option<String>,
+    #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
+    pub default: Option<Value>,
+    pub description: Option<String>,
+    pub required: bool,
+    pub constraints: Vec<Value>,
+    /// Its value is a secret.
+    #[serde(skip)]
+    pub(super) is_hidden: bool,
+    /// The name in the declaration.
+    #[serde(skip)]
+    pub span: Option<Span>,
+}
+
+/// One instance of a node. Instances refer to each other by their place in the list of all.
+#[derive(Clone, Debug)]
+pub struct PlannedInstance {
+    pub node_id: String,
+    /// For each link: the place in the node's `relationships`, and the target instance.
+    pub links: Vec<(usize, usize)>,
+    /// Among the node's instances, counted from 1.
+    pub index: usize,
+    /// Each scaling group that it is in, innermost first, and which of that group's instances in the
+    /// whole deployment, counted from 0.
+    pub groups: Vec<(String, usize)>,
+}
+
+impl Topology {
+    /// What the language accepts but only a Cloudify manager acts on, each as an error at its place.
+    pub fn needs_of_a_manager(&self) -> Vec<Error> {
+        self.for_a_manager.iter().map(|(what, span)| unsupported(what, span.as_ref())).collect()
+    }
+}
+
+impl DeploymentSettings {
+    /// Free of the day that it was read on, so that two can be compared.
+    pub fn written_schedule(&self, name: &str) -> Option<Map> {
+        let mut schedule = self.default_schedules.get(name)?.as_map()?.clone();
+        schedule.extend(self.schedule_times.get(name).and_then(Value::as_map).cloned().unwrap_or_default());
+        Some(schedule)
+    }
+}
+
+impl Operation {
+    fn is_inline_script(&self) -> bool {
+        self.is_script && self.implementation.trim().contains('\n')
+    }
+
+    /// What events and messages call it.
+    pub fn shown(&self) -> String {
+        if self.is_inline_script() {
+            INLINE_SCRIPT.to_owned()
+        } else {
+            without_password(&self.implementation)
+        }
+    }
+
+    /// `tf.cloudify_tf.tasks.apply`, whichever namespace the plugin was imported under. For a script, `RUN_SCRIPT`.
+    pub fn plain_implementation(&self) -> &str {
+        if self.is_script {
+            return RUN_SCRIPT;
+        }
+        self.implementation.strip_prefix(&self.namespace).unwrap_or(&self.implementation)
+    }
+}
+
+impl Workflow {
+    /// The mapping, whichever namespace its plugin was imported under.
+    pub fn plain_mapping(&self) -> &str {
+        self.mapping.strip_prefix(&self.namespace).unwrap_or(&self.mapping)
+    }
+}
+
+impl Node {
+    /// `archive` holds the deployment's files before the update.
+    pub fn as_removed(&self, archive: &BlobId) -> Self {
+        let archive = Some(self.archive.as_ref().unwrap_or(archive).clone());
+        Self { is_removed: true, archive, ..self.clone() }
+    }
+
+    /// Its own, and those at both ends of its relationships.
+    pub fn all_operations(&self) -> impl Iterator<Item = (&String, &Operation)> {
+        let links = self.relationships.iter();
+        self.operations
             .iter()
-            .filter_map(move |link| Some((source, plan.nodes.get_index_of(&link.target_id)?)))
-    })
-}
-
-/// The place of the node that `node` is contained in.
-pub fn host_of(plan: &Plan, node: &Node) -> Option<usize> {
-    plan.nodes.get_index_of(&node.relationships.iter().find(|link| link.is_a(CONTAINED_IN))?.target_id)
-}
-
-/// The places of the nodes, each after its host. Those in a cycle are left out.
-pub fn hosts_first(plan: &Plan) -> Vec<usize> {
-    let edges =
-        plan.nodes.values().enumerate().filter_map(|(place, node)| Some((place, host_of(plan, node)?)));
-    Dependencies::new(plan.nodes.len(), edges).order().sorted
-}
-
-/// An operation for a host's agent needs a host: a Compute node, under it or itself.
-pub fn check_agents(plan: &Plan, problems: &Problems) {
-    let mut has_agent = vec![true; plan.nodes.len()];
-    for place in hosts_first(plan) {
-        let node = &plan.nodes[place];
-        has_agent[place] = !node.is_sound
-            || node.type_hierarchy.iter().any(|name| name.contains(COMPUTE))
-            || host_of(plan, node).is_some_and(|host| has_agent[host]);
+            .chain(links.flat_map(|link| link.source_operations.iter().chain(&link.target_operations)))
     }
-    let check = |id: &str, operations: &Operations| {
-        let Some((_, _, node)) = plan.nodes.get_full(id).filter(|(place, ..)| !has_agent[*place]) else {
-            return;
-        };
-        if let Some((name, operation)) =
-            operations.iter().find(|(_, own)| own.executor.as_deref() == Some(HOST_AGENT))
-        {
-            problems.add(
-                Error::new(format!(
-                    "node `{id}` is on no host, but `{}` runs on a host's agent",
-                    operation.implementation
-                ))
-                .at(node.span.as_ref(), format!("not inside a `{COMPUTE}`"))
-                .at(operation.span.as_ref(), format!("the executor of `{name}` is `{HOST_AGENT}`"))
-                .help("give the operation `executor: central_deployment_agent`"),
-            );
-        }
-    };
-    for node in plan.nodes.values() {
-        check(&node.id, &node.operations);
-        for link in &node.relationships {
-            check(&node.id, &link.source_operations);
-            check(&link.target_id, &link.target_operations);
-        }
+
+    pub fn type_name(&self) -> &str {
+        self.type_hierarchy.last().map_or("", String::as_str)
+    }
+
+    pub fn is_a(&self, type_name: &str) -> bool {
+        self.type_hierarchy.iter().any(|name| name == type_name)
+    }
+
+    /// The properties and operation inputs of the node and of its relationships.
+    pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
+        let links = self.relationships.iter();
+        let inputs = self.all_operations().map(|(_, operation)| &operation.inputs);
+        [&self.properties]
+            .into_iter()
+            .chain(links.map(|link| &link.properties))
+            .chain(inputs)
+            .flat_map(Map::values)
     }
 }
 
-pub fn check_acyclic(plan: &Plan, problems: &Problems) {
-    for cycle in Dependencies::new(plan.nodes.len(), relationship_edges(plan)).order().cycles {
-        let members = describe_cycle(&cycle, |member| &plan.nodes[member].id);
-        let mut error = Error::new(format!("the relationships form a cycle: {members}"));
-        for (source, target) in cycle.iter().zip(cycle.iter().cycle().skip(1)).take(MOST_LABELLED) {
-            let (source, target) = (&plan.nodes[*source], &plan.nodes[*target].id);
-            let link = source.relationships.iter().find(|link| link.target_id == *target);
-            error = error.at(
-                link.and_then(|link| link.span.as_ref()),
-                format!("`{}` waits for `{target}`", source.id),
-            );
-        }
-        problems.add(error.help("remove one of these relationships, so that some node can go first"));
+impl Relationship {
+    pub fn type_name(&self) -> &str {
+        self.type_hierarchy.last().map_or("", String::as_str)
     }
-}
 
-pub fn check_relationships(plan: &Plan, problems: &Problems) {
-    for node in plan.nodes.values() {
-        let mut hosts = node.relationships.iter().filter(|link| link.is_a(CONTAINED_IN));
-        if let (Some(first), Some(second)) = (hosts.next(), hosts.next()) {
-            problems.add(
-                Error::new(format!("node `{}` is contained in more than one node", node.id))
-                    .at(second.span.as_ref(), "contained in this")
-                    .at(first.span.as_ref(), "and in this")
-                    .help("make one of them `cloudify.relationships.connected_to`"),
-            );
-        }
-        for link in &node.relationships {
-            check_connection_type(link, problems);
-            if let Some(target) = plan.nodes.get(&link.target_id).filter(|_| link.is_a(WAITS_FOR_OPERATION)) {
-                check_awaited_operation(link, target, problems);
-            }
-        }
-    }
-}
-
-fn check_connection_type(link: &Relationship, problems: &Problems) {
-    if link.type_hierarchy.is_empty() || link.is_a(CONTAINED_IN) {
-        return;
-    }
-    let refuse = |problem: &str, help: String| {
-        let message = format!("the relationship type `{}` {problem}", link.type_name());
-        problems.add(Error::new(message).at(link.span.as_ref(), "used here").help(help));
-    };
-    if !link.is_a(DEPENDS_ON) && !link.is_a(CONNECTED_TO) {
-        return refuse("does not say how it links instances", format!("derive it from `{DEPENDS_ON}`"));
-    }
-    let Some(kind) = link.properties.get("connection_type") else {
-        return refuse(
-            "has no `connection_type`",
-            "declare that property, with the default `all_to_all`".to_owned(),
-        );
-    };
-    if kind.data != Data::Unknown && !matches!(kind.as_str(), Some("all_to_all" | ALL_TO_ONE)) {
-        problems.add(
-            Error::new(format!("{} is not a connection type", shown(kind)))
-                .at(quotable_span(kind).or(link.span.as_ref()), "expected `all_to_all` or `all_to_one`"),
-        );
-    }
-}
-
-fn check_awaited_operation(link: &Relationship, target: &Node, problems: &Problems) {
-    let Some(operation) = link.properties.get("operation").filter(|name| name.is_known()) else { return };
-    let name = operation.as_str().unwrap_or_default();
-    let is_listed = target.lifecycle_listed.iter().any(|listed| listed == name);
-    if target.is_sound && !is_listed && !target.operations.contains_key(&format!("{LIFECYCLE}.{name}")) {
-        problems.add(
-            Error::new(format!("node `{}` has no operation {} to wait for", target.id, shown(operation)))
-                .at(quotable_span(operation).or(link.span.as_ref()), "named here")
-                .help("name an operation of `cloudify.interfaces.lifecycle` that the target implements"),
-        );
-    }
-}
-
-/// Fills in every node's `reads_from`.
-pub fn add_reads(plan: &mut Plan) {
-    let related: IndexSet<Edge> = relationship_edges(plan).collect();
-    let mut reads = IndexSet::new();
-    for (reader, node) in plan.nodes.values().enumerate() {
-        for value in node.values() {
-            any_call(value, &mut |call| {
-                let read = call.subject().filter(|_| call.function.reads_node());
-                let read = read.and_then(|id| plan.nodes.get_index_of(id));
-                reads.extend(read.map(|read| (reader, read)).filter(|edge| !related.contains(edge)));
-                false
-            });
-        }
-    }
-    for (reader, read) in
-        acyclic_additions(plan.nodes.len(), &Vec::from_iter(related), &Vec::from_iter(reads))
-    {
-        let id = plan.nodes[read].id.clone();
-        plan.nodes[reader].reads_from.push(id);
+    pub fn is_a(&self, type_name: &str) -> bool {
+        self.type_hierarchy.iter().any(|name| name == type_name)
     }
 }

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 
 use super::parameters::read_parameters;
-use super::plan::{Parameter, Workflow};
 use super::plugins::Plugins;
 use super::reader::Record;
 use super::schema::DataTypes;
+use super::topology::{Parameter, Workflow};
 use super::version::Version;
 use crate::model::Value;
 

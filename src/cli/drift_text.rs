@@ -7,7 +7,7 @@ use super::listing::table;
 use super::output::{coloured, printable};
 use crate::model::{Deviation, Drift, DriftReport, DriftStatus, Reveal, counted, one_line};
 use crate::view::age;
-use crate::view::drift::{Episode, deviations, episodes, headline, name, notable, tally};
+use crate::view::drift::{DriftPeriod, deviations, headline, name, notable, periods, tally};
 use crate::view::line_diff::{self, inline};
 
 pub fn report(report: &DriftReport, reveal: Reveal) -> String {
@@ -29,7 +29,7 @@ pub fn report(report: &DriftReport, reveal: Reveal) -> String {
 
 /// A row for each drift, and for each stretch of failing checks. `current` has each instance's latest result.
 pub fn history(reports: &[DriftReport], current: Option<&DriftReport>) -> String {
-    let episodes = episodes(reports);
+    let periods = periods(reports);
     let Some((first, last)) = reports.first().zip(reports.last()) else {
         return "No drift checks yet.".to_owned();
     };
@@ -48,11 +48,11 @@ pub fn history(reports: &[DriftReport], current: Option<&DriftReport>) -> String
         }
         Some(current) => format!("\n\n{}", results(current)),
     };
-    if episodes.is_empty() {
+    if periods.is_empty() {
         return summary + " None found drift." + &now;
     }
     let header = ["APPEARED", "ENDED", "NODE", "ADDRESS", "WHAT"].map(str::to_owned).into();
-    let rows = episodes.into_iter().map(|Episode { appeared_at, ended_at, node, address, what }| {
+    let rows = periods.into_iter().map(|DriftPeriod { appeared_at, ended_at, node, address, what }| {
         let times = [moment(appeared_at), ended_at.map_or("not yet".to_owned(), moment)];
         times.into_iter().chain([node, address, &what].map(one_line)).collect()
     });

@@ -2,23 +2,23 @@
 //!
 //! An arrow points at what a node needs. It is dashed where only a runtime function makes it.
 
-use crate::blueprint::Plan;
+use crate::blueprint::Topology;
 use crate::view::graph::{Arrow, arrows};
 
-pub fn mermaid(plan: &Plan) -> String {
+pub fn mermaid(topology: &Topology) -> String {
     // A node's name may be any text, so it appears only in a label, with what Mermaid would read as entities.
     let text = |text: &str| -> String {
         let plain = |c: char| c.is_alphanumeric() || " _-.".contains(c);
         text.chars().map(|c| if plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) }).collect()
     };
-    let id = |name: &str| format!("n{}", plan.nodes.get_index_of(name).unwrap_or_default());
+    let id = |name: &str| format!("n{}", topology.nodes.get_index_of(name).unwrap_or_default());
     let mut lines = vec!["flowchart BT".to_owned()];
     lines.extend(
-        plan.nodes.values().map(|node| {
+        topology.nodes.values().map(|node| {
             format!("    {}[\"{}<br/>{}\"]", id(&node.id), text(&node.id), text(node.type_name()))
         }),
     );
-    lines.extend(plan.nodes.values().flat_map(arrows).map(|Arrow { from, to, relationship }| {
+    lines.extend(topology.nodes.values().flat_map(arrows).map(|Arrow { from, to, relationship }| {
         match relationship {
             Some(name) => format!("    {} -->|\"{}\"| {}", id(from), text(name), id(to)),
             None => format!("    {} -.->|\"reads\"| {}", id(from), id(to)),
@@ -27,7 +27,7 @@ pub fn mermaid(plan: &Plan) -> String {
     lines.join("\n")
 }
 
-pub fn dot(plan: &Plan) -> String {
+pub fn dot(topology: &Topology) -> String {
     let quoted =
         |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
     let mut lines = vec![
@@ -35,10 +35,10 @@ pub fn dot(plan: &Plan) -> String {
         "    rankdir=BT;".to_owned(),
         "    node [shape=box];".to_owned(),
     ];
-    lines.extend(plan.nodes.values().map(|node| {
+    lines.extend(topology.nodes.values().map(|node| {
         format!("    {} [label={}];", quoted(&node.id), quoted(&format!("{}\n{}", node.id, node.type_name())))
     }));
-    lines.extend(plan.nodes.values().flat_map(arrows).map(|Arrow { from, to, relationship }| {
+    lines.extend(topology.nodes.values().flat_map(arrows).map(|Arrow { from, to, relationship }| {
         let look = relationship
             .map_or("label=\"reads\", style=dashed".to_owned(), |name| format!("label={}", quoted(name)));
         format!("    {} -> {} [{look}];", quoted(from), quoted(to))

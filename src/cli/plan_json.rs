@@ -11,16 +11,16 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use self::lazy::{Entries, Items, object};
-use crate::blueprint::{Node, Operations, Output, Parameter, Plan, Relationship, Workflow};
+use crate::blueprint::{Node, Operations, Output, Parameter, Relationship, Topology, Workflow};
 use crate::cli::output;
 use crate::model::{Map, Result, Reveal, Value};
 
-pub fn print(plan: &Plan, output: &output::Output) -> Result<()> {
-    let writer = Writer { reveal: output.reveal, counts: Counts::of(plan)? };
+pub fn print(topology: &Topology, output: &output::Output) -> Result<()> {
+    let writer = Writer { reveal: output.reveal, counts: Counts::of(topology)? };
     if output.json {
-        output::print_with(|out| Ok(serde_json::to_writer(out, &writer.plan(plan))?));
+        output::print_with(|out| Ok(serde_json::to_writer(out, &writer.topology(topology))?));
     } else {
-        output.object(&json!(writer.plan(plan)));
+        output.object(&json!(writer.topology(topology)));
     }
     Ok(())
 }
@@ -33,11 +33,11 @@ struct Counts {
 }
 
 impl Counts {
-    fn of(plan: &Plan) -> Result<Self> {
-        let nodes = plan.nodes.values().map(|node| (0, vec![0; node.relationships.len()])).collect();
+    fn of(topology: &Topology) -> Result<Self> {
+        let nodes = topology.nodes.values().map(|node| (0, vec![0; node.relationships.len()])).collect();
         let mut counts = Self { nodes, groups: HashMap::new() };
-        for instance in plan.instances()? {
-            if let Some(place) = plan.nodes.get_index_of(&instance.node_id) {
+        for instance in topology.instances()? {
+            if let Some(place) = topology.nodes.get_index_of(&instance.node_id) {
                 let (instances, links) = &mut counts.nodes[place];
                 *instances += 1;
                 instance.links.iter().for_each(|(relationship, _)| links[*relationship] += 1);
@@ -57,9 +57,9 @@ struct Writer {
 }
 
 impl Writer {
-    fn plan(&self, plan: &Plan) -> impl Serialize {
-        let settings = &plan.deployment_settings;
-        let scaling_groups = plan.scaling_groups.iter().map(|(name, group)| {
+    fn topology(&self, topology: &Topology) -> impl Serialize {
+        let settings = &topology.deployment_settings;
+        let scaling_groups = topology.scaling_groups.iter().map(|(name, group)| {
             let group = object! {
                 members: &group.members,
                 properties: self.scalable(&group.scalable),
@@ -68,17 +68,17 @@ impl Writer {
             (name, group)
         });
         object! {
-            description: &plan.description,
-            inputs: plan.inputs.plain(self.reveal),
-            nodes: Items(plan.nodes.values().enumerate().map(|(place, node)| self.node(place, node))),
-            outputs: each(&plan.outputs, |output| self.output(output)),
-            capabilities: each(&plan.capabilities, |output| self.output(output)),
-            workflows: each(&plan.workflows, |workflow| self.workflow(workflow)),
-            groups: each(&plan.groups, |group| object! { members: &group.members }),
+            description: &topology.description,
+            inputs: topology.inputs.plain(self.reveal),
+            nodes: Items(topology.nodes.values().enumerate().map(|(place, node)| self.node(place, node))),
+            outputs: each(&topology.outputs, |output| self.output(output)),
+            capabilities: each(&topology.capabilities, |output| self.output(output)),
+            workflows: each(&topology.workflows, |workflow| self.workflow(workflow)),
+            groups: each(&topology.groups, |group| object! { members: &group.members }),
             scaling_groups: Entries(scaling_groups),
-            labels: each(&plan.labels, |values| object! { values: self.list(values) }),
-            blueprint_labels: each(&plan.blueprint_labels, |values| object! { values: self.list(values) }),
-            resource_tags: plan.resource_tags.plain(self.reveal),
+            labels: each(&topology.labels, |values| object! { values: self.list(values) }),
+            blueprint_labels: each(&topology.blueprint_labels, |values| object! { values: self.list(values) }),
+            resource_tags: topology.resource_tags.plain(self.reveal),
             deployment_settings: object! {
                 display_name: self.optional(settings.display_name.as_ref()),
                 id_template: self.optional(settings.id_template.as_ref()),

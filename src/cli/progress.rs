@@ -10,7 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::events;
 use super::output::{Output, eprint_line, print_line, printable, warning};
-use crate::executor::{InstanceReport, Observer, Verdict};
+use crate::executor::{InstanceOutcome, InstanceReport, Observer};
 use crate::model::{Event, EventKind, Level, locked};
 use crate::store::Execution;
 
@@ -130,9 +130,9 @@ impl Observer for Live {
             self.lines.remove(&line);
         }
         let mark = match report.verdict {
-            Verdict::Succeeded => style("✓").green(),
-            Verdict::Failed => style("✗").red(),
-            Verdict::Skipped | Verdict::Cancelled => style("-").yellow(),
+            InstanceOutcome::Succeeded => style("✓").green(),
+            InstanceOutcome::Failed => style("✗").red(),
+            InstanceOutcome::Skipped | InstanceOutcome::Cancelled => style("-").yellow(),
         };
         let took = if report.took.is_zero() { String::new() } else { format!(" ({})", seconds(report.took)) };
         self.print_above(&format!(

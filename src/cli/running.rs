@@ -8,7 +8,7 @@ use clap::Args;
 use super::output::{Output, print_line, printable};
 use super::signals::stop_when_asked;
 use super::{arguments, drift_text, plan_view, progress};
-use crate::executor::{InstanceReport, Verdict};
+use crate::executor::{InstanceOutcome, InstanceReport};
 use crate::manager::{Finished, Manager, Removed, Start, Started};
 use crate::model::{Error, ExecutionStatus, Result, listing};
 use crate::store::{Execution, StoredPlan};
@@ -157,17 +157,25 @@ fn summary(
     Finished { execution, instances, rolled_back_to, is_resumable, .. }: &Finished,
     took: Duration,
 ) -> String {
-    let part = |verdict: Verdict| {
+    let part = |verdict: InstanceOutcome| {
         let with_verdict = instances.iter().filter(|instance| instance.verdict == verdict);
         let nodes: Vec<&str> = with_verdict.map(|InstanceReport { node_id, .. }| node_id.as_str()).collect();
-        let named =
-            if verdict == Verdict::Succeeded { String::new() } else { format!(" ({})", listing(&nodes)) };
+        let named = if verdict == InstanceOutcome::Succeeded {
+            String::new()
+        } else {
+            format!(" ({})", listing(&nodes))
+        };
         (!nodes.is_empty()).then(|| format!("{} {}{named}", nodes.len(), verdict.word()))
     };
-    let parts: Vec<String> = [Verdict::Succeeded, Verdict::Failed, Verdict::Skipped, Verdict::Cancelled]
-        .into_iter()
-        .filter_map(part)
-        .collect();
+    let parts: Vec<String> = [
+        InstanceOutcome::Succeeded,
+        InstanceOutcome::Failed,
+        InstanceOutcome::Skipped,
+        InstanceOutcome::Cancelled,
+    ]
+    .into_iter()
+    .filter_map(part)
+    .collect();
     let resume = match (execution.status, rolled_back_to) {
         (ExecutionStatus::Terminated, _) => String::new(),
         (_, Some(revision)) => format!("\nIt has been rolled back to revision {revision}."),

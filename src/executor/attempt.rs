@@ -9,11 +9,11 @@ use super::remote::{self, Ending};
 use super::{Job, StoredRuntime, View, Warnings, upstream};
 use crate::blueprint::{self, Operation, RUN_SCRIPT};
 use crate::model::{
-    Answer, Effect, Error, ErrorKind, Host, Map, Occasion, Origin, Outcome, Purpose, Request, Result,
+    Answer, Effect, Error, ErrorKind, Host, Map, Origin, Outcome, Purpose, Request, Result, ScriptContext,
     Upstream, Value,
 };
 use crate::plugin;
-use crate::store::{Order, RunningTask};
+use crate::store::{RemoteOperation, RunningTask};
 use crate::workflow::Call;
 
 pub struct Attempt<'a> {
@@ -46,15 +46,15 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
     if purpose != Purpose::Recover && job.stop.is_requested() {
         return Err(Error::cancelled());
     }
-    let sight = job
-        .outlook
+    let scope = job
+        .plan_context
         .as_ref()
         .filter(|_| purpose == Purpose::Plan)
-        .map(|outlook| outlook.sight(&job.deployment, own));
-    let view = match (&sight, purpose) {
-        (Some(sight), _) => View::Planned(sight),
+        .map(|plan_context| plan_context.scope(&job.deployment, own));
+    let view = match (&scope, purpose) {
+        (Some(scope), _) => View::Planned(scope),
         // What has a saved plan reads only from nodes that do not change.
-        (None, Purpose::Prepare) if !call.is_some_and(|call| call.directions.is_cleared) => View::AheadOfRun,
+        (None, Purpose::Prepare) if !call.is_some_and(|call| call.options.is_cleared) => View::AheadOfRun,
         (None, Purpose::Locate) => View::Installed,
         _ => View::Now,
     };
@@ -74,8 +74,8 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         }
         _ => None,
     };
-    request.directions.upstream = match &sight {
-        Some(sight) if effect == Some(Effect::Applies) && sight.changing_upstream().is_some() => {
+    request.options.upstream = match &scope {
+        Some(scope) if effect == Some(Effect::Applies) && scope.changing_upstream().is_some() => {
             Upstream::WillChange
         }
         _ if new_upstream.is_some() => Upstream::Changed,
@@ -89,10 +89,15 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
     let mut runtime_properties = Map::new();
     let run = || {
         let outcome = match job.tag_of(own).filter(|_| purpose != Purpose::Recover) {
-            None => plugin::run(&request, &job.site, &host),
+            None => plugin::run(&request, &job.machine, &host),
             Some(tag) => {
                 let time_limit_millis = seconds(limit).and_then(|limit| limit.as_millis().try_into().ok());
-                let order = Order { request, origin: origin.clone(), tag: tag.to_owned(), time_limit_millis };
+                let order = RemoteOperation {
+                    request,
+                    origin: origin.clone(),
+                    tag: tag.to_owned(),
+                    time_limit_millis,
+                };
                 match remote::run(job, &order, &host)? {
                     Ending::Done(outcome) => outcome,
                     Ending::Lost(loss) => after_loss(job, task, origin, loss),
@@ -102,8 +107,8 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         runtime_properties = outcome.runtime_properties;
         outcome.result
     };
-    let result = match &sight {
-        Some(sight) => sight.preview(run),
+    let result = match &scope {
+        Some(scope) => scope.preview(run),
         None => run(),
     };
     let sensitive = plugin::take_sensitive_variables(&mut runtime_properties);
@@ -138,11 +143,12 @@ fn request(
         let (own, mut errors) = (deployment.reference(instance), Vec::new());
         let mut values = values.clone();
         for value in values.values_mut() {
-            *value =
-                blueprint::evaluate(value, &deployment.plan, Some(&own), runtime).unwrap_or_else(|error| {
+            *value = blueprint::evaluate(value, &deployment.topology, Some(&own), runtime).unwrap_or_else(
+                |error| {
                     errors.push(error);
                     Value::unknown()
-                });
+                },
+            );
         }
         (values, Error::all(errors))
     };
@@ -155,7 +161,7 @@ fn request(
     if purpose == Purpose::Locate && resolved.is_err() {
         let reference = deployment.reference(own);
         let evaluate =
-            |value: &Value| blueprint::evaluate(value, &deployment.plan, Some(&reference), runtime);
+            |value: &Value| blueprint::evaluate(value, &deployment.topology, Some(&reference), runtime);
         (properties, resolved) = (deployment.node(own).properties.clone(), Ok(()));
         properties.values_mut().for_each(|value| evaluate_in_parts(value, &evaluate));
     }
@@ -171,13 +177,13 @@ fn request(
         purpose,
         task: task.id.clone(),
         force: job.force,
-        directions: call.map(|call| call.directions.clone()).unwrap_or_default(),
+        options: call.map(|call| call.options.clone()).unwrap_or_default(),
         deployment: deployment.stored.key,
         deployment_id: deployment.stored.id.clone(),
         resources: store.resource_count(deployment.stored.key, &task.instance_id)?,
         instance_id: task.instance_id.clone(),
         implementation: task.implementation.clone(),
-        occasion: script.map(|call| occasion(attempt, call)).transpose()?,
+        script_context: script.map(|call| script_context(attempt, call)).transpose()?,
         properties,
         unresolved: resolved.err(),
         peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
@@ -200,9 +206,9 @@ fn evaluate_in_parts(value: &mut Value, evaluate: &dyn Fn(&Value) -> Result<Valu
     }
 }
 
-fn occasion(&Attempt { job, origin, retried, .. }: &Attempt<'_>, call: &Call) -> Result<Occasion> {
+fn script_context(&Attempt { job, origin, retried, .. }: &Attempt<'_>, call: &Call) -> Result<ScriptContext> {
     let (stored, execution) = (&job.deployment.stored, job.store.execution(&job.execution_id)?);
-    Ok(Occasion {
+    Ok(ScriptContext {
         script: call.operation.is_script.then(|| call.operation.implementation.clone()),
         operation: call.name.clone(),
         between: origin.between.clone(),

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use crate::blueprint::{CONTAINED_IN, InstanceRef, Node, Plan, nodes_read_singly};
+use crate::blueprint::{CONTAINED_IN, InstanceRef, Node, Topology, nodes_read_singly};
 use crate::model::{Error, Instance, Origin, Result, counted};
 use crate::store::{Store, StoredDeployment};
 use crate::workflow::{Call, Subject};
 
 pub struct Deployment {
     pub stored: StoredDeployment,
-    pub plan: Plan,
+    pub topology: Topology,
     pub instances: Vec<Instance>,
     /// The keys of the secrets that its own nodes set.
     pub secrets_written: HashSet<String>,
@@ -28,21 +28,21 @@ enum Scope<'a> {
 
 impl Deployment {
     pub fn load(store: &Store, stored: &StoredDeployment) -> Result<Self> {
-        Ok(Self::new(stored.clone(), store.plan(stored.key)?, store.instances(stored.key)?))
+        Ok(Self::new(stored.clone(), store.topology(stored.key)?, store.instances(stored.key)?))
     }
 
-    pub fn new(stored: StoredDeployment, plan: Plan, instances: Vec<Instance>) -> Self {
+    pub fn new(stored: StoredDeployment, topology: Topology, instances: Vec<Instance>) -> Self {
         let (mut of_node, mut by_id) = (HashMap::<String, Vec<usize>>::new(), HashMap::new());
         for (position, instance) in instances.iter().enumerate() {
             of_node.entry(instance.node_id.clone()).or_default().push(position);
             by_id.insert(instance.id.clone(), position);
         }
-        let secrets_written = plan.nodes.values().flat_map(crate::plugin::secrets_written).collect();
-        Self { stored, plan, instances, secrets_written, of_node, by_id }
+        let secrets_written = topology.nodes.values().flat_map(crate::plugin::secrets_written).collect();
+        Self { stored, topology, instances, secrets_written, of_node, by_id }
     }
 
     pub fn subject(&self) -> Subject<'_> {
-        Subject { plan: &self.plan, instances: &self.instances }
+        Subject { topology: &self.topology, instances: &self.instances }
     }
 
     pub fn instances_of(&self, node_id: &str) -> &[usize] {
@@ -157,7 +157,7 @@ impl Deployment {
     }
 
     pub(super) fn node(&self, instance: usize) -> &Node {
-        &self.plan.nodes[&self.instances[instance].node_id]
+        &self.topology.nodes[&self.instances[instance].node_id]
     }
 
     pub fn reference(&self, instance: usize) -> InstanceRef {

@@ -170,7 +170,7 @@ impl Host for LocalHost<'_> {
         let deployment = &self.job.deployment;
         let value = blueprint::evaluate(
             value,
-            &deployment.plan,
+            &deployment.topology,
             Some(&deployment.reference(self.instance)),
             &self.runtime,
         )?;
@@ -258,7 +258,7 @@ impl Host for LocalHost<'_> {
         );
         let mut properties = deployment.node(position).properties.clone();
         for value in properties.values_mut() {
-            *value = blueprint::evaluate(value, &deployment.plan, Some(&own), &runtime)?;
+            *value = blueprint::evaluate(value, &deployment.topology, Some(&own), &runtime)?;
             self.conceal(value);
         }
         Ok(properties)

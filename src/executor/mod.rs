@@ -7,7 +7,7 @@ mod attempt;
 mod deployment;
 mod host;
 mod operation;
-mod outlook;
+mod plan_context;
 mod rebase;
 mod recovery;
 mod remote;
@@ -25,17 +25,17 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 
 pub use deployment::Deployment;
-pub use outlook::{Outlook, fingerprint};
+pub use plan_context::{PlanContext, fingerprint};
 pub use recovery::{await_worker, recover};
 pub use remote::{WORKER_TAG, Workers, let_go_of_what_only_looks};
-pub use report::{Answered, InstanceReport, Report, Verdict};
+pub use report::{Answered, InstanceOutcome, InstanceReport, Report};
 pub use runtime::{StoredRuntime, View};
 pub use stop::Stop;
 pub use upstream::is_own_note;
 pub use walk::run;
 
 use crate::model::{Event, EventKind, Level, Result, locked};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::store::Store;
 
 /// One execution, shared by all of its tasks.
@@ -44,7 +44,7 @@ pub struct Job {
     pub execution_id: String,
     pub deployment: Arc<Deployment>,
     pub store: Arc<Store>,
-    pub site: Site,
+    pub machine: Machine,
     pub workers: Arc<Workers>,
     pub parallelism: usize,
     /// Shared by all executions of this process. An operation holds one while it runs.
@@ -55,7 +55,7 @@ pub struct Job {
     pub done: HashSet<String>,
     pub force: bool,
     /// While it only previews.
-    pub outlook: Option<Arc<Outlook>>,
+    pub plan_context: Option<Arc<PlanContext>>,
     pub observer: Arc<dyn Observer>,
     pub stop: Stop,
 }
@@ -99,7 +99,7 @@ impl Observer for Warnings {
 impl Job {
     /// None if the instance's operations run in this process.
     fn tag_of(&self, instance: usize) -> Option<&str> {
-        self.workers.tag_of(&self.deployment.plan, self.deployment.node(instance))
+        self.workers.tag_of(&self.deployment.topology, self.deployment.node(instance))
     }
 
     pub fn emit(&self, event: &Event) -> Result<()> {

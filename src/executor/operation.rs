@@ -9,8 +9,8 @@ use super::attempt::{self, Attempt, seconds};
 use super::stop::STOP_POLL;
 use crate::blueprint::Operation;
 use crate::model::{
-    Answer, Effect, Error, ErrorKind, Event, EventKind, Level, Outcome, Preview, Prospect, Purpose, Result,
-    TaskId,
+    Answer, Effect, Error, ErrorKind, Event, EventKind, Level, Outcome, PlanOutcome, Preview, Purpose,
+    Result, TaskId,
 };
 use crate::store::{RunningTask, TaskEnd};
 use crate::workflow::Call;
@@ -28,12 +28,14 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
             "the deployment requires approval, and no approved plan covers this operation",
         ));
     }
-    if let (Some(outlook), effect @ (Effect::None | Effect::Unforeseeable)) = (&job.outlook, call.effect()) {
-        outlook.expect_operation(own);
+    if let (Some(plan_context), effect @ (Effect::None | Effect::Unforeseeable)) =
+        (&job.plan_context, call.effect())
+    {
+        plan_context.expect_operation(own);
         if effect == Effect::Unforeseeable {
-            outlook.expect_script(call.instance);
+            plan_context.expect_script(call.instance);
         }
-        let would_run = Preview { prospect: Prospect::Changes, ..Preview::default() };
+        let would_run = Preview { outcome: PlanOutcome::Changes, ..Preview::default() };
         return Ok(if effect == Effect::None {
             Answer::Nothing
         } else {
@@ -87,7 +89,8 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
         // A task that could not store its state stays open, so that the next command recovers it.
         let is_unstored = result.is_err()
             && call.effect() != Effect::Unforeseeable
-            && crate::plugin::unstored_run(&job.site, job.deployment.stored.key, &task.instance_id).is_some();
+            && crate::plugin::unstored_run(&job.machine, job.deployment.stored.key, &task.instance_id)
+                .is_some();
         let succeeded = (purpose != Purpose::Prepare && !again && !is_unstored).then_some(result.is_ok());
         let end = TaskEnd {
             deployment: job.deployment.stored.key,

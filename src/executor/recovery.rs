@@ -12,7 +12,8 @@ use crate::store::{RunningTask, TaskEnd};
 pub fn recover(job: &Job, task: &RunningTask, waits_for_worker: bool) -> Result<()> {
     let Some(instance) = job.deployment.position(&task.instance_id) else {
         // It was being planned for an update that has not been made.
-        std::fs::remove_dir_all(job.site.instance_folder(job.deployment.stored.key, &task.instance_id)).ok();
+        std::fs::remove_dir_all(job.machine.instance_folder(job.deployment.stored.key, &task.instance_id))
+            .ok();
         return end(job, task, None, "interrupted", &Map::new());
     };
     let origin = origin(job, instance, task);

@@ -31,12 +31,12 @@ pub struct Answered {
 pub struct InstanceReport {
     pub instance_id: String,
     pub node_id: String,
-    pub verdict: Verdict,
+    pub verdict: InstanceOutcome,
     pub took: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum InstanceOutcome {
     Succeeded,
     Failed,
     /// Something that it waits for failed, or it is left for another plan.
@@ -55,7 +55,7 @@ impl Report {
             .collect();
         for instance in later.instances {
             match places.get(&instance.instance_id).map(|place| &mut self.instances[*place]) {
-                Some(known) if known.verdict == Verdict::Succeeded => *known = instance,
+                Some(known) if known.verdict == InstanceOutcome::Succeeded => *known = instance,
                 Some(_) => {}
                 None => self.instances.push(instance),
             }
@@ -66,7 +66,7 @@ impl Report {
     }
 }
 
-impl Verdict {
+impl InstanceOutcome {
     pub(super) fn of(error: &Error) -> Self {
         match error.kind {
             ErrorKind::Cancelled => Self::Cancelled,

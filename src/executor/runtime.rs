@@ -1,7 +1,7 @@
 //! What runtime functions read. They are evaluated when a value is needed, and never frozen.
 
 use super::Deployment;
-use super::outlook::Sight;
+use super::plan_context::PlanScope;
 use crate::blueprint::{self, InstanceRef, Runtime};
 use crate::model::{Error, ErrorKind, InstanceState, Result, TENANT, Value, suggestion};
 use crate::store::{Read, Store};
@@ -24,7 +24,7 @@ pub enum View<'a> {
     /// What is to come from an instance that is not started counts as unknown.
     Installed,
     /// For a plan: the runtime properties of what is going to change count as unknown.
-    Planned(&'a Sight<'a>),
+    Planned(&'a PlanScope<'a>),
     /// Another deployment is reading this capability. It gets nothing from an instance that is not started.
     Capability {
         name: &'a str,
@@ -41,7 +41,7 @@ impl<'a> StoredRuntime<'a> {
     /// Whether the secret is missing, and a node that has yet to run may make one of that name.
     fn may_yet_be_generated(&self, key: &str) -> Result<bool> {
         let is_awaited = |instance: usize| match self.view {
-            View::Planned(sight) => sight.awaits(instance),
+            View::Planned(scope) => scope.awaits(instance),
             _ => self.deployment.instances[instance].state != InstanceState::Started,
         };
         Ok(matches!(self.view, View::AheadOfRun | View::Installed | View::Planned(_))
@@ -83,8 +83,8 @@ impl Runtime for StoredRuntime<'_> {
         };
         match self.view {
             View::AheadOfRun => Ok(Some(Value::unknown())),
-            View::Planned(sight)
-                if self.deployment.position(instance_id).is_some_and(|other| sight.awaits(other)) =>
+            View::Planned(scope)
+                if self.deployment.position(instance_id).is_some_and(|other| scope.awaits(other)) =>
             {
                 Ok(Some(Value::unknown()))
             }
@@ -99,7 +99,7 @@ impl Runtime for StoredRuntime<'_> {
             View::Installed => {
                 self.deployment.secrets_written.contains(key) && self.store.secret(key)?.is_none()
             }
-            View::Planned(sight) => sight.awaits_secret(key),
+            View::Planned(scope) => scope.awaits_secret(key),
             _ => false,
         };
         if is_coming || self.may_yet_be_generated(key)? {
@@ -110,8 +110,8 @@ impl Runtime for StoredRuntime<'_> {
                 .kind(ErrorKind::NotFound)
                 .help(format!("create it: kedge secrets create {key} -f FILE"))
         })?;
-        if let View::Planned(sight) = self.view {
-            sight.note(Read::Secret(key.to_owned()), &secret.value);
+        if let View::Planned(scope) = self.view {
+            scope.note(Read::Secret(key.to_owned()), &secret.value);
         }
         Ok(secret.value)
     }
@@ -128,14 +128,14 @@ impl Runtime for StoredRuntime<'_> {
             .help("give one of them a value of its own"));
         }
         let provider = Deployment::load(self.store, &self.store.existing_deployment(deployment_id)?)?;
-        let capabilities = &provider.plan.capabilities;
+        let capabilities = &provider.topology.capabilities;
         let capability = capabilities.get(name).ok_or_else(|| {
             Error::new(format!("the deployment `{deployment_id}` has no capability `{name}`"))
                 .kind(ErrorKind::NotFound)
                 .help(suggestion(name, capabilities.keys().map(String::as_str), "capabilities"))
         })?;
         let runtime = StoredRuntime::of(self.store, &provider, View::Capability { name, reader: self });
-        let value = blueprint::evaluate(&capability.value, &provider.plan, None, &runtime)?;
+        let value = blueprint::evaluate(&capability.value, &provider.topology, None, &runtime)?;
         if !value.is_known() {
             return Err(Error::new(format!(
                 "the capability `{name}` has no value, because `{deployment_id}` is not installed"
@@ -143,8 +143,8 @@ impl Runtime for StoredRuntime<'_> {
             .help(format!("install it: kedge executions start install -d {deployment_id}")));
         }
         // Which deployment is read may be known only now. Merely showing outputs binds no one.
-        if let View::Planned(sight) = self.view {
-            sight.note(Read::Capability(deployment_id.to_owned(), name.to_owned()), &value);
+        if let View::Planned(scope) = self.view {
+            scope.note(Read::Capability(deployment_id.to_owned(), name.to_owned()), &value);
         } else if self.source.is_some() {
             self.store.add_dependency(self.deployment.stored.key, provider.stored.key)?;
         }

@@ -8,7 +8,7 @@ use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 use tokio::task::{JoinError, JoinSet, spawn_blocking};
 
-use super::report::{Answered, InstanceReport, Report, Verdict};
+use super::report::{Answered, InstanceOutcome, InstanceReport, Report};
 use super::stop::STOP_POLL;
 use super::{Job, operation};
 use crate::model::{Answer, Error, Event, EventKind, InstanceState, Level, Purpose, Result, counted};
@@ -95,7 +95,7 @@ struct Walk<'a> {
 #[derive(Default)]
 struct Progress {
     started: Option<Instant>,
-    setback: Option<Verdict>,
+    setback: Option<InstanceOutcome>,
 }
 
 impl<'a> Walk<'a> {
@@ -122,7 +122,7 @@ impl<'a> Walk<'a> {
             match &self.graph.tasks[task] {
                 Task::Join => self.release(task, blocked),
                 Task::Finish { instance } => {
-                    self.end_instance(*instance, blocked.then_some(Verdict::Skipped));
+                    self.end_instance(*instance, blocked.then_some(InstanceOutcome::Skipped));
                     self.release(task, blocked && self.graph.on_failure != OnFailure::SkipOwn);
                 }
                 _ if blocked => self.release(task, true),
@@ -177,7 +177,7 @@ impl<'a> Walk<'a> {
             )));
         }
         if !state.is_live()
-            && let Some(folder) = crate::plugin::unstored_run(&self.job.site, deployment.stored.key, id)
+            && let Some(folder) = crate::plugin::unstored_run(&self.job.machine, deployment.stored.key, id)
         {
             let folder = folder.display();
             return Err(Error::new(format!(
@@ -201,16 +201,16 @@ impl<'a> Walk<'a> {
             Task::SetState { instance, .. } | Task::Finish { instance } => (*instance, None),
             Task::Join => return,
         };
-        let verdict = Verdict::of(&error);
+        let verdict = InstanceOutcome::of(&error);
         self.progress.entry(instance).or_default().setback.get_or_insert(verdict);
         let origin = self.job.deployment.origin(instance);
         let during = operation.map(|name| format!(" ({name})")).unwrap_or_default();
         let error = error.within(format!("node `{}`{during}", origin.node_id));
-        if verdict == Verdict::Cancelled {
+        if verdict == InstanceOutcome::Cancelled {
             // That it was cancelled is said once, for the whole run.
             return self.report.errors.extend(error.after_first());
         }
-        if verdict == Verdict::Skipped {
+        if verdict == InstanceOutcome::Skipped {
             self.report.has_unplanned = true;
             return self.release(task, true);
         }
@@ -240,16 +240,16 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn end_instance(&mut self, instance: usize, unless_set_back: Option<Verdict>) {
+    fn end_instance(&mut self, instance: usize, unless_set_back: Option<InstanceOutcome>) {
         let Progress { started, setback } = self.progress.remove(&instance).unwrap_or_default();
         let origin = self.job.deployment.origin(instance);
         let report = InstanceReport {
             instance_id: origin.instance_id,
             node_id: origin.node_id,
-            verdict: setback.or(unless_set_back).unwrap_or(Verdict::Succeeded),
+            verdict: setback.or(unless_set_back).unwrap_or(InstanceOutcome::Succeeded),
             took: started.map(|started| started.elapsed()).unwrap_or_default(),
         };
-        if self.graph.only_prepares && report.verdict == Verdict::Succeeded {
+        if self.graph.only_prepares && report.verdict == InstanceOutcome::Succeeded {
             return;
         }
         self.job.observer.instance_ended(&report);
@@ -263,7 +263,7 @@ impl<'a> Walk<'a> {
                 && self.waiting_for[task.index()] > 0
             {
                 self.report.cancelled = true;
-                self.end_instance(instance, Some(Verdict::Cancelled));
+                self.end_instance(instance, Some(InstanceOutcome::Cancelled));
             }
         }
         self.report

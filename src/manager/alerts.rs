@@ -71,7 +71,7 @@ impl Manager {
         if self.store.next_alert(&webhook.key)?.is_none() {
             return Ok(());
         }
-        let turn = self.home.site.lock_file(&format!("{}.webhook", webhook.key))?;
+        let turn = self.home.machine.lock_file(&format!("{}.webhook", webhook.key))?;
         turn.lock().context(|| "cannot take a lock")?;
         self.check_not_paused(webhook)?;
         while let Some(alert) = self.store.next_alert(&webhook.key)? {
@@ -98,7 +98,7 @@ impl Manager {
 
     /// The end of a pause is kept in a file, since the next attempt may be another process's.
     fn pause_file(&self, webhook: &Webhook) -> std::path::PathBuf {
-        self.home.site.home.join("locks").join(format!("{}.pause", webhook.key))
+        self.home.machine.home.join("locks").join(format!("{}.pause", webhook.key))
     }
 
     fn pause(&self, webhook: &Webhook, pause: Duration) -> Result<()> {

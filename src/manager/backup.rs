@@ -25,8 +25,8 @@ impl Manager {
             return Err(Error::new(format!("{} exists, and is no backup", file.display()))
                 .help("name another file, or remove this one"));
         }
-        let home = &self.home.site.home;
-        let scratch = self.home.site.fetcher.temp_dir()?;
+        let home = &self.home.machine.home;
+        let scratch = self.home.machine.fetcher.temp_dir()?;
         let database = scratch.path().join(DATABASE);
         self.store.copy_to(&database)?;
         for Execution { id, deployment_id, .. } in self.store.unsettled_executions(None)? {
@@ -68,14 +68,14 @@ fn is_backup(file: &Path) -> bool {
 impl Home {
     /// Returns how many deployments the home now has.
     pub fn restore_backup(&self, file: &Path) -> Result<usize> {
-        let home = &self.site.home;
+        let home = &self.machine.home;
         if is_there(&home.join(DATABASE))?
             && !Store::open(home).and_then(|store| store.is_empty()).unwrap_or(false)
         {
             return Err(Error::new(format!("the home {} is not empty", home.display()))
                 .help("set KEDGE_HOME to a new folder"));
         }
-        let scratch = self.site.fetcher.temp_dir()?;
+        let scratch = self.machine.fetcher.temp_dir()?;
         let not_a_backup = || format!("{} is not a whole kedge backup", file.display());
         let content = File::open(file).context(|| format!("cannot read {}", file.display()))?;
         archive::unpack(content, scratch.path()).map_err(|error| error.within(not_a_backup()))?;

@@ -44,7 +44,7 @@ pub struct BlueprintFiles<'a> {
 impl<'a> BlueprintFiles<'a> {
     /// `location` is a YAML file, a folder, or an archive by path or URL.
     pub fn open(home: &'a Home, location: &str, main_file: Option<&str>) -> Result<Self> {
-        let fetcher = &home.site.fetcher;
+        let fetcher = &home.machine.fetcher;
         let is_url = location.contains("://");
         let path = if is_url { PathBuf::from(location) } else { existing(Path::new(location))? };
         let mut temporary_folder = None;
@@ -106,7 +106,7 @@ impl<'a> BlueprintFiles<'a> {
     }
 
     pub fn stored(home: &'a Home, id: &str, content: &[u8], details: &BlueprintDetails) -> Result<Self> {
-        let folder = home.site.fetcher.temp_dir()?;
+        let folder = home.machine.fetcher.temp_dir()?;
         archive::unpack(Cursor::new(content), folder.path())?;
         Ok(Self {
             root: folder.path().to_owned(),
@@ -128,7 +128,7 @@ impl<'a> BlueprintFiles<'a> {
         blueprint.conceal_variables(&crate::plugin::sensitive_variables_in(
             &blueprint,
             &self.root,
-            &self.home.site,
+            &self.home.machine,
         ));
         Ok(blueprint)
     }
@@ -152,7 +152,7 @@ impl<'a> BlueprintFiles<'a> {
 
     /// Tells which paths in the folder are part of the blueprint.
     pub fn filter(&self) -> Result<UploadFilter> {
-        let mut filter = UploadFilter::of(&self.root, &self.home.site.home)?;
+        let mut filter = UploadFilter::of(&self.root, &self.home.machine.home)?;
         if filter.has_rules() && self.files_read.borrow().is_empty() {
             // Its faults are for an upload to report.
             self.load().ok();
@@ -212,7 +212,7 @@ impl<'a> BlueprintFiles<'a> {
         }
         let mut imported = self.imported_blueprints.borrow_mut();
         if !imported.contains_key(id) {
-            let store = Store::open(&self.home.site.home)?;
+            let store = Store::open(&self.home.machine.home)?;
             let stored = store.existing_blueprint(id)?;
             imported.insert(
                 id.to_owned(),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::arguments::{self, Arguments};
 use super::blueprint_files::BlueprintFiles;
 use super::{Home, Manager, runnable};
-use crate::blueprint::{Blueprint, Plan};
+use crate::blueprint::{Blueprint, Topology};
 use crate::model::{Error, ErrorKind, Reason, Result, Reveal, Value, check_id, listing};
 use crate::source::archive;
 use crate::store::{BlueprintDetails, StoredBlueprint};
@@ -37,10 +37,10 @@ impl Home {
         location: &str,
         main_file: Option<&str>,
         inputs: Option<&Arguments>,
-    ) -> Result<Plan> {
+    ) -> Result<Topology> {
         let blueprint = BlueprintFiles::open(self, location, main_file)?.load()?;
         let Some(inputs) = inputs else { return Ok(blueprint.outline().clone()) };
-        blueprint.plan(arguments::typed(inputs, blueprint.inputs())?)
+        blueprint.topology(arguments::typed(inputs, blueprint.inputs())?)
     }
 
     /// Checks the language, and that kedge can run all that the blueprint asks for.

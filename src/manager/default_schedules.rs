@@ -17,7 +17,7 @@ impl Manager {
     ) -> Result<Vec<Schedule>> {
         let (mut schedules, mut errors) = (Vec::new(), Vec::new());
         for (name, written) in deployment
-            .plan
+            .topology
             .deployment_settings
             .default_schedules
             .iter()
@@ -41,7 +41,7 @@ impl Manager {
         if is_set(argument("is_dry_run")) {
             return Err(Error::new("`is_dry_run` is not supported"));
         }
-        let local_times = deployment.plan.deployment_settings.schedule_times.get(&name.text);
+        let local_times = deployment.topology.deployment_settings.schedule_times.get(&name.text);
         let time = |key| text(local_times?.get(key));
         let weekdays = written.get("weekdays").into_iter().flat_map(Value::children);
         let parameters = self.workflow_parameters(deployment, written)?;

@@ -1,6 +1,6 @@
 //! After a run that has changed some nodes: what that means for those that it has not run on.
 
-use super::running::Running;
+use super::runner::Runner;
 use crate::blueprint;
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{Event, EventKind, InstanceState, Level, Result, Value, listing};
@@ -9,19 +9,19 @@ use crate::plugin::{self, MODULE_TYPE};
 /// The runtime properties in which an engine node and a Module say which engine they have.
 const ENGINE: [&str; 2] = ["executable_path", "terraform_version"];
 
-impl Running<'_> {
+impl Runner<'_> {
     /// A script that has run again may give another result, and the Modules that read it are not applied for that.
     pub(super) fn name_outdated_modules(&self, now: &Deployment) -> Result<()> {
         let (store, mut outdated) = (&*self.job.store, indexmap::IndexSet::new());
         for (position, instance) in now.instances.iter().enumerate() {
-            let node = &now.plan.nodes[&instance.node_id];
+            let node = &now.topology.nodes[&instance.node_id];
             if instance.state != InstanceState::Started || instance.is_removed || !node.is_a(MODULE_TYPE) {
                 continue;
             }
             let runtime =
                 StoredRuntime { source: Some(position), ..StoredRuntime::of(store, now, View::Now) };
             let own = now.reference(position);
-            let evaluate = |value: &Value| blueprint::evaluate(value, &now.plan, Some(&own), &runtime);
+            let evaluate = |value: &Value| blueprint::evaluate(value, &now.topology, Some(&own), &runtime);
             let record = store.record(now.stored.key, &instance.id)?;
             // Values that cannot be evaluated any more are not those that were applied either.
             if plugin::has_other_values(record.as_ref(), &node.properties, &evaluate).unwrap_or(true) {
@@ -46,12 +46,15 @@ impl Running<'_> {
             ENGINE.iter().map(|name| store.runtime_property(key, id, name)).collect()
         };
         let live = || now.instances.iter().enumerate().filter(|(_, instance)| instance.state.is_live());
-        for (position, engine) in live().filter(|(_, own)| plugin::is_engine(&now.plan.nodes[&own.node_id])) {
+        for (position, engine) in
+            live().filter(|(_, own)| plugin::is_engine(&now.topology.nodes[&own.node_id]))
+        {
             let mut in_use = Vec::new();
             for (_, module) in
                 live().filter(|(_, own)| own.links.iter().any(|link| link.target_id == engine.id))
             {
-                if plugin::engine_node(&now.plan.nodes[&module.node_id]) == Some(engine.node_id.as_str()) {
+                if plugin::engine_node(&now.topology.nodes[&module.node_id]) == Some(engine.node_id.as_str())
+                {
                     in_use.extend(engine_of(&module.id)?);
                 }
             }

@@ -17,12 +17,13 @@ impl Manager {
     ) -> Result<()> {
         let mut given = old.stored.details.labels.clone();
         let is_declared = |key: &String, text: &String| {
-            let mut values = old.plan.labels.get(key).into_iter().flatten();
+            let mut values = old.topology.labels.get(key).into_iter().flatten();
             values.any(|value| self.text_now(old, value).is_ok_and(|declared| declared == *text))
         };
         given.retain(|(key, text)| !is_declared(key, text));
         given.extend_from_slice(more_labels);
-        let [was, is] = [old, &*deployment].map(|side| side.plan.deployment_settings.display_name.clone());
+        let [was, is] =
+            [old, &*deployment].map(|side| side.topology.deployment_settings.display_name.clone());
         self.apply_settings(deployment, &given, was == is)
     }
 
@@ -35,14 +36,14 @@ impl Manager {
     ) -> Result<()> {
         // The parent comes first, since other labels may read its capabilities.
         for of_parent in [true, false] {
-            let mut labels = deployment.plan.labels.clone();
+            let mut labels = deployment.topology.labels.clone();
             labels.retain(|key, _| !of_parent || key == PARENT_LABEL);
             for value in labels.values_mut().flatten() {
                 *value = self.text_now(deployment, value)?.into();
             }
             deployment.stored.details.labels = with_labels(&labels, given_labels);
         }
-        let settings = &deployment.plan.deployment_settings;
+        let settings = &deployment.topology.deployment_settings;
         let name = settings.display_name.as_ref().filter(|_| !keeps_name);
         let name = name.map(|name| self.text_now(deployment, name)).transpose()?;
         let groups = settings
@@ -73,7 +74,7 @@ impl Manager {
     pub(super) fn evaluate_ahead(&self, deployment: &Deployment, value: &Value) -> Result<Value> {
         blueprint::evaluate(
             value,
-            &deployment.plan,
+            &deployment.topology,
             None,
             &StoredRuntime::of(&self.store, deployment, View::AheadOfRun),
         )

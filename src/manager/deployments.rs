@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::Manager;
 use super::attention::Attention;
-use crate::blueprint::{self, Output, Plan};
+use crate::blueprint::{self, Output, Topology};
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{Context, Error, Instance, InstanceState, Reason, Result, Value, counted, listing};
 use crate::store::{DriftVerdict, StoredDeployment};
@@ -92,15 +92,16 @@ impl Manager {
     }
 
     /// `section` picks the outputs or the capabilities.
-    pub fn values(&self, id: &str, section: fn(&Plan) -> &IndexMap<String, Output>) -> Result<Values> {
+    pub fn values(&self, id: &str, section: fn(&Topology) -> &IndexMap<String, Output>) -> Result<Values> {
         let deployment = self.load_deployment(&self.deployment(id)?)?;
         let runtime = StoredRuntime::of(&self.store, &deployment, View::Now);
-        let (mut entries, mut errors) = (section(&deployment.plan).clone(), Vec::new());
+        let (mut entries, mut errors) = (section(&deployment.topology).clone(), Vec::new());
         for (name, Output { value, .. }) in &mut entries {
-            *value = blueprint::evaluate(value, &deployment.plan, None, &runtime).unwrap_or_else(|error| {
-                errors.push(error.within(format!("`{name}`")));
-                Value::null()
-            });
+            *value =
+                blueprint::evaluate(value, &deployment.topology, None, &runtime).unwrap_or_else(|error| {
+                    errors.push(error.within(format!("`{name}`")));
+                    Value::null()
+                });
         }
         let problems = if all_started(&deployment.instances) { Error::all(errors) } else { Ok(()) };
         Ok(Values { entries, problems })
@@ -125,7 +126,7 @@ impl Manager {
             self.check_not_in_use(deployment)?;
         }
         self.audited("deployment.delete", &deployment.id).delete_deployment(deployment.key, with_logs)?;
-        let folder = self.home.site.deployment_folder(deployment.key);
+        let folder = self.home.machine.deployment_folder(deployment.key);
         if folder.exists() {
             std::fs::remove_dir_all(&folder).context(|| format!("cannot remove {}", folder.display()))?;
         }

@@ -9,7 +9,7 @@ use rustix::fs::{Access, access, statvfs};
 
 use super::home::{CONFIG, Home};
 use crate::model::{Context, Error, Result};
-use crate::plugin::{self, ProviderSource, Site};
+use crate::plugin::{self, Machine, ProviderSource};
 use crate::source::Fetcher;
 use crate::store::{self, DATABASE};
 
@@ -68,9 +68,9 @@ fn with_scratch(examine: fn(&Path) -> Result<Finding>) -> Result<Finding> {
 }
 
 fn engine(scratch: &Path) -> Result<Finding> {
-    let site = Site::new(scratch.to_owned(), Fetcher::new(Default::default(), scratch.to_owned()));
+    let machine = Machine::new(scratch.to_owned(), Fetcher::new(Default::default(), scratch.to_owned()));
     // A run's help speaks of its blueprint, and here there is none.
-    let engines = plugin::engines_on_path(&site).map_err(|error| Error::new(error.message()))?;
+    let engines = plugin::engines_on_path(&machine).map_err(|error| Error::new(error.message()))?;
     Ok(match engines.is_empty() {
         true => warning(
             "there is no `terraform` or `tofu` on PATH, which `use_existing_resource` and the example need",

@@ -16,7 +16,7 @@ use super::alerts::Webhook;
 use crate::blueprint::read_values;
 use crate::executor::Workers;
 use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, check_id, without_password};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::source::{Fetcher, read_small_file};
 use crate::temporal::{self, Temporal};
 
@@ -29,7 +29,7 @@ const SCRATCH: &str = "tmp";
 const PRIVATE: u32 = 0o700;
 
 pub struct Home {
-    pub(super) site: Site,
+    pub(super) machine: Machine,
     pub(super) parallelism: usize,
     pub(super) stop_wait: Duration,
     pub(super) webhooks: Vec<Webhook>,
@@ -48,7 +48,7 @@ struct Config {
     mirrors: Option<BTreeMap<String, String>>,
     notify: Option<Vec<Notify>>,
     retention: Option<Retention>,
-    temporal: Option<temporal::Settings>,
+    temporal: Option<temporal::TemporalSettings>,
     workers: Option<WorkerSettings>,
 }
 
@@ -62,7 +62,7 @@ struct WorkerSettings {
 
 /// The part of a home that a worker uses. It has no database.
 pub struct WorkerHome {
-    pub site: Site,
+    pub machine: Machine,
     pub temporal: Temporal,
     pub capacity: usize,
     _using_scratch: Option<File>,
@@ -105,7 +105,7 @@ impl Home {
             .context(|| format!("cannot use {} as kedge's home", folder.display()))
             .map_err(|error| error.help("set KEDGE_HOME to a folder that you can write to"))?;
         let home = Self::read(folder, warn)?;
-        Ok(Self { _using_scratch: share_scratch(&home.site.home.join(SCRATCH)).ok(), ..home })
+        Ok(Self { _using_scratch: share_scratch(&home.machine.home.join(SCRATCH)).ok(), ..home })
     }
 
     /// Writes nothing.
@@ -127,7 +127,7 @@ impl Home {
             .map_err(|error| error.within(CONFIG))?;
         Ok(Self {
             workers: Arc::new(workers),
-            site: Site::new(folder, fetcher),
+            machine: Machine::new(folder, fetcher),
             parallelism,
             stop_wait,
             webhooks,
@@ -142,16 +142,20 @@ impl Home {
             Arc::into_inner(self.workers).and_then(|workers| workers.temporal).ok_or_else(|| {
                 Error::new("a worker needs to know where Temporal is").help(format!(
                     "add `temporal: {{address: HOST:PORT}}` to {}",
-                    self.site.home.join(CONFIG).display()
+                    self.machine.home.join(CONFIG).display()
                 ))
             })?;
         // Apart, in case a server has this home too.
-        let site = Site::new(self.site.home.join("worker"), self.site.fetcher);
-        Ok(WorkerHome { site, temporal, capacity: self.parallelism, _using_scratch: self._using_scratch })
+        let machine = Machine::new(self.machine.home.join("worker"), self.machine.fetcher);
+        Ok(WorkerHome { machine, temporal, capacity: self.parallelism, _using_scratch: self._using_scratch })
     }
 }
 
-fn workers(temporal: Option<temporal::Settings>, settings: WorkerSettings, folder: &Path) -> Result<Workers> {
+fn workers(
+    temporal: Option<temporal::TemporalSettings>,
+    settings: WorkerSettings,
+    folder: &Path,
+) -> Result<Workers> {
     let WorkerSettings { default_tag, wait, lost_after } = settings;
     default_tag.iter().try_for_each(|tag| check_id("worker tag", tag))?;
     if default_tag.is_some() && temporal.is_none() {

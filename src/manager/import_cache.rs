@@ -8,9 +8,9 @@ use crate::model::{BlobId, ErrorKind, Result, without_password};
 
 impl Home {
     pub(super) fn fetch_import(&self, url: &str) -> Result<Vec<u8>> {
-        let folder = self.site.home.join("imports");
+        let folder = self.machine.home.join("imports");
         let copy = folder.join(BlobId::of(url.as_bytes()).0);
-        match self.site.fetcher.read(url, &()) {
+        match self.machine.fetcher.read(url, &()) {
             Ok(content) => {
                 // This load does not need the copy.
                 let written =

@@ -4,7 +4,7 @@ use super::Manager;
 use super::blueprints::Upload;
 use super::deployments::Checks;
 use super::new_deployment::{NewDeployment, id_is_taken};
-use super::running::Started;
+use super::runner::Started;
 use super::starting::Start;
 use crate::model::{BlobId, Error, ExecutionStatus, InstanceState, Result};
 use crate::store::StoredDeployment;
@@ -60,7 +60,7 @@ impl Manager {
     /// Starts the workflow of `kedge uninstall`. The execution that completes it also deletes the deployment.
     pub fn uninstall(&self, deployment: &StoredDeployment, start: &Start) -> Result<Started> {
         let mut started = self.start_execution(deployment, start)?;
-        started.change.recipe.deletes_deployment = true;
+        started.change.spec.deletes_deployment = true;
         let narrows = |name: &&str| {
             started.execution.parameters.get(name).is_some_and(|names| names.children().next().is_some())
         };

@@ -13,7 +13,7 @@ impl Manager {
     }
 
     pub fn node<'a>(&self, deployment: &'a Deployment, id: &str) -> Result<&'a Node> {
-        let nodes = &deployment.plan.nodes;
+        let nodes = &deployment.topology.nodes;
         nodes.get(id).ok_or_else(|| Error::not_found("node", id, &nodes.keys().collect::<Vec<_>>()))
     }
 

@@ -102,18 +102,18 @@ impl Manager {
     }
 
     pub(super) fn try_lock_unless_gated(&self, deployment: DeploymentKey) -> Result<Option<Tried>> {
-        let gate = self.home.site.lock_file(&format!("{}.gate", deployment.0))?;
+        let gate = self.home.machine.lock_file(&format!("{}.gate", deployment.0))?;
         gate.try_lock().ok().map(|()| self.try_lock_inside(gate, deployment)).transpose()
     }
 
     fn try_lock(&self, deployment: DeploymentKey) -> Result<Tried> {
-        let gate = self.home.site.lock_file(&format!("{}.gate", deployment.0))?;
+        let gate = self.home.machine.lock_file(&format!("{}.gate", deployment.0))?;
         gate.lock().context(|| "cannot take a lock")?;
         self.try_lock_inside(gate, deployment)
     }
 
     fn try_lock_inside(&self, gate: File, deployment: DeploymentKey) -> Result<Tried> {
-        let file = self.home.site.lock_file(&deployment.0.to_string())?;
+        let file = self.home.machine.lock_file(&deployment.0.to_string())?;
         match file.try_lock() {
             Err(TryLockError::Error(cause)) => Err(cause).context(|| "cannot take a lock"),
             locked => Ok(Tried { lock: locked.ok().map(|()| Lock { _file: file }), _gate: gate }),

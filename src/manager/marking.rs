@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 
 use super::Manager;
 use super::blueprint_files::BlueprintFiles;
-use super::change::{Definition, Recipe, Work};
-use crate::blueprint::{Blueprint, Call, Plan};
+use super::change::{ChangeSpec, Definition, Work};
+use crate::blueprint::{Blueprint, Call, Topology};
 use crate::executor::Deployment;
 use crate::model::{
     BlobId, DeploymentKey, DriftReport, Event, Map, ResourceDiff, Result, Secrets, Value, from_deep_json,
@@ -88,7 +88,11 @@ impl Manager {
         }
         for instance in deployment.instances.iter().filter(|own| is_module(deployment, &own.id)) {
             let names = self.store.record(key, &instance.id).and_then(|record| {
-                plugin::sensitive_variables_of(record.as_ref(), |blob| self.store.blob(blob), &self.home.site)
+                plugin::sensitive_variables_of(
+                    record.as_ref(),
+                    |blob| self.store.blob(blob),
+                    &self.home.machine,
+                )
             });
             self.store.add_sensitive_variables(key, &instance.node_id, &names.unwrap_or_default())?;
         }
@@ -100,8 +104,8 @@ impl Marking<'_> {
     fn mark_current_plan(&mut self, Deployment { stored, .. }: &Deployment) -> Result<()> {
         let (store, key) = (&self.manager.store, self.key);
         let Ok(blueprint) = self.manager.blueprint(&stored.blueprint_id) else { return Ok(()) };
-        store.rewrite(key, Column::Plan, |plan| {
-            self.mark_plan(plan, &stored.details.archive, &blueprint.details)
+        store.rewrite(key, Column::Topology, |plan| {
+            self.mark_topology(plan, &stored.details.archive, &blueprint.details)
         })
     }
 
@@ -110,10 +114,8 @@ impl Marking<'_> {
         let (store, key) = (&self.manager.store, self.key);
         store.rewrite(key, Column::RevisionDefinition, |definition| self.mark_definition(definition))?;
         for column in [Column::PlanRecipe, Column::ExecutionRecipe] {
-            store.rewrite(key, column, |recipe: &mut Recipe| {
-                std::iter::once(&mut recipe.work)
-                    .chain(&mut recipe.undo)
-                    .for_each(|work| self.mark_work(work));
+            store.rewrite(key, column, |spec: &mut ChangeSpec| {
+                std::iter::once(&mut spec.work).chain(&mut spec.undo).for_each(|work| self.mark_work(work));
             })?;
         }
         store.rewrite(key, Column::ExecutionParameters, |parameters| self.mark_parameters(parameters))?;
@@ -211,11 +213,11 @@ impl Marking<'_> {
         }
     }
 
-    fn mark_definition(&mut self, Definition { plan, archive, blueprint, .. }: &mut Definition) {
-        self.mark_plan(plan, archive, blueprint);
+    fn mark_definition(&mut self, Definition { topology, archive, blueprint, .. }: &mut Definition) {
+        self.mark_topology(topology, archive, blueprint);
     }
 
-    fn mark_plan(&mut self, plan: &mut Plan, archive: &BlobId, details: &BlueprintDetails) {
+    fn mark_topology(&mut self, topology: &mut Topology, archive: &BlobId, details: &BlueprintDetails) {
         let blueprint = self.blueprints.entry(archive.clone()).or_insert_with(|| {
             let content = self.manager.store.blob(archive).ok()?;
             let mut blueprint =
@@ -223,13 +225,16 @@ impl Marking<'_> {
             blueprint.conceal_variables(&self.sensitive_variables);
             Some(blueprint)
         });
-        if let Some(Ok(twin)) = blueprint.as_ref().map(|blueprint| blueprint.plan(plan.inputs.clone())) {
-            plan.take_marks_of(&twin);
+        if let Some(Ok(twin)) =
+            blueprint.as_ref().map(|blueprint| blueprint.topology(topology.inputs.clone()))
+        {
+            topology.take_marks_of(&twin);
         }
-        let secret = plan.inputs.iter().filter(|(_, input)| input.holds_secret());
+        let secret = topology.inputs.iter().filter(|(_, input)| input.holds_secret());
         self.secret_inputs.extend(secret.map(|(name, _)| name.text.clone()));
-        let properties = plan.nodes.values().flat_map(|node| node.properties.values());
-        plan.inputs
+        let properties = topology.nodes.values().flat_map(|node| node.properties.values());
+        topology
+            .inputs
             .values()
             .chain(properties)
             .for_each(|value| learn_outside_calls(value, &mut self.secrets));
@@ -255,6 +260,6 @@ fn learn_outside_calls(value: &Value, secrets: &mut Secrets) {
 }
 
 fn is_module(deployment: &Deployment, instance_id: &str) -> bool {
-    let node = deployment.instance(instance_id).and_then(|own| deployment.plan.nodes.get(&own.node_id));
+    let node = deployment.instance(instance_id).and_then(|own| deployment.topology.nodes.get(&own.node_id));
     node.is_some_and(|node| node.is_a(MODULE_TYPE))
 }

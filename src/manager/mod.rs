@@ -35,7 +35,7 @@ mod references;
 mod resuming;
 mod round_trip;
 mod runnable;
-mod running;
+mod runner;
 mod runtime_properties;
 mod scaffold;
 mod schedule_progress;
@@ -55,7 +55,7 @@ use std::sync::Arc;
 
 pub use arguments::{Arguments, Given};
 pub use blueprints::Upload;
-pub use change::{NewBlueprint, PlanOf, UpdateRequest, Verdict};
+pub use change::{NewBlueprint, PlanOf, PlanVerdict, UpdateRequest};
 pub use deployments::{DeploymentStatus, Health, Values};
 pub use doctor::{Finding, examine_machine};
 pub use drift::DriftCheck;
@@ -64,9 +64,9 @@ pub use home::{Home, WorkerHome};
 pub use install::Removed;
 pub use new_deployment::{NewDeployment, NewId};
 pub use occurrences::{Claim, Reserved};
-pub use overview::{Offer, Overview, Resource};
+pub use overview::{OfferedWorkflow, Overview, Resource};
 pub use round_trip::properties_version;
-pub use running::{Finished, Started};
+pub use runner::{Finished, Started};
 pub use runtime_properties::Edit;
 pub use schedules::{NewSchedule, ScheduleChange};
 pub use secrets::SecretChange;
@@ -89,7 +89,7 @@ pub struct Manager {
 
 impl Manager {
     pub fn open(home: Home, user: String) -> Result<Self> {
-        let store = Arc::new(Store::open(&home.site.home)?);
+        let store = Arc::new(Store::open(&home.machine.home)?);
         let slots =
             Arc::new(tokio::sync::Semaphore::new(home.parallelism.min(tokio::sync::Semaphore::MAX_PERMITS)));
         let manager = Self { home: Arc::new(home), store, slots, user };

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::arguments::{self, Arguments};
 use super::{Manager, runnable};
 use crate::blueprint::PARENT_LABEL;
-use crate::blueprint::{Blueprint, Node, Plan, PlannedInstance};
+use crate::blueprint::{Blueprint, Node, PlannedInstance, Topology};
 use crate::executor::{Deployment, WORKER_TAG};
 use crate::model::{
     BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Reason, Result, Secrets,
@@ -59,7 +59,7 @@ impl Manager {
         archive: BlobId,
         new: &NewDeployment,
     ) -> Result<Draft> {
-        let plan = self.checked_plan(blueprint, arguments::typed(&new.inputs, blueprint.inputs())?)?;
+        let plan = self.checked_topology(blueprint, arguments::typed(&new.inputs, blueprint.inputs())?)?;
         let template = plan.deployment_settings.id_template.as_ref().and_then(Value::as_str);
         let id = match &new.id {
             NewId::Given(id) => id.clone(),
@@ -89,35 +89,35 @@ impl Manager {
         };
         let instances = instantiate(&plan.instances()?, |_| None);
         let mut deployment = Deployment::new(stored, plan, instances);
-        self.check_references(blueprint.inputs(), &deployment.plan.inputs, &deployment)?;
+        self.check_references(blueprint.inputs(), &deployment.topology.inputs, &deployment)?;
         self.apply_settings(&mut deployment, &new.labels, new.display_name.is_some())?;
         let providers = self.providers(&deployment)?;
         Ok(Draft { providers, schedules: self.default_schedules(&deployment, |_| true)?, deployment })
     }
 
-    pub(super) fn checked_plan(&self, blueprint: &Blueprint, inputs: Map) -> Result<Plan> {
-        let mut plan = blueprint.plan(inputs)?;
+    pub(super) fn checked_topology(&self, blueprint: &Blueprint, inputs: Map) -> Result<Topology> {
+        let mut topology = blueprint.topology(inputs)?;
         Error::all(
             [
-                runnable::check(&plan).err(),
-                self.check_secrets(&plan).err(),
-                self.check_worker_tags(&plan).err(),
+                runnable::check(&topology).err(),
+                self.check_secrets(&topology).err(),
+                self.check_worker_tags(&topology).err(),
             ]
             .into_iter()
             .flatten(),
         )?;
-        mark_passwords(&mut plan);
-        Ok(plan)
+        mark_passwords(&mut topology);
+        Ok(topology)
     }
 
     pub(super) fn store_deployment(
         &self,
         Draft { deployment, providers, schedules }: &Draft,
     ) -> Result<StoredDeployment> {
-        let Deployment { stored, plan, instances, .. } = deployment;
+        let Deployment { stored, topology, instances, .. } = deployment;
         if !self
             .audited("deployment.create", &stored.id)
-            .add_deployment(stored, plan, instances, providers, schedules)?
+            .add_deployment(stored, topology, instances, providers, schedules)?
         {
             return Err(id_is_taken(&stored.id));
         }
@@ -130,14 +130,14 @@ impl Manager {
     /// Those that can be told now. One that a node's attribute names is noted when it is first read.
     pub(super) fn providers(&self, deployment: &Deployment) -> Result<Vec<DeploymentKey>> {
         let parents: Vec<Value> = deployment.stored.label(PARENT_LABEL).map(Value::from).collect();
-        if parents.is_empty() && deployment.plan.reads_environment() {
+        if parents.is_empty() && deployment.topology.reads_environment() {
             return Err(Error::new(
                 "the blueprint uses `get_environment_capability`, and the deployment has no environment",
             )
             .help(format!("name one with the label `{PARENT_LABEL}:DEPLOYMENT`")));
         }
         let (mut keys, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        for written in parents.into_iter().chain(deployment.plan.deployments_read()) {
+        for written in parents.into_iter().chain(deployment.topology.deployments_read()) {
             let id =
                 self.evaluate_ahead(deployment, &written).ok().and_then(|id| id.as_str().map(str::to_owned));
             match id
@@ -153,7 +153,7 @@ impl Manager {
     }
 
     /// A tag is needed before an operation's values are evaluated, so it cannot come from a node or a secret.
-    fn check_worker_tags(&self, plan: &Plan) -> Result<()> {
+    fn check_worker_tags(&self, topology: &Topology) -> Result<()> {
         let check = |node: &Node| {
             let Some(written) =
                 node.properties.get(WORKER_TAG).filter(|tag| !tag.is_null() && tag.as_str() != Some(""))
@@ -169,14 +169,14 @@ impl Manager {
                 error.at(written.span.as_ref(), "this tag").within(format!("node `{}`", node.id))
             })
         };
-        Error::all(plan.nodes.values().filter_map(|node| check(node).err()))
+        Error::all(topology.nodes.values().filter_map(|node| check(node).err()))
     }
 
-    pub(super) fn check_secrets(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check_secrets(&self, topology: &Topology) -> Result<()> {
         let known: Vec<String> = self.store.secrets()?.into_iter().map(|secret| secret.key).collect();
         let mut seen: HashSet<String> =
-            known.iter().cloned().chain(plan.nodes.values().flat_map(secrets_written)).collect();
-        Error::all(plan.secrets_named().into_iter().filter(|(key, _)| seen.insert(key.clone())).map(
+            known.iter().cloned().chain(topology.nodes.values().flat_map(secrets_written)).collect();
+        Error::all(topology.secrets_named().into_iter().filter(|(key, _)| seen.insert(key.clone())).map(
             |(key, span)| {
                 let error = Error::new(format!("there is no secret `{key}`"))
                     .because(Reason::UnknownSecret)
@@ -232,14 +232,14 @@ pub(super) fn instantiate(
 }
 
 /// A source's password is a secret even when it was written in clear, and so is the input that gave it.
-fn mark_passwords(plan: &mut Plan) {
+fn mark_passwords(topology: &mut Topology) {
     let mut passwords = Secrets::default();
-    for node in plan.nodes.values_mut() {
+    for node in topology.nodes.values_mut() {
         let inputs = node.operations.values_mut().flat_map(|operation| operation.inputs.values_mut());
         for value in node.properties.values_mut().chain(inputs) {
             mark_credentials(value);
             passwords.learn(value);
         }
     }
-    plan.inputs.values_mut().for_each(|input| passwords.mark(input));
+    topology.inputs.values_mut().for_each(|input| passwords.mark(input));
 }

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Manager;
 use super::arguments::already_typed;
 use super::lock::Tried;
-use super::running::Started;
+use super::runner::Started;
 use super::starting::Start;
 use crate::executor::Stop;
 use crate::model::{DeploymentKey, Error, ExecutionStatus, Result};
@@ -89,7 +89,7 @@ impl Manager {
             return Ok(Claim::Skipped(reason));
         }
         let deployment = self.load_deployment(&deployment)?;
-        if let Some(workflow) = deployment.plan.workflows.get(&schedule.workflow_id)
+        if let Some(workflow) = deployment.topology.workflows.get(&schedule.workflow_id)
             && let Err(error) = workflow::check_available(workflow, deployment.subject())
         {
             let reason = format!("`{}` cannot run: {}", schedule.workflow_id, error.message());

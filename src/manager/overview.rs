@@ -30,7 +30,7 @@ pub struct Resource<'a> {
 }
 
 /// A workflow of a deployment.
-pub struct Offer<'a> {
+pub struct OfferedWorkflow<'a> {
     pub name: &'a str,
     /// The error says why it cannot run now.
     pub availability: Result<()>,
@@ -43,9 +43,9 @@ impl Overview {
     }
 }
 
-impl<'a> Offer<'a> {
+impl<'a> OfferedWorkflow<'a> {
     pub fn all(deployment: &'a Deployment) -> impl Iterator<Item = Self> {
-        deployment.plan.workflows.iter().map(|(name, workflow)| Self::new(deployment, name, workflow))
+        deployment.topology.workflows.iter().map(|(name, workflow)| Self::new(deployment, name, workflow))
     }
 
     pub fn new(deployment: &Deployment, name: &'a str, workflow: &Workflow) -> Self {
@@ -86,7 +86,7 @@ impl Manager {
         let (skip, most, mut found) = (window.offset, window.size, Vec::new());
         let is_wanted = |instance: &&Instance| {
             node_id.is_none_or(|id| id == instance.node_id)
-                && deployment.plan.nodes.get(&instance.node_id).is_some_and(|node| node.is_a(MODULE_TYPE))
+                && deployment.topology.nodes.get(&instance.node_id).is_some_and(|node| node.is_a(MODULE_TYPE))
         };
         for instance in deployment.instances.iter().filter(is_wanted) {
             if found.len() >= skip.saturating_add(most) {

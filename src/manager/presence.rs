@@ -7,11 +7,11 @@ use crate::process::Presence;
 impl Manager {
     pub fn announce_server(&self) -> Result<Presence> {
         self.store.forgive_silences()?;
-        Presence::announce(&self.home.site.home).context(|| "cannot take the server's lock")
+        Presence::announce(&self.home.machine.home).context(|| "cannot take the server's lock")
     }
 
     pub(super) fn warn_unless_served(&self) {
-        if !Presence::is_in(&self.home.site.home) {
+        if !Presence::is_in(&self.home.machine.home) {
             (self.home.warn)(
                 "no server is running, and schedules run only while one is. Start it: kedge serve",
             );

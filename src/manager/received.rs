@@ -24,7 +24,7 @@ impl Manager {
         let files = match archive {
             None => open(&web_url(&upload.location)?),
             Some(archive) => {
-                let folder = self.home.site.fetcher.temp_dir()?;
+                let folder = self.home.machine.fetcher.temp_dir()?;
                 let file = folder.path().join("archive");
                 std::fs::write(&file, archive).context(|| "cannot keep the upload")?;
                 let url = Url::from_file_path(&file).map_err(|()| Error::new("cannot keep the upload"))?;

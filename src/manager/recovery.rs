@@ -120,13 +120,13 @@ impl Manager {
     /// A preparation is not stored as a task, yet it may leave a working folder with secrets in it.
     /// This makes a running task of each such, which is then recovered like any other.
     fn note_interrupted_preparations(&self, deployment: &StoredDeployment, execution_id: &str) -> Result<()> {
-        let (site, key) = (&self.home.site, deployment.key);
-        let mut left = plugin::folders_with_a_run(site, key)?;
+        let (machine, key) = (&self.home.machine, deployment.key);
+        let mut left = plugin::folders_with_a_run(machine, key)?;
         for task in self.store.running_tasks(execution_id)? {
-            left.remove(&site.instance_folder(key, &task.instance_id));
+            left.remove(&machine.instance_folder(key, &task.instance_id));
         }
         for Instance { id, .. } in self.store.instances(key)? {
-            if left.remove(&site.instance_folder(key, &id)) {
+            if left.remove(&machine.instance_folder(key, &id)) {
                 let task = RunningTask {
                     id: TaskId { execution_id: execution_id.to_owned(), key: format!("prepare {id}") },
                     operation: "kedge.prepare".to_owned(),

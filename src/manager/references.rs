@@ -83,7 +83,7 @@ impl Manager {
         deployment: &Deployment,
     ) -> Result<Option<(&'static str, Vec<Candidate>)>> {
         let named = |name: &String| Candidate { value: name.clone(), name: name.clone(), labels: Vec::new() };
-        let nodes = || deployment.plan.nodes.values();
+        let nodes = || deployment.topology.nodes.values();
         Ok(Some(match kind {
             "deployment_id" => {
                 let each = self.deployments()?.into_iter();
@@ -114,7 +114,9 @@ impl Manager {
             "operation_name" => {
                 ("operation", nodes().flat_map(|node| node.operations.keys()).map(named).collect())
             }
-            "scaling_group" => ("scaling group", deployment.plan.scaling_groups.keys().map(named).collect()),
+            "scaling_group" => {
+                ("scaling group", deployment.topology.scaling_groups.keys().map(named).collect())
+            }
             "capability_value" => {
                 let runtime = StoredRuntime::of(&self.store, deployment, View::Now);
                 let with_value = |name: &String| {
@@ -124,7 +126,7 @@ impl Manager {
                 };
                 (
                     "capability with the value",
-                    deployment.plan.capabilities.keys().filter_map(with_value).collect(),
+                    deployment.topology.capabilities.keys().filter_map(with_value).collect(),
                 )
             }
             _ => return Ok(None),

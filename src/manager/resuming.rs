@@ -1,10 +1,10 @@
 //! Goes on with an execution that did not complete, unless that could undo newer work.
 
 use super::arguments::{self, Given};
-use super::change::{Recipe, Work};
+use super::change::{ChangeSpec, Work};
 use super::lock::Lock;
 use super::recovery::was_interrupted;
-use super::running::{Started, Todo};
+use super::runner::{RunKind, Started};
 use super::{Manager, Start};
 use crate::model::{Error, ExecutionStatus, Result};
 use crate::store::{Execution, StoredDeployment};
@@ -14,7 +14,7 @@ use crate::workflow::ALLOW_PROTECTED;
 enum Remainder {
     /// The execution's workflow and parameters.
     Workflow,
-    Recipe(Box<Recipe>),
+    ChangeSpec(Box<ChangeSpec>),
     /// It was killed before it had begun to apply this.
     Plan {
         id: String,
@@ -30,8 +30,8 @@ impl Manager {
         let execution = self.execution(id)?;
         let remainder = self.remainder(&execution)??;
         let mut started = self.start_remainder(&stored, &execution, remainder, how, lock)?;
-        if started.todo == Todo::Change {
-            started.change.recipe.done.extend(self.store.succeeded_tasks(id)?);
+        if started.run_kind == RunKind::Change {
+            started.change.spec.done.extend(self.store.succeeded_tasks(id)?);
         }
         let resumed_by = Some(self.user.clone());
         Ok(Started { execution: Execution { served: 0, resumed_by, ..execution }, ..started })
@@ -64,10 +64,8 @@ impl Manager {
             ))
             .help("a resume could undo that. If it is still wanted, start the workflow, or run the command, again")));
         }
-        Ok(match (self.store.recipe::<Recipe>(id)?, self.store.plan_to_apply(id)?) {
-            (Some(recipe), _) if !matches!(recipe.work, Work::Nothing) => {
-                Ok(Remainder::Recipe(recipe.into()))
-            }
+        Ok(match (self.store.spec::<ChangeSpec>(id)?, self.store.plan_to_apply(id)?) {
+            (Some(spec), _) if !matches!(spec.work, Work::Nothing) => Ok(Remainder::ChangeSpec(spec.into())),
             (None, None) => Ok(Remainder::Workflow),
             (_, Some((id, allow_protected))) if was_interrupted(execution) => {
                 Ok(Remainder::Plan { id, allow_protected })
@@ -84,7 +82,7 @@ impl Manager {
         how: &Start,
         lock: Lock,
     ) -> Result<Started> {
-        let (deployment, asked) = (self.reload_deployment(stored)?, how.recipe(Work::Nothing)?);
+        let (deployment, asked) = (self.reload_deployment(stored)?, how.spec(Work::Nothing)?);
         let with = |earlier| Start {
             parameters: [earlier, how.parameters.clone()].concat(),
             force: how.force,
@@ -100,12 +98,12 @@ impl Manager {
                 };
                 self.start_locked(deployment, &start, lock)
             }
-            Remainder::Recipe(recipe) => {
-                let allow_protected = recipe.allow_protected || asked.allow_protected;
+            Remainder::ChangeSpec(spec) => {
+                let allow_protected = spec.allow_protected || asked.allow_protected;
                 // An update builds its tasks from what is done.
-                let done = &recipe.done | &self.store.succeeded_tasks(&execution.id)?;
-                let recipe = Recipe { force: asked.force, allow_protected, done, ..*recipe };
-                self.start_change(deployment, recipe, false, how, lock)
+                let done = &spec.done | &self.store.succeeded_tasks(&execution.id)?;
+                let spec = ChangeSpec { force: asked.force, allow_protected, done, ..*spec };
+                self.start_change(deployment, spec, false, how, lock)
             }
             Remainder::Plan { id, allow_protected } => {
                 // An apply takes the lock itself, and then finds out whether its plan still holds.

@@ -2,36 +2,36 @@
 
 use std::path::Path;
 
-use crate::blueprint::{self, InstanceRef, Limit, Limits, Node, Plan, Runtime, Workflow, is_bundled};
+use crate::blueprint::{self, InstanceRef, Limit, Limits, Node, Runtime, Topology, Workflow, is_bundled};
 use crate::model::{Error, Map, Result, Value};
 use crate::source::is_relative_path;
 use crate::{plugin, workflow};
 
-pub fn check(plan: &Plan) -> Result<()> {
-    Error::all(refusals(plan).into_iter().chain(plan.unmet_minimums()))
+pub fn check(topology: &Topology) -> Result<()> {
+    Error::all(refusals(topology).into_iter().chain(topology.unmet_minimums()))
 }
 
 /// What kedge lacks comes first: it decides whether the rest is worth fixing.
-pub fn refusals(plan: &Plan) -> Vec<Error> {
+pub fn refusals(topology: &Topology) -> Vec<Error> {
     let (mut limits, mut of_settings) = (Limits::default(), Vec::new());
-    for node in plan.nodes.values() {
-        let properties = known_properties(plan, node);
-        plugin::add_limits(plan, node, &properties, &mut limits);
-        of_settings.extend(plugin::refusals(plan, node, &properties));
+    for node in topology.nodes.values() {
+        let properties = known_properties(topology, node);
+        plugin::add_limits(topology, node, &properties, &mut limits);
+        of_settings.extend(plugin::refusals(topology, node, &properties));
     }
-    for (name, workflow) in plan.workflows.iter().filter(|(_, workflow)| !workflow::can_run(workflow)) {
+    for (name, workflow) in topology.workflows.iter().filter(|(_, workflow)| !workflow::can_run(workflow)) {
         // One that only kedge's own files declare is refused if it is ever started.
         if !workflow.span.as_ref().is_some_and(is_bundled) {
             limits.add_use(limit_of(workflow), &format!("workflow `{name}`"), workflow.span.as_ref());
         }
     }
-    limits.into_errors().chain(plan.needs_of_a_manager()).chain(of_settings).collect()
+    limits.into_errors().chain(topology.needs_of_a_manager()).chain(of_settings).collect()
 }
 
 /// Warnings only: a reload may give a Module another source.
-pub fn missing_sources(plan: &Plan, folder: &Path) -> Vec<String> {
+pub fn missing_sources(topology: &Topology, folder: &Path) -> Vec<String> {
     let missing = |node: &Node| {
-        let properties = known_properties(plan, node);
+        let properties = known_properties(topology, node);
         let location = properties.get("resource_config")?.get("source")?.get("location")?.as_str()?;
         let is_plain =
             is_relative_path(location) && !["::", "//", "?"].iter().any(|mark| location.contains(mark));
@@ -39,7 +39,7 @@ pub fn missing_sources(plan: &Plan, folder: &Path) -> Vec<String> {
         (is_plain && !is_there)
             .then(|| format!("the source of `{}`, `{location}`, is not in the blueprint's folder", node.id))
     };
-    plan.nodes.values().filter(|node| node.is_a(plugin::MODULE_TYPE)).filter_map(missing).collect()
+    topology.nodes.values().filter(|node| node.is_a(plugin::MODULE_TYPE)).filter_map(missing).collect()
 }
 
 fn limit_of(workflow: &Workflow) -> Limit {
@@ -50,10 +50,11 @@ fn limit_of(workflow: &Workflow) -> Limit {
     plugin::limit_of(workflow.plain_mapping())
 }
 
-fn known_properties(plan: &Plan, node: &Node) -> Map {
+fn known_properties(topology: &Topology, node: &Node) -> Map {
     let own = InstanceRef { id: node.id.clone(), node_id: node.id.clone(), index: 1 };
-    let known =
-        |value| blueprint::evaluate(value, plan, Some(&own), &Unknowns).unwrap_or_else(|_| Value::unknown());
+    let known = |value| {
+        blueprint::evaluate(value, topology, Some(&own), &Unknowns).unwrap_or_else(|_| Value::unknown())
+    };
     node.properties.iter().map(|(name, value)| (name.clone(), known(value))).collect()
 }
 

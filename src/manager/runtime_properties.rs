@@ -63,7 +63,7 @@ impl Manager {
         }
         if self
             .store
-            .plan(deployment.key)?
+            .topology(deployment.key)?
             .nodes
             .get(&instance.node_id)
             .is_some_and(|node| node.is_a(MODULE_TYPE))

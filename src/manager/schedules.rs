@@ -76,7 +76,11 @@ impl Manager {
         let bound = self.bind(deployment, start)?;
         let mut instances = deployment.instances.clone();
         instances.iter_mut().for_each(|instance| instance.state = InstanceState::Started);
-        workflow::build(&workflow, Subject { plan: &deployment.plan, instances: &instances }, &bound)?;
+        workflow::build(
+            &workflow,
+            Subject { topology: &deployment.topology, instances: &instances },
+            &bound,
+        )?;
         // The bound values are the ones that know whether they are secret.
         Ok(bound
             .into_iter()

@@ -68,7 +68,7 @@ impl Manager {
     pub fn deployments_reading_secret(&self, key: &str) -> Result<Vec<String>> {
         let reads = |stored: &StoredDeployment| {
             self.load_deployment(stored)
-                .is_ok_and(|own| own.plan.secrets_named().iter().any(|(named, _)| named == key))
+                .is_ok_and(|own| own.topology.secrets_named().iter().any(|(named, _)| named == key))
         };
         Ok(self.deployments()?.into_iter().filter(reads).map(|stored| stored.id).collect())
     }

@@ -12,7 +12,7 @@ impl Started {
     /// A check is not worth taking up: the next one does the same.
     pub fn for_a_server(mut self) -> Self {
         self.execution.served +=
-            u32::from(!self.execution.is_check || self.todo == super::running::Todo::Heal);
+            u32::from(!self.execution.is_check || self.run_kind == super::runner::RunKind::Heal);
         self
     }
 }

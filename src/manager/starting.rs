@@ -7,14 +7,14 @@ use jiff::Timestamp;
 
 use super::Manager;
 use super::arguments::{self, Arguments, Given};
-use super::change::{Change, Recipe, Stage, Work, directed};
+use super::change::{Change, ChangeSpec, PreparedChange, Work, directed};
 use super::lock::Lock;
-use super::running::{Started, Todo};
+use super::runner::{RunKind, Started};
 use crate::blueprint::Workflow;
 use crate::executor::{Deployment, Stop};
 use crate::model::{Error, ExecutionStatus, Map, Reason, Result, Value};
 use crate::store::{Execution, StoredDeployment};
-use crate::workflow::{self, ALLOW_PROTECTED, Course, Role};
+use crate::workflow::{self, ALLOW_PROTECTED, BuiltWorkflow, Role};
 
 #[derive(Default)]
 pub struct Start {
@@ -42,10 +42,14 @@ impl Start {
     }
 
     /// For a change that is no workflow, and so has no other parameter.
-    pub(super) fn recipe(&self, work: Work) -> Result<Recipe> {
+    pub(super) fn spec(&self, work: Work) -> Result<ChangeSpec> {
         let others = self.parameters.iter().filter(|(name, _)| name.text != ALLOW_PROTECTED);
         Error::all(others.map(|(name, _)| Error::not_found("parameter", &name.text, &[ALLOW_PROTECTED])))?;
-        Ok(Recipe { force: self.force, allow_protected: self.allows_protected()?, ..Recipe::of(work) })
+        Ok(ChangeSpec {
+            force: self.force,
+            allow_protected: self.allows_protected()?,
+            ..ChangeSpec::of(work)
+        })
     }
 
     fn allows_protected(&self) -> Result<bool> {
@@ -60,7 +64,7 @@ impl Start {
 
 impl Manager {
     pub fn workflow(&self, deployment: &Deployment, id: &str) -> Result<Workflow> {
-        let workflows = &deployment.plan.workflows;
+        let workflows = &deployment.topology.workflows;
         workflows.get(id).cloned().ok_or_else(|| {
             match id {
                 "run_infracost" => Error::new("the workflow `run_infracost` is not supported")
@@ -87,8 +91,8 @@ impl Manager {
         Ok(parameters)
     }
 
-    /// Every check of a run. Returns its course and its parameters.
-    pub(super) fn build(&self, deployment: &Deployment, start: &Start) -> Result<(Course, Map)> {
+    /// Every check of a run. Returns the built workflow and its parameters.
+    pub(super) fn build(&self, deployment: &Deployment, start: &Start) -> Result<(BuiltWorkflow, Map)> {
         let (workflow, parameters) =
             (self.workflow(deployment, &start.workflow_id)?, self.bind(deployment, start)?);
         workflow::check_available(&workflow, deployment.subject()).map_err(|error| {
@@ -96,16 +100,16 @@ impl Manager {
                 .within(format!("`{}` cannot run on `{}`", start.workflow_id, deployment.stored.id))
                 .because(Reason::UnavailableWorkflow)
         })?;
-        let course = workflow::build(&workflow, deployment.subject(), &parameters).map_err(in_parameters)?;
-        let tears_down = match &course {
-            Course::Tasks(graph) => graph.tears_down,
-            Course::Reinstall(_) => true,
-            Course::Scale(_) => false,
+        let built = workflow::build(&workflow, deployment.subject(), &parameters).map_err(in_parameters)?;
+        let tears_down = match &built {
+            BuiltWorkflow::Tasks(graph) => graph.tears_down,
+            BuiltWorkflow::Reinstall(_) => true,
+            BuiltWorkflow::Scale(_) => false,
         };
         if tears_down && !start.force {
             self.check_not_in_use(&deployment.stored)?;
         }
-        Ok((course, parameters))
+        Ok((built, parameters))
     }
 
     /// Locks the deployment, and reads it as it is then.
@@ -120,66 +124,66 @@ impl Manager {
     }
 
     pub(super) fn start_locked(&self, deployment: Deployment, start: &Start, lock: Lock) -> Result<Started> {
-        let (course, parameters) = self.build(&deployment, start)?;
+        let (built, parameters) = self.build(&deployment, start)?;
         let workflow = self.workflow(&deployment, &start.workflow_id)?;
-        workflow::check_has_work(&workflow, &course, &deployment.stored.id)?;
+        workflow::check_has_work(&workflow, &built, &deployment.stored.id)?;
         let execution = self.new_execution(&deployment.stored, &start.workflow_id);
         let work = Work::Workflow { id: start.workflow_id.clone(), parameters: parameters.clone() };
-        let mut recipe = Recipe {
+        let mut spec = ChangeSpec {
             force: start.force,
             allow_protected: start.allows_protected()?,
             name: Some(start.workflow_id.clone()),
-            ..Recipe::of(work)
+            ..ChangeSpec::of(work)
         };
-        let stage = match course {
-            Course::Tasks(graph) => {
-                directed(Stage { deployment: Arc::new(deployment), graph, merged: None }, &recipe)
+        let prepared = match built {
+            BuiltWorkflow::Tasks(graph) => {
+                directed(PreparedChange { deployment: Arc::new(deployment), graph, merged: None }, &spec)
             }
-            Course::Reinstall(update) => {
-                recipe.work = Work::Update { update, definition: None, back_to: None };
-                self.stage(deployment, &recipe)?
+            BuiltWorkflow::Reinstall(update) => {
+                spec.work = Work::Update { update, definition: None, back_to: None };
+                self.prepare_change(deployment, &spec)?
             }
-            Course::Scale(scale) => {
-                (recipe.work, recipe.undo) = self.scale_work(&deployment, *scale)?;
-                self.stage(deployment, &recipe)?
+            BuiltWorkflow::Scale(scale) => {
+                (spec.work, spec.undo) = self.scale_work(&deployment, *scale)?;
+                self.prepare_change(deployment, &spec)?
             }
         };
-        let todo = match stage.graph.role {
-            _ if start.is_dry_run => Todo::DryRun,
-            Role::Plain => Todo::Change,
-            Role::Preview => Todo::Preview,
-            Role::CheckDrift { remediate } => Todo::CheckDrift { remediate },
-            Role::CheckStatus => Todo::CheckStatus,
-            Role::Heal => Todo::Heal,
+        let run_kind = match prepared.graph.role {
+            _ if start.is_dry_run => RunKind::DryRun,
+            Role::Plain => RunKind::Change,
+            Role::Preview => RunKind::Preview,
+            Role::CheckDrift { remediate } => RunKind::CheckDrift { remediate },
+            Role::CheckStatus => RunKind::CheckStatus,
+            Role::Heal => RunKind::Heal,
         };
         let execution = Execution {
             parameters,
-            is_check: todo != Todo::Change,
+            is_check: run_kind != RunKind::Change,
             is_dry_run: start.is_dry_run,
             ..execution
         };
-        let change = Change { recipe, stage, plan: None, rolls_back: start.rollback_on_failure };
-        Ok(Started { execution, change, todo, _lock: lock })
+        let change = Change { spec, prepared, plan: None, rolls_back: start.rollback_on_failure };
+        Ok(Started { execution, change, run_kind, _lock: lock })
     }
 
     pub(super) fn start_change(
         &self,
         current: Deployment,
-        recipe: Recipe,
+        spec: ChangeSpec,
         only_previews: bool,
         start: &Start,
         lock: Lock,
     ) -> Result<Started> {
-        let mut stage = self.stage(current, &recipe)?;
-        stage.graph.notes.extend(self.note_on_unfinished(stage.deployment.stored.key, &recipe)?);
+        let mut prepared = self.prepare_change(current, &spec)?;
+        prepared.graph.notes.extend(self.note_on_unfinished(prepared.deployment.stored.key, &spec)?);
         let execution = self.new_execution(
-            &stage.deployment.stored,
-            if only_previews { "plan" } else { recipe.workflow_id() },
+            &prepared.deployment.stored,
+            if only_previews { "plan" } else { spec.workflow_id() },
         );
         Ok(Started {
             execution: Execution { is_system: only_previews, is_check: only_previews, ..execution },
-            change: Change { recipe, stage, plan: None, rolls_back: start.rollback_on_failure },
-            todo: if only_previews { Todo::Preview } else { Todo::Change },
+            change: Change { spec, prepared, plan: None, rolls_back: start.rollback_on_failure },
+            run_kind: if only_previews { RunKind::Preview } else { RunKind::Change },
             _lock: lock,
         })
     }

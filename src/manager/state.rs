@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::change::{Change, Recipe, Stage, Work};
-use super::running::{Started, Todo};
+use super::change::{Change, ChangeSpec, PreparedChange, Work};
+use super::runner::{RunKind, Started};
 use super::{Manager, Start};
 use crate::executor::Deployment;
 use crate::model::{self, DeploymentKey, Error, Map, Result, changes, listing};
@@ -53,7 +53,7 @@ impl Manager {
             let mut secrets = self.store.state_secrets(deployment, &instance_id, version)?;
             self.secrets()?.iter().for_each(|secret| secrets.learn(&secret.value));
             let record = self.store.record(deployment, &instance_id)?;
-            secrets.attributes = plugin::sensitive_attributes_of(record.as_ref(), &self.home.site)?;
+            secrets.attributes = plugin::sensitive_attributes_of(record.as_ref(), &self.home.machine)?;
             plugin::objects_in(self.pull_state(of, Some(version))?, &secrets)
         };
         Ok(changes(&objects(from)?, &objects(to)?))
@@ -116,17 +116,17 @@ impl Manager {
         let instance = deployment.position(&self.find_state(of)?.instance_id);
         let graph = build(&deployment, instance.ok_or_else(|| Error::new("the instance is gone"))?)?;
         let execution = self.new_execution(&stored, name);
-        let stage = Stage { deployment: Arc::new(deployment), graph, merged: None };
+        let prepared = PreparedChange { deployment: Arc::new(deployment), graph, merged: None };
         let change = Change {
-            recipe: Recipe { force, ..Recipe::of(Work::Nothing) },
-            stage,
+            spec: ChangeSpec { force, ..ChangeSpec::of(Work::Nothing) },
+            prepared,
             plan: None,
             rolls_back: false,
         };
         Ok(Started {
             execution: Execution { is_system: true, ..execution },
             change,
-            todo: Todo::Change,
+            run_kind: RunKind::Change,
             _lock: lock,
         })
     }
@@ -139,7 +139,7 @@ impl Manager {
                 let modules = deployment
                     .instances
                     .into_iter()
-                    .filter(|instance| deployment.plan.nodes[&instance.node_id].is_a(MODULE_TYPE));
+                    .filter(|instance| deployment.topology.nodes[&instance.node_id].is_a(MODULE_TYPE));
                 let mut modules: Vec<_> = modules.map(|instance| (instance.id, instance.node_id)).collect();
                 // The history of what an update has removed stays readable.
                 if !modules.iter().any(|(id, node_id)| id == node || node_id == node) {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::Manager;
-use super::running::Running;
+use super::runner::Runner;
 use crate::executor::{Answered, is_own_note};
 use crate::model::{Answer, DeploymentKey, Drift, Instance, Map, Result, Value, time_text};
 use crate::store::StoredDeployment;
@@ -39,7 +39,7 @@ impl Manager {
     }
 }
 
-impl Running<'_> {
+impl Runner<'_> {
     pub(super) fn check_status(&mut self, graph: &TaskGraph) -> Result<()> {
         let answers = self.walk(graph)?;
         if self.report.cancelled { Ok(()) } else { self.note_answers(STATUS, &answers) }

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::Manager;
 use super::late::given_up;
-use crate::model::remote::{Assignment, Pulse, Stops, frame};
+use crate::model::remote::{Assignment, Heartbeat, Stops, frame};
 use crate::model::{BlobId, Error, ErrorKind, Purpose, Result};
-use crate::store::{Dispatch, DispatchStatus, OUTCOME, Order, Worker};
+use crate::store::{Dispatch, DispatchStatus, OUTCOME, RemoteOperation, Worker};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const REPLY_POLL: Duration = Duration::from_millis(10);
@@ -19,19 +19,19 @@ impl Manager {
     }
 
     /// A worker must stop what it has lost, too.
-    pub fn note_pulse(&self, pulse: &Pulse) -> Result<Stops> {
-        if pulse.version != VERSION {
+    pub fn note_heartbeat(&self, heartbeat: &Heartbeat) -> Result<Stops> {
+        if heartbeat.version != VERSION {
             return Err(Error::new(format!(
                 "the server is kedge {VERSION}, and the worker is {}",
-                pulse.version
+                heartbeat.version
             ))
             .help("give both the same version"));
         }
-        self.bind_token(&pulse.tags)?;
-        self.check_may_serve(&pulse.tags)?;
-        self.store.note_pulse(&self.user, pulse)?;
+        self.bind_token(&heartbeat.tags)?;
+        self.check_may_serve(&heartbeat.tags)?;
+        self.store.note_heartbeat(&self.user, heartbeat)?;
         let mut stops = Stops::new();
-        for ticket in &pulse.tickets {
+        for ticket in &heartbeat.tickets {
             let patience = match self.store.dispatch(ticket)? {
                 Some(Dispatch { status: DispatchStatus::Fenced, .. }) | None => {
                     Some(millis(self.home.stop_wait))
@@ -58,7 +58,7 @@ impl Manager {
         let dispatch =
             self.held(ticket).ok().filter(|dispatch| dispatch.worker.as_deref() == Some(worker_id));
         let dispatch = dispatch.ok_or_else(no_such_operation)?;
-        let Order { mut request, time_limit_millis, .. } = order;
+        let RemoteOperation { mut request, time_limit_millis, .. } = order;
         let is_fenced = dispatch.status == DispatchStatus::Fenced;
         if is_fenced || (was_restarted && !was_waiting) {
             request.purpose = Purpose::Recover;

@@ -9,12 +9,12 @@ mod ids;
 mod instance;
 mod locking;
 mod mask;
-mod occasion;
 mod operation;
 mod preview;
 mod quoting;
 pub mod remote;
 mod role;
+mod script_context;
 mod sensitive_attributes;
 mod shown;
 mod span;
@@ -34,16 +34,16 @@ pub use ids::{BlobId, DeploymentKey, TENANT, check_id, new_instance_id};
 pub use instance::{Instance, Link};
 pub use locking::locked;
 pub use mask::{MASK, Secrets, URL_ESCAPED, without_password};
-pub use occasion::{InstanceFacts, LinkFacts, Occasion, SecretEdit, SecretFacts};
 pub use operation::{
-    Answer, Checkpoint, Directions, Effect, Host, Outcome, Purpose, Request, StateClaim, StateVersion,
+    Answer, Checkpoint, Effect, Host, OperationOptions, Outcome, Purpose, Request, StateClaim, StateVersion,
     TaskId, Upstream, When,
 };
-pub use preview::{Counts, PlanDocuments, Preview, Prospect, ResourceDiff, Upgrade};
+pub use preview::{Counts, PlanDocuments, PlanOutcome, Preview, ResourceDiff, Upgrade};
 pub use quoting::{ascii_json_quoted, in_backticks, one_line, python_quoted};
 pub use role::Role;
+pub use script_context::{InstanceFacts, LinkFacts, ScriptContext, SecretEdit, SecretFacts};
 pub use sensitive_attributes::SensitiveAttributes;
-pub use shown::Shown;
+pub use shown::ShownActions;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};

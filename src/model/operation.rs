@@ -8,8 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BlobId, DeploymentKey, Drift, Error, InstanceFacts, Level, Map, Occasion, Preview, Result, SecretEdit,
-    SecretFacts, Shown, Value,
+    BlobId, DeploymentKey, Drift, Error, InstanceFacts, Level, Map, Preview, Result, ScriptContext,
+    SecretEdit, SecretFacts, ShownActions, Value,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,7 +18,8 @@ pub struct Request {
     pub task: TaskId,
     /// The user has said to go past what kedge would otherwise stop at.
     pub force: bool,
-    pub directions: Directions,
+    #[serde(rename = "directions")]
+    pub options: OperationOptions,
     pub deployment: DeploymentKey,
     pub deployment_id: String,
     pub instance_id: String,
@@ -26,7 +27,8 @@ pub struct Request {
     pub resources: usize,
     pub implementation: String,
     /// For a script that is to run.
-    pub occasion: Option<Occasion>,
+    #[serde(rename = "occasion")]
+    pub script_context: Option<ScriptContext>,
     /// The node's properties, evaluated just now. One that could not be is unknown.
     pub properties: Map,
     /// Why not. It fails only an operation that needs the properties: a destroy does not.
@@ -76,7 +78,7 @@ pub enum Purpose {
 
 /// What a workflow tells an operation beside its inputs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Directions {
+pub struct OperationOptions {
     pub when: When,
     pub targets: Vec<String>,
     pub replace: Vec<String>,
@@ -96,7 +98,7 @@ pub struct Directions {
     pub is_cleared: bool,
     /// Set where a plan is being applied and has no engine plan for it that still fits.
     #[serde(default)]
-    pub shown: Option<Shown>,
+    pub shown: Option<ShownActions>,
     #[serde(default)]
     pub upstream: Upstream,
 }
@@ -133,7 +135,7 @@ pub enum Effect {
     Unforeseeable,
 }
 
-impl Directions {
+impl OperationOptions {
     pub fn names_addresses(&self) -> bool {
         !self.targets.is_empty() || !self.replace.is_empty()
     }

@@ -8,7 +8,7 @@ use super::{BlobId, Difference};
 /// In rising order of doubt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Prospect {
+pub enum PlanOutcome {
     #[default]
     NoChanges,
     Changes,
@@ -19,7 +19,8 @@ pub enum Prospect {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preview {
-    pub prospect: Prospect,
+    #[serde(rename = "prospect")]
+    pub outcome: PlanOutcome,
     /// Why it is deferred.
     pub reason: Option<String>,
     pub counts: Counts,
@@ -29,7 +30,7 @@ pub struct Preview {
     /// The module's variables whose values the engine's plan shows in clear.
     pub plain_variables: Vec<String>,
     pub documents: Option<PlanDocuments>,
-    /// For `Directions::saved`. Only the plugin reads it.
+    /// For `OperationOptions::saved`. Only the plugin reads it.
     pub saved: Option<serde_json::Value>,
 }
 
@@ -83,7 +84,7 @@ pub struct ResourceDiff {
 
 impl Preview {
     pub fn deferred(reason: Option<String>) -> Self {
-        Self { prospect: Prospect::Deferred, reason, ..Self::default() }
+        Self { outcome: PlanOutcome::Deferred, reason, ..Self::default() }
     }
 }
 

@@ -10,9 +10,9 @@ use super::{Context, Level, Map, Request, Result, SecretEdit, Secrets, StateClai
 /// What the path of every route of the REST API starts with.
 pub const API_PREFIX: &str = "/api/v3.1";
 
-/// A worker's sign of life, once a second.
+/// A worker's heartbeat, once a second.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Pulse {
+pub struct Heartbeat {
     /// The same for as long as its home lasts.
     pub id: String,
     pub version: String,
@@ -24,7 +24,7 @@ pub struct Pulse {
     pub tickets: Vec<String>,
 }
 
-/// The answer to a pulse: each ticket that is to stop, with its patience in milliseconds.
+/// The answer to a heartbeat: each ticket that is to stop, with its patience in milliseconds.
 pub type Stops = BTreeMap<String, u64>;
 
 #[derive(Serialize, Deserialize)]

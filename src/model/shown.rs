@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::ResourceDiff;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Shown {
+pub struct ShownActions {
     /// The engine's words for them, by address. Empty for an operation that was deferred.
     actions: BTreeMap<String, BTreeSet<String>>,
     /// Whether this is all that it may do, as under an approval. Otherwise it may also create and change.
     pub is_all: bool,
 }
 
-impl Shown {
+impl ShownActions {
     pub fn of(diffs: Vec<ResourceDiff>, is_all: bool) -> Self {
         let mut shown = Self { is_all, ..Self::default() };
         for ResourceDiff { address, actions, .. } in diffs {
@@ -53,7 +53,7 @@ mod tests {
         };
         for is_all in [false, true] {
             let diffs = vec![diff("a.new", "create"), diff("a.old", "delete"), diff("a.kept", "forget")];
-            let shown = Shown::of(diffs, is_all);
+            let shown = ShownActions::of(diffs, is_all);
             assert!(shown.allows("a.old (deposed 1f)", "delete", false));
             assert!(shown.allows("a.new", "delete", true));
             assert!(!shown.allows("a.new", "delete", false));

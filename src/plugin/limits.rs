@@ -2,17 +2,17 @@
 
 use super::{Task, script};
 use crate::blueprint::HOST_AGENT;
-use crate::blueprint::{COMPUTE, Limit, Limits, Node, Operation, Operations, Plan, is_bundled};
+use crate::blueprint::{COMPUTE, Limit, Limits, Node, Operation, Operations, Topology, is_bundled};
 use crate::model::{Map, Span};
 
 /// Those of which kedge has some functions.
 const OWN_PLUGINS: [&str; 6] = ["tf", "keys", "script", "agent", "cfy_extensions", "default_workflows"];
 
 /// In `properties`, what only a run can tell is unknown.
-pub fn add_limits(plan: &Plan, node: &Node, properties: &Map, limits: &mut Limits) {
+pub fn add_limits(topology: &Topology, node: &Node, properties: &Map, limits: &mut Limits) {
     let user = format!("node `{}`", node.id);
     let own = Owner {
-        plan,
+        topology,
         node,
         user: &user,
         kind: "node",
@@ -50,7 +50,7 @@ pub fn limit_of(implementation: &str) -> Limit {
 
 /// A node or a relationship.
 struct Owner<'a> {
-    plan: &'a Plan,
+    topology: &'a Topology,
     /// For a relationship, its source.
     node: &'a Node,
     user: &'a str,
@@ -87,7 +87,7 @@ impl Owner<'_> {
             _ if operation.executor.as_deref() == Some(HOST_AGENT) => {
                 Some("has `executor: host_agent`".to_owned())
             }
-            Task::Script => script::agent_host(self.plan, self.node, operation)
+            Task::Script => script::agent_host(self.topology, self.node, operation)
                 .map(|host| format!("would run on the host agent of `{}`", host.id)),
             _ => None,
         }

@@ -3,15 +3,15 @@
 mod fields;
 mod keys;
 mod limits;
+mod machine;
 mod programs;
 mod script;
-mod site;
 mod terraform;
 
 pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
+pub use machine::Machine;
 pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json, python_on_path};
-pub use site::Site;
 pub use terraform::{
     Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,
     amended, engine_node, fingerprints_of, has_other_values, is_engine, kept_of, mark_credentials,
@@ -29,7 +29,7 @@ pub use terraform::{
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::blueprint::{Node, Operation, Plan, RUN_SCRIPT};
+use crate::blueprint::{Node, Operation, RUN_SCRIPT, Topology};
 use crate::model::{Context, DeploymentKey, Effect, Error, Host, Map, Outcome, Request, Result};
 
 enum Task {
@@ -55,16 +55,16 @@ impl Task {
     }
 }
 
-pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Outcome {
+pub fn run(request: &Request, machine: &Machine, host: &dyn Host) -> Outcome {
     let mut runtime_properties = Map::new();
     let result = match Task::named(&request.implementation) {
         Some(Task::Terraform(task)) => {
-            let result = task.run(request, site, host, &mut runtime_properties);
+            let result = task.run(request, machine, host, &mut runtime_properties);
             mark_module_properties(&mut runtime_properties);
             result
         }
-        Some(Task::Keys(task)) => task.run(request, site, host, &mut runtime_properties),
-        Some(Task::Script) => script::run(request, site, host),
+        Some(Task::Keys(task)) => task.run(request, machine, host, &mut runtime_properties),
+        Some(Task::Script) => script::run(request, machine, host),
         None => Err(unsupported(&request.implementation)),
     };
     Outcome { runtime_properties, result }
@@ -113,7 +113,7 @@ pub fn runs_on<'a>(implementation: &str, node: &'a Node) -> Option<&'a str> {
 }
 
 /// Every reason why kedge cannot run `node`, beside those of `add_limits`. In `properties`, what only a run can tell is unknown.
-pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
+pub fn refusals(topology: &Topology, node: &Node, properties: &Map) -> Vec<Error> {
     let of_relationships = node.relationships.iter().flat_map(|relationship| {
         relationship.source_operations.iter().chain(&relationship.target_operations)
     });
@@ -123,7 +123,7 @@ pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
         let checked = task.map_or(Ok(()), |task| task.check(operation));
         errors.extend(checked.err().map(|error| error.within(format!("operation `{name}`"))));
     }
-    errors.extend(terraform::refusals(plan, node, properties));
+    errors.extend(terraform::refusals(topology, node, properties));
     errors.extend(keys::refusals(node, properties));
     errors.into_iter().map(|error| error.within(format!("node `{}`", node.id))).collect()
 }
@@ -134,14 +134,14 @@ fn unsupported(implementation: &str) -> Error {
 }
 
 /// The folder in which an engine has left what is not stored yet. In doubt, there is one.
-pub fn unstored_run(site: &Site, deployment: DeploymentKey, instance_id: &str) -> Option<PathBuf> {
-    Some(terraform::run_folder(site.instance_folder(deployment, instance_id)))
+pub fn unstored_run(machine: &Machine, deployment: DeploymentKey, instance_id: &str) -> Option<PathBuf> {
+    Some(terraform::run_folder(machine.instance_folder(deployment, instance_id)))
         .filter(|run| !matches!(run.try_exists(), Ok(false)))
 }
 
 /// The deployment's instance folders in which an engine's run is under way, or was cut short.
-pub fn folders_with_a_run(site: &Site, deployment: DeploymentKey) -> Result<HashSet<PathBuf>> {
-    let folder = site.deployment_folder(deployment);
+pub fn folders_with_a_run(machine: &Machine, deployment: DeploymentKey) -> Result<HashSet<PathBuf>> {
+    let folder = machine.deployment_folder(deployment);
     let listed = match std::fs::read_dir(&folder) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(HashSet::new()),
         listed => listed.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),

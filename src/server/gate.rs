@@ -122,7 +122,7 @@ pub fn csrf_token(login: &str) -> String {
 /// For a form that is posted to the console. The login form has no token yet, so it relies on the browser's word.
 pub fn check_form(server: &Server, route: &Route, headers: &HeaderMap, body: &[u8]) -> Answer<()> {
     let is_foreign =
-        headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none")
+        headers.get("sec-fetch-site").is_some_and(|machine| machine != "same-origin" && machine != "none")
             || has_foreign_origin(server, headers);
     let has_token = || {
         let (form, expected) = (pairs(body), cookie(headers, LOGIN_COOKIE).map(csrf_token));
@@ -136,7 +136,7 @@ pub fn check_form(server: &Server, route: &Route, headers: &HeaderMap, body: &[u
     Ok(())
 }
 
-/// A browser sends no `Sec-Fetch-Site` over plain HTTP. A proxy may change `Host`, so only the public URL can tell.
+/// A browser sends no `Sec-Fetch-Machine` over plain HTTP. A proxy may change `Host`, so only the public URL can tell.
 fn has_foreign_origin(server: &Server, headers: &HeaderMap) -> bool {
     let Some((public, origin)) = server.public_url.as_ref().zip(headers.get(ORIGIN)) else { return false };
     let origin = origin.to_str().unwrap_or_default();

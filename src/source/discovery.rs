@@ -40,8 +40,9 @@ pub fn ask(
 ) -> Result<Discovered> {
     let (mut question, scratch) = (url.clone(), scratch.to_owned());
     question.query_pairs_mut().append_pair("terraform-get", "1");
-    transfer::run(route, watch, move |route, pulse| {
-        let (response, _) = http::follow_redirects(&client, Address::Web(question.clone()), route, pulse)?;
+    transfer::run(route, watch, move |route, heartbeat| {
+        let (response, _) =
+            http::follow_redirects(&client, Address::Web(question.clone()), route, heartbeat)?;
         let (status, url) = (response.status(), response.url().clone());
         if http::may_pass(status, response.headers()) {
             let error = Error::new(format!("the server answered {status}"));
@@ -53,7 +54,7 @@ pub fn ask(
         if let Some(named) = response.headers().get("x-terraform-get").filter(|named| !named.is_empty()) {
             return Ok(Discovered::Location(resolved(&String::from_utf8_lossy(named.as_bytes()), &url)));
         }
-        let mut file = http::save(response, &scratch, MOST_BYTES, pulse)?;
+        let mut file = http::save(response, &scratch, MOST_BYTES, heartbeat)?;
         if matches!(Content::of_file(&mut file)?, Content::Archive(_)) {
             return Ok(Discovered::Archive(file));
         }

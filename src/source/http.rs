@@ -17,7 +17,7 @@ use url::Url;
 use super::Watch;
 use super::address::Address;
 use super::route::Route;
-use super::transfer::{self, CERTIFICATE_HELP, CONNECTION_HELP, Pulse};
+use super::transfer::{self, CERTIFICATE_HELP, CONNECTION_HELP, Heartbeat};
 use crate::model::{Context, Error, ErrorKind, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -72,12 +72,12 @@ pub fn download(
     watch: &dyn Watch,
 ) -> Result<Reply> {
     let scratch = scratch.to_owned();
-    transfer::run(route, watch, move |route, pulse| {
-        let (response, answered_by) = follow_redirects(&client, route.address.clone(), route, pulse)?;
+    transfer::run(route, watch, move |route, heartbeat| {
+        let (response, answered_by) = follow_redirects(&client, route.address.clone(), route, heartbeat)?;
         let status = response.status();
         tracing::debug!("GET {route}: {status}");
         if status.is_success() {
-            return save(response, &scratch, limit, pulse).map(Reply::Found);
+            return save(response, &scratch, limit, heartbeat).map(Reply::Found);
         }
         let elsewhere = !answered_by.same_origin(&route.address);
         let error = if elsewhere {
@@ -134,7 +134,7 @@ pub fn follow_redirects(
     client: &Client,
     mut address: Address,
     route: &Route,
-    pulse: &Pulse,
+    heartbeat: &Heartbeat,
 ) -> Result<(Response, Address)> {
     for _ in 0..=MOST_REDIRECTS {
         let mut request = client.get(address.in_full());
@@ -145,7 +145,7 @@ pub fn follow_redirects(
             };
         }
         let response = request.send().map_err(|error| broken("no answer", &error.without_url()))?;
-        if !pulse.beat() {
+        if !heartbeat.beat() {
             return Err(Error::cancelled());
         }
         match response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection()) {
@@ -168,13 +168,13 @@ fn redirected(from: &Url, target: &str) -> Result<Address> {
     Ok(Address::parse(to.as_str())?.0)
 }
 
-pub fn save(mut response: Response, scratch: &Path, limit: u64, pulse: &Pulse) -> Result<File> {
+pub fn save(mut response: Response, scratch: &Path, limit: u64, heartbeat: &Heartbeat) -> Result<File> {
     let saving = || format!("cannot save the download in `{}`", scratch.display());
     let mut file = tempfile::tempfile_in(scratch).context(saving)?;
     let announced = response.content_length().unwrap_or(0);
     let mut received = 0;
     let mut buffer = vec![0; 64 * 1024];
-    while pulse.beat() {
+    while heartbeat.beat() {
         if received.max(announced) > limit {
             return Err(too_large(limit));
         }

@@ -28,12 +28,12 @@ pub const CERTIFICATE_HELP: &str =
 
 /// How an attempt shows that it is alive, and learns that it is no longer wanted.
 #[derive(Default)]
-pub struct Pulse {
+pub struct Heartbeat {
     progressed: AtomicBool,
     abandoned: AtomicBool,
 }
 
-impl Pulse {
+impl Heartbeat {
     /// Records progress, and says whether to carry on.
     pub fn beat(&self) -> bool {
         self.progressed.store(true, Ordering::Relaxed);
@@ -45,7 +45,7 @@ impl Pulse {
 pub fn run<T: Send + 'static>(
     route: &Route,
     watch: &dyn Watch,
-    attempt: impl Fn(&Route, &Pulse) -> Result<T> + Clone + Send + 'static,
+    attempt: impl Fn(&Route, &Heartbeat) -> Result<T> + Clone + Send + 'static,
 ) -> Result<T> {
     retrying(route, watch, || supervise(route.clone(), watch, attempt.clone()))
 }
@@ -92,12 +92,12 @@ pub fn silence() -> Error {
 fn supervise<T: Send + 'static>(
     route: Route,
     watch: &dyn Watch,
-    attempt: impl FnOnce(&Route, &Pulse) -> Result<T> + Send + 'static,
+    attempt: impl FnOnce(&Route, &Heartbeat) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     check_stop(watch)?;
-    let pulse = Arc::new(Pulse::default());
+    let heartbeat = Arc::new(Heartbeat::default());
     let (sender, receiver) = mpsc::channel();
-    let shared = Arc::clone(&pulse);
+    let shared = Arc::clone(&heartbeat);
     thread::Builder::new()
         .spawn(move || drop(sender.send(attempt(&route, &shared).map_err(|error| route.redact(error)))))
         .context(|| "cannot start the transfer")?;
@@ -110,12 +110,12 @@ fn supervise<T: Send + 'static>(
             Err(RecvTimeoutError::Timeout) if watch.stop_requested() => break Error::cancelled(),
             Err(RecvTimeoutError::Timeout) => {}
         }
-        if pulse.progressed.swap(false, Ordering::Relaxed) {
+        if heartbeat.progressed.swap(false, Ordering::Relaxed) {
             last_progress = Instant::now();
         } else if last_progress.elapsed() > LONGEST_SILENCE {
             break silence();
         }
     };
-    pulse.abandoned.store(true, Ordering::Relaxed);
+    heartbeat.abandoned.store(true, Ordering::Relaxed);
     Err(reason)
 }

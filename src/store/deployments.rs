@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::columns::Time;
 use super::redefinition::put_instances;
 use super::{Durability, Schedule, Store, blobs, execute};
-use crate::blueprint::Plan;
+use crate::blueprint::Topology;
 use crate::model::{BlobId, DeploymentKey, Error, Instance, Result};
 
 const SELECT: &str =
@@ -55,16 +55,16 @@ impl Store {
     pub fn add_deployment(
         &self,
         StoredDeployment { id, blueprint_id, details, .. }: &StoredDeployment,
-        plan: &Plan,
+        topology: &Topology,
         instances: &[Instance],
         providers: &[DeploymentKey],
         schedules: &[Schedule],
     ) -> Result<bool> {
-        let (sealed_details, plan) = (self.cipher.seal_json(details)?, self.cipher.seal_json(plan)?);
+        let (sealed_details, topology) = (self.cipher.seal_json(details)?, self.cipher.seal_json(topology)?);
         self.write(Durability::Synced, |db| {
             let sql = "INSERT OR IGNORE INTO deployments (id, blueprint_id, details, plan, created_at)
                        VALUES (?1, ?2, ?3, ?4, ?5)";
-            if execute(db, sql, params![id, blueprint_id, sealed_details, plan, Time::now()])? == 0 {
+            if execute(db, sql, params![id, blueprint_id, sealed_details, topology, Time::now()])? == 0 {
                 return Ok(false);
             }
             let key = db.last_insert_rowid();
@@ -112,7 +112,7 @@ impl Store {
         self.rows(&format!("{SELECT} ORDER BY key"), [], |row| self.read_deployment(row))
     }
 
-    pub fn plan(&self, deployment: DeploymentKey) -> Result<Plan> {
+    pub fn topology(&self, deployment: DeploymentKey) -> Result<Topology> {
         let sql = "SELECT plan FROM deployments WHERE key = ?1 AND deleted_at IS NULL";
         self.row(sql, [deployment], |row| self.cipher.open_json(row.get(0)?))?
             .ok_or_else(|| Error::new("the deployment has just been deleted"))

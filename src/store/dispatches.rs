@@ -32,7 +32,7 @@ pub struct Dispatch {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct RemoteOperation {
     pub request: Request,
     pub origin: Origin,
     pub tag: String,
@@ -40,7 +40,7 @@ pub struct Order {
 }
 
 impl Store {
-    pub fn add_dispatch(&self, ticket: &str, order: &Order) -> Result<()> {
+    pub fn add_dispatch(&self, ticket: &str, order: &RemoteOperation) -> Result<()> {
         let (Request { deployment, task, .. }, details) = (&order.request, self.cipher.seal_json(order)?);
         self.write(Durability::Buffered, |db| {
             let sql = "INSERT INTO dispatches VALUES (?1, ?2, ?3, 'waiting', NULL, NULL, ?4, NULL)";
@@ -53,7 +53,7 @@ impl Store {
         self.row(&format!("{SELECT} WHERE ticket = ?1"), [ticket], read_dispatch)
     }
 
-    pub fn order(&self, ticket: &str) -> Result<Option<Order>> {
+    pub fn order(&self, ticket: &str) -> Result<Option<RemoteOperation>> {
         self.row("SELECT details FROM dispatch_orders WHERE ticket = ?1", [ticket], |row| {
             self.cipher.open_json(row.get(0)?)
         })

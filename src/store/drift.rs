@@ -17,7 +17,7 @@ pub struct NewReport<'a, S> {
     pub deployment: DeploymentKey,
     pub report: &'a DriftReport,
     pub is_news: bool,
-    pub standing: &'a S,
+    pub summary: &'a S,
     /// Each with the webhook that it is for.
     pub alerts: &'a [(&'a str, &'a serde_json::Value)],
 }
@@ -50,12 +50,12 @@ impl DriftVerdict {
 
 impl Store {
     pub fn add_drift_report(&self, new: &NewReport<'_, impl Serialize>) -> Result<()> {
-        let (report, standing) = (self.cipher.seal_json(new.report)?, self.cipher.seal_json(new.standing)?);
+        let (report, summary) = (self.cipher.seal_json(new.report)?, self.cipher.seal_json(new.summary)?);
         let at = Time(new.report.checked_at);
         self.write(if new.is_news { Durability::Synced } else { Durability::Buffered }, |db| {
             let sql = "INSERT INTO drift_reports VALUES (NULL, ?1, ?2, ?3, ?4)";
             execute(db, sql, params![new.deployment, at, new.is_news, report])?;
-            execute(db, SET_STANDING, params![new.deployment, standing])?;
+            execute(db, SET_STANDING, params![new.deployment, summary])?;
             new.alerts.iter().try_for_each(|(webhook, body)| self.insert_alert(db, webhook, body))
         })
     }
@@ -78,14 +78,14 @@ impl Store {
         self.row(sql, [deployment], |row| self.cipher.open_json(row.get(0)?))
     }
 
-    pub fn set_drift_standing(&self, deployment: DeploymentKey, standing: &impl Serialize) -> Result<()> {
-        let standing = self.cipher.seal_json(standing)?;
+    pub fn set_drift_standing(&self, deployment: DeploymentKey, summary: &impl Serialize) -> Result<()> {
+        let summary = self.cipher.seal_json(summary)?;
         self.write(Durability::Buffered, |db| {
-            execute(db, SET_STANDING, params![deployment, standing]).map(drop)
+            execute(db, SET_STANDING, params![deployment, summary]).map(drop)
         })
     }
 
-    /// `summary` of the standing of each deployment that has one, and has an instance in none of the `absent` states.
+    /// `summary` of the drift summary of each deployment that has one, and has an instance in none of the `absent` states.
     pub fn drift_standings<S: DeserializeOwned, T>(
         &self,
         absent: [InstanceState; 2],

@@ -13,7 +13,7 @@ pub(super) const SELECT: &str =
                              created_by, e.created_at, ended_at, is_system, is_check, is_dry_run, served, resumed_by,
                              (SELECT scheduled_for FROM scheduled_executions WHERE execution = e.id) AS scheduled_for
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
-pub(super) const SET_RECIPE: &str = "UPDATE executions SET recipe = ?2 WHERE id = ?1";
+pub(super) const SET_SPEC: &str = "UPDATE executions SET recipe = ?2 WHERE id = ?1";
 
 #[derive(Clone)]
 pub struct Execution {
@@ -85,12 +85,12 @@ impl Store {
         .map(drop)
     }
 
-    pub fn set_recipe(&self, id: &str, recipe: &impl serde::Serialize) -> Result<()> {
-        let recipe = self.cipher.seal_json(recipe)?;
-        self.write(Durability::Buffered, |db| execute(db, SET_RECIPE, params![id, recipe]).map(drop))
+    pub fn set_spec(&self, id: &str, spec: &impl serde::Serialize) -> Result<()> {
+        let spec = self.cipher.seal_json(spec)?;
+        self.write(Durability::Buffered, |db| execute(db, SET_SPEC, params![id, spec]).map(drop))
     }
 
-    pub fn recipe<R: serde::de::DeserializeOwned>(&self, id: &str) -> Result<Option<R>> {
+    pub fn spec<R: serde::de::DeserializeOwned>(&self, id: &str) -> Result<Option<R>> {
         let sql = "SELECT recipe FROM executions WHERE id = ?1 AND recipe IS NOT NULL";
         self.row(sql, [id], |row| self.cipher.open_json(row.get(0)?))
     }

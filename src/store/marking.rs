@@ -11,7 +11,7 @@ use crate::model::{DeploymentKey, Result};
 /// An encrypted column that holds values or messages.
 #[derive(Clone, Copy)]
 pub enum Column<'a> {
-    Plan,
+    Topology,
     RevisionDefinition,
     PlanRecipe,
     PlanDetails,
@@ -98,7 +98,7 @@ impl Store {
             }
             _ => {
                 let owned = match column {
-                    Column::Plan => "key = ?1",
+                    Column::Topology => "key = ?1",
                     Column::Event => "execution IN (SELECT id FROM executions WHERE deployment = ?1)",
                     _ => "deployment = ?1",
                 };
@@ -137,7 +137,7 @@ impl Column<'_> {
     /// The table's, and its own.
     fn names(self) -> (&'static str, &'static str) {
         match self {
-            Self::Plan => ("deployments", "plan"),
+            Self::Topology => ("deployments", "plan"),
             Self::RevisionDefinition => ("revisions", "definition"),
             Self::PlanRecipe => ("plans", "recipe"),
             Self::PlanDetails => ("plans", "details"),

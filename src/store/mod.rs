@@ -40,7 +40,7 @@ use rusqlite::{Connection, Params, Row, TransactionBehavior};
 pub use audit::AuditEntry;
 pub use blueprints::{BlueprintDetails, StoredBlueprint};
 pub use deployments::{DeploymentDetails, StoredDeployment};
-pub use dispatches::{Dispatch, DispatchStatus, Order};
+pub use dispatches::{Dispatch, DispatchStatus, RemoteOperation};
 pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;
 pub use format::{DATABASE, KEY_FILE, key_from_environment, key_origin, stored_format, try_key};
@@ -48,8 +48,8 @@ pub use marking::Column;
 pub use messages::OUTCOME;
 pub use pages::{ExecutionFilter, Page, Window};
 pub use plans::{
-    Basis, ChangedSetting, Decision, InstanceBasis, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read,
-    SettingKind, StoredPlan,
+    ChangedSetting, Decision, InstanceFingerprints, PlanDetails, PlanFingerprints, PlanStatus, PlannedNode,
+    PlannedTask, Read, SettingKind, StoredPlan,
 };
 pub use redefinition::Redefinition;
 pub use revisions::{Position, Revision, RevisionStatus};

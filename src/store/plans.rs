@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::columns::{Name, Time};
 use super::{Durability, Store, Window, blobs, execute};
 use crate::model::{
-    BlobId, Counts, DeploymentKey, Difference, Error, InstanceState, Map, Preview, Prospect, Result,
+    BlobId, Counts, DeploymentKey, Difference, Error, InstanceState, Map, PlanOutcome, Preview, Result,
 };
 
 const SELECT: &str = "SELECT p.id, p.deployment, d.id, status, execution, p.details, p.created_at
@@ -47,7 +47,7 @@ pub struct PlanDetails {
     pub notes: Vec<String>,
     /// In the order that they run.
     pub nodes: Vec<PlannedNode>,
-    pub basis: Basis,
+    pub basis: PlanFingerprints,
     /// The plan that deferred these nodes.
     pub follows: Option<String>,
     /// The latest plan that has what this one has left undone.
@@ -115,17 +115,17 @@ pub struct Decision {
 
 /// What a plan was made from.
 #[derive(Serialize, Deserialize)]
-pub struct Basis {
+pub struct PlanFingerprints {
     pub blueprint_id: String,
     pub archive: BlobId,
     pub inputs: Map,
-    pub instances: Vec<InstanceBasis>,
+    pub instances: Vec<InstanceFingerprints>,
     /// Each with a hash of its value.
     pub reads: Vec<(Read, BlobId)>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct InstanceBasis {
+pub struct InstanceFingerprints {
     pub id: String,
     pub node_id: String,
     pub state: InstanceState,
@@ -164,13 +164,14 @@ impl PlannedNode {
         self.tasks.iter().filter_map(|task| task.preview.as_ref())
     }
 
-    pub fn prospect(&self) -> Prospect {
-        let of_task =
-            |task: &PlannedTask| task.preview.as_ref().map_or(Prospect::Changes, |preview| preview.prospect);
+    pub fn outcome(&self) -> PlanOutcome {
+        let of_task = |task: &PlannedTask| {
+            task.preview.as_ref().map_or(PlanOutcome::Changes, |preview| preview.outcome)
+        };
         self.tasks
             .iter()
             .map(of_task)
-            .chain(self.becomes.map(|_| Prospect::Changes))
+            .chain(self.becomes.map(|_| PlanOutcome::Changes))
             .max()
             .unwrap_or_default()
     }
@@ -183,7 +184,7 @@ impl PlannedNode {
 impl PlanDetails {
     /// Those that it changes without deferring them, each once.
     pub fn changed_nodes(&self) -> IndexSet<&String> {
-        let changed = self.nodes.iter().filter(|node| node.prospect() == Prospect::Changes);
+        let changed = self.nodes.iter().filter(|node| node.outcome() == PlanOutcome::Changes);
         changed.map(|node| &node.node_id).collect()
     }
 
@@ -193,7 +194,7 @@ impl PlanDetails {
     }
 
     pub fn changes_nodes(&self) -> bool {
-        self.nodes.iter().any(|node| node.prospect() != Prospect::NoChanges)
+        self.nodes.iter().any(|node| node.outcome() != PlanOutcome::NoChanges)
     }
 
     pub fn approvals(&self) -> impl Iterator<Item = &Decision> {
@@ -211,11 +212,11 @@ impl PlanDetails {
 }
 
 impl Store {
-    /// `recipe` says how to build its tasks again.
-    pub fn add_plan(&self, plan: &StoredPlan, recipe: &impl Serialize) -> Result<()> {
-        let (details, recipe) = (self.cipher.seal_json(&plan.details)?, self.cipher.seal_json(recipe)?);
+    /// `change spec` says how to build its tasks again.
+    pub fn add_plan(&self, plan: &StoredPlan, spec: &impl Serialize) -> Result<()> {
+        let (details, spec) = (self.cipher.seal_json(&plan.details)?, self.cipher.seal_json(spec)?);
         let values =
-            params![plan.id, plan.deployment, Name(plan.status), details, recipe, Time(plan.created_at)];
+            params![plan.id, plan.deployment, Name(plan.status), details, spec, Time(plan.created_at)];
         let sql = "INSERT INTO plans VALUES (?1, ?2, ?3, NULL, ?4, ?5, ?6)";
         self.write(Durability::Synced, |db| execute(db, sql, values).map(drop))
     }
@@ -286,9 +287,9 @@ impl Store {
     }
 
     pub fn plan_recipe<R: DeserializeOwned>(&self, id: &str) -> Result<R> {
-        let recipe = self
+        let spec = self
             .row("SELECT recipe FROM plans WHERE id = ?1", [id], |row| self.cipher.open_json(row.get(0)?));
-        recipe?.ok_or_else(|| Error::new(format!("plan {id} has just been deleted")))
+        spec?.ok_or_else(|| Error::new(format!("plan {id} has just been deleted")))
     }
 
     /// Deletes the engine's documents, which are large. Who approved what stays on record.

@@ -5,10 +5,10 @@ use serde::Serialize;
 
 use super::columns::{Json, Name, Time};
 use super::deployments::ADD_DEPENDENCY;
-use super::executions::SET_RECIPE;
+use super::executions::SET_SPEC;
 use super::schedules::DELETE_SCHEDULE;
 use super::{BlueprintDetails, Durability, Schedule, Store, StoredDeployment, execute};
-use crate::blueprint::Plan;
+use crate::blueprint::Topology;
 use crate::model::{DeploymentKey, Instance, Result};
 
 /// It all lands together, with what the execution needs to go on from there.
@@ -16,21 +16,21 @@ pub struct Redefinition<'a, R> {
     pub stored: &'a StoredDeployment,
     /// Stored again if it has been deleted, or was never uploaded.
     pub blueprint: &'a BlueprintDetails,
-    pub plan: &'a Plan,
+    pub topology: &'a Topology,
     pub instances: &'a [Instance],
     pub records: &'a [(&'a str, &'a serde_json::Value)],
     pub providers: &'a [DeploymentKey],
     /// By name: a schedule to put there, or none.
     pub schedules: &'a [(String, Option<Schedule>)],
     pub execution_id: &'a str,
-    pub recipe: &'a R,
+    pub spec: &'a R,
 }
 
 impl Store {
     pub fn redefine(&self, new: &Redefinition<'_, impl Serialize>) -> Result<()> {
         let StoredDeployment { key, blueprint_id, details, .. } = new.stored;
-        let (sealed_details, plan) = (self.cipher.seal_json(details)?, self.cipher.seal_json(new.plan)?);
-        let (blueprint, recipe) = (self.cipher.seal_json(new.blueprint)?, self.cipher.seal_json(new.recipe)?);
+        let (sealed_details, plan) = (self.cipher.seal_json(details)?, self.cipher.seal_json(new.topology)?);
+        let (blueprint, spec) = (self.cipher.seal_json(new.blueprint)?, self.cipher.seal_json(new.spec)?);
         self.write(Durability::Synced, |db| {
             let sql = "INSERT OR IGNORE INTO blueprints VALUES (?1, ?2, ?3, ?4)";
             execute(db, sql, params![blueprint_id, details.archive, blueprint, Time::now()])?;
@@ -50,7 +50,7 @@ impl Store {
                     .iter()
                     .try_for_each(|schedule| self.insert_schedule(db, *key, schedule).map(drop))?;
             }
-            execute(db, SET_RECIPE, params![new.execution_id, recipe]).map(drop)
+            execute(db, SET_SPEC, params![new.execution_id, spec]).map(drop)
         })
     }
 
@@ -59,10 +59,10 @@ impl Store {
         &self,
         deployment: DeploymentKey,
         gone: &[Instance],
-        plan: &Plan,
+        topology: &Topology,
         rest: &[Instance],
     ) -> Result<()> {
-        let plan = self.cipher.seal_json(plan)?;
+        let topology = self.cipher.seal_json(topology)?;
         self.write(Durability::Synced, |db| {
             for instance in gone {
                 let sql =
@@ -75,7 +75,7 @@ impl Store {
                     params![deployment, instance.id],
                 )?;
             }
-            execute(db, "UPDATE deployments SET plan = ?2 WHERE key = ?1", params![deployment, plan])?;
+            execute(db, "UPDATE deployments SET plan = ?2 WHERE key = ?1", params![deployment, topology])?;
             put_instances(db, deployment, rest)
         })
     }

@@ -6,7 +6,7 @@ use rusqlite::params;
 use super::columns::{Json, Time};
 use super::{Durability, Store, execute};
 use crate::model::Result;
-use crate::model::remote::Pulse;
+use crate::model::remote::Heartbeat;
 
 const SILENCE: SignedDuration = SignedDuration::from_secs(5);
 const LISTED_FOR: SignedDuration = SignedDuration::from_hours(24);
@@ -14,7 +14,7 @@ const LISTED_FOR: SignedDuration = SignedDuration::from_hours(24);
 pub struct Worker {
     /// Its token's.
     pub name: String,
-    pub pulse: Pulse,
+    pub heartbeat: Heartbeat,
     pub heard_at: Timestamp,
 }
 
@@ -24,18 +24,18 @@ impl Worker {
     }
 
     pub fn serves(&self, tag: &str) -> bool {
-        self.is_online() && self.pulse.pause.is_none() && self.pulse.tags.iter().any(|own| own == tag)
+        self.is_online() && self.heartbeat.pause.is_none() && self.heartbeat.tags.iter().any(|own| own == tag)
     }
 }
 
 impl Store {
-    pub fn note_pulse(&self, token: &str, pulse: &Pulse) -> Result<()> {
+    pub fn note_heartbeat(&self, token: &str, heartbeat: &Heartbeat) -> Result<()> {
         self.write(Durability::Buffered, |db| {
             execute(db, "DELETE FROM workers WHERE heard_at < ?1", [Time(Timestamp::now() - LISTED_FOR)])?;
             let sql = "INSERT INTO workers VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET token = ?2, pulse = ?3, heard_at = ?4";
-            execute(db, sql, params![pulse.id, token, Json(pulse), Time::now()])?;
+            execute(db, sql, params![heartbeat.id, token, Json(heartbeat), Time::now()])?;
             let sql = "UPDATE dispatches SET heard_at = ?3 WHERE ticket = ?1 AND token = ?2";
-            pulse.tickets.iter().try_for_each(|ticket| execute(db, sql, params![ticket, token, Time::now()]).map(drop))
+            heartbeat.tickets.iter().try_for_each(|ticket| execute(db, sql, params![ticket, token, Time::now()]).map(drop))
         })
     }
 
@@ -43,7 +43,7 @@ impl Store {
         self.rows("SELECT token, pulse, heard_at FROM workers ORDER BY rowid", [], |row| {
             Ok(Worker {
                 name: row.get(0)?,
-                pulse: row.get::<_, Json<_>>(1)?.0,
+                heartbeat: row.get::<_, Json<_>>(1)?.0,
                 heard_at: row.get::<_, Time>(2)?.0,
             })
         })

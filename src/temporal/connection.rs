@@ -16,7 +16,7 @@ use crate::source::{causes, cryptography};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map with an `address`")]
-pub struct Settings {
+pub struct TemporalSettings {
     /// `HOST:PORT`.
     address: String,
     namespace: Option<String>,
@@ -31,15 +31,15 @@ pub struct Settings {
 }
 
 pub struct Temporal {
-    settings: Settings,
+    settings: TemporalSettings,
     /// Relative paths in the settings start here.
     folder: PathBuf,
     connection: Mutex<Option<Connection>>,
 }
 
 impl Temporal {
-    pub fn new(settings: Settings, folder: &Path) -> Result<Self> {
-        let Settings { tls, ca_cert, client_cert, client_key, server_name, .. } = &settings;
+    pub fn new(settings: TemporalSettings, folder: &Path) -> Result<Self> {
+        let TemporalSettings { tls, ca_cert, client_cert, client_key, server_name, .. } = &settings;
         if client_cert.is_some() != client_key.is_some() {
             return Err(Error::new("`temporal.client_cert` and `temporal.client_key` go together"));
         }
@@ -120,7 +120,7 @@ impl Temporal {
     }
 
     fn has_tls(&self) -> bool {
-        let Settings { tls, api_key, ca_cert, client_cert, server_name, .. } = &self.settings;
+        let TemporalSettings { tls, api_key, ca_cert, client_cert, server_name, .. } = &self.settings;
         tls.unwrap_or(
             api_key.is_some() || ca_cert.is_some() || client_cert.is_some() || server_name.is_some(),
         )
@@ -142,7 +142,7 @@ impl Temporal {
             };
             path.as_ref().map(read).transpose()
         };
-        let Settings { ca_cert, client_cert, client_key, server_name, .. } = &self.settings;
+        let TemporalSettings { ca_cert, client_cert, client_key, server_name, .. } = &self.settings;
         let own = read(client_cert)?.zip(read(client_key)?);
         let own = own.map(|(certificate, key)| {
             ClientTlsOptions::builder().client_cert(certificate).client_private_key(key).build()

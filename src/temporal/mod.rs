@@ -16,7 +16,7 @@ use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
 use temporalio_common::protos::temporal::api::workflowservice::v1::*;
 
 use crate::model::Result;
-pub use connection::{Settings, Temporal};
+pub use connection::{Temporal, TemporalSettings};
 
 const WORKFLOW: &str = "kedge.operation";
 const QUICK: Duration = Duration::from_secs(3);

@@ -43,21 +43,21 @@ pub fn audit_entry(AuditEntry { at, author, action, subject }: &AuditEntry) -> J
     json!({"at": time(*at), "author": author, "action": action, "subject": subject})
 }
 
-pub fn worker(worker @ Worker { name, pulse, heard_at }: &Worker) -> Json {
-    let status = match &pulse.pause {
+pub fn worker(worker @ Worker { name, heartbeat, heard_at }: &Worker) -> Json {
+    let status = match &heartbeat.pause {
         _ if !worker.is_online() => "offline".to_owned(),
         Some(why) => format!("paused: {why}"),
         None => "online".to_owned(),
     };
     json!({
         "name": name,
-        "id": pulse.id,
-        "host": pulse.host,
+        "id": heartbeat.id,
+        "host": heartbeat.host,
         "status": status,
-        "tags": pulse.tags,
-        "running": pulse.tickets.len(),
-        "capacity": pulse.capacity,
-        "version": pulse.version,
+        "tags": heartbeat.tags,
+        "running": heartbeat.tickets.len(),
+        "capacity": heartbeat.capacity,
+        "version": heartbeat.version,
         "last_seen": time(*heard_at),
     })
 }

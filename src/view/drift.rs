@@ -8,7 +8,7 @@ use crate::model::{Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift,
 use crate::store::DriftVerdict;
 
 /// One drift, or one stretch of failing checks, from its start to its end.
-pub struct Episode<'a> {
+pub struct DriftPeriod<'a> {
     pub appeared_at: Timestamp,
     pub ended_at: Option<Timestamp>,
     pub node: &'a str,
@@ -68,8 +68,8 @@ pub fn is_notable(node: &NodeDrift) -> bool {
 }
 
 /// Oldest first, as `reports` are.
-pub fn episodes(reports: &[DriftReport]) -> Vec<Episode<'_>> {
-    let mut episodes: IndexMap<(Timestamp, &str, &str, Option<Cause>), Episode> = IndexMap::new();
+pub fn periods(reports: &[DriftReport]) -> Vec<DriftPeriod<'_>> {
+    let mut periods: IndexMap<(Timestamp, &str, &str, Option<Cause>), DriftPeriod> = IndexMap::new();
     let mut failing_since: IndexMap<&str, Timestamp> = IndexMap::new();
     for report in reports {
         for found in &report.nodes {
@@ -77,28 +77,28 @@ pub fn episodes(reports: &[DriftReport]) -> Vec<Episode<'_>> {
             if found.error.is_some() {
                 let appeared_at = *failing_since.entry(id).or_insert(report.checked_at);
                 let what = "check failed".to_owned();
-                episodes.insert(
+                periods.insert(
                     (appeared_at, id, "", None),
-                    Episode { appeared_at, ended_at: found.uninstalled_at, node, address: "", what },
+                    DriftPeriod { appeared_at, ended_at: found.uninstalled_at, node, address: "", what },
                 );
                 if found.uninstalled_at.is_some() {
                     failing_since.swap_remove(id);
                 }
             } else if let Some(since) = failing_since.swap_remove(id) {
-                episodes
+                periods
                     .entry((since, id, "", None))
-                    .and_modify(|episode| episode.ended_at = Some(report.checked_at));
+                    .and_modify(|period| period.ended_at = Some(report.checked_at));
             }
             for drift in &found.changes {
                 let (appeared_at, address) =
                     (drift.appeared_at.unwrap_or(report.checked_at), drift.address.as_str());
                 let what = format!("{}: {}", drift.cause.word(), one_line(&brief(drift)));
-                let episode = Episode { appeared_at, ended_at: drift.ended_at, node, address, what };
-                episodes.insert((appeared_at, id, address, Some(drift.cause)), episode);
+                let period = DriftPeriod { appeared_at, ended_at: drift.ended_at, node, address, what };
+                periods.insert((appeared_at, id, address, Some(drift.cause)), period);
             }
         }
     }
-    episodes.into_values().collect()
+    periods.into_values().collect()
 }
 
 /// The instance's id only where the node has several.

@@ -6,7 +6,7 @@ use super::line_diff::{self, inline};
 use super::time;
 use crate::manager::Manager;
 use crate::model::{
-    Counts, Difference, InstanceState, Preview, Prospect, ResourceDiff, Result, Reveal, Upgrade, counted,
+    Counts, Difference, InstanceState, PlanOutcome, Preview, ResourceDiff, Result, Reveal, Upgrade, counted,
     in_backticks, one_line,
 };
 use crate::store::{ChangedSetting, Decision, PlannedNode, PlannedTask, SettingKind, StoredPlan};
@@ -29,7 +29,7 @@ pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
         json!({
             "node_id": node.node_id,
             "node_instance_id": node.instance_id,
-            "status": node.prospect(),
+            "status": node.outcome(),
             "add": add,
             "change": change,
             "destroy": destroy,
@@ -161,7 +161,7 @@ pub fn view(
 fn total(nodes: &[&PlannedNode]) -> String {
     let counts @ Counts { add, change, destroy, .. } = nodes.iter().map(|node| node.counts()).sum();
     let upgraded = nodes.iter().flat_map(|node| upgrades(node)).count();
-    let deferred = nodes.iter().filter(|node| node.prospect() == Prospect::Deferred).count();
+    let deferred = nodes.iter().filter(|node| node.outcome() == PlanOutcome::Deferred).count();
     let parts = std::iter::once(format!("{add} to add, {change} to change, {destroy} to destroy"))
         .chain(counts.rarer())
         .chain((upgraded > 0).then(|| format!("{upgraded} to upgrade")))
@@ -214,15 +214,16 @@ fn listed(heading: &str, items: impl Iterator<Item = String>) -> Option<String> 
 fn row(name: String, node: &PlannedNode) -> [String; 6] {
     let counts @ Counts { add, change, destroy, .. } = node.counts();
     // One that only says that it would run is a script's.
-    let is_planned = |preview: &Preview| preview.prospect != Prospect::Changes || preview.documents.is_some();
+    let is_planned =
+        |preview: &Preview| preview.outcome != PlanOutcome::Changes || preview.documents.is_some();
     let is_counted =
-        node.previews().any(|preview| preview.prospect != Prospect::Deferred && is_planned(preview));
+        node.previews().any(|preview| preview.outcome != PlanOutcome::Deferred && is_planned(preview));
     let [add, change, destroy] =
         [add, change, destroy].map(|count| if is_counted { count.to_string() } else { String::new() });
-    let status = match node.prospect() {
-        Prospect::NoChanges => "no changes",
-        Prospect::Changes => "changes",
-        Prospect::Deferred => "deferred",
+    let status = match node.outcome() {
+        PlanOutcome::NoChanges => "no changes",
+        PlanOutcome::Changes => "changes",
+        PlanOutcome::Deferred => "deferred",
     };
     let course = node.becomes.map(|state| match state {
         InstanceState::Started => "install".to_owned(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 
-use super::line::{Line, Persistence};
+use super::channel::{MessageChannel, Persistence};
 use crate::model::remote::{HostCall, Message};
 use crate::model::{
     BlobId, Checkpoint, Error, Host, InstanceFacts, Level, Map, Result, SecretEdit, SecretFacts, Secrets,
@@ -17,7 +17,7 @@ use crate::model::{
 const MOST_LINES: usize = 20_000;
 
 pub struct RemoteHost<'a> {
-    line: &'a Line<'a>,
+    channel: &'a MessageChannel<'a>,
     stop: &'a (dyn Fn() -> Option<Duration> + Sync),
     secrets: Mutex<Secrets>,
     unsent: Mutex<Vec<(Level, String)>>,
@@ -27,12 +27,12 @@ pub struct RemoteHost<'a> {
 
 impl<'a> RemoteHost<'a> {
     pub fn new(
-        line: &'a Line<'a>,
+        channel: &'a MessageChannel<'a>,
         stop: &'a (dyn Fn() -> Option<Duration> + Sync),
         keeps_warnings: bool,
     ) -> Self {
         Self {
-            line,
+            channel,
             stop,
             secrets: Mutex::default(),
             unsent: Mutex::default(),
@@ -75,7 +75,7 @@ impl<'a> RemoteHost<'a> {
             secrets: stores_values.then(|| locked(&self.secrets).clone()),
             call,
         };
-        self.line.exchange(message, attachment, persistence)
+        self.channel.exchange(message, attachment, persistence)
     }
 
     fn concealed_map(&self, call: HostCall) -> Result<Map> {
@@ -122,14 +122,14 @@ impl Host for RemoteHost<'_> {
 
     fn read_blob(&self, id: &BlobId) -> Result<Vec<u8>> {
         let content =
-            self.line.send(Method::GET, &format!("/blobs/{}", id.0), b"", Persistence::UntilItArrives)?;
+            self.channel.send(Method::GET, &format!("/blobs/{}", id.0), b"", Persistence::UntilItArrives)?;
         content
             .filter(|content| BlobId::of(content) == *id)
             .ok_or_else(|| Error::new(format!("the blob {} has not arrived whole", id.0)))
     }
 
     fn write_blob(&self, content: &[u8]) -> Result<BlobId> {
-        self.line
+        self.channel
             .send(Method::POST, "/blobs", content, Persistence::UntilItArrives)
             .map(|_| BlobId::of(content))
     }

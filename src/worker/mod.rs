@@ -1,12 +1,12 @@
 //! `kedge worker`: takes tickets from Temporal, and runs their operations for a server. It only ever connects outwards.
 
-mod desk;
+mod channel;
+mod client;
 mod host;
-mod line;
-mod link;
+mod lease;
 mod operation;
-mod tenancy;
-mod turns;
+mod slots;
+mod state;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -16,25 +16,25 @@ use std::time::Duration;
 use reqwest::Method;
 
 use crate::manager::WorkerHome;
-use crate::model::remote::{Pulse, Stops, frame, unframe};
+use crate::model::remote::{Heartbeat, Stops, frame, unframe};
 use crate::model::{Context, Error, ErrorKind, Result, STACK, locked};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::temporal::{Activity, Temporal};
-use desk::Desk;
-pub use link::Link;
-use turns::Turns;
+pub use client::ServerClient;
+use slots::Slots;
+use state::WorkerState;
 
 const PULSE: Duration = Duration::from_secs(1);
 const IDLE: Duration = Duration::from_millis(50);
 
 pub struct Worker {
-    link: Link,
+    client: ServerClient,
     temporal: Temporal,
-    site: Site,
-    desk: Desk,
+    machine: Machine,
+    state: WorkerState,
     tags: Vec<String>,
     capacity: usize,
-    turns: Turns,
+    slots: Slots,
     /// By ticket, each with its patience once the server has said to stop it.
     operations: Mutex<BTreeMap<String, Option<Duration>>>,
     is_in_touch: AtomicBool,
@@ -47,37 +47,39 @@ pub struct Worker {
 
 pub fn work(
     home: WorkerHome,
-    link: Link,
+    client: ServerClient,
     tags: Vec<String>,
     signals: Arc<AtomicUsize>,
     log: fn(&str),
 ) -> Result<()> {
-    if link.is_exposed() {
+    if client.is_exposed() {
         log(
             "warning: this is plain HTTP, so secrets and state cross the network in clear. Use an https:// URL.",
         );
     }
     let worker = Arc::new(Worker {
-        desk: Desk::open(&home.site.home)?,
-        turns: Turns::new(home.capacity),
+        state: WorkerState::open(&home.machine.home)?,
+        slots: Slots::new(home.capacity),
         capacity: home.capacity,
         temporal: home.temporal,
-        site: home.site,
+        machine: home.machine,
         operations: Mutex::default(),
         is_in_touch: AtomicBool::new(false),
         trouble: Mutex::new(Some("it is starting".to_owned())),
-        link,
+        client,
         tags,
         signals,
         log,
     });
     // A server that is down may come up. One that refuses the token or the version will not change its mind.
-    worker.pulse().or_else(|error| if error.kind == ErrorKind::Transient { Ok(()) } else { Err(error) })?;
-    for activity in worker.desk.unfinished()? {
+    worker
+        .heartbeat()
+        .or_else(|error| if error.kind == ErrorKind::Transient { Ok(()) } else { Err(error) })?;
+    for activity in worker.state.unfinished()? {
         worker.begin(activity, true)?;
     }
     for tag in &worker.tags {
-        worker.repeat(tag, |worker, tag| worker.temporal.advance_a_workflow(tag, &worker.desk.id))?;
+        worker.repeat(tag, |worker, tag| worker.temporal.advance_a_workflow(tag, &worker.state.id))?;
         worker.repeat(tag, Worker::take_an_activity)?;
     }
     let mut last_said = String::new();
@@ -85,10 +87,10 @@ pub fn work(
         if locked(&worker.trouble).is_some() {
             *locked(&worker.trouble) = worker.temporal.check().err().map(|error| error.message().to_owned());
         }
-        let state = match (worker.pulse(), worker.pause()) {
+        let state = match (worker.heartbeat(), worker.pause()) {
             (Err(error), _) => format!("{error}"),
             (_, Some(pause)) => format!("Taking no operations: {pause}"),
-            _ => format!("Serving {} for {}", worker.tags.join(", "), worker.link.url),
+            _ => format!("Serving {} for {}", worker.tags.join(", "), worker.client.url),
         };
         if state != std::mem::replace(&mut last_said, state.clone()) {
             log(&state);
@@ -101,17 +103,17 @@ pub fn work(
 }
 
 impl Worker {
-    fn pulse(&self) -> Result<()> {
-        let pulse = Pulse {
-            id: self.desk.id.clone(),
+    fn heartbeat(&self) -> Result<()> {
+        let heartbeat = Heartbeat {
+            id: self.state.id.clone(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            host: self.desk.host.clone(),
+            host: self.state.host.clone(),
             tags: self.tags.clone(),
             capacity: self.capacity,
             pause: self.pause(),
             tickets: locked(&self.operations).keys().cloned().collect(),
         };
-        let reply = self.link.send(Method::POST, "pulse", &frame(&pulse, b"")?);
+        let reply = self.client.send(Method::POST, "pulse", &frame(&heartbeat, b"")?);
         self.is_in_touch.store(reply.is_ok(), Ordering::Relaxed);
         let stops: Stops = unframe(&reply?.unwrap_or_default())?.0;
         for (ticket, stop) in locked(&self.operations).iter_mut() {
@@ -146,10 +148,10 @@ impl Worker {
             std::thread::sleep(IDLE);
             return Ok(());
         }
-        match self.temporal.next_activity(tag, &self.desk.id)? {
+        match self.temporal.next_activity(tag, &self.state.id)? {
             // Unclaimed, its ticket is offered again.
             Some(activity) if self.is_ending() => self.temporal.complete(&activity),
-            Some(activity) => self.desk.note(&activity).and_then(|()| self.begin(activity, false)),
+            Some(activity) => self.state.note(&activity).and_then(|()| self.begin(activity, false)),
             None => Ok(()),
         }
     }
@@ -165,7 +167,7 @@ impl Worker {
             }));
             match handled.unwrap_or_else(|_| Err(Error::bug())) {
                 Ok(()) => {
-                    worker.desk.forget(&activity);
+                    worker.state.forget(&activity);
                     worker.temporal.complete(&activity).ok();
                 }
                 Err(error) => {

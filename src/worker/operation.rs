@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use reqwest::Method;
 
 use super::Worker;
+use super::channel::{MessageChannel, Persistence::UntilItArrives};
 use super::host::RemoteHost;
-use super::line::{Line, Persistence::UntilItArrives};
-use super::tenancy::Tenancy;
+use super::lease::WorkdirLease;
 use crate::model::remote::{Assignment, frame, unframe};
 use crate::model::{
     Answer, Effect, Error, ErrorKind, Host, Level, Map, Outcome, Purpose, Request, Result, locked,
@@ -24,13 +24,13 @@ const GRACE: Duration = Duration::from_secs(3);
 
 /// `was_restarted` is for one that an earlier process of this worker has taken from Temporal.
 pub fn handle(worker: &Worker, activity: &Activity, was_restarted: bool) -> Result<()> {
-    let mut line = Line::new(worker, &activity.ticket);
-    let claim = format!("?worker={}&restarted={was_restarted}", worker.desk.id);
-    let assignment: Assignment = match line.send(Method::POST, &claim, b"", UntilItArrives) {
+    let mut channel = MessageChannel::new(worker, &activity.ticket);
+    let claim = format!("?worker={}&restarted={was_restarted}", worker.state.id);
+    let assignment: Assignment = match channel.send(Method::POST, &claim, b"", UntilItArrives) {
         Err(error) if error.kind == ErrorKind::NotFound => return Ok(()),
         claimed => unframe(&claimed?.unwrap_or_default())?.0,
     };
-    line.go_on_from(assignment.next_message);
+    channel.go_on_from(assignment.next_message);
     let Request { deployment_id, instance_id, implementation, .. } = &assignment.request;
     let say = |what: &str| (worker.log)(&format!("{deployment_id}/{instance_id}: {implementation} {what}"));
     say(if assignment.request.purpose == Purpose::Recover { "is being recovered" } else { "started" });
@@ -45,7 +45,7 @@ pub fn handle(worker: &Worker, activity: &Activity, was_restarted: bool) -> Resu
             .told_to_stop(&activity.ticket)
             .or(by_itself.then(|| Duration::from_millis(assignment.stop_wait_millis)))
     };
-    let host = RemoteHost::new(&line, &stop, assignment.request.purpose == Purpose::Recover);
+    let host = RemoteHost::new(&channel, &stop, assignment.request.purpose == Purpose::Recover);
     let heartbeat =
         || is_cancelled.fetch_or(worker.temporal.heartbeat(activity).unwrap_or(false), Ordering::Relaxed);
     beside(Duration::from_millis(assignment.heartbeat_millis), &|| _ = heartbeat(), || {
@@ -54,7 +54,7 @@ pub fn handle(worker: &Worker, activity: &Activity, was_restarted: bool) -> Resu
         });
         host.send_logs();
         say(if outcome.result.is_ok() { "succeeded" } else { "failed" });
-        match line.send(Method::PUT, "/outcome", &frame(&outcome, b"")?, UntilItArrives) {
+        match channel.send(Method::PUT, "/outcome", &frame(&outcome, b"")?, UntilItArrives) {
             // It has arrived before, and only the reply was lost.
             Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
             sent => sent.map(drop),
@@ -64,16 +64,16 @@ pub fn handle(worker: &Worker, activity: &Activity, was_restarted: bool) -> Resu
 
 fn run(worker: &Worker, request: &Request, ticket: &str, host: &RemoteHost) -> Outcome {
     request.values().for_each(|value| host.conceal(&value));
-    let tenancy = match Tenancy::take(worker, request, ticket) {
-        Ok(tenancy) => tenancy,
+    let lease = match WorkdirLease::take(worker, request, ticket) {
+        Ok(lease) => lease,
         Err(error) => return Outcome { runtime_properties: Map::default(), result: Err(error) },
     };
     if request.purpose == Purpose::Run {
-        host.log(Level::Info, &format!("Running on the worker at {}", worker.desk.host));
+        host.log(Level::Info, &format!("Running on the worker at {}", worker.state.host));
     }
     let mut outcome = match request.purpose {
         Purpose::Recover => recover(worker, request, host),
-        _ => plugin::run(request, &worker.site, host),
+        _ => plugin::run(request, &worker.machine, host),
     };
     outcome.result = outcome.result.map_err(|error| error.map_text(|text| host.redact(text)));
     if let Ok(Answer::Returned(value)) = &mut outcome.result {
@@ -82,20 +82,21 @@ fn run(worker: &Worker, request: &Request, ticket: &str, host: &RemoteHost) -> O
     let destroys =
         request.purpose == Purpose::Run && plugin::effect(&request.implementation) == Effect::Destroys;
     if destroys && outcome.result.is_ok() {
-        std::fs::remove_dir_all(worker.site.instance_folder(request.deployment, &request.instance_id)).ok();
+        std::fs::remove_dir_all(worker.machine.instance_folder(request.deployment, &request.instance_id))
+            .ok();
     }
-    if plugin::unstored_run(&worker.site, request.deployment, &request.instance_id).is_none() {
-        tenancy.end();
+    if plugin::unstored_run(&worker.machine, request.deployment, &request.instance_id).is_none() {
+        lease.end();
     }
     outcome
 }
 
 /// Waits for an engine that has outlived this worker, and stores what it has left. The operation counts as failed.
 fn recover(worker: &Worker, request: &Request, host: &RemoteHost) -> Outcome {
-    let mut outcome = plugin::run(request, &worker.site, host);
+    let mut outcome = plugin::run(request, &worker.machine, host);
     while outcome.result.as_ref().is_err_and(|error| error.kind == ErrorKind::Busy) {
         std::thread::sleep(WAIT_FOR_ENGINE);
-        outcome = plugin::run(request, &worker.site, host);
+        outcome = plugin::run(request, &worker.machine, host);
     }
     let interrupted = match host.stop_requested() {
         Some(_) => Error::cancelled(),

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::Subject;
 use crate::blueprint::WAITS_FOR_OPERATION;
 use crate::blueprint::{Operation, RUN_SCRIPT};
-use crate::model::{BlobId, Directions, Effect, Instance, InstanceState, Map, Purpose};
+use crate::model::{BlobId, Effect, Instance, InstanceState, Map, OperationOptions, Purpose};
 use crate::plugin;
 
 /// An edge runs from a task to one that waits for it.
@@ -75,7 +75,7 @@ pub struct Call {
     pub link: Option<(usize, End)>,
     pub name: String,
     pub operation: Operation,
-    pub directions: Directions,
+    pub options: OperationOptions,
     /// Tells it from the same call earlier in the execution.
     pub round: Option<String>,
     /// The blueprint's files, for an operation that an update has taken out of the blueprint.
@@ -141,7 +141,7 @@ impl Task {
                 link,
                 name: name.to_owned(),
                 operation,
-                directions: Directions::default(),
+                options: OperationOptions::default(),
                 round: None,
                 archive: None,
             }),
@@ -187,7 +187,7 @@ impl Call {
 
     /// Whether it would change infrastructure in a way that no plan has shown.
     pub fn needs_clearance(&self) -> bool {
-        self.effect() != Effect::None && !self.directions.is_cleared
+        self.effect() != Effect::None && !self.options.is_cleared
     }
 
     /// The instance that the operation runs on, and the one at the other end.
@@ -260,7 +260,7 @@ fn add_order(
     let as_source = |instance: usize| if forwards { spans[instance].0 } else { spans[instance].1 };
     let as_target = |instance: usize| if forwards { spans[instance].1 } else { spans[instance].0 };
     // Readers meet a node's instances in one task, or many of each would need an edge for every pair.
-    let read = subject.plan.nodes.values().flat_map(|node| &node.reads_from);
+    let read = subject.topology.nodes.values().flat_map(|node| &node.reads_from);
     let meetings: HashMap<&String, NodeIndex> =
         read.map(|node_id| (node_id, tasks.add_node(Task::Join))).collect();
     let mut depends = |source, target| {

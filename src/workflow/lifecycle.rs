@@ -8,7 +8,7 @@ use super::graph::{self, Order, TaskGraph};
 use super::selection::Selection;
 use super::steps::{Steps, sequences, undone};
 use super::update::Update;
-use super::{Course, Subject, flag};
+use super::{BuiltWorkflow, Subject, flag};
 use crate::model::InstanceState::{self, Started};
 use crate::model::{Error, Map, Result};
 use crate::plugin::MODULE_TYPE;
@@ -44,12 +44,15 @@ pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     Ok(TaskGraph { tears_down: true, ..graph })
 }
 
-pub fn reinstall(subject: Subject, parameters: &Map) -> Result<Course> {
+pub fn reinstall(subject: Subject, parameters: &Map) -> Result<BuiltWorkflow> {
     let selection = Selection::read(subject, parameters)?;
     let instances = subject.instances.iter().enumerate();
     let chosen = instances.filter(|(position, instance)| selection.has(*position) && !instance.is_removed);
     let ids = chosen.map(|(_, instance)| instance.id.clone()).collect();
-    Ok(Course::Reinstall(Box::new(Update::reinstall(ids, flag(parameters, "ignore_failure") == Some(true)))))
+    Ok(BuiltWorkflow::Reinstall(Box::new(Update::reinstall(
+        ids,
+        flag(parameters, "ignore_failure") == Some(true),
+    ))))
 }
 
 /// Takes each instance that an install has left half way back to the state before that step.
@@ -113,7 +116,7 @@ pub(super) fn check_modules_are_there(subject: Subject, is_chosen: &dyn Fn(usize
     let selected = nodes_where(is_chosen);
     let there = nodes_where(&|instance| is_chosen(instance) || subject.instances[instance].state == Started);
     let modules = nodes_where(&|instance| subject.node(instance).is_a(MODULE_TYPE));
-    let dependencies = selected.iter().map(|id| &subject.plan.nodes[*id]).flat_map(|node| {
+    let dependencies = selected.iter().map(|id| &subject.topology.nodes[*id]).flat_map(|node| {
         let targets =
             node.relationships.iter().map(|relationship| &relationship.target_id).chain(&node.reads_from);
         targets.map(|target| (&node.id, target))

@@ -4,13 +4,13 @@ mod checks;
 mod graph;
 mod heal;
 mod lifecycle;
+mod maintenance;
 mod operations;
 mod passes;
 mod scale;
 mod selection;
 mod steps;
 mod update;
-mod upkeep;
 
 pub use checks::{repair, with_drift_check};
 pub use graph::{Call, End, OnFailure, Role, Task, TaskGraph};
@@ -20,7 +20,7 @@ pub use scale::Scale;
 pub use update::{LinkChanges, LinkId, Update, can_update, update};
 
 use crate::blueprint::LIFECYCLE;
-use crate::blueprint::{Node, Plan, Workflow};
+use crate::blueprint::{Node, Topology, Workflow};
 use crate::model::{Error, Instance, InstanceState, Map, Reason, Result, listing};
 
 /// Every workflow takes this parameter, declared or not.
@@ -30,18 +30,18 @@ const VALIDATION: &str = "cloudify.interfaces.validation";
 /// What a workflow is built from.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
-    pub plan: &'a Plan,
+    pub topology: &'a Topology,
     pub instances: &'a [Instance],
 }
 
 impl<'a> Subject<'a> {
     fn node(&self, instance: usize) -> &'a Node {
-        &self.plan.nodes[&self.instances[instance].node_id]
+        &self.topology.nodes[&self.instances[instance].node_id]
     }
 }
 
 /// What a workflow comes to. The last two are changes that remember how far they have got.
-pub enum Course {
+pub enum BuiltWorkflow {
     Tasks(TaskGraph),
     Reinstall(Box<Update>),
     Scale(Box<Scale>),
@@ -49,7 +49,7 @@ pub enum Course {
 
 enum Builder {
     OfTasks(fn(Subject, &Map) -> Result<TaskGraph>),
-    OfCourse(fn(Subject, &Map) -> Result<Course>),
+    OfCourse(fn(Subject, &Map) -> Result<BuiltWorkflow>),
 }
 
 /// Blueprints may declare these under other names, so a workflow is known by its mapping.
@@ -73,9 +73,9 @@ fn builder(workflow: &Workflow) -> Result<Builder> {
         (TERRAFORM, "refresh_resources") => operations::refresh,
         (TERRAFORM, "reload_resources") => operations::reload,
         (TERRAFORM, "terraform_plan") => operations::plan_reload,
-        (TERRAFORM, "import_resource") => upkeep::import,
-        (TERRAFORM, "migrate_state") => upkeep::migrate_state,
-        (TERRAFORM, "update_terraform_binary") => upkeep::update_binary,
+        (TERRAFORM, "import_resource") => maintenance::import,
+        (TERRAFORM, "migrate_state") => maintenance::migrate_state,
+        (TERRAFORM, "update_terraform_binary") => maintenance::update_binary,
         _ => {
             return Err(Error::new(format!("kedge cannot run `{}`", workflow.mapping))
                 .at(workflow.span.as_ref(), "declared here")
@@ -91,16 +91,16 @@ pub fn can_run(workflow: &Workflow) -> bool {
 }
 
 /// `parameters` are complete and of their declared types.
-pub fn build(workflow: &Workflow, subject: Subject, parameters: &Map) -> Result<Course> {
+pub fn build(workflow: &Workflow, subject: Subject, parameters: &Map) -> Result<BuiltWorkflow> {
     match builder(workflow)? {
-        Builder::OfTasks(build) => build(subject, parameters).map(Course::Tasks),
+        Builder::OfTasks(build) => build(subject, parameters).map(BuiltWorkflow::Tasks),
         Builder::OfCourse(build) => build(subject, parameters),
     }
 }
 
 /// Refuses a `rollback` with nothing to undo: whoever starts that expects an earlier revision, and would not get it.
-pub fn check_has_work(workflow: &Workflow, course: &Course, deployment_id: &str) -> Result<()> {
-    let is_idle = matches!(course, Course::Tasks(graph) if !graph.changes_the_deployment());
+pub fn check_has_work(workflow: &Workflow, built: &BuiltWorkflow, deployment_id: &str) -> Result<()> {
+    let is_idle = matches!(built, BuiltWorkflow::Tasks(graph) if !graph.changes_the_deployment());
     if !is_idle || !workflow.plain_mapping().ends_with(".rollback") {
         return Ok(());
     }
@@ -143,7 +143,7 @@ pub fn check_available(workflow: &Workflow, subject: Subject) -> Result<()> {
     }
     let required = listed("node_types_required");
     if !required.is_empty()
-        && !subject.plan.nodes.values().any(|node| required.iter().any(|name| node.is_a(name)))
+        && !subject.topology.nodes.values().any(|node| required.iter().any(|name| node.is_a(name)))
     {
         return Err(Error::new(format!("it needs a node of type {}", listing(required))));
     }

@@ -86,7 +86,7 @@ pub fn reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
 /// Cloudify's `terraform_plan`: the plan of a reload.
 pub fn plan_reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let mut graph = reload(subject, parameters)?;
-    graph.calls_mut().for_each(|call| call.directions.shows_plan = true);
+    graph.calls_mut().for_each(|call| call.options.shows_plan = true);
     Ok(TaskGraph { role: Role::Preview, ..graph })
 }
 
@@ -109,7 +109,7 @@ pub fn locate_states(instances: &[usize], when: When) -> TaskGraph {
     for &instance in instances {
         let operation = Operation { implementation: LOCATE_STATE.to_owned(), ..Operation::default() };
         if let Task::Operation(_, mut call) = Task::run(instance, None, "kedge.locate_state", operation) {
-            call.directions.when = when;
+            call.options.when = when;
             graph.tasks.add_node(Task::Operation(Purpose::Locate, call));
         }
     }

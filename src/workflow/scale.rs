@@ -1,18 +1,18 @@
 //! `scale`: from its parameters to the plan that the deployment is to have.
 
-use super::{Course, Subject, flag};
-use crate::blueprint::{COMPUTE, Choice, Plan, host_of};
+use super::{BuiltWorkflow, Subject, flag};
+use crate::blueprint::{COMPUTE, Choice, Topology, host_of};
 use crate::model::{Error, Map, Result, Value, listing};
 
 pub struct Scale {
-    pub plan: Plan,
+    pub topology: Topology,
     pub ignore_failure: bool,
     pub is_undone_on_failure: bool,
     /// Whether it also uninstalls what an earlier change has left to be destroyed.
     pub takes_leftovers: bool,
 }
 
-pub fn scale(subject: Subject, parameters: &Map) -> Result<Course> {
+pub fn scale(subject: Subject, parameters: &Map) -> Result<BuiltWorkflow> {
     let delta =
         parameters.get("delta").and_then(|delta| delta.as_i64().or_else(|| delta.as_str()?.parse().ok()));
     let delta = delta.ok_or_else(|| Error::new("`delta` must be a whole number"))?;
@@ -23,12 +23,13 @@ pub fn scale(subject: Subject, parameters: &Map) -> Result<Course> {
         return Err(Error::new("`include_instances` and `exclude_instances` need a `delta` below zero"));
     }
 
-    let mut plan = subject.plan.clone();
-    plan.nodes.retain(|_, node| !node.is_removed);
+    let mut topology = subject.topology.clone();
+    topology.nodes.retain(|_, node| !node.is_removed);
     let mut name = parameters.get("scalable_entity_name").and_then(Value::as_str).unwrap_or_default();
-    if flag(parameters, "scale_compute") == Some(true) && !plan.scaling_groups.contains_key(name) {
-        let outwards =
-            std::iter::successors(plan.nodes.get(name), |node| Some(&plan.nodes[host_of(&plan, node)?]));
+    if flag(parameters, "scale_compute") == Some(true) && !topology.scaling_groups.contains_key(name) {
+        let outwards = std::iter::successors(topology.nodes.get(name), |node| {
+            Some(&topology.nodes[host_of(&topology, node)?])
+        });
         name = outwards.filter(|node| node.is_a(COMPUTE)).last().map_or(name, |host| &host.id);
     }
     let takes_leftovers = flag(parameters, "abort_started") == Some(true);
@@ -38,8 +39,8 @@ pub fn scale(subject: Subject, parameters: &Map) -> Result<Course> {
         return Err(Error::new(format!("an earlier change has yet to destroy {leftovers}"))
             .help("resume it, or to destroy only that, scale with `-p 'delta=0;abort_started=true'`"));
     }
-    Ok(Course::Scale(Box::new(Scale {
-        plan: plan.scaled_by(name, delta, &chosen)?,
+    Ok(BuiltWorkflow::Scale(Box::new(Scale {
+        topology: topology.scaled_by(name, delta, &chosen)?,
         ignore_failure: flag(parameters, "ignore_failure") == Some(true),
         is_undone_on_failure: flag(parameters, "rollback_if_failed") != Some(false),
         takes_leftovers,

@@ -15,7 +15,7 @@ pub struct Selection {
 impl Selection {
     /// Filters combine with AND, and an empty one lets all through.
     pub fn read(subject: Subject, parameters: &Map) -> Result<Self> {
-        let nodes = || subject.plan.nodes.values();
+        let nodes = || subject.topology.nodes.values();
         let types =
             filter(parameters, "type_names", "node type", nodes().flat_map(|node| &node.type_hierarchy));
         let node_ids = filter(parameters, "node_ids", "node", nodes().map(|node| &node.id));

@@ -88,7 +88,7 @@ pub fn update(subject: Subject, update: &Update, done: &HashSet<String>) -> Resu
             .then(parts.install_and_update())
             .then(parts.uninstall(&goes_last)),
     };
-    graph.calls_mut().for_each(|call| call.directions.when = update.when);
+    graph.calls_mut().for_each(|call| call.options.when = update.when);
     Ok(graph)
 }
 

@@ -1,16 +1,16 @@
-//! Evaluates functions when a plan is made: inputs and properties are known, and nothing else.
+//! Evaluates functions when a topology is made: inputs and properties are known, and nothing else.
 //!
-//! A call that needs more stays in the plan, with its arguments evaluated as far as they go.
+//! A call that needs more stays in the topology, with its arguments evaluated as far as they go.
 
 use super::path;
 use super::solver::{Solver, Source, Stage};
 use super::{Call, Function, Pure, SELF, holds_call, pure};
-use crate::blueprint::plan::Plan;
 use crate::blueprint::problems::{Problems, shown};
 use crate::blueprint::schema::simple_mismatch;
+use crate::blueprint::topology::Topology;
 use crate::model::{Data, Error, Map, Result, Value, suggestion};
 
-/// Where a value is written. Nodes are known by their place in the plan.
+/// Where a value is written. Nodes are known by their place in the topology.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Scope {
     Node(usize),
@@ -24,12 +24,12 @@ pub struct Early<'a> {
 }
 
 struct Known<'a> {
-    written: &'a Plan,
+    written: &'a Topology,
     inputs: &'a Map,
 }
 
 impl<'a> Early<'a> {
-    pub fn new(written: &'a Plan, inputs: &'a Map, problems: &'a Problems) -> Self {
+    pub fn new(written: &'a Topology, inputs: &'a Map, problems: &'a Problems) -> Self {
         Self { known: Known { written, inputs }, solver: Solver::new(problems) }
     }
 
@@ -152,7 +152,7 @@ fn follow<'a>(
     let reached = path::until_call(&evaluated, written.rest).map_err(|error| source.explain(error))?;
     let value = match Call::of(reached.value).filter(|_| !reached.rest.is_empty()) {
         None => reached.value.clone(),
-        // These take a path themselves, so the plan can still show what it reads.
+        // These take a path themselves, so the topology can still show what it reads.
         Some(call) if matches!(call.function, Function::GetAttribute | Function::GetSecret) => {
             call.with_arguments([call.arguments(), reached.rest].concat())
         }

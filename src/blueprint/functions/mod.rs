@@ -1,6 +1,6 @@
 //! Intrinsic functions: maps such as `{get_input: region}` that stand for a value.
 //!
-//! They are evaluated in two stages. [`Early`] does all it can when a plan is made, and leaves the
+//! They are evaluated in two stages. [`Early`] does all it can when a topology is made, and leaves the
 //! rest as one-key maps. [`evaluate`] does those each time that an operation starts. In both, a result
 //! has the highest mark of what it is made of, and what is unknown spreads.
 
@@ -12,8 +12,8 @@ mod pure;
 pub mod python;
 mod runtime;
 mod signature;
-pub mod slips;
 mod solver;
+pub mod typos;
 
 pub use early::{Early, Scope};
 pub use module_reads::MODULE_TYPE;

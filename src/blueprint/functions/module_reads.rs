@@ -3,8 +3,8 @@
 
 use super::path;
 use super::runtime::{InstanceRef, Runtime};
-use crate::blueprint::plan::Node;
 use crate::blueprint::problems::shown;
+use crate::blueprint::topology::Node;
 use crate::model::{Error, ErrorKind, Result, Value, closest, suggestion};
 
 pub const MODULE_TYPE: &str = "cloudify.nodes.terraform.Module";

@@ -1,12 +1,12 @@
-//! Evaluates the functions that a plan still holds, when an operation starts or outputs are read.
+//! Evaluates the functions that a topology still holds, when an operation starts or outputs are read.
 //!
 //! What comes from the [`Runtime`] is data, whatever it looks like: an output named `get_secret`
 //! reads no secret.
 
 use super::solver::{Solver, Source, Stage};
 use super::{Call, Function, SELF, is_relative_node, module_reads, outside, path, pure, python, signature};
-use crate::blueprint::plan::{Node, Plan};
 use crate::blueprint::problems::{Problems, shown};
+use crate::blueprint::topology::{Node, Topology};
 use crate::model::{Data, Error, Map, Result, Value, listing};
 
 /// What runtime functions read, as seen from one operation or from the outputs.
@@ -44,19 +44,19 @@ pub struct InstanceRef {
 /// `value` with every function replaced by its result. `own` is the instance that `SELF` means.
 pub fn evaluate(
     value: &Value,
-    plan: &Plan,
+    topology: &Topology,
     own: Option<&InstanceRef>,
     runtime: &dyn Runtime,
 ) -> Result<Value> {
     let problems = Problems::default();
-    let result = Solver::new(&problems).evaluate(&Running { plan, runtime }, value, own.cloned());
+    let result = Solver::new(&problems).evaluate(&Running { topology, runtime }, value, own.cloned());
     problems.finish().map(|()| result)
 }
 
 type Own = Option<InstanceRef>;
 
 struct Running<'a> {
-    plan: &'a Plan,
+    topology: &'a Topology,
     runtime: &'a dyn Runtime,
 }
 
@@ -74,7 +74,7 @@ impl<'a> Stage<'a> for Running<'a> {
             (Function::Pure(function), arguments) => pure::apply(function, call.name, arguments),
             _ if !arguments.iter().all(Value::is_known) => Ok(Value::unknown()),
             (Function::GetInput, [name, path @ ..]) => {
-                follow(&Source::input(&self.plan.inputs, name)?, path, own, solver)?
+                follow(&Source::input(&self.topology.inputs, name)?, path, own, solver)?
             }
             _ if self.runtime.knows_nothing() => Ok(Value::unknown()),
             (function, [reference, path @ ..]) if function.reads_node() => self
@@ -137,7 +137,7 @@ impl<'a> Running<'a> {
     }
 
     fn node(&self, id: &str) -> Result<&'a Node> {
-        self.plan.nodes.get(id).ok_or_else(|| Error::new(format!("there is no node named `{id}`")))
+        self.topology.nodes.get(id).ok_or_else(|| Error::new(format!("there is no node named `{id}`")))
     }
 
     fn instance(&self, reference: &Value, own: &Own) -> Result<InstanceRef> {

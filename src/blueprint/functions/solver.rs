@@ -11,9 +11,9 @@ use foldhash::fast::RandomState;
 
 use super::path::{self, Reached};
 use super::{Call, Function, holds_call, signature};
-use crate::blueprint::plan::Node;
 use crate::blueprint::problems::{MOST_PROBLEMS, Problems, quotable_span, shown};
 use crate::blueprint::size::{DEEPEST, MOST_COPIED, Size};
+use crate::blueprint::topology::Node;
 use crate::model::{Data, Error, Map, Mark, Result, Value};
 
 /// What the functions mean at one stage of a deployment's life.

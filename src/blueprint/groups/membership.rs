@@ -7,20 +7,20 @@ use indexmap::IndexMap;
 
 use crate::blueprint::graph::{Dependencies, describe_cycle};
 use crate::blueprint::instances::DEEPEST_GROUP;
-use crate::blueprint::plan::{Plan, ScalingGroup};
+use crate::blueprint::order::{host_of, hosts_first};
 use crate::blueprint::problems::Problems;
-use crate::blueprint::topology::{host_of, hosts_first};
+use crate::blueprint::topology::{ScalingGroup, Topology};
 use crate::model::{Error, Result, Span};
 
 type Groups = IndexMap<String, ScalingGroup>;
 
 /// `groups` without the members that are inside another member. If the groups do not fit together,
 /// that is noted and they are left with no members, so that counting instances finds nothing more.
-pub fn settle(mut groups: Groups, plan: &Plan, problems: &Problems) -> Groups {
+pub fn settle(mut groups: Groups, topology: &Topology, problems: &Problems) -> Groups {
     if groups.is_empty() {
         return groups;
     }
-    let implied = problems.keep(Membership::of(&groups, plan).and_then(|all| all.implied_members()));
+    let implied = problems.keep(Membership::of(&groups, topology).and_then(|all| all.implied_members()));
     for group in groups.values_mut() {
         group.members.retain(|member| implied.as_ref().is_some_and(|implied| !implied.contains(member)));
     }
@@ -28,14 +28,14 @@ pub fn settle(mut groups: Groups, plan: &Plan, problems: &Problems) -> Groups {
 }
 
 struct Membership<'a> {
-    plan: &'a Plan,
+    topology: &'a Topology,
     /// For each node or group that is a member, its group.
     group_of: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> Membership<'a> {
-    fn of(groups: &'a Groups, plan: &'a Plan) -> Result<Self> {
-        let mut all = Self { plan, group_of: HashMap::new() };
+    fn of(groups: &'a Groups, topology: &'a Topology) -> Result<Self> {
+        let mut all = Self { topology, group_of: HashMap::new() };
         let mut errors = Vec::new();
         let mut nesting = Vec::new();
         for (place, (name, group)) in groups.iter().enumerate() {
@@ -50,7 +50,7 @@ impl<'a> Membership<'a> {
                 }
                 if let Some(inner) = groups.get_index_of(member) {
                     nesting.push((place, inner));
-                } else if !plan.nodes.contains_key(member) {
+                } else if !topology.nodes.contains_key(member) {
                     errors.push(
                         Error::new(format!(
                             "scaling group `{name}` holds the group `{member}`, which no policy scales"
@@ -82,11 +82,11 @@ impl<'a> Membership<'a> {
     /// A member that shares a group with one of its hosts is copied with that host. What leaves the
     /// shared group is the member, or else the inner group that holds it.
     fn implied_members(&self) -> Result<HashSet<String>> {
-        let nodes = &self.plan.nodes;
+        let nodes = &self.topology.nodes;
         let mut bottom: Vec<usize> = (0..nodes.len()).collect();
         let mut member_host = vec![None; nodes.len()];
-        for place in hosts_first(self.plan) {
-            if let Some(host) = host_of(self.plan, &nodes[place]) {
+        for place in hosts_first(self.topology) {
+            if let Some(host) = host_of(self.topology, &nodes[place]) {
                 bottom[place] = bottom[host];
                 let is_member = self.group_of.contains_key(nodes[host].id.as_str());
                 member_host[place] = if is_member { Some(host) } else { member_host[host] };
@@ -114,7 +114,7 @@ impl<'a> Membership<'a> {
 
     /// A group's nodes must all stand on one node, or else the group must hold all that they stand on.
     fn check_hosts(&self, bottom: &[usize]) -> Result<()> {
-        let nodes = &self.plan.nodes;
+        let nodes = &self.topology.nodes;
         let mut by_group: IndexMap<&str, Vec<usize>> = IndexMap::new();
         for (place, id) in nodes.keys().enumerate() {
             if let Some(outermost) = self.around(id).last() {
@@ -143,6 +143,6 @@ impl<'a> Membership<'a> {
     }
 
     fn span(&self, group: &str) -> Option<&'a Span> {
-        self.plan.groups.get(group)?.span.as_ref()
+        self.topology.groups.get(group)?.span.as_ref()
     }
 }

@@ -5,25 +5,25 @@ mod monitoring;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::plan::{Group, Plan, ScalingGroup};
 use super::reader::Record;
 use super::scaling;
 use super::schema::DataTypes;
+use super::topology::{Group, ScalingGroup, Topology};
 use crate::model::{Error, Value};
 use monitoring::Monitoring;
 
 const SCALING_POLICY: &str = "cloudify.policies.scaling";
 
-/// Adds the groups to a plan that has its nodes.
-pub fn read(document: &Record, data_types: &DataTypes, plan: &mut Plan) {
+/// Adds the groups to a topology that has its nodes.
+pub fn read(document: &Record, data_types: &DataTypes, topology: &mut Topology) {
     let monitoring = Monitoring::read(document, data_types);
     let entries = document.entries("groups");
     let groups = entries.iter().map(|(name, _)| name.text.as_str());
-    let known: IndexSet<&str> = plan.nodes.keys().map(String::as_str).chain(groups).collect();
+    let known: IndexSet<&str> = topology.nodes.keys().map(String::as_str).chain(groups).collect();
     for (name, value) in &entries {
         let group = document.reader.definition("group", name, value, &["members", "policies"]);
         let mut members = names(&group, "members", &known, "nodes and groups");
-        if let Some(node) = plan.nodes.get(&name.text) {
+        if let Some(node) = topology.nodes.get(&name.text) {
             group.problem(
                 Error::new(format!("`{}` names both a group and a node", name.text))
                     .at(group.span, "the group")
@@ -34,12 +34,12 @@ pub fn read(document: &Record, data_types: &DataTypes, plan: &mut Plan) {
         }
         if monitoring.check_policies(&group) {
             let what = format!("monitoring policies, which {} has", group.what);
-            plan.for_a_manager.push((what, group.key_span("policies").cloned()));
+            topology.for_a_manager.push((what, group.key_span("policies").cloned()));
         }
-        plan.groups.insert(name.text.clone(), Group { members, span: name.span.clone() });
+        topology.groups.insert(name.text.clone(), Group { members, span: name.span.clone() });
     }
-    let scaling_groups = read_policies(document, &plan.groups);
-    plan.scaling_groups = membership::settle(scaling_groups, plan, document.reader.problems);
+    let scaling_groups = read_policies(document, &topology.groups);
+    topology.scaling_groups = membership::settle(scaling_groups, topology, document.reader.problems);
 }
 
 /// Of two policies for one group, the later wins.

@@ -1,6 +1,6 @@
 //! Constraints on inputs and workflow parameters, such as `in_range` and `pattern`.
 //!
-//! A plan keeps constraints as written, so each is read again when a value is checked against it.
+//! A topology keeps constraints as written, so each is read again when a value is checked against it.
 
 use std::cmp::Ordering;
 

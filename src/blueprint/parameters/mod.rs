@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 
 use super::functions::Call;
 use super::imports::is_bundled;
-use super::plan::{Parameter, Workflow};
 use super::problems::{Problems, quotable_span};
 use super::reader::Record;
 use super::schema::{DataTypes, Fitting, Property, Schema, is_simple, read_type};
+use super::topology::{Parameter, Workflow};
 use super::version::Version;
 use crate::model::{Data, Error, Map, Reason, Result, Value};
 

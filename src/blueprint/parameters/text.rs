@@ -3,8 +3,8 @@
 //! The text may be a password, so no error repeats it.
 
 use crate::blueprint::functions::Call;
-use crate::blueprint::plan::Parameter;
 use crate::blueprint::schema::is_simple;
+use crate::blueprint::topology::Parameter;
 use crate::blueprint::yaml::read_yaml;
 use crate::model::{Data, Error, Integer, Map, Result, Value};
 

@@ -53,12 +53,12 @@ impl Runtime for Stored {
     }
 }
 
-pub fn run(value: &Value, plan: &Plan, stored: &str) -> Result<Value> {
-    evaluate(value, plan, None, &Stored(map(stored)))
+pub fn run(value: &Value, topology: &Topology, stored: &str) -> Result<Value> {
+    evaluate(value, topology, None, &Stored(map(stored)))
 }
 
-fn nodes() -> Plan {
-    plan(
+fn nodes() -> Topology {
+    topology(
         "node_templates:
   later: {type: T}
   db: {type: T, properties: {p: {at: {get_attribute: [SELF, ip]}}, q: {get_attribute: [SELF, q]}}}
@@ -68,11 +68,11 @@ fn nodes() -> Plan {
 
 #[test]
 fn self_keeps_meaning_the_node_where_it_was_written() {
-    let plan = nodes();
-    assert_eq!(plan.nodes["web"].properties.get("p"), Some(&yaml("at: {get_attribute: [db, ip]}")));
-    assert_eq!(plan.nodes["web"].reads_from, ["db"]);
+    let topology = nodes();
+    assert_eq!(topology.nodes["web"].properties.get("p"), Some(&yaml("at: {get_attribute: [db, ip]}")));
+    assert_eq!(topology.nodes["web"].reads_from, ["db"]);
     let through_property = yaml("get_attribute: [db, p, at]");
-    assert_eq!(run(&through_property, &plan, "db: {ip: here}").unwrap(), "here".into());
+    assert_eq!(run(&through_property, &topology, "db: {ip: here}").unwrap(), "here".into());
 }
 
 #[test]
@@ -124,8 +124,8 @@ fn whatever_is_made_from_a_secret_is_secret() {
 
     let blueprint =
         load("inputs: {a: {}}\noutputs: {o: {value: {merge: [{b: 1}, {get_input: [a, x]}]}}}").unwrap();
-    let plan = blueprint.plan(Map::from_iter([("a", yaml("x: {c: 2}").into_secret())])).unwrap();
-    assert_eq!(masked(&plan.outputs["o"].value), format!(r#"{{"b":1,"c":"{MASK}"}}"#));
+    let topology = blueprint.topology(Map::from_iter([("a", yaml("x: {c: 2}").into_secret())])).unwrap();
+    assert_eq!(masked(&topology.outputs["o"].value), format!(r#"{{"b":1,"c":"{MASK}"}}"#));
 }
 
 #[test]
@@ -149,10 +149,11 @@ fn no_error_shows_a_secret() {
 
 #[test]
 fn a_path_goes_on_into_a_secret_that_an_input_names() {
-    let plan =
-        plan("inputs: {a: {default: {get_secret: login}}}\noutputs: {o: {value: {get_input: [a, user]}}}");
-    assert_eq!(plan.outputs["o"].value, yaml("get_secret: [login, user]"));
-    assert_eq!(plan.secrets_named().into_iter().map(|(name, _)| name).collect::<Vec<_>>(), ["login"]);
+    let topology = topology(
+        "inputs: {a: {default: {get_secret: login}}}\noutputs: {o: {value: {get_input: [a, user]}}}",
+    );
+    assert_eq!(topology.outputs["o"].value, yaml("get_secret: [login, user]"));
+    assert_eq!(topology.secrets_named().into_iter().map(|(name, _)| name).collect::<Vec<_>>(), ["login"]);
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn a_cycle_lists_its_members_and_no_bystander() {
 
 #[test]
 fn reading_an_attribute_orders_nodes_unless_that_closes_a_cycle() {
-    let plan = plan(
+    let topology = topology(
         "node_templates:
   a: {type: T, properties: {p: [{get_attribute: [b, x]}, {get_attribute: [a, x]}, {get_attribute: [c, x]}]}}
   b: {type: T, properties: {p: {get_attribute: [a, x]}}}
@@ -77,18 +77,19 @@ fn reading_an_attribute_orders_nodes_unless_that_closes_a_cycle() {
     properties: {p: [{get_attribute: [a, x]}, {get_attribute: [b, x]}]}
     relationships: [{type: cloudify.relationships.depends_on, target: a}]",
     );
-    let reads: Vec<_> = plan.nodes.values().map(|node| node.reads_from.join(",")).collect();
+    let reads: Vec<_> = topology.nodes.values().map(|node| node.reads_from.join(",")).collect();
     assert_eq!(reads, ["b", "", "b"]);
 }
 
 #[test]
 fn a_contained_instance_links_to_its_own_host() {
-    let plan = plan(
+    let topology = topology(
         "node_templates:
   app: {type: T, instances: {deploy: 2}, relationships: [{type: cloudify.relationships.contained_in, target: vm}]}
   vm: {type: T, instances: {deploy: 2}}",
     );
-    let links: Vec<_> = plan.instances().unwrap().into_iter().flat_map(|instance| instance.links).collect();
+    let links: Vec<_> =
+        topology.instances().unwrap().into_iter().flat_map(|instance| instance.links).collect();
     assert_eq!(links, [(0, 4), (0, 4), (0, 5), (0, 5)]);
 }
 
@@ -100,11 +101,11 @@ fn a_chain_through_ten_thousand_nodes_needs_no_deep_stack() {
         let properties = format!("{{p: {{get_property: [n{next}, p]}}, q: {{get_attribute: [n{next}, q]}}}}");
         writeln!(body, "  n{number}: {{type: T, properties: {properties}}}").unwrap();
     }
-    let plan = plan(&format!("{body}  n10000: {{type: T, properties: {{p: end, q: end}}}}"));
-    let first = &plan.nodes[0].properties;
+    let topology = topology(&format!("{body}  n10000: {{type: T, properties: {{p: end, q: end}}}}"));
+    let first = &topology.nodes[0].properties;
     assert_eq!(first.get("p"), Some(&"end".into()));
-    assert_eq!(functions::run(first.get("q").unwrap(), &plan, "{}").unwrap(), "end".into());
-    assert_eq!(plan.instances().unwrap().len(), 10_001);
+    assert_eq!(functions::run(first.get("q").unwrap(), &topology, "{}").unwrap(), "end".into());
+    assert_eq!(topology.instances().unwrap().len(), 10_001);
 }
 
 #[test]
@@ -181,14 +182,14 @@ node_templates:
 
 #[test]
 fn links_stay_inside_one_instance_of_a_scaling_group() {
-    let plan = plan(
+    let topology = topology(
         "node_templates:
   db: {type: T}
   app: {type: T, instances: {deploy: 2}, relationships: [{type: cloudify.relationships.connected_to, target: db}]}
 groups: {cell: {members: [db, app]}}
 policies: {two: {type: cloudify.policies.scaling, targets: [cell], properties: {default_instances: 2}}}",
     );
-    let apps = plan.instances().unwrap().into_iter().skip(2);
+    let apps = topology.instances().unwrap().into_iter().skip(2);
     let found: Vec<_> = apps.map(|app| (app.index, app.groups[0].1, app.links)).collect();
     assert_eq!(
         found,
@@ -198,12 +199,12 @@ policies: {two: {type: cloudify.policies.scaling, targets: [cell], properties: {
 
 #[test]
 fn what_only_a_manager_does_is_kept_for_a_later_refusal() {
-    let plan = plan(
+    let topology = topology(
         "node_templates: {vm: {type: T}}
 groups: {watched: {members: [vm], policies: {up: {type: cloudify.policies.types.host_failure}}}}
 upload_resources: {plugin_resources: [a.wgn]}",
     );
     let lines: Vec<_> =
-        plan.needs_of_a_manager().iter().map(|need| need.diagnostics()[0].labels[0].0.line()).collect();
+        topology.needs_of_a_manager().iter().map(|need| need.diagnostics()[0].labels[0].0.line()).collect();
     assert_eq!(lines, [5, 6]);
 }

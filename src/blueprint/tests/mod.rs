@@ -5,7 +5,7 @@ mod loading;
 mod parameters;
 
 use super::yaml::read_yaml;
-use super::{Blueprint, Plan, Resolver};
+use super::{Blueprint, Resolver, Topology};
 use crate::model::{Error, Map, Result, Reveal, Value};
 
 /// Files and URLs, by name.
@@ -40,8 +40,8 @@ fn load(body: &str) -> Result<Blueprint> {
     Blueprint::load("main.yaml", &Files(&[("main.yaml", &text)]))
 }
 
-fn plan(body: &str) -> Plan {
-    load(body).unwrap().plan(Map::new()).unwrap()
+fn topology(body: &str) -> Topology {
+    load(body).unwrap().topology(Map::new()).unwrap()
 }
 
 fn refusal(body: &str) -> String {

@@ -29,7 +29,7 @@ fn text_is_read_as_the_declared_type_or_else_the_defaults() {
 
 #[test]
 fn a_stored_workflow_still_checks_and_completes_its_parameters() {
-    let plan = plan(
+    let topology = topology(
         "data_types: {Window: {properties: {day: {}, hour: {type: integer, default: 2}}}}
 workflows:
   patch:
@@ -40,7 +40,7 @@ workflows:
       force: {type: boolean, default: null}
       note: {required: false}",
     );
-    let stored: Plan = serde_json::from_str(&serde_json::to_string(&plan).unwrap()).unwrap();
+    let stored: Topology = serde_json::from_str(&serde_json::to_string(&topology).unwrap()).unwrap();
     let bind = |given: &str, allow_custom| stored.workflows["patch"].bind("patch", map(given), allow_custom);
     assert_eq!(
         bind("{window: {day: 7}, extra: 1}", true).unwrap(),
@@ -55,7 +55,8 @@ workflows:
 #[test]
 fn a_secret_input_that_breaks_a_constraint_is_neither_shown_nor_quoted() {
     let blueprint = load("inputs: {password: {constraints: [{min_length: 12}]}}").unwrap();
-    let error = blueprint.plan(Map::from_iter([("password", yaml("hunter2").into_secret())])).unwrap_err();
+    let error =
+        blueprint.topology(Map::from_iter([("password", yaml("hunter2").into_secret())])).unwrap_err();
     assert!(!error.to_string().contains("hunter2"));
     assert!(error.diagnostics()[0].labels.iter().all(|(span, _)| span.file.name == "main.yaml"));
 }

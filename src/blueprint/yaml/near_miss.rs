@@ -21,13 +21,13 @@ pub enum Role {
 }
 
 /// A slip, with the bytes that show it in the text that was searched.
-struct Slip {
+struct Typo {
     bytes: Range<usize>,
     problem: String,
     help: &'static str,
 }
 
-impl Slip {
+impl Typo {
     fn new(bytes: Range<usize>, problem: &str, help: &'static str) -> Self {
         Self { bytes, problem: problem.to_owned(), help }
     }
@@ -48,7 +48,7 @@ pub fn find_conflict_marker(file: &Arc<SourceFile>) -> Result<()> {
     });
     let help = "keep one side of the conflict, and remove the lines of `<`, `=` and `>`";
     found.map_or(Ok(()), |bytes| {
-        Err(Slip::new(bytes, "the file holds an unresolved merge conflict", help).into_error(file, 0))
+        Err(Typo::new(bytes, "the file holds an unresolved merge conflict", help).into_error(file, 0))
     })
 }
 
@@ -102,7 +102,7 @@ pub fn in_whole_document(document: Value) -> Result<Value> {
         .map_or(Ok(document), Err)
 }
 
-fn foreign_syntax(content: &str) -> Option<Slip> {
+fn foreign_syntax(content: &str) -> Option<Typo> {
     let kinds: [(&[&str], &str, &str); 4] = [
         (&["```", "~~~"], "this is a Markdown code fence", "remove the fence lines from around the YAML"),
         (
@@ -117,13 +117,13 @@ fn foreign_syntax(content: &str) -> Option<Slip> {
         starts
             .iter()
             .find(|start| content.starts_with(**start))
-            .map(|start| Slip::new(0..start.len(), problem, help))
+            .map(|start| Typo::new(0..start.len(), problem, help))
     })
 }
 
 /// A character that looks like a space or like nothing, where it would have to be syntax to be harmless:
 /// at either end of the text, or after a colon or a leading dash.
-fn odd_space(content: &str) -> Option<Slip> {
+fn odd_space(content: &str) -> Option<Typo> {
     content.char_indices().find_map(|(at, character)| {
         let name = match character {
             '\u{a0}' | '\u{202f}' => "a non-breaking space",
@@ -135,7 +135,7 @@ fn odd_space(content: &str) -> Option<Slip> {
         let end = at + character.len_utf8();
         let before = &content[..at];
         let is_syntax = matches!(before, "" | "-") || before.ends_with([':', '\n']) || end == content.len();
-        is_syntax.then(|| Slip {
+        is_syntax.then(|| Typo {
             bytes: at..end,
             problem: format!("{name} (U+{:04X}) is not a space to YAML", u32::from(character)),
             help: "delete it or type an ordinary space; to keep it in a value, put the value in quotes",
@@ -143,18 +143,18 @@ fn odd_space(content: &str) -> Option<Slip> {
     })
 }
 
-fn curly_quote(content: &str) -> Option<Slip> {
+fn curly_quote(content: &str) -> Option<Typo> {
     let opens_value = |(at, _): &(usize, &str)| {
         let before = content[..*at].trim_end_matches(' ');
         before.is_empty() || before.ends_with([':', '[', '{', ','])
     };
     let (at, quote) = content.match_indices(OPENING_QUOTES).find(opens_value)?;
     let help = "type straight quotes instead; to keep curly ones in a value, put straight ones around them";
-    Some(Slip::new(at..at + quote.len(), "curly quotes are not quotes to YAML", help))
+    Some(Typo::new(at..at + quote.len(), "curly quotes are not quotes to YAML", help))
 }
 
 /// What follows the name that starts `content`, if it was meant to be `: `.
-fn wrong_separator(content: &str) -> Option<Slip> {
+fn wrong_separator(content: &str) -> Option<Typo> {
     let after_name = content.trim_start_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
     let rest = after_name.trim_start_matches(' ');
     let at = content.len() - rest.len();
@@ -167,5 +167,5 @@ fn wrong_separator(content: &str) -> Option<Slip> {
         ('：', _) => "a full-width colon is not a colon to YAML",
         _ => return None,
     };
-    Some(Slip::new(at..at + separator.len_utf8(), problem, "write `NAME: VALUE`, with a colon and a space"))
+    Some(Typo::new(at..at + separator.len_utf8(), problem, "write `NAME: VALUE`, with a colon and a space"))
 }

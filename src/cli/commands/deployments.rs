@@ -4,7 +4,7 @@ use clap::Subcommand;
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
-use crate::blueprint::{self, Plan};
+use crate::blueprint::{self, Topology};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{Inputs, Visibility, label};
 use crate::cli::output::Output;
@@ -144,13 +144,13 @@ impl Command {
             }
             Self::Inputs { deployment_id } => {
                 let deployment = manager.load_deployment(&manager.deployment(&deployment_id)?)?;
-                output.object(&deployment.plan.inputs.to_json(output.reveal));
+                output.object(&deployment.topology.inputs.to_json(output.reveal));
             }
             Self::Outputs { deployment_id } => {
-                values(&manager, &deployment_id, |plan| &plan.outputs, output)?
+                values(&manager, &deployment_id, |topology| &topology.outputs, output)?
             }
             Self::Capabilities { deployment_id } => {
-                values(&manager, &deployment_id, |plan| &plan.capabilities, output)?
+                values(&manager, &deployment_id, |topology| &topology.capabilities, output)?
             }
             Self::Schedule(command) => command.run(&manager, output)?,
             Self::Delete { deployment_id, force, with_logs } => {
@@ -166,7 +166,7 @@ impl Command {
 fn values(
     manager: &Manager,
     id: &str,
-    section: fn(&Plan) -> &IndexMap<String, blueprint::Output>,
+    section: fn(&Topology) -> &IndexMap<String, blueprint::Output>,
     output: &Output,
 ) -> Result<()> {
     let Values { entries, problems } = manager.values(id, section)?;

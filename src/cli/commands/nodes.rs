@@ -36,7 +36,7 @@ impl Command {
                 let mut rows = Vec::new();
                 for stored in manager.deployments_named(deployment_id.as_deref())? {
                     let deployment = manager.load_deployment(&stored)?;
-                    for node in deployment.plan.nodes.values() {
+                    for node in deployment.topology.nodes.values() {
                         rows.push(row(&manager, &deployment, node)?);
                     }
                 }

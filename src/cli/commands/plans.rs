@@ -6,7 +6,7 @@ use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::Output;
 use crate::cli::running::ChangeOptions;
 use crate::cli::{manager, plan_view};
-use crate::manager::{Manager, Verdict};
+use crate::manager::{Manager, PlanVerdict};
 use crate::model::Result;
 
 const COLUMNS: &[&str] = &[
@@ -77,8 +77,8 @@ impl Command {
                     node => plan_view::print(&manager, &plan, node, output),
                 }
             }
-            Self::Approve(decide) => decide.run(&manager, Verdict::Approve, output),
-            Self::Reject(decide) => decide.run(&manager, Verdict::Reject, output),
+            Self::Approve(decide) => decide.run(&manager, PlanVerdict::Approve, output),
+            Self::Reject(decide) => decide.run(&manager, PlanVerdict::Reject, output),
             Self::Apply { plan_id, run } => {
                 run.following.run(&manager, manager.start_plan_apply(&plan_id, &run.start()?)?, output)
             }
@@ -87,11 +87,11 @@ impl Command {
 }
 
 impl Decide {
-    fn run(self, manager: &Manager, verdict: Verdict, output: &Output) -> Result<()> {
+    fn run(self, manager: &Manager, verdict: PlanVerdict, output: &Output) -> Result<()> {
         let (id, plan) = (&self.plan_id, manager.decide(&self.plan_id, verdict, self.comment)?);
         let sentence = match verdict {
-            Verdict::Approve => format!("Approved plan {id}. To apply it: kedge plans apply {id}"),
-            Verdict::Reject => format!("Rejected plan {id}."),
+            PlanVerdict::Approve => format!("Approved plan {id}. To apply it: kedge plans apply {id}"),
+            PlanVerdict::Reject => format!("Rejected plan {id}."),
         };
         output.done(&crate::view::plan::to_json(&plan, output.reveal), &sentence);
         Ok(())

@@ -11,7 +11,7 @@ use crate::cli::{home, manager, signals};
 use crate::model::{Error, Result, check_id};
 use crate::store::Worker;
 use crate::view::{access, extended};
-use crate::worker::{self, Link};
+use crate::worker::{self, ServerClient};
 
 #[derive(Args)]
 #[command(
@@ -43,9 +43,15 @@ impl Work {
                 Error::new("KEDGE_TOKEN is not set")
                     .help("make a token on the server: kedge tokens create NAME --role worker --tag TAG")
             })?;
-        let link = Link::new(&self.server, token.trim().to_owned(), self.ca_cert.as_deref())?;
+        let client = ServerClient::new(&self.server, token.trim().to_owned(), self.ca_cert.as_deref())?;
         let tags: indexmap::IndexSet<String> = self.tag.into_iter().collect();
-        worker::work(home()?.for_a_worker()?, link, tags.into_iter().collect(), signals::counted()?, log_line)
+        worker::work(
+            home()?.for_a_worker()?,
+            client,
+            tags.into_iter().collect(),
+            signals::counted()?,
+            log_line,
+        )
     }
 }
 
@@ -54,7 +60,7 @@ impl Command {
         let Self::List(options) = self;
         let row = |worker: &Worker| match output.json {
             true => access::worker(worker),
-            false => extended(access::worker(worker), json!({"tags": worker.pulse.tags.join(", ")})),
+            false => extended(access::worker(worker), json!({"tags": worker.heartbeat.tags.join(", ")})),
         };
         let rows = manager()?.workers()?.iter().map(row).collect();
         listing::print(

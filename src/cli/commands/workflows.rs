@@ -37,8 +37,11 @@ impl Command {
         let deployment = manager.load_deployment(&manager.deployment(deployment_id)?)?;
         match self {
             Self::List { all, .. } => {
-                let rows =
-                    deployment.plan.workflows.iter().map(|(name, workflow)| row(&deployment, name, workflow));
+                let rows = deployment
+                    .topology
+                    .workflows
+                    .iter()
+                    .map(|(name, workflow)| row(&deployment, name, workflow));
                 let rows = rows.filter(|row| all || row["is_available"] == true).collect();
                 listing::print(
                     output,

@@ -10,7 +10,7 @@ use annotate_snippets::Renderer;
 use proptest::prelude::*;
 
 use super::{arguments, diagnostics};
-use crate::blueprint::{Blueprint, InstanceRef, Plan, Resolver, Runtime, evaluate, read_values};
+use crate::blueprint::{Blueprint, InstanceRef, Resolver, Runtime, Topology, evaluate, read_values};
 use crate::manager::Given;
 use crate::model::{Error, Map, Result, Reveal, Value};
 use generate::{SEED_BLUEPRINT, SEED_TYPES, changed_blueprint, config, file_content, token_soup, value};
@@ -98,19 +98,19 @@ fn load(content: &[u8]) -> Result<Blueprint> {
 
 /// Plans, stores, reads back, expands and evaluates.
 fn deploy(blueprint: &Blueprint, inputs: Map, answer: Value) -> Result<()> {
-    let stored = serde_json::to_string(&blueprint.plan(inputs)?).unwrap();
-    let plan: Plan = serde_json::from_str(&stored).unwrap();
-    assert_eq!(serde_json::to_string(&plan).unwrap(), stored);
-    plan.instances()?;
+    let stored = serde_json::to_string(&blueprint.topology(inputs)?).unwrap();
+    let topology: Topology = serde_json::from_str(&stored).unwrap();
+    assert_eq!(serde_json::to_string(&topology).unwrap(), stored);
+    topology.instances()?;
     let runtime = Answering(answer);
-    for node in plan.nodes.values() {
+    for node in topology.nodes.values() {
         let inputs = node.operations.values().map(|operation| &operation.inputs);
         for values in inputs.chain([&node.properties]) {
-            shown(evaluate(&values.clone().into(), &plan, Some(&instance_of(&node.id)), &runtime));
+            shown(evaluate(&values.clone().into(), &topology, Some(&instance_of(&node.id)), &runtime));
         }
     }
-    for output in plan.outputs.values().chain(plan.capabilities.values()) {
-        shown(evaluate(&output.value, &plan, None, &runtime));
+    for output in topology.outputs.values().chain(topology.capabilities.values()) {
+        shown(evaluate(&output.value, &topology, None, &runtime));
     }
     Ok(())
 }

@@ -4,11 +4,11 @@
 //! its host comes back through the server and the store, and is answered by the same host as for an operation
 //! in this process. So whichever kedge holds the deployment can attend to a dispatch, and no other can.
 
-mod attendance;
+mod access;
 mod offer;
-mod reach;
 mod rejoin;
 mod relay;
+mod supervisor;
 
 use std::time::Duration;
 
@@ -16,12 +16,12 @@ pub use rejoin::{let_go_of_what_only_looks, rejoin};
 
 use super::Job;
 use super::host::LocalHost;
-use crate::blueprint::{Node, Plan};
+use crate::blueprint::{Node, Topology};
 use crate::model::{Error, Outcome, Result, Value};
 use crate::plugin;
-use crate::store::Order;
+use crate::store::RemoteOperation;
 use crate::temporal::Temporal;
-use attendance::Attendance;
+use supervisor::RemoteSupervisor;
 
 pub const WORKER_TAG: &str = "worker_tag";
 
@@ -42,8 +42,8 @@ pub enum Ending {
 
 impl Workers {
     /// None if the node's operations run in this process.
-    pub fn tag_of<'a>(&'a self, plan: &'a Plan, node: &'a Node) -> Option<&'a str> {
-        self.written_tag(node).or_else(|| self.tag_of_users(plan, node))
+    pub fn tag_of<'a>(&'a self, topology: &'a Topology, node: &'a Node) -> Option<&'a str> {
+        self.written_tag(node).or_else(|| self.tag_of_users(topology, node))
     }
 
     pub fn temporal(&self, tag: &str) -> Result<&Temporal> {
@@ -59,18 +59,18 @@ impl Workers {
     }
 
     /// An engine that only workers use need not exist here.
-    fn tag_of_users<'a>(&'a self, plan: &'a Plan, engine: &Node) -> Option<&'a str> {
+    fn tag_of_users<'a>(&'a self, topology: &'a Topology, engine: &Node) -> Option<&'a str> {
         if !plugin::is_engine(engine) {
             return None;
         }
-        let users = plan.nodes.values().filter(|node| plugin::engine_node(node) == Some(&engine.id));
+        let users = topology.nodes.values().filter(|node| plugin::engine_node(node) == Some(&engine.id));
         let tags: Vec<&str> = users.map(|node| self.written_tag(node)).collect::<Option<_>>()?;
         tags.first().copied().or(self.default_tag.as_deref())
     }
 }
 
-pub(super) fn run(job: &Job, order: &Order, host: &LocalHost) -> Result<Ending> {
+pub(super) fn run(job: &Job, order: &RemoteOperation, host: &LocalHost) -> Result<Ending> {
     let ticket = offer::until_claimed(job, order, host)?;
     host.restart_clock();
-    Attendance::new(job, &ticket, &order.tag, host).until_over()
+    RemoteSupervisor::new(job, &ticket, &order.tag, host).until_over()
 }

@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::attendance::POLL;
+use super::supervisor::POLL;
 use crate::executor::Job;
 use crate::model::{Error, Host, Level, Result};
-use crate::store::{DispatchStatus, Order};
+use crate::store::{DispatchStatus, RemoteOperation};
 
 /// It is offered again and again, since a ticket is lost with a worker that dies before its claim.
 const PAUSE: Duration = Duration::from_secs(2);
 const TIME_TO_CLAIM: Duration = Duration::from_secs(6);
 
 /// Returns the ticket. Workers that are merely busy are waited for without a limit.
-pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String> {
+pub fn until_claimed(job: &Job, order: &RemoteOperation, host: &dyn Host) -> Result<String> {
     let (Job { store, workers, .. }, tag) = (job, &order.tag);
     let (temporal, ticket) = (workers.temporal(tag)?, uuid::Uuid::new_v4().to_string());
     store.add_dispatch(&ticket, order)?;
@@ -53,7 +53,8 @@ pub fn until_claimed(job: &Job, order: &Order, host: &dyn Host) -> Result<String
 fn check_served(job: &Job, tag: &str, unclaimed_for: Duration) -> Result<()> {
     let serving: Vec<_> = job.store.workers()?.into_iter().filter(|worker| worker.serves(tag)).collect();
     if let Some(worker) = serving.first() {
-        if unclaimed_for < TIME_TO_CLAIM || serving.iter().any(|worker| !worker.pulse.tickets.is_empty()) {
+        if unclaimed_for < TIME_TO_CLAIM || serving.iter().any(|worker| !worker.heartbeat.tickets.is_empty())
+        {
             return Ok(());
         }
         return Err(Error::new(format!(

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Ending;
-use super::attendance::Attendance;
+use super::supervisor::RemoteSupervisor;
 use crate::executor::host::LocalHost;
 use crate::executor::{Job, StoredRuntime, Unwatched, View};
 use crate::model::{Error, ErrorKind, Host, Purpose, Result, TaskId};
-use crate::store::{DispatchStatus, Order, Store};
+use crate::store::{DispatchStatus, RemoteOperation, Store};
 
 /// What nobody has claimed, and what only prepares or plans, is of no use once its kedge is gone.
 pub fn let_go_of_what_only_looks(store: &Store, execution_id: &str) -> Result<()> {
@@ -32,11 +32,11 @@ pub fn rejoin(job: &Job, task: &TaskId, waits: bool) -> Result<Option<Ending>> {
         let observer = if is_resumed { Arc::clone(&job.observer) } else { Arc::new(Unwatched) };
         let job = &Job { observer, ..job.clone() };
         let host = host_for(job, &order)?;
-        let mut attendance = Attendance::new(job, &dispatch.ticket, &order.tag, &host);
+        let mut supervisor = RemoteSupervisor::new(job, &dispatch.ticket, &order.tag, &host);
         if waits {
-            return attendance.until_over().map(Some);
+            return supervisor.until_over().map(Some);
         }
-        return attendance
+        return supervisor
             .look()?
             .map(Some)
             .ok_or_else(|| Error::new("its worker is still at it").kind(ErrorKind::Busy));
@@ -44,7 +44,10 @@ pub fn rejoin(job: &Job, task: &TaskId, waits: bool) -> Result<Option<Ending>> {
     Ok(None)
 }
 
-fn host_for<'a>(job: &'a Job, Order { request, origin, .. }: &'a Order) -> Result<LocalHost<'a>> {
+fn host_for<'a>(
+    job: &'a Job,
+    RemoteOperation { request, origin, .. }: &'a RemoteOperation,
+) -> Result<LocalHost<'a>> {
     let position = |id: &String| job.deployment.position(id);
     let own = position(&request.instance_id).ok_or_else(|| Error::new("the instance is gone"))?;
     let (source, target) = origin

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::reach::Reach;
+use super::access::WorkerAccess;
 use crate::executor::host::LocalHost;
 use crate::model::remote::{HostCall, Message, frame, unframe};
 use crate::model::{Checkpoint, Host, Result, StateVersion};
@@ -16,7 +16,7 @@ pub fn answer(host: &LocalHost, message: &[u8]) -> Result<Vec<u8>> {
     secrets.into_iter().for_each(|secrets| host.conceal_all(secrets));
     logs.iter().for_each(|(level, text)| host.log(*level, text));
     let Some(call) = call else { return reply(Ok(())) };
-    let reach = Reach(host);
+    let access = WorkerAccess(host);
     match call {
         HostCall::State { lineage, serial, resources, interim } => {
             reply(host.checkpoint(Checkpoint::State(StateVersion {
@@ -32,21 +32,21 @@ pub fn answer(host: &LocalHost, message: &[u8]) -> Result<Vec<u8>> {
         HostCall::Resources(count) => reply(host.checkpoint(Checkpoint::Resources(count))),
         HostCall::Claim(place) => reply(host.checkpoint(Checkpoint::Claim(place.as_ref()))),
         HostCall::Evaluate(value) => {
-            reply(reach.check_functions(&value).and_then(|()| host.evaluate(&value)))
+            reply(access.check_functions(&value).and_then(|()| host.evaluate(&value)))
         }
-        HostCall::ReadSecret(key) => reply(reach.check_secret(&key).and_then(|()| host.read_secret(&key))),
+        HostCall::ReadSecret(key) => reply(access.check_secret(&key).and_then(|()| host.read_secret(&key))),
         HostCall::WriteSecret(key, value) => {
-            reply(reach.check_secret(&key).and_then(|()| host.write_secret(&key, &value)))
+            reply(access.check_secret(&key).and_then(|()| host.write_secret(&key, &value)))
         }
         HostCall::DeleteSecret(key) => {
-            reply(reach.check_secret(&key).and_then(|()| host.delete_secret(&key)))
+            reply(access.check_secret(&key).and_then(|()| host.delete_secret(&key)))
         }
         HostCall::OthersWithSecret(key) => {
-            reply(reach.check_secret(&key).and_then(|()| host.others_with_secret(&key)))
+            reply(access.check_secret(&key).and_then(|()| host.others_with_secret(&key)))
         }
-        HostCall::ListSecrets => reply(host.list_secrets().and_then(|all| reach.only_reachable(all))),
+        HostCall::ListSecrets => reply(host.list_secrets().and_then(|all| access.only_reachable(all))),
         HostCall::EditSecret(edit) => {
-            reply(reach.check_secret(&edit.key).and_then(|()| host.edit_secret(&edit)))
+            reply(access.check_secret(&edit.key).and_then(|()| host.edit_secret(&edit)))
         }
         HostCall::Instance(id) => reply(host.instance(&id)),
         HostCall::NodeProperties(id) => reply(host.node_properties(&id)),

@@ -5,15 +5,19 @@ use crate::executor::{Deployment, StoredRuntime, View, fingerprint};
 use crate::manager::Manager;
 use crate::model::{BlobId, Instance, Result};
 use crate::plugin;
-use crate::store::{Basis, InstanceBasis, Read};
+use crate::store::{InstanceFingerprints, PlanFingerprints, Read};
 
 impl Manager {
-    pub(super) fn basis(&self, deployment: &Deployment, reads: Vec<(Read, BlobId)>) -> Result<Basis> {
+    pub(super) fn basis(
+        &self,
+        deployment: &Deployment,
+        reads: Vec<(Read, BlobId)>,
+    ) -> Result<PlanFingerprints> {
         let stored = &deployment.stored;
         let of_instance = |Instance { id, node_id, state, .. }: &Instance| {
             let [source, overrides] = plugin::fingerprints_of(self.store.record(stored.key, id)?.as_ref())?;
             let engine_state = self.store.latest_state(stored.key, id)?.map(|state| state.blob);
-            Ok(InstanceBasis {
+            Ok(InstanceFingerprints {
                 id: id.clone(),
                 node_id: node_id.clone(),
                 state: *state,
@@ -22,17 +26,21 @@ impl Manager {
                 overrides,
             })
         };
-        Ok(Basis {
+        Ok(PlanFingerprints {
             blueprint_id: stored.blueprint_id.clone(),
             archive: stored.details.archive.clone(),
-            inputs: deployment.plan.inputs.clone(),
+            inputs: deployment.topology.inputs.clone(),
             instances: deployment.instances.iter().map(of_instance).collect::<Result<_>>()?,
             reads,
         })
     }
 
     /// A sentence for each. Sources and backends are looked at only when the plan is applied.
-    pub(super) fn changes_since(&self, then: &Basis, deployment: &Deployment) -> Result<Vec<String>> {
+    pub(super) fn changes_since(
+        &self,
+        then: &PlanFingerprints,
+        deployment: &Deployment,
+    ) -> Result<Vec<String>> {
         let now = self.basis(deployment, Vec::new())?;
         let mut changes = indexmap::IndexSet::new();
         if (&then.blueprint_id, &then.archive) != (&now.blueprint_id, &now.archive) {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::blueprint::Plan;
+use crate::blueprint::Topology;
 use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::model::{BlobId, Instance, InstanceState, Result};
@@ -18,7 +18,8 @@ pub struct Definition {
     pub blueprint_id: String,
     pub archive: BlobId,
     pub blueprint: BlueprintDetails,
-    pub plan: Plan,
+    #[serde(rename = "plan")]
+    pub topology: Topology,
     pub members: Vec<Member>,
     /// To add to the deployment.
     pub labels: Vec<(String, String)>,
@@ -68,13 +69,13 @@ impl Manager {
             let state = self.store.latest_applied_state(stored.key, &instance.id)?.map(|state| state.blob);
             members.push(Member { pin, state, ..Member::of(instance) });
         }
-        let mut plan = deployment.plan.clone();
-        plan.nodes.retain(|_, node| !node.is_removed);
+        let mut topology = deployment.topology.clone();
+        topology.nodes.retain(|_, node| !node.is_removed);
         Ok(Some(Definition {
             blueprint_id: stored.blueprint_id.clone(),
             archive: stored.details.archive.clone(),
             blueprint: self.blueprint(&stored.blueprint_id)?.details,
-            plan,
+            topology,
             members,
             labels: Vec::new(),
             folder: None,

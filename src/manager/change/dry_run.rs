@@ -1,28 +1,31 @@
 //! A dry run: says in order what a workflow would do, and runs nothing.
 
 use super::Change;
-use super::recipe::{Recipe, Work};
-use crate::manager::running::Running;
+use super::spec::{ChangeSpec, Work};
+use crate::manager::runner::Runner;
 use crate::model::{Event, EventKind, Map, Origin, Result};
 use crate::workflow::{Heal, Role, Task, TaskGraph};
 
-impl Running<'_> {
+impl Runner<'_> {
     pub(in crate::manager) fn dry_run(
         &self,
-        Change { stage, recipe, .. }: &Change,
+        Change { prepared, spec, .. }: &Change,
         parameters: &Map,
     ) -> Result<()> {
-        stage.graph.notes.iter().try_for_each(|note| self.warn(note))?;
-        self.recite(&stage.graph)?;
-        if stage.graph.role != Role::Heal {
+        prepared.graph.notes.iter().try_for_each(|note| self.warn(note))?;
+        self.recite(&prepared.graph)?;
+        if prepared.graph.role != Role::Heal {
             return Ok(());
         }
-        let heal = Heal::read(stage.deployment.subject(), parameters)?;
-        let update = Box::new(self.manager.treatment(&stage.deployment, &heal)?);
-        let recipe =
-            Recipe { work: Work::Update { update, definition: None, back_to: None }, ..recipe.clone() };
+        let heal = Heal::read(prepared.deployment.subject(), parameters)?;
+        let update = Box::new(self.manager.treatment(&prepared.deployment, &heal)?);
+        let spec =
+            ChangeSpec { work: Work::Update { update, definition: None, back_to: None }, ..spec.clone() };
         self.recite(
-            &self.manager.stage(self.manager.reload_deployment(&stage.deployment.stored)?, &recipe)?.graph,
+            &self
+                .manager
+                .prepare_change(self.manager.reload_deployment(&prepared.deployment.stored)?, &spec)?
+                .graph,
         )
     }
 

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::Change;
-use super::recipe::{Recipe, Work};
-use crate::executor::{Deployment, Verdict};
+use super::spec::{ChangeSpec, Work};
+use crate::executor::{Deployment, InstanceOutcome};
 use crate::manager::Manager;
-use crate::manager::running::Running;
+use crate::manager::runner::Runner;
 use crate::model::{Event, EventKind, Instance, Level, Map, Result};
 use crate::workflow::{Heal, Update};
 
@@ -19,9 +19,9 @@ impl Manager {
     }
 }
 
-impl Running<'_> {
+impl Runner<'_> {
     pub(in crate::manager) fn heal(&mut self, check: &Change, parameters: &Map) -> Result<()> {
-        let deployment = &check.stage.deployment;
+        let deployment = &check.prepared.deployment;
         let heal = Heal::read(deployment.subject(), parameters)?;
         if let Some(diagnosis) = parameters.get("diagnose_value").and_then(|value| value.as_str()) {
             self.job.emit(&Event::new(
@@ -31,7 +31,7 @@ impl Running<'_> {
             ))?;
         }
         heal.notes().iter().try_for_each(|note| self.warn(note))?;
-        self.check_status(&check.stage.graph)?;
+        self.check_status(&check.prepared.graph)?;
         if self.has_failed() {
             return Ok(());
         }
@@ -63,10 +63,11 @@ impl Running<'_> {
 
     fn treat(&mut self, check: &Change, update: Update) -> Result<()> {
         let work = Work::Update { update: Box::new(update), definition: None, back_to: None };
-        let recipe = Recipe { work, ..check.recipe.clone() };
-        let stage =
-            self.manager.stage(self.manager.reload_deployment(&check.stage.deployment.stored)?, &recipe)?;
-        self.change(Change { recipe, stage, plan: None, rolls_back: check.rolls_back })
+        let spec = ChangeSpec { work, ..check.spec.clone() };
+        let prepared = self
+            .manager
+            .prepare_change(self.manager.reload_deployment(&check.prepared.deployment.stored)?, &spec)?;
+        self.change(Change { spec, prepared, plan: None, rolls_back: check.rolls_back })
     }
 
     /// Adds those whose heal has failed to what `update` reinstalls. False if the heal must end here.
@@ -74,7 +75,8 @@ impl Running<'_> {
         if self.report.cancelled {
             return Ok(false);
         }
-        let failed = self.report.instances.iter().filter(|instance| instance.verdict != Verdict::Succeeded);
+        let failed =
+            self.report.instances.iter().filter(|instance| instance.verdict != InstanceOutcome::Succeeded);
         let failed: HashSet<usize> = failed.filter_map(|own| deployment.position(&own.instance_id)).collect();
         if failed.is_empty() {
             return Ok(!self.has_failed());
@@ -83,7 +85,7 @@ impl Running<'_> {
         for error in std::mem::take(&mut self.report.errors) {
             self.warn(&format!("Reinstalling, after the failure of {error}"))?;
         }
-        self.report.instances.retain(|instance| instance.verdict == Verdict::Succeeded);
+        self.report.instances.retain(|instance| instance.verdict == InstanceOutcome::Succeeded);
         update.install.extend(more.install);
         update.uninstall.extend(more.uninstall);
         Ok(true)

@@ -35,7 +35,7 @@ fn links<'a>(deployment: &'a Deployment, merged: &Deployment) -> IndexMap<LinkId
     let sources = deployment.instances.iter().filter(|source| stays(&source.id));
     let links = sources.flat_map(|source| {
         source.links.iter().map(move |link| {
-            let relationship = &deployment.plan.nodes[&source.node_id].relationships[link.relationship];
+            let relationship = &deployment.topology.nodes[&source.node_id].relationships[link.relationship];
             (LinkId::new(&source.id, relationship, &link.target_id), relationship)
         })
     });

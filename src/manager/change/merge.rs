@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::definition::Definition;
-use super::recipe::{Recipe, Stage, Work};
-use crate::blueprint::Plan;
+use super::spec::{ChangeSpec, PreparedChange, Work};
+use crate::blueprint::Topology;
 use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::manager::new_deployment::instantiate;
@@ -33,18 +33,19 @@ impl Manager {
         definition: &Definition,
     ) -> Result<(Deployment, Merged)> {
         check_kinds(current, definition)?;
-        let mut plan = definition.plan.clone();
+        let mut topology = definition.topology.clone();
         let removed =
-            current.plan.nodes.values().filter(|node| !definition.plan.nodes.contains_key(&node.id));
-        plan.nodes
+            current.topology.nodes.values().filter(|node| !definition.topology.nodes.contains_key(&node.id));
+        topology
+            .nodes
             .extend(removed.map(|node| (node.id.clone(), node.as_removed(&current.stored.details.archive))));
         let mut stored = current.stored.clone();
         stored.blueprint_id = self.unclaimed_id(definition)?;
         (stored.details.archive, stored.details.updated_at) =
             (definition.archive.clone(), Some(Timestamp::now()));
         stored.details.folder = definition.folder.clone().or(stored.details.folder);
-        let instances = merged_instances(current, definition, &plan)?;
-        let mut deployment = Deployment::new(stored, plan, instances);
+        let instances = merged_instances(current, definition, &topology)?;
+        let mut deployment = Deployment::new(stored, topology, instances);
         self.follow_settings(&mut deployment, current, &definition.labels)?;
 
         let (mut amended, mut notes) = (HashMap::new(), Vec::new());
@@ -55,9 +56,9 @@ impl Manager {
             if instance.is_removed && unlogged.is_empty() {
                 continue;
             }
-            let new = &deployment.plan.nodes[&instance.node_id];
+            let new = &deployment.topology.nodes[&instance.node_id];
             let old_id = &current.instance(&instance.id).unwrap_or(instance).node_id;
-            let old = current.plan.nodes.get(old_id).unwrap_or(new);
+            let old = current.topology.nodes.get(old_id).unwrap_or(new);
             let pin = pins
                 .get(&(&instance.node_id, instance.index))
                 .and_then(|member| Some((member.pin.as_ref()?, member.state.as_ref())));
@@ -76,8 +77,8 @@ impl Manager {
         let merged = Merged {
             amended,
             inputs: exact_differences(
-                &current.plan.inputs.clone().into(),
-                &deployment.plan.inputs.clone().into(),
+                &current.topology.inputs.clone().into(),
+                &deployment.topology.inputs.clone().into(),
             ),
             notes,
             blueprint: definition.blueprint.clone(),
@@ -87,27 +88,32 @@ impl Manager {
         Ok((deployment, merged))
     }
 
-    /// Stores the stage's new definition, if it has one. From then on the recipe needs none.
-    pub(super) fn commit(&self, stage: &mut Stage, recipe: &mut Recipe, execution_id: &str) -> Result<()> {
-        if let Work::Update { definition, .. } = &mut recipe.work {
+    /// Stores the stage's new definition, if it has one. From then on the change spec needs none.
+    pub(super) fn commit(
+        &self,
+        prepared: &mut PreparedChange,
+        spec: &mut ChangeSpec,
+        execution_id: &str,
+    ) -> Result<()> {
+        if let Work::Update { definition, .. } = &mut spec.work {
             *definition = None;
         }
-        let Some(merged) = stage.merged.take() else { return self.store.set_recipe(execution_id, recipe) };
-        self.store.overtake_others(stage.deployment.stored.key, execution_id)?;
-        stage.graph.calls_mut().for_each(|call| call.directions.amendment = None);
+        let Some(merged) = prepared.merged.take() else { return self.store.set_spec(execution_id, spec) };
+        self.store.overtake_others(prepared.deployment.stored.key, execution_id)?;
+        prepared.graph.calls_mut().for_each(|call| call.options.amendment = None);
         let records: Vec<_> =
             merged.amended.iter().map(|(id, amended)| (id.as_str(), &amended.record)).collect();
-        let Deployment { stored, plan, instances, .. } = &*stage.deployment;
+        let Deployment { stored, topology, instances, .. } = &*prepared.deployment;
         self.store.redefine(&Redefinition {
             stored,
             blueprint: &merged.blueprint,
-            plan,
+            topology,
             instances,
             records: &records,
             providers: &merged.providers,
             schedules: &merged.schedules,
             execution_id,
-            recipe,
+            spec,
         })
     }
 
@@ -117,7 +123,7 @@ impl Manager {
         let is_gone =
             |instance: &Instance| instance.is_removed && !instance.state.is_live() && instance.resources == 0;
         if !deployment.instances.iter().any(is_gone)
-            && !deployment.plan.nodes.values().any(|node| node.is_removed)
+            && !deployment.topology.nodes.values().any(|node| node.is_removed)
         {
             return Ok(deployment);
         }
@@ -127,11 +133,11 @@ impl Manager {
         rest.iter_mut()
             .for_each(|instance| instance.links.retain(|link| !gone_ids.contains(&link.target_id)));
         deployment
-            .plan
+            .topology
             .nodes
             .retain(|id, node| !node.is_removed || rest.iter().any(|instance| instance.node_id == *id));
-        self.store.forget_instances(stored.key, &gone, &deployment.plan, &rest)?;
-        Ok(Deployment::new(deployment.stored, deployment.plan, rest))
+        self.store.forget_instances(stored.key, &gone, &deployment.topology, &rest)?;
+        Ok(Deployment::new(deployment.stored, deployment.topology, rest))
     }
 
     /// The blueprint's id, unless that has gone to other files since.
@@ -156,7 +162,7 @@ impl Manager {
         old: &Deployment,
         new: &Deployment,
     ) -> Result<Vec<(String, Option<Schedule>)>> {
-        let [before, after] = [old, new].map(|deployment| &deployment.plan.deployment_settings);
+        let [before, after] = [old, new].map(|deployment| &deployment.topology.deployment_settings);
         let is_changed = |name: &str| before.written_schedule(name) != after.written_schedule(name);
         let mut changes: Vec<_> = before
             .default_schedules
@@ -175,10 +181,14 @@ impl Manager {
 
 /// An instance keeps its id for as long as its node has one in that place. Otherwise it moves to the place that the
 /// definition gives its id, as in a rename, or is removed.
-fn merged_instances(current: &Deployment, definition: &Definition, plan: &Plan) -> Result<Vec<Instance>> {
+fn merged_instances(
+    current: &Deployment,
+    definition: &Definition,
+    topology: &Topology,
+) -> Result<Vec<Instance>> {
     let existing: HashMap<_, _> =
         current.instances.iter().map(|instance| ((&instance.node_id, instance.index), instance)).collect();
-    let planned = definition.plan.instances()?;
+    let planned = definition.topology.instances()?;
     let staying = planned.iter().filter_map(|planned| existing.get(&(&planned.node_id, planned.index)));
     let staying: HashSet<&String> = staying.map(|instance| &instance.id).collect();
     let given = definition.members.iter().filter(|member| !staying.contains(&member.id));
@@ -196,8 +206,8 @@ fn merged_instances(current: &Deployment, definition: &Definition, plan: &Plan) 
     for old in current.instances.iter().filter(|instance| !kept.contains(&instance.id)) {
         // A node that only has fewer instances now may list its relationships otherwise.
         let relink = |link: &Link| {
-            let was = &current.plan.nodes[&old.node_id].relationships[link.relationship];
-            let mut now = plan.nodes[&old.node_id].relationships.iter();
+            let was = &current.topology.nodes[&old.node_id].relationships[link.relationship];
+            let mut now = topology.nodes[&old.node_id].relationships.iter();
             let relationship =
                 now.position(|now| now.target_id == was.target_id && now.type_name() == was.type_name())?;
             Some(Link { relationship, target_id: link.target_id.clone() })
@@ -216,9 +226,9 @@ fn check_kinds(current: &Deployment, definition: &Definition) -> Result<()> {
     let is_live = |id: &str| {
         current.instances_of(id).iter().any(|instance| current.instances[*instance].state.is_live())
     };
-    Error::all(definition.plan.nodes.values().filter_map(|new| {
+    Error::all(definition.topology.nodes.values().filter_map(|new| {
         let old = current
-            .plan
+            .topology
             .nodes
             .get(&new.id)
             .filter(|old| old.is_a(MODULE_TYPE) != new.is_a(MODULE_TYPE) && is_live(&old.id))?;

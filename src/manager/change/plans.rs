@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use super::Change;
-use super::recipe::{Recipe, Work};
+use super::spec::{ChangeSpec, Work};
 use super::staleness::{out_of_date, unfinished};
-use crate::manager::running::Todo;
+use crate::manager::runner::RunKind;
 use crate::manager::{Manager, Start, Started};
 use crate::model::{
     BlobId, Context, Error, ErrorKind, ExecutionStatus, Preview, ResourceDiff, Result, Value, from_deep_json,
@@ -16,7 +16,7 @@ use crate::plugin;
 use crate::store::{Decision, Execution, PlanStatus, PlannedNode, StoredDeployment, StoredPlan, Window};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Verdict {
+pub enum PlanVerdict {
     Approve,
     Reject,
 }
@@ -123,26 +123,30 @@ impl Manager {
         Err(Error::new(format!("`{}` has no engine plan: {why}", node.node_id)))
     }
 
-    pub fn decide(&self, id: &str, verdict: Verdict, comment: Option<String>) -> Result<StoredPlan> {
+    pub fn decide(&self, id: &str, verdict: PlanVerdict, comment: Option<String>) -> Result<StoredPlan> {
         let (plan, decision) =
             (self.stored_plan(id)?, Decision { by: self.user.clone(), at: Timestamp::now(), comment });
         check_is_open(&plan)?;
-        if verdict == Verdict::Approve {
+        if verdict == PlanVerdict::Approve {
             self.check_is_current(&plan, &self.load_deployment(&self.deployment(&plan.deployment_id)?)?)?;
         }
-        let action = if verdict == Verdict::Approve { "plan.approve" } else { "plan.reject" };
+        let action = if verdict == PlanVerdict::Approve { "plan.approve" } else { "plan.reject" };
         self.audited(action, format!("{}/{id}", plan.deployment_id)).amend_plan(id, |plan| {
             check_is_open(plan)?;
             let details = &mut plan.details;
-            let is_repeated = verdict == Verdict::Approve
+            let is_repeated = verdict == PlanVerdict::Approve
                 && details.approvals().any(|own| {
                     own.by == decision.by && (decision.comment.is_none() || own.comment == decision.comment)
                 });
             match verdict {
-                Verdict::Reject => (plan.status, details.rejected) = (PlanStatus::Rejected, Some(decision)),
-                Verdict::Approve if is_repeated => {}
-                Verdict::Approve if details.approved.is_some() => details.later_approvals.push(decision),
-                Verdict::Approve => (plan.status, details.approved) = (PlanStatus::Approved, Some(decision)),
+                PlanVerdict::Reject => {
+                    (plan.status, details.rejected) = (PlanStatus::Rejected, Some(decision))
+                }
+                PlanVerdict::Approve if is_repeated => {}
+                PlanVerdict::Approve if details.approved.is_some() => details.later_approvals.push(decision),
+                PlanVerdict::Approve => {
+                    (plan.status, details.approved) = (PlanStatus::Approved, Some(decision))
+                }
             }
             Ok(())
         })
@@ -162,22 +166,22 @@ impl Manager {
             .kind(ErrorKind::NeedsApproval)
             .help(format!("to approve it: kedge plans approve {id}")));
         }
-        let mut recipe: Recipe = self.store.plan_recipe(id)?;
-        let asked = start.recipe(Work::Nothing)?;
-        recipe.force |= asked.force;
+        let mut spec: ChangeSpec = self.store.plan_recipe(id)?;
+        let asked = start.spec(Work::Nothing)?;
+        spec.force |= asked.force;
         // Whoever made the plan cannot lift a protection on behalf of whoever applies it.
-        recipe.allow_protected = asked.allow_protected;
-        if !recipe.allow_protected {
+        spec.allow_protected = asked.allow_protected;
+        if !spec.allow_protected {
             plugin::refuse_protected(&plan.details.protected())?;
         }
-        let stage = self.stage(current, &recipe)?;
-        let execution = self.new_execution(&stage.deployment.stored, &plan.details.workflow_id);
+        let prepared = self.prepare_change(current, &spec)?;
+        let execution = self.new_execution(&prepared.deployment.stored, &plan.details.workflow_id);
         let plan = self.store.amend_plan(id, |plan| {
             plan.details.tried_by = Some(execution.id.clone());
             check_is_open(plan)
         })?;
-        let change = Change { recipe, stage, plan: Some(plan), rolls_back: start.rollback_on_failure };
-        Ok(Started { execution, change, todo: Todo::Change, _lock: lock })
+        let change = Change { spec, prepared, plan: Some(plan), rolls_back: start.rollback_on_failure };
+        Ok(Started { execution, change, run_kind: RunKind::Change, _lock: lock })
     }
 
     /// The execution that has applied the plan, is applying it, or is preparing to.

@@ -2,11 +2,11 @@
 //!
 //! A change is noted before it begins. So however it ends, a rollback knows what is half done.
 
-use super::course::UNDO;
-use super::recipe::{Recipe, Work};
+use super::spec::{ChangeSpec, Work};
+use super::steps::UNDO;
 use crate::executor::Deployment;
 use crate::manager::Manager;
-use crate::manager::running::Running;
+use crate::manager::runner::Runner;
 use crate::model::{DeploymentKey, Result};
 use crate::store::{Position, RevisionStatus};
 
@@ -34,9 +34,9 @@ impl Positions {
 }
 
 impl Manager {
-    pub(in crate::manager) fn note_change_begins(&self, key: DeploymentKey, recipe: &Recipe) -> Result<()> {
+    pub(in crate::manager) fn note_change_begins(&self, key: DeploymentKey, spec: &ChangeSpec) -> Result<()> {
         let now = self.store.position(key)?;
-        let status = recipe.back_to().map_or(RevisionStatus::Changed, RevisionStatus::RollingBackTo);
+        let status = spec.back_to().map_or(RevisionStatus::Changed, RevisionStatus::RollingBackTo);
         if now.status == status { Ok(()) } else { self.store.set_position(key, Position { status, ..now }) }
     }
 
@@ -44,9 +44,9 @@ impl Manager {
     pub(in crate::manager) fn note_on_unfinished(
         &self,
         key: DeploymentKey,
-        recipe: &Recipe,
+        spec: &ChangeSpec,
     ) -> Result<Option<String>> {
-        let Work::Update { definition: Some(_), back_to, .. } = recipe.work else { return Ok(None) };
+        let Work::Update { definition: Some(_), back_to, .. } = spec.work else { return Ok(None) };
         let Position { revision: Some(from), status } = self.store.position(key)? else { return Ok(None) };
         Ok(match status {
             RevisionStatus::RollingBackTo(goal) => {
@@ -64,15 +64,15 @@ impl Manager {
     }
 }
 
-impl Running<'_> {
+impl Runner<'_> {
     /// For a change that has stopped in its preparations.
-    pub(super) fn note_change_is_refused(&self, recipe: &Recipe, is_from_plan: bool) -> Result<()> {
+    pub(super) fn note_change_is_refused(&self, spec: &ChangeSpec, is_from_plan: bool) -> Result<()> {
         let (key, positions) = (self.job.deployment.stored.key, &self.positions);
         // Whoever cancels a rollback cannot tell whether it has begun, so the next one has the same goal.
-        if positions.has_begun || (self.report.cancelled && recipe.back_to().is_some()) {
+        if positions.has_begun || (self.report.cancelled && spec.back_to().is_some()) {
             return Ok(());
         }
-        let position = match is_from_plan || recipe.back_to().is_some() {
+        let position = match is_from_plan || spec.back_to().is_some() {
             true => positions.at_start,
             false => positions.after_harmless_failure(),
         };
@@ -83,14 +83,14 @@ impl Running<'_> {
     pub(super) fn note_change_is_done(
         &mut self,
         now: &Deployment,
-        recipe: &Recipe,
+        spec: &ChangeSpec,
         makes_a_revision: bool,
     ) -> Result<()> {
         let (store, key, at_start) = (&self.job.store, now.stored.key, self.positions.at_start);
         if !now.instances.iter().any(|instance| instance.state.is_live()) {
             return store.set_position(key, Position::default());
         }
-        match (recipe.back_to(), recipe.round.as_deref() == Some(UNDO)) {
+        match (spec.back_to(), spec.round.as_deref() == Some(UNDO)) {
             (revision @ Some(_), true) => {
                 store.set_position(key, Position { revision, status: RevisionStatus::Restored })
             }
@@ -104,7 +104,7 @@ impl Running<'_> {
                 Ok(())
             }
             // With targets, the rest of the deployment has not been brought to this definition.
-            (None, false) if !makes_a_revision || !recipe.targets.is_empty() => Ok(()),
+            (None, false) if !makes_a_revision || !spec.targets.is_empty() => Ok(()),
             (None, false) => match self.manager.definition_in_force(now)? {
                 Some(definition) => store.add_revision(&now.stored, &self.job.execution_id, &definition),
                 None => Ok(()),

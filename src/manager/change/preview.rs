@@ -6,70 +6,70 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
-use super::recipe::{Recipe, Stage};
+use super::spec::{ChangeSpec, PreparedChange};
 use super::{Change, settings};
-use crate::executor::{Answered, Outlook};
-use crate::manager::running::Running;
+use crate::executor::{Answered, PlanContext};
+use crate::manager::runner::Runner;
 use crate::model::{Answer, Result};
 use crate::store::{PlanDetails, PlanStatus, PlannedNode, PlannedTask, StoredPlan};
 use crate::workflow::{Role, Task};
 
-impl Running<'_> {
+impl Runner<'_> {
     /// None if it has failed. The plan is not stored yet.
     pub(super) fn preview(&mut self, change: &mut Change) -> Result<Option<StoredPlan>> {
         self.follow_renames(change)?;
         if self.has_failed() {
             return Ok(None);
         }
-        let Change { recipe, stage, .. } = &*change;
-        let outlook = Arc::new(Outlook::default());
-        self.turn_to(stage, recipe, Some(Arc::clone(&outlook)));
-        let answers = self.walk(&stage.graph.preview())?;
-        let (manager, stored) = (self.manager, &stage.deployment.stored);
+        let Change { spec, prepared, .. } = &*change;
+        let plan_context = Arc::new(PlanContext::default());
+        self.turn_to(prepared, spec, Some(Arc::clone(&plan_context)));
+        let answers = self.walk(&prepared.graph.preview())?;
+        let (manager, stored) = (self.manager, &prepared.deployment.stored);
         let current = manager.reload_deployment(stored)?;
         for instance in
-            stage.deployment.instances.iter().filter(|instance| current.position(&instance.id).is_none())
+            prepared.deployment.instances.iter().filter(|instance| current.position(&instance.id).is_none())
         {
-            std::fs::remove_dir_all(self.job.site.instance_folder(stored.key, &instance.id)).ok();
+            std::fs::remove_dir_all(self.job.machine.instance_folder(stored.key, &instance.id)).ok();
         }
         if self.has_failed() {
             return Ok(None);
         }
-        self.plan_from(change, answers, &outlook).map(Some)
+        self.plan_from(change, answers, &plan_context).map(Some)
     }
 
     /// An operation that is not among `answers` is left out of the plan.
     pub(in crate::manager) fn plan_from(
         &self,
-        Change { recipe, stage, .. }: &Change,
+        Change { spec, prepared, .. }: &Change,
         answers: Vec<Answered>,
-        outlook: &Outlook,
+        plan_context: &PlanContext,
     ) -> Result<StoredPlan> {
-        let (manager, stored) = (self.manager, &stage.deployment.stored);
+        let (manager, stored) = (self.manager, &prepared.deployment.stored);
         let current = manager.reload_deployment(stored)?;
-        let (merged, nodes) = (stage.merged.as_ref(), nodes(stage, answers));
+        let (merged, nodes) = (prepared.merged.as_ref(), nodes(prepared, answers));
         let forced =
             "it was made with `--force`, so neither untracked resources nor other deployments will stop it";
         let details = PlanDetails {
-            workflow_id: if stage.graph.role == Role::Preview { "reload" } else { recipe.workflow_id() }
+            workflow_id: if prepared.graph.role == Role::Preview { "reload" } else { spec.workflow_id() }
                 .to_owned(),
             blueprint_id: stored.blueprint_id.clone(),
             inputs: merged.map(|merged| merged.inputs.clone()).unwrap_or_default(),
             notes: merged
                 .iter()
                 .flat_map(|merged| &merged.notes)
-                .chain(&stage.graph.notes)
+                .chain(&prepared.graph.notes)
                 .cloned()
-                .chain(recipe.force.then(|| forced.to_owned()))
+                .chain(spec.force.then(|| forced.to_owned()))
                 .collect(),
-            settings: settings::changed(&current, stage, &nodes),
+            settings: settings::changed(&current, prepared, &nodes),
             nodes,
-            basis: manager.basis(&current, outlook.reads())?,
+            basis: manager.basis(&current, plan_context.reads())?,
             follows: None,
             followed_by: None,
             planned_by: Some(self.job.execution_id.clone()),
             created_by: self.author.clone(),
-            allow_protected_by: recipe.allow_protected.then(|| manager.user.clone()).into_iter().collect(),
+            allow_protected_by: spec.allow_protected.then(|| manager.user.clone()).into_iter().collect(),
             tried_by: None,
             approved: None,
             later_approvals: Vec::new(),
@@ -89,24 +89,24 @@ impl Running<'_> {
 
     /// Previews the change and saves that as the execution's plan.
     pub(in crate::manager) fn plan(&mut self, mut change: Change) -> Result<()> {
-        self.preview(&mut change)?.map_or(Ok(()), |plan| self.save_plan(plan, &change.recipe))
+        self.preview(&mut change)?.map_or(Ok(()), |plan| self.save_plan(plan, &change.spec))
     }
 
-    pub(in crate::manager) fn save_plan(&mut self, plan: StoredPlan, recipe: &Recipe) -> Result<()> {
+    pub(in crate::manager) fn save_plan(&mut self, plan: StoredPlan, spec: &ChangeSpec) -> Result<()> {
         let subject = format!("{}/{} ({})", plan.deployment_id, plan.id, plan.details.workflow_id);
-        self.job.store.audited(&self.author, "plan.create", &subject).add_plan(&plan, recipe)?;
+        self.job.store.audited(&self.author, "plan.create", &subject).add_plan(&plan, spec)?;
         self.plan = Some(plan);
         Ok(())
     }
 }
 
 /// Each instance that has something left to do.
-fn nodes(stage: &Stage, answers: Vec<Answered>) -> Vec<PlannedNode> {
+fn nodes(prepared: &PreparedChange, answers: Vec<Answered>) -> Vec<PlannedNode> {
     let mut answers: HashMap<String, Answered> =
         answers.into_iter().map(|answered| (answered.key.clone(), answered)).collect();
     let mut nodes: IndexMap<usize, PlannedNode> = IndexMap::new();
     let node = |position: usize| {
-        let instance = &stage.deployment.instances[position];
+        let instance = &prepared.deployment.instances[position];
         PlannedNode {
             node_id: instance.node_id.clone(),
             instance_id: instance.id.clone(),
@@ -114,13 +114,14 @@ fn nodes(stage: &Stage, answers: Vec<Answered>) -> Vec<PlannedNode> {
             tasks: Vec::new(),
         }
     };
-    for task in stage.graph.in_order() {
+    for task in prepared.graph.in_order() {
         match task {
             Task::SetState { instance, state } => {
                 nodes.entry(*instance).or_insert_with(|| node(*instance)).becomes = Some(*state)
             }
             Task::Operation(_, call) => {
-                let Some(Answered { key, operation, result, .. }) = answers.remove(&stage.key(call)) else {
+                let Some(Answered { key, operation, result, .. }) = answers.remove(&prepared.key(call))
+                else {
                     continue;
                 };
                 let preview = if let Ok(Answer::Preview(preview)) = result { Some(*preview) } else { None };

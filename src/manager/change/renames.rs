@@ -6,10 +6,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::recipe::{Recipe, Stage, Work, directed};
+use super::spec::{ChangeSpec, PreparedChange, Work, directed};
 use super::{Change, links};
 use crate::executor::{Answered, Deployment};
-use crate::manager::running::Running;
+use crate::manager::runner::Runner;
 use crate::model::{Answer, Error, ErrorKind, Instance, InstanceState, Result, listing};
 use crate::plugin::{MODULE_TYPE, Overlap, StateLocation};
 use crate::workflow::{self, LinkId, Update};
@@ -27,7 +27,7 @@ struct Rename {
     place: String,
 }
 
-impl Running<'_> {
+impl Runner<'_> {
     /// Rewrites the change for each rename that it finds. A refusal goes into the report.
     pub(super) fn follow_renames(&mut self, change: &mut Change) -> Result<()> {
         // A backend may be set from the outputs of a node that is renamed too, so one rename can show another.
@@ -48,12 +48,12 @@ impl Running<'_> {
         }
     }
 
-    fn find_renames(&mut self, Change { recipe, stage, .. }: &Change) -> Result<(Vec<Rename>, Vec<Error>)> {
+    fn find_renames(&mut self, Change { spec, prepared, .. }: &Change) -> Result<(Vec<Rename>, Vec<Error>)> {
         let (mut renames, mut refusals) = (Vec::<Rename>::new(), Vec::new());
-        let Work::Update { update, definition: Some(_), .. } = &recipe.work else {
+        let Work::Update { update, definition: Some(_), .. } = &spec.work else {
             return Ok((renames, refusals));
         };
-        let (deployment, removed) = (&stage.deployment, self.removed_modules(&stage.deployment)?);
+        let (deployment, removed) = (&prepared.deployment, self.removed_modules(&prepared.deployment)?);
         if removed.is_empty() {
             return Ok((renames, refusals));
         }
@@ -65,7 +65,7 @@ impl Running<'_> {
         let at_risk = removed.iter().filter(|old| old.location.is_in_a_backend() && is_destroyed(old));
         let at_risk: Vec<&Removed> = at_risk.filter(|_| !update.install_first).collect();
 
-        for Answered { instance, result, .. } in self.locate_states(&current, recipe, stage, update)? {
+        for Answered { instance, result, .. } in self.locate_states(&current, spec, prepared, update)? {
             let new = &deployment.instances[instance];
             let location = match result {
                 Ok(Answer::Location(location)) => StateLocation::read(&location)?,
@@ -114,11 +114,11 @@ impl Running<'_> {
     fn locate_states(
         &mut self,
         current: &Deployment,
-        recipe: &Recipe,
-        stage: &Stage,
+        spec: &ChangeSpec,
+        prepared: &PreparedChange,
         update: &Update,
     ) -> Result<Vec<Answered>> {
-        let deployment = &stage.deployment;
+        let deployment = &prepared.deployment;
         let is_asked = |position: &usize| {
             let instance @ Instance { id, .. } = &deployment.instances[*position];
             is_module(deployment, instance)
@@ -127,16 +127,18 @@ impl Running<'_> {
         };
         let asked: Vec<usize> = (0..deployment.instances.len()).filter(is_asked).collect();
         let graph = workflow::locate_states(&asked, update.when);
-        let locating = Stage { deployment: Arc::clone(deployment), graph, merged: stage.merged.clone() };
-        let locating = directed(locating, recipe);
+        let locating =
+            PreparedChange { deployment: Arc::clone(deployment), graph, merged: prepared.merged.clone() };
+        let locating = directed(locating, spec);
 
-        self.turn_to(&locating, recipe, None);
+        self.turn_to(&locating, spec, None);
         let report = std::mem::take(&mut self.report);
         let answers = self.walk(&locating.graph);
         self.report = report;
         self.report.cancelled |= self.job.stop.is_requested();
         for instance in deployment.instances.iter().filter(|own| current.instance(&own.id).is_none()) {
-            std::fs::remove_dir_all(self.job.site.instance_folder(deployment.stored.key, &instance.id)).ok();
+            std::fs::remove_dir_all(self.job.machine.instance_folder(deployment.stored.key, &instance.id))
+                .ok();
         }
         answers.map(|mut answers| {
             answers.sort_by_key(|answered| answered.instance);
@@ -145,9 +147,9 @@ impl Running<'_> {
     }
 
     /// Gives each new place in the definition the old instance, which is then updated like any that stays.
-    fn take_over(&self, Change { recipe, stage, .. }: &mut Change, renames: &[Rename]) -> Result<()> {
-        let current = self.manager.reload_deployment(&stage.deployment.stored)?;
-        let Work::Update { update, definition: Some(definition), .. } = &mut recipe.work else {
+    fn take_over(&self, Change { spec, prepared, .. }: &mut Change, renames: &[Rename]) -> Result<()> {
+        let current = self.manager.reload_deployment(&prepared.deployment.stored)?;
+        let Work::Update { update, definition: Some(definition), .. } = &mut spec.work else {
             return Ok(());
         };
         for Rename { old, new, .. } in renames {
@@ -162,7 +164,7 @@ impl Running<'_> {
         }
         let old_ids: HashMap<&String, &String> =
             renames.iter().map(|Rename { old, new, .. }| (&new.id, &old.id)).collect();
-        for (id, _) in recipe.targets.iter_mut().chain(&mut recipe.replace) {
+        for (id, _) in spec.targets.iter_mut().chain(&mut spec.replace) {
             if let Some(old) = old_ids.get(id) {
                 id.clone_from(old);
             }
@@ -180,21 +182,21 @@ impl Running<'_> {
         kept.removed.retain(|(link, _)| !is_renamed(link));
         kept.removed.extend(now.removed.into_iter().filter(|(link, _)| is_renamed(link)));
 
-        let mut notes = std::mem::take(&mut stage.graph.notes);
+        let mut notes = std::mem::take(&mut prepared.graph.notes);
         notes.extend(renames.iter().map(|Rename { old, new, place }| {
             format!(
                 "`{}` takes over from `{}`, since both have their state in {place}",
                 new.node_id, old.node_id
             )
         }));
-        *stage = self.manager.stage(current, recipe)?;
-        stage.graph.notes = notes;
+        *prepared = self.manager.prepare_change(current, spec)?;
+        prepared.graph.notes = notes;
         Ok(())
     }
 }
 
 fn is_module(deployment: &Deployment, instance: &Instance) -> bool {
-    deployment.plan.nodes[&instance.node_id].is_a(MODULE_TYPE)
+    deployment.topology.nodes[&instance.node_id].is_a(MODULE_TYPE)
 }
 
 fn would_destroy(

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::definition::Definition;
-use super::recipe::Work;
+use super::spec::Work;
 use super::updates::{UpdateRequest, steps};
-use crate::blueprint::Plan;
+use crate::blueprint::Topology;
 use crate::executor::Deployment;
 use crate::manager::{Manager, Start, Started};
 use crate::model::{DeploymentKey, Error, Result, When};
@@ -25,11 +25,11 @@ impl Manager {
         Ok([revisions.into_iter().find(|revision| Some(revision.number) == parent), made])
     }
 
-    pub fn plan_of_revision(&self, deployment: DeploymentKey, number: u32) -> Result<Option<Plan>> {
+    pub fn topology_of_revision(&self, deployment: DeploymentKey, number: u32) -> Result<Option<Topology>> {
         Ok(self
             .store
             .revision_definition::<Definition>(deployment, number)?
-            .map(|definition| definition.plan))
+            .map(|definition| definition.topology))
     }
 
     pub fn start_rollback(
@@ -40,8 +40,8 @@ impl Manager {
         start: &Start,
     ) -> Result<Started> {
         let (lock, current) = self.take(stored, start)?;
-        let recipe = start.recipe(self.rollback_work(&current, to)?)?;
-        self.start_change(current, recipe, only_previews, start, lock)
+        let spec = start.spec(self.rollback_work(&current, to)?)?;
+        self.start_change(current, spec, only_previews, start, lock)
     }
 
     /// By default it goes on with a rollback that has not finished. With none, it goes to the revision in force if a
@@ -66,7 +66,7 @@ impl Manager {
         })?;
         let mut definition: Definition = (self.store.revision_definition(current.stored.key, number)?)
             .ok_or_else(|| Error::new(format!("`{id}` has no revision {number}")).help(see()))?;
-        self.check_secrets(&definition.plan)?;
+        self.check_secrets(&definition.topology)?;
         if !definition.has_edit_log {
             let since: Vec<_> = revisions.into_iter().filter(|revision| revision.number >= number).collect();
             definition.unlogged = self.unlogged_history(current, &since)?;
@@ -138,7 +138,7 @@ impl Manager {
     ) -> Result<Option<u32>> {
         let content = |number: u32| {
             let definition = self.store.revision_definition::<Definition>(key, number)?;
-            Ok::<_, Error>(definition.map(|own| serde_json::json!([own.archive, own.plan, own.members])))
+            Ok::<_, Error>(definition.map(|own| serde_json::json!([own.archive, own.topology, own.members])))
         };
         let parent = |number: &u32| revisions.iter().find(|revision| revision.number == *number)?.parent;
         let in_force = content(number)?;

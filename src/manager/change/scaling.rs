@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::definition::{Definition, Member};
 use super::links;
-use super::recipe::Work;
-use crate::blueprint::Plan;
+use super::spec::Work;
+use crate::blueprint::Topology;
 use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::manager::new_deployment::instantiate;
@@ -20,7 +20,7 @@ impl Manager {
         current: &Deployment,
         scale: Scale,
     ) -> Result<(Work, Option<Work>)> {
-        let definition = self.redefined(current, scale.plan)?;
+        let definition = self.redefined(current, scale.topology)?;
         let (merged, _) = self.merge(current, &definition)?;
         if unusable_modules(current).is_empty() {
             Error::all(unusable_modules(&merged))?;
@@ -42,21 +42,21 @@ impl Manager {
             definition: Some(Box::new(definition)),
             back_to: None,
         };
-        let mut before = current.plan.clone();
+        let mut before = current.topology.clone();
         before.nodes.retain(|_, node| !node.is_removed);
         let undo = Update { uninstall: update.install.clone(), ..narrow };
         let undo = work(undo, self.redefined(current, before)?);
         Ok((work(update, definition), scale.is_undone_on_failure.then_some(undo)))
     }
 
-    fn redefined(&self, current: &Deployment, plan: Plan) -> Result<Definition> {
+    fn redefined(&self, current: &Deployment, topology: Topology) -> Result<Definition> {
         Ok(Definition {
             folder: None,
             blueprint_id: current.stored.blueprint_id.clone(),
             archive: current.stored.details.archive.clone(),
             blueprint: self.blueprint(&current.stored.blueprint_id)?.details,
-            members: instantiate(&plan.instances()?, |_| None).iter().map(Member::of).collect(),
-            plan,
+            members: instantiate(&topology.instances()?, |_| None).iter().map(Member::of).collect(),
+            topology,
             labels: Vec::new(),
             has_edit_log: true,
             unlogged: Default::default(),
@@ -66,7 +66,7 @@ impl Manager {
 
 /// Each operation of a Module evaluates its properties.
 fn unusable_modules(deployment: &Deployment) -> Vec<Error> {
-    let modules = deployment.plan.nodes.values().filter(|node| node.is_a(MODULE_TYPE));
+    let modules = deployment.topology.nodes.values().filter(|node| node.is_a(MODULE_TYPE));
     let errors = modules.flat_map(|node| {
         let errors = deployment.ambiguous_reads(node).into_iter();
         errors.map(|error| error.within(format!("`{}` would be unusable", node.id)))

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::recipe::Stage;
+use super::spec::PreparedChange;
 use crate::blueprint::{Call, Node, Operation, Operations, Output};
 use crate::executor::Deployment;
 use crate::model::{Difference, Map, Secrets, Value, exact_differences};
@@ -33,10 +33,17 @@ const GUARDS: [&str; 17] = [
 ];
 
 /// From `current` to what `stage` makes of it, guards first. `planned` tells which variables are no secret.
-pub(super) fn changed(current: &Deployment, stage: &Stage, planned: &[PlannedNode]) -> Vec<ChangedSetting> {
-    let (new, mut found) = (&*stage.deployment, Vec::new());
+pub(super) fn changed(
+    current: &Deployment,
+    prepared: &PreparedChange,
+    planned: &[PlannedNode],
+) -> Vec<ChangedSetting> {
+    let (new, mut found) = (&*prepared.deployment, Vec::new());
     let mut secrets = Secrets::default();
-    [current, new].iter().flat_map(|side| side.plan.inputs.values()).for_each(|input| secrets.learn(input));
+    [current, new]
+        .iter()
+        .flat_map(|side| side.topology.inputs.values())
+        .for_each(|input| secrets.learn(input));
     let mut compare = |node_id: Option<&String>, sides: [Map; 2]| {
         let previews =
             planned.iter().filter(|node| Some(&node.node_id) == node_id).flat_map(PlannedNode::previews);
@@ -55,16 +62,16 @@ pub(super) fn changed(current: &Deployment, stage: &Stage, planned: &[PlannedNod
     // With the same files and inputs, only a newer kedge's types can differ, and that is nobody's change.
     let is_redefined = current.stored.blueprint_id != new.stored.blueprint_id
         || current.stored.details.archive != new.stored.details.archive
-        || current.plan.inputs != new.plan.inputs;
+        || current.topology.inputs != new.topology.inputs;
     if is_redefined {
-        for node in new.plan.nodes.values().filter(|node| !node.is_removed) {
+        for node in new.topology.nodes.values().filter(|node| !node.is_removed) {
             // A Module that is renamed keeps its instance.
             let instances = new.instances_of(&node.id).iter().map(|position| &new.instances[*position]);
             let former = instances
                 .filter_map(|instance| current.instance(&instance.id))
                 .map(|old| &old.node_id)
                 .next();
-            if let Some(old) = current.plan.nodes.get(former.unwrap_or(&node.id)) {
+            if let Some(old) = current.topology.nodes.get(former.unwrap_or(&node.id)) {
                 compare(Some(&node.id), [old, node].map(of_node));
             }
         }
@@ -72,8 +79,8 @@ pub(super) fn changed(current: &Deployment, stage: &Stage, planned: &[PlannedNod
     }
     // A workflow's parameters reach an operation as inputs, as the source and the variables of a reload do.
     let mut seen = HashSet::new();
-    for call in stage.graph.calls().filter(|call| call.link.is_none()) {
-        let node = &new.plan.nodes[&new.instances[call.instance].node_id];
+    for call in prepared.graph.calls().filter(|call| call.link.is_none()) {
+        let node = &new.topology.nodes[&new.instances[call.instance].node_id];
         if let Some(declared) =
             node.operations.get(&call.name).filter(|_| seen.insert((&node.id, &call.name)))
         {
@@ -88,7 +95,7 @@ pub(super) fn changed(current: &Deployment, stage: &Stage, planned: &[PlannedNod
         }
     }
 
-    let inputs = stage.merged.iter().flat_map(|merged| &merged.inputs);
+    let inputs = prepared.merged.iter().flat_map(|merged| &merged.inputs);
     let repeats_an_input = |Difference { before, after, .. }: &Difference| {
         inputs.clone().any(|input| (&input.before, &input.after) == (before, after))
     };
@@ -174,16 +181,16 @@ fn of_operations(operations: &Operations) -> Map {
 }
 
 /// All but the nodes' own settings. A node that is added or removed is only named.
-fn of_deployment(Deployment { stored, plan, .. }: &Deployment) -> Map {
-    let nodes = plan.nodes.values().filter(|node| !node.is_removed).map(|node| (&node.id, true));
+fn of_deployment(Deployment { stored, topology, .. }: &Deployment) -> Map {
+    let nodes = topology.nodes.values().filter(|node| !node.is_removed).map(|node| (&node.id, true));
     let values =
         |all: &IndexMap<String, Output>| map(all.iter().map(|(name, own)| (name, own.value.clone())));
-    let settings = &plan.deployment_settings;
+    let settings = &topology.deployment_settings;
     let schedules = settings
         .default_schedules
         .names()
         .map(|name| (name, settings.written_schedule(name).unwrap_or_default()));
-    let workflows = plan.workflows.iter().map(|(name, workflow)| {
+    let workflows = topology.workflows.iter().map(|(name, workflow)| {
         let defaults =
             workflow.parameters.iter().filter_map(|(name, own)| Some((name, own.default.clone()?)));
         let parts: [(&str, Value); 3] = [
@@ -198,18 +205,18 @@ fn of_deployment(Deployment { stored, plan, .. }: &Deployment) -> Map {
     labels.sort();
     let parts: [(&str, Value); 10] = [
         ("nodes", map(nodes).into()),
-        ("outputs", values(&plan.outputs).into()),
-        ("capabilities", values(&plan.capabilities).into()),
+        ("outputs", values(&topology.outputs).into()),
+        ("capabilities", values(&topology.capabilities).into()),
         ("default_schedules", map(schedules).into()),
         ("workflows", map(workflows).into()),
         ("labels", json!(labels).into()),
         ("display_name", stored.details.display_name.as_str().into()),
-        ("groups", map(plan.groups.iter().map(|(name, group)| (name, json!(group.members)))).into()),
+        ("groups", map(topology.groups.iter().map(|(name, group)| (name, json!(group.members)))).into()),
         (
             "policies",
-            map(plan.scaling_groups.iter().map(|(name, group)| (name, group.scalable.clone()))).into(),
+            map(topology.scaling_groups.iter().map(|(name, group)| (name, group.scalable.clone()))).into(),
         ),
-        ("resource_tags", plan.resource_tags.clone().into()),
+        ("resource_tags", topology.resource_tags.clone().into()),
     ];
     map(parts)
 }

@@ -1,10 +1,10 @@
-//! `deployments update`, `apply` and `plan`: from what the user asks for to a recipe.
+//! `deployments update`, `apply` and `plan`: from what the user asks for to a change spec.
 
 use std::collections::HashSet;
 
 use super::definition::{Definition, Member};
 use super::links;
-use super::recipe::Work;
+use super::spec::Work;
 use crate::blueprint::{Blueprint, Node};
 use crate::executor::{Deployment, WORKER_TAG};
 use crate::manager::arguments::{self, Arguments, Given};
@@ -71,8 +71,8 @@ impl Manager {
         let (lock, current) = self.take(stored, start)?;
         let when = if request.skip_drift_check { When::IfChanged } else { When::IfChangedOrDrifted };
         let (work, _) = self.update_work(&current, request, when)?;
-        let recipe = start.recipe(work)?;
-        self.start_change(current, recipe, request.only_previews, start, lock)
+        let spec = start.spec(work)?;
+        self.start_change(current, spec, request.only_previews, start, lock)
     }
 
     /// Unlike an update, it fetches every source again and asks every engine.
@@ -88,23 +88,23 @@ impl Manager {
             None => (Work::DestroyTargets, None),
         };
         let deployment = merged.as_ref().unwrap_or(&current);
-        let mut recipe = start.recipe(work)?;
-        (recipe.targets, recipe.replace) =
+        let mut spec = start.spec(work)?;
+        (spec.targets, spec.replace) =
             (addressed(deployment, &of.targets)?, addressed(deployment, &of.replace)?);
-        if let Work::Update { update, .. } = &mut recipe.work
+        if let Work::Update { update, .. } = &mut spec.work
             && !of.targets.is_empty()
         {
             let named: HashSet<&String> =
-                recipe.targets.iter().chain(&recipe.replace).map(|(id, _)| id).collect();
+                spec.targets.iter().chain(&spec.replace).map(|(id, _)| id).collect();
             let is_other =
                 |node: &Node, id: &String| (node.is_a(MODULE_TYPE) || node.is_removed) && !named.contains(id);
             let others = deployment
                 .instances
                 .iter()
-                .filter(|instance| is_other(&deployment.plan.nodes[&instance.node_id], &instance.id));
+                .filter(|instance| is_other(&deployment.topology.nodes[&instance.node_id], &instance.id));
             update.left_alone = others.map(|instance| instance.id.clone()).collect();
         }
-        self.start_change(current, recipe, true, start, lock)
+        self.start_change(current, spec, true, start, lock)
     }
 
     fn update_work(
@@ -126,7 +126,8 @@ impl Manager {
         let Chosen { id: blueprint_id, mut blueprint, archive, details, folder } =
             self.blueprint_for(&current.stored, request.blueprint.as_ref())?;
         blueprint.conceal_variables(&self.store.sensitive_variables(current.stored.key)?);
-        let kept = current.plan.inputs.iter().filter(|(name, _)| blueprint.inputs().contains_key(&name.text));
+        let kept =
+            current.topology.inputs.iter().filter(|(name, _)| blueprint.inputs().contains_key(&name.text));
         let kept = kept.map(|(name, value)| match value.to_json(Reveal::Yes) {
             _ if !request.auto_correct_types || value.holds_secret() => {
                 (name.clone(), Given::Typed(value.clone()))
@@ -138,17 +139,17 @@ impl Manager {
             .filter(|(name, _)| request.inputs.iter().all(|given| given.0 != *name))
             .chain(request.inputs.clone())
             .collect();
-        let mut plan = self.checked_plan(&blueprint, arguments::typed(&inputs, blueprint.inputs())?)?;
-        plan.keep_scale_of(&current.plan)?;
+        let mut plan = self.checked_topology(&blueprint, arguments::typed(&inputs, blueprint.inputs())?)?;
+        plan.keep_scale_of(&current.topology)?;
         let instances = instantiate(&plan.instances()?, |_| None);
         let members = instances.iter().map(Member::of).collect();
         let draft = Deployment::new(current.stored.clone(), plan, instances);
-        self.check_references(blueprint.inputs(), &draft.plan.inputs, &draft)?;
+        self.check_references(blueprint.inputs(), &draft.topology.inputs, &draft)?;
         Ok(Definition {
             blueprint_id,
             archive,
             blueprint: details,
-            plan: draft.plan,
+            topology: draft.topology,
             members,
             labels: request.labels.clone(),
             has_edit_log: true,
@@ -207,9 +208,9 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
         crate::model::without_marks(serde_json::json!([node.type_hierarchy, properties, node.operations]))
     };
     let is_changed =
-        |node: &&Node| current.plan.nodes.get(&node.id).is_some_and(|old| as_json(old) != as_json(node));
+        |node: &&Node| current.topology.nodes.get(&node.id).is_some_and(|old| as_json(old) != as_json(node));
     let changed_nodes: HashSet<&String> =
-        merged.plan.nodes.values().filter(is_changed).map(|node| &node.id).collect();
+        merged.topology.nodes.values().filter(is_changed).map(|node| &node.id).collect();
 
     let mut links = links::changes(current, merged);
     links.removed.retain(|_| !request.skip_uninstall);
@@ -223,7 +224,7 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
     for instance in &merged.instances {
         let (id, is_changed) = (&instance.id, changed_nodes.contains(&instance.node_id));
         let must_reinstall = request.force_reinstall
-            || !(request.skip_reinstall || workflow::can_update(&merged.plan.nodes[&instance.node_id]));
+            || !(request.skip_reinstall || workflow::can_update(&merged.topology.nodes[&instance.node_id]));
         let reinstalls = named.contains(id) || (is_changed && must_reinstall && instance.state.is_live());
         let installs = match instance.state {
             InstanceState::Started => false,
@@ -249,7 +250,9 @@ fn addressed(deployment: &Deployment, given: &[(String, String)]) -> Result<Vec<
     for (name, address) in given {
         for id in instances_named(deployment, name)? {
             let instance = deployment.instance(&id).filter(|instance| !instance.is_removed);
-            if !instance.is_some_and(|instance| deployment.plan.nodes[&instance.node_id].is_a(MODULE_TYPE)) {
+            if !instance
+                .is_some_and(|instance| deployment.topology.nodes[&instance.node_id].is_a(MODULE_TYPE))
+            {
                 return Err(Error::new(format!(
                     "`{name}` is not a Module of the blueprint, so it has no `{address}`"
                 )));
@@ -266,7 +269,7 @@ fn instances_named(deployment: &Deployment, name: &str) -> Result<Vec<String>> {
         deployment.instances.iter().filter(|instance| instance.id == name || instance.node_id == name);
     let ids: Vec<String> = named.map(|instance| instance.id.clone()).collect();
     if ids.is_empty() {
-        return Err(Error::not_found("node", name, &deployment.plan.nodes.keys().collect::<Vec<_>>()));
+        return Err(Error::not_found("node", name, &deployment.topology.nodes.keys().collect::<Vec<_>>()));
     }
     Ok(ids)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::standing::News;
+use super::summary::DriftChanges;
 use crate::model::{DriftReport, NodeDrift, Reveal, one_line, time_text};
 
 const MOST_LINES: usize = 10;
@@ -14,7 +14,7 @@ const LARGEST_REPORT: usize = 100_000;
 /// `cause` is the check or uninstall that brought the news. `merged` has the latest result of each instance.
 ///
 /// Anyone may read an alert, so it holds only what is public.
-pub fn body(news: News, cause: &DriftReport, mut merged: Option<DriftReport>) -> Json {
+pub fn body(news: DriftChanges, cause: &DriftReport, mut merged: Option<DriftReport>) -> Json {
     let mut cause = cause.clone();
     merged.iter_mut().chain([&mut cause]).for_each(DriftReport::withhold);
     let whole = merged.as_ref().map(|report| report.to_json(Reveal::Public));
@@ -29,16 +29,16 @@ pub fn body(news: News, cause: &DriftReport, mut merged: Option<DriftReport>) ->
     })
 }
 
-fn text(news: News, is_uninstall: bool, report: &DriftReport) -> String {
+fn text(news: DriftChanges, is_uninstall: bool, report: &DriftReport) -> String {
     let id = &report.deployment_id;
     let (title, lines) = match news {
-        News::DriftAppeared => (format!("{id} has drifted"), drift_lines(report)),
-        News::DriftChanged => (format!("The drift of {id} has changed"), drift_lines(report)),
-        News::DriftCleared if is_uninstall => {
+        DriftChanges::DriftAppeared => (format!("{id} has drifted"), drift_lines(report)),
+        DriftChanges::DriftChanged => (format!("The drift of {id} has changed"), drift_lines(report)),
+        DriftChanges::DriftCleared if is_uninstall => {
             (format!("What had drifted in {id} is uninstalled"), Vec::new())
         }
-        News::DriftCleared => (format!("The drift of {id} has cleared"), Vec::new()),
-        News::CheckFailing => (format!("The drift check of {id} has failed"), error_lines(report)),
+        DriftChanges::DriftCleared => (format!("The drift of {id} has cleared"), Vec::new()),
+        DriftChanges::CheckFailing => (format!("The drift check of {id} has failed"), error_lines(report)),
     };
     let more = lines.len().checked_sub(MOST_LINES + 1).map(|more| format!("and {} more", more + 1));
     let lines = lines.iter().take(MOST_LINES).chain(&more);

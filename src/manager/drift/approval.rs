@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::repair::Repairs;
-use super::standing::Standing;
-use crate::executor::{Answered, Outlook};
+use super::summary::DriftSummary;
+use crate::executor::{Answered, PlanContext};
 use crate::manager::Manager;
-use crate::manager::change::{Change, Recipe, Work};
-use crate::manager::running::Running;
+use crate::manager::change::{Change, ChangeSpec, Work};
+use crate::manager::runner::Runner;
 use crate::model::{DriftReport, Error, ErrorKind, NodeDrift, Remediation, RemediationStatus, Result};
 use crate::store::{PlanStatus, StoredPlan};
 use crate::workflow::OnFailure;
@@ -17,10 +17,10 @@ use crate::workflow::OnFailure;
 struct Previewed {
     change: Change,
     answers: Vec<Answered>,
-    outlook: Arc<Outlook>,
+    plan_context: Arc<PlanContext>,
 }
 
-impl Running<'_> {
+impl Runner<'_> {
     /// Saves a plan of those that can be made, unless one is waiting that has them all. Each node of `report`
     /// then names that plan, or says why it cannot be repaired.
     pub(super) fn propose_repairs(
@@ -44,15 +44,15 @@ impl Running<'_> {
         if self.report.cancelled {
             return Ok(());
         }
-        if let Some(Previewed { change, answers, outlook }) = previewed {
-            let plan = self.plan_from(&change, answers, &outlook)?;
+        if let Some(Previewed { change, answers, plan_context }) = previewed {
+            let plan = self.plan_from(&change, answers, &plan_context)?;
             let is_replaced =
                 |old: &mut StoredPlan| old.details.nodes.iter().all(|node| covers(&plan, &node.instance_id));
             if let Some(old) = waiting.take_if(is_replaced) {
                 self.outdate(&old.id, format!("plan {} repairs the same, and more", plan.id))?;
             }
             id = Some(plan.id.clone());
-            self.save_plan(plan, &change.recipe)?;
+            self.save_plan(plan, &change.spec)?;
         }
         let is_planned = |node: &&mut NodeDrift| {
             node.remediation.is_none() && repairs.iter().any(|(own, _)| *own == node.instance_id)
@@ -66,13 +66,13 @@ impl Running<'_> {
             .help(format!("to go on: kedge plans approve {id} && kedge plans apply {id}")))
     }
 
-    /// A plan repairs the drift that it was made for. `standing` is what was known before `report`.
-    pub(super) fn outdate_repair_plans(&self, report: &DriftReport, standing: &Standing) -> Result<()> {
+    /// A plan repairs the drift that it was made for. `drift summary` is what was known before `report`.
+    pub(super) fn outdate_repair_plans(&self, report: &DriftReport, summary: &DriftSummary) -> Result<()> {
         for plan in self.waiting_repairs()? {
             let is_different = |node: &&NodeDrift| {
                 node.error.is_none()
                     && covers(&plan, &node.instance_id)
-                    && !standing.has_same_outside_drift(node)
+                    && !summary.has_same_outside_drift(node)
             };
             if let Some(node) = report.nodes.iter().find(is_different) {
                 let how = if node.outside().next().is_none() { "has ended" } else { "has changed" };
@@ -84,7 +84,7 @@ impl Running<'_> {
 
     /// Newest first.
     fn waiting_repairs(&self) -> Result<Vec<StoredPlan>> {
-        let repair = Recipe::of(Work::Repair(Vec::new()));
+        let repair = ChangeSpec::of(Work::Repair(Vec::new()));
         let mut waiting = Vec::new();
         for plan in self.job.store.open_plans(Some(self.job.deployment.stored.key))? {
             if plan.details.workflow_id == repair.workflow_id() && plan.execution_id.is_none() {
@@ -115,12 +115,13 @@ impl Running<'_> {
         if repairs.is_empty() {
             return Ok(None);
         }
-        let mut recipe = Recipe { allow_protected, ..Recipe::of(Work::Repair(repairs.clone())) };
-        let stage =
-            self.manager.stage(self.manager.reload_deployment(&self.job.deployment.stored)?, &recipe)?;
-        let (outlook, mut graph) = (Arc::new(Outlook::default()), stage.graph.preview());
+        let mut spec = ChangeSpec { allow_protected, ..ChangeSpec::of(Work::Repair(repairs.clone())) };
+        let prepared = self
+            .manager
+            .prepare_change(self.manager.reload_deployment(&self.job.deployment.stored)?, &spec)?;
+        let (plan_context, mut graph) = (Arc::new(PlanContext::default()), prepared.graph.preview());
         graph.on_failure = OnFailure::GoOn;
-        self.turn_to(&stage, &recipe, Some(Arc::clone(&outlook)));
+        self.turn_to(&prepared, &spec, Some(Arc::clone(&plan_context)));
         let checked = std::mem::take(&mut self.report);
         let answers = self.walk(&graph);
         self.report.cancelled = std::mem::replace(&mut self.report, checked).cancelled;
@@ -129,16 +130,16 @@ impl Running<'_> {
             return Ok(None);
         }
         for Answered { instance, result, .. } in &answers {
-            let (id, Err(error)) = (&stage.deployment.instances[*instance].id, result) else { continue };
+            let (id, Err(error)) = (&prepared.deployment.instances[*instance].id, result) else { continue };
             repairs.retain(|(own, _)| own != id);
             if let Some(node) = node_of(report, id) {
                 node.remediation = Some(Remediation::new(RemediationStatus::Failed, error.to_string()));
             }
         }
         answers.retain(|answered| answered.result.is_ok());
-        recipe.work = Work::Repair(repairs);
-        let change = Change { recipe, stage, plan: None, rolls_back: false };
-        Ok((!answers.is_empty()).then_some(Previewed { change, answers, outlook }))
+        spec.work = Work::Repair(repairs);
+        let change = Change { spec, prepared, plan: None, rolls_back: false };
+        Ok((!answers.is_empty()).then_some(Previewed { change, answers, plan_context }))
     }
 }
 

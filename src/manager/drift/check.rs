@@ -1,42 +1,42 @@
 //! The course of one drift check: look, record, and if asked, repair and look again.
 
 use super::repair::{choose_repairs, outcome, was_tried};
-use super::standing::Standing;
+use super::summary::DriftSummary;
 use super::{alert, findings};
 use crate::executor::Deployment;
 use crate::manager::Start;
-use crate::manager::change::{Change, Recipe, Work};
-use crate::manager::running::Running;
+use crate::manager::change::{Change, ChangeSpec, Work};
+use crate::manager::runner::Runner;
 use crate::model::{DriftReport, DriftStatus, Map, NodeDrift, Result};
 use crate::store::NewReport;
 use crate::workflow::{self, TaskGraph};
 
-impl Running<'_> {
+impl Runner<'_> {
     /// One that is cancelled says nothing about the deployment, and is not recorded.
     pub(in crate::manager) fn check_drift(&mut self, check: &Change, remediate: bool) -> Result<()> {
-        let graph = &check.stage.graph;
+        let graph = &check.prepared.graph;
         let Some(mut report) = self.look(graph)? else { return Ok(()) };
         let stored = self.job.deployment.stored.clone();
-        let mut standing = self.manager.standing(&stored)?;
-        self.outdate_repair_plans(&report, &standing)?;
+        let mut summary = self.manager.summary(&stored)?;
+        self.outdate_repair_plans(&report, &summary)?;
         let backs_off = remediate && self.is_of_a_repeating_schedule()?;
-        let repairs = choose_repairs(&mut report, &mut standing, &self.job.deployment, remediate, backs_off);
-        let allow_protected = check.recipe.allow_protected;
+        let repairs = choose_repairs(&mut report, &mut summary, &self.job.deployment, remediate, backs_off);
+        let allow_protected = check.spec.allow_protected;
         if repairs.is_empty() || stored.details.require_approval {
             let proposed = self.propose_repairs(repairs, allow_protected, &mut report);
-            self.record(&mut report, &mut standing, &self.job.deployment)?;
+            self.record(&mut report, &mut summary, &self.job.deployment)?;
             return self.conclude(report, proposed);
         }
 
-        self.record(&mut report, &mut standing, &self.job.deployment)?;
+        self.record(&mut report, &mut summary, &self.job.deployment)?;
         let subject = format!("{}/{}", stored.id, self.job.execution_id);
         self.job
             .store
             .audited(&self.author, "drift.repair", &subject)
             .mark_not_a_check(&self.job.execution_id)?;
-        let recipe = Recipe { allow_protected, ..Recipe::of(Work::Repair(repairs.clone())) };
-        let stage = self.manager.stage(self.manager.reload_deployment(&stored)?, &recipe)?;
-        let repaired = self.walk(&stage.graph)?;
+        let spec = ChangeSpec { allow_protected, ..ChangeSpec::of(Work::Repair(repairs.clone())) };
+        let prepared = self.manager.prepare_change(self.manager.reload_deployment(&stored)?, &spec)?;
+        let repaired = self.walk(&prepared.graph)?;
         let Some(mut after) = self.look(graph)? else { return Ok(()) };
         for (node, before) in after.nodes.iter_mut().zip(report.nodes) {
             let position = self.job.deployment.position(&node.instance_id);
@@ -44,50 +44,52 @@ impl Running<'_> {
             let error = answered.and_then(|repair| repair.result.as_ref().err());
             node.remediation = outcome(&repairs, error, node).or(before.remediation);
         }
-        self.record(&mut after, &mut standing, &self.job.deployment)?;
+        self.record(&mut after, &mut summary, &self.job.deployment)?;
         self.conclude(after, Ok(()))
     }
 
     /// As after a repair that needs no approval, it checks again.
     pub(in crate::manager) fn repair_as_planned(&mut self, repair: Change) -> Result<()> {
-        let stored = repair.stage.deployment.stored.clone();
+        let stored = repair.prepared.deployment.stored.clone();
         let repairs =
-            if let Work::Repair(repairs) = &repair.recipe.work { repairs.clone() } else { Vec::new() };
+            if let Work::Repair(repairs) = &repair.spec.work { repairs.clone() } else { Vec::new() };
         self.change(repair)?;
         if self.has_failed() {
             return Ok(());
         }
-        let recipe =
-            Recipe::of(Work::Workflow { id: Start::drift_check(false).workflow_id, parameters: Map::new() });
-        let stage = self.manager.stage(self.manager.reload_deployment(&stored)?, &recipe)?;
-        self.turn_to(&stage, &recipe, None);
-        let Some(mut after) = self.look(&stage.graph)? else { return Ok(()) };
+        let spec = ChangeSpec::of(Work::Workflow {
+            id: Start::drift_check(false).workflow_id,
+            parameters: Map::new(),
+        });
+        let prepared = self.manager.prepare_change(self.manager.reload_deployment(&stored)?, &spec)?;
+        self.turn_to(&prepared, &spec, None);
+        let Some(mut after) = self.look(&prepared.graph)? else { return Ok(()) };
         for node in &mut after.nodes {
             node.remediation = outcome(&repairs, None, node);
         }
-        let mut standing = self.manager.standing(&stored)?;
-        self.outdate_repair_plans(&after, &standing)?;
-        self.record(&mut after, &mut standing, &self.job.deployment)?;
+        let mut summary = self.manager.summary(&stored)?;
+        self.outdate_repair_plans(&after, &summary)?;
+        self.record(&mut after, &mut summary, &self.job.deployment)?;
         self.conclude(after, Ok(()))
     }
 
     /// What has been destroyed on purpose has no drift any more, and what is new has had no check.
     pub(in crate::manager) fn end_drift_of_uninstalled(&mut self, now: &Deployment) -> Result<()> {
-        let mut standing = self.manager.standing(&now.stored)?;
-        if standing.0.is_empty() {
+        let mut summary = self.manager.summary(&now.stored)?;
+        if summary.0.is_empty() {
             return Ok(());
         }
         let ended =
-            standing.0.iter().filter(|(id, known)| !is_live(now, id) && known.status() != DriftStatus::Clean);
+            summary.0.iter().filter(|(id, known)| !is_live(now, id) && known.status() != DriftStatus::Clean);
         let ended = ended.filter_map(|(id, known)| Some(NodeDrift::new(&known.latest.as_ref()?.node_id, id)));
         let mut report = DriftReport { is_uninstall: true, ..self.report_of(ended.collect()) };
         if report.nodes.is_empty() {
-            standing.0.retain(|id, _| is_live(now, id));
-            standing.add_unchecked(checkable(now));
-            return self.job.store.set_drift_standing(now.stored.key, &standing);
+            summary.0.retain(|id, _| is_live(now, id));
+            summary.add_unchecked(checkable(now));
+            return self.job.store.set_drift_standing(now.stored.key, &summary);
         }
         self.has_alerts = true;
-        self.record(&mut report, &mut standing, now)
+        self.record(&mut report, &mut summary, now)
     }
 
     /// A run that somebody has queued, or set for one time, is a schedule too, but it does not come again.
@@ -123,15 +125,15 @@ impl Running<'_> {
     fn record(
         &self,
         report: &mut DriftReport,
-        standing: &mut Standing,
+        summary: &mut DriftSummary,
         deployment: &Deployment,
     ) -> Result<()> {
         let is_uninstall = report.is_uninstall;
         let exists =
             |id: &str| if is_uninstall { is_live(deployment, id) } else { deployment.position(id).is_some() };
-        let update = standing.update(report, exists);
-        standing.add_unchecked(checkable(deployment));
-        let merged = || standing.merged(&deployment.stored.id, &deployment.instances);
+        let update = summary.update(report, exists);
+        summary.add_unchecked(checkable(deployment));
+        let merged = || summary.merged(&deployment.stored.id, &deployment.instances);
         let bodies: Vec<_> = update.news.iter().map(|news| alert::body(*news, report, merged())).collect();
         let webhooks = self.manager.webhooks().iter();
         let alerts: Vec<_> =
@@ -140,7 +142,7 @@ impl Running<'_> {
             deployment: deployment.stored.key,
             report,
             is_news: update.differs || is_uninstall || report.nodes.iter().any(was_tried),
-            standing,
+            summary,
             alerts: &alerts,
         })
     }

@@ -7,7 +7,7 @@ mod check;
 mod findings;
 mod recall;
 mod repair;
-mod standing;
+mod summary;
 mod verdict;
 
 use std::collections::HashMap;

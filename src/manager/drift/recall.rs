@@ -1,43 +1,43 @@
-//! Completes a standing of database format 2, which says what had drifted but has no instance's result.
+//! Completes a drift summary of database format 2, which says what had drifted but has no instance's result.
 //!
 //! The results are read from the reports, newest first. They are stored with the next check or change.
 
 use super::check::checkable;
-use super::standing::{OfInstance, Seen, Standing, digest, result_of};
+use super::summary::{DriftSummary, InstanceSummary, Seen, digest, result_of};
 use crate::manager::Manager;
 use crate::model::{Drift, DriftReport, NodeDrift, Result};
 use crate::store::StoredDeployment;
 
 impl Manager {
-    pub(super) fn recall_results(&self, stored: &StoredDeployment, standing: &mut Standing) -> Result<()> {
-        if !standing.0.values().any(lacks_result) {
+    pub(super) fn recall_results(&self, stored: &StoredDeployment, summary: &mut DriftSummary) -> Result<()> {
+        if !summary.0.values().any(lacks_result) {
             return Ok(());
         }
         let mut newer = 0;
-        while standing.0.values().any(lacks_result)
+        while summary.0.values().any(lacks_result)
             && let Some(report) = self.store.recent_drift_report(stored.key, newer)?
         {
-            recall(standing, &report);
+            recall(summary, &report);
             newer += 1;
         }
         let deployment = self.load_deployment(stored)?;
-        for (id, known) in standing.0.iter_mut().filter(|(_, known)| lacks_result(known)) {
+        for (id, known) in summary.0.iter_mut().filter(|(_, known)| lacks_result(known)) {
             let node_id = deployment.instance(id).map_or(id, |instance| &instance.node_id);
             outline(known, node_id, id);
         }
-        standing.add_unchecked(checkable(&deployment));
+        summary.add_unchecked(checkable(&deployment));
         Ok(())
     }
 }
 
-fn lacks_result(known: &OfInstance) -> bool {
+fn lacks_result(known: &InstanceSummary) -> bool {
     !known.is_unchecked
         && known.latest.as_ref().is_none_or(|latest| known.has_drift() && latest.changes.is_empty())
 }
 
-fn recall(standing: &mut Standing, report: &DriftReport) {
+fn recall(summary: &mut DriftSummary, report: &DriftReport) {
     for node in &report.nodes {
-        let Some(known) = standing.0.get_mut(&node.instance_id).filter(|known| lacks_result(known)) else {
+        let Some(known) = summary.0.get_mut(&node.instance_id).filter(|known| lacks_result(known)) else {
             continue;
         };
         let result = result_of(node, report.checked_at, report.execution_id.clone());
@@ -56,9 +56,9 @@ fn recall(standing: &mut Standing, report: &DriftReport) {
 }
 
 /// For an instance whose reports have been pruned. Only the addresses that had drifted are still known.
-fn outline(known: &mut OfInstance, node_id: &str, instance_id: &str) {
+fn outline(known: &mut InstanceSummary, node_id: &str, instance_id: &str) {
     let Some(at) = known.drifts.iter().map(|seen| seen.appeared_at).max() else {
-        *known = OfInstance { is_unchecked: true, ..OfInstance::default() };
+        *known = InstanceSummary { is_unchecked: true, ..InstanceSummary::default() };
         return;
     };
     let drift = |seen: &Seen| Drift {
@@ -84,8 +84,8 @@ mod tests {
     fn each_instance_gets_its_own_latest_result_and_a_failing_one_its_last_drift() {
         let at = |day: u8| format!("2030-01-0{day}T00:00:00Z");
         let seen = json!([{"address": "x.y", "cause": "outside", "appeared_at": at(1), "digest": "old"}]);
-        let standing = json!({"a": {"drifts": seen, "is_failing": true}, "b": {}, "gone": {}, "pruned": {"drifts": seen}});
-        let mut standing: Standing = from_value(standing).unwrap();
+        let summary = json!({"a": {"drifts": seen, "is_failing": true}, "b": {}, "gone": {}, "pruned": {"drifts": seen}});
+        let mut summary: DriftSummary = from_value(summary).unwrap();
         let gone = json!([{"address": "x.y", "cause": "outside", "actions": ["create"], "attributes": [], "tainted": false}]);
         let reports = [
             (4, json!({"instance_id": "gone", "node_id": "n", "changes": []})),
@@ -95,17 +95,17 @@ mod tests {
         ];
         for (day, node) in reports {
             let report = json!({"deployment_id": "app", "checked_at": at(day), "nodes": [node], "is_uninstall": day == 4});
-            recall(&mut standing, &from_value(report).unwrap());
+            recall(&mut summary, &from_value(report).unwrap());
         }
-        outline(standing.0.get_mut("pruned").unwrap(), "n", "pruned");
+        outline(summary.0.get_mut("pruned").unwrap(), "n", "pruned");
 
         let result = |id: &str| {
-            let latest = standing.0[id].latest.as_ref().unwrap();
+            let latest = summary.0[id].latest.as_ref().unwrap();
             json!([latest.status(), latest.checked_at, latest.changes.len(), latest.found_at])
         };
         assert_eq!(result("a"), json!(["failed", at(2), 1, at(1)]));
         assert_eq!(result("b"), json!(["clean", at(3), 0, null]));
         assert_eq!(result("pruned"), json!(["drifted", at(1), 1, null]));
-        assert!(standing.0["gone"].is_unchecked && !standing.0.values().any(lacks_result));
+        assert!(summary.0["gone"].is_unchecked && !summary.0.values().any(lacks_result));
     }
 }

@@ -1,8 +1,8 @@
 //! Which repairs are tried, and what has come of each. One that was asked for and not made fails its execution.
 
-use super::standing::Standing;
-use crate::executor::{Deployment, Verdict};
-use crate::manager::running::Running;
+use super::summary::DriftSummary;
+use crate::executor::{Deployment, InstanceOutcome};
+use crate::manager::runner::Runner;
 use crate::model::{
     DriftReport, Error, InstanceState, NodeDrift, Remediation, RemediationStatus, Result, listing,
 };
@@ -11,20 +11,20 @@ use crate::plugin::MODULE_TYPE;
 /// Each instance to repair, with its addresses.
 pub type Repairs = Vec<(String, Vec<String>)>;
 
-impl Running<'_> {
+impl Runner<'_> {
     /// Makes `report` the execution's, and adds an error to `result` for each repair that was not made.
     pub(super) fn conclude(&mut self, report: DriftReport, result: Result<()>) -> Result<()> {
         let mut unmade = Vec::new();
         for node in &report.nodes {
             let Some(Remediation { status, message, .. }) = &node.remediation else { continue };
             let verdict = match status {
-                RemediationStatus::HeldBack => Verdict::Skipped,
-                RemediationStatus::Failed | RemediationStatus::DidNotHold => Verdict::Failed,
+                RemediationStatus::HeldBack => InstanceOutcome::Skipped,
+                RemediationStatus::Failed | RemediationStatus::DidNotHold => InstanceOutcome::Failed,
                 _ => continue,
             };
             // One whose operation has failed has its error already.
             let own = self.report.instances.iter_mut().find(|own| own.instance_id == node.instance_id);
-            if let Some(own) = own.filter(|own| own.verdict == Verdict::Succeeded) {
+            if let Some(own) = own.filter(|own| own.verdict == InstanceOutcome::Succeeded) {
                 own.verdict = verdict;
                 unmade.push(Error::new(format!("node `{}` is not repaired: {message}", node.node_id)));
             }
@@ -37,14 +37,14 @@ impl Running<'_> {
 /// Those that are held back say why in `report`.
 pub fn choose_repairs(
     report: &mut DriftReport,
-    standing: &mut Standing,
+    summary: &mut DriftSummary,
     deployment: &Deployment,
     remediate: bool,
     backs_off: bool,
 ) -> Repairs {
     let mut repairs = Vec::new();
     for node in report.nodes.iter_mut().filter(|node| node.error.is_none()) {
-        let backoff = &mut standing.0.entry(node.instance_id.clone()).or_default().backoff;
+        let backoff = &mut summary.0.entry(node.instance_id.clone()).or_default().backoff;
         let has_outside_drift = node.outside().next().is_some();
         backoff.note_check(has_outside_drift);
         let Some(instance) =
@@ -55,7 +55,7 @@ pub fn choose_repairs(
         let repairable = node.outside().filter(|drift| drift.is_repairable());
         let addresses: Vec<String> = repairable.map(|drift| drift.address.clone()).collect();
         let allowed = match instance.state {
-            _ if !deployment.plan.nodes[&instance.node_id].is_a(MODULE_TYPE) => {
+            _ if !deployment.topology.nodes[&instance.node_id].is_a(MODULE_TYPE) => {
                 Err("only a Module is repaired".to_owned())
             }
             _ if node.outside().all(|drift| drift.message.is_some()) => {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::standing::{OfInstance, Standing};
+use super::summary::{DriftSummary, InstanceSummary};
 use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::model::{DeploymentKey, DriftReport, DriftStatus, Instance, InstanceState, Result, Value};
@@ -25,22 +25,22 @@ impl Manager {
         deployment: &StoredDeployment,
         instances: &[Instance],
     ) -> Result<Option<DriftVerdict>> {
-        let standing = self.standing_of_installed(deployment, instances)?;
-        let times = || standing.0.values().filter_map(OfInstance::checked_at);
+        let summary = self.standing_of_installed(deployment, instances)?;
+        let times = || summary.0.values().filter_map(InstanceSummary::checked_at);
         let (Some(status), Some(oldest), Some(newest)) =
-            (standing.statuses()[0], times().min(), times().max())
+            (summary.statuses()[0], times().min(), times().max())
         else {
             return Ok(None);
         };
         let is_unseen = |(id, applied): &(String, Timestamp)| {
-            *applied > standing.0.get(id).and_then(OfInstance::checked_at).unwrap_or(newest)
+            *applied > summary.0.get(id).and_then(InstanceSummary::checked_at).unwrap_or(newest)
         };
         Ok(Some(DriftVerdict {
             status,
             checked_at: oldest,
             is_outdated: self.store.last_applies(deployment.key)?.iter().any(is_unseen),
-            failed: standing.0.values().filter(|known| known.is_failing).count(),
-            unchecked: standing.0.values().filter(|known| known.is_incomplete()).count(),
+            failed: summary.0.values().filter(|known| known.is_failing).count(),
+            unchecked: summary.0.values().filter(|known| known.is_incomplete()).count(),
         }))
     }
 
@@ -60,21 +60,21 @@ impl Manager {
     /// None stands for an instance that is not fully checked.
     pub fn drift_statuses(&self) -> Result<HashMap<DeploymentKey, Vec<Option<DriftStatus>>>> {
         let absent = [InstanceState::Uninitialized, InstanceState::Deleted];
-        let statuses = self.store.drift_standings(absent, |standing: Standing| standing.statuses())?;
+        let statuses = self.store.drift_standings(absent, |summary: DriftSummary| summary.statuses())?;
         Ok(statuses.into_iter().collect())
     }
 
     /// Whether the checks have found anything for a remediation to do.
     pub fn has_outside_drift(&self, deployment: &StoredDeployment) -> Result<bool> {
-        Ok(self.store.drift_standing(deployment.key)?.as_ref().is_some_and(Standing::has_outside_drift))
+        Ok(self.store.drift_standing(deployment.key)?.as_ref().is_some_and(DriftSummary::has_outside_drift))
     }
 
     /// For each instance, in order. A refresh or an apply may know better than the latest check.
     pub fn drift_of_instances(&self, deployment: &Deployment) -> Result<Vec<DriftStatus>> {
         let key = deployment.stored.key;
-        let standing: Standing = self.store.drift_standing(key)?.unwrap_or_default();
+        let summary: DriftSummary = self.store.drift_standing(key)?.unwrap_or_default();
         let of_instance = |instance: &Instance| {
-            let checked = standing.0.get(&instance.id).map_or(DriftStatus::Clean, OfInstance::status);
+            let checked = summary.0.get(&instance.id).map_or(DriftStatus::Clean, InstanceSummary::status);
             Ok(match self.drift_flag(key, instance)? {
                 _ if !instance.state.is_live() => DriftStatus::Clean,
                 Some(is_drifted) => DriftStatus::of(checked == DriftStatus::Failed, is_drifted),
@@ -85,10 +85,10 @@ impl Manager {
     }
 
     /// Empty before the first check.
-    pub(super) fn standing(&self, deployment: &StoredDeployment) -> Result<Standing> {
-        let mut standing = self.store.drift_standing(deployment.key)?.unwrap_or_default();
-        self.recall_results(deployment, &mut standing)?;
-        Ok(standing)
+    pub(super) fn summary(&self, deployment: &StoredDeployment) -> Result<DriftSummary> {
+        let mut summary = self.store.drift_standing(deployment.key)?.unwrap_or_default();
+        self.recall_results(deployment, &mut summary)?;
+        Ok(summary)
     }
 
     /// In a deployment that is partly installed, a check that has failed for that very reason still counts.
@@ -96,16 +96,16 @@ impl Manager {
         &self,
         deployment: &StoredDeployment,
         instances: &[Instance],
-    ) -> Result<Standing> {
+    ) -> Result<DriftSummary> {
         let live = instances.iter().filter(|instance| instance.state.is_live());
         let live: HashSet<&String> = live.map(|instance| &instance.id).collect();
         if live.is_empty() {
-            return Ok(Standing::default());
+            return Ok(DriftSummary::default());
         }
-        let mut standing = self.standing(deployment)?;
-        standing.0.retain(|id, known| {
+        let mut summary = self.summary(deployment)?;
+        summary.0.retain(|id, known| {
             live.contains(id) || (known.is_failing && instances.iter().any(|instance| instance.id == *id))
         });
-        Ok(standing)
+        Ok(summary)
     }
 }

@@ -32,7 +32,7 @@ impl Home {
     pub fn scaffold(&self, source: &str, source_path: &str, file: Option<&Path>) -> Result<Scaffold> {
         let location = location::absolute(source.trim())?;
         let fetched =
-            self.site.fetcher.fetch(&Spec { location: location.clone(), ..Spec::default() }, None, &())?;
+            self.machine.fetcher.fetch(&Spec { location: location.clone(), ..Spec::default() }, None, &())?;
         let module = Declarations::of(&fetched, source_path, &location)
             .map_err(|error| error.map_text(|text| text.replace("`source_path`", "`--source-path`")))
             .map_err(|error| error.map_text(|text| text.replace("`source.location`", "`--from`")))?;
@@ -45,7 +45,7 @@ impl Home {
         let location = file.and_then(|file| location::beside(&location, file)).unwrap_or(location);
         let scaffold = text::write(&module, &location::Written::of(&location), source_path);
 
-        let folder = self.site.fetcher.temp_dir()?;
+        let folder = self.machine.fetcher.temp_dir()?;
         let trial = folder.path().join("blueprint.yaml");
         fs::write(&trial, &scaffold.text).context(|| format!("cannot write {}", trial.display()))?;
         self.checked(&BlueprintFiles::open(self, &trial.to_string_lossy(), None)?)

@@ -10,7 +10,7 @@ mod password;
 mod rsa_key;
 mod secrets;
 
-use super::Site;
+use super::Machine;
 use super::fields::{Fields, forget_functions};
 use crate::blueprint::Node;
 use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result, Value, check_id};
@@ -51,7 +51,13 @@ impl Task {
         })
     }
 
-    pub fn run(self, request: &Request, site: &Site, host: &dyn Host, published: &mut Map) -> Result<Answer> {
+    pub fn run(
+        self,
+        request: &Request,
+        machine: &Machine,
+        host: &dyn Host,
+        published: &mut Map,
+    ) -> Result<Answer> {
         if request.purpose != Purpose::Run {
             return Ok(Answer::Nothing);
         }
@@ -62,12 +68,12 @@ impl Task {
                 Error::all(request.unresolved.clone())?;
                 let settings = &settings(&request.properties, &request.inputs);
                 published.extend(match kind {
-                    Kind::RsaKey => rsa_key::create(settings, request, site, ledger)?,
-                    Kind::Password => password::create(settings, request, site, ledger)?,
+                    Kind::RsaKey => rsa_key::create(settings, request, machine, ledger)?,
+                    Kind::Password => password::create(settings, request, machine, ledger)?,
                 });
             }
             Self::Delete(kind) => {
-                secrets::remove(site, ledger)?;
+                secrets::remove(machine, ledger)?;
                 files::remove(ledger)?;
                 ledger.clear()?;
                 let names: &[&str] = match kind {
@@ -83,8 +89,8 @@ impl Task {
 
 pub fn refusals(node: &Node, properties: &Map) -> Vec<Error> {
     let refusal = |(kind, settings)| match kind {
-        Kind::RsaKey => rsa_key::Settings::read(&settings).err(),
-        Kind::Password => password::Settings::read(&settings).err(),
+        Kind::RsaKey => rsa_key::KeySettings::read(&settings).err(),
+        Kind::Password => password::PasswordSettings::read(&settings).err(),
     };
     creations(node, properties).filter_map(refusal).collect()
 }
@@ -92,8 +98,10 @@ pub fn refusals(node: &Node, properties: &Map) -> Vec<Error> {
 /// Those whose names the plan alone gives.
 pub fn secrets_written(node: &Node) -> Vec<String> {
     let names = |(kind, settings)| match kind {
-        Kind::RsaKey => rsa_key::Settings::read(&settings).map(|settings| settings.secrets_named()),
-        Kind::Password => password::Settings::read(&settings).map(|settings| Vec::from_iter(settings.name)),
+        Kind::RsaKey => rsa_key::KeySettings::read(&settings).map(|settings| settings.secrets_named()),
+        Kind::Password => {
+            password::PasswordSettings::read(&settings).map(|settings| Vec::from_iter(settings.name))
+        }
     };
     creations(node, &node.properties).flat_map(names).flatten().collect()
 }

@@ -4,7 +4,7 @@ use super::ledger::Ledger;
 use super::secrets::{self, Wanted};
 use super::{integer_within, refuse_external, secret_name};
 use crate::model::{Context, Map, Request, Result, Value};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
 
 pub const INPUTS: [&str; 7] = [NAME, REUSE, "length", "uppercase", "lowercase", "digits", "symbols"];
@@ -27,7 +27,7 @@ const KINDS: [(&str, Belongs); 4] = [
     ("symbols", u8::is_ascii_punctuation),
 ];
 
-pub struct Settings {
+pub struct PasswordSettings {
     pub name: Option<String>,
     may_reuse: bool,
     length: usize,
@@ -35,7 +35,7 @@ pub struct Settings {
     kinds: Vec<(Vec<u8>, usize)>,
 }
 
-impl Settings {
+impl PasswordSettings {
     /// What is unknown passes.
     pub fn read(fields: &Fields) -> Result<Self> {
         refuse_external(fields, REUSE)?;
@@ -84,12 +84,12 @@ fn below(bound: usize) -> Result<usize> {
 }
 
 /// Returns the runtime properties.
-pub fn create(fields: &Fields, request: &Request, site: &Site, ledger: &mut Ledger) -> Result<Map> {
-    let settings = Settings::read(fields)?;
+pub fn create(fields: &Fields, request: &Request, machine: &Machine, ledger: &mut Ledger) -> Result<Map> {
+    let settings = PasswordSettings::read(fields)?;
     let default_name = || secrets::default_password_name(&request.deployment_id, &request.instance_id);
     let names = [settings.name.clone().unwrap_or_else(default_name)];
     let wanted = Wanted { names: &names, may_reuse: settings.may_reuse, reuse_setting: REUSE };
-    let [password] = secrets::provide(&wanted, site, ledger, || Ok([settings.generate()?]))?.values;
+    let [password] = secrets::provide(&wanted, machine, ledger, || Ok([settings.generate()?]))?.values;
     let [name] = names;
     Ok(Map::from_iter([(PASSWORD, Value::from(password).into_secret()), (NAME, name.into())]))
 }

@@ -5,7 +5,7 @@ use super::ledger::Ledger;
 use super::secrets::{self, Provided, Wanted};
 use super::{integer_within, pair, refuse_external, secret_name};
 use crate::model::{Error, Level, Map, Request, Result, Value};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
 
 pub const INPUTS: [&str; 3] = [STORE_PUBLIC, STORE_PRIVATE, "resource_config"];
@@ -35,7 +35,7 @@ const CONFIG_KEYS: [&str; 9] = [
     "unvalidated",
 ];
 
-pub struct Settings {
+pub struct KeySettings {
     name: Option<String>,
     bits: usize,
     comment: Option<String>,
@@ -47,7 +47,7 @@ pub struct Settings {
     exports_public: bool,
 }
 
-impl Settings {
+impl KeySettings {
     /// What is unknown passes.
     pub fn read(fields: &Fields) -> Result<Self> {
         let config = fields.section("resource_config")?;
@@ -130,14 +130,14 @@ fn path(config: &Fields, name: &str) -> Result<Option<String>> {
 }
 
 /// Returns the runtime properties.
-pub fn create(fields: &Fields, request: &Request, site: &Site, ledger: &mut Ledger) -> Result<Map> {
-    let mut settings = Settings::read(fields)?;
+pub fn create(fields: &Fields, request: &Request, machine: &Machine, ledger: &mut Ledger) -> Result<Map> {
+    let mut settings = KeySettings::read(fields)?;
     let default_name = || secrets::default_key_name(&request.deployment_id, &request.instance_id);
     let name = settings.name.get_or_insert_with(default_name).clone();
     let wanted =
         Wanted { names: &settings.secrets_named(), may_reuse: settings.may_reuse, reuse_setting: REUSE };
     let generate = || pair::generate(settings.bits, settings.comment.as_deref());
-    let Provided { values, is_own } = secrets::provide(&wanted, site, ledger, generate)?;
+    let Provided { values, is_own } = secrets::provide(&wanted, machine, ledger, generate)?;
 
     let mut published = write_files(&settings, &values, ledger)?;
     let [private, public] = values;
@@ -150,7 +150,7 @@ pub fn create(fields: &Fields, request: &Request, site: &Site, ledger: &mut Ledg
 }
 
 /// Both files or neither. Returns the runtime properties that say where they are.
-fn write_files(settings: &Settings, pair: &[String; 2], ledger: &mut Ledger) -> Result<Map> {
+fn write_files(settings: &KeySettings, pair: &[String; 2], ledger: &mut Ledger) -> Result<Map> {
     let (mut named, mut published) = (Vec::new(), Map::new());
     for (half, property, written, content) in [
         (Half::Private, PRIVATE_PATH, &settings.private_path, &pair[0]),

@@ -4,7 +4,7 @@ use std::fs::File;
 
 use super::ledger::Ledger;
 use crate::model::{BlobId, Context, Error, Level, Result, listing};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::as_text;
 
 /// Where the values of one node go. They belong together, and are taken or left as a whole.
@@ -24,11 +24,11 @@ pub struct Provided<const N: usize> {
 /// What this instance has generated before, or else what the secrets hold, or else new values.
 pub fn provide<const N: usize>(
     wanted: &Wanted,
-    site: &Site,
+    machine: &Machine,
     ledger: &mut Ledger,
     generate: impl FnOnce() -> Result<[String; N]>,
 ) -> Result<Provided<N>> {
-    let _turn = (!wanted.names.is_empty()).then(|| take_turn(site)).transpose()?;
+    let _turn = (!wanted.names.is_empty()).then(|| take_turn(machine)).transpose()?;
     let held: Vec<_> = wanted.names.iter().map(|name| read(name, ledger)).collect::<Result<_>>()?;
     let earlier = <[String; N]>::try_from(ledger.made.values.clone()).ok();
     let agrees =
@@ -66,8 +66,8 @@ fn reuse<const N: usize>(wanted: &Wanted, held: Vec<Option<String>>, ledger: &Le
 }
 
 /// If one has been changed or taken, all stay: half a pair is of no use.
-pub fn remove(site: &Site, ledger: &Ledger) -> Result<()> {
-    let _turn = take_turn(site)?;
+pub fn remove(machine: &Machine, ledger: &Ledger) -> Result<()> {
+    let _turn = take_turn(machine)?;
     let own = &ledger.made.secrets;
     for (name, hash) in own {
         if read(name, ledger)?.is_some_and(|held| BlobId::of(held.as_bytes()) != *hash) {
@@ -113,7 +113,7 @@ fn read(name: &str, ledger: &Ledger) -> Result<Option<String>> {
 }
 
 /// Deployments often share a name. Two that are installed at once must not each write half of a pair.
-fn take_turn(site: &Site) -> Result<File> {
-    let turn = site.lock_file("generated-secrets")?;
+fn take_turn(machine: &Machine) -> Result<File> {
+    let turn = machine.lock_file("generated-secrets")?;
     turn.lock().map(|()| turn).context(|| "cannot take a lock")
 }

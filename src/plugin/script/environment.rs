@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::context::CTX_SOCKET;
 use super::notation::python_json;
-use super::settings::Settings;
+use super::settings::ScriptSettings;
 use crate::blueprint::python;
 use crate::model::{Context, Data, Error, Key, Result, Value};
 
@@ -19,7 +19,7 @@ pub type Environment = Vec<(OsString, Option<OsString>)>;
 
 /// Python gets its inputs typed, and not here.
 pub fn for_script(
-    settings: &Settings,
+    settings: &ScriptSettings,
     is_python: bool,
     commands: &Path,
     socket_url: &str,
@@ -37,12 +37,12 @@ pub fn for_script(
 }
 
 /// Without kedge's own folder.
-pub fn search_path(settings: &Settings) -> OsString {
+pub fn search_path(settings: &ScriptSettings) -> OsString {
     let given = settings.env.get(PATH).or(settings.inputs.get(PATH)).and_then(Value::as_str);
     given.map(OsString::from).or_else(|| env::var_os(PATH)).unwrap_or_else(|| "/usr/bin:/bin".into())
 }
 
-pub fn check_variables(settings: &Settings) -> Result<()> {
+pub fn check_variables(settings: &ScriptSettings) -> Result<()> {
     let inputs = settings.inputs.iter().filter(|_| settings.is_python() == Some(false));
     Error::all(inputs.chain(settings.env.iter()).filter_map(|(name, value)| text_of(name, value).err()))
 }

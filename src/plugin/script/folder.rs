@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use crate::model::{BlobId, Context, Request, Result};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::process;
 
 pub const SOCKET_NAME: &str = "ctx";
@@ -22,15 +22,15 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn of(request: &Request, site: &Site) -> Self {
+    pub fn of(request: &Request, machine: &Machine) -> Self {
         // The operations of several relationships can run on one instance at once.
         let task = &BlobId::of(request.task.key.as_bytes()).0[..12];
-        let instance = site.instance_folder(request.deployment, &request.instance_id);
+        let instance = machine.instance_folder(request.deployment, &request.instance_id);
         Self {
             run: instance.join(format!("script-{task}")),
             resources: instance.join(format!("resources-{task}")),
             // No instance's folder has a dot in its name.
-            working: site.deployment_folder(request.deployment).join("scripts.work"),
+            working: machine.deployment_folder(request.deployment).join("scripts.work"),
         }
     }
 

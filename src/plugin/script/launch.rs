@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use super::attachments::Files;
 use super::context::CTX_COMMAND;
 use super::folder::{Folder, create_private};
-use super::settings::{Origin, Settings};
+use super::settings::{Origin, ScriptSettings};
 use super::{environment, python};
 use crate::blueprint::INLINE_SCRIPT;
 use crate::model::{Context, Error, Host, Result, without_password};
-use crate::plugin::Site;
-use crate::plugin::site::HostWatch;
+use crate::plugin::Machine;
+use crate::plugin::machine::HostWatch;
 use crate::process::Command;
 
 pub struct Script {
@@ -26,10 +26,10 @@ pub struct Script {
 
 impl Script {
     pub fn place(
-        settings: &Settings,
+        settings: &ScriptSettings,
         files: &Files,
         folder: &Folder,
-        site: &Site,
+        machine: &Machine,
         host: &dyn Host,
     ) -> Result<Self> {
         let (name, content) = match &settings.origin {
@@ -37,7 +37,7 @@ impl Script {
             // A URL that comes from an input or a function was not known when the blueprint was stored.
             Origin::Url(url) => {
                 let content =
-                    files.attachment(url)?.map_or_else(|| site.fetcher.read(url, &HostWatch(host)), Ok)?;
+                    files.attachment(url)?.map_or_else(|| machine.fetcher.read(url, &HostWatch(host)), Ok)?;
                 (without_password(url), content)
             }
             Origin::Inline(text) => (INLINE_SCRIPT.to_owned(), without_margin(text).into_bytes()),
@@ -54,7 +54,7 @@ impl Script {
         Ok(Self { name, file, is_python })
     }
 
-    pub fn command(&self, settings: &Settings, folder: &Folder, socket_url: &str) -> Result<Command> {
+    pub fn command(&self, settings: &ScriptSettings, folder: &Folder, socket_url: &str) -> Result<Command> {
         let working = folder.working.join(settings.cwd.as_deref().unwrap_or_default());
         if !working.is_dir() {
             return Err(Error::new(format!("`process.cwd` is {}, which is not a folder", working.display()))
@@ -88,7 +88,7 @@ impl Script {
     }
 
     /// As in Cloudify, the prefix and the arguments are the shell's to split and expand.
-    fn command_line(&self, settings: &Settings, folder: &Folder) -> Result<Vec<u8>> {
+    fn command_line(&self, settings: &ScriptSettings, folder: &Folder) -> Result<Vec<u8>> {
         let mut words = if self.is_python {
             settings.check_suits_python()?;
             vec![

@@ -23,7 +23,7 @@ pub use context::{CTX_COMMAND, CTX_SOCKET, ask_context};
 pub use notation::python_json;
 pub use python::python_on_path;
 
-use super::Site;
+use super::Machine;
 use crate::model::{Answer, Error, Host, Level, Purpose, Request, Result};
 use crate::process::{self, Manner, Watcher};
 use attachments::Files;
@@ -31,33 +31,34 @@ use context::{Session, Socket};
 use folder::Folder;
 use launch::Script;
 use output::Output;
-use settings::Settings;
+use settings::ScriptSettings;
 
 /// A script has no state to save, only its traps to run.
 const LONGEST_PATIENCE: Duration = Duration::from_secs(5);
 
-pub fn run(request: &Request, site: &Site, host: &dyn Host) -> Result<Answer> {
-    let folder = Folder::of(request, site);
+pub fn run(request: &Request, machine: &Machine, host: &dyn Host) -> Result<Answer> {
+    let folder = Folder::of(request, machine);
     recovery::settle(&folder, request.purpose, host)?;
     if request.purpose != Purpose::Run {
         return Ok(Answer::Nothing);
     }
-    let result = execute(request, site, host, &folder);
+    let result = execute(request, machine, host, &folder);
     folder.remove().unwrap_or_else(|error| host.log(Level::Warning, &error.to_string()));
     result
 }
 
-fn execute(request: &Request, site: &Site, host: &dyn Host, folder: &Folder) -> Result<Answer> {
-    let occasion = request.occasion.as_ref().ok_or_else(|| Error::new("the request names no operation"))?;
-    let settings = Settings::read(occasion.script.as_deref(), &request.inputs)?;
+fn execute(request: &Request, machine: &Machine, host: &dyn Host, folder: &Folder) -> Result<Answer> {
+    let script_context =
+        request.script_context.as_ref().ok_or_else(|| Error::new("the request names no operation"))?;
+    let settings = ScriptSettings::read(script_context.script.as_deref(), &request.inputs)?;
     let files = Files::new(host.read_blob(&request.blueprint)?);
     folder.create()?;
-    let script = Script::place(&settings, &files, folder, site, host)?;
+    let script = Script::place(&settings, &files, folder, machine, host)?;
     let socket = Socket::open(folder)?;
     let command = script.command(&settings, folder, &socket.url())?;
 
     let output = Output::open(folder, &settings, host)?;
-    let session = Session::new(request, occasion, host, &settings, &files, folder, &output);
+    let session = Session::new(request, script_context, host, &settings, &files, folder, &output);
     let mut watch = Watch { host, session: Some(&session) };
     let exit = socket.serve_during(&session, || process::run(&command, &mut watch))?;
     output.finish();

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 
 use super::folder::Folder;
-use super::settings::Settings;
+use super::settings::ScriptSettings;
 use crate::model::{Context, Host, Level, Result, locked};
 
 /// Of each stream. A script that prints without end must not fill the database.
@@ -35,7 +35,7 @@ struct Stream {
 }
 
 impl<'a> Output<'a> {
-    pub fn open(folder: &Folder, settings: &Settings, host: &'a dyn Host) -> Result<Self> {
+    pub fn open(folder: &Folder, settings: &ScriptSettings, host: &'a dyn Host) -> Result<Self> {
         let wanted = [
             ("<out>", folder.stdout(), settings.log_stdout),
             ("<err>", folder.stderr(), settings.log_stderr),

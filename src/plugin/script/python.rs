@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
-use super::settings::Settings;
+use super::settings::ScriptSettings;
 use super::{Watch, environment};
 use crate::model::{Error, Host, Result};
 use crate::plugin::programs::{is_program, on_path};
@@ -43,7 +43,7 @@ pub fn unpack(folder: &Folder) -> Result<PathBuf> {
     Ok(folder.run.join("python/run_script.py"))
 }
 
-pub fn interpreter(settings: &Settings) -> Result<PathBuf> {
+pub fn interpreter(settings: &ScriptSettings) -> Result<PathBuf> {
     let found = env::split_paths(&environment::search_path(settings))
         .map(|folder| folder.join("python3"))
         .find(|path| is_program(path));
@@ -78,7 +78,7 @@ pub fn python_on_path(scratch: &Path) -> Result<Option<String>> {
 pub fn is_python(
     text: &str,
     file: &Path,
-    settings: &Settings,
+    settings: &ScriptSettings,
     folder: &Folder,
     host: &dyn Host,
 ) -> Result<bool> {

@@ -29,7 +29,7 @@ pub enum Origin {
     Unknown,
 }
 
-pub struct Settings {
+pub struct ScriptSettings {
     pub origin: Origin,
     /// What Python sees as `ctx_parameters`.
     pub parameters: Map,
@@ -87,7 +87,7 @@ impl Origin {
     }
 }
 
-impl Settings {
+impl ScriptSettings {
     /// `implementation` is None where the inputs name the script.
     pub fn read(implementation: Option<&str>, all_inputs: &Map) -> Result<Self> {
         let fields = Fields::of(all_inputs);

@@ -9,7 +9,7 @@ use super::declarations::Declarations;
 use super::engine::Flavor;
 use crate::blueprint::{Blueprint, Call, Node};
 use crate::model::{Data, Map, Value};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::source::{Spec, is_relative_path};
 
 const MADE_OF_STATE_OR_SOURCE: [&str; 7] =
@@ -64,7 +64,11 @@ pub fn mark_parameters(parameters: &mut Map, sensitive: &[(String, String)]) {
 
 /// Each as a node and a name, for the Modules whose source is among the blueprint's files in `root`. A source that
 /// cannot be read has none: saying why is left to the run that needs it.
-pub fn sensitive_variables_in(blueprint: &Blueprint, root: &Path, site: &Site) -> Vec<(String, String)> {
+pub fn sensitive_variables_in(
+    blueprint: &Blueprint,
+    root: &Path,
+    machine: &Machine,
+) -> Vec<(String, String)> {
     let is_module = |node: &&Node| node.is_a(MODULE_TYPE);
     let has_inputs =
         blueprint.outline().nodes.values().filter(is_module).any(|node| source_of(node).is_none());
@@ -76,7 +80,7 @@ pub fn sensitive_variables_in(blueprint: &Blueprint, root: &Path, site: &Site) -
         };
         let names: &Vec<String> = read
             .entry(source)
-            .or_insert_with(|| declarations(source, root, site).unwrap_or_default().sensitive_variables());
+            .or_insert_with(|| declarations(source, root, machine).unwrap_or_default().sensitive_variables());
         found.extend(names.iter().map(|name| (node.id.clone(), name.clone())));
     }
     found
@@ -90,7 +94,11 @@ fn source_of(node: &Node) -> Option<(&str, &str)> {
     config.get("source")?.get("location")?.as_str().zip(source_path)
 }
 
-fn declarations((location, source_path): (&str, &str), root: &Path, site: &Site) -> Option<Declarations> {
+fn declarations(
+    (location, source_path): (&str, &str),
+    root: &Path,
+    machine: &Machine,
+) -> Option<Declarations> {
     let path = Path::new(location).join(source_path);
     let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     // A fetch would copy the folder.
@@ -98,7 +106,7 @@ fn declarations((location, source_path): (&str, &str), root: &Path, site: &Site)
         return Declarations::in_folder(&root.join(path), Flavor::OpenTofu).ok();
     }
     let fetched =
-        site.fetcher.fetch(&Spec { location: location.to_owned(), ..Spec::default() }, Some(root), &());
+        machine.fetcher.fetch(&Spec { location: location.to_owned(), ..Spec::default() }, Some(root), &());
     Declarations::of(&fetched.ok()?, source_path, location).ok()
 }
 

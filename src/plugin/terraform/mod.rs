@@ -35,7 +35,7 @@ pub use run::SharedInits;
 pub use state::{objection_to_state, objects_in, resources_in};
 pub use support::refusals;
 
-use super::Site;
+use super::Machine;
 use super::fields::Fields;
 pub use crate::blueprint::MODULE_TYPE;
 use crate::model::{Answer, Effect, Error, Host, Map, Purpose, Request, Result};
@@ -167,7 +167,13 @@ impl Task {
         })
     }
 
-    pub fn run(self, request: &Request, site: &Site, host: &dyn Host, published: &mut Map) -> Result<Answer> {
+    pub fn run(
+        self,
+        request: &Request,
+        machine: &Machine,
+        host: &dyn Host,
+        published: &mut Map,
+    ) -> Result<Answer> {
         self.check_inputs(&request.inputs)?;
         let done = |result: Result<()>| result.map(|()| Answer::Nothing);
         let act = match (self, request.purpose) {
@@ -177,12 +183,14 @@ impl Task {
             ) => {
                 return done(Ok(()));
             }
-            (Self::InstallEngine, _) => return done(engine::install(None, request, site, host, published)),
+            (Self::InstallEngine, _) => {
+                return done(engine::install(None, request, machine, host, published));
+            }
             (Self::FetchEngine, _) => {
                 return done(engine::install(
                     Some(engine::Program::named_by(&request.inputs)?),
                     request,
-                    site,
+                    machine,
                     host,
                     published,
                 ));
@@ -194,7 +202,7 @@ impl Task {
             }
             (_, Purpose::Recover) => Module::after_crash,
             (Self::Check(checker), _) => {
-                return done(Module::open(request, site, host, published)?.run_check(checker));
+                return done(Module::open(request, machine, host, published)?.run_check(checker));
             }
             (Self::Destroy, Purpose::Prepare) => Module::prepare_destroy,
             (Self::Repair, Purpose::Prepare) => Module::prepare_repair,
@@ -217,7 +225,7 @@ impl Task {
             (Self::CheckStatus, _) => Module::check_status,
             (Self::Repair, _) => Module::repair,
         };
-        let mut module = Module::open(request, site, host, published)?;
+        let mut module = Module::open(request, machine, host, published)?;
         act(&mut module).map(|()| module.answer)
     }
 }

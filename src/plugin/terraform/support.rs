@@ -4,7 +4,7 @@ use super::engine::EngineSpec;
 use super::module::check_settings;
 use super::node::RUN_ON_HOST;
 use super::{ENGINE_TYPE, MODULE_TYPE};
-use crate::blueprint::{Node, Plan};
+use crate::blueprint::{Node, Topology};
 use crate::model::{Error, Map, Result};
 use crate::plugin::fields::Fields;
 
@@ -14,13 +14,13 @@ const REFUSED: &[(&[&str], &str)] = &[
     (&["infracost_config", "enable"], "run infracost before kedge"),
 ];
 
-pub fn refusals(plan: &Plan, node: &Node, properties: &Map) -> Vec<Error> {
+pub fn refusals(topology: &Topology, node: &Node, properties: &Map) -> Vec<Error> {
     let mut errors = Vec::new();
     if node.is_a(ENGINE_TYPE) {
         errors.extend(EngineSpec::read(properties).err());
     }
     if node.is_a(MODULE_TYPE) {
-        errors.extend(check_host(plan, node).err());
+        errors.extend(check_host(topology, node).err());
         errors.extend(check_settings(properties).err());
         errors.extend(super::checks::check_settings(properties).err());
         errors.extend(refused_settings(properties));
@@ -37,10 +37,10 @@ pub fn refused_settings(properties: &Map) -> Vec<Error> {
     REFUSED.iter().filter_map(|(path, instead)| refusal(path, instead)).collect()
 }
 
-fn check_host(plan: &Plan, node: &Node) -> Result<()> {
+fn check_host(topology: &Topology, node: &Node) -> Result<()> {
     let mut hosts = node.relationships.iter().filter(|relationship| relationship.is_a(RUN_ON_HOST));
     let Some(host) = hosts.next() else {
-        let engine = plan.nodes.values().find(|node| node.is_a(ENGINE_TYPE));
+        let engine = topology.nodes.values().find(|node| node.is_a(ENGINE_TYPE));
         let fix = match engine {
             Some(engine) => {
                 format!("add to its relationships: {{type: {RUN_ON_HOST}, target: {}}}", engine.id)
@@ -56,7 +56,7 @@ fn check_host(plan: &Plan, node: &Node) -> Result<()> {
             .at(second.span.as_ref(), "the second")
             .help("remove one"));
     }
-    if !plan.nodes.get(&host.target_id).is_some_and(|target| target.is_a(ENGINE_TYPE)) {
+    if !topology.nodes.get(&host.target_id).is_some_and(|target| target.is_a(ENGINE_TYPE)) {
         return Err(Error::new(format!("the `run_on_host` target `{}` is not an engine", host.target_id))
             .at(host.span.as_ref(), "declared here")
             .help(format!("point it at a node of type `{ENGINE_TYPE}`")));

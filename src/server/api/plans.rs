@@ -6,7 +6,7 @@ use serde_json::json;
 use super::cloudify::executions::{EXECUTION, launched};
 use super::request::{arguments, start};
 use super::{listing, route};
-use crate::manager::{NewBlueprint, PlanOf, UpdateRequest, Verdict};
+use crate::manager::{NewBlueprint, PlanOf, PlanVerdict, UpdateRequest};
 use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
@@ -34,10 +34,10 @@ pub fn routes() -> Vec<Route> {
         route(Method::GET, "/plans/{id}/nodes/{node}", Role::Operator, "The engine's own plan of a node, masked", of_engine)
             .query("_reveal:boolean")
             .gives_bytes("application/json"),
-        route(Method::POST, "/plans/{id}/approve", Role::Operator, "Approve a plan", |call| decide(call, Verdict::Approve))
+        route(Method::POST, "/plans/{id}/approve", Role::Operator, "Approve a plan", |call| decide(call, PlanVerdict::Approve))
             .takes("comment")
             .gives(PLAN),
-        route(Method::POST, "/plans/{id}/reject", Role::Operator, "Reject a plan", |call| decide(call, Verdict::Reject))
+        route(Method::POST, "/plans/{id}/reject", Role::Operator, "Reject a plan", |call| decide(call, PlanVerdict::Reject))
             .takes("comment")
             .gives(PLAN),
         route(Method::POST, "/plans/{id}/apply", Role::Operator, "Start applying a plan", |call| {
@@ -98,7 +98,7 @@ fn of_engine(call: &Call) -> Answer {
     reply::json(&document.plain(call.reveal()?))
 }
 
-fn decide(call: &Call, verdict: Verdict) -> Answer {
+fn decide(call: &Call, verdict: PlanVerdict) -> Answer {
     let reveal = call.reveal()?;
     listing::object(
         call,

@@ -11,7 +11,7 @@ use crate::server::route::{Handler, Route};
 use crate::view::access;
 
 const BYTES: &str = "application/octet-stream";
-const LARGEST_PULSE: usize = 1 << 20;
+const LARGEST_HEARTBEAT: usize = 1 << 20;
 /// SQLite stores nothing larger.
 const LARGEST: usize = 900 << 20;
 
@@ -25,10 +25,10 @@ pub fn routes() -> Vec<Route> {
         })
         .lists("name, id, host, status, tags:array, running:integer, capacity:integer, version, last_seen"),
         internal(Method::POST, "/pulse", "A worker's sign of life", |call| {
-            let stops = call.manager.note_pulse(&unframe(&call.body)?.0).map_err(refusal)?;
+            let stops = call.manager.note_heartbeat(&unframe(&call.body)?.0).map_err(refusal)?;
             reply::bytes(BYTES, frame(&stops, b"")?)
         })
-        .takes_bytes(BYTES, LARGEST_PULSE),
+        .takes_bytes(BYTES, LARGEST_HEARTBEAT),
         internal(Method::POST, "/operations/{ticket}", "Claim an operation", claim)
             .query("worker, restarted:boolean"),
         internal(

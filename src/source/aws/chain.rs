@@ -3,7 +3,7 @@
 use aws_runtime::env_config::section::Profile;
 use secrecy::ExposeSecret;
 
-use super::settings::Settings;
+use super::settings::AwsSettings;
 use super::{Credentials, Role, keys, metadata, process, sso, sts};
 use crate::model::{Error, ErrorKind, Result};
 use crate::source::login::Login;
@@ -20,7 +20,7 @@ pub fn from_login(login: &Login) -> Result<Credentials> {
     Ok(keys(&login.username, secret, login.token.as_ref().map(ExposeSecret::expose_secret)))
 }
 
-pub fn find(settings: &Settings, watch: &dyn Watch) -> Result<Credentials> {
+pub fn find(settings: &AwsSettings, watch: &dyn Watch) -> Result<Credentials> {
     if let Some(found) = from_environment(settings)? {
         return Ok(found);
     }
@@ -47,7 +47,7 @@ pub fn find(settings: &Settings, watch: &dyn Watch) -> Result<Credentials> {
     })
 }
 
-fn from_environment(settings: &Settings) -> Result<Option<Credentials>> {
+fn from_environment(settings: &AwsSettings) -> Result<Option<Credentials>> {
     key_pair(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"], |name| {
         settings.variable(name)
     })
@@ -66,7 +66,7 @@ fn key_pair(names: [&str; 3], value: impl Fn(&str) -> Option<String>) -> Result<
 fn from_profile(
     profile: &Profile,
     depth: usize,
-    settings: &Settings,
+    settings: &AwsSettings,
     watch: &dyn Watch,
 ) -> Result<Option<Credentials>> {
     let refuse = |why: &str| Error::new(format!("the AWS profile `{}` {why}", profile.name()));
@@ -109,7 +109,7 @@ fn from_profile(
 }
 
 /// What the profile itself logs in with.
-fn without_role(profile: &Profile, settings: &Settings, watch: &dyn Watch) -> Result<Option<Credentials>> {
+fn without_role(profile: &Profile, settings: &AwsSettings, watch: &dyn Watch) -> Result<Option<Credentials>> {
     let names = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
     if let Some(found) = key_pair(names, |key| given(profile.get(key)).map(str::to_owned))? {
         return Ok(Some(found));

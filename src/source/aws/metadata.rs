@@ -8,7 +8,7 @@ use serde::Deserialize;
 use url::{Host, Url};
 
 use super::request::LARGEST_ANSWER;
-use super::settings::{Settings, web_url};
+use super::settings::{AwsSettings, web_url};
 use super::{Credentials, keys};
 use crate::model::{Error, Result};
 use crate::source::route::Route;
@@ -29,7 +29,7 @@ struct Handed {
     token: Option<String>,
 }
 
-pub fn of_container(settings: &Settings, watch: &dyn Watch) -> Result<Option<Credentials>> {
+pub fn of_container(settings: &AwsSettings, watch: &dyn Watch) -> Result<Option<Credentials>> {
     let relative = settings.variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
     let relative = relative.map(|path| format!("{CONTAINER_AGENT}/{}", path.trim_start_matches('/')));
     let Some(url) = relative.or_else(|| settings.variable("AWS_CONTAINER_CREDENTIALS_FULL_URI")) else {
@@ -58,7 +58,7 @@ pub fn of_container(settings: &Settings, watch: &dyn Watch) -> Result<Option<Cre
 }
 
 /// None if this is not an instance, or it has no role.
-pub fn of_instance(settings: &Settings, watch: &dyn Watch) -> Result<Option<Credentials>> {
+pub fn of_instance(settings: &AwsSettings, watch: &dyn Watch) -> Result<Option<Credentials>> {
     const SETTING: &str = "AWS_EC2_METADATA_SERVICE_ENDPOINT";
     if settings.is_on("AWS_EC2_METADATA_DISABLED") {
         return Ok(None);

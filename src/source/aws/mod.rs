@@ -25,7 +25,7 @@ pub use settings::is_region;
 use super::Watch;
 use super::login::Login;
 use crate::model::Result;
-use settings::Settings;
+use settings::AwsSettings;
 
 /// Laid over this process's environment. `None` takes a variable away.
 pub type Variables = BTreeMap<String, Option<String>>;
@@ -54,14 +54,14 @@ impl Role {
 impl Identity {
     /// Fresh ones on each call.
     pub fn credentials(&self, watch: &dyn Watch) -> Result<Credentials> {
-        self.credentials_from(None, &Settings::load(&self.variables)?, watch)
+        self.credentials_from(None, &AwsSettings::load(&self.variables)?, watch)
     }
 
     /// A `login` takes the place of the chain.
     fn credentials_from(
         &self,
         login: Option<&Login>,
-        settings: &Settings,
+        settings: &AwsSettings,
         watch: &dyn Watch,
     ) -> Result<Credentials> {
         let own = match login {

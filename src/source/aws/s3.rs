@@ -8,12 +8,12 @@ use reqwest::blocking::{Client, Response};
 use url::Url;
 
 use super::request::{self, Signer, text_of};
-use super::settings::{Settings, is_region, public_endpoint};
+use super::settings::{AwsSettings, is_region, public_endpoint};
 use crate::model::{Error, ErrorKind, Result, URL_ESCAPED};
 use crate::source::Watch;
 use crate::source::http::{self, Reply};
 use crate::source::route::Route;
-use crate::source::transfer::{self, Pulse};
+use crate::source::transfer::{self, Heartbeat};
 use crate::source::tree::{Budget, MOST_BYTES, Writer};
 
 const LEFT_OUT: [&str; 2] = [".git", ".terraform"];
@@ -62,7 +62,7 @@ impl<'a> Bucket<'a> {
             variables.extend(rivals.map(|name| (name.to_owned(), None)));
             variables.insert("AWS_PROFILE".to_owned(), Some(profile.clone()));
         }
-        let settings = Settings::load(&variables)?;
+        let settings = AwsSettings::load(&variables)?;
         let of_role = route.aws.role.as_ref().and_then(|role| role.region.clone());
         let region = options.region.clone().or(of_role).map_or_else(|| settings.region(), Ok)?;
         let endpoint = options.endpoint.clone().or(settings.endpoint("s3")?);
@@ -85,8 +85,8 @@ impl<'a> Bucket<'a> {
         let scratch = self.scratch.to_owned();
         let version = self.route.bucket.version.as_ref();
         let query = version.map(|version| format!("versionId={}", utf8_percent_encode(version, URL_ESCAPED)));
-        let answer = self.get(key, query.unwrap_or_default(), move |response, pulse| {
-            http::save(response, &scratch, limit, pulse)
+        let answer = self.get(key, query.unwrap_or_default(), move |response, heartbeat| {
+            http::save(response, &scratch, limit, heartbeat)
         })?;
         Ok(answer.map_or_else(Reply::Absent, Reply::Found))
     }
@@ -130,15 +130,15 @@ impl<'a> Bucket<'a> {
         &self,
         key: &str,
         query: String,
-        read: impl Fn(Response, &Pulse) -> Result<T> + Clone + Send + 'static,
+        read: impl Fn(Response, &Heartbeat) -> Result<T> + Clone + Send + 'static,
     ) -> Answer<T> {
         let (link, key) = (self.link.borrow().clone(), key.to_owned());
-        let (answer, link) = transfer::run(self.route, self.watch, move |_, pulse| {
+        let (answer, link) = transfer::run(self.route, self.watch, move |_, heartbeat| {
             let mut link = link.clone();
             let response = link.get(&key, &query)?;
             let status = response.status();
             if status.is_success() {
-                return Ok((Ok(read(response, pulse)?), link));
+                return Ok((Ok(read(response, heartbeat)?), link));
             }
             let error = request::refusal(response, link.signer.credentials.session_token().as_slice());
             let absent = match status.as_u16() {

@@ -18,12 +18,12 @@ use crate::source::{given, http, read_small_file};
 const DEFAULT_PROFILE: &str = "default";
 const DEFAULT_REGION: &str = "us-east-1";
 
-pub struct Settings<'a> {
+pub struct AwsSettings<'a> {
     pub variables: &'a Variables,
     sections: EnvConfigSections,
 }
 
-impl<'a> Settings<'a> {
+impl<'a> AwsSettings<'a> {
     pub fn load(variables: &'a Variables) -> Result<Self> {
         let mut settings = Self { variables, sections: EnvConfigSections::default() };
         let mut files = EnvConfigFiles::builder();
@@ -186,7 +186,7 @@ mod tests {
         let mut variables: Variables = env::vars().map(|(name, _)| (name, None)).collect();
         variables.extend(ours.map(|(name, value)| (name.into(), Some(value.into()))));
         variables.insert("AWS_SHARED_CREDENTIALS_FILE".into(), Some("/dev/null".into()));
-        let settings = Settings::load(&variables).unwrap();
+        let settings = AwsSettings::load(&variables).unwrap();
         assert_eq!(settings.region().unwrap(), "outer");
         assert_eq!(settings.endpoint("s3").unwrap().unwrap().as_str(), "http://s3.test/");
         assert_eq!(settings.endpoint("sts").unwrap(), None);

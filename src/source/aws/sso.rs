@@ -19,7 +19,7 @@ use reqwest::blocking::Client;
 use tracing::subscriber::NoSubscriber;
 
 use super::Credentials;
-use super::settings::{Settings, is_region, public_endpoint};
+use super::settings::{AwsSettings, is_region, public_endpoint};
 use crate::model::{Context, Error, Result};
 use crate::source::route::Route;
 use crate::source::{Watch, http, transfer};
@@ -30,7 +30,7 @@ pub fn is_set_up(profile: &Profile) -> bool {
     ["sso_session", "sso_start_url"].iter().any(|key| profile.get(key).is_some())
 }
 
-pub fn credentials(profile: &Profile, settings: &Settings, watch: &dyn Watch) -> Result<Credentials> {
+pub fn credentials(profile: &Profile, settings: &AwsSettings, watch: &dyn Watch) -> Result<Credentials> {
     let (config, region) = own_config(profile, settings)?;
     let mut variables = HashMap::from([("AWS_EC2_METADATA_DISABLED".to_owned(), "true".to_owned())]);
     variables.extend(settings.home().map(|home| ("HOME".to_owned(), home.display().to_string())));
@@ -65,7 +65,7 @@ pub fn credentials(profile: &Profile, settings: &Settings, watch: &dyn Watch) ->
 }
 
 /// A `config` file whose default profile has the SSO settings of `profile`, and the region of the portal.
-fn own_config(profile: &Profile, settings: &Settings) -> Result<(String, String)> {
+fn own_config(profile: &Profile, settings: &AwsSettings) -> Result<(String, String)> {
     let session_name = profile.get("sso_session");
     let session = session_name.map(|name| settings.sso_session(name)).transpose()?;
     let [account, role, start, region] = ["sso_account_id", "sso_role_name", "sso_start_url", "sso_region"]

@@ -3,7 +3,7 @@
 use url::form_urlencoded;
 
 use super::request::{self, Signer, text_of};
-use super::settings::{Settings, public_endpoint};
+use super::settings::{AwsSettings, public_endpoint};
 use super::{Credentials, Role, keys};
 use crate::model::{Error, ErrorKind, Result};
 use crate::source::route::Route;
@@ -16,14 +16,19 @@ enum Proof {
     WebToken(String),
 }
 
-pub fn assume(role: &Role, own: Credentials, settings: &Settings, watch: &dyn Watch) -> Result<Credentials> {
+pub fn assume(
+    role: &Role,
+    own: Credentials,
+    settings: &AwsSettings,
+    watch: &dyn Watch,
+) -> Result<Credentials> {
     ask(role, Proof::Keys(own), settings, watch)
 }
 
 pub fn assume_with_token(
     role: &Role,
     file: &str,
-    settings: &Settings,
+    settings: &AwsSettings,
     watch: &dyn Watch,
 ) -> Result<Credentials> {
     let token = read_small_file(file.as_ref(), &format!("the web identity token `{file}`"))?;
@@ -38,7 +43,7 @@ pub fn blame(error: Error, arn: &str) -> Error {
     }
 }
 
-fn ask(role: &Role, proof: Proof, settings: &Settings, watch: &dyn Watch) -> Result<Credentials> {
+fn ask(role: &Role, proof: Proof, settings: &AwsSettings, watch: &dyn Watch) -> Result<Credentials> {
     let region = role.region.clone().map_or_else(|| settings.region(), Ok)?;
     let url = settings.endpoint("sts")?.map_or_else(|| public_endpoint("sts", &region), Ok)?;
     let mut form = form_urlencoded::Serializer::new(String::new());

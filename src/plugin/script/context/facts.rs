@@ -9,25 +9,26 @@ use crate::model::{Error, InstanceFacts, LinkFacts, Map, Result, TENANT, Value};
 impl Session<'_> {
     /// All that is not about one node or instance.
     pub(super) fn facts(&self) -> Map {
-        let Self { request, occasion, .. } = self;
+        let Self { request, script_context, .. } = self;
         let end =
             |(source, _): &(String, String)| if *source == request.instance_id { "source" } else { "target" };
         let operation = json!({
-            "name": occasion.operation,
-            "retry_number": occasion.retry_number,
-            "max_retries": occasion.max_retries,
-            "relationship": occasion.between.as_ref().map(end),
+            "name": script_context.operation,
+            "retry_number": script_context.retry_number,
+            "max_retries": script_context.max_retries,
+            "relationship": script_context.between.as_ref().map(end),
         });
-        let deployment = json!({"id": request.deployment_id, "display_name": occasion.display_name, "creator": occasion.creator});
+        let deployment = json!({"id": request.deployment_id, "display_name": script_context.display_name, "creator": script_context.creator});
         Map::from_iter([
             (
                 "type",
-                if occasion.between.is_some() { "relationship-instance" } else { "node-instance" }.into(),
+                if script_context.between.is_some() { "relationship-instance" } else { "node-instance" }
+                    .into(),
             ),
             ("operation", operation.into()),
             ("deployment", deployment.into()),
-            ("blueprint", json!({"id": occasion.blueprint_id}).into()),
-            ("workflow_id", occasion.workflow_id.as_str().into()),
+            ("blueprint", json!({"id": script_context.blueprint_id}).into()),
+            ("workflow_id", script_context.workflow_id.as_str().into()),
             ("execution_id", request.task.execution_id.as_str().into()),
             ("tenant_name", TENANT.into()),
         ])
@@ -36,7 +37,7 @@ impl Session<'_> {
     pub(super) fn facts_for_python(&self) -> Value {
         let mut facts = self.facts();
         facts.insert("own", self.request.instance_id.as_str());
-        facts.insert("between", json!(self.occasion.between));
+        facts.insert("between", json!(self.script_context.between));
         facts.into()
     }
 

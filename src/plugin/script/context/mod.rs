@@ -22,8 +22,8 @@ use super::attachments::Files;
 use super::ending::{Conclusion, Ending, Exception};
 use super::folder::Folder;
 use super::output::Output;
-use super::settings::Settings;
-use crate::model::{Host, Level, Map, Occasion, Request, Result, Value, locked};
+use super::settings::ScriptSettings;
+use crate::model::{Host, Level, Map, Request, Result, ScriptContext, Value, locked};
 use resources::Resource;
 use secrets::SecretCall;
 
@@ -73,9 +73,9 @@ enum Call {
 
 pub struct Session<'a> {
     request: &'a Request,
-    occasion: &'a Occasion,
+    script_context: &'a ScriptContext,
     host: &'a dyn Host,
-    settings: &'a Settings,
+    settings: &'a ScriptSettings,
     files: &'a Files,
     folder: &'a Folder,
     pub output: &'a Output<'a>,
@@ -93,14 +93,14 @@ struct Notes {
 impl<'a> Session<'a> {
     pub fn new(
         request: &'a Request,
-        occasion: &'a Occasion,
+        script_context: &'a ScriptContext,
         host: &'a dyn Host,
-        settings: &'a Settings,
+        settings: &'a ScriptSettings,
         files: &'a Files,
         folder: &'a Folder,
         output: &'a Output<'a>,
     ) -> Self {
-        Self { request, occasion, host, settings, files, folder, output, notes: Mutex::default() }
+        Self { request, script_context, host, settings, files, folder, output, notes: Mutex::default() }
     }
 
     pub fn conclusion(&self) -> Conclusion {

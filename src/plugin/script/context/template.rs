@@ -34,7 +34,7 @@ impl Session<'_> {
 
     fn context_for(&self, source: &str) -> Result<Map> {
         let mut context = self.facts();
-        match &self.occasion.between {
+        match &self.script_context.between {
             Some((from, to)) => {
                 context.insert("source", self.subject_for(source, from, true)?);
                 context.insert("target", self.subject_for(source, to, true)?);

@@ -27,7 +27,7 @@ const ACTIONS: [&str; 12] = [
 impl Session<'_> {
     pub(super) fn follow(&self, words: &[Value], folder: &Path) -> Result<Value> {
         let (name, rest) = attribute(words);
-        match (name.as_str(), &self.occasion.between) {
+        match (name.as_str(), &self.script_context.between) {
             ("node" | "instance", None) => self.follow_subject(&self.request.instance_id, words),
             ("source", Some((id, _))) | ("target", Some((_, id))) => self.follow_subject(id, rest),
             ("node" | "instance", Some(_)) => {

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use super::{Variables, set};
 use crate::model::{ErrorKind, Host, Level, Map, Result, Value};
 use crate::plugin::fields::{Fields, as_variable};
-use crate::plugin::site::HostWatch;
+use crate::plugin::machine::HostWatch;
 use crate::plugin::terraform::module::Values;
 use crate::source::Watch;
 use crate::source::aws::{Credentials, Identity, Role, is_region};

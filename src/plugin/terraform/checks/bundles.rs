@@ -9,9 +9,9 @@ use walkdir::WalkDir;
 
 use super::settings::items;
 use crate::model::{Context, Error, Host, Request, Result, without_password};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
-use crate::plugin::site::HostWatch;
+use crate::plugin::machine::HostWatch;
 use crate::plugin::terraform::module::{SOURCE_KEYS, spec_of, with_aws_identity};
 use crate::source::{self, Spec, archive};
 
@@ -41,11 +41,11 @@ pub fn read(settings: &Fields) -> Result<Vec<Spec>> {
 }
 
 impl Bundles {
-    pub fn fetch(specs: &[Spec], request: &Request, site: &Site, host: &dyn Host) -> Result<Self> {
+    pub fn fetch(specs: &[Spec], request: &Request, machine: &Machine, host: &dyn Host) -> Result<Self> {
         if specs.is_empty() {
             return Ok(Self::default());
         }
-        let scratch = site.fetcher.temp_dir()?;
+        let scratch = machine.fetcher.temp_dir()?;
         let base = scratch.path().join("blueprint");
         if specs.iter().any(|spec| source::is_relative_path(&spec.location)) {
             archive::unpack(Cursor::new(host.read_blob(&request.blueprint)?), &base)?;
@@ -56,7 +56,7 @@ impl Bundles {
             let is_one_file = is_policy(&file) && file.is_file() && spec.sha256.is_none();
             let fetched = (!is_one_file)
                 .then(|| {
-                    site.fetcher.fetch(
+                    machine.fetcher.fetch(
                         &with_aws_identity(spec.clone(), request, host)?,
                         Some(&base),
                         &HostWatch(host),

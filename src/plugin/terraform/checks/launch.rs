@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::settings::{Config, Settings};
+use super::settings::{CheckerSettings, Config};
 use super::{Checker, trivy};
 use crate::model::{Context, Error, Host, Result, Reveal};
 use crate::plugin::fields::as_variable;
@@ -26,7 +26,7 @@ const OFFLINE: [(&str, &str); 4] = [
 
 pub struct Launcher<'a, 'run, 'host> {
     pub run: &'a Run<'run, 'host>,
-    pub settings: &'a Settings,
+    pub settings: &'a CheckerSettings,
     pub program: &'a Path,
     /// The engine command that the check comes before.
     pub command: &'a str,

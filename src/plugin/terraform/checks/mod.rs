@@ -22,12 +22,12 @@ pub use settings::check_settings;
 
 use super::run::Run;
 use crate::model::{Error, Host, Map, Request, Result, Secrets};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
 use bundles::Bundles;
 use launch::Launcher;
 use report::Report;
-use settings::Settings;
+use settings::CheckerSettings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Checker {
@@ -41,7 +41,7 @@ pub enum Checker {
 pub struct Checks(Vec<Check>);
 
 struct Check {
-    settings: Settings,
+    settings: CheckerSettings,
     program: PathBuf,
     bundles: Bundles,
 }
@@ -74,26 +74,31 @@ impl Checker {
 
 impl Checks {
     /// Those that the node enables. Ahead of a run, one with a setting that is not known yet is left out.
-    pub fn enabled(request: &Request, site: &Site, host: &dyn Host) -> Result<Self> {
+    pub fn enabled(request: &Request, machine: &Machine, host: &dyn Host) -> Result<Self> {
         let properties = Fields::of(super::properties(request)?);
         let mut checks = Vec::new();
         for checker in Checker::ALL.into_iter().filter(|checker| properties.is_known(checker.property())) {
             let section = properties.section(checker.property())?;
             if section.flag("enable")? {
-                checks.push(Check::obtain(Settings::read(checker, &section)?, request, site, host)?);
+                checks.push(Check::obtain(
+                    CheckerSettings::read(checker, &section)?,
+                    request,
+                    machine,
+                    host,
+                )?);
             }
         }
         Ok(Self(checks))
     }
 
     /// One check, enabled or not, with the operation's inputs laid over the node's settings.
-    pub fn only(checker: Checker, request: &Request, site: &Site, host: &dyn Host) -> Result<Self> {
+    pub fn only(checker: Checker, request: &Request, machine: &Machine, host: &dyn Host) -> Result<Self> {
         let (name, inputs) = (checker.property(), Fields::of(&request.inputs));
         let mut merged = Fields::of(super::properties(request)?).map(name)?;
         merged.extend(inputs.map(name)?);
         merged.extend(inputs.value("decision").map(|decision| ("decision", decision.clone())));
         let section = Fields::of(&Map::from_iter([(name, merged.into())])).section(name)?;
-        Ok(Self(vec![Check::obtain(Settings::read(checker, &section)?, request, site, host)?]))
+        Ok(Self(vec![Check::obtain(CheckerSettings::read(checker, &section)?, request, machine, host)?]))
     }
 
     pub fn need_a_plan(&self) -> bool {
@@ -146,13 +151,18 @@ impl Checks {
 }
 
 impl Check {
-    fn obtain(settings: Settings, request: &Request, site: &Site, host: &dyn Host) -> Result<Self> {
+    fn obtain(
+        settings: CheckerSettings,
+        request: &Request,
+        machine: &Machine,
+        host: &dyn Host,
+    ) -> Result<Self> {
         let obtain = || {
-            let program = program::obtain(&settings, site, host)?;
+            let program = program::obtain(&settings, machine, host)?;
             if settings.checker == Checker::Tfsec && trivy::is_trivy(&program) {
                 trivy::Options::read(&settings)?;
             }
-            Ok((program, Bundles::fetch(&settings.bundles, request, site, host)?))
+            Ok((program, Bundles::fetch(&settings.bundles, request, machine, host)?))
         };
         let (program, bundles) =
             obtain().map_err(|error: Error| error.within(format!("`{}`", settings.checker.property())))?;

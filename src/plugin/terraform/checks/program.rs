@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::settings::Settings;
+use super::settings::CheckerSettings;
 use crate::model::{Error, Host, Result, without_password};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::programs::{is_program, on_path, program_in};
 
-pub fn obtain(settings: &Settings, site: &Site, host: &dyn Host) -> Result<PathBuf> {
+pub fn obtain(settings: &CheckerSettings, machine: &Machine, host: &dyn Host) -> Result<PathBuf> {
     let names = settings.checker.programs();
     let named = names.join("` or `");
     let given = settings.executable_path.as_deref();
@@ -17,12 +17,13 @@ pub fn obtain(settings: &Settings, site: &Site, host: &dyn Host) -> Result<PathB
     });
     match (existing, &settings.installation_source, given) {
         (Some(program), ..) if settings.sha256.is_none() => Ok(program),
-        (_, Some(location), _) => program_in(&site.tool(location, settings.sha256.as_deref(), host)?, names)
-            .ok_or_else(|| {
+        (_, Some(location), _) => {
+            program_in(&machine.tool(location, settings.sha256.as_deref(), host)?, names).ok_or_else(|| {
                 let location = without_password(location);
                 Error::new(format!("{location} holds no `{named}` program"))
                     .help("point `installation_source` at a release archive, or at the program itself")
-            }),
+            })
+        }
         (.., Some(path)) => {
             Err(Error::new(format!("there is no program `{path}`")).help("correct `executable_path`"))
         }

@@ -12,7 +12,7 @@ const SHARED_KEYS: [&str; 7] =
 const OPA_KEYS: [&str; 2] = ["policy_bundles", "decision"];
 const DEFAULT_DECISION: &str = "terraform/deny";
 
-pub struct Settings {
+pub struct CheckerSettings {
     pub checker: Checker,
     pub executable_path: Option<String>,
     pub installation_source: Option<String>,
@@ -40,12 +40,12 @@ pub fn check_settings(properties: &Map) -> Result<()> {
     let properties = Fields::of(properties);
     let check = |checker: Checker| {
         let section = properties.section(checker.property())?;
-        if section.flag("enable")? { Settings::read(checker, &section).map(drop) } else { Ok(()) }
+        if section.flag("enable")? { CheckerSettings::read(checker, &section).map(drop) } else { Ok(()) }
     };
     Error::all(Checker::ALL.into_iter().filter_map(|checker| check(checker).err()))
 }
 
-impl Settings {
+impl CheckerSettings {
     pub fn read(checker: Checker, section: &Fields) -> Result<Self> {
         let is_opa = checker == Checker::Opa;
         section.allow_only(&[&SHARED_KEYS[..], if is_opa { &OPA_KEYS } else { &[] }].concat())?;

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::flags::Flags;
 use super::launch::Launcher;
 use super::report::{Finding, Report};
-use super::settings::{Config, Settings};
+use super::settings::{CheckerSettings, Config};
 use super::workspace::module_as_applied;
 use crate::blueprint::read_values;
 use crate::model::{Error, Map, Result, suggestion};
@@ -84,7 +84,7 @@ pub fn is_trivy(program: &Path) -> bool {
 }
 
 impl Options {
-    pub fn read(settings: &Settings) -> Result<Self> {
+    pub fn read(settings: &CheckerSettings) -> Result<Self> {
         let entries =
             if let Config::Entries(entries) = &settings.config { entries.clone() } else { Map::new() };
         let config = Fields::of(&Map::from_iter([("config", entries.into())])).section("config")?;

@@ -15,7 +15,7 @@ pub use spec::{EngineSpec, Program};
 pub use version::{Flavor, Version};
 
 use crate::model::{Host, Level, Map, Purpose, Request, Result};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
 
 pub struct Engine {
@@ -26,10 +26,10 @@ pub struct Engine {
 
 impl Engine {
     /// Downloads only what the home does not have yet.
-    pub fn obtain(spec: &EngineSpec, site: &Site, host: &dyn Host) -> Result<Self> {
-        let program = spec.program.obtain(site, host)?;
-        let version = Version::of(&program, site)?;
-        let providers = Providers::obtain(&spec.plugins, site, host)?;
+    pub fn obtain(spec: &EngineSpec, machine: &Machine, host: &dyn Host) -> Result<Self> {
+        let program = spec.program.obtain(machine, host)?;
+        let version = Version::of(&program, machine)?;
+        let providers = Providers::obtain(&spec.plugins, machine, host)?;
         Ok(Self { program, version, providers })
     }
 
@@ -43,7 +43,7 @@ impl Engine {
 pub fn install(
     program: Option<Program>,
     request: &Request,
-    site: &Site,
+    machine: &Machine,
     host: &dyn Host,
     published: &mut Map,
 ) -> Result<()> {
@@ -54,7 +54,7 @@ pub fn install(
     }
     let spec = EngineSpec::read(properties)?;
     let engine =
-        Engine::obtain(&EngineSpec { program: program.unwrap_or(spec.program), ..spec }, site, host)?;
+        Engine::obtain(&EngineSpec { program: program.unwrap_or(spec.program), ..spec }, machine, host)?;
     if request.purpose == Purpose::Run {
         host.log(Level::Info, &format!("Using {} at {}", engine.version, engine.program.display()));
         engine.publish(published);

@@ -13,14 +13,14 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::model::BlobId;
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::programs::is_program;
 use crate::source::Checksum;
 
 /// The package's `h1:` checksum, as a lock file has it.
-pub fn checksum(package: &Path, site: &Site) -> io::Result<String> {
+pub fn checksum(package: &Path, machine: &Machine) -> io::Result<String> {
     let files = files_in(package)?;
-    let (folder, before) = (site.tools().join("checksums"), fingerprint(&files)?);
+    let (folder, before) = (machine.tools().join("checksums"), fingerprint(&files)?);
     let note = folder.join(&before.0);
     let noted = || fs::read_to_string(&note).ok().and_then(|text| text.strip_suffix('\n').map(str::to_owned));
     if let Some(checksum) = noted() {
@@ -54,11 +54,11 @@ pub fn is_runnable(package: &Path) -> bool {
 
 /// Puts a link to the home's copy in the place of a package that `init` has downloaded. One that cannot be
 /// shared, as from another file system, stays where it is.
-pub fn share(package: &Path, plugin_cache: Option<&Path>, site: &Site) -> io::Result<()> {
+pub fn share(package: &Path, plugin_cache: Option<&Path>, machine: &Machine) -> io::Result<()> {
     if package.is_symlink() {
-        return plugin_cache.map_or(Ok(()), |cache| link_past_cache(package, cache, site));
+        return plugin_cache.map_or(Ok(()), |cache| link_past_cache(package, cache, machine));
     }
-    let Ok(shared) = put_in_home(package, site, |from, to| fs::rename(from, to)) else { return Ok(()) };
+    let Ok(shared) = put_in_home(package, machine, |from, to| fs::rename(from, to)) else { return Ok(()) };
     if package.exists() {
         fs::remove_dir_all(package)?;
     }
@@ -66,10 +66,10 @@ pub fn share(package: &Path, plugin_cache: Option<&Path>, site: &Site) -> io::Re
 }
 
 /// The next `init` may rewrite what is in the user's cache, also where that is only a link to a mirror.
-fn link_past_cache(link: &Path, cache: &Path, site: &Site) -> io::Result<()> {
+fn link_past_cache(link: &Path, cache: &Path, machine: &Machine) -> io::Result<()> {
     let mut package = link.canonicalize()?;
     if package.starts_with(cache) {
-        package = put_in_home(&package, site, copy_package)?;
+        package = put_in_home(&package, machine, copy_package)?;
     }
     fs::remove_file(link).and_then(|()| symlink(package, link))
 }
@@ -82,12 +82,16 @@ fn copy_package(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Leaves `package` alone if the home has a sound copy, and replaces one that is damaged.
-fn put_in_home(package: &Path, site: &Site, put: fn(&Path, &Path) -> io::Result<()>) -> io::Result<PathBuf> {
-    let (own, folder) = (checksum(package, site)?, site.tools().join("providers"));
+fn put_in_home(
+    package: &Path,
+    machine: &Machine,
+    put: fn(&Path, &Path) -> io::Result<()>,
+) -> io::Result<PathBuf> {
+    let (own, folder) = (checksum(package, machine)?, machine.tools().join("providers"));
     let shared = folder.join(BlobId::of(own.as_bytes()).0);
     let turn = fs::create_dir_all(&folder).and_then(|()| File::open(&folder))?;
     turn.lock()?;
-    if !(is_runnable(&shared) && checksum(&shared, site).is_ok_and(|theirs| theirs == own)) {
+    if !(is_runnable(&shared) && checksum(&shared, machine).is_ok_and(|theirs| theirs == own)) {
         fs::remove_dir_all(&shared).ok();
         put(package, &shared)?;
     }

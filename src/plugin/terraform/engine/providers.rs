@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::Flavor;
 use super::cli_config::{self, Setup};
 use crate::model::{Context, Host, Map, Result};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
 
 /// A module that says `hashicorp/null` means the first host to Terraform and the second to OpenTofu.
@@ -45,10 +45,10 @@ pub fn read(install: &Fields) -> Result<BTreeMap<String, String>> {
 }
 
 impl Providers {
-    pub fn obtain(plugins: &BTreeMap<String, String>, site: &Site, host: &dyn Host) -> Result<Self> {
+    pub fn obtain(plugins: &BTreeMap<String, String>, machine: &Machine, host: &dyn Host) -> Result<Self> {
         let mut unpacked = BTreeMap::new();
         for (folder, location) in plugins {
-            let files = site.tool(location, None, host)?;
+            let files = machine.tool(location, None, host)?;
             if let Some(rest) = DEFAULT_HOSTS.iter().find_map(|host| folder.strip_prefix(&format!("{host}/")))
             {
                 for host in DEFAULT_HOSTS {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::providers;
 use crate::model::{Error, Host, Map, Result, without_password};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
 use crate::plugin::programs::{is_program, on_path, program_in};
 
@@ -112,7 +112,7 @@ impl Program {
         Ok(Self::Download { location, sha256: inputs.text("sha256")?, unless_at: None })
     }
 
-    pub fn obtain(&self, site: &Site, host: &dyn Host) -> Result<PathBuf> {
+    pub fn obtain(&self, machine: &Machine, host: &dyn Host) -> Result<PathBuf> {
         match self {
             Self::At(path) | Self::Download { unless_at: Some(path), sha256: None, .. }
                 if is_program(path) =>
@@ -131,7 +131,7 @@ impl Program {
                 })
             }
             Self::Download { location, sha256, .. } => {
-                program_in(&site.tool(location, sha256.as_deref(), host)?, &PROGRAMS).ok_or_else(|| {
+                program_in(&machine.tool(location, sha256.as_deref(), host)?, &PROGRAMS).ok_or_else(|| {
                     Error::new(format!(
                         "{} holds no `terraform` or `tofu` program",
                         without_password(location)

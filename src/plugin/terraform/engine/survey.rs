@@ -9,7 +9,7 @@ use super::cli_config::{INSTALLATION, config_files, parse};
 use super::spec::PROGRAMS;
 use super::{Flavor, Version};
 use crate::model::{Context, Map, Result, without_password};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::programs::on_path;
 
 pub enum ProviderSource {
@@ -21,8 +21,8 @@ pub enum ProviderSource {
 }
 
 /// The version and path of each, the preferred one first.
-pub fn engines_on_path(site: &Site) -> Result<Vec<String>> {
-    let describe = |path: PathBuf| Ok(format!("{} at {}", Version::of(&path, site)?, path.display()));
+pub fn engines_on_path(machine: &Machine) -> Result<Vec<String>> {
+    let describe = |path: PathBuf| Ok(format!("{} at {}", Version::of(&path, machine)?, path.display()));
     PROGRAMS.into_iter().filter_map(on_path).map(describe).collect()
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::model::{BlobId, Context, Error, Map, Result, Value};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::process;
 
 const OLDEST: [u32; 3] = [0, 13, 0];
@@ -27,13 +27,13 @@ pub struct Version {
 }
 
 impl Version {
-    pub fn of(program: &Path, site: &Site) -> Result<Self> {
+    pub fn of(program: &Path, machine: &Machine) -> Result<Self> {
         let file = program.metadata().context(|| format!("cannot read {}", program.display()))?;
         let identity = format!("{} {} {} {}", program.display(), file.len(), file.ctime(), file.ctime_nsec());
-        let remembered = site.tools().join("versions").join(BlobId::of(identity.as_bytes()).0);
+        let remembered = machine.tools().join("versions").join(BlobId::of(identity.as_bytes()).0);
         let version = match fs::read_to_string(&remembered).ok().and_then(|said| Self::parse(&said)) {
             Some(version) => version,
-            None => Self::ask(program, site, &remembered)?,
+            None => Self::ask(program, machine, &remembered)?,
         };
         if version.number < OLDEST {
             return Err(
@@ -43,8 +43,8 @@ impl Version {
         Ok(version)
     }
 
-    fn ask(program: &Path, site: &Site, remember_in: &Path) -> Result<Self> {
-        let folder = site.fetcher.temp_dir()?;
+    fn ask(program: &Path, machine: &Machine, remember_in: &Path) -> Result<Self> {
+        let folder = machine.fetcher.temp_dir()?;
         let command = process::Command {
             program: program.to_owned(),
             args: vec!["version".into()],

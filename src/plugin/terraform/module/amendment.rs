@@ -56,7 +56,7 @@ pub(super) struct Amendment {
 
 #[derive(Clone)]
 pub struct Amended {
-    /// For `Directions::amendment`, while the change is only a draft.
+    /// For `OperationOptions::amendment`, while the change is only a draft.
     pub amendment: Json,
     pub record: Json,
     /// The settings whose override is dropped.

@@ -5,7 +5,7 @@ use super::preview::{Directed, Made};
 use super::record::{Applied, Attempt};
 use super::saved::check_values;
 use super::session::Intent;
-use super::wanted::{Settings, Source};
+use super::wanted::{ModuleSettings, Source};
 use super::{Module, Values};
 use crate::model::{Checkpoint, Error, Level, Result, Value, listing};
 use crate::plugin::terraform::run::{Run, would_move_state};
@@ -14,7 +14,8 @@ impl Module<'_> {
     /// Fetches the source ahead of time, so that a bad one stops a workflow before it changes anything.
     /// So does a plan that is out of date, and a protected resource wherever that can be told yet.
     pub fn prepare_apply(&mut self) -> Result<()> {
-        let (Settings { reload, origin, values, is_known }, saved) = (self.read_settings()?, self.saved()?);
+        let (ModuleSettings { reload, origin, values, is_known }, saved) =
+            (self.read_settings()?, self.saved()?);
         let engine = self.record.engine.clone();
         let has_new_engine = self.follow_engine()?;
         saved.plan.iter().try_for_each(|plan| check_values(&plan.values, &values))?;
@@ -109,7 +110,7 @@ impl Module<'_> {
     }
 
     fn run_apply(&mut self) -> Result<()> {
-        let Settings { reload, origin, values, .. } = self.read_settings()?;
+        let ModuleSettings { reload, origin, values, .. } = self.read_settings()?;
         let origin = origin.ok_or_else(Origin::missing)?;
         let has_new_engine = self.follow_engine()?;
         for untracked in &self.record.untracked {
@@ -121,7 +122,7 @@ impl Module<'_> {
             overrides: reload.overrides,
             location: Source::location_of(&origin),
             origin: Some(origin.clone()),
-            is_partial: !self.request.directions.targets.is_empty(),
+            is_partial: !self.request.options.targets.is_empty(),
             only_imports: false,
             outputs: None,
         };
@@ -148,7 +149,7 @@ impl Module<'_> {
         if reversal.is_none() && self.is_untouched(&source, &values, has_new_engine)? {
             return self.take_as_applied(Applied::begun(&source.snapshot, &values, &attempt), attempt);
         }
-        if self.request.directions.is_cleared {
+        if self.request.options.is_cleared {
             return Err(Error::new("it has changed since it was planned").help("make a new plan"));
         }
         if reload.destroy_previous {

@@ -3,7 +3,7 @@
 use super::origin::Origin;
 use super::preview::Directed;
 use super::session::Intent;
-use super::wanted::Settings;
+use super::wanted::ModuleSettings;
 use super::{Module, Values};
 use crate::model::{Result, Secrets};
 use crate::plugin::terraform::checks::{Checker, Checks};
@@ -12,7 +12,7 @@ use crate::plugin::terraform::run::{PlanOptions, Run};
 
 impl Module<'_> {
     pub(super) fn checks(&self) -> Result<Checks> {
-        Checks::enabled(self.request, self.site, self.host)
+        Checks::enabled(self.request, self.machine, self.host)
     }
 
     /// For a run that applies a source, or plans to.
@@ -24,7 +24,7 @@ impl Module<'_> {
     /// applied, or before an install on the one that would be.
     pub fn run_check(&mut self, checker: Checker) -> Result<()> {
         self.record.is_draft = true;
-        let checks = Checks::only(checker, self.request, self.site, self.host)?;
+        let checks = Checks::only(checker, self.request, self.machine, self.host)?;
         let secrets = self.secrets.clone();
         let mut work = |run: &mut Run| match checks.need_a_plan() {
             true => plan_checked(run, &PlanOptions::default(), &checks, &secrets),
@@ -36,7 +36,7 @@ impl Module<'_> {
             let visit = applied.visit(values, Intent::Preview);
             return self.session(visit, &mut work).result;
         }
-        let Settings { origin, values, .. } = self.read_settings()?;
+        let ModuleSettings { origin, values, .. } = self.read_settings()?;
         let origin = origin.ok_or_else(Origin::missing)?;
         self.follow_engine()?;
         let source = self.source(origin)?;

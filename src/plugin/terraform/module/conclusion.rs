@@ -8,7 +8,7 @@ use crate::model::{Checkpoint, Error, Result};
 use crate::plugin::terraform::declarations::Declarations;
 use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::run::{
-    ERRORED_STATE, Journal, LastState, Manifest, Verdict, WrittenFiles, read_file, write_file,
+    ERRORED_STATE, Journal, LastState, Manifest, RunResult, WrittenFiles, read_file, write_file,
 };
 use crate::plugin::terraform::state::{Form, Identity, Inventory, StateFile, StatePlace, publish_unfinished};
 
@@ -61,7 +61,7 @@ impl Module<'_> {
         let has_state_file = self.store_state_file(manifest, values)?;
         let files = self.workdir.changing_command();
         let mut journal = Journal::read(&files.stdout())?;
-        let verdict = Verdict::of(&journal, &files, exit_code)?;
+        let verdict = RunResult::of(&journal, &files, exit_code)?;
         let (succeeded, errors) = (verdict.succeeded, journal.errors.clone());
         let mut troubles = Vec::from_iter(self.rescue_state(manifest, &mut journal, values)?);
         let last_state = match () {

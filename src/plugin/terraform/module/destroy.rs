@@ -10,7 +10,7 @@ impl Module<'_> {
         let saved = self.saved()?;
         self.verify(&saved)?;
         self.check_may_roll_back_install()?;
-        if saved.plan.is_none() && self.request.directions.targets.is_empty() {
+        if saved.plan.is_none() && self.request.options.targets.is_empty() {
             self.check_may_destroy_all()?;
         }
         Ok(())
@@ -18,7 +18,7 @@ impl Module<'_> {
 
     pub fn destroy(&mut self) -> Result<()> {
         let ran = self.destroy_applied();
-        if ran.is_ok() && self.request.directions.targets.is_empty() {
+        if ran.is_ok() && self.request.options.targets.is_empty() {
             for untracked in &self.record.untracked {
                 self.host
                     .log(Level::Warning, &format!("not destroyed, because it is untracked: {untracked}"));
@@ -35,7 +35,7 @@ impl Module<'_> {
     }
 
     pub(super) fn destroy_applied(&mut self) -> Result<()> {
-        let is_partial = !self.request.directions.targets.is_empty();
+        let is_partial = !self.request.options.targets.is_empty();
         let Some(applied) = self.record.applied.clone() else {
             return self.check_is_empty("no source has been applied to this state: run `install` first");
         };

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::record::Record;
 use super::session::Intent;
-use super::wanted::{Settings, Source};
+use super::wanted::{ModuleSettings, Source};
 use super::{Module, Values};
 use crate::model::{Answer, Context, Error, ErrorKind, Result, Value};
 use crate::plugin::terraform::declarations::{Declarations, has_computed_backend};
@@ -66,7 +66,7 @@ impl Module<'_> {
     /// One that has resources stays where it is, and so has no answer. That it would move is a `Conflict`.
     pub fn locate_state(&mut self) -> Result<()> {
         self.record.is_draft = true;
-        let Settings { origin, values, .. } = self.read_settings()?;
+        let ModuleSettings { origin, values, .. } = self.read_settings()?;
         self.follow_engine()?;
         let source = self.source(origin.ok_or_else(|| not_known_yet("source"))?)?;
         let applied = self.record.applied.as_ref();
@@ -120,7 +120,7 @@ impl Module<'_> {
 
     /// It is an error if a value that is not known yet may decide where the backend is.
     fn has_backend(&self, source: &Source, values: &Values) -> Result<bool> {
-        let folder = self.site.fetcher.temp_dir()?;
+        let folder = self.machine.fetcher.temp_dir()?;
         let workdir = Workdir::new(folder.path().to_owned());
         workdir.build(&source.snapshot, self.host)?;
         let (module, flavor) = (workdir.module(&source.snapshot), self.engine()?.version.flavor);

@@ -56,14 +56,14 @@ use crate::model::{
     Answer, BlobId, Checkpoint, Context, Error, ErrorKind, Host, Level, Map, Purpose, Request, Result,
     Secrets, Value,
 };
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use amendment::Amendment;
 use record::{Applied, Record};
 use session::Intent;
 
 pub struct Module<'a> {
     request: &'a Request,
-    site: &'a Site,
+    machine: &'a Machine,
     host: &'a dyn Host,
     /// The runtime properties to set.
     published: &'a mut Map,
@@ -80,7 +80,7 @@ pub struct Module<'a> {
 impl<'a> Module<'a> {
     pub fn open(
         request: &'a Request,
-        site: &'a Site,
+        machine: &'a Machine,
         host: &'a dyn Host,
         published: &'a mut Map,
     ) -> Result<Self> {
@@ -93,10 +93,10 @@ impl<'a> Module<'a> {
             request.properties.clone().into(),
             request.inputs.clone().into(),
         ];
-        let workdir = Workdir::new(site.instance_folder(request.deployment, &request.instance_id));
+        let workdir = Workdir::new(machine.instance_folder(request.deployment, &request.instance_id));
         let mut module = Self {
             request,
-            site,
+            machine,
             host,
             published,
             answer: Answer::Nothing,
@@ -107,14 +107,14 @@ impl<'a> Module<'a> {
             secrets: Secrets::default(),
         };
         module.conceal(&given.into());
-        module.secrets.attributes = module.record.sensitive_attributes_at(site);
+        module.secrets.attributes = module.record.sensitive_attributes_at(machine);
         module.recover()?;
         // These two are the way out if the key is lost or the backend is locked.
         if ![super::PUSH_STATE, super::UNLOCK].contains(&request.implementation.as_str()) {
             module.decrypt_stored_state()?;
         }
         let amendment =
-            request.directions.amendment.as_ref().map(<Amendment as serde::Deserialize>::deserialize);
+            request.options.amendment.as_ref().map(<Amendment as serde::Deserialize>::deserialize);
         let amendment = amendment.transpose().context(|| "cannot read the change")?;
         module.record.is_draft = amendment.is_some() || request.purpose == Purpose::Plan;
         amendment.into_iter().for_each(|amendment| amendment.apply_to(&mut module.record));

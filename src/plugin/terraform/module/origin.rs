@@ -10,9 +10,9 @@ use super::overrides::{Overrides, Reload};
 use super::placement::{backend_logins, backend_of};
 use super::record::Record;
 use crate::model::{BlobId, Error, Host, Map, Request, Result, Value};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
-use crate::plugin::site::HostWatch;
+use crate::plugin::machine::HostWatch;
 use crate::plugin::terraform::access::{identity, read_role};
 use crate::source::aws::{Identity, Role};
 use crate::source::{self, Loan, Spec, archive};
@@ -173,11 +173,16 @@ pub fn checked_source(holder: &Fields) -> Result<Map> {
 }
 
 /// The blueprint's files, if `spec` is a path among them.
-pub fn base_for(spec: &Spec, blueprint: &BlobId, site: &Site, host: &dyn Host) -> Result<Option<TempDir>> {
+pub fn base_for(
+    spec: &Spec,
+    blueprint: &BlobId,
+    machine: &Machine,
+    host: &dyn Host,
+) -> Result<Option<TempDir>> {
     if !source::is_relative_path(&spec.location) {
         return Ok(None);
     }
-    let base = site.fetcher.temp_dir()?;
+    let base = machine.fetcher.temp_dir()?;
     archive::unpack(Cursor::new(host.read_blob(blueprint)?), base.path())?;
     Ok(Some(base))
 }
@@ -195,15 +200,15 @@ pub fn check_file_specification(fields: &Fields) -> Result<()> {
 pub fn fetch_file(
     specification: &Map,
     request: &Request,
-    site: &Site,
+    machine: &Machine,
     host: &dyn Host,
 ) -> Result<(String, Vec<u8>)> {
     let fields = Fields::of(specification);
     check_file_specification(&fields)?;
     let spec = with_aws_identity(spec_of(&fields)?, request, host)?;
-    let base = base_for(&spec, &request.blueprint, site, host)?;
+    let base = base_for(&spec, &request.blueprint, machine, host)?;
     let base = base.as_ref().map(TempDir::path);
-    site.fetcher.fetch_one(&spec, path_in(&fields)?.as_deref(), base, &HostWatch(host))
+    machine.fetcher.fetch_one(&spec, path_in(&fields)?.as_deref(), base, &HostWatch(host))
 }
 
 /// For what a node fetches from S3 beside its source.

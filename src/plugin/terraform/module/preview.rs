@@ -6,11 +6,11 @@ use super::protection::{check_only_mends, destroyed_among, refusal};
 use super::reversal::Reversal;
 use super::saved::{Saved, SavedPlan, stale};
 use super::session::Intent;
-use super::wanted::Settings;
+use super::wanted::ModuleSettings;
 use super::{Module, Values};
 use crate::model::{
-    Answer, Context, Error, ErrorKind, Globs, PlanDocuments, Preview, Prospect, Purpose, Result, Secrets,
-    Shown, Value, listing, suggestion,
+    Answer, Context, Error, ErrorKind, Globs, PlanDocuments, PlanOutcome, Preview, Purpose, Result, Secrets,
+    ShownActions, Value, listing, suggestion,
 };
 use crate::plugin::terraform::checks::Checks;
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument, marked_document};
@@ -29,8 +29,8 @@ pub struct Directed {
     pub checks: Checks,
     /// All that it may do, if a plan has shown that and cannot itself be applied.
     pub shown: Option<Vec<(String, String)>>,
-    /// From `Directions::shown`. What goes beyond it is left for another plan.
-    pub limit: Option<Shown>,
+    /// From `OperationOptions::shown`. What goes beyond it is left for another plan.
+    pub limit: Option<ShownActions>,
 }
 
 /// A plan that is in the working folder.
@@ -204,7 +204,7 @@ impl Directed {
             variables.into_iter().flat_map(|all| all.iter()).filter(|(_, value)| !value.holds_secret());
         let preview = Preview {
             plain_variables: plain.map(|(name, _)| name.text.clone()).collect(),
-            prospect: if plan.has_changes { Prospect::Changes } else { Prospect::NoChanges },
+            outcome: if plan.has_changes { PlanOutcome::Changes } else { PlanOutcome::NoChanges },
             counts: made.plan.counts(),
             protected: plan.protected.clone(),
             documents: Some(documents),
@@ -218,27 +218,27 @@ impl Directed {
 
 impl Module<'_> {
     pub(super) fn directed(&self, wanted: Option<&Values>) -> Directed {
-        let directions = &self.request.directions;
+        let options = &self.request.options;
         Directed {
             destroys: false,
             must_refresh: false,
             targets: wanted
-                .filter(|_| directions.targets.is_empty())
-                .map_or(&directions.targets, |values| &values.options.targets)
+                .filter(|_| options.targets.is_empty())
+                .map_or(&options.targets, |values| &values.options.targets)
                 .clone(),
-            replace: directions.replace.clone(),
+            replace: options.replace.clone(),
             guard: self.guard(wanted),
-            only_mends: directions.only_mends,
+            only_mends: options.only_mends,
             secrets: self.secrets.clone(),
             checks: Checks::default(),
             shown: None,
             // A plan that is made in the preparations is of a world that the nodes before it have yet to change.
-            limit: directions.shown.clone().filter(|_| self.request.purpose == Purpose::Run),
+            limit: options.shown.clone().filter(|_| self.request.purpose == Purpose::Run),
         }
     }
 
     pub fn preview_apply(&mut self) -> Result<()> {
-        self.plan_apply(self.request.directions.shows_plan)
+        self.plan_apply(self.request.options.shows_plan)
     }
 
     /// Cloudify's `terraform.plan`.
@@ -248,7 +248,7 @@ impl Module<'_> {
     }
 
     fn plan_apply(&mut self, shows: bool) -> Result<()> {
-        let Settings { reload, origin, values, is_known } = self.read_settings()?;
+        let ModuleSettings { reload, origin, values, is_known } = self.read_settings()?;
         if reload.destroy_previous {
             return Err(Error::new("`destroy_previous` cannot be planned").help(
                 "uninstall the node and install it again, or update the deployment with `--reinstall-list`",
@@ -268,7 +268,7 @@ impl Module<'_> {
         self.learn_state_secrets()?;
         let (mut directed, protected, mut kept) =
             (self.directed_with_checks(&values)?, self.protected_patterns(Some(&values)), None);
-        let upstream = self.request.directions.upstream;
+        let upstream = self.request.options.upstream;
         let versions = self.applied_versions(has_new_engine)?;
         let mut work = |run: &mut Run| {
             if run.would_plan_too_early(upstream)? {
@@ -277,7 +277,7 @@ impl Module<'_> {
             let mut new = directed.plan_and_keep(run, reversal.as_ref(), &protected, shows)?;
             new.preview.upgrades = versions.upgrades_by(run)?;
             if !new.preview.upgrades.is_empty() {
-                (new.preview.prospect, new.plan.has_changes) = (Prospect::Changes, true);
+                (new.preview.outcome, new.plan.has_changes) = (PlanOutcome::Changes, true);
             }
             kept = Some(new);
             Ok(())
@@ -288,7 +288,7 @@ impl Module<'_> {
         }
         // A first apply does more than its plan says: it gives the Module its outputs.
         if let Some(kept) = kept.as_mut().filter(|_| self.record.applied.is_none()) {
-            kept.preview.prospect = Prospect::Changes;
+            kept.preview.outcome = PlanOutcome::Changes;
         }
         self.answer_with_kept(kept, Saved { fetched, plan: None })
     }

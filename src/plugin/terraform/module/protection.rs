@@ -26,11 +26,7 @@ impl Module<'_> {
 
     /// What this run has to respect.
     pub(super) fn guard(&self, wanted: Option<&Values>) -> Globs {
-        if self.request.directions.allow_protected {
-            Globs::default()
-        } else {
-            self.protected_patterns(wanted)
-        }
+        if self.request.options.allow_protected { Globs::default() } else { self.protected_patterns(wanted) }
     }
 
     /// For a destroy of everything, which needs no plan to tell.

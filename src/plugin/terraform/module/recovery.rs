@@ -126,11 +126,11 @@ impl Module<'_> {
         };
         let renewed = renewed.filter(|renewed| *renewed != first);
         let engine = self.engine()?;
-        let Self { host, site, workdir, keeper, .. } = self;
+        let Self { host, machine, workdir, keeper, .. } = self;
         let (place, notes) = (place.clone(), Notes::default());
         let mut run = Run {
             host: *host,
-            site,
+            machine,
             engine: &engine,
             workdir,
             snapshot,

@@ -25,7 +25,7 @@ impl Module<'_> {
         let (applied, mut repair) = self.repair_wanted()?;
         let ran = match self.saved()?.plan {
             Some(plan) if !self.plans_again() => self.apply_saved(&plan, Intent::Maintain),
-            None if self.request.directions.is_cleared => Ok(()),
+            None if self.request.options.is_cleared => Ok(()),
             _ => self.as_applied(&applied, |run| match repair.plan(run)? {
                 Some(made) => repair.directed.check(&made).and_then(|()| run.apply_plan()),
                 None => Ok(()),

@@ -32,7 +32,7 @@ pub struct Reversed {
 impl Module<'_> {
     /// For an apply. None unless it is a rollback with something to undo.
     pub(super) fn reversal(&mut self) -> Result<Option<Reversal>> {
-        let goes_back = self.request.directions.when != When::Always;
+        let goes_back = self.request.options.when != When::Always;
         let Some(pin) = self.record.pin.clone().filter(|_| goes_back) else {
             return Ok(None);
         };
@@ -56,7 +56,7 @@ impl Module<'_> {
 
     /// For a destroy. None unless it is part of a rollback, and something was imported.
     pub(super) fn reversal_of_imports(&mut self) -> Result<Option<Reversal>> {
-        if !self.request.directions.rolls_back {
+        if !self.request.options.rolls_back {
             return Ok(None);
         }
         self.check_may_roll_back_install()?;
@@ -68,7 +68,7 @@ impl Module<'_> {
 
     /// Forgetting would empty a state that was the user's before, and destroying is worse.
     pub(super) fn check_may_roll_back_install(&self) -> Result<()> {
-        if !self.request.directions.rolls_back || !self.record.has_adopted_state {
+        if !self.request.options.rolls_back || !self.record.has_adopted_state {
             return Ok(());
         }
         Err(Error::new(format!(

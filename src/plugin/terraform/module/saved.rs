@@ -63,13 +63,13 @@ impl SavedPlan {
 
 impl Module<'_> {
     pub(super) fn saved(&self) -> Result<Saved> {
-        let saved = self.request.directions.saved.as_ref().map(Saved::deserialize).transpose();
+        let saved = self.request.options.saved.as_ref().map(Saved::deserialize).transpose();
         saved.context(|| "cannot read the saved plan").map(Option::unwrap_or_default)
     }
 
     /// Whether the saved plan only gives the source and the values, since its apply has been cut short.
     pub(super) fn plans_again(&self) -> bool {
-        self.request.directions.shown.is_some()
+        self.request.options.shown.is_some()
     }
 
     /// Refuses a plan that was made from something that has changed since, or that it may not carry out.
@@ -88,7 +88,7 @@ impl Module<'_> {
         if version.to_string() != plan.engine {
             return Err(stale(format!("its engine has changed from {} to {version}", plan.engine)));
         }
-        if !self.request.directions.allow_protected {
+        if !self.request.options.allow_protected {
             refusal(&plan.protected)?;
         }
         let Some(planned) = plan.backend_state.as_ref().filter(|_| !self.plans_again()) else {

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::record::Record;
 use super::session::Work;
 use crate::model::{BlobId, Level, Map, Result, Secrets, SensitiveAttributes, Value};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::terraform::confidential::report_sensitive_variables;
 use crate::plugin::terraform::declarations::Declarations;
 use crate::plugin::terraform::engine::Flavor;
@@ -43,13 +43,13 @@ pub(super) fn with_schemas(run: &mut Run, work: Work) -> Result<()> {
 }
 
 /// Those that the instance's runs have learnt, and those of every provider that has been asked on this machine.
-pub fn sensitive_attributes_of(record: Option<&Json>, site: &Site) -> Result<SensitiveAttributes> {
-    Ok(Record::read(record)?.sensitive_attributes_at(site))
+pub fn sensitive_attributes_of(record: Option<&Json>, machine: &Machine) -> Result<SensitiveAttributes> {
+    Ok(Record::read(record)?.sensitive_attributes_at(machine))
 }
 
 impl Record {
-    pub(super) fn sensitive_attributes_at(&self, site: &Site) -> SensitiveAttributes {
-        let mut attributes = remembered_attributes(site);
+    pub(super) fn sensitive_attributes_at(&self, machine: &Machine) -> SensitiveAttributes {
+        let mut attributes = remembered_attributes(machine);
         attributes.add_all(&self.sensitive_attributes);
         attributes
     }
@@ -59,10 +59,10 @@ impl Record {
 pub fn sensitive_variables_of(
     record: Option<&Json>,
     read_blob: impl Fn(&BlobId) -> Result<Vec<u8>>,
-    site: &Site,
+    machine: &Machine,
 ) -> Result<Vec<String>> {
     let Some(applied) = Record::read(record)?.applied else { return Ok(Vec::new()) };
-    let folder = site.fetcher.temp_dir()?;
+    let folder = machine.fetcher.temp_dir()?;
     archive::unpack(Cursor::new(read_blob(&applied.snapshot.archive)?), folder.path())?;
     let module = folder.path().join(&applied.snapshot.module);
     Ok(Declarations::in_folder(&module, Flavor::OpenTofu)?.sensitive_variables())

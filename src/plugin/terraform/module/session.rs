@@ -72,12 +72,12 @@ impl Module<'_> {
         if !only_looks {
             engine.publish(self.published);
         }
-        let Self { host, site, workdir, keeper, record, request, secrets, published, .. } = self;
+        let Self { host, machine, workdir, keeper, record, request, secrets, published, .. } = self;
         let work = &mut |run: &mut Run| with_schemas(run, work);
         let (place, encrypted_file) = (record.place.clone(), record.encrypted_file(|| keeper.blob()));
         let mut run = Run {
             host: *host,
-            site,
+            machine,
             engine: &engine,
             workdir,
             snapshot,
@@ -143,7 +143,7 @@ impl Module<'_> {
 
     /// Learns, in a folder of its own, whether `snapshot` could be applied from nothing.
     pub(super) fn try_out(&self, snapshot: &Snapshot, values: &Values) -> Result<()> {
-        let folder = self.site.fetcher.temp_dir()?;
+        let folder = self.machine.fetcher.temp_dir()?;
         let workdir = Workdir::new(folder.path().to_owned());
         workdir.build(snapshot, self.host)?;
         self.record
@@ -152,7 +152,7 @@ impl Module<'_> {
             .try_for_each(|written| written.restore(&workdir, snapshot, Part::ButChildModules, self.host))?;
         let mut run = Run {
             host: self.host,
-            site: self.site,
+            machine: self.machine,
             engine: &self.engine()?,
             workdir: &workdir,
             snapshot,
@@ -170,7 +170,7 @@ impl Module<'_> {
 
     pub(super) fn engine(&self) -> Result<Engine> {
         let spec = self.record.engine.as_ref().ok_or_else(|| not_installed(self.request))?;
-        Engine::obtain(spec, self.site, self.host)
+        Engine::obtain(spec, self.machine, self.host)
     }
 }
 

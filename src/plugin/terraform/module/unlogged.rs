@@ -43,7 +43,7 @@ impl Module<'_> {
         }
         let (mut imports, mut forgets) = (Globs::default(), Globs::default());
         for snapshot in self.applied_sources()? {
-            let folder = self.site.fetcher.temp_dir()?;
+            let folder = self.machine.fetcher.temp_dir()?;
             archive::unpack(Cursor::new(self.host.read_blob(&snapshot.archive)?), folder.path())?;
             let module = folder.path().join(&snapshot.module);
             // Many a rollback is for a source that cannot be parsed, and such a source has applied nothing.

@@ -5,7 +5,7 @@ use super::checks::plan_checked;
 use super::origin::Origin;
 use super::record::{Applied, Attempt, EngineChoice};
 use super::session::Intent;
-use super::wanted::{Settings, Source};
+use super::wanted::{ModuleSettings, Source};
 use crate::model::{Error, Level, Result};
 use crate::plugin::fields::Fields;
 use crate::plugin::terraform::checks::Checks;
@@ -22,7 +22,7 @@ impl Module<'_> {
         if address.starts_with('-') {
             return Err(inputs.error("resource_address", "is not an address, such as `aws_vpc.main`"));
         }
-        let Settings { reload, origin, values, .. } = self.read_settings()?;
+        let ModuleSettings { reload, origin, values, .. } = self.read_settings()?;
         let source = self.source(origin.ok_or_else(Origin::missing)?)?;
         // Later runs take the Module's source as checked.
         let is_known = |applied: &Applied| {
@@ -81,7 +81,7 @@ impl Module<'_> {
             return self.session(applied.visit(values, Intent::Tend), &mut work).result;
         }
         self.follow_engine()?;
-        let Settings { origin, values, .. } = self.read_settings()?;
+        let ModuleSettings { origin, values, .. } = self.read_settings()?;
         let source = self.source(origin.ok_or_else(Origin::missing)?)?;
         self.session(source.visit(&values, Intent::Tend), &mut work).result
     }

@@ -8,11 +8,11 @@ use crate::plugin::terraform::run::{Part, Run, Workdir};
 impl Module<'_> {
     /// Whether an update has to ask the engine, though the source and the values are those of the last apply.
     pub(super) fn may_see_upstream_change(&self) -> Result<bool> {
-        let directions = &self.request.directions;
+        let options = &self.request.options;
         // The plan that is being applied has looked.
-        let is_open = directions.upstream != Upstream::Unchanged && !directions.is_cleared;
+        let is_open = options.upstream != Upstream::Unchanged && !options.is_cleared;
         let Some(applied) = self.record.applied.as_ref().filter(|_| is_open) else { return Ok(false) };
-        let folder = self.site.fetcher.temp_dir()?;
+        let folder = self.machine.fetcher.temp_dir()?;
         let workdir = Workdir::new(folder.path().to_owned());
         workdir.build(&applied.snapshot, self.host)?;
         if let Some(written) = &self.record.written {

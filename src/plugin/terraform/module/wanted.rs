@@ -13,7 +13,7 @@ use crate::plugin::terraform::engine::EngineSpec;
 use crate::plugin::terraform::run::WrittenFiles;
 use crate::plugin::terraform::{properties, support};
 
-pub struct Settings {
+pub struct ModuleSettings {
     pub reload: Reload,
     /// None while a part of it is unknown.
     pub origin: Option<Origin>,
@@ -43,7 +43,7 @@ impl Source {
 }
 
 impl Module<'_> {
-    pub(super) fn read_settings(&mut self) -> Result<Settings> {
+    pub(super) fn read_settings(&mut self) -> Result<ModuleSettings> {
         let properties = properties(self.request)?;
         Error::all(support::refused_settings(properties))?;
         let reload = Reload::read(self.request, &self.record.overrides, self.host)?;
@@ -67,7 +67,7 @@ impl Module<'_> {
         let is_known = [needed, overrides.to_value(), self.request.inputs.clone().into(), engine.into()]
             .iter()
             .all(Value::is_known);
-        Ok(Settings { reload, origin, values, is_known })
+        Ok(ModuleSettings { reload, origin, values, is_known })
     }
 
     /// None while it is unknown.
@@ -92,7 +92,7 @@ impl Module<'_> {
 
     /// An update keeps the stored source of a location that it does not change, and a rollback its revision's.
     pub(super) fn source(&mut self, origin: Origin) -> Result<Source> {
-        let keeps = self.request.directions.when != When::Always;
+        let keeps = self.request.options.when != When::Always;
         let upgrades = Fields::of(&self.request.properties).flag("provider_upgrade")?;
         let stored = |origin, snapshot: &Snapshot, dependencies: &Option<WrittenFiles>| Source {
             origin,
@@ -127,7 +127,7 @@ impl Module<'_> {
         values: &Values,
         has_new_engine: bool,
     ) -> Result<bool> {
-        let directions = &self.request.directions;
+        let options = &self.request.options;
         let is_as_applied = self.record.applied.as_ref().is_some_and(|applied| {
             applied.finished_by.is_some()
                 && !applied.is_partial
@@ -138,13 +138,13 @@ impl Module<'_> {
                     == (&values.options, values.skip_state_storage)
                 && (applied.values.provider_upgrade || !values.provider_upgrade)
         });
-        Ok(match directions.when {
-            _ if !is_as_applied || has_new_engine || directions.names_addresses() => false,
+        Ok(match options.when {
+            _ if !is_as_applied || has_new_engine || options.names_addresses() => false,
             When::Always => false,
             _ if self.may_see_upstream_change()? => false,
             When::IfChanged => true,
             // The plan that is being applied has looked, and what has drifted since is not part of it.
-            When::IfChangedOrDrifted if directions.is_cleared => true,
+            When::IfChangedOrDrifted if options.is_cleared => true,
             When::IfChangedOrDrifted => !self.needs_an_apply()?,
         })
     }
@@ -160,12 +160,10 @@ impl Module<'_> {
         {
             return Ok(staged.snapshot.clone());
         }
-        let snapshot =
-            Snapshot::fetch(&origin, &self.record, self.request, self.site, self.host).map_err(|error| {
-                match error.kind {
-                    ErrorKind::Cancelled => error,
-                    _ => error.kind(ErrorKind::Repeatable),
-                }
+        let snapshot = Snapshot::fetch(&origin, &self.record, self.request, self.machine, self.host)
+            .map_err(|error| match error.kind {
+                ErrorKind::Cancelled => error,
+                _ => error.kind(ErrorKind::Repeatable),
             })?;
         if let Some(commit) = &snapshot.commit {
             self.host.log(Level::Info, &format!("The source is at commit {commit}"));

@@ -285,7 +285,7 @@ impl Run<'_, '_> {
         installed
             .iter()
             .try_for_each(|package| {
-                packages::share(package, cache.as_ref().map(|cache| &*cache.folder), self.site)
+                packages::share(package, cache.as_ref().map(|cache| &*cache.folder), self.machine)
             })
             .context(|| "cannot keep a provider")
     }

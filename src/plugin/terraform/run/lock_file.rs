@@ -52,8 +52,8 @@ impl Run<'_, '_> {
         let module = self.module();
         let is_genuine = |provider: &Block| {
             let listed = provider.body.get_attribute(HASHES).and_then(|hashes| hashes.value.as_array());
-            let own =
-                package(&module, provider).and_then(|package| packages::checksum(&package, self.site).ok());
+            let own = package(&module, provider)
+                .and_then(|package| packages::checksum(&package, self.machine).ok());
             listed.zip(own).is_some_and(|(listed, own)| listed.iter().any(|hash| hash.as_str() == Some(&own)))
         };
         read(&module).filter(|lock| lock.get_blocks("provider").all(is_genuine))

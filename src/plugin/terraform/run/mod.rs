@@ -32,7 +32,7 @@ pub use locked::explain_lock;
 pub use reserve::Reserve;
 pub use schemas::remembered_attributes;
 pub use shared_init::SharedInits;
-pub use verdict::{LastState, Verdict};
+pub use verdict::{LastState, RunResult};
 pub use watch::{StateWatch, Watch};
 pub use workdir::{
     DECRYPTION_FILE, ERRORED_STATE, Manifest, SOURCE_IN_TREE, Workdir, read_file, read_json, remove_file,
@@ -46,7 +46,7 @@ use super::engine::Engine;
 use super::module::{Snapshot, Values};
 use super::state::{Edit, Keeper, StateFile, StatePlace};
 use crate::model::{BlobId, Context, Error, ErrorKind, Host, Result, SensitiveAttributes};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::process;
 use command::{Command, Output};
 use tuning::Tuning;
@@ -55,7 +55,7 @@ const PLAN_HAS_CHANGES: i32 = 2;
 
 pub struct Run<'a, 'host> {
     pub host: &'a dyn Host,
-    pub site: &'a Site,
+    pub machine: &'a Machine,
     pub engine: &'a Engine,
     pub workdir: &'a Workdir,
     pub snapshot: &'a Snapshot,

@@ -15,7 +15,7 @@ use super::command::Command;
 use super::lock_file::{PACKAGE_DEPTH, installed_packages};
 use super::workdir::{PROVIDERS, write_file};
 use crate::model::{BlobId, Context, Data, Result, SensitiveAttributes, Value, from_deep_json};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::terraform::engine::packages;
 use crate::plugin::terraform::plan::MARKED_SIDES;
 
@@ -55,16 +55,16 @@ impl Run<'_, '_> {
             return Ok(());
         }
         let note = |(address, package): (String, PathBuf)| {
-            let checksum = packages::checksum(&package, self.site)
+            let checksum = packages::checksum(&package, self.machine)
                 .context(|| format!("cannot read {}", package.display()))?;
-            Ok((address, self.site.tools().join(FOLDER).join(BlobId::of(checksum.as_bytes()).0)))
+            Ok((address, self.machine.tools().join(FOLDER).join(BlobId::of(checksum.as_bytes()).0)))
         };
         let notes: Vec<(String, PathBuf)> =
             providers(&self.module()).into_iter().map(note).collect::<Result<_>>()?;
         let is_complete = || notes.iter().all(|(_, note)| read_note(note).is_some());
         if !is_complete() {
             // Those who come meanwhile wait for this one, rather than start every provider too.
-            let turn = self.site.lock_file(FOLDER)?;
+            let turn = self.machine.lock_file(FOLDER)?;
             turn.lock().context(|| "cannot wait for the providers' schemas")?;
             if !is_complete() {
                 self.write_notes(&notes)?;
@@ -79,7 +79,7 @@ impl Run<'_, '_> {
     fn write_notes(&mut self, notes: &[(String, PathBuf)]) -> Result<()> {
         let schemas: Schemas = from_deep_json(&self.document(Command::Schemas)?)
             .context(|| "cannot read the providers' schemas")?;
-        let folder = self.site.tools().join(FOLDER);
+        let folder = self.machine.tools().join(FOLDER);
         fs::create_dir_all(&folder).context(|| format!("cannot create {}", folder.display()))?;
         for (address, note) in notes {
             if let Some(provider) = schemas.provider_schemas.get(address) {
@@ -101,9 +101,9 @@ impl Run<'_, '_> {
 }
 
 /// Of every provider that has been asked on this machine.
-pub fn remembered_attributes(site: &Site) -> SensitiveAttributes {
+pub fn remembered_attributes(machine: &Machine) -> SensitiveAttributes {
     let mut all = SensitiveAttributes::default();
-    let notes = fs::read_dir(site.tools().join(FOLDER)).into_iter().flatten().flatten();
+    let notes = fs::read_dir(machine.tools().join(FOLDER)).into_iter().flatten().flatten();
     notes.filter_map(|note| read_note(&note.path())).for_each(|attributes| all.add_all(&attributes));
     all
 }

@@ -41,7 +41,7 @@ impl SharedInits {
 impl Run<'_, '_> {
     /// For a module with no state yet. Also returns whether it has done without an `init` of its own.
     pub fn init_or_borrow(&mut self, execution_id: &str) -> Result<(Initialised, bool)> {
-        let Some(slot) = self.sharing_key(execution_id).map(|key| self.site.shared_inits.slot(key)) else {
+        let Some(slot) = self.sharing_key(execution_id).map(|key| self.machine.shared_inits.slot(key)) else {
             return Ok((self.init(false)?, false));
         };
         let mut installed = loop {

@@ -21,13 +21,13 @@ pub enum LastState {
     Lost,
 }
 
-pub struct Verdict {
+pub struct RunResult {
     pub succeeded: bool,
     /// Whether the engine lived to write all that it knew.
     ended_in_order: bool,
 }
 
-impl Verdict {
+impl RunResult {
     /// `exit_code` is unknown for an engine that was killed, or that outlived its kedge.
     pub fn of(journal: &Journal, files: &Files, exit_code: Option<i32>) -> Result<Self> {
         let finished = exit_code.map_or(journal.completed, |code| code == 0);

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::common::{self, guarded, refuse_flag};
-use crate::blueprint::{Output, Plan};
+use crate::blueprint::{Output, Topology};
 use crate::manager::{NewDeployment, NewId, Values};
 use crate::model::{Reveal, Role};
 use crate::server::api::request::arguments;
@@ -43,11 +43,11 @@ pub fn routes() -> Vec<Route> {
             .query("force:boolean, delete_logs:boolean, recursive:boolean")
             .status(StatusCode::NO_CONTENT),
         route(Method::GET, "/deployments/{id}/outputs", Role::Viewer, "The outputs as they are now", |call| {
-            evaluated(call, "outputs", |plan| &plan.outputs)
+            evaluated(call, "outputs", |topology| &topology.outputs)
         })
         .gives("deployment_id, outputs:object, error"),
         route(Method::GET, "/deployments/{id}/capabilities", Role::Viewer, "The capabilities as they are now", |call| {
-            evaluated(call, "capabilities", |plan| &plan.capabilities)
+            evaluated(call, "capabilities", |topology| &topology.capabilities)
         })
         .gives("deployment_id, capabilities:object, error"),
     ]
@@ -92,7 +92,7 @@ fn delete(call: &Call) -> Answer {
 }
 
 /// One that cannot be evaluated is null, and `error` says why.
-fn evaluated(call: &Call, key: &str, section: fn(&Plan) -> &IndexMap<String, Output>) -> Answer {
+fn evaluated(call: &Call, key: &str, section: fn(&Topology) -> &IndexMap<String, Output>) -> Answer {
     let (id, reveal) = (call.segment("id"), call.reveal()?);
     let Values { entries, problems } = call.manager.values(id, section)?;
     let values: Json =
@@ -122,17 +122,17 @@ fn row(call: &Call, stored: &StoredDeployment) -> Answer<Json> {
 
 fn in_full(call: &Call, stored: &StoredDeployment, reveal: Reveal) -> Answer<Json> {
     let deployment = call.manager.load_deployment(stored)?;
-    let plan = &deployment.plan;
-    let workflows = plan.workflows.iter().map(|(name, workflow)| {
+    let topology = &deployment.topology;
+    let workflows = topology.workflows.iter().map(|(name, workflow)| {
         let parameters = workflows::parameters(&workflow.parameters, reveal);
         extended(workflows::row(&deployment, name, workflow), json!({"parameters": parameters}))
     });
     let more = json!({
-        "description": plan.description,
-        "inputs": plan.inputs.plain(reveal),
+        "description": topology.description,
+        "inputs": topology.inputs.plain(reveal),
         "workflows": workflows.collect::<Json>(),
-        "outputs": as_written(&plan.outputs, reveal),
-        "capabilities": as_written(&plan.capabilities, reveal),
+        "outputs": as_written(&topology.outputs, reveal),
+        "capabilities": as_written(&topology.capabilities, reveal),
     });
     Ok(extended(row(call, stored)?, more))
 }

@@ -39,17 +39,17 @@ fn list(call: &Call) -> Answer {
     let (reveal, mut all) = (call.reveal()?, Vec::new());
     for stored in listing::of_named_deployments(call, |id| call.manager.deployments_named(id))? {
         let deployment = Rc::new(call.manager.load_deployment(&stored)?);
-        all.extend((0..deployment.plan.nodes.len()).map(|position| (Rc::clone(&deployment), position)));
+        all.extend((0..deployment.topology.nodes.len()).map(|position| (Rc::clone(&deployment), position)));
     }
     let brief = |(deployment, position): &(Rc<Deployment>, usize)| {
-        let node = &deployment.plan.nodes[*position];
+        let node = &deployment.topology.nodes[*position];
         json!({"id": node.id, "deployment_id": deployment.stored.id, "type": node.type_name()})
     };
     listing::list(call, all, brief, |(deployment, position)| in_full(call, deployment, *position, reveal))
 }
 
 fn in_full(call: &Call, deployment: &Deployment, position: usize, reveal: Reveal) -> Answer<Json> {
-    let node = &deployment.plan.nodes[position];
+    let node = &deployment.topology.nodes[position];
     let mut details = nodes::details(deployment, node, reveal);
     for operation in details["operations"].as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
         // The text of a script may be the implementation, or one of the inputs.

@@ -7,15 +7,15 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value as Json, json};
 
 use super::common::{named_deployments, refuse_runtime_only_evaluation, unsupported};
-use crate::blueprint::{Node, Plan};
+use crate::blueprint::{Node, Topology};
 use crate::manager::{NewBlueprint, UpdateRequest};
-use crate::model::{Error, ExecutionStatus, InstanceState, Prospect, Reveal, Role, without_marks};
+use crate::model::{Error, ExecutionStatus, InstanceState, PlanOutcome, Reveal, Role, without_marks};
 use crate::server::api::request::{arguments, start, texts};
 use crate::server::api::{listing, route};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
-use crate::store::{Basis, Execution, ExecutionFilter, PlannedNode, Revision, Window};
+use crate::store::{Execution, ExecutionFilter, PlanFingerprints, PlannedNode, Revision, Window};
 use crate::view::{USUAL_VISIBILITY, extended, owned, time};
 
 const UPDATE: &str = "id, deployment_id, execution_id, state, old_blueprint_id, new_blueprint_id, created_at, \
@@ -76,7 +76,7 @@ fn get(call: &Call) -> Answer {
     let [old, new] = revisions.each_ref().map(|revision| {
         revision
             .as_ref()
-            .map_or(Ok(None), |own| call.manager.plan_of_revision(execution.deployment, own.number))
+            .map_or(Ok(None), |own| call.manager.topology_of_revision(execution.deployment, own.number))
     });
     let changes = changes(old?.as_ref(), new?.as_ref(), call.reveal()?);
     listing::object(call, extended(between(&execution, &revisions), changes))
@@ -89,7 +89,7 @@ fn initiate(call: &Call) -> Answer {
     let new = started.deployment();
     let known = extended(
         json!({"old_blueprint_id": old.stored.blueprint_id, "new_blueprint_id": new.stored.blueprint_id}),
-        changes(Some(&old.plan), Some(&new.plan), reveal),
+        changes(Some(&old.topology), Some(&new.topology), reveal),
     );
     let execution = call.launch(started)?;
     let update = extended(brief(&execution), known);
@@ -131,14 +131,14 @@ fn preview(call: &Call, mut execution: Execution) -> Answer<Json> {
     let mut plans = call.manager.plans(Some(&execution.deployment_id))?.into_iter();
     let plan = plans.rfind(|plan| plan.details.planned_by.as_ref() == Some(&execution.id));
     let plan = plan.ok_or_else(|| execution.error.map_or_else(Error::cancelled, Error::new))?;
-    let changed = plan.details.nodes.iter().filter(|node| node.prospect() != Prospect::NoChanges);
+    let changed = plan.details.nodes.iter().filter(|node| node.outcome() != PlanOutcome::NoChanges);
     let steps: IndexSet<_> = changed.map(|node| (action(node, &plan.details.basis), &node.node_id)).collect();
     let steps: Json = steps.into_iter().map(|(action, node_id)| step(action, node_id)).collect();
     Ok(json!({"state": "preview", "plan_id": plan.id, "steps": steps}))
 }
 
 /// To `cfy`, `modify` means a reinstall. So a change in place is an `update`.
-fn action(node: &PlannedNode, basis: &Basis) -> &'static str {
+fn action(node: &PlannedNode, basis: &PlanFingerprints) -> &'static str {
     let was = basis.instances.iter().find(|instance| instance.id == node.instance_id).map(|own| own.state);
     match node.becomes {
         Some(InstanceState::Deleted) => "remove",
@@ -170,9 +170,9 @@ fn between(execution: &Execution, revisions: &[Option<Revision>; 2]) -> Json {
 }
 
 /// The steps are those that the two definitions tell of. Only a preview has asked the engine.
-fn changes(old: Option<&Plan>, new: Option<&Plan>, reveal: Reveal) -> Json {
-    let nodes = |plan: &Plan| -> IndexMap<String, Json> {
-        let kept = plan.nodes.values().filter(|node| !node.is_removed);
+fn changes(old: Option<&Topology>, new: Option<&Topology>, reveal: Reveal) -> Json {
+    let nodes = |topology: &Topology| -> IndexMap<String, Json> {
+        let kept = topology.nodes.values().filter(|node| !node.is_removed);
         kept.map(|node: &Node| {
             (node.id.clone(), without_marks(json!([node.type_hierarchy, node.properties, node.operations])))
         })
@@ -185,8 +185,8 @@ fn changes(old: Option<&Plan>, new: Option<&Plan>, reveal: Reveal) -> Json {
         Some(was) => (was != node).then(|| step("update", id)),
     });
     json!({
-        "old_inputs": old.map(|plan| plan.inputs.plain(reveal)),
-        "new_inputs": new.map(|plan| plan.inputs.plain(reveal)),
+        "old_inputs": old.map(|topology| topology.inputs.plain(reveal)),
+        "new_inputs": new.map(|topology| topology.inputs.plain(reveal)),
         "steps": removed.chain(others).collect::<Json>(),
         "recursive_dependencies": null,
     })

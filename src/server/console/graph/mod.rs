@@ -31,7 +31,7 @@ struct Column {
 
 /// `conditions` has an entry for each instance.
 pub fn draw(deployment: &Deployment, conditions: &[(Tone, String)], chosen: Option<&str>) -> Markup {
-    let nodes = &deployment.plan.nodes;
+    let nodes = &deployment.topology.nodes;
     if nodes.is_empty() || nodes.len() > MOST_NODES {
         let explanation = format!("A graph is drawn for 1 to {MOST_NODES} nodes. To list them:");
         return empty(

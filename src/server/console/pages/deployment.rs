@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use super::drift;
-use crate::blueprint::{Output, Plan};
+use crate::blueprint::{Output, Topology};
 use crate::executor::Deployment;
 use crate::manager::{Overview, Resource};
 use crate::model::{Instance, counted};
@@ -32,8 +32,7 @@ pub fn show(call: &Call) -> Answer {
         .map(|(instance, drift)| status::of_instance(instance.state, drift, overview.running().is_some()))
         .collect();
     let resources_in_all = deployment.instances.iter().map(|instance| instance.resources).sum();
-    let size =
-        html! { (counted(deployment.plan.nodes.len(), "node")) ", " (counted(resources_in_all, "resource")) };
+    let size = html! { (counted(deployment.topology.nodes.len(), "node")) ", " (counted(resources_in_all, "resource")) };
     let body = html! {
         div.notices { (attention(&overview)) (drift::advice(call, &overview, true)?) }
         (card("graph", "Graph", size, graph::draw(&deployment, &conditions, chosen)))
@@ -43,9 +42,9 @@ pub fn show(call: &Call) -> Answer {
                 (executions(call, &overview)?)
             }
             div {
-                (values(call, &overview, "Outputs", |plan| &plan.outputs)?)
-                @if !deployment.plan.capabilities.is_empty() {
-                    (values(call, &overview, "Capabilities", |plan| &plan.capabilities)?)
+                (values(call, &overview, "Outputs", |topology| &topology.outputs)?)
+                @if !deployment.topology.capabilities.is_empty() {
+                    (values(call, &overview, "Capabilities", |topology| &topology.capabilities)?)
                 }
                 (revisions(call, &overview)?)
             }
@@ -69,7 +68,7 @@ fn values(
     call: &Call,
     overview: &Overview,
     title: &str,
-    section: fn(&Plan) -> &IndexMap<String, Output>,
+    section: fn(&Topology) -> &IndexMap<String, Output>,
 ) -> Answer<Markup> {
     let values = call.manager.values(&overview.stored.id, section)?;
     let body = html! {

@@ -17,7 +17,7 @@ use crate::server::console::parts::text::{ago, diff, moment, prose, span};
 use crate::server::console::parts::{heading, paging};
 use crate::server::console::{MASKED, links};
 use crate::server::reply::Answer;
-use crate::view::drift::{deviations, episodes, headline, is_notable, name, notable, tally};
+use crate::view::drift::{deviations, headline, is_notable, name, notable, periods, tally};
 use crate::view::{age, cell, line_diff};
 
 /// How many of the latest checks get a bar.
@@ -200,7 +200,7 @@ fn side(value: &Value) -> String {
 }
 
 fn history(call: &Call, reports: &[DriftReport]) -> Answer<Markup> {
-    let paged = paging::cut(call, episodes(reports).into_iter().rev())?;
+    let paged = paging::cut(call, periods(reports).into_iter().rev())?;
     let bars = &reports[reports.len().saturating_sub(BARS)..];
     let troubled = bars.iter().filter(|report| report.status() != DriftStatus::Clean).count();
     let body = html! {
@@ -214,15 +214,15 @@ fn history(call: &Call, reports: &[DriftReport]) -> Answer<Markup> {
             p.note { "No check has found drift." }
         } @else {
             (table(&["Appeared", "Node", "Address", "What", "Ended"], html! {
-                @for episode in &paged.items {
+                @for period in &paged.items {
                     tr {
-                        td { (ago(episode.appeared_at)) }
-                        td { (episode.node) }
-                        td { code.value { (episode.address) } }
-                        td { (episode.what) }
+                        td { (ago(period.appeared_at)) }
+                        td { (period.node) }
+                        td { code.value { (period.address) } }
+                        td { (period.what) }
                         td {
-                            @if let Some(end) = episode.ended_at {
-                                (moment(end, &format!("after {}", span(end.as_second() - episode.appeared_at.as_second()))))
+                            @if let Some(end) = period.ended_at {
+                                (moment(end, &format!("after {}", span(end.as_second() - period.appeared_at.as_second()))))
                             } @else { (Tone::Warning.label("not yet")) }
                         }
                     }

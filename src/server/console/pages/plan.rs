@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::manager::Verdict;
+use crate::manager::PlanVerdict;
 use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::console::links;
@@ -17,7 +17,7 @@ use crate::store::{PlanStatus, StoredPlan};
 use crate::view::plan::{View, view};
 
 pub fn approve(call: &Call) -> Answer {
-    match decide(call, Verdict::Approve) {
+    match decide(call, PlanVerdict::Approve) {
         decided if posted(call, "apply").is_none() => decided,
         Ok(_) => apply(call),
         Err(refusal) => not_applied(call, refusal),
@@ -25,7 +25,7 @@ pub fn approve(call: &Call) -> Answer {
 }
 
 pub fn reject(call: &Call) -> Answer {
-    decide(call, Verdict::Reject)
+    decide(call, PlanVerdict::Reject)
 }
 
 pub fn apply(call: &Call) -> Answer {
@@ -46,7 +46,7 @@ fn not_applied(call: &Call, refusal: Failure) -> Answer {
     Ok(response)
 }
 
-fn decide(call: &Call, verdict: Verdict) -> Answer {
+fn decide(call: &Call, verdict: PlanVerdict) -> Answer {
     let comment = posted(call, "comment").map(|text| text.trim().replace("\r\n", "\n"));
     Ok(links::redirect(&links::plan(&call.manager.decide(call.segment("id"), verdict, comment)?.id)))
 }

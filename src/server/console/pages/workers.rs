@@ -32,19 +32,19 @@ pub fn list(call: &Call) -> Answer {
     heading::list_page(call, None, ABOUT, list).send(call)
 }
 
-fn row(worker @ Worker { name, pulse, heard_at }: &Worker) -> Markup {
+fn row(worker @ Worker { name, heartbeat, heard_at }: &Worker) -> Markup {
     html! {
         tr {
-            td { b { (name) } p.muted { (pulse.host) } }
+            td { b { (name) } p.muted { (heartbeat.host) } }
             td {
-                @match &pulse.pause {
+                @match &heartbeat.pause {
                     _ if !worker.is_online() => (Tone::Bad.badge("offline")),
                     Some(why) => { (Tone::Warning.badge("paused")) p.muted { (why) } }
                     None => (Tone::Good.badge("online")),
                 }
             }
-            td { @for tag in &pulse.tags { span.tag { (tag) } " " } }
-            td { (pulse.tickets.len()) " of " (pulse.capacity) }
+            td { @for tag in &heartbeat.tags { span.tag { (tag) } " " } }
+            td { (heartbeat.tickets.len()) " of " (heartbeat.capacity) }
             td { (ago(*heard_at)) }
         }
     }

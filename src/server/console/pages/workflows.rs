@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::blueprint::Parameter;
-use crate::manager::{Given, Offer, Start, Started};
+use crate::manager::{Given, OfferedWorkflow, Start, Started};
 use crate::model::{Error, Result};
 use crate::server::call::Call;
 use crate::server::console::parts::forms::{self, csrf, follow, posted, protection_box};
@@ -23,10 +23,10 @@ const PARAMETER: &str = "parameter.";
 pub fn list(call: &Call) -> Answer {
     let overview = heading::subject(call)?;
     let deployment = call.manager.load_deployment(&overview.stored)?;
-    let group = |id, title, belongs: fn(&Offer) -> bool| {
-        let offers: Vec<Offer> = Offer::all(&deployment).filter(belongs).collect();
+    let group = |id, title, belongs: fn(&OfferedWorkflow) -> bool| {
+        let offers: Vec<OfferedWorkflow> = OfferedWorkflow::all(&deployment).filter(belongs).collect();
         let links = html! {
-            div.offers { @for Offer { name, .. } in &offers {
+            div.offers { @for OfferedWorkflow { name, .. } in &offers {
                 a href=(links::path(&["deployments", &overview.stored.id, "workflows", name])) { (Icon::Play) (name) }
             } }
         };
@@ -65,7 +65,7 @@ fn prepare(call: &Call) -> Result<Started> {
         is_dry_run: posted(call, "dry_run").is_some(),
         ..forms::start(call)
     };
-    if Offer::new(&deployment, name, &workflow).is_destructive
+    if OfferedWorkflow::new(&deployment, name, &workflow).is_destructive
         && !start.is_dry_run
         && posted(call, "confirmed").is_none()
     {
@@ -81,7 +81,8 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
     let (stored, name) = (call.manager.deployment(call.segment("deployment"))?, call.segment("name"));
     let deployment = call.manager.load_deployment(&stored)?;
     let workflow = call.manager.workflow(&deployment, name)?;
-    let Offer { availability, is_destructive, .. } = Offer::new(&deployment, name, &workflow);
+    let OfferedWorkflow { availability, is_destructive, .. } =
+        OfferedWorkflow::new(&deployment, name, &workflow);
     let title = format!("Run {name} on {}", stored.id);
     let explanation = match stored.details.require_approval {
         true => {

@@ -15,7 +15,7 @@ use crate::model::{Error, ErrorKind, Result};
 use crate::source::address::Address;
 use crate::source::git::{key_help, no_such_commit, too_short, unknown_host_key};
 use crate::source::route::Route;
-use crate::source::transfer::{self, CERTIFICATE_HELP, CONNECTION_HELP, Pulse};
+use crate::source::transfer::{self, CERTIFICATE_HELP, CONNECTION_HELP, Heartbeat};
 use crate::source::{Watch, check_stop};
 
 const BRANCHES: &str = "refs/heads/";
@@ -72,9 +72,9 @@ impl History<'_> {
     fn download(&self, refspecs: Vec<String>) -> Result<()> {
         let folder = self.folder.to_owned();
         tracing::debug!("git fetch {}: {}", self.route, refspecs.join(" "));
-        transfer::run(self.route, self.watch, move |route, pulse| {
+        transfer::run(self.route, self.watch, move |route, heartbeat| {
             let distrust = OnceCell::new();
-            download_once(&folder, route, &refspecs, pulse, &distrust)
+            download_once(&folder, route, &refspecs, heartbeat, &distrust)
                 .map_err(|error| distrust.into_inner().unwrap_or_else(|| explain(&error, route)))
         })
     }
@@ -101,7 +101,7 @@ fn download_once(
     folder: &Path,
     route: &Route,
     refspecs: &[String],
-    pulse: &Pulse,
+    heartbeat: &Heartbeat,
     distrust: &OnceCell<Error>,
 ) -> Result<(), git2::Error> {
     let repository = Repository::open_bare(folder)?;
@@ -113,8 +113,8 @@ fn download_once(
     let mut callbacks = RemoteCallbacks::new();
     callbacks
         .credentials(move |url, user, accepted| offers.next(url, user, accepted))
-        .transfer_progress(|_| pulse.beat())
-        .sideband_progress(|_| pulse.beat());
+        .transfer_progress(|_| heartbeat.beat())
+        .sideband_progress(|_| heartbeat.beat());
     // Any other server libgit2 checks by itself, against `~/.ssh/known_hosts`.
     if route.known_hosts.lists(&route.address) {
         callbacks.certificate_check(|certificate, _| {

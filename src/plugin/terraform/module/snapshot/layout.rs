@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use super::is_left_out;
 use super::reach::{Reach, Tree};
 use crate::model::{Context, Result};
-use crate::plugin::Site;
+use crate::plugin::Machine;
 use crate::plugin::terraform::run::SOURCE_IN_TREE;
 use crate::source::archive;
 
@@ -31,7 +31,7 @@ pub fn pack(
     tree: &Tree,
     reach: &Reach,
     applied: Option<&Path>,
-    site: &Site,
+    machine: &Machine,
 ) -> Result<Packed> {
     let narrow = |surroundings| {
         let archive = archive::pack(copy, &|path| !is_left_out(path))?;
@@ -42,7 +42,7 @@ pub fn pack(
     if !was_wide && !reach.leaves_location {
         return narrow(None);
     }
-    let wide = match pack_wide(tree, reach, &site.home) {
+    let wide = match pack_wide(tree, reach, &machine.home) {
         // A folder that is only mentioned may be anything, such as a cache past the limits.
         Err(_) if !was_wide && reach.needed_outside.is_empty() => return narrow(None),
         wide => wide?,
@@ -51,7 +51,7 @@ pub fn pack(
         let highest = tree.location.ancestors().nth(Path::new(SOURCE_IN_TREE).iter().count());
         let has_room = |path: &PathBuf| highest.is_none_or(|highest| path.starts_with(highest));
         let surroundings = match reach.needed_outside.iter().all(has_room) {
-            true => pack_surroundings(&wide, &tree.location, site.fetcher.temp_dir()?.path())?,
+            true => pack_surroundings(&wide, &tree.location, machine.fetcher.temp_dir()?.path())?,
             false => None,
         };
         // A path that is only mentioned is no reason to move a module that has worked without it.

@@ -16,8 +16,8 @@ use self::reach::{Reach, Tree};
 use super::origin::{Origin, base_for, fetch_file};
 use super::record::Record;
 use crate::model::{BlobId, Context, Error, Host, Level, Request, Result, Value, listing, without_password};
-use crate::plugin::site::HostWatch;
-use crate::plugin::{Site, attachments};
+use crate::plugin::machine::HostWatch;
+use crate::plugin::{Machine, attachments};
 use crate::source::{Fetched, archive};
 
 const CONFIGURATION_ENDINGS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
@@ -56,13 +56,13 @@ impl Snapshot {
         origin: &Origin,
         record: &Record,
         request: &Request,
-        site: &Site,
+        machine: &Machine,
         host: &dyn Host,
     ) -> Result<Self> {
         let spec = origin.spec(request)?;
-        let base = base_for(&spec, &request.blueprint, site, host)?;
+        let base = base_for(&spec, &request.blueprint, machine, host)?;
         let base = base.as_ref().map(|base| base.path());
-        let fetched = site.fetcher.fetch_partly(&spec, base, &HostWatch(host))?;
+        let fetched = machine.fetcher.fetch_partly(&spec, base, &HostWatch(host))?;
         let (root, module) = find_module(&fetched, &origin.source_path, &spec.location)
             .or_else(|error| fetched.require(is_configuration).and(Err(error)))?;
 
@@ -87,7 +87,7 @@ impl Snapshot {
         };
         let mut settings = paths_in_settings(record, request);
         let store = |specification| {
-            let (name, content) = fetch_file(specification, request, site, host)?;
+            let (name, content) = fetch_file(specification, request, machine, host)?;
             settings.add_text(&String::from_utf8_lossy(&content));
             Ok((name, host.write_blob(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content))?))
         };
@@ -99,7 +99,7 @@ impl Snapshot {
 
         let applied = record.applied.as_ref().map(|applied| applied.snapshot.module.as_path());
         let Packed { archive, top, module, surroundings } =
-            pack(&root, module, &tree, &reach, applied, site)?;
+            pack(&root, module, &tree, &reach, applied, machine)?;
         let is_readable = |name: &Path| reach.covers(&top.join(name));
         let readable =
             (!reach.is_open && module != Path::new("")).then(|| archive::digest(&archive, is_readable));

@@ -17,7 +17,7 @@ pub const POLL: Duration = Duration::from_millis(10);
 const SLOW_POLL: Duration = Duration::from_millis(50);
 const BETWEEN_ENQUIRIES: Duration = Duration::from_secs(2);
 
-pub struct Attendance<'a> {
+pub struct RemoteSupervisor<'a> {
     job: &'a Job,
     ticket: &'a str,
     tag: &'a str,
@@ -28,7 +28,7 @@ pub struct Attendance<'a> {
     has_warned: bool,
 }
 
-impl<'a> Attendance<'a> {
+impl<'a> RemoteSupervisor<'a> {
     pub fn new(job: &'a Job, ticket: &'a str, tag: &'a str, host: &'a LocalHost<'a>) -> Self {
         Self {
             job,
@@ -111,7 +111,7 @@ impl<'a> Attendance<'a> {
         self.next_enquiry = Instant::now() + BETWEEN_ENQUIRIES;
         let why = match is_in_hand {
             Ok(false) | Err(_) if stopping.is_some() => return true,
-            _ if !Presence::is_in(&self.job.site.home) => "no server is running",
+            _ if !Presence::is_in(&self.job.machine.home) => "no server is running",
             // A server that has just started has not had the time to hear it.
             Ok(false) => {
                 return self

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Value;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Occasion {
+pub struct ScriptContext {
     /// Its path, URL or text. None if the inputs name it.
     pub script: Option<String>,
     /// In full: `INTERFACE.OPERATION`.

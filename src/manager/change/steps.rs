@@ -1,10 +1,10 @@
-//! The course of a change: approval, preparation, storing its definition, its tasks, and what follows them.
+//! The steps of a change: approval, preparation, storing its definition, its tasks, and what follows them.
 
 use super::Change;
-use super::recipe::{Recipe, Work};
+use super::spec::{ChangeSpec, Work};
 use crate::executor::Deployment;
-use crate::manager::running::Running;
-use crate::model::{Error, ErrorKind, Prospect, Result};
+use crate::manager::runner::Runner;
+use crate::model::{Error, ErrorKind, PlanOutcome, Result};
 use crate::plugin;
 use crate::store::{PlanStatus, StoredPlan};
 
@@ -20,18 +20,18 @@ enum Part {
     Walked,
 }
 
-impl Running<'_> {
+impl Runner<'_> {
     pub(in crate::manager) fn change(&mut self, mut change: Change) -> Result<()> {
-        let stored = change.stage.deployment.stored.clone();
+        let stored = change.prepared.deployment.stored.clone();
         let (builds, makes_a_revision) = (change.builds(), change.makes_a_revision());
         let moves_off_revision = change.moves_off_revision();
         self.manager.note_stale_plans(&stored)?;
         self.recall_plan(&mut change)?;
         // Until it has begun, a resume could only go around the plan, or lose the new definition.
         if change.plan.as_ref().is_some_and(|plan| plan.execution_id.is_none())
-            || change.stage.merged.is_some()
+            || change.prepared.merged.is_some()
         {
-            self.job.store.set_recipe(&self.job.execution_id, &Recipe::of(Work::Nothing))?;
+            self.job.store.set_spec(&self.job.execution_id, &ChangeSpec::of(Work::Nothing))?;
         }
         let mut earlier_plan = None;
         loop {
@@ -45,44 +45,45 @@ impl Running<'_> {
             if part == Part::NotBegun {
                 return Ok(());
             }
-            let Change { recipe, stage, plan, rolls_back } = &mut change;
+            let Change { spec, prepared, plan, rolls_back } = &mut change;
             let now = self.manager.forget_destroyed(&stored)?;
             self.end_drift_of_uninstalled(&now)?;
             if self.has_failed() {
-                if let Some(undo) = recipe.undo.clone().filter(|_| !self.report.cancelled) {
-                    return self.undo(now, recipe, undo, "undoing the change");
+                if let Some(undo) = spec.undo.clone().filter(|_| !self.report.cancelled) {
+                    return self.undo(now, spec, undo, "undoing the change");
                 }
                 let may_roll_back = builds
                     && !self.report.cancelled
-                    && recipe.round.as_deref() != Some(UNDO)
-                    && recipe.back_to().is_none();
+                    && spec.round.as_deref() != Some(UNDO)
+                    && spec.back_to().is_none();
                 let is_wanted = *rolls_back || stored.details.rollback_on_failure;
-                return if may_roll_back && is_wanted { self.roll_back(now, recipe) } else { Ok(()) };
+                return if may_roll_back && is_wanted { self.roll_back(now, spec) } else { Ok(()) };
             }
             if part == Part::Walked {
                 return match moves_off_revision {
-                    true => self.note_change_is_done(&now, recipe, makes_a_revision),
+                    true => self.note_change_is_done(&now, spec, makes_a_revision),
                     false => Ok(()),
                 };
             }
-            recipe.done.extend(self.job.store.succeeded_tasks(&self.job.execution_id)?);
-            (*stage, earlier_plan) = (self.manager.stage(now, recipe)?, plan.take().map(|plan| plan.id));
+            spec.done.extend(self.job.store.succeeded_tasks(&self.job.execution_id)?);
+            (*prepared, earlier_plan) =
+                (self.manager.prepare_change(now, spec)?, plan.take().map(|plan| plan.id));
         }
     }
 
     /// Saves a plan and stops. Only a follow-up in which nothing changes is given back, to be applied at once.
     fn propose(&mut self, change: &mut Change, follows: Option<String>) -> Result<Option<StoredPlan>> {
         let Some(mut plan) = self.preview(change)? else { return Ok(None) };
-        let recipe = &change.recipe;
+        let spec = &change.spec;
         let previews = || plan.details.nodes.iter().flat_map(|node| node.previews());
-        if follows.is_some() && previews().all(|preview| preview.prospect == Prospect::NoChanges) {
+        if follows.is_some() && previews().all(|preview| preview.outcome == PlanOutcome::NoChanges) {
             plan.status = PlanStatus::Applied;
             return Ok(Some(plan));
         }
-        if !recipe.allow_protected && follows.is_none() {
+        if !spec.allow_protected && follows.is_none() {
             plugin::refuse_protected(&plan.details.protected())?;
         }
-        let needs_approval = change.stage.deployment.stored.details.require_approval;
+        let needs_approval = change.prepared.deployment.stored.details.require_approval;
         let (id, is_protected) = (plan.id.clone(), !plan.details.protected().is_empty());
         let problem = match &follows {
             None => "this needs approval".to_owned(),
@@ -94,7 +95,7 @@ impl Running<'_> {
             }
         };
         plan.details.follows.clone_from(&follows);
-        self.save_plan(plan, recipe)?;
+        self.save_plan(plan, spec)?;
         if let Some(earlier) = follows {
             self.job.store.amend_plan(&earlier, |earlier| {
                 earlier.details.followed_by = Some(id.clone());
@@ -109,17 +110,17 @@ impl Running<'_> {
     }
 
     fn part(&mut self, change: &mut Change, moves_off_revision: bool) -> Result<Part> {
-        let (manager, stored) = (self.manager, change.stage.deployment.stored.clone());
+        let (manager, stored) = (self.manager, change.prepared.deployment.stored.clone());
         if moves_off_revision {
-            manager.note_change_begins(stored.key, &change.recipe)?;
+            manager.note_change_begins(stored.key, &change.spec)?;
         }
         self.prepare(change)?;
-        let Change { recipe, stage, plan, .. } = change;
+        let Change { spec, prepared, plan, .. } = change;
         // A follow-up in which nothing changes is not stored.
         let plan = plan.as_ref().filter(|plan| plan.status.is_open() || plan.execution_id.is_some());
         if self.has_failed() {
             if moves_off_revision {
-                self.note_change_is_refused(recipe, plan.is_some())?;
+                self.note_change_is_refused(spec, plan.is_some())?;
             }
             let Some(plan) = plan else { return Ok(Part::NotBegun) };
             let stale = self.report.errors.extract_if(.., |error| error.kind == ErrorKind::Stale);
@@ -133,15 +134,15 @@ impl Running<'_> {
 
         self.positions.has_begun |= moves_off_revision;
         if let Some(plan) = plan.filter(|plan| plan.execution_id.is_none()) {
-            manager.take_plan(&plan.id, &self.job.execution_id, recipe.allow_protected)?;
+            manager.take_plan(&plan.id, &self.job.execution_id, spec.allow_protected)?;
         }
-        manager.commit(stage, recipe, &self.job.execution_id)?;
-        let instances = &stage.deployment.instances;
+        manager.commit(prepared, spec, &self.job.execution_id)?;
+        let instances = &prepared.deployment.instances;
         let is_held = stored.details.require_approval
-            && stage
+            && prepared
                 .graph
-                .hold_back(|call| call.needs_clearance() && !recipe.done.contains(&call.key(instances)));
-        self.walk(&stage.graph)?;
+                .hold_back(|call| call.needs_clearance() && !spec.done.contains(&call.key(instances)));
+        self.walk(&prepared.graph)?;
         let has_unplanned = std::mem::take(&mut self.report.has_unplanned);
         plan.iter().try_for_each(|plan| manager.end_plan(&plan.id, !self.has_failed()))?;
         Ok(if is_held || has_unplanned { Part::HeldBack } else { Part::Walked })
@@ -153,17 +154,18 @@ impl Running<'_> {
         if self.has_failed() {
             return Ok(());
         }
-        let Change { recipe, stage, plan, .. } = change;
-        plan.iter().try_for_each(|plan| self.manager.follow(stage, recipe, plan))?;
-        for note in stage.graph.notes.iter().chain(stage.merged.iter().flat_map(|merged| &merged.notes)) {
+        let Change { spec, prepared, plan, .. } = change;
+        plan.iter().try_for_each(|plan| self.manager.follow(prepared, spec, plan))?;
+        for note in prepared.graph.notes.iter().chain(prepared.merged.iter().flat_map(|merged| &merged.notes))
+        {
             self.warn(note)?;
         }
-        self.turn_to(stage, recipe, None);
-        self.walk(&stage.graph.preparations()).map(drop)
+        self.turn_to(prepared, spec, None);
+        self.walk(&prepared.graph.preparations()).map(drop)
     }
 
     /// Whatever comes of it, the execution has failed.
-    fn roll_back(&mut self, now: Deployment, failed: &Recipe) -> Result<()> {
+    fn roll_back(&mut self, now: Deployment, failed: &ChangeSpec) -> Result<()> {
         let Some(revision) = self.job.store.position(now.stored.key)?.revision else {
             return self.warn("there is no revision to roll back to, so what was made is left as it is");
         };
@@ -173,20 +175,20 @@ impl Running<'_> {
         Ok(())
     }
 
-    fn undo(&mut self, now: Deployment, failed: &Recipe, work: Work, doing: &str) -> Result<()> {
+    fn undo(&mut self, now: Deployment, failed: &ChangeSpec, work: Work, doing: &str) -> Result<()> {
         self.warn(doing)?;
-        let recipe = Recipe {
+        let spec = ChangeSpec {
             force: failed.force,
             allow_protected: failed.allow_protected,
             round: Some(UNDO.to_owned()),
-            ..Recipe::of(work)
+            ..ChangeSpec::of(work)
         };
         let id = now.stored.id.clone();
-        let stage = self.manager.stage(now, &recipe)?;
+        let prepared = self.manager.prepare_change(now, &spec)?;
         let failure = std::mem::take(&mut self.report);
-        let result = self.change(Change { recipe, stage, plan: None, rolls_back: false });
+        let result = self.change(Change { spec, prepared, plan: None, rolls_back: false });
         let undoing = std::mem::replace(&mut self.report, failure);
-        self.job.store.set_recipe(&self.job.execution_id, &Recipe::of(Work::Nothing))?;
+        self.job.store.set_spec(&self.job.execution_id, &ChangeSpec::of(Work::Nothing))?;
         let errors =
             undoing.errors.into_iter().chain(result.err()).chain(undoing.cancelled.then(Error::cancelled));
         let again = format!("do not repeat the command, but go on with `kedge rollback {id}`");

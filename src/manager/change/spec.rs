@@ -1,23 +1,23 @@
 //! What a change is, and how its tasks are built from that and from the deployment as it is now.
 //!
-//! Recipes are stored as JSON: a field may be added, with a default, but never renamed.
+//! Change specs are stored as JSON: a field may be added, with a default, but never renamed.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::course::UNDO;
 use super::definition::Definition;
 use super::merge::Merged;
+use super::steps::UNDO;
 use crate::executor::Deployment;
 use crate::manager::arguments::already_typed;
 use crate::manager::{Manager, Start};
 use crate::model::{Effect, Error, InstanceState, Map, Result};
-use crate::workflow::{self, Call, Course, Task, TaskGraph, Update};
+use crate::workflow::{self, BuiltWorkflow, Call, Task, TaskGraph, Update};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Recipe {
+pub struct ChangeSpec {
     pub work: Work,
     pub force: bool,
     pub allow_protected: bool,
@@ -61,14 +61,14 @@ pub enum Work {
     Nothing,
 }
 
-pub struct Stage {
+pub struct PreparedChange {
     /// With the new definition, if there is one.
     pub deployment: Arc<Deployment>,
     pub graph: TaskGraph,
     pub merged: Option<Merged>,
 }
 
-impl Recipe {
+impl ChangeSpec {
     pub fn of(work: Work) -> Self {
         Self {
             work,
@@ -104,7 +104,7 @@ impl Recipe {
     }
 }
 
-impl Stage {
+impl PreparedChange {
     pub fn has(&self, effect: Effect) -> bool {
         self.graph.calls().any(|call| call.effect() == effect)
     }
@@ -126,8 +126,12 @@ impl Stage {
 }
 
 impl Manager {
-    pub(in crate::manager) fn stage(&self, current: Deployment, recipe: &Recipe) -> Result<Stage> {
-        let (deployment, merged) = match &recipe.work {
+    pub(in crate::manager) fn prepare_change(
+        &self,
+        current: Deployment,
+        spec: &ChangeSpec,
+    ) -> Result<PreparedChange> {
+        let (deployment, merged) = match &spec.work {
             Work::Update { definition: Some(definition), .. } => {
                 self.merge(&current, definition).map(|(deployment, merged)| (deployment, Some(merged)))?
             }
@@ -137,27 +141,27 @@ impl Manager {
         let position = |id: &String| {
             deployment.position(id).ok_or_else(|| Error::new(format!("the instance `{id}` is gone")))
         };
-        let graph = match &recipe.work {
+        let graph = match &spec.work {
             Work::Workflow { id, parameters } => {
                 let start = Start {
                     workflow_id: id.clone(),
                     parameters: already_typed(parameters),
                     allow_custom_parameters: true,
-                    force: recipe.force,
+                    force: spec.force,
                     ..Start::default()
                 };
-                let Course::Tasks(graph) = self.build(&deployment, &start)?.0 else {
+                let BuiltWorkflow::Tasks(graph) = self.build(&deployment, &start)?.0 else {
                     return Err(Error::new(format!("`{id}` is now another workflow")).help("start it again"));
                 };
                 graph
             }
-            Work::Update { update, .. } => workflow::update(subject, update, &recipe.done)?,
+            Work::Update { update, .. } => workflow::update(subject, update, &spec.done)?,
             Work::Repair(repairs) => {
                 let repairs = repairs.iter().map(|(id, addresses)| Ok((position(id)?, addresses.clone())));
                 workflow::repair(subject, &repairs.collect::<Result<Vec<_>>>()?)
             }
             Work::DestroyTargets => {
-                let instances = recipe.targets.iter().map(|(id, _)| position(id));
+                let instances = spec.targets.iter().map(|(id, _)| position(id));
                 workflow::destroy_only(subject, &instances.collect::<Result<Vec<_>>>()?)
             }
             Work::Nothing => {
@@ -165,27 +169,27 @@ impl Manager {
                     .help("it changed nothing, or was rolled back: run the command again"));
             }
         };
-        Ok(directed(Stage { deployment: Arc::new(deployment), graph, merged }, recipe))
+        Ok(directed(PreparedChange { deployment: Arc::new(deployment), graph, merged }, spec))
     }
 }
 
-/// Tells each operation what the recipe says of it.
-pub(in crate::manager) fn directed(mut stage: Stage, recipe: &Recipe) -> Stage {
-    for call in stage.graph.calls_mut() {
-        let id = &stage.deployment.instances[call.instance].id;
+/// Tells each operation what the change spec says of it.
+pub(in crate::manager) fn directed(mut prepared: PreparedChange, spec: &ChangeSpec) -> PreparedChange {
+    for call in prepared.graph.calls_mut() {
+        let id = &prepared.deployment.instances[call.instance].id;
         let own = |all: &[(String, String)]| {
             all.iter().filter(|(own, _)| own == id).map(|(_, address)| address.clone()).collect()
         };
-        if call.effect() == Effect::Applies || matches!(recipe.work, Work::DestroyTargets) {
-            (call.directions.targets, call.directions.replace) = (own(&recipe.targets), own(&recipe.replace));
+        if call.effect() == Effect::Applies || matches!(spec.work, Work::DestroyTargets) {
+            (call.options.targets, call.options.replace) = (own(&spec.targets), own(&spec.replace));
         }
-        call.directions.allow_protected = recipe.allow_protected;
-        call.directions.rolls_back = recipe.workflow_id() == UNDO || recipe.round.as_deref() == Some(UNDO);
-        call.directions.only_mends = !recipe.allow_protected
-            && matches!(&recipe.work, Work::Update { update, .. } if update.heal.contains(id));
-        call.directions.amendment =
-            stage.merged.as_ref().and_then(|merged| Some(merged.amended.get(id)?.amendment.clone()));
-        call.round.clone_from(&recipe.round);
+        call.options.allow_protected = spec.allow_protected;
+        call.options.rolls_back = spec.workflow_id() == UNDO || spec.round.as_deref() == Some(UNDO);
+        call.options.only_mends = !spec.allow_protected
+            && matches!(&spec.work, Work::Update { update, .. } if update.heal.contains(id));
+        call.options.amendment =
+            prepared.merged.as_ref().and_then(|merged| Some(merged.amended.get(id)?.amendment.clone()));
+        call.round.clone_from(&spec.round);
     }
-    stage
+    prepared
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::change::{Change, Positions, Recipe, Stage, Work};
+use super::change::{Change, ChangeSpec, Positions, PreparedChange, Work};
 use super::home::Retention;
 use super::lock::Lock;
 use super::{Manager, Removed};
-use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, Outlook, Report, Stop};
+use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, PlanContext, Report, Stop};
 use crate::model::{
     Context, DriftReport, Effect, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result,
 };
@@ -24,13 +24,13 @@ const CANCEL_POLL: Duration = Duration::from_millis(100);
 pub struct Started {
     pub(super) execution: Execution,
     pub(super) change: Change,
-    pub(super) todo: Todo,
+    pub(super) run_kind: RunKind,
     pub(super) _lock: Lock,
 }
 
 /// What is done with a change's tasks.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Todo {
+pub(super) enum RunKind {
     Change,
     Preview,
     CheckDrift { remediate: bool },
@@ -56,7 +56,7 @@ pub struct Finished {
 }
 
 /// An execution under way. One that acts on what it finds walks several graphs.
-pub(super) struct Running<'a> {
+pub(super) struct Runner<'a> {
     pub manager: &'a Manager,
     pub job: Arc<Job>,
     pub author: String,
@@ -77,7 +77,7 @@ impl Started {
 
     /// As the execution will leave it defined.
     pub fn deployment(&self) -> &Deployment {
-        &self.change.stage.deployment
+        &self.change.prepared.deployment
     }
 }
 
@@ -89,31 +89,31 @@ impl Manager {
         observer: Arc<dyn Observer>,
         stop: Stop,
     ) -> Result<Finished> {
-        let Started { execution, mut change, todo, _lock } = started;
+        let Started { execution, mut change, run_kind, _lock } = started;
         let (id, name) = (&execution.id, &execution.workflow_id);
         let verb = if execution.ended_at.is_some() { "Resuming" } else { "Starting" };
         let begun =
             Event::new(EventKind::WorkflowStarted, None, format!("{verb} '{name}' workflow execution"));
         let positions = Positions::starting_at(self.store.position(execution.deployment)?);
         // This comes first, so that no kill leaves an interrupted change that a rollback does not know of.
-        if todo == Todo::Change && !change.needs_a_plan() && change.moves_off_revision() {
-            self.note_change_begins(execution.deployment, &change.recipe)?;
+        if run_kind == RunKind::Change && !change.needs_a_plan() && change.moves_off_revision() {
+            self.note_change_begins(execution.deployment, &change.spec)?;
         }
-        let (deletes, force) = (change.recipe.deletes_deployment, change.recipe.force);
+        let (deletes, force) = (change.spec.deletes_deployment, change.spec.force);
         if let Some(plan) = &change.plan {
-            self.store.set_plan_to_apply(id, &plan.id, change.recipe.allow_protected)?;
+            self.store.set_plan_to_apply(id, &plan.id, change.spec.allow_protected)?;
         }
-        self.record_beginning(&execution, todo, &begun)?;
-        // Its workflow and parameters do not say so, and it may be killed before it has stored its recipe.
+        self.record_beginning(&execution, run_kind, &begun)?;
+        // Its workflow and parameters do not say so, and it may be killed before it has stored its change spec.
         if deletes && change.plan.is_none() {
-            self.store.set_recipe(id, &change.recipe)?;
+            self.store.set_spec(id, &change.spec)?;
         }
         observer.event(&begun);
         // So that one deployment which hangs cannot hold every slot of a server.
         let parallelism =
             self.home.parallelism.div_ceil(if execution.scheduled_for.is_some() { 2 } else { 1 });
-        let deployment = Arc::clone(&change.stage.deployment);
-        let mut running = Running {
+        let deployment = Arc::clone(&change.prepared.deployment);
+        let mut runner = Runner {
             manager: self,
             job: Arc::new(Job { parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop) }),
             author: execution.author().to_owned(),
@@ -125,31 +125,32 @@ impl Manager {
             rolled_back_to: None,
             positions,
         };
-        let (stored, applies) = (change.stage.deployment.stored.clone(), change.stage.has(Effect::Applies));
-        let ran = match todo {
-            _ if execution.ended_at.is_some() && !running.rejoin_workers(&mut change.recipe) => Ok(()),
-            Todo::Change if matches!(change.recipe.work, Work::Repair(_)) => {
-                running.repair_as_planned(change)
+        let (stored, applies) =
+            (change.prepared.deployment.stored.clone(), change.prepared.has(Effect::Applies));
+        let ran = match run_kind {
+            _ if execution.ended_at.is_some() && !runner.rejoin_workers(&mut change.spec) => Ok(()),
+            RunKind::Change if matches!(change.spec.work, Work::Repair(_)) => {
+                runner.repair_as_planned(change)
             }
-            Todo::Change => running.change(change),
-            Todo::Preview => running.plan(change),
-            Todo::CheckDrift { remediate } => running.check_drift(&change, remediate),
-            Todo::CheckStatus => running.check_status(&change.stage.graph),
-            Todo::Heal => running.heal(&change, &execution.parameters),
-            Todo::DryRun => running.dry_run(&change, &execution.parameters),
+            RunKind::Change => runner.change(change),
+            RunKind::Preview => runner.plan(change),
+            RunKind::CheckDrift { remediate } => runner.check_drift(&change, remediate),
+            RunKind::CheckStatus => runner.check_status(&change.prepared.graph),
+            RunKind::Heal => runner.heal(&change, &execution.parameters),
+            RunKind::DryRun => runner.dry_run(&change, &execution.parameters),
         };
         let ran = ran.and_then(|()| {
-            if running.has_changed && matches!(todo, Todo::Change | Todo::Heal) {
+            if runner.has_changed && matches!(run_kind, RunKind::Change | RunKind::Heal) {
                 let now = self.reload_deployment(&stored)?;
-                running.show_engines_in_use(&now)?;
+                runner.show_engines_in_use(&now)?;
                 // After a failed apply, the error has said what is left.
-                if !(applies && running.has_failed()) {
-                    running.name_outdated_modules(&now)?;
+                if !(applies && runner.has_failed()) {
+                    runner.name_outdated_modules(&now)?;
                 }
             }
-            if deletes && !running.has_failed() { self.check_nothing_is_left(&stored) } else { Ok(()) }
+            if deletes && !runner.has_failed() { self.check_nothing_is_left(&stored) } else { Ok(()) }
         });
-        let Running { report, has_alerts, drift, plan, rolled_back_to, positions, .. } = running;
+        let Runner { report, has_alerts, drift, plan, rolled_back_to, positions, .. } = runner;
         let (plan, marked) = self.mark_after(&execution, plan);
         let ran = ran.and(marked);
         let cancelled =
@@ -198,13 +199,16 @@ impl Manager {
     }
 
     /// What only looks stays out of the audit trail.
-    fn record_beginning(&self, execution: &Execution, todo: Todo, begun: &Event) -> Result<()> {
-        if matches!(todo, Todo::CheckDrift { remediate: false } | Todo::CheckStatus | Todo::DryRun) {
+    fn record_beginning(&self, execution: &Execution, run_kind: RunKind, begun: &Event) -> Result<()> {
+        if matches!(
+            run_kind,
+            RunKind::CheckDrift { remediate: false } | RunKind::CheckStatus | RunKind::DryRun
+        ) {
             return self.store.begin_execution(execution, begun);
         }
         let Execution { id, deployment_id, workflow_id, .. } = execution;
         let action = if execution.ended_at.is_some() { "execution.resume" } else { "execution.start" };
-        let repairs = if matches!(todo, Todo::CheckDrift { .. }) { " and repair" } else { "" };
+        let repairs = if matches!(run_kind, RunKind::CheckDrift { .. }) { " and repair" } else { "" };
         let unasked = if execution.served > 1 { ", taken up by a new server" } else { "" };
         self.audited(action, format!("{deployment_id}/{id} ({workflow_id}{repairs}{unasked})"))
             .begin_execution(execution, begun)
@@ -231,14 +235,14 @@ impl Manager {
             execution_id: execution_id.to_owned(),
             deployment,
             store: Arc::clone(&self.store),
-            site: self.home.site.clone(),
+            machine: self.home.machine.clone(),
             parallelism: self.home.parallelism,
             slots: Arc::clone(&self.slots),
             stop_wait: self.home.stop_wait,
             workers: Arc::clone(&self.home.workers),
             done: HashSet::new(),
             force: false,
-            outlook: None,
+            plan_context: None,
             observer,
             stop,
         }
@@ -261,18 +265,24 @@ impl Manager {
     }
 }
 
-impl Running<'_> {
+impl Runner<'_> {
     /// For the walks that follow.
-    pub fn turn_to(&mut self, stage: &Stage, recipe: &Recipe, outlook: Option<Arc<Outlook>>) {
-        let (deployment, done) = (Arc::clone(&stage.deployment), recipe.done.clone());
-        self.job = Arc::new(Job { deployment, done, force: recipe.force, outlook, ..Job::clone(&self.job) });
+    pub fn turn_to(
+        &mut self,
+        prepared: &PreparedChange,
+        spec: &ChangeSpec,
+        plan_context: Option<Arc<PlanContext>>,
+    ) {
+        let (deployment, done) = (Arc::clone(&prepared.deployment), spec.done.clone());
+        self.job =
+            Arc::new(Job { deployment, done, force: spec.force, plan_context, ..Job::clone(&self.job) });
     }
 
     /// For a resume: waits for what workers still have of this execution, and takes their results. False if one has failed.
-    fn rejoin_workers(&mut self, recipe: &mut Recipe) -> bool {
+    fn rejoin_workers(&mut self, spec: &mut ChangeSpec) -> bool {
         let (job, finished) = (&self.job, self.manager.rejoin_all(&self.job));
         match finished {
-            Ok(keys) => recipe.done.extend(keys),
+            Ok(keys) => spec.done.extend(keys),
             Err(error) if job.stop.is_requested() => {
                 self.report.cancelled = true;
                 self.report.errors.extend(error.after_first());

@@ -6,37 +6,37 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use crate::model::{Request, locked};
 
-pub struct Turns {
+pub struct Slots {
     capacity: usize,
     /// The instance of each that is running.
     taken: Mutex<Vec<String>>,
     freed: Condvar,
 }
 
-pub struct Turn<'a> {
-    turns: &'a Turns,
+pub struct Slot<'a> {
+    slots: &'a Slots,
     instance: String,
 }
 
-impl Turns {
+impl Slots {
     pub fn new(capacity: usize) -> Self {
         Self { capacity, taken: Mutex::default(), freed: Condvar::new() }
     }
 
-    pub fn wait_for(&self, request: &Request) -> Turn<'_> {
+    pub fn wait_for(&self, request: &Request) -> Slot<'_> {
         let instance = format!("{}/{}", request.deployment.0, request.instance_id);
         let is_busy = |taken: &mut Vec<String>| taken.len() >= self.capacity || taken.contains(&instance);
         self.freed
             .wait_while(locked(&self.taken), is_busy)
             .unwrap_or_else(PoisonError::into_inner)
             .push(instance.clone());
-        Turn { turns: self, instance }
+        Slot { slots: self, instance }
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        locked(&self.turns.taken).retain(|instance| *instance != self.instance);
-        self.turns.freed.notify_all();
+        locked(&self.slots.taken).retain(|instance| *instance != self.instance);
+        self.slots.freed.notify_all();
     }
 }

@@ -13,11 +13,11 @@ use crate::model::{BlobId, Cause, Drift, DriftReport, DriftStatus, Instance, Nod
 
 /// By instance.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Standing(pub BTreeMap<String, OfInstance>);
+pub struct DriftSummary(pub BTreeMap<String, InstanceSummary>);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct OfInstance {
+pub struct InstanceSummary {
     pub drifts: Vec<Seen>,
     pub is_failing: bool,
     pub backoff: Backoff,
@@ -37,7 +37,7 @@ pub struct Seen {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum News {
+pub enum DriftChanges {
     DriftAppeared,
     DriftChanged,
     DriftCleared,
@@ -45,12 +45,12 @@ pub enum News {
 }
 
 pub struct Update {
-    pub news: Vec<News>,
+    pub news: Vec<DriftChanges>,
     /// Also true for a check that has stopped failing, which is worth keeping and no alert.
     pub differs: bool,
 }
 
-impl OfInstance {
+impl InstanceSummary {
     pub fn has_drift(&self) -> bool {
         !self.drifts.is_empty()
     }
@@ -92,17 +92,17 @@ impl OfInstance {
     }
 }
 
-impl Standing {
+impl DriftSummary {
     /// Each that holds for it, starting with its verdict. None stands for an instance that is not fully checked.
     pub fn statuses(&self) -> Vec<Option<DriftStatus>> {
-        let any = |holds: fn(&OfInstance) -> bool| self.0.values().any(holds);
+        let any = |holds: fn(&InstanceSummary) -> bool| self.0.values().any(holds);
         let (has_drift, is_failing, is_checked) =
             (self.has_drift(), any(|known| known.is_failing), any(|known| !known.is_unchecked));
         let all = [
             (Some(DriftStatus::Drifted), has_drift),
             (Some(DriftStatus::Failed), is_failing),
             (Some(DriftStatus::Clean), is_checked && !has_drift && !is_failing),
-            (None, !is_checked || any(OfInstance::is_incomplete)),
+            (None, !is_checked || any(InstanceSummary::is_incomplete)),
         ];
         all.into_iter().filter_map(|(status, holds)| holds.then_some(status)).collect()
     }
@@ -126,20 +126,22 @@ impl Standing {
 
     /// Whether `node` has outside drift, and exactly that which it was last seen with.
     pub fn has_same_outside_drift(&self, node: &NodeDrift) -> bool {
-        let before = self.0.get(&node.instance_id).into_iter().flat_map(OfInstance::outside);
+        let before = self.0.get(&node.instance_id).into_iter().flat_map(InstanceSummary::outside);
         let before: BTreeMap<_, _> = before.map(|seen| (&seen.address, seen.digest.clone())).collect();
         let now: BTreeMap<_, _> = node.outside().map(|drift| (&drift.address, digest(drift))).collect();
         !now.is_empty() && before == now
     }
 
     fn has_drift(&self) -> bool {
-        self.0.values().any(OfInstance::has_drift)
+        self.0.values().any(InstanceSummary::has_drift)
     }
 
     /// Notes those of these instances that have no result as not checked.
     pub fn add_unchecked(&mut self, instance_ids: Vec<String>) {
         for id in instance_ids {
-            self.0.entry(id).or_insert_with(|| OfInstance { is_unchecked: true, ..OfInstance::default() });
+            self.0
+                .entry(id)
+                .or_insert_with(|| InstanceSummary { is_unchecked: true, ..InstanceSummary::default() });
         }
     }
 
@@ -164,12 +166,12 @@ impl Standing {
             (known.latest, known.is_unchecked) = (Some(latest), false);
         }
         let of_drift = changed.then(|| match (had_drift, self.has_drift()) {
-            (false, _) => News::DriftAppeared,
-            (_, true) => News::DriftChanged,
-            _ => News::DriftCleared,
+            (false, _) => DriftChanges::DriftAppeared,
+            (_, true) => DriftChanges::DriftChanged,
+            _ => DriftChanges::DriftCleared,
         });
-        let news: Vec<News> =
-            of_drift.into_iter().chain(began_failing.then_some(News::CheckFailing)).collect();
+        let news: Vec<DriftChanges> =
+            of_drift.into_iter().chain(began_failing.then_some(DriftChanges::CheckFailing)).collect();
         Update { differs: recovered || !news.is_empty(), news }
     }
 }

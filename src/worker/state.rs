@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use crate::model::{Context, Error, Result, check_id};
 use crate::temporal::Activity;
 
-pub struct Desk {
+pub struct WorkerState {
     pub id: String,
     pub host: String,
     activities: PathBuf,
     _lock: File,
 }
 
-impl Desk {
+impl WorkerState {
     pub fn open(folder: &Path) -> Result<Self> {
         let (activities, id_file) = (folder.join("activities"), folder.join("id"));
         let using = || format!("cannot use {}", folder.display());

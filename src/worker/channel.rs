@@ -8,13 +8,13 @@ use reqwest::Method;
 use serde::de::DeserializeOwned;
 
 use super::Worker;
-use super::link::is_worth_repeating;
+use super::client::is_worth_repeating;
 use crate::model::remote::{Message, frame, unframe};
 use crate::model::{Error, Result, locked};
 
 const PAUSE: Duration = Duration::from_millis(500);
 
-pub struct Line<'a> {
+pub struct MessageChannel<'a> {
     worker: &'a Worker,
     ticket: &'a str,
     /// Held while a message is under way.
@@ -29,7 +29,7 @@ pub enum Persistence {
     Once,
 }
 
-impl<'a> Line<'a> {
+impl<'a> MessageChannel<'a> {
     pub fn new(worker: &'a Worker, ticket: &'a str) -> Self {
         Self { worker, ticket, next_number: Mutex::new(1), is_cut: AtomicBool::new(false) }
     }
@@ -83,7 +83,7 @@ impl<'a> Line<'a> {
     ) -> Result<Option<Vec<u8>>> {
         loop {
             let sent =
-                self.worker.link.send(method.clone(), &format!("operations/{}{path}", self.ticket), body);
+                self.worker.client.send(method.clone(), &format!("operations/{}{path}", self.ticket), body);
             let is_cut = sent.as_ref().is_err_and(is_worth_repeating);
             self.is_cut.store(is_cut, Ordering::Relaxed);
             if !is_cut || persistence == Persistence::Once || self.worker.is_abandoning() {

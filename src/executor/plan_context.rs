@@ -6,13 +6,13 @@ use std::sync::Mutex;
 use indexmap::IndexSet;
 
 use super::Deployment;
-use crate::model::{Answer, BlobId, Preview, Prospect, Result, Reveal, Value, locked};
+use crate::model::{Answer, BlobId, PlanOutcome, Preview, Result, Reveal, Value, locked};
 use crate::store::Read;
 
 #[derive(Default)]
-pub struct Outlook {
+pub struct PlanContext {
     /// By position.
-    coming: Mutex<HashMap<usize, Coming>>,
+    expected: Mutex<HashMap<usize, Expected>>,
     /// The instances that have a script among their own tasks.
     scripts: Mutex<HashSet<usize>>,
     reads: Mutex<BTreeMap<Read, BlobId>>,
@@ -20,15 +20,15 @@ pub struct Outlook {
 
 /// In rising order of what it tells.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Coming {
+enum Expected {
     OtherOperation,
     Changes,
     Deferred,
 }
 
-/// The outlook from one operation.
-pub struct Sight<'a> {
-    outlook: &'a Outlook,
+/// The plan context from one operation.
+pub struct PlanScope<'a> {
+    plan_context: &'a PlanContext,
     deployment: &'a Deployment,
     own: usize,
     /// The instances that it has tried to read from in vain.
@@ -40,41 +40,41 @@ pub fn fingerprint(value: &Value) -> BlobId {
     BlobId::of(value.to_json(Reveal::Yes).to_string().as_bytes())
 }
 
-impl Outlook {
+impl PlanContext {
     pub fn reads(&self) -> Vec<(Read, BlobId)> {
         locked(&self.reads).clone().into_iter().collect()
     }
 
-    pub(super) fn sight<'a>(&'a self, deployment: &'a Deployment, own: usize) -> Sight<'a> {
-        Sight { outlook: self, deployment, own, awaited: Mutex::default() }
+    pub(super) fn scope<'a>(&'a self, deployment: &'a Deployment, own: usize) -> PlanScope<'a> {
+        PlanScope { plan_context: self, deployment, own, awaited: Mutex::default() }
     }
 
     /// For an operation that cannot be planned, and may set runtime properties.
     pub(super) fn expect_operation(&self, instance: usize) {
-        self.expect(instance, Coming::OtherOperation);
+        self.expect(instance, Expected::OtherOperation);
     }
 
     pub(super) fn expect_script(&self, instance: usize) {
         locked(&self.scripts).insert(instance);
     }
 
-    fn expect(&self, instance: usize, coming: Coming) {
-        let mut all = locked(&self.coming);
-        let known = all.entry(instance).or_insert(coming);
-        *known = coming.max(*known);
+    fn expect(&self, instance: usize, expected: Expected) {
+        let mut all = locked(&self.expected);
+        let known = all.entry(instance).or_insert(expected);
+        *known = expected.max(*known);
     }
 
-    fn of(&self, instance: usize) -> Option<Coming> {
-        locked(&self.coming).get(&instance).copied()
+    fn of(&self, instance: usize) -> Option<Expected> {
+        locked(&self.expected).get(&instance).copied()
     }
 }
 
-impl Sight<'_> {
+impl PlanScope<'_> {
     /// Whether the instance's runtime properties are not to be trusted.
     pub(super) fn awaits(&self, instance: usize) -> bool {
-        let is_coming = instance != self.own && self.outlook.of(instance).is_some();
-        locked(&self.awaited).extend(is_coming.then_some(instance));
-        is_coming
+        let is_expected = instance != self.own && self.plan_context.of(instance).is_some();
+        locked(&self.awaited).extend(is_expected.then_some(instance));
+        is_expected
     }
 
     pub(super) fn awaits_secret(&self, key: &str) -> bool {
@@ -86,13 +86,13 @@ impl Sight<'_> {
     }
 
     pub(super) fn note(&self, read: Read, value: &Value) {
-        locked(&self.outlook.reads).insert(read, fingerprint(value));
+        locked(&self.plan_context.reads).insert(read, fingerprint(value));
     }
 
     /// Runs `plan` unless that is pointless, says why it is deferred if it is, and tells those that follow.
     pub(super) fn preview(&self, plan: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
-        let mut preview = match self.outlook.of(self.own) {
-            Some(Coming::Changes | Coming::Deferred) => {
+        let mut preview = match self.plan_context.of(self.own) {
+            Some(Expected::Changes | Expected::Deferred) => {
                 Preview::deferred(Some("it is destroyed first".to_owned()))
             }
             _ => match plan()? {
@@ -100,12 +100,12 @@ impl Sight<'_> {
                 _ => Preview::default(),
             },
         };
-        match preview.prospect {
-            Prospect::NoChanges => {}
-            Prospect::Changes => self.outlook.expect(self.own, Coming::Changes),
-            Prospect::Deferred => {
+        match preview.outcome {
+            PlanOutcome::NoChanges => {}
+            PlanOutcome::Changes => self.plan_context.expect(self.own, Expected::Changes),
+            PlanOutcome::Deferred => {
                 preview.reason.get_or_insert_with(|| self.why_deferred());
-                self.outlook.expect(self.own, Coming::Deferred);
+                self.plan_context.expect(self.own, Expected::Deferred);
             }
         }
         Ok(Answer::Preview(Box::new(preview)))
@@ -114,7 +114,8 @@ impl Sight<'_> {
     /// The nearest instance that this one waits for, directly or not, and that is going to change something.
     pub(super) fn changing_upstream(&self) -> Option<usize> {
         let is_changing = |other: &usize| {
-            self.outlook.of(*other) >= Some(Coming::Changes) || locked(&self.outlook.scripts).contains(other)
+            self.plan_context.of(*other) >= Some(Expected::Changes)
+                || locked(&self.plan_context.scripts).contains(other)
         };
         self.deployment.upstream_of(self.own).into_iter().find(is_changing)
     }
@@ -129,9 +130,9 @@ impl Sight<'_> {
 
     fn describe(&self, position: usize) -> String {
         let instance = &self.deployment.instances[position];
-        let why = match self.outlook.of(position) {
+        let why = match self.plan_context.of(position) {
             _ if !instance.state.is_live() => "is not installed",
-            Some(Coming::Deferred) => "is deferred",
+            Some(Expected::Deferred) => "is deferred",
             _ => "has planned changes",
         };
         format!("`{}`, which {why}", instance.node_id)

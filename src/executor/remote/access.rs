@@ -7,9 +7,9 @@ use crate::executor::host::LocalHost;
 use crate::model::{Error, Map, Result, SecretFacts, Value};
 use crate::plugin;
 
-pub struct Reach<'a>(pub &'a LocalHost<'a>);
+pub struct WorkerAccess<'a>(pub &'a LocalHost<'a>);
 
-impl Reach<'_> {
+impl WorkerAccess<'_> {
     /// A secret that does not exist may be made.
     pub fn check_secret(&self, key: &str) -> Result<()> {
         let job = self.0.job;
@@ -47,7 +47,7 @@ impl Reach<'_> {
     /// The parameters of earlier runs count, since a Module keeps what a reload has given it.
     fn reads_named(&self) -> Result<Vec<OutsideRead>> {
         let (store, deployment) = (&self.0.job.store, &self.0.job.deployment);
-        let mut reads = deployment.plan.outside_reads();
+        let mut reads = deployment.topology.outside_reads();
         for execution in store.executions(Some(deployment.stored.key))? {
             reads.extend(execution.parameters.values().flat_map(outside_reads));
         }
@@ -70,7 +70,7 @@ impl Reach<'_> {
         let (own, mut node) = (deployment.reference(position), deployment.node(position).clone());
         let inputs = node.operations.values_mut().map(|operation| &mut operation.inputs);
         for value in inputs.chain([&mut node.properties]).flat_map(Map::values_mut) {
-            let evaluated = blueprint::evaluate(value, &deployment.plan, Some(&own), &self.0.runtime);
+            let evaluated = blueprint::evaluate(value, &deployment.topology, Some(&own), &self.0.runtime);
             *value = evaluated.unwrap_or_else(|_| Value::unknown());
         }
         plugin::secrets_of_instance(&node, &deployment.stored.id, &own.id)

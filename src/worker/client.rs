@@ -17,13 +17,13 @@ const SHORT: Duration = Duration::from_secs(20);
 const LONG: Duration = Duration::from_secs(1800);
 const SMALL: usize = 1 << 16;
 
-pub struct Link {
+pub struct ServerClient {
     client: Client,
     pub url: Url,
     token: String,
 }
 
-impl Link {
+impl ServerClient {
     pub fn new(server: &str, token: String, ca_cert: Option<&Path>) -> Result<Self> {
         let url = Url::parse(server)
             .ok()

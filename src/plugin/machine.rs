@@ -9,13 +9,13 @@ use crate::model::{Context, DeploymentKey, Host, Level, Result};
 use crate::source::{Fetcher, PINS, Watch};
 
 #[derive(Clone)]
-pub struct Site {
+pub struct Machine {
     pub home: PathBuf,
     pub fetcher: Fetcher,
     pub(super) shared_inits: Arc<SharedInits>,
 }
 
-impl Site {
+impl Machine {
     pub fn new(home: PathBuf, fetcher: Fetcher) -> Self {
         Self { home, fetcher, shared_inits: Arc::default() }
     }

@@ -7,29 +7,29 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Worker;
-use super::turns::Turn;
+use super::slots::Slot;
 use crate::model::{Context, Error, Purpose, Request, Result, locked};
 use crate::plugin;
 
 const PAUSE: Duration = Duration::from_millis(200);
 
-pub struct Tenancy<'a> {
+pub struct WorkdirLease<'a> {
     note: PathBuf,
-    _turn: Turn<'a>,
+    _turn: Slot<'a>,
 }
 
-impl<'a> Tenancy<'a> {
+impl<'a> WorkdirLease<'a> {
     pub fn take(worker: &'a Worker, request: &Request, ticket: &str) -> Result<Self> {
         let note =
-            worker.site.instance_folder(request.deployment, &request.instance_id).with_extension("ticket");
+            worker.machine.instance_folder(request.deployment, &request.instance_id).with_extension("ticket");
         let turn = loop {
-            let turn = worker.turns.wait_for(request);
+            let turn = worker.slots.wait_for(request);
             let other = fs::read_to_string(&note).ok().filter(|other| other != ticket);
-            match other.zip(plugin::unstored_run(&worker.site, request.deployment, &request.instance_id)) {
+            match other.zip(plugin::unstored_run(&worker.machine, request.deployment, &request.instance_id)) {
                 None => break turn,
                 Some((other, _)) if locked(&worker.operations).contains_key(&other) => drop(turn),
                 Some((_, folder)) => {
-                    let (host, folder) = (&worker.desk.host, folder.display());
+                    let (host, folder) = (&worker.state.host, folder.display());
                     return Err(Error::new(format!(
                         "the worker at {host} has files of an interrupted attempt that it could not deliver, in {folder}"
                     ))
