@@ -103,7 +103,7 @@ impl LocalHost<'_> {
         let (store, author) = (&self.job.store, self.author()?);
         let old = store.secret(key)?;
         let action = if old.is_some() { "secret.update" } else { "secret.create" };
-        let made_by = Some(self.job.deployment.stored.id.clone());
+        let made_by = Some(self.job.deployment.stored.key);
         let secret = edit(old.unwrap_or_else(|| Secret { made_by, ..Secret::new(key, &author) }));
         store.audited(&author, action, key).put_secret(&secret, may_replace)
     }

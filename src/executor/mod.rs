@@ -29,6 +29,7 @@ pub use plan_context::{PlanContext, fingerprint};
 pub use recovery::{await_worker, recover};
 pub use remote::{WORKER_TAG, Workers, let_go_of_what_only_looks};
 pub use report::{Answered, InstanceOutcome, InstanceReport, Report};
+pub use restricted::RestrictedTexts;
 pub use runtime::{StoredRuntime, View};
 pub use stop::Stop;
 pub use upstream::is_own_note;

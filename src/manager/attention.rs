@@ -19,22 +19,25 @@ impl Manager {
         drift: Option<&DriftVerdict>,
     ) -> Result<(Health, Option<Attention>)> {
         let mut latest = self.store.latest_execution(deployment.key)?;
+        let mut which = "its latest run";
         let reason = loop {
             let Some(execution @ Execution { workflow_id, status, .. }) = &latest else {
                 break "it has not been installed".to_owned();
             };
             match status {
                 _ if status.is_active() => return Ok((Health::InProgress, None)),
-                ExecutionStatus::Terminated if is_installed => return Ok((Health::Good, None)),
+                // A refresh, say, does not finish a change that an earlier run has left half done.
+                ExecutionStatus::Terminated if is_installed => match self.unfinished_before(execution)? {
+                    None => return Ok((Health::Good, None)),
+                    unfinished => (latest, which) = (unfinished, "an unfinished change"),
+                },
                 _ if is_installed && Self::is_needless_repair(execution, drift) => {
                     return Ok((Health::Good, None));
                 }
                 ExecutionStatus::Terminated => {
-                    break format!("its latest run, `{workflow_id}`, has left nodes that are not installed");
+                    break format!("{which}, `{workflow_id}`, has left nodes that are not installed");
                 }
-                ExecutionStatus::Cancelled => {
-                    break format!("its latest run, `{workflow_id}`, was cancelled");
-                }
+                ExecutionStatus::Cancelled => break format!("{which}, `{workflow_id}`, was cancelled"),
                 ExecutionStatus::AwaitingApproval => {
                     let (applied, left) = (self.plan_applied_by(execution)?, self.plan_left_by(execution)?);
                     match stopped_for_a_plan(applied.as_ref(), left.as_ref()) {
@@ -42,11 +45,30 @@ impl Manager {
                         None => latest = self.store.execution_before(execution)?,
                     }
                 }
-                _ => break format!("its latest run, `{workflow_id}`, failed"),
+                _ => break format!("{which}, `{workflow_id}`, failed"),
             }
         };
         let execution_id = latest.map(|execution| execution.id);
         Ok((Health::RequiresAttention, Some(Attention { reason, execution_id })))
+    }
+
+    /// The run that has taken the deployment off its revision and then stopped, if it is still off.
+    fn unfinished_before(&self, later: &Execution) -> Result<Option<Execution>> {
+        let position = self.store.position(later.deployment)?;
+        if position.revision.is_none() || position.current().is_some() {
+            return Ok(None);
+        }
+        let revisions = self.store.revisions(later.deployment)?;
+        let mut next = Some(later.clone());
+        while let Some(execution) = next.as_ref().filter(|own| own.status == ExecutionStatus::Terminated) {
+            if execution.workflow_id == "rollback"
+                || revisions.iter().any(|own| own.execution_id == execution.id)
+            {
+                return Ok(None);
+            }
+            next = self.store.execution_before(execution)?;
+        }
+        Ok(next)
     }
 }
 

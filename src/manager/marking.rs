@@ -11,10 +11,12 @@ use serde::de::DeserializeOwned;
 use super::Manager;
 use super::blueprint_files::BlueprintFiles;
 use super::change::{ChangeSpec, Definition, Work};
+use super::new_deployment::mark_passwords;
 use crate::blueprint::{Blueprint, Call, Topology};
-use crate::executor::Deployment;
+use crate::executor::{Deployment, RestrictedTexts};
 use crate::model::{
-    BlobId, DeploymentKey, DriftReport, Event, Map, ResourceDiff, Result, Secrets, Value, from_deep_json,
+    BlobId, DeploymentKey, DriftReport, Event, EventKind, Map, ResourceDiff, Result, Secrets, Value,
+    from_deep_json,
 };
 use crate::plugin::{self, MODULE_TYPE};
 use crate::store::{BlueprintDetails, Column, Execution, PlanDetails, Schedule, StoredPlan, Trigger};
@@ -77,6 +79,9 @@ impl Manager {
         marking.mark_what_was_given()?;
         marking.mark_what_was_made()?;
         deployment.iter().try_for_each(|deployment| marking.mark_runtime_properties(deployment))?;
+        if own_execution.is_none() {
+            deployment.iter().try_for_each(|deployment| marking.mark_what_scripts_repeated(deployment))?;
+        }
         self.store.set_marked(key, own_execution)
     }
 
@@ -205,6 +210,27 @@ impl Marking<'_> {
         })
     }
 
+    /// An earlier kedge has not noted which parts of a state a script was given, so any part counts.
+    fn mark_what_scripts_repeated(&self, deployment: &Deployment) -> Result<()> {
+        let (store, mut texts) = (&self.manager.store, RestrictedTexts::default());
+        for module in deployment.instances.iter().filter(|own| is_module(deployment, &own.id)) {
+            texts.learn(&store.runtime_properties(self.key, &module.id).unwrap_or_default().into());
+        }
+        store.rewrite(self.key, Column::Event, |event: &mut Event| {
+            let is_of_a_script =
+                event.origin.as_ref().is_some_and(|own| !is_module(deployment, &own.instance_id));
+            if is_of_a_script && matches!(event.kind, EventKind::Log(_)) {
+                event.message = texts.with_public_headline(std::mem::take(&mut event.message));
+            }
+        })?;
+        let names = store.runtime_property_names(self.key)?;
+        names.iter().filter(|(instance, _)| !is_module(deployment, instance)).try_for_each(
+            |(instance, name)| {
+                store.rewrite(self.key, Column::RuntimeProperty(instance, name), |value| texts.mark(value))
+            },
+        )
+    }
+
     fn mark_work(&mut self, work: &mut Work) {
         match work {
             Work::Workflow { parameters, .. } => self.mark_parameters(parameters),
@@ -230,6 +256,7 @@ impl Marking<'_> {
         {
             topology.take_marks_of(&twin);
         }
+        mark_passwords(topology);
         let secret = topology.inputs.iter().filter(|(_, input)| input.holds_secret());
         self.secret_inputs.extend(secret.map(|(name, _)| name.text.clone()));
         let properties = topology.nodes.values().flat_map(|node| node.properties.values());
@@ -242,6 +269,9 @@ impl Marking<'_> {
 
     fn mark_parameters(&mut self, parameters: &mut Map) {
         plugin::mark_parameters(parameters, &self.sensitive_variables);
+        let mut all = Value::from(parameters.clone());
+        plugin::mark_credentials(&mut all);
+        all.as_map().into_iter().for_each(|marked| parameters.take_marks_of(marked));
         parameters.values().for_each(|value| learn_outside_calls(value, &mut self.secrets));
     }
 

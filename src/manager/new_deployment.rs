@@ -232,7 +232,7 @@ pub(super) fn instantiate(
 }
 
 /// A source's password is a secret even when it was written in clear, and so is the input that gave it.
-fn mark_passwords(topology: &mut Topology) {
+pub(super) fn mark_passwords(topology: &mut Topology) {
     let mut passwords = Secrets::default();
     for node in topology.nodes.values_mut() {
         let inputs = node.operations.values_mut().flat_map(|operation| operation.inputs.values_mut());

@@ -120,8 +120,13 @@ impl Manager {
     /// A write that loses to another is made up for by the next call.
     pub fn tend_schedules(&self) -> Result<()> {
         for mut stored in self.store.running_schedules()? {
+            let was_enabled = stored.schedule.enabled;
             if self.note_end_of_run(&mut stored.schedule)? {
-                self.store.save_schedule(&stored, None)?;
+                let StoredSchedule { deployment_id, schedule, .. } = &stored;
+                let subject = format!("{deployment_id}/{} (after a failure)", schedule.name);
+                let audited = (was_enabled && !schedule.enabled)
+                    .then(|| self.store.audited(&schedule.created_by, "schedule.disable", &subject));
+                audited.as_ref().unwrap_or(&self.store).save_schedule(&stored, None)?;
             }
         }
         for mut stored in self.store.schedules_paced_after(Timestamp::now())? {

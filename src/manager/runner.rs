@@ -103,7 +103,7 @@ impl Manager {
         if let Some(plan) = &change.plan {
             self.store.set_plan_to_apply(id, &plan.id, change.spec.allow_protected)?;
         }
-        self.record_beginning(&execution, run_kind, &begun)?;
+        self.record_beginning(&execution, run_kind, change.plan.as_ref(), &begun)?;
         // Its workflow and parameters do not say so, and it may be killed before it has stored its change spec.
         if deletes && change.plan.is_none() {
             self.store.set_spec(id, &change.spec)?;
@@ -199,7 +199,13 @@ impl Manager {
     }
 
     /// What only looks stays out of the audit trail.
-    fn record_beginning(&self, execution: &Execution, run_kind: RunKind, begun: &Event) -> Result<()> {
+    fn record_beginning(
+        &self,
+        execution: &Execution,
+        run_kind: RunKind,
+        plan: Option<&StoredPlan>,
+        begun: &Event,
+    ) -> Result<()> {
         if matches!(
             run_kind,
             RunKind::CheckDrift { remediate: false } | RunKind::CheckStatus | RunKind::DryRun
@@ -209,8 +215,9 @@ impl Manager {
         let Execution { id, deployment_id, workflow_id, .. } = execution;
         let action = if execution.ended_at.is_some() { "execution.resume" } else { "execution.start" };
         let repairs = if matches!(run_kind, RunKind::CheckDrift { .. }) { " and repair" } else { "" };
+        let plan = plan.map(|plan| format!(", plan {}", plan.id)).unwrap_or_default();
         let unasked = if execution.served > 1 { ", taken up by a new server" } else { "" };
-        self.audited(action, format!("{deployment_id}/{id} ({workflow_id}{repairs}{unasked})"))
+        self.audited(action, format!("{deployment_id}/{id} ({workflow_id}{repairs}{plan}{unasked})"))
             .begin_execution(execution, begun)
     }
 
@@ -304,6 +311,9 @@ impl Runner<'_> {
         if !self.has_changed && graph.changes_the_deployment() {
             self.job.store.overtake_others(self.job.deployment.stored.key, &self.job.execution_id)?;
             self.has_changed = true;
+        }
+        if graph.replaces_a_state() {
+            self.job.store.overtake_uninstalls(self.job.deployment.stored.key, &self.job.execution_id)?;
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
         let (report, answers) = runtime.context(|| "cannot start")?.block_on(async {

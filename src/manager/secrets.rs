@@ -81,6 +81,7 @@ impl Manager {
 impl SecretChange {
     fn applied_to(self, secret: Secret) -> Secret {
         Secret {
+            made_by: secret.made_by.filter(|_| self.value.is_none()),
             value: self.value.map_or(secret.value, Value::into_secret),
             hidden: self.hidden.unwrap_or(secret.hidden),
             visibility: self.visibility.unwrap_or(secret.visibility),

@@ -48,7 +48,7 @@ impl Execution {
 }
 
 impl Store {
-    /// Stores it as started, whether it is new or resumed.
+    /// Stores it as started, whether it is new or resumed. Either way it becomes the deployment's latest.
     pub fn begin_execution(&self, execution: &Execution, event: &Event) -> Result<()> {
         self.write(Durability::Buffered, |db| {
             self.put_execution(db, execution)?;
@@ -63,7 +63,7 @@ impl Store {
         let sql =
             "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL, ?10, ?11, ?12)
                    ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE, served = ?11,
-                   resumed_by = ?12";
+                   resumed_by = ?12, rowid = (SELECT max(rowid) + 1 FROM executions)";
         execute(
             db,
             sql,

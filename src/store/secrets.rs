@@ -5,7 +5,7 @@ use rusqlite::{Row, params};
 
 use super::columns::Time;
 use super::{Durability, Store, execute};
-use crate::model::{Result, Value};
+use crate::model::{DeploymentKey, Result, Value};
 
 const SELECT: &str =
     "SELECT key, value, hidden, visibility, created_by, created_at, updated_at, made_by FROM secrets";
@@ -18,8 +18,8 @@ pub struct Secret {
     pub created_by: String,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
-    /// The id of the deployment whose operation created it.
-    pub made_by: Option<String>,
+    /// The deployment whose operation created it, until a person sets its value.
+    pub made_by: Option<DeploymentKey>,
 }
 
 impl Secret {
@@ -51,7 +51,7 @@ impl Store {
         let (created_at, updated_at) = (Time(secret.created_at), Time(secret.updated_at));
         let sql = "INSERT INTO secrets (key, value, hidden, visibility, created_by, created_at, updated_at, made_by)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9)
-                   ON CONFLICT DO UPDATE SET value = ?2, hidden = ?3, visibility = ?4, updated_at = ?7 WHERE ?8";
+                   ON CONFLICT DO UPDATE SET value = ?2, hidden = ?3, visibility = ?4, updated_at = ?7, made_by = ?9 WHERE ?8";
         let values =
             params![key, value, hidden, visibility, created_by, created_at, updated_at, replace, made_by];
         self.write(Durability::Synced, |db| Ok(execute(db, sql, values)? > 0))

@@ -82,6 +82,14 @@ impl Store {
         self.write(Durability::Buffered, |db| execute(db, sql, values).map(drop))
     }
 
+    /// As `overtake_others`, for those that destroy whatever a state holds.
+    pub fn overtake_uninstalls(&self, deployment: DeploymentKey, execution_id: &str) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO overtaken_executions SELECT id, ?2 FROM executions
+                   WHERE deployment = ?1 AND workflow_id IN ('uninstall', 'reinstall', 'destroy') AND status != ?3";
+        let values = params![deployment, execution_id, Name(ExecutionStatus::Terminated)];
+        self.write(Durability::Buffered, |db| execute(db, sql, values).map(drop))
+    }
+
     /// The first execution that has changed the deployment since this one ran.
     pub fn overtaken_by(&self, execution_id: &str) -> Result<Option<String>> {
         let sql = "SELECT later FROM overtaken_executions WHERE execution = ?1";

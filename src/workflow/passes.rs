@@ -33,6 +33,13 @@ impl TaskGraph {
         })
     }
 
+    /// Whether it pushes or restores a state.
+    pub fn replaces_a_state(&self) -> bool {
+        self.tasks.node_weights().any(|task| {
+            matches!(task, Task::Operation(Purpose::Run, call) if call.operation.plain_implementation() == plugin::PUSH_STATE)
+        })
+    }
+
     /// Is walked first, so that a bad source is found before anything is created.
     pub fn preparations(&self) -> Self {
         let mut tasks = DiGraph::new();

@@ -134,8 +134,8 @@ fn what_a_killed_engine_did_not_save_is_named_and_holds_the_node_back(shell: She
     shell
         .fails("kedge executions start reload_terraform_template -d app -p source=@ROOT@/broken --force")
         .says("unset");
-    shell.fails(&resume).says("--force");
-    shell.ok(&format!("{resume} --force"));
+    shell.fails("kedge executions start install -d app").says("--force");
+    shell.ok(&format!("kedge executions resume {} --force", shell.last_execution_id()));
     let web = shell.instance("web");
     assert_eq!(
         (&web["state"], &web["runtime_properties"]["untracked_resources"]),

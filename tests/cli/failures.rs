@@ -124,7 +124,7 @@ fn ignore_failure_goes_on_but_never_calls_a_module_with_resources_deleted() {
         .fails("kedge uninstall app -p ignore_failure=true")
         .says("Ignoring the failure")
         .says("still has 2 resources");
-    assert_eq!(shell.last_execution()["status"], "completed");
+    assert_eq!(shell.last_execution()["status"], "failed");
     assert_eq!(
         [&shell.instance("web")["state"], &shell.instance("network")["state"]],
         ["deleting", "deleted"]

@@ -1,9 +1,10 @@
 //! Limits a worker to the secrets and capabilities that its operation's deployment names or has made.
 //!
-//! Nothing here rests on what a worker can write, such as an instance's record.
+//! Nothing here rests on what a worker can write, such as a record or a runtime property.
 
 use crate::blueprint::{self, OutsideRead, outside_reads};
 use crate::executor::host::LocalHost;
+use crate::executor::{StoredRuntime, View};
 use crate::model::{Error, Map, Result, SecretFacts, Value};
 use crate::plugin;
 
@@ -15,7 +16,9 @@ impl WorkerAccess<'_> {
         let job = self.0.job;
         let Some(secret) = job.store.secret(key)? else { return Ok(()) };
         let id = &job.deployment.stored.id;
-        if secret.made_by.as_ref() == Some(id) || self.secrets_named()?.iter().any(|named| named == key) {
+        if secret.made_by == Some(job.deployment.stored.key)
+            || self.secrets_named()?.iter().any(|named| named == key)
+        {
             return Ok(());
         }
         Err(Error::new(format!(
@@ -39,7 +42,7 @@ impl WorkerAccess<'_> {
     pub fn only_reachable(&self, all: Vec<SecretFacts>) -> Result<Vec<SecretFacts>> {
         let (job, mut keys) = (self.0.job, self.secrets_named()?);
         let made = job.store.secrets()?.into_iter();
-        let made = made.filter(|secret| secret.made_by.as_ref() == Some(&job.deployment.stored.id));
+        let made = made.filter(|secret| secret.made_by == Some(job.deployment.stored.key));
         keys.extend(made.map(|secret| secret.key));
         Ok(all.into_iter().filter(|facts| keys.contains(&facts.key)).collect())
     }
@@ -59,6 +62,9 @@ impl WorkerAccess<'_> {
         keys.extend(self.0.job.deployment.secrets_written.iter().cloned());
         keys.extend(self.reads_named()?.into_iter().filter_map(|read| match read {
             OutsideRead::Secret(key) => Some(key),
+            OutsideRead::Call { function, arguments } if function == "get_secret" => {
+                self.evaluated(&arguments[0].clone().into()).as_str().map(str::to_owned)
+            }
             OutsideRead::Call { .. } => None,
         }));
         Ok(keys)
@@ -70,9 +76,21 @@ impl WorkerAccess<'_> {
         let (own, mut node) = (deployment.reference(position), deployment.node(position).clone());
         let inputs = node.operations.values_mut().map(|operation| &mut operation.inputs);
         for value in inputs.chain([&mut node.properties]).flat_map(Map::values_mut) {
-            let evaluated = blueprint::evaluate(value, &deployment.topology, Some(&own), &self.0.runtime);
-            *value = evaluated.unwrap_or_else(|_| Value::unknown());
+            *value = self.evaluated(value);
         }
         plugin::secrets_of_instance(&node, &deployment.stored.id, &own.id)
+    }
+
+    /// What comes from a runtime property is unknown.
+    fn evaluated(&self, value: &Value) -> Value {
+        let (deployment, runtime) =
+            (&self.0.job.deployment, StoredRuntime { view: View::AheadOfRun, ..self.0.runtime });
+        blueprint::evaluate(
+            value,
+            &deployment.topology,
+            Some(&deployment.reference(self.0.instance)),
+            &runtime,
+        )
+        .unwrap_or_else(|_| Value::unknown())
     }
 }

@@ -17,6 +17,47 @@ const MADE_OF_STATE_OR_SOURCE: [&str; 7] =
 /// Travels among the runtime properties of an outcome, and is not stored as one.
 const SENSITIVE_VARIABLES: &str = "sensitive_variables";
 
+const SECRETS_OF_A_SOURCE: [&str; 3] = ["password", "token", "ssh_key"];
+/// The arguments of a backend, and the environment variables, that log in, by how their names end.
+const LOGIN_ENDINGS: [&str; 9] = [
+    "secret_key",
+    "password",
+    "token",
+    "secret",
+    "access_key",
+    "conn_str",
+    "api_key",
+    "encryption_key",
+    "private_key_pem",
+];
+
+/// Whether an argument of a backend, or an environment variable, logs in.
+pub(super) fn is_login(name: &str) -> bool {
+    LOGIN_ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending))
+}
+
+/// Marks the logins of each source, backend and environment in `value`, where they were written in clear.
+pub fn mark_credentials(value: &mut Value) {
+    let mark = |login: &mut Value| login.secret |= login.as_map().is_none() && !login.is_null();
+    let mark_by_name = |settings: &mut Value| {
+        let names = settings.as_map().into_iter().flat_map(Map::names).filter(|name| is_login(name));
+        for name in names.map(str::to_owned).collect::<Vec<_>>() {
+            settings.get_mut(&name).into_iter().for_each(mark);
+        }
+    };
+    if value.get("location").is_some() {
+        SECRETS_OF_A_SOURCE.iter().for_each(|key| value.get_mut(key).into_iter().for_each(mark));
+    }
+    if let Some(backend) = value.get_mut("backend") {
+        backend.get_mut("credentials").into_iter().flat_map(Value::children_mut).for_each(mark);
+        backend.get_mut("options").into_iter().for_each(mark_by_name);
+    }
+    for key in ["backend_config", "environment_variables", "env"] {
+        value.get_mut(key).into_iter().for_each(mark_by_name);
+    }
+    value.children_mut().for_each(mark_credentials);
+}
+
 /// This is where a state or a source gets its mark, which then goes wherever the value does.
 pub fn mark_module_property(name: &str, value: &mut Value) {
     if MADE_OF_STATE_OR_SOURCE.contains(&name) {
@@ -114,5 +155,29 @@ impl Declarations {
     pub(super) fn sensitive_variables(&self) -> Vec<String> {
         let sensitive = self.variables.iter().filter(|(_, variable)| variable.sensitive == Some(true));
         sensitive.map(|(name, _)| name.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{MASK, Reveal};
+
+    #[test]
+    fn logins_are_marked_in_backends_and_environments_and_nothing_else_is() {
+        let with = |login: &str| {
+            json!({
+                "backend": {"options": {"bucket": "states", "secret_key": login}},
+                "backend_config": {"username": "ci", "password": login},
+                "environment_variables": {"AWS_REGION": "eu-west-1", "AWS_SECRET_ACCESS_KEY": login},
+                "operation_kwargs": {"tflint_config": {"env": {"GITHUB_TOKEN": login}}},
+                "variables": {"token": "judged by its declaration"},
+            })
+        };
+        let mut settings = Value::from(with("hunter2"));
+        mark_credentials(&mut settings);
+        assert_eq!(settings.to_json(Reveal::No), with(MASK));
     }
 }

@@ -18,14 +18,14 @@ mod state;
 mod support;
 
 pub use confidential::{
-    mark_module_properties, mark_module_property, mark_parameters, sensitive_variables_in,
+    mark_credentials, mark_module_properties, mark_module_property, mark_parameters, sensitive_variables_in,
     take_sensitive_variables,
 };
 pub use declarations::{Declarations, Declared, DefaultValue};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
 pub use module::{
     Amended, Kept, amended, fingerprints_of, has_configuration, has_other_values, is_configuration, kept_of,
-    mark_credentials, refuse_protected,
+    refuse_protected,
 };
 pub use module::{Overlap, StateLocation, UnloggedHistory};
 pub use module::{holds_state, is_cache, is_state_file, mark_of_state_in};

@@ -3,8 +3,8 @@
 -- The tags that a worker's token may serve, as a JSON list. Empty until it is bound.
 ALTER TABLE tokens ADD COLUMN tags TEXT NOT NULL DEFAULT '[]';
 
--- The id of the deployment whose operation created it.
-ALTER TABLE secrets ADD COLUMN made_by TEXT;
+-- The deployment whose operation created it.
+ALTER TABLE secrets ADD COLUMN made_by INTEGER;
 
 -- Who last resumed it.
 ALTER TABLE executions ADD COLUMN resumed_by TEXT;

@@ -80,6 +80,7 @@ fn a_rejected_follow_up_is_the_reason_for_attention_and_a_rejected_plan_is_none(
     decide(apply).exits(3).says(&format!("plan {} is applied", id(&canary)));
     decide("kedge plans reject ID").exits(0);
     let next = last_plan(&shell);
+    shell.workflow("refresh_terraform_resources");
     let (canary, next) = (id(&canary), id(&next));
     assert_eq!(
         attention(),

@@ -28,6 +28,8 @@ fn empty_lists_give_a_command_and_long_ones_are_searched_and_paged() {
     viewer.page("/?show=drifted").says("No deployment matches");
     viewer.page("/executions?page=4294967295");
     viewer.page("/deployments/shop").says("kedge executions start install -d shop");
+    viewer.page("/deployments/shop/drift").says("There is nothing to check");
+    shell.ok("kedge executions start install -d shop");
     viewer.page("/deployments/shop/drift").says("kedge drift watch shop");
     viewer.get("/deployments/shap").is(404).says("did you mean <code>shop</code>");
 }

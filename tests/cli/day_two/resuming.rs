@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{WEB_ON_DB, calls, scripted, states};
 use crate::console::Visitor;
+use crate::support::Shell;
 use crate::support::api::Api;
 use crate::support::serve::Serve;
 
@@ -48,4 +49,19 @@ fn an_uninstall_deletes_the_deployment_also_when_it_is_resumed() {
         [shell.json("kedge deployments list"), shell.json("kedge blueprints list")],
         [json!([]), json!([])]
     );
+}
+
+#[test]
+fn an_uninstall_is_not_resumed_over_a_state_that_was_pushed_since() {
+    let shell = Shell::new();
+    let guard = r#"provisioner "local-exec" {
+    when    = destroy
+    command = "false"
+  }"#;
+    shell.one_module(&format!("resource \"terraform_data\" \"kept\" {{\n  {guard}\n}}"), "");
+    shell.ok("kedge install app && kedge state pull -d app -n web > saved.tfstate");
+    shell.fails("kedge uninstall app");
+    let uninstall = shell.last_execution_id();
+    shell.ok("kedge state push saved.tfstate -d app -n web --force");
+    shell.fails(&format!("kedge executions resume {uninstall}")).says("(state_push) has changed `app` since");
 }

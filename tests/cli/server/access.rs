@@ -112,7 +112,17 @@ fn the_audit_trail_says_what_was_done_and_by_whom() {
     let (failed, server) = (shell.last_execution_id(), Serve::start(&shell));
     shell.write("mended", "");
     let operator = Api::with_role(&shell, &server, "operator");
-    let resumed = operator.run(&format!("POST executions/{failed}"), json!({"action": "resume"}));
+    shell.fails("kedge executions start reload_terraform_template -d app -p source=missing");
+    operator.send(&format!("POST executions/{failed}"), json!({"action": "resume"})).is(200);
+    let execution = || operator.get(&format!("executions/{failed}"));
+    wait_until("the execution has ended", || !execution()["ended_at"].is_null());
+    let resumed = execution();
+    assert_eq!(shell.last_execution_id(), failed);
+    assert_eq!(operator.get("deployments/app")["deployment_status"], "good");
+    shell.ok("kedge drift watch app --cron '0 0 1 1 *'");
+    shell.ok(
+        "for switch in disable enable; do USER=bob kedge deployments schedule $switch app drift-watch; done",
+    );
     assert_eq!(
         [&resumed["status"], &resumed["created_by"], &resumed["resumed_by"]],
         ["terminated", "ann", "operator"]
@@ -127,6 +137,7 @@ fn the_audit_trail_says_what_was_done_and_by_whom() {
         entry.unwrap_or_else(|| panic!("no {action} in {trail}"))["author"].clone()
     };
     assert_eq!([author_of("drift.repair"), author_of("execution.resume")], ["ann", "operator"]);
+    assert_eq!([author_of("schedule.disable"), author_of("schedule.enable")], ["bob", "bob"]);
     shell.ok("kedge audit list").says("(check_drift and repair)");
 }
 

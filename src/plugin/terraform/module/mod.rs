@@ -37,7 +37,7 @@ mod wanted;
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
 pub use location::{Overlap, StateLocation};
 pub use options::{FileSetting, Options};
-pub use origin::{SOURCE_KEYS, mark_credentials, spec_of, with_aws_identity};
+pub use origin::{SOURCE_KEYS, spec_of, with_aws_identity};
 pub use overrides::{Reload, has_other_values};
 pub use placement::HOSTED_BACKENDS;
 pub use protection::refusal as refuse_protected;

@@ -22,7 +22,6 @@ pub const SOURCE_KEYS: &[&str] =
 /// What belongs to a server rather than to one location on it.
 pub const LOGIN_KEYS: &[&str] =
     &["username", "password", "token", "ssh_key", "known_hosts", "use_for_modules"];
-const SECRET_KEYS: [&str; 3] = ["password", "token", "ssh_key"];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
@@ -69,18 +68,6 @@ impl AwsLogin {
         environment.extend(self.environment.clone());
         identity(&environment, self.role.as_ref())
     }
-}
-
-/// Marks each source's secrets and each backend's credentials in `value`, where they were written in clear.
-pub fn mark_credentials(value: &mut Value) {
-    let mark =
-        |credential: &mut Value| credential.secret |= credential.as_map().is_none() && !credential.is_null();
-    if value.get("location").is_some() {
-        SECRET_KEYS.iter().for_each(|key| value.get_mut(key).into_iter().for_each(mark));
-    }
-    let credentials = value.get_mut("backend").and_then(|backend| backend.get_mut("credentials"));
-    credentials.into_iter().flat_map(Value::children_mut).for_each(mark);
-    value.children_mut().for_each(mark_credentials);
 }
 
 impl Origin {

@@ -8,12 +8,10 @@ use serde_json::{Value as Json, json};
 use super::Run;
 use super::workdir::{ALIASES_FILE, OVERRIDE_FILE, VAR_FILE, read_file, remove_file, write_file};
 use crate::model::{Context, Data, Error, Map, Result, Reveal, Value};
+use crate::plugin::terraform::confidential::is_login;
 use crate::plugin::terraform::declarations::{Declared, collection};
 use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::module::FileSetting;
-
-/// The arguments of a backend that log in, by how their names end.
-const LOGIN_ENDINGS: [&str; 6] = ["secret_key", "password", "token", "secret", "access_key", "conn_str"];
 
 impl Run<'_, '_> {
     pub(super) fn write_configuration(&self) -> Result<()> {
@@ -178,8 +176,8 @@ fn escape_templates(value: &mut Value, allows_references: bool) {
 fn logins_in(config: &str) -> Value {
     let login = |line: &str| {
         let (name, value) = line.split_once(['=', ':'])?;
-        let is_login = LOGIN_ENDINGS.iter().any(|ending| name.trim().trim_matches('"').ends_with(ending));
-        is_login.then(|| Value::from(value.trim().trim_end_matches(',').trim_matches('"')).into_secret())
+        is_login(name.trim().trim_matches('"'))
+            .then(|| Value::from(value.trim().trim_end_matches(',').trim_matches('"')).into_secret())
     };
     config.lines().filter_map(login).collect::<Vec<_>>().into()
 }

@@ -53,12 +53,10 @@ inputs: {{tag: {{default: east}}, text: {{default: 'one '}}}}",
     assert_eq!(shell.cloud(), ["network", "web"]);
     // The Module moves to another worker with the same plan.
     api.run("POST plans", json!({"deployment_id": "app", "inputs": {"text": "two ", "tag": "west"}}));
-    // The first plan has not shown that `web`, which it defers, is replaced.
-    for (place, status) in ["awaiting_approval", "completed"].into_iter().enumerate() {
-        let plan = shell.json("kedge plans list")[place]["id"].take();
-        let ran = api.run(&format!("POST plans/{}/apply", plan.as_str().unwrap()), json!({}));
-        assert_eq!(ran["status_display"], status, "{ran}");
-    }
+    let plan = shell.json("kedge plans list")[0].take();
+    assert_eq!(plan["destroy"], 1, "{plan}");
+    let ran = api.run(&format!("POST plans/{}/apply", plan["id"].as_str().unwrap()), json!({}));
+    assert_eq!(ran["status_display"], "completed", "{ran}");
     assert_eq!(shell.read("cloud/web"), format!("two {SECRET}"));
     assert_eq!((east.applies(), west.applies()), (1, 1));
 

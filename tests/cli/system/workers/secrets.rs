@@ -21,7 +21,7 @@ def works(call):
 secrets.create("made", "here")
 ctx.instance.runtime_properties["seen"] = {
     "listed": sorted(secret.key for secret in secrets.list()),
-    "reads": [key for key in ("named", "made", "foreign") if works(lambda: secrets.get(key))],
+    "reads": [key for key in ("app-named", "made", "foreign") if works(lambda: secrets.get(key))],
     "replaces": [key for key in ("made", "foreign") if works(lambda: secrets.create(key, "new", update_if_exists=True))],
     "deletes": [key for key in ("made", "foreign") if works(lambda: secrets.delete(key))],
 }
@@ -36,13 +36,13 @@ fn a_script_reaches_only_the_secrets_that_its_deployment_names_or_made() {
         "  look:
     type: cloudify.nodes.Root
     interfaces:
-      cloudify.interfaces.lifecycle: {create: {implementation: look.py, inputs: {KEY: {get_secret: named}}}}",
+      cloudify.interfaces.lifecycle: {create: {implementation: look.py, inputs: {KEY: {get_secret: {concat: [{get_sys: [deployment, id]}, -named]}}}}}",
     );
-    shell.ok("kedge secrets create named -s for-this-one && kedge secrets create foreign -s for-another");
+    shell.ok("kedge secrets create app-named -s for-this-one && kedge secrets create foreign -s for-another");
     shell.ok("kedge install app");
     assert_eq!(
         shell.properties("look")["seen"],
-        json!({"listed": ["made", "named"], "reads": ["named", "made"], "replaces": ["made"], "deletes": ["made"]})
+        json!({"listed": ["app-named", "made"], "reads": ["app-named", "made"], "replaces": ["made"], "deletes": ["made"]})
     );
     shell.ok("kedge secrets get foreign --show-secrets").says("for-another");
 }
