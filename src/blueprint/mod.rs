@@ -40,13 +40,14 @@ mod yaml;
 use indexmap::IndexMap;
 
 pub use functions::{Call, InstanceRef, Runtime, evaluate, nodes_read_singly, python};
-pub use functions::{MODULE_TYPE, PARENT_LABEL};
+pub use functions::{PARENT_LABEL, into_data};
 pub use imports::{Resolver, STORED_PREFIX, is_bundled};
 pub use limits::{Limit, Limits};
 pub use numbering::Choice;
 pub use operations::Operations;
 pub use order::{COMPUTE, CONTAINED_IN, LIFECYCLE, WAITS_FOR_OPERATION, host_of};
 pub use plugins::HOST_AGENT;
+pub use problems::shown;
 pub use reads::{OutsideRead, outside_reads};
 pub use topology::*;
 pub use yaml::read_values;

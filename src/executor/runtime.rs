@@ -2,7 +2,7 @@
 
 use super::Deployment;
 use super::plan_context::PlanScope;
-use crate::blueprint::{self, InstanceRef, Runtime};
+use crate::blueprint::{self, InstanceRef, Node, Runtime};
 use crate::model::{Error, ErrorKind, InstanceState, Result, TENANT, Value, suggestion};
 use crate::store::{Read, Store};
 
@@ -91,6 +91,16 @@ impl Runtime for StoredRuntime<'_> {
             View::Installed | View::Capability { .. } if !is_started() => Ok(Some(Value::unknown())),
             _ => self.store.runtime_property(self.deployment.stored.key, instance_id, name),
         }
+    }
+
+    fn check_null_read(
+        &self,
+        reader: Option<&Node>,
+        node: &Node,
+        instance: &InstanceRef,
+        steps: &[Value],
+    ) -> Result<()> {
+        crate::plugin::check_null_read(reader, node, instance, steps, self)
     }
 
     fn secret(&self, key: &str) -> Result<Value> {

@@ -4,7 +4,7 @@ use super::runner::Runner;
 use crate::blueprint;
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::model::{Event, EventKind, InstanceState, Level, Result, Value, listing};
-use crate::plugin::{self, MODULE_TYPE};
+use crate::plugin::{self, abilities};
 
 /// The runtime properties in which an engine node and a Module say which engine they have.
 const ENGINE: [&str; 2] = ["executable_path", "terraform_version"];
@@ -15,7 +15,10 @@ impl Runner<'_> {
         let (store, mut outdated) = (&*self.job.store, indexmap::IndexSet::new());
         for (position, instance) in now.instances.iter().enumerate() {
             let node = &now.topology.nodes[&instance.node_id];
-            if instance.state != InstanceState::Started || instance.is_removed || !node.is_a(MODULE_TYPE) {
+            if instance.state != InstanceState::Started
+                || instance.is_removed
+                || !abilities(node).can_be_planned
+            {
                 continue;
             }
             let runtime =
@@ -47,7 +50,7 @@ impl Runner<'_> {
         };
         let live = || now.instances.iter().enumerate().filter(|(_, instance)| instance.state.is_live());
         for (position, engine) in
-            live().filter(|(_, own)| plugin::is_engine(&now.topology.nodes[&own.node_id]))
+            live().filter(|(_, own)| plugin::abilities(&now.topology.nodes[&own.node_id]).is_engine)
         {
             let mut in_use = Vec::new();
             for (_, module) in

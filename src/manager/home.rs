@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -194,7 +195,8 @@ fn share_scratch(folder: &Path) -> io::Result<File> {
 }
 
 fn read_config(path: &Path) -> Result<Config> {
-    if !path.try_exists().context(|| format!("cannot read {}", path.display()))? {
+    let is_absent = |error: std::io::Error| matches!(error.kind(), NotFound | NotADirectory);
+    if path.metadata().is_err_and(is_absent) {
         return Ok(Config::default());
     }
     let name = path.display().to_string();

@@ -2,7 +2,7 @@
 
 use super::Manager;
 use crate::model::{Error, InstanceState, Result};
-use crate::plugin::{ENGINE_TYPE, MODULE_TYPE};
+use crate::plugin::abilities;
 
 impl Manager {
     /// Runs no operation, and leaves the runtime properties as they are.
@@ -12,7 +12,7 @@ impl Manager {
         let deployment = self.reload_deployment(&stored)?;
         let node = self.node(&deployment, &instance.node_id)?;
         // Later runs need what an install notes about these: the source, the values and the engine.
-        if node.is_a(MODULE_TYPE) || node.is_a(ENGINE_TYPE) {
+        if abilities(node).holds_state || abilities(node).is_engine {
             return Err(Error::new(format!(
                 "`{}` is a Terraform node, whose state only a workflow sets",
                 node.id

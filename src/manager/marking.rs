@@ -12,13 +12,13 @@ use super::Manager;
 use super::blueprint_files::BlueprintFiles;
 use super::change::{ChangeSpec, Definition, Work};
 use super::new_deployment::mark_passwords;
-use crate::blueprint::{Blueprint, Call, Topology};
-use crate::executor::{Deployment, RestrictedTexts};
+use crate::blueprint::{self, Blueprint, Call, Topology};
+use crate::executor::{Deployment, RestrictedTexts, StoredRuntime, View};
 use crate::model::{
     BlobId, DeploymentKey, DriftReport, Event, EventKind, Map, ResourceDiff, Result, Secrets, Value,
     from_deep_json,
 };
-use crate::plugin::{self, MODULE_TYPE};
+use crate::plugin::{self, abilities};
 use crate::store::{BlueprintDetails, Column, Execution, PlanDetails, Schedule, StoredPlan, Trigger};
 
 struct Marking<'a> {
@@ -80,7 +80,7 @@ impl Manager {
         marking.mark_what_was_made()?;
         deployment.iter().try_for_each(|deployment| marking.mark_runtime_properties(deployment))?;
         if own_execution.is_none() {
-            deployment.iter().try_for_each(|deployment| marking.mark_what_scripts_repeated(deployment))?;
+            deployment.iter().try_for_each(|deployment| marking.mark_what_was_repeated(deployment))?;
         }
         self.store.set_marked(key, own_execution)
     }
@@ -210,25 +210,46 @@ impl Marking<'_> {
         })
     }
 
-    /// An earlier kedge has not noted which parts of a state a script was given, so any part counts.
-    fn mark_what_scripts_repeated(&self, deployment: &Deployment) -> Result<()> {
-        let (store, mut texts) = (&self.manager.store, RestrictedTexts::default());
+    /// An earlier kedge has not marked what an instance made of another's state. So for a script any part of any
+    /// state counts, and for a Module any part of the states that it reads directly.
+    fn mark_what_was_repeated(&self, deployment: &Deployment) -> Result<()> {
+        let (store, mut of_states) = (&self.manager.store, RestrictedTexts::default());
         for module in deployment.instances.iter().filter(|own| is_module(deployment, &own.id)) {
-            texts.learn(&store.runtime_properties(self.key, &module.id).unwrap_or_default().into());
+            of_states.learn(&store.runtime_properties(self.key, &module.id).unwrap_or_default().into());
         }
         store.rewrite(self.key, Column::Event, |event: &mut Event| {
             let is_of_a_script =
                 event.origin.as_ref().is_some_and(|own| !is_module(deployment, &own.instance_id));
             if is_of_a_script && matches!(event.kind, EventKind::Log(_)) {
-                event.message = texts.with_public_headline(std::mem::take(&mut event.message));
+                event.message = of_states.with_public_headline(std::mem::take(&mut event.message));
             }
         })?;
         let names = store.runtime_property_names(self.key)?;
-        names.iter().filter(|(instance, _)| !is_module(deployment, instance)).try_for_each(
-            |(instance, name)| {
-                store.rewrite(self.key, Column::RuntimeProperty(instance, name), |value| texts.mark(value))
-            },
-        )
+        for (position, instance) in deployment.instances.iter().enumerate() {
+            let of_module =
+                is_module(deployment, &instance.id).then(|| self.restricted_settings(deployment, position));
+            let texts = of_module.as_ref().unwrap_or(&of_states);
+            for (_, name) in names.iter().filter(|(id, _)| *id == instance.id) {
+                store.rewrite(self.key, Column::RuntimeProperty(&instance.id, name), |value| {
+                    texts.mark(value)
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn restricted_settings(&self, deployment: &Deployment, position: usize) -> RestrictedTexts {
+        let (runtime, own) =
+            (StoredRuntime::of(&self.manager.store, deployment, View::Now), deployment.reference(position));
+        let mut texts = RestrictedTexts::default();
+        let evaluated = |value| blueprint::evaluate(value, &deployment.topology, Some(&own), &runtime).ok();
+        deployment
+            .node(position)
+            .properties
+            .values()
+            .filter_map(evaluated)
+            .for_each(|value| texts.learn(&value));
+        texts
     }
 
     fn mark_work(&mut self, work: &mut Work) {
@@ -291,5 +312,5 @@ fn learn_outside_calls(value: &Value, secrets: &mut Secrets) {
 
 fn is_module(deployment: &Deployment, instance_id: &str) -> bool {
     let node = deployment.instance(instance_id).and_then(|own| deployment.topology.nodes.get(&own.node_id));
-    node.is_some_and(|node| node.is_a(MODULE_TYPE))
+    node.is_some_and(|node| abilities(node).holds_state)
 }

@@ -4,7 +4,7 @@ use super::{DeploymentStatus, Manager};
 use crate::blueprint::Workflow;
 use crate::executor::Deployment;
 use crate::model::{Instance, Result};
-use crate::plugin::{self, MODULE_TYPE};
+use crate::plugin::{self, abilities};
 use crate::store::{Execution, StoredDeployment, StoredPlan, Window};
 use crate::workflow;
 
@@ -86,7 +86,11 @@ impl Manager {
         let (skip, most, mut found) = (window.offset, window.size, Vec::new());
         let is_wanted = |instance: &&Instance| {
             node_id.is_none_or(|id| id == instance.node_id)
-                && deployment.topology.nodes.get(&instance.node_id).is_some_and(|node| node.is_a(MODULE_TYPE))
+                && deployment
+                    .topology
+                    .nodes
+                    .get(&instance.node_id)
+                    .is_some_and(|node| abilities(node).holds_state)
         };
         for instance in deployment.instances.iter().filter(is_wanted) {
             if found.len() >= skip.saturating_add(most) {

@@ -45,10 +45,10 @@ impl Manager {
         let mut still_running = None;
         for execution in self.store.unsettled_executions(Some(deployment.key))? {
             let id = &execution.id;
-            if execution.status.is_active() {
-                if let Err(error) = self.note_interrupted_preparations(deployment, id) {
-                    (self.home.warn)(&format!("cannot tidy up after execution {id}: {error}"));
-                }
+            if execution.status.is_active()
+                && let Err(error) = self.note_interrupted_preparations(deployment, id)
+            {
+                (self.home.warn)(&format!("cannot tidy up after execution {id}: {error}"));
             }
             let (its_stop, is_cancelling) = (stop.child(), self.note_ownerless(&execution)?);
             match execution.status {

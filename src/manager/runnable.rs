@@ -4,7 +4,6 @@ use std::path::Path;
 
 use crate::blueprint::{self, InstanceRef, Limit, Limits, Node, Runtime, Topology, Workflow, is_bundled};
 use crate::model::{Error, Map, Result, Value};
-use crate::source::is_relative_path;
 use crate::{plugin, workflow};
 
 pub fn check(topology: &Topology) -> Result<()> {
@@ -32,14 +31,12 @@ pub fn refusals(topology: &Topology) -> Vec<Error> {
 pub fn missing_sources(topology: &Topology, folder: &Path) -> Vec<String> {
     let missing = |node: &Node| {
         let properties = known_properties(topology, node);
-        let location = properties.get("resource_config")?.get("source")?.get("location")?.as_str()?;
-        let is_plain =
-            is_relative_path(location) && !["::", "//", "?"].iter().any(|mark| location.contains(mark));
+        let location = plugin::local_source(node, &properties)?;
         let is_there = !location.starts_with("../") && folder.join(location.trim()).exists();
-        (is_plain && !is_there)
+        (!is_there)
             .then(|| format!("the source of `{}`, `{location}`, is not in the blueprint's folder", node.id))
     };
-    topology.nodes.values().filter(|node| node.is_a(plugin::MODULE_TYPE)).filter_map(missing).collect()
+    topology.nodes.values().filter(|node| plugin::abilities(node).holds_state).filter_map(missing).collect()
 }
 
 fn limit_of(workflow: &Workflow) -> Limit {

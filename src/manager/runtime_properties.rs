@@ -3,7 +3,7 @@
 use super::Manager;
 use super::arguments::{Arguments, Given};
 use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, suggestion};
-use crate::plugin::{MODULE_TYPE, mark_module_properties};
+use crate::plugin::{abilities, mark_module_properties};
 use crate::store::StoredDeployment;
 
 /// Of a key with dots. Each is a level of nesting, and values are walked by recursion.
@@ -66,7 +66,7 @@ impl Manager {
             .topology(deployment.key)?
             .nodes
             .get(&instance.node_id)
-            .is_some_and(|node| node.is_a(MODULE_TYPE))
+            .is_some_and(|node| abilities(node).holds_state)
         {
             mark_module_properties(&mut properties);
         }

@@ -7,7 +7,7 @@ use super::runner::{RunKind, Started};
 use super::{Manager, Start};
 use crate::executor::Deployment;
 use crate::model::{self, DeploymentKey, Error, Map, Result, changes, listing};
-use crate::plugin::{self, MODULE_TYPE};
+use crate::plugin::{self, abilities};
 use crate::store::{Execution, StoredState};
 use crate::workflow::{self, TaskGraph};
 
@@ -139,7 +139,7 @@ impl Manager {
                 let modules = deployment
                     .instances
                     .into_iter()
-                    .filter(|instance| deployment.topology.nodes[&instance.node_id].is_a(MODULE_TYPE));
+                    .filter(|instance| abilities(&deployment.topology.nodes[&instance.node_id]).holds_state);
                 let mut modules: Vec<_> = modules.map(|instance| (instance.id, instance.node_id)).collect();
                 // The history of what an update has removed stays readable.
                 if !modules.iter().any(|(id, node_id)| id == node || node_id == node) {

@@ -1,5 +1,6 @@
 //! Runs one operation, given a request and a host. Nothing here can reach the store.
 
+mod abilities;
 mod fields;
 mod keys;
 mod limits;
@@ -8,14 +9,15 @@ mod programs;
 mod script;
 mod terraform;
 
+pub use abilities::abilities;
 pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
 pub use machine::Machine;
 pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json, python_on_path};
 pub use terraform::{
-    Amended, CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, Kept, MODULE_TYPE, PUSH_STATE, REPAIR, UNLOCK,
-    amended, engine_node, fingerprints_of, has_other_values, is_engine, kept_of, mark_credentials,
-    objection_to_state, objects_in, refuse_protected, resources_in, time_limit,
+    Amended, CHANGE_ENGINE, FETCH_ENGINE, Kept, PUSH_STATE, REPAIR, UNLOCK, amended, check_null_read,
+    engine_node, fingerprints_of, has_other_values, kept_of, local_source, mark_credentials,
+    objection_to_state, objects_in, refuse_protected, resources_in, time_limit, types_to_scaffold,
 };
 pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};

@@ -7,7 +7,7 @@ use super::update::Update;
 use super::{LIFECYCLE, Subject, checks, flag};
 use crate::blueprint::{COMPUTE, CONTAINED_IN};
 use crate::model::{Error, InstanceState, Map, Result, Value, When, listing};
-use crate::plugin::MODULE_TYPE;
+use crate::plugin::abilities;
 
 pub struct Heal<'a> {
     subject: Subject<'a>,
@@ -81,7 +81,7 @@ impl<'a> Heal<'a> {
             match self.subject.instances[instance].state {
                 InstanceState::Started if can_heal => healed.push(instance),
                 InstanceState::Started => drop(broken.insert(instance)),
-                _ if node.is_a(MODULE_TYPE) => finished.push(instance),
+                _ if abilities(node).is_updated_in_place => finished.push(instance),
                 _ => drop(broken.insert(instance)),
             }
         }
@@ -98,7 +98,7 @@ impl<'a> Heal<'a> {
         let names = |wanted: &dyn Fn(usize) -> bool| {
             listing(affected.iter().filter(|own| wanted(**own)).map(|own| &self.subject.instances[*own].id))
         };
-        let is_module = |instance: usize| self.subject.node(instance).is_a(MODULE_TYPE);
+        let is_module = |instance: usize| abilities(self.subject.node(instance)).is_updated_in_place;
         if affected.iter().any(|instance| is_module(*instance)) {
             return Err(Error::new(format!(
                 "a reinstall would destroy the resources of {}",

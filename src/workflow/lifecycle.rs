@@ -11,7 +11,7 @@ use super::update::Update;
 use super::{BuiltWorkflow, Subject, flag};
 use crate::model::InstanceState::{self, Started};
 use crate::model::{Error, Map, Result};
-use crate::plugin::MODULE_TYPE;
+use crate::plugin::abilities;
 
 pub fn install(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let selection = Selection::read(subject, parameters)?;
@@ -115,7 +115,7 @@ pub(super) fn check_modules_are_there(subject: Subject, is_chosen: &dyn Fn(usize
     };
     let selected = nodes_where(is_chosen);
     let there = nodes_where(&|instance| is_chosen(instance) || subject.instances[instance].state == Started);
-    let modules = nodes_where(&|instance| subject.node(instance).is_a(MODULE_TYPE));
+    let modules = nodes_where(&|instance| abilities(subject.node(instance)).holds_state);
     let dependencies = selected.iter().map(|id| &subject.topology.nodes[*id]).flat_map(|node| {
         let targets =
             node.relationships.iter().map(|relationship| &relationship.target_id).chain(&node.reads_from);

@@ -6,7 +6,7 @@ use super::operations::on_modules_given;
 use super::selection::Selection;
 use crate::blueprint::Operation;
 use crate::model::{Error, Map, Result, listing};
-use crate::plugin::{CHANGE_ENGINE, ENGINE_TYPE, FETCH_ENGINE, MODULE_TYPE, engine_node};
+use crate::plugin::{CHANGE_ENGINE, FETCH_ENGINE, abilities, engine_node};
 
 pub fn import(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let graph = on_modules_given("terraform.import_resource", subject, parameters)?;
@@ -31,7 +31,7 @@ pub fn update_binary(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         .into_iter()
         .filter(|(name, _)| ["installation_source", "sha256"].contains(&name.text.as_str()))
         .collect();
-    let is_engine = |instance: usize| selection.has(instance) && subject.node(instance).is_a(ENGINE_TYPE);
+    let is_engine = |instance: usize| selection.has(instance) && abilities(subject.node(instance)).is_engine;
     let engines: Vec<&str> = (0..subject.instances.len())
         .filter(|instance| is_engine(*instance))
         .map(|instance| subject.node(instance).id.as_str())
@@ -43,7 +43,7 @@ pub fn update_binary(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         let implementation = if is_engine(instance) {
             Some(FETCH_ENGINE)
         } else {
-            (node.is_a(MODULE_TYPE) && is_meant).then_some(CHANGE_ENGINE)
+            (abilities(node).holds_state && is_meant).then_some(CHANGE_ENGINE)
         };
         let mut sequence = Sequence::default();
         sequence.then(implementation.map(|implementation| {

@@ -7,7 +7,7 @@ use super::selection::Selection;
 use super::{ALLOW_PROTECTED, LIFECYCLE, Subject, flag};
 use crate::blueprint::{Node, Operation};
 use crate::model::{BlobId, Error, ErrorKind, InstanceState, Map, Purpose, Result, Value, When, suggestion};
-use crate::plugin::{LOCATE_STATE, MODULE_TYPE, PUSH_STATE, UNLOCK};
+use crate::plugin::{LOCATE_STATE, PUSH_STATE, UNLOCK, abilities};
 
 struct Each<'a> {
     operation: &'a str,
@@ -155,7 +155,7 @@ impl Each<'_> {
                 let reached = instance.state >= InstanceState::Configuring && instance.state.is_live();
                 if self.needs_applied_module && instance.is_removed {
                     not_installed.push(format!("`{}` is no longer in the blueprint", node.id));
-                } else if self.needs_applied_module && node.is_a(MODULE_TYPE) && !reached {
+                } else if self.needs_applied_module && abilities(node).holds_state && !reached {
                     not_installed.push(format!("`{}` is not installed", node.id));
                 } else {
                     self.check_inputs(name, operation)?;

@@ -11,7 +11,7 @@ use super::{LIFECYCLE, Subject};
 use crate::blueprint::{Node, Relationship};
 use crate::model::InstanceState::{Deleted, Started};
 use crate::model::{BlobId, Result, When};
-use crate::plugin::MODULE_TYPE;
+use crate::plugin::abilities;
 
 const UPDATE: [&str; 6] =
     ["preupdate", "update", "postupdate", "update_config", "update_apply", "update_postapply"];
@@ -147,7 +147,7 @@ impl Parts<'_> {
         let Update { changed, is_narrow, links, .. } = self.update;
         if self.is_among(changed, instance) {
             steps.lifecycle(&UPDATE);
-        } else if !is_narrow && self.subject.node(instance).is_a(MODULE_TYPE) {
+        } else if !is_narrow && abilities(self.subject.node(instance)).is_updated_in_place {
             steps.lifecycle(&["update"]);
         }
         let id = |relationship: &Relationship, target: usize| {

@@ -5,7 +5,6 @@
 //! has the highest mark of what it is made of, and what is unknown spreads.
 
 mod early;
-mod module_reads;
 mod outside;
 mod path;
 mod pure;
@@ -16,8 +15,8 @@ mod solver;
 pub mod typos;
 
 pub use early::{Early, Scope};
-pub use module_reads::MODULE_TYPE;
 pub use outside::PARENT_LABEL;
+pub use path::into_data;
 pub use runtime::{InstanceRef, Runtime, evaluate};
 
 use std::collections::BTreeSet;

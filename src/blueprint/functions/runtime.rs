@@ -4,7 +4,7 @@
 //! reads no secret.
 
 use super::solver::{Solver, Source, Stage};
-use super::{Call, Function, SELF, is_relative_node, module_reads, outside, path, pure, python, signature};
+use super::{Call, Function, SELF, is_relative_node, outside, path, pure, python, signature};
 use crate::blueprint::problems::{Problems, shown};
 use crate::blueprint::topology::{Node, Topology};
 use crate::model::{Data, Error, Map, Result, Value, listing};
@@ -27,6 +27,16 @@ pub trait Runtime {
     fn system(&self, entity: &str, property: &str) -> Result<Value>;
     /// The id and display name of each deployment that uses this one.
     fn consumers(&self) -> Result<Vec<(String, String)>>;
+    /// Refuses a `get_attribute` that gave null, if the node that it reads calls that a mistake.
+    fn check_null_read(
+        &self,
+        _reader: Option<&Node>,
+        _node: &Node,
+        _instance: &InstanceRef,
+        _steps: &[Value],
+    ) -> Result<()> {
+        Ok(())
+    }
     /// True for the runtime that checks a blueprint: every runtime function is then unknown.
     fn knows_nothing(&self) -> bool {
         false
@@ -123,13 +133,7 @@ impl<'a> Running<'a> {
                 let value = self.attribute(&instance, path, solver)?;
                 if value.is_null() && own.as_ref() != Some(&instance) {
                     let reader = own.as_ref().map(|own| self.node(&own.node_id)).transpose()?;
-                    module_reads::check(
-                        reader,
-                        self.node(&instance.node_id)?,
-                        &instance,
-                        path,
-                        self.runtime,
-                    )?;
+                    self.runtime.check_null_read(reader, self.node(&instance.node_id)?, &instance, path)?;
                 }
                 Ok(value)
             }

@@ -55,12 +55,12 @@ impl Workers {
 
     fn written_tag<'a>(&'a self, node: &'a Node) -> Option<&'a str> {
         let own = node.properties.get(WORKER_TAG).and_then(Value::as_str).filter(|tag| !tag.is_empty());
-        own.or(self.default_tag.as_deref().filter(|_| !plugin::is_engine(node)))
+        own.or(self.default_tag.as_deref().filter(|_| !plugin::abilities(node).is_engine))
     }
 
     /// An engine that only workers use need not exist here.
     fn tag_of_users<'a>(&'a self, topology: &'a Topology, engine: &Node) -> Option<&'a str> {
-        if !plugin::is_engine(engine) {
+        if !plugin::abilities(engine).is_engine {
             return None;
         }
         let users = topology.nodes.values().filter(|node| plugin::engine_node(node) == Some(&engine.id));

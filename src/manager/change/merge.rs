@@ -11,7 +11,7 @@ use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::manager::new_deployment::instantiate;
 use crate::model::{DeploymentKey, Difference, Error, Instance, Link, Result, exact_differences, listing};
-use crate::plugin::{self, Amended, MODULE_TYPE};
+use crate::plugin::{self, Amended, abilities};
 use crate::store::{BlueprintDetails, Redefinition, Schedule, StoredDeployment};
 
 /// What is stored beside the deployment itself.
@@ -231,7 +231,7 @@ fn check_kinds(current: &Deployment, definition: &Definition) -> Result<()> {
             .topology
             .nodes
             .get(&new.id)
-            .filter(|old| old.is_a(MODULE_TYPE) != new.is_a(MODULE_TYPE) && is_live(&old.id))?;
+            .filter(|old| abilities(old).holds_state != abilities(new).holds_state && is_live(&old.id))?;
         let error = Error::new(format!(
             "`{}` is installed as a `{}`, and cannot become a `{}`",
             new.id,

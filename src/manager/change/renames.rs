@@ -11,7 +11,7 @@ use super::{Change, links};
 use crate::executor::{Answered, Deployment};
 use crate::manager::runner::Runner;
 use crate::model::{Answer, Error, ErrorKind, Instance, InstanceState, Result, listing};
-use crate::plugin::{MODULE_TYPE, Overlap, StateLocation};
+use crate::plugin::{Overlap, StateLocation, abilities};
 use crate::workflow::{self, LinkId, Update};
 
 /// A Module that the change removes, and where its state is.
@@ -196,7 +196,7 @@ impl Runner<'_> {
 }
 
 fn is_module(deployment: &Deployment, instance: &Instance) -> bool {
-    deployment.topology.nodes[&instance.node_id].is_a(MODULE_TYPE)
+    abilities(&deployment.topology.nodes[&instance.node_id]).holds_state
 }
 
 fn would_destroy(

@@ -10,7 +10,7 @@ use crate::executor::Deployment;
 use crate::manager::Manager;
 use crate::manager::new_deployment::instantiate;
 use crate::model::{Error, Instance, Result};
-use crate::plugin::MODULE_TYPE;
+use crate::plugin::abilities;
 use crate::workflow::{Scale, Update};
 
 impl Manager {
@@ -66,7 +66,7 @@ impl Manager {
 
 /// Each operation of a Module evaluates its properties.
 fn unusable_modules(deployment: &Deployment) -> Vec<Error> {
-    let modules = deployment.topology.nodes.values().filter(|node| node.is_a(MODULE_TYPE));
+    let modules = deployment.topology.nodes.values().filter(|node| abilities(node).can_be_planned);
     let errors = modules.flat_map(|node| {
         let errors = deployment.ambiguous_reads(node).into_iter();
         errors.map(|error| error.within(format!("`{}` would be unusable", node.id)))

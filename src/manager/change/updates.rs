@@ -12,7 +12,7 @@ use crate::manager::blueprints::{Checked, id_is_taken};
 use crate::manager::new_deployment::instantiate;
 use crate::manager::{Manager, Start, Started, Upload};
 use crate::model::{BlobId, Error, InstanceState, Map, Result, Reveal, When};
-use crate::plugin::MODULE_TYPE;
+use crate::plugin::abilities;
 use crate::store::{BlueprintDetails, StoredDeployment};
 use crate::workflow::{self, Update};
 
@@ -96,8 +96,9 @@ impl Manager {
         {
             let named: HashSet<&String> =
                 spec.targets.iter().chain(&spec.replace).map(|(id, _)| id).collect();
-            let is_other =
-                |node: &Node, id: &String| (node.is_a(MODULE_TYPE) || node.is_removed) && !named.contains(id);
+            let is_other = |node: &Node, id: &String| {
+                (abilities(node).is_updated_in_place || node.is_removed) && !named.contains(id)
+            };
             let others = deployment
                 .instances
                 .iter()
@@ -250,9 +251,9 @@ fn addressed(deployment: &Deployment, given: &[(String, String)]) -> Result<Vec<
     for (name, address) in given {
         for id in instances_named(deployment, name)? {
             let instance = deployment.instance(&id).filter(|instance| !instance.is_removed);
-            if !instance
-                .is_some_and(|instance| deployment.topology.nodes[&instance.node_id].is_a(MODULE_TYPE))
-            {
+            if !instance.is_some_and(|instance| {
+                abilities(&deployment.topology.nodes[&instance.node_id]).can_be_planned
+            }) {
                 return Err(Error::new(format!(
                     "`{name}` is not a Module of the blueprint, so it has no `{address}`"
                 )));

@@ -6,7 +6,7 @@ use crate::manager::runner::Runner;
 use crate::model::{
     DriftReport, Error, InstanceState, NodeDrift, Remediation, RemediationStatus, Result, listing,
 };
-use crate::plugin::MODULE_TYPE;
+use crate::plugin::abilities;
 
 /// Each instance to repair, with its addresses.
 pub type Repairs = Vec<(String, Vec<String>)>;
@@ -55,7 +55,7 @@ pub fn choose_repairs(
         let repairable = node.outside().filter(|drift| drift.is_repairable());
         let addresses: Vec<String> = repairable.map(|drift| drift.address.clone()).collect();
         let allowed = match instance.state {
-            _ if !deployment.topology.nodes[&instance.node_id].is_a(MODULE_TYPE) => {
+            _ if !abilities(&deployment.topology.nodes[&instance.node_id]).can_be_repaired => {
                 Err("only a Module is repaired".to_owned())
             }
             _ if node.outside().all(|drift| drift.message.is_some()) => {

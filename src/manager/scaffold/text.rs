@@ -45,15 +45,13 @@ pub fn write(module: &Declarations, source: &Written, source_path: &str) -> Scaf
     if !draft.inputs.0.is_empty() {
         yaml.line(0, &format!("inputs:\n{}", draft.inputs.0));
     }
-    yaml.line(0, "node_templates:\n  engine:\n    type: cloudify.nodes.terraform\n    properties:");
+    let [engine_type, module_type] = crate::plugin::types_to_scaffold();
+    yaml.line(0, &format!("node_templates:\n  engine:\n    type: {engine_type}\n    properties:"));
     if module.needs_tofu {
         yaml.line(3, "terraform_config: {executable_path: tofu}  # only OpenTofu reads .tofu files");
     }
     yaml.line(3, "resource_config: {use_existing_resource: true}  # the engine on PATH\n");
-    yaml.line(
-        1,
-        "module:\n    type: cloudify.nodes.terraform.Module\n    properties:\n      resource_config:",
-    );
+    yaml.line(1, &format!("module:\n    type: {module_type}\n    properties:\n      resource_config:"));
     write_section(&mut yaml, "source", &source);
     if !source_path.is_empty() {
         yaml.entry(4, "source_path", &source_path.into());

@@ -12,6 +12,7 @@ mod declarations;
 mod engine;
 mod module;
 mod node;
+mod null_reads;
 mod plan;
 mod run;
 mod state;
@@ -30,18 +31,19 @@ pub use module::{
 pub use module::{Overlap, StateLocation, UnloggedHistory};
 pub use module::{holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use module::{sensitive_attributes_of, sensitive_variables_of};
-pub use node::{engine_node, is_engine, secrets_written, time_limit};
+pub use node::{engine_node, local_source, secrets_written, time_limit, types_to_scaffold};
+pub use null_reads::check_null_read;
 pub use run::SharedInits;
 pub use state::{objection_to_state, objects_in, resources_in};
 pub use support::refusals;
 
 use super::Machine;
 use super::fields::Fields;
-pub use crate::blueprint::MODULE_TYPE;
 use crate::model::{Answer, Effect, Error, Host, Map, Purpose, Request, Result};
 use checks::Checker;
 use module::{Module, Reload};
 
+pub const MODULE_TYPE: &str = "cloudify.nodes.terraform.Module";
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
 /// kedge's own tasks behind `state push`, `state restore` and `state unlock`.
 pub const PUSH_STATE: &str = "tf.kedge.push_state";

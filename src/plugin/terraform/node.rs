@@ -5,14 +5,24 @@ use super::{ENGINE_TYPE, MODULE_TYPE};
 use crate::blueprint::Node;
 use crate::model::Map;
 use crate::plugin::fields::Fields;
+use crate::source::is_relative_path;
 
 pub const RUN_ON_HOST: &str = "cloudify.relationships.terraform.run_on_host";
 
-/// Whether it only provides the program that other nodes run on.
-pub fn is_engine(node: &Node) -> bool {
-    node.is_a(ENGINE_TYPE)
+/// The types of the engine node and of a Module, for a blueprint that kedge writes.
+pub fn types_to_scaffold() -> [&'static str; 2] {
+    [ENGINE_TYPE, MODULE_TYPE]
 }
 
+/// The source of a Module with these `properties`, if that is a plain path among the blueprint's files.
+pub fn local_source<'a>(node: &Node, properties: &'a Map) -> Option<&'a str> {
+    let location = properties.get("resource_config")?.get("source")?.get("location")?.as_str()?;
+    let is_plain =
+        is_relative_path(location) && !["::", "//", "?"].iter().any(|mark| location.contains(mark));
+    (is_plain && node.is_a(MODULE_TYPE)).then_some(location)
+}
+
+/// The id of the node whose engine runs this one.
 pub fn engine_node(node: &Node) -> Option<&str> {
     node.relationships
         .iter()

@@ -80,6 +80,7 @@ fn a_rejected_follow_up_is_the_reason_for_attention_and_a_rejected_plan_is_none(
     decide(apply).exits(3).says(&format!("plan {} is applied", id(&canary)));
     decide("kedge plans reject ID").exits(0);
     let next = last_plan(&shell);
+    let run = format!("/executions/{}", shell.last_execution_id());
     shell.workflow("refresh_terraform_resources");
     let (canary, next) = (id(&canary), id(&next));
     assert_eq!(
@@ -91,7 +92,6 @@ fn a_rejected_follow_up_is_the_reason_for_attention_and_a_rejected_plan_is_none(
 
     let server = Serve::start(&shell);
     let viewer = Visitor::with_token(&server, &Api::with_role(&shell, &server, "viewer").token);
-    let run = format!("/executions/{}", shell.last_execution_id());
     viewer.get("/deployments/app").says("was rejected").says(&run);
     viewer.get(&run).says("applied in part").says("which changed <code>a</code>").says(canary).says(next);
     for (plan, other) in [(canary, next), (next, canary)] {

@@ -29,8 +29,9 @@ fn empty_lists_give_a_command_and_long_ones_are_searched_and_paged() {
     viewer.page("/executions?page=4294967295");
     viewer.page("/deployments/shop").says("kedge executions start install -d shop");
     viewer.page("/deployments/shop/drift").says("There is nothing to check");
-    shell.ok("kedge executions start install -d shop");
-    viewer.page("/deployments/shop/drift").says("kedge drift watch shop");
+    shell.blueprint("");
+    shell.ok("kedge install app -b live");
+    viewer.page("/deployments/live/drift").says("kedge drift watch live");
     viewer.get("/deployments/shap").is(404).says("did you mean <code>shop</code>");
 }
 

@@ -1,19 +1,16 @@
 //! A `get_attribute` that finds nothing is null. Passed from one Module to another, such a null can
 //! destroy resources, so the likely causes are errors: a node that is not installed, a resource that is gone, and a misspelt name.
 
-use super::path;
-use super::runtime::{InstanceRef, Runtime};
-use crate::blueprint::problems::shown;
-use crate::blueprint::topology::Node;
+use super::MODULE_TYPE;
+use crate::blueprint::{InstanceRef, Node, Runtime, into_data, shown};
 use crate::model::{Error, ErrorKind, Result, Value, closest, suggestion};
 
-pub const MODULE_TYPE: &str = "cloudify.nodes.terraform.Module";
 const ATTRIBUTES: [&str; 3] = ["outputs", "resources", "state"];
 /// The steps from `resources` to one object: its name, `instances`, and an index.
 const STEPS_TO_OBJECT: usize = 3;
 
 /// For a read of `steps` that gave null. `reader` is none in a blueprint's outputs and capabilities.
-pub fn check(
+pub fn check_null_read(
     reader: Option<&Node>,
     node: &Node,
     instance: &InstanceRef,
@@ -50,7 +47,7 @@ pub fn check(
         (Some(resources), _, Some(resource))
             if reader.is_some()
                 && ["resources", "state"].contains(&name)
-                && path::into_data(&resources, &steps[..steps.len().min(STEPS_TO_OBJECT)]).is_err() =>
+                && into_data(&resources, &steps[..steps.len().min(STEPS_TO_OBJECT)]).is_err() =>
         {
             let known = resources.as_map().into_iter().flat_map(|resources| resources.names());
             Err(Error::new(format!(
