@@ -243,8 +243,7 @@ impl Marking<'_> {
             (StoredRuntime::of(&self.manager.store, deployment, View::Now), deployment.reference(position));
         let mut texts = RestrictedTexts::default();
         let evaluated = |value| blueprint::evaluate(value, &deployment.topology, Some(&own), &runtime).ok();
-        deployment
-            .node(position)
+        deployment.topology.nodes[&own.node_id]
             .properties
             .values()
             .filter_map(evaluated)
