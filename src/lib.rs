@@ -6,6 +6,7 @@ mod blueprint;
 mod calendar;
 mod cli;
 mod executor;
+mod home;
 mod manager;
 mod model;
 mod plugin;

@@ -33,7 +33,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::manager::{Home, Manager};
+use crate::home::Home;
+use crate::manager::Manager;
 use crate::model::{ErrorKind, Result, Reveal, TENANT};
 use output::Output;
 

@@ -23,7 +23,7 @@ pub fn print(
         print_line(&plan_markdown::render(&view(manager, plan, only, output.reveal)?));
     } else {
         print_line(&text(view(manager, plan, only, output.reveal)?));
-        next_step(plan, manager.deployment(&plan.deployment_id)?.details.require_approval)
+        next_step(plan, manager.deployments().get(&plan.deployment_id)?.details.require_approval)
             .iter()
             .for_each(|step| output.say(step));
     }

@@ -106,7 +106,7 @@ impl Following {
             true => progress::observer(output, started.execution(), false, !self.shown.no_logs),
             false => Arc::new(progress::WarningsOnly),
         };
-        let finished = manager.run_execution(started, observer, stop_when_asked(self.timeout)?)?;
+        let finished = manager.executions().run(started, observer, stop_when_asked(self.timeout)?)?;
         let plan = finished.result.and_then(|()| finished.plan.ok_or_else(Error::cancelled))?;
         plan_view::print(manager, &plan, None, output).map(|()| plan)
     }
@@ -116,7 +116,7 @@ impl Following {
         let json = output.json || self.shown.json_output;
         let observer = progress::observer(output, started.execution(), json, !self.shown.no_logs);
         let began = Instant::now();
-        let finished = manager.run_execution(started, observer, stop_when_asked(self.timeout)?)?;
+        let finished = manager.executions().run(started, observer, stop_when_asked(self.timeout)?)?;
         if let Some(plan) = finished.plan.as_ref().filter(|_| json || !output.quiet) {
             // Programs read a run's output as events, so they get a plan only in place of its result.
             if !json || finished.result.is_err() {
@@ -138,7 +138,7 @@ impl Following {
             output.say(&format!("Deleted the deployment {deployment_id}{blueprint}."));
         }
         if finished.has_alerts {
-            manager.deliver_alerts();
+            manager.alerts().deliver();
         }
         finished.result
     }
@@ -150,7 +150,7 @@ impl Following {
 
 /// For a command that is an execution only inside: it shows warnings, and no progress.
 pub fn run_quietly(manager: &Manager, started: Started) -> Result<()> {
-    manager.run_execution(started, Arc::new(progress::WarningsOnly), stop_when_asked(None)?)?.result
+    manager.executions().run(started, Arc::new(progress::WarningsOnly), stop_when_asked(None)?)?.result
 }
 
 fn summary(

@@ -10,8 +10,8 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::home::CONFIG;
-use super::{Home, Manager};
+use super::Manager;
+use crate::home::{CONFIG, Home};
 use crate::model::{Context, Error, Result};
 use crate::source::{PINS, archive, replace_file, sync};
 use crate::store::{DATABASE, Execution, KEY_FILE, Store};

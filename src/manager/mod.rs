@@ -1,83 +1,47 @@
-//! The use cases. A front door reads a request, makes one call here, and presents the answer.
+//! The use cases, in a folder for each subject. A front door reads a request, makes one call here, and presents the answer.
 
-mod alerts;
+mod access;
 mod arguments;
-mod attention;
-mod audit;
 mod backup;
-mod blueprint_files;
 mod blueprints;
-mod capacity;
-mod change;
-mod default_schedules;
-mod dependents;
-mod deployment_settings;
+mod changes;
 mod deployments;
-mod doctor;
 mod drift;
-mod example;
 mod executions;
-mod home;
-mod import_cache;
-mod install;
-mod instance_state;
 mod instances;
-mod late;
-mod lock;
-mod marking;
-mod new_deployment;
-mod occurrences;
-mod overview;
-mod presence;
-mod received;
-mod recovery;
-mod references;
-mod resuming;
-mod round_trip;
-mod runnable;
 mod runner;
-mod runtime_properties;
-mod scaffold;
-mod schedule_progress;
 mod schedules;
-mod secrets;
-mod served;
-mod starting;
-mod state;
-mod system_properties;
-mod tokens;
-mod triggers;
-mod upload_filter;
+mod subjects;
 mod workers;
-mod working_copy;
 
 use std::sync::Arc;
 
+pub use access::secrets::SecretChange;
+pub use access::tokens::LOGIN_LIFE;
+pub use access::triggers::{Delivery, NewTrigger};
 pub use arguments::{Arguments, Given};
 pub use blueprints::Upload;
-pub use change::{NewBlueprint, PlanOf, PlanVerdict, UpdateRequest};
+pub use blueprints::example::write_example;
+pub use changes::{NewBlueprint, PlanOf, PlanVerdict, UpdateRequest};
+pub use deployments::create::{NewDeployment, NewId};
+pub use deployments::install::Removed;
+pub use deployments::overview::{OfferedWorkflow, Overview, Resource};
 pub use deployments::{DeploymentStatus, Health, Values};
-pub use doctor::{Finding, examine_machine};
 pub use drift::DriftCheck;
-pub use example::write_example;
-pub use home::{Home, WorkerHome};
-pub use install::Removed;
-pub use new_deployment::{NewDeployment, NewId};
-pub use occurrences::{Claim, Reserved};
-pub use overview::{OfferedWorkflow, Overview, Resource};
-pub use round_trip::properties_version;
+pub use executions::starting::Start;
+pub use instances::round_trip::properties_version;
+pub use instances::runtime_properties::Edit;
+pub use instances::states::StateOf;
 pub use runner::{Finished, Started};
-pub use runtime_properties::Edit;
+pub use schedules::occurrences::{Claim, Reserved};
 pub use schedules::{NewSchedule, ScheduleChange};
-pub use secrets::SecretChange;
-pub use starting::Start;
-pub use state::StateOf;
-pub use tokens::LOGIN_LIFE;
-pub use triggers::{Delivery, NewTrigger};
+pub use subjects::*;
 
+use crate::home::{Home, Webhook};
 use crate::model::Result;
 use crate::store::Store;
 
+/// An open home, acting in one user's name. Its use cases are those of its subjects, as in `manager.plans().get(id)`.
 #[derive(Clone)]
 pub struct Manager {
     home: Arc<Home>,
@@ -93,9 +57,13 @@ impl Manager {
         let slots =
             Arc::new(tokio::sync::Semaphore::new(home.parallelism.min(tokio::sync::Semaphore::MAX_PERMITS)));
         let manager = Self { home: Arc::new(home), store, slots, user };
-        manager.recover();
-        manager.mark_unmarked_deployments()?;
+        manager.executions().recover();
+        manager.deployments().mark_unmarked_deployments()?;
         Ok(manager)
+    }
+
+    pub fn webhooks(&self) -> &[Webhook] {
+        &self.home.webhooks
     }
 
     pub fn acting_as(&self, user: &str) -> Self {

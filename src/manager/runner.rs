@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::change::{Change, ChangeSpec, Positions, PreparedChange, Work};
-use super::home::Retention;
-use super::lock::Lock;
-use super::{Manager, Removed};
+use super::changes::{Change, ChangeSpec, Positions, PreparedChange, Work};
+use super::executions::lock::Lock;
+use super::{Executions, Manager, Removed};
 use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, PlanContext, Report, Stop};
+use crate::home::Retention;
 use crate::model::{
     Context, DriftReport, Effect, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result,
 };
@@ -81,14 +81,9 @@ impl Started {
     }
 }
 
-impl Manager {
+impl Executions<'_> {
     /// A workflow that fails is a `Finished` too. An error means that the run could not be recorded.
-    pub fn run_execution(
-        &self,
-        started: Started,
-        observer: Arc<dyn Observer>,
-        stop: Stop,
-    ) -> Result<Finished> {
+    pub fn run(&self, started: Started, observer: Arc<dyn Observer>, stop: Stop) -> Result<Finished> {
         let Started { execution, mut change, run_kind, _lock } = started;
         let (id, name) = (&execution.id, &execution.workflow_id);
         let verb = if execution.ended_at.is_some() { "Resuming" } else { "Starting" };
@@ -97,7 +92,7 @@ impl Manager {
         let positions = Positions::starting_at(self.store.position(execution.deployment)?);
         // This comes first, so that no kill leaves an interrupted change that a rollback does not know of.
         if run_kind == RunKind::Change && !change.needs_a_plan() && change.moves_off_revision() {
-            self.note_change_begins(execution.deployment, &change.spec)?;
+            self.changes().note_change_begins(execution.deployment, &change.spec)?;
         }
         let (deletes, force) = (change.spec.deletes_deployment, change.spec.force);
         if let Some(plan) = &change.plan {
@@ -141,17 +136,21 @@ impl Manager {
         };
         let ran = ran.and_then(|()| {
             if runner.has_changed && matches!(run_kind, RunKind::Change | RunKind::Heal) {
-                let now = self.reload_deployment(&stored)?;
+                let now = self.deployments().reload(&stored)?;
                 runner.show_engines_in_use(&now)?;
                 // After a failed apply, the error has said what is left.
                 if !(applies && runner.has_failed()) {
                     runner.name_outdated_modules(&now)?;
                 }
             }
-            if deletes && !runner.has_failed() { self.check_nothing_is_left(&stored) } else { Ok(()) }
+            if deletes && !runner.has_failed() {
+                self.deployments().check_nothing_is_left(&stored)
+            } else {
+                Ok(())
+            }
         });
         let Runner { report, has_alerts, drift, plan, rolled_back_to, positions, .. } = runner;
-        let (plan, marked) = self.mark_after(&execution, plan);
+        let (plan, marked) = self.deployments().mark_after(&execution, plan);
         let ran = ran.and(marked);
         let cancelled =
             report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
@@ -180,7 +179,8 @@ impl Manager {
         let execution = Execution { status, error, ended_at: Some(ended.at), ..execution };
         drop(_lock);
         let result = Error::all(result.err().into_iter().chain(recorded.err()));
-        let removed = result.and_then(|()| deletes.then(|| self.remove(&stored, force)).transpose());
+        let removed =
+            result.and_then(|()| deletes.then(|| self.deployments().remove(&stored, force)).transpose());
         let (removed, result) = match removed {
             Ok(removed) => (removed, Ok(())),
             Err(error) => (None, Err(error)),
@@ -287,7 +287,7 @@ impl Runner<'_> {
 
     /// For a resume: waits for what workers still have of this execution, and takes their results. False if one has failed.
     fn rejoin_workers(&mut self, spec: &mut ChangeSpec) -> bool {
-        let (job, finished) = (&self.job, self.manager.rejoin_all(&self.job));
+        let (job, finished) = (&self.job, self.manager.executions().rejoin_all(&self.job));
         match finished {
             Ok(keys) => spec.done.extend(keys),
             Err(error) if job.stop.is_requested() => {
@@ -315,11 +315,12 @@ impl Runner<'_> {
         if graph.replaces_a_state() {
             self.job.store.overtake_uninstalls(self.job.deployment.stored.key, &self.job.execution_id)?;
         }
+        let executions = self.manager.executions();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
         let (report, answers) = runtime.context(|| "cannot start")?.block_on(async {
             tokio::select! {
                 ended = executor::run(Arc::clone(&self.job), graph) => ended,
-                never = self.manager.relay_cancel(&self.job.execution_id, &self.job.stop) => match never {},
+                never = executions.relay_cancel(&self.job.execution_id, &self.job.stop) => match never {},
             }
         });
         self.report.extend(report);

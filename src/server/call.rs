@@ -86,14 +86,14 @@ impl Call {
 
     /// As much of each as the caller may read.
     pub fn drift_history(&self, deployment_id: &str) -> Answer<Vec<DriftReport>> {
-        let mut reports = self.manager.drift_history(deployment_id)?;
+        let mut reports = self.manager.drift().history(deployment_id)?;
         reports.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(DriftReport::withhold);
         Ok(reports)
     }
 
     /// Each instance's latest result, as much of it as the caller may read.
     pub fn current_drift(&self, deployment: &StoredDeployment) -> Answer<Option<DriftReport>> {
-        let mut report = self.manager.current_drift(deployment)?;
+        let mut report = self.manager.drift().current(deployment)?;
         report.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(DriftReport::withhold);
         Ok(report)
     }

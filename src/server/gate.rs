@@ -42,7 +42,7 @@ pub fn admit(server: &Server, route: &Route, peer: IpAddr, headers: &HeaderMap) 
             check_token(server, peer, headers, name.as_deref(), &value)?
         }
         Door::Console => {
-            let token = cookie(headers, LOGIN_COOKIE).map(|login| server.manager.token_of_login(login));
+            let token = cookie(headers, LOGIN_COOKIE).map(|login| server.manager.tokens().of_login(login));
             token.transpose()?.flatten().ok_or_else(|| Failure::unauthorized("log in first"))?
         }
     };
@@ -75,7 +75,7 @@ pub fn check_token(
     name: Option<&str>,
     value: &str,
 ) -> Answer<Token> {
-    let why = match server.manager.token_with_value(value)? {
+    let why = match server.manager.tokens().with_value(value)? {
         None => "there is no such token".to_owned(),
         Some(token) if token.revoked_at.is_some() => format!("the token `{}` has been revoked", token.name),
         Some(token) if !token.is_valid_at(Timestamp::now()) => {

@@ -37,8 +37,9 @@ impl Traffic {
 pub fn page(call: &Call) -> Answer {
     let (mut health, mut drift, mut checked, mut unchecked, mut unavailable) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for deployment in call.manager.deployments()? {
-        let (status, own) = (call.manager.status(&deployment)?, format!("deployment=\"{}\"", deployment.id));
+    for deployment in call.manager.deployments().list()? {
+        let (status, own) =
+            (call.manager.deployments().status(&deployment)?, format!("deployment=\"{}\"", deployment.id));
         health.push((format!("{own},status=\"{}\"", status.health.word()), 1.0));
         unavailable.push((own.clone(), status.unavailable_instances as f64));
         let Some(verdict) = status.drift else { continue };
@@ -48,7 +49,7 @@ pub fn page(call: &Call) -> Answer {
         unchecked.push((own.clone(), verdict.unchecked as f64));
         checked.push((own, verdict.checked_at.as_second() as f64));
     }
-    let executions = call.manager.count_executions()?.into_iter();
+    let executions = call.manager.executions().count()?.into_iter();
     let executions =
         executions.map(|(status, count)| (format!("status=\"{}\"", status.shown()), f64::from(count)));
     let traffic = locked(&call.server.traffic.0).clone();
@@ -78,7 +79,7 @@ pub fn page(call: &Call) -> Answer {
         (
             "plans_pending",
             "Plans that nobody has decided on.",
-            vec![(String::new(), f64::from(call.manager.count_pending_plans()?))],
+            vec![(String::new(), f64::from(call.manager.plans().count_pending()?))],
         ),
         ("http_requests_total", "Requests to this server.", requests(|totals| totals.0 as f64)),
         (

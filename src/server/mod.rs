@@ -78,7 +78,7 @@ pub fn serve(
         log,
     });
     let Server { manager, runs, .. } = &*server;
-    let presence = manager.announce_server()?;
+    let presence = manager.schedules().announce_server()?;
     // Before any client or schedule can see them as failed.
     runs.take_up_orphans(manager)?;
     greet(&server, listener.address)?;
@@ -87,15 +87,19 @@ pub fn serve(
     let background = Background::new(log);
     std::thread::scope(|scope| {
         let scheduler = scope.spawn(|| scheduler::run(manager, &background, &runs.stop));
-        scope.spawn(|| background.every(TIDYING, "note how runs ended", || manager.tend_schedules()));
+        scope.spawn(|| {
+            background.every(TIDYING, "note how runs ended", || manager.schedules().tend_schedules())
+        });
         scope.spawn(|| {
             background.every(TIDYING, "recover", || {
-                manager.recover();
+                manager.executions().recover();
                 runs.take_up_orphans(manager)
             })
         });
         for webhook in manager.webhooks() {
-            scope.spawn(|| background.with_backoff(scheduler::TICK, "alert", || manager.deliver_to(webhook)));
+            scope.spawn(|| {
+                background.with_backoff(scheduler::TICK, "alert", || manager.alerts().deliver_to(webhook))
+            });
         }
 
         runtime.block_on(async {
@@ -114,7 +118,7 @@ pub fn serve(
     });
     // A request that waits for a deployment must not keep the server from ending.
     runtime.shutdown_timeout(TIDYING);
-    manager.tend_schedules()
+    manager.schedules().tend_schedules()
 }
 
 fn routes() -> impl Iterator<Item = route::Route> {
@@ -130,7 +134,7 @@ fn greet(Server { manager, has_tls, public_url, log, .. }: &Server, address: Soc
         };
         log(&format!("People reach it at {url}{how}"));
     }
-    if manager.tokens()?.is_empty() {
+    if manager.tokens().list()?.is_empty() {
         log("There is no token yet. To log in, make one: kedge tokens create NAME --role admin");
     }
     log(&format!("Listening on {}://{address}", if *has_tls { "https" } else { "http" }));

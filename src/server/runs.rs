@@ -65,8 +65,9 @@ impl Runs {
 
     /// Goes on with the runs whose server has died.
     pub fn take_up_orphans(&self, manager: &Manager) -> Result<()> {
-        for orphan in manager.orphaned_executions()?.into_iter().take_while(|_| !self.threads().is_draining) {
-            let problem = match manager.take_up(&orphan) {
+        for orphan in manager.executions().orphaned()?.into_iter().take_while(|_| !self.threads().is_draining)
+        {
+            let problem = match manager.executions().take_up(&orphan) {
                 Ok(Some((manager, started))) => {
                     self.launch(&manager, started).err().map(|failure| failure.message)
                 }
@@ -108,7 +109,7 @@ pub fn run(
 ) -> Result<()> {
     let (Execution { id, workflow_id, ended_at, .. }, began) = (started.execution().clone(), Instant::now());
     say(format!("{workflow_id} {}, execution {id}", if ended_at.is_some() { "resumed" } else { "started" }));
-    let finished = manager.run_execution(started.for_a_server(), observer, stop)?;
+    let finished = manager.executions().run(started.for_a_server(), observer, stop)?;
     let (status, seconds) = (finished.execution.status.shown(), began.elapsed().as_secs_f64());
     let cause = finished.result.err().map(|error| format!(": {}", headline(&error))).unwrap_or_default();
     let found = finished.drift.map(|report| format!(" ({})", report.status().word())).unwrap_or_default();

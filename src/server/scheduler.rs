@@ -29,8 +29,8 @@ pub fn run(manager: &Manager, background: &Background, stop: &Stop) {
             }
             paused.retain(|_, until| *until > Instant::now());
             let (mut asked, mut errors) = (HashSet::new(), Vec::new());
-            for due in manager.due_occurrences()? {
-                if running.len() >= manager.most_scheduled_runs() {
+            for due in manager.schedules().due_occurrences()? {
+                if running.len() >= manager.schedules().most_scheduled_runs() {
                     break;
                 }
                 let deployment = due.deployment;
@@ -52,7 +52,7 @@ pub fn run(manager: &Manager, background: &Background, stop: &Stop) {
                         .spawn_scoped(scope, work)
                         .context(|| "cannot start a thread")
                 };
-                match manager.reserve(&due).and_then(|reserved| reserved.map(start).transpose()) {
+                match manager.schedules().reserve(&due).and_then(|reserved| reserved.map(start).transpose()) {
                     Ok(thread) => running.extend(thread.map(|thread| (deployment, thread))),
                     Err(error) => errors.push(error),
                 }
@@ -64,7 +64,7 @@ pub fn run(manager: &Manager, background: &Background, stop: &Stop) {
 
 /// Returns how long to pass its deployment over.
 fn run_one(manager: &Manager, reserved: Reserved, stop: &Stop, log: Log) -> Result<Duration> {
-    let Some((stored, claim)) = manager.claim(reserved)? else { return Ok(Duration::ZERO) };
+    let Some((stored, claim)) = manager.schedules().claim(reserved)? else { return Ok(Duration::ZERO) };
     let say = |what: String| log(&format!("{}/{}: {what}", stored.deployment_id, stored.schedule.name));
     let workflow = &stored.schedule.workflow_id;
     match claim {

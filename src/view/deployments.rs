@@ -11,7 +11,7 @@ use crate::store::StoredDeployment;
 pub fn row(manager: &Manager, deployment: &StoredDeployment) -> Result<Json> {
     let StoredDeployment { id, blueprint_id, details, created_at, .. } = deployment;
     let DeploymentStatus { installed, health, attention, drifted_instances, unavailable_instances, drift } =
-        manager.status(deployment)?;
+        manager.deployments().status(deployment)?;
     let row = json!({
         "id": id,
         "display_name": details.display_name,

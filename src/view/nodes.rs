@@ -21,8 +21,8 @@ pub fn row(manager: &Manager, deployment: &Deployment, node: &Node) -> Result<Js
         "type": node.type_name(),
         "number_of_instances": instances.len(),
         "planned_number_of_instances": instances.len(),
-        "drifted_instances": manager.count_drifted(stored.key, instances.clone())?,
-        "unavailable_instances": manager.count_unavailable(stored.key, instances.clone())?,
+        "drifted_instances": manager.instances().count_drifted(stored.key, instances.clone())?,
+        "unavailable_instances": manager.instances().count_unavailable(stored.key, instances.clone())?,
     });
     Ok(owned(row, &stored.details.visibility, &stored.details.created_by))
 }

@@ -127,7 +127,7 @@ pub fn view(
     for node in &nodes {
         diffs.push((
             name(node),
-            manager.plan_diff(node)?.iter().flat_map(|diff| resource(diff, reveal)).collect(),
+            manager.plans().diff(node)?.iter().flat_map(|diff| resource(diff, reveal)).collect(),
         ));
     }
     diffs.retain(|(_, lines)| !lines.is_empty());

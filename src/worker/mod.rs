@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use reqwest::Method;
 
-use crate::manager::WorkerHome;
+use crate::home::WorkerHome;
 use crate::model::remote::{Heartbeat, Stops, frame, unframe};
 use crate::model::{Context, Error, ErrorKind, Result, STACK, locked};
 use crate::plugin::Machine;

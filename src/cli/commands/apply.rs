@@ -84,12 +84,12 @@ impl Apply {
             visibility: visibility.clone(),
         };
         let is_named = self.deployment_id.is_some();
-        let id = self.deployment_id.map_or_else(|| manager.default_id(&upload), Ok)?;
+        let id = self.deployment_id.map_or_else(|| manager.blueprints().default_id(&upload), Ok)?;
         let request = self.how.request()?;
 
-        if let Some(existing) = manager.find_deployment(&id)? {
+        if let Some(existing) = manager.deployments().find(&id)? {
             if !is_named {
-                manager.check_is_same_project(&existing, &upload)?;
+                manager.blueprints().check_is_same_project(&existing, &upload)?;
             }
             update::check_workflow(self.workflow_id.as_deref())?;
             if self.require_approval && !existing.details.require_approval {
@@ -125,6 +125,10 @@ impl Apply {
         };
         let workflow_id = self.workflow_id.unwrap_or_else(|| "install".to_owned());
         let start = Start { workflow_id, allow_custom_parameters: self.allow_custom_parameters, ..start };
-        self.following.run(&manager, manager.install(&upload, Some(id), &deployment, &start)?, output)
+        self.following.run(
+            &manager,
+            manager.deployments().install(&upload, Some(id), &deployment, &start)?,
+            output,
+        )
     }
 }

@@ -104,11 +104,11 @@ impl Command {
                     labels,
                     visibility: visibility.or_default(),
                 };
-                let blueprint = manager()?.upload_blueprint(&upload)?;
+                let blueprint = manager()?.blueprints().upload(&upload)?;
                 output.done(&row(&blueprint), &format!("Uploaded the blueprint {}.", blueprint.id));
             }
             Self::List(options) => {
-                let rows = manager()?.blueprints()?.iter().map(row).collect();
+                let rows = manager()?.blueprints().list()?.iter().map(row).collect();
                 listing::print(
                     output,
                     &options,
@@ -120,7 +120,7 @@ impl Command {
             Self::Get { blueprint_id } => output.object(&details(&blueprint_id)?),
             Self::Inputs { blueprint_id } => {
                 let manager = manager()?;
-                let blueprint = manager.load_blueprint(&manager.blueprint(&blueprint_id)?)?;
+                let blueprint = manager.blueprints().load(&manager.blueprints().get(&blueprint_id)?)?;
                 let rows =
                     blueprint.inputs().iter().map(|(name, input)| input_row(name, input, output)).collect();
                 listing::print(
@@ -166,7 +166,7 @@ impl Command {
                 write(&file, &archive, output)?;
             }
             Self::Download { blueprint_id, output_path } => {
-                let archive = manager()?.download_blueprint(&blueprint_id)?;
+                let archive = manager()?.blueprints().download(&blueprint_id)?;
                 write(
                     &output_path.unwrap_or_else(|| format!("{blueprint_id}{ARCHIVE_ENDING}").into()),
                     &archive,
@@ -174,7 +174,7 @@ impl Command {
                 )?;
             }
             Self::Delete { blueprint_id, .. } => {
-                manager()?.delete_blueprint(&blueprint_id)?;
+                manager()?.blueprints().delete(&blueprint_id)?;
                 output.done(&json!({"id": blueprint_id}), &format!("Deleted the blueprint {blueprint_id}."));
             }
         }
@@ -184,8 +184,8 @@ impl Command {
 
 fn details(id: &str) -> Result<Json> {
     let manager = manager()?;
-    let blueprint = manager.blueprint(id)?;
-    let users = manager.deployments()?.into_iter().filter(|deployment| deployment.blueprint_id == id);
+    let blueprint = manager.blueprints().get(id)?;
+    let users = manager.deployments().list()?.into_iter().filter(|deployment| deployment.blueprint_id == id);
     let users: Vec<String> = users.map(|deployment| deployment.id).collect();
     let metadata = blueprint.details.metadata.to_json(crate::model::Reveal::No);
     Ok(extended(

@@ -121,7 +121,7 @@ impl Command {
                     rollback_on_failure,
                     visibility: visibility.or_default(),
                 };
-                let deployment = manager.create_deployment(&blueprint_id, &new)?;
+                let deployment = manager.deployments().create(&blueprint_id, &new)?;
                 let id = &deployment.id;
                 let sentence = format!(
                     "Created the deployment {id}. To install it: kedge executions start install -d {id}"
@@ -129,9 +129,9 @@ impl Command {
                 output.done(&row(&manager, &deployment)?, &sentence);
             }
             Self::List { blueprint_id, options } => {
-                let mut deployments = manager.deployments()?;
+                let mut deployments = manager.deployments().list()?;
                 if let Some(id) = blueprint_id {
-                    let blueprint = manager.blueprint(&id)?;
+                    let blueprint = manager.blueprints().get(&id)?;
                     deployments.retain(|deployment| deployment.blueprint_id == blueprint.id);
                 }
                 let rows =
@@ -143,7 +143,7 @@ impl Command {
                 super::rollback::list(&manager, &deployment_id, &options, output)?
             }
             Self::Inputs { deployment_id } => {
-                let deployment = manager.load_deployment(&manager.deployment(&deployment_id)?)?;
+                let deployment = manager.deployments().load(&manager.deployments().get(&deployment_id)?)?;
                 output.object(&deployment.topology.inputs.to_json(output.reveal));
             }
             Self::Outputs { deployment_id } => {
@@ -154,7 +154,7 @@ impl Command {
             }
             Self::Schedule(command) => command.run(&manager, output)?,
             Self::Delete { deployment_id, force, with_logs } => {
-                manager.delete_deployment(&deployment_id, force, with_logs)?;
+                manager.deployments().delete(&deployment_id, force, with_logs)?;
                 output
                     .done(&json!({"id": deployment_id}), &format!("Deleted the deployment {deployment_id}."));
             }
@@ -169,7 +169,7 @@ fn values(
     section: fn(&Topology) -> &IndexMap<String, blueprint::Output>,
     output: &Output,
 ) -> Result<()> {
-    let Values { entries, problems } = manager.values(id, section)?;
+    let Values { entries, problems } = manager.deployments().values(id, section)?;
     let shown = entries.into_iter().map(|(name, blueprint::Output { value, description })| {
         let value = value.to_json(output.reveal);
         (name, if output.json { json!({"value": value, "description": description}) } else { value })

@@ -6,7 +6,7 @@ use console::style;
 use serde_json::json;
 
 use crate::cli::output::{Output, print_line, printable};
-use crate::manager::{Finding, examine_machine};
+use crate::home::{Finding, examine_machine};
 use crate::model::{Diagnostic, Error};
 
 pub fn run(output: &Output) -> ExitCode {

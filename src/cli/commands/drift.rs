@@ -55,7 +55,7 @@ impl Command {
             Self::Watch(watch) => watch.run(output).map(|()| ExitCode::SUCCESS),
             Self::History { deployment_id, options } => {
                 let manager = manager()?;
-                let reports = manager.drift_history(&deployment_id)?;
+                let reports = manager.drift().history(&deployment_id)?;
                 let rows: Vec<_> = reports.iter().map(|report| report.to_json(output.reveal)).collect();
                 if output.json || options.is_given() {
                     listing::print(
@@ -66,7 +66,7 @@ impl Command {
                         rows,
                     )?;
                 } else {
-                    let current = manager.current_drift(&manager.deployment(&deployment_id)?)?;
+                    let current = manager.drift().current(&manager.deployments().get(&deployment_id)?)?;
                     print_line(&drift_text::history(&reports, current.as_ref()));
                 }
                 Ok(ExitCode::SUCCESS)
@@ -86,7 +86,7 @@ impl Check {
             stop: stop_when_asked(self.timeout)?,
             on_report: &|_| bar.inc(1),
         };
-        let reports = manager.check_drift(&deployments, &check);
+        let reports = manager.drift().check(&deployments, &check);
         bar.finish_and_clear();
         if output.json {
             let rows = reports.iter().map(|report| report.to_json(output.reveal)).collect();
@@ -100,7 +100,7 @@ impl Check {
                 eprint_line("To undo what was changed outside, add --remediate.");
             }
         }
-        manager.deliver_alerts();
+        manager.alerts().deliver();
         Ok(match reports.iter().map(DriftReport::status).max() {
             Some(DriftStatus::Failed) => ExitCode::FAILURE,
             _ if reports.iter().flat_map(|report| &report.nodes).any(awaits_approval) => {
@@ -115,9 +115,9 @@ impl Check {
     fn deployments(&self, manager: &Manager, output: &Output) -> Result<Vec<StoredDeployment>> {
         if !self.all {
             let ids: IndexSet<&String> = self.deployment_ids.iter().collect();
-            return ids.into_iter().map(|id| manager.deployment(id)).collect();
+            return ids.into_iter().map(|id| manager.deployments().get(id)).collect();
         }
-        let (installed, rest) = manager.deployments_by_installation()?;
+        let (installed, rest) = manager.drift().deployments_by_installation()?;
         if !rest.is_empty() && !output.quiet {
             let ids = listing(rest.iter().map(|deployment| &deployment.id));
             eprint_line(&warning(&format!("not installed, and so left out: {ids}")));

@@ -39,6 +39,6 @@ impl Watch {
             stop_on_fail: false,
             replaces: true,
         };
-        schedule_view::done(output, "Created", &manager()?.create_schedule(&self.deployment_id, &new)?)
+        schedule_view::done(output, "Created", &manager()?.schedules().create(&self.deployment_id, &new)?)
     }
 }

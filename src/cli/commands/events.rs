@@ -58,9 +58,9 @@ impl Command {
         let id = list.execution_id.as_ref().or(list.execution.as_ref()).map_or("", String::as_str);
         let (mut read, mut matched) = (0, 0);
         loop {
-            let execution = manager.execution(id)?;
+            let execution = manager.executions().get(id)?;
             let running = list.tail && execution.status.is_active();
-            for event in manager.events(&execution, read)? {
+            for event in manager.executions().events(&execution, read)? {
                 read += 1;
                 if !list.selects(&event) {
                     continue;
@@ -77,7 +77,7 @@ impl Command {
                 return Ok(());
             }
             std::thread::sleep(TAIL_POLL);
-            manager.recover();
+            manager.executions().recover();
         }
     }
 }

@@ -71,20 +71,20 @@ impl Command {
             }
             Self::Start { workflow_id, deployment_id, run, schedule: None, dry_run } => {
                 let start = Start { is_dry_run: dry_run, ..run.start(workflow_id)? };
-                let deployment = manager.deployment(&deployment_id)?;
+                let deployment = manager.deployments().get(&deployment_id)?;
                 if ["install", "reload_terraform_template", "terraform_plan"].contains(&&*start.workflow_id) {
-                    manager.warn_of_edits(&deployment)?;
+                    manager.blueprints().warn_of_edits(&deployment)?;
                 }
-                let started = manager.start_execution(&deployment, &start)?;
+                let started = manager.executions().start(&deployment, &start)?;
                 run.following.run(&manager, started, output)
             }
             Self::Resume { execution_id, following, parameters, .. } => following.run(
                 &manager,
-                manager.resume_execution(&execution_id, &following.start(&parameters, false)?)?,
+                manager.executions().resume(&execution_id, &following.start(&parameters, false)?)?,
                 output,
             ),
             Self::Cancel { execution_id, kill } => {
-                let execution = manager.cancel_execution(&execution_id, kill)?;
+                let execution = manager.executions().cancel(&execution_id, kill)?;
                 output.done(
                     &row(&execution),
                     &format!(
@@ -95,7 +95,7 @@ impl Command {
                 Ok(())
             }
             Self::List { deployment_id, include_system_workflows, options } => {
-                let executions = manager.executions(deployment_id.as_deref())?;
+                let executions = manager.executions().list(deployment_id.as_deref())?;
                 let rows = executions
                     .iter()
                     .filter(|execution| include_system_workflows || !execution.is_system)
@@ -105,7 +105,7 @@ impl Command {
                 listing::print(output, &options, "executions", &columns, rows)
             }
             Self::Get { execution_id } => {
-                output.object(&in_full(&manager.execution(&execution_id)?, output.reveal));
+                output.object(&in_full(&manager.executions().get(&execution_id)?, output.reveal));
                 Ok(())
             }
         }

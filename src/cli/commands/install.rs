@@ -71,7 +71,8 @@ impl Install {
             visibility,
         };
         let manager = manager()?;
-        let started = manager.install(&upload, None, &deployment, &self.run.start(self.workflow_id)?)?;
+        let started =
+            manager.deployments().install(&upload, None, &deployment, &self.run.start(self.workflow_id)?)?;
         self.run.following.run(&manager, started, output)
     }
 }
@@ -79,8 +80,8 @@ impl Install {
 impl Uninstall {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
-        let deployment = manager.deployment(&self.deployment_id)?;
-        let started = manager.uninstall(&deployment, &self.run.start(self.workflow_id)?)?;
+        let deployment = manager.deployments().get(&self.deployment_id)?;
+        let started = manager.deployments().uninstall(&deployment, &self.run.start(self.workflow_id)?)?;
         self.run.following.run(&manager, started, output)
     }
 }

@@ -56,7 +56,7 @@ impl Command {
         let manager = manager()?;
         let id = match self {
             Self::List { deployment_id, node_name, options } => {
-                let instances = manager.instances(deployment_id.as_deref(), node_name.as_deref())?;
+                let instances = manager.instances().list(deployment_id.as_deref(), node_name.as_deref())?;
                 let shown = |(deployment, instance): &(StoredDeployment, Instance)| match output.json {
                     true => details(&manager, deployment, instance, output),
                     false => Ok(instance_row(deployment, instance).into()),
@@ -72,7 +72,7 @@ impl Command {
             }
             Self::Get { node_instance_id } => node_instance_id,
             Self::UpdateRuntime(Change { node_instance_id, properties }) => {
-                manager.edit_runtime_properties(
+                manager.instances().edit_runtime_properties(
                     &node_instance_id,
                     Edit::Merge,
                     &arguments::read("-p", &properties)?,
@@ -85,7 +85,11 @@ impl Command {
                         .or_else(|_| arguments::read("-p", &[format!("{text}=")]))
                 };
                 let keys: Vec<_> = properties.iter().map(with_value).collect::<Result<_>>()?;
-                manager.edit_runtime_properties(&node_instance_id, Edit::Remove, &keys.concat())?;
+                manager.instances().edit_runtime_properties(
+                    &node_instance_id,
+                    Edit::Remove,
+                    &keys.concat(),
+                )?;
                 node_instance_id
             }
             Self::SetState { node_instance_id, state } => {
@@ -93,11 +97,11 @@ impl Command {
                     State::Started => InstanceState::Started,
                     State::Uninitialized => InstanceState::Uninitialized,
                 };
-                manager.set_instance_state(&node_instance_id, state)?;
+                manager.instances().set_state(&node_instance_id, state)?;
                 node_instance_id
             }
         };
-        let (deployment, instance) = manager.instance(&id)?;
+        let (deployment, instance) = manager.instances().get(&id)?;
         output.row(&details(&manager, &deployment, &instance, output)?);
         Ok(())
     }
@@ -109,8 +113,9 @@ fn details(
     instance: &Instance,
     output: &Output,
 ) -> Result<Row> {
-    let runtime_properties = manager.runtime_properties(deployment, instance)?;
-    let system_properties = manager.system_properties(deployment, instance)?.to_json(output.reveal);
+    let runtime_properties = manager.instances().runtime_properties(deployment, instance)?;
+    let system_properties =
+        manager.instances().system_properties(deployment, instance)?.to_json(output.reveal);
     let more = json!({"runtime_properties": null, "system_properties": system_properties});
     let details = extended(instance_row(deployment, instance), more);
     Ok(Row::with_large(details, "runtime_properties", runtime_properties.into(), output.reveal))

@@ -34,8 +34,8 @@ impl Command {
         match self {
             Self::List { deployment_id, options } => {
                 let mut rows = Vec::new();
-                for stored in manager.deployments_named(deployment_id.as_deref())? {
-                    let deployment = manager.load_deployment(&stored)?;
+                for stored in manager.instances().named_deployments(deployment_id.as_deref())? {
+                    let deployment = manager.deployments().load(&stored)?;
                     for node in deployment.topology.nodes.values() {
                         rows.push(row(&manager, &deployment, node)?);
                     }
@@ -44,8 +44,8 @@ impl Command {
                 listing::print(output, &options, "nodes", &columns, rows)
             }
             Self::Get { node_id, deployment_id } => {
-                let deployment = manager.load_deployment(&manager.deployment(&deployment_id)?)?;
-                let node = manager.node(&deployment, &node_id)?;
+                let deployment = manager.deployments().load(&manager.deployments().get(&deployment_id)?)?;
+                let node = manager.instances().node(&deployment, &node_id)?;
                 output.object(&extended(
                     row(&manager, &deployment, node)?,
                     details(&deployment, node, output.reveal),

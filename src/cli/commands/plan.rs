@@ -55,16 +55,16 @@ impl Plan {
             PlanOf { update: (!self.destroy).then_some(update), targets: self.target, replace: self.replace };
         let manager = manager()?;
         let id = &self.deployment_id;
-        let deployment = manager.deployment(id).map_err(|error| match Path::new(id).exists() {
+        let deployment = manager.deployments().get(id).map_err(|error| match Path::new(id).exists() {
             true => {
                 error.help(format!("to plan an update from files: kedge apply {id} -d DEPLOYMENT --preview"))
             }
             false => error,
         })?;
         if reads_stored_files {
-            manager.warn_of_edits(&deployment)?;
+            manager.blueprints().warn_of_edits(&deployment)?;
         }
-        let started = manager.start_plan(&deployment, &of, &self.run.start()?)?;
+        let started = manager.changes().start_plan(&deployment, &of, &self.run.start()?)?;
         let plan = self.run.following.plan(&manager, started, output)?;
         Ok(if self.detailed_exitcode && plan.details.has_changes() {
             ExitCode::from(EXIT_CHANGES)

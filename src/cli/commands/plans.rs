@@ -64,23 +64,24 @@ impl Command {
         let manager = manager()?;
         match self {
             Self::List { deployment_id, options } => {
-                let plans = manager.plans(deployment_id.as_deref())?;
+                let plans = manager.plans().list(deployment_id.as_deref())?;
                 let rows = plans.iter().map(|plan| crate::view::plan::to_json(plan, output.reveal)).collect();
                 listing::print(output, &options, "plans", COLUMNS, rows)
             }
             Self::Show { plan_id, node } => {
-                let plan = manager.plan(&plan_id)?;
-                match node.map(|name| manager.plan_node(&plan, &name)).transpose()? {
-                    Some(node) if output.json => {
-                        manager.engine_plan(node).map(|json| output.object(&json.to_json(output.reveal)))
-                    }
+                let plan = manager.plans().get(&plan_id)?;
+                match node.map(|name| manager.plans().node(&plan, &name)).transpose()? {
+                    Some(node) if output.json => manager
+                        .plans()
+                        .engine_plan(node)
+                        .map(|json| output.object(&json.to_json(output.reveal))),
                     node => plan_view::print(&manager, &plan, node, output),
                 }
             }
             Self::Approve(decide) => decide.run(&manager, PlanVerdict::Approve, output),
             Self::Reject(decide) => decide.run(&manager, PlanVerdict::Reject, output),
             Self::Apply { plan_id, run } => {
-                run.following.run(&manager, manager.start_plan_apply(&plan_id, &run.start()?)?, output)
+                run.following.run(&manager, manager.plans().start_apply(&plan_id, &run.start()?)?, output)
             }
         }
     }
@@ -88,7 +89,7 @@ impl Command {
 
 impl Decide {
     fn run(self, manager: &Manager, verdict: PlanVerdict, output: &Output) -> Result<()> {
-        let (id, plan) = (&self.plan_id, manager.decide(&self.plan_id, verdict, self.comment)?);
+        let (id, plan) = (&self.plan_id, manager.plans().decide(&self.plan_id, verdict, self.comment)?);
         let sentence = match verdict {
             PlanVerdict::Approve => format!("Approved plan {id}. To apply it: kedge plans apply {id}"),
             PlanVerdict::Reject => format!("Rejected plan {id}."),

@@ -28,13 +28,14 @@ pub struct Rollback {
 impl Rollback {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
-        let deployment = manager.deployment(&self.deployment_id)?;
-        let started = manager.start_rollback(&deployment, self.to, self.preview, &self.run.start()?)?;
+        let deployment = manager.deployments().get(&self.deployment_id)?;
+        let started =
+            manager.changes().start_rollback(&deployment, self.to, self.preview, &self.run.start()?)?;
         if self.preview {
             return self.run.following.plan(&manager, started, output).map(drop);
         }
         self.run.following.run(&manager, started, output)?;
-        let (_, Position { revision, status }) = manager.revisions(&deployment)?;
+        let (_, Position { revision, status }) = manager.changes().revisions(&deployment)?;
         if let Some(revision) = revision.filter(|_| !self.run.following.prints_json()) {
             let further = match status {
                 RevisionStatus::Restored => {
@@ -49,7 +50,7 @@ impl Rollback {
 }
 
 pub fn list(manager: &Manager, deployment_id: &str, options: &ListOptions, output: &Output) -> Result<()> {
-    let (revisions, position) = manager.revisions(&manager.deployment(deployment_id)?)?;
+    let (revisions, position) = manager.changes().revisions(&manager.deployments().get(deployment_id)?)?;
     let row = |revision| history::revision(revision, position);
     let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current", "note"];
     listing::print(output, options, "revisions", &columns, revisions.iter().map(row).collect())

@@ -148,12 +148,12 @@ impl Command {
             Self::List(list) => return list.run(manager, output),
             Self::Summary { target_field, .. } => return summary(manager, &target_field, output),
             Self::Get { which, preview } => {
-                let stored = manager.schedule(&which.deployment_id, &which.schedule_id)?;
+                let stored = manager.schedules().get(&which.deployment_id, &which.schedule_id)?;
                 output.object(&schedule_view::in_full(&stored, preview.into(), output)?);
                 return Ok(());
             }
             Self::Delete(Which { deployment_id, schedule_id }) => {
-                manager.delete_schedule(&deployment_id, &schedule_id)?;
+                manager.schedules().delete(&deployment_id, &schedule_id)?;
                 let sentence = format!("Deleted the schedule {schedule_id} of {deployment_id}.");
                 output.done(&json!({"id": schedule_id, "deployment_id": deployment_id}), &sentence);
                 return Ok(());
@@ -161,13 +161,13 @@ impl Command {
             Self::Update { which, when, continue_on_fail } => {
                 let stop_on_fail = (when.stop_on_fail || continue_on_fail).then_some(when.stop_on_fail);
                 let change = ScheduleChange { slip: when.slip, stop_on_fail, timing: when.timing() };
-                ("Updated", manager.update_schedule(&which.deployment_id, &which.schedule_id, &change)?)
+                ("Updated", manager.schedules().update(&which.deployment_id, &which.schedule_id, &change)?)
             }
             Self::Enable(which) => {
-                ("Enabled", manager.enable_schedule(&which.deployment_id, &which.schedule_id, true)?)
+                ("Enabled", manager.schedules().enable(&which.deployment_id, &which.schedule_id, true)?)
             }
             Self::Disable(which) => {
-                ("Disabled", manager.enable_schedule(&which.deployment_id, &which.schedule_id, false)?)
+                ("Disabled", manager.schedules().enable(&which.deployment_id, &which.schedule_id, false)?)
             }
         };
         schedule_view::done(output, verb, &stored)
@@ -204,7 +204,7 @@ impl Create {
             timing: self.when.timing(),
             replaces: false,
         };
-        schedule_view::done(output, "Created", &manager.create_schedule(&self.deployment_id, &new)?)
+        schedule_view::done(output, "Created", &manager.schedules().create(&self.deployment_id, &new)?)
     }
 }
 
@@ -214,7 +214,7 @@ impl List {
         let read = |text: String| Moment::read(&text, &zone, Timestamp::now()).map(|moment| moment.at);
         let (since, until) = (self.since.map(read).transpose()?, self.until.map(read).transpose()?);
         let mut rows = Vec::new();
-        for stored in manager.schedules(self.deployment_id.as_deref())? {
+        for stored in manager.schedules().list(self.deployment_id.as_deref())? {
             if since.or(until).is_none() || stored.schedule.occurs_between(since, until)? {
                 rows.push(schedule_view::row(&stored));
             }
@@ -225,7 +225,7 @@ impl List {
 
 fn summary(manager: &Manager, field: &str, output: &Output) -> Result<()> {
     let mut counts = BTreeMap::<_, usize>::new();
-    for stored in manager.schedules(None)? {
+    for stored in manager.schedules().list(None)? {
         let kind = if stored.schedule.timetable.repeats() { "recurring" } else { "single" };
         *counts.entry((cell(&schedule_view::row(&stored)[field]), kind)).or_default() += 1;
     }
@@ -244,5 +244,5 @@ pub fn once(
     time: String,
     output: &Output,
 ) -> Result<()> {
-    schedule_view::done(output, "Created", &manager.schedule_once(deployment_id, start, time)?)
+    schedule_view::done(output, "Created", &manager.schedules().schedule_once(deployment_id, start, time)?)
 }

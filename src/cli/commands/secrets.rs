@@ -94,7 +94,7 @@ impl Command {
         let manager = manager()?;
         match self {
             Self::Create { key, content, update_if_exists } => {
-                let secret = manager.create_secret(&key, content.read()?, update_if_exists)?;
+                let secret = manager.secrets().create(&key, content.read()?, update_if_exists)?;
                 output.done(&row(&secret), &format!("Stored the secret {key}."));
             }
             Self::Update { key, content, not_hidden_value } => {
@@ -103,17 +103,17 @@ impl Command {
                 if change.value.is_none() && hidden.is_none() && change.visibility.is_none() {
                     return Err(Error::new("nothing to change").help("give the new value with `-s` or `-f`"));
                 }
-                let secret = manager.update_secret(&key, SecretChange { hidden, ..change })?;
+                let secret = manager.secrets().update(&key, SecretChange { hidden, ..change })?;
                 output.done(&row(&secret), &format!("Changed the secret {key}."));
             }
             Self::Get { key } => {
-                output.object(&with_value(&manager.secret(&key)?, output.reveal));
+                output.object(&with_value(&manager.secrets().get(&key)?, output.reveal));
                 if output.reveal == Reveal::No && !output.quiet {
                     eprint_line("The value is masked. Add --show-secrets to see it.");
                 }
             }
             Self::List(options) => {
-                let rows = manager.secrets()?.iter().map(row).collect();
+                let rows = manager.secrets().list()?.iter().map(row).collect();
                 listing::print(
                     output,
                     &options,
@@ -123,8 +123,8 @@ impl Command {
                 )?;
             }
             Self::Delete { key } => {
-                manager.delete_secret(&key)?;
-                let readers = manager.deployments_reading_secret(&key)?;
+                manager.secrets().delete(&key)?;
+                let readers = manager.secrets().readers(&key)?;
                 if !readers.is_empty() {
                     let readers = model::listing(readers);
                     eprint_line(&warning(&format!(
@@ -172,7 +172,7 @@ impl Content {
 }
 
 fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
-    let secrets = manager.secrets()?;
+    let secrets = manager.secrets().list()?;
     let exported: Json = secrets.iter().map(exported).collect();
     let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
     let write = |mut file: File| {
@@ -203,7 +203,8 @@ fn import(manager: &Manager, path: &Path, replace: bool, output: &Output) -> Res
             .help("export it with `--non-encrypted`"));
     }
     let total = exported.len();
-    let kept = manager.import_secrets(exported.into_iter().map(Exported::into_change).collect(), replace)?;
+    let kept =
+        manager.secrets().import(exported.into_iter().map(Exported::into_change).collect(), replace)?;
     let mut sentence = format!("Imported {}.", counted(total - kept.len(), "secret"));
     if !kept.is_empty() {
         sentence +=

@@ -95,7 +95,7 @@ impl Command {
         let manager = manager()?;
         match self {
             Self::List { of, options } => {
-                let states = manager.state_history(&of.into())?;
+                let states = manager.states().history(&of.into())?;
                 let mut columns = vec!["version", "serial", "resources", "execution_id", "created_at"];
                 columns.extend(states.iter().any(|state| state.is_late).then_some("late"));
                 listing::print(
@@ -107,30 +107,30 @@ impl Command {
                 )
             }
             Self::Pull { of, version } => {
-                manager.pull_state(&of.into(), version).map(|state| print_bytes(&state))
+                manager.states().pull(&of.into(), version).map(|state| print_bytes(&state))
             }
             Self::Diff { from, to, of } => {
-                print_changes(&manager.diff_states(&of.into(), from, to)?, output);
+                print_changes(&manager.states().diff(&of.into(), from, to)?, output);
                 Ok(())
             }
             Self::Restore { of, version, force } => {
                 let of = of.into();
                 finish(
                     &manager,
-                    manager.restore_state(&of, version, force)?,
+                    manager.states().restore(&of, version, force)?,
                     StateOf { deleted: None, ..of },
                     output,
                 )
             }
             Self::Unlock { lock_id, of } => {
-                running::run_quietly(&manager, manager.unlock_state(&of.into(), &lock_id)?)?;
+                running::run_quietly(&manager, manager.states().unlock(&of.into(), &lock_id)?)?;
                 output.done(&json!({"lock_id": lock_id}), "Released the lock.");
                 Ok(())
             }
             Self::Push { file, of, force } => {
                 let (of, name) = (of.into(), file.display().to_string());
                 let content = read_file_up_to(LARGEST_STATE, &file, &name)?;
-                finish(&manager, manager.push_state(&of, &name, content, force)?, of, output)
+                finish(&manager, manager.states().push(&of, &name, content, force)?, of, output)
             }
         }
     }
@@ -138,7 +138,7 @@ impl Command {
 
 fn finish(manager: &Manager, started: Started, of: StateOf, output: &Output) -> Result<()> {
     running::run_quietly(manager, started)?;
-    if let Some(current) = manager.state_history(&of)?.iter().rfind(|state| !state.is_late) {
+    if let Some(current) = manager.states().history(&of)?.iter().rfind(|state| !state.is_late) {
         let sentence = format!(
             "The state of {} is now version {}, with {}.",
             of.node,

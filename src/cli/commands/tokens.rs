@@ -38,7 +38,7 @@ impl Command {
         match self {
             Self::Create { name, role, tag, expires } => {
                 let role = Role::named(&role).ok_or_else(|| Error::not_found("role", &role, &Role::NAMES))?;
-                let (token, value) = manager.create_token(&name, role, &tag, expires.as_deref())?;
+                let (token, value) = manager.tokens().create(&name, role, &tag, expires.as_deref())?;
                 if output.json {
                     output.object(&extended(access::token(&token), json!({"value": value})));
                 } else {
@@ -48,7 +48,7 @@ impl Command {
                     print_line(&value);
                 }
                 if let Err(error) = check_delivered() {
-                    manager.withdraw_token(&name)?;
+                    manager.tokens().withdraw(&name)?;
                     return Err(error.within(format!("the token `{name}` is not kept")));
                 }
             }
@@ -57,12 +57,14 @@ impl Command {
                     true => access::token(token),
                     false => extended(access::token(token), json!({"tags": token.tags.join(", ")})),
                 };
-                let rows = manager.tokens()?.iter().map(row).collect();
+                let rows = manager.tokens().list()?.iter().map(row).collect();
                 let columns = ["name", "role", "tags", "status", "expires_at", "created_by", "created_at"];
                 listing::print(output, &options, "tokens", &columns, rows)?;
             }
-            Self::Revoke { name } => output
-                .done(&access::token(&manager.revoke_token(&name)?), &format!("Revoked the token {name}.")),
+            Self::Revoke { name } => output.done(
+                &access::token(&manager.tokens().revoke(&name)?),
+                &format!("Revoked the token {name}."),
+            ),
         }
         Ok(())
     }

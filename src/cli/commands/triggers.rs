@@ -44,15 +44,15 @@ impl Command {
                     parameters: arguments::read("-p", &parameters)?,
                     ..Start::default()
                 };
-                let trigger = manager.create_trigger(NewTrigger { name, deployment_id, start, branch })?;
+                let trigger = manager.triggers().create(NewTrigger { name, deployment_id, start, branch })?;
                 output.object(&extended(access::trigger(&trigger), json!({"secret": trigger.secret})));
                 if let Err(error) = check_delivered() {
-                    manager.delete_trigger(&trigger.name)?;
+                    manager.triggers().delete(&trigger.name)?;
                     return Err(error.within(format!("the trigger `{}` is not kept", trigger.name)));
                 }
             }
             Self::List(options) => {
-                let rows = manager.triggers()?.iter().map(access::trigger).collect();
+                let rows = manager.triggers().list()?.iter().map(access::trigger).collect();
                 listing::print(
                     output,
                     &options,
@@ -62,7 +62,7 @@ impl Command {
                 )?;
             }
             Self::Delete { name } => {
-                manager.delete_trigger(&name)?;
+                manager.triggers().delete(&name)?;
                 output.done(&json!({"name": name}), &format!("Deleted the trigger {name}."));
             }
         }

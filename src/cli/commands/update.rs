@@ -80,7 +80,7 @@ impl Update {
     pub fn run(self, manager: &Manager, output: &Output) -> Result<()> {
         check_workflow(self.workflow_id.as_deref())?;
         if self.blueprint_id.is_none() {
-            manager.warn_of_edits(&manager.deployment(&self.deployment_id)?)?;
+            manager.blueprints().warn_of_edits(&manager.deployments().get(&self.deployment_id)?)?;
         }
         let blueprint = self.blueprint_id.map(NewBlueprint::Stored);
         let request = UpdateRequest { blueprint, skip_reinstall: self.skip_reinstall, ..self.how.request()? };
@@ -114,7 +114,7 @@ pub fn run(
     following: &Following,
     output: &Output,
 ) -> Result<()> {
-    let started = manager.start_update(&manager.deployment(id)?, request, start)?;
+    let started = manager.changes().start_update(&manager.deployments().get(id)?, request, start)?;
     match request.only_previews {
         true => following.plan(manager, started, output).map(drop),
         false => following.run(manager, started, output),

@@ -62,7 +62,7 @@ impl Command {
             true => access::worker(worker),
             false => extended(access::worker(worker), json!({"tags": worker.heartbeat.tags.join(", ")})),
         };
-        let rows = manager()?.workers()?.iter().map(row).collect();
+        let rows = manager()?.workers().list()?.iter().map(row).collect();
         listing::print(
             output,
             &options,

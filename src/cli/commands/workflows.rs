@@ -34,7 +34,7 @@ impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let manager = manager()?;
         let (Self::List { deployment_id, .. } | Self::Get { deployment_id, .. }) = &self;
-        let deployment = manager.load_deployment(&manager.deployment(deployment_id)?)?;
+        let deployment = manager.deployments().load(&manager.deployments().get(deployment_id)?)?;
         match self {
             Self::List { all, .. } => {
                 let rows = deployment
@@ -52,7 +52,7 @@ impl Command {
                 )
             }
             Self::Get { workflow_id, .. } => {
-                let workflow = manager.workflow(&deployment, &workflow_id)?;
+                let workflow = manager.executions().workflow(&deployment, &workflow_id)?;
                 let more = json!({"parameters": parameters(&workflow.parameters, output.reveal)});
                 output.object(&extended(row(&deployment, &workflow_id, &workflow), more));
                 Ok(())

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::repair::Repairs;
 use super::summary::DriftSummary;
 use crate::executor::{Answered, PlanContext};
-use crate::manager::Manager;
-use crate::manager::change::{Change, ChangeSpec, Work};
+use crate::manager::DriftChecks;
+use crate::manager::changes::{Change, ChangeSpec, Work};
 use crate::manager::runner::Runner;
 use crate::model::{DriftReport, Error, ErrorKind, NodeDrift, Remediation, RemediationStatus, Result};
 use crate::store::{PlanStatus, StoredPlan};
@@ -88,7 +88,8 @@ impl Runner<'_> {
         let mut waiting = Vec::new();
         for plan in self.job.store.open_plans(Some(self.job.deployment.stored.key))? {
             if plan.details.workflow_id == repair.workflow_id() && plan.execution_id.is_none() {
-                waiting.extend(Some(self.manager.plan(&plan.id)?).filter(|plan| plan.status.is_open()));
+                waiting
+                    .extend(Some(self.manager.plans().get(&plan.id)?).filter(|plan| plan.status.is_open()));
             }
         }
         Ok(waiting)
@@ -118,7 +119,8 @@ impl Runner<'_> {
         let mut spec = ChangeSpec { allow_protected, ..ChangeSpec::of(Work::Repair(repairs.clone())) };
         let prepared = self
             .manager
-            .prepare_change(self.manager.reload_deployment(&self.job.deployment.stored)?, &spec)?;
+            .changes()
+            .prepare_change(self.manager.deployments().reload(&self.job.deployment.stored)?, &spec)?;
         let (plan_context, mut graph) = (Arc::new(PlanContext::default()), prepared.graph.preview());
         graph.on_failure = OnFailure::GoOn;
         self.turn_to(&prepared, &spec, Some(Arc::clone(&plan_context)));
@@ -143,7 +145,7 @@ impl Runner<'_> {
     }
 }
 
-impl Manager {
+impl DriftChecks<'_> {
     /// Says of each repair that was left for approval what has become of its plan.
     pub(super) fn follow_repair_plans(&self, reports: &mut [DriftReport]) -> Result<()> {
         let mut known: HashMap<String, Remediation> = HashMap::new();
@@ -155,7 +157,7 @@ impl Manager {
             let Some(id) = remediation.plan_id.as_deref().or_else(named).map(str::to_owned) else { continue };
             *remediation = match known.get(&id) {
                 Some(now) => now.clone(),
-                None => as_it_stands(&self.plan(&id)?),
+                None => as_it_stands(&self.plans().get(&id)?),
             };
             known.insert(id, remediation.clone());
         }

@@ -5,7 +5,7 @@ use super::summary::DriftSummary;
 use super::{alert, findings};
 use crate::executor::Deployment;
 use crate::manager::Start;
-use crate::manager::change::{Change, ChangeSpec, Work};
+use crate::manager::changes::{Change, ChangeSpec, Work};
 use crate::manager::runner::Runner;
 use crate::model::{DriftReport, DriftStatus, Map, NodeDrift, Result};
 use crate::store::NewReport;
@@ -17,7 +17,7 @@ impl Runner<'_> {
         let graph = &check.prepared.graph;
         let Some(mut report) = self.look(graph)? else { return Ok(()) };
         let stored = self.job.deployment.stored.clone();
-        let mut summary = self.manager.summary(&stored)?;
+        let mut summary = self.manager.drift().summary(&stored)?;
         self.outdate_repair_plans(&report, &summary)?;
         let backs_off = remediate && self.is_of_a_repeating_schedule()?;
         let repairs = choose_repairs(&mut report, &mut summary, &self.job.deployment, remediate, backs_off);
@@ -35,7 +35,8 @@ impl Runner<'_> {
             .audited(&self.author, "drift.repair", &subject)
             .mark_not_a_check(&self.job.execution_id)?;
         let spec = ChangeSpec { allow_protected, ..ChangeSpec::of(Work::Repair(repairs.clone())) };
-        let prepared = self.manager.prepare_change(self.manager.reload_deployment(&stored)?, &spec)?;
+        let prepared =
+            self.manager.changes().prepare_change(self.manager.deployments().reload(&stored)?, &spec)?;
         let repaired = self.walk(&prepared.graph)?;
         let Some(mut after) = self.look(graph)? else { return Ok(()) };
         for (node, before) in after.nodes.iter_mut().zip(report.nodes) {
@@ -61,13 +62,14 @@ impl Runner<'_> {
             id: Start::drift_check(false).workflow_id,
             parameters: Map::new(),
         });
-        let prepared = self.manager.prepare_change(self.manager.reload_deployment(&stored)?, &spec)?;
+        let prepared =
+            self.manager.changes().prepare_change(self.manager.deployments().reload(&stored)?, &spec)?;
         self.turn_to(&prepared, &spec, None);
         let Some(mut after) = self.look(&prepared.graph)? else { return Ok(()) };
         for node in &mut after.nodes {
             node.remediation = outcome(&repairs, None, node);
         }
-        let mut summary = self.manager.summary(&stored)?;
+        let mut summary = self.manager.drift().summary(&stored)?;
         self.outdate_repair_plans(&after, &summary)?;
         self.record(&mut after, &mut summary, &self.job.deployment)?;
         self.conclude(after, Ok(()))
@@ -75,7 +77,7 @@ impl Runner<'_> {
 
     /// What has been destroyed on purpose has no drift any more, and what is new has had no check.
     pub(in crate::manager) fn end_drift_of_uninstalled(&mut self, now: &Deployment) -> Result<()> {
-        let mut summary = self.manager.summary(&now.stored)?;
+        let mut summary = self.manager.drift().summary(&now.stored)?;
         if summary.0.is_empty() {
             return Ok(());
         }
@@ -135,7 +137,7 @@ impl Runner<'_> {
         summary.add_unchecked(checkable(deployment));
         let merged = || summary.merged(&deployment.stored.id, &deployment.instances);
         let bodies: Vec<_> = update.news.iter().map(|news| alert::body(*news, report, merged())).collect();
-        let webhooks = self.manager.webhooks().iter();
+        let webhooks = self.manager.home.webhooks.iter();
         let alerts: Vec<_> =
             webhooks.flat_map(|webhook| bodies.iter().map(|body| (webhook.key.as_str(), body))).collect();
         self.job.store.add_drift_report(&NewReport {

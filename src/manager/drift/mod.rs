@@ -4,6 +4,7 @@ mod alert;
 mod approval;
 mod backoff;
 mod check;
+mod delivery;
 mod findings;
 mod recall;
 mod repair;
@@ -17,7 +18,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Manager, Start};
+use super::{DriftChecks, Start};
 use crate::executor::{Stop, Unwatched};
 use crate::model::{Cause, DriftReport, DriftStatus, Error, Result};
 use crate::store::StoredDeployment;
@@ -31,11 +32,11 @@ pub struct DriftCheck<'a> {
     pub on_report: &'a (dyn Fn(&DriftReport) + Sync),
 }
 
-impl Manager {
+impl DriftChecks<'_> {
     /// Those with an instance that is installed, and the rest.
     pub fn deployments_by_installation(&self) -> Result<(Vec<StoredDeployment>, Vec<StoredDeployment>)> {
         let (mut installed, mut rest) = (Vec::new(), Vec::new());
-        for deployment in self.deployments()? {
+        for deployment in self.deployments().list()? {
             let is_live =
                 self.store.instances(deployment.key)?.iter().any(|instance| instance.state.is_live());
             if is_live { &mut installed } else { &mut rest }.push(deployment);
@@ -44,7 +45,7 @@ impl Manager {
     }
 
     /// A report for each, in the same order. Together they stay within the home's `parallelism`.
-    pub fn check_drift(&self, deployments: &[StoredDeployment], check: &DriftCheck) -> Vec<DriftReport> {
+    pub fn check(&self, deployments: &[StoredDeployment], check: &DriftCheck) -> Vec<DriftReport> {
         let reports: Vec<OnceLock<DriftReport>> = deployments.iter().map(|_| OnceLock::new()).collect();
         let next = AtomicUsize::new(0);
         let work = || {
@@ -73,8 +74,8 @@ impl Manager {
             stop: check.stop.clone(),
             ..Start::drift_check(check.remediate)
         };
-        let started = self.start_execution(deployment, &start)?;
-        let finished = self.run_execution(started, Arc::new(Unwatched), check.stop.child())?;
+        let started = self.executions().start(deployment, &start)?;
+        let finished = self.executions().run(started, Arc::new(Unwatched), check.stop.child())?;
         match (finished.drift, finished.result) {
             (Some(report), Err(error)) if report.status() == DriftStatus::Clean => {
                 Ok(DriftReport { error: Some(error.to_string()), ..report })
@@ -86,8 +87,8 @@ impl Manager {
     }
 
     /// The checks, oldest first, with the end of each drift filled in.
-    pub fn drift_history(&self, deployment_id: &str) -> Result<Vec<DriftReport>> {
-        let mut reports = self.store.drift_reports(self.deployment(deployment_id)?.key)?;
+    pub fn history(&self, deployment_id: &str) -> Result<Vec<DriftReport>> {
+        let mut reports = self.store.drift_reports(self.deployments().get(deployment_id)?.key)?;
         // For each instance: its next good check, and when each drift that this found has ended.
         type Ends = HashMap<(String, Cause), Option<Timestamp>>;
         let mut later: HashMap<String, (Timestamp, Ends)> = HashMap::new();

@@ -4,11 +4,11 @@
 
 use super::check::checkable;
 use super::summary::{DriftSummary, InstanceSummary, Seen, digest, result_of};
-use crate::manager::Manager;
+use crate::manager::DriftChecks;
 use crate::model::{Drift, DriftReport, NodeDrift, Result};
 use crate::store::StoredDeployment;
 
-impl Manager {
+impl DriftChecks<'_> {
     pub(super) fn recall_results(&self, stored: &StoredDeployment, summary: &mut DriftSummary) -> Result<()> {
         if !summary.0.values().any(lacks_result) {
             return Ok(());
@@ -20,7 +20,7 @@ impl Manager {
             recall(summary, &report);
             newer += 1;
         }
-        let deployment = self.load_deployment(stored)?;
+        let deployment = self.deployments().load(stored)?;
         for (id, known) in summary.0.iter_mut().filter(|(_, known)| lacks_result(known)) {
             let node_id = deployment.instance(id).map_or(id, |instance| &instance.node_id);
             outline(known, node_id, id);

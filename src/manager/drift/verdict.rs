@@ -6,26 +6,26 @@ use jiff::Timestamp;
 
 use super::summary::{DriftSummary, InstanceSummary};
 use crate::executor::Deployment;
-use crate::manager::Manager;
+use crate::manager::DriftChecks;
 use crate::model::{DeploymentKey, DriftReport, DriftStatus, Instance, InstanceState, Result, Value};
 use crate::store::{DriftVerdict, Execution, StoredDeployment};
 
-impl Manager {
+impl DriftChecks<'_> {
     /// The latest result of each instance. None before the first check, and while nothing is installed.
-    pub fn current_drift(&self, deployment: &StoredDeployment) -> Result<Option<DriftReport>> {
+    pub fn current(&self, deployment: &StoredDeployment) -> Result<Option<DriftReport>> {
         let instances = self.store.instances(deployment.key)?;
         let mut merged =
-            self.standing_of_installed(deployment, &instances)?.merged(&deployment.id, &instances);
+            self.summary_of_installed(deployment, &instances)?.merged(&deployment.id, &instances);
         self.follow_repair_plans(merged.as_mut_slice())?;
         Ok(merged)
     }
 
-    pub(in crate::manager) fn drift_verdict(
+    pub(in crate::manager) fn verdict(
         &self,
         deployment: &StoredDeployment,
         instances: &[Instance],
     ) -> Result<Option<DriftVerdict>> {
-        let summary = self.standing_of_installed(deployment, instances)?;
+        let summary = self.summary_of_installed(deployment, instances)?;
         let times = || summary.0.values().filter_map(InstanceSummary::checked_at);
         let (Some(status), Some(oldest), Some(newest)) =
             (summary.statuses()[0], times().min(), times().max())
@@ -58,7 +58,7 @@ impl Manager {
 
     /// Every status that holds for each deployment that has been checked, at the cost of one query.
     /// None stands for an instance that is not fully checked.
-    pub fn drift_statuses(&self) -> Result<HashMap<DeploymentKey, Vec<Option<DriftStatus>>>> {
+    pub fn statuses(&self) -> Result<HashMap<DeploymentKey, Vec<Option<DriftStatus>>>> {
         let absent = [InstanceState::Uninitialized, InstanceState::Deleted];
         let statuses = self.store.drift_standings(absent, |summary: DriftSummary| summary.statuses())?;
         Ok(statuses.into_iter().collect())
@@ -70,12 +70,12 @@ impl Manager {
     }
 
     /// For each instance, in order. A refresh or an apply may know better than the latest check.
-    pub fn drift_of_instances(&self, deployment: &Deployment) -> Result<Vec<DriftStatus>> {
+    pub fn of_instances(&self, deployment: &Deployment) -> Result<Vec<DriftStatus>> {
         let key = deployment.stored.key;
         let summary: DriftSummary = self.store.drift_standing(key)?.unwrap_or_default();
         let of_instance = |instance: &Instance| {
             let checked = summary.0.get(&instance.id).map_or(DriftStatus::Clean, InstanceSummary::status);
-            Ok(match self.drift_flag(key, instance)? {
+            Ok(match self.instances().drift_flag(key, instance)? {
                 _ if !instance.state.is_live() => DriftStatus::Clean,
                 Some(is_drifted) => DriftStatus::of(checked == DriftStatus::Failed, is_drifted),
                 None => checked,
@@ -92,7 +92,7 @@ impl Manager {
     }
 
     /// In a deployment that is partly installed, a check that has failed for that very reason still counts.
-    fn standing_of_installed(
+    fn summary_of_installed(
         &self,
         deployment: &StoredDeployment,
         instances: &[Instance],

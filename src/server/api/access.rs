@@ -15,7 +15,7 @@ const TOKEN: &str = "name, role, tags:array, status, created_by, created_at, exp
 pub fn routes() -> Vec<Route> {
     vec![
         route(Method::GET, "/tokens", Role::Admin, "List tokens, without their values", |call| {
-            listing::rows(call, call.manager.tokens()?.iter().map(access::token))
+            listing::rows(call, call.manager.tokens().list()?.iter().map(access::token))
         })
         .lists(TOKEN),
         route(Method::POST, "/tokens", Role::Admin, "Create a token; only this reply has its value", create)
@@ -23,7 +23,7 @@ pub fn routes() -> Vec<Route> {
             .gives("name, role, tags:array, value, status, created_by, created_at, expires_at, revoked_at")
             .status(StatusCode::CREATED),
         route(Method::DELETE, "/tokens/{name}", Role::Admin, "Revoke a token", |call| {
-            listing::object(call, access::token(&call.manager.revoke_token(call.segment("name"))?))
+            listing::object(call, access::token(&call.manager.tokens().revoke(call.segment("name"))?))
         })
         .gives(TOKEN),
         route(Method::GET, "/audit", Role::Viewer, "List every change, with its author", |call| {
@@ -42,6 +42,6 @@ fn create(call: &Call) -> Answer {
     let tags: Option<Vec<String>> = serde_json::from_value(call.json["tags"].clone())
         .map_err(|_| Failure::bad_request("`tags` must be a list of strings"))?;
     let (token, value) =
-        call.manager.create_token(&name, role, &tags.unwrap_or_default(), expires.as_deref())?;
+        call.manager.tokens().create(&name, role, &tags.unwrap_or_default(), expires.as_deref())?;
     listing::object(call, extended(access::token(&token), json!({"value": value})))
 }

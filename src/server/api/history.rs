@@ -49,7 +49,7 @@ pub fn routes() -> Vec<Route> {
             Role::Viewer,
             "List the versions of a Module's state",
             |call| {
-                listing::rows(call, call.manager.state_history(&state_of(call))?.iter().map(history::state))
+                listing::rows(call, call.manager.states().history(&state_of(call))?.iter().map(history::state))
             },
         )
         .lists("version:integer, serial:integer, lineage, resources:integer, execution_id, created_at, late:boolean"),
@@ -61,7 +61,7 @@ pub fn routes() -> Vec<Route> {
             |call| {
                 reply::bytes(
                     "application/json",
-                    call.manager.pull_state(&state_of(call), call.number("version")?)?,
+                    call.manager.states().pull(&state_of(call), call.number("version")?)?,
                 )
             },
         )
@@ -90,8 +90,8 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn latest_report(call: &Call) -> Answer {
-    let deployment = call.manager.deployment(call.segment("id"))?;
-    let verdict = call.manager.status(&deployment)?.drift;
+    let deployment = call.manager.deployments().get(call.segment("id"))?;
+    let verdict = call.manager.deployments().status(&deployment)?.drift;
     let (report, verdict) = call.current_drift(&deployment)?.zip(verdict).ok_or_else(|| {
         Failure::not_found(format!(
             "`{}` is not installed, or its drift has not been checked yet",
@@ -104,8 +104,11 @@ fn latest_report(call: &Call) -> Answer {
 }
 
 fn check(call: &Call) -> Answer {
-    let deployment = call.manager.deployment(call.segment("id"))?;
-    launched(call, call.manager.start_execution(&deployment, &Start::drift_check(call.flag("remediate")?))?)
+    let deployment = call.manager.deployments().get(call.segment("id"))?;
+    launched(
+        call,
+        call.manager.executions().start(&deployment, &Start::drift_check(call.flag("remediate")?))?,
+    )
 }
 
 fn reports(call: &Call) -> Answer {
@@ -115,28 +118,34 @@ fn reports(call: &Call) -> Answer {
 }
 
 fn revisions(call: &Call) -> Answer {
-    let (revisions, position) = call.manager.revisions(&call.manager.deployment(call.segment("id"))?)?;
+    let (revisions, position) =
+        call.manager.changes().revisions(&call.manager.deployments().get(call.segment("id"))?)?;
     listing::rows(call, revisions.iter().map(|revision| history::revision(revision, position)))
 }
 
 fn roll_back(call: &Call) -> Answer {
-    let deployment = call.manager.deployment(call.segment("id"))?;
+    let deployment = call.manager.deployments().get(call.segment("id"))?;
     launched(
         call,
-        call.manager.start_rollback(&deployment, call.number("to")?, call.flag("preview")?, &start(call)?)?,
+        call.manager.changes().start_rollback(
+            &deployment,
+            call.number("to")?,
+            call.flag("preview")?,
+            &start(call)?,
+        )?,
     )
 }
 
 fn diff(call: &Call) -> Answer {
     let (from, to, reveal) =
         (call.number("from")?.unwrap_or(0), call.number("to")?.unwrap_or(0), call.reveal()?);
-    let changes = call.manager.diff_states(&state_of(call), from, to)?;
+    let changes = call.manager.states().diff(&state_of(call), from, to)?;
     listing::rows(call, changes.iter().map(|change| history::change(change, reveal)))
 }
 
 fn restore(call: &Call) -> Answer {
     let version = call.number("version")?.unwrap_or(0);
-    launched(call, call.manager.restore_state(&state_of(call), version, call.flag("force")?)?)
+    launched(call, call.manager.states().restore(&state_of(call), version, call.flag("force")?)?)
 }
 
 fn state_of(call: &Call) -> StateOf {

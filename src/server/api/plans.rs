@@ -26,7 +26,7 @@ pub fn routes() -> Vec<Route> {
             .gives(EXECUTION)
             .status(StatusCode::CREATED),
         route(Method::GET, "/plans/{id}", Role::Viewer, "Show a plan", |call| {
-            listing::object(call, plan::to_json(&call.manager.plan(call.segment("id"))?, call.reveal()?))
+            listing::object(call, plan::to_json(&call.manager.plans().get(call.segment("id"))?, call.reveal()?))
         })
         .gives(PLAN),
         route(Method::GET, "/plans/{id}/diff", Role::Viewer, "What a plan changes, as lines that start with `+`, `-`, `!` or a space", diff)
@@ -41,7 +41,7 @@ pub fn routes() -> Vec<Route> {
             .takes("comment")
             .gives(PLAN),
         route(Method::POST, "/plans/{id}/apply", Role::Operator, "Start applying a plan", |call| {
-            launched(call, call.manager.start_plan_apply(call.segment("id"), &start(call)?)?)
+            launched(call, call.manager.plans().start_apply(call.segment("id"), &start(call)?)?)
         })
         .takes("force:boolean, allow_protected:boolean, rollback_on_failure:boolean")
         .gives(EXECUTION)
@@ -51,7 +51,7 @@ pub fn routes() -> Vec<Route> {
 
 fn list(call: &Call) -> Answer {
     let reveal = call.reveal()?;
-    let plans = listing::of_named_deployments(call, |id| call.manager.plans(id))?;
+    let plans = listing::of_named_deployments(call, |id| call.manager.plans().list(id))?;
     listing::rows(call, plans.iter().map(|own| plan::to_json(own, reveal)))
 }
 
@@ -75,8 +75,8 @@ fn make(call: &Call) -> Answer {
         ));
     }
     let of = PlanOf { update: (!destroys).then_some(update), targets: addresses(call, "targets")?, replace };
-    let deployment = call.manager.deployment(&call.text("deployment_id").unwrap_or_default())?;
-    launched(call, call.manager.start_plan(&deployment, &of, &start(call)?)?)
+    let deployment = call.manager.deployments().get(&call.text("deployment_id").unwrap_or_default())?;
+    launched(call, call.manager.changes().start_plan(&deployment, &of, &start(call)?)?)
 }
 
 fn addresses(call: &Call, key: &str) -> Answer<Vec<(String, String)>> {
@@ -88,13 +88,15 @@ fn addresses(call: &Call, key: &str) -> Answer<Vec<(String, String)>> {
 }
 
 fn diff(call: &Call) -> Answer {
-    let view = plan::view(&call.manager, &call.manager.plan(call.segment("id"))?, None, call.reveal()?)?;
+    let view =
+        plan::view(&call.manager, &call.manager.plans().get(call.segment("id"))?, None, call.reveal()?)?;
     listing::rows(call, view.diffs.iter().map(|(name, lines)| json!({"name": name, "lines": lines})))
 }
 
 fn of_engine(call: &Call) -> Answer {
-    let plan = call.manager.plan(call.segment("id"))?;
-    let document = call.manager.engine_plan(call.manager.plan_node(&plan, call.segment("node"))?)?;
+    let plan = call.manager.plans().get(call.segment("id"))?;
+    let document =
+        call.manager.plans().engine_plan(call.manager.plans().node(&plan, call.segment("node"))?)?;
     reply::json(&document.plain(call.reveal()?))
 }
 
@@ -102,6 +104,9 @@ fn decide(call: &Call, verdict: PlanVerdict) -> Answer {
     let reveal = call.reveal()?;
     listing::object(
         call,
-        plan::to_json(&call.manager.decide(call.segment("id"), verdict, call.text("comment"))?, reveal),
+        plan::to_json(
+            &call.manager.plans().decide(call.segment("id"), verdict, call.text("comment"))?,
+            reveal,
+        ),
     )
 }

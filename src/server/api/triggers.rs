@@ -34,7 +34,7 @@ pub fn routes() -> Vec<Route> {
     .status(StatusCode::ACCEPTED);
     vec![
         route(Method::GET, "/triggers", Role::Viewer, "List triggers, without their secrets", |call| {
-            listing::rows(call, call.manager.triggers()?.iter().map(access::trigger))
+            listing::rows(call, call.manager.triggers().list()?.iter().map(access::trigger))
         })
         .lists("name, deployment_id, workflow_id, parameters:object, branch, path, created_by, created_at"),
         route(Method::POST, "/triggers", Role::Admin, "Create a trigger; only this reply has its secret", create)
@@ -42,7 +42,7 @@ pub fn routes() -> Vec<Route> {
             .gives("name, deployment_id, workflow_id, parameters:object, branch, path, secret, created_by, created_at")
             .status(StatusCode::CREATED),
         route(Method::DELETE, "/triggers/{name}", Role::Admin, "Delete a trigger", |call| {
-            call.manager.delete_trigger(call.segment("name"))?;
+            call.manager.triggers().delete(call.segment("name"))?;
             reply::nothing()
         })
         .status(StatusCode::NO_CONTENT),
@@ -52,7 +52,7 @@ pub fn routes() -> Vec<Route> {
 
 fn create(call: &Call) -> Answer {
     let text = |key| call.text(key).unwrap_or_default();
-    let trigger = call.manager.create_trigger(NewTrigger {
+    let trigger = call.manager.triggers().create(NewTrigger {
         name: text("name"),
         deployment_id: text("deployment_id"),
         start: Start {
@@ -67,7 +67,8 @@ fn create(call: &Call) -> Answer {
 
 /// Only what is signed decides. A trigger that is not there looks like a wrong signature.
 fn push(call: &Call) -> Answer {
-    let trigger = call.manager.find_trigger(call.segment("name"))?.filter(|trigger| is_signed(call, trigger));
+    let trigger =
+        call.manager.triggers().find(call.segment("name"))?.filter(|trigger| is_signed(call, trigger));
     let trigger = trigger.ok_or_else(|| {
         let refusal = Failure::unauthorized(
             "this needs the trigger's signature in `X-Hub-Signature-256`, or its secret in `X-Gitlab-Token`",
@@ -93,6 +94,7 @@ fn push(call: &Call) -> Answer {
         }
         _ => call
             .manager
+            .triggers()
             .fire(&trigger, &call.body, delivery(call, &trigger))?
             .is_none()
             .then(|| "this push has been delivered before".to_owned()),

@@ -21,11 +21,11 @@ pub fn routes() -> Vec<Route> {
     };
     vec![
         route(Method::GET, "/workers", Role::Viewer, "List workers, with their tags and load", |call| {
-            listing::rows(call, call.manager.workers()?.iter().map(access::worker))
+            listing::rows(call, call.manager.workers().list()?.iter().map(access::worker))
         })
         .lists("name, id, host, status, tags:array, running:integer, capacity:integer, version, last_seen"),
         internal(Method::POST, "/pulse", "A worker's sign of life", |call| {
-            let stops = call.manager.note_heartbeat(&unframe(&call.body)?.0).map_err(refusal)?;
+            let stops = call.manager.workers().note_heartbeat(&unframe(&call.body)?.0).map_err(refusal)?;
             reply::bytes(BYTES, frame(&stops, b"")?)
         })
         .takes_bytes(BYTES, LARGEST_HEARTBEAT),
@@ -35,17 +35,23 @@ pub fn routes() -> Vec<Route> {
             Method::PUT,
             "/operations/{ticket}/messages/{number}",
             "Send a message; 202 if it has no reply yet",
-            |call| if_any(call.manager.post_message(call.segment("ticket"), number(call)?, &call.body)?),
+            |call| {
+                if_any(call.manager.workers().post_message(
+                    call.segment("ticket"),
+                    number(call)?,
+                    &call.body,
+                )?)
+            },
         )
         .takes_bytes(BYTES, LARGEST),
         internal(
             Method::GET,
             "/operations/{ticket}/messages/{number}",
             "Wait for a reply; 202 if there is none yet",
-            |call| if_any(call.manager.await_reply(call.segment("ticket"), number(call)?)?),
+            |call| if_any(call.manager.workers().await_reply(call.segment("ticket"), number(call)?)?),
         ),
         internal(Method::PUT, "/operations/{ticket}/outcome", "End an operation", |call| {
-            call.manager.post_outcome(call.segment("ticket"), &call.body)?;
+            call.manager.workers().post_outcome(call.segment("ticket"), &call.body)?;
             reply::nothing()
         })
         .takes_bytes(BYTES, LARGEST),
@@ -57,12 +63,13 @@ pub fn routes() -> Vec<Route> {
                 reply::bytes(
                     BYTES,
                     call.manager
+                        .workers()
                         .operation_blob(call.segment("ticket"), &BlobId(call.segment("id").to_owned()))?,
                 )
             },
         ),
         internal(Method::POST, "/operations/{ticket}/blobs", "Store a source or a plan", |call| {
-            call.manager.add_operation_blob(call.segment("ticket"), &call.body)?;
+            call.manager.workers().add_operation_blob(call.segment("ticket"), &call.body)?;
             reply::nothing()
         })
         .takes_bytes(BYTES, LARGEST),
@@ -72,7 +79,7 @@ pub fn routes() -> Vec<Route> {
 fn claim(call: &Call) -> Answer {
     let (ticket, worker) = (call.segment("ticket"), call.parameter("worker").unwrap_or_default());
     let assignment =
-        call.manager.claim_operation(ticket, worker, call.flag("restarted")?).map_err(refusal)?;
+        call.manager.workers().claim_operation(ticket, worker, call.flag("restarted")?).map_err(refusal)?;
     reply::bytes(BYTES, frame(&assignment, b"")?)
 }
 

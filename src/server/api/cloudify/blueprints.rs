@@ -29,7 +29,7 @@ pub fn routes() -> Vec<Route> {
         )
         .lists(BLUEPRINT),
         route(Method::GET, "/blueprints/{id}", Role::Viewer, "Show a blueprint", |call| {
-            listing::object(call, with_plan(call, &call.manager.blueprint(call.segment("id"))?)?)
+            listing::object(call, with_plan(call, &call.manager.blueprints().get(call.segment("id"))?)?)
         })
         .gives(BLUEPRINT),
         route(
@@ -66,7 +66,7 @@ pub fn routes() -> Vec<Route> {
             Role::Operator,
             "Delete a blueprint that no deployment uses",
             |call| {
-                call.manager.delete_blueprint(call.segment("id"))?;
+                call.manager.blueprints().delete(call.segment("id"))?;
                 reply::nothing()
             },
         )
@@ -77,7 +77,7 @@ pub fn routes() -> Vec<Route> {
 
 fn list(call: &Call) -> Answer {
     let needs_plan = listing::needs_any(call, Fields("plan"));
-    listing::list(call, call.manager.blueprints()?, row, |stored| {
+    listing::list(call, call.manager.blueprints().list()?, row, |stored| {
         if needs_plan { with_plan(call, stored) } else { Ok(row(stored)) }
     })
 }
@@ -85,18 +85,21 @@ fn list(call: &Call) -> Answer {
 fn store(call: &Call) -> Answer {
     call.reveal()?;
     let (upload, archive) = upload::read(call)?;
-    listing::object(call, with_plan(call, &call.manager.upload_received(&upload, archive.as_deref())?)?)
+    listing::object(
+        call,
+        with_plan(call, &call.manager.blueprints().upload_received(&upload, archive.as_deref())?)?,
+    )
 }
 
 fn validate(call: &Call) -> Answer {
     let (upload, archive) = upload::read(call)?;
-    call.manager.validate_received(&upload, archive.as_deref())?;
+    call.manager.blueprints().validate_received(&upload, archive.as_deref())?;
     reply::nothing()
 }
 
 fn download(call: &Call) -> Answer {
     let id = call.segment("id");
-    let mut response = reply::bytes(ARCHIVE, call.manager.download_blueprint(id)?)?;
+    let mut response = reply::bytes(ARCHIVE, call.manager.blueprints().download(id)?)?;
     let name = HeaderValue::try_from(format!("attachment; filename={id}.tar.gz"));
     response.headers_mut().extend(name.ok().map(|name| (CONTENT_DISPOSITION, name)));
     Ok(response)
@@ -110,7 +113,7 @@ fn row(stored: &StoredBlueprint) -> Json {
 
 /// Of Cloudify's plan, the parts that tell how to use the blueprint.
 fn with_plan(call: &Call, stored: &StoredBlueprint) -> Answer<Json> {
-    let (blueprint, reveal) = (call.manager.load_blueprint(stored)?, call.reveal()?);
+    let (blueprint, reveal) = (call.manager.blueprints().load(stored)?, call.reveal()?);
     let plan = json!({
         "description": stored.details.description,
         "metadata": stored.details.metadata.plain(reveal),

@@ -110,5 +110,5 @@ pub fn labels(labels: &[(String, String)]) -> Json {
 /// Those that the parameter `deployment_id` names. Each must exist.
 pub fn named_deployments(call: &Call) -> Answer<Vec<StoredDeployment>> {
     let ids: IndexSet<&str> = values(call, "deployment_id").collect();
-    ids.into_iter().map(|id| Ok(call.manager.deployment(id)?)).collect()
+    ids.into_iter().map(|id| Ok(call.manager.deployments().get(id)?)).collect()
 }

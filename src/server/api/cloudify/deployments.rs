@@ -54,7 +54,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn list(call: &Call) -> Answer {
-    let (mut all, reveal) = (call.manager.deployments()?, call.reveal()?);
+    let (mut all, reveal) = (call.manager.deployments().list()?, call.reveal()?);
     if let Some(part) = call.parameter("_search_name").map(str::to_lowercase) {
         all.retain(|stored| stored.details.display_name.to_lowercase().contains(&part));
     }
@@ -66,7 +66,10 @@ fn list(call: &Call) -> Answer {
 
 fn get(call: &Call) -> Answer {
     refuse_flag(call, "include_workdir", "leave it out; a Module's state is under /deployments/ID/states")?;
-    listing::object(call, in_full(call, &call.manager.deployment(call.segment("id"))?, call.reveal()?)?)
+    listing::object(
+        call,
+        in_full(call, &call.manager.deployments().get(call.segment("id"))?, call.reveal()?)?,
+    )
 }
 
 fn create(call: &Call) -> Answer {
@@ -82,19 +85,19 @@ fn create(call: &Call) -> Answer {
         rollback_on_failure: call.flag("rollback_on_failure")?,
     };
     let (blueprint_id, reveal) = (call.text("blueprint_id").unwrap_or_default(), call.reveal()?);
-    listing::object(call, in_full(call, &call.manager.create_deployment(&blueprint_id, &new)?, reveal)?)
+    listing::object(call, in_full(call, &call.manager.deployments().create(&blueprint_id, &new)?, reveal)?)
 }
 
 fn delete(call: &Call) -> Answer {
     refuse_flag(call, "recursive", "delete each deployment by itself, those that use others first")?;
-    call.manager.delete_deployment(call.segment("id"), call.flag("force")?, call.flag("delete_logs")?)?;
+    call.manager.deployments().delete(call.segment("id"), call.flag("force")?, call.flag("delete_logs")?)?;
     reply::nothing()
 }
 
 /// One that cannot be evaluated is null, and `error` says why.
 fn evaluated(call: &Call, key: &str, section: fn(&Topology) -> &IndexMap<String, Output>) -> Answer {
     let (id, reveal) = (call.segment("id"), call.reveal()?);
-    let Values { entries, problems } = call.manager.values(id, section)?;
+    let Values { entries, problems } = call.manager.deployments().values(id, section)?;
     let values: Json =
         entries.into_iter().map(|(name, output)| (name, output.value.to_json(reveal))).collect();
     let reply =
@@ -121,7 +124,7 @@ fn row(call: &Call, stored: &StoredDeployment) -> Answer<Json> {
 }
 
 fn in_full(call: &Call, stored: &StoredDeployment, reveal: Reveal) -> Answer<Json> {
-    let deployment = call.manager.load_deployment(stored)?;
+    let deployment = call.manager.deployments().load(stored)?;
     let topology = &deployment.topology;
     let workflows = topology.workflows.iter().map(|(name, workflow)| {
         let parameters = workflows::parameters(&workflow.parameters, reveal);

@@ -41,7 +41,7 @@ fn list(call: &Call) -> Answer {
     let times: Vec<&str> = TIMES.iter().map(|key| key.name).collect();
     let window = listing::window(call, &["execution_id", "type"], &times)?.filter(|_| types == [true; 2]);
     if let ([execution], Some(window)) = (&executions[..], window) {
-        let page = call.manager.page_of_events(execution, window)?;
+        let page = call.manager.executions().page_of_events(execution, window)?;
         return listing::paged(call, page.items.iter().map(|event| row(call, execution, event)), page.total);
     }
 
@@ -60,6 +60,7 @@ fn list(call: &Call) -> Answer {
     for execution in &executions {
         found.extend(
             call.manager
+                .executions()
                 .page_of_events(execution, Window::ALL)?
                 .items
                 .into_iter()
@@ -81,7 +82,7 @@ fn executions(call: &Call) -> Answer<Vec<Execution>> {
     let ids: IndexSet<&str> = values(call, "execution_id").collect();
     if !ids.is_empty() {
         let mut named =
-            ids.into_iter().map(|id| call.manager.execution(id)).collect::<Result<Vec<_>, _>>()?;
+            ids.into_iter().map(|id| call.manager.executions().get(id)).collect::<Result<Vec<_>, _>>()?;
         named.retain(|execution| deployments.is_empty() || deployments.contains(&execution.deployment));
         return Ok(named);
     }
@@ -89,7 +90,7 @@ fn executions(call: &Call) -> Answer<Vec<Execution>> {
         return Err(Failure::bad_request("the parameter `execution_id` or `deployment_id` is required"));
     }
     let filter = ExecutionFilter { deployments, with_system: true, ..ExecutionFilter::default() };
-    Ok(call.manager.page_of_executions(&filter, Window::ALL)?.items)
+    Ok(call.manager.executions().page(&filter, Window::ALL)?.items)
 }
 
 /// Whether each of `TYPES` is wanted.

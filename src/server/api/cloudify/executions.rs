@@ -31,7 +31,7 @@ pub fn routes() -> Vec<Route> {
             .gives(EXECUTION)
             .status(StatusCode::CREATED),
         route(Method::GET, "/executions/{id}", Role::Viewer, "Show an execution", |call| {
-            listing::object(call, shown(call, &call.manager.execution(call.segment("id"))?, call.reveal()?))
+            listing::object(call, shown(call, &call.manager.executions().get(call.segment("id"))?, call.reveal()?))
         })
         .gives(EXECUTION),
         route(Method::POST, "/executions/{id}", Role::Operator, "`cancel`, `force-cancel`, `kill`, `resume` or `force-resume` an execution", act)
@@ -92,7 +92,7 @@ fn list(call: &Call) -> Answer {
     };
     let applied = ["deployment_id", "workflow_id", "status", "_include_system_workflows"];
     let window = listing::window(call, &applied, &["created_at", "started_at"])?;
-    let page = call.manager.page_of_executions(&filter, window.unwrap_or(Window::ALL))?;
+    let page = call.manager.executions().page(&filter, window.unwrap_or(Window::ALL))?;
     let row = |own: &Execution| shown(call, own, reveal);
     match window {
         Some(_) => listing::paged(call, page.items.iter().map(row), page.total),
@@ -126,7 +126,7 @@ fn brief(execution: &Execution) -> Json {
 fn start(call: &Call) -> Answer {
     refuse_wait_after_fail(&call.json)?;
     let (reveal, queues) = (call.reveal()?, call.flag("queue")?);
-    let deployment = call.manager.deployment(&call.text("deployment_id").unwrap_or_default())?;
+    let deployment = call.manager.deployments().get(&call.text("deployment_id").unwrap_or_default())?;
     let start = Start {
         workflow_id: call.text("workflow_id").unwrap_or_default(),
         parameters: arguments(&call.json["parameters"]),
@@ -137,7 +137,7 @@ fn start(call: &Call) -> Answer {
     };
     let (status, time) = match call.text("scheduled_time") {
         Some(time) => ("scheduled", time),
-        None => match call.manager.start_execution(&deployment, &start) {
+        None => match call.manager.executions().start(&deployment, &start) {
             Err(error) if queues && error.kind == ErrorKind::Busy => ("queued", "+0s".to_owned()),
             started => return launched(call, started?),
         },
@@ -148,7 +148,10 @@ fn start(call: &Call) -> Answer {
             "start it when the deployment is free",
         ));
     }
-    listing::object(call, to_come(&call.manager.schedule_once(&deployment.id, start, time)?, status, reveal))
+    listing::object(
+        call,
+        to_come(&call.manager.schedules().schedule_once(&deployment.id, start, time)?, status, reveal),
+    )
 }
 
 fn to_come(
@@ -176,7 +179,7 @@ fn act(call: &Call) -> Answer {
     let how = request::start(call)?;
     let in_a_hurry = match call.json["action"].as_str().unwrap_or_default() {
         // The operations that did not finish are always run again.
-        "resume" | "force-resume" => return launched(call, call.manager.resume_execution(id, &how)?),
+        "resume" | "force-resume" => return launched(call, call.manager.executions().resume(id, &how)?),
         "cancel" => false,
         "force-cancel" | "kill" => true,
         other => {
@@ -189,5 +192,5 @@ fn act(call: &Call) -> Answer {
             "`force`, `allow_protected` and `rollback_on_failure` are for a resume",
         ));
     }
-    listing::object(call, execution(&call.manager.cancel_execution(id, in_a_hurry)?, reveal))
+    listing::object(call, execution(&call.manager.executions().cancel(id, in_a_hurry)?, reveal))
 }

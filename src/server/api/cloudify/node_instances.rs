@@ -43,7 +43,7 @@ pub fn routes() -> Vec<Route> {
 
 fn list(call: &Call) -> Answer {
     let (all, reveal) =
-        (listing::of_named_deployments(call, |id| call.manager.instances(id, None))?, call.reveal()?);
+        (listing::of_named_deployments(call, |id| call.manager.instances().list(id, None))?, call.reveal()?);
     listing::list(
         call,
         all,
@@ -54,7 +54,7 @@ fn list(call: &Call) -> Answer {
 
 fn get(call: &Call) -> Answer {
     refuse_evaluation(call)?;
-    listing::object(call, in_full(call, &call.manager.instance(call.segment("id"))?, call.reveal()?)?)
+    listing::object(call, in_full(call, &call.manager.instances().get(call.segment("id"))?, call.reveal()?)?)
 }
 
 fn update(call: &Call) -> Answer {
@@ -65,8 +65,8 @@ fn update(call: &Call) -> Answer {
     };
     let (id, reveal, none) = (call.segment("id"), call.reveal()?, serde_json::Map::new());
     let sent = call.json["runtime_properties"].as_object().unwrap_or(&none);
-    call.manager.replace_runtime_properties(id, sent, read_at)?;
-    listing::object(call, in_full(call, &call.manager.instance(id)?, reveal)?)
+    call.manager.instances().replace_runtime_properties(id, sent, read_at)?;
+    listing::object(call, in_full(call, &call.manager.instances().get(id)?, reveal)?)
 }
 
 fn in_full(
@@ -75,13 +75,13 @@ fn in_full(
     reveal: Reveal,
 ) -> Answer<Row> {
     // A program would not expect a note in the place of `resources`, so what is withheld whole is left out.
-    let properties = call.manager.runtime_properties(deployment, instance)?.into_iter();
+    let properties = call.manager.instances().runtime_properties(deployment, instance)?.into_iter();
     let properties: Map =
         properties.filter(|(_, value)| reveal.placeholder(value) != Some(WITHHELD)).collect();
     let more = json!({
         "version": properties_version(&properties),
         "runtime_properties": null,
-        "system_properties": call.manager.system_properties(deployment, instance)?.plain(reveal),
+        "system_properties": call.manager.instances().system_properties(deployment, instance)?.plain(reveal),
     });
     let details = guarded(call, extended(instance_row(deployment, instance), more), &["system_properties"]);
     Ok(Row::with_large(details, "runtime_properties", properties.into(), reveal))

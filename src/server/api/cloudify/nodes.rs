@@ -37,8 +37,8 @@ pub fn routes() -> Vec<Route> {
 fn list(call: &Call) -> Answer {
     refuse_evaluation(call)?;
     let (reveal, mut all) = (call.reveal()?, Vec::new());
-    for stored in listing::of_named_deployments(call, |id| call.manager.deployments_named(id))? {
-        let deployment = Rc::new(call.manager.load_deployment(&stored)?);
+    for stored in listing::of_named_deployments(call, |id| call.manager.instances().named_deployments(id))? {
+        let deployment = Rc::new(call.manager.deployments().load(&stored)?);
         all.extend((0..deployment.topology.nodes.len()).map(|position| (Rc::clone(&deployment), position)));
     }
     let brief = |(deployment, position): &(Rc<Deployment>, usize)| {

@@ -47,13 +47,13 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn list(call: &Call) -> Answer {
-    let all = listing::of_named_deployments(call, |id| call.manager.schedules(id))?;
+    let all = listing::of_named_deployments(call, |id| call.manager.schedules().list(id))?;
     listing::list(call, all, schedules::row, |stored| in_full(call, stored, IN_A_LIST))
 }
 
 fn get(call: &Call) -> Answer {
     let (deployment_id, name) = which(call);
-    listing::object(call, in_full(call, &call.manager.schedule(deployment_id, name)?, FOR_ONE)?)
+    listing::object(call, in_full(call, &call.manager.schedules().get(deployment_id, name)?, FOR_ONE)?)
 }
 
 fn create(call: &Call) -> Answer {
@@ -79,7 +79,7 @@ fn create(call: &Call) -> Answer {
         stop_on_fail: call.flag("stop_on_fail")?,
         replaces: false,
     };
-    listing::object(call, in_full(call, &call.manager.create_schedule(deployment_id, &new)?, FOR_ONE)?)
+    listing::object(call, in_full(call, &call.manager.schedules().create(deployment_id, &new)?, FOR_ONE)?)
 }
 
 fn update(call: &Call) -> Answer {
@@ -92,18 +92,18 @@ fn update(call: &Call) -> Answer {
     };
     let mut stored =
         match change.timing != Timing::default() || change.slip.is_some() || change.stop_on_fail.is_some() {
-            true => call.manager.update_schedule(deployment_id, name, &change)?,
-            false => call.manager.schedule(deployment_id, name)?,
+            true => call.manager.schedules().update(deployment_id, name, &change)?,
+            false => call.manager.schedules().get(deployment_id, name)?,
         };
     if let Some(enabled) = enabled.filter(|enabled| *enabled != stored.schedule.enabled) {
-        stored = call.manager.enable_schedule(deployment_id, name, enabled)?;
+        stored = call.manager.schedules().enable(deployment_id, name, enabled)?;
     }
     listing::object(call, in_full(call, &stored, FOR_ONE)?)
 }
 
 fn delete(call: &Call) -> Answer {
     let (deployment_id, name) = which(call);
-    call.manager.delete_schedule(deployment_id, name)?;
+    call.manager.schedules().delete(deployment_id, name)?;
     reply::nothing()
 }
 

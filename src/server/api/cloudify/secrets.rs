@@ -21,7 +21,7 @@ pub fn routes() -> Vec<Route> {
     let of_one = |method, summary, handler| route(method, "/secrets/{key}", Role::Admin, summary, handler);
     vec![
         route(Method::GET, "/secrets", Role::Viewer, "List secrets, without their values", |call| {
-            listing::rows(call, call.manager.secrets()?.iter().map(row))
+            listing::rows(call, call.manager.secrets().list()?.iter().map(row))
         })
         .lists(SECRET),
         of_one(Method::GET, "Show a secret, with its value in clear", get).gives(WITH_VALUE),
@@ -32,7 +32,7 @@ pub fn routes() -> Vec<Route> {
             .takes("value:any, is_hidden_value:boolean, visibility, provider_options:object")
             .gives(SECRET),
         of_one(Method::DELETE, "Delete a secret", |call| {
-            call.manager.delete_secret(call.segment("key"))?;
+            call.manager.secrets().delete(call.segment("key"))?;
             reply::nothing()
         })
         .status(StatusCode::NO_CONTENT),
@@ -58,7 +58,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn get(call: &Call) -> Answer {
-    let secret = call.manager.secret(call.segment("key"))?;
+    let secret = call.manager.secrets().get(call.segment("key"))?;
     // With a schema, `cfy secrets update` sends its text as JSON, and so the value keeps its type.
     let schema = match secret.value.data {
         Data::Map(_) => json!({"type": "object"}),
@@ -73,7 +73,7 @@ fn get(call: &Call) -> Answer {
 fn create(call: &Call) -> Answer {
     check_schema(&call.json["schema"], &call.json["value"])?;
     let (change, replaces) = (change(call)?, call.flag("update_if_exists")?);
-    listing::object(call, row(&call.manager.create_secret(call.segment("key"), change, replaces)?))
+    listing::object(call, row(&call.manager.secrets().create(call.segment("key"), change, replaces)?))
 }
 
 /// Only those that `--dict` and `--list` stand for.
@@ -95,7 +95,7 @@ fn update(call: &Call) -> Answer {
     if call.json["provider_options"].as_object().is_some_and(|options| !options.is_empty()) {
         return Err(unsupported("`provider_options`", "store the value itself"));
     }
-    listing::object(call, row(&call.manager.update_secret(call.segment("key"), change(call)?)?))
+    listing::object(call, row(&call.manager.secrets().update(call.segment("key"), change(call)?)?))
 }
 
 fn change(call: &Call) -> Answer<SecretChange> {
@@ -108,7 +108,7 @@ fn change(call: &Call) -> Answer<SecretChange> {
 
 fn export(call: &Call) -> Answer {
     let part = call.parameter("_search").unwrap_or_default().to_lowercase();
-    let mut all = call.manager.secrets()?;
+    let mut all = call.manager.secrets().list()?;
     all.retain(|secret| {
         secret.key.to_lowercase().contains(&part)
             && call.parameter("visibility").is_none_or(|wanted| wanted == secret.visibility)
@@ -123,10 +123,10 @@ fn import(call: &Call) -> Answer {
     if sent.iter().any(|secret| secret.encrypted) {
         return Err(unsupported("a secret that is `encrypted`", "export them with `--non-encrypted`"));
     }
-    let known = call.manager.secrets()?.into_iter().map(|secret| secret.key);
+    let known = call.manager.secrets().list()?.into_iter().map(|secret| secret.key);
     let colliding: Vec<String> = known.filter(|key| sent.iter().any(|secret| secret.key == *key)).collect();
     let changes = sent.into_iter().map(Exported::into_change).collect();
-    call.manager.import_secrets(changes, call.flag("override_collisions")?)?;
+    call.manager.secrets().import(changes, call.flag("override_collisions")?)?;
     let by_tenant = if colliding.is_empty() { json!({}) } else { json!({TENANT: colliding}) };
     listing::object(call, json!({"colliding_secrets": by_tenant, "secrets_errors": {}}))
 }

@@ -61,22 +61,22 @@ fn list(call: &Call) -> Answer {
         workflows: vec![WORKFLOW.to_owned()],
         ..ExecutionFilter::default()
     };
-    listing::list(call, call.manager.page_of_executions(&filter, Window::ALL)?.items, brief, |execution| {
-        Ok(between(execution, &call.manager.revisions_around(execution)?))
+    listing::list(call, call.manager.executions().page(&filter, Window::ALL)?.items, brief, |execution| {
+        Ok(between(execution, &call.manager.changes().revisions_around(execution)?))
     })
 }
 
 fn get(call: &Call) -> Answer {
     let id = call.segment("id");
-    let execution = call.manager.execution(id)?;
+    let execution = call.manager.executions().get(id)?;
     if execution.workflow_id != WORKFLOW {
         return Err(Failure::not_found(format!("execution {id} is no update")));
     }
-    let revisions = call.manager.revisions_around(&execution)?;
+    let revisions = call.manager.changes().revisions_around(&execution)?;
     let [old, new] = revisions.each_ref().map(|revision| {
-        revision
-            .as_ref()
-            .map_or(Ok(None), |own| call.manager.topology_of_revision(execution.deployment, own.number))
+        revision.as_ref().map_or(Ok(None), |own| {
+            call.manager.changes().topology_of_revision(execution.deployment, own.number)
+        })
     });
     let changes = changes(old?.as_ref(), new?.as_ref(), call.reveal()?);
     listing::object(call, extended(between(&execution, &revisions), changes))
@@ -84,8 +84,8 @@ fn get(call: &Call) -> Answer {
 
 fn initiate(call: &Call) -> Answer {
     let (request, reveal) = (request(call)?, call.reveal()?);
-    let old = call.manager.load_deployment(&call.manager.deployment(call.segment("id"))?)?;
-    let started = call.manager.start_update(&old.stored, &request, &start(call)?)?;
+    let old = call.manager.deployments().load(&call.manager.deployments().get(call.segment("id"))?)?;
+    let started = call.manager.changes().start_update(&old.stored, &request, &start(call)?)?;
     let new = started.deployment();
     let known = extended(
         json!({"old_blueprint_id": old.stored.blueprint_id, "new_blueprint_id": new.stored.blueprint_id}),
@@ -126,9 +126,9 @@ fn request(call: &Call) -> Answer<UpdateRequest> {
 fn preview(call: &Call, mut execution: Execution) -> Answer<Json> {
     while execution.status.is_active() {
         std::thread::sleep(PREVIEW_POLL);
-        execution = call.manager.execution(&execution.id)?;
+        execution = call.manager.executions().get(&execution.id)?;
     }
-    let mut plans = call.manager.plans(Some(&execution.deployment_id))?.into_iter();
+    let mut plans = call.manager.plans().list(Some(&execution.deployment_id))?.into_iter();
     let plan = plans.rfind(|plan| plan.details.planned_by.as_ref() == Some(&execution.id));
     let plan = plan.ok_or_else(|| execution.error.map_or_else(Error::cancelled, Error::new))?;
     let changed = plan.details.nodes.iter().filter(|node| node.outcome() != PlanOutcome::NoChanges);

@@ -21,13 +21,13 @@ const RECENT: Window = Window::newest(0, 5);
 
 pub fn show(call: &Call) -> Answer {
     let overview = heading::subject(call)?;
-    let deployment = call.manager.load_deployment(&overview.stored)?;
+    let deployment = call.manager.deployments().load(&overview.stored)?;
     let chosen = call
         .parameter("node")
-        .map(|id| call.manager.node(&deployment, id))
+        .map(|id| call.manager.instances().node(&deployment, id))
         .transpose()?
         .map(|node| &*node.id);
-    let drifts = call.manager.drift_of_instances(&deployment)?;
+    let drifts = call.manager.drift().of_instances(&deployment)?;
     let conditions: Vec<(Tone, String)> = (deployment.instances.iter().zip(drifts))
         .map(|(instance, drift)| status::of_instance(instance.state, drift, overview.running().is_some()))
         .collect();
@@ -70,7 +70,7 @@ fn values(
     title: &str,
     section: fn(&Topology) -> &IndexMap<String, Output>,
 ) -> Answer<Markup> {
-    let values = call.manager.values(&overview.stored.id, section)?;
+    let values = call.manager.deployments().values(&overview.stored.id, section)?;
     let body = html! {
         @if let Err(problem) = &values.problems { (notice(Tone::Warning, prose(&call.readable(&problem.to_string())), nothing())) }
         @if values.entries.is_empty() {
@@ -98,7 +98,8 @@ fn resources(
     conditions: &[(Tone, String)],
     chosen: Option<&str>,
 ) -> Answer<Markup> {
-    let paged = paging::fetch(call, |window| call.manager.resources(deployment, chosen, window))?;
+    let paged =
+        paging::fetch(call, |window| call.manager.deployments().resources(deployment, chosen, window))?;
     let owner = |instance: &Instance| match deployment.instances_of(&instance.node_id).len() {
         1 => instance.node_id.clone(),
         _ => instance.id.clone(),
@@ -135,7 +136,7 @@ fn resources(
 }
 
 fn executions(call: &Call, overview: &Overview) -> Answer<Markup> {
-    let recent = call.manager.recent_executions(Some(&overview.stored), RECENT)?;
+    let recent = call.manager.deployments().recent_executions(Some(&overview.stored), RECENT)?;
     let body = html! {
         @if recent.is_empty() { p.note { "Nothing has run yet." } }
         ul.rows {
@@ -155,7 +156,7 @@ fn executions(call: &Call, overview: &Overview) -> Answer<Markup> {
 }
 
 fn revisions(call: &Call, overview: &Overview) -> Answer<Markup> {
-    let (revisions, position) = call.manager.revisions(&overview.stored)?;
+    let (revisions, position) = call.manager.changes().revisions(&overview.stored)?;
     let tag = |number| match position.current() == Some(number) {
         true => Some("current".to_owned()),
         false => crate::view::history::revision_note(number, position),

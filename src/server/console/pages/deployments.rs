@@ -26,7 +26,7 @@ const VERDICTS: [(&str, Option<DriftStatus>); 4] = [
 pub fn list(call: &Call) -> Answer {
     let (search, show) =
         (call.parameter("q").unwrap_or_default().trim(), call.parameter("show").unwrap_or_default());
-    let (mut found, statuses) = (call.manager.deployments()?, call.manager.drift_statuses()?);
+    let (mut found, statuses) = (call.manager.deployments().list()?, call.manager.drift().statuses()?);
     let is_first_visit = found.is_empty();
     let words: Vec<String> = search.split_whitespace().map(str::to_lowercase).collect();
     found.retain(|deployment| words.is_empty() || matches(deployment, &words));
@@ -44,7 +44,7 @@ pub fn list(call: &Call) -> Answer {
     let shown = chosen.map_or_else(|| found.iter().collect(), |chosen| groups[chosen].clone());
     let paged = paging::cut(call, shown.into_iter())?;
     // Only the rows of this page are worth their several queries each.
-    let rows = paged.items.into_iter().map(|stored| call.manager.overview(stored.clone()));
+    let rows = paged.items.into_iter().map(|stored| call.manager.deployments().overview(stored.clone()));
     let rows: Vec<Overview> = rows.collect::<Result<_>>()?;
 
     let tile = |name: &str, is_chosen: bool, count: usize, label: Markup| {

@@ -24,8 +24,8 @@ use crate::view::{age, cell, line_diff};
 const BARS: usize = 60;
 
 pub fn check(call: &Call, remediate: bool) -> Answer {
-    let deployment = call.manager.deployment(call.segment("deployment"))?;
-    follow(call, call.manager.start_execution(&deployment, &Start::drift_check(remediate))?)
+    let deployment = call.manager.deployments().get(call.segment("deployment"))?;
+    follow(call, call.manager.executions().start(&deployment, &Start::drift_check(remediate))?)
 }
 
 pub fn show(call: &Call) -> Answer {
@@ -74,7 +74,7 @@ pub fn advice(call: &Call, overview: &Overview, links_to_diff: bool) -> Answer<M
     }
     let of_drift = if verdict.status != DriftStatus::Drifted {
         nothing()
-    } else if !call.manager.has_outside_drift(&overview.stored)? {
+    } else if !call.manager.drift().has_outside_drift(&overview.stored)? {
         drifted("Nothing was changed outside: a change is pending, and a plan would apply it.", nothing())
     } else if overview.stored.details.require_approval {
         drifted(

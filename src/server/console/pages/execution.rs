@@ -22,16 +22,16 @@ use crate::view::printable;
 const TAIL: usize = 1000;
 
 pub fn cancel(call: &Call) -> Answer {
-    Ok(links::redirect(&links::execution(&call.manager.cancel_execution(call.segment("id"), false)?.id)))
+    Ok(links::redirect(&links::execution(&call.manager.executions().cancel(call.segment("id"), false)?.id)))
 }
 
 pub fn resume(call: &Call) -> Answer {
-    follow(call, call.manager.resume_execution(call.segment("id"), &Start::default())?)
+    follow(call, call.manager.executions().resume(call.segment("id"), &Start::default())?)
 }
 
 pub fn show(call: &Call) -> Answer {
     // Before the events, so that a page which says that it has ended has them all.
-    let execution = call.manager.execution(call.segment("id"))?;
+    let execution = call.manager.executions().get(call.segment("id"))?;
     let Execution { id, deployment_id, workflow_id, .. } = &execution;
     let is_active = execution.status.is_active();
     let content = html! {
@@ -64,7 +64,7 @@ fn actions(call: &Call, execution: &Execution) -> Answer<Markup> {
     let action = if execution.status == ExecutionStatus::Started {
         let question = Some("Cancel this execution? What is running stops and saves its state.");
         Action { path: path("cancel"), label: "Cancel", class: Some("danger"), question, ..Action::default() }
-    } else if call.manager.is_resumable(execution)? {
+    } else if call.manager.executions().is_resumable(execution)? {
         let question = Some("Go on with this execution from where it stopped?");
         Action {
             path: path("resume"),
@@ -80,7 +80,7 @@ fn actions(call: &Call, execution: &Execution) -> Answer<Markup> {
 }
 
 fn applied_plan(call: &Call, execution: &Execution) -> Answer<Markup> {
-    let Some(plan) = call.manager.plan_applied_by(execution)? else { return Ok(nothing()) };
+    let Some(plan) = call.manager.plans().applied_by(execution)? else { return Ok(nothing()) };
     let nodes = listing(plan.details.changed_nodes());
     let message = match plan.status {
         PlanStatus::Applied if nodes.is_empty() => "It applied a plan.".to_owned(),
@@ -95,7 +95,7 @@ fn applied_plan(call: &Call, execution: &Execution) -> Answer<Markup> {
 /// What has come of it, and the next step.
 fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
     if let Some(plan) =
-        call.manager.plan_left_by(execution)?.filter(|_| execution.status != ExecutionStatus::Failed)
+        call.manager.plans().left_by(execution)?.filter(|_| execution.status != ExecutionStatus::Failed)
     {
         let what = if plan.details.follows.is_some() { "follow-up plan" } else { "plan" };
         let (tone, message, label) = match plan.status {
@@ -118,9 +118,9 @@ fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
     if let Some(error) = &execution.error {
         return Ok(notice(status::of_execution(execution.status).0, prose(&call.readable(error)), nothing()));
     }
-    let stored = call.manager.find_deployment(&execution.deployment_id)?;
+    let stored = call.manager.deployments().find(&execution.deployment_id)?;
     let Some(stored) = stored.filter(|_| !execution.status.is_active()) else { return Ok(nothing()) };
-    let overview = call.manager.overview(stored)?;
+    let overview = call.manager.deployments().overview(stored)?;
     // The verdict is the deployment's as it is now, so it belongs only under the latest execution.
     let is_latest = overview.latest.as_ref().is_some_and(|latest| latest.id == execution.id);
     Ok(match overview.status.drift.as_ref().filter(|_| is_latest) {
@@ -137,7 +137,7 @@ fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
 /// With `after=N`, all but the first N lines. That is how the script gets the new ones.
 fn log(call: &Call, execution: &Execution) -> Answer<Markup> {
     let after = call.number::<u32>("after")?.map(|count| count as usize);
-    let events = call.manager.events(execution, after.unwrap_or(0))?;
+    let events = call.manager.executions().events(execution, after.unwrap_or(0))?;
     let hidden = if after.is_some() { 0 } else { events.len().saturating_sub(TAIL) };
     let body = html! {
         div.log #log role="log" aria-label="Log" tabindex="0" data-lines=(after.unwrap_or(0) + events.len()) {

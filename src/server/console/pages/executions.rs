@@ -16,7 +16,7 @@ const ABOUT: (Section, &str, &str) =
 pub fn list(call: &Call) -> Answer {
     let scope = heading::scope(call)?;
     let of = scope.as_ref().map(|overview| &overview.stored);
-    let paged = paging::fetch(call, |window| call.manager.recent_executions(of, window))?;
+    let paged = paging::fetch(call, |window| call.manager.deployments().recent_executions(of, window))?;
     let list = html! {
         section.card #paged {
             @if paged.items.is_empty() {

@@ -27,7 +27,12 @@ pub fn log_in(call: &Call) -> Answer {
     let refusal = match check_token(&call.server, call.peer, &call.headers, None, value.trim()) {
         Ok(token) if token.role.covers(Role::Viewer) => {
             end_login(call)?;
-            return with_cookie(call, &next, &call.manager.log_in(value.trim())?, LOGIN_LIFE.as_secs());
+            return with_cookie(
+                call,
+                &next,
+                &call.manager.tokens().log_in(value.trim())?,
+                LOGIN_LIFE.as_secs(),
+            );
         }
         Ok(token) => {
             let problem = format!("a token with the role `{}` cannot use the console", token.role.name());
@@ -45,7 +50,7 @@ pub fn log_out(call: &Call) -> Answer {
 }
 
 fn end_login(call: &Call) -> Answer<()> {
-    Ok(cookie(&call.headers, LOGIN_COOKIE).map_or(Ok(()), |login| call.manager.log_out(login))?)
+    Ok(cookie(&call.headers, LOGIN_COOKIE).map_or(Ok(()), |login| call.manager.tokens().log_out(login))?)
 }
 
 fn with_cookie(call: &Call, next: &str, login: &str, seconds: i64) -> Answer {

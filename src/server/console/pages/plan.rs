@@ -29,7 +29,7 @@ pub fn reject(call: &Call) -> Answer {
 }
 
 pub fn apply(call: &Call) -> Answer {
-    let started = call.manager.start_plan_apply(call.segment("id"), &forms::start(call));
+    let started = call.manager.plans().start_apply(call.segment("id"), &forms::start(call));
     started
         .map_err(Failure::from)
         .and_then(|started| follow(call, started))
@@ -38,7 +38,7 @@ pub fn apply(call: &Call) -> Answer {
 
 /// Leads to the run that has taken the plan, as after a second press. With none, the plan's page says why not.
 fn not_applied(call: &Call, refusal: Failure) -> Answer {
-    if let Some(id) = call.manager.execution_of_plan(call.segment("id"))? {
+    if let Some(id) = call.manager.plans().execution_of_plan(call.segment("id"))? {
         return Ok(links::redirect(&links::execution(&id)));
     }
     let mut response = page(call, Some(&refusal.message))?;
@@ -48,7 +48,7 @@ fn not_applied(call: &Call, refusal: Failure) -> Answer {
 
 fn decide(call: &Call, verdict: PlanVerdict) -> Answer {
     let comment = posted(call, "comment").map(|text| text.trim().replace("\r\n", "\n"));
-    Ok(links::redirect(&links::plan(&call.manager.decide(call.segment("id"), verdict, comment)?.id)))
+    Ok(links::redirect(&links::plan(&call.manager.plans().decide(call.segment("id"), verdict, comment)?.id)))
 }
 
 pub fn show(call: &Call) -> Answer {
@@ -56,7 +56,7 @@ pub fn show(call: &Call) -> Answer {
 }
 
 fn page(call: &Call, refusal: Option<&str>) -> Answer {
-    let plan = call.manager.plan(call.segment("id"))?;
+    let plan = call.manager.plans().get(call.segment("id"))?;
     let View { facts, header, rows, diffs, total, .. } = view(&call.manager, &plan, None, call.masked())?;
     let title = format!("Plan to {} {}", plan.details.workflow_id, plan.deployment_id);
     let nodes = html! {

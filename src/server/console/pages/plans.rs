@@ -19,16 +19,16 @@ const ABOUT: (Section, &str, &str) = (Section::Plans, "Plans", "What a change wo
 pub fn make(call: &Call) -> Answer {
     let update = UpdateRequest { installs_all: true, ..UpdateRequest::default() };
     let of = PlanOf { update: Some(update), targets: Vec::new(), replace: Vec::new() };
-    let deployment = call.manager.deployment(call.segment("deployment"))?;
-    follow(call, call.manager.start_plan(&deployment, &of, &Start::default())?)
+    let deployment = call.manager.deployments().get(call.segment("deployment"))?;
+    follow(call, call.manager.changes().start_plan(&deployment, &of, &Start::default())?)
 }
 
 pub fn list(call: &Call) -> Answer {
     let (scope, only_waiting) = (heading::scope(call)?, call.parameter("show") == Some("waiting"));
     let of = scope.as_ref().map(|overview| &overview.stored);
     let paged = paging::fetch(call, |window| match only_waiting {
-        true => call.manager.waiting_plans(of, window),
-        false => call.manager.recent_plans(of, window),
+        true => call.manager.plans().waiting(of, window),
+        false => call.manager.plans().recent(of, window),
     })?;
     let list = html! {
         section.card #paged {

@@ -22,7 +22,7 @@ const ABOUT: (Section, &str, &str) =
 
 pub fn switch(call: &Call, enabled: bool) -> Answer {
     let id = call.segment("deployment");
-    call.manager.enable_schedule(id, call.segment("name"), enabled)?;
+    call.manager.schedules().enable(id, call.segment("name"), enabled)?;
     let own = links::within(id, "schedules");
     Ok(links::redirect(call.parameter("next").unwrap_or(&own)))
 }
@@ -30,7 +30,7 @@ pub fn switch(call: &Call, enabled: bool) -> Answer {
 pub fn list(call: &Call) -> Answer {
     let scope = heading::scope(call)?;
     let id = scope.as_ref().map(|overview| &*overview.stored.id);
-    let paged = paging::cut(call, call.manager.schedules(id)?.into_iter())?;
+    let paged = paging::cut(call, call.manager.schedules().list(id)?.into_iter())?;
     let here = id.map_or(links::to("/schedules"), |id| links::within(id, "schedules"))
         + &links::query(call.parameter("page").map(|number| ("page", number)));
     let list = html! {

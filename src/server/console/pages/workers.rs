@@ -15,7 +15,7 @@ const ABOUT: (Section, &str, &str) =
     (Section::Workers, "Workers", "Other machines that run the operations of nodes with their tags.");
 
 pub fn list(call: &Call) -> Answer {
-    let workers = call.manager.workers()?;
+    let workers = call.manager.workers().list()?;
     let list = html! {
         section.card {
             @if workers.is_empty() {

@@ -22,7 +22,7 @@ const PARAMETER: &str = "parameter.";
 
 pub fn list(call: &Call) -> Answer {
     let overview = heading::subject(call)?;
-    let deployment = call.manager.load_deployment(&overview.stored)?;
+    let deployment = call.manager.deployments().load(&overview.stored)?;
     let group = |id, title, belongs: fn(&OfferedWorkflow) -> bool| {
         let offers: Vec<OfferedWorkflow> = OfferedWorkflow::all(&deployment).filter(belongs).collect();
         let links = html! {
@@ -57,9 +57,9 @@ pub fn start(call: &Call) -> Answer {
 }
 
 fn prepare(call: &Call) -> Result<Started> {
-    let (stored, name) = (call.manager.deployment(call.segment("deployment"))?, call.segment("name"));
-    let deployment = call.manager.load_deployment(&stored)?;
-    let workflow = call.manager.workflow(&deployment, name)?;
+    let (stored, name) = (call.manager.deployments().get(call.segment("deployment"))?, call.segment("name"));
+    let deployment = call.manager.deployments().load(&stored)?;
+    let workflow = call.manager.executions().workflow(&deployment, name)?;
     let mut start = Start {
         workflow_id: name.to_owned(),
         is_dry_run: posted(call, "dry_run").is_some(),
@@ -74,13 +74,13 @@ fn prepare(call: &Call) -> Result<Started> {
     start.parameters.extend(workflow.parameters.keys().filter_map(|name| {
         Some((name.as_str().into(), Given::Text(posted(call, &format!("{PARAMETER}{name}"))?)))
     }));
-    call.manager.start_execution(&stored, &start)
+    call.manager.executions().start(&stored, &start)
 }
 
 fn page(call: &Call, refusal: Option<&str>) -> Answer {
-    let (stored, name) = (call.manager.deployment(call.segment("deployment"))?, call.segment("name"));
-    let deployment = call.manager.load_deployment(&stored)?;
-    let workflow = call.manager.workflow(&deployment, name)?;
+    let (stored, name) = (call.manager.deployments().get(call.segment("deployment"))?, call.segment("name"));
+    let deployment = call.manager.deployments().load(&stored)?;
+    let workflow = call.manager.executions().workflow(&deployment, name)?;
     let OfferedWorkflow { availability, is_destructive, .. } =
         OfferedWorkflow::new(&deployment, name, &workflow);
     let title = format!("Run {name} on {}", stored.id);

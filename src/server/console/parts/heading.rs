@@ -20,7 +20,7 @@ pub fn scope(call: &Call) -> Answer<Option<Overview>> {
 }
 
 pub fn subject(call: &Call) -> Answer<Overview> {
-    Ok(call.manager.overview(call.manager.deployment(call.segment("deployment"))?)?)
+    Ok(call.manager.deployments().overview(call.manager.deployments().get(call.segment("deployment"))?)?)
 }
 
 pub fn plain(title: &str, explanation: &str) -> Markup {

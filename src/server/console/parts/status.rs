@@ -125,7 +125,7 @@ pub fn of_execution(status: ExecutionStatus) -> (Tone, &'static str) {
 /// Tells a run that has applied a plan and left a follow-up from one that has only left a plan.
 pub fn of_run(call: &Call, execution: &Execution) -> Answer<(Tone, &'static str)> {
     let is_partial = execution.status == ExecutionStatus::AwaitingApproval
-        && call.manager.plan_applied_by(execution)?.is_some();
+        && call.manager.plans().applied_by(execution)?.is_some();
     Ok(if is_partial { (Tone::Waiting, "applied in part") } else { of_execution(execution.status) })
 }
 

@@ -1,0 +1,117 @@
+//! Triggers: a workflow that a git host's push starts.
+
+use jiff::Timestamp;
+
+use super::tokens::random_text;
+use crate::calendar::Timing;
+use crate::manager::arguments::already_typed;
+use crate::manager::{NewSchedule, Start, Triggers};
+use crate::model::{BlobId, Error, ErrorKind, Result, check_id};
+use crate::store::{StoredSchedule, Trigger};
+
+pub struct NewTrigger {
+    pub name: String,
+    pub deployment_id: String,
+    pub start: Start,
+    pub branch: Option<String>,
+}
+
+/// What tells a push that is delivered again from one that is made again.
+pub enum Delivery<'a> {
+    /// Only the body is vouched for. The hosts that sign it put a time into it.
+    Signed,
+    /// The host has named the event, and keeps that name when it tries again.
+    Named(&'a str),
+    /// The same body is a new push only if another has come between.
+    Unnamed,
+}
+
+impl Triggers<'_> {
+    pub fn create(&self, NewTrigger { name, deployment_id, start, branch }: NewTrigger) -> Result<Trigger> {
+        check_id("trigger", &name)?;
+        let branch = branch.map(|branch| branch.trim_start_matches("refs/heads/").to_owned());
+        if branch.as_deref() == Some("") {
+            return Err(Error::new("the branch has no name").help("leave it out to act on every push"));
+        }
+        let stored = self.deployments().get(&deployment_id)?;
+        let trigger = Trigger {
+            parameters: self.schedules().check_as_if_installed(&self.deployments().load(&stored)?, &start)?,
+            workflow_id: start.workflow_id,
+            branch,
+            secret: random_text()?,
+            created_by: self.user.clone(),
+            created_at: Timestamp::now(),
+            name,
+            deployment_id,
+        };
+        if !self.audited("trigger.create", &trigger.name).add_trigger(stored.key, &trigger)? {
+            return Err(Error::new(format!("there is already a trigger `{}`", trigger.name))
+                .kind(ErrorKind::Conflict)
+                .help("choose another name, or delete that one"));
+        }
+        Ok(trigger)
+    }
+
+    pub fn list(&self) -> Result<Vec<Trigger>> {
+        self.store.triggers(None)
+    }
+
+    pub fn find(&self, name: &str) -> Result<Option<Trigger>> {
+        Ok(self.store.triggers(Some(name))?.pop())
+    }
+
+    pub fn delete(&self, name: &str) -> Result<()> {
+        let trigger = self.find(name)?;
+        if self.audited("trigger.delete", name).delete_trigger(name)? {
+            let waiting = trigger.and_then(|trigger| self.schedule_of(&trigger));
+            return waiting.into_iter().try_for_each(|schedule| self.store.delete_schedule(schedule.key));
+        }
+        Err(Error::not_found("trigger", name, &self.list()?.iter().map(|own| &own.name).collect::<Vec<_>>()))
+    }
+
+    /// None if it has acted on this very push before. The run is a schedule's, so it waits for a busy
+    /// deployment and outlasts a restart, and pushes that come meanwhile share it.
+    pub fn fire(&self, trigger: &Trigger, push: &[u8], delivery: Delivery) -> Result<Option<StoredSchedule>> {
+        let hash = match delivery {
+            Delivery::Named(id) => BlobId::of(&[id.as_bytes(), b"\n", push].concat()),
+            Delivery::Signed | Delivery::Unnamed => BlobId::of(push),
+        };
+        let is_repeated = match delivery {
+            Delivery::Signed | Delivery::Named(_) => self.store.has_push(&trigger.name, &hash)?,
+            Delivery::Unnamed => self.store.is_last_push(&trigger.name, &hash)?,
+        };
+        if is_repeated {
+            return Ok(None);
+        }
+        if self.schedule_of(trigger).is_some_and(|own| !own.schedule.enabled) {
+            return Err(Error::new(format!("the schedule `{}` is disabled", schedule_name(trigger)))
+                .kind(ErrorKind::Conflict)
+                .help("delete that schedule, and pushes start runs again"));
+        }
+        let new = NewSchedule {
+            name: schedule_name(trigger),
+            start: Start {
+                workflow_id: trigger.workflow_id.clone(),
+                parameters: already_typed(&trigger.parameters),
+                ..Start::default()
+            },
+            timing: Timing { since: Some("+0s".to_owned()), ..Timing::default() },
+            slip: 0,
+            stop_on_fail: false,
+            replaces: true,
+        };
+        let schedule = self
+            .acting_as(&format!("trigger:{}", trigger.name))
+            .schedules()
+            .create(&trigger.deployment_id, &new)?;
+        self.store.add_push(&trigger.name, &hash).map(|()| Some(schedule))
+    }
+
+    fn schedule_of(&self, trigger: &Trigger) -> Option<StoredSchedule> {
+        self.schedules().get(&trigger.deployment_id, &schedule_name(trigger)).ok()
+    }
+}
+
+fn schedule_name(trigger: &Trigger) -> String {
+    format!("trigger-{}", trigger.name)
+}

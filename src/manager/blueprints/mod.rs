@@ -1,0 +1,196 @@
+//! Checking, packing and storing blueprints.
+
+pub(super) mod example;
+pub(super) mod files;
+mod import_cache;
+mod received;
+pub(super) mod runnable;
+mod scaffold;
+mod upload_filter;
+mod working_copy;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::Blueprints;
+use super::arguments::{self, Arguments};
+use crate::blueprint::{Blueprint, Topology};
+use crate::home::Home;
+use crate::model::{Error, ErrorKind, Reason, Result, Reveal, Value, check_id, listing};
+use crate::source::archive;
+use crate::store::{BlueprintDetails, StoredBlueprint};
+use files::BlueprintFiles;
+
+#[derive(Clone)]
+pub struct Upload {
+    pub location: String,
+    pub main_file: Option<String>,
+    pub id: Option<String>,
+    pub labels: Vec<(String, String)>,
+    pub visibility: String,
+}
+
+/// A blueprint that has passed every check, and is ready to be stored.
+pub(super) struct Checked {
+    pub id: String,
+    pub blueprint: Blueprint,
+    pub archive: Vec<u8>,
+    pub details: BlueprintDetails,
+    pub folder: Option<String>,
+}
+
+impl Home {
+    /// Checks the language alone. Without `inputs`, whatever depends on one is unknown.
+    pub fn inspect(
+        &self,
+        location: &str,
+        main_file: Option<&str>,
+        inputs: Option<&Arguments>,
+    ) -> Result<Topology> {
+        let blueprint = BlueprintFiles::open(self, location, main_file)?.load()?;
+        let Some(inputs) = inputs else { return Ok(blueprint.outline().clone()) };
+        blueprint.topology(arguments::typed(inputs, blueprint.inputs())?)
+    }
+
+    /// Checks the language, and that kedge can run all that the blueprint asks for.
+    pub fn validate(&self, location: &str, main_file: Option<&str>) -> Result<Blueprint> {
+        let files = BlueprintFiles::open(self, location, main_file)?;
+        let blueprint = self.checked(&files)?;
+        for warning in runnable::missing_sources(blueprint.outline(), &files.root) {
+            (self.warn)(&warning);
+        }
+        files.attachments(&blueprint).map(|_| blueprint)
+    }
+
+    /// The file that `output` names for the blueprint's default id, and the folder as a tar.gz without that file.
+    pub fn package(
+        &self,
+        location: &str,
+        main_file: Option<&str>,
+        output: impl Fn(&str) -> std::path::PathBuf,
+    ) -> Result<(std::path::PathBuf, Vec<u8>)> {
+        let files = BlueprintFiles::open(self, location, main_file)?;
+        let output = output(&files.default_id);
+        let earlier_package = output.canonicalize().ok();
+        let filter = files.filter()?;
+        let keep = |path: &Path| filter.keeps(path) && Some(files.root.join(path)) != earlier_package;
+        Ok((output, archive::pack_tar_gz(&files.root, &files.default_id, &keep)?))
+    }
+
+    pub(super) fn checked(&self, files: &BlueprintFiles) -> Result<Blueprint> {
+        let blueprint = files.load()?;
+        blueprint.warnings().iter().for_each(|warning| (self.warn)(warning));
+        runnable::check(blueprint.outline())?;
+        Ok(blueprint)
+    }
+}
+
+impl Blueprints<'_> {
+    pub fn upload(&self, upload: &Upload) -> Result<StoredBlueprint> {
+        self.store_blueprint(&self.check_upload(upload)?)
+    }
+
+    /// The id that `cfy` would give it.
+    pub fn default_id(&self, upload: &Upload) -> Result<String> {
+        Ok(BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?.default_id)
+    }
+
+    pub(super) fn check_upload(&self, upload: &Upload) -> Result<Checked> {
+        let files = BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?;
+        self.check_files(&files, upload)
+    }
+
+    pub(super) fn check_files(&self, files: &BlueprintFiles, upload: &Upload) -> Result<Checked> {
+        let id = upload.id.clone().unwrap_or_else(|| files.default_id.clone());
+        check_id("blueprint", &id)?;
+        let blueprint = self.home.checked(files).map_err(|error| error.because(Reason::InvalidBlueprint))?;
+        let details = BlueprintDetails {
+            main_file: files.main_file.clone(),
+            description: blueprint.outline().description.clone(),
+            metadata: blueprint.metadata().clone(),
+            labels: with_labels(&blueprint.outline().blueprint_labels, &upload.labels),
+            fetched_imports: files.fetched_imports(),
+            visibility: upload.visibility.clone(),
+            created_by: self.user.clone(),
+            made_for: None,
+        };
+        let archive = files.pack(&blueprint)?;
+        Ok(Checked { id, blueprint, archive, details, folder: files.own_folder() })
+    }
+
+    pub(super) fn store_blueprint(
+        &self,
+        Checked { id, archive, details, .. }: &Checked,
+    ) -> Result<StoredBlueprint> {
+        if !self.audited("blueprint.upload", id).add_blueprint(id, archive, details)? {
+            return Err(id_is_taken(id));
+        }
+        self.get(id)
+    }
+
+    pub fn list(&self) -> Result<Vec<StoredBlueprint>> {
+        self.store.blueprints()
+    }
+
+    pub fn get(&self, id: &str) -> Result<StoredBlueprint> {
+        self.store.existing_blueprint(id)
+    }
+
+    pub fn load(&self, stored: &StoredBlueprint) -> Result<Blueprint> {
+        let mut blueprint = self.files_of(stored)?.load()?;
+        blueprint.conceal_variables(&self.store.sensitive_variables_of_blueprint(&stored.id)?);
+        Ok(blueprint)
+    }
+
+    /// As a tar.gz with one top folder, which `upload` takes back.
+    pub fn download(&self, id: &str) -> Result<Vec<u8>> {
+        let files = self.files_of(&self.get(id)?)?;
+        let filter = files.filter()?;
+        archive::pack_tar_gz(&files.root, id, &|path| filter.keeps(path))
+    }
+
+    pub fn delete(&self, id: &str) -> Result<()> {
+        self.get(id)?;
+        match self.audited("blueprint.delete", id).delete_blueprint_if_unused(id)?.as_slice() {
+            [] => Ok(()),
+            users => Err(Error::new(format!("the blueprint `{id}` is in use by {}", listing(users)))
+                .because(Reason::InUse)
+                .help("uninstall or delete those deployments first")),
+        }
+    }
+
+    /// For files that the user has given no id: the deployment's, with the time.
+    pub(super) fn new_blueprint_id(&self, deployment_id: &str) -> Result<String> {
+        let stem = format!("{deployment_id}-{}", Timestamp::now().strftime("%d-%m-%Y-%H-%M-%S"));
+        let (mut id, mut number) = (stem.clone(), 1);
+        while self.store.blueprint(&id)?.is_some() {
+            number += 1;
+            id = format!("{stem}-{number}");
+        }
+        Ok(id)
+    }
+
+    pub(super) fn files_of(&self, stored: &StoredBlueprint) -> Result<BlueprintFiles<'_>> {
+        BlueprintFiles::stored(&self.home, &stored.id, &self.store.blob(&stored.archive)?, &stored.details)
+    }
+}
+
+/// The blueprint's labels, and then the user's.
+pub(super) fn with_labels<'a>(
+    declared: impl IntoIterator<Item = (&'a String, &'a Vec<Value>)>,
+    given: &[(String, String)],
+) -> Vec<(String, String)> {
+    let text =
+        |value: &Value| value.as_str().map_or_else(|| value.to_json(Reveal::No).to_string(), str::to_owned);
+    let declared = declared
+        .into_iter()
+        .flat_map(|(key, values)| values.iter().map(move |value| (key.clone(), text(value))));
+    declared.chain(given.iter().cloned()).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}
+
+pub(super) fn id_is_taken(id: &str) -> Error {
+    Error::new(format!("there is already a blueprint `{id}`")).kind(ErrorKind::Conflict).help(format!(
+        "choose another id with `-b`, or remove it if no deployment uses it: kedge blueprints delete {id}"
+    ))
+}

@@ -1,0 +1,60 @@
+//! Holds each operation to the plan that is being applied, so that nothing is destroyed which that did not show.
+//!
+//! An operation gets either its saved engine plan to apply, or what was shown of it to judge a new one by.
+
+use std::collections::HashMap;
+
+use super::Change;
+use super::spec::{ChangeSpec, PreparedChange};
+use super::steps::UNDO;
+use crate::manager::Plans;
+use crate::manager::runner::Runner;
+use crate::model::{Effect, PlanOutcome, Result, ShownActions};
+use crate::store::{PlannedTask, StoredPlan};
+
+impl Runner<'_> {
+    /// A resume is held to the plan too. An approval outlasts a kill, but not a failure, which outdates the plan.
+    pub(super) fn recall_plan(&self, change: &mut Change) -> Result<()> {
+        let needs_approval = change.prepared.deployment.stored.details.require_approval;
+        if change.plan.is_none() && change.spec.round.as_deref() != Some(UNDO) {
+            let plan = self.job.store.plan_applied_by(&self.job.execution_id)?;
+            change.plan = plan.filter(|plan| !needs_approval || plan.status.is_open());
+        }
+        Ok(())
+    }
+}
+
+impl Plans<'_> {
+    /// Gives each operation its part of `plan`.
+    pub(super) fn follow(
+        &self,
+        prepared: &mut PreparedChange,
+        spec: &mut ChangeSpec,
+        plan: &StoredPlan,
+    ) -> Result<()> {
+        let tasks = plan.details.nodes.iter().flat_map(|node| &node.tasks);
+        let tasks: HashMap<&String, &PlannedTask> = tasks.map(|task| (&task.key, task)).collect();
+        // Once an apply has begun, the engine's files no longer fit the states.
+        let is_resumed = plan.execution_id.is_some();
+        let needs_approval = prepared.deployment.stored.details.require_approval;
+        for call in prepared.graph.calls_mut() {
+            let key = call.key(&prepared.deployment.instances);
+            let (task, has_effect) = (tasks.get(&key), call.effect() != Effect::None);
+            // A resume would also update what the run itself has just installed, which nobody has approved.
+            spec.done.extend((is_resumed && needs_approval && has_effect && task.is_none()).then_some(key));
+            let options = &mut call.options;
+            let Some(preview) = task.and_then(|task| task.preview.as_ref()) else {
+                options.shown = Some(ShownActions::default());
+                continue;
+            };
+            if !is_resumed || needs_approval {
+                options.saved.clone_from(&preview.saved);
+                options.is_cleared = preview.outcome != PlanOutcome::Deferred;
+            }
+            if is_resumed || preview.documents.is_none() {
+                options.shown = Some(ShownActions::of(self.diff_of(preview)?, options.is_cleared));
+            }
+        }
+        Ok(())
+    }
+}

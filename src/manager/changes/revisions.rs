@@ -1,0 +1,152 @@
+//! Revisions, and going back to one.
+
+use std::collections::{HashMap, HashSet};
+
+use super::definition::Definition;
+use super::spec::Work;
+use super::updates::{UpdateRequest, steps};
+use crate::blueprint::Topology;
+use crate::executor::Deployment;
+use crate::manager::{Changes, Start, Started};
+use crate::model::{DeploymentKey, Error, Result, When};
+use crate::plugin::UnloggedHistory;
+use crate::store::{Execution, Position, Revision, RevisionStatus, StoredDeployment};
+
+impl Changes<'_> {
+    pub fn revisions(&self, deployment: &StoredDeployment) -> Result<(Vec<Revision>, Position)> {
+        Ok((self.store.revisions(deployment.key)?, self.store.position(deployment.key)?))
+    }
+
+    /// The revision that an execution has started from, and the one that it has made. None if it has made none.
+    pub fn revisions_around(&self, execution: &Execution) -> Result<[Option<Revision>; 2]> {
+        let mut revisions = self.store.revisions(execution.deployment)?;
+        let made = revisions.extract_if(.., |revision| revision.execution_id == execution.id).last();
+        let parent = made.as_ref().and_then(|made| made.parent);
+        Ok([revisions.into_iter().find(|revision| Some(revision.number) == parent), made])
+    }
+
+    pub fn topology_of_revision(&self, deployment: DeploymentKey, number: u32) -> Result<Option<Topology>> {
+        Ok(self
+            .store
+            .revision_definition::<Definition>(deployment, number)?
+            .map(|definition| definition.topology))
+    }
+
+    pub fn start_rollback(
+        &self,
+        stored: &StoredDeployment,
+        to: Option<u32>,
+        only_previews: bool,
+        start: &Start,
+    ) -> Result<Started> {
+        let (lock, current) = self.executions().take(stored, start)?;
+        let spec = start.spec(self.rollback_work(&current, to)?)?;
+        self.executions().start_change(current, spec, only_previews, start, lock)
+    }
+
+    /// By default it goes on with a rollback that has not finished. With none, it goes to the revision in force if a
+    /// change has failed since, and otherwise to the last that differs.
+    pub(super) fn rollback_work(&self, current: &Deployment, to: Option<u32>) -> Result<Work> {
+        let (id, (revisions, position)) = (&current.stored.id, self.revisions(&current.stored)?);
+        let by_default = match (position.revision, position.status) {
+            (_, RevisionStatus::RollingBackTo(goal)) => Some(goal),
+            (Some(number), RevisionStatus::Current) => {
+                self.last_other_revision(current.stored.key, &revisions, number)?
+            }
+            (in_force, _) => in_force,
+        };
+        let see = || format!("see `kedge deployments revisions {id}`");
+        let number = to.or(by_default).ok_or_else(|| {
+            let error = Error::new(format!("`{id}` has no revision to go back to, so nothing is changed"));
+            if revisions.len() > 1 {
+                error.help(format!("name one with `--to`: {}", see()))
+            } else {
+                error.help(format!("to destroy what it has made: kedge uninstall {id}"))
+            }
+        })?;
+        let mut definition: Definition = (self.store.revision_definition(current.stored.key, number)?)
+            .ok_or_else(|| Error::new(format!("`{id}` has no revision {number}")).help(see()))?;
+        self.deployments().check_secrets(&definition.topology)?;
+        if !definition.has_edit_log {
+            let since: Vec<_> = revisions.into_iter().filter(|revision| revision.number >= number).collect();
+            definition.unlogged = self.unlogged_history(current, &since)?;
+        }
+
+        let (merged, _) = self.merge(current, &definition)?;
+        let mut update =
+            steps(current, &merged, &UpdateRequest { installs_all: true, ..UpdateRequest::default() })?;
+        update.when = When::IfChanged;
+        let absent: HashSet<_> = definition
+            .members
+            .iter()
+            .filter(|member| !member.is_installed)
+            .map(|member| (&member.node_id, member.index))
+            .collect();
+        for instance in
+            merged.instances.iter().filter(|instance| absent.contains(&(&instance.node_id, instance.index)))
+        {
+            update.install.remove(&instance.id);
+            update.uninstall.insert(instance.id.clone());
+        }
+        Ok(Work::Update {
+            update: Box::new(update),
+            definition: Some(Box::new(definition)),
+            back_to: Some(number),
+        })
+    }
+
+    /// For each instance, what may have imported or forgotten its resources since the first of `revisions`.
+    fn unlogged_history(
+        &self,
+        current: &Deployment,
+        revisions: &[Revision],
+    ) -> Result<HashMap<String, UnloggedHistory>> {
+        const IMPORTING: [&str; 2] = ["import_terraform_resource", "state_push"];
+        let (key, mut history) = (current.stored.key, HashMap::<String, UnloggedHistory>::new());
+        let Some((goal, later)) = revisions.split_first() else { return Ok(history) };
+        for revision in later {
+            let definition = self.store.revision_definition::<Definition>(key, revision.number)?;
+            for member in definition.into_iter().filter(|own| !own.has_edit_log).flat_map(|own| own.members) {
+                history.entry(member.id).or_default().pins.extend(member.pin);
+            }
+        }
+        let mut importing = self.store.executions(Some(key))?;
+        importing
+            .retain(|run| run.created_at > goal.created_at && IMPORTING.contains(&run.workflow_id.as_str()));
+        for instance in &current.instances {
+            let mut before = None;
+            for state in self.store.states(key, &instance.id)?.into_iter().filter(|state| !state.is_late) {
+                if importing.iter().any(|run| run.id == state.execution_id) {
+                    history
+                        .entry(instance.id.clone())
+                        .or_default()
+                        .imports
+                        .push((before, state.blob.clone()));
+                }
+                before = Some(state.blob);
+            }
+        }
+        Ok(history)
+    }
+
+    /// Passes over those that are like `number`: an apply that changes nothing makes a revision too.
+    fn last_other_revision(
+        &self,
+        key: DeploymentKey,
+        revisions: &[Revision],
+        number: u32,
+    ) -> Result<Option<u32>> {
+        let content = |number: u32| {
+            let definition = self.store.revision_definition::<Definition>(key, number)?;
+            Ok::<_, Error>(definition.map(|own| serde_json::json!([own.archive, own.topology, own.members])))
+        };
+        let parent = |number: &u32| revisions.iter().find(|revision| revision.number == *number)?.parent;
+        let in_force = content(number)?;
+        for earlier in std::iter::successors(parent(&number), parent) {
+            if content(earlier)? != in_force {
+                return Ok(Some(earlier));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,195 @@
+//! What a change is, and how its tasks are built from that and from the deployment as it is now.
+//!
+//! Change specs are stored as JSON: a field may be added, with a default, but never renamed.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::definition::Definition;
+use super::merge::Merged;
+use super::steps::UNDO;
+use crate::executor::Deployment;
+use crate::manager::arguments::already_typed;
+use crate::manager::{Changes, Start};
+use crate::model::{Effect, Error, InstanceState, Map, Result};
+use crate::workflow::{self, BuiltWorkflow, Call, Task, TaskGraph, Update};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ChangeSpec {
+    pub work: Work,
+    pub force: bool,
+    pub allow_protected: bool,
+    /// Each an instance and an address.
+    pub targets: Vec<(String, String)>,
+    pub replace: Vec<(String, String)>,
+    /// Keeps the keys of its tasks apart from those of an earlier change in the same execution.
+    pub round: Option<String>,
+    /// The keys of the tasks that are finished.
+    pub done: HashSet<String>,
+    /// Of the workflow that its work was made from.
+    #[serde(default)]
+    pub name: Option<String>,
+    /// What follows if it fails.
+    #[serde(default)]
+    pub undo: Option<Work>,
+    /// Whether the deployment is deleted once it has succeeded, as by `kedge uninstall`.
+    #[serde(default)]
+    pub deletes_deployment: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    Workflow {
+        id: String,
+        parameters: Map,
+    },
+    Update {
+        update: Box<Update>,
+        /// None once it has been stored.
+        definition: Option<Box<Definition>>,
+        /// For a rollback: the revision.
+        back_to: Option<u32>,
+    },
+    /// Each instance, with its addresses.
+    Repair(Vec<(String, Vec<String>)>),
+    /// Destroys the targets, and leaves every instance installed.
+    DestroyTargets,
+    /// There is nothing to go on with.
+    Nothing,
+}
+
+pub struct PreparedChange {
+    /// With the new definition, if there is one.
+    pub deployment: Arc<Deployment>,
+    pub graph: TaskGraph,
+    pub merged: Option<Merged>,
+}
+
+impl ChangeSpec {
+    pub fn of(work: Work) -> Self {
+        Self {
+            work,
+            force: false,
+            allow_protected: false,
+            targets: Vec::new(),
+            replace: Vec::new(),
+            round: None,
+            done: HashSet::new(),
+            name: None,
+            undo: None,
+            deletes_deployment: false,
+        }
+    }
+
+    /// The revision that it goes back to, if it is a rollback.
+    pub fn back_to(&self) -> Option<u32> {
+        match self.work {
+            Work::Update { back_to, .. } => back_to,
+            _ => None,
+        }
+    }
+
+    /// What its executions and plans are listed as.
+    pub fn workflow_id(&self) -> &str {
+        self.name.as_deref().unwrap_or(match &self.work {
+            Work::Workflow { id, .. } => id,
+            Work::Update { back_to: Some(_), .. } => "rollback",
+            Work::Update { .. } | Work::Nothing => "update",
+            Work::Repair(_) => "remediate",
+            Work::DestroyTargets => "destroy",
+        })
+    }
+}
+
+impl PreparedChange {
+    pub fn has(&self, effect: Effect) -> bool {
+        self.graph.calls().any(|call| call.effect() == effect)
+    }
+
+    pub fn changes_infrastructure(&self, done: &HashSet<String>) -> bool {
+        self.graph.calls().any(|call| call.effect() != Effect::None && !done.contains(&self.key(call)))
+    }
+
+    pub fn sets_state(&self, wanted: InstanceState) -> bool {
+        self.graph
+            .tasks
+            .node_weights()
+            .any(|task| matches!(task, Task::SetState { state, .. } if *state == wanted))
+    }
+
+    pub fn key(&self, call: &Call) -> String {
+        call.key(&self.deployment.instances)
+    }
+}
+
+impl Changes<'_> {
+    pub(in crate::manager) fn prepare_change(
+        &self,
+        current: Deployment,
+        spec: &ChangeSpec,
+    ) -> Result<PreparedChange> {
+        let (deployment, merged) = match &spec.work {
+            Work::Update { definition: Some(definition), .. } => {
+                self.merge(&current, definition).map(|(deployment, merged)| (deployment, Some(merged)))?
+            }
+            _ => (current, None),
+        };
+        let subject = deployment.subject();
+        let position = |id: &String| {
+            deployment.position(id).ok_or_else(|| Error::new(format!("the instance `{id}` is gone")))
+        };
+        let graph = match &spec.work {
+            Work::Workflow { id, parameters } => {
+                let start = Start {
+                    workflow_id: id.clone(),
+                    parameters: already_typed(parameters),
+                    allow_custom_parameters: true,
+                    force: spec.force,
+                    ..Start::default()
+                };
+                let BuiltWorkflow::Tasks(graph) = self.executions().build(&deployment, &start)?.0 else {
+                    return Err(Error::new(format!("`{id}` is now another workflow")).help("start it again"));
+                };
+                graph
+            }
+            Work::Update { update, .. } => workflow::update(subject, update, &spec.done)?,
+            Work::Repair(repairs) => {
+                let repairs = repairs.iter().map(|(id, addresses)| Ok((position(id)?, addresses.clone())));
+                workflow::repair(subject, &repairs.collect::<Result<Vec<_>>>()?)
+            }
+            Work::DestroyTargets => {
+                let instances = spec.targets.iter().map(|(id, _)| position(id));
+                workflow::destroy_only(subject, &instances.collect::<Result<Vec<_>>>()?)
+            }
+            Work::Nothing => {
+                return Err(Error::new("the execution has nothing to resume")
+                    .help("it changed nothing, or was rolled back: run the command again"));
+            }
+        };
+        Ok(directed(PreparedChange { deployment: Arc::new(deployment), graph, merged }, spec))
+    }
+}
+
+/// Tells each operation what the change spec says of it.
+pub(in crate::manager) fn directed(mut prepared: PreparedChange, spec: &ChangeSpec) -> PreparedChange {
+    for call in prepared.graph.calls_mut() {
+        let id = &prepared.deployment.instances[call.instance].id;
+        let own = |all: &[(String, String)]| {
+            all.iter().filter(|(own, _)| own == id).map(|(_, address)| address.clone()).collect()
+        };
+        if call.effect() == Effect::Applies || matches!(spec.work, Work::DestroyTargets) {
+            (call.options.targets, call.options.replace) = (own(&spec.targets), own(&spec.replace));
+        }
+        call.options.allow_protected = spec.allow_protected;
+        call.options.rolls_back = spec.workflow_id() == UNDO || spec.round.as_deref() == Some(UNDO);
+        call.options.only_mends = !spec.allow_protected
+            && matches!(&spec.work, Work::Update { update, .. } if update.heal.contains(id));
+        call.options.amendment =
+            prepared.merged.as_ref().and_then(|merged| Some(merged.amended.get(id)?.amendment.clone()));
+        call.round.clone_from(&spec.round);
+    }
+    prepared
+}

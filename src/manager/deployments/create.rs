@@ -1,0 +1,254 @@
+//! Creating a deployment: every check first, and then one write.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use crate::blueprint::PARENT_LABEL;
+use crate::blueprint::{Blueprint, Node, PlannedInstance, Topology};
+use crate::executor::{Deployment, WORKER_TAG};
+use crate::manager::Deployments;
+use crate::manager::arguments::{self, Arguments};
+use crate::manager::blueprints::runnable;
+use crate::model::{
+    BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Reason, Result, Secrets,
+    Value, check_id, closest, new_instance_id,
+};
+use crate::plugin::{mark_credentials, secrets_written};
+use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
+
+pub struct NewDeployment {
+    pub id: NewId,
+    pub inputs: Arguments,
+    pub display_name: Option<String>,
+    pub labels: Vec<(String, String)>,
+    pub visibility: String,
+    pub require_approval: bool,
+    pub rollback_on_failure: bool,
+}
+
+pub enum NewId {
+    Given(String),
+    OfBlueprint,
+    /// From the blueprint's `id_template`, or else a UUID.
+    Generated,
+}
+
+/// A deployment that has passed every check, and is not stored yet.
+pub(in crate::manager) struct Draft {
+    pub deployment: Deployment,
+    /// The deployments that it uses.
+    providers: Vec<DeploymentKey>,
+    schedules: Vec<Schedule>,
+}
+
+impl Deployments<'_> {
+    pub fn create(&self, blueprint_id: &str, new: &NewDeployment) -> Result<StoredDeployment> {
+        let stored = self.blueprints().get(blueprint_id)?;
+        self.store_deployment(&self.draft(
+            &self.blueprints().load(&stored)?,
+            blueprint_id,
+            stored.archive.clone(),
+            new,
+        )?)
+    }
+
+    pub(super) fn draft(
+        &self,
+        blueprint: &Blueprint,
+        blueprint_id: &str,
+        archive: BlobId,
+        new: &NewDeployment,
+    ) -> Result<Draft> {
+        let plan = self.checked_topology(blueprint, arguments::typed(&new.inputs, blueprint.inputs())?)?;
+        let template = plan.deployment_settings.id_template.as_ref().and_then(Value::as_str);
+        let id = match &new.id {
+            NewId::Given(id) => id.clone(),
+            NewId::OfBlueprint => blueprint_id.to_owned(),
+            NewId::Generated => (template.unwrap_or("{uuid}").replace("{blueprint_id}", blueprint_id))
+                .replace("{uuid}", &uuid::Uuid::new_v4().to_string()),
+        };
+        check_id("deployment", &id)?;
+        let details = DeploymentDetails {
+            archive,
+            display_name: new.display_name.clone().unwrap_or_else(|| id.clone()),
+            labels: new.labels.clone(),
+            groups: Vec::new(),
+            visibility: new.visibility.clone(),
+            created_by: self.user.clone(),
+            updated_at: None,
+            folder: None,
+            require_approval: new.require_approval,
+            rollback_on_failure: new.rollback_on_failure,
+        };
+        let stored = StoredDeployment {
+            key: DeploymentKey(0),
+            id,
+            blueprint_id: blueprint_id.to_owned(),
+            details,
+            created_at: Timestamp::now(),
+        };
+        let instances = instantiate(&plan.instances()?, |_| None);
+        let mut deployment = Deployment::new(stored, plan, instances);
+        self.check_references(blueprint.inputs(), &deployment.topology.inputs, &deployment)?;
+        self.apply_settings(&mut deployment, &new.labels, new.display_name.is_some())?;
+        let providers = self.providers(&deployment)?;
+        Ok(Draft {
+            providers,
+            schedules: self.schedules().default_schedules(&deployment, |_| true)?,
+            deployment,
+        })
+    }
+
+    pub(in crate::manager) fn checked_topology(
+        &self,
+        blueprint: &Blueprint,
+        inputs: Map,
+    ) -> Result<Topology> {
+        let mut topology = blueprint.topology(inputs)?;
+        Error::all(
+            [
+                runnable::check(&topology).err(),
+                self.check_secrets(&topology).err(),
+                self.check_worker_tags(&topology).err(),
+            ]
+            .into_iter()
+            .flatten(),
+        )?;
+        mark_passwords(&mut topology);
+        Ok(topology)
+    }
+
+    pub(super) fn store_deployment(
+        &self,
+        Draft { deployment, providers, schedules }: &Draft,
+    ) -> Result<StoredDeployment> {
+        let Deployment { stored, topology, instances, .. } = deployment;
+        if !self
+            .audited("deployment.create", &stored.id)
+            .add_deployment(stored, topology, instances, providers, schedules)?
+        {
+            return Err(id_is_taken(&stored.id));
+        }
+        if schedules.iter().any(|schedule| schedule.next.is_some()) {
+            self.schedules().warn_unless_served();
+        }
+        self.get(&stored.id)
+    }
+
+    /// Those that can be told now. One that a node's attribute names is noted when it is first read.
+    pub(in crate::manager) fn providers(&self, deployment: &Deployment) -> Result<Vec<DeploymentKey>> {
+        let parents: Vec<Value> = deployment.stored.label(PARENT_LABEL).map(Value::from).collect();
+        if parents.is_empty() && deployment.topology.reads_environment() {
+            return Err(Error::new(
+                "the blueprint uses `get_environment_capability`, and the deployment has no environment",
+            )
+            .help(format!("name one with the label `{PARENT_LABEL}:DEPLOYMENT`")));
+        }
+        let (mut keys, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for written in parents.into_iter().chain(deployment.topology.deployments_read()) {
+            let id =
+                self.evaluate_ahead(deployment, &written).ok().and_then(|id| id.as_str().map(str::to_owned));
+            match id
+                .filter(|id| *id != deployment.stored.id && seen.insert(id.clone()))
+                .map(|id| self.get(&id))
+            {
+                Some(Ok(provider)) => keys.push(provider.key),
+                Some(Err(error)) => errors.push(error.at(written.span.as_ref(), "needed here")),
+                None => {}
+            }
+        }
+        Error::all(errors).map(|()| keys)
+    }
+
+    /// A tag is needed before an operation's values are evaluated, so it cannot come from a node or a secret.
+    fn check_worker_tags(&self, topology: &Topology) -> Result<()> {
+        let check = |node: &Node| {
+            let Some(written) =
+                node.properties.get(WORKER_TAG).filter(|tag| !tag.is_null() && tag.as_str() != Some(""))
+            else {
+                return Ok(());
+            };
+            let tag = written
+                .as_str()
+                .ok_or_else(|| Error::new("`worker_tag` must be text, or come from an input"));
+            let checked = tag
+                .and_then(|tag| check_id("worker tag", tag).and_then(|()| self.home.workers.temporal(tag)));
+            checked.map(drop).map_err(|error| {
+                error.at(written.span.as_ref(), "this tag").within(format!("node `{}`", node.id))
+            })
+        };
+        Error::all(topology.nodes.values().filter_map(|node| check(node).err()))
+    }
+
+    pub(in crate::manager) fn check_secrets(&self, topology: &Topology) -> Result<()> {
+        let known: Vec<String> = self.store.secrets()?.into_iter().map(|secret| secret.key).collect();
+        let mut seen: HashSet<String> =
+            known.iter().cloned().chain(topology.nodes.values().flat_map(secrets_written)).collect();
+        Error::all(topology.secrets_named().into_iter().filter(|(key, _)| seen.insert(key.clone())).map(
+            |(key, span)| {
+                let error = Error::new(format!("there is no secret `{key}`"))
+                    .because(Reason::UnknownSecret)
+                    .at(span.as_ref(), "needed here");
+                match closest(&key, known.iter().map(String::as_str)) {
+                    Some(meant) => error.help(format!("did you mean `{meant}`?")),
+                    None => error,
+                }
+                .help(format!("create it: kedge secrets create {key} -f FILE"))
+            },
+        ))
+    }
+}
+
+pub(in crate::manager) fn id_is_taken(id: &str) -> Error {
+    Error::new(format!("there is already a deployment `{id}`"))
+        .kind(ErrorKind::Conflict)
+        .help(format!("to go on installing it: kedge executions start install -d {id}"))
+        .help(format!(
+            "to bring it up to date with edited files or other inputs: kedge apply BLUEPRINT -d {id}"
+        ))
+        .help("for a second one, choose another id")
+}
+
+/// An instance that `known_id` has none for gets a new one.
+pub(in crate::manager) fn instantiate(
+    planned: &[PlannedInstance],
+    known_id: impl Fn(&PlannedInstance) -> Option<String>,
+) -> Vec<Instance> {
+    let mut taken = HashSet::new();
+    let mut unused_id = |instance: &PlannedInstance| loop {
+        let id = new_instance_id(&instance.node_id);
+        if taken.insert(id.clone()) {
+            break id;
+        }
+    };
+    let ids: Vec<String> =
+        planned.iter().map(|instance| known_id(instance).unwrap_or_else(|| unused_id(instance))).collect();
+    let link =
+        |&(relationship, target): &(usize, usize)| Link { relationship, target_id: ids[target].clone() };
+    (planned.iter().zip(&ids))
+        .map(|(instance, id)| Instance {
+            id: id.clone(),
+            node_id: instance.node_id.clone(),
+            index: instance.index,
+            groups: instance.groups.clone(),
+            state: InstanceState::Uninitialized,
+            resources: 0,
+            is_removed: false,
+            links: instance.links.iter().map(link).collect(),
+        })
+        .collect()
+}
+
+/// A source's password is a secret even when it was written in clear, and so is the input that gave it.
+pub(super) fn mark_passwords(topology: &mut Topology) {
+    let mut passwords = Secrets::default();
+    for node in topology.nodes.values_mut() {
+        let inputs = node.operations.values_mut().flat_map(|operation| operation.inputs.values_mut());
+        for value in node.properties.values_mut().chain(inputs) {
+            mark_credentials(value);
+            passwords.learn(value);
+        }
+    }
+    topology.inputs.values_mut().for_each(|input| passwords.mark(input));
+}

@@ -1,0 +1,183 @@
+//! Reading and deleting deployments.
+
+mod attention;
+pub(super) mod create;
+pub(super) mod install;
+mod marking;
+pub(super) mod overview;
+mod references;
+mod settings;
+
+use indexmap::IndexMap;
+
+use super::Deployments;
+use crate::blueprint::{self, Output, Topology};
+use crate::executor::{Deployment, StoredRuntime, View};
+use crate::model::{Context, Error, Instance, InstanceState, Reason, Result, Value, counted, listing};
+use crate::store::{DriftVerdict, StoredDeployment};
+use attention::Attention;
+
+pub struct DeploymentStatus {
+    /// Whether every instance is started.
+    pub installed: bool,
+    pub health: Health,
+    /// Why it requires attention, if it does.
+    pub attention: Option<Attention>,
+    pub drifted_instances: usize,
+    pub unavailable_instances: usize,
+    /// None before the first check, and while nothing is installed.
+    pub drift: Option<DriftVerdict>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Health {
+    Good,
+    InProgress,
+    RequiresAttention,
+}
+
+impl Health {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Good => "good",
+            Self::InProgress => "in_progress",
+            Self::RequiresAttention => "requires_attention",
+        }
+    }
+}
+
+/// Outputs or capabilities as they are now.
+pub struct Values {
+    /// One that cannot be evaluated is null.
+    pub entries: IndexMap<String, Output>,
+    /// Why not, if the deployment is installed and so all of them should have a value.
+    pub problems: Result<()>,
+}
+
+/// What to look for before a deployment is deleted.
+pub(super) struct Checks {
+    pub for_resources: bool,
+    pub for_users: bool,
+}
+
+impl Deployments<'_> {
+    pub fn list(&self) -> Result<Vec<StoredDeployment>> {
+        self.store.deployments()
+    }
+
+    pub fn get(&self, id: &str) -> Result<StoredDeployment> {
+        self.store.existing_deployment(id)
+    }
+
+    pub fn find(&self, id: &str) -> Result<Option<StoredDeployment>> {
+        self.store.deployment(id)
+    }
+
+    /// With its plan and instances.
+    pub fn load(&self, stored: &StoredDeployment) -> Result<Deployment> {
+        Deployment::load(&self.store, stored)
+    }
+
+    /// As it is now: an update may have changed it since `stored` was read.
+    pub(super) fn reload(&self, stored: &StoredDeployment) -> Result<Deployment> {
+        let now = self.store.deployment(&stored.id)?.filter(|now| now.key == stored.key);
+        self.load(now.as_ref().unwrap_or(stored))
+    }
+
+    pub fn status(&self, deployment: &StoredDeployment) -> Result<DeploymentStatus> {
+        let instances = self.store.instances(deployment.key)?;
+        let installed = all_started(&instances);
+        let drift = self.drift().verdict(deployment, &instances)?;
+        let (health, attention) = self.health(deployment, installed, drift.as_ref())?;
+        Ok(DeploymentStatus {
+            installed,
+            health,
+            attention,
+            drifted_instances: self.instances().count_drifted(deployment.key, &instances)?,
+            unavailable_instances: self.instances().count_unavailable(deployment.key, &instances)?,
+            drift,
+        })
+    }
+
+    /// `section` picks the outputs or the capabilities.
+    pub fn values(&self, id: &str, section: fn(&Topology) -> &IndexMap<String, Output>) -> Result<Values> {
+        let deployment = self.load(&self.get(id)?)?;
+        let runtime = StoredRuntime::of(&self.store, &deployment, View::Now);
+        let (mut entries, mut errors) = (section(&deployment.topology).clone(), Vec::new());
+        for (name, Output { value, .. }) in &mut entries {
+            *value =
+                blueprint::evaluate(value, &deployment.topology, None, &runtime).unwrap_or_else(|error| {
+                    errors.push(error.within(format!("`{name}`")));
+                    Value::null()
+                });
+        }
+        let problems = if all_started(&deployment.instances) { Error::all(errors) } else { Ok(()) };
+        Ok(Values { entries, problems })
+    }
+
+    /// With `force`, resources that still exist are left alone, and kedge stops managing them.
+    pub fn delete(&self, id: &str, force: bool, with_logs: bool) -> Result<()> {
+        self.check_and_delete(&self.get(id)?, Checks { for_resources: !force, for_users: !force }, with_logs)
+    }
+
+    pub(super) fn check_and_delete(
+        &self,
+        deployment: &StoredDeployment,
+        checks: Checks,
+        with_logs: bool,
+    ) -> Result<()> {
+        let _lock = self.locks().lock(deployment)?;
+        if checks.for_resources {
+            self.check_nothing_is_left(deployment)?;
+        }
+        if checks.for_users {
+            self.check_not_in_use(deployment)?;
+        }
+        self.audited("deployment.delete", &deployment.id).delete_deployment(deployment.key, with_logs)?;
+        let folder = self.home.machine.deployment_folder(deployment.key);
+        if folder.exists() {
+            std::fs::remove_dir_all(&folder).context(|| format!("cannot remove {}", folder.display()))?;
+        }
+        Ok(())
+    }
+
+    /// A deployment that has been uninstalled uses nothing any more.
+    pub(super) fn check_not_in_use(&self, deployment: &StoredDeployment) -> Result<()> {
+        let mut users = Vec::new();
+        for consumer in self.store.consumers(deployment.key)? {
+            let instances = self.store.instances(consumer.key)?;
+            if instances.is_empty()
+                || instances.iter().any(|instance| instance.state != InstanceState::Deleted)
+            {
+                users.push(consumer.id);
+            }
+        }
+        if users.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!("the deployment `{}` is in use by {}", deployment.id, listing(users)))
+            .because(Reason::InUse)
+            .help("uninstall those first, or add `--force`"))
+    }
+
+    pub(super) fn check_nothing_is_left(
+        &self,
+        StoredDeployment { key, id, .. }: &StoredDeployment,
+    ) -> Result<()> {
+        let instances = self.store.instances(*key)?;
+        let resources = instances.iter().map(|instance| instance.resources).sum();
+        let left = match (resources, instances.iter().filter(|instance| instance.state.is_live()).count()) {
+            (0, 0) => return Ok(()),
+            (0, live) => counted(live, "live node instance"),
+            (resources, _) => counted(resources, "resource"),
+        };
+        Err(Error::new(format!("the deployment `{id}` still has {left}"))
+            .because(Reason::InUse)
+            .help(format!("to destroy what it made and delete it: kedge uninstall {id}"))
+            .help(format!("to leave that running, unmanaged: kedge deployments delete {id} --force")))
+    }
+}
+
+fn all_started(instances: &[Instance]) -> bool {
+    instances.iter().all(|instance| instance.state == InstanceState::Started)
+}

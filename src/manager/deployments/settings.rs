@@ -1,0 +1,82 @@
+//! A deployment's labels, display name and groups, from its blueprint and from the user.
+
+use crate::blueprint;
+use crate::blueprint::PARENT_LABEL;
+use crate::executor::{Deployment, StoredRuntime, View};
+use crate::manager::Deployments;
+use crate::manager::blueprints::with_labels;
+use crate::model::{Error, Mark, Result, Value};
+
+impl Deployments<'_> {
+    /// For an update. The labels of the blueprint follow it; those that a user gave, and the name, stay.
+    pub(in crate::manager) fn follow_settings(
+        &self,
+        deployment: &mut Deployment,
+        old: &Deployment,
+        more_labels: &[(String, String)],
+    ) -> Result<()> {
+        let mut given = old.stored.details.labels.clone();
+        let is_declared = |key: &String, text: &String| {
+            let mut values = old.topology.labels.get(key).into_iter().flatten();
+            values.any(|value| self.text_now(old, value).is_ok_and(|declared| declared == *text))
+        };
+        given.retain(|(key, text)| !is_declared(key, text));
+        given.extend_from_slice(more_labels);
+        let [was, is] =
+            [old, &*deployment].map(|side| side.topology.deployment_settings.display_name.clone());
+        self.apply_settings(deployment, &given, was == is)
+    }
+
+    /// Labels, the display name and groups are evaluated now, and not again until an update.
+    pub(super) fn apply_settings(
+        &self,
+        deployment: &mut Deployment,
+        given_labels: &[(String, String)],
+        keeps_name: bool,
+    ) -> Result<()> {
+        // The parent comes first, since other labels may read its capabilities.
+        for of_parent in [true, false] {
+            let mut labels = deployment.topology.labels.clone();
+            labels.retain(|key, _| !of_parent || key == PARENT_LABEL);
+            for value in labels.values_mut().flatten() {
+                *value = self.text_now(deployment, value)?.into();
+            }
+            deployment.stored.details.labels = with_labels(&labels, given_labels);
+        }
+        let settings = &deployment.topology.deployment_settings;
+        let name = settings.display_name.as_ref().filter(|_| !keeps_name);
+        let name = name.map(|name| self.text_now(deployment, name)).transpose()?;
+        let groups = settings
+            .default_groups
+            .iter()
+            .map(|group| self.text_now(deployment, group))
+            .collect::<Result<_>>()?;
+        let details = &mut deployment.stored.details;
+        details.groups = groups;
+        details.display_name = name.unwrap_or_else(|| details.display_name.clone());
+        Ok(())
+    }
+
+    fn text_now(&self, deployment: &Deployment, written: &Value) -> Result<String> {
+        let value = self.evaluate_ahead(deployment, written)?;
+        let problem = match value.as_str() {
+            Some(text) if value.mark() == Mark::Public => return Ok(text.to_owned()),
+            Some(_) if value.secret => {
+                "comes from a secret, or from an input that is `hidden` or feeds a sensitive variable, and every list of deployments would show it".to_owned()
+            }
+            Some(_) => "comes from a state or a source, and every list of deployments would show it".to_owned(),
+            None => format!("must be text, but is {}", value.kind()),
+        };
+        Err(Error::new(format!("a label, group or display name {problem}"))
+            .at(written.span.as_ref(), "this one"))
+    }
+
+    pub(in crate::manager) fn evaluate_ahead(&self, deployment: &Deployment, value: &Value) -> Result<Value> {
+        blueprint::evaluate(
+            value,
+            &deployment.topology,
+            None,
+            &StoredRuntime::of(&self.store, deployment, View::AheadOfRun),
+        )
+    }
+}

@@ -1,0 +1,119 @@
+//! Reading runtime properties, and editing them by hand.
+
+use crate::manager::Instances;
+use crate::manager::arguments::{Arguments, Given};
+use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, suggestion};
+use crate::plugin::{abilities, mark_module_properties};
+use crate::store::StoredDeployment;
+
+/// Of a key with dots. Each is a level of nesting, and values are walked by recursion.
+const MOST_PARTS: usize = 100;
+
+#[derive(Clone, Copy)]
+pub enum Edit {
+    Merge,
+    /// Only the keys count, not their values.
+    Remove,
+}
+
+impl Instances<'_> {
+    pub fn runtime_properties(&self, deployment: &StoredDeployment, instance: &Instance) -> Result<Map> {
+        self.store.runtime_properties(deployment.key, &instance.id)
+    }
+
+    /// Cloudify's `is_drifted`, if an operation has set it.
+    pub(in crate::manager) fn drift_flag(
+        &self,
+        deployment: DeploymentKey,
+        instance: &Instance,
+    ) -> Result<Option<bool>> {
+        Ok(self
+            .store
+            .runtime_property(deployment, &instance.id, "is_drifted")?
+            .and_then(|flag| flag.as_bool()))
+    }
+
+    pub fn count_drifted<'a>(
+        &self,
+        deployment: DeploymentKey,
+        instances: impl IntoIterator<Item = &'a Instance>,
+    ) -> Result<usize> {
+        let is_drifted = |instance| Ok(usize::from(self.drift_flag(deployment, instance)? == Some(true)));
+        instances.into_iter().map(is_drifted).sum()
+    }
+
+    /// The engine's state is kept apart, so no edit here can harm it.
+    pub fn edit_runtime_properties(
+        &self,
+        instance_id: &str,
+        edit: Edit,
+        arguments: &Arguments,
+    ) -> Result<()> {
+        let (deployment, instance) = self.get(instance_id)?;
+        let _lock = self.locks().lock(&deployment)?;
+        let mut properties = self.runtime_properties(&deployment, &instance)?;
+        for (key, given) in arguments {
+            let (key, mut value) = match given {
+                Given::Typed(value) => (key.text.as_str(), value.clone()),
+                Given::Text(_) if key.text.split('.').count() > MOST_PARTS => {
+                    return Err(Error::new(format!("a path may have at most {MOST_PARTS} parts")));
+                }
+                Given::Text(text) => nested(&key.text, text),
+            };
+            if let Edit::Merge = edit {
+                self.fill_in_secrets(&mut value)?;
+            }
+            apply(&mut properties, key, value, edit)?;
+        }
+        if self
+            .store
+            .topology(deployment.key)?
+            .nodes
+            .get(&instance.node_id)
+            .is_some_and(|node| abilities(node).holds_state)
+        {
+            mark_module_properties(&mut properties);
+        }
+        self.audited("node_instance.update", format!("{}/{instance_id}", deployment.id))
+            .replace_runtime_properties(deployment.key, &instance.id, &properties)
+    }
+
+    /// Cloudify keeps `{get_secret: NAME}` in runtime properties, and private keys in clear. Both become secret values.
+    fn fill_in_secrets(&self, value: &mut Value) -> Result<()> {
+        let only_entry = value.get("get_secret").filter(|_| value.children().count() == 1);
+        if let Some(name) = only_entry.and_then(Value::as_str) {
+            *value = self.secrets().get(name)?.value;
+            return Ok(());
+        }
+        value.secret |= value.as_str().is_some_and(|text| text.contains("PRIVATE KEY-----"));
+        value.children_mut().try_for_each(|child| self.fill_in_secrets(child))
+    }
+}
+
+/// `a.b=v` means `{a: {b: v}}`.
+fn nested<'a>(path: &'a str, text: &str) -> (&'a str, Value) {
+    match path.split_once('.') {
+        Some((first, rest)) => (first, Map::from_iter([nested(rest, text)]).into()),
+        None => (path, text.into()),
+    }
+}
+
+fn apply(properties: &mut Map, key: &str, value: Value, edit: Edit) -> Result<()> {
+    if let (Some(Data::Map(existing)), Data::Map(entries)) =
+        (properties.get_mut(key).map(|value| &mut value.data), &value.data)
+    {
+        return entries.iter().try_for_each(|(key, value)| apply(existing, &key.text, value.clone(), edit));
+    }
+    match edit {
+        Edit::Merge => properties.insert(key, value),
+        Edit::Remove if properties.remove(key).is_some() => {}
+        Edit::Remove => {
+            return Err(Error::new(format!("there is no runtime property `{key}`")).help(suggestion(
+                key,
+                properties.names(),
+                "keys",
+            )));
+        }
+    }
+    Ok(())
+}
