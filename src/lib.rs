@@ -2,6 +2,7 @@
 //!
 //! The product is the `kedge` command; `docs/architecture.md` is the tour of this code.
 
+mod api;
 mod blueprint;
 mod calendar;
 mod cli;
@@ -15,7 +16,7 @@ mod server;
 mod source;
 mod store;
 mod temporal;
-mod view;
+mod text;
 mod worker;
 mod workflow;
 

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use super::listing::table;
 use super::output::{coloured, printable};
 use crate::model::{Deviation, Drift, DriftReport, DriftStatus, Reveal, counted, one_line};
-use crate::view::age;
-use crate::view::drift::{DriftPeriod, deviations, headline, name, notable, periods, tally};
-use crate::view::line_diff::{self, inline};
+use crate::text::age;
+use crate::text::drift::{DriftPeriod, deviations, headline, name, notable, periods, tally};
+use crate::text::line_diff::{self, inline};
 
 pub fn report(report: &DriftReport, reveal: Reveal) -> String {
     let (id, verdict) = (style(printable(&report.deployment_id)).bold(), status(report.status()));

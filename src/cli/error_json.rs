@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::diagnostics::may_quote;
 use crate::model::{Diagnostic, Error, Span};
-use crate::view::extended;
+use crate::text::extended;
 
 pub fn has_places(error: &Error) -> bool {
     error.diagnostics().iter().any(|diagnostic| !diagnostic.labels.is_empty())

@@ -1,9 +1,14 @@
 //! An event as a line, in `cfy`'s two forms.
 
 use super::output::printable;
-use crate::model::{Event, EventKind, Level, Origin};
-use crate::store::Execution;
-pub use crate::view::events::{is_log, is_of_node, is_of_operation, short_operation, to_json};
+use crate::api::{self, events::PrintedEvent};
+use crate::manager::Execution;
+use crate::model::{Event, EventKind, Level, Origin, Reveal};
+pub use crate::text::events::{is_log, is_of_node, is_of_operation, short_operation};
+
+pub fn to_json(execution: &Execution, event: &Event) -> String {
+    api::to_json(&PrintedEvent::from(api::events::Event::new(execution, event, Reveal::No))).to_string()
+}
 
 pub fn to_text(execution: &Execution, event: &Event) -> String {
     let (kind, level) = match event.kind {

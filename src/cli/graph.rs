@@ -3,7 +3,7 @@
 //! An arrow points at what a node needs. It is dashed where only a runtime function makes it.
 
 use crate::blueprint::Topology;
-use crate::view::graph::{Arrow, arrows};
+use crate::text::graph::{Arrow, arrows};
 
 pub fn mermaid(topology: &Topology) -> String {
     // A node's name may be any text, so it appears only in a label, with what Mermaid would read as entities.

@@ -5,8 +5,9 @@ use comfy_table::{Table, presets};
 use serde_json::Value as Json;
 
 use super::output::{Output, cell, print_line, print_with};
+use crate::api::{Row, ToRow};
 use crate::model::{Error, Result, suggestion};
-use crate::view::{Row, compare};
+use crate::text::compare;
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "List options")]
@@ -54,18 +55,9 @@ pub fn print(
     options: &ListOptions,
     plural: &str,
     columns: &[&str],
-    rows: Vec<Json>,
+    rows: impl IntoIterator<Item = impl ToRow>,
 ) -> Result<()> {
-    print_rows(output, options, plural, columns, rows.into_iter().map(Row::from).collect())
-}
-
-pub fn print_rows(
-    output: &Output,
-    options: &ListOptions,
-    plural: &str,
-    columns: &[&str],
-    mut rows: Vec<Row>,
-) -> Result<()> {
+    let mut rows: Vec<Row> = rows.into_iter().map(ToRow::to_row).collect();
     let exist = !rows.is_empty();
     if let Some(key) = &options.sort_by {
         if let Some(row) =
@@ -107,10 +99,17 @@ pub fn print_rows(
         let header = columns.iter().map(|column| column.to_uppercase().replace('_', " "));
         print_line(&table(
             Some(header.collect()),
-            rows.iter().map(|row| columns.iter().map(|column| cell(&row.get(column))).collect()),
+            rows.iter().map(|row| columns.iter().map(|column| table_cell(&row.get(column))).collect()),
         ));
     }
     Ok(())
+}
+
+/// A list, such as a token's tags, is written with commas.
+fn table_cell(value: &Json) -> String {
+    value
+        .as_array()
+        .map_or_else(|| cell(value), |items| items.iter().map(cell).collect::<Vec<_>>().join(", "))
 }
 
 pub fn table(header: Option<Vec<String>>, rows: impl Iterator<Item = Vec<String>>) -> String {

@@ -122,7 +122,7 @@ pub fn run() -> ExitCode {
         Ok(code) => code,
         Err(error) => {
             if output.json && (checks_a_blueprint || error_json::has_places(&error)) {
-                output.object(&error_json::to_json(&error));
+                output.object(error_json::to_json(&error));
             }
             diagnostics::print(&error);
             if error.kind == ErrorKind::NeedsApproval {

@@ -2,7 +2,8 @@
 
 use clap::Args;
 
-use crate::view::{USUAL_VISIBILITY, read_pair};
+use crate::api::USUAL_VISIBILITY;
+use crate::text::read_pair;
 
 #[derive(Args)]
 pub struct BlueprintPath {

@@ -3,12 +3,10 @@
 use std::io::{self, BufWriter, Write};
 use std::sync::OnceLock;
 
-use serde::Serialize;
-use serde_json::Value as Json;
-
+use crate::api::{Part, ToRow};
 use crate::model::{Error, Result, Reveal};
-use crate::view::{Part, Row, time};
-pub use crate::view::{cell, printable};
+use crate::text::time;
+pub use crate::text::{cell, printable};
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
@@ -24,27 +22,21 @@ pub struct Output {
 }
 
 impl Output {
-    /// One thing in full.
-    pub fn object(&self, object: &Json) {
-        self.in_full(object, |text| write_outline(text, Part::Json(object), 0));
-    }
-
-    pub fn row(&self, row: &Row) {
-        self.in_full(row, |text| write_entries(text, row.entries(), 0));
-    }
-
-    fn in_full(&self, object: &impl Serialize, outline: impl FnOnce(&mut String)) {
+    /// Prints one thing in full.
+    pub fn object(&self, object: impl ToRow) {
+        let (row, mut text) = (object.to_row(), String::new());
         if self.json {
-            print_with(|out| Ok(serde_json::to_writer(out, object)?));
-        } else {
-            let mut text = String::new();
-            outline(&mut text);
-            print_line(text.trim());
+            return print_with(|out| Ok(serde_json::to_writer(out, &row)?));
         }
+        match row.entries().next() {
+            Some(_) => write_entries(&mut text, row.entries(), 0),
+            None => write_outline(&mut text, Part::Json(&row.object), 0),
+        }
+        print_line(text.trim());
     }
 
     /// What a command has done: `object` for programs, a sentence for people.
-    pub fn done(&self, object: &Json, sentence: &str) {
+    pub fn done(&self, object: impl ToRow, sentence: &str) {
         if self.json {
             self.object(object);
         } else {

@@ -20,7 +20,7 @@ pub fn print(topology: &Topology, output: &output::Output) -> Result<()> {
     if output.json {
         output::print_with(|out| Ok(serde_json::to_writer(out, &writer.topology(topology))?));
     } else {
-        output.object(&json!(writer.topology(topology)));
+        output.object(json!(writer.topology(topology)));
     }
     Ok(())
 }

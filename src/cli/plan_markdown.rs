@@ -1,6 +1,6 @@
 //! A saved plan as a comment for a pull request.
 
-use crate::view::plan::View;
+use crate::text::plan::View;
 
 pub fn render(View { title, facts, header, rows, diffs, total }: &View) -> String {
     let mut parts = vec![format!("### {}", escaped(title)), format!("**{total}**")];

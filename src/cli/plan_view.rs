@@ -5,10 +5,11 @@ use console::style;
 use super::listing::table;
 use super::output::{Output, coloured, print_line, printable};
 use super::{Format, plan_markdown};
+use crate::api::plans::Plan;
 use crate::manager::Manager;
+use crate::manager::{PlanStatus, PlannedNode, StoredPlan};
 use crate::model::Result;
-use crate::store::{PlanStatus, PlannedNode, StoredPlan};
-use crate::view::plan::{View, to_json, view};
+use crate::text::plan::View;
 
 /// With `only`, the diff of that node alone.
 pub fn print(
@@ -18,11 +19,11 @@ pub fn print(
     output: &Output,
 ) -> Result<()> {
     if output.json {
-        output.object(&to_json(plan, output.reveal));
+        output.object(Plan::new(plan, output.reveal));
     } else if output.format == Some(Format::Markdown) {
-        print_line(&plan_markdown::render(&view(manager, plan, only, output.reveal)?));
+        print_line(&plan_markdown::render(&manager.plans().view(plan, only, output.reveal)?));
     } else {
-        print_line(&text(view(manager, plan, only, output.reveal)?));
+        print_line(&text(manager.plans().view(plan, only, output.reveal)?));
         next_step(plan, manager.deployments().get(&plan.deployment_id)?.details.require_approval)
             .iter()
             .for_each(|step| output.say(step));

@@ -1,6 +1,8 @@
 //! Shows a run as it goes: a live line for each node on a terminal, and plain lines anywhere else.
+//!
+//! Only `-v` and `--json` show every event.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,9 +12,9 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::events;
 use super::output::{Output, eprint_line, print_line, printable, warning};
-use crate::executor::{InstanceOutcome, InstanceReport, Observer};
-use crate::model::{Event, EventKind, Level, locked};
-use crate::store::Execution;
+use crate::executor::{InstanceOutcome, InstanceReport, Observer, Unwatched};
+use crate::manager::Execution;
+use crate::model::{Event, EventKind, Level, Origin, locked};
 
 pub const TICK: Duration = Duration::from_millis(100);
 
@@ -25,13 +27,10 @@ pub fn observer(output: &Output, execution: &Execution, json: bool, logs: bool) 
     if is_live(output, json) && !execution.is_dry_run {
         return Arc::new(Live { lines: MultiProgress::new(), of_instance: Mutex::default(), logs });
     }
-    Arc::new(Lines {
-        execution: execution.clone(),
-        json,
-        logs,
-        debug: output.verbose,
-        silent: output.quiet && !json,
-    })
+    if json || (output.verbose && !output.quiet) {
+        return Arc::new(EveryEvent { execution: execution.clone(), json, logs, debug: output.verbose });
+    }
+    if output.quiet { Arc::new(Unwatched) } else { Arc::new(Plain { started: Mutex::default(), logs }) }
 }
 
 pub struct WarningsOnly;
@@ -46,36 +45,73 @@ impl Observer for WarningsOnly {
     fn instance_ended(&self, _: &InstanceReport) {}
 }
 
-struct Lines {
+struct EveryEvent {
     execution: Execution,
     json: bool,
     logs: bool,
     debug: bool,
-    silent: bool,
 }
 
-impl Observer for Lines {
+impl Observer for EveryEvent {
     fn event(&self, event: &Event) {
         let is_detail = event.kind == EventKind::Log(Level::Debug) && !self.debug;
-        if self.silent || is_detail || (events::is_log(event) && !self.logs) {
+        if is_detail || (events::is_log(event) && !self.logs) {
             return;
         }
-        if self.json {
-            print_line(&events::to_json(&self.execution, event).to_string());
-        } else {
-            // A failure's details are printed once, at the end.
-            let text = events::to_text(&self.execution, event);
-            eprint_line(if event.kind == EventKind::TaskFailed {
-                text.lines().next().unwrap_or_default()
-            } else {
-                &text
-            });
+        match self.json {
+            true => print_line(&events::to_json(&self.execution, event)),
+            false => eprint_line(&events::to_text(&self.execution, event)),
         }
     }
 
     fn instance_ended(&self, _: &InstanceReport) {}
 }
 
+/// For a pipe or a CI log: each node's start, what its engine or script says, and its result.
+struct Plain {
+    started: Mutex<HashSet<String>>,
+    logs: bool,
+}
+
+impl Observer for Plain {
+    fn event(&self, event: &Event) {
+        let node = event.origin.as_ref().map(|origin| format!("{}: ", origin.node_id)).unwrap_or_default();
+        let (level, message) = match event.kind {
+            EventKind::TaskStarted if event.origin.as_ref().is_some_and(|origin| self.begins(origin)) => {
+                ("", "started")
+            }
+            EventKind::Log(Level::Info) if self.logs => ("", &*event.message),
+            EventKind::Log(Level::Warning) | EventKind::TaskRescheduled => ("warning: ", &*event.message),
+            EventKind::Log(Level::Error) => ("error: ", &*event.message),
+            // A failure's details are printed once, at the end.
+            EventKind::TaskFailed => ("", event.message.lines().next().unwrap_or_default()),
+            _ => return,
+        };
+        eprint_line(&printable(&format!("{node}{level}{message}")));
+    }
+
+    fn instance_ended(&self, report: &InstanceReport) {
+        locked(&self.started).remove(&report.instance_id);
+        eprint_line(&format!("{}: {}{}", printable(&report.node_id), report.verdict.word(), took(report)));
+    }
+}
+
+impl Plain {
+    fn begins(&self, origin: &Origin) -> bool {
+        is_own_work(origin) && locked(&self.started).insert(origin.instance_id.clone())
+    }
+}
+
+/// A relationship's operations are part of its source's work.
+fn is_own_work(origin: &Origin) -> bool {
+    origin.between.as_ref().is_none_or(|(source, _)| *source == origin.instance_id)
+}
+
+fn took(report: &InstanceReport) -> String {
+    if report.took.is_zero() { String::new() } else { format!(" ({})", seconds(report.took)) }
+}
+
+/// For a terminal: one line for each running node, which shows what it has last said.
 struct Live {
     lines: MultiProgress,
     of_instance: Mutex<HashMap<String, ProgressBar>>,
@@ -118,8 +154,7 @@ impl Observer for Live {
             EventKind::Log(Level::Info) if self.logs => message.lines().next().unwrap_or_default(),
             _ => return,
         };
-        // A relationship's operations are part of its source's work.
-        if origin.between.as_ref().is_none_or(|(source, _)| *source == origin.instance_id) {
+        if is_own_work(origin) {
             self.line_of(&origin.instance_id, &origin.node_id).set_message(shown.to_owned());
         }
     }
@@ -134,7 +169,7 @@ impl Observer for Live {
             InstanceOutcome::Failed => style("✗").red(),
             InstanceOutcome::Skipped | InstanceOutcome::Cancelled => style("-").yellow(),
         };
-        let took = if report.took.is_zero() { String::new() } else { format!(" ({})", seconds(report.took)) };
+        let took = took(report);
         self.print_above(&format!(
             "{} {} {}{took}",
             mark.for_stderr(),

@@ -9,9 +9,9 @@ use super::output::{Output, print_line, printable};
 use super::signals::stop_when_asked;
 use super::{arguments, drift_text, plan_view, progress};
 use crate::executor::{InstanceOutcome, InstanceReport};
+use crate::manager::{Execution, StoredPlan};
 use crate::manager::{Finished, Manager, Removed, Start, Started};
 use crate::model::{Error, ExecutionStatus, Result, listing};
-use crate::store::{Execution, StoredPlan};
 
 #[derive(Args)]
 pub struct RunOptions {

@@ -5,10 +5,10 @@ use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
 use super::output::Output;
+use crate::api::schedules::{Schedule, ScheduleSummary};
+use crate::api::to_json;
+use crate::manager::StoredSchedule;
 use crate::model::Result;
-use crate::store::StoredSchedule;
-use crate::view::schedules;
-pub use crate::view::schedules::row;
 
 pub const COLUMNS: &[&str] = &[
     "id",
@@ -21,7 +21,7 @@ pub const COLUMNS: &[&str] = &[
 ];
 
 pub fn in_full(stored: &StoredSchedule, preview: usize, output: &Output) -> Result<Json> {
-    let mut shown = schedules::in_full(stored, preview, output.reveal)?;
+    let mut shown = to_json(&Schedule::new(stored, preview, output.reveal)?);
     if !output.json {
         let calendar = stored.schedule.timetable.calendar()?;
         let upcoming = (1..).zip(stored.schedule.upcoming(&calendar, preview));
@@ -38,9 +38,9 @@ pub fn done(output: &Output, verb: &str, stored: &StoredSchedule) -> Result<()> 
         None if schedule.enabled => "It has no occurrence to come.".to_owned(),
         None => "It does not run until it is enabled.".to_owned(),
     };
-    let repairs = if schedules::repairs(schedule) { ", which repairs the drift that it finds" } else { "" };
+    let repairs = if schedule.repairs() { ", which repairs the drift that it finds" } else { "" };
     let message = format!("{verb} the schedule {} of {deployment_id}{repairs}. {next}", schedule.name);
-    output.done(&row(stored), &message);
+    output.done(ScheduleSummary::from(stored), &message);
     Ok(())
 }
 

@@ -29,7 +29,6 @@ pub use deployments::overview::{OfferedWorkflow, Overview, Resource};
 pub use deployments::{DeploymentStatus, Health, Values};
 pub use drift::DriftCheck;
 pub use executions::starting::Start;
-pub use instances::round_trip::properties_version;
 pub use instances::runtime_properties::Edit;
 pub use instances::states::StateOf;
 pub use runner::{Finished, Started};
@@ -40,6 +39,11 @@ pub use subjects::*;
 use crate::home::{Home, Webhook};
 use crate::model::Result;
 use crate::store::Store;
+/// The records that the use cases take and give. Only a use case can read or write one.
+pub use crate::store::{
+    Execution, ExecutionFilter, PlanStatus, PlannedNode, StoredBlueprint, StoredDeployment, StoredPlan,
+    StoredSchedule, Token, Trigger, Window,
+};
 
 /// An open home, acting in one user's name. Its use cases are those of its subjects, as in `manager.plans().get(id)`.
 #[derive(Clone)]

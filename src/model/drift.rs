@@ -2,9 +2,8 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
 
-use super::{Reveal, Value};
+use super::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -201,22 +200,6 @@ impl Drift {
         };
         words.to_owned()
     }
-
-    pub fn to_json(&self, reveal: Reveal) -> Json {
-        let attributes = self.attributes.iter().map(|Deviation { path, expected, actual }| {
-            json!({"path": path, "expected": expected.plain(reveal), "actual": actual.plain(reveal)})
-        });
-        json!({
-            "address": self.address,
-            "kind": self.cause,
-            "actions": self.actions,
-            "attributes": attributes.collect::<Json>(),
-            "tainted": self.tainted,
-            "message": self.message,
-            "appeared_at": self.appeared_at.map(super::time_text),
-            "ended_at": self.ended_at.map(super::time_text),
-        })
-    }
 }
 
 impl NodeDrift {
@@ -256,30 +239,5 @@ impl DriftReport {
     /// Whether it has looked at all of every instance.
     pub fn is_complete(&self) -> bool {
         self.unchecked.is_empty() && self.nodes.iter().all(|node| node.partly_checked.is_none())
-    }
-
-    /// The form that commands and webhooks share.
-    pub fn to_json(&self, reveal: Reveal) -> Json {
-        let node = |node: &NodeDrift| {
-            json!({
-                "node_id": node.node_id,
-                "node_instance_id": node.instance_id,
-                "status": node.status(),
-                "checked_at": super::time_text(node.checked_at.unwrap_or(self.checked_at)),
-                "error": node.error,
-                "partly_checked": node.partly_checked,
-                "changes": node.changes.iter().map(|change| change.to_json(reveal)).collect::<Json>(),
-                "remediation": node.remediation,
-            })
-        };
-        json!({
-            "deployment_id": self.deployment_id,
-            "checked_at": super::time_text(self.checked_at),
-            "status": self.status(),
-            "error": self.error,
-            "execution_id": self.execution_id,
-            "nodes": self.nodes.iter().map(node).collect::<Json>(),
-            "unchecked": self.unchecked,
-        })
     }
 }

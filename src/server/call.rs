@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::http::HeaderMap;
+use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::Server;
 use super::reply::{Answer, Failure};
 use super::route::Route;
+use crate::api::lists::Shaping;
+use crate::api::readable;
+use crate::manager::StoredDeployment;
+use crate::manager::{Execution, Token};
 use crate::manager::{Manager, Started};
-use crate::model::{DriftReport, Reveal, Role, public_text};
-use crate::store::StoredDeployment;
-use crate::store::{Execution, Token};
+use crate::model::{DriftReport, Reveal, Role};
 
 pub struct Call {
     pub server: Arc<Server>,
@@ -25,10 +28,10 @@ pub struct Call {
     pub peer: IpAddr,
     pub headers: HeaderMap,
     pub(super) segments: Vec<(String, String)>,
-    pub query: Vec<(String, String)>,
+    pub pairs: Vec<(String, String)>,
     pub body: Bytes,
-    /// The body, on a route that takes an object. Otherwise null.
-    pub json: Json,
+    /// The query and the body of an API request, once they have been held to the route.
+    pub(super) checked: (Json, Json),
 }
 
 impl Call {
@@ -38,32 +41,22 @@ impl Call {
     }
 
     pub fn parameter(&self, name: &str) -> Option<&str> {
-        last(&self.query, name)
+        last(&self.pairs, name)
     }
 
-    /// A parameter, or else a key of the body.
-    pub fn flag(&self, name: &str) -> Answer<bool> {
-        self.parameter(name).map_or_else(|| flag_in(&self.json, name), |text| read_flag(name, text))
-    }
-
-    /// A key of the body, where leaving it out differs from false.
-    pub fn given_flag(&self, name: &str) -> Answer<Option<bool>> {
-        (!self.json[name].is_null()).then(|| flag_in(&self.json, name)).transpose()
-    }
-
-    /// A parameter, or else a key of the body.
+    /// A parameter of a page.
     pub fn number<N: std::str::FromStr>(&self, name: &str) -> Answer<Option<N>> {
-        let in_body = || Some(&self.json[name]).filter(|given| !given.is_null()).map(crate::view::cell);
-        let given = self.parameter(name).map(str::to_owned).or_else(in_body);
-        let wrong = |_| {
-            Failure::bad_request(format!("`{name}` must be a whole number, and not too large or below zero"))
-        };
-        given.map(|text| text.parse().map_err(wrong)).transpose()
+        self.parameter(name).map(|text| read_number(name, text)).transpose()
     }
 
-    /// A key of the body.
-    pub fn text(&self, name: &str) -> Option<String> {
-        self.json[name].as_str().map(str::to_owned)
+    /// The parameters that the route declares, or those that every object or list takes.
+    pub fn query<T: DeserializeOwned>(&self) -> Answer<T> {
+        read_checked(&self.checked.0)
+    }
+
+    /// The body that the route declares.
+    pub fn body<T: DeserializeOwned>(&self) -> Answer<T> {
+        read_checked(&self.checked.1)
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -81,7 +74,7 @@ impl Call {
 
     /// As much of an error or a log message as the caller may read.
     pub fn readable(&self, text: &str) -> String {
-        if self.may(Role::Operator) { text.to_owned() } else { public_text(text) }
+        readable(text, self.masked())
     }
 
     /// As much of each as the caller may read.
@@ -105,7 +98,7 @@ impl Call {
 
     /// Secrets are masked unless an admin asks with `_reveal=true`.
     pub fn reveal(&self) -> Answer<Reveal> {
-        match self.flag("_reveal")? {
+        match self.query::<Shaping>()?._reveal {
             false => Ok(self.masked()),
             true if self.may(Role::Admin) => Ok(Reveal::Yes),
             true => Err(Failure::forbidden("only an admin may ask for `_reveal`")),
@@ -118,14 +111,15 @@ impl Call {
     }
 }
 
-/// A boolean of the body, or of an object inside it.
-pub fn flag_in(object: &Json, name: &str) -> Answer<bool> {
-    object[name].as_str().map_or(Ok(object[name] == true), |text| read_flag(name, text))
+pub fn read_checked<T: DeserializeOwned>(checked: &Json) -> Answer<T> {
+    T::deserialize(checked)
+        .map_err(|cause| Failure::bad_request(format!("the request cannot be read: {cause}")))
 }
 
-/// `cfy` writes a boolean as text, in any case.
-fn read_flag(name: &str, text: &str) -> Answer<bool> {
-    text.to_lowercase().parse().map_err(|_| Failure::bad_request(format!("`{name}` must be true or false")))
+pub fn read_number<N: std::str::FromStr>(name: &str, text: &str) -> Answer<N> {
+    let wrong =
+        |_| Failure::bad_request(format!("`{name}` must be a whole number, and not too large or below zero"));
+    text.parse().map_err(wrong)
 }
 
 pub fn pairs(encoded: &[u8]) -> Vec<(String, String)> {

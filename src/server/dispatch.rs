@@ -85,10 +85,10 @@ async fn handle(server: Arc<Server>, route: Arc<Route>, request: Request) -> Ans
         segments: (segments.map_err(|refusal| Failure::bad_request(refusal.body_text()))?.iter())
             .map(|(name, value)| (name.to_owned(), value.to_owned()))
             .collect(),
-        query: pairs(head.uri.query().unwrap_or_default().as_bytes()),
+        pairs: pairs(head.uri.query().unwrap_or_default().as_bytes()),
         headers: head.headers,
         body: Bytes::new(),
-        json: serde_json::Value::Null,
+        checked: Default::default(),
     };
     call = blocking(move || {
         call.token = gate::admit(&call.server, &call.route, peer, &call.headers)?;
@@ -101,7 +101,7 @@ async fn handle(server: Arc<Server>, route: Arc<Route>, request: Request) -> Ans
     call.body = read(body, &call.headers, call.route.largest_body).await?;
     blocking(move || {
         match call.route.door {
-            Door::Api => call.json = api::check_request(&call)?,
+            Door::Api => call.checked = api::check_request(&call)?,
             Door::Console if call.route.method != Method::GET => {
                 gate::check_form(&call.server, &call.route, &call.headers, &call.body)?
             }

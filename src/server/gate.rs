@@ -13,8 +13,8 @@ use super::call::{last, pairs};
 use super::reply::{Answer, Failure};
 use super::route::{Access, Door, Route};
 use super::throttle::MOST_FAILURES;
+use crate::manager::Token;
 use crate::model::{BlobId, TENANT};
-use crate::store::Token;
 
 pub const LOGIN_COOKIE: &str = "kedge_login";
 /// The field that every form of the console posts.

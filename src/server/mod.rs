@@ -15,6 +15,7 @@ mod reply;
 mod route;
 mod runs;
 mod scheduler;
+mod schema;
 mod throttle;
 
 use std::net::SocketAddr;

@@ -79,7 +79,3 @@ pub fn bytes(media_type: &'static str, content: impl Into<Body>) -> Answer {
 pub fn json(content: &impl Serialize) -> Answer {
     bytes("application/json", serde_json::to_vec(content).context(|| "cannot write the reply")?)
 }
-
-pub fn nothing() -> Answer {
-    Ok(Response::default())
-}

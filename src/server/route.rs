@@ -1,9 +1,13 @@
 //! A route as data. The one table of them is what is served, what is guarded, and what OpenAPI describes.
 
+use std::sync::Arc;
+
 use axum::http::{Method, StatusCode};
+use schemars::JsonSchema;
 
 use super::call::Call;
 use super::reply::Answer;
+use super::schema::Schema;
 use crate::model::Role;
 
 const USUAL_BODY: usize = 1 << 20;
@@ -29,26 +33,18 @@ pub enum Door {
     Console,
 }
 
-/// Names, with commas between them. `NAME:TYPE` has a JSON type other than string, or `any`, and `NAME!` is required.
-#[derive(Clone, Copy, Default)]
-pub struct Fields(pub &'static str);
-
-pub struct Field {
-    pub name: &'static str,
-    pub kind: &'static str,
-    pub is_required: bool,
-}
-
-#[derive(Clone, Copy)]
+/// The form of a body or an answer.
+#[derive(Clone)]
 pub enum Shape {
     Nothing,
-    Object(Fields),
-    /// `{items, metadata}`. Such a route takes the parameters of `api::listing`.
-    List(Fields),
+    Object(Schema),
+    /// The items of a page, and the page itself. Such a route takes the parameters of `api::lists`.
+    List(Schema, Schema),
     /// Of this media type.
     Bytes(&'static str),
 }
 
+/// One method on one path: who may call it, what it takes and gives, and its handler.
 #[derive(Clone)]
 pub struct Route {
     pub door: Door,
@@ -56,27 +52,13 @@ pub struct Route {
     pub path: String,
     pub access: Access,
     pub summary: &'static str,
-    pub handler: Handler,
+    pub handler: Arc<dyn Fn(&Call) -> Answer + Send + Sync>,
     /// An API route refuses any other parameter, and any other key of a JSON body that is not null.
-    pub query: Fields,
+    pub query: Schema,
     pub body: Shape,
     pub largest_body: usize,
     pub status: StatusCode,
     pub reply: Shape,
-}
-
-impl Fields {
-    pub fn iter(self) -> impl Iterator<Item = Field> {
-        self.0.split(',').map(str::trim).filter(|written| !written.is_empty()).map(|written| {
-            let plain = written.trim_end_matches('!');
-            let (name, kind) = plain.split_once(':').unwrap_or((plain, "string"));
-            Field { name, kind, is_required: written.ends_with('!') }
-        })
-    }
-
-    pub fn has(self, name: &str) -> bool {
-        self.iter().any(|field| field.name == name)
-    }
 }
 
 impl Route {
@@ -87,7 +69,7 @@ impl Route {
         path: &str,
         access: Access,
         summary: &'static str,
-        handler: Handler,
+        handler: impl Fn(&Call) -> Answer + Send + Sync + 'static,
     ) -> Self {
         Self {
             door,
@@ -95,8 +77,8 @@ impl Route {
             path: path.to_owned(),
             access,
             summary,
-            handler,
-            query: Fields::default(),
+            handler: Arc::new(handler),
+            query: Schema::default(),
             body: Shape::Nothing,
             largest_body: USUAL_BODY,
             status: StatusCode::OK,
@@ -104,31 +86,26 @@ impl Route {
         }
     }
 
-    pub fn query(self, fields: &'static str) -> Self {
-        Self { query: Fields(fields), ..self }
+    /// The handler reads these parameters with `Call::query`.
+    pub fn query<T: JsonSchema>(self) -> Self {
+        Self { query: Schema::of::<T>(), ..self }
     }
 
-    pub fn takes(self, fields: &'static str) -> Self {
-        Self { body: Shape::Object(Fields(fields)), ..self }
+    /// The handler reads this body with `Call::body`.
+    pub fn takes<T: JsonSchema>(self) -> Self {
+        Self { body: Shape::Object(Schema::of::<T>()), ..self }
     }
 
     pub fn takes_bytes(self, media_type: &'static str, largest_body: usize) -> Self {
         Self { body: Shape::Bytes(media_type), largest_body, ..self }
     }
 
-    pub fn gives(self, fields: &'static str) -> Self {
-        Self { reply: Shape::Object(Fields(fields)), ..self }
+    /// A success then has the status 201.
+    pub fn creates(self) -> Self {
+        self.status(StatusCode::CREATED)
     }
 
-    pub fn lists(self, fields: &'static str) -> Self {
-        Self { reply: Shape::List(Fields(fields)), ..self }
-    }
-
-    pub fn gives_bytes(self, media_type: &'static str) -> Self {
-        Self { reply: Shape::Bytes(media_type), ..self }
-    }
-
-    /// Of a success, in place of 200.
+    /// A success then has this status, in place of 200.
     pub fn status(self, status: StatusCode) -> Self {
         Self { status, ..self }
     }

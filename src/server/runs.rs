@@ -10,9 +10,9 @@ use axum::http::StatusCode;
 use super::Log;
 use super::reply::{Answer, Failure};
 use crate::executor::{InstanceReport, Observer, Stop};
+use crate::manager::Execution;
 use crate::manager::{Manager, Started};
 use crate::model::{Context, Error, ErrorKind, Event, EventKind, Result, STACK, locked};
-use crate::store::Execution;
 
 pub struct Runs {
     log: Log,

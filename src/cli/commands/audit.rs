@@ -2,11 +2,11 @@
 
 use clap::Subcommand;
 
+use crate::api::access::AuditEntry;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::Output;
 use crate::model::Result;
-use crate::view::access;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -17,7 +17,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self::List(options) = self;
-        let rows = manager()?.audit_trail()?.iter().map(access::audit_entry).collect();
+        let rows = manager()?.audit_trail()?.into_iter().map(AuditEntry::from);
         listing::print(output, &options, "changes", &["subject", "action", "author", "at"], rows)
     }
 }

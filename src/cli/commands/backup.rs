@@ -35,14 +35,14 @@ impl Command {
                 }
                 let note = if has_key { "" } else { " Restoring it needs the same KEDGE_SECRET_KEY." };
                 output.done(
-                    &json!({"path": file.to_string_lossy(), "includes_key": has_key}),
+                    json!({"path": file.to_string_lossy(), "includes_key": has_key}),
                     &format!("Wrote {}.{note}", file.display()),
                 );
             }
             Self::Restore { file } => {
                 let deployments = home()?.restore_backup(&file)?;
                 output.done(
-                    &json!({"deployments": deployments}),
+                    json!({"deployments": deployments}),
                     &format!("Restored {}.", counted(deployments, "deployment")),
                 );
             }

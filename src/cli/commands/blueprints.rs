@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use serde_json::{Value as Json, json};
 
+use crate::api::blueprints::{Blueprint, BlueprintDetails};
+use crate::api::labels_text;
 use crate::blueprint::Parameter;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{BlueprintPath, Inputs, Visibility, label};
@@ -12,8 +14,6 @@ use crate::cli::output::{Output, print_line};
 use crate::cli::{Format, arguments, graph, home, manager, plan_json};
 use crate::manager::Upload;
 use crate::model::{Context, Result, counted};
-use crate::view::blueprints::row;
-use crate::view::extended;
 
 const ARCHIVE_ENDING: &str = ".tar.gz";
 
@@ -105,10 +105,17 @@ impl Command {
                     visibility: visibility.or_default(),
                 };
                 let blueprint = manager()?.blueprints().upload(&upload)?;
-                output.done(&row(&blueprint), &format!("Uploaded the blueprint {}.", blueprint.id));
+                output.done(
+                    Blueprint::new(&blueprint, labels_text),
+                    &format!("Uploaded the blueprint {}.", blueprint.id),
+                );
             }
             Self::List(options) => {
-                let rows = manager()?.blueprints().list()?.iter().map(row).collect();
+                let rows = manager()?
+                    .blueprints()
+                    .list()?
+                    .into_iter()
+                    .map(|stored| Blueprint::new(&stored, labels_text));
                 listing::print(
                     output,
                     &options,
@@ -117,12 +124,11 @@ impl Command {
                     rows,
                 )?;
             }
-            Self::Get { blueprint_id } => output.object(&details(&blueprint_id)?),
+            Self::Get { blueprint_id } => output.object(details(&blueprint_id)?),
             Self::Inputs { blueprint_id } => {
                 let manager = manager()?;
                 let blueprint = manager.blueprints().load(&manager.blueprints().get(&blueprint_id)?)?;
-                let rows =
-                    blueprint.inputs().iter().map(|(name, input)| input_row(name, input, output)).collect();
+                let rows = blueprint.inputs().iter().map(|(name, input)| input_row(name, input, output));
                 listing::print(
                     output,
                     &ListOptions::default(),
@@ -135,7 +141,7 @@ impl Command {
                 let blueprint = home()?.validate(&path.location, path.main_file.as_deref())?;
                 let nodes = blueprint.outline().nodes.len();
                 output.done(
-                    &json!({"valid": true, "nodes": nodes}),
+                    json!({"valid": true, "nodes": nodes}),
                     &format!("The blueprint is valid: {}.", counted(nodes, "node")),
                 );
             }
@@ -175,23 +181,27 @@ impl Command {
             }
             Self::Delete { blueprint_id, .. } => {
                 manager()?.blueprints().delete(&blueprint_id)?;
-                output.done(&json!({"id": blueprint_id}), &format!("Deleted the blueprint {blueprint_id}."));
+                output.done(json!({"id": blueprint_id}), &format!("Deleted the blueprint {blueprint_id}."));
             }
         }
         Ok(())
     }
 }
 
-fn details(id: &str) -> Result<Json> {
+fn details(id: &str) -> Result<BlueprintDetails> {
     let manager = manager()?;
     let blueprint = manager.blueprints().get(id)?;
     let users = manager.deployments().list()?.into_iter().filter(|deployment| deployment.blueprint_id == id);
     let users: Vec<String> = users.map(|deployment| deployment.id).collect();
     let metadata = blueprint.details.metadata.to_json(crate::model::Reveal::No);
-    Ok(extended(
-        row(&blueprint),
-        json!({"#deployments": users.len(), "deployments": users, "metadata": metadata, "error_traceback": null}),
-    ))
+    let blueprint = Blueprint::new(&blueprint, labels_text);
+    Ok(BlueprintDetails {
+        blueprint,
+        count: users.len(),
+        deployments: users,
+        metadata,
+        error_traceback: None,
+    })
 }
 
 fn input_row(name: &str, input: &Parameter, output: &Output) -> Json {
@@ -205,6 +215,6 @@ fn input_row(name: &str, input: &Parameter, output: &Output) -> Json {
 
 fn write(file: &Path, archive: &[u8], output: &Output) -> Result<()> {
     std::fs::write(file, archive).context(|| format!("cannot write {}", file.display()))?;
-    output.done(&json!({"path": file.to_string_lossy()}), &format!("Wrote {}.", file.display()));
+    output.done(json!({"path": file.to_string_lossy()}), &format!("Wrote {}.", file.display()));
     Ok(())
 }

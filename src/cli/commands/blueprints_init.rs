@@ -32,14 +32,14 @@ impl Init {
         let keys: Vec<&str> = scaffold.secrets.iter().map(|secret| secret.key.as_str()).collect();
         let Some(file) = file else {
             match output.json {
-                true => output.object(&json!({"blueprint": scaffold.text, "secrets": keys})),
+                true => output.object(json!({"blueprint": scaffold.text, "secrets": keys})),
                 false => print_line(scaffold.text.trim_end()),
             }
             return Ok(());
         };
         scaffold.save(file, self.force)?;
         output.done(
-            &json!({"path": file.to_string_lossy(), "secrets": keys}),
+            json!({"path": file.to_string_lossy(), "secrets": keys}),
             &format!("Wrote {}.", file.display()),
         );
         if !keys.is_empty() {

@@ -4,6 +4,7 @@ use clap::Subcommand;
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
+use crate::api::labels_text;
 use crate::blueprint::{self, Topology};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{Inputs, Visibility, label};
@@ -11,7 +12,6 @@ use crate::cli::output::Output;
 use crate::cli::{arguments, manager};
 use crate::manager::{Manager, NewDeployment, NewId, Values};
 use crate::model::Result;
-use crate::view::deployments::row;
 
 const COLUMNS: &[&str] = &[
     "id",
@@ -126,7 +126,7 @@ impl Command {
                 let sentence = format!(
                     "Created the deployment {id}. To install it: kedge executions start install -d {id}"
                 );
-                output.done(&row(&manager, &deployment)?, &sentence);
+                output.done(manager.deployments().describe(&deployment, labels_text)?, &sentence);
             }
             Self::List { blueprint_id, options } => {
                 let mut deployments = manager.deployments().list()?;
@@ -135,8 +135,10 @@ impl Command {
                     deployments.retain(|deployment| deployment.blueprint_id == blueprint.id);
                 }
                 let rows =
-                    deployments.iter().map(|deployment| row(&manager, deployment)).collect::<Result<_>>()?;
-                listing::print(output, &options, "deployments", COLUMNS, rows)?;
+                    deployments.iter().map(|stored| manager.deployments().describe(stored, labels_text));
+                let (rows, mut columns) = (rows.collect::<Result<Vec<_>>>()?, COLUMNS.to_vec());
+                columns.extend(rows.iter().any(|row| row.attention.is_some()).then_some("attention"));
+                listing::print(output, &options, "deployments", &columns, rows)?;
             }
             Self::Update(update) => update.run(&manager, output)?,
             Self::Revisions { deployment_id, options } => {
@@ -144,7 +146,7 @@ impl Command {
             }
             Self::Inputs { deployment_id } => {
                 let deployment = manager.deployments().load(&manager.deployments().get(&deployment_id)?)?;
-                output.object(&deployment.topology.inputs.to_json(output.reveal));
+                output.object(deployment.topology.inputs.to_json(output.reveal));
             }
             Self::Outputs { deployment_id } => {
                 values(&manager, &deployment_id, |topology| &topology.outputs, output)?
@@ -156,7 +158,7 @@ impl Command {
             Self::Delete { deployment_id, force, with_logs } => {
                 manager.deployments().delete(&deployment_id, force, with_logs)?;
                 output
-                    .done(&json!({"id": deployment_id}), &format!("Deleted the deployment {deployment_id}."));
+                    .done(json!({"id": deployment_id}), &format!("Deleted the deployment {deployment_id}."));
             }
         }
         Ok(())
@@ -174,6 +176,6 @@ fn values(
         let value = value.to_json(output.reveal);
         (name, if output.json { json!({"value": value, "description": description}) } else { value })
     });
-    output.object(&Json::Object(shown.collect()));
+    output.object(Json::Object(shown.collect()));
     problems
 }

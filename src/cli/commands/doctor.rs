@@ -29,7 +29,7 @@ pub fn run(output: &Output) -> ExitCode {
     }
     let is_broken = findings.iter().any(|(_, finding)| matches!(finding, Finding::Broken(_)));
     if output.json {
-        output.object(&json!({"ok": !is_broken, "checks": checks}));
+        output.object(json!({"ok": !is_broken, "checks": checks}));
     }
     if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -7,14 +7,15 @@ use indexmap::IndexSet;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::drift_watch::Watch;
+use crate::api;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, eprint_line, print_line, warning};
 use crate::cli::running::longest_wait;
 use crate::cli::signals::stop_when_asked;
 use crate::cli::{EXIT_CHANGES, EXIT_NEEDS_APPROVAL, drift_text, manager, progress};
+use crate::manager::StoredDeployment;
 use crate::manager::{DriftCheck, Manager};
 use crate::model::{Cause, DriftReport, DriftStatus, NodeDrift, RemediationStatus, Result, listing};
-use crate::store::StoredDeployment;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -56,7 +57,7 @@ impl Command {
             Self::History { deployment_id, options } => {
                 let manager = manager()?;
                 let reports = manager.drift().history(&deployment_id)?;
-                let rows: Vec<_> = reports.iter().map(|report| report.to_json(output.reveal)).collect();
+                let rows = answers(&reports, output);
                 if output.json || options.is_given() {
                     listing::print(
                         output,
@@ -89,7 +90,7 @@ impl Check {
         let reports = manager.drift().check(&deployments, &check);
         bar.finish_and_clear();
         if output.json {
-            let rows = reports.iter().map(|report| report.to_json(output.reveal)).collect();
+            let rows = answers(&reports, output);
             listing::print(output, &ListOptions::default(), "reports", &["deployment_id"], rows)?;
         } else if reports.is_empty() {
             output.say("No deployment is installed.");
@@ -124,6 +125,10 @@ impl Check {
         }
         Ok(installed)
     }
+}
+
+fn answers(reports: &[DriftReport], output: &Output) -> Vec<api::drift::DriftReport> {
+    reports.iter().map(|report| api::drift::DriftReport::new(report.clone(), output.reveal)).collect()
 }
 
 fn awaits_approval(node: &NodeDrift) -> bool {

@@ -10,7 +10,7 @@ use crate::cli::output::{Output, print_line};
 use crate::cli::running::EventOptions;
 use crate::cli::{events, manager};
 use crate::model::{Event, Result};
-use crate::view::read_time;
+use crate::text::read_time;
 
 const TAIL_POLL: Duration = Duration::from_millis(200);
 
@@ -67,7 +67,7 @@ impl Command {
                 }
                 if list.page.includes(matched) {
                     print_line(&match output.json || list.shown.json_output {
-                        true => events::to_json(&execution, &event).to_string(),
+                        true => events::to_json(&execution, &event),
                         false => events::to_text(&execution, &event),
                     });
                 }

@@ -2,13 +2,13 @@
 
 use clap::Subcommand;
 
+use crate::api::executions::{Execution, ExecutionSummary};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::Output;
 use crate::cli::running::{Following, RunOptions};
 use crate::manager::Start;
 use crate::model::Result;
-use crate::view::executions::{in_full, row};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -86,7 +86,7 @@ impl Command {
             Self::Cancel { execution_id, kill } => {
                 let execution = manager.executions().cancel(&execution_id, kill)?;
                 output.done(
-                    &row(&execution),
+                    ExecutionSummary::from(&execution),
                     &format!(
                         "Execution {execution_id} is {}.",
                         execution.status.shown().replace("kill_", "")
@@ -99,13 +99,12 @@ impl Command {
                 let rows = executions
                     .iter()
                     .filter(|execution| include_system_workflows || !execution.is_system)
-                    .map(row)
-                    .collect();
+                    .map(ExecutionSummary::from);
                 let columns = ["id", "workflow_id", "status", "deployment_id", "created_at", "created_by"];
                 listing::print(output, &options, "executions", &columns, rows)
             }
             Self::Get { execution_id } => {
-                output.object(&in_full(&manager.executions().get(&execution_id)?, output.reveal));
+                output.object(Execution::new(&manager.executions().get(&execution_id)?, output.reveal));
                 Ok(())
             }
         }

@@ -32,7 +32,7 @@ impl Init {
             "kedge uninstall demo",
         ];
         output.done(
-            &json!({"path": folder, "files": files, "next": next}),
+            json!({"path": folder, "files": files, "next": next}),
             &format!(
                 "Wrote the demo blueprint to {quoted}. With `terraform` or `tofu` on PATH, try:\n  {}",
                 next.join("\n  ")

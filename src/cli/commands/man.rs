@@ -31,7 +31,7 @@ impl Man {
             .context(|| format!("cannot write the man pages to {}", folder.display()))
             .map_err(|error| error.help("give -o a folder that you can write to"))?;
         output.done(
-            &json!({"path": folder.to_string_lossy()}),
+            json!({"path": folder.to_string_lossy()}),
             &format!("Wrote the man pages to {}.", folder.display()),
         );
         Ok(())

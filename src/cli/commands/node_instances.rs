@@ -1,16 +1,13 @@
 //! `kedge node-instances`.
 
 use clap::{Args, Subcommand, ValueEnum};
-use serde_json::json;
 
+use crate::api::nodes::InstanceSummary;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::Output;
 use crate::cli::{arguments, manager};
-use crate::manager::{Edit, Manager};
-use crate::model::{Instance, InstanceState, Result};
-use crate::store::StoredDeployment;
-use crate::view::nodes::instance_row;
-use crate::view::{Row, extended};
+use crate::manager::Edit;
+use crate::model::{InstanceState, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -57,18 +54,16 @@ impl Command {
         let id = match self {
             Self::List { deployment_id, node_name, options } => {
                 let instances = manager.instances().list(deployment_id.as_deref(), node_name.as_deref())?;
-                let shown = |(deployment, instance): &(StoredDeployment, Instance)| match output.json {
-                    true => details(&manager, deployment, instance, output),
-                    false => Ok(instance_row(deployment, instance).into()),
-                };
-                let rows = instances.iter().map(shown).collect::<Result<_>>()?;
-                return listing::print_rows(
-                    output,
-                    &options,
-                    "node instances",
-                    &["id", "deployment_id", "node_id", "state", "removed"],
-                    rows,
-                );
+                let columns = ["id", "deployment_id", "node_id", "state", "removed"];
+                if !output.json {
+                    let rows =
+                        instances.iter().map(|(deployment, own)| InstanceSummary::new(deployment, own));
+                    return listing::print(output, &options, "node instances", &columns, rows);
+                }
+                let rows =
+                    instances.iter().map(|own| manager.instances().describe(own, false, output.reveal));
+                let rows = rows.collect::<Result<Vec<_>>>()?;
+                return listing::print(output, &options, "node instances", &columns, rows);
             }
             Self::Get { node_instance_id } => node_instance_id,
             Self::UpdateRuntime(Change { node_instance_id, properties }) => {
@@ -101,22 +96,7 @@ impl Command {
                 node_instance_id
             }
         };
-        let (deployment, instance) = manager.instances().get(&id)?;
-        output.row(&details(&manager, &deployment, &instance, output)?);
+        output.object(manager.instances().describe(&manager.instances().get(&id)?, false, output.reveal)?);
         Ok(())
     }
-}
-
-fn details(
-    manager: &Manager,
-    deployment: &StoredDeployment,
-    instance: &Instance,
-    output: &Output,
-) -> Result<Row> {
-    let runtime_properties = manager.instances().runtime_properties(deployment, instance)?;
-    let system_properties =
-        manager.instances().system_properties(deployment, instance)?.to_json(output.reveal);
-    let more = json!({"runtime_properties": null, "system_properties": system_properties});
-    let details = extended(instance_row(deployment, instance), more);
-    Ok(Row::with_large(details, "runtime_properties", runtime_properties.into(), output.reveal))
 }

@@ -6,8 +6,6 @@ use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::Output;
 use crate::model::Result;
-use crate::view::extended;
-use crate::view::nodes::{details, row};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -37,7 +35,7 @@ impl Command {
                 for stored in manager.instances().named_deployments(deployment_id.as_deref())? {
                     let deployment = manager.deployments().load(&stored)?;
                     for node in deployment.topology.nodes.values() {
-                        rows.push(row(&manager, &deployment, node)?);
+                        rows.push(manager.instances().describe_node(&deployment, node, None)?);
                     }
                 }
                 let columns = ["id", "deployment_id", "type", "number_of_instances", "drifted_instances"];
@@ -46,10 +44,7 @@ impl Command {
             Self::Get { node_id, deployment_id } => {
                 let deployment = manager.deployments().load(&manager.deployments().get(&deployment_id)?)?;
                 let node = manager.instances().node(&deployment, &node_id)?;
-                output.object(&extended(
-                    row(&manager, &deployment, node)?,
-                    details(&deployment, node, output.reveal),
-                ));
+                output.object(manager.instances().describe_node(&deployment, node, Some(output.reveal))?);
                 Ok(())
             }
         }

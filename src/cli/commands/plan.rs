@@ -11,7 +11,7 @@ use crate::cli::running::ChangeOptions;
 use crate::cli::{EXIT_CHANGES, arguments, manager};
 use crate::manager::{NewBlueprint, PlanOf, UpdateRequest};
 use crate::model::Result;
-use crate::view::read_pair;
+use crate::text::read_pair;
 
 #[derive(Args)]
 #[command(mut_arg("rollback_on_failure", |flag| flag.hide(true).conflicts_with("deployment_id")))]

@@ -2,6 +2,7 @@
 
 use clap::{Args, Subcommand};
 
+use crate::api::plans::Plan;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::Output;
 use crate::cli::running::ChangeOptions;
@@ -65,7 +66,7 @@ impl Command {
         match self {
             Self::List { deployment_id, options } => {
                 let plans = manager.plans().list(deployment_id.as_deref())?;
-                let rows = plans.iter().map(|plan| crate::view::plan::to_json(plan, output.reveal)).collect();
+                let rows = plans.iter().map(|plan| Plan::new(plan, output.reveal));
                 listing::print(output, &options, "plans", COLUMNS, rows)
             }
             Self::Show { plan_id, node } => {
@@ -74,7 +75,7 @@ impl Command {
                     Some(node) if output.json => manager
                         .plans()
                         .engine_plan(node)
-                        .map(|json| output.object(&json.to_json(output.reveal))),
+                        .map(|json| output.object(json.to_json(output.reveal))),
                     node => plan_view::print(&manager, &plan, node, output),
                 }
             }
@@ -94,7 +95,7 @@ impl Decide {
             PlanVerdict::Approve => format!("Approved plan {id}. To apply it: kedge plans apply {id}"),
             PlanVerdict::Reject => format!("Rejected plan {id}."),
         };
-        output.done(&crate::view::plan::to_json(&plan, output.reveal), &sentence);
+        output.done(Plan::new(&plan, output.reveal), &sentence);
         Ok(())
     }
 }

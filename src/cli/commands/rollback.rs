@@ -8,8 +8,6 @@ use crate::cli::output::Output;
 use crate::cli::running::ChangeOptions;
 use crate::manager::Manager;
 use crate::model::Result;
-use crate::store::{Position, RevisionStatus};
-use crate::view::history;
 
 #[derive(Args)]
 #[command(mut_arg("rollback_on_failure", |flag| flag.hide(true).conflicts_with("deployment_id")))]
@@ -35,13 +33,12 @@ impl Rollback {
             return self.run.following.plan(&manager, started, output).map(drop);
         }
         self.run.following.run(&manager, started, output)?;
-        let (_, Position { revision, status }) = manager.changes().revisions(&deployment)?;
-        if let Some(revision) = revision.filter(|_| !self.run.following.prints_json()) {
-            let further = match status {
-                RevisionStatus::Restored => {
-                    ", as before the change that failed. To go further back, use --to"
-                }
-                _ => "",
+        let last = manager.changes().last_revision(&deployment)?;
+        if let Some((revision, is_restored)) = last.filter(|_| !self.run.following.prints_json()) {
+            let further = if is_restored {
+                ", as before the change that failed. To go further back, use --to"
+            } else {
+                ""
             };
             output.say(&format!("{} is at revision {revision}{further}.", deployment.id));
         }
@@ -50,8 +47,7 @@ impl Rollback {
 }
 
 pub fn list(manager: &Manager, deployment_id: &str, options: &ListOptions, output: &Output) -> Result<()> {
-    let (revisions, position) = manager.changes().revisions(&manager.deployments().get(deployment_id)?)?;
-    let row = |revision| history::revision(revision, position);
+    let revisions = manager.changes().revisions(&manager.deployments().get(deployment_id)?)?;
     let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current", "note"];
-    listing::print(output, options, "revisions", &columns, revisions.iter().map(row).collect())
+    listing::print(output, options, "revisions", &columns, revisions)
 }

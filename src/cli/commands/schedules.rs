@@ -5,6 +5,8 @@ use jiff::Timestamp;
 use serde_json::json;
 use std::collections::BTreeMap;
 
+use crate::api::schedules::ScheduleSummary;
+use crate::api::to_json;
 use crate::calendar::{self, Moment, Timing};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, cell};
@@ -149,13 +151,13 @@ impl Command {
             Self::Summary { target_field, .. } => return summary(manager, &target_field, output),
             Self::Get { which, preview } => {
                 let stored = manager.schedules().get(&which.deployment_id, &which.schedule_id)?;
-                output.object(&schedule_view::in_full(&stored, preview.into(), output)?);
+                output.object(schedule_view::in_full(&stored, preview.into(), output)?);
                 return Ok(());
             }
             Self::Delete(Which { deployment_id, schedule_id }) => {
                 manager.schedules().delete(&deployment_id, &schedule_id)?;
                 let sentence = format!("Deleted the schedule {schedule_id} of {deployment_id}.");
-                output.done(&json!({"id": schedule_id, "deployment_id": deployment_id}), &sentence);
+                output.done(json!({"id": schedule_id, "deployment_id": deployment_id}), &sentence);
                 return Ok(());
             }
             Self::Update { which, when, continue_on_fail } => {
@@ -216,7 +218,7 @@ impl List {
         let mut rows = Vec::new();
         for stored in manager.schedules().list(self.deployment_id.as_deref())? {
             if since.or(until).is_none() || stored.schedule.occurs_between(since, until)? {
-                rows.push(schedule_view::row(&stored));
+                rows.push(ScheduleSummary::from(&stored));
             }
         }
         listing::print(output, &self.options, "schedules", schedule_view::COLUMNS, rows)
@@ -227,13 +229,13 @@ fn summary(manager: &Manager, field: &str, output: &Output) -> Result<()> {
     let mut counts = BTreeMap::<_, usize>::new();
     for stored in manager.schedules().list(None)? {
         let kind = if stored.schedule.timetable.repeats() { "recurring" } else { "single" };
-        *counts.entry((cell(&schedule_view::row(&stored)[field]), kind)).or_default() += 1;
+        *counts.entry((cell(&to_json(&ScheduleSummary::from(&stored))[field]), kind)).or_default() += 1;
     }
     let rows = counts.into_iter().map(
         |((value, kind), count)| json!({field: value, "recurrence": kind, "execution_schedules": count}),
     );
     let columns = [field, "recurrence", "execution_schedules"];
-    listing::print(output, &ListOptions::default(), "schedules", &columns, rows.collect())
+    listing::print(output, &ListOptions::default(), "schedules", &columns, rows)
 }
 
 /// `executions start --schedule`.

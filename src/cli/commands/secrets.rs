@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use serde_json::{Value as Json, json};
 
+use crate::api::secrets::{ImportedSecret, Secret};
 use crate::blueprint::read_values;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
@@ -16,7 +17,6 @@ use crate::cli::output::{Output, eprint_line, warning};
 use crate::manager::{Manager, SecretChange};
 use crate::model::{self, Context, Error, Result, Reveal, Value, counted};
 use crate::source::read_small_file;
-use crate::view::secrets::{Exported, exported, row, with_value};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -95,7 +95,7 @@ impl Command {
         match self {
             Self::Create { key, content, update_if_exists } => {
                 let secret = manager.secrets().create(&key, content.read()?, update_if_exists)?;
-                output.done(&row(&secret), &format!("Stored the secret {key}."));
+                output.done(Secret::from(&secret), &format!("Stored the secret {key}."));
             }
             Self::Update { key, content, not_hidden_value } => {
                 let change = content.read()?;
@@ -104,16 +104,16 @@ impl Command {
                     return Err(Error::new("nothing to change").help("give the new value with `-s` or `-f`"));
                 }
                 let secret = manager.secrets().update(&key, SecretChange { hidden, ..change })?;
-                output.done(&row(&secret), &format!("Changed the secret {key}."));
+                output.done(Secret::from(&secret), &format!("Changed the secret {key}."));
             }
             Self::Get { key } => {
-                output.object(&with_value(&manager.secrets().get(&key)?, output.reveal));
+                output.object(Secret::with_value(&manager.secrets().get(&key)?, output.reveal));
                 if output.reveal == Reveal::No && !output.quiet {
                     eprint_line("The value is masked. Add --show-secrets to see it.");
                 }
             }
             Self::List(options) => {
-                let rows = manager.secrets().list()?.iter().map(row).collect();
+                let rows = manager.secrets().list()?.into_iter().map(|secret| Secret::from(&secret));
                 listing::print(
                     output,
                     &options,
@@ -131,7 +131,7 @@ impl Command {
                         "`{key}` is read by {readers}: create it again before the next change"
                     )));
                 }
-                output.done(&json!({"key": key}), &format!("Deleted the secret {key}."));
+                output.done(json!({"key": key}), &format!("Deleted the secret {key}."));
             }
             Self::Export { output_path, .. } => export(&manager, &output_path, output)?,
             Self::Import { input_path, override_collisions, .. } => {
@@ -173,7 +173,8 @@ impl Content {
 
 fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
     let secrets = manager.secrets().list()?;
-    let exported: Json = secrets.iter().map(exported).collect();
+    let exported: Json =
+        secrets.iter().map(|secret| crate::api::to_json(&Secret::exported(secret))).collect();
     let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
     let write = |mut file: File| {
         // One that was there already has kept its mode.
@@ -184,7 +185,7 @@ fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
     };
     file.and_then(write).context(|| format!("cannot write {}", path.display()))?;
     let sentence = format!("Wrote {} to {}, in clear.", counted(secrets.len(), "secret"), path.display());
-    output.done(&json!({"path": path.to_string_lossy()}), &sentence);
+    output.done(json!({"path": path.to_string_lossy()}), &sentence);
     Ok(())
 }
 
@@ -192,24 +193,24 @@ fn import(manager: &Manager, path: &Path, replace: bool, output: &Output) -> Res
     let name = path.display().to_string();
     // The readers' own messages would quote a value.
     let document = read_values(&name, &read_small_file(path, &name)?).ok();
-    let exported: Vec<Exported> = document
+    let exported: Vec<ImportedSecret> = document
         .and_then(|list| serde_json::from_value(list.to_json(Reveal::Yes)).ok())
         .ok_or_else(|| {
             Error::new(format!("{name} is not a JSON list of exported secrets"))
                 .help("each item needs a `key` and a `value`")
         })?;
-    if exported.iter().any(|secret| secret.encrypted) {
+    if exported.iter().any(|secret| secret.encrypted == Some(true)) {
         return Err(Error::new(format!("{} is encrypted with a passphrase", path.display()))
             .help("export it with `--non-encrypted`"));
     }
     let total = exported.len();
     let kept =
-        manager.secrets().import(exported.into_iter().map(Exported::into_change).collect(), replace)?;
+        manager.secrets().import(exported.into_iter().map(SecretChange::of_import).collect(), replace)?;
     let mut sentence = format!("Imported {}.", counted(total - kept.len(), "secret"));
     if !kept.is_empty() {
         sentence +=
             &format!(" Kept {} as before; --override-collisions replaces them.", model::listing(&kept));
     }
-    output.done(&json!({"imported": total - kept.len(), "colliding_secrets": kept}), &sentence);
+    output.done(json!({"imported": total - kept.len(), "colliding_secrets": kept}), &sentence);
     Ok(())
 }

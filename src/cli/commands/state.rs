@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use crate::api::history::{StateChange, StateVersion};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, print_bytes, print_line, printable};
 use crate::cli::{manager, running};
 use crate::manager::{Manager, Started, StateOf};
 use crate::model::{Change, ChangeKind, Difference, Result, counted};
 use crate::source::read_file_up_to;
-use crate::view::history;
 
 /// SQLite stores no larger value.
 const LARGEST_STATE: u64 = 1_000_000_000;
@@ -103,14 +103,14 @@ impl Command {
                     &options,
                     "versions",
                     &columns,
-                    states.iter().map(history::state).collect(),
+                    states.into_iter().map(StateVersion::from),
                 )
             }
             Self::Pull { of, version } => {
                 manager.states().pull(&of.into(), version).map(|state| print_bytes(&state))
             }
             Self::Diff { from, to, of } => {
-                print_changes(&manager.states().diff(&of.into(), from, to)?, output);
+                print_changes(manager.states().diff(&of.into(), from, to)?, output);
                 Ok(())
             }
             Self::Restore { of, version, force } => {
@@ -124,7 +124,7 @@ impl Command {
             }
             Self::Unlock { lock_id, of } => {
                 running::run_quietly(&manager, manager.states().unlock(&of.into(), &lock_id)?)?;
-                output.done(&json!({"lock_id": lock_id}), "Released the lock.");
+                output.done(json!({"lock_id": lock_id}), "Released the lock.");
                 Ok(())
             }
             Self::Push { file, of, force } => {
@@ -138,21 +138,23 @@ impl Command {
 
 fn finish(manager: &Manager, started: Started, of: StateOf, output: &Output) -> Result<()> {
     running::run_quietly(manager, started)?;
-    if let Some(current) = manager.states().history(&of)?.iter().rfind(|state| !state.is_late) {
+    if let Some(current) = manager.states().history(&of)?.into_iter().rfind(|state| !state.is_late) {
         let sentence = format!(
             "The state of {} is now version {}, with {}.",
             of.node,
             current.version,
             counted(current.resources, "resource")
         );
-        output.done(&history::state(current), &sentence);
+        output.done(StateVersion::from(current), &sentence);
     }
     Ok(())
 }
 
-fn print_changes(changes: &[Change], output: &Output) {
+fn print_changes(changes: Vec<Change>, output: &Output) {
     if output.json {
-        return output.object(&changes.iter().map(|change| history::change(change, output.reveal)).collect());
+        return output.object(
+            changes.into_iter().map(|change| StateChange::new(change, output.reveal)).collect::<Vec<_>>(),
+        );
     }
     let sign = |kind| match kind {
         ChangeKind::Added => '+',
@@ -162,7 +164,7 @@ fn print_changes(changes: &[Change], output: &Output) {
     if changes.is_empty() {
         output.say("The two versions hold the same resources and outputs.");
     }
-    for Change { address, kind, attributes } in changes {
+    for Change { address, kind, attributes } in &changes {
         print_line(&printable(&format!("{} {address}", sign(*kind))));
         for Difference { path, before, after } in attributes.iter().filter(|_| *kind == ChangeKind::Changed) {
             print_line(&printable(&format!(

@@ -1,14 +1,12 @@
 //! `kedge tokens`.
 
 use clap::Subcommand;
-use serde_json::json;
 
+use crate::api::access::Token;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::{Output, check_delivered, eprint_line, print_line};
 use crate::model::{Error, Result, Role};
-use crate::store::Token;
-use crate::view::{access, extended};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -40,7 +38,7 @@ impl Command {
                 let role = Role::named(&role).ok_or_else(|| Error::not_found("role", &role, &Role::NAMES))?;
                 let (token, value) = manager.tokens().create(&name, role, &tag, expires.as_deref())?;
                 if output.json {
-                    output.object(&extended(access::token(&token), json!({"value": value})));
+                    output.object(Token { value: Some(value), ..token.into() });
                 } else {
                     if !output.quiet {
                         eprint_line(&format!("Created the token {name}. Its value is shown only now:"));
@@ -53,18 +51,12 @@ impl Command {
                 }
             }
             Self::List(options) => {
-                let row = |token: &Token| match output.json {
-                    true => access::token(token),
-                    false => extended(access::token(token), json!({"tags": token.tags.join(", ")})),
-                };
-                let rows = manager.tokens().list()?.iter().map(row).collect();
+                let rows = manager.tokens().list()?.into_iter().map(Token::from);
                 let columns = ["name", "role", "tags", "status", "expires_at", "created_by", "created_at"];
                 listing::print(output, &options, "tokens", &columns, rows)?;
             }
-            Self::Revoke { name } => output.done(
-                &access::token(&manager.tokens().revoke(&name)?),
-                &format!("Revoked the token {name}."),
-            ),
+            Self::Revoke { name } => output
+                .done(Token::from(manager.tokens().revoke(&name)?), &format!("Revoked the token {name}.")),
         }
         Ok(())
     }

@@ -3,12 +3,12 @@
 use clap::Subcommand;
 use serde_json::json;
 
+use crate::api::access::Trigger;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, check_delivered};
 use crate::cli::{arguments, manager};
 use crate::manager::{NewTrigger, Start};
 use crate::model::Result;
-use crate::view::{access, extended};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -45,14 +45,15 @@ impl Command {
                     ..Start::default()
                 };
                 let trigger = manager.triggers().create(NewTrigger { name, deployment_id, start, branch })?;
-                output.object(&extended(access::trigger(&trigger), json!({"secret": trigger.secret})));
+                let trigger = Trigger { secret: Some(trigger.secret.clone()), ..trigger.into() };
+                output.object(&trigger);
                 if let Err(error) = check_delivered() {
                     manager.triggers().delete(&trigger.name)?;
                     return Err(error.within(format!("the trigger `{}` is not kept", trigger.name)));
                 }
             }
             Self::List(options) => {
-                let rows = manager.triggers().list()?.iter().map(access::trigger).collect();
+                let rows = manager.triggers().list()?.into_iter().map(Trigger::from);
                 listing::print(
                     output,
                     &options,
@@ -63,7 +64,7 @@ impl Command {
             }
             Self::Delete { name } => {
                 manager.triggers().delete(&name)?;
-                output.done(&json!({"name": name}), &format!("Deleted the trigger {name}."));
+                output.done(json!({"name": name}), &format!("Deleted the trigger {name}."));
             }
         }
         Ok(())

@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use serde_json::json;
 
+use crate::api::access::Worker;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, log_line};
 use crate::cli::{home, manager, signals};
 use crate::model::{Error, Result, check_id};
-use crate::store::Worker;
-use crate::view::{access, extended};
 use crate::worker::{self, ServerClient};
 
 #[derive(Args)]
@@ -58,11 +56,7 @@ impl Work {
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self::List(options) = self;
-        let row = |worker: &Worker| match output.json {
-            true => access::worker(worker),
-            false => extended(access::worker(worker), json!({"tags": worker.heartbeat.tags.join(", ")})),
-        };
-        let rows = manager()?.workers().list()?.iter().map(row).collect();
+        let rows = manager()?.workers().list()?.into_iter().map(Worker::from);
         listing::print(
             output,
             &options,

@@ -1,14 +1,12 @@
 //! `kedge workflows`.
 
 use clap::Subcommand;
-use serde_json::json;
 
+use crate::api::deployments::Workflow;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::Output;
 use crate::model::Result;
-use crate::view::extended;
-use crate::view::workflows::{parameters, row};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -41,8 +39,8 @@ impl Command {
                     .topology
                     .workflows
                     .iter()
-                    .map(|(name, workflow)| row(&deployment, name, workflow));
-                let rows = rows.filter(|row| all || row["is_available"] == true).collect();
+                    .map(|(name, workflow)| Workflow::new(&deployment, name, workflow, None));
+                let rows = rows.filter(|row| all || row.is_available);
                 listing::print(
                     output,
                     &ListOptions::default(),
@@ -53,8 +51,7 @@ impl Command {
             }
             Self::Get { workflow_id, .. } => {
                 let workflow = manager.executions().workflow(&deployment, &workflow_id)?;
-                let more = json!({"parameters": parameters(&workflow.parameters, output.reveal)});
-                output.object(&extended(row(&deployment, &workflow_id, &workflow), more));
+                output.object(Workflow::new(&deployment, &workflow_id, &workflow, Some(output.reveal)));
                 Ok(())
             }
         }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use crate::api::secrets::ImportedSecret;
 use crate::manager::Secrets;
 use crate::model::{Error, ErrorKind, Result, Value, check_id};
 use crate::store::{Secret, StoredDeployment};
@@ -80,6 +81,11 @@ impl Secrets<'_> {
 }
 
 impl SecretChange {
+    /// With the key of the secret that it is for.
+    pub fn of_import(ImportedSecret { key, value, is_hidden_value, .. }: ImportedSecret) -> (String, Self) {
+        (key, Self { value: Some(value.into()), hidden: is_hidden_value, visibility: None })
+    }
+
     fn applied_to(self, secret: Secret) -> Secret {
         Secret {
             made_by: secret.made_by.filter(|_| self.value.is_none()),

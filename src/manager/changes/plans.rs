@@ -9,11 +9,12 @@ use super::staleness::{out_of_date, unfinished};
 use crate::manager::runner::RunKind;
 use crate::manager::{Plans, Start, Started};
 use crate::model::{
-    BlobId, Context, Error, ErrorKind, ExecutionStatus, Preview, ResourceDiff, Result, Value, from_deep_json,
-    listing,
+    BlobId, Context, Error, ErrorKind, ExecutionStatus, Preview, ResourceDiff, Result, Reveal, Value,
+    from_deep_json, listing,
 };
 use crate::plugin;
 use crate::store::{Decision, Execution, PlanStatus, PlannedNode, StoredDeployment, StoredPlan, Window};
+use crate::text::plan::{View, view};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum PlanVerdict {
@@ -82,6 +83,11 @@ impl Plans<'_> {
 
     pub(super) fn diff_of(&self, preview: &Preview) -> Result<Vec<ResourceDiff>> {
         preview.documents.as_ref().map_or(Ok(Vec::new()), |documents| self.document(&documents.diff))
+    }
+
+    /// The plan as it is shown to people. With `only`, it has the diff of that node alone.
+    pub fn view(&self, plan: &StoredPlan, only: Option<&PlannedNode>, reveal: Reveal) -> Result<View> {
+        view(plan, only, reveal, |node| self.diff(node))
     }
 
     /// `name` is a node, or one of its instances.

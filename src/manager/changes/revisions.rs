@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::definition::Definition;
 use super::spec::Work;
 use super::updates::{UpdateRequest, steps};
+use crate::api;
 use crate::blueprint::Topology;
 use crate::executor::Deployment;
 use crate::manager::{Changes, Start, Started};
@@ -13,8 +14,16 @@ use crate::plugin::UnloggedHistory;
 use crate::store::{Execution, Position, Revision, RevisionStatus, StoredDeployment};
 
 impl Changes<'_> {
-    pub fn revisions(&self, deployment: &StoredDeployment) -> Result<(Vec<Revision>, Position)> {
-        Ok((self.store.revisions(deployment.key)?, self.store.position(deployment.key)?))
+    pub fn revisions(&self, deployment: &StoredDeployment) -> Result<Vec<api::history::Revision>> {
+        let (revisions, position) =
+            (self.store.revisions(deployment.key)?, self.store.position(deployment.key)?);
+        Ok(revisions.into_iter().map(|revision| api::history::Revision::new(revision, position)).collect())
+    }
+
+    /// The revision that it was last taken to, and whether that has only undone a change that failed.
+    pub fn last_revision(&self, deployment: &StoredDeployment) -> Result<Option<(u32, bool)>> {
+        let Position { revision, status } = self.store.position(deployment.key)?;
+        Ok(revision.map(|number| (number, status == RevisionStatus::Restored)))
     }
 
     /// The revision that an execution has started from, and the one that it has made. None if it has made none.

@@ -1,5 +1,6 @@
 //! Whether a deployment needs attention, and why.
 
+use crate::manager::DriftChecks;
 use crate::manager::{Deployments, Health};
 use crate::model::{ExecutionStatus, Result, listing};
 use crate::store::{DriftVerdict, Execution, PlanStatus, StoredDeployment, StoredPlan};

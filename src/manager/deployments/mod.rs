@@ -2,6 +2,7 @@
 
 mod attention;
 pub(super) mod create;
+mod describe;
 pub(super) mod install;
 mod marking;
 pub(super) mod overview;

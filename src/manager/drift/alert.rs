@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::summary::DriftChanges;
+use crate::api;
 use crate::model::{DriftReport, NodeDrift, Reveal, one_line, time_text};
 
 const MOST_LINES: usize = 10;
@@ -15,9 +16,10 @@ const LARGEST_REPORT: usize = 100_000;
 ///
 /// Anyone may read an alert, so it holds only what is public.
 pub fn body(news: DriftChanges, cause: &DriftReport, mut merged: Option<DriftReport>) -> Json {
+    let whole =
+        merged.clone().map(|report| api::to_json(&api::drift::DriftReport::new(report, Reveal::Public)));
     let mut cause = cause.clone();
     merged.iter_mut().chain([&mut cause]).for_each(DriftReport::withhold);
-    let whole = merged.as_ref().map(|report| report.to_json(Reveal::Public));
     json!({
         "id": uuid::Uuid::new_v4().to_string(),
         "event": news,

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::backoff::Backoff;
+use crate::api;
 use crate::model::{BlobId, Cause, Drift, DriftReport, DriftStatus, Instance, NodeDrift, Reveal};
 
 /// By instance.
@@ -185,7 +186,7 @@ pub fn result_of(node: &NodeDrift, checked_at: Timestamp, execution_id: Option<S
 
 /// Of the real values, so that a secret which changes again is news too. What is gone cannot change further.
 pub fn digest(drift: &Drift) -> BlobId {
-    let json = drift.to_json(Reveal::Yes);
+    let json = api::to_json(&api::drift::Drift::new(drift, Reveal::Yes));
     let attributes = if drift.is_gone() { String::new() } else { json["attributes"].to_string() };
     BlobId::of(format!("{}{attributes}", json["actions"]).as_bytes())
 }

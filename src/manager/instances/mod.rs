@@ -1,6 +1,7 @@
 //! Finding nodes and their instances.
 
-pub(super) mod round_trip;
+mod describe;
+mod round_trip;
 pub(super) mod runtime_properties;
 mod set_state;
 pub(super) mod states;

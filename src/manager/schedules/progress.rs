@@ -72,6 +72,11 @@ impl Schedule {
         calendar.series(self.next).take(most.min(self.runs_left(calendar))).collect()
     }
 
+    /// Whether it is a drift check that repairs what it finds.
+    pub fn repairs(&self) -> bool {
+        self.parameters.get("remediate").and_then(crate::model::Value::as_bool) == Some(true)
+    }
+
     pub fn occurs_between(&self, since: Option<Timestamp>, until: Option<Timestamp>) -> Result<bool> {
         let calendar = self.timetable.calendar()?;
         let first = match (self.next, since) {

@@ -1,47 +1,34 @@
 //! Tokens and the audit trail.
 
-use axum::http::{Method, StatusCode};
-use serde_json::json;
+use axum::http::Method;
 
-use super::{listing, route};
-use crate::model::{Role, listing as listed};
+use super::{get, listing, route};
+use crate::api::access::{AuditEntry, CreateToken, Token};
+use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
-use crate::view::{access, extended};
-
-const TOKEN: &str = "name, role, tags:array, status, created_by, created_at, expires_at, revoked_at";
 
 pub fn routes() -> Vec<Route> {
     vec![
-        route(Method::GET, "/tokens", Role::Admin, "List tokens, without their values", |call| {
-            listing::rows(call, call.manager.tokens().list()?.iter().map(access::token))
-        })
-        .lists(TOKEN),
-        route(Method::POST, "/tokens", Role::Admin, "Create a token; only this reply has its value", create)
-            .takes("name!, role!, tags:array, expires")
-            .gives("name, role, tags:array, value, status, created_by, created_at, expires_at, revoked_at")
-            .status(StatusCode::CREATED),
-        route(Method::DELETE, "/tokens/{name}", Role::Admin, "Revoke a token", |call| {
-            listing::object(call, access::token(&call.manager.tokens().revoke(call.segment("name"))?))
-        })
-        .gives(TOKEN),
-        route(Method::GET, "/audit", Role::Viewer, "List every change, with its author", |call| {
-            listing::list(call, call.manager.audit_trail()?, access::audit_entry, |entry| {
-                Ok(access::audit_entry(entry))
-            })
-        })
-        .lists("subject, action, author, at"),
+        route(Method::GET, "/tokens", Role::Admin, "List tokens, without their values")
+            .lists::<Token>(|call| listing::rows(call, call.manager.tokens().list()?)),
+        route(Method::POST, "/tokens", Role::Admin, "Create a token; only this reply has its value")
+            .gives(create)
+            .takes::<CreateToken>()
+            .creates(),
+        route(Method::DELETE, "/tokens/{name}", Role::Admin, "Revoke a token")
+            .gives(|call| Ok(Token::from(call.manager.tokens().revoke(call.segment("name"))?))),
+        get("/audit", "List every change, with its author")
+            .lists::<AuditEntry>(|call| listing::rows(call, call.manager.audit_trail()?)),
     ]
 }
 
-fn create(call: &Call) -> Answer {
-    let role = Role::named(&call.text("role").unwrap_or_default())
-        .ok_or_else(|| Failure::bad_request(format!("`role` must be one of {}", listed(Role::NAMES))))?;
-    let (name, expires) = (call.text("name").unwrap_or_default(), call.text("expires"));
-    let tags: Option<Vec<String>> = serde_json::from_value(call.json["tags"].clone())
-        .map_err(|_| Failure::bad_request("`tags` must be a list of strings"))?;
-    let (token, value) =
-        call.manager.tokens().create(&name, role, &tags.unwrap_or_default(), expires.as_deref())?;
-    listing::object(call, extended(access::token(&token), json!({"value": value})))
+fn create(call: &Call) -> Answer<Token> {
+    let CreateToken { name, role, tags, expires } = call.body()?;
+    let unknown =
+        || Failure::bad_request(format!("`role` must be one of {}", crate::model::listing(Role::NAMES)));
+    let role = Role::named(&role).ok_or_else(unknown)?;
+    let (token, value) = call.manager.tokens().create(&name, role, &tags, expires.as_deref())?;
+    Ok(Token { value: Some(value), ..token.into() })
 }

@@ -1,53 +1,64 @@
 //! Replies as Cloudify shapes them: lists with filters, sorting and pages, and objects cut down by `_include`.
 
 use std::cmp::Ordering;
+use std::marker::PhantomData;
 
 use indexmap::IndexSet;
 use serde::Serialize;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
-use super::request::{SHAPING, values};
+use super::request::{PAGING, SHAPING};
+use crate::api::lists::{Metadata, OfDeployments, Page, Pagination, Paging, Shaping};
+use crate::api::{Row, ToRow, to_json};
+use crate::manager::Window;
 use crate::model::suggestion;
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
-use crate::server::route::{Fields, Shape};
-use crate::store::Window;
-use crate::view::{self, Row, cell};
+use crate::server::route::Shape;
+use crate::text::{self, cell};
 
-pub const PAGING: Fields =
-    Fields("_offset:integer, _size:integer, _sort, _search, _get_all_results:boolean, _all_tenants:boolean");
 const USUAL_SIZE: usize = 1000;
 
-pub fn object(call: &Call, object: impl Into<Row>) -> Answer {
-    reply::json(&included(call, object.into()))
+/// The page of a list of `T` that a request has asked for.
+pub struct List<T> {
+    pub(super) page: Page<Row>,
+    item: PhantomData<T>,
 }
 
-pub fn rows(call: &Call, rows: impl IntoIterator<Item = Json>) -> Answer {
-    list(call, rows.into_iter().collect(), Json::clone, |row| Ok(row.clone()))
+pub fn object(call: &Call, object: impl ToRow) -> Answer {
+    reply::json(&included(&asked(call)?, object.to_row()))
+}
+
+pub fn rows<T: Serialize>(call: &Call, rows: impl IntoIterator<Item = impl Into<T>>) -> Answer<List<T>> {
+    let rows = rows.into_iter().map(|row| to_json(&row.into())).collect();
+    Ok(List { page: list(call, rows, Json::clone, |row| Ok(row.clone()))?.page, item: PhantomData })
 }
 
 /// `brief` gives some of an item's keys at no cost, and `whole` all of them. The latter is asked only for
 /// the page, and not if `_include` does without it, unless a filter or the order needs it.
-/// `_search` looks in the first of the route's keys.
 /// A parameter that the route declares itself is the handler's to apply.
-pub fn list<T, R: Into<Row>>(
+pub fn list<T, B: Serialize, R: ToRow>(
     call: &Call,
     items: Vec<T>,
-    brief: impl Fn(&T) -> Json,
+    brief: impl Fn(&T) -> B,
     whole: impl Fn(&T) -> Answer<R>,
-) -> Answer {
-    let Shape::List(keys) = call.route.reply else { return Err(Failure::bad_request("this is no list")) };
+) -> Answer<List<R>> {
+    let Shape::List(keys, _) = &call.route.reply else { return Err(Failure::bad_request("this is no list")) };
     let is_filter = |name: &str| keys.has(name) && !call.route.query.has(name);
-    let filters: Vec<&(String, String)> = call.query.iter().filter(|(name, _)| is_filter(name)).collect();
-    let order = if call.route.query.has("_sort") { Vec::new() } else { order(call, keys)? };
-    let search = call.parameter("_search").map(str::to_lowercase).zip(keys.iter().next());
+    let filters: Vec<&(String, String)> = call.pairs.iter().filter(|(name, _)| is_filter(name)).collect();
+    let order = if call.route.query.has("_sort") {
+        Vec::new()
+    } else {
+        order(call, &keys.names().collect::<Vec<_>>())?
+    };
+    let search = call.query::<Paging>()?._search.map(|text| text.to_lowercase()).zip(keys.names().next());
     let filtered = filters.iter().map(|(name, _)| name.as_str());
     let needed: Vec<&str> = filtered
-        .chain(order.iter().map(|(key, _)| *key))
-        .chain(search.iter().map(|(_, key)| key.name))
+        .chain(order.iter().map(|(key, _)| key.as_str()))
+        .chain(search.iter().map(|(_, key)| *key))
         .collect();
 
-    let whole = |item| whole(item).map(R::into);
+    let (brief, whole) = (|item| to_json(&brief(item)), |item| whole(item).map(R::to_row));
     let mut rows = Vec::new();
     for item in &items {
         let mut row = if needed.is_empty() { Json::Null } else { brief(item) };
@@ -60,7 +71,7 @@ pub fn list<T, R: Into<Row>>(
             filters.iter().any(|(other, wanted)| other == name && matches(&row[name], wanted))
         };
         let is_found =
-            search.as_ref().is_none_or(|(text, key)| cell(&row[key.name]).to_lowercase().contains(text));
+            search.as_ref().is_none_or(|(text, key)| cell(&row[key]).to_lowercase().contains(text));
         if is_found && filters.iter().all(|(name, _)| passes(name)) {
             rows.push((row, item));
         }
@@ -69,23 +80,23 @@ pub fn list<T, R: Into<Row>>(
     if order.first().is_some_and(|(_, is_descending)| *is_descending) {
         rows.reverse();
     }
-    for (key, is_descending) in order.into_iter().rev() {
+    for (key, is_descending) in order.iter().rev() {
         rows.sort_by(
             |(a, _), (b, _)| {
-                if is_descending { compare(&b[key], &a[key]) } else { compare(&a[key], &b[key]) }
+                if *is_descending { compare(&b[key], &a[key]) } else { compare(&a[key], &b[key]) }
             },
         );
     }
     let (offset, size) = page(call)?;
-    let asked = asked(call);
+    let asked = asked(call)?;
     let has_all = |row: &Json| asked.iter().all(|key| row.get(key).is_some());
     let shown = rows.iter().skip(offset).take(size).map(|(_, item)| {
         (!asked.is_empty())
             .then(|| brief(item))
             .filter(has_all)
-            .map_or_else(|| whole(item), |row| Ok(row.into()))
+            .map_or_else(|| whole(item), |row| Ok(row.to_row()))
     });
-    paged(call, shown.collect::<Answer<Vec<Row>>>()?, rows.len())
+    page_of_rows(call, shown.collect::<Answer<Vec<Row>>>()?, rows.len())
 }
 
 /// The page to ask the store for, if the list needs no filter but those that the handler has `applied`,
@@ -95,10 +106,10 @@ pub fn window(call: &Call, applied: &[&str], ages: &[&str]) -> Answer<Option<Win
         "_search" => true,
         _ => !(applied.contains(&name) || PAGING.has(name) || SHAPING.has(name)),
     };
-    let ((offset, size), order) = (page(call)?, sort_keys(call).collect::<Vec<_>>());
-    let is_by_age = order.iter().all(|(key, _)| ages.contains(key));
+    let ((offset, size), order) = (page(call)?, sort_keys(call)?);
+    let is_by_age = order.iter().all(|(key, _)| ages.contains(&key.as_str()));
     let newest_first = order.first().is_some_and(|(_, is_descending)| *is_descending);
-    Ok((is_by_age && !call.query.iter().any(|(name, _)| is_left(name))).then_some(Window {
+    Ok((is_by_age && !call.pairs.iter().any(|(name, _)| is_left(name))).then_some(Window {
         offset,
         size,
         newest_first,
@@ -106,55 +117,63 @@ pub fn window(call: &Call, applied: &[&str], ages: &[&str]) -> Answer<Option<Win
 }
 
 /// Whether `_include`, `_sort` or a filter names one of `keys`, which cost too much to be given unasked.
-pub fn needs_any(call: &Call, keys: Fields) -> bool {
-    let (filtered, sorted) =
-        (call.query.iter().map(|(name, _)| name.as_str()), sort_keys(call).map(|(key, _)| key));
-    asked(call).into_iter().chain(filtered).chain(sorted).any(|key| keys.has(key))
+pub fn needs_any(call: &Call, keys: &[&str]) -> Answer<bool> {
+    let others = call
+        .pairs
+        .iter()
+        .map(|(name, _)| name.clone())
+        .chain(sort_keys(call)?.into_iter().map(|(key, _)| key));
+    Ok(asked(call)?.into_iter().chain(others).any(|key| keys.contains(&key.as_str())))
 }
 
 /// The offset and the size that are asked for.
 fn page(call: &Call) -> Answer<(usize, usize)> {
-    let usual = if call.flag("_get_all_results")? { usize::MAX } else { USUAL_SIZE };
-    Ok((call.number("_offset")?.unwrap_or(0), call.number("_size")?.unwrap_or(usual)))
+    let Paging { _offset, _size, _get_all_results, .. } = call.query()?;
+    Ok((_offset, _size.unwrap_or(if _get_all_results { usize::MAX } else { USUAL_SIZE })))
 }
 
 /// For a handler that has cut the page out itself.
-pub fn paged(call: &Call, items: impl IntoIterator<Item = impl Into<Row>>, total: usize) -> Answer {
-    #[derive(Serialize)]
-    struct Page {
-        items: Vec<Row>,
-        metadata: Json,
-    }
-    let (offset, size) = page(call)?;
-    let pagination = json!({"total": total, "size": size.min(total.max(USUAL_SIZE)), "offset": offset});
-    reply::json(&Page {
-        items: items.into_iter().map(|item| included(call, item.into())).collect(),
-        metadata: json!({"pagination": pagination, "filtered": null}),
-    })
+pub fn paged<T: ToRow>(call: &Call, items: impl IntoIterator<Item = T>, total: usize) -> Answer<List<T>> {
+    page_of_rows(call, items.into_iter().map(T::to_row).collect(), total)
+}
+
+fn page_of_rows<T>(call: &Call, rows: Vec<Row>, total: usize) -> Answer<List<T>> {
+    let ((offset, size), asked) = (page(call)?, asked(call)?);
+    let pagination = Pagination { total, size: size.min(total.max(USUAL_SIZE)), offset };
+    let items = rows.into_iter().map(|row| included(&asked, row)).collect();
+    Ok(List { page: Page { items, metadata: Metadata { pagination, filtered: None } }, item: PhantomData })
 }
 
 /// Each key of `_sort`, and whether it is descending.
-fn sort_keys(call: &Call) -> impl Iterator<Item = (&str, bool)> {
-    let written = values(call, "_sort").flat_map(|keys| keys.split(','));
-    written.map(|written| (written.trim_start_matches(['-', '+', ' ']), written.starts_with('-')))
+fn sort_keys(call: &Call) -> Answer<Vec<(String, bool)>> {
+    let read =
+        |written: &str| (written.trim_start_matches(['-', '+', ' ']).to_owned(), written.starts_with('-'));
+    Ok(call.query::<Paging>()?._sort.iter().flat_map(|keys| keys.split(',')).map(read).collect())
 }
 
 /// The same, if each is one of `keys`.
-pub fn order(call: &Call, keys: Fields) -> Answer<Vec<(&str, bool)>> {
-    let Some((key, _)) = sort_keys(call).find(|(key, _)| !keys.has(key)) else {
-        return Ok(sort_keys(call).collect());
+pub fn order(call: &Call, keys: &[&str]) -> Answer<Vec<(String, bool)>> {
+    let order = sort_keys(call)?;
+    let Some((key, _)) = order.iter().find(|(key, _)| !keys.contains(&key.as_str())) else {
+        return Ok(order);
     };
-    let help = suggestion(key, keys.iter().map(|key| key.name), "keys");
+    let help = suggestion(key, keys.iter().copied(), "keys");
     Err(Failure::bad_request(format!("the list cannot be sorted by `{key}`\nhelp: {help}")))
 }
 
 /// Most keys are texts, which a long list cannot afford to copy for each comparison.
 fn compare(a: &Json, b: &Json) -> Ordering {
-    a.as_str().zip(b.as_str()).map_or_else(|| view::compare(a, b), |(a, b)| a.cmp(b))
+    a.as_str().zip(b.as_str()).map_or_else(|| text::compare(a, b), |(a, b)| a.cmp(b))
 }
 
-fn asked(call: &Call) -> IndexSet<&str> {
-    values(call, "_include").flat_map(|keys| keys.split(',')).filter(|key| !key.is_empty()).collect()
+fn asked(call: &Call) -> Answer<IndexSet<String>> {
+    let Shaping { _include, .. } = call.query()?;
+    Ok(_include
+        .iter()
+        .flat_map(|keys| keys.split(','))
+        .filter(|key| !key.is_empty())
+        .map(str::to_owned)
+        .collect())
 }
 
 fn matches(value: &Json, wanted: &str) -> bool {
@@ -165,11 +184,10 @@ fn matches(value: &Json, wanted: &str) -> bool {
 }
 
 /// A key that is asked for and that kedge lacks is null, since `cfy` asks for whole tables of them.
-fn included(call: &Call, mut row: Row) -> Row {
-    let asked = asked(call);
+fn included(asked: &IndexSet<String>, mut row: Row) -> Row {
     if !asked.is_empty() {
-        let entry = |key| (key, row.object.get_mut(key).map(Json::take).unwrap_or_default());
-        row.object = asked.into_iter().map(entry).collect();
+        let entry = |key: &String| (key.clone(), row.object.get_mut(key).map(Json::take).unwrap_or_default());
+        row.object = asked.iter().map(entry).collect();
     }
     row
 }
@@ -179,10 +197,10 @@ pub fn of_named_deployments<T>(
     call: &Call,
     find: impl Fn(Option<&str>) -> crate::model::Result<Vec<T>>,
 ) -> Answer<Vec<T>> {
-    let ids: IndexSet<&str> = values(call, "deployment_id").collect();
+    let ids: IndexSet<String> = call.query::<OfDeployments>()?.deployment_id.into_iter().collect();
     if ids.is_empty() {
         return Ok(find(None)?);
     }
-    let found: Vec<Vec<T>> = ids.into_iter().map(|id| find(Some(id))).collect::<Result<_, _>>()?;
+    let found: Vec<Vec<T>> = ids.iter().map(|id| find(Some(id))).collect::<Result<_, _>>()?;
     Ok(found.into_iter().flatten().collect())
 }

@@ -2,18 +2,19 @@
 
 use axum::http::{Method, StatusCode};
 use ring::hmac;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::request::arguments;
-use super::{listing, route};
-use crate::manager::{Delivery, NewTrigger, Start};
+use super::{get, listing, post, route};
+use crate::api::access::{self, CreateTrigger, PushResult};
+use crate::manager::{Delivery, NewTrigger, Start, Trigger};
 use crate::model::Role;
-use crate::server::call::{Call, last};
+use crate::server::call::Call;
+use crate::server::call::last;
 use crate::server::gate;
-use crate::server::reply::{self, Answer, Failure};
-use crate::server::route::{Access, Route};
-use crate::store::Trigger;
-use crate::view::{access, extended};
+use crate::server::reply::{Answer, Failure};
+use crate::server::route::Access;
+use crate::server::route::Route;
 
 /// A push lists its commits with their files, and the sender is not known until all of it is read.
 const LARGEST_PUSH: usize = 5 << 20;
@@ -22,51 +23,32 @@ const LARGEST_PUSH: usize = 5 << 20;
 const EVENT_IDS: [&str; 3] = ["idempotency-key", "webhook-id", "x-gitlab-event-uuid"];
 
 pub fn routes() -> Vec<Route> {
-    let push = route(
-        Method::POST,
-        "/triggers/{name}/push",
-        Role::Operator,
-        "A git host's push, signed with the trigger's secret",
-        push,
-    )
-    .takes_bytes("application/json", LARGEST_PUSH)
-    .gives("started:boolean, message")
-    .status(StatusCode::ACCEPTED);
+    let push = post("/triggers/{name}/push", "A git host's push, signed with the trigger's secret")
+        .gives(push)
+        .takes_bytes("application/json", LARGEST_PUSH)
+        .status(StatusCode::ACCEPTED);
     vec![
-        route(Method::GET, "/triggers", Role::Viewer, "List triggers, without their secrets", |call| {
-            listing::rows(call, call.manager.triggers().list()?.iter().map(access::trigger))
-        })
-        .lists("name, deployment_id, workflow_id, parameters:object, branch, path, created_by, created_at"),
-        route(Method::POST, "/triggers", Role::Admin, "Create a trigger; only this reply has its secret", create)
-            .takes("name!, deployment_id!, workflow_id!, parameters:object, branch")
-            .gives("name, deployment_id, workflow_id, parameters:object, branch, path, secret, created_by, created_at")
-            .status(StatusCode::CREATED),
-        route(Method::DELETE, "/triggers/{name}", Role::Admin, "Delete a trigger", |call| {
-            call.manager.triggers().delete(call.segment("name"))?;
-            reply::nothing()
-        })
-        .status(StatusCode::NO_CONTENT),
+        get("/triggers", "List triggers, without their secrets")
+            .lists::<access::Trigger>(|call| listing::rows(call, call.manager.triggers().list()?)),
+        route(Method::POST, "/triggers", Role::Admin, "Create a trigger; only this reply has its secret")
+            .gives(create)
+            .takes::<CreateTrigger>()
+            .creates(),
+        route(Method::DELETE, "/triggers/{name}", Role::Admin, "Delete a trigger")
+            .gives_nothing(|call| Ok(call.manager.triggers().delete(call.segment("name"))?)),
         Route { access: Access::Signed, ..push },
     ]
 }
 
-fn create(call: &Call) -> Answer {
-    let text = |key| call.text(key).unwrap_or_default();
-    let trigger = call.manager.triggers().create(NewTrigger {
-        name: text("name"),
-        deployment_id: text("deployment_id"),
-        start: Start {
-            workflow_id: text("workflow_id"),
-            parameters: arguments(&call.json["parameters"]),
-            ..Start::default()
-        },
-        branch: call.text("branch"),
-    })?;
-    listing::object(call, extended(access::trigger(&trigger), json!({"secret": trigger.secret})))
+fn create(call: &Call) -> Answer<access::Trigger> {
+    let CreateTrigger { name, deployment_id, workflow_id, parameters, branch } = call.body()?;
+    let start = Start { workflow_id, parameters: arguments(parameters), ..Start::default() };
+    let trigger = call.manager.triggers().create(NewTrigger { name, deployment_id, start, branch })?;
+    Ok(access::Trigger { secret: Some(trigger.secret.clone()), ..trigger.into() })
 }
 
 /// Only what is signed decides. A trigger that is not there looks like a wrong signature.
-fn push(call: &Call) -> Answer {
+fn push(call: &Call) -> Answer<PushResult> {
     let trigger =
         call.manager.triggers().find(call.segment("name"))?.filter(|trigger| is_signed(call, trigger));
     let trigger = trigger.ok_or_else(|| {
@@ -101,7 +83,7 @@ fn push(call: &Call) -> Answer {
     };
     let started =
         || format!("`{}` runs on `{}` as soon as that is free", trigger.workflow_id, trigger.deployment_id);
-    listing::object(call, json!({"started": skipped.is_none(), "message": skipped.unwrap_or_else(started)}))
+    Ok(PushResult { started: skipped.is_none(), message: skipped.unwrap_or_else(started) })
 }
 
 fn is_signed(call: &Call, Trigger { secret, .. }: &Trigger) -> bool {

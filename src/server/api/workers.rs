@@ -2,13 +2,15 @@
 
 use axum::http::{Method, StatusCode};
 
-use super::{listing, route};
+use super::{get, listing, route};
+use crate::api::access::{Claim, Worker};
+use crate::model::Role;
 use crate::model::remote::{frame, unframe};
-use crate::model::{BlobId, Error, ErrorKind, Role};
+use crate::model::{BlobId, Error, ErrorKind};
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
-use crate::server::route::{Handler, Route};
-use crate::view::access;
+use crate::server::route::Handler;
+use crate::server::route::Route;
 
 const BYTES: &str = "application/octet-stream";
 const LARGEST_HEARTBEAT: usize = 1 << 20;
@@ -17,69 +19,45 @@ const LARGEST: usize = 900 << 20;
 
 pub fn routes() -> Vec<Route> {
     let internal = |method, path: &str, summary, handler: Handler| {
-        route(method, &format!("/worker{path}"), Role::Worker, summary, handler).gives_bytes(BYTES)
+        route(method, &format!("/worker{path}"), Role::Worker, summary).gives_bytes(BYTES, handler)
     };
+    let messages = "/operations/{ticket}/messages/{number}";
     vec![
-        route(Method::GET, "/workers", Role::Viewer, "List workers, with their tags and load", |call| {
-            listing::rows(call, call.manager.workers().list()?.iter().map(access::worker))
-        })
-        .lists("name, id, host, status, tags:array, running:integer, capacity:integer, version, last_seen"),
-        internal(Method::POST, "/pulse", "A worker's sign of life", |call| {
+        get("/workers", "List workers, with their tags and load")
+            .lists::<Worker>(|call| listing::rows(call, call.manager.workers().list()?)),
+        internal(Method::POST, "/pulse", "A worker's heartbeat", |call| {
             let stops = call.manager.workers().note_heartbeat(&unframe(&call.body)?.0).map_err(refusal)?;
             reply::bytes(BYTES, frame(&stops, b"")?)
         })
         .takes_bytes(BYTES, LARGEST_HEARTBEAT),
-        internal(Method::POST, "/operations/{ticket}", "Claim an operation", claim)
-            .query("worker, restarted:boolean"),
-        internal(
-            Method::PUT,
-            "/operations/{ticket}/messages/{number}",
-            "Send a message; 202 if it has no reply yet",
-            |call| {
-                if_any(call.manager.workers().post_message(
-                    call.segment("ticket"),
-                    number(call)?,
-                    &call.body,
-                )?)
-            },
-        )
-        .takes_bytes(BYTES, LARGEST),
-        internal(
-            Method::GET,
-            "/operations/{ticket}/messages/{number}",
-            "Wait for a reply; 202 if there is none yet",
-            |call| if_any(call.manager.workers().await_reply(call.segment("ticket"), number(call)?)?),
-        ),
-        internal(Method::PUT, "/operations/{ticket}/outcome", "End an operation", |call| {
-            call.manager.workers().post_outcome(call.segment("ticket"), &call.body)?;
-            reply::nothing()
+        internal(Method::POST, "/operations/{ticket}", "Claim an operation", claim).query::<Claim>(),
+        internal(Method::PUT, messages, "Send a message; 202 if it has no reply yet", |call| {
+            if_any(call.manager.workers().post_message(call.segment("ticket"), number(call)?, &call.body)?)
         })
         .takes_bytes(BYTES, LARGEST),
-        internal(
-            Method::GET,
-            "/operations/{ticket}/blobs/{id}",
-            "Read a source, a state or a plan",
-            |call| {
-                reply::bytes(
-                    BYTES,
-                    call.manager
-                        .workers()
-                        .operation_blob(call.segment("ticket"), &BlobId(call.segment("id").to_owned()))?,
-                )
-            },
-        ),
+        internal(Method::GET, messages, "Wait for a reply; 202 if there is none yet", |call| {
+            if_any(call.manager.workers().await_reply(call.segment("ticket"), number(call)?)?)
+        }),
+        internal(Method::PUT, "/operations/{ticket}/outcome", "End an operation", |call| {
+            call.manager.workers().post_outcome(call.segment("ticket"), &call.body)?;
+            reply::bytes(BYTES, "")
+        })
+        .takes_bytes(BYTES, LARGEST),
+        internal(Method::GET, "/operations/{ticket}/blobs/{id}", "Read a stored file", |call| {
+            let id = BlobId(call.segment("id").to_owned());
+            reply::bytes(BYTES, call.manager.workers().operation_blob(call.segment("ticket"), &id)?)
+        }),
         internal(Method::POST, "/operations/{ticket}/blobs", "Store a source or a plan", |call| {
             call.manager.workers().add_operation_blob(call.segment("ticket"), &call.body)?;
-            reply::nothing()
+            reply::bytes(BYTES, "")
         })
         .takes_bytes(BYTES, LARGEST),
     ]
 }
 
 fn claim(call: &Call) -> Answer {
-    let (ticket, worker) = (call.segment("ticket"), call.parameter("worker").unwrap_or_default());
-    let assignment =
-        call.manager.workers().claim_operation(ticket, worker, call.flag("restarted")?).map_err(refusal)?;
+    let (ticket, Claim { worker, restarted }) = (call.segment("ticket"), call.query()?);
+    let assignment = call.manager.workers().claim_operation(ticket, &worker, restarted).map_err(refusal)?;
     reply::bytes(BYTES, frame(&assignment, b"")?)
 }
 

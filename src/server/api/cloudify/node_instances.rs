@@ -1,88 +1,52 @@
 //! Node instances, and their runtime properties.
 
 use axum::http::Method;
-use serde_json::json;
 
-use super::common::{guarded, refuse_evaluation};
-use crate::manager::properties_version;
-use crate::model::{Instance, Map, Reveal, Role, WITHHELD};
-use crate::server::api::{listing, route};
+use super::common::refuse_evaluation;
+use crate::api::lists::OfDeployments;
+use crate::api::nodes::{InstanceSummary, NodeInstance, OverwriteInstance, ReadInstance, UpdateInstance};
+use crate::model::Role;
+use crate::server::api::listing::List;
+use crate::server::api::{get, listing, route};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
-use crate::store::StoredDeployment;
-use crate::view::nodes::instance_row;
-use crate::view::{Row, extended};
 
-const INSTANCE: &str = "id, deployment_id, host_id, node_id, index:integer, state, removed:boolean, version:integer, \
-    runtime_properties:object, system_properties:object, visibility, tenant_name, created_by";
 /// `cfy` sends all the properties back, a Module's source and state among them.
 const LARGEST_PROPERTIES: usize = 64 << 20;
 
 pub fn routes() -> Vec<Route> {
-    let update = route(
-        Method::PATCH,
-        "/node-instances/{id}",
-        Role::Operator,
-        "Replace the runtime properties; a value that comes back masked stays as it is",
-        update,
-    );
+    let summary = "Replace the runtime properties; a value that comes back masked stays as it is";
+    let update = route(Method::PATCH, "/node-instances/{id}", Role::Operator, summary).gives(update);
     vec![
-        route(Method::GET, "/node-instances", Role::Viewer, "List node instances", list)
-            .query("deployment_id")
-            .lists(INSTANCE),
-        route(Method::GET, "/node-instances/{id}", Role::Viewer, "Show a node instance", get)
-            .query("_evaluate_functions:boolean")
-            .gives(INSTANCE),
+        get("/node-instances", "List node instances").lists(list).query::<OfDeployments>(),
+        get("/node-instances/{id}", "Show a node instance").gives(show).query::<ReadInstance>(),
         Route { largest_body: LARGEST_PROPERTIES, ..update }
-            .query("force:boolean")
-            .takes("runtime_properties:object!, version:integer")
-            .gives(INSTANCE),
+            .query::<OverwriteInstance>()
+            .takes::<UpdateInstance>(),
     ]
 }
 
-fn list(call: &Call) -> Answer {
-    let (all, reveal) =
-        (listing::of_named_deployments(call, |id| call.manager.instances().list(id, None))?, call.reveal()?);
-    listing::list(
-        call,
-        all,
-        |(deployment, instance)| instance_row(deployment, instance),
-        |own| in_full(call, own, reveal),
-    )
+fn list(call: &Call) -> Answer<List<NodeInstance>> {
+    let (instances, reveal) = (call.manager.instances(), call.reveal()?);
+    let all = listing::of_named_deployments(call, |id| instances.list(id, None))?;
+    let brief = |(deployment, instance): &(_, _)| InstanceSummary::new(deployment, instance);
+    listing::list(call, all, brief, |own| Ok(instances.describe(own, true, reveal)?))
 }
 
-fn get(call: &Call) -> Answer {
-    refuse_evaluation(call)?;
-    listing::object(call, in_full(call, &call.manager.instances().get(call.segment("id"))?, call.reveal()?)?)
+fn show(call: &Call) -> Answer<NodeInstance> {
+    refuse_evaluation(call.query::<ReadInstance>()?._evaluate_functions)?;
+    let instances = call.manager.instances();
+    Ok(instances.describe(&instances.get(call.segment("id"))?, true, call.reveal()?)?)
 }
 
-fn update(call: &Call) -> Answer {
-    let read_at = match call.number("version")? {
-        _ if call.flag("force")? => None,
-        None => return Err(Failure::bad_request("send the `version` that you have read, or `force=true`")),
-        version => version,
-    };
-    let (id, reveal, none) = (call.segment("id"), call.reveal()?, serde_json::Map::new());
-    let sent = call.json["runtime_properties"].as_object().unwrap_or(&none);
-    call.manager.instances().replace_runtime_properties(id, sent, read_at)?;
-    listing::object(call, in_full(call, &call.manager.instances().get(id)?, reveal)?)
-}
-
-fn in_full(
-    call: &Call,
-    (deployment, instance): &(StoredDeployment, Instance),
-    reveal: Reveal,
-) -> Answer<Row> {
-    // A program would not expect a note in the place of `resources`, so what is withheld whole is left out.
-    let properties = call.manager.instances().runtime_properties(deployment, instance)?.into_iter();
-    let properties: Map =
-        properties.filter(|(_, value)| reveal.placeholder(value) != Some(WITHHELD)).collect();
-    let more = json!({
-        "version": properties_version(&properties),
-        "runtime_properties": null,
-        "system_properties": call.manager.instances().system_properties(deployment, instance)?.plain(reveal),
-    });
-    let details = guarded(call, extended(instance_row(deployment, instance), more), &["system_properties"]);
-    Ok(Row::with_large(details, "runtime_properties", properties.into(), reveal))
+fn update(call: &Call) -> Answer<NodeInstance> {
+    let (UpdateInstance { runtime_properties, version }, OverwriteInstance { force }) =
+        (call.body()?, call.query()?);
+    if version.is_none() && !force {
+        return Err(Failure::bad_request("send the `version` that you have read, or `force=true`"));
+    }
+    let read_at = version.filter(|_| !force);
+    call.manager.instances().replace_runtime_properties(call.segment("id"), &runtime_properties, read_at)?;
+    show(call)
 }

@@ -1,131 +1,110 @@
 //! Schedules. The path names one, and the parameter `deployment_id` its deployment.
 
-use axum::http::{Method, StatusCode};
-use serde_json::Value as Json;
+use axum::http::Method;
 
-use super::common::{self, guarded, refuse_flag_in, unsupported};
+use super::common::{refuse_flag, refuse_wait_after_fail, unsupported};
+use crate::api::lists::OfDeployments;
+use crate::api::schedules::{
+    CreateSchedule, ExecutionArguments, OfDeployment, Schedule, ScheduleSummary, UpdateSchedule,
+};
 use crate::calendar::Timing;
-use crate::manager::{NewSchedule, ScheduleChange, Start};
+use crate::manager::{NewSchedule, ScheduleChange, Start, StoredSchedule};
 use crate::model::Role;
-use crate::server::api::request::{arguments, check_object, texts};
-use crate::server::api::{listing, route};
-use crate::server::call::{Call, flag_in};
-use crate::server::reply::{self, Answer};
-use crate::server::route::{Fields, Route};
-use crate::store::StoredSchedule;
-use crate::view::{read_time, schedules};
+use crate::server::api::listing::List;
+use crate::server::api::request::arguments;
+use crate::server::api::{get, listing, route};
+use crate::server::call::Call;
+use crate::server::reply::Answer;
+use crate::server::route::Route;
+use crate::text::read_time;
 
-const SCHEDULE: &str = "id, deployment_id, workflow_id, repairs:boolean, enabled:boolean, next_occurrence, all_next_occurrences:array, \
-    since, until, rule:object, timezone, slip:integer, stop_on_fail:boolean, parameters:object, execution_arguments:object, \
-    runs:integer, latest_execution, latest_execution_at, latest_execution_status, latest_execution_error, latest_skip:object, \
-    created_at, visibility, tenant_name, created_by";
-const EXECUTION_ARGUMENTS: Fields =
-    Fields("allow_custom_parameters:boolean, force:boolean, dry_run:boolean, wait_after_fail:integer");
 /// How many of the occurrences to come are shown.
 const FOR_ONE: usize = 1000;
 const IN_A_LIST: usize = 100;
 
 pub fn routes() -> Vec<Route> {
-    let of_one = |method, least, summary, handler| {
-        route(method, "/execution-schedules/{id}", least, summary, handler).query("deployment_id!")
-    };
-    vec![
-        route(Method::GET, "/execution-schedules", Role::Viewer, "List schedules", list)
-            .query("deployment_id")
-            .lists(SCHEDULE),
-        of_one(Method::GET, Role::Viewer, "Show a schedule", get).gives(SCHEDULE),
-        of_one(Method::PUT, Role::Operator, "Create a schedule; its times and its rule are in UTC", create)
-            .takes("workflow_id!, parameters:object, execution_arguments:object, since!, until, recurrence, count:integer, weekdays:array, rrule, cron, slip:integer, stop_on_fail:boolean, enabled:boolean")
-            .gives(SCHEDULE)
-            .status(StatusCode::CREATED),
-        of_one(Method::PATCH, Role::Operator, "Change, enable or disable a schedule", update)
-            .takes("since, until, recurrence, count:integer, weekdays:array, rrule, cron, slip:integer, stop_on_fail:boolean, enabled:boolean")
-            .gives(SCHEDULE)
-            .status(StatusCode::CREATED),
-        of_one(Method::DELETE, Role::Operator, "Delete a schedule", delete).status(StatusCode::NO_CONTENT),
-    ]
+    let of_one = |method, least, summary| route(method, "/execution-schedules/{id}", least, summary);
+    let each = [
+        of_one(Method::GET, Role::Viewer, "Show a schedule").gives(show),
+        of_one(Method::PUT, Role::Operator, "Create a schedule")
+            .gives(create)
+            .takes::<CreateSchedule>()
+            .creates(),
+        of_one(Method::PATCH, Role::Operator, "Change, enable or disable a schedule")
+            .gives(update)
+            .takes::<UpdateSchedule>()
+            .creates(),
+        of_one(Method::DELETE, Role::Operator, "Delete a schedule").gives_nothing(|call| {
+            Ok(call.manager.schedules().delete(&deployment_id(call)?, call.segment("id"))?)
+        }),
+    ];
+    let all = get("/execution-schedules", "List schedules").lists(list).query::<OfDeployments>();
+    [all].into_iter().chain(each.map(Route::query::<OfDeployment>)).collect()
 }
 
-fn list(call: &Call) -> Answer {
+fn list(call: &Call) -> Answer<List<Schedule>> {
     let all = listing::of_named_deployments(call, |id| call.manager.schedules().list(id))?;
-    listing::list(call, all, schedules::row, |stored| in_full(call, stored, IN_A_LIST))
+    listing::list(
+        call,
+        all,
+        |stored| ScheduleSummary::from(stored),
+        |stored| in_full(call, stored, IN_A_LIST),
+    )
 }
 
-fn get(call: &Call) -> Answer {
-    let (deployment_id, name) = which(call);
-    listing::object(call, in_full(call, &call.manager.schedules().get(deployment_id, name)?, FOR_ONE)?)
+fn show(call: &Call) -> Answer<Schedule> {
+    in_full(call, &call.manager.schedules().get(&deployment_id(call)?, call.segment("id"))?, FOR_ONE)
 }
 
-fn create(call: &Call) -> Answer {
-    call.reveal()?;
-    let ((deployment_id, name), how) = (which(call), &call.json["execution_arguments"]);
-    how.as_object().map_or(Ok(()), |how| check_object(how, EXECUTION_ARGUMENTS))?;
-    refuse_flag_in(how, "dry_run", "leave it out, and try the workflow with a dry run now")?;
-    common::refuse_wait_after_fail(how)?;
-    if call.given_flag("enabled")? == Some(false) {
+fn create(call: &Call) -> Answer<Schedule> {
+    let CreateSchedule { workflow_id, parameters, execution_arguments, when } = call.body()?;
+    let ExecutionArguments { allow_custom_parameters, force, dry_run, wait_after_fail } = execution_arguments;
+    refuse_flag(dry_run, "dry_run", "leave it out, and try the workflow with a dry run now")?;
+    refuse_wait_after_fail(wait_after_fail)?;
+    if when.enabled == Some(false) {
         return Err(unsupported("a new schedule that is not `enabled`", "create it, and then disable it"));
     }
+    let (parameters, ScheduleChange { timing, slip, stop_on_fail }) = (arguments(parameters), change(when));
     let new = NewSchedule {
-        name: name.to_owned(),
-        start: Start {
-            workflow_id: call.text("workflow_id").unwrap_or_default(),
-            parameters: arguments(&call.json["parameters"]),
-            allow_custom_parameters: flag_in(how, "allow_custom_parameters")?,
-            force: flag_in(how, "force")?,
-            ..Start::default()
-        },
-        timing: Timing { zone: Some("UTC".to_owned()), ..timing(call)? },
-        slip: call.number("slip")?.unwrap_or(0),
-        stop_on_fail: call.flag("stop_on_fail")?,
+        name: call.segment("id").to_owned(),
+        start: Start { workflow_id, parameters, allow_custom_parameters, force, ..Start::default() },
+        timing: Timing { zone: Some("UTC".to_owned()), ..timing },
+        slip: slip.unwrap_or(0),
+        stop_on_fail: stop_on_fail.unwrap_or(false),
         replaces: false,
     };
-    listing::object(call, in_full(call, &call.manager.schedules().create(deployment_id, &new)?, FOR_ONE)?)
+    in_full(call, &call.manager.schedules().create(&deployment_id(call)?, &new)?, FOR_ONE)
 }
 
-fn update(call: &Call) -> Answer {
-    call.reveal()?;
-    let ((deployment_id, name), enabled) = (which(call), call.given_flag("enabled")?);
-    let change = ScheduleChange {
-        timing: timing(call)?,
-        slip: call.number("slip")?,
-        stop_on_fail: call.given_flag("stop_on_fail")?,
-    };
+fn update(call: &Call) -> Answer<Schedule> {
+    let (schedules, deployment_id, name) =
+        (call.manager.schedules(), deployment_id(call)?, call.segment("id"));
+    let request: UpdateSchedule = call.body()?;
+    let (enabled, change) = (request.enabled, change(request));
     let mut stored =
         match change.timing != Timing::default() || change.slip.is_some() || change.stop_on_fail.is_some() {
-            true => call.manager.schedules().update(deployment_id, name, &change)?,
-            false => call.manager.schedules().get(deployment_id, name)?,
+            true => schedules.update(&deployment_id, name, &change)?,
+            false => schedules.get(&deployment_id, name)?,
         };
     if let Some(enabled) = enabled.filter(|enabled| *enabled != stored.schedule.enabled) {
-        stored = call.manager.schedules().enable(deployment_id, name, enabled)?;
+        stored = schedules.enable(&deployment_id, name, enabled)?;
     }
-    listing::object(call, in_full(call, &stored, FOR_ONE)?)
+    in_full(call, &stored, FOR_ONE)
 }
 
-fn delete(call: &Call) -> Answer {
-    let (deployment_id, name) = which(call);
-    call.manager.schedules().delete(deployment_id, name)?;
-    reply::nothing()
+fn deployment_id(call: &Call) -> Answer<String> {
+    Ok(call.query::<OfDeployment>()?.deployment_id)
 }
 
-fn which(call: &Call) -> (&str, &str) {
-    (call.parameter("deployment_id").unwrap_or_default(), call.segment("id"))
+/// A time may also be one that the command line takes, such as `+1h`.
+fn change(request: UpdateSchedule) -> ScheduleChange {
+    let UpdateSchedule { recurrence, weekdays, rrule, cron, count, slip, stop_on_fail, .. } = request;
+    let in_utc = |text: String| read_time(&text).map_or(text, |at| at.to_string());
+    let (since, until) = (request.since.map(in_utc), request.until.map(in_utc));
+    let timing = Timing { since, until, zone: None, recurrence, weekdays, rrule, cron, count };
+    ScheduleChange { timing, slip, stop_on_fail }
 }
 
-/// A time may also be one that the CLI takes, such as `+1h`.
-fn timing(call: &Call) -> Answer<Timing> {
-    let time = |name| call.text(name).map(|text| read_time(&text).map_or(text, |at| at.to_string()));
-    Ok(Timing {
-        since: time("since"),
-        until: time("until"),
-        zone: None,
-        recurrence: call.text("recurrence"),
-        weekdays: texts(call, "weekdays")?,
-        rrule: call.text("rrule"),
-        cron: call.text("cron"),
-        count: call.number("count")?,
-    })
-}
-
-fn in_full(call: &Call, stored: &StoredSchedule, occurrences: usize) -> Answer<Json> {
-    Ok(guarded(call, schedules::in_full(stored, occurrences, call.reveal()?)?, &["latest_execution_error"]))
+fn in_full(call: &Call, stored: &StoredSchedule, occurrences: usize) -> Answer<Schedule> {
+    Ok(Schedule::new(stored, occurrences, call.reveal()?)?)
 }

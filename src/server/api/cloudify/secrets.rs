@@ -1,85 +1,67 @@
 //! Secrets. Any role may list their keys; all else is an admin's.
 
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use serde_json::{Value as Json, json};
 
 use super::common::{unsupported, visibility};
+use crate::api::Object;
+use crate::api::secrets::{
+    CreateSecret, ExportSecrets, ImportResult, ImportSecrets, ImportedSecret, Secret, SecretResource,
+    UpdateSecret,
+};
 use crate::manager::SecretChange;
-use crate::model::{Data, Reveal, Role, TENANT};
-use crate::server::api::{listing, route};
+use crate::model::Role;
+use crate::model::{Data, Reveal, TENANT};
+use crate::server::api::{get, listing, route};
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
 use crate::server::route::Route;
-use crate::view::extended;
-use crate::view::secrets::{self, Exported, row};
-
-const SECRET: &str = "key, is_hidden_value:boolean, provider_name, created_at, updated_at, visibility, tenant_name, created_by";
-const WITH_VALUE: &str = "key, value:any, schema:object, is_hidden_value:boolean, provider_name, created_at, updated_at, \
-    visibility, tenant_name, created_by, private_resource:boolean, resource_availability";
 
 pub fn routes() -> Vec<Route> {
-    let of_one = |method, summary, handler| route(method, "/secrets/{key}", Role::Admin, summary, handler);
+    let of_one = |method, summary| route(method, "/secrets/{key}", Role::Admin, summary);
     vec![
-        route(Method::GET, "/secrets", Role::Viewer, "List secrets, without their values", |call| {
-            listing::rows(call, call.manager.secrets().list()?.iter().map(row))
-        })
-        .lists(SECRET),
-        of_one(Method::GET, "Show a secret, with its value in clear", get).gives(WITH_VALUE),
-        of_one(Method::PUT, "Store a secret", create)
-            .takes("value:any!, update_if_exists:boolean, is_hidden_value:boolean, visibility, schema:object")
-            .gives(SECRET),
-        of_one(Method::PATCH, "Change a secret", update)
-            .takes("value:any, is_hidden_value:boolean, visibility, provider_options:object")
-            .gives(SECRET),
-        of_one(Method::DELETE, "Delete a secret", |call| {
-            call.manager.secrets().delete(call.segment("key"))?;
-            reply::nothing()
-        })
-        .status(StatusCode::NO_CONTENT),
-        route(
-            Method::GET,
-            "/secrets/share/export",
-            Role::Admin,
-            "All secrets in clear, as a JSON array",
-            export,
-        )
-        .query("visibility, _search, _all_tenants:boolean")
-        .gives_bytes("application/json"),
+        get("/secrets", "List secrets, without their values")
+            .lists::<Secret>(|call| listing::rows(call, &call.manager.secrets().list()?)),
+        of_one(Method::GET, "Show a secret, with its value in clear").gives(show),
+        of_one(Method::PUT, "Store a secret").gives(create).takes::<CreateSecret>(),
+        of_one(Method::PATCH, "Change a secret").gives(update).takes::<UpdateSecret>(),
+        of_one(Method::DELETE, "Delete a secret")
+            .gives_nothing(|call| Ok(call.manager.secrets().delete(call.segment("key"))?)),
+        route(Method::GET, "/secrets/share/export", Role::Admin, "All secrets in clear, as a JSON array")
+            .gives_bytes("application/json", export)
+            .query::<ExportSecrets>(),
         route(
             Method::POST,
             "/secrets/share/import",
             Role::Admin,
             "Store secrets that were exported in clear",
-            import,
         )
-        .takes("secrets_list:array!, override_collisions:boolean")
-        .gives("colliding_secrets:object, secrets_errors:object"),
+        .gives(import)
+        .takes::<ImportSecrets>(),
     ]
 }
 
-fn get(call: &Call) -> Answer {
-    let secret = call.manager.secrets().get(call.segment("key"))?;
-    // With a schema, `cfy secrets update` sends its text as JSON, and so the value keeps its type.
-    let schema = match secret.value.data {
-        Data::Map(_) => json!({"type": "object"}),
-        Data::List(_) => json!({"type": "array"}),
-        _ => Json::Null,
+fn show(call: &Call) -> Answer<SecretResource> {
+    let stored = call.manager.secrets().get(call.segment("key"))?;
+    let schema = match stored.value.data {
+        Data::Map(_) => Some(json!({"type": "object"})),
+        Data::List(_) => Some(json!({"type": "array"})),
+        _ => None,
     };
-    let more =
-        json!({"schema": schema, "private_resource": false, "resource_availability": secret.visibility});
-    listing::object(call, extended(secrets::with_value(&secret, Reveal::Yes), more))
+    let secret = Secret::with_value(&stored, Reveal::Yes);
+    Ok(SecretResource { secret, schema, private_resource: false, resource_availability: stored.visibility })
 }
 
-fn create(call: &Call) -> Answer {
-    check_schema(&call.json["schema"], &call.json["value"])?;
-    let (change, replaces) = (change(call)?, call.flag("update_if_exists")?);
-    listing::object(call, row(&call.manager.secrets().create(call.segment("key"), change, replaces)?))
+fn create(call: &Call) -> Answer<Secret> {
+    let request: CreateSecret = call.body()?;
+    request.schema.iter().try_for_each(|schema| check_schema(schema, &request.value))?;
+    let change = change(request.value, request.is_hidden_value, request.visibility)?;
+    Ok((&call.manager.secrets().create(call.segment("key"), change, request.update_if_exists)?).into())
 }
 
 /// Only those that `--dict` and `--list` stand for.
-fn check_schema(schema: &Json, value: &Json) -> Answer<()> {
-    let Some(keys) = schema.as_object() else { return Ok(()) };
-    match (keys.len(), schema["type"].as_str(), value) {
+fn check_schema(schema: &Object, value: &Json) -> Answer<()> {
+    match (schema.len(), schema.get("type").and_then(Json::as_str), value) {
         (1, Some("object"), Json::Object(_)) | (1, Some("array"), Json::Array(_)) => Ok(()),
         (1, Some(kind @ ("object" | "array")), _) => {
             Err(Failure::bad_request(format!("`value` is not a JSON {kind}")))
@@ -91,42 +73,42 @@ fn check_schema(schema: &Json, value: &Json) -> Answer<()> {
     }
 }
 
-fn update(call: &Call) -> Answer {
-    if call.json["provider_options"].as_object().is_some_and(|options| !options.is_empty()) {
+fn update(call: &Call) -> Answer<Secret> {
+    let UpdateSecret { value, is_hidden_value, visibility, provider_options } = call.body()?;
+    if !provider_options.is_empty() {
         return Err(unsupported("`provider_options`", "store the value itself"));
     }
-    listing::object(call, row(&call.manager.secrets().update(call.segment("key"), change(call)?)?))
+    let change = change(value, is_hidden_value, visibility)?;
+    Ok((&call.manager.secrets().update(call.segment("key"), change)?).into())
 }
 
-fn change(call: &Call) -> Answer<SecretChange> {
-    Ok(SecretChange {
-        value: Some(&call.json["value"]).filter(|value| !value.is_null()).map(|value| value.clone().into()),
-        hidden: call.given_flag("is_hidden_value")?,
-        visibility: visibility(call.json["visibility"].as_str())?,
-    })
+fn change(value: Json, hidden: Option<bool>, given: Option<String>) -> Answer<SecretChange> {
+    let value = (!value.is_null()).then(|| value.into());
+    Ok(SecretChange { value, hidden, visibility: visibility(given.as_deref())? })
 }
 
 fn export(call: &Call) -> Answer {
-    let part = call.parameter("_search").unwrap_or_default().to_lowercase();
-    let mut all = call.manager.secrets().list()?;
+    let (ExportSecrets { visibility, _search, .. }, mut all) =
+        (call.query()?, call.manager.secrets().list()?);
     all.retain(|secret| {
-        secret.key.to_lowercase().contains(&part)
-            && call.parameter("visibility").is_none_or(|wanted| wanted == secret.visibility)
+        secret.key.to_lowercase().contains(&_search.to_lowercase())
+            && visibility.as_ref().is_none_or(|wanted| *wanted == secret.visibility)
     });
-    reply::json(&all.iter().map(secrets::exported).collect::<Vec<_>>())
+    reply::json(&all.iter().map(Secret::exported).collect::<Vec<_>>())
 }
 
-fn import(call: &Call) -> Answer {
+fn import(call: &Call) -> Answer<ImportResult> {
+    let ImportSecrets { secrets_list, override_collisions } = call.body()?;
     // The reader's own message would quote a value.
-    let sent: Vec<Exported> = serde_json::from_value(call.json["secrets_list"].clone())
+    let sent: Vec<ImportedSecret> = serde_json::from_value(secrets_list.into())
         .map_err(|_| Failure::bad_request("each of `secrets_list` needs a `key` and a `value`"))?;
-    if sent.iter().any(|secret| secret.encrypted) {
+    if sent.iter().any(|secret| secret.encrypted == Some(true)) {
         return Err(unsupported("a secret that is `encrypted`", "export them with `--non-encrypted`"));
     }
     let known = call.manager.secrets().list()?.into_iter().map(|secret| secret.key);
     let colliding: Vec<String> = known.filter(|key| sent.iter().any(|secret| secret.key == *key)).collect();
-    let changes = sent.into_iter().map(Exported::into_change).collect();
-    call.manager.secrets().import(changes, call.flag("override_collisions")?)?;
-    let by_tenant = if colliding.is_empty() { json!({}) } else { json!({TENANT: colliding}) };
-    listing::object(call, json!({"colliding_secrets": by_tenant, "secrets_errors": {}}))
+    let changes = sent.into_iter().map(SecretChange::of_import).collect();
+    call.manager.secrets().import(changes, override_collisions)?;
+    let colliding_secrets = (!colliding.is_empty()).then_some((TENANT, colliding)).into_iter().collect();
+    Ok(ImportResult { colliding_secrets, secrets_errors: Object::new() })
 }

@@ -2,128 +2,101 @@
 
 use std::time::Duration;
 
-use axum::http::Method;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value as Json, json};
 
-use super::common::{named_deployments, refuse_runtime_only_evaluation, unsupported};
+use super::common::{deployment_keys, refuse_runtime_only_evaluation, unsupported};
+use crate::api::lists::OfDeployments;
+use crate::api::updates::{StartUpdate, Step, Update, UpdateSummary};
 use crate::blueprint::{Node, Topology};
-use crate::manager::{NewBlueprint, UpdateRequest};
-use crate::model::{Error, ExecutionStatus, InstanceState, PlanOutcome, Reveal, Role, without_marks};
-use crate::server::api::request::{arguments, start, texts};
-use crate::server::api::{listing, route};
+use crate::manager::{
+    Execution, ExecutionFilter, NewBlueprint, PlannedNode, StoredPlan, UpdateRequest, Window,
+};
+use crate::model::{Error, InstanceState, PlanOutcome, Reveal, without_marks};
+use crate::server::api::listing::List;
+use crate::server::api::request::{arguments, start};
+use crate::server::api::{get, listing, post};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
 use crate::server::route::Route;
-use crate::store::{Execution, ExecutionFilter, PlanFingerprints, PlannedNode, Revision, Window};
-use crate::view::{USUAL_VISIBILITY, extended, owned, time};
 
-const UPDATE: &str = "id, deployment_id, execution_id, state, old_blueprint_id, new_blueprint_id, created_at, \
-    visibility, tenant_name, created_by, plan_id, old_inputs:object, new_inputs:object, steps:array, recursive_dependencies:array";
-const LISTED: &str = "id, deployment_id, execution_id, state, old_blueprint_id, new_blueprint_id, created_at, \
-    visibility, tenant_name, created_by";
-/// An update never heals, there are no plugins to update, and statuses are always up to date.
-const REQUEST: &str = "blueprint_id, inputs:object, preview:boolean, reinstall_list:array, skip_install:boolean, \
-    skip_uninstall:boolean, skip_reinstall:boolean, skip_drift_check:boolean, force_reinstall:boolean, ignore_failure:boolean, \
-    install_first:boolean, auto_correct_types:boolean, force:boolean, allow_protected:boolean, rollback_on_failure:boolean, \
-    workflow_id, runtime_only_evaluation:boolean, skip_heal:boolean, update_plugins:boolean, reevaluate_active_statuses:boolean";
 const WORKFLOW: &str = "update";
 const PREVIEW_POLL: Duration = Duration::from_millis(50);
 
 pub fn routes() -> Vec<Route> {
+    let summary = "Start updating the deployment `id`; with `preview`, wait for a saved plan of that";
     vec![
-        route(Method::GET, "/deployment-updates", Role::Viewer, "List updates", list)
-            .query("deployment_id")
-            .lists(LISTED),
-        route(
-            Method::GET,
-            "/deployment-updates/{id}",
-            Role::Viewer,
-            "Show an update; what it has changed is known once it has succeeded",
-            get,
-        )
-        .gives(UPDATE),
-        route(
-            Method::POST,
-            "/deployment-updates/{id}/update/initiate",
-            Role::Operator,
-            "Start updating the deployment `id`; with `preview`, wait for a saved plan of that",
-            initiate,
-        )
-        .takes(REQUEST)
-        .gives(UPDATE),
+        get("/deployment-updates", "List updates").lists(list).query::<OfDeployments>(),
+        get("/deployment-updates/{id}", "Show an update; what it has changed is known once it has succeeded")
+            .gives(show),
+        post("/deployment-updates/{id}/update/initiate", summary).gives(initiate).takes::<StartUpdate>(),
     ]
 }
 
-fn list(call: &Call) -> Answer {
-    let filter = ExecutionFilter {
-        deployments: named_deployments(call)?.iter().map(|deployment| deployment.key).collect(),
-        workflows: vec![WORKFLOW.to_owned()],
-        ..ExecutionFilter::default()
-    };
-    listing::list(call, call.manager.executions().page(&filter, Window::ALL)?.items, brief, |execution| {
-        Ok(between(execution, &call.manager.changes().revisions_around(execution)?))
+fn list(call: &Call) -> Answer<List<UpdateSummary>> {
+    let deployments = deployment_keys(call, &call.query::<OfDeployments>()?.deployment_id)?;
+    let filter = ExecutionFilter { deployments, workflows: vec![WORKFLOW.to_owned()], ..Default::default() };
+    let all = call.manager.executions().page(&filter, Window::ALL)?.items;
+    let cheap_keys = |own: &Execution| json!({"id": own.id, "created_at": crate::api::Time(own.created_at)});
+    listing::list(call, all, cheap_keys, |execution| {
+        let revisions = call.manager.changes().revisions_around(execution)?;
+        Ok(UpdateSummary::new(execution, revisions.map(|own| Some(own?.blueprint_id))))
     })
 }
 
-fn get(call: &Call) -> Answer {
-    let id = call.segment("id");
+fn show(call: &Call) -> Answer<Update> {
+    let (id, changes) = (call.segment("id"), call.manager.changes());
     let execution = call.manager.executions().get(id)?;
     if execution.workflow_id != WORKFLOW {
         return Err(Failure::not_found(format!("execution {id} is no update")));
     }
-    let revisions = call.manager.changes().revisions_around(&execution)?;
-    let [old, new] = revisions.each_ref().map(|revision| {
-        revision.as_ref().map_or(Ok(None), |own| {
-            call.manager.changes().topology_of_revision(execution.deployment, own.number)
-        })
+    let revisions = changes.revisions_around(&execution)?;
+    let [old, new] = revisions.each_ref().map(|own| {
+        own.as_ref().map_or(Ok(None), |own| changes.topology_of_revision(execution.deployment, own.number))
     });
-    let changes = changes(old?.as_ref(), new?.as_ref(), call.reveal()?);
-    listing::object(call, extended(between(&execution, &revisions), changes))
+    let summary = UpdateSummary::new(&execution, revisions.map(|own| Some(own?.blueprint_id)));
+    Ok(update(summary, old?.as_ref(), new?.as_ref(), call.reveal()?))
 }
 
-fn initiate(call: &Call) -> Answer {
-    let (request, reveal) = (request(call)?, call.reveal()?);
-    let old = call.manager.deployments().load(&call.manager.deployments().get(call.segment("id"))?)?;
-    let started = call.manager.changes().start_update(&old.stored, &request, &start(call)?)?;
+fn initiate(call: &Call) -> Answer<Update> {
+    let body: StartUpdate = call.body()?;
+    let (how, request) = (start(body.force, body.allow_protected, body.rollback_on_failure), request(body)?);
+    let deployments = call.manager.deployments();
+    let old = deployments.load(&deployments.get(call.segment("id"))?)?;
+    let started = call.manager.changes().start_update(&old.stored, &request, &how)?;
     let new = started.deployment();
-    let known = extended(
-        json!({"old_blueprint_id": old.stored.blueprint_id, "new_blueprint_id": new.stored.blueprint_id}),
-        changes(Some(&old.topology), Some(&new.topology), reveal),
-    );
+    let summary =
+        UpdateSummary::new(started.execution(), [&old, new].map(|own| Some(own.stored.blueprint_id.clone())));
+    let update = update(summary, Some(&old.topology), Some(&new.topology), call.reveal()?);
     let execution = call.launch(started)?;
-    let update = extended(brief(&execution), known);
-    listing::object(
-        call,
-        if request.only_previews { extended(update, preview(call, execution)?) } else { update },
-    )
+    if request.only_previews { preview(call, execution, update) } else { Ok(update) }
 }
 
-fn request(call: &Call) -> Answer<UpdateRequest> {
-    refuse_runtime_only_evaluation(call)?;
-    if let Some(other) = call.text("workflow_id").filter(|id| id != WORKFLOW) {
+fn request(body: StartUpdate) -> Answer<UpdateRequest> {
+    refuse_runtime_only_evaluation(body.runtime_only_evaluation)?;
+    if let Some(other) = body.workflow_id.filter(|id| id != WORKFLOW) {
         let help = "leave it out, and start that workflow afterwards";
         return Err(unsupported(&format!("an update with the `workflow_id` `{other}`"), help));
     }
     Ok(UpdateRequest {
-        blueprint: call.text("blueprint_id").map(NewBlueprint::Stored),
-        inputs: arguments(&call.json["inputs"]),
-        auto_correct_types: call.flag("auto_correct_types")?,
-        reinstall: texts(call, "reinstall_list")?,
-        skip_install: call.flag("skip_install")?,
-        skip_uninstall: call.flag("skip_uninstall")?,
-        skip_reinstall: call.flag("skip_reinstall")?,
-        skip_drift_check: call.flag("skip_drift_check")?,
-        force_reinstall: call.flag("force_reinstall")?,
-        ignore_failure: call.flag("ignore_failure")?,
-        install_first: call.flag("install_first")?,
-        only_previews: call.flag("preview")?,
+        blueprint: body.blueprint_id.map(NewBlueprint::Stored),
+        inputs: arguments(body.inputs),
+        reinstall: body.reinstall_list,
+        only_previews: body.preview,
+        auto_correct_types: body.auto_correct_types,
+        skip_install: body.skip_install,
+        skip_uninstall: body.skip_uninstall,
+        skip_reinstall: body.skip_reinstall,
+        skip_drift_check: body.skip_drift_check,
+        force_reinstall: body.force_reinstall,
+        ignore_failure: body.ignore_failure,
+        install_first: body.install_first,
         ..UpdateRequest::default()
     })
 }
 
 /// `cfy` prints a preview from this very reply, so it waits for the plan.
-fn preview(call: &Call, mut execution: Execution) -> Answer<Json> {
+fn preview(call: &Call, mut execution: Execution, update: Update) -> Answer<Update> {
     while execution.status.is_active() {
         std::thread::sleep(PREVIEW_POLL);
         execution = call.manager.executions().get(&execution.id)?;
@@ -132,14 +105,21 @@ fn preview(call: &Call, mut execution: Execution) -> Answer<Json> {
     let plan = plans.rfind(|plan| plan.details.planned_by.as_ref() == Some(&execution.id));
     let plan = plan.ok_or_else(|| execution.error.map_or_else(Error::cancelled, Error::new))?;
     let changed = plan.details.nodes.iter().filter(|node| node.outcome() != PlanOutcome::NoChanges);
-    let steps: IndexSet<_> = changed.map(|node| (action(node, &plan.details.basis), &node.node_id)).collect();
-    let steps: Json = steps.into_iter().map(|(action, node_id)| step(action, node_id)).collect();
-    Ok(json!({"state": "preview", "plan_id": plan.id, "steps": steps}))
+    let steps: IndexSet<_> = changed.map(|node| (action(node, &plan), &node.node_id)).collect();
+    let steps = steps.into_iter().map(|(action, node_id)| Step::new(action, node_id)).collect();
+    let summary = UpdateSummary { state: "preview", ..update.summary };
+    Ok(Update { summary, steps, plan_id: Some(plan.id), ..update })
 }
 
 /// To `cfy`, `modify` means a reinstall. So a change in place is an `update`.
-fn action(node: &PlannedNode, basis: &PlanFingerprints) -> &'static str {
-    let was = basis.instances.iter().find(|instance| instance.id == node.instance_id).map(|own| own.state);
+fn action(node: &PlannedNode, plan: &StoredPlan) -> &'static str {
+    let was = plan
+        .details
+        .basis
+        .instances
+        .iter()
+        .find(|instance| instance.id == node.instance_id)
+        .map(|own| own.state);
     match node.becomes {
         Some(InstanceState::Deleted) => "remove",
         Some(_) if was == Some(InstanceState::Started) => "modify",
@@ -148,29 +128,8 @@ fn action(node: &PlannedNode, basis: &PlanFingerprints) -> &'static str {
     }
 }
 
-fn brief(execution: &Execution) -> Json {
-    let state = match execution.status {
-        ExecutionStatus::Terminated => "successful",
-        status if status.is_active() => "updating",
-        status => status.shown(),
-    };
-    let row = json!({
-        "id": execution.id,
-        "deployment_id": execution.deployment_id,
-        "execution_id": execution.id,
-        "state": state,
-        "created_at": time(execution.created_at),
-    });
-    owned(row, USUAL_VISIBILITY, &execution.created_by)
-}
-
-fn between(execution: &Execution, revisions: &[Option<Revision>; 2]) -> Json {
-    let [old, new] = revisions.each_ref().map(|revision| revision.as_ref().map(|own| &own.blueprint_id));
-    extended(brief(execution), json!({"old_blueprint_id": old, "new_blueprint_id": new}))
-}
-
 /// The steps are those that the two definitions tell of. Only a preview has asked the engine.
-fn changes(old: Option<&Topology>, new: Option<&Topology>, reveal: Reveal) -> Json {
+fn update(summary: UpdateSummary, old: Option<&Topology>, new: Option<&Topology>, reveal: Reveal) -> Update {
     let nodes = |topology: &Topology| -> IndexMap<String, Json> {
         let kept = topology.nodes.values().filter(|node| !node.is_removed);
         kept.map(|node: &Node| {
@@ -179,19 +138,12 @@ fn changes(old: Option<&Topology>, new: Option<&Topology>, reveal: Reveal) -> Js
         .collect()
     };
     let (before, after) = old.zip(new).map(|(old, new)| (nodes(old), nodes(new))).unwrap_or_default();
-    let removed = before.keys().filter(|id| !after.contains_key(*id)).map(|id| step("remove", id));
+    let removed = before.keys().filter(|id| !after.contains_key(*id)).map(|id| Step::new("remove", id));
     let others = after.iter().filter_map(|(id, node)| match before.get(id) {
-        None => Some(step("add", id)),
-        Some(was) => (was != node).then(|| step("update", id)),
+        None => Some(Step::new("add", id)),
+        Some(was) => (was != node).then(|| Step::new("update", id)),
     });
-    json!({
-        "old_inputs": old.map(|topology| topology.inputs.plain(reveal)),
-        "new_inputs": new.map(|topology| topology.inputs.plain(reveal)),
-        "steps": removed.chain(others).collect::<Json>(),
-        "recursive_dependencies": null,
-    })
-}
-
-fn step(action: &str, node_id: &str) -> Json {
-    json!({"action": action, "entity_type": "node", "entity_id": ["nodes", node_id]})
+    let [old_inputs, new_inputs] = [old, new].map(|topology| topology.map(|own| own.inputs.to_json(reveal)));
+    let steps = removed.chain(others).collect();
+    Update { summary, old_inputs, new_inputs, steps, recursive_dependencies: None, plan_id: None }
 }

@@ -5,22 +5,17 @@ use std::convert::Infallible;
 use axum::body::Bytes;
 use futures_util::{FutureExt, stream};
 use percent_encoding::percent_decode_str;
-use serde_json::Value as Json;
 
-use super::common::{read_labels, refuse_flag_in, visibility_or_usual};
+use super::common::{read_labels, refuse_flag, visibility_or_usual};
+use crate::api::blueprints::UploadParams;
 use crate::manager::Upload;
-use crate::server::api::request::check_object;
-use crate::server::call::Call;
+use crate::server::api::request::read_object;
+use crate::server::call::{Call, read_checked};
 use crate::server::reply::{Answer, Failure};
-use crate::server::route::Fields;
+use crate::server::schema::Schema;
 
 pub const MEDIA_TYPE: &str = "multipart/form-data";
 pub const LARGEST: usize = 256 << 20;
-
-/// An upload is over when it is answered, which suits a client whichever `async_upload` it has sent.
-const PARAMS: Fields = Fields(
-    "application_file_name, blueprint_archive_url, labels:array, visibility, async_upload:boolean, skip_execution:boolean",
-);
 
 #[derive(Default)]
 struct Form {
@@ -31,12 +26,10 @@ struct Form {
 /// With no archive, the upload's location is a URL.
 pub fn read(call: &Call) -> Answer<(Upload, Option<Bytes>)> {
     let Form { params, archive } = form(call)?;
-    let params = serde_json::from_slice(params.as_deref().unwrap_or(b"{}"))
-        .map_err(|cause| Failure::bad_request(format!("the part `params` must be a JSON object: {cause}")))?;
-    check_object(&params, PARAMS)?;
-    let params = Json::Object(params);
-    refuse_flag_in(&params, "skip_execution", "leave it out: a blueprint is always checked")?;
-    let location = match (params["blueprint_archive_url"].as_str(), &archive) {
+    let (params, schema) = (params.as_deref().unwrap_or(b"{}"), Schema::of::<UploadParams>());
+    let params: UploadParams = read_checked(&read_object("the part `params`", params, &schema)?)?;
+    refuse_flag(params.skip_execution, "skip_execution", "leave it out: a blueprint is always checked")?;
+    let location = match (params.blueprint_archive_url.as_deref(), &archive) {
         (Some(url), None) => url,
         (None, Some(_)) => "blueprint_archive",
         _ => {
@@ -45,13 +38,13 @@ pub fn read(call: &Call) -> Answer<(Upload, Option<Bytes>)> {
             ));
         }
     };
-    let main_file = params["application_file_name"].as_str();
+    let main_file = params.application_file_name.as_deref();
     let upload = Upload {
         location: location.to_owned(),
         main_file: main_file.map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned()),
         id: Some(call.segment("id").to_owned()),
-        labels: read_labels(&params["labels"])?,
-        visibility: visibility_or_usual(params["visibility"].as_str())?,
+        labels: read_labels(&params.labels)?,
+        visibility: visibility_or_usual(params.visibility.as_deref())?,
     };
     Ok((upload, archive))
 }

@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use super::parts::panels::empty;
 use super::parts::status::Tone;
 use crate::executor::Deployment;
-use crate::view::graph::arrows;
+use crate::text::graph::arrows;
 use layout::{Layout, Need, lay_out};
 use node::{Density, NodeBox};
 

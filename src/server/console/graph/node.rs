@@ -7,7 +7,7 @@ use crate::executor::Deployment;
 use crate::model::{counted, listing};
 use crate::server::console::links;
 use crate::server::console::parts::status::Tone;
-use crate::view::graph::arrows;
+use crate::text::graph::arrows;
 
 const LONGEST_NAME: usize = 26;
 /// The server cannot measure the reader's font, so these are generous averages.

@@ -4,8 +4,10 @@ use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use super::drift;
+use crate::api::history::Revision;
 use crate::blueprint::{Output, Topology};
 use crate::executor::Deployment;
+use crate::manager::Window;
 use crate::manager::{Overview, Resource};
 use crate::model::{Instance, counted};
 use crate::server::call::Call;
@@ -15,7 +17,6 @@ use crate::server::console::parts::text::{ago, prose, value};
 use crate::server::console::parts::{heading, paging};
 use crate::server::console::{graph, links};
 use crate::server::reply::Answer;
-use crate::store::Window;
 
 const RECENT: Window = Window::newest(0, 5);
 
@@ -156,23 +157,22 @@ fn executions(call: &Call, overview: &Overview) -> Answer<Markup> {
 }
 
 fn revisions(call: &Call, overview: &Overview) -> Answer<Markup> {
-    let (revisions, position) = call.manager.changes().revisions(&overview.stored)?;
-    let tag = |number| match position.current() == Some(number) {
-        true => Some("current".to_owned()),
-        false => crate::view::history::revision_note(number, position),
+    let revisions = call.manager.changes().revisions(&overview.stored)?;
+    let tag = |revision: &Revision| {
+        if revision.current { Some("current".to_owned()) } else { revision.note.clone() }
     };
     let newest = revisions.iter().rev().enumerate();
-    let shown = newest.filter(|(place, revision)| *place < RECENT.size || tag(revision.number).is_some());
+    let shown = newest.filter(|(place, revision)| *place < RECENT.size || tag(revision).is_some());
     let body = html! {
         @if revisions.is_empty() { p.note { "Each successful install or update becomes a revision to roll back to." } }
         ul.rows {
             @for (_, revision) in shown {
                 li {
                     span {
-                        a href=(links::execution(&revision.execution_id)) { "Revision " (revision.number) }
-                        span.muted { " " (revision.blueprint_id) ", " (ago(revision.created_at)) }
+                        a href=(links::execution(&revision.execution_id)) { "Revision " (revision.revision) }
+                        span.muted { " " (revision.blueprint_id) ", " (ago(revision.created_at.0)) }
                     }
-                    @if let Some(tag) = tag(revision.number) { span.tag { (tag) } }
+                    @if let Some(tag) = tag(revision) { span.tag { (tag) } }
                 }
             }
         }

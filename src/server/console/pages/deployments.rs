@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::manager::Overview;
+use crate::manager::StoredDeployment;
 use crate::model::{DriftStatus, Result};
 use crate::server::call::Call;
 use crate::server::console::links;
@@ -13,7 +14,6 @@ use crate::server::console::parts::status::{self, Tone};
 use crate::server::console::parts::text::ago;
 use crate::server::console::parts::{heading, paging};
 use crate::server::reply::Answer;
-use crate::store::StoredDeployment;
 
 /// The values of `show`, in the order that deployments are listed.
 const VERDICTS: [(&str, Option<DriftStatus>); 4] = [

@@ -17,8 +17,8 @@ use crate::server::console::parts::text::{ago, diff, moment, prose, span};
 use crate::server::console::parts::{heading, paging};
 use crate::server::console::{MASKED, links};
 use crate::server::reply::Answer;
-use crate::view::drift::{deviations, headline, is_notable, name, notable, periods, tally};
-use crate::view::{age, cell, line_diff};
+use crate::text::drift::{deviations, headline, is_notable, name, notable, periods, tally};
+use crate::text::{age, cell, line_diff};
 
 /// How many of the latest checks get a bar.
 const BARS: usize = 60;

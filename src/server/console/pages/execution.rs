@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::drift;
 use crate::manager::Start;
+use crate::manager::{Execution, PlanStatus};
 use crate::model::{Event, EventKind, ExecutionStatus, Value, listing};
 use crate::server::call::Call;
 use crate::server::console::links;
@@ -15,8 +16,7 @@ use crate::server::console::parts::panels::{card, nothing, notice};
 use crate::server::console::parts::status::{self, Tone};
 use crate::server::console::parts::text::{ago, duration, moment, prose, value};
 use crate::server::reply::Answer;
-use crate::store::{Execution, PlanStatus};
-use crate::view::printable;
+use crate::text::printable;
 
 /// Of a longer log, only the end is shown until the rest is asked for.
 const TAIL: usize = 1000;

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::manager::PlanVerdict;
+use crate::manager::{PlanStatus, StoredPlan};
 use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::console::links;
@@ -13,8 +14,7 @@ use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::{ago, diff, prose};
 use crate::server::console::parts::{heading, status};
 use crate::server::reply::{Answer, Failure};
-use crate::store::{PlanStatus, StoredPlan};
-use crate::view::plan::{View, view};
+use crate::text::plan::View;
 
 pub fn approve(call: &Call) -> Answer {
     match decide(call, PlanVerdict::Approve) {
@@ -57,7 +57,8 @@ pub fn show(call: &Call) -> Answer {
 
 fn page(call: &Call, refusal: Option<&str>) -> Answer {
     let plan = call.manager.plans().get(call.segment("id"))?;
-    let View { facts, header, rows, diffs, total, .. } = view(&call.manager, &plan, None, call.masked())?;
+    let View { facts, header, rows, diffs, total, .. } =
+        call.manager.plans().view(&plan, None, call.masked())?;
     let title = format!("Plan to {} {}", plan.details.workflow_id, plan.deployment_id);
     let nodes = html! {
         @for [node, cells @ ..] in &rows {

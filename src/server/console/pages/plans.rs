@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::manager::{PlanOf, Start, UpdateRequest};
+use crate::manager::{PlannedNode, StoredPlan};
 use crate::model::Counts;
 use crate::server::call::Call;
 use crate::server::console::links;
@@ -12,7 +13,6 @@ use crate::server::console::parts::panels::{empty, table};
 use crate::server::console::parts::text::{ago, short};
 use crate::server::console::parts::{heading, paging, status};
 use crate::server::reply::Answer;
-use crate::store::{PlannedNode, StoredPlan};
 
 const ABOUT: (Section, &str, &str) = (Section::Plans, "Plans", "What a change would do, before it does it.");
 

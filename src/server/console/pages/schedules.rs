@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::calendar::Timetable;
+use crate::manager::StoredSchedule;
 use crate::model::{ExecutionStatus, headline};
 use crate::server::call::Call;
 use crate::server::console::links;
@@ -14,8 +15,6 @@ use crate::server::console::parts::status::{self, Tone};
 use crate::server::console::parts::text::{ago, moment, prose, span};
 use crate::server::console::parts::{heading, paging};
 use crate::server::reply::Answer;
-use crate::store::StoredSchedule;
-use crate::view::schedules::repairs;
 
 const ABOUT: (Section, &str, &str) =
     (Section::Schedules, "Schedules", "Workflows that this server runs at set times.");
@@ -62,7 +61,7 @@ fn row(call: &Call, StoredSchedule { deployment_id, schedule, .. }: &StoredSched
         tr {
             td {
                 b { (schedule.name) }
-                p.muted { (schedule.workflow_id) @if repairs(schedule) { " " span.tag { "repairs drift" } } }
+                p.muted { (schedule.workflow_id) @if schedule.repairs() { " " span.tag { "repairs drift" } } }
             }
             td { a href=(links::deployment(deployment_id)) { (deployment_id) } }
             td { (rule(&schedule.timetable)) }

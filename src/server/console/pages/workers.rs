@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use crate::api::access::Worker;
 use crate::server::call::Call;
 use crate::server::console::parts::frame::Section;
 use crate::server::console::parts::heading;
@@ -9,13 +10,12 @@ use crate::server::console::parts::panels::{empty, table};
 use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::ago;
 use crate::server::reply::Answer;
-use crate::store::Worker;
 
 const ABOUT: (Section, &str, &str) =
     (Section::Workers, "Workers", "Other machines that run the operations of nodes with their tags.");
 
 pub fn list(call: &Call) -> Answer {
-    let workers = call.manager.workers().list()?;
+    let workers: Vec<Worker> = call.manager.workers().list()?.into_iter().map(Worker::from).collect();
     let list = html! {
         section.card {
             @if workers.is_empty() {
@@ -32,20 +32,20 @@ pub fn list(call: &Call) -> Answer {
     heading::list_page(call, None, ABOUT, list).send(call)
 }
 
-fn row(worker @ Worker { name, heartbeat, heard_at }: &Worker) -> Markup {
+fn row(Worker { name, host, status, tags, running, capacity, last_seen, .. }: &Worker) -> Markup {
     html! {
         tr {
-            td { b { (name) } p.muted { (heartbeat.host) } }
+            td { b { (name) } p.muted { (host) } }
             td {
-                @match &heartbeat.pause {
-                    _ if !worker.is_online() => (Tone::Bad.badge("offline")),
+                @match status.strip_prefix("paused: ") {
+                    _ if status == "offline" => (Tone::Bad.badge("offline")),
                     Some(why) => { (Tone::Warning.badge("paused")) p.muted { (why) } }
                     None => (Tone::Good.badge("online")),
                 }
             }
-            td { @for tag in &heartbeat.tags { span.tag { (tag) } " " } }
-            td { (heartbeat.tickets.len()) " of " (heartbeat.capacity) }
-            td { (ago(*heard_at)) }
+            td { @for tag in tags { span.tag { (tag) } " " } }
+            td { (running) " of " (capacity) }
+            td { (ago(last_seen.0)) }
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::prose;
 use crate::server::console::{MASKED, links};
 use crate::server::reply::{Answer, Failure};
-use crate::view::cell;
+use crate::text::cell;
 
 /// Keeps a parameter's field apart from the form's own, whatever its name.
 const PARAMETER: &str = "parameter.";

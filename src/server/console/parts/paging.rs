@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 
+use crate::manager::Window;
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::reply::Answer;
-use crate::store::Window;
 
 const SIZE: usize = 25;
 
@@ -22,7 +22,7 @@ pub fn fetch<T>(call: &Call, fetch: impl FnOnce(Window) -> crate::model::Result<
     let has_more = items.len() > SIZE;
     items.truncate(SIZE);
     let link = |number: usize| {
-        let kept = call.query.iter().filter(|(name, _)| name != "page");
+        let kept = call.pairs.iter().filter(|(name, _)| name != "page");
         let number = number.to_string();
         let query = links::query(kept.map(|(name, value)| (&**name, &**value)).chain([("page", &*number)]));
         query + "#paged"

@@ -4,12 +4,12 @@ use maud::{Markup, html};
 
 use super::icons::Icon;
 use super::text::ago;
+use crate::manager::{Execution, PlanStatus};
 use crate::manager::{Health, Overview};
 use crate::model::{DriftStatus, ExecutionStatus, InstanceState};
 use crate::server::call::Call;
 use crate::server::reply::Answer;
-use crate::store::{Execution, PlanStatus};
-use crate::view::drift::remarks;
+use crate::text::drift::remarks;
 
 /// In rising order of concern.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
+use crate::manager::Execution;
 use crate::model::Value;
 use crate::server::call::Call;
-use crate::store::Execution;
-use crate::view::{age, cell, printable, time};
+use crate::text::{age, cell, printable, time};
 
 /// One of kedge's messages, in which names stand between backticks.
 pub fn prose(message: &str) -> Markup {

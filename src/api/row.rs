@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 
 use crate::model::{Reveal, Value};
 
+/// An answer as JSON, so that lists can filter, sort and cut it by key.
 #[derive(Clone)]
 pub struct Row {
     /// Has null in the large entry's place.
@@ -21,14 +22,19 @@ pub enum Part<'a> {
     Value(&'a Value, Reveal),
 }
 
-impl From<Json> for Row {
-    fn from(object: Json) -> Self {
-        Self { object, large: None }
+/// An answer that can be shown alone or in a list.
+pub trait ToRow {
+    fn to_row(self) -> Row;
+}
+
+impl<T: Serialize> ToRow for T {
+    fn to_row(self) -> Row {
+        Row { object: super::to_json(&self), large: None }
     }
 }
 
 impl Row {
-    pub fn with_large(mut object: Json, key: &'static str, value: Value, reveal: Reveal) -> Self {
+    pub(super) fn with_large(mut object: Json, key: &'static str, value: Value, reveal: Reveal) -> Self {
         object[key] = Json::Null;
         Self { object, large: Some((key, value, reveal)) }
     }

@@ -1,11 +1,20 @@
-//! Values and times as short texts.
+//! The words that the command line and the console share: values, times, plans and drift reports as text.
+
+pub mod drift;
+pub mod events;
+pub mod graph;
+pub mod line_diff;
+pub mod plan;
+mod reading;
 
 use std::cmp::Ordering;
 
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
+pub use crate::model::time_text as time;
 use crate::store::DriftVerdict;
+pub use reading::{read_pair, read_time};
 
 /// Beyond this, text shows only the start of a value: `terraform_source` can run to megabytes.
 const LONGEST_TEXT: usize = 4000;
@@ -35,9 +44,9 @@ pub fn compare(a: &Json, b: &Json) -> Ordering {
     }
 }
 
-/// For a table's cell.
+/// A drift verdict with its age, short enough for a table's cell.
 pub fn verdict(verdict: &DriftVerdict) -> String {
-    format!("{} {}{}", verdict.status.word(), age(verdict.checked_at), super::drift::remarks(verdict))
+    format!("{} {}{}", verdict.status.word(), age(verdict.checked_at), drift::remarks(verdict))
 }
 
 pub fn age(at: Timestamp) -> String {

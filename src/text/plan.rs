@@ -1,17 +1,14 @@
-//! A saved plan, as JSON and as the parts that a page or a text is made of.
-
-use serde_json::{Value as Json, json};
+//! A saved plan, as the parts that a page or a text is made of.
 
 use super::line_diff::{self, inline};
 use super::time;
-use crate::manager::Manager;
 use crate::model::{
     Counts, Difference, InstanceState, PlanOutcome, Preview, ResourceDiff, Result, Reveal, Upgrade, counted,
     in_backticks, one_line,
 };
 use crate::store::{ChangedSetting, Decision, PlannedNode, PlannedTask, SettingKind, StoredPlan};
 
-/// No text in it holds a line break or a control character.
+/// A plan in the form that is shown to people. No text in it holds a line break or a control character.
 pub struct View {
     pub title: String,
     pub facts: Vec<String>,
@@ -22,79 +19,12 @@ pub struct View {
     pub total: String,
 }
 
-pub fn to_json(plan: &StoredPlan, reveal: Reveal) -> Json {
-    let details = &plan.details;
-    let node = |node: &PlannedNode| {
-        let Counts { add, change, destroy, r#move, import, forget, invoke } = node.counts();
-        json!({
-            "node_id": node.node_id,
-            "node_instance_id": node.instance_id,
-            "status": node.outcome(),
-            "add": add,
-            "change": change,
-            "destroy": destroy,
-            "move": r#move,
-            "import": import,
-            "forget": forget,
-            "invoke": invoke,
-            "upgrades": upgrades(node).collect::<Vec<_>>(),
-            "reason": node.previews().find_map(|preview| preview.reason.as_ref()),
-            "operations": node.tasks.iter().map(|task| &task.operation).collect::<Vec<_>>(),
-            "protected": node.previews().flat_map(|preview| &preview.protected).collect::<Vec<_>>(),
-        })
-    };
-    let input = |Difference { path, before, after }: &Difference| json!({"name": path, "before": before.plain(reveal), "after": after.plain(reveal)});
-    let setting = |ChangedSetting { node_id, kind, difference }: &ChangedSetting| {
-        super::extended(
-            input(difference),
-            json!({"node_id": node_id, "is_guard": *kind == SettingKind::Guard}),
-        )
-    };
-    let approval =
-        |Decision { by, at, comment }: &Decision| json!({"by": by, "at": time(*at), "comment": comment});
-    let (approved, rejected) = (details.approved.as_ref(), details.rejected.as_ref());
-    let Counts { add, change, destroy, r#move, import, forget, invoke } =
-        details.nodes.iter().map(PlannedNode::counts).sum();
-    json!({
-        "id": plan.id,
-        "deployment_id": plan.deployment_id,
-        "status": plan.status,
-        "workflow_id": details.workflow_id,
-        "blueprint_id": details.blueprint_id,
-        "add": add,
-        "change": change,
-        "destroy": destroy,
-        "move": r#move,
-        "import": import,
-        "forget": forget,
-        "invoke": invoke,
-        "nodes": details.nodes.iter().map(node).collect::<Json>(),
-        "inputs": details.inputs.iter().map(input).collect::<Json>(),
-        "settings": details.settings.iter().map(setting).collect::<Json>(),
-        "notes": details.notes,
-        "follows": details.follows,
-        "followed_by": details.followed_by,
-        "stale_because": details.stale_because,
-        "planned_by": details.planned_by,
-        "execution_id": plan.execution_id,
-        "created_by": details.created_by,
-        "created_at": time(plan.created_at),
-        "allow_protected_by": details.allow_protected_by,
-        "approvals": details.approvals().map(approval).collect::<Json>(),
-        "approved_by": approved.map(|decision| &decision.by),
-        "approved_at": approved.map(|decision| time(decision.at)),
-        "rejected_by": rejected.map(|decision| &decision.by),
-        "rejected_at": rejected.map(|decision| time(decision.at)),
-        "comment": rejected.or(approved).and_then(|decision| decision.comment.as_ref()),
-    })
-}
-
 /// With `only`, the diff of that node alone.
 pub fn view(
-    manager: &Manager,
     plan: &StoredPlan,
     only: Option<&PlannedNode>,
     reveal: Reveal,
+    diff_of: impl Fn(&PlannedNode) -> Result<Vec<ResourceDiff>>,
 ) -> Result<View> {
     let details = &plan.details;
     let nodes: Vec<&PlannedNode> = only.map_or_else(|| details.nodes.iter().collect(), |node| vec![node]);
@@ -125,10 +55,7 @@ pub fn view(
         ("settings".to_owned(), settings(false)),
     ];
     for node in &nodes {
-        diffs.push((
-            name(node),
-            manager.plans().diff(node)?.iter().flat_map(|diff| resource(diff, reveal)).collect(),
-        ));
+        diffs.push((name(node), diff_of(node)?.iter().flat_map(|diff| resource(diff, reveal)).collect()));
     }
     diffs.retain(|(_, lines)| !lines.is_empty());
     for (name, lines) in &mut diffs {

@@ -1,0 +1,164 @@
+//! Tokens, triggers, workers and the audit trail.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::{Object, Time};
+use crate::model::Reveal;
+use crate::model::remote::{API_PREFIX, Heartbeat};
+use crate::store;
+
+/// A request for a token.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("required" = ["name", "role"]))]
+pub struct CreateToken {
+    pub name: String,
+    pub role: String,
+    pub tags: Vec<String>,
+    pub expires: Option<String>,
+}
+
+/// A token for the server.
+#[derive(Serialize, JsonSchema)]
+pub struct Token {
+    pub name: String,
+    pub role: &'static str,
+    pub tags: Vec<String>,
+    pub status: &'static str,
+    pub created_by: String,
+    pub created_at: Time,
+    pub expires_at: Option<Time>,
+    pub revoked_at: Option<Time>,
+    /// Only the answer to its creation has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+}
+
+/// A request for a trigger.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("required" = ["name", "deployment_id", "workflow_id"]))]
+pub struct CreateTrigger {
+    pub name: String,
+    pub deployment_id: String,
+    pub workflow_id: String,
+    pub parameters: Object,
+    pub branch: Option<String>,
+}
+
+/// A workflow that a git host's push starts.
+#[derive(Serialize, JsonSchema)]
+pub struct Trigger {
+    pub name: String,
+    pub deployment_id: String,
+    pub workflow_id: String,
+    pub parameters: Json,
+    pub branch: Option<String>,
+    pub path: String,
+    pub created_by: String,
+    pub created_at: Time,
+    /// Only the answer to its creation has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+}
+
+/// What has come of a push.
+#[derive(Serialize, JsonSchema)]
+pub struct PushResult {
+    pub started: bool,
+    pub message: String,
+}
+
+/// One change, with its author.
+#[derive(Serialize, JsonSchema)]
+pub struct AuditEntry {
+    pub subject: String,
+    pub action: String,
+    pub author: String,
+    pub at: Time,
+}
+
+/// A worker that the server has heard from.
+#[derive(Serialize, JsonSchema)]
+pub struct Worker {
+    pub name: String,
+    pub id: String,
+    pub host: String,
+    pub status: String,
+    pub tags: Vec<String>,
+    pub running: usize,
+    pub capacity: usize,
+    pub version: String,
+    pub last_seen: Time,
+}
+
+/// The parameters with which a worker claims an operation.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Claim {
+    pub worker: String,
+    pub restarted: bool,
+}
+
+impl From<store::Token> for Token {
+    fn from(token: store::Token) -> Self {
+        let status = match token.revoked_at {
+            Some(_) => "revoked",
+            None if token.is_valid_at(jiff::Timestamp::now()) => "active",
+            None => "expired",
+        };
+        let store::Token { name, role, tags, created_by, created_at, .. } = token;
+        let [expires_at, revoked_at] = [token.expires_at, token.revoked_at].map(|at| at.map(Time));
+        Self {
+            name,
+            role: role.name(),
+            tags,
+            status,
+            created_by,
+            created_at: Time(created_at),
+            expires_at,
+            revoked_at,
+            value: None,
+        }
+    }
+}
+
+impl From<store::Trigger> for Trigger {
+    fn from(trigger: store::Trigger) -> Self {
+        let store::Trigger { name, deployment_id, workflow_id, branch, created_by, created_at, .. } = trigger;
+        let (path, parameters) =
+            (format!("{API_PREFIX}/triggers/{name}/push"), trigger.parameters.to_json(Reveal::No));
+        Self {
+            name,
+            deployment_id,
+            workflow_id,
+            parameters,
+            branch,
+            path,
+            created_by,
+            created_at: Time(created_at),
+            secret: None,
+        }
+    }
+}
+
+impl From<store::AuditEntry> for AuditEntry {
+    fn from(store::AuditEntry { at, author, action, subject }: store::AuditEntry) -> Self {
+        Self { subject, action, author, at: Time(at) }
+    }
+}
+
+impl From<store::Worker> for Worker {
+    fn from(worker: store::Worker) -> Self {
+        let status = match &worker.heartbeat.pause {
+            _ if !worker.is_online() => "offline".to_owned(),
+            Some(why) => format!("paused: {why}"),
+            None => "online".to_owned(),
+        };
+        let Heartbeat { id, version, host, tags, capacity, tickets, .. } = worker.heartbeat;
+        let (name, last_seen) = (worker.name, Time(worker.heard_at));
+        Self { name, id, host, status, tags, running: tickets.len(), capacity, version, last_seen }
+    }
+}
