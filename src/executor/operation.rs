@@ -1,12 +1,11 @@
-//! Runs one operation, with its retries, and stores the outcome.
+//! Tries one operation, stores the outcome, and decides whether it is to be retried.
 //!
 //! Every task that can change infrastructure passes through `run`, which is where approval is enforced.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Job;
 use super::attempt::{self, Attempt, seconds};
-use super::stop::STOP_POLL;
 use crate::blueprint::Operation;
 use crate::model::{
     Answer, Effect, Error, ErrorKind, Event, EventKind, Level, Outcome, PlanOutcome, Preview, Purpose,
@@ -21,7 +20,14 @@ const DEFAULT_RETRY_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) const RETRIES_WHEN_ASKED: i64 = 60;
 const INTERVAL_WHEN_ASKED: Duration = Duration::from_secs(15);
 
-pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
+pub enum Tried {
+    Finished(Answer),
+    /// The task stays stored as running, so the caller must try it again, even after a stop.
+    RetryAfter(Duration),
+}
+
+/// `retried` is the number of tries that came before this one.
+pub fn run(job: &Job, purpose: Purpose, call: &Call, retried: i64) -> Result<Tried> {
     let (own, _) = call.own_and_peer();
     if purpose == Purpose::Run && job.deployment.stored.details.require_approval && call.needs_clearance() {
         return Err(Error::new(
@@ -36,11 +42,11 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
             plan_context.expect_script(call.instance);
         }
         let would_run = Preview { outcome: PlanOutcome::Changes, ..Preview::default() };
-        return Ok(if effect == Effect::None {
+        return Ok(Tried::Finished(if effect == Effect::None {
             Answer::Nothing
         } else {
             Answer::Preview(Box::new(would_run))
-        });
+        }));
     }
     // A task that was only planned must not count as done.
     let key =
@@ -56,57 +62,52 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call) -> Result<Answer> {
         let what = if purpose == Purpose::Plan { "Plan" } else { "Task" };
         Event::new(kind, Some(&origin), format!("{what} {words} '{}'{rest}", call.operation.shown()))
     };
-    let try_once = |retried| {
-        attempt::run(&Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried })
-    };
+    let attempt = Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried };
     // Whoever asks decides whether a failure matters.
     if purpose == Purpose::Locate {
-        return try_once(0).result;
+        return attempt::run(&attempt).result.map(Tried::Finished);
     }
-    if purpose != Purpose::Prepare {
+    if purpose != Purpose::Prepare && retried == 0 {
         let started = event(EventKind::TaskStarted, "started", String::new());
         job.observer.event(&started);
         job.store.start_task(&task, &started)?;
     }
 
-    let mut retried = 0;
-    loop {
-        let Outcome { runtime_properties, result } = try_once(retried);
-        let again = result.as_ref().is_err_and(|error| may_retry(&call.operation, error, retried));
-        let event = &match &result {
-            Ok(_) if purpose == Purpose::Prepare && runtime_properties.is_empty() => return result,
-            Ok(_) if purpose == Purpose::Prepare => {
-                Event::new(EventKind::Log(Level::Info), Some(&origin), "Stored what the earlier run left")
-            }
-            Ok(_) => event(EventKind::TaskSucceeded, "succeeded", String::new()),
-            Err(error) if again => event(EventKind::TaskRescheduled, "will be retried", format!(": {error}")),
-            Err(error) if error.kind == ErrorKind::Unplanned => {
-                event(EventKind::Log(Level::Warning), "held back", format!(": {error}"))
-            }
-            Err(error) => event(EventKind::TaskFailed, "failed", format!(": {error}")),
-        };
-        job.observer.event(event);
-        // A task that could not store its state stays open, so that the next command recovers it.
-        let is_unstored = result.is_err()
-            && call.effect() != Effect::Unforeseeable
-            && crate::plugin::unstored_run(&job.machine, job.deployment.stored.key, &task.instance_id)
-                .is_some();
-        let succeeded = (purpose != Purpose::Prepare && !again && !is_unstored).then_some(result.is_ok());
-        let end = TaskEnd {
-            deployment: job.deployment.stored.key,
-            task: &task,
-            succeeded,
-            runtime_properties: &runtime_properties,
-            event,
-        };
-        let stored = job.store.end_task(&end);
-        if !again || stored.is_err() {
-            let errors = Error::all(result.as_ref().err().cloned().into_iter().chain(stored.err()));
-            return errors.and(result);
+    let Outcome { runtime_properties, result } = attempt::run(&attempt);
+    let again = result.as_ref().is_err_and(|error| may_retry(&call.operation, error, retried));
+    let event = &match &result {
+        Ok(_) if purpose == Purpose::Prepare && runtime_properties.is_empty() => {
+            return result.map(Tried::Finished);
         }
-        pause(job, interval(&call.operation, result.err().map(|error| error.kind)));
-        retried += 1;
+        Ok(_) if purpose == Purpose::Prepare => {
+            Event::new(EventKind::Log(Level::Info), Some(&origin), "Stored what the earlier run left")
+        }
+        Ok(_) => event(EventKind::TaskSucceeded, "succeeded", String::new()),
+        Err(error) if again => event(EventKind::TaskRescheduled, "will be retried", format!(": {error}")),
+        Err(error) if error.kind == ErrorKind::Unplanned => {
+            event(EventKind::Log(Level::Warning), "held back", format!(": {error}"))
+        }
+        Err(error) => event(EventKind::TaskFailed, "failed", format!(": {error}")),
+    };
+    job.observer.event(event);
+    // A task that could not store its state stays open, so that the next command recovers it.
+    let is_unstored = result.is_err()
+        && call.effect() != Effect::Unforeseeable
+        && crate::plugin::unstored_run(&job.machine, job.deployment.stored.key, &task.instance_id).is_some();
+    let succeeded = (purpose != Purpose::Prepare && !again && !is_unstored).then_some(result.is_ok());
+    let end = TaskEnd {
+        deployment: job.deployment.stored.key,
+        task: &task,
+        succeeded,
+        runtime_properties: &runtime_properties,
+        event,
+    };
+    let stored = job.store.end_task(&end);
+    if !again || stored.is_err() {
+        let errors = Error::all(result.as_ref().err().cloned().into_iter().chain(stored.err()));
+        return errors.and(result).map(Tried::Finished);
     }
+    Ok(Tried::RetryAfter(interval(&call.operation, result.err().map(|error| error.kind))))
 }
 
 /// An apply that failed is tried again only if the blueprint asks for that with `max_retries`.
@@ -127,12 +128,5 @@ fn interval(operation: &Operation, failure: Option<ErrorKind>) -> Duration {
             after_millis.map(Duration::from_millis).or(written).unwrap_or(INTERVAL_WHEN_ASKED)
         }
         _ => written.unwrap_or(DEFAULT_RETRY_INTERVAL),
-    }
-}
-
-fn pause(job: &Job, interval: Duration) {
-    let started = Instant::now();
-    while let Some(left) = interval.checked_sub(started.elapsed()).filter(|_| !job.stop.is_requested()) {
-        std::thread::sleep(left.min(STOP_POLL));
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 /// Long enough for an engine that still answers to write its state.
 const PATIENCE_IN_A_HURRY: Duration = Duration::from_secs(3);
-pub(super) const STOP_POLL: Duration = Duration::from_millis(50);
+const STOP_POLL: Duration = Duration::from_millis(50);
 
 /// Asking again changes nothing.
 #[derive(Clone, Default)]
@@ -35,6 +35,12 @@ impl Stop {
     pub fn is_requested(&self) -> bool {
         self.requested.load(Ordering::Relaxed)
             || self.parent.as_ref().is_some_and(|parent| parent.is_requested())
+    }
+
+    pub(super) async fn until_requested(&self) {
+        while !self.is_requested() {
+            tokio::time::sleep(STOP_POLL).await;
+        }
     }
 
     pub(super) fn patience(&self, usual: Duration) -> Duration {

@@ -1,4 +1,6 @@
-//! The walk over the task graph.
+//! Starts each task of a graph once it is ready and a slot is free.
+//!
+//! An operation that waits to be retried holds no slot and no thread. It joins the queue again when its wait ends.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -8,13 +10,13 @@ use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 use tokio::task::{JoinError, JoinSet, spawn_blocking};
 
+use super::operation::Tried;
 use super::report::{Answered, InstanceOutcome, InstanceReport, Report};
-use super::stop::STOP_POLL;
 use super::{Job, operation};
-use crate::model::{Answer, Error, Event, EventKind, InstanceState, Level, Purpose, Result, counted};
+use crate::model::{Error, Event, EventKind, InstanceState, Level, Purpose, Result, counted};
 use crate::workflow::{Call, OnFailure, Task, TaskGraph};
 
-/// Of one execution. They cost this process a waiting thread each, and so take no slot.
+/// The most operations that one execution has on workers. Each only costs this process a thread, and so takes no slot.
 const MOST_ON_WORKERS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,27 +25,54 @@ enum Place {
     Worker,
 }
 
+/// The next try at an operation.
+#[derive(Clone, Copy)]
+struct Queued {
+    task: NodeIndex,
+    place: Place,
+    retried: i64,
+}
+
 pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
     let mut answers = Vec::new();
     let mut walk = Walk::new(&job, graph);
-    let mut running = JoinSet::new();
+    let (mut running, mut retries) = (JoinSet::new(), JoinSet::new());
     let mut tasks_by_id = HashMap::new();
     let mut under_way = [0, 0];
     loop {
         walk.advance();
         for (place, most) in [(Place::Here, job.parallelism), (Place::Worker, MOST_ON_WORKERS)] {
             while under_way[place as usize] < most
-                && let Some((task, purpose, call)) = walk.next_operation(place)
+                && let Some((queued, purpose, call)) = walk.next_operation(place)
             {
                 under_way[place as usize] += 1;
-                let spawned = running.spawn(run_in_a_slot(Arc::clone(&job), place, purpose, call.clone()));
-                tasks_by_id.insert(spawned.id(), (task, place));
+                let spawned = running.spawn(run_in_a_slot(Arc::clone(&job), queued, purpose, call.clone()));
+                tasks_by_id.insert(spawned.id(), queued);
             }
         }
-        let Some(ended) = running.join_next_with_id().await else { break };
+        let ended = tokio::select! {
+            Some(ended) = running.join_next_with_id() => ended,
+            Some(Ok(retry)) = retries.join_next() => {
+                walk.enqueue(retry);
+                continue;
+            }
+            else => break,
+        };
         let (id, result) = ended.unwrap_or_else(|crash| (crash.id(), Err(bug(&crash))));
-        let (task, place) = tasks_by_id[&id];
+        let Some(Queued { task, place, retried }) = tasks_by_id.remove(&id) else { continue };
         under_way[place as usize] -= 1;
+        let result = match result {
+            Ok(Tried::RetryAfter(interval)) => {
+                let stop = job.stop.clone();
+                retries.spawn(async move {
+                    tokio::time::timeout(interval, stop.until_requested()).await.ok();
+                    Queued { task, place, retried: retried + 1 }
+                });
+                continue;
+            }
+            Ok(Tried::Finished(answer)) => Ok(answer),
+            Err(error) => Err(error),
+        };
         walk.complete(task, result.as_ref().map(drop).map_err(Error::clone));
         if let Task::Operation(Purpose::Run | Purpose::Plan | Purpose::Locate, call) = &graph.tasks[task] {
             answers.push(Answered {
@@ -58,18 +87,18 @@ pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
     (walk.finish(), answers)
 }
 
-async fn run_in_a_slot(job: Arc<Job>, place: Place, purpose: Purpose, call: Call) -> Result<Answer> {
-    let stopped = async {
-        while !job.stop.is_requested() {
-            tokio::time::sleep(STOP_POLL).await;
-        }
-    };
+async fn run_in_a_slot(job: Arc<Job>, queued: Queued, purpose: Purpose, call: Call) -> Result<Tried> {
+    let Queued { place, retried, .. } = queued;
     let _slot = tokio::select! {
         slot = Arc::clone(&job.slots).acquire_owned(), if place == Place::Here => Some(slot),
         () = async {}, if place == Place::Worker => None,
-        () = stopped => return Err(Error::cancelled()),
+        () = job.stop.until_requested() => match retried {
+            0 => return Err(Error::cancelled()),
+            // This try runs nothing. It only stores that the task was cancelled.
+            _ => None,
+        },
     };
-    spawn_blocking(move || operation::run(&job, purpose, &call))
+    spawn_blocking(move || operation::run(&job, purpose, &call, retried))
         .await
         .unwrap_or_else(|crash| Err(bug(&crash)))
 }
@@ -86,8 +115,8 @@ struct Walk<'a> {
     /// For each task, whether something that it waits for failed or was skipped.
     blocked: Vec<bool>,
     ready: VecDeque<NodeIndex>,
-    /// For each place: ready, but waiting for a free slot.
-    operations: [VecDeque<NodeIndex>; 2],
+    /// For each place, the operations that are ready and wait for a free slot.
+    operations: [VecDeque<Queued>; 2],
     progress: HashMap<usize, Progress>,
     report: Report,
 }
@@ -95,18 +124,15 @@ struct Walk<'a> {
 #[derive(Default)]
 struct Progress {
     started: Option<Instant>,
-    setback: Option<InstanceOutcome>,
+    first_problem: Option<InstanceOutcome>,
 }
 
 impl<'a> Walk<'a> {
     fn new(job: &'a Job, graph: &'a TaskGraph) -> Self {
-        let tasks = graph.tasks.node_indices();
         Self {
             job,
             graph,
-            waiting_for: tasks
-                .map(|task| graph.tasks.neighbors_directed(task, Direction::Incoming).count())
-                .collect(),
+            waiting_for: graph.prerequisite_counts(),
             blocked: vec![false; graph.tasks.node_count()],
             ready: graph.tasks.externals(Direction::Incoming).collect(),
             operations: Default::default(),
@@ -137,7 +163,7 @@ impl<'a> Walk<'a> {
                     } else {
                         Place::Here
                     };
-                    self.operations[place as usize].push_back(task);
+                    self.enqueue(Queued { task, place, retried: 0 });
                 }
                 Task::SetState { instance, state } => {
                     // After a stop, an instance still records what it has just finished, but begins nothing.
@@ -152,13 +178,19 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn next_operation(&mut self, place: Place) -> Option<(NodeIndex, Purpose, &'a Call)> {
-        let task = self.operations[place as usize].pop_front().filter(|_| !self.job.stop.is_requested())?;
-        let Task::Operation(purpose, call) = &self.graph.tasks[task] else { return None };
+    fn enqueue(&mut self, queued: Queued) {
+        self.operations[queued.place as usize].push_back(queued);
+    }
+
+    /// After a stop this gives only retries, whose tasks are still stored as running.
+    fn next_operation(&mut self, place: Place) -> Option<(Queued, Purpose, &'a Call)> {
+        let queued = std::iter::from_fn(|| self.operations[place as usize].pop_front())
+            .find(|queued| queued.retried > 0 || !self.job.stop.is_requested())?;
+        let Task::Operation(purpose, call) = &self.graph.tasks[queued.task] else { return None };
         if *purpose != Purpose::Prepare {
             self.begin(call.instance);
         }
-        Some((task, *purpose, call))
+        Some((queued, *purpose, call))
     }
 
     fn begin(&mut self, instance: usize) {
@@ -202,7 +234,7 @@ impl<'a> Walk<'a> {
             Task::Join => return,
         };
         let verdict = InstanceOutcome::of(&error);
-        self.progress.entry(instance).or_default().setback.get_or_insert(verdict);
+        self.progress.entry(instance).or_default().first_problem.get_or_insert(verdict);
         let origin = self.job.deployment.origin(instance);
         let during = operation.map(|name| format!(" ({name})")).unwrap_or_default();
         let error = error.within(format!("node `{}`{during}", origin.node_id));
@@ -240,13 +272,13 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn end_instance(&mut self, instance: usize, unless_set_back: Option<InstanceOutcome>) {
-        let Progress { started, setback } = self.progress.remove(&instance).unwrap_or_default();
+    fn end_instance(&mut self, instance: usize, default_outcome: Option<InstanceOutcome>) {
+        let Progress { started, first_problem } = self.progress.remove(&instance).unwrap_or_default();
         let origin = self.job.deployment.origin(instance);
         let report = InstanceReport {
             instance_id: origin.instance_id,
             node_id: origin.node_id,
-            verdict: setback.or(unless_set_back).unwrap_or(InstanceOutcome::Succeeded),
+            verdict: first_problem.or(default_outcome).unwrap_or(InstanceOutcome::Succeeded),
             took: started.map(|started| started.elapsed()).unwrap_or_default(),
         };
         if self.graph.only_prepares && report.verdict == InstanceOutcome::Succeeded {

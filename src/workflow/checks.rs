@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::graph::{self, Call, OnFailure, Order, Role, Sequence, Task, TaskGraph};
+use super::graph::{self, Call, OnFailure, Order, Role, Task, TaskGraph};
 use super::selection::Selection;
-use super::steps::{Steps, sequences};
+use super::steps::{Steps, graph_of};
 use super::{LIFECYCLE, Subject, VALIDATION, flag};
-use crate::blueprint::Operation;
 use crate::model::{Error, Map, Result, Value};
 use crate::plugin::REPAIR;
 
@@ -33,7 +32,7 @@ fn drift_of(subject: Subject, is_chosen: &dyn Fn(usize) -> bool, order: Order) -
             steps.relationships(CHECK_DRIFT, &|_, _| true);
         }
     };
-    graph::weave(subject, sequences(subject, fill), order)
+    graph_of(subject, order, fill)
 }
 
 pub fn check_status(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
@@ -49,21 +48,20 @@ pub(super) fn status_of(subject: Subject, is_chosen: &dyn Fn(usize) -> bool, ord
             steps.operation(VALIDATION, CHECK_STATUS);
         }
     };
-    let mut graph = graph::weave(subject, sequences(subject, fill), order);
+    let mut graph = graph_of(subject, order, fill);
     graph.ignore_failures();
     TaskGraph { role: Role::CheckStatus, ..graph }
 }
 
 /// `repairs` has each instance with the addresses to put right.
 pub fn repair(subject: Subject, repairs: &[(usize, Vec<String>)]) -> TaskGraph {
-    let mut sequences: Vec<Sequence> = subject.instances.iter().map(|_| Sequence::default()).collect();
-    for (instance, addresses) in repairs {
+    let task = |instance| {
+        let (_, addresses) = repairs.iter().find(|(repaired, _)| *repaired == instance)?;
         let addresses: Vec<Value> = addresses.iter().map(|address| address.as_str().into()).collect();
         let inputs = Map::from_iter([("addresses", addresses.into())]);
-        let operation = Operation { implementation: REPAIR.to_owned(), inputs, ..Operation::default() };
-        sequences[*instance].then([Task::run(*instance, None, "kedge.repair", operation)]);
-    }
-    TaskGraph { on_failure: OnFailure::GoOn, ..graph::weave(subject, sequences, Order::TargetsFirst) }
+        Some(Task::built_in(instance, "kedge.repair", REPAIR, inputs))
+    };
+    TaskGraph { on_failure: OnFailure::GoOn, ..graph::one_task_each(subject, Order::TargetsFirst, task) }
 }
 
 fn order(parameters: &Map) -> Order {

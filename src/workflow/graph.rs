@@ -1,4 +1,4 @@
-//! The task graph, and how per-instance sequences are woven into one.
+//! The task graph, and how per-instance sequences are combined into one.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -112,13 +112,15 @@ impl TaskGraph {
         }
     }
 
-    /// Each after all that it waits for, and otherwise as they were added.
+    /// Returns, for each task, the number of tasks that it waits for directly.
+    pub fn prerequisite_counts(&self) -> Vec<usize> {
+        let count = |task| self.tasks.neighbors_directed(task, Direction::Incoming).count();
+        self.tasks.node_indices().map(count).collect()
+    }
+
+    /// Yields each task after all that it waits for, and otherwise in the order that they were added.
     pub fn in_order(&self) -> impl Iterator<Item = &Task> {
-        let mut waiting: Vec<usize> = self
-            .tasks
-            .node_indices()
-            .map(|task| self.tasks.neighbors_directed(task, Direction::Incoming).count())
-            .collect();
+        let mut waiting = self.prerequisite_counts();
         let rank = |task: NodeIndex| (!matches!(self.tasks[task], Task::Join), task);
         let mut ready: BTreeSet<_> = self.tasks.externals(Direction::Incoming).map(rank).collect();
         std::iter::from_fn(move || {
@@ -146,6 +148,12 @@ impl Task {
                 archive: None,
             }),
         )
+    }
+
+    /// Makes a task that is kedge's own, and that no blueprint declares.
+    pub(super) fn built_in(instance: usize, name: &str, implementation: &str, inputs: Map) -> Self {
+        let implementation = implementation.to_owned();
+        Self::run(instance, None, name, Operation { implementation, inputs, ..Operation::default() })
     }
 
     pub fn call(&self) -> Option<&Call> {
@@ -208,18 +216,18 @@ impl Sequence {
     }
 }
 
-pub fn with_inputs(operation: &Operation, inputs: &Map) -> Operation {
-    let mut operation = operation.clone();
-    operation.inputs.extend(inputs.clone());
-    operation
-}
-
 pub fn positions(instances: &[Instance]) -> HashMap<&str, usize> {
     instances.iter().enumerate().map(|(position, instance)| (instance.id.as_str(), position)).collect()
 }
 
+/// Builds a graph in which each instance has one task at most.
+pub fn one_task_each(subject: Subject, order: Order, task: impl FnMut(usize) -> Option<Task>) -> TaskGraph {
+    let sequence = |task: Option<Task>| Sequence(task.into_iter().map(|task| vec![task]).collect());
+    combine(subject, (0..subject.instances.len()).map(task).map(sequence).collect(), order)
+}
+
 /// `sequences` has an entry for every instance, so that order holds through those with no work.
-pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGraph {
+pub fn combine(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGraph {
     let mut tasks = DiGraph::new();
     let mut operations: HashMap<(usize, String), NodeIndex> = HashMap::new();
     let mut spans = Vec::with_capacity(sequences.len());
@@ -259,9 +267,9 @@ fn add_order(
     let forwards = order == Order::TargetsFirst;
     let as_source = |instance: usize| if forwards { spans[instance].0 } else { spans[instance].1 };
     let as_target = |instance: usize| if forwards { spans[instance].1 } else { spans[instance].0 };
-    // Readers meet a node's instances in one task, or many of each would need an edge for every pair.
+    // Readers wait for a node's instances through one join, or many of each would need an edge for every pair.
     let read = subject.topology.nodes.values().flat_map(|node| &node.reads_from);
-    let meetings: HashMap<&String, NodeIndex> =
+    let read_joins: HashMap<&String, NodeIndex> =
         read.map(|node_id| (node_id, tasks.add_node(Task::Join))).collect();
     let mut depends = |source, target| {
         if forwards { tasks.add_edge(target, source, ()) } else { tasks.add_edge(source, target, ()) }
@@ -283,10 +291,10 @@ fn add_order(
             depends(as_source(position), awaited.copied().unwrap_or(as_target(target)));
         }
         for node_id in &node.reads_from {
-            depends(as_source(position), meetings[node_id]);
+            depends(as_source(position), read_joins[node_id]);
         }
-        if let Some(meeting) = meetings.get(&instance.node_id) {
-            depends(*meeting, as_target(position));
+        if let Some(join) = read_joins.get(&instance.node_id) {
+            depends(*join, as_target(position));
         }
     }
 }

@@ -23,7 +23,7 @@ pub struct Heal<'a> {
 }
 
 /// The first part of a heal: its status checks.
-pub fn look(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
+pub fn status_checks(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let heal = Heal::read(subject, parameters)?;
     let checked: HashSet<&usize> =
         heal.scope.iter().filter(|_| heal.checks && !heal.must_reinstall).collect();

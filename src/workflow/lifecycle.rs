@@ -4,9 +4,9 @@
 
 use indexmap::IndexSet;
 
-use super::graph::{self, Order, TaskGraph};
+use super::graph::{Order, TaskGraph};
 use super::selection::Selection;
-use super::steps::{Steps, sequences, undone};
+use super::steps::{Steps, graph_of, undone};
 use super::update::Update;
 use super::{BuiltWorkflow, Subject, flag};
 use crate::model::InstanceState::{self, Started};
@@ -25,7 +25,7 @@ pub fn install(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
             steps.install(subject.instances[instance].state);
         }
     };
-    Ok(graph::weave(subject, sequences(subject, fill), Order::TargetsFirst))
+    Ok(graph_of(subject, Order::TargetsFirst, fill))
 }
 
 pub fn uninstall(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
@@ -67,8 +67,8 @@ pub fn rollback(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         state if selection.has(instance) => steps.undo(state),
         _ => {}
     };
-    let mut graph = graph::weave(subject, sequences(subject, fill), Order::SourcesFirst);
-    graph.excuse(|call| state(call.instance) == Started);
+    let mut graph = graph_of(subject, Order::SourcesFirst, fill);
+    graph.allow_failure(|call| state(call.instance) == Started);
     if ignore_failure {
         graph.ignore_failures();
     }
@@ -97,8 +97,8 @@ pub(super) fn removal(
             steps.relationships("unlink", &|_, target| goes(target) && state(target).is_live());
         }
     };
-    let mut graph = graph::weave(subject, sequences(subject, fill), Order::SourcesFirst);
-    graph.excuse(|call| !goes(call.instance));
+    let mut graph = graph_of(subject, Order::SourcesFirst, fill);
+    graph.allow_failure(|call| !goes(call.instance));
     if ignore_failure {
         graph.ignore_failures();
     }

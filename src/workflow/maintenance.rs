@@ -1,10 +1,9 @@
 //! `import_terraform_resource`, `migrate_state` and `update_terraform_binary`.
 
 use super::Subject;
-use super::graph::{self, Order, Sequence, Task, TaskGraph};
+use super::graph::{self, Order, Task, TaskGraph};
 use super::operations::on_modules_given;
 use super::selection::Selection;
-use crate::blueprint::Operation;
 use crate::model::{Error, Map, Result, listing};
 use crate::plugin::{CHANGE_ENGINE, FETCH_ENGINE, abilities, engine_node};
 
@@ -36,7 +35,7 @@ pub fn update_binary(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         .filter(|instance| is_engine(*instance))
         .map(|instance| subject.node(instance).id.as_str())
         .collect();
-    let sequence = |instance: usize| {
+    let task = |instance: usize| {
         let node = subject.node(instance);
         let is_meant =
             selection.has(instance) || engine_node(node).is_some_and(|engine| engines.contains(&engine));
@@ -45,19 +44,9 @@ pub fn update_binary(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         } else {
             (abilities(node).holds_state && is_meant).then_some(CHANGE_ENGINE)
         };
-        let mut sequence = Sequence::default();
-        sequence.then(implementation.map(|implementation| {
-            let operation = Operation {
-                implementation: implementation.to_owned(),
-                inputs: inputs.clone(),
-                ..Operation::default()
-            };
-            Task::run(instance, None, "kedge.update_binary", operation)
-        }));
-        sequence
+        Some(Task::built_in(instance, "kedge.update_binary", implementation?, inputs.clone()))
     };
-    let graph =
-        graph::weave(subject, (0..subject.instances.len()).map(sequence).collect(), Order::TargetsFirst);
+    let graph = graph::one_task_each(subject, Order::TargetsFirst, task);
     if graph.calls().next().is_none() {
         return Err(Error::new("no selected node is an engine or a Module"));
     }

@@ -10,6 +10,8 @@ mod passes;
 mod scale;
 mod selection;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod update;
 
 pub use checks::{repair, with_drift_check};
@@ -48,21 +50,21 @@ pub enum BuiltWorkflow {
 }
 
 enum Builder {
-    OfTasks(fn(Subject, &Map) -> Result<TaskGraph>),
-    OfCourse(fn(Subject, &Map) -> Result<BuiltWorkflow>),
+    Tasks(fn(Subject, &Map) -> Result<TaskGraph>),
+    Change(fn(Subject, &Map) -> Result<BuiltWorkflow>),
 }
 
 /// Blueprints may declare these under other names, so a workflow is known by its mapping.
 fn builder(workflow: &Workflow) -> Result<Builder> {
     const BUILT_IN: &str = "default_workflows.cloudify.plugins.workflows";
     const TERRAFORM: &str = "tf.cloudify_tf.workflows";
-    Ok(Builder::OfTasks(match workflow.plain_mapping().rsplit_once('.').unwrap_or_default() {
-        (BUILT_IN, "reinstall") => return Ok(Builder::OfCourse(lifecycle::reinstall)),
-        (BUILT_IN, "scale_entity") => return Ok(Builder::OfCourse(scale::scale)),
+    Ok(Builder::Tasks(match workflow.plain_mapping().rsplit_once('.').unwrap_or_default() {
+        (BUILT_IN, "reinstall") => return Ok(Builder::Change(lifecycle::reinstall)),
+        (BUILT_IN, "scale_entity") => return Ok(Builder::Change(scale::scale)),
         (BUILT_IN, "install") => lifecycle::install,
         (BUILT_IN, "uninstall") => lifecycle::uninstall,
         (BUILT_IN, "rollback") => lifecycle::rollback,
-        (BUILT_IN, "auto_heal_reinstall_node_subgraph") => heal::look,
+        (BUILT_IN, "auto_heal_reinstall_node_subgraph") => heal::status_checks,
         (BUILT_IN, "execute_operation") => operations::execute_operation,
         (BUILT_IN, "start") => operations::start,
         (BUILT_IN, "stop") => operations::stop,
@@ -93,8 +95,8 @@ pub fn can_run(workflow: &Workflow) -> bool {
 /// `parameters` are complete and of their declared types.
 pub fn build(workflow: &Workflow, subject: Subject, parameters: &Map) -> Result<BuiltWorkflow> {
     match builder(workflow)? {
-        Builder::OfTasks(build) => build(subject, parameters).map(BuiltWorkflow::Tasks),
-        Builder::OfCourse(build) => build(subject, parameters),
+        Builder::Tasks(build) => build(subject, parameters).map(BuiltWorkflow::Tasks),
+        Builder::Change(build) => build(subject, parameters),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::blueprint::{Node, Operation};
 use crate::model::{BlobId, Error, ErrorKind, InstanceState, Map, Purpose, Result, Value, When, suggestion};
 use crate::plugin::{LOCATE_STATE, PUSH_STATE, UNLOCK, abilities};
 
-struct Each<'a> {
+struct OperationRun<'a> {
     operation: &'a str,
     inputs: Map,
     /// Whether `inputs` may replace those that the operation declares.
@@ -19,13 +19,13 @@ struct Each<'a> {
 }
 
 pub fn execute_operation(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
-    let each = Each {
+    let run = OperationRun {
         operation: parameters.get("operation").and_then(Value::as_str).unwrap_or_default(),
         inputs: map(parameters, "operation_kwargs"),
         may_override: flag(parameters, "allow_kwargs_override") == Some(true),
         needs_applied_module: false,
     };
-    each.build(subject, parameters)
+    run.build(subject, parameters)
 }
 
 pub fn pull(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
@@ -93,22 +93,18 @@ pub fn plan_reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
 /// Only the `delete` operation of each, for a destroy that is narrowed to some resources.
 pub fn destroy_only(subject: Subject, instances: &[usize]) -> TaskGraph {
     let name = format!("{LIFECYCLE}.delete");
-    let sequence = |instance: usize| {
-        let operation =
-            subject.node(instance).operations.get(&name).filter(|_| instances.contains(&instance));
-        let mut sequence = Sequence::default();
-        sequence.then(operation.map(|operation| Task::run(instance, None, &name, operation.clone())));
-        sequence
-    };
-    graph::weave(subject, (0..subject.instances.len()).map(sequence).collect(), Order::SourcesFirst)
+    graph::one_task_each(subject, Order::SourcesFirst, |instance| {
+        let operation = subject.node(instance).operations.get(&name)?;
+        instances.contains(&instance).then(|| Task::run(instance, None, &name, operation.clone()))
+    })
 }
 
 /// Asks each of these Modules, all at once, where it would keep its state.
 pub fn locate_states(instances: &[usize], when: When) -> TaskGraph {
     let mut graph = TaskGraph::of(DiGraph::new());
     for &instance in instances {
-        let operation = Operation { implementation: LOCATE_STATE.to_owned(), ..Operation::default() };
-        if let Task::Operation(_, mut call) = Task::run(instance, None, "kedge.locate_state", operation) {
+        let task = Task::built_in(instance, "kedge.locate_state", LOCATE_STATE, Map::new());
+        if let Task::Operation(_, mut call) = task {
             call.options.when = when;
             graph.tasks.add_node(Task::Operation(Purpose::Locate, call));
         }
@@ -119,31 +115,24 @@ pub fn locate_states(instances: &[usize], when: When) -> TaskGraph {
 /// Makes `state` the instance's current one. `restore` says that it is meant to be an older version.
 pub fn push_state(subject: Subject, instance: usize, state: &BlobId, restore: bool) -> TaskGraph {
     let inputs = Map::from_iter([("state", state.0.as_str().into()), ("restore", restore.into())]);
-    alone(subject, instance, PUSH_STATE, inputs)
+    on_one_instance(subject, instance, PUSH_STATE, inputs)
 }
 
 pub fn unlock_state(subject: Subject, instance: usize, lock_id: &str) -> TaskGraph {
-    alone(subject, instance, UNLOCK, Map::from_iter([("id", lock_id.into())]))
+    on_one_instance(subject, instance, UNLOCK, Map::from_iter([("id", lock_id.into())]))
 }
 
 /// One of kedge's own tasks, on one instance.
-fn alone(subject: Subject, instance: usize, implementation: &str, inputs: Map) -> TaskGraph {
-    let operation = Operation { implementation: implementation.to_owned(), inputs, ..Operation::default() };
-    let mut sequences: Vec<Sequence> = subject.instances.iter().map(|_| Sequence::default()).collect();
-    sequences[instance].then([Task::run(
-        instance,
-        None,
-        implementation.trim_start_matches("tf."),
-        operation,
-    )]);
-    graph::weave(subject, sequences, Order::None)
+fn on_one_instance(subject: Subject, instance: usize, implementation: &str, inputs: Map) -> TaskGraph {
+    let task = Task::built_in(instance, implementation.trim_start_matches("tf."), implementation, inputs);
+    graph::one_task_each(subject, Order::None, |own| (own == instance).then(|| task.clone()))
 }
 
-fn on_modules(operation: &str, inputs: Map) -> Each<'_> {
-    Each { operation, inputs, may_override: true, needs_applied_module: true }
+fn on_modules(operation: &str, inputs: Map) -> OperationRun<'_> {
+    OperationRun { operation, inputs, may_override: true, needs_applied_module: true }
 }
 
-impl Each<'_> {
+impl OperationRun<'_> {
     fn build(&self, subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         let selection = Selection::read(subject, parameters)?;
         let (mut sequences, mut not_installed, mut found) = (Vec::new(), Vec::new(), false);
@@ -159,18 +148,15 @@ impl Each<'_> {
                     not_installed.push(format!("`{}` is not installed", node.id));
                 } else {
                     self.check_inputs(name, operation)?;
-                    sequence.then([Task::run(
-                        position,
-                        None,
-                        name,
-                        graph::with_inputs(operation, &self.inputs),
-                    )]);
+                    let mut operation = operation.clone();
+                    operation.inputs.extend(self.inputs.clone());
+                    sequence.then([Task::run(position, None, name, operation)]);
                 }
             }
             sequences.push(sequence);
         }
         if !found && (selection.by_name || !self.needs_applied_module) {
-            return Err(self.nowhere(subject, &selection).kind(ErrorKind::NotFound));
+            return Err(self.no_such_operation(subject, &selection).kind(ErrorKind::NotFound));
         }
         if selection.by_name {
             Error::all(
@@ -180,7 +166,8 @@ impl Each<'_> {
             )?;
         }
         let ordered = flag(parameters, "run_by_dependency_order") != Some(false);
-        let graph = graph::weave(subject, sequences, if ordered { Order::TargetsFirst } else { Order::None });
+        let graph =
+            graph::combine(subject, sequences, if ordered { Order::TargetsFirst } else { Order::None });
         Ok(TaskGraph {
             notes: not_installed.iter().map(|problem| format!("{problem}, so it is left out")).collect(),
             ..graph
@@ -197,7 +184,7 @@ impl Each<'_> {
         }
     }
 
-    fn nowhere(&self, subject: Subject, selection: &Selection) -> Error {
+    fn no_such_operation(&self, subject: Subject, selection: &Selection) -> Error {
         if let Some(tool @ ("terratag" | "infracost")) = self.operation.strip_prefix("terraform.") {
             return Error::new(format!("the operation `{}` is not supported", self.operation))
                 .help(format!("run {tool} before kedge"));

@@ -93,15 +93,15 @@ impl TaskGraph {
     }
 
     pub(super) fn ignore_failures(&mut self) {
-        self.excuse(|_| true);
+        self.allow_failure(|_| true);
         self.may_fail.extend(self.tasks.node_indices());
     }
 
     /// Lets these calls fail.
-    pub(super) fn excuse(&mut self, is_excused: impl Fn(&Call) -> bool) {
+    pub(super) fn allow_failure(&mut self, may_fail: impl Fn(&Call) -> bool) {
         for task in self.tasks.node_indices() {
             if let Task::Operation(_, call) = &mut self.tasks[task]
-                && is_excused(call)
+                && may_fail(call)
             {
                 call.try_script_once();
                 self.may_fail.insert(task);

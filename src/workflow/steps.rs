@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::graph::{self, End, Sequence, Task};
+use super::graph::{self, End, Order, Sequence, Task, TaskGraph};
 use super::{LIFECYCLE, Subject, VALIDATION};
 use crate::blueprint::Relationship;
 use crate::model::InstanceState::{self, *};
@@ -10,20 +10,20 @@ use crate::model::InstanceState::{self, *};
 const RELATIONSHIP: &str = "cloudify.interfaces.relationship_lifecycle";
 const MONITORING: &str = "cloudify.interfaces.monitoring";
 
-pub fn sequences(subject: Subject, fill: impl Fn(&mut Steps, usize)) -> Vec<Sequence> {
+/// Builds a graph from the steps that `fill` gives each instance.
+pub fn graph_of(subject: Subject, order: Order, fill: impl Fn(&mut Steps, usize)) -> TaskGraph {
     let mut steps = Steps {
         subject,
         positions: graph::positions(subject.instances),
         instance: 0,
         sequence: Sequence::default(),
     };
-    (0..subject.instances.len())
-        .map(|instance| {
-            steps.instance = instance;
-            fill(&mut steps, instance);
-            std::mem::take(&mut steps.sequence)
-        })
-        .collect()
+    let sequences = (0..subject.instances.len()).map(|instance| {
+        steps.instance = instance;
+        fill(&mut steps, instance);
+        std::mem::take(&mut steps.sequence)
+    });
+    graph::combine(subject, sequences.collect(), order)
 }
 
 pub struct Steps<'a> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::graph::{self, OnFailure, Order, Task, TaskGraph};
 use super::lifecycle::{check_modules_are_there, removal};
-use super::steps::{Steps, sequences};
+use super::steps::{Steps, graph_of};
 use super::{LIFECYCLE, Subject};
 use crate::blueprint::{Node, Relationship};
 use crate::model::InstanceState::{Deleted, Started};
@@ -77,30 +77,30 @@ pub fn can_update(node: &Node) -> bool {
 
 /// `done` has the keys of the tasks that an earlier part of the same change has finished.
 pub fn update(subject: Subject, update: &Update, done: &HashSet<String>) -> Result<TaskGraph> {
-    let parts = Parts { subject, update, done };
-    check_modules_are_there(subject, &|instance| parts.installs(instance))?;
-    let goes_last = |instance| update.install_first && !parts.installs(instance);
+    let phases = Phases { subject, update, done };
+    check_modules_are_there(subject, &|instance| phases.installs(instance))?;
+    let goes_last = |instance| update.install_first && !phases.installs(instance);
     let mut graph = match update.only_heals() {
-        true => TaskGraph { on_failure: OnFailure::SkipOwn, ..parts.heal() },
-        false => (parts.heal())
-            .then(parts.unlink())
-            .then(parts.uninstall(&|instance| !goes_last(instance)))
-            .then(parts.install_and_update())
-            .then(parts.uninstall(&goes_last)),
+        true => TaskGraph { on_failure: OnFailure::SkipOwn, ..phases.heal() },
+        false => (phases.heal())
+            .then(phases.unlink())
+            .then(phases.uninstall(&|instance| !goes_last(instance)))
+            .then(phases.install_and_update())
+            .then(phases.uninstall(&goes_last)),
     };
     graph.calls_mut().for_each(|call| call.options.when = update.when);
     Ok(graph)
 }
 
-struct Parts<'a> {
+struct Phases<'a> {
     subject: Subject<'a>,
     update: &'a Update,
     done: &'a HashSet<String>,
 }
 
-impl Parts<'_> {
+impl Phases<'_> {
     fn heal(&self) -> TaskGraph {
-        self.weave(Order::TargetsFirst, |steps, instance| {
+        graph_of(self.subject, Order::TargetsFirst, |steps, instance| {
             if self.is_among(&self.update.heal, instance) {
                 steps.lifecycle(&["preheal", "heal", "postheal"]);
             }
@@ -109,7 +109,7 @@ impl Parts<'_> {
 
     fn unlink(&self) -> TaskGraph {
         let positions = graph::positions(self.subject.instances);
-        let mut graph = self.weave(Order::None, |steps, instance| {
+        let mut graph = graph_of(self.subject, Order::None, |steps, instance| {
             let own = &self.subject.instances[instance].id;
             for (link, relationship) in self.update.links.removed.iter().rev() {
                 if let Some(target) = positions.get(link.target.as_str()).filter(|_| link.source == *own) {
@@ -118,7 +118,7 @@ impl Parts<'_> {
             }
         });
         graph.calls_mut().for_each(|call| call.archive.clone_from(&self.update.links.archive));
-        graph.excuse(|_| true);
+        graph.allow_failure(|_| true);
         graph
     }
 
@@ -130,7 +130,7 @@ impl Parts<'_> {
     }
 
     fn install_and_update(&self) -> TaskGraph {
-        self.weave(Order::TargetsFirst, |steps, position| {
+        graph_of(self.subject, Order::TargetsFirst, |steps, position| {
             let instance = &self.subject.instances[position];
             let is_left = instance.is_removed || self.update.left_alone.contains(&instance.id);
             match instance.state {
@@ -164,10 +164,6 @@ impl Parts<'_> {
             let is_there = self.subject.instances[target].state == Started;
             self.installs(target) || (is_there && links.added.contains(&id(relationship, target)))
         });
-    }
-
-    fn weave(&self, order: Order, fill: impl Fn(&mut Steps, usize)) -> TaskGraph {
-        graph::weave(self.subject, sequences(self.subject, fill), order)
     }
 
     fn is_among(&self, set: &HashSet<String>, instance: usize) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::blueprints::{depends_on, says, web_reading_network};
+use crate::support::blueprints::{depends_on, web_reading_network};
 use crate::support::{FILE_MODULE, Shell, module};
 
 /// The nodes in the order that their operations of the last execution began (`+`) and ended (`-`).
@@ -47,19 +47,6 @@ fn every_workflow_follows_an_edge_that_only_get_attribute_makes() {
     assert_eq!(timeline(&shell, ".delete"), "+web -web +network -network");
 }
 
-#[test]
-fn order_holds_through_a_node_that_has_no_work() {
-    let shell = Shell::new();
-    shell.write("app/m/main.tf", &says("hi"));
-    let between =
-        format!("  between:\n    type: cloudify.nodes.Root\n    relationships:\n{}", depends_on("first"));
-    let source = "source: {location: m}";
-    shell.blueprint(&(module("last", source) + &depends_on("between") + &between + &module("first", source)));
-    shell.ok("kedge install app");
-    shell.workflow("reload_terraform_template");
-    assert_eq!(timeline(&shell, ".reload"), "+first -first +last -last");
-}
-
 /// Each apply waits until `count` of them are under way.
 fn meeting(count: usize) -> String {
     format!(
@@ -100,6 +87,21 @@ fn parallelism_limits_how_many_run_at_once() {
     shell.blueprint(&independent(2));
     shell.ok("kedge install app");
     assert_eq!(timeline(&shell, ".configure"), "+m0 -m0 +m1 -m1");
+}
+
+#[test]
+fn an_operation_that_waits_for_a_retry_lets_another_run() {
+    let shell = Shell::new();
+    shell.write("home/config.yaml", "parallelism: 1");
+    shell.write("app/waiter.sh", "[ -e @ROOT@/ready ] || ctx retry-operation waiting @0");
+    shell.write("app/other.sh", "touch @ROOT@/ready");
+    let node = |name: &str| {
+        let interfaces = format!("{{cloudify.interfaces.lifecycle: {{create: {name}.sh}}}}");
+        format!("  {name}: {{type: cloudify.nodes.Root, interfaces: {interfaces}}}\n")
+    };
+    shell.blueprint(&(node("waiter") + &node("other")));
+    shell.ok("kedge install app");
+    assert_eq!(timeline(&shell, "lifecycle.create"), "+waiter +other -other -waiter");
 }
 
 #[test]
@@ -148,15 +150,4 @@ fn filters_choose_instances() {
     assert_eq!(timeline(&shell, ".refresh"), "+web -web");
     shell.workflow("uninstall -p '{\"node_ids\": [\"web\"]}'");
     assert_eq!(shell.cloud(), ["network"]);
-}
-
-#[test]
-fn a_node_can_wait_for_just_one_operation_of_another() {
-    let shell = Shell::new();
-    shell.write("app/m/main.tf", &meeting(2));
-    let early = "      - {type: cloudify.relationships.depends_on_lifecycle_operation, target: m0, properties: {operation: create}}\n";
-    shell.blueprint(&(independent(2) + early));
-    shell.ok("kedge install app");
-    assert_eq!(timeline(&shell, "lifecycle.create"), "+m0 -m0 +m1 -m1");
-    assert_eq!(shell.cloud(), ["install.m0", "install.m1"]);
 }

@@ -85,23 +85,6 @@ fn what_is_unhealthy_is_healed_or_else_reinstalled() {
 }
 
 #[test]
-fn a_named_instance_is_unhealthy_unless_a_check_passes() {
-    let shell = scripted(
-        "  box: {type: plain}
-  db: {type: checked, relationships: [{type: cloudify.relationships.contained_in, target: box}]}
-  other: {type: plain}",
-    );
-    shell.workflow(&format!("heal -p node_instance_id={}", id(&shell, "db", 1)));
-    assert_eq!(calls(&shell), "db1.check_status");
-    shell.workflow(&format!("heal -p node_instance_id={}", id(&shell, "box", 1)));
-    assert_eq!(
-        calls(&shell),
-        "db1.check_status db1.stop db1.delete box1.stop box1.delete box1.create box1.start db1.create db1.start"
-    );
-    shell.fails("kedge executions start heal -d app -p node_instance_id=box").says("no node instance `box`");
-}
-
-#[test]
 fn under_approval_a_heal_checks_at_once_and_waits_with_the_rest() {
     let shell = Shell::new();
     super::write_scripted(&shell, "  cache: {type: healing}");

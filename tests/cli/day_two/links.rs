@@ -3,18 +3,6 @@
 use super::{WEB_ON_DB, calls, scripted, write_scripted};
 
 #[test]
-fn a_filtered_uninstall_and_install_see_to_the_links_of_dependents() {
-    let shell = scripted(WEB_ON_DB);
-    shell.write("broken/web1-db1.unlink", "");
-    shell.workflow("uninstall -p node_ids=db").says("Ignoring the failure");
-    assert_eq!(calls(&shell), "web1-db1.unlink db1.stop db1.delete");
-    shell.workflow("install -p node_ids=db");
-    assert_eq!(calls(&shell), "db1.create db1.start web1-db1.establish");
-    shell.workflow("install");
-    assert_eq!(calls(&shell), "");
-}
-
-#[test]
 fn an_update_unlinks_and_establishes_relationships() {
     let shell = scripted(WEB_ON_DB);
     write_scripted(

@@ -114,33 +114,6 @@ fn a_scale_that_fails_is_undone_unless_told_otherwise() {
 }
 
 #[test]
-fn a_scale_that_cannot_be_is_refused() {
-    let shell = scripted(
-        "  db: {type: plain, capabilities: {scalable: {properties: {min_instances: 1, default_instances: 2, max_instances: 3}}}}
-  web: {type: plain}",
-    );
-    let (first, second, web) = (id(&shell, "db", 1), id(&shell, "db", 2), id(&shell, "web", 1));
-    for (parameters, problem) in [
-        ("bd".to_owned(), "no node or scaling group `bd`"),
-        ("db;delta=2".to_owned(), "cannot have more than 3"),
-        ("db;delta=-2".to_owned(), "cannot have fewer than 1"),
-        ("web;delta=-2".to_owned(), "cannot have fewer than 0"),
-        ("web;delta=9000000000000".to_owned(), "more than 100000 instances"),
-        (format!("db;include_instances={first}"), "need a `delta` below zero"),
-        ("db;delta=-1;include_instances=nope".to_owned(), "no node instance `nope`"),
-        (format!("db;delta=-1;include_instances={web}"), "is no part of `db`"),
-        (
-            format!("db;delta=-1;include_instances={first};exclude_instances={first}"),
-            "both included and excluded",
-        ),
-        (format!("db;delta=-1;exclude_instances=[{first}, {second}]"), "than would be left"),
-    ] {
-        scale(&shell, &parameters).exits(1).says(problem);
-    }
-    assert_eq!(calls(&shell), "");
-}
-
-#[test]
 fn a_scale_that_is_undone_is_no_revision() {
     let shell = scripted(WEB_ON_DB);
     scale(&shell, "db").exits(0);
