@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use crate::model::{Error, Span};
 
+/// One thing that a blueprint needs and kedge lacks, with advice on what to do.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Limit {
     pub message: String,
@@ -22,6 +23,7 @@ impl Limit {
     }
 }
 
+/// Collects what a blueprint needs and kedge lacks, each with the places that need it.
 #[derive(Default)]
 pub struct Limits(IndexMap<Limit, Places>);
 

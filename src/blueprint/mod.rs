@@ -66,7 +66,7 @@ pub struct Blueprint {
     /// The id of the stored blueprint that each namespace holds.
     pub stored_blueprints: std::collections::HashMap<String, String>,
     data_types: DataTypes,
-    /// With no inputs, and every function as written.
+    /// This topology has no inputs, and every function in it is as written.
     written: Topology,
     outline: Topology,
     /// The parts of the inputs that are secret, whatever is given for them.

@@ -11,7 +11,8 @@ use super::topology::Operation;
 
 pub type ByName = IndexMap<String, Operation, RandomState>;
 
-/// By full name, `INTERFACE.OPERATION`. One with no implementation is left out.
+/// The operations of a node or a relationship, by full name: `INTERFACE.OPERATION`. One with no implementation is left
+/// out.
 ///
 /// Copies share their entries until one is changed.
 #[derive(Clone, Debug, Default)]

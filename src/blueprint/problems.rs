@@ -12,9 +12,10 @@ use crate::model::{Error, Mark, Result, Reveal, Span, Value, suggestion, without
 pub const MOST_PROBLEMS: usize = 200;
 const LONGEST_SHOWN: usize = 120;
 
+/// Collects a blueprint's errors, so that all of them are reported at once.
 #[derive(Default)]
 pub struct Problems {
-    /// By their text: a mistake in a type is met again in every node of that type.
+    /// Errors are keyed by their text, because a mistake in a type is met again in every node of that type.
     distinct: RefCell<IndexMap<String, Error>>,
     met: Cell<usize>,
     absent: RefCell<Absent>,

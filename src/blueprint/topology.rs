@@ -13,19 +13,20 @@ use crate::model::{BlobId, Error, Map, Span, Value, without_password};
 
 /// The function that runs every script. A blueprint may also name it, with the input `script_path`.
 pub const RUN_SCRIPT: &str = "script.script_runner.tasks.run";
-/// In the place of a name.
+/// Messages show this in place of the name of a script that is written in the blueprint itself.
 pub const INLINE_SCRIPT: &str = "inline script";
 
+/// A blueprint's nodes, outputs and workflows, with types resolved and inputs filled in.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Topology {
     pub description: Option<String>,
     pub inputs: Map,
-    /// By id, in the order written.
+    /// The nodes are keyed by id, in the order written.
     pub nodes: IndexMap<String, Node>,
     pub outputs: IndexMap<String, Output>,
     pub capabilities: IndexMap<String, Output>,
     pub workflows: IndexMap<String, Workflow>,
-    /// Label name to its values.
+    /// This maps each label's name to its values.
     pub labels: IndexMap<String, Vec<Value>>,
     pub blueprint_labels: IndexMap<String, Vec<Value>>,
     #[serde(default)]
@@ -45,17 +46,19 @@ pub struct Topology {
     pub(super) for_a_manager: Vec<(String, Option<Span>)>,
 }
 
+/// A named set of nodes, from the blueprint's `groups`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Group {
-    /// Nodes and other groups.
+    /// A member is a node or another group.
     pub members: Vec<String>,
     #[serde(skip)]
     pub span: Option<Span>,
 }
 
+/// A group whose members are scaled together.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ScalingGroup {
-    /// Leaves out a member that is inside another.
+    /// A member that is inside another is left out.
     pub members: Vec<String>,
     /// Those of `default_instances`, `min_instances` and `max_instances` that the policy gives.
     pub scalable: Map,
@@ -63,26 +66,28 @@ pub struct ScalingGroup {
     pub span: Option<Span>,
 }
 
+/// The blueprint's `deployment_settings`: the name, groups and schedules that a new deployment gets.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DeploymentSettings {
     pub display_name: Option<Value>,
     pub id_template: Option<Value>,
     pub default_groups: Vec<Value>,
-    /// As written, but an absolute `since` or `until` is `YYYY-MM-DD HH:MM:SS` in UTC.
+    /// These are as written, except that an absolute `since` or `until` is `YYYY-MM-DD HH:MM:SS` in UTC.
     pub default_schedules: Map,
     /// Each schedule's `since`, `until` and `timezone` as written: its recurrence follows local time.
     #[serde(default)]
     pub schedule_times: Map,
 }
 
+/// A node template, merged with all that it inherits from its type.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node {
     pub id: String,
-    /// From the root type to the node's own.
+    /// The types run from the root type to the node's own.
     pub type_hierarchy: Vec<String>,
     pub properties: Map,
     pub operations: Operations,
-    /// In the order written.
+    /// The relationships are in the order written.
     pub relationships: Vec<Relationship>,
     /// Nodes whose attributes this one reads, and so waits for, though it has no relationship to them.
     pub reads_from: Vec<String>,
@@ -92,7 +97,7 @@ pub struct Node {
     /// An update has taken it out of the blueprint, and it has instances left.
     #[serde(default)]
     pub is_removed: bool,
-    /// For a removed node: the files of the last blueprint that had it.
+    /// For a removed node, this holds the files of the last blueprint that had it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub archive: Option<BlobId>,
     /// The lifecycle operations that the template itself lists, even with no implementation.
@@ -106,6 +111,7 @@ pub struct Node {
     pub span: Option<Span>,
 }
 
+/// A node's dependency on another node, with the operations that run at each end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Relationship {
     pub type_hierarchy: Vec<String>,
@@ -117,9 +123,10 @@ pub struct Relationship {
     pub span: Option<Span>,
 }
 
+/// What a blueprint runs for one step of a node or a relationship, with its inputs and its rules for retries.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Operation {
-    /// As written: `PLUGIN.module.function`, or a script's path, URL or text.
+    /// This is as written: `PLUGIN.module.function`, or a script's path, URL or text.
     pub implementation: String,
     /// What imports put before the plugin's name, such as `a--b--`. Empty for a script.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -128,9 +135,9 @@ pub struct Operation {
     pub is_script: bool,
     pub inputs: Map,
     pub max_retries: Option<i64>,
-    /// Seconds.
+    /// This is in seconds.
     pub retry_interval: Option<f64>,
-    /// Seconds.
+    /// This is in seconds.
     pub timeout: Option<f64>,
     pub timeout_recoverable: Option<bool>,
     /// `central_deployment_agent` or `host_agent`, if the operation or its plugin says which.
@@ -148,9 +155,10 @@ pub struct Output {
     pub description: Option<String>,
 }
 
+/// A workflow as the blueprint declares it: what implements it, and which parameters it takes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Workflow {
-    /// As written: `PLUGIN.module.function`, or a script's path.
+    /// This is as written: `PLUGIN.module.function`, or a script's path.
     pub mapping: String,
     /// What imports put before the plugin's name, such as `a--b--`. Empty for a script.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -206,7 +214,7 @@ impl Topology {
 }
 
 impl DeploymentSettings {
-    /// Free of the day that it was read on, so that two can be compared.
+    /// Returns a schedule that does not depend on the day that it was read on, so that two can be compared.
     pub fn written_schedule(&self, name: &str) -> Option<Map> {
         let mut schedule = self.default_schedules.get(name)?.as_map()?.clone();
         schedule.extend(self.schedule_times.get(name).and_then(Value::as_map).cloned().unwrap_or_default());
@@ -251,7 +259,7 @@ impl Node {
         Self { is_removed: true, archive, ..self.clone() }
     }
 
-    /// Its own, and those at both ends of its relationships.
+    /// Yields the node's own operations, and those at both ends of its relationships.
     pub fn all_operations(&self) -> impl Iterator<Item = (&String, &Operation)> {
         let links = self.relationships.iter();
         self.operations

@@ -25,7 +25,7 @@ use period::Period;
 /// A search for the next occurrence gives up after a hundred years: 30 February never comes.
 const DAYS_SEARCHED: usize = 36_600;
 
-/// What a user wrote. In a change to a timetable, whatever is left out stays.
+/// The times of a schedule, as a user wrote them. In a change to a timetable, whatever is left out stays.
 #[derive(Default, PartialEq)]
 pub struct Timing {
     pub since: Option<String>,
@@ -43,7 +43,7 @@ pub struct Timing {
 pub struct Timetable {
     pub since: Moment,
     pub until: Option<Moment>,
-    /// None is the machine's own zone, where that has no name.
+    /// `None` means the machine's own zone, where that has no name.
     pub zone: Option<String>,
     pub recurrence: Option<String>,
     pub weekdays: Vec<String>,
@@ -58,7 +58,7 @@ pub struct Calendar {
     until: Option<Timestamp>,
     zone: TimeZone,
     repeat: Repeat,
-    /// The most runs. The caller counts them, since an occurrence that was missed is not one.
+    /// This is the most runs that there may be. The caller counts them, since a missed occurrence is not a run.
     pub count: Option<u32>,
 }
 

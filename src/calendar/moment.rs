@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::period::Period;
 use crate::model::{Error, Result};
 
-/// A whole second. The local time is kept too: one that a clock change skips cannot be told from `at`.
+/// A point in time, to the second. The local time is kept too, because one that a clock change skips cannot be told
+/// from `at`.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Moment {
     pub at: Timestamp,

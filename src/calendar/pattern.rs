@@ -12,12 +12,12 @@ use super::moment::instant;
 use super::period::{Period, Unit};
 use crate::model::{Error, Result};
 
-/// An empty list sets no condition.
+/// The conditions that a recurring time must meet. An empty list sets no condition.
 pub struct Rule {
     pub period: Period,
     pub week_start: Weekday,
     pub months: Vec<i8>,
-    /// -1 is the last.
+    /// The last day of a month is -1.
     pub month_days: Vec<i8>,
     pub weekdays: Vec<Day>,
     pub hours: Vec<i8>,
@@ -25,11 +25,12 @@ pub struct Rule {
     pub seconds: Vec<i8>,
 }
 
+/// A rule together with its start, from which occurrences are computed.
 pub struct Pattern {
     /// Unless it is an interval, what it left open has been filled in from the start.
     rule: Rule,
     first_day: Date,
-    /// In seconds, if it is elapsed time.
+    /// This is in seconds, and is set only if the rule counts elapsed time.
     interval: Option<i64>,
 }
 

@@ -1,3 +1,5 @@
+//! Checks the occurrences that timetables give.
+
 use jiff::Timestamp;
 
 use super::{Calendar, Moment, Timetable, Timing};

@@ -9,6 +9,7 @@ use crate::model::{Error, Instance, Origin, Result, counted};
 use crate::store::{Store, StoredDeployment};
 use crate::workflow::{Call, Subject};
 
+/// A stored deployment with its topology and instances, loaded for running or for reading values.
 pub struct Deployment {
     pub stored: StoredDeployment,
     pub topology: Topology,

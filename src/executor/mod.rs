@@ -48,27 +48,28 @@ pub struct Job {
     pub machine: Machine,
     pub workers: Arc<Workers>,
     pub parallelism: usize,
-    /// Shared by all executions of this process. An operation holds one while it runs.
+    /// All executions of this process share these. An operation holds one while it runs, but not while it waits for a
+    /// retry.
     pub slots: Arc<Semaphore>,
-    /// From the interrupt of an operation's process to the use of force.
+    /// This is the time from the interrupt of an operation's process to the use of force.
     pub stop_wait: Duration,
     /// The keys of the tasks that an earlier run of the execution has finished.
     pub done: HashSet<String>,
     pub force: bool,
-    /// While it only previews.
+    /// This is set while the execution only plans.
     pub plan_context: Option<Arc<PlanContext>>,
     pub observer: Arc<dyn Observer>,
     pub stop: Stop,
 }
 
-/// Told what happens, as it happens, from any thread.
+/// An observer is told what happens, as it happens, from any thread.
 pub trait Observer: Send + Sync {
     fn event(&self, event: &Event);
 
     fn instance_ended(&self, report: &InstanceReport);
 }
 
-/// The events are stored all the same.
+/// An observer that ignores everything. The events are stored all the same.
 pub struct Unwatched;
 
 impl Observer for Unwatched {
@@ -98,7 +99,7 @@ impl Observer for Warnings {
 }
 
 impl Job {
-    /// None if the instance's operations run in this process.
+    /// Returns `None` if the instance's operations run in this process.
     fn tag_of(&self, instance: usize) -> Option<&str> {
         self.workers.tag_of(&self.deployment.topology, self.deployment.node(instance))
     }

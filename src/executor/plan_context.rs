@@ -1,4 +1,4 @@
-//! What a preview has learnt so far: which instances are going to change, and what it has read.
+//! What a plan has learnt so far: which instances are going to change, and what it has read.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Mutex;
@@ -9,9 +9,10 @@ use super::Deployment;
 use crate::model::{Answer, BlobId, PlanOutcome, Preview, Result, Reveal, Value, locked};
 use crate::store::Read;
 
+/// What the tasks of one plan share: which instances are going to change, and what has been read.
 #[derive(Default)]
 pub struct PlanContext {
-    /// By position.
+    /// The key is the instance's position in the deployment.
     expected: Mutex<HashMap<usize, Expected>>,
     /// The instances that have a script among their own tasks.
     scripts: Mutex<HashSet<usize>>,

@@ -6,11 +6,12 @@ use std::time::Duration;
 use crate::model::{Answer, Error, ErrorKind, Result};
 use crate::workflow::End;
 
+/// How the walk of a task graph went, instance by instance.
 #[derive(Default)]
 pub struct Report {
-    /// Those that had work to do, in the order that they ended.
+    /// These are the instances that had work to do, in the order that they ended.
     pub instances: Vec<InstanceReport>,
-    /// The causes alone: what was skipped because of them is not repeated here.
+    /// These are only the causes. What was skipped because of them is not repeated here.
     pub errors: Vec<Error>,
     /// Whether a stop left something undone.
     pub cancelled: bool,
@@ -27,6 +28,7 @@ pub struct Answered {
     pub result: Result<Answer>,
 }
 
+/// How one instance's work ended, and how long it took.
 #[derive(Clone)]
 pub struct InstanceReport {
     pub instance_id: String,
@@ -35,6 +37,7 @@ pub struct InstanceReport {
     pub took: Duration,
 }
 
+/// The way in which an instance's work ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum InstanceOutcome {
     Succeeded,
@@ -45,7 +48,7 @@ pub enum InstanceOutcome {
 }
 
 impl Report {
-    /// Adds a later graph of the same execution. An instance keeps its first setback.
+    /// Adds a later graph of the same execution. An instance keeps its first outcome that was not a success.
     pub fn extend(&mut self, later: Self) {
         let places: HashMap<String, usize> = self
             .instances

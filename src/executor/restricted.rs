@@ -13,9 +13,10 @@ const SHORTEST: usize = 4;
 /// A shorter text is recognised only as a whole value.
 const SHORTEST_SEARCHED: usize = 8;
 
+/// The texts from states and sources that an operation was given, kept so that they can be recognised again.
 #[derive(Default)]
 pub struct RestrictedTexts {
-    /// By their last bytes, since ids and ARNs begin alike.
+    /// The texts are indexed by their last bytes, since ids and ARNs begin alike.
     by_ending: HashMap<Vec<u8>, HashSet<String>>,
 }
 

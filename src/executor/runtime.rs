@@ -6,16 +6,18 @@ use crate::blueprint::{self, InstanceRef, Node, Runtime};
 use crate::model::{Error, ErrorKind, InstanceState, Result, TENANT, Value, suggestion};
 use crate::store::{Read, Store};
 
+/// Answers a blueprint's runtime functions from the store.
 #[derive(Clone, Copy)]
 pub struct StoredRuntime<'a> {
     pub store: &'a Store,
     pub deployment: &'a Deployment,
-    /// The instance whose sequence is running: for a relationship, its source.
+    /// This is the instance whose sequence is running. For a relationship, it is the source.
     pub source: Option<usize>,
     pub target: Option<usize>,
     pub view: View<'a>,
 }
 
+/// Decides which runtime properties count as known when functions are evaluated.
 #[derive(Clone, Copy)]
 pub enum View<'a> {
     Now,

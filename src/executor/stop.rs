@@ -8,7 +8,7 @@ use std::time::Duration;
 const PATIENCE_IN_A_HURRY: Duration = Duration::from_secs(3);
 const STOP_POLL: Duration = Duration::from_millis(50);
 
-/// Asking again changes nothing.
+/// A shared request for a run to stop. Asking again changes nothing.
 #[derive(Clone, Default)]
 pub struct Stop {
     requested: Arc<AtomicBool>,

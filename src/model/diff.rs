@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Data, Map, Value};
 
+/// An object, such as a resource, that differs between two sets.
 pub struct Change {
     pub address: String,
     pub kind: ChangeKind,
     pub attributes: Vec<Difference>,
 }
 
+/// Whether an object was added, removed or changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ChangeKind {
     Added,
@@ -17,7 +19,7 @@ pub enum ChangeKind {
     Changed,
 }
 
-/// A side that lacks the attribute is null.
+/// One attribute, with its value before and after a change. A side that lacks the attribute is null.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Difference {
     pub path: String,

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Reveal, Value};
 
+/// Why a resource differs from what is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -15,26 +16,27 @@ pub enum Cause {
     Pending,
 }
 
-/// One resource, and one cause.
+/// One resource that has drifted, for one cause.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Drift {
     pub address: String,
     pub cause: Cause,
-    /// What an apply would do about it.
+    /// These are the actions that an apply would take.
     pub actions: Vec<String>,
     pub attributes: Vec<Deviation>,
     pub tainted: bool,
-    /// Whether it is only due to a change of something that it depends on.
+    /// This is true if the drift is only due to a change in something that the resource depends on.
     #[serde(default)]
     pub follows: bool,
-    /// What the failed assertions of a `check` block say. Such a drift has no actions.
+    /// This holds what the failed assertions of a `check` block say. Such a drift has no actions.
     #[serde(default)]
     pub message: Option<String>,
-    /// The check that first found it. The plugin leaves this and `ended_at` empty.
+    /// This is the time of the check that first found it. The plugin leaves this and `ended_at` empty.
     pub appeared_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
 }
 
+/// One attribute of a drifted resource, with its expected and its actual value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Deviation {
     pub path: String,
@@ -42,7 +44,7 @@ pub struct Deviation {
     pub actual: Value,
 }
 
-/// In rising order of concern.
+/// The overall result of a drift check. The variants are in rising order of concern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DriftStatus {
@@ -51,12 +53,13 @@ pub enum DriftStatus {
     Failed,
 }
 
+/// The results of one drift check of a deployment.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct DriftReport {
     pub deployment_id: String,
     pub execution_id: Option<String>,
     pub checked_at: Timestamp,
-    /// Why no node could be checked.
+    /// This says why no node could be checked.
     pub error: Option<String>,
     pub nodes: Vec<NodeDrift>,
     /// The instances that could have been checked, and were not.
@@ -67,6 +70,7 @@ pub struct DriftReport {
     pub is_uninstall: bool,
 }
 
+/// What a drift check found on one node instance.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct NodeDrift {
     pub node_id: String,
@@ -74,7 +78,7 @@ pub struct NodeDrift {
     pub error: Option<String>,
     pub changes: Vec<Drift>,
     pub remediation: Option<Remediation>,
-    /// What its check could not look at, and why.
+    /// This says what the check could not look at, and why.
     #[serde(default)]
     pub partly_checked: Option<String>,
     /// This and the next two are set only where a report merges the results of several checks.
@@ -82,23 +86,25 @@ pub struct NodeDrift {
     pub checked_at: Option<Timestamp>,
     #[serde(default)]
     pub execution_id: Option<String>,
-    /// If its check has failed: the time of the earlier one that found `changes`.
+    /// If the latest check failed, this is the time of the earlier check that found `changes`.
     #[serde(default)]
     pub found_at: Option<Timestamp>,
-    /// In a history: when it was uninstalled, if that came before its next check.
+    /// In a history, this is when the instance was uninstalled, if that came before its next check.
     #[serde(skip)]
     pub uninstalled_at: Option<Timestamp>,
 }
 
+/// What kedge did to repair an instance's drift.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Remediation {
     pub status: RemediationStatus,
     pub message: String,
-    /// Of a repair that needs approval.
+    /// This names the saved plan of a repair that needs approval.
     #[serde(default)]
     pub plan_id: Option<String>,
 }
 
+/// How far the repair of a drift has got.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RemediationStatus {
@@ -106,7 +112,7 @@ pub enum RemediationStatus {
     /// The apply worked, and the next check found outside drift all the same.
     DidNotHold,
     Failed,
-    /// Not tried.
+    /// The repair was not tried.
     HeldBack,
     AwaitingApproval,
     /// This and the rest are never stored. They say what has become of the plan that was awaiting approval.

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Span, suggestion};
 
+/// The result of anything in kedge that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// One problem: what is wrong, where it is, and what to do about it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub message: String,
@@ -19,13 +21,13 @@ pub struct Diagnostic {
     pub help: Vec<String>,
 }
 
-/// Decides what a caller does next.
+/// The class of an error, which decides what a caller does next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorKind {
     Failed,
     NotFound,
-    /// Its name is taken.
+    /// The name is already taken.
     Conflict,
     /// The fault is not the caller's.
     Internal,
@@ -39,16 +41,16 @@ pub enum ErrorKind {
     RetryAsked {
         after_millis: Option<u64>,
     },
-    /// It reads something of another node that is not there now.
+    /// The operation reads a value of another node that is not there now.
     LacksUpstream,
     /// Another run is in the way.
     Busy,
     Cancelled,
     /// A saved plan is out of date.
     Stale,
-    /// It would do what the plan that is being applied has not shown, and has done nothing.
+    /// The operation would do something that the plan being applied did not show, so it has done nothing.
     Unplanned,
-    /// It has saved a plan, and goes no further until somebody decides on that.
+    /// The run has saved a plan, and goes no further until somebody approves or rejects it.
     NeedsApproval,
 }
 
@@ -67,7 +69,7 @@ pub enum Reason {
     InUse,
 }
 
-/// One problem or several; never none.
+/// A failure, which holds one problem or several, and never none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     pub kind: ErrorKind,

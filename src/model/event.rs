@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+/// One entry in an execution's log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
     pub at: Timestamp,
@@ -17,7 +18,7 @@ impl Event {
     }
 }
 
-/// Apart from `Log`, these are Cloudify's `event_type` names.
+/// What an event reports. Apart from `Log`, these are Cloudify's `event_type` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {
@@ -33,6 +34,7 @@ pub enum EventKind {
     Log(Level),
 }
 
+/// How serious a log message is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
@@ -48,7 +50,7 @@ pub struct Origin {
     pub node_id: String,
     pub instance_id: String,
     pub operation: Option<String>,
-    /// Source and target instance, for a relationship's operation.
+    /// For a relationship's operation, these are the source and the target instance.
     pub between: Option<(String, String)>,
 }
 

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// `*` is any text and `?` any character. Brackets are themselves, as addresses are full of them.
+/// Patterns for resource addresses, where `*` is any text and `?` any character. Brackets match themselves, because
+/// addresses are full of them.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Globs(pub Vec<String>);

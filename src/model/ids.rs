@@ -19,7 +19,8 @@ impl BlobId {
     }
 }
 
-/// A deployment's id is free again once it is deleted. Its key never is, so history cannot mix.
+/// The number by which the store knows a deployment. A deployment's id is free again once it is deleted. Its key never
+/// is, so history cannot mix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DeploymentKey(pub i64);
 

@@ -32,7 +32,7 @@ pub struct Secrets {
     /// A large state has thousands of secrets and of texts to look in. Built when first needed.
     #[serde(skip)]
     finder: OnceLock<Option<AhoCorasick>>,
-    /// Where a state has more of them than its own marks say.
+    /// These attributes of a state are secret even though the state does not mark them.
     #[serde(skip)]
     pub attributes: SensitiveAttributes,
 }

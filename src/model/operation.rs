@@ -12,6 +12,7 @@ use super::{
     SecretEdit, SecretFacts, ShownActions, Value,
 };
 
+/// Everything that a plugin is given to run one operation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub purpose: Purpose,
@@ -23,27 +24,28 @@ pub struct Request {
     pub deployment: DeploymentKey,
     pub deployment_id: String,
     pub instance_id: String,
-    /// How many it has, also if no state is stored.
+    /// This is the number of resources that the instance has, even if no state is stored.
     pub resources: usize,
     pub implementation: String,
-    /// For a script that is to run.
+    /// This is set only for a script that is to run.
     #[serde(rename = "occasion")]
     pub script_context: Option<ScriptContext>,
     /// The node's properties, evaluated just now. One that could not be is unknown.
     pub properties: Map,
-    /// Why not. It fails only an operation that needs the properties: a destroy does not.
+    /// This says why a property could not be evaluated. It fails only an operation that needs the properties, which a
+    /// destroy does not.
     pub unresolved: Option<Error>,
     /// The properties of the node at the other end, for a relationship's operation. Otherwise
     /// those of the node that it runs on, if it needs them.
     pub peer_properties: Option<Map>,
     pub inputs: Map,
-    /// The same with their functions as written, for an operation that keeps them for later.
+    /// These are the inputs with their functions as written, for an operation that keeps them for later.
     pub written_inputs: Map,
     /// The archive of the blueprint's files. For a node that an update has removed, those that it had before.
     pub blueprint: BlobId,
     /// The latest engine state of the instance.
     pub state: Option<BlobId>,
-    /// The latest that was checkpointed as `Applied`.
+    /// This is the latest state that was checkpointed as `Applied`. Drift is measured from it.
     pub baseline: Option<BlobId>,
     /// What the plugin last noted about the instance. Only the plugin reads it.
     pub record: Option<serde_json::Value>,
@@ -59,6 +61,7 @@ impl Request {
     }
 }
 
+/// Why an operation is called, which decides whether it may change anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
@@ -83,20 +86,20 @@ pub struct OperationOptions {
     pub targets: Vec<String>,
     pub replace: Vec<String>,
     pub allow_protected: bool,
-    /// A heal: it may create and change, but not destroy or replace.
+    /// During a heal, the operation may create and change resources, but not destroy or replace them.
     pub only_mends: bool,
-    /// A rollback: what it removes and kedge did not create is forgotten, and not destroyed.
+    /// During a rollback, a removed resource that kedge did not create is forgotten, and not destroyed.
     #[serde(default)]
     pub rolls_back: bool,
     /// Whether its plan also goes into the runtime properties.
     pub shows_plan: bool,
-    /// What a change that is not stored yet will do to the record.
+    /// This is what a change that is not stored yet will do to the plugin's record.
     pub amendment: Option<serde_json::Value>,
-    /// From its `Preview`, in the plan that is being applied.
+    /// This is what the operation's `Preview` saved, in the plan that is being applied.
     pub saved: Option<serde_json::Value>,
-    /// Whether that plan says what it does, as it does not for one that it defers.
+    /// This is true if that plan shows what the operation does. It is false for an operation that the plan defers.
     pub is_cleared: bool,
-    /// Set where a plan is being applied and has no engine plan for it that still fits.
+    /// This is set when a plan is being applied, and has no engine plan for the operation that still fits.
     #[serde(default)]
     pub shown: Option<ShownActions>,
     #[serde(default)]
@@ -131,7 +134,7 @@ pub enum Effect {
     Applies,
     Destroys,
     Repairs,
-    /// Anything: no plan can tell more than that it would run.
+    /// It can do anything, so a plan can only say that it would run.
     Unforeseeable,
 }
 
@@ -141,16 +144,18 @@ impl OperationOptions {
     }
 }
 
-/// The same for each retry and resume of a task, so that an operation can tell what it has done already.
+/// Identifies a task within an execution. It is the same for each retry and resume, so that an operation can tell what
+/// it has done already.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskId {
     pub execution_id: String,
     pub key: String,
 }
 
+/// What a plugin returns from one operation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
-    /// Stored over the instance's runtime properties, key by key, whether or not `result` is an error.
+    /// These are stored over the instance's runtime properties, key by key, whether or not `result` is an error.
     /// An unknown value removes its key.
     pub runtime_properties: Map,
     pub result: Result<Answer>,
@@ -163,10 +168,10 @@ pub enum Answer {
     #[default]
     Nothing,
     Drift(Vec<Drift>),
-    /// With what the check could not look at, and why.
+    /// The check found this drift. The text says what it could not look at, and why.
     PartialDrift(Vec<Drift>, String),
     Preview(Box<Preview>),
-    /// Where its state would be. Only the plugin reads it.
+    /// This says where the instance's state would be. Only the plugin reads it.
     Location(serde_json::Value),
     /// What a script has returned.
     Returned(Value),
@@ -178,30 +183,32 @@ pub enum Checkpoint<'a> {
     /// The latest state is kedge's own doing, and no mere reading of the world. Drift is measured from it.
     Applied,
     Record(&'a serde_json::Value),
-    /// In place of a state that is not to be stored.
+    /// This records the number of resources, in place of a state that is not to be stored.
     Resources(usize),
-    /// It is refused if another instance has that state.
+    /// This claims a place in a backend. It is refused if another instance has its state there.
     Claim(Option<&'a StateClaim>),
 }
 
-/// Hashes of where in a backend a state is.
+/// Identifies, by hashes of the backend's settings, the place where a state is kept.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StateClaim {
     pub place: BlobId,
-    /// Of only some of the settings. An instance that has not run since an upgrade holds its state under this one.
+    /// This hashes only some of the settings. An instance that has not run since an upgrade holds its state under it.
     pub partial: BlobId,
 }
 
+/// One version of an engine's state file, as it is handed to the store.
 pub struct StateVersion<'a> {
     pub content: &'a [u8],
     pub lineage: &'a str,
     pub serial: u64,
-    /// Managed resource instances.
+    /// This is the number of managed resource instances.
     pub resources: usize,
-    /// From an engine that is still at work. The operation's next version takes its place.
+    /// This is true if the engine is still at work. The operation's next version then replaces this one.
     pub interim: bool,
 }
 
+/// All that an operation may ask of kedge while it runs, whether in this process or on a worker.
 pub trait Host: Sync {
     fn log(&self, level: Level, message: &str);
 
@@ -209,7 +216,7 @@ pub trait Host: Sync {
     /// knows those of the request already.
     fn conceal(&self, value: &Value);
 
-    /// Returns once it is on disk.
+    /// Returns once the checkpoint is on disk.
     fn checkpoint(&self, checkpoint: Checkpoint<'_>) -> Result<()>;
 
     fn read_blob(&self, id: &BlobId) -> Result<Vec<u8>>;
@@ -224,31 +231,31 @@ pub trait Host: Sync {
 
     fn write_secret(&self, key: &str, value: &str) -> Result<()>;
 
-    /// One that is not there is no error.
+    /// Deleting a secret that is not there is no error.
     fn delete_secret(&self, key: &str) -> Result<()>;
 
     /// The other deployments in which a live node has set or taken the secret.
     fn others_with_secret(&self, key: &str) -> Result<Vec<String>>;
 
-    /// With no values.
+    /// Lists the secrets without their values.
     fn list_secrets(&self) -> Result<Vec<SecretFacts>>;
 
-    /// False if the key is taken and may not be replaced. The value is concealed.
+    /// Returns false if the key is taken and may not be replaced. The value is concealed.
     fn edit_secret(&self, edit: &SecretEdit) -> Result<bool>;
 
-    /// Of any instance of the deployment, as are the next two.
+    /// Describes any instance of the deployment. The next two methods also take any instance.
     fn instance(&self, id: &str) -> Result<InstanceFacts>;
 
-    /// Evaluated just now, and concealed.
+    /// Returns the properties evaluated just now, and conceals their secrets.
     fn node_properties(&self, instance_id: &str) -> Result<Map>;
 
-    /// As they are now, and concealed.
+    /// Returns the runtime properties as they are now, and conceals their secrets.
     fn runtime_properties(&self, instance_id: &str) -> Result<Map>;
 
     /// Stores at once what differs between `before` and `after`, over what others have stored meanwhile,
     /// and marks the secrets in those keys. Only for the operation's own instance and its peer.
     fn edit_runtime_properties(&self, instance_id: &str, before: &Map, after: &Map) -> Result<()>;
 
-    /// Once the operation is to stop: how long to wait for that before using force.
+    /// Once the operation is to stop, returns how long to wait for that before using force.
     fn stop_requested(&self) -> Option<Duration>;
 }

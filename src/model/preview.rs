@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BlobId, Difference};
 
-/// In rising order of doubt.
+/// Whether a planned operation would change anything. The variants are in rising order of doubt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanOutcome {
@@ -16,12 +16,13 @@ pub enum PlanOutcome {
     Deferred,
 }
 
+/// What one operation would do, as found by planning it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preview {
     #[serde(rename = "prospect")]
     pub outcome: PlanOutcome,
-    /// Why it is deferred.
+    /// This says why the operation is deferred.
     pub reason: Option<String>,
     pub counts: Counts,
     /// The protected resources that it would destroy or replace.
@@ -30,11 +31,11 @@ pub struct Preview {
     /// The module's variables whose values the engine's plan shows in clear.
     pub plain_variables: Vec<String>,
     pub documents: Option<PlanDocuments>,
-    /// For `OperationOptions::saved`. Only the plugin reads it.
+    /// This comes back in `OperationOptions::saved` when the plan is applied. Only the plugin reads it.
     pub saved: Option<serde_json::Value>,
 }
 
-/// A replacement is one to add and one to destroy.
+/// The number of resources that a plan affects in each way. A replacement counts as one to add and one to destroy.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Counts {
@@ -57,22 +58,23 @@ pub struct Upgrade {
     pub after: String,
 }
 
+/// The stored forms of one engine plan.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlanDocuments {
-    /// The engine's own file.
+    /// This is the engine's own plan file.
     pub file: BlobId,
-    /// Its JSON form, as a stored `Value`.
+    /// This is the plan's JSON form, as a stored `Value`.
     pub json: BlobId,
-    /// A list of `ResourceDiff`.
+    /// This is a list of `ResourceDiff`.
     pub diff: BlobId,
 }
 
-/// Of a resource, an action, or an output as `output.NAME`.
+/// What a plan would do to a resource, an action or an output. An output's address is `output.NAME`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ResourceDiff {
     pub address: String,
     pub actions: Vec<String>,
-    /// The engine's word for why.
+    /// This is the engine's own word for why the change is needed.
     pub reason: Option<String>,
     pub attributes: Vec<Difference>,
     /// The attributes that force a replacement.

@@ -10,16 +10,16 @@ use super::{Context, Level, Map, Request, Result, SecretEdit, Secrets, StateClai
 /// What the path of every route of the REST API starts with.
 pub const API_PREFIX: &str = "/api/v3.1";
 
-/// A worker's heartbeat, once a second.
+/// What a worker tells the server about itself, once a second.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Heartbeat {
-    /// The same for as long as its home lasts.
+    /// The id stays the same for as long as the worker's home lasts.
     pub id: String,
     pub version: String,
     pub host: String,
     pub tags: Vec<String>,
     pub capacity: usize,
-    /// Why it takes no new operation, if it does not.
+    /// This says why the worker takes no new operation, if it does not.
     pub pause: Option<String>,
     pub tickets: Vec<String>,
 }
@@ -27,10 +27,11 @@ pub struct Heartbeat {
 /// The answer to a heartbeat: each ticket that is to stop, with its patience in milliseconds.
 pub type Stops = BTreeMap<String, u64>;
 
+/// What a worker receives when it claims an operation.
 #[derive(Serialize, Deserialize)]
 pub struct Assignment {
     pub request: Request,
-    /// The operation's own, which holds also while the server is out of reach.
+    /// This is the operation's own time limit, which holds even while the server is out of reach.
     pub time_limit_millis: Option<u64>,
     pub stop_wait_millis: u64,
     pub heartbeat_millis: u64,
@@ -38,11 +39,13 @@ pub struct Assignment {
     pub next_message: u32,
 }
 
+/// What a worker sends to the server while it runs an operation.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Message {
-    /// They come before the call.
+    /// These lines were logged before the call.
     pub logs: Vec<(Level, String)>,
-    /// All that the operation has met so far, for a call that stores what may hold them.
+    /// These are all the secrets that the operation has met so far. They are sent with a call that stores what may hold
+    /// them.
     pub secrets: Option<Secrets>,
     pub call: Option<HostCall>,
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// What the holder of a token is allowed to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {

@@ -5,40 +5,44 @@ use serde::{Deserialize, Serialize};
 
 use super::Value;
 
+/// What a script can learn through `ctx` about the operation that runs it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ScriptContext {
-    /// Its path, URL or text. None if the inputs name it.
+    /// This is the script's path, URL or text. It is `None` if the inputs name the script.
     pub script: Option<String>,
-    /// In full: `INTERFACE.OPERATION`.
+    /// This is the full name, `INTERFACE.OPERATION`.
     pub operation: String,
-    /// Source and target instance, for a relationship's operation.
+    /// For a relationship's operation, these are the source and the target instance.
     pub between: Option<(String, String)>,
     pub retry_number: i64,
     pub max_retries: i64,
     pub workflow_id: String,
     pub blueprint_id: String,
-    /// Of the deployment, as is `creator`.
+    /// This and `creator` describe the deployment.
     pub display_name: String,
     pub creator: String,
 }
 
+/// What a script can learn about a node instance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InstanceFacts {
     pub index: usize,
     pub node_id: String,
     pub type_hierarchy: Vec<String>,
-    /// That its node has.
+    /// This is the number of instances that its node has.
     pub number_of_instances: usize,
     pub links: Vec<LinkFacts>,
 }
 
+/// What a script can learn about one relationship of an instance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LinkFacts {
     pub type_hierarchy: Vec<String>,
-    /// An instance.
+    /// This is the id of an instance, and not of a node.
     pub target_id: String,
 }
 
+/// What a script can learn about a secret without reading its value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SecretFacts {
     pub key: String,
@@ -48,7 +52,7 @@ pub struct SecretFacts {
     pub updated_at: Timestamp,
 }
 
-/// What is left out stays as it was.
+/// A script's request to create or change a secret. What is left out stays as it was.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SecretEdit {
     pub key: String,

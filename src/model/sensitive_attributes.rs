@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Value;
 
-/// The paths to them, by the type of resource or data source.
+/// The paths to sensitive attributes, by the type of resource or data source.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SensitiveAttributes(BTreeMap<String, BTreeSet<Vec<String>>>);
 

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::ResourceDiff;
 
+/// The actions that a plan showed for one operation. A later engine plan is judged against them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ShownActions {
-    /// The engine's words for them, by address. Empty for an operation that was deferred.
+    /// These are the engine's words for the actions, by address. There are none for an operation that was deferred.
     actions: BTreeMap<String, BTreeSet<String>>,
     /// Whether this is all that it may do, as under an approval. Otherwise it may also create and change.
     pub is_all: bool,

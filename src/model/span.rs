@@ -12,8 +12,9 @@ const QUOTED_AFTER: usize = 100;
 const LONGEST_URL: usize = 2000;
 const CUT: &str = "...";
 
+/// The name and text of a file that a diagnostic may quote.
 pub struct SourceFile {
-    /// As the user would name it: a path relative to the blueprint, or a URL.
+    /// This is the name that the user would give it: a path relative to the blueprint, or a URL.
     pub name: String,
     pub text: String,
     /// Inputs and settings may hold passwords, so a diagnostic quotes one line of them at most.

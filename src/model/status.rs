@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// In the order that an instance passes through them.
+/// How far an instance is through its lifecycle. The variants are in the order that it passes through them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum InstanceState {
@@ -27,12 +27,13 @@ impl InstanceState {
     }
 }
 
+/// Whether an execution is still running, and if not, how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ExecutionStatus {
     Started,
     Cancelling,
-    /// Cancelling, with a short wait.
+    /// It is being cancelled, with a shorter wait before force is used.
     KillCancelling,
     /// Cloudify's word for success.
     Terminated,

@@ -32,11 +32,12 @@ const BUSY_RETRIES: usize = 50;
 /// No child inherits these.
 pub const OWN_SECRETS: [&str; 2] = ["KEDGE_SECRET_KEY", "KEDGE_TOKEN"];
 
+/// A child process to start: its program, arguments, folder, environment and output files.
 pub struct Command {
     pub program: PathBuf,
     pub args: Vec<OsString>,
     pub folder: PathBuf,
-    /// Laid over kedge's own environment, in order. `None` removes a variable.
+    /// These are laid over kedge's own environment, in order. `None` removes a variable.
     pub environment: Vec<(OsString, Option<OsString>)>,
     pub files: Files,
 }
@@ -45,11 +46,12 @@ pub struct Command {
 #[derive(Clone)]
 pub struct Files(pub PathBuf);
 
+/// Follows a running child's output, and decides when to stop it.
 pub trait Watcher {
-    /// A line of standard output.
+    /// Receives a line of standard output.
     fn line(&mut self, line: &str);
 
-    /// Called every few milliseconds. Once it gives a manner, the child is stopped.
+    /// This is called every few milliseconds. Once it returns a `Manner`, the child is stopped.
     fn should_stop(&mut self) -> Option<Manner>;
 
     /// Whether what a child that failed by itself has left in its group is meant to live on.
@@ -63,7 +65,7 @@ pub trait Watcher {
     }
 }
 
-/// For a child that answers at once.
+/// A watcher that does nothing, for a child that answers at once.
 pub struct Unwatched;
 
 impl Watcher for Unwatched {
@@ -74,9 +76,10 @@ impl Watcher for Unwatched {
     }
 }
 
+/// How a child process ended.
 pub struct Exit {
     pub status: ExitStatus,
-    /// Whether the watcher asked for it.
+    /// This is true if the watcher asked for the child to be stopped.
     pub stopped: bool,
 }
 

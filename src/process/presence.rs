@@ -8,6 +8,7 @@ const SERVERS: &str = "servers";
 /// Those who only look take turns, or each would take the other for a server.
 const GATE: &str = "servers.gate";
 
+/// A lock that shows, for as long as it is held, that a server runs on a home.
 pub struct Presence {
     _file: File,
 }

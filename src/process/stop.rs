@@ -12,13 +12,14 @@ use super::group;
 /// With its helpers gone, a child has only to write what it knows.
 const LAST_WAIT: Duration = Duration::from_secs(15);
 
+/// Says how a child process is to be stopped.
 #[derive(Clone, Copy)]
 pub struct Manner {
-    /// From the interrupt to the next step.
+    /// This is how long to wait after the interrupt before taking the next step.
     pub patience: Duration,
-    /// How the names begin of the helpers that the child may be stuck on.
+    /// This is the prefix of the names of the helper processes that the child may be stuck on.
     pub helpers: &'static str,
-    /// For a child that ignores an interrupt and counts on the terminal to send it to the whole group.
+    /// This is for a child that ignores an interrupt, and counts on the terminal to send it to the whole group.
     pub interrupt_group: bool,
 }
 

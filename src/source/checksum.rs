@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::given;
 use crate::model::{Context, Error, Result};
 
-/// Always 64 lower-case hexadecimal digits, and so safe as a file name.
+/// A SHA-256 checksum. It is always 64 lower-case hexadecimal digits, and so is safe as a file name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checksum(String);
 

@@ -28,11 +28,12 @@ use crate::model::{Context, Error, ErrorKind, Result, listing, suggestion};
 const SINGLE_FILE_ENDINGS: [&str; 2] = [".tf", ".tf.json"];
 const MOST_REFERRALS: usize = 10;
 
+/// Fetches a location into a temporary folder, through the configured mirrors.
 #[derive(Clone)]
 pub struct Fetcher {
     mirrors: Arc<Mirrors>,
     scratch: PathBuf,
-    /// Made on first use: it starts a thread and loads the system's certificates.
+    /// The client is made on first use, because it starts a thread and loads the system's certificates.
     client: Arc<OnceLock<Result<Client>>>,
 }
 

@@ -6,10 +6,11 @@ use super::address::Address;
 use super::{Spec, given};
 use crate::model::{Error, Result, Secrets, Value};
 
+/// The credentials for fetching a source.
 #[derive(Clone, Debug, Default)]
 pub struct Login {
     pub username: String,
-    /// Beside an `ssh_key`, its passphrase.
+    /// If there is an `ssh_key`, this is its passphrase.
     pub password: SecretString,
     pub token: Option<SecretString>,
     pub ssh_key: Option<SecretString>,

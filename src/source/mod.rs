@@ -44,7 +44,7 @@ pub use tree::{normalised, private_folder_in, sync};
 
 use crate::model::{Error, Result};
 
-/// What to fetch. An empty text counts as a setting left out.
+/// Says what to fetch, and with which credentials. An empty text counts as a setting left out.
 #[derive(Clone, Debug, Default)]
 pub struct Spec {
     pub location: String,
@@ -54,16 +54,16 @@ pub struct Spec {
     pub token: Option<SecretString>,
     /// The text of a private key, whose passphrase is `password`.
     pub ssh_key: Option<SecretString>,
-    /// Lines as in OpenSSH's file of that name.
+    /// These are lines as in OpenSSH's file of the same name.
     pub known_hosts: Option<String>,
     pub aws: aws::Identity,
     /// A branch, tag or commit; for git only.
     pub reference: Option<String>,
-    /// For archives and single files only.
+    /// This is checked for archives and single files only.
     pub sha256: Option<String>,
 }
 
-/// Whoever waits for a fetch.
+/// The caller of a fetch, which is given notes on its progress and may ask it to stop.
 pub trait Watch {
     fn note(&self, text: &str);
     fn stop_requested(&self) -> bool;

@@ -14,22 +14,24 @@ use tokio::runtime::Handle;
 use crate::model::{Context, Error, Result, locked};
 use crate::source::{causes, cryptography};
 
+/// The `temporal` section of config.yaml, which says how to reach a Temporal server.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map with an `address`")]
 pub struct TemporalSettings {
-    /// `HOST:PORT`.
+    /// The form is `HOST:PORT`.
     address: String,
     namespace: Option<String>,
-    /// Also on if any of the settings below is given.
+    /// TLS is also on if any of the settings below is given.
     tls: Option<bool>,
     api_key: Option<String>,
     ca_cert: Option<PathBuf>,
     client_cert: Option<PathBuf>,
     client_key: Option<PathBuf>,
-    /// That the certificate is for, if that is not the address's.
+    /// This is the name that the server's certificate is for, if it differs from the address.
     server_name: Option<String>,
 }
 
+/// A client for one Temporal server. It connects when it is first used.
 pub struct Temporal {
     settings: TemporalSettings,
     /// Relative paths in the settings start here.

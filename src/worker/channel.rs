@@ -14,6 +14,7 @@ use crate::model::{Error, Result, locked};
 
 const PAUSE: Duration = Duration::from_millis(500);
 
+/// Sends one operation's messages to the server, in order.
 pub struct MessageChannel<'a> {
     worker: &'a Worker,
     ticket: &'a str,
@@ -49,7 +50,7 @@ impl<'a> MessageChannel<'a> {
             match self.next_number.try_lock() {
                 _ if persistence == Persistence::Once
                     && self.is_cut.load(Ordering::Relaxed)
-                    && !self.worker.is_in_touch() =>
+                    && !self.worker.is_connected() =>
                 {
                     return Err(Error::new("the server is out of reach"));
                 }

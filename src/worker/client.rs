@@ -17,6 +17,7 @@ const SHORT: Duration = Duration::from_secs(20);
 const LONG: Duration = Duration::from_secs(1800);
 const SMALL: usize = 1 << 16;
 
+/// The HTTP client through which a worker calls its server.
 pub struct ServerClient {
     client: Client,
     pub url: Url,

@@ -13,9 +13,10 @@ use crate::model::{
     StateVersion, Value, locked,
 };
 
-/// Of those that wait for the server. An engine may go on talking for hours.
+/// The most log lines that may wait for the server. An engine may go on writing for hours.
 const MOST_LINES: usize = 20_000;
 
+/// The `Host` of an operation on a worker, which forwards each call to the server.
 pub struct RemoteHost<'a> {
     channel: &'a MessageChannel<'a>,
     stop: &'a (dyn Fn() -> Option<Duration> + Sync),

@@ -13,6 +13,7 @@ use crate::plugin;
 
 const PAUSE: Duration = Duration::from_millis(200);
 
+/// Marks an instance's folder as belonging to one attempt.
 pub struct WorkdirLease<'a> {
     note: PathBuf,
     _turn: Slot<'a>,
@@ -46,7 +47,7 @@ impl<'a> WorkdirLease<'a> {
         Ok(Self { note, _turn: turn })
     }
 
-    /// For when the server has all that the attempt has left.
+    /// Ends the lease, once the server has all that the attempt has left.
     pub fn end(self) {
         fs::remove_file(self.note).ok();
     }

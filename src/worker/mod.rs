@@ -24,9 +24,10 @@ pub use client::ServerClient;
 use slots::Slots;
 use state::WorkerState;
 
-const PULSE: Duration = Duration::from_secs(1);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 const IDLE: Duration = Duration::from_millis(50);
 
+/// What the threads of a running worker share.
 pub struct Worker {
     client: ServerClient,
     temporal: Temporal,
@@ -35,9 +36,10 @@ pub struct Worker {
     tags: Vec<String>,
     capacity: usize,
     slots: Slots,
-    /// By ticket, each with its patience once the server has said to stop it.
+    /// The operations are keyed by ticket. Once the server has said to stop one, its value is how long to wait before
+    /// using force.
     operations: Mutex<BTreeMap<String, Option<Duration>>>,
-    is_in_touch: AtomicBool,
+    is_connected: AtomicBool,
     /// How often the user has asked it to end. Once, it takes nothing new. Twice, it stops what it has.
     signals: Arc<AtomicUsize>,
     /// Why Temporal cannot be polled.
@@ -64,7 +66,7 @@ pub fn work(
         temporal: home.temporal,
         machine: home.machine,
         operations: Mutex::default(),
-        is_in_touch: AtomicBool::new(false),
+        is_connected: AtomicBool::new(false),
         trouble: Mutex::new(Some("it is starting".to_owned())),
         client,
         tags,
@@ -98,7 +100,7 @@ pub fn work(
         if worker.is_ending() && locked(&worker.operations).is_empty() {
             return Ok(());
         }
-        std::thread::sleep(PULSE);
+        std::thread::sleep(HEARTBEAT_INTERVAL);
     }
 }
 
@@ -114,7 +116,7 @@ impl Worker {
             tickets: locked(&self.operations).keys().cloned().collect(),
         };
         let reply = self.client.send(Method::POST, "pulse", &frame(&heartbeat, b"")?);
-        self.is_in_touch.store(reply.is_ok(), Ordering::Relaxed);
+        self.is_connected.store(reply.is_ok(), Ordering::Relaxed);
         let stops: Stops = unframe(&reply?.unwrap_or_default())?.0;
         for (ticket, stop) in locked(&self.operations).iter_mut() {
             *stop = stops.get(ticket).map(|millis| Duration::from_millis(*millis)).or(*stop);
@@ -135,7 +137,7 @@ impl Worker {
             loop {
                 if let Err(error) = poll(&worker, &tag) {
                     *locked(&worker.trouble) = Some(error.message().to_owned());
-                    std::thread::sleep(PULSE);
+                    std::thread::sleep(HEARTBEAT_INTERVAL);
                 }
             }
         };
@@ -144,7 +146,7 @@ impl Worker {
 
     /// The polls of several tags may each bring one at once. Then some wait for their turn.
     fn take_an_activity(self: &Arc<Self>, tag: &str) -> Result<()> {
-        if self.is_ending() || !self.is_in_touch() || locked(&self.operations).len() >= self.capacity {
+        if self.is_ending() || !self.is_connected() || locked(&self.operations).len() >= self.capacity {
             std::thread::sleep(IDLE);
             return Ok(());
         }
@@ -188,8 +190,8 @@ impl Worker {
         *locked(&self.operations).get(ticket)?
     }
 
-    fn is_in_touch(&self) -> bool {
-        self.is_in_touch.load(Ordering::Relaxed)
+    fn is_connected(&self) -> bool {
+        self.is_connected.load(Ordering::Relaxed)
     }
 
     fn is_ending(&self) -> bool {

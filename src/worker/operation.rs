@@ -1,4 +1,4 @@
-//! The course of one operation on a worker: claim it, run it, and deliver its outcome.
+//! Handles one operation on a worker: claims it, runs it, and delivers its outcome.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -17,7 +17,7 @@ use crate::model::{
 use crate::plugin;
 use crate::temporal::Activity;
 
-const LOG_PACE: Duration = Duration::from_millis(100);
+const LOG_INTERVAL: Duration = Duration::from_millis(100);
 const WAIT_FOR_ENGINE: Duration = Duration::from_secs(1);
 /// So that the server's clock runs out first, and its error says why.
 const GRACE: Duration = Duration::from_secs(3);
@@ -48,8 +48,8 @@ pub fn handle(worker: &Worker, activity: &Activity, was_restarted: bool) -> Resu
     let host = RemoteHost::new(&channel, &stop, assignment.request.purpose == Purpose::Recover);
     let heartbeat =
         || is_cancelled.fetch_or(worker.temporal.heartbeat(activity).unwrap_or(false), Ordering::Relaxed);
-    beside(Duration::from_millis(assignment.heartbeat_millis), &|| _ = heartbeat(), || {
-        let outcome = beside(LOG_PACE, &|| host.send_logs(), || {
+    with_background_task(Duration::from_millis(assignment.heartbeat_millis), &|| _ = heartbeat(), || {
+        let outcome = with_background_task(LOG_INTERVAL, &|| host.send_logs(), || {
             run(worker, &assignment.request, &activity.ticket, &host)
         });
         host.send_logs();
@@ -107,14 +107,14 @@ fn recover(worker: &Worker, request: &Request, host: &RemoteHost) -> Outcome {
     outcome
 }
 
-/// Repeats `chore` on another thread for as long as `work` takes.
-fn beside<T>(pace: Duration, chore: &(dyn Fn() + Sync), work: impl FnOnce() -> T) -> T {
+/// Repeats `task` on another thread for as long as `work` takes.
+fn with_background_task<T>(interval: Duration, task: &(dyn Fn() + Sync), work: impl FnOnce() -> T) -> T {
     let (_working, ended) = mpsc::channel::<()>();
     std::thread::scope(move |scope| {
         let _working = _working;
         scope.spawn(move || {
-            while ended.recv_timeout(pace) == Err(RecvTimeoutError::Timeout) {
-                chore();
+            while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                task();
             }
         });
         work()

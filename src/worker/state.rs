@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::model::{Context, Error, Result, check_id};
 use crate::temporal::Activity;
 
+/// The worker's id and its unfinished activities, which outlast a restart.
 pub struct WorkerState {
     pub id: String,
     pub host: String,

@@ -11,7 +11,7 @@ use crate::blueprint::{Operation, RUN_SCRIPT};
 use crate::model::{BlobId, Effect, Instance, InstanceState, Map, OperationOptions, Purpose};
 use crate::plugin;
 
-/// An edge runs from a task to one that waits for it.
+/// The tasks of one workflow, and the order that they must keep. An edge runs from a task to one that waits for it.
 pub struct TaskGraph {
     pub tasks: DiGraph<Task, ()>,
     pub role: Role,
@@ -26,7 +26,7 @@ pub struct TaskGraph {
     pub notes: Vec<String>,
 }
 
-/// What is made of the operations' answers.
+/// Says what the caller does with the answers of a graph's operations.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Plain,
@@ -34,9 +34,9 @@ pub enum Role {
         remediate: bool,
     },
     CheckStatus,
-    /// They are status checks, which decide what is healed.
+    /// The answers are status checks, which decide what is healed.
     Heal,
-    /// It is only planned.
+    /// The graph is only planned.
     Preview,
 }
 
@@ -50,7 +50,7 @@ pub enum OnFailure {
     GoOn,
 }
 
-/// Instances are named by their place in the deployment's list.
+/// One step of a workflow. Instances are named by their position in the deployment's list.
 #[derive(Clone, Default)]
 pub enum Task {
     /// Does nothing: it carries order past an instance that has no work.
@@ -67,6 +67,7 @@ pub enum Task {
     },
 }
 
+/// One operation to run on an instance, or on one of its relationships.
 #[derive(Clone)]
 pub struct Call {
     /// The instance whose sequence this is: for a relationship, its source.
@@ -76,18 +77,20 @@ pub struct Call {
     pub name: String,
     pub operation: Operation,
     pub options: OperationOptions,
-    /// Tells it from the same call earlier in the execution.
+    /// This tells the call from the same one earlier in the execution.
     pub round: Option<String>,
     /// The blueprint's files, for an operation that an update has taken out of the blueprint.
     pub archive: Option<BlobId>,
 }
 
+/// The end of a relationship on which an operation runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
     Source,
     Target,
 }
 
+/// The direction in which instances wait for those that they are related to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     TargetsFirst,
@@ -165,7 +168,8 @@ impl Task {
 }
 
 impl Call {
-    /// The same whenever the graph is built, so that a resumed execution can tell what it has done.
+    /// Returns a key that is the same whenever the graph is built, so that a resumed execution can tell what it has
+    /// done.
     pub fn key(&self, instances: &[Instance]) -> String {
         let link = self
             .link
@@ -186,7 +190,7 @@ impl Call {
         }
     }
 
-    /// For one whose failure is an answer, or is ignored.
+    /// Turns off a script's retries, for a call whose failure is an answer or is ignored.
     pub(super) fn try_script_once(&mut self) {
         if self.operation.plain_implementation() == RUN_SCRIPT {
             self.operation.max_retries = Some(0);

@@ -9,12 +9,13 @@ use crate::blueprint::{COMPUTE, CONTAINED_IN};
 use crate::model::{Error, InstanceState, Map, Result, Value, When, listing};
 use crate::plugin::abilities;
 
+/// Decides, from a heal's parameters and status checks, which instances are healed or reinstalled.
 pub struct Heal<'a> {
     subject: Subject<'a>,
     /// For each instance, the one that it is contained in.
     containers: Vec<Option<usize>>,
     scope: Vec<usize>,
-    /// Then an instance counts as unhealthy until a check has passed.
+    /// If the user has named an instance, each one in scope counts as unhealthy until a check has passed.
     is_targeted: bool,
     checks: bool,
     may_reinstall: bool,

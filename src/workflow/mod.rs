@@ -29,7 +29,7 @@ use crate::model::{Error, Instance, InstanceState, Map, Reason, Result, listing}
 pub const ALLOW_PROTECTED: &str = "allow_protected";
 const VALIDATION: &str = "cloudify.interfaces.validation";
 
-/// What a workflow is built from.
+/// The topology and the instances that a workflow is built from.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub topology: &'a Topology,
@@ -42,7 +42,8 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// What a workflow comes to. The last two are changes that remember how far they have got.
+/// The result of building a workflow. A reinstall and a scale are changes that remember how far they have got, so their
+/// graphs are built later.
 pub enum BuiltWorkflow {
     Tasks(TaskGraph),
     Reinstall(Box<Update>),

@@ -1,9 +1,10 @@
-//! `scale`: from its parameters to the plan that the deployment is to have.
+//! `scale`: from its parameters to the topology that the deployment is to have.
 
 use super::{BuiltWorkflow, Subject, flag};
 use crate::blueprint::{COMPUTE, Choice, Topology, host_of};
 use crate::model::{Error, Map, Result, Value, listing};
 
+/// The topology that a scale leads to, and what to do if getting there fails.
 pub struct Scale {
     pub topology: Topology,
     pub ignore_failure: bool,

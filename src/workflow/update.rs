@@ -16,19 +16,20 @@ use crate::plugin::abilities;
 const UPDATE: [&str; 6] =
     ["preupdate", "update", "postupdate", "update_config", "update_apply", "update_postapply"];
 
-/// Instances are named by id. A saved plan stores this: a field may be added, with a default, but never renamed.
+/// Says which instances, by id, a change heals, uninstalls, installs or updates. A saved plan stores this, so a field
+/// may be added, with a default, but never renamed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Update {
-    /// For each Module, which tells by itself whether its source or values have changed.
+    /// This is passed to each Module, which tells by itself whether its source or values have changed.
     pub when: When,
     /// Whether a Module that is named nowhere here is passed by, and not asked.
     pub is_narrow: bool,
     pub heal: HashSet<String>,
-    /// Those whose node the new definition changes.
+    /// These are the instances whose node the new definition changes.
     pub changed: HashSet<String>,
     pub install: HashSet<String>,
-    /// First. With `install`, that is a reinstall.
+    /// These are uninstalled first. One that is also in `install` is reinstalled.
     pub uninstall: HashSet<String>,
     pub left_alone: HashSet<String>,
     pub links: LinkChanges,
@@ -37,17 +38,18 @@ pub struct Update {
     pub ignore_failure: bool,
 }
 
-/// Of the instances that stay.
+/// The relationships that an update adds, changes or removes on the instances that stay.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LinkChanges {
     pub added: HashSet<LinkId>,
     pub changed: HashSet<LinkId>,
-    /// Each with its relationship, which the deployment no longer has.
+    /// Each link comes with its relationship, which the deployment no longer has.
     pub removed: Vec<(LinkId, Relationship)>,
-    /// The blueprint's files that those came with.
+    /// This holds the files of the blueprint that the removed links came from.
     pub archive: Option<BlobId>,
 }
 
+/// Identifies a relationship between two instances, across versions of a blueprint.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LinkId {
     pub source: String,

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::blueprints::{depends_on, web_reading_network};
-use crate::support::{FILE_MODULE, Shell, module};
+use crate::support::{FILE_MODULE, Shell, module, wait_until};
 
 /// The nodes in the order that their operations of the last execution began (`+`) and ended (`-`).
 fn timeline(shell: &Shell, operation: &str) -> String {
@@ -102,6 +102,21 @@ fn an_operation_that_waits_for_a_retry_lets_another_run() {
     shell.blueprint(&(node("waiter") + &node("other")));
     shell.ok("kedge install app");
     assert_eq!(timeline(&shell, "lifecycle.create"), "+waiter +other -other -waiter");
+}
+
+#[test]
+fn a_cancel_ends_the_wait_for_a_retry() {
+    let shell = Shell::new();
+    shell.write("app/a.sh", "echo try >> @ROOT@/tries; ctx retry-operation waiting @86400");
+    shell.blueprint("  waiter: {type: cloudify.nodes.Root, interfaces: {cloudify.interfaces.lifecycle: {create: a.sh}}}\n");
+    let has_event = |kind: &str| shell.last_events().iter().any(|event| event["event_type"] == kind);
+    let mut install = shell.spawn("kedge install app");
+    wait_until("the script waits", || shell.exists("tries") && has_event("task_rescheduled"));
+    shell.ok(&format!("kedge executions cancel {}", shell.last_execution_id()));
+    wait_until("the install has ended", || install.try_wait().unwrap().is_some());
+    assert_eq!(shell.last_execution()["status"], "cancelled");
+    assert_eq!(shell.read("tries"), "try\n");
+    assert!(has_event("task_failed"));
 }
 
 #[test]

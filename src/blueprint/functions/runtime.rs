@@ -13,7 +13,7 @@ use crate::model::{Data, Error, Map, Result, Value, listing};
 pub trait Runtime {
     /// The instance that `SOURCE`, `TARGET` or a node's id means here; `None` if the node has none.
     fn instance(&self, reference: &str) -> Result<Option<InstanceRef>>;
-    /// `None` if unset, and unknown if it may yet be set.
+    /// Returns `None` if the property is unset, and an unknown value if it may yet be set.
     fn runtime_property(&self, instance_id: &str, name: &str) -> Result<Option<Value>>;
     fn secret(&self, key: &str) -> Result<Value>;
     fn instances(&self, node_id: &str) -> Result<Vec<InstanceRef>>;
@@ -43,11 +43,12 @@ pub trait Runtime {
     }
 }
 
+/// The node instance that a runtime function refers to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct InstanceRef {
     pub id: String,
     pub node_id: String,
-    /// What the attribute `node_instance_index` gives.
+    /// This is what the attribute `node_instance_index` gives.
     pub index: usize,
 }
 

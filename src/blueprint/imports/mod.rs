@@ -26,10 +26,11 @@ use sections::Sections;
 const MOST_FILES: usize = 1000;
 const DEEPEST_IMPORT: usize = 50;
 
-/// The only I/O. Paths are relative to the main file's folder, `/`-separated and normalised. They may
-/// start with `../` or `/`; whether that is allowed is the resolver's business.
+/// Reads the files and URLs that a blueprint names, and is the only I/O in loading one. Paths are relative to the main
+/// file's folder, `/`-separated and normalised. They may start with `../` or `/`; whether that is allowed is the
+/// resolver's business.
 pub trait Resolver {
-    /// `None` if there is no such file.
+    /// Returns `None` if there is no such file.
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>>;
     fn exists(&self, path: &str) -> bool;
     fn fetch(&self, url: &str) -> Result<Vec<u8>>;

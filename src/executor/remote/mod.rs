@@ -2,7 +2,7 @@
 //!
 //! The request is stored as a dispatch, and Temporal carries its ticket to a worker. What the worker asks of
 //! its host comes back through the server and the store, and is answered by the same host as for an operation
-//! in this process. So whichever kedge holds the deployment can attend to a dispatch, and no other can.
+//! in this process. So whichever kedge holds the deployment can supervise a dispatch, and no other can.
 
 mod access;
 mod offer;
@@ -25,15 +25,16 @@ use supervisor::RemoteSupervisor;
 
 pub const WORKER_TAG: &str = "worker_tag";
 
-/// The home's settings.
+/// The home's settings for running operations on workers.
 pub struct Workers {
     pub temporal: Option<Temporal>,
     pub default_tag: Option<String>,
-    /// For a worker to serve a tag.
+    /// This is how long an operation waits for a worker that serves its tag.
     pub wait: Duration,
     pub lost_after: Duration,
 }
 
+/// How an operation on a worker ended.
 pub enum Ending {
     Done(Outcome),
     /// Its worker has been given up, and nobody knows how far it got.
@@ -41,7 +42,7 @@ pub enum Ending {
 }
 
 impl Workers {
-    /// None if the node's operations run in this process.
+    /// Returns `None` if the node's operations run in this process.
     pub fn tag_of<'a>(&'a self, topology: &'a Topology, node: &'a Node) -> Option<&'a str> {
         self.written_tag(node).or_else(|| self.tag_of_users(topology, node))
     }

@@ -37,7 +37,7 @@ pub fn rejoin(job: &Job, task: &TaskId, waits: bool) -> Result<Option<Ending>> {
             return supervisor.until_over().map(Some);
         }
         return supervisor
-            .look()?
+            .poll()?
             .map(Some)
             .ok_or_else(|| Error::new("its worker is still at it").kind(ErrorKind::Busy));
     }

@@ -1,4 +1,4 @@
-//! Attends to an operation that a worker has claimed: answers it, passes a stop on, and notices if it is lost.
+//! Supervises an operation that a worker has claimed: answers it, passes a stop on, and notices if it is lost.
 
 use std::time::{Duration, Instant};
 
@@ -44,7 +44,7 @@ impl<'a> RemoteSupervisor<'a> {
 
     pub fn until_over(&mut self) -> Result<Ending> {
         loop {
-            if let Some(ending) = self.look()? {
+            if let Some(ending) = self.poll()? {
                 return Ok(ending);
             }
             std::thread::sleep(if self.last_message.elapsed() < SLOW_POLL * 10 { POLL } else { SLOW_POLL });
@@ -52,7 +52,7 @@ impl<'a> RemoteSupervisor<'a> {
     }
 
     /// Does all that there is to do now. None while it goes on.
-    pub fn look(&mut self) -> Result<Option<Ending>> {
+    pub fn poll(&mut self) -> Result<Option<Ending>> {
         if let Some(ending) = self.answer_all(DispatchStatus::Running)? {
             return Ok(Some(ending));
         }

@@ -10,13 +10,13 @@ use indexmap::IndexMap;
 use super::Value;
 use crate::model::Span;
 
-/// Keys are compared by their text alone.
+/// The key of an entry in a `Map`. Keys are compared by their text alone.
 #[derive(Clone, Debug)]
 pub struct Key {
     /// For a key that is not a string, its JSON text: `80`, `true`, `null`.
     pub text: String,
     pub span: Option<Span>,
-    /// False for a key such as `80` or `yes`, which is fine in data but is no name.
+    /// This is false for a key such as `80` or `yes`, which is fine in data but is no name.
     pub is_string: bool,
 }
 
@@ -54,7 +54,8 @@ impl From<&str> for Key {
 
 type Entries = IndexMap<Key, Value, RandomState>;
 
-/// Copies share their entries until one is changed, so a default costs nothing in the nodes that take it.
+/// A map of values that keeps the order in which they were written. Copies share their entries until one is changed, so
+/// a default costs nothing in the nodes that take it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Map(Arc<Entries>);
 

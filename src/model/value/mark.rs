@@ -9,11 +9,12 @@ pub const WITHHELD: &str = "(an operator can read this)";
 pub(super) const SECRET_TAG: &str = "$secret";
 pub(super) const RESTRICTED_TAG: &str = "$restricted";
 
-/// In rising order. It covers everything inside a value too, and what is made of several values has the highest of theirs.
+/// How confidential a value is, in rising order. A mark covers everything inside the value, and what is made of several
+/// values has the highest of their marks.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Public,
-    /// Made of a state or a source.
+    /// The value was made from a state or a source.
     Restricted,
     Secret,
 }
@@ -21,9 +22,9 @@ pub enum Mark {
 /// How much is written in clear.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reveal {
-    /// Only what is public: for a viewer, and for an alert.
+    /// Only public values are written, as for a viewer or an alert.
     Public,
-    /// All but secrets.
+    /// Everything but secrets is written.
     No,
     Yes,
 }

@@ -14,16 +14,18 @@ pub use mark::{Mark, Reveal, WITHHELD, without_marks};
 
 use super::Span;
 
+/// A YAML or JSON value that also knows where it was written and how confidential it is.
 #[derive(Clone, Default)]
 pub struct Value {
     pub data: Data,
     pub span: Option<Span>,
-    /// Covers everything inside the value too.
+    /// This covers everything inside the value too.
     pub secret: bool,
-    /// Made of a state or a source. `mark` gives the higher of the two.
+    /// The value was made from a state or a source. `mark` gives the higher of this and `secret`.
     pub restricted: bool,
 }
 
+/// The content of a `Value`.
 #[derive(Clone, Default, PartialEq)]
 pub enum Data {
     #[default]
@@ -34,7 +36,7 @@ pub enum Data {
     Text(String),
     List(Vec<Value>),
     Map(Map),
-    /// Depends on something that is not there yet: an input not given, or a node not installed.
+    /// The value depends on something that is not there yet: an input not given, or a node not installed.
     Unknown,
 }
 

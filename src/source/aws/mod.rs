@@ -30,7 +30,7 @@ use settings::AwsSettings;
 /// Laid over this process's environment. `None` takes a variable away.
 pub type Variables = BTreeMap<String, Option<String>>;
 
-/// Who to be at AWS.
+/// The environment variables and the role that decide which AWS credentials are used.
 #[derive(Clone, Default, PartialEq)]
 pub struct Identity {
     pub variables: Variables,

@@ -25,6 +25,7 @@ use crate::model::{Context, Error, Result};
 const GIT_HELPER: &str = r#"!f() { test "$1" != get || printf 'username=%s\npassword=%s\n' "$KEDGE_GIT_USERNAME" "$KEDGE_GIT_PASSWORD"; }; f"#;
 const DEFAULT_GIT_USER: &str = "git";
 
+/// A source's login for one server, which is lent to a program that fetches from the same server.
 pub enum Loan {
     Web { server: Url, login: Login },
     Ssh(SshServer),
@@ -39,7 +40,7 @@ pub struct SshServer {
 
 /// What is set up for the program that borrows a login.
 pub struct Borrower<'a> {
-    /// To be laid over its environment.
+    /// These are to be laid over the program's environment.
     pub variables: Vec<(OsString, Option<OsString>)>,
     /// A private folder that outlasts the program.
     folder: &'a Path,
