@@ -1,4 +1,4 @@
-//! The task graph, and how per-instance sequences are woven into one.
+//! The task graph, and how per-instance sequences are combined into one.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -11,7 +11,7 @@ use crate::blueprint::{Operation, RUN_SCRIPT};
 use crate::model::{BlobId, Effect, Instance, InstanceState, Map, OperationOptions, Purpose};
 use crate::plugin;
 
-/// An edge runs from a task to one that waits for it.
+/// The tasks of one workflow, and the order that they must keep. An edge runs from a task to one that waits for it.
 pub struct TaskGraph {
     pub tasks: DiGraph<Task, ()>,
     pub role: Role,
@@ -26,7 +26,7 @@ pub struct TaskGraph {
     pub notes: Vec<String>,
 }
 
-/// What is made of the operations' answers.
+/// Says what the caller does with the answers of a graph's operations.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Plain,
@@ -34,9 +34,9 @@ pub enum Role {
         remediate: bool,
     },
     CheckStatus,
-    /// They are status checks, which decide what is healed.
+    /// The answers are status checks, which decide what is healed.
     Heal,
-    /// It is only planned.
+    /// The graph is only planned.
     Preview,
 }
 
@@ -50,7 +50,7 @@ pub enum OnFailure {
     GoOn,
 }
 
-/// Instances are named by their place in the deployment's list.
+/// One step of a workflow. Instances are named by their position in the deployment's list.
 #[derive(Clone, Default)]
 pub enum Task {
     /// Does nothing: it carries order past an instance that has no work.
@@ -67,6 +67,7 @@ pub enum Task {
     },
 }
 
+/// One operation to run on an instance, or on one of its relationships.
 #[derive(Clone)]
 pub struct Call {
     /// The instance whose sequence this is: for a relationship, its source.
@@ -76,18 +77,20 @@ pub struct Call {
     pub name: String,
     pub operation: Operation,
     pub options: OperationOptions,
-    /// Tells it from the same call earlier in the execution.
+    /// This tells the call from the same one earlier in the execution.
     pub round: Option<String>,
     /// The blueprint's files, for an operation that an update has taken out of the blueprint.
     pub archive: Option<BlobId>,
 }
 
+/// The end of a relationship on which an operation runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
     Source,
     Target,
 }
 
+/// The direction in which instances wait for those that they are related to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     TargetsFirst,
@@ -112,13 +115,15 @@ impl TaskGraph {
         }
     }
 
-    /// Each after all that it waits for, and otherwise as they were added.
+    /// Returns, for each task, the number of tasks that it waits for directly.
+    pub fn prerequisite_counts(&self) -> Vec<usize> {
+        let count = |task| self.tasks.neighbors_directed(task, Direction::Incoming).count();
+        self.tasks.node_indices().map(count).collect()
+    }
+
+    /// Yields each task after all that it waits for, and otherwise in the order that they were added.
     pub fn in_order(&self) -> impl Iterator<Item = &Task> {
-        let mut waiting: Vec<usize> = self
-            .tasks
-            .node_indices()
-            .map(|task| self.tasks.neighbors_directed(task, Direction::Incoming).count())
-            .collect();
+        let mut waiting = self.prerequisite_counts();
         let rank = |task: NodeIndex| (!matches!(self.tasks[task], Task::Join), task);
         let mut ready: BTreeSet<_> = self.tasks.externals(Direction::Incoming).map(rank).collect();
         std::iter::from_fn(move || {
@@ -148,6 +153,12 @@ impl Task {
         )
     }
 
+    /// Makes a task that is kedge's own, and that no blueprint declares.
+    pub(super) fn built_in(instance: usize, name: &str, implementation: &str, inputs: Map) -> Self {
+        let implementation = implementation.to_owned();
+        Self::run(instance, None, name, Operation { implementation, inputs, ..Operation::default() })
+    }
+
     pub fn call(&self) -> Option<&Call> {
         match self {
             Self::Operation(_, call) => Some(call),
@@ -157,7 +168,8 @@ impl Task {
 }
 
 impl Call {
-    /// The same whenever the graph is built, so that a resumed execution can tell what it has done.
+    /// Returns a key that is the same whenever the graph is built, so that a resumed execution can tell what it has
+    /// done.
     pub fn key(&self, instances: &[Instance]) -> String {
         let link = self
             .link
@@ -178,7 +190,7 @@ impl Call {
         }
     }
 
-    /// For one whose failure is an answer, or is ignored.
+    /// Turns off a script's retries, for a call whose failure is an answer or is ignored.
     pub(super) fn try_script_once(&mut self) {
         if self.operation.plain_implementation() == RUN_SCRIPT {
             self.operation.max_retries = Some(0);
@@ -208,18 +220,18 @@ impl Sequence {
     }
 }
 
-pub fn with_inputs(operation: &Operation, inputs: &Map) -> Operation {
-    let mut operation = operation.clone();
-    operation.inputs.extend(inputs.clone());
-    operation
-}
-
 pub fn positions(instances: &[Instance]) -> HashMap<&str, usize> {
     instances.iter().enumerate().map(|(position, instance)| (instance.id.as_str(), position)).collect()
 }
 
+/// Builds a graph in which each instance has one task at most.
+pub fn one_task_each(subject: Subject, order: Order, task: impl FnMut(usize) -> Option<Task>) -> TaskGraph {
+    let sequence = |task: Option<Task>| Sequence(task.into_iter().map(|task| vec![task]).collect());
+    combine(subject, (0..subject.instances.len()).map(task).map(sequence).collect(), order)
+}
+
 /// `sequences` has an entry for every instance, so that order holds through those with no work.
-pub fn weave(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGraph {
+pub fn combine(subject: Subject, sequences: Vec<Sequence>, order: Order) -> TaskGraph {
     let mut tasks = DiGraph::new();
     let mut operations: HashMap<(usize, String), NodeIndex> = HashMap::new();
     let mut spans = Vec::with_capacity(sequences.len());
@@ -259,9 +271,9 @@ fn add_order(
     let forwards = order == Order::TargetsFirst;
     let as_source = |instance: usize| if forwards { spans[instance].0 } else { spans[instance].1 };
     let as_target = |instance: usize| if forwards { spans[instance].1 } else { spans[instance].0 };
-    // Readers meet a node's instances in one task, or many of each would need an edge for every pair.
+    // Readers wait for a node's instances through one join, or many of each would need an edge for every pair.
     let read = subject.topology.nodes.values().flat_map(|node| &node.reads_from);
-    let meetings: HashMap<&String, NodeIndex> =
+    let read_joins: HashMap<&String, NodeIndex> =
         read.map(|node_id| (node_id, tasks.add_node(Task::Join))).collect();
     let mut depends = |source, target| {
         if forwards { tasks.add_edge(target, source, ()) } else { tasks.add_edge(source, target, ()) }
@@ -283,10 +295,10 @@ fn add_order(
             depends(as_source(position), awaited.copied().unwrap_or(as_target(target)));
         }
         for node_id in &node.reads_from {
-            depends(as_source(position), meetings[node_id]);
+            depends(as_source(position), read_joins[node_id]);
         }
-        if let Some(meeting) = meetings.get(&instance.node_id) {
-            depends(*meeting, as_target(position));
+        if let Some(join) = read_joins.get(&instance.node_id) {
+            depends(*join, as_target(position));
         }
     }
 }
