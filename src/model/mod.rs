@@ -20,6 +20,7 @@ mod shown;
 mod span;
 mod status;
 mod suggest;
+mod text;
 mod value;
 mod withheld;
 
@@ -47,6 +48,7 @@ pub use shown::ShownActions;
 pub use span::{SourceFile, Span};
 pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};
+pub use text::decode_text;
 pub use value::{
     Data, Integer, Key, Map, Mark, Reveal, STACK, Value, WITHHELD, from_deep_json, without_marks,
 };

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Seek};
 
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, decode_text};
 
 pub const TAR_BLOCK: usize = 512;
 
@@ -52,12 +52,11 @@ impl Content {
             [0x28, 0xb5, 0x2f, 0xfd, ..] => Self::Other("compressed with zstd"),
             [] => Self::Other("empty"),
             _ if head.contains(&0) => Self::Other("binary data of an unknown kind"),
-            _ => Self::of_text(&String::from_utf8_lossy(head)),
+            _ => Self::of_text(decode_text(head).lossy.trim_start()),
         }
     }
 
     fn of_text(text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}').trim_start();
         match text.chars().next() {
             _ if text.starts_with("<?xml") => Self::Other("an XML document"),
             _ if text.starts_with("version https://git-lfs") => Self::LFS_POINTER,

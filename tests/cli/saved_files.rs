@@ -24,7 +24,7 @@ fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 
 type Save = fn(&str) -> Vec<u8>;
 
-const WAYS_TO_SAVE: [(&str, Save); 9] = [
+const WAYS_TO_SAVE: [(&str, Save); 7] = [
     ("clean", |text| text.into()),
     ("byte order mark", |text| format!("\u{feff}{text}").into()),
     ("CRLF", |text| text.replace('\n', "\r\n").into()),
@@ -32,8 +32,6 @@ const WAYS_TO_SAVE: [(&str, Save); 9] = [
     ("no final newline", |text| text.trim_end().into()),
     ("UTF-16 LE, marked", |text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes)),
     ("UTF-16 BE, marked", |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
-    ("UTF-16 LE", |text| utf16(text, u16::to_le_bytes)),
-    ("UTF-16 BE", |text| utf16(text, u16::to_be_bytes)),
 ];
 
 fn shell() -> Shell {

@@ -36,6 +36,11 @@ fn every_encoding_gives_the_same_value() {
         assert_eq!(read(bytes), r#"{"name":"café\n"}"#);
     }
     assert!(read(b"a: 1\nb: caf\xe9\n").starts_with("file.yaml:2: `file.yaml` is not UTF-8"));
+    assert!(read(&little[..little.len() - 1]).contains("starts as UTF-16 text, but is damaged"));
+    assert_eq!(read("\u{feff}\u{feff}a: 1"), r#"{"a":1}"#);
+    for unmarked in [&little[2..], &big[2..], &b"a\0:\0"[..]] {
+        assert!(read(unmarked).contains("UTF-16 with no byte order mark"));
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::path::{Component, Path};
 use super::MODULE_TYPE;
 use super::declarations::Declarations;
 use super::engine::Flavor;
+use super::module::find_module;
 use crate::blueprint::{Blueprint, Call, Node};
 use crate::model::{Data, Map, Value};
 use crate::plugin::Machine;
@@ -121,7 +122,7 @@ pub fn sensitive_variables_in(
         };
         let names: &Vec<String> = read
             .entry(source)
-            .or_insert_with(|| declarations(source, root, machine).unwrap_or_default().sensitive_variables());
+            .or_insert_with(|| sensitive_variables_at(source, root, machine).unwrap_or_default());
         found.extend(names.iter().map(|name| (node.id.clone(), name.clone())));
     }
     found
@@ -135,27 +136,28 @@ fn source_of(node: &Node) -> Option<(&str, &str)> {
     config.get("source")?.get("location")?.as_str().zip(source_path)
 }
 
-fn declarations(
+fn sensitive_variables_at(
     (location, source_path): (&str, &str),
     root: &Path,
     machine: &Machine,
-) -> Option<Declarations> {
+) -> Option<Vec<String>> {
     let path = Path::new(location).join(source_path);
     let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     // A fetch would copy the folder.
     if is_inside && root.join(&path).is_dir() {
-        return Declarations::in_folder(&root.join(path), Flavor::OpenTofu).ok();
+        return Declarations::sensitive_variables(&root.join(path), Flavor::OpenTofu).ok();
     }
-    let fetched =
-        machine.fetcher.fetch(&Spec { location: location.to_owned(), ..Spec::default() }, Some(root), &());
-    Declarations::of(&fetched.ok()?, source_path, location).ok()
-}
-
-impl Declarations {
-    pub(super) fn sensitive_variables(&self) -> Vec<String> {
-        let sensitive = self.variables.iter().filter(|(_, variable)| variable.sensitive == Some(true));
-        sensitive.map(|(name, _)| name.clone()).collect()
-    }
+    let fetched = machine
+        .fetcher
+        .fetch(&Spec { location: location.to_owned(), ..Spec::default() }, Some(root), &())
+        .ok()?;
+    let (top, module) = find_module(&fetched, source_path, location).ok()?;
+    // Only the original of a copied folder has the child modules that lie beside it.
+    Declarations::sensitive_variables(
+        &fetched.copy_of.as_ref().unwrap_or(&top).join(module),
+        Flavor::OpenTofu,
+    )
+    .ok()
 }
 
 #[cfg(test)]

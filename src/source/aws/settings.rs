@@ -12,7 +12,7 @@ use reqwest::blocking::Client;
 use url::Url;
 
 use super::{Variables, ca_bundle};
-use crate::model::{Context, Error, Result, suggestion};
+use crate::model::{Context, Error, Result, decode_text, suggestion};
 use crate::source::{given, http, read_small_file};
 
 const DEFAULT_PROFILE: &str = "default";
@@ -50,7 +50,7 @@ impl<'a> AwsSettings<'a> {
             return Ok(String::new());
         }
         let content = read_small_file(&path, &format!("`{}`", path.display()))?;
-        Ok(unindented(&String::from_utf8_lossy(&content)))
+        Ok(unindented(&decode_text(&content).lossy))
     }
 
     pub fn home(&self) -> Option<PathBuf> {
@@ -142,7 +142,7 @@ impl<'a> AwsSettings<'a> {
 /// the one before it, so each line loses the indent of its section's first setting.
 fn unindented(text: &str) -> String {
     let mut indent = None;
-    let lines = text.trim_start_matches('\u{feff}').lines().map(|line| {
+    let lines = text.lines().map(|line| {
         let content = line.trim_start();
         let own = line.len() - content.len();
         if content.is_empty() || content.starts_with(['#', ';', '[']) {

@@ -5,6 +5,7 @@ mod literal;
 mod native;
 mod needs;
 mod reads;
+mod sensitive;
 mod tfvars;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,7 @@ use indexmap::IndexMap;
 
 use super::engine::Flavor;
 use super::module::{find_module, holds_state};
-use crate::model::{Context, Error, Result, Value};
+use crate::model::{Context, Error, Result, Value, decode_text};
 use crate::source::Fetched;
 pub use native::parse;
 pub use needs::provider_needs;
@@ -112,10 +113,9 @@ impl Declarations {
         names.sort_by_key(|name| is_override(name));
         let mut all = Self::default();
         for name in names {
-            let text = fs::read_to_string(folder.join(name)).context(|| format!("cannot read `{name}`"))?;
-            let text = text.trim_start_matches('\u{feff}');
             let read = if name.ends_with(".json") { json::blocks } else { native::blocks };
-            let InFile { blocks, backend, encrypts, imports, forgets } = read(name, text)?;
+            let InFile { blocks, backend, encrypts, imports, forgets } =
+                read(name, &read_text(folder, name)?)?;
             all.backend = backend.or(all.backend);
             all.encrypts |= encrypts;
             all.imports.extend(imports);
@@ -201,6 +201,11 @@ pub fn collection(text: &str) -> Option<Value> {
     let value =
         in_json().or_else(|| native::value(text)).or_else(|| in_yaml().filter(|_| !text.contains('=')))?;
     (value.as_list().is_some() || value.as_map().is_some()).then_some(value)
+}
+
+fn read_text(folder: &Path, name: &str) -> Result<String> {
+    let content = fs::read(folder.join(name)).context(|| format!("cannot read `{name}`"))?;
+    decode_text(&content).strict(name).map(str::to_owned)
 }
 
 fn is_override(name: &str) -> bool {

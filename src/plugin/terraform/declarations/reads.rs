@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::ENDINGS;
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, decode_text};
 use crate::plugin::terraform::engine::Flavor;
 
 /// Where `init` lists every module that is called, however deep, and also those in the source's own folders.
@@ -26,7 +26,7 @@ struct InstalledModule {
     dir: PathBuf,
 }
 
-enum File {
+pub(super) enum File {
     Native(hcl_edit::structure::Body),
     Json(Json),
     /// The engine may read what kedge's parser cannot.
@@ -70,8 +70,8 @@ pub fn has_computed_backend(module: &Path, flavor: Flavor) -> Result<bool> {
     }))
 }
 
-/// Those that this engine reads.
-fn files(folder: &Path, flavor: Flavor) -> Result<Vec<File>> {
+/// Parses the files in `folder` that this engine reads.
+pub(super) fn files(folder: &Path, flavor: Flavor) -> Result<Vec<File>> {
     let (cannot, mut files) = (|| "cannot read the module", Vec::new());
     for entry in fs::read_dir(folder).context(cannot)? {
         let path = entry.context(cannot)?.path();
@@ -85,8 +85,7 @@ fn files(folder: &Path, flavor: Flavor) -> Result<Vec<File>> {
             continue;
         }
         let content = fs::read(&path).context(|| format!("cannot read `{name}`"))?;
-        let text = String::from_utf8_lossy(&content);
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &*decode_text(&content).lossy;
         let parsed = match name.ends_with(".json") {
             true => serde_json::from_str(text).ok().map(File::Json),
             false => super::parse(text).map(File::Native),
@@ -97,7 +96,7 @@ fn files(folder: &Path, flavor: Flavor) -> Result<Vec<File>> {
 }
 
 /// In the JSON syntax, a level may be one object or a list of them.
-fn each(level: &Json) -> impl Iterator<Item = &Json> {
+pub(super) fn each(level: &Json) -> impl Iterator<Item = &Json> {
     level.as_array().map_or(std::slice::from_ref(level), Vec::as_slice).iter()
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::{DefaultValue, literal, parse};
+use super::{DefaultValue, literal, parse, read_text};
 use crate::model::{Context, Error, Result};
 
 /// In the order in which the engine reads them, so the last of a name holds.
@@ -19,9 +19,8 @@ pub fn automatic_values(folder: &Path) -> Result<Vec<(String, DefaultValue)>> {
     names.sort_by_key(|name| (name.contains(".auto.tfvars"), name.clone()));
     let mut values = Vec::new();
     for name in names {
-        let text = fs::read_to_string(folder.join(&name)).context(|| format!("cannot read `{name}`"))?;
         let read = if name.ends_with(".json") { in_json } else { in_hcl };
-        values.extend(read(text.trim_start_matches('\u{feff}')).ok_or_else(|| {
+        values.extend(read(&read_text(folder, &name)?).ok_or_else(|| {
             Error::new(format!("`{name}` is not a file of variables"))
                 .help("correct it; `terraform plan` says more")
         })?);

@@ -5,10 +5,11 @@ use super::preview::{Directed, Made};
 use super::record::{Applied, Attempt};
 use super::saved::check_values;
 use super::session::Intent;
+use super::state_copy::BackendSync;
 use super::wanted::{ModuleSettings, Source};
 use super::{Module, Values};
 use crate::model::{Checkpoint, Error, Level, Result, Value, listing};
-use crate::plugin::terraform::run::{Run, would_move_state};
+use crate::plugin::terraform::run::Run;
 
 impl Module<'_> {
     /// Fetches the source ahead of time, so that a bad one stops a workflow before it changes anything.
@@ -60,8 +61,8 @@ impl Module<'_> {
         {
             return Ok(());
         }
-        let initialised = self.session(source.visit(values, Intent::Preview), &mut |_| Ok(())).result;
-        initialised.or_else(|error| if would_move_state(&error) { Err(error) } else { Ok(()) })
+        let ended = self.session(source.visit(values, Intent::Preview), &mut |_| Ok(()));
+        if ended.would_move_state { ended.result } else { Ok(()) }
     }
 
     /// They exist, and the next apply replaces them.
@@ -92,7 +93,9 @@ impl Module<'_> {
 
     /// Outputs are passed on from the copy, and resources count as untracked by it.
     fn renew_stale_copy(&mut self) -> Result<()> {
-        let Some(applied) = self.record.applied.clone().filter(|_| self.record.copy_is_stale) else {
+        let Some(applied) =
+            self.record.applied.clone().filter(|_| self.record.copy.sync == BackendSync::CopyStale)
+        else {
             return Ok(());
         };
         self.as_applied(&applied, |run| run.pull())?;

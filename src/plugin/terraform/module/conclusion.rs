@@ -3,6 +3,7 @@
 
 use super::record::{EncryptedFile, Unreached};
 use super::session::not_retried;
+use super::state_copy::{BackendSync, StateStorage, SyncEvent};
 use super::{Module, Values};
 use crate::model::{Checkpoint, Error, Result};
 use crate::plugin::terraform::declarations::Declarations;
@@ -67,7 +68,7 @@ impl Module<'_> {
         let last_state = match () {
             () if !troubles.is_empty() => LastState::Stored,
             () if journal.failed_to_save || !has_state_file => LastState::Lost,
-            () if self.record.copy_is_stale => LastState::InBackend,
+            () if self.record.copy.sync == BackendSync::CopyStale => LastState::InBackend,
             () => LastState::Stored,
         };
         self.log_edits_of_run(manifest, &journal)?;
@@ -102,7 +103,8 @@ impl Module<'_> {
     }
 
     pub(super) fn state_before(&self, manifest: &Manifest) -> Result<Option<Vec<u8>>> {
-        let blob = manifest.started_from.as_ref().filter(|_| !self.record.keeps_no_state);
+        let blob =
+            manifest.started_from.as_ref().filter(|_| self.record.copy.storage == StateStorage::Stored);
         blob.map(|blob| self.host.read_blob(blob)).transpose()
     }
 
@@ -112,7 +114,7 @@ impl Module<'_> {
             return Ok(true);
         };
         let is_held = matches!(manifest.place, StatePlace::Held(_));
-        if !is_held && self.record.backend_is_behind {
+        if !is_held && self.record.copy.sync == BackendSync::BackendBehind {
             return Ok(true);
         }
         let content = read_file(&file)?.unwrap_or_default();
@@ -149,8 +151,7 @@ impl Module<'_> {
             state = self.in_run_folder(manifest, values, &mut |run| run.decrypt(encrypted))?;
         }
         self.keeper.rescue(state)?;
-        self.record.copy_is_stale = false;
-        self.record.backend_is_behind = !matches!(manifest.place, StatePlace::Held(_));
+        self.record.copy.note(SyncEvent::NotSaved(&manifest.place));
         // On a full disk there may be no room for it, and the stored state is enough.
         let written = write_file(&kept, encrypted.as_deref().unwrap_or(&self.keeper.starting_state()));
         let also =

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Module;
+use super::state_copy::{BackendSync, StateStorage};
 use crate::model::Result;
 use crate::plugin::terraform::run::{Journal, Manifest};
 use crate::plugin::terraform::state::{Edit, Inventory, Objects, Progress, StatePlace};
@@ -14,7 +15,10 @@ impl Module<'_> {
         let noted = edits.clone();
         edits.extend(journal.edits.iter().filter(|edit| !noted.contains(edit)).cloned());
         edits.extend(self.edits_by_hand(manifest, journal, &edits)?);
-        if !edits.is_empty() && (self.record.copy_is_stale || self.keeper.blob() != manifest.started_from) {
+        if !edits.is_empty()
+            && (self.record.copy.sync == BackendSync::CopyStale
+                || self.keeper.blob() != manifest.started_from)
+        {
             let forgets = edits.iter().any(|edit| matches!(edit, Edit::Forget { .. }));
             let before = if forgets { self.state_before(manifest)? } else { None };
             self.log_edits(edits, before.as_deref())?;
@@ -27,7 +31,7 @@ impl Module<'_> {
     /// What a backend holds now, though it did not before and the run has not put it there, was moved or imported by hand.
     fn edits_by_hand(&mut self, manifest: &Manifest, journal: &Journal, known: &[Edit]) -> Result<Vec<Edit>> {
         let is_first = self.record.attempt.as_ref().is_some_and(|attempt| attempt.before.is_none());
-        let is_comparable = is_first || !self.record.keeps_no_state;
+        let is_comparable = is_first || self.record.copy.storage == StateStorage::Stored;
         if matches!(manifest.place, StatePlace::Held(_))
             || !is_comparable
             || self.keeper.blob() == manifest.started_from

@@ -11,7 +11,7 @@ use super::wanted::{ModuleSettings, Source};
 use super::{Module, Values};
 use crate::model::{Answer, Context, Error, ErrorKind, Result, Value};
 use crate::plugin::terraform::declarations::{Declarations, has_computed_backend};
-use crate::plugin::terraform::run::{Run, Workdir, would_move_state};
+use crate::plugin::terraform::run::{Run, Workdir};
 use crate::plugin::terraform::state::StatePlace;
 
 #[derive(Serialize, Deserialize)]
@@ -84,9 +84,9 @@ impl Module<'_> {
             if !has_backend && matches!(self.record.place, StatePlace::Held(_)) {
                 return Ok(());
             }
-            let initialised = self.session(source.visit(&values, Intent::Preview), &mut |_| Ok(())).result;
-            return initialised.or_else(|error| match error {
-                _ if would_move_state(&error) => Err(error.kind(ErrorKind::Conflict)),
+            let ended = self.session(source.visit(&values, Intent::Preview), &mut |_| Ok(()));
+            return ended.result.or_else(|error| match error {
+                _ if ended.would_move_state => Err(error.kind(ErrorKind::Conflict)),
                 _ if error.kind == ErrorKind::Cancelled => Err(error),
                 // Whatever else is wrong, it will not run on another state than its own.
                 _ => Ok(()),

@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 
 use super::placement::Placement;
 use super::session::Intent;
+use super::state_copy::StateStorage;
 use super::{Module, Values, not_installed};
 use crate::model::{Checkpoint, Error, Level, Map, Result, Value, counted};
 use crate::plugin::fields::Fields;
@@ -49,7 +50,7 @@ impl Module<'_> {
         self.host.checkpoint(Checkpoint::Claim(place.identity().as_ref()))?;
         self.keeper.set_forgetting(values.skip_state_storage);
         self.keeper.copy(state)?;
-        self.record.keeps_no_state = self.keeper.forgets;
+        self.record.copy.storage = StateStorage::skipped_if(self.keeper.forgets);
         let resources = counted(self.keeper.resources(), "resource");
         self.host.log(Level::Info, &format!("The state, with {resources}, is now in {place}"));
         if !matches!(from, StatePlace::Held(_)) && from != place {

@@ -28,6 +28,7 @@ mod sensitive;
 mod session;
 mod settings;
 mod snapshot;
+mod state_copy;
 mod unlogged;
 mod upgrades;
 mod upkeep;
@@ -60,6 +61,7 @@ use crate::plugin::Machine;
 use amendment::Amendment;
 use record::{Applied, Record};
 use session::Intent;
+use state_copy::{BackendSync, StateStorage};
 
 pub struct Module<'a> {
     request: &'a Request,
@@ -94,13 +96,15 @@ impl<'a> Module<'a> {
             request.inputs.clone().into(),
         ];
         let workdir = Workdir::new(machine.instance_folder(request.deployment, &request.instance_id));
+        let is_unstored =
+            record.copy.storage == StateStorage::Skipped && record.copy.sync != BackendSync::BackendBehind;
         let mut module = Self {
             request,
             machine,
             host,
             published,
             answer: Answer::Nothing,
-            keeper: Keeper::open(request, host, record.keeps_no_state && !record.backend_is_behind)?,
+            keeper: Keeper::open(request, host, is_unstored)?,
             record,
             baseline: request.baseline.clone(),
             workdir,

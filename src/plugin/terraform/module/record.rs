@@ -8,6 +8,7 @@ use super::origin::Origin;
 use super::overrides::Overrides;
 use super::settings::Values;
 use super::snapshot::Snapshot;
+use super::state_copy::StateCopy;
 use super::unlogged::UnloggedHistory;
 use crate::model::{BlobId, Context, Globs, Result, SensitiveAttributes, TaskId, Value};
 use crate::plugin::terraform::engine::{EngineSpec, Program};
@@ -32,18 +33,14 @@ pub struct Record {
     /// The reload whose `destroy_previous` has been carried out.
     pub emptied_by: Option<TaskId>,
     pub untracked: Vec<Untracked>,
-    /// The user's backend failed to take the latest state, which only kedge has.
-    pub backend_is_behind: bool,
-    /// The user's backend may have a later state than kedge's copy.
-    pub copy_is_stale: bool,
+    #[serde(flatten)]
+    pub copy: StateCopy,
     /// Of earlier applies. A state can go on holding a secret after it has been changed.
     pub former_secrets: Vec<Value>,
     /// From the providers' schemas, if an engine has run that does not mark them itself.
     pub sensitive_attributes: SensitiveAttributes,
     /// As of the last apply that succeeded.
     pub protected: Globs,
-    /// `skip_state_storage`, as of the last run.
-    pub keeps_no_state: bool,
     /// The last values of outputs that an old engine has dropped in a refresh.
     pub lost_outputs: serde_json::Map<String, serde_json::Value>,
     pub unreached: Option<Unreached>,

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::session::Intent;
+use super::state_copy::{BackendSync, SyncEvent};
 use super::{Module, Values};
 use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Level, Purpose, Result};
 use crate::plugin::terraform::run::{
@@ -64,7 +65,7 @@ impl Module<'_> {
         }
         if let Some(manifest) = manifest.filter(|manifest| {
             matches!(manifest.place, StatePlace::Remote(_))
-                && !self.record.backend_is_behind
+                && self.record.copy.sync != BackendSync::BackendBehind
                 && !manifest.only_looks
         }) && let Err(error) = self.pull_after_crash(&manifest)
         {
@@ -105,7 +106,7 @@ impl Module<'_> {
             run.notes.deadline = Some(Instant::now() + LONGEST_PULL);
             run.pull()
         })?;
-        self.record.copy_is_stale = false;
+        self.record.copy.note(SyncEvent::Pulled);
         Ok(())
     }
 

@@ -11,12 +11,13 @@ use crate::plugin::Machine;
 use crate::plugin::terraform::confidential::report_sensitive_variables;
 use crate::plugin::terraform::declarations::Declarations;
 use crate::plugin::terraform::engine::Flavor;
-use crate::plugin::terraform::run::{Run, remembered_attributes};
+use crate::plugin::terraform::run::{Run, SOURCE_IN_TREE, remembered_attributes};
 use crate::source::archive;
 
 /// Conceals what `run` gives to sensitive variables, and reports their names, so that what feeds them is marked too.
 pub(super) fn conceal_variables(run: &Run, secrets: &mut Secrets, published: &mut Map) {
-    let names = run.declarations().unwrap_or_default().sensitive_variables();
+    let module = run.workdir.module(run.snapshot);
+    let names = Declarations::sensitive_variables(&module, run.engine.version.flavor).unwrap_or_default();
     if names.is_empty() {
         return;
     }
@@ -63,7 +64,10 @@ pub fn sensitive_variables_of(
 ) -> Result<Vec<String>> {
     let Some(applied) = Record::read(record)?.applied else { return Ok(Vec::new()) };
     let folder = machine.fetcher.temp_dir()?;
-    archive::unpack(Cursor::new(read_blob(&applied.snapshot.archive)?), folder.path())?;
-    let module = folder.path().join(&applied.snapshot.module);
-    Ok(Declarations::in_folder(&module, Flavor::OpenTofu)?.sensitive_variables())
+    let source = folder.path().join(SOURCE_IN_TREE);
+    if let Some(surroundings) = &applied.snapshot.surroundings {
+        archive::unpack(Cursor::new(read_blob(surroundings)?), folder.path())?;
+    }
+    archive::unpack(Cursor::new(read_blob(&applied.snapshot.archive)?), &source)?;
+    Declarations::sensitive_variables(&source.join(&applied.snapshot.module), Flavor::OpenTofu)
 }

@@ -3,16 +3,21 @@
 use super::initialising::{init, init_if_needed, work_or_init};
 use super::record::{Applied, Attempt, Record};
 use super::sensitive::{conceal_variables, with_schemas};
+use super::state_copy::{BackendSync, StateStorage, SyncEvent};
 use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
-use crate::plugin::terraform::run::{Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, explain_lock};
+use crate::plugin::terraform::run::{
+    EngineCause, Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, explain_lock,
+};
 use crate::plugin::terraform::state::{Keeper, StatePlace};
 
 pub struct Ended {
     pub result: Result<()>,
     /// Whether the engine began to change resources.
     pub touched: bool,
+    /// Whether it was refused because it would leave the state behind in another backend or workspace.
+    pub would_move_state: bool,
 }
 
 pub enum Intent {
@@ -67,7 +72,7 @@ impl Module<'_> {
         let only_looks = matches!(intent, Intent::Look | Intent::Preview | Intent::Tend);
         let engine = match self.engine() {
             Ok(engine) => engine,
-            Err(error) => return Ended { result: Err(error), touched: false },
+            Err(error) => return Ended { result: Err(error), touched: false, would_move_state: false },
         };
         if !only_looks {
             engine.publish(self.published);
@@ -86,7 +91,7 @@ impl Module<'_> {
             place,
             notes: Notes { only_looks, encrypted_file, ..Notes::default() },
         };
-        let visit = || {
+        let steps = || {
             workdir.build(snapshot, *host)?;
             restore(files, record.written.as_ref(), &run)?;
             let retyped = run.texts_as_declared(&run.values.variables).into();
@@ -102,43 +107,47 @@ impl Module<'_> {
             let is_unplaced = record.applied.is_none()
                 && run.keeper.resources() > 0
                 && matches!(record.place, StatePlace::Held(_));
-            let (initialised, shortcut) = match is_unplaced || record.backend_is_behind {
+            let (initialised, shortcut) = match is_unplaced || record.copy.sync == BackendSync::BackendBehind
+            {
                 true => (init(&mut run, files, is_unplaced)?, None),
                 false => init_if_needed(&mut run, record, files, &request.task.execution_id)?,
             };
             record.initialised = Some(initialised);
-            (record.place, record.keeps_no_state) = (run.place.clone(), run.keeper.forgets);
-            record.backend_is_behind |= is_unplaced && !matches!(record.place, StatePlace::Held(_));
-            if record.backend_is_behind {
+            (record.place, record.copy.storage) =
+                (run.place.clone(), StateStorage::skipped_if(run.keeper.forgets));
+            if is_unplaced {
+                record.copy.note(SyncEvent::NotSaved(&record.place));
+            }
+            if record.copy.sync == BackendSync::BackendBehind {
                 catch_up(&mut run, request.force)?;
-                record.backend_is_behind = false;
+                record.copy.note(SyncEvent::Reconciled);
             }
             std::fs::remove_file(workdir.kept_errored_state()).ok();
             if let Intent::Apply(attempt) = intent {
                 record.applied = Some(Applied::begun(snapshot, &run.values, &attempt));
                 record.attempt = Some(*attempt);
             }
-            record.copy_is_stale = matches!(record.place, StatePlace::Remote(_));
+            record.copy.note(SyncEvent::RunStarts(&record.place));
             save(record, *host)?;
             work_or_init(&mut run, files, shortcut, work, |initialised| {
                 record.initialised = Some(initialised)
             })
         };
-        let result = visit().map_err(|error| explain_lock(error, request));
+        let result = steps().map_err(|error| explain_lock(error, request));
         let Run { notes, values, .. } = run;
-        record.copy_is_stale &= !notes.pulled;
+        if notes.pulled {
+            record.copy.note(SyncEvent::Pulled);
+        }
         record.sensitive_attributes.add_all(&notes.sensitive_attributes);
         secrets.attributes.add_all(&notes.sensitive_attributes);
         if let Some(attempt) = record.attempt.as_mut().filter(|_| !notes.planned_outputs.is_empty()) {
             attempt.outputs.get_or_insert(notes.planned_outputs);
         }
-        match self.conclude(notes.exit_code, Some(values)) {
-            Ok(conclusion) => Ended { result: conclusion.added_to(result), touched: conclusion.touched },
-            Err(error) => Ended {
-                result: Error::all(result.err().into_iter().chain([error])).map_err(not_retried),
-                touched: true,
-            },
-        }
+        let (result, touched) = match self.conclude(notes.exit_code, Some(values)) {
+            Ok(conclusion) => (conclusion.added_to(result), conclusion.touched),
+            Err(error) => (Error::all(result.err().into_iter().chain([error])).map_err(not_retried), true),
+        };
+        Ended { result, touched, would_move_state: notes.would_move_state }
     }
 
     /// Learns, in a folder of its own, whether `snapshot` could be applied from nothing.
@@ -196,7 +205,7 @@ fn look(
     execution_id: &str,
     work: Work,
 ) -> Result<()> {
-    if record.backend_is_behind {
+    if record.copy.sync == BackendSync::BackendBehind {
         return Err(Error::new("the backend lacks the latest state, which only kedge has")
             .help("resume the execution that failed to save it, or refresh the Module"));
     }
@@ -218,7 +227,7 @@ fn catch_up(run: &mut Run, force: bool) -> Result<()> {
     let state = run.keeper.starting_state().into_owned();
     match run.push(&state, false) {
         Ok(()) => run.host.log(Level::Info, "The backend now has the state that only kedge had"),
-        Err(error) if !error.to_string().contains("cannot import state") => {
+        Err(error) if !EngineCause::PushRefused.explains(&error) => {
             return Err(error.help(
                 "the backend lacks the latest state, which kedge has; repair the backend and run this again",
             ));

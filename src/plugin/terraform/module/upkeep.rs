@@ -5,6 +5,7 @@ use super::checks::plan_checked;
 use super::origin::Origin;
 use super::record::{Applied, Attempt, EngineChoice};
 use super::session::Intent;
+use super::state_copy::SyncEvent;
 use super::wanted::{ModuleSettings, Source};
 use crate::model::{Error, Level, Result};
 use crate::plugin::fields::Fields;
@@ -73,8 +74,8 @@ impl Module<'_> {
         let id = Fields::of(&self.request.inputs).text("id")?.filter(|id| !id.starts_with('-'));
         let id = id.ok_or_else(|| Error::new("that is not the id of a lock"))?;
         self.record.is_draft = true;
-        // This is the way out of that too, and it reads no state.
-        self.record.backend_is_behind = false;
+        // A lock may be why the backend is behind, so that must not refuse this. The draft is never stored.
+        self.record.copy.note(SyncEvent::Reconciled);
         let mut work = |run: &mut Run| run.unlock(&id);
         if let Some(applied) = self.record.applied.clone() {
             let values = self.with_current_secrets(&applied.values);

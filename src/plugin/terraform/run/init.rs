@@ -5,14 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::command::Command;
 use super::lock_file::installed_packages;
 use super::workdir::{LOCK_FILE, Manifest, PROVIDERS, read_file, remove_file, write_file};
-use super::{Journal, Run};
+use super::{EngineCause, Journal, Run};
 use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Result, counted};
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::engine::{Setup, packages};
 use crate::plugin::terraform::module::HOSTED_BACKENDS;
 use crate::plugin::terraform::state::{BACKEND_NOTE, Form, StatePlace};
-
-const WOULD_MOVE: &str = "this would change the";
 
 /// With the providers, which stay on disk, and the written files, this is all that an `init` leaves.
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,18 +19,6 @@ pub struct Initialised {
     key: BlobId,
     /// May hold the backend's password.
     pub backend_note: Option<String>,
-}
-
-fn asks_for_init(error: &Error) -> bool {
-    let said = error.to_string().to_lowercase();
-    error.kind == ErrorKind::Repeatable
-        && ["terraform init", "tofu init", "required plugins", "unavailable provider"]
-            .iter()
-            .any(|words| said.contains(words))
-}
-
-pub fn would_move_state(error: &Error) -> bool {
-    error.message().starts_with(WOULD_MOVE)
 }
 
 impl Run<'_, '_> {
@@ -53,17 +39,18 @@ impl Run<'_, '_> {
         if saves_plans { self.check_can_save_plans() } else { Ok(()) }
     }
 
-    pub fn check_workspace_stays(&self, old: Option<&str>) -> Result<()> {
+    pub fn check_workspace_stays(&mut self, old: Option<&str>) -> Result<()> {
         let new = self.values.workspace();
         if self.keeper.resources() == 0 || new.as_deref() == old {
             return Ok(());
         }
+        self.notes.would_move_state = true;
         let ([old, new], resources) = (
             [old, new.as_deref()].map(|name| name.unwrap_or("default")),
             counted(self.keeper.resources(), "resource"),
         );
         Err(Error::new(format!(
-            "{WOULD_MOVE} workspace: {resources} in `{old}` would be left behind for `{new}`"
+            "this would change the workspace: {resources} in `{old}` would be left behind for `{new}`"
         ))
         .help("keep the workspace as it was, or reinstall the node"))
     }
@@ -119,16 +106,19 @@ impl Run<'_, '_> {
             write_file(file, seed)?;
         }
         let mut initialised = self.execute_init(&setup);
-        if is_unplaced && initialised.as_ref().is_err_and(|error| error.to_string().contains("migrat")) {
+        if is_unplaced && initialised.as_ref().is_err_and(|error| EngineCause::NeedsMigration.explains(error))
+        {
             early.iter().try_for_each(|file| remove_file(file))?;
             initialised = self.init_without_state();
         }
-        initialised.map_err(|error| match error.to_string() {
-            said if early.is_some() && said.contains("migrat") => self.state_would_move("another backend"),
-            said if said.contains("init -upgrade") => {
+        initialised.map_err(|error| match () {
+            () if early.is_some() && EngineCause::NeedsMigration.explains(&error) => {
+                self.state_would_move("another backend")
+            }
+            () if EngineCause::NeedsUpgrade.explains(&error) => {
                 error.help("to let providers change version, set `provider_upgrade: true` on the node")
             }
-            _ => error,
+            () => error,
         })?;
 
         early.iter().try_for_each(|file| remove_file(file))?;
@@ -156,7 +146,7 @@ impl Run<'_, '_> {
         }
         match self.take_as_initialised(earlier.backend_note.clone()) {
             // A variable that goes into the backend has changed.
-            Err(error) if asks_for_init(&error) => Ok(false),
+            Err(error) if EngineCause::NeedsInit.explains(&error) => Ok(false),
             taken => taken.map(|_| true),
         }
     }
@@ -170,7 +160,7 @@ impl Run<'_, '_> {
 
     /// Whether the engine has failed for lack of something that `init` provides, before it changed anything.
     pub fn needs_init_after(&self, error: &Error) -> bool {
-        asks_for_init(error)
+        EngineCause::NeedsInit.explains(error)
             && Journal::read(&self.workdir.changing_command().stdout()).is_ok_and(|journal| !journal.touched)
     }
 
@@ -273,9 +263,7 @@ impl Run<'_, '_> {
         let cache = self.lock_plugin_cache()?;
         let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder, backend_configs };
         self.execute(init, config).map(drop).map_err(|error| {
-            let said = error.to_string().to_lowercase();
-            let download_failed = DOWNLOAD_FAILURES.iter().any(|words| said.contains(words));
-            if download_failed && error.kind == ErrorKind::Repeatable {
+            if EngineCause::DownloadFailed.explains(&error) {
                 error.kind(ErrorKind::Transient)
             } else {
                 error
@@ -290,23 +278,13 @@ impl Run<'_, '_> {
             .context(|| "cannot keep a provider")
     }
 
-    fn state_would_move(&self, to: &str) -> Error {
+    fn state_would_move(&mut self, to: &str) -> Error {
+        self.notes.would_move_state = true;
         let resources = counted(self.keeper.resources(), "resource");
         Error::new(format!(
-            "{WOULD_MOVE} backend: {resources} in {} would be left behind for {to}",
+            "this would change the backend: {resources} in {} would be left behind for {to}",
             self.place
         ))
         .help("keep the backend as it was, run the `migrate_state` workflow, or reload with `-p destroy_previous=true`")
     }
 }
-
-/// What `init` says when a registry or a server lets it down, as opposed to a mistake in the module.
-const DOWNLOAD_FAILURES: &[&str] = &[
-    "could not connect",
-    "connection reset",
-    "connection refused",
-    "timeout",
-    "failed to download module",
-    "bad response code: 5",
-    "unexpected eof",
-];

@@ -10,15 +10,11 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value as Json;
 
+use super::EngineCause;
 use super::progress::describe;
 use super::workdir::unless_absent;
 use crate::model::{Context, Result, from_deep_json};
 use crate::plugin::terraform::state::{Address, Create, Edit, Progress};
-
-/// The summaries of an engine's diagnostics when a provider dies in the middle of a call.
-const PROVIDER_DIED: &[&str] = &["Plugin did not respond", "Plugin error", "Request cancelled"];
-const CHECK_FAILED: &str = "Check block assertion failed";
-const STATE_NOT_SAVED: &str = "Failed to save state";
 
 #[derive(Default)]
 pub struct Journal {
@@ -73,8 +69,8 @@ impl Journal {
     fn read_error(&mut self, diagnostic: &Json) {
         self.errors.push(format!("Error: {}", describe(diagnostic)));
         let summary = diagnostic["summary"].as_str().unwrap_or_default();
-        self.failed_to_save |= summary.eq_ignore_ascii_case(STATE_NOT_SAVED);
-        if PROVIDER_DIED.contains(&summary) {
+        self.failed_to_save |= EngineCause::StateNotSaved.is_in(summary);
+        if EngineCause::ProviderDied.is_in(summary) {
             // It has not said that its create failed. With no address, that may be any of them.
             let address =
                 diagnostic["address"].as_str().filter(|address| self.creates.contains_key(*address));
@@ -125,7 +121,9 @@ impl Journal {
             }
             "diagnostic" => {
                 self.has_warnings = true;
-                self.has_checks |= event["diagnostic"]["summary"] == CHECK_FAILED;
+                self.has_checks |= event["diagnostic"]["summary"]
+                    .as_str()
+                    .is_some_and(|said| EngineCause::CheckFailed.is_in(said));
             }
             "outputs" => {
                 let outputs = event["outputs"].as_object().into_iter().flatten();

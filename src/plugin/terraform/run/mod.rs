@@ -2,13 +2,13 @@
 
 mod command;
 mod copy;
+mod diagnostics;
 mod encryption;
 mod environment;
 mod generated;
 mod init;
 mod journal;
 mod lock_file;
-mod locked;
 mod plugin_cache;
 mod progress;
 mod reserve;
@@ -25,10 +25,10 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 pub use command::PlanOptions;
-pub use init::{Initialised, would_move_state};
+pub use diagnostics::{EngineCause, explain_lock};
+pub use init::Initialised;
 pub use journal::Journal;
 pub use lock_file::provider_versions;
-pub use locked::explain_lock;
 pub use reserve::Reserve;
 pub use schemas::remembered_attributes;
 pub use shared_init::SharedInits;
@@ -82,6 +82,8 @@ pub struct Notes {
     pub planned_edits: Vec<Edit>,
     /// The outputs that this plan names. Its apply leaves out those that are null.
     pub planned_outputs: Vec<String>,
+    /// Whether the run was refused because it would leave the state behind in another backend or workspace.
+    pub would_move_state: bool,
     pub assumed: Assumed,
     /// Those that the engine does not mark itself.
     pub sensitive_attributes: SensitiveAttributes,

@@ -3,14 +3,11 @@
 use indexmap::IndexMap;
 
 use super::Journal;
+use super::diagnostics::failed_in_order;
 use super::workdir::read_file;
 use crate::model::Result;
 use crate::plugin::terraform::state::{Create, Progress};
 use crate::process::Files;
-
-/// How engines without `-json` word it when they, or a provider, die in the middle of a call.
-const TEXT_OF_A_CRASH: &[&str] =
-    &["transport is closing", "TERRAFORM CRASH", "plugin exited", "Failed to save state"];
 
 /// What has become of the last state that the engine wrote.
 #[derive(Clone, Copy)]
@@ -40,13 +37,11 @@ impl RunResult {
             });
         }
         let stderr = String::from_utf8_lossy(&read_file(&files.stderr())?.unwrap_or_default()).into_owned();
-        let said_why =
-            stderr.contains("Error:") && !TEXT_OF_A_CRASH.iter().any(|words| stderr.contains(words));
         // An old engine that is interrupted reports what it has done so far as a success.
         let interrupted = files.was_interrupted()?;
         Ok(Self {
             succeeded: finished && !interrupted,
-            ended_in_order: !interrupted && (finished || said_why),
+            ended_in_order: !interrupted && (finished || failed_in_order(&stderr)),
         })
     }
 

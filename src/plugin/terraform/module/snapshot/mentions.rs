@@ -66,7 +66,7 @@ impl Mention {
 
 impl Mentions {
     pub fn in_configuration(name: &str, text: &str) -> Self {
-        let (mut mentions, text) = (Self::default(), text.trim_start_matches('\u{feff}'));
+        let mut mentions = Self::default();
         if !name.ends_with(".json")
             && let Some(body) = parse(text)
         {

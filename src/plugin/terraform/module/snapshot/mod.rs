@@ -15,7 +15,9 @@ use self::mentions::Mentions;
 use self::reach::{Reach, Tree};
 use super::origin::{Origin, base_for, fetch_file};
 use super::record::Record;
-use crate::model::{BlobId, Context, Error, Host, Level, Request, Result, Value, listing, without_password};
+use crate::model::{
+    BlobId, Context, Error, Host, Level, Request, Result, Value, decode_text, listing, without_password,
+};
 use crate::plugin::machine::HostWatch;
 use crate::plugin::{Machine, attachments};
 use crate::source::{Fetched, archive};
@@ -88,8 +90,11 @@ impl Snapshot {
         let mut settings = paths_in_settings(record, request);
         let store = |specification| {
             let (name, content) = fetch_file(specification, request, machine, host)?;
-            settings.add_text(&String::from_utf8_lossy(&content));
-            Ok((name, host.write_blob(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content))?))
+            let decoded = decode_text(&content);
+            settings.add_text(&decoded.lossy);
+            // What kedge cannot decode is left as it is, for the engine to judge.
+            let blob = host.write_blob(decoded.strict(&name).map_or(&content[..], str::as_bytes))?;
+            Ok((name, blob))
         };
         let fetched_files = origin.files.iter().map(store).collect::<Result<_>>()?;
         let mut reach = Reach::of(&tree, settings)?;

@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::mentions::{Mention, Mentions, Start, Usage};
 use super::{is_configuration, is_left_out};
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, decode_text};
 use crate::source::normalised;
 
 /// As many as Linux follows.
@@ -96,11 +96,7 @@ impl Search<'_> {
             let file = self.tree.root.join(folder).join(&name);
             if is_configuration(&file) && file.is_file() {
                 let text = fs::read(&file).context(|| cannot_read(&file))?;
-                self.follow_all(
-                    Mentions::in_configuration(&name, &String::from_utf8_lossy(&text)),
-                    folder,
-                    false,
-                )?;
+                self.follow_all(Mentions::in_configuration(&name, &decode_text(&text).lossy), folder, false)?;
             }
         }
         Ok(())
