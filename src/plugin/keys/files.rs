@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::ledger::Ledger;
+use super::record::KeyRecord;
 use crate::model::{BlobId, Context, Error, Level, Result};
 
 /// Far more than any key.
@@ -50,10 +50,10 @@ pub fn obstacle(files: &[KeyFile], [private, public]: &[String; 2]) -> Option<Pa
 }
 
 /// One that is there already holds this key, and stays whose it was.
-pub fn write(files: &[KeyFile], ledger: &mut Ledger) -> Result<()> {
+pub fn write(files: &[KeyFile], record: &mut KeyRecord) -> Result<()> {
     for file in files.iter().filter(|file| !holds(&file.path, &hash(file.content))) {
-        ledger.made.files.insert(file.path.clone(), hash(file.content));
-        ledger.save()?;
+        record.generated.files.insert(file.path.clone(), hash(file.content));
+        record.save()?;
         write_new(file).context(|| format!("cannot write the key to {}", file.path.display()))?;
     }
     Ok(())
@@ -70,12 +70,12 @@ fn write_new(KeyFile { half, path, content }: &KeyFile) -> io::Result<()> {
     draft.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
 }
 
-pub fn remove(ledger: &Ledger) -> Result<()> {
-    for (path, hash) in ledger.made.files.iter().filter(|(path, _)| exists(path)) {
+pub fn remove(record: &KeyRecord) -> Result<()> {
+    for (path, hash) in record.generated.files.iter().filter(|(path, _)| exists(path)) {
         if holds(path, hash) {
             fs::remove_file(path).context(|| format!("cannot remove {}", path.display()))?;
         } else {
-            ledger.host.log(Level::Warning, &format!("{} has been changed, so it stays", path.display()));
+            record.host.log(Level::Warning, &format!("{} has been changed, so it stays", path.display()));
         }
     }
     Ok(())

@@ -4,9 +4,9 @@
 //! short can be run again, and `delete` removes only what this instance made.
 
 mod files;
-mod ledger;
 mod pair;
 mod password;
+mod record;
 mod rsa_key;
 mod secrets;
 
@@ -14,7 +14,7 @@ use super::Machine;
 use super::fields::{Fields, forget_functions};
 use crate::blueprint::Node;
 use crate::model::{Answer, Error, Host, Map, Purpose, Request, Result, Value, check_id};
-use ledger::Ledger;
+use record::KeyRecord;
 
 #[derive(Clone, Copy)]
 pub enum Task {
@@ -62,20 +62,20 @@ impl Task {
             return Ok(Answer::Nothing);
         }
         self.check_inputs(&request.inputs)?;
-        let ledger = &mut Ledger::open(request, host)?;
+        let record = &mut KeyRecord::open(request, host)?;
         match self {
             Self::Create(kind) => {
                 Error::all(request.unresolved.clone())?;
                 let settings = &settings(&request.properties, &request.inputs);
                 published.extend(match kind {
-                    Kind::RsaKey => rsa_key::create(settings, request, machine, ledger)?,
-                    Kind::Password => password::create(settings, request, machine, ledger)?,
+                    Kind::RsaKey => rsa_key::create(settings, request, machine, record)?,
+                    Kind::Password => password::create(settings, request, machine, record)?,
                 });
             }
             Self::Delete(kind) => {
-                secrets::remove(machine, ledger)?;
-                files::remove(ledger)?;
-                ledger.clear()?;
+                secrets::remove(machine, record)?;
+                files::remove(record)?;
+                record.clear()?;
                 let names: &[&str] = match kind {
                     Kind::RsaKey => &rsa_key::PUBLISHED,
                     Kind::Password => &password::PUBLISHED,

@@ -1,7 +1,7 @@
 //! The `PasswordSecret` node type: a random password, kept in a secret.
 
-use super::ledger::Ledger;
-use super::secrets::{self, Wanted};
+use super::record::KeyRecord;
+use super::secrets::{self, SecretTarget};
 use super::{integer_within, refuse_external, secret_name};
 use crate::model::{Context, Map, Request, Result, Value};
 use crate::plugin::Machine;
@@ -17,10 +17,10 @@ const SHORTEST: i64 = 6;
 const LONGEST: i64 = 4096;
 const DEFAULT_LENGTH: i64 = 8;
 
-type Belongs = fn(&u8) -> bool;
+type IsOfKind = fn(&u8) -> bool;
 
 /// Each kind of character, by the setting that says how many there must be.
-const KINDS: [(&str, Belongs); 4] = [
+const KINDS: [(&str, IsOfKind); 4] = [
     ("uppercase", u8::is_ascii_uppercase),
     ("lowercase", u8::is_ascii_lowercase),
     ("digits", u8::is_ascii_digit),
@@ -40,9 +40,9 @@ impl PasswordSettings {
     pub fn read(fields: &Fields) -> Result<Self> {
         refuse_external(fields, REUSE)?;
         let mut kinds = Vec::new();
-        for (name, belongs) in KINDS {
+        for (name, is_of_kind) in KINDS {
             let fewest = usize::try_from(integer_within(fields, name, -1, LONGEST)?.unwrap_or(0)).ok();
-            kinds.extend(fewest.map(|fewest| ((0..=u8::MAX).filter(belongs).collect(), fewest)));
+            kinds.extend(fewest.map(|fewest| ((0..=u8::MAX).filter(is_of_kind).collect(), fewest)));
         }
         let settings = Self {
             name: secret_name(fields, NAME)?,
@@ -84,12 +84,12 @@ fn below(bound: usize) -> Result<usize> {
 }
 
 /// Returns the runtime properties.
-pub fn create(fields: &Fields, request: &Request, machine: &Machine, ledger: &mut Ledger) -> Result<Map> {
+pub fn create(fields: &Fields, request: &Request, machine: &Machine, record: &mut KeyRecord) -> Result<Map> {
     let settings = PasswordSettings::read(fields)?;
     let default_name = || secrets::default_password_name(&request.deployment_id, &request.instance_id);
     let names = [settings.name.clone().unwrap_or_else(default_name)];
-    let wanted = Wanted { names: &names, may_reuse: settings.may_reuse, reuse_setting: REUSE };
-    let [password] = secrets::provide(&wanted, machine, ledger, || Ok([settings.generate()?]))?.values;
+    let target = SecretTarget { names: &names, may_reuse: settings.may_reuse, reuse_setting: REUSE };
+    let [password] = secrets::provide(&target, machine, record, || Ok([settings.generate()?]))?.values;
     let [name] = names;
     Ok(Map::from_iter([(PASSWORD, Value::from(password).into_secret()), (NAME, name.into())]))
 }

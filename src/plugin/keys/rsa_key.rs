@@ -1,8 +1,8 @@
 //! The `RSAKey` node type: its settings, and where its pair goes.
 
 use super::files::{self, Half, KeyFile};
-use super::ledger::Ledger;
-use super::secrets::{self, Provided, Wanted};
+use super::record::KeyRecord;
+use super::secrets::{self, Provided, SecretTarget};
 use super::{integer_within, pair, refuse_external, secret_name};
 use crate::model::{Error, Level, Map, Request, Result, Value};
 use crate::plugin::Machine;
@@ -130,16 +130,19 @@ fn path(config: &Fields, name: &str) -> Result<Option<String>> {
 }
 
 /// Returns the runtime properties.
-pub fn create(fields: &Fields, request: &Request, machine: &Machine, ledger: &mut Ledger) -> Result<Map> {
+pub fn create(fields: &Fields, request: &Request, machine: &Machine, record: &mut KeyRecord) -> Result<Map> {
     let mut settings = KeySettings::read(fields)?;
     let default_name = || secrets::default_key_name(&request.deployment_id, &request.instance_id);
     let name = settings.name.get_or_insert_with(default_name).clone();
-    let wanted =
-        Wanted { names: &settings.secrets_named(), may_reuse: settings.may_reuse, reuse_setting: REUSE };
+    let target = SecretTarget {
+        names: &settings.secrets_named(),
+        may_reuse: settings.may_reuse,
+        reuse_setting: REUSE,
+    };
     let generate = || pair::generate(settings.bits, settings.comment.as_deref());
-    let Provided { values, is_own } = secrets::provide(&wanted, machine, ledger, generate)?;
+    let Provided { values, is_own } = secrets::provide(&target, machine, record, generate)?;
 
-    let mut published = write_files(&settings, &values, ledger)?;
+    let mut published = write_files(&settings, &values, record)?;
     let [private, public] = values;
     if settings.uses_secrets {
         published.extend([(SECRETS_NAME, Value::from(name)), (SECRETS_OWNER, is_own.into())]);
@@ -150,7 +153,7 @@ pub fn create(fields: &Fields, request: &Request, machine: &Machine, ledger: &mu
 }
 
 /// Both files or neither. Returns the runtime properties that say where they are.
-fn write_files(settings: &KeySettings, pair: &[String; 2], ledger: &mut Ledger) -> Result<Map> {
+fn write_files(settings: &KeySettings, pair: &[String; 2], record: &mut KeyRecord) -> Result<Map> {
     let (mut named, mut published) = (Vec::new(), Map::new());
     for (half, property, written, content) in [
         (Half::Private, PRIVATE_PATH, &settings.private_path, &pair[0]),
@@ -164,13 +167,13 @@ fn write_files(settings: &KeySettings, pair: &[String; 2], ledger: &mut Ledger) 
         named.push(KeyFile { half, path, content });
     }
     let Some(obstacle) = files::obstacle(&named, pair) else {
-        return files::write(&named, ledger).map(|()| published);
+        return files::write(&named, record).map(|()| published);
     };
     let problem = format!("{} exists and is not of this key", obstacle.display());
     if !settings.shares_private() {
         return Err(Error::new(format!("{problem}, so the private key would be kept nowhere"))
             .help(format!("choose another `{PRIVATE_PATH}`, or set `{USE_SECRETS}: true`")));
     }
-    ledger.host.log(Level::Warning, &format!("{problem}: it is left alone, and no key file is written"));
+    record.host.log(Level::Warning, &format!("{problem}: it is left alone, and no key file is written"));
     Ok(Map::new())
 }

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 
-use super::ledger::Ledger;
+use super::record::KeyRecord;
 use crate::model::{BlobId, Context, Error, Level, Result, listing};
 use crate::plugin::Machine;
 use crate::plugin::fields::as_text;
 
 /// Where the values of one node go. They belong together, and are taken or left as a whole.
-pub struct Wanted<'a> {
+pub struct SecretTarget<'a> {
     /// One for each value, or none to keep them out of the secrets.
     pub names: &'a [String],
     pub may_reuse: bool,
@@ -23,69 +23,76 @@ pub struct Provided<const N: usize> {
 
 /// What this instance has generated before, or else what the secrets hold, or else new values.
 pub fn provide<const N: usize>(
-    wanted: &Wanted,
+    target: &SecretTarget,
     machine: &Machine,
-    ledger: &mut Ledger,
+    record: &mut KeyRecord,
     generate: impl FnOnce() -> Result<[String; N]>,
 ) -> Result<Provided<N>> {
-    let _turn = (!wanted.names.is_empty()).then(|| take_turn(machine)).transpose()?;
-    let held: Vec<_> = wanted.names.iter().map(|name| read(name, ledger)).collect::<Result<_>>()?;
-    let earlier = <[String; N]>::try_from(ledger.made.values.clone()).ok();
+    let _turn = (!target.names.is_empty()).then(|| take_turn(machine)).transpose()?;
+    let held: Vec<_> = target.names.iter().map(|name| read(name, record)).collect::<Result<_>>()?;
+    let earlier = <[String; N]>::try_from(record.generated.values.clone()).ok();
     let agrees =
         |own: &[String; N]| held.iter().zip(own).all(|(held, own)| held.iter().all(|held| held == own));
     let values = match earlier.filter(agrees) {
         Some(earlier) => earlier,
         None if held.iter().all(Option::is_none) => generate()?,
-        None => return reuse(wanted, held, ledger),
+        None => return reuse(target, held, record),
     };
-    let secrets = || wanted.names.iter().zip(&values);
-    ledger.made.values = values.to_vec();
-    ledger.made.secrets.extend(secrets().map(|(name, value)| (name.clone(), BlobId::of(value.as_bytes()))));
-    ledger.save()?;
-    secrets().try_for_each(|(name, value)| ledger.host.write_secret(name, value))?;
+    let secrets = || target.names.iter().zip(&values);
+    record.generated.values = values.to_vec();
+    record
+        .generated
+        .secrets
+        .extend(secrets().map(|(name, value)| (name.clone(), BlobId::of(value.as_bytes()))));
+    record.save()?;
+    secrets().try_for_each(|(name, value)| record.host.write_secret(name, value))?;
     Ok(Provided { values, is_own: true })
 }
 
-fn reuse<const N: usize>(wanted: &Wanted, held: Vec<Option<String>>, ledger: &Ledger) -> Result<Provided<N>> {
+fn reuse<const N: usize>(
+    target: &SecretTarget,
+    held: Vec<Option<String>>,
+    record: &KeyRecord,
+) -> Result<Provided<N>> {
     let names_where = |exists: bool| {
-        let names = wanted.names.iter().zip(&held).filter(|(_, held)| held.is_some() == exists);
+        let names = target.names.iter().zip(&held).filter(|(_, held)| held.is_some() == exists);
         listing(names.map(|(name, _)| name))
     };
     let (present, missing) = (names_where(true), names_where(false));
-    if !wanted.may_reuse {
+    if !target.may_reuse {
         return Err(Error::new(format!("the secrets already hold {present}, which this node did not set"))
-            .help(format!("to use what is there, set `{}: true`", wanted.reuse_setting))
+            .help(format!("to use what is there, set `{}: true`", target.reuse_setting))
             .help("otherwise choose another name, or if nothing needs it: kedge secrets delete NAME"));
     }
     let Ok(values) = held.into_iter().flatten().collect::<Vec<_>>().try_into() else {
         return Err(Error::new(format!("the secrets hold only half a pair: {present}, but no {missing}"))
             .help("create the missing secret, or delete the other to get a new pair"));
     };
-    ledger.host.log(Level::Info, &format!("Using what the secrets already hold: {present}"));
+    record.host.log(Level::Info, &format!("Using what the secrets already hold: {present}"));
     Ok(Provided { values, is_own: false })
 }
 
 /// If one has been changed or taken, all stay: half a pair is of no use.
-pub fn remove(machine: &Machine, ledger: &Ledger) -> Result<()> {
+pub fn remove(machine: &Machine, record: &KeyRecord) -> Result<()> {
     let _turn = take_turn(machine)?;
-    let own = &ledger.made.secrets;
+    let own = &record.generated.secrets;
     for (name, hash) in own {
-        if read(name, ledger)?.is_some_and(|held| BlobId::of(held.as_bytes()) != *hash) {
+        if read(name, record)?.is_some_and(|held| BlobId::of(held.as_bytes()) != *hash) {
             let message = format!("the secret `{name}` has been changed, so none of this node's is deleted");
-            ledger.host.log(Level::Warning, &message);
+            record.host.log(Level::Warning, &message);
             return Ok(());
         }
-        let others = ledger.host.others_with_secret(name)?;
+        let others = record.host.others_with_secret(name)?;
         if !others.is_empty() {
             let message = format!(
                 "the secret `{name}` is in use by {}, so none of this node's is deleted",
                 listing(others)
             );
-            ledger.host.log(Level::Warning, &message);
+            record.host.log(Level::Warning, &message);
             return Ok(());
         }
     }
-    own.keys().try_for_each(|name| ledger.host.delete_secret(name))
+    own.keys().try_for_each(|name| record.host.delete_secret(name))
 }
 
 /// For a key pair that is given none.
@@ -108,8 +115,8 @@ fn spelling(instance_id: &str) -> String {
     instance_id.replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "_")
 }
 
-fn read(name: &str, ledger: &Ledger) -> Result<Option<String>> {
-    Ok(ledger.host.read_secret(name)?.as_ref().map(as_text))
+fn read(name: &str, record: &KeyRecord) -> Result<Option<String>> {
+    Ok(record.host.read_secret(name)?.as_ref().map(as_text))
 }
 
 /// Deployments often share a name. Two that are installed at once must not each write half of a pair.

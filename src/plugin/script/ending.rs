@@ -26,7 +26,7 @@ pub struct Exception {
 }
 
 #[derive(Clone, Default)]
-pub struct Conclusion {
+pub struct ScriptReport {
     ending: Option<Ending>,
     asked_twice: bool,
     pub exception: Option<Exception>,
@@ -35,7 +35,7 @@ pub struct Conclusion {
 const ONLY_ONE: &str =
     "only one of `returns`, `abort-operation` and `retry-operation` may be used, and only once";
 
-impl Conclusion {
+impl ScriptReport {
     pub fn ask(&mut self, ending: Ending) -> Result<()> {
         if matches!(self.ending, None | Some(Ending::Returns(Json::Null))) {
             self.ending = Some(ending);
@@ -60,17 +60,17 @@ impl Conclusion {
 pub fn judge(
     name: &str,
     exit: &Exit,
-    conclusion: Conclusion,
+    report: ScriptReport,
     last_lines: impl FnOnce() -> Option<String>,
 ) -> Result<Answer> {
     let error = |what: &str| Error::new(format!("`{name}` {what}"));
     let saying = |what: &str, message: &str| {
         if message.is_empty() { error(what) } else { error(&format!("{what}: {message}")) }
     };
-    match (conclusion.ending, conclusion.exception) {
+    match (report.ending, report.exception) {
         // Even with status 0: a shell goes on after the command that the interrupt has ended.
         _ if exit.stopped => Err(Error::cancelled()),
-        _ if conclusion.asked_twice => Err(saying("failed", ONLY_ONE)),
+        _ if report.asked_twice => Err(saying("failed", ONLY_ONE)),
         (Some(Ending::Abort(message)), _) => Err(saying("aborted", &message)),
         (_, Some(Exception { message, traceback, is_final })) => {
             let error = saying("failed", &message).kind(if is_final {

@@ -62,7 +62,7 @@ fn execute(request: &Request, machine: &Machine, host: &dyn Host, folder: &Folde
     let mut watch = Watch { host, session: Some(&session) };
     let exit = socket.serve_during(&session, || process::run(&command, &mut watch))?;
     output.finish();
-    ending::judge(&script.name, &exit, session.conclusion(), || output.last_lines())
+    ending::judge(&script.name, &exit, session.report(), || output.last_lines())
 }
 
 struct Watch<'a> {
@@ -82,6 +82,6 @@ impl Watcher for Watch<'_> {
 
     /// A script may start a server, and ask to be retried until that answers.
     fn spares_group(&self) -> bool {
-        self.session.is_some_and(|session| session.conclusion().asks_for_retry())
+        self.session.is_some_and(|session| session.report().asks_for_retry())
     }
 }

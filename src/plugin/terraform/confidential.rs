@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Component, Path};
 
 use super::MODULE_TYPE;
-use super::declarations::Declarations;
+use super::config::Declarations;
 use super::engine::Flavor;
 use super::module::find_module;
 use crate::blueprint::{Blueprint, Call, Node};

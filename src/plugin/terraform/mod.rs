@@ -3,12 +3,12 @@
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
 //! `checks/` runs the checkers that may block an apply, `access/` lends logins and roles to the engine, and
-//! `declarations/` reads variables and outputs.
+//! `config/` reads variables and outputs.
 
 mod access;
 mod checks;
 mod confidential;
-mod declarations;
+mod config;
 mod engine;
 mod module;
 mod node;
@@ -22,7 +22,7 @@ pub use confidential::{
     mark_credentials, mark_module_properties, mark_module_property, mark_parameters, sensitive_variables_in,
     take_sensitive_variables,
 };
-pub use declarations::{Declarations, Declared, DefaultValue};
+pub use config::{Declarations, Declared, DefaultValue};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
 pub use module::{
     Amended, Kept, amended, fingerprints_of, has_configuration, has_other_values, is_configuration, kept_of,

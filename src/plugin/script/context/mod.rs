@@ -19,7 +19,7 @@ use serde_json::Value as Json;
 pub use socket::{Socket, ask_context};
 
 use super::attachments::Files;
-use super::ending::{Conclusion, Ending, Exception};
+use super::ending::{Ending, Exception, ScriptReport};
 use super::folder::Folder;
 use super::output::Output;
 use super::settings::ScriptSettings;
@@ -84,7 +84,7 @@ pub struct Session<'a> {
 
 #[derive(Default)]
 struct Notes {
-    conclusion: Conclusion,
+    report: ScriptReport,
     /// The runtime properties that the script has set, by instance.
     written: HashMap<String, Map>,
     downloads: usize,
@@ -103,8 +103,8 @@ impl<'a> Session<'a> {
         Self { request, script_context, host, settings, files, folder, output, notes: Mutex::default() }
     }
 
-    pub fn conclusion(&self) -> Conclusion {
-        self.notes().conclusion.clone()
+    pub fn report(&self) -> ScriptReport {
+        self.notes().report.clone()
     }
 
     fn answer(&self, call: Call) -> Result<Value> {
@@ -125,9 +125,9 @@ impl<'a> Session<'a> {
             Call::Secrets(call) => return self.use_secrets(call),
             Call::Store { instance, before, after } => self.store(&instance, &map(before), &map(after))?,
             Call::Log { level, message } => self.log(level, &message),
-            Call::End(ending) => self.notes().conclusion.ask(ending)?,
-            Call::Retry { message, seconds } => self.notes().conclusion.insist_on_retry(message, seconds),
-            Call::Raised(exception) => self.notes().conclusion.exception = Some(exception),
+            Call::End(ending) => self.notes().report.ask(ending)?,
+            Call::Retry { message, seconds } => self.notes().report.insist_on_retry(message, seconds),
+            Call::Raised(exception) => self.notes().report.exception = Some(exception),
         }
         Ok(Value::null())
     }

@@ -120,7 +120,7 @@ impl Session<'_> {
         if name == "returns" {
             let [value] = words else { return Err(Error::new("`returns` takes one value")) };
             let named = value.get("value").filter(|_| value.children().count() == 1);
-            self.notes().conclusion.ask(Ending::Returns(named.unwrap_or(value).to_json(Reveal::Yes)))?;
+            self.notes().report.ask(Ending::Returns(named.unwrap_or(value).to_json(Reveal::Yes)))?;
             return Ok(Value::null());
         }
         let (message, ending);
@@ -138,7 +138,7 @@ impl Session<'_> {
             message = given.text("message")?.unwrap_or_default();
             ending = Ending::Retry { message: message.clone(), seconds };
         }
-        self.notes().conclusion.ask(ending)?;
+        self.notes().report.ask(ending)?;
         Err(Error::new(message))
     }
 }

@@ -3,15 +3,15 @@
 //! They are made for the command, reach it through its environment and files in the run folder, and
 //! are never stored.
 
-mod lending;
+mod module_login;
 mod role;
 
 use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
-pub use lending::Lent;
-pub use role::{Assumed, identity, read_role};
+pub use module_login::InitCredentials;
+pub use role::{AssumedRole, identity, read_role};
 
 use crate::model::{Map, Result};
 use crate::plugin::fields::{Fields, variable};

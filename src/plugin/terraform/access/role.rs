@@ -63,7 +63,7 @@ pub fn identity(environment: &Map, role: Option<&Role>) -> Identity {
 
 /// The credentials that a session's last command had.
 #[derive(Default)]
-pub struct Assumed(Option<Grant>);
+pub struct AssumedRole(Option<Grant>);
 
 struct Grant {
     identity: Identity,
@@ -72,7 +72,7 @@ struct Grant {
     made: SystemTime,
 }
 
-impl Assumed {
+impl AssumedRole {
     /// A command that `outlasts_stop` saves the state, and so gets its credentials even after a stop.
     pub fn variables(&mut self, values: &Values, outlasts_stop: bool, host: &dyn Host) -> Result<Variables> {
         let Some(role) = &values.access.role else { return Ok(Vec::new()) };

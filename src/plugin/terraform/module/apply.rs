@@ -1,12 +1,12 @@
 //! Install, reload and update: apply a source over the state.
 
+use super::desired::{ModuleSettings, Source};
 use super::origin::Origin;
-use super::preview::{Directed, Made};
+use super::preview::{NewPlan, Planner};
 use super::record::{Applied, Attempt};
 use super::saved::check_values;
-use super::session::Intent;
+use super::session::RunMode;
 use super::state_copy::BackendSync;
-use super::wanted::{ModuleSettings, Source};
 use super::{Module, Values};
 use crate::model::{Checkpoint, Error, Level, Result, Value, listing};
 use crate::plugin::terraform::run::Run;
@@ -26,28 +26,28 @@ impl Module<'_> {
         }
         if let Some(origin) = origin.filter(|_| saved.plan.is_none()) {
             self.checks()?;
-            let (source, mut directed) = (self.source(origin)?, self.directed(Some(&values)));
+            let (source, mut planner) = (self.source(origin)?, self.planner(Some(&values)));
             if is_known && !reload.destroy_previous {
                 self.check_state_stays(&source, &values)?;
             }
-            let is_at_risk = !directed.guard.0.is_empty() && self.keeper.resources() > 0;
+            let is_at_risk = !planner.guard.0.is_empty() && self.recorder.resources() > 0;
             let reversal = if is_known && is_at_risk { self.reversal()? } else { None };
             if is_known
                 && is_at_risk
                 && (reversal.is_some() || !self.is_untouched(&source, &values, has_new_engine)?)
             {
                 // A plan that fails now may work once the nodes before this one are applied.
-                let mut verdict = Ok(());
-                let mut judge = |directed: &mut Directed, _: &mut Run, made: Made| {
-                    verdict = directed.check(&made);
+                let mut checked = Ok(());
+                let mut judge = |planner: &mut Planner, _: &mut Run, new_plan: NewPlan| {
+                    checked = planner.check(&new_plan);
                     Ok(())
                 };
-                let mut try_out = |run: &mut Run| match &reversal {
-                    None => directed.plan(run).and_then(|made| judge(&mut directed, run, made)),
-                    Some(reversal) => reversal.plan(run, &mut directed, &mut judge).map(drop),
+                let mut trial_plan = |run: &mut Run| match &reversal {
+                    None => planner.plan(run).and_then(|new_plan| judge(&mut planner, run, new_plan)),
+                    Some(reversal) => reversal.plan(run, &mut planner, &mut judge).map(drop),
                 };
-                self.session(source.visit(&values, Intent::Preview), &mut try_out).result.ok();
-                verdict?;
+                self.session(source.run_spec(&values, RunMode::Preview), &mut trial_plan).result.ok();
+                checked?;
             }
         }
         self.record.engine = engine;
@@ -56,18 +56,18 @@ impl Module<'_> {
 
     /// Every run refuses to move the state. This does so early, where the settings give cause to look.
     fn check_state_stays(&mut self, source: &Source, values: &Values) -> Result<()> {
-        if self.keeper.resources() == 0
+        if self.recorder.resources() == 0
             || self.record.applied.as_ref().is_none_or(|applied| applied.values.is_placed_as(values))
         {
             return Ok(());
         }
-        let ended = self.session(source.visit(values, Intent::Preview), &mut |_| Ok(()));
+        let ended = self.session(source.run_spec(values, RunMode::Preview), &mut |_| Ok(()));
         if ended.would_move_state { ended.result } else { Ok(()) }
     }
 
     /// They exist, and the next apply replaces them.
     fn report_tainted(&self, error: Error) -> Error {
-        match self.keeper.inventory().map(|state| state.tainted) {
+        match self.recorder.inventory().map(|state| state.tainted) {
             Ok(tainted) if tainted.is_empty() => error,
             Ok(tainted) => {
                 error.help(format!("tainted, and so replaced by the next apply: {}", listing(tainted)))
@@ -99,7 +99,7 @@ impl Module<'_> {
             return Ok(());
         };
         self.as_applied(&applied, |run| run.pull())?;
-        let state = self.keeper.inventory()?;
+        let state = self.recorder.inventory()?;
         self.record.untracked.retain(|untracked| !state.now_tracks(untracked));
         self.save()
     }
@@ -134,14 +134,14 @@ impl Module<'_> {
             check_values(&plan.values, &values)?;
             attempt.outputs = Some(plan.outputs.clone());
             if plan.outline.is_some() || self.plans_again() {
-                let directed = Directed { shown: plan.outline.clone(), ..self.directed(Some(&values)) };
-                return self.carry_out(plan.visit(Intent::Apply(Box::new(attempt))), directed, reversal);
+                let planner = Planner { shown: plan.outline.clone(), ..self.planner(Some(&values)) };
+                return self.carry_out(plan.run_spec(RunMode::Apply(Box::new(attempt))), planner, reversal);
             }
             // The state also records the order of destroys, which a new source can change with no plan showing it.
             let is_new_source =
                 attempt.before.as_ref().is_none_or(|before| !before.snapshot.seems_the_same(&plan.snapshot));
             if plan.has_changes || plan.encrypts || is_new_source {
-                return self.apply_saved(&plan, Intent::Apply(Box::new(attempt)));
+                return self.apply_saved(&plan, RunMode::Apply(Box::new(attempt)));
             }
             self.record.written = Some(plan.written);
             self.publish_clean();
@@ -160,9 +160,9 @@ impl Module<'_> {
         }
         (attempt.location, attempt.origin) =
             (Source::location_of(&source.origin), Some(source.origin.clone()));
-        let directed = self.directed_with_checks(&values)?;
-        let visit = source.visit(&values, Intent::Apply(Box::new(attempt)));
-        self.carry_out(visit, directed, reversal).map_err(|error| match reload.destroy_previous {
+        let planner = self.planner_with_checks(&values)?;
+        let run_spec = source.run_spec(&values, RunMode::Apply(Box::new(attempt)));
+        self.carry_out(run_spec, planner, reversal).map_err(|error| match reload.destroy_previous {
             true => error.help("the previous resources have been destroyed: correct this and reload"),
             false => error,
         })
@@ -173,7 +173,7 @@ impl Module<'_> {
         if self.record.applied.is_none() || self.record.emptied_by.as_ref() == Some(&self.request.task) {
             return Ok(());
         }
-        self.try_out(&source.snapshot, values).map_err(|error| error.help("nothing was destroyed"))?;
+        self.trial_plan(&source.snapshot, values).map_err(|error| error.help("nothing was destroyed"))?;
         self.destroy_applied()?;
         self.record.emptied_by = Some(self.request.task.clone());
         self.published.insert("is_drifted", true);
@@ -198,7 +198,7 @@ impl Module<'_> {
     }
 }
 
-impl Directed {
+impl Planner {
     /// Plans first only where the plan has to be looked at.
     pub(super) fn carry_out(&mut self, run: &mut Run) -> Result<()> {
         if self.needs_no_plan() {

@@ -1,8 +1,8 @@
 //! Finds drift.
 
 use super::initialising::init;
-use super::record::Unreached;
-use super::session::{Files, Intent};
+use super::record::FailedApplies;
+use super::session::{RestoredFiles, RunMode};
 use super::{Module, not_installed};
 use crate::model::{Answer, Cause, Drift, Error, ErrorKind, Globs, Level, Result, listing};
 use crate::plugin::terraform::plan::{Comparison, EnginePlan, PlanDocument};
@@ -82,8 +82,8 @@ impl Module<'_> {
                 let mut planned = plan_unless_muted(run, &muted, false);
                 // A variable that goes into a module's source has changed.
                 if planned.as_ref().is_err_and(|error| run.needs_init_after(error)) {
-                    planned =
-                        init(run, Files::All, false).and_then(|_| plan_unless_muted(run, &muted, false));
+                    planned = init(run, RestoredFiles::All, false)
+                        .and_then(|_| plan_unless_muted(run, &muted, false));
                 }
                 as_applied = match planned {
                     Err(error) if has_new_secrets && error.kind == ErrorKind::Repeatable => None,
@@ -93,7 +93,7 @@ impl Module<'_> {
             plans = Some((current, as_applied));
             Ok(())
         };
-        self.session(applied.visit(new.clone(), Intent::Look), &mut work).result?;
+        self.session(applied.run_spec(new.clone(), RunMode::DriftCheck), &mut work).result?;
         let Some((current, as_applied)) = plans else {
             self.publish_clean();
             return Ok(Found { lacks_values, ..Found::default() });
@@ -132,14 +132,16 @@ impl Module<'_> {
 
     pub(super) fn baseline(&mut self) -> Result<Baseline> {
         self.read_unstored_state()?;
-        let state = match self.baseline.as_ref().filter(|_| !self.keeper.forgets) {
-            Some(blob) if Some(blob) != self.keeper.blob().as_ref() => {
+        let state = match self.baseline.as_ref().filter(|_| !self.recorder.skips_storage) {
+            Some(blob) if Some(blob) != self.recorder.blob().as_ref() => {
                 StateFile::read_whole(self.host.read_blob(blob)?)?.into_plain()?.into()
             }
-            _ => self.keeper.starting_state(),
+            _ => self.recorder.starting_state(),
         };
         let latest = Baseline::read(&state, &mut self.secrets)?;
-        let Some(Unreached { baseline, reached }) = &self.record.unreached else { return Ok(latest) };
+        let Some(FailedApplies { baseline, reached }) = &self.record.failed_applies else {
+            return Ok(latest);
+        };
         Ok(Baseline::read(&self.host.read_blob(baseline)?, &mut self.secrets)?.updated_by(latest, reached))
     }
 

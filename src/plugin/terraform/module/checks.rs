@@ -1,9 +1,9 @@
 //! A Module's checks: those before an apply, and one that is run by itself.
 
+use super::desired::ModuleSettings;
 use super::origin::Origin;
-use super::preview::Directed;
-use super::session::Intent;
-use super::wanted::ModuleSettings;
+use super::preview::Planner;
+use super::session::RunMode;
 use super::{Module, Values};
 use crate::model::{Result, Secrets};
 use crate::plugin::terraform::checks::{Checker, Checks};
@@ -16,8 +16,8 @@ impl Module<'_> {
     }
 
     /// For a run that applies a source, or plans to.
-    pub(super) fn directed_with_checks(&self, wanted: &Values) -> Result<Directed> {
-        Ok(Directed { checks: self.checks()?, ..self.directed(Some(wanted)) })
+    pub(super) fn planner_with_checks(&self, desired: &Values) -> Result<Planner> {
+        Ok(Planner { checks: self.checks()?, ..self.planner(Some(desired)) })
     }
 
     /// Cloudify's `terraform.tflint`, `terraform.tfsec` and `terraform.opa`: on the source that was last
@@ -33,14 +33,14 @@ impl Module<'_> {
         if let Some(applied) = self.record.applied.clone() {
             let values = applied.values.clone().updated_by(self.current_values()?);
             self.conceal(&values.to_value());
-            let visit = applied.visit(values, Intent::Preview);
-            return self.session(visit, &mut work).result;
+            let run_spec = applied.run_spec(values, RunMode::Preview);
+            return self.session(run_spec, &mut work).result;
         }
         let ModuleSettings { origin, values, .. } = self.read_settings()?;
         let origin = origin.ok_or_else(Origin::missing)?;
         self.follow_engine()?;
         let source = self.source(origin)?;
-        self.session(source.visit(&values, Intent::Preview), &mut work).result
+        self.session(source.run_spec(&values, RunMode::Preview), &mut work).result
     }
 }
 

@@ -1,8 +1,8 @@
 //! Destroys what a Module has made, with the source and values of its last apply.
 
 use super::Module;
-use super::preview::Directed;
-use super::session::Intent;
+use super::preview::Planner;
+use super::session::RunMode;
 use crate::model::{Checkpoint, Error, Level, Result, counted};
 
 impl Module<'_> {
@@ -40,22 +40,22 @@ impl Module<'_> {
             return self.check_is_empty("no source has been applied to this state: run `install` first");
         };
         self.record.applied.iter_mut().for_each(|applied| applied.is_partial |= is_partial);
-        let before = self.keeper.resources();
-        let mut directed = Directed { destroys: true, ..self.directed(None) };
+        let before = self.recorder.resources();
+        let mut planner = Planner { destroys: true, ..self.planner(None) };
         let ran = match (self.saved()?.plan, self.reversal_of_imports()?) {
             (Some(plan), reversal) if plan.outline.is_some() || self.plans_again() => {
-                directed.shown.clone_from(&plan.outline);
-                self.carry_out(plan.visit(Intent::Maintain), directed, reversal)
+                planner.shown.clone_from(&plan.outline);
+                self.carry_out(plan.run_spec(RunMode::ChangeState), planner, reversal)
             }
-            (Some(plan), _) => self.apply_saved(&plan, Intent::Maintain),
-            (None, None) => self.as_applied(&applied, |run| directed.carry_out(run)),
+            (Some(plan), _) => self.apply_saved(&plan, RunMode::ChangeState),
+            (None, None) => self.as_applied(&applied, |run| planner.carry_out(run)),
             (None, reversal) => {
                 let values = self.with_current_secrets(&applied.values);
-                self.carry_out(applied.visit(values, Intent::Maintain), directed, reversal)
+                self.carry_out(applied.run_spec(values, RunMode::ChangeState), planner, reversal)
             }
         };
         // What a destroy has taken away, even one that failed, is no outside drift.
-        if self.keeper.resources() < before {
+        if self.recorder.resources() < before {
             self.host.checkpoint(Checkpoint::Applied)?;
         }
         if ran.is_err() || is_partial {
@@ -67,7 +67,7 @@ impl Module<'_> {
     }
 
     fn check_is_empty(&self, help: &str) -> Result<()> {
-        match self.keeper.resources() {
+        match self.recorder.resources() {
             0 => Ok(()),
             left => {
                 Err(Error::new(format!("the state still holds {}", counted(left, "resource"))).help(help))

@@ -17,7 +17,7 @@ impl Module<'_> {
         edits.extend(self.edits_by_hand(manifest, journal, &edits)?);
         if !edits.is_empty()
             && (self.record.copy.sync == BackendSync::CopyStale
-                || self.keeper.blob() != manifest.started_from)
+                || self.recorder.blob() != manifest.started_from)
         {
             let forgets = edits.iter().any(|edit| matches!(edit, Edit::Forget { .. }));
             let before = if forgets { self.state_before(manifest)? } else { None };
@@ -32,14 +32,14 @@ impl Module<'_> {
     fn edits_by_hand(&mut self, manifest: &Manifest, journal: &Journal, known: &[Edit]) -> Result<Vec<Edit>> {
         let is_first = self.record.attempt.as_ref().is_some_and(|attempt| attempt.before.is_none());
         let is_comparable = is_first || self.record.copy.storage == StateStorage::Stored;
-        if matches!(manifest.place, StatePlace::Held(_))
+        if matches!(manifest.place, StatePlace::Database(_))
             || !is_comparable
-            || self.keeper.blob() == manifest.started_from
+            || self.recorder.blob() == manifest.started_from
         {
             return Ok(Vec::new());
         }
         let before = self.state_before(manifest)?;
-        let (then, now) = (Inventory::of(before.as_deref())?, self.keeper.inventory()?);
+        let (then, now) = (Inventory::of(before.as_deref())?, self.recorder.inventory()?);
         let edited: HashSet<String> = known.iter().filter_map(Edit::arrives_at).collect();
         let is_new = |address: &&str| {
             !then.has(address) && !journal.creates.contains_key(*address) && !edited.contains(*address)
@@ -53,7 +53,7 @@ impl Module<'_> {
             return Ok(new.into_iter().map(|address| Edit::Import { address: address.to_owned() }).collect());
         };
         let new: HashSet<&str> = new.into_iter().collect();
-        let mut edits = Objects::of(&self.keeper.starting_state())?.edits_since(&Objects::of(&before)?);
+        let mut edits = Objects::of(&self.recorder.starting_state())?.edits_since(&Objects::of(&before)?);
         edits.retain(|edit| edit.arrives_at().is_some_and(|address| new.contains(address.as_str())));
         Ok(edits)
     }
@@ -66,7 +66,7 @@ impl Module<'_> {
         restores: bool,
     ) -> Result<()> {
         let edits: Vec<Edit> = match &before {
-            Some(before) => Objects::of(&self.keeper.starting_state())?.edits_since(&Objects::of(before)?),
+            Some(before) => Objects::of(&self.recorder.starting_state())?.edits_since(&Objects::of(before)?),
             None => now.addresses().map(|address| Edit::Import { address: address.to_owned() }).collect(),
         };
         let restored = |edit| match edit {
@@ -74,7 +74,7 @@ impl Module<'_> {
             other => other,
         };
         let edits = edits.into_iter().map(restored).collect();
-        self.log_edits(edits, before.as_deref().filter(|_| !self.keeper.forgets))
+        self.log_edits(edits, before.as_deref().filter(|_| !self.recorder.skips_storage))
     }
 
     /// The state from `before` is kept for as long as the log, since the history may be pruned.

@@ -5,12 +5,12 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::desired::{ModuleSettings, Source};
 use super::record::Record;
-use super::session::Intent;
-use super::wanted::{ModuleSettings, Source};
+use super::session::RunMode;
 use super::{Module, Values};
 use crate::model::{Answer, Context, Error, ErrorKind, Result, Value};
-use crate::plugin::terraform::declarations::{Declarations, has_computed_backend};
+use crate::plugin::terraform::config::{Declarations, has_computed_backend};
 use crate::plugin::terraform::run::{Run, Workdir};
 use crate::plugin::terraform::state::StatePlace;
 
@@ -40,7 +40,7 @@ impl StateLocation {
     }
 
     pub fn is_in_a_backend(&self) -> bool {
-        !matches!(self.place, StatePlace::Held(_))
+        !matches!(self.place, StatePlace::Database(_))
     }
 
     pub fn overlap_with(&self, old: &Self) -> Option<Overlap> {
@@ -70,7 +70,7 @@ impl Module<'_> {
         self.follow_engine()?;
         let source = self.source(origin.ok_or_else(|| not_known_yet("source"))?)?;
         let applied = self.record.applied.as_ref();
-        let is_settled = applied.is_some() && self.keeper.resources() > 0;
+        let is_settled = applied.is_some() && self.recorder.resources() > 0;
         if applied.is_some_and(|applied| {
             applied.snapshot.has_same_files(&source.snapshot)
                 && applied.values.is_placed_as(&values)
@@ -81,10 +81,10 @@ impl Module<'_> {
         }
         let has_backend = self.has_backend(&source, &values)?;
         if is_settled {
-            if !has_backend && matches!(self.record.place, StatePlace::Held(_)) {
+            if !has_backend && matches!(self.record.place, StatePlace::Database(_)) {
                 return Ok(());
             }
-            let ended = self.session(source.visit(&values, Intent::Preview), &mut |_| Ok(()));
+            let ended = self.session(source.run_spec(&values, RunMode::Preview), &mut |_| Ok(()));
             return ended.result.or_else(|error| match error {
                 _ if ended.would_move_state => Err(error.kind(ErrorKind::Conflict)),
                 _ if error.kind == ErrorKind::Cancelled => Err(error),
@@ -92,7 +92,7 @@ impl Module<'_> {
                 _ => Ok(()),
             });
         }
-        let pushed = self.keeper.identity().filter(|_| self.keeper.resources() > 0);
+        let pushed = self.recorder.identity().filter(|_| self.recorder.resources() > 0);
         let mut found =
             StateLocation { place: StatePlace::default(), lineage: pushed.map(|own| own.lineage.clone()) };
         if has_backend {
@@ -102,7 +102,7 @@ impl Module<'_> {
                     let there = run.read_backend()?.map(|there| there.identity.lineage);
                     // A file that was missing has just been seeded. Its own Module must still find it missing.
                     if let (StatePlace::File(file), true) =
-                        (&run.place, there.as_ref() == Some(&run.keeper.seed_lineage))
+                        (&run.place, there.as_ref() == Some(&run.recorder.seed_lineage))
                     {
                         return std::fs::remove_file(file)
                             .context(|| format!("cannot remove {}", file.display()));
@@ -111,7 +111,7 @@ impl Module<'_> {
                 }
                 Ok(())
             };
-            self.session(source.visit(&values, Intent::Tend), &mut look).result?;
+            self.session(source.run_spec(&values, RunMode::FreshInit), &mut look).result?;
         }
         self.answer =
             Answer::Location(serde_json::to_value(found).context(|| "cannot say where the state is")?);

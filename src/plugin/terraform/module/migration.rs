@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use super::placement::Placement;
-use super::session::Intent;
+use super::session::RunMode;
 use super::state_copy::StateStorage;
 use super::{Module, Values, not_installed};
 use crate::model::{Checkpoint, Error, Level, Map, Result, Value, counted};
@@ -23,37 +23,38 @@ impl Module<'_> {
             backend: self.new_backend()?,
             workspace: overrides.placement.and_then(|old| old.workspace),
         });
-        let wanted = Values::read(super::super::properties(self.request)?, &overrides.evaluated(self.host)?)?;
-        self.conceal(&wanted.to_value());
+        let desired =
+            Values::read(super::super::properties(self.request)?, &overrides.evaluated(self.host)?)?;
+        self.conceal(&desired.to_value());
         let mut values = self.with_current_secrets(&applied.values);
-        values.environment.extend(wanted.backend_credentials.clone());
+        values.environment.extend(desired.backend_credentials.clone());
         values = Values {
-            backend_name: wanted.backend_name,
-            backend_options: wanted.backend_options,
-            backend_config: wanted.backend_config,
-            backend_credentials: wanted.backend_credentials,
-            skip_state_storage: wanted.skip_state_storage,
+            backend_name: desired.backend_name,
+            backend_options: desired.backend_options,
+            backend_config: desired.backend_config,
+            backend_credentials: desired.backend_credentials,
+            skip_state_storage: desired.skip_state_storage,
             ..values
         };
 
         self.as_applied(&applied, |run| run.pull())?;
         let (from, force, mut arrival) = (self.record.place.clone(), self.request.force, None);
-        let visit = applied.visit(values.clone(), Intent::Tend);
+        let run_spec = applied.run_spec(values.clone(), RunMode::FreshInit);
         let mut work = |run: &mut Run| {
-            deliver(run, &from, force).map(|state| arrival = Some((run.place.clone(), state)))
+            copy_to_backend(run, &from, force).map(|state| arrival = Some((run.place.clone(), state)))
         };
-        self.session(visit, &mut work)
+        self.session(run_spec, &mut work)
             .result
             .map_err(|error| error.help(format!("the state stays in {from}")))?;
         let Some((place, state)) = arrival else { return Ok(()) };
 
         self.host.checkpoint(Checkpoint::Claim(place.identity().as_ref()))?;
-        self.keeper.set_forgetting(values.skip_state_storage);
-        self.keeper.copy(state)?;
-        self.record.copy.storage = StateStorage::skipped_if(self.keeper.forgets);
-        let resources = counted(self.keeper.resources(), "resource");
+        self.recorder.set_skips_storage(values.skip_state_storage);
+        self.recorder.copy(state)?;
+        self.record.copy.storage = StateStorage::skipped_if(self.recorder.skips_storage);
+        let resources = counted(self.recorder.resources(), "resource");
         self.host.log(Level::Info, &format!("The state, with {resources}, is now in {place}"));
-        if !matches!(from, StatePlace::Held(_)) && from != place {
+        if !matches!(from, StatePlace::Database(_)) && from != place {
             self.host.log(Level::Warning, &format!("a copy is left in {from}, and is no longer used"));
         }
         applied.values = values;
@@ -94,16 +95,16 @@ impl Module<'_> {
 }
 
 /// Returns the state as the new backend gives it back.
-fn deliver(run: &mut Run, from: &StatePlace, force: bool) -> Result<Vec<u8>> {
-    let state = run.keeper.starting_state().into_owned();
-    if matches!(run.place, StatePlace::Held(_)) || run.place == *from {
+fn copy_to_backend(run: &mut Run, from: &StatePlace, force: bool) -> Result<Vec<u8>> {
+    let state = run.recorder.starting_state().into_owned();
+    if matches!(run.place, StatePlace::Database(_)) || run.place == *from {
         return Ok(state);
     }
     // Only to learn that it is free: until the record changes, the old place is the one in use.
     run.claim()?;
     run.host.checkpoint(Checkpoint::Claim(from.identity().as_ref()))?;
     let there = run.read_backend()?;
-    let is_earlier_copy = (run.keeper.identity().zip(there.as_ref()))
+    let is_earlier_copy = (run.recorder.identity().zip(there.as_ref()))
         .is_some_and(|(ours, theirs)| ours.follows(&theirs.identity));
     let there = there.map(|there| there.content);
     let resources = |state: &mut Json| state.get_mut("resources").map(Json::take).unwrap_or_default();

@@ -4,9 +4,11 @@ mod amendment;
 mod apply;
 mod check;
 mod checks;
-mod conclusion;
+mod commands;
+mod desired;
 mod destroy;
 mod edit_log;
+mod finish;
 mod flags;
 mod initialising;
 mod location;
@@ -31,9 +33,7 @@ mod snapshot;
 mod state_copy;
 mod unlogged;
 mod upgrades;
-mod upkeep;
 mod upstream;
-mod wanted;
 
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
 pub use location::{Overlap, StateLocation};
@@ -52,7 +52,7 @@ pub use unlogged::UnloggedHistory;
 
 use super::plan::PlanDocument;
 use super::run::{PlanOptions, Run, Workdir};
-use super::state::{Keeper, outputs_in};
+use super::state::{StateRecorder, outputs_in};
 use crate::model::{
     Answer, BlobId, Checkpoint, Context, Error, ErrorKind, Host, Level, Map, Purpose, Request, Result,
     Secrets, Value,
@@ -60,7 +60,7 @@ use crate::model::{
 use crate::plugin::Machine;
 use amendment::Amendment;
 use record::{Applied, Record};
-use session::Intent;
+use session::RunMode;
 use state_copy::{BackendSync, StateStorage};
 
 pub struct Module<'a> {
@@ -73,7 +73,7 @@ pub struct Module<'a> {
     record: Record,
     /// The state that drift is measured from.
     baseline: Option<BlobId>,
-    keeper: Keeper<'a>,
+    recorder: StateRecorder<'a>,
     workdir: Workdir,
     /// Those that go into the module.
     secrets: Secrets,
@@ -104,7 +104,7 @@ impl<'a> Module<'a> {
             host,
             published,
             answer: Answer::Nothing,
-            keeper: Keeper::open(request, host, is_unstored)?,
+            recorder: StateRecorder::open(request, host, is_unstored)?,
             record,
             baseline: request.baseline.clone(),
             workdir,
@@ -152,7 +152,7 @@ impl<'a> Module<'a> {
         let ran = self.as_applied(&applied, |run| {
             // With the applied values: a new region, say, would find nothing and empty the state.
             if run.engine.version.drops_unknown_outputs() {
-                known_outputs.extend(outputs_in(&run.keeper.starting_state())?);
+                known_outputs.extend(outputs_in(&run.recorder.starting_state())?);
             }
             run.refresh().map_err(retryable)?;
             if let Ok(current) = &current {
@@ -187,10 +187,10 @@ impl<'a> Module<'a> {
 
     /// With `skip_state_storage`, the state is at hand only once the backend has been read.
     fn read_unstored_state(&mut self) -> Result<()> {
-        let is_needed = self.keeper.forgets && self.keeper.content().is_none();
+        let is_needed = self.recorder.skips_storage && self.recorder.content().is_none();
         let Some(applied) = self.record.applied.clone().filter(|_| is_needed) else { return Ok(()) };
         let values = self.with_current_secrets(&applied.values);
-        self.session(applied.visit(values, Intent::Tend), &mut |run| run.pull()).result
+        self.session(applied.run_spec(values, RunMode::FreshInit), &mut |run| run.pull()).result
     }
 
     fn publish_clean(&mut self) {
@@ -203,12 +203,12 @@ impl<'a> Module<'a> {
     fn as_applied(&mut self, applied: &Applied, mut work: impl FnMut(&mut Run) -> Result<()>) -> Result<()> {
         let values = applied.values.clone();
         let is_preview = self.request.purpose == Purpose::Plan;
-        let visit = |values| {
-            let intent = if is_preview { Intent::Preview } else { Intent::Maintain };
-            applied.visit(values, intent)
+        let run_spec = |values| {
+            let mode = if is_preview { RunMode::Preview } else { RunMode::ChangeState };
+            applied.run_spec(values, mode)
         };
         let renewed = self.current_values().ok().and_then(|current| values.with_secrets_of(&current));
-        let first = self.session(visit(values), &mut work);
+        let first = self.session(run_spec(values), &mut work);
         match (first.result, renewed) {
             (Err(error), Some(renewed))
                 if !first.touched && matches!(error.kind, ErrorKind::Repeatable | ErrorKind::Transient) =>
@@ -218,7 +218,7 @@ impl<'a> Module<'a> {
                     Level::Warning,
                     "failed with the secrets of the last apply; trying the current ones",
                 );
-                self.session(visit(renewed), &mut work).result
+                self.session(run_spec(renewed), &mut work).result
             }
             (result, _) => result,
         }

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::desired::ModuleSettings;
 use super::protection::{check_only_mends, destroyed_among, refusal};
 use super::reversal::Reversal;
 use super::saved::{Saved, SavedPlan, stale};
-use super::session::Intent;
-use super::wanted::ModuleSettings;
+use super::session::RunMode;
 use super::{Module, Values};
 use crate::model::{
     Answer, Context, Error, ErrorKind, Globs, PlanDocuments, PlanOutcome, Preview, Purpose, Result, Secrets,
@@ -17,7 +17,7 @@ use crate::plugin::terraform::plan::{EnginePlan, PlanDocument, marked_document};
 use crate::plugin::terraform::run::{PlanOptions, Run, WrittenFiles};
 
 /// How one run is to plan, and what it has to respect.
-pub struct Directed {
+pub struct Planner {
     pub destroys: bool,
     /// Whatever `skip_refresh` says.
     pub must_refresh: bool,
@@ -34,7 +34,7 @@ pub struct Directed {
 }
 
 /// A plan that is in the working folder.
-pub struct Made {
+pub struct NewPlan {
     pub plan: EnginePlan,
     json: Vec<u8>,
     /// Whether the engine says so. An old one lists every output as new.
@@ -42,14 +42,14 @@ pub struct Made {
 }
 
 /// What outlasts the working folder.
-pub struct Kept {
+pub struct StoredPreview {
     preview: Preview,
     plan: SavedPlan,
     /// For `terraform_plan`: the plan as JSON and as text.
     shown: Option<[Value; 2]>,
 }
 
-impl Directed {
+impl Planner {
     pub fn needs_no_plan(&self) -> bool {
         self.guard.0.is_empty()
             && !self.only_mends
@@ -60,7 +60,7 @@ impl Directed {
             && !self.checks.need_a_plan()
     }
 
-    pub fn plan(&mut self, run: &mut Run) -> Result<Made> {
+    pub fn plan(&mut self, run: &mut Run) -> Result<NewPlan> {
         let without_refresh = run.values.options.skip_refresh && !self.must_refresh;
         self.checks.on_source(run, &self.secrets)?;
         let Self { destroys, targets, replace, .. } = self;
@@ -69,15 +69,15 @@ impl Directed {
         let json = run.show()?;
         let plan = EnginePlan::of(PlanDocument::read(&json)?, &mut self.secrets);
         self.checks.on_plan(run, &json, &self.secrets)?;
-        Ok(Made { plan, json, may_have_changes })
+        Ok(NewPlan { plan, json, may_have_changes })
     }
 
-    pub fn check(&self, made: &Made) -> Result<()> {
-        self.check_addresses(&made.plan)?;
-        self.check_is_within_limit(&made.plan)?;
-        refusal(&destroyed_among(&made.plan, &self.guard))?;
-        self.check_was_shown(&made.plan)?;
-        if self.only_mends { check_only_mends(&made.plan) } else { Ok(()) }
+    pub fn check(&self, new_plan: &NewPlan) -> Result<()> {
+        self.check_addresses(&new_plan.plan)?;
+        self.check_is_within_limit(&new_plan.plan)?;
+        refusal(&destroyed_among(&new_plan.plan, &self.guard))?;
+        self.check_was_shown(&new_plan.plan)?;
+        if self.only_mends { check_only_mends(&new_plan.plan) } else { Ok(()) }
     }
 
     fn check_is_within_limit(&self, plan: &EnginePlan) -> Result<()> {
@@ -123,16 +123,16 @@ impl Directed {
         reversal: Option<&Reversal>,
         protected: &Globs,
         shows: bool,
-    ) -> Result<Kept> {
+    ) -> Result<StoredPreview> {
         let Some(reversal) = reversal else {
-            return self.plan(run).and_then(|made| self.keep(run, made, protected, shows));
+            return self.plan(run).and_then(|new_plan| self.keep(run, new_plan, protected, shows));
         };
         let (backend_state, values, mut kept) = (run.backend_state()?, run.values.clone(), None);
-        reversal.plan(run, self, |directed, copy, made| {
+        reversal.plan(run, self, |planner, copy, new_plan| {
             let outline: Vec<_> =
-                made.plan.outline().map(|(address, action)| (address.to_owned(), action)).collect();
-            let may_have_changes = made.may_have_changes || !outline.is_empty();
-            let mut new = directed.keep(copy, Made { may_have_changes, ..made }, protected, shows)?;
+                new_plan.plan.outline().map(|(address, action)| (address.to_owned(), action)).collect();
+            let may_have_changes = new_plan.may_have_changes || !outline.is_empty();
+            let mut new = planner.keep(copy, NewPlan { may_have_changes, ..new_plan }, protected, shows)?;
             new.plan = SavedPlan { backend_state, values, outline: Some(outline), ..new.plan };
             kept = Some(new);
             Ok(())
@@ -166,16 +166,22 @@ impl Directed {
         }))
     }
 
-    pub fn keep(&mut self, run: &mut Run, made: Made, protected: &Globs, shows: bool) -> Result<Kept> {
-        self.check_addresses(&made.plan)?;
+    pub fn keep(
+        &mut self,
+        run: &mut Run,
+        new_plan: NewPlan,
+        protected: &Globs,
+        shows: bool,
+    ) -> Result<StoredPreview> {
+        self.check_addresses(&new_plan.plan)?;
         let host = run.host;
-        let document = marked_document(&made.json, &mut self.secrets)?;
+        let document = marked_document(&new_plan.json, &mut self.secrets)?;
         let write =
             |json: serde_json::Result<Vec<u8>>| host.write_blob(&json.context(|| "cannot store the plan")?);
         let documents = PlanDocuments {
             file: host.write_blob(&run.plan_file()?)?,
             json: write(serde_json::to_vec(&document))?,
-            diff: write(serde_json::to_vec(&made.plan.diff(&document, &self.secrets)))?,
+            diff: write(serde_json::to_vec(&new_plan.plan.diff(&document, &self.secrets)))?,
         };
         let outputs =
             document.get("output_changes").and_then(Value::as_map).into_iter().flat_map(|all| all.iter());
@@ -183,18 +189,18 @@ impl Directed {
         let manifest = run.workdir.manifest()?.ok_or_else(|| Error::new("the working folder is gone"))?;
         let plan = SavedPlan {
             file: documents.file.clone(),
-            has_changes: made.may_have_changes && made.plan.has_changes(),
+            has_changes: new_plan.may_have_changes && new_plan.plan.has_changes(),
             snapshot: run.snapshot.clone(),
             values: run.values.clone(),
             written: WrittenFiles::capture(run.workdir, &manifest, host)?,
             engine: run.engine.version.to_string(),
-            seed_lineage: run.keeper.seed_lineage.clone(),
+            seed_lineage: run.recorder.seed_lineage.clone(),
             backend_state: run.backend_state()?,
             outputs: outputs
                 .filter(|(_, change)| !is_deleted(change))
                 .map(|(name, _)| name.text.clone())
                 .collect(),
-            protected: destroyed_among(&made.plan, protected),
+            protected: destroyed_among(&new_plan.plan, protected),
             edits: run.notes.planned_edits.clone(),
             outline: None,
             encrypts: run.may_encrypt(),
@@ -205,29 +211,29 @@ impl Directed {
         let preview = Preview {
             plain_variables: plain.map(|(name, _)| name.text.clone()).collect(),
             outcome: if plan.has_changes { PlanOutcome::Changes } else { PlanOutcome::NoChanges },
-            counts: made.plan.counts(),
+            counts: new_plan.plan.counts(),
             protected: plan.protected.clone(),
             documents: Some(documents),
             ..Preview::default()
         };
         let text = shows.then(|| run.show_text()).transpose()?;
         let shown = text.map(|text| [document, self.secrets.redact(&text).into()]);
-        Ok(Kept { preview, plan, shown })
+        Ok(StoredPreview { preview, plan, shown })
     }
 }
 
 impl Module<'_> {
-    pub(super) fn directed(&self, wanted: Option<&Values>) -> Directed {
+    pub(super) fn planner(&self, desired: Option<&Values>) -> Planner {
         let options = &self.request.options;
-        Directed {
+        Planner {
             destroys: false,
             must_refresh: false,
-            targets: wanted
+            targets: desired
                 .filter(|_| options.targets.is_empty())
                 .map_or(&options.targets, |values| &values.options.targets)
                 .clone(),
             replace: options.replace.clone(),
-            guard: self.guard(wanted),
+            guard: self.guard(desired),
             only_mends: options.only_mends,
             secrets: self.secrets.clone(),
             checks: Checks::default(),
@@ -266,15 +272,15 @@ impl Module<'_> {
             return self.answer_with(Preview::default(), &Saved { fetched, plan: None });
         }
         self.learn_state_secrets()?;
-        let (mut directed, protected, mut kept) =
-            (self.directed_with_checks(&values)?, self.protected_patterns(Some(&values)), None);
+        let (mut planner, protected, mut kept) =
+            (self.planner_with_checks(&values)?, self.protected_patterns(Some(&values)), None);
         let upstream = self.request.options.upstream;
         let versions = self.applied_versions(has_new_engine)?;
         let mut work = |run: &mut Run| {
             if run.would_plan_too_early(upstream)? {
                 return Ok(());
             }
-            let mut new = directed.plan_and_keep(run, reversal.as_ref(), &protected, shows)?;
+            let mut new = planner.plan_and_keep(run, reversal.as_ref(), &protected, shows)?;
             new.preview.upgrades = versions.upgrades_by(run)?;
             if !new.preview.upgrades.is_empty() {
                 (new.preview.outcome, new.plan.has_changes) = (PlanOutcome::Changes, true);
@@ -282,7 +288,7 @@ impl Module<'_> {
             kept = Some(new);
             Ok(())
         };
-        self.session(source.visit(&values, Intent::Preview), &mut work).result?;
+        self.session(source.run_spec(&values, RunMode::Preview), &mut work).result?;
         if kept.is_none() {
             return self.defer(shows, &Saved { fetched, plan: None });
         }
@@ -306,17 +312,17 @@ impl Module<'_> {
             return self.answer_with_kept(None, Saved::default());
         };
         self.learn_state_secrets()?;
-        let (mut directed, protected) =
-            (Directed { destroys: true, ..self.directed(None) }, self.protected_patterns(None));
+        let (mut planner, protected) =
+            (Planner { destroys: true, ..self.planner(None) }, self.protected_patterns(None));
         let (reversal, mut kept) = (self.reversal_of_imports()?, None);
         self.as_applied(&applied, |run| {
-            directed.plan_and_keep(run, reversal.as_ref(), &protected, false).map(|new| kept = Some(new))
+            planner.plan_and_keep(run, reversal.as_ref(), &protected, false).map(|new| kept = Some(new))
         })?;
         self.answer_with_kept(kept, Saved::default())
     }
 
-    pub(super) fn answer_with_kept(&mut self, kept: Option<Kept>, saved: Saved) -> Result<()> {
-        let Some(Kept { preview, plan, shown }) = kept else {
+    pub(super) fn answer_with_kept(&mut self, kept: Option<StoredPreview>, saved: Saved) -> Result<()> {
+        let Some(StoredPreview { preview, plan, shown }) = kept else {
             return self.answer_with(Preview::default(), &saved);
         };
         self.published.extend(["plan", "plain_text_plan"].into_iter().zip(shown.into_iter().flatten()));
@@ -331,7 +337,7 @@ impl Module<'_> {
 
     /// A plan leaves some of them unmarked.
     fn learn_state_secrets(&mut self) -> Result<()> {
-        crate::plugin::terraform::state::Baseline::read(&self.keeper.starting_state(), &mut self.secrets)
+        crate::plugin::terraform::state::Baseline::read(&self.recorder.starting_state(), &mut self.secrets)
             .map(drop)
     }
 }

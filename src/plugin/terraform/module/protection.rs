@@ -7,9 +7,9 @@ use crate::plugin::terraform::state::{Edit, Mark};
 
 impl Module<'_> {
     /// Those of the last apply count too, so that one change cannot both lift a protection and destroy.
-    pub(super) fn protected_patterns(&self, wanted: Option<&Values>) -> Globs {
+    pub(super) fn protected_patterns(&self, desired: Option<&Values>) -> Globs {
         let (current, applied) = (self.current_values().ok(), self.record.applied.as_ref());
-        let all = wanted.into_iter().chain(&current).chain(applied.map(|applied| &applied.values));
+        let all = desired.into_iter().chain(&current).chain(applied.map(|applied| &applied.values));
         let mut patterns = Globs(
             all.flat_map(|values| values.protect.0.clone()).chain(self.record.protected.0.clone()).collect(),
         );
@@ -25,8 +25,8 @@ impl Module<'_> {
     }
 
     /// What this run has to respect.
-    pub(super) fn guard(&self, wanted: Option<&Values>) -> Globs {
-        if self.request.options.allow_protected { Globs::default() } else { self.protected_patterns(wanted) }
+    pub(super) fn guard(&self, desired: Option<&Values>) -> Globs {
+        if self.request.options.allow_protected { Globs::default() } else { self.protected_patterns(desired) }
     }
 
     /// For a destroy of everything, which needs no plan to tell.
@@ -36,7 +36,7 @@ impl Module<'_> {
             return Ok(());
         }
         self.read_unstored_state()?;
-        let state = self.keeper.inventory()?;
+        let state = self.recorder.inventory()?;
         let protected = state.addresses().filter(|address| guard.covers(address, None));
         refusal(&protected.map(str::to_owned).collect::<Vec<_>>())
     }

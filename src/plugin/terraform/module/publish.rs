@@ -11,13 +11,15 @@ use crate::plugin::terraform::state::publish_state;
 impl Module<'_> {
     /// Returns what is sensitive in the state.
     pub(super) fn publish(&mut self) -> Result<Value> {
-        if (self.keeper.forgets && self.keeper.content().is_none()) || self.keeper.encrypted().is_some() {
+        if (self.recorder.skips_storage && self.recorder.content().is_none())
+            || self.recorder.encrypted().is_some()
+        {
             return Ok(Value::null());
         }
         let applied = self.record.applied.as_ref();
         let declared = applied.map_or(&[][..], |applied| &applied.outputs);
         let sensitive = publish_state(
-            self.keeper.content(),
+            self.recorder.content(),
             declared,
             &self.record.lost_outputs,
             &self.secrets,

@@ -6,7 +6,7 @@ use super::Module;
 use crate::model::{BlobId, Checkpoint, Context, Error, Level, Result, from_deep_json, listing};
 use crate::plugin::fields::Fields;
 use crate::plugin::terraform::state::{
-    Identity, Inventory, Keeper, StateFile, StatePlace, Untracked, are_alike,
+    Identity, Inventory, StateFile, StatePlace, StateRecorder, Untracked, are_alike,
 };
 
 impl Module<'_> {
@@ -22,20 +22,20 @@ impl Module<'_> {
         let inputs = Fields::of(&self.request.inputs);
         let given = self.host.read_blob(&BlobId(inputs.text("state")?.unwrap_or_default()))?;
         let (restore, force) = (inputs.flag("restore")?, self.request.force);
-        let mut before = self.keeper.content().map(<[u8]>::to_vec);
-        match self.record.applied.clone().filter(|_| !matches!(self.record.place, StatePlace::Held(_))) {
+        let mut before = self.recorder.content().map(<[u8]>::to_vec);
+        match self.record.applied.clone().filter(|_| !matches!(self.record.place, StatePlace::Database(_))) {
             Some(applied) => self.as_applied(&applied, |run| {
                 run.pull()?;
-                before = run.keeper.content().map(<[u8]>::to_vec);
-                run.push(&as_successor(given.clone(), run.keeper, restore, force)?, true)
+                before = run.recorder.content().map(<[u8]>::to_vec);
+                run.push(&as_successor(given.clone(), run.recorder, restore, force)?, true)
             })?,
-            None => drop(self.keeper.copy(as_successor(given, &self.keeper, restore, force)?)?),
+            None => drop(self.recorder.copy(as_successor(given, &self.recorder, restore, force)?)?),
         }
         Ok(before)
     }
 
     fn note_replaced(&mut self, earlier: Option<Vec<u8>>) -> Result<()> {
-        let (before, now) = (Inventory::of(earlier.as_deref())?, self.keeper.inventory()?);
+        let (before, now) = (Inventory::of(earlier.as_deref())?, self.recorder.inventory()?);
         if !before.addresses().eq(now.addresses()) {
             self.log_edits_of_push(earlier, &now, Fields::of(&self.request.inputs).flag("restore")?)?;
         }
@@ -49,22 +49,22 @@ impl Module<'_> {
         self.record.untracked.retain(|untracked| {
             !now.now_tracks(untracked) && untracked.address != Untracked::anything().address
         });
-        (self.record.unreached, self.record.encrypted) = (None, None);
+        (self.record.failed_applies, self.record.encrypted) = (None, None);
         self.save()?;
         self.host.checkpoint(Checkpoint::Applied)
     }
 }
 
 /// `given`, with a serial above the current one, so that no engine takes it for stale.
-fn as_successor(given: Vec<u8>, keeper: &Keeper, restore: bool, force: bool) -> Result<Vec<u8>> {
-    let Some(Identity { lineage, serial }) = keeper.identity().cloned() else { return Ok(given) };
+fn as_successor(given: Vec<u8>, recorder: &StateRecorder, restore: bool, force: bool) -> Result<Vec<u8>> {
+    let Some(Identity { lineage, serial }) = recorder.identity().cloned() else { return Ok(given) };
     let StateFile { content: given, identity, .. } = StateFile::read_whole(given)?;
     let Identity { lineage: given_lineage, serial: given_serial } = identity;
     let is_current = given_serial == serial
-        && keeper.content().is_some_and(|current| are_alike([current, &given], Json::take));
+        && recorder.content().is_some_and(|current| are_alike([current, &given], Json::take));
     let objection = if given_lineage != lineage {
         // A state with nothing in it, as after a failed install, has nothing to lose.
-        (keeper.resources() > 0).then(|| format!("its lineage is {given_lineage}, and the current state's is {lineage}: it describes something else"))
+        (recorder.resources() > 0).then(|| format!("its lineage is {given_lineage}, and the current state's is {lineage}: it describes something else"))
     } else if restore || is_current || given_serial > serial {
         None
     } else {

@@ -43,7 +43,8 @@ pub struct Record {
     pub protected: Globs,
     /// The last values of outputs that an old engine has dropped in a refresh.
     pub lost_outputs: serde_json::Map<String, serde_json::Value>,
-    pub unreached: Option<Unreached>,
+    #[serde(rename = "unreached")]
+    pub failed_applies: Option<FailedApplies>,
     /// The source that a rollback is taking it back to.
     pub pin: Option<Pin>,
     pub encrypted: Option<EncryptedFile>,
@@ -97,7 +98,7 @@ pub struct Attempt {
 /// An apply that fails also stores what it has read of the resources that it never got to. Their drift is
 /// still measured from the state before it.
 #[derive(Serialize, Deserialize)]
-pub struct Unreached {
+pub struct FailedApplies {
     pub baseline: BlobId,
     /// The addresses that failed applies have worked on since.
     pub reached: Vec<String>,
@@ -156,7 +157,7 @@ impl Record {
             self.protected = applied.values.protect.clone();
             applied.finished_by = Some(attempt.task);
         }
-        (self.unreached, self.lost_outputs, self.unlogged) = Default::default();
+        (self.failed_applies, self.lost_outputs, self.unlogged) = Default::default();
         (self.overrides, self.last_location, self.pin) = (attempt.overrides, Some(attempt.location), None);
     }
 

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::session::Intent;
+use super::session::RunMode;
 use super::state_copy::{BackendSync, SyncEvent};
 use super::{Module, Values};
 use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Level, Purpose, Result};
 use crate::plugin::terraform::run::{
-    DECRYPTION_FILE, Journal, Manifest, Notes, Reserve, Run, StateWatch, Watch, WrittenFiles, remove_file,
+    DECRYPTION_FILE, Journal, Manifest, Reserve, Run, RunNotes, StateWatch, Watch, WrittenFiles, remove_file,
 };
 use crate::plugin::terraform::state::{StatePlace, Untracked};
 use crate::process;
@@ -25,7 +25,7 @@ impl Module<'_> {
         let manifest = self.workdir.manifest().map_err(kept)?;
         let commands = [self.workdir.changing_command(), self.workdir.other_command()];
         let alive = commands[0].survivor().map_err(kept)?.or(commands[1].survivor().map_err(kept)?);
-        self.keeper.encrypted_seed = manifest.as_ref().and_then(|manifest| manifest.encrypted_seed.clone());
+        self.recorder.encrypted_seed = manifest.as_ref().and_then(|manifest| manifest.encrypted_seed.clone());
         if let Some(alive) = &alive {
             if self.request.purpose == Purpose::Recover && self.host.stop_requested().is_none() {
                 return Err(Error::new("its engine is still running").kind(ErrorKind::Busy));
@@ -37,7 +37,7 @@ impl Module<'_> {
                 .as_ref()
                 .and_then(|manifest| manifest.place.file(&self.workdir.module(&manifest.snapshot)));
             let mut reserve =
-                Reserve::make(&self.workdir.run(), self.keeper.content().map_or(0, <[u8]>::len)).ok();
+                Reserve::make(&self.workdir.run(), self.recorder.content().map_or(0, <[u8]>::len)).ok();
             let mut watch = Watch {
                 host: self.host,
                 is_document: false,
@@ -45,7 +45,7 @@ impl Module<'_> {
                     && self.record.applied.as_ref().is_some_and(|applied| applied.values.log_stdout),
                 interrupt_group: engine.version.runs_behind_a_wrapper(),
                 stop_at: None,
-                state: state_file.map(|file| StateWatch::new(&mut self.keeper, file)),
+                state: state_file.map(|file| StateWatch::new(&mut self.recorder, file)),
                 reserve: reserve.as_mut(),
             };
             process::adopt(alive, &mut watch);
@@ -56,7 +56,7 @@ impl Module<'_> {
             commands.iter().for_each(|command| command.kill_orphans(&self.workdir.run()));
         }
         if let Some(manifest) = &manifest {
-            if alive.is_none() && !manifest.only_looks {
+            if alive.is_none() && !manifest.read_only {
                 let earlier = self.record.written.as_ref();
                 WrittenFiles::refill_emptied(earlier, &self.workdir, &manifest.snapshot, self.host)
                     .map_err(|error| self.with_folder_kept(error))?;
@@ -66,7 +66,7 @@ impl Module<'_> {
         if let Some(manifest) = manifest.filter(|manifest| {
             matches!(manifest.place, StatePlace::Remote(_))
                 && self.record.copy.sync != BackendSync::BackendBehind
-                && !manifest.only_looks
+                && !manifest.read_only
         }) && let Err(error) = self.pull_after_crash(&manifest)
         {
             self.host.log(
@@ -74,18 +74,18 @@ impl Module<'_> {
                 &format!("cannot read the backend, so kedge's copy of the state may be old: {error}"),
             );
         }
-        let conclusion = self.conclude(None, None)?;
+        let summary = self.finish_run(None, None)?;
         self.publish()?;
-        let failure = (!conclusion.errors.is_empty()).then(|| {
-            Error::new("the engine failed after its kedge had died").detail(conclusion.errors.join("\n\n"))
+        let failure = (!summary.errors.is_empty()).then(|| {
+            Error::new("the engine failed after its kedge had died").detail(summary.errors.join("\n\n"))
         });
         // A resume that has waited for the engine takes its result. Only a later one applies again.
         if alive.is_some() && self.request.purpose != Purpose::Recover {
             let stopped = self.host.stop_requested().map(|_| Error::cancelled());
-            return conclusion.added_to(stopped.or(failure).map_or(Ok(()), Err));
+            return summary.added_to(stopped.or(failure).map_or(Ok(()), Err));
         }
-        for trouble in failure.iter().filter(|_| alive.is_none()).chain(&conclusion.troubles) {
-            self.host.log(Level::Warning, &trouble.to_string());
+        for problem in failure.iter().filter(|_| alive.is_none()).chain(&summary.problems) {
+            self.host.log(Level::Warning, &problem.to_string());
         }
         Ok(())
     }
@@ -127,8 +127,8 @@ impl Module<'_> {
         };
         let renewed = renewed.filter(|renewed| *renewed != first);
         let engine = self.engine()?;
-        let Self { host, machine, workdir, keeper, .. } = self;
-        let (place, notes) = (place.clone(), Notes::default());
+        let Self { host, machine, workdir, recorder, .. } = self;
+        let (place, notes) = (place.clone(), RunNotes::default());
         let mut run = Run {
             host: *host,
             machine,
@@ -136,7 +136,7 @@ impl Module<'_> {
             workdir,
             snapshot,
             values: first,
-            keeper,
+            recorder,
             place,
             notes,
         };
@@ -148,24 +148,24 @@ impl Module<'_> {
 
     /// The latest stored state is still encrypted if the folder of its run was lost, as with a worker.
     pub(super) fn decrypt_stored_state(&mut self) -> Result<()> {
-        let Some(encrypted) = self.keeper.encrypted().map(<[u8]>::to_vec) else { return Ok(()) };
+        let Some(encrypted) = self.recorder.encrypted().map(<[u8]>::to_vec) else { return Ok(()) };
         // With nothing applied, the next apply starts from the encrypted file and decrypts what it ends with.
         let Some(applied) = self.record.applied.clone() else { return Ok(()) };
         let mut work = |run: &mut Run| {
             let state = run.decrypt(&encrypted)?;
-            run.keeper.copy(state.content).map(drop)
+            run.recorder.copy(state.content).map(drop)
         };
         let renewed = self.with_current_secrets(&applied.values);
         let mut decrypted =
-            self.session(applied.visit(applied.values.clone(), Intent::Tend), &mut work).result;
+            self.session(applied.run_spec(applied.values.clone(), RunMode::FreshInit), &mut work).result;
         if decrypted.is_err() && renewed != applied.values {
-            decrypted = self.session(applied.visit(renewed, Intent::Tend), &mut work).result;
+            decrypted = self.session(applied.run_spec(renewed, RunMode::FreshInit), &mut work).result;
         }
         decrypted.map_err(|error| {
             error.help("give the Module its key, or `kedge state push` a decrypted state")
         })?;
         if self.baseline == Some(BlobId::of(&encrypted)) {
-            self.baseline = self.keeper.blob();
+            self.baseline = self.recorder.blob();
             self.host.checkpoint(Checkpoint::Applied)?;
         }
         self.publish().map(drop)

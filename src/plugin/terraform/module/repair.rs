@@ -3,10 +3,10 @@
 
 use indexmap::IndexSet;
 
-use super::preview::{Directed, Made};
+use super::preview::{NewPlan, Planner};
 use super::record::Applied;
 use super::saved::Saved;
-use super::session::Intent;
+use super::session::RunMode;
 use super::{Module, not_installed};
 use crate::model::{Cause, Checkpoint, Drift, Error, Globs, Result, listing, without_keys};
 use crate::plugin::fields::Fields;
@@ -17,17 +17,17 @@ use crate::plugin::terraform::state::Baseline;
 struct Repair {
     addresses: Vec<String>,
     baseline: Baseline,
-    directed: Directed,
+    planner: Planner,
 }
 
 impl Module<'_> {
     pub fn repair(&mut self) -> Result<()> {
-        let (applied, mut repair) = self.repair_wanted()?;
+        let (applied, mut repair) = self.requested_repair()?;
         let ran = match self.saved()?.plan {
-            Some(plan) if !self.plans_again() => self.apply_saved(&plan, Intent::Maintain),
+            Some(plan) if !self.plans_again() => self.apply_saved(&plan, RunMode::ChangeState),
             None if self.request.options.is_cleared => Ok(()),
             _ => self.as_applied(&applied, |run| match repair.plan(run)? {
-                Some(made) => repair.directed.check(&made).and_then(|()| run.apply_plan()),
+                Some(new_plan) => repair.planner.check(&new_plan).and_then(|()| run.apply_plan()),
                 None => Ok(()),
             }),
         };
@@ -41,19 +41,20 @@ impl Module<'_> {
     }
 
     pub fn preview_repair(&mut self) -> Result<()> {
-        let ((applied, mut repair), protected) = (self.repair_wanted()?, self.protected_patterns(None));
+        let ((applied, mut repair), protected) = (self.requested_repair()?, self.protected_patterns(None));
         let mut kept = None;
         self.as_applied(&applied, |run| {
-            let made = repair.plan(run)?;
+            let new_plan = repair.plan(run)?;
             // One that would be refused must stay out of the plan, or it would hold up the other Modules' repairs.
-            made.iter().try_for_each(|made| repair.directed.check(made))?;
-            kept = made.map(|made| repair.directed.keep(run, made, &protected, false)).transpose()?;
+            new_plan.iter().try_for_each(|new_plan| repair.planner.check(new_plan))?;
+            kept =
+                new_plan.map(|new_plan| repair.planner.keep(run, new_plan, &protected, false)).transpose()?;
             Ok(())
         })?;
         self.answer_with_kept(kept, Saved::default())
     }
 
-    fn repair_wanted(&mut self) -> Result<(Applied, Repair)> {
+    fn requested_repair(&mut self) -> Result<(Applied, Repair)> {
         let applied = self.record.applied.clone().ok_or_else(|| not_installed(self.request))?;
         if !self.record.untracked.is_empty() {
             return Err(self.untracked_error());
@@ -65,7 +66,7 @@ impl Module<'_> {
         let repair = Repair {
             addresses: Fields::of(&self.request.inputs).texts("addresses")?,
             baseline: self.baseline()?,
-            directed: Directed { must_refresh: true, ..self.directed(None) },
+            planner: Planner { must_refresh: true, ..self.planner(None) },
         };
         Ok((applied, repair))
     }
@@ -73,10 +74,10 @@ impl Module<'_> {
 
 impl Repair {
     /// None if the drift has gone by itself.
-    fn plan(&mut self, run: &mut Run) -> Result<Option<Made>> {
-        self.directed.targets.clear();
-        let mut made = self.directed.plan(run)?;
-        let targets = made.plan.changes.iter().filter(|change| self.addresses.contains(&change.address));
+    fn plan(&mut self, run: &mut Run) -> Result<Option<NewPlan>> {
+        self.planner.targets.clear();
+        let mut new_plan = self.planner.plan(run)?;
+        let targets = new_plan.plan.changes.iter().filter(|change| self.addresses.contains(&change.address));
         // A key that holds a secret must stay out of the engine's arguments.
         let targets: Vec<String> = targets
             .map(|change| match change.address == change.raw_address {
@@ -87,13 +88,13 @@ impl Repair {
         if targets.is_empty() {
             return Ok(None);
         }
-        if made.plan.changes.iter().any(|change| !self.addresses.contains(&change.address)) {
-            self.directed.targets = targets;
-            made = self.directed.plan(run)?;
-            self.directed.targets.clear();
+        if new_plan.plan.changes.iter().any(|change| !self.addresses.contains(&change.address)) {
+            self.planner.targets = targets;
+            new_plan = self.planner.plan(run)?;
+            self.planner.targets.clear();
         }
-        match self.unwanted(&made.plan).as_slice() {
-            [] => Ok(Some(made)),
+        match self.unwanted(&new_plan.plan).as_slice() {
+            [] => Ok(Some(new_plan)),
             others => Err(Error::new(format!(
                 "a repair would also apply a change to {} that is pending, or that destroys it",
                 listing(others)

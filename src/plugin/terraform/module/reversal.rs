@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Module;
-use super::preview::{Directed, Made};
-use super::session::Visit;
+use super::preview::{NewPlan, Planner};
+use super::session::RunSpec;
 
 use crate::model::{BlobId, Error, ErrorKind, Level, Result, Secrets, When};
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument};
@@ -38,7 +38,7 @@ impl Module<'_> {
         };
         let (mut edits, mut earlier, mut inventory) = (self.record.edits.since(pin.edits), None, None);
         if let Some(state) = pin.state.as_ref().map(|state| self.plain_state(state)).transpose()?.flatten() {
-            let (then, now) = (Inventory::of(Some(&state))?, self.keeper.inventory()?);
+            let (then, now) = (Inventory::of(Some(&state))?, self.recorder.inventory()?);
             let added: Vec<&str> = now.addresses().filter(|address| !then.has(address)).collect();
             let gone: Vec<&str> = then.addresses().filter(|address| !now.has(address)).collect();
             if pin.edits.is_start() {
@@ -60,7 +60,7 @@ impl Module<'_> {
             return Ok(None);
         }
         self.check_may_roll_back_install()?;
-        let now = self.keeper.inventory()?;
+        let now = self.recorder.inventory()?;
         let unlogged = self.unlogged_edits(&now.addresses().collect::<Vec<_>>(), &[], None)?;
         let imported = imported(unlogged.iter().chain(&self.record.edits.since(Mark::default())), |_| false);
         self.unless_idle(Reversal { edits: Vec::new(), imported, earlier: None })
@@ -84,7 +84,7 @@ impl Module<'_> {
             return Ok(None);
         }
         self.read_unstored_state()?;
-        let undoing = reversal.begin(&self.keeper.starting_state(), &|blob| self.host.read_blob(blob))?;
+        let undoing = reversal.begin(&self.recorder.starting_state(), &|blob| self.host.read_blob(blob))?;
         Ok((undoing.has_optional() || !undoing.edits().is_empty()).then_some(reversal))
     }
 
@@ -98,26 +98,26 @@ impl Module<'_> {
     /// nothing is changed if `directed` refuses that plan.
     pub(super) fn carry_out(
         &mut self,
-        visit: Visit,
-        mut directed: Directed,
+        run_spec: RunSpec,
+        mut planner: Planner,
         reversal: Option<Reversal>,
     ) -> Result<()> {
         let mut reversed = None;
         if let Some(reversal) = reversal {
-            let mut try_out = |run: &mut Run| {
+            let mut trial_plan = |run: &mut Run| {
                 reversed =
-                    Some(reversal.plan(run, &mut directed, |directed, _, made| directed.check(&made))?);
+                    Some(reversal.plan(run, &mut planner, |planner, _, new_plan| planner.check(&new_plan))?);
                 Ok(())
             };
-            self.session(visit.as_preview(), &mut try_out).result?;
+            self.session(run_spec.as_preview(), &mut trial_plan).result?;
         }
         let mut work = |run: &mut Run| {
             // The work is repeated if the engine asks for an `init`, and the state is written only once.
             reversed.as_ref().map_or(Ok(()), |reversed| reversed.write(run))?;
             reversed = None;
-            directed.carry_out(run)
+            planner.carry_out(run)
         };
-        self.session(visit, &mut work).result
+        self.session(run_spec, &mut work).result
     }
 }
 
@@ -139,22 +139,22 @@ impl Reversal {
     pub fn plan(
         &self,
         run: &mut Run,
-        directed: &mut Directed,
-        then: impl FnOnce(&mut Directed, &mut Run, Made) -> Result<()>,
+        planner: &mut Planner,
+        then: impl FnOnce(&mut Planner, &mut Run, NewPlan) -> Result<()>,
     ) -> Result<Reversed> {
         let current = run
             .read_backend()?
-            .map_or_else(|| run.keeper.starting_state().into_owned(), |state| state.content);
+            .map_or_else(|| run.recorder.starting_state().into_owned(), |state| state.content);
         let mut undoing = self.begin(&current, &|blob| run.host.read_blob(blob))?;
-        if undoing.has_optional() && !directed.destroys {
-            put_back_what_is_declared(&mut undoing, run, &mut directed.secrets)?;
+        if undoing.has_optional() && !planner.destroys {
+            put_back_what_is_declared(&mut undoing, run, &mut planner.secrets)?;
         }
         let reversed =
             Reversed { state: undoing.to_state()?, edits: undoing.edits(), for_log: undoing.edits_for_log() };
         run.on_copy(reversed.state.clone(), |run| {
-            let mut made = directed.plan(run)?;
-            made.plan.add_edits(&reversed.edits, &directed.secrets);
-            then(directed, run, made)
+            let mut new_plan = planner.plan(run)?;
+            new_plan.plan.add_edits(&reversed.edits, &planner.secrets);
+            then(planner, run, new_plan)
         })?;
         Ok(reversed)
     }
@@ -162,13 +162,13 @@ impl Reversal {
 
 /// Asks the engine which of the optional objects the source declares.
 fn put_back_what_is_declared(undoing: &mut Undoing, run: &mut Run, secrets: &mut Secrets) -> Result<()> {
-    let mut addresses_with = |undoing: &Undoing, wanted: &[&str]| -> Result<HashSet<String>> {
+    let mut addresses_with = |undoing: &Undoing, desired: &[&str]| -> Result<HashSet<String>> {
         run.on_copy(undoing.to_state()?, |run| {
             // This plan is a question, and its lines would read as what is going to happen.
             run.values.log_stdout = false;
             run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() })?;
             let plan = EnginePlan::of(PlanDocument::read(&run.show()?)?, secrets);
-            let found = plan.outline().filter(|(_, action)| wanted.contains(&action.as_str()));
+            let found = plan.outline().filter(|(_, action)| desired.contains(&action.as_str()));
             Ok(found.map(|(address, _)| address.to_owned()).collect())
         })
     };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::origin::Origin;
 use super::protection::refusal;
-use super::session::{Files, Intent, Visit};
+use super::session::{RestoredFiles, RunMode, RunSpec};
 use super::{Module, Snapshot, Values};
 use crate::model::{BlobId, Context, Error, ErrorKind, Result, from_deep_json, listing};
 use crate::plugin::terraform::engine::Engine;
@@ -51,12 +51,12 @@ pub struct SavedPlan {
 }
 
 impl SavedPlan {
-    pub fn visit(&self, intent: Intent) -> Visit<'_> {
-        Visit {
+    pub fn run_spec(&self, mode: RunMode) -> RunSpec<'_> {
+        RunSpec {
             snapshot: &self.snapshot,
             values: self.values.clone(),
-            files: Files::Exactly(&self.written),
-            intent,
+            files: RestoredFiles::Exactly(&self.written),
+            mode,
         }
     }
 }
@@ -98,14 +98,14 @@ impl Module<'_> {
             true => Ok(()),
             false => Err(stale(format!("its state in {} has changed", run.place))),
         };
-        self.session(plan.visit(Intent::Preview), &mut compare).result
+        self.session(plan.run_spec(RunMode::Preview), &mut compare).result
     }
 
-    pub(super) fn apply_saved(&mut self, plan: &SavedPlan, intent: Intent) -> Result<()> {
+    pub(super) fn apply_saved(&mut self, plan: &SavedPlan, mode: RunMode) -> Result<()> {
         self.conceal(&plan.values.to_value());
-        self.keeper.seed_lineage.clone_from(&plan.seed_lineage);
+        self.recorder.seed_lineage.clone_from(&plan.seed_lineage);
         let file = self.host.read_blob(&plan.file)?;
-        self.session(plan.visit(intent), &mut |run| run.apply_saved(&file, &plan.edits)).result
+        self.session(plan.run_spec(mode), &mut |run| run.apply_saved(&file, &plan.edits)).result
     }
 }
 
@@ -138,7 +138,7 @@ pub(super) fn stale(message: String) -> Error {
 impl Run<'_, '_> {
     /// None where kedge holds the state itself.
     pub(super) fn backend_state(&mut self) -> Result<Option<BlobId>> {
-        if matches!(self.place, StatePlace::Held(_)) {
+        if matches!(self.place, StatePlace::Database(_)) {
             return Ok(None);
         }
         let state = self.read_backend()?.map(|state| from_deep_json(&state.content)).transpose();

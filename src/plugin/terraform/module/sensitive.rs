@@ -9,7 +9,7 @@ use super::session::Work;
 use crate::model::{BlobId, Level, Map, Result, Secrets, SensitiveAttributes, Value};
 use crate::plugin::Machine;
 use crate::plugin::terraform::confidential::report_sensitive_variables;
-use crate::plugin::terraform::declarations::Declarations;
+use crate::plugin::terraform::config::Declarations;
 use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::run::{Run, SOURCE_IN_TREE, remembered_attributes};
 use crate::source::archive;

@@ -8,11 +8,11 @@ use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
 use crate::plugin::terraform::run::{
-    EngineCause, Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, explain_lock,
+    EngineCause, Part, PlanOptions, Run, RunNotes, Workdir, WrittenFiles, explain_lock,
 };
-use crate::plugin::terraform::state::{Keeper, StatePlace};
+use crate::plugin::terraform::state::{StatePlace, StateRecorder};
 
-pub struct Ended {
+pub struct SessionResult {
     pub result: Result<()>,
     /// Whether the engine began to change resources.
     pub touched: bool,
@@ -20,22 +20,23 @@ pub struct Ended {
     pub would_move_state: bool,
 }
 
-pub enum Intent {
-    /// Is stored as the last apply just before the work: if kedge dies, a destroy must still know what to undo.
+/// What a run may do, which decides how its folder is initialised and what is stored afterwards.
+pub enum RunMode {
+    /// The attempt is stored as the last apply just before the work, so that a destroy knows what to undo if kedge dies.
     Apply(Box<Attempt>),
-    /// Works on what was last applied, and may change the state.
-    Maintain,
-    /// Changes no state, and is of the last apply's source.
-    Look,
-    /// Changes no state, and may be of another source.
+    /// The run works on what was last applied, and may change the state.
+    ChangeState,
+    /// The run plans the source of the last apply, and changes no state.
+    DriftCheck,
+    /// The run plans any source, and changes no state.
     Preview,
-    /// Saves no plan and stores no state, and may be at another backend.
-    Tend,
+    /// The run always starts with `init`, which may be of another backend. It saves no plan and stores no state.
+    FreshInit,
 }
 
 /// Which of the files that earlier runs wrote are put back.
 #[derive(Clone, Copy)]
-pub enum Files<'a> {
+pub enum RestoredFiles<'a> {
     All,
     /// These are fetched again, as the source is.
     WithoutChildModules,
@@ -43,24 +44,24 @@ pub enum Files<'a> {
     Exactly(&'a WrittenFiles),
 }
 
-pub struct Visit<'a> {
+pub struct RunSpec<'a> {
     pub snapshot: &'a Snapshot,
     pub values: Values,
-    pub files: Files<'a>,
-    pub intent: Intent,
+    pub files: RestoredFiles<'a>,
+    pub mode: RunMode,
 }
 
-impl Visit<'_> {
+impl RunSpec<'_> {
     /// The same, for a look that changes nothing.
     pub fn as_preview(&self) -> Self {
-        Self { values: self.values.clone(), intent: Intent::Preview, ..*self }
+        Self { values: self.values.clone(), mode: RunMode::Preview, ..*self }
     }
 }
 
 impl Applied {
     /// Of the source that was applied, with all its files.
-    pub(super) fn visit(&self, values: Values, intent: Intent) -> Visit<'_> {
-        Visit { snapshot: &self.snapshot, values, files: Files::All, intent }
+    pub(super) fn run_spec(&self, values: Values, mode: RunMode) -> RunSpec<'_> {
+        RunSpec { snapshot: &self.snapshot, values, files: RestoredFiles::All, mode }
     }
 }
 
@@ -68,18 +69,24 @@ pub(super) type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
 
 impl Module<'_> {
     /// Runs `work` in an initialised folder.
-    pub(super) fn session(&mut self, Visit { snapshot, values, files, intent }: Visit, work: Work) -> Ended {
-        let only_looks = matches!(intent, Intent::Look | Intent::Preview | Intent::Tend);
+    pub(super) fn session(
+        &mut self,
+        RunSpec { snapshot, values, files, mode }: RunSpec,
+        work: Work,
+    ) -> SessionResult {
+        let read_only = matches!(mode, RunMode::DriftCheck | RunMode::Preview | RunMode::FreshInit);
         let engine = match self.engine() {
             Ok(engine) => engine,
-            Err(error) => return Ended { result: Err(error), touched: false, would_move_state: false },
+            Err(error) => {
+                return SessionResult { result: Err(error), touched: false, would_move_state: false };
+            }
         };
-        if !only_looks {
+        if !read_only {
             engine.publish(self.published);
         }
-        let Self { host, machine, workdir, keeper, record, request, secrets, published, .. } = self;
+        let Self { host, machine, workdir, recorder, record, request, secrets, published, .. } = self;
         let work = &mut |run: &mut Run| with_schemas(run, work);
-        let (place, encrypted_file) = (record.place.clone(), record.encrypted_file(|| keeper.blob()));
+        let (place, encrypted_file) = (record.place.clone(), record.encrypted_file(|| recorder.blob()));
         let mut run = Run {
             host: *host,
             machine,
@@ -87,9 +94,9 @@ impl Module<'_> {
             workdir,
             snapshot,
             values,
-            keeper,
+            recorder,
             place,
-            notes: Notes { only_looks, encrypted_file, ..Notes::default() },
+            notes: RunNotes { read_only, encrypted_file, ..RunNotes::default() },
         };
         let steps = || {
             workdir.build(snapshot, *host)?;
@@ -98,38 +105,38 @@ impl Module<'_> {
             secrets.learn(&retyped);
             host.conceal(&retyped);
             conceal_variables(&run, secrets, published);
-            run.check_backend(matches!(intent, Intent::Look | Intent::Preview))?;
+            run.check_backend(matches!(mode, RunMode::DriftCheck | RunMode::Preview))?;
             let old_workspace = record.applied.as_ref().map(|applied| applied.values.workspace());
             old_workspace.iter().try_for_each(|old| run.check_workspace_stays(old.as_deref()))?;
-            if only_looks {
-                return look(&mut run, record, files, &intent, &request.task.execution_id, work);
+            if read_only {
+                return run_read_only(&mut run, record, files, &mode, &request.task.execution_id, work);
             }
             let is_unplaced = record.applied.is_none()
-                && run.keeper.resources() > 0
-                && matches!(record.place, StatePlace::Held(_));
-            let (initialised, shortcut) = match is_unplaced || record.copy.sync == BackendSync::BackendBehind
-            {
-                true => (init(&mut run, files, is_unplaced)?, None),
-                false => init_if_needed(&mut run, record, files, &request.task.execution_id)?,
-            };
+                && run.recorder.resources() > 0
+                && matches!(record.place, StatePlace::Database(_));
+            let (initialised, skipped_init) =
+                match is_unplaced || record.copy.sync == BackendSync::BackendBehind {
+                    true => (init(&mut run, files, is_unplaced)?, None),
+                    false => init_if_needed(&mut run, record, files, &request.task.execution_id)?,
+                };
             record.initialised = Some(initialised);
             (record.place, record.copy.storage) =
-                (run.place.clone(), StateStorage::skipped_if(run.keeper.forgets));
+                (run.place.clone(), StateStorage::skipped_if(run.recorder.skips_storage));
             if is_unplaced {
                 record.copy.note(SyncEvent::NotSaved(&record.place));
             }
             if record.copy.sync == BackendSync::BackendBehind {
-                catch_up(&mut run, request.force)?;
+                push_unsaved_state(&mut run, request.force)?;
                 record.copy.note(SyncEvent::Reconciled);
             }
             std::fs::remove_file(workdir.kept_errored_state()).ok();
-            if let Intent::Apply(attempt) = intent {
+            if let RunMode::Apply(attempt) = mode {
                 record.applied = Some(Applied::begun(snapshot, &run.values, &attempt));
                 record.attempt = Some(*attempt);
             }
             record.copy.note(SyncEvent::RunStarts(&record.place));
             save(record, *host)?;
-            work_or_init(&mut run, files, shortcut, work, |initialised| {
+            work_or_init(&mut run, files, skipped_init, work, |initialised| {
                 record.initialised = Some(initialised)
             })
         };
@@ -143,15 +150,15 @@ impl Module<'_> {
         if let Some(attempt) = record.attempt.as_mut().filter(|_| !notes.planned_outputs.is_empty()) {
             attempt.outputs.get_or_insert(notes.planned_outputs);
         }
-        let (result, touched) = match self.conclude(notes.exit_code, Some(values)) {
-            Ok(conclusion) => (conclusion.added_to(result), conclusion.touched),
+        let (result, touched) = match self.finish_run(notes.exit_code, Some(values)) {
+            Ok(summary) => (summary.added_to(result), summary.touched),
             Err(error) => (Error::all(result.err().into_iter().chain([error])).map_err(not_retried), true),
         };
-        Ended { result, touched, would_move_state: notes.would_move_state }
+        SessionResult { result, touched, would_move_state: notes.would_move_state }
     }
 
     /// Learns, in a folder of its own, whether `snapshot` could be applied from nothing.
-    pub(super) fn try_out(&self, snapshot: &Snapshot, values: &Values) -> Result<()> {
+    pub(super) fn trial_plan(&self, snapshot: &Snapshot, values: &Values) -> Result<()> {
         let folder = self.machine.fetcher.temp_dir()?;
         let workdir = Workdir::new(folder.path().to_owned());
         workdir.build(snapshot, self.host)?;
@@ -166,7 +173,7 @@ impl Module<'_> {
             workdir: &workdir,
             snapshot,
             values: Values { log_stdout: false, ..values.clone() },
-            keeper: &mut Keeper::discarding(None)?,
+            recorder: &mut StateRecorder::discarding(None)?,
             place: StatePlace::default(),
             notes: Default::default(),
         };
@@ -183,25 +190,25 @@ impl Module<'_> {
     }
 }
 
-fn restore(files: Files, current: Option<&WrittenFiles>, run: &Run) -> Result<()> {
+fn restore(files: RestoredFiles, current: Option<&WrittenFiles>, run: &Run) -> Result<()> {
     let parts = match files {
-        Files::All => vec![(current, Part::All)],
-        Files::WithoutChildModules => vec![(current, Part::ButChildModules)],
-        Files::WithDependenciesOf(other) => {
+        RestoredFiles::All => vec![(current, Part::All)],
+        RestoredFiles::WithoutChildModules => vec![(current, Part::ButChildModules)],
+        RestoredFiles::WithDependenciesOf(other) => {
             vec![(current, Part::ButChildModules), (Some(other), Part::Dependencies)]
         }
-        Files::Exactly(written) => vec![(Some(written), Part::All)],
+        RestoredFiles::Exactly(written) => vec![(Some(written), Part::All)],
     };
     parts.into_iter().try_for_each(|(written, part)| {
         written.map_or(Ok(()), |written| written.restore(run.workdir, run.snapshot, part, run.host))
     })
 }
 
-fn look(
+fn run_read_only(
     run: &mut Run,
     record: &mut Record,
-    files: Files,
-    intent: &Intent,
+    files: RestoredFiles,
+    mode: &RunMode,
     execution_id: &str,
     work: Work,
 ) -> Result<()> {
@@ -209,13 +216,13 @@ fn look(
         return Err(Error::new("the backend lacks the latest state, which only kedge has")
             .help("resume the execution that failed to save it, or refresh the Module"));
     }
-    if matches!(intent, Intent::Tend) {
+    if matches!(mode, RunMode::FreshInit) {
         return init(run, files, true).and_then(|_| work(run));
     }
-    let (initialised, shortcut) = init_if_needed(run, record, files, execution_id)?;
-    let mut own = shortcut.is_none().then_some(initialised);
-    let worked = work_or_init(run, files, shortcut, work, |initialised| own = Some(initialised));
-    if own.is_some() && matches!(intent, Intent::Look) {
+    let (initialised, skipped_init) = init_if_needed(run, record, files, execution_id)?;
+    let mut own = skipped_init.is_none().then_some(initialised);
+    let worked = work_or_init(run, files, skipped_init, work, |initialised| own = Some(initialised));
+    if own.is_some() && matches!(mode, RunMode::DriftCheck) {
         record.initialised = own;
         save(record, run.host)?;
     }
@@ -223,8 +230,8 @@ fn look(
 }
 
 /// Gives the backend the state that it failed to take, before the engine can act on its old one.
-fn catch_up(run: &mut Run, force: bool) -> Result<()> {
-    let state = run.keeper.starting_state().into_owned();
+fn push_unsaved_state(run: &mut Run, force: bool) -> Result<()> {
+    let state = run.recorder.starting_state().into_owned();
     match run.push(&state, false) {
         Ok(()) => run.host.log(Level::Info, "The backend now has the state that only kedge had"),
         Err(error) if !EngineCause::PushRefused.explains(&error) => {

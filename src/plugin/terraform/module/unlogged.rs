@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use super::amendment::Pin;
 use super::{Module, Snapshot};
 use crate::model::{BlobId, Context, Globs, Result, without_keys};
-use crate::plugin::terraform::declarations::Declarations;
+use crate::plugin::terraform::config::Declarations;
 use crate::plugin::terraform::state::{Edit, Inventory, Mark};
 use crate::source::archive;
 

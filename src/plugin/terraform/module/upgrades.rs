@@ -24,7 +24,7 @@ impl Module<'_> {
 
         let written = self.record.written.as_ref().filter(|_| self.record.applied.is_some());
         let lock_file = written.map(|written| written.lock_file(&self.workdir, self.host)).transpose()?;
-        let state = self.keeper.content().filter(|_| has_new_engine && written.is_some());
+        let state = self.recorder.content().filter(|_| has_new_engine && written.is_some());
         let state =
             state.map(serde_json::from_slice::<State>).transpose().context(|| "cannot read the state")?;
         Ok(Versions {

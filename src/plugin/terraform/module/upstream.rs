@@ -2,7 +2,7 @@
 
 use super::Module;
 use crate::model::{Result, Upstream};
-use crate::plugin::terraform::declarations::has_data_sources;
+use crate::plugin::terraform::config::has_data_sources;
 use crate::plugin::terraform::run::{Part, Run, Workdir};
 
 impl Module<'_> {

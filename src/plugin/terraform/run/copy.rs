@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::workdir::{OVERRIDE_FILE, remove_file};
-use super::{Notes, Run};
+use super::{Run, RunNotes};
 use crate::model::{Error, Result};
 use crate::plugin::terraform::module::Values;
-use crate::plugin::terraform::state::{Keeper, StatePlace};
+use crate::plugin::terraform::state::{StatePlace, StateRecorder};
 
 impl Run<'_, '_> {
     /// Runs `work` on `state`, with a `local` backend. The folder is of no use for the real state afterwards.
@@ -17,13 +17,13 @@ impl Run<'_, '_> {
         remove_file(&self.module().join(&file))?;
         let mut run = Run {
             values: Values { provider_upgrade: false, ..self.values.clone().with_local_backend() },
-            keeper: &mut Keeper::discarding(Some(state))?,
-            place: StatePlace::Held(file),
-            notes: Notes { only_looks: true, ..Notes::default() },
+            recorder: &mut StateRecorder::discarding(Some(state))?,
+            place: StatePlace::Database(file),
+            notes: RunNotes { read_only: true, ..RunNotes::default() },
             ..*self
         };
         run.init(true)?;
-        if !matches!(run.place, StatePlace::Held(_)) {
+        if !matches!(run.place, StatePlace::Database(_)) {
             return Err(Error::new(
                 "an override file of the module keeps kedge from planning on a copy of the state",
             )

@@ -27,10 +27,10 @@ impl Run<'_, '_> {
     /// The state that the run starts from, as a file that the engine takes. None if the engine has to write that itself.
     pub(super) fn seed(&self) -> Result<Option<Vec<u8>>> {
         match &self.notes.encrypted_file {
-            _ if self.keeper.encrypted().is_some() => Ok(Some(self.keeper.starting_state().into_owned())),
+            _ if self.recorder.encrypted().is_some() => Ok(Some(self.recorder.starting_state().into_owned())),
             Some(file) => self.host.read_blob(file).map(Some),
             None if self.may_encrypt() => Ok(None),
-            None => Ok(Some(self.keeper.starting_state().into_owned())),
+            None => Ok(Some(self.recorder.starting_state().into_owned())),
         }
     }
 
@@ -39,7 +39,7 @@ impl Run<'_, '_> {
         let content = match self.seed()? {
             Some(content) => write_file(file, &content).map(|()| content)?,
             None => {
-                let state = self.keeper.starting_state().into_owned();
+                let state = self.recorder.starting_state().into_owned();
                 remove_file(file)?;
                 self.write_backend(&state, true)?;
                 read_file(file)?.unwrap_or_default()
@@ -47,7 +47,7 @@ impl Run<'_, '_> {
         };
         if self.engine.version.flavor == Flavor::OpenTofu {
             let seed = StateFile::read(content)?.filter(|seed| seed.form == Form::Encrypted);
-            self.keeper.encrypted_seed = seed.map(|seed| BlobId::of(&seed.content));
+            self.recorder.encrypted_seed = seed.map(|seed| BlobId::of(&seed.content));
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::Run;
 use super::workdir::{ALIASES_FILE, OVERRIDE_FILE, VAR_FILE, read_file, remove_file, write_file};
 use crate::model::{Context, Data, Error, Map, Result, Reveal, Value};
 use crate::plugin::terraform::confidential::is_login;
-use crate::plugin::terraform::declarations::{Declared, collection};
+use crate::plugin::terraform::config::{Declared, collection};
 use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::module::FileSetting;
 

@@ -41,13 +41,13 @@ impl Run<'_, '_> {
 
     pub fn check_workspace_stays(&mut self, old: Option<&str>) -> Result<()> {
         let new = self.values.workspace();
-        if self.keeper.resources() == 0 || new.as_deref() == old {
+        if self.recorder.resources() == 0 || new.as_deref() == old {
             return Ok(());
         }
         self.notes.would_move_state = true;
         let ([old, new], resources) = (
             [old, new.as_deref()].map(|name| name.unwrap_or("default")),
-            counted(self.keeper.resources(), "resource"),
+            counted(self.recorder.resources(), "resource"),
         );
         Err(Error::new(format!(
             "this would change the workspace: {resources} in `{old}` would be left behind for `{new}`"
@@ -80,7 +80,7 @@ impl Run<'_, '_> {
     /// A first `init` fails in a workspace that a remote backend does not have yet. Later commands make it.
     pub(super) fn inits_in_workspace(&self) -> bool {
         let is_there =
-            self.keeper.resources() > 0 && self.place.is_remote_with(self.values.workspace().as_deref());
+            self.recorder.resources() > 0 && self.place.is_remote_with(self.values.workspace().as_deref());
         is_there
             || self
                 .backend_kind()
@@ -91,7 +91,7 @@ impl Run<'_, '_> {
     pub fn init(&mut self, is_unplaced: bool) -> Result<Initialised> {
         let module = self.module();
         // `init` installs the providers that the state names, too, so the state has to be there first.
-        let names_providers = matches!(self.place, StatePlace::Held(_)) && self.keeper.resources() > 0;
+        let names_providers = matches!(self.place, StatePlace::Database(_)) && self.recorder.resources() > 0;
         let seed = if names_providers { self.seed()? } else { None };
         let early = self.place.file(&module).filter(|_| seed.is_some());
         let (setup, lock_file) = (self.lay_out()?, self.lock_file()?);
@@ -124,7 +124,7 @@ impl Run<'_, '_> {
         early.iter().try_for_each(|file| remove_file(file))?;
         self.place_state(is_unplaced)?;
         // Only an initialised engine can encrypt the state, so its providers take a second `init`.
-        if names_providers && early.is_none() && matches!(self.place, StatePlace::Held(_)) {
+        if names_providers && early.is_none() && matches!(self.place, StatePlace::Database(_)) {
             self.put_lock_file_back(lock_file.as_deref())?;
             self.execute_init(&setup)?;
         }
@@ -198,14 +198,14 @@ impl Run<'_, '_> {
             self.values.workspace().as_deref(),
             variable,
         )?;
-        if !is_unplaced && self.keeper.resources() > 0 {
+        if !is_unplaced && self.recorder.resources() > 0 {
             if !place.is_same_state(&self.place) {
                 return Err(self.state_would_move(&place.to_string()));
             }
             // The same server may have a new name or login, and then it still has the state.
             if place.may_be_on_another_server_than(&self.place) {
                 let there = self.read_backend()?.map(|state| state.content);
-                if !self.keeper.is_carried_on_by(there.unwrap_or_default())? {
+                if !self.recorder.is_carried_on_by(there.unwrap_or_default())? {
                     return Err(self.state_would_move("another server, which does not have that state"));
                 }
             } else if place.cannot_be_compared_with(&self.place) && self.backend_has_nothing_of_ours()? {
@@ -213,29 +213,29 @@ impl Run<'_, '_> {
             }
         }
         self.place = place.clone();
-        self.keeper.set_forgetting(self.values.skip_state_storage);
-        if !self.notes.only_looks {
+        self.recorder.set_skips_storage(self.values.skip_state_storage);
+        if !self.notes.read_only {
             self.claim()?;
         }
         // A file of the user's is the truth, unless a kill has left it empty or cut short.
         if let Some(file) = place.file(&module)
-            && (matches!(place, StatePlace::Held(_))
-                || self.keeper.can_stand_in_for(&read_file(&file)?.unwrap_or_default()))
+            && (matches!(place, StatePlace::Database(_))
+                || self.recorder.can_stand_in_for(&read_file(&file)?.unwrap_or_default()))
         {
             self.write_seed(&file)?;
         }
         self.workdir.write_manifest(&Manifest {
             snapshot: self.snapshot.clone(),
             place,
-            started_from: self.keeper.keep_as_start()?,
-            encrypted_seed: self.keeper.encrypted_seed.clone(),
-            only_looks: self.notes.only_looks,
+            started_from: self.recorder.keep_as_start()?,
+            encrypted_seed: self.recorder.encrypted_seed.clone(),
+            read_only: self.notes.read_only,
         })
     }
 
     fn backend_has_nothing_of_ours(&mut self) -> Result<bool> {
         let there = self.read_backend()?;
-        let ours = self.keeper.identity().map(|ours| &ours.lineage);
+        let ours = self.recorder.identity().map(|ours| &ours.lineage);
         let is_related = ours.is_some() && there.as_ref().map(|there| &there.identity.lineage) == ours;
         Ok(!is_related && there.is_none_or(|there| there.form == Form::Plain { resources: 0 }))
     }
@@ -280,7 +280,7 @@ impl Run<'_, '_> {
 
     fn state_would_move(&mut self, to: &str) -> Error {
         self.notes.would_move_state = true;
-        let resources = counted(self.keeper.resources(), "resource");
+        let resources = counted(self.recorder.resources(), "resource");
         Error::new(format!(
             "this would change the backend: {resources} in {} would be left behind for {to}",
             self.place

@@ -70,7 +70,7 @@ pub fn installed_packages(module: &Path) -> Option<Vec<PathBuf>> {
 
 /// The version of each provider that a lock file names, by its address without the host: each engine has its own.
 pub fn provider_versions(lock_file: &[u8]) -> Result<BTreeMap<String, String>> {
-    let lock = crate::plugin::terraform::declarations::parse(&String::from_utf8_lossy(lock_file));
+    let lock = crate::plugin::terraform::config::parse(&String::from_utf8_lossy(lock_file));
     let lock = lock.ok_or_else(|| Error::new(format!("cannot read {LOCK_FILE}")))?;
     let entry = |provider: &Block| {
         let (_, name) = provider.labels.first()?.as_str().split_once('/')?;
@@ -81,7 +81,7 @@ pub fn provider_versions(lock_file: &[u8]) -> Result<BTreeMap<String, String>> {
 
 fn read(module: &Path) -> Option<Body> {
     let text = fs::read_to_string(module.join(LOCK_FILE)).ok()?;
-    crate::plugin::terraform::declarations::parse(&text)
+    crate::plugin::terraform::config::parse(&text)
 }
 
 /// Of the one platform that is installed.

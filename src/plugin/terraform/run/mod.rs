@@ -12,10 +12,10 @@ mod lock_file;
 mod plugin_cache;
 mod progress;
 mod reserve;
+mod result;
 mod schemas;
 mod shared_init;
 mod tuning;
-mod verdict;
 mod watch;
 mod workdir;
 mod written;
@@ -30,9 +30,9 @@ pub use init::Initialised;
 pub use journal::Journal;
 pub use lock_file::provider_versions;
 pub use reserve::Reserve;
+pub use result::{LastState, RunResult};
 pub use schemas::remembered_attributes;
 pub use shared_init::SharedInits;
-pub use verdict::{LastState, RunResult};
 pub use watch::{StateWatch, Watch};
 pub use workdir::{
     DECRYPTION_FILE, ERRORED_STATE, Manifest, SOURCE_IN_TREE, Workdir, read_file, read_json, remove_file,
@@ -40,11 +40,11 @@ pub use workdir::{
 };
 pub use written::{Part, WrittenFiles};
 
-use super::access::{Assumed, Lent};
-use super::declarations::Declarations;
+use super::access::{AssumedRole, InitCredentials};
+use super::config::Declarations;
 use super::engine::Engine;
 use super::module::{Snapshot, Values};
-use super::state::{Edit, Keeper, StateFile, StatePlace};
+use super::state::{Edit, StateFile, StatePlace, StateRecorder};
 use crate::model::{BlobId, Context, Error, ErrorKind, Host, Result, SensitiveAttributes};
 use crate::plugin::Machine;
 use crate::process;
@@ -60,14 +60,14 @@ pub struct Run<'a, 'host> {
     pub workdir: &'a Workdir,
     pub snapshot: &'a Snapshot,
     pub values: Values,
-    pub keeper: &'a mut Keeper<'host>,
+    pub recorder: &'a mut StateRecorder<'host>,
     /// Where the last run found the state, until `init` has told where it is now.
     pub place: StatePlace,
-    pub notes: Notes,
+    pub notes: RunNotes,
 }
 
 #[derive(Default)]
-pub struct Notes {
+pub struct RunNotes {
     /// How the command that changes the state exited, if it did so by itself.
     pub exit_code: Option<i32>,
     /// Whether the backend has been read since that command.
@@ -75,7 +75,7 @@ pub struct Notes {
     /// When to give up on a command, for a run that nobody is watching.
     pub deadline: Option<Instant>,
     /// Whether no command will change the state.
-    pub only_looks: bool,
+    pub read_only: bool,
     /// The stored state as OpenTofu has encrypted it, if the run is to start from that very file.
     pub encrypted_file: Option<BlobId>,
     /// The moves, imports and forgets of the plan that is in the folder.
@@ -84,7 +84,7 @@ pub struct Notes {
     pub planned_outputs: Vec<String>,
     /// Whether the run was refused because it would leave the state behind in another backend or workspace.
     pub would_move_state: bool,
-    pub assumed: Assumed,
+    pub assumed_role: AssumedRole,
     /// Those that the engine does not mark itself.
     pub sensitive_attributes: SensitiveAttributes,
 }
@@ -129,7 +129,7 @@ impl Run<'_, '_> {
             );
         }
         let out = self.workdir.plan_file();
-        let code = self.execute(Command::Plan { out: &out, options, locks: !self.notes.only_looks }, None)?;
+        let code = self.execute(Command::Plan { out: &out, options, locks: !self.notes.read_only }, None)?;
         let journal = Journal::read(&self.workdir.other_command().stdout())?;
         let addresses = journal.is_json.then(|| journal.unfinished.into_keys().collect());
         self.notes.planned_edits = journal.edits;
@@ -172,11 +172,11 @@ impl Run<'_, '_> {
 
     /// Stores a copy of what the user's backend holds.
     pub fn pull(&mut self) -> Result<()> {
-        if matches!(self.place, StatePlace::Held(_)) {
+        if matches!(self.place, StatePlace::Database(_)) {
             return Ok(());
         }
         if let Some(state) = self.read_backend()? {
-            self.keeper.copy(state.content)?;
+            self.recorder.copy(state.content)?;
         }
         self.notes.pulled = true;
         Ok(())
@@ -244,19 +244,19 @@ impl Run<'_, '_> {
             _ => true,
         };
         let changes = command.changes_state();
-        let state_size = self.keeper.content().map_or(0, <[u8]>::len);
+        let state_size = self.recorder.content().map_or(0, <[u8]>::len);
         let tuning = Tuning::begin(state_size);
         let mut environment = environment::for_engine(&self.values, in_workspace, cli_config, &tuning);
-        environment.extend(self.notes.assumed.variables(&self.values, is_document, self.host)?);
+        environment.extend(self.notes.assumed_role.variables(&self.values, is_document, self.host)?);
         if let Command::PullOtherState { data_folder } = command {
             environment.push(("TF_DATA_DIR".into(), Some(data_folder.into())));
         }
         let var_files = if command.takes_variables(version) { self.var_files()? } else { Vec::new() };
-        let lent = match command {
-            Command::Init { .. } => Lent::to_init(&self.values, &self.workdir.run(), self.host)?,
+        let credentials = match command {
+            Command::Init { .. } => InitCredentials::to_init(&self.values, &self.workdir.run(), self.host)?,
             _ => None,
         };
-        environment.extend(lent.iter().flat_map(|lent| lent.variables.clone()));
+        environment.extend(credentials.iter().flat_map(|credentials| credentials.variables.clone()));
         let process = process::Command {
             program: self.engine.program.clone(),
             args: command.args(version.has_json_output(), &self.values.options, &var_files),
@@ -275,7 +275,7 @@ impl Run<'_, '_> {
             interrupt_group: version.runs_behind_a_wrapper(),
             is_document,
             stop_at: self.notes.deadline,
-            state: state_file.map(|file| StateWatch::new(self.keeper, file)),
+            state: state_file.map(|file| StateWatch::new(self.recorder, file)),
             reserve: reserve.as_mut(),
         };
         let exit = process::run(&process, &mut watch);
@@ -304,7 +304,7 @@ impl Run<'_, '_> {
                     return Ok(PLAN_HAS_CHANGES);
                 }
                 if said.is_empty() {
-                    said = progress::last_words(&String::from_utf8_lossy(
+                    said = progress::error_text(&String::from_utf8_lossy(
                         &read_file(&process.files.stderr())?.unwrap_or_default(),
                     ));
                 }

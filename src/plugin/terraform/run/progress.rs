@@ -51,7 +51,7 @@ pub fn worth_logging(line: &str) -> Option<(Level, String)> {
 }
 
 /// Standard error from its first error on, without the trace lines that `TF_LOG` adds.
-pub fn last_words(stderr: &str) -> String {
+pub fn error_text(stderr: &str) -> String {
     const MOST_LINES: usize = 60;
     let is_trace = |line: &&str| ["[TRACE]", "[DEBUG]", "[INFO]"].iter().any(|level| line.contains(level));
     // An engine that can write its state nowhere else prints it, secrets and all.

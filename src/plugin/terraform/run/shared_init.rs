@@ -12,7 +12,7 @@ use super::lock_file::installed_packages;
 use super::workdir::{ALIASES_FILE, LOCK_FILE, OVERRIDE_FILE, PROVIDERS, read_file};
 use super::{Initialised, Run};
 use crate::model::{BlobId, Context, Error, Result, locked};
-use crate::plugin::terraform::declarations::provider_needs;
+use crate::plugin::terraform::config::provider_needs;
 
 const LIFE: Duration = Duration::from_secs(600);
 const POLL: Duration = Duration::from_millis(2);
@@ -70,7 +70,7 @@ impl Run<'_, '_> {
         let is_plain =
             values.backend_name.is_none() && values.workspace().is_none() && !values.provider_upgrade;
         if !is_plain
-            || self.keeper.resources() > 0
+            || self.recorder.resources() > 0
             || !self.engine.version.has_json_output()
             || !self.engine.providers.is_empty()
         {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::progress;
 use super::reserve::Reserve;
 use crate::model::{Host, Level};
-use crate::plugin::terraform::state::Keeper;
+use crate::plugin::terraform::state::StateRecorder;
 use crate::process::{Files, Manner, Watcher};
 
 /// Copying a large state may take a fifth of the time, and no more.
@@ -29,15 +29,15 @@ pub struct Watch<'a, 'host> {
 }
 
 pub struct StateWatch<'a, 'host> {
-    keeper: &'a mut Keeper<'host>,
+    recorder: &'a mut StateRecorder<'host>,
     file: PathBuf,
     last_seen: Option<(SystemTime, u64)>,
     next_copy: Instant,
 }
 
 impl<'a, 'host> StateWatch<'a, 'host> {
-    pub fn new(keeper: &'a mut Keeper<'host>, file: PathBuf) -> Self {
-        Self { keeper, file, last_seen: None, next_copy: Instant::now() }
+    pub fn new(recorder: &'a mut StateRecorder<'host>, file: PathBuf) -> Self {
+        Self { recorder, file, last_seen: None, next_copy: Instant::now() }
     }
 
     /// Terraform empties the file before each write, so a kill can leave nothing but these copies.
@@ -48,7 +48,7 @@ impl<'a, 'host> StateWatch<'a, 'host> {
             return;
         }
         // A copy that fails is no reason to disturb the engine. The one after the run is reported.
-        if self.keeper.offer_interim(&self.file).is_ok() {
+        if self.recorder.offer_interim(&self.file).is_ok() {
             self.last_seen = seen;
         }
         self.next_copy = Instant::now() + started.elapsed() * REST_PER_COPY;

@@ -44,7 +44,8 @@ pub struct Manifest {
     pub started_from: Option<BlobId>,
     /// Whether there will be nothing to store.
     #[serde(default)]
-    pub only_looks: bool,
+    #[serde(rename = "only_looks")]
+    pub read_only: bool,
     /// The hash of the encrypted state file that the run starts from.
     #[serde(default)]
     pub encrypted_seed: Option<BlobId>,
@@ -117,7 +118,7 @@ impl Workdir {
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
-        self.write_json(MANIFEST, manifest, !manifest.only_looks)
+        self.write_json(MANIFEST, manifest, !manifest.read_only)
     }
 
     /// Notes edits of the state that are about to happen, and that the engine's log will not tell.

@@ -58,8 +58,9 @@ const ADDRESSING_VARIABLES: &[(&str, &str, &str)] = &[
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StatePlace {
-    /// With kedge. During a run it is this file, relative to the module.
-    Held(PathBuf),
+    /// kedge keeps the state in its database. During a run it is this file, relative to the module.
+    #[serde(rename = "held")]
+    Database(PathBuf),
     /// A file of the user's, named by a `local` backend.
     File(PathBuf),
     Remote(Backend),
@@ -93,7 +94,7 @@ struct NotedBackend {
 
 impl Default for StatePlace {
     fn default() -> Self {
-        Self::Held("terraform.tfstate".into())
+        Self::Database("terraform.tfstate".into())
     }
 }
 
@@ -135,19 +136,19 @@ impl StatePlace {
             None => setting("path", "terraform.tfstate").to_owned(),
         };
         let absolute = normalised(&module.join(&file));
-        Ok(if absolute.starts_with(normalised(run)) { Self::Held(file) } else { Self::File(absolute) })
+        Ok(if absolute.starts_with(normalised(run)) { Self::Database(file) } else { Self::File(absolute) })
     }
 
     pub fn file(&self, module: &Path) -> Option<PathBuf> {
         match self {
-            Self::Held(file) | Self::File(file) => Some(normalised(&module.join(file))),
+            Self::Database(file) | Self::File(file) => Some(normalised(&module.join(file))),
             Self::Remote(_) => None,
         }
     }
 
     pub fn is_same_state(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Held(_), Self::Held(_)) => true,
+            (Self::Database(_), Self::Database(_)) => true,
             (Self::Remote(one), Self::Remote(other)) => {
                 let options = match (&one.address, &other.address) {
                     (Some(one), Some(other)) => [one.options.clone(), other.options.clone()],
@@ -163,7 +164,7 @@ impl StatePlace {
     pub fn identity(&self) -> Option<StateClaim> {
         let hash = |identity: Json| BlobId::of(identity.to_string().as_bytes());
         let (whole, partial) = match self {
-            Self::Held(_) => return None,
+            Self::Database(_) => return None,
             Self::File(path) => (None, hash(serde_json::json!(path.to_string_lossy()))),
             Self::Remote(backend @ Backend { kind, workspace, address, server, .. }) => (
                 address.as_ref().map(|address| hash(serde_json::json!([kind, workspace, address]))),
@@ -240,7 +241,7 @@ impl Backend {
 impl fmt::Display for StatePlace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Held(_) => f.write_str("kedge's database"),
+            Self::Database(_) => f.write_str("kedge's database"),
             Self::File(path) => write!(f, "the file {}", path.display()),
             Self::Remote(backend @ Backend { kind, workspace, address, .. }) => {
                 let options =

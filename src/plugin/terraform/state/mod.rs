@@ -7,8 +7,8 @@ mod editing;
 mod edits;
 mod file;
 mod inventory;
-mod keeper;
 mod properties;
+mod recorder;
 
 pub use backend::{BACKEND_NOTE, StatePlace};
 pub use baseline::{Baseline, Recorded};
@@ -16,7 +16,7 @@ pub use editing::{Objects, Undoing};
 pub use edits::{Address, Edit, EditLog, Mark, imported};
 pub use file::{Form, Identity, Mode, StateFile, are_alike, objection_to_state};
 pub use inventory::{Create, Inventory, Progress, Untracked, address, with_deposed};
-pub use keeper::Keeper;
 pub use properties::{
     Entry, by_name, mark_by_name, objects_in, outputs_in, publish_state, publish_unfinished, resources_in,
 };
+pub use recorder::StateRecorder;

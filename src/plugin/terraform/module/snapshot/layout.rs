@@ -9,7 +9,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::is_left_out;
-use super::reach::{Reach, Tree};
+use super::used_files::{Tree, UsedFiles};
 use crate::model::{Context, Result};
 use crate::plugin::Machine;
 use crate::plugin::terraform::run::SOURCE_IN_TREE;
@@ -29,7 +29,7 @@ pub fn pack(
     copy: &Path,
     module: PathBuf,
     tree: &Tree,
-    reach: &Reach,
+    used_files: &UsedFiles,
     applied: Option<&Path>,
     machine: &Machine,
 ) -> Result<Packed> {
@@ -39,23 +39,23 @@ pub fn pack(
     };
     let in_tree = tree.location.join(&module);
     let was_wide = in_tree != module && applied == Some(&in_tree);
-    if !was_wide && !reach.leaves_location {
+    if !was_wide && !used_files.leaves_location {
         return narrow(None);
     }
-    let wide = match pack_wide(tree, reach, &machine.home) {
+    let wide = match pack_wide(tree, used_files, &machine.home) {
         // A folder that is only mentioned may be anything, such as a cache past the limits.
-        Err(_) if !was_wide && reach.needed_outside.is_empty() => return narrow(None),
+        Err(_) if !was_wide && used_files.needed_outside.is_empty() => return narrow(None),
         wide => wide?,
     };
     if applied == Some(&module) {
         let highest = tree.location.ancestors().nth(Path::new(SOURCE_IN_TREE).iter().count());
         let has_room = |path: &PathBuf| highest.is_none_or(|highest| path.starts_with(highest));
-        let surroundings = match reach.needed_outside.iter().all(has_room) {
+        let surroundings = match used_files.needed_outside.iter().all(has_room) {
             true => pack_surroundings(&wide, &tree.location, machine.fetcher.temp_dir()?.path())?,
             false => None,
         };
         // A path that is only mentioned is no reason to move a module that has worked without it.
-        if surroundings.is_some() || reach.needed_outside.is_empty() {
+        if surroundings.is_some() || used_files.needed_outside.is_empty() {
             return narrow(surroundings);
         }
     }
@@ -90,9 +90,9 @@ pub fn part_under(zip: &[u8], folder: &Path) -> zip::result::ZipResult<Vec<u8>> 
 }
 
 /// A zip of the tree, with nothing in it but the location and the module's reach.
-fn pack_wide(tree: &Tree, reach: &Reach, home: &Path) -> Result<Vec<u8>> {
+fn pack_wide(tree: &Tree, used_files: &UsedFiles, home: &Path) -> Result<Vec<u8>> {
     let is_wanted = |path: &Path| {
-        path.starts_with(&tree.location) || tree.location.starts_with(path) || reach.touches(path)
+        path.starts_with(&tree.location) || tree.location.starts_with(path) || used_files.touches(path)
     };
     archive::pack(&tree.root, &|path| is_wanted(path) && !is_left_out(path) && tree.root.join(path) != home)
 }

@@ -1,8 +1,8 @@
 //! Fetches a Module's source and stores it, so that every later refresh and destroy sees the same files.
 
 mod layout;
-mod mentions;
-mod reach;
+mod references;
+mod used_files;
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use self::layout::{Packed, pack};
-use self::mentions::Mentions;
-use self::reach::{Reach, Tree};
+use self::references::PathReferences;
+use self::used_files::{Tree, UsedFiles};
 use super::origin::{Origin, base_for, fetch_file};
 use super::record::Record;
 use crate::model::{
@@ -97,17 +97,17 @@ impl Snapshot {
             Ok((name, blob))
         };
         let fetched_files = origin.files.iter().map(store).collect::<Result<_>>()?;
-        let mut reach = Reach::of(&tree, settings)?;
+        let mut used_files = UsedFiles::of(&tree, settings)?;
         // The links on the way to the module are no part of its reach.
-        reach.is_open |= tree.location.join(&module) != tree.module;
-        fetched.require(|path| reach.is_open || reach.touches(path))?;
+        used_files.is_open |= tree.location.join(&module) != tree.module;
+        fetched.require(|path| used_files.is_open || used_files.touches(path))?;
 
         let applied = record.applied.as_ref().map(|applied| applied.snapshot.module.as_path());
         let Packed { archive, top, module, surroundings } =
-            pack(&root, module, &tree, &reach, applied, machine)?;
-        let is_readable = |name: &Path| reach.covers(&top.join(name));
+            pack(&root, module, &tree, &used_files, applied, machine)?;
+        let is_readable = |name: &Path| used_files.covers(&top.join(name));
         let readable =
-            (!reach.is_open && module != Path::new("")).then(|| archive::digest(&archive, is_readable));
+            (!used_files.is_open && module != Path::new("")).then(|| archive::digest(&archive, is_readable));
         Ok(Self {
             archive: host.write_blob(&archive)?,
             module,
@@ -151,7 +151,7 @@ impl Snapshot {
 }
 
 /// The paths that the node gives to its module, such as in `variables` and `var_files`.
-fn paths_in_settings(record: &Record, request: &Request) -> Mentions {
+fn paths_in_settings(record: &Record, request: &Request) -> PathReferences {
     let config = request.properties.get("resource_config").and_then(Value::as_map);
     let settings = config.into_iter().chain([&request.inputs]).flat_map(|settings| settings.iter());
     let given = settings.filter_map(|(name, value)| match name.text.as_str() {
@@ -160,12 +160,13 @@ fn paths_in_settings(record: &Record, request: &Request) -> Mentions {
         _ => Some(value),
     });
     let overrides = record.overrides.variables.values().chain(record.overrides.environment.values());
-    let (mut values, mut mentions) = (given.chain(overrides).collect::<Vec<_>>(), Mentions::default());
+    let (mut values, mut references) =
+        (given.chain(overrides).collect::<Vec<_>>(), PathReferences::default());
     while let Some(value) = values.pop() {
         values.extend(value.children());
-        value.as_str().into_iter().for_each(|text| mentions.add_text(text));
+        value.as_str().into_iter().for_each(|text| references.add_text(text));
     }
-    mentions
+    references
 }
 
 fn is_left_out(path: &Path) -> bool {
@@ -197,11 +198,11 @@ pub fn is_engine_file(path: &Path) -> bool {
 /// The folder to keep, and the module's folder in it. An archive's single top folder is dropped, so
 /// that the working path does not change with the version in its name.
 pub fn find_module(fetched: &Fetched, source_path: &str, location: &str) -> Result<(PathBuf, PathBuf)> {
-    let wanted = inside(&format!("{}/{source_path}", fetched.subdir.as_deref().unwrap_or_default()))?;
+    let desired = inside(&format!("{}/{source_path}", fetched.subdir.as_deref().unwrap_or_default()))?;
     let top = archive::single_top_folder(fetched.root()).filter(|_| fetched.from_archive);
     let top_name = top.as_ref().and_then(|top| top.file_name());
-    let without_top = top_name.and_then(|name| wanted.strip_prefix(name).ok());
-    let mut readings: Vec<&Path> = without_top.into_iter().chain([wanted.as_path()]).collect();
+    let without_top = top_name.and_then(|name| desired.strip_prefix(name).ok());
+    let mut readings: Vec<&Path> = without_top.into_iter().chain([desired.as_path()]).collect();
     // Where both readings fit, Cloudify's wins: it drops the top folder of a download, and keeps a file's.
     if location.starts_with("http") {
         readings.reverse();
@@ -211,9 +212,9 @@ pub fn find_module(fetched: &Fetched, source_path: &str, location: &str) -> Resu
         return Ok((root.to_owned(), module.to_owned()));
     }
 
-    let place = match wanted.to_str() {
+    let place = match desired.to_str() {
         Some("") => "at the top".to_owned(),
-        _ => format!("in `{}`", wanted.display()),
+        _ => format!("in `{}`", desired.display()),
     };
     let error = Error::new(format!("there are no Terraform files {place} of {}", without_password(location)));
     let entries = WalkDir::new(root).sort_by_file_name().into_iter().flatten();

@@ -8,7 +8,7 @@ use hcl_edit::template::{Element, Template};
 use hcl_edit::visit::{self, Visit};
 use serde_json::Value as Json;
 
-use crate::plugin::terraform::declarations::parse;
+use crate::plugin::terraform::config::parse;
 
 /// In a path, these stand for `path.module`, for `path.root` or `path.cwd`, and for any text.
 const MODULE: &str = "\u{1}";
@@ -21,13 +21,13 @@ const PARENT_WORDS: [&str; 3] = ["dirname", ".parent", "pardir"];
 const NOT_READ: [&str; 3] = ["description", "error_message", "output_path"];
 
 #[derive(Default)]
-pub struct Mentions {
-    pub paths: Vec<Mention>,
+pub struct PathReferences {
+    pub paths: Vec<PathReference>,
     /// Whether more may be read than `paths` say.
     pub is_open: bool,
 }
 
-pub struct Mention {
+pub struct PathReference {
     pub start: Start,
     /// Relative. A `*` stands for any part of a name.
     pub pattern: String,
@@ -53,7 +53,7 @@ pub enum Usage {
     Text,
 }
 
-impl Mention {
+impl PathReference {
     pub fn has_wildcard(&self) -> bool {
         self.pattern.contains(ANY)
     }
@@ -64,23 +64,23 @@ impl Mention {
     }
 }
 
-impl Mentions {
+impl PathReferences {
     pub fn in_configuration(name: &str, text: &str) -> Self {
-        let mut mentions = Self::default();
+        let mut references = Self::default();
         if !name.ends_with(".json")
             && let Some(body) = parse(text)
         {
-            Scanner { mentions: &mut mentions, runs_a_program: false }.visit_body(&body);
-            return mentions;
+            Scanner { references: &mut references, runs_a_program: false }.visit_body(&body);
+            return references;
         }
         match serde_json::from_str::<Json>(text) {
-            Ok(document) => mentions.add_json(&document),
+            Ok(document) => references.add_json(&document),
             Err(_) => {
-                mentions.add_text(text);
-                mentions.is_open = true;
+                references.add_text(text);
+                references.is_open = true;
             }
         }
-        mentions
+        references
     }
 
     pub fn add_text(&mut self, text: &str) {
@@ -137,9 +137,9 @@ impl Mentions {
         };
         self.is_open |= first == ANY;
         if climbs(pattern) || (usage == Usage::Call && first != ANY) {
-            let mention = Mention { start, pattern: pattern.replace(MARKS, ANY), usage };
-            self.is_open |= mention.has_wildcard() || (mention.is_vague() && usage == Usage::Argument);
-            self.paths.push(mention);
+            let reference = PathReference { start, pattern: pattern.replace(MARKS, ANY), usage };
+            self.is_open |= reference.has_wildcard() || (reference.is_vague() && usage == Usage::Argument);
+            self.paths.push(reference);
         }
     }
 }
@@ -153,7 +153,7 @@ fn is_local(source: &str) -> bool {
 }
 
 struct Scanner<'a> {
-    mentions: &'a mut Mentions,
+    references: &'a mut PathReferences,
     runs_a_program: bool,
 }
 
@@ -168,9 +168,9 @@ impl Visit for Scanner<'_> {
                 | (("resource", "local_file" | "local_sensitive_file"), Some(("filename", _))) => {}
                 (("module", _), Some(("source", source))) => match self.rendered(source) {
                     source if is_local(&source) => {
-                        self.mentions.add(&format!("{MODULE}/{source}"), Usage::Call)
+                        self.references.add(&format!("{MODULE}/{source}"), Usage::Call)
                     }
-                    source => self.mentions.is_open |= source.starts_with(ANY),
+                    source => self.references.is_open |= source.starts_with(ANY),
                 },
                 _ => self.visit_structure(part),
             }
@@ -194,13 +194,13 @@ impl Scanner<'_> {
     fn note(&mut self, text: &str) {
         let is_one_path = !self.runs_a_program && !text.contains([' ', '\n', '$', '%', ':', '=', ',', '"']);
         if is_one_path && climbs(text) {
-            return self.mentions.add(text, Usage::Argument);
+            return self.references.add(text, Usage::Argument);
         }
-        self.mentions.is_open |= self.runs_a_program && PARENT_WORDS.iter().any(|word| text.contains(word));
-        self.mentions.add_words(text, Usage::Argument);
+        self.references.is_open |= self.runs_a_program && PARENT_WORDS.iter().any(|word| text.contains(word));
+        self.references.add_words(text, Usage::Argument);
         // A name may have a space in it.
         if is_local(text.trim_start_matches(MARKS).trim_start_matches('/')) {
-            self.mentions.add(text, Usage::Argument);
+            self.references.add(text, Usage::Argument);
         }
     }
 
@@ -229,7 +229,7 @@ impl Scanner<'_> {
             Element::Literal(text) => text.as_str().to_owned(),
             Element::Interpolation(inner) => self.rendered(&inner.expr),
             Element::Directive(directive) => {
-                self.mentions.add_text(&Template::from_iter([element.clone()]).to_string());
+                self.references.add_text(&Template::from_iter([element.clone()]).to_string());
                 self.visit_directive(directive);
                 ANY.to_owned()
             }
@@ -244,11 +244,11 @@ impl Scanner<'_> {
             ("dirname", [path]) => return format!("{path}/.."),
             ("basename", _) => {}
             ("fileset", [folder, pattern]) if climbs(pattern) => {
-                self.mentions.add(&format!("{folder}/{pattern}"), Usage::Read);
-                self.mentions.is_open = true;
+                self.references.add(&format!("{folder}/{pattern}"), Usage::Read);
+                self.references.is_open = true;
             }
             (name, [path, rest @ ..]) if name.starts_with("file") || name == "templatefile" => {
-                self.mentions.add(path, Usage::Read);
+                self.references.add(path, Usage::Read);
                 rest.iter().for_each(|text| self.note(text));
             }
             ("format", [form, rest @ ..]) if form.matches("%s").count() == rest.len() => {
@@ -256,7 +256,7 @@ impl Scanner<'_> {
             }
             _ => {
                 // Such a function can cut a parent folder out of an absolute path.
-                self.mentions.is_open |= arguments.iter().any(|text| text == MODULE || text == ROOT);
+                self.references.is_open |= arguments.iter().any(|text| text == MODULE || text == ROOT);
                 arguments.iter().for_each(|text| self.note(text));
             }
         }

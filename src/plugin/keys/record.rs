@@ -14,7 +14,7 @@ const KEY: &str = "generated";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Made {
+pub struct Generated {
     /// The password, or the private and the public key. Empty if they were found in secrets.
     pub values: Vec<String>,
     /// Each with the hash of what it was given.
@@ -22,28 +22,30 @@ pub struct Made {
     pub files: IndexMap<PathBuf, BlobId>,
 }
 
-pub struct Ledger<'a> {
-    pub made: Made,
+pub struct KeyRecord<'a> {
+    pub generated: Generated,
     pub host: &'a dyn Host,
     record: serde_json::Map<String, Json>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> KeyRecord<'a> {
     pub fn open(request: &Request, host: &'a dyn Host) -> Result<Self> {
         let record = request.record.as_ref().and_then(Json::as_object).cloned().unwrap_or_default();
-        let made = record.get(KEY).map(Made::deserialize).transpose();
-        let made = made.context(|| "cannot read what is stored about the instance")?.unwrap_or_default();
-        Ok(Self { made, host, record })
+        let generated = record.get(KEY).map(Generated::deserialize).transpose();
+        let generated =
+            generated.context(|| "cannot read what is stored about the instance")?.unwrap_or_default();
+        Ok(Self { generated, host, record })
     }
 
     pub fn save(&mut self) -> Result<()> {
-        let made = serde_json::to_value(&self.made).context(|| "cannot store what was generated")?;
-        self.record.insert(KEY.to_owned(), made);
+        let generated =
+            serde_json::to_value(&self.generated).context(|| "cannot store what was generated")?;
+        self.record.insert(KEY.to_owned(), generated);
         self.host.checkpoint(Checkpoint::Record(&self.record.clone().into()))
     }
 
     pub fn clear(&mut self) -> Result<()> {
-        self.made = Made::default();
+        self.generated = Generated::default();
         self.save()
     }
 }

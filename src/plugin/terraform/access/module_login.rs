@@ -15,12 +15,12 @@ use crate::plugin::terraform::module::{Values, spec_of};
 use crate::source::{Borrower, Loan, Login};
 
 /// Its files are deleted when this is dropped.
-pub struct Lent {
+pub struct InitCredentials {
     pub variables: Variables,
     _folder: TempDir,
 }
 
-impl Lent {
+impl InitCredentials {
     pub fn to_init(values: &Values, run_folder: &Path, host: &dyn Host) -> Result<Option<Self>> {
         let Some(source) = &values.access.lender else { return Ok(None) };
         let Some(loan) = Loan::of(&spec_of(&Fields::of(source))?)? else { return Ok(None) };

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use glob::Pattern;
 use walkdir::WalkDir;
 
-use super::mentions::{Mention, Mentions, Start, Usage};
+use super::references::{PathReference, PathReferences, Start, Usage};
 use super::{is_configuration, is_left_out};
 use crate::model::{Context, Result, decode_text};
 use crate::source::normalised;
@@ -43,7 +43,7 @@ impl Tree {
 }
 
 #[derive(Default)]
-pub struct Reach {
+pub struct UsedFiles {
     /// Each with all that is under it. It need not exist.
     paths: BTreeSet<PathBuf>,
     pub is_open: bool,
@@ -53,17 +53,17 @@ pub struct Reach {
     pub needed_outside: Vec<PathBuf>,
 }
 
-impl Reach {
+impl UsedFiles {
     /// `settings` has the paths in the node's own settings.
-    pub fn of(tree: &Tree, settings: Mentions) -> Result<Self> {
-        let (reach, modules, unread, has_read) = Default::default();
-        let mut search = Search { tree, reach, modules, unread, has_read };
+    pub fn of(tree: &Tree, settings: PathReferences) -> Result<Self> {
+        let (used_files, modules, unread, has_read) = Default::default();
+        let mut search = Search { tree, used_files, modules, unread, has_read };
         search.module(&tree.module)?;
         search.follow_all(settings, &tree.module, false)?;
         while let Some(path) = search.unread.pop() {
             search.files_under(&path)?;
         }
-        Ok(search.reach)
+        Ok(search.used_files)
     }
 
     pub fn covers(&self, path: &Path) -> bool {
@@ -79,7 +79,7 @@ impl Reach {
 
 struct Search<'a> {
     tree: &'a Tree,
-    reach: Reach,
+    used_files: UsedFiles,
     modules: BTreeSet<PathBuf>,
     /// Covered paths whose files have not been searched yet.
     unread: Vec<PathBuf>,
@@ -96,15 +96,19 @@ impl Search<'_> {
             let file = self.tree.root.join(folder).join(&name);
             if is_configuration(&file) && file.is_file() {
                 let text = fs::read(&file).context(|| cannot_read(&file))?;
-                self.follow_all(Mentions::in_configuration(&name, &decode_text(&text).lossy), folder, false)?;
+                self.follow_all(
+                    PathReferences::in_configuration(&name, &decode_text(&text).lossy),
+                    folder,
+                    false,
+                )?;
             }
         }
         Ok(())
     }
 
     fn cover(&mut self, path: &Path) {
-        if !self.reach.covers(path) {
-            self.reach.paths.insert(path.to_owned());
+        if !self.used_files.covers(path) {
+            self.used_files.paths.insert(path.to_owned());
             self.unread.push(path.to_owned());
         }
     }
@@ -132,48 +136,51 @@ impl Search<'_> {
                 && !is_configuration(file)
                 && entry.metadata().context(|| cannot_read(file))?.len() <= LARGEST_SCRIPT;
             if is_script && self.has_read.insert(path.to_owned()) {
-                let (content, mut mentions) =
-                    (fs::read(file).context(|| cannot_read(file))?, Mentions::default());
+                let (content, mut references) =
+                    (fs::read(file).context(|| cannot_read(file))?, PathReferences::default());
                 if !content.contains(&0) {
-                    mentions.add_text(&String::from_utf8_lossy(&content));
+                    references.add_text(&String::from_utf8_lossy(&content));
                 }
-                self.follow_all(mentions, folder, true)?;
+                self.follow_all(references, folder, true)?;
             }
         }
         Ok(())
     }
 
     /// `folder` holds the file that they are from. In a script or a data file, a path may be a mere remark.
-    fn follow_all(&mut self, mentions: Mentions, folder: &Path, may_be_remarks: bool) -> Result<()> {
-        self.reach.is_open |= mentions.is_open;
-        for mention in
-            mentions.paths.iter().filter(|mention| mention.usage != Usage::Text || !mention.is_vague())
+    fn follow_all(&mut self, references: PathReferences, folder: &Path, may_be_remarks: bool) -> Result<()> {
+        self.used_files.is_open |= references.is_open;
+        for reference in references
+            .paths
+            .iter()
+            .filter(|reference| reference.usage != Usage::Text || !reference.is_vague())
         {
-            if mention.start != Start::Root {
-                self.follow(mention, folder, may_be_remarks)?;
+            if reference.start != Start::Root {
+                self.follow(reference, folder, may_be_remarks)?;
             }
-            if mention.start != Start::Module {
-                self.follow(mention, &self.tree.module, may_be_remarks)?;
+            if reference.start != Start::Module {
+                self.follow(reference, &self.tree.module, may_be_remarks)?;
             }
         }
         Ok(())
     }
 
-    fn follow(&mut self, mention: &Mention, from: &Path, may_be_remark: bool) -> Result<()> {
+    fn follow(&mut self, reference: &PathReference, from: &Path, may_be_remark: bool) -> Result<()> {
         let Tree { root, location, project, .. } = self.tree;
-        let is_certain = matches!(mention.usage, Usage::Call | Usage::Read);
-        let is_guess = !is_certain && (may_be_remark || mention.is_vague() || mention.has_wildcard());
-        let leaves = !normalised(&from.join(&mention.pattern)).is_some_and(|path| path.starts_with(location));
-        for path in self.walk(from, &mention.pattern, 0)? {
+        let is_certain = matches!(reference.usage, Usage::Call | Usage::Read);
+        let is_guess = !is_certain && (may_be_remark || reference.is_vague() || reference.has_wildcard());
+        let leaves =
+            !normalised(&from.join(&reference.pattern)).is_some_and(|path| path.starts_with(location));
+        for path in self.walk(from, &reference.pattern, 0)? {
             if path.ancestors().any(is_left_out) || (is_guess && !path.starts_with(project)) {
                 continue;
             }
             if leaves && !path.starts_with(location) && root.join(&path).exists() {
-                self.reach.leaves_location = true;
-                self.reach.needed_outside.extend(is_certain.then(|| path.clone()));
+                self.used_files.leaves_location = true;
+                self.used_files.needed_outside.extend(is_certain.then(|| path.clone()));
             }
             // A folder that a variable names may be a module's source too.
-            let may_be_module = mention.usage == Usage::Call || !self.reach.covers(&path);
+            let may_be_module = reference.usage == Usage::Call || !self.used_files.covers(&path);
             self.cover(&path);
             if may_be_module && root.join(&path).is_dir() {
                 self.module(&path)?;
@@ -211,7 +218,7 @@ impl Search<'_> {
     fn step(&mut self, folder: &Path, name: &str, links: usize) -> Result<Vec<PathBuf>> {
         let path = folder.join(name);
         let Ok(target) = fs::read_link(self.tree.root.join(&path)) else { return Ok(vec![path]) };
-        self.reach.paths.insert(path);
+        self.used_files.paths.insert(path);
         let (from, rest) = match target.strip_prefix(&self.tree.root) {
             _ if links == MOST_LINKS => return Ok(Vec::new()),
             _ if target.is_relative() => (folder, target.as_path()),
@@ -247,7 +254,7 @@ mod tests {
         ["common/main.tf", "lib/main.tf", "data/a.json", "data/b c.txt", "envs/prod/main.tf", "README.md"];
 
     /// What `envs/dev` covers of `ELSEWHERE`, with `open` at the end if its reach is.
-    fn reach(files: &[(&str, &str)]) -> String {
+    fn used_files(files: &[(&str, &str)]) -> String {
         let root = tempfile::tempdir().unwrap();
         let own = files.iter().map(|(name, text)| (format!("envs/dev/{name}"), *text));
         for (name, text) in ELSEWHERE.map(|name| (name.to_owned(), "")).into_iter().chain(own) {
@@ -260,9 +267,9 @@ mod tests {
         }
         let (root, module) = (root.path().to_owned(), PathBuf::from("envs/dev"));
         let tree = Tree { root, location: module.clone(), module, project: PathBuf::new() };
-        let reach = Reach::of(&tree, Mentions::default()).unwrap();
-        let covered = ELSEWHERE.into_iter().filter(|name| reach.covers(Path::new(name)));
-        covered.chain(reach.is_open.then_some("open")).collect::<Vec<_>>().join(", ")
+        let used_files = UsedFiles::of(&tree, PathReferences::default()).unwrap();
+        let covered = ELSEWHERE.into_iter().filter(|name| used_files.covers(Path::new(name)));
+        covered.chain(used_files.is_open.then_some("open")).collect::<Vec<_>>().join(", ")
     }
 
     #[test]
@@ -286,7 +293,7 @@ mod tests {
             (r#""wait... 1..2" # ../../lib"#, ""),
         ] {
             assert_eq!(
-                reach(&[("main.tf", &format!("locals {{\n a = {expression}\n}}"))]),
+                used_files(&[("main.tf", &format!("locals {{\n a = {expression}\n}}"))]),
                 expected,
                 "{expression}"
             );
@@ -300,19 +307,25 @@ mod tests {
             format!("resource \"a\" \"b\" {{\n provisioner \"local-exec\" {{ command = \"{command}\" }}\n}}")
         };
         let nested = [("main.tf", &*call("../../common")), ("../../common/x.tofu", &*call("../lib"))];
-        assert_eq!(reach(&nested), "common/main.tf, lib/main.tf");
+        assert_eq!(used_files(&nested), "common/main.tf, lib/main.tf");
         let circle =
             [("main.tf", &*call("./inner")), ("inner/main.tf", &*(call("../") + &call("../../prod")))];
-        assert_eq!(reach(&circle), "envs/prod/main.tf");
-        assert_eq!(reach(&[("a.tf.json", r#"{"module": {"m": {"source": "../../lib"}}}"#)]), "lib/main.tf");
-        assert_eq!(reach(&[("a.json", "-> ../b.json"), ("../b.json", "-> ../data/a.json")]), "data/a.json");
-        assert_eq!(reach(&[("loop", "-> loop")]), "");
-        assert_eq!(reach(&[("main.tf", &runs("cat ../../data/a.json > out"))]), "data/a.json, open");
-        assert_eq!(reach(&[("main.tf", &runs("echo made"))]), "");
-        assert_eq!(reach(&[("run.sh", ". \"$HERE/../../data/a.json\"")]), "data/a.json, open");
-        assert_eq!(reach(&[("run.sh", "cd ..; cd ..; make")]), "open");
-        assert_eq!(reach(&[("terraform.tfvars", "a = \"../../lib\"")]), "lib/main.tf, open");
-        assert_eq!(reach(&[("main.tf", "{{{ ../../lib")]), "lib/main.tf, open");
+        assert_eq!(used_files(&circle), "envs/prod/main.tf");
+        assert_eq!(
+            used_files(&[("a.tf.json", r#"{"module": {"m": {"source": "../../lib"}}}"#)]),
+            "lib/main.tf"
+        );
+        assert_eq!(
+            used_files(&[("a.json", "-> ../b.json"), ("../b.json", "-> ../data/a.json")]),
+            "data/a.json"
+        );
+        assert_eq!(used_files(&[("loop", "-> loop")]), "");
+        assert_eq!(used_files(&[("main.tf", &runs("cat ../../data/a.json > out"))]), "data/a.json, open");
+        assert_eq!(used_files(&[("main.tf", &runs("echo made"))]), "");
+        assert_eq!(used_files(&[("run.sh", ". \"$HERE/../../data/a.json\"")]), "data/a.json, open");
+        assert_eq!(used_files(&[("run.sh", "cd ..; cd ..; make")]), "open");
+        assert_eq!(used_files(&[("terraform.tfvars", "a = \"../../lib\"")]), "lib/main.tf, open");
+        assert_eq!(used_files(&[("main.tf", "{{{ ../../lib")]), "lib/main.tf, open");
     }
 
     #[test]
@@ -321,7 +334,7 @@ mod tests {
                     resource \"local_file\" \"a\" { filename = \"../${var.a}\" }";
         let example = "module \"m\" { source = \"../../../lib\" }";
         assert_eq!(
-            reach(&[("main.tf", main), ("README.md", "[a](../../lib)"), ("example/a.tf", example)]),
+            used_files(&[("main.tf", main), ("README.md", "[a](../../lib)"), ("example/a.tf", example)]),
             ""
         );
     }

@@ -13,7 +13,7 @@ use crate::model::{BlobId, Checkpoint, Context, Host, Request, Result, StateVers
 
 const LARGE: usize = 4 << 20;
 
-pub struct Keeper<'a> {
+pub struct StateRecorder<'a> {
     host: Option<&'a dyn Host>,
     /// The latest state that kedge can read.
     stored: Option<StateFile>,
@@ -24,7 +24,7 @@ pub struct Keeper<'a> {
     /// Of the empty state that stands in while none is stored.
     pub seed_lineage: String,
     /// Whether it keeps a state only for as long as it lives, and stores just the number of resources.
-    pub forgets: bool,
+    pub skips_storage: bool,
     is_unstored: bool,
     /// Whether the next version would take the place of the stored one in the history.
     is_interim: bool,
@@ -32,11 +32,11 @@ pub struct Keeper<'a> {
     counted: usize,
 }
 
-impl<'a> Keeper<'a> {
-    pub fn open(request: &Request, host: &'a dyn Host, forgets: bool) -> Result<Self> {
+impl<'a> StateRecorder<'a> {
+    pub fn open(request: &Request, host: &'a dyn Host, skips_storage: bool) -> Result<Self> {
         let content =
-            request.state.as_ref().filter(|_| !forgets).map(|blob| host.read_blob(blob)).transpose()?;
-        Ok(Self { host: Some(host), forgets, counted: request.resources, ..Self::discarding(content)? })
+            request.state.as_ref().filter(|_| !skips_storage).map(|blob| host.read_blob(blob)).transpose()?;
+        Ok(Self { host: Some(host), skips_storage, counted: request.resources, ..Self::discarding(content)? })
     }
 
     /// For a trial run: it starts from `content`, and stores nothing.
@@ -48,7 +48,7 @@ impl<'a> Keeper<'a> {
             stored,
             encrypted_seed: None,
             seed_lineage: new_lineage(),
-            forgets: false,
+            skips_storage: false,
             is_unstored: false,
             is_interim: false,
             counted: 0,
@@ -56,9 +56,9 @@ impl<'a> Keeper<'a> {
     }
 
     /// What it has only in memory is stored by the next `copy`, even if that has the same content.
-    pub fn set_forgetting(&mut self, forgets: bool) {
-        self.is_unstored |= self.forgets && !forgets;
-        self.forgets = forgets;
+    pub fn set_skips_storage(&mut self, skips_storage: bool) {
+        self.is_unstored |= self.skips_storage && !skips_storage;
+        self.skips_storage = skips_storage;
     }
 
     pub fn content(&self) -> Option<&[u8]> {
@@ -121,7 +121,7 @@ impl<'a> Keeper<'a> {
                 (format!("{json:#}\n").into_bytes(), Identity { lineage, serial });
         }
         // Nothing else has it, so it is stored whatever the settings say.
-        self.set_forgetting(false);
+        self.set_skips_storage(false);
         self.store(state, false)
     }
 
@@ -178,7 +178,7 @@ impl<'a> Keeper<'a> {
         {
             self.store(state, false)?;
         }
-        Ok(self.blob().filter(|_| !self.forgets))
+        Ok(self.blob().filter(|_| !self.skips_storage))
     }
 
     fn store(&mut self, state: StateFile, interim: bool) -> Result<()> {
@@ -194,7 +194,7 @@ impl<'a> Keeper<'a> {
             // The decrypted state takes its place in the history.
             interim: interim || is_encrypted,
         };
-        host.checkpoint(if self.forgets {
+        host.checkpoint(if self.skips_storage {
             Checkpoint::Resources(version.resources)
         } else {
             Checkpoint::State(version)

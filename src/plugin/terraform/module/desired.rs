@@ -4,7 +4,7 @@ use super::Module;
 use super::origin::Origin;
 use super::overrides::Reload;
 use super::record::Staged;
-use super::session::{Files, Intent, Visit};
+use super::session::{RestoredFiles, RunMode, RunSpec};
 use super::settings::Values;
 use super::snapshot::Snapshot;
 use crate::model::{Error, ErrorKind, Level, Result, Value, When, without_password};
@@ -30,9 +30,12 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn visit(&self, values: &Values, intent: Intent) -> Visit<'_> {
-        let files = self.dependencies.as_ref().map_or(Files::WithoutChildModules, Files::WithDependenciesOf);
-        Visit { snapshot: &self.snapshot, values: values.clone(), files, intent }
+    pub fn run_spec(&self, values: &Values, mode: RunMode) -> RunSpec<'_> {
+        let files = self
+            .dependencies
+            .as_ref()
+            .map_or(RestoredFiles::WithoutChildModules, RestoredFiles::WithDependenciesOf);
+        RunSpec { snapshot: &self.snapshot, values: values.clone(), files, mode }
     }
 
     /// As it may be shown.
@@ -79,13 +82,13 @@ impl Module<'_> {
 
     /// Follows the engine node, if an update has changed that. Returns whether it has.
     pub(super) fn follow_engine(&mut self) -> Result<bool> {
-        let Some(mut wanted) = self.engine_of_node()? else { return Ok(false) };
-        self.record.engine_choice.take_if(|choice| choice.instead_of != wanted.program);
-        wanted.program =
-            self.record.engine_choice.as_ref().map_or(wanted.program, |choice| choice.program.clone());
-        let is_new = !self.record.engine.as_ref().is_some_and(|current| current.meets(&wanted));
+        let Some(mut desired) = self.engine_of_node()? else { return Ok(false) };
+        self.record.engine_choice.take_if(|choice| choice.instead_of != desired.program);
+        desired.program =
+            self.record.engine_choice.as_ref().map_or(desired.program, |choice| choice.program.clone());
+        let is_new = !self.record.engine.as_ref().is_some_and(|current| current.meets(&desired));
         if is_new {
-            self.record.engine = Some(wanted.pinned());
+            self.record.engine = Some(desired.pinned());
         }
         Ok(is_new)
     }

@@ -1,12 +1,12 @@
 //! Stores all that a run has left in its folder. A run that kedge saw end and one that it finds after a
 //! crash both end here, and are judged from the same files.
 
-use super::record::{EncryptedFile, Unreached};
+use super::record::{EncryptedFile, FailedApplies};
 use super::session::not_retried;
 use super::state_copy::{BackendSync, StateStorage, SyncEvent};
 use super::{Module, Values};
 use crate::model::{Checkpoint, Error, Result};
-use crate::plugin::terraform::declarations::Declarations;
+use crate::plugin::terraform::config::Declarations;
 use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::run::{
     ERRORED_STATE, Journal, LastState, Manifest, RunResult, WrittenFiles, read_file, write_file,
@@ -14,20 +14,20 @@ use crate::plugin::terraform::run::{
 use crate::plugin::terraform::state::{Form, Identity, Inventory, StateFile, StatePlace, publish_unfinished};
 
 #[derive(Default)]
-pub struct Conclusion {
+pub struct RunSummary {
     pub touched: bool,
     /// The engine's own diagnostics.
     pub errors: Vec<String>,
     /// What the user must know beyond the engine's own error.
-    pub troubles: Vec<Error>,
+    pub problems: Vec<Error>,
 }
 
-impl Conclusion {
+impl RunSummary {
     pub fn added_to(&self, result: Result<()>) -> Result<()> {
-        if self.troubles.is_empty() {
+        if self.problems.is_empty() {
             return result;
         }
-        Error::all(result.err().into_iter().chain(self.troubles.clone())).map_err(not_retried)
+        Error::all(result.err().into_iter().chain(self.problems.clone())).map_err(not_retried)
     }
 }
 
@@ -35,15 +35,19 @@ impl Module<'_> {
     /// `exit_code` is that of the command that changes the state, and `values` are those of the run, if they are known.
     ///
     /// The folder is removed only when all in it is stored. Otherwise the next command tries again.
-    pub(super) fn conclude(&mut self, exit_code: Option<i32>, values: Option<Values>) -> Result<Conclusion> {
+    pub(super) fn finish_run(
+        &mut self,
+        exit_code: Option<i32>,
+        values: Option<Values>,
+    ) -> Result<RunSummary> {
         let manifest = self.workdir.manifest().map_err(|error| self.with_folder_kept(error))?;
-        let conclusion = match manifest.as_ref().filter(|manifest| !manifest.only_looks) {
+        let summary = match manifest.as_ref().filter(|manifest| !manifest.read_only) {
             Some(manifest) => self.store_run(manifest, exit_code, values.as_ref()),
-            None => Ok(Conclusion::default()),
+            None => Ok(RunSummary::default()),
         };
-        let conclusion = conclusion.map_err(|error| self.with_folder_kept(error))?;
+        let summary = summary.map_err(|error| self.with_folder_kept(error))?;
         self.workdir.clear(manifest.as_ref().map(|manifest| &manifest.snapshot))?;
-        Ok(conclusion)
+        Ok(summary)
     }
 
     pub(super) fn with_folder_kept(&self, error: Error) -> Error {
@@ -58,23 +62,23 @@ impl Module<'_> {
         manifest: &Manifest,
         exit_code: Option<i32>,
         values: Option<&Values>,
-    ) -> Result<Conclusion> {
+    ) -> Result<RunSummary> {
         let has_state_file = self.store_state_file(manifest, values)?;
         let files = self.workdir.changing_command();
         let mut journal = Journal::read(&files.stdout())?;
-        let verdict = RunResult::of(&journal, &files, exit_code)?;
-        let (succeeded, errors) = (verdict.succeeded, journal.errors.clone());
-        let mut troubles = Vec::from_iter(self.rescue_state(manifest, &mut journal, values)?);
+        let result = RunResult::of(&journal, &files, exit_code)?;
+        let (succeeded, errors) = (result.succeeded, journal.errors.clone());
+        let mut problems = Vec::from_iter(self.rescue_state(manifest, &mut journal, values)?);
         let last_state = match () {
-            () if !troubles.is_empty() => LastState::Stored,
+            () if !problems.is_empty() => LastState::Stored,
             () if journal.failed_to_save || !has_state_file => LastState::Lost,
             () if self.record.copy.sync == BackendSync::CopyStale => LastState::InBackend,
             () => LastState::Stored,
         };
         self.log_edits_of_run(manifest, &journal)?;
-        if let Some(Identity { lineage, .. }) = self.keeper.identity() {
+        if let Some(Identity { lineage, .. }) = self.recorder.identity() {
             self.record.unstored_lineage =
-                (self.keeper.forgets && self.keeper.resources() > 0).then(|| lineage.clone());
+                (self.recorder.skips_storage && self.recorder.resources() > 0).then(|| lineage.clone());
         }
         // Only `--force` gets an apply this far, and one that did nothing has not used it up.
         if self.record.attempt.as_ref().is_some_and(|attempt| !attempt.only_imports)
@@ -82,16 +86,16 @@ impl Module<'_> {
         {
             self.record.untracked.clear();
         }
-        let doubtful = verdict.doubtful_creates(&journal, last_state);
+        let doubtful = result.doubtful_creates(&journal, last_state);
         if !doubtful.is_empty() {
             let before = Inventory::of(self.state_before(manifest)?.as_deref())?;
-            let missing = self.keeper.inventory()?.lacks(&doubtful, &before);
+            let missing = self.recorder.inventory()?.lacks(&doubtful, &before);
             if !missing.is_empty() {
                 self.record.untracked.retain(|known| {
                     !missing.iter().any(|new| (&new.address, &new.id) == (&known.address, &known.id))
                 });
                 self.record.untracked.extend(missing);
-                troubles.push(self.untracked_error());
+                problems.push(self.untracked_error());
             }
         }
         if succeeded || journal.touched {
@@ -99,7 +103,7 @@ impl Module<'_> {
         }
         self.settle_attempt(manifest, succeeded, &journal)?;
         self.save()?;
-        Ok(Conclusion { touched: journal.touched, errors, troubles })
+        Ok(RunSummary { touched: journal.touched, errors, problems })
     }
 
     pub(super) fn state_before(&self, manifest: &Manifest) -> Result<Option<Vec<u8>>> {
@@ -113,17 +117,17 @@ impl Module<'_> {
         let Some(file) = manifest.place.file(&self.workdir.module(&manifest.snapshot)) else {
             return Ok(true);
         };
-        let is_held = matches!(manifest.place, StatePlace::Held(_));
+        let is_held = matches!(manifest.place, StatePlace::Database(_));
         if !is_held && self.record.copy.sync == BackendSync::BackendBehind {
             return Ok(true);
         }
         let content = read_file(&file)?.unwrap_or_default();
-        let stored = if is_held { self.keeper.offer(content) } else { self.keeper.copy(content) };
+        let stored = if is_held { self.recorder.offer(content) } else { self.recorder.copy(content) };
         let is_whole = stored.map_err(|error| error.within(file.display()))?;
-        if let Some(encrypted) = self.keeper.encrypted().map(<[u8]>::to_vec) {
+        if let Some(encrypted) = self.recorder.encrypted().map(<[u8]>::to_vec) {
             let state = self.in_run_folder(manifest, values, &mut |run| run.decrypt(&encrypted))?;
-            self.keeper.copy(state.content)?;
-            if let Some(state) = self.keeper.blob().filter(|_| is_held) {
+            self.recorder.copy(state.content)?;
+            if let Some(state) = self.recorder.blob().filter(|_| is_held) {
                 self.record.encrypted =
                     Some(EncryptedFile { file: self.host.write_blob(&encrypted)?, state });
             }
@@ -150,10 +154,10 @@ impl Module<'_> {
         if let Some(encrypted) = &encrypted {
             state = self.in_run_folder(manifest, values, &mut |run| run.decrypt(encrypted))?;
         }
-        self.keeper.rescue(state)?;
+        self.recorder.rescue(state)?;
         self.record.copy.note(SyncEvent::NotSaved(&manifest.place));
         // On a full disk there may be no room for it, and the stored state is enough.
-        let written = write_file(&kept, encrypted.as_deref().unwrap_or(&self.keeper.starting_state()));
+        let written = write_file(&kept, encrypted.as_deref().unwrap_or(&self.recorder.starting_state()));
         let also =
             written.map_or_else(|_| String::new(), |()| format!(", and kept it as {}", kept.display()));
         Ok(Some(
@@ -178,7 +182,7 @@ impl Module<'_> {
             let outputs =
                 if journal.is_json { journal.outputs.iter().cloned().collect() } else { declared() };
             self.record.finish(attempt, outputs);
-        } else if !journal.touched && (attempt.before.is_some() || self.keeper.resources() == 0) {
+        } else if !journal.touched && (attempt.before.is_some() || self.recorder.resources() == 0) {
             // It changed nothing, so a source that cannot even be planned does not block a destroy.
             self.record.applied = attempt.before;
             // The earlier source may not have the key that this run has written the file with.
@@ -187,8 +191,9 @@ impl Module<'_> {
         } else if let Some(baseline) =
             self.request.baseline.clone().filter(|_| attempt.before.is_some() && journal.is_json)
         {
-            let unreached = self.record.unreached.get_or_insert(Unreached { baseline, reached: Vec::new() });
-            unreached.reached.extend(journal.reached.iter().cloned());
+            let failed_applies =
+                self.record.failed_applies.get_or_insert(FailedApplies { baseline, reached: Vec::new() });
+            failed_applies.reached.extend(journal.reached.iter().cloned());
         }
         self.host.checkpoint(Checkpoint::Applied)?;
         let unfinished =

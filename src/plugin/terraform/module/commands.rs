@@ -2,11 +2,11 @@
 
 use super::Module;
 use super::checks::plan_checked;
+use super::desired::{ModuleSettings, Source};
 use super::origin::Origin;
 use super::record::{Applied, Attempt, EngineChoice};
-use super::session::Intent;
+use super::session::RunMode;
 use super::state_copy::SyncEvent;
-use super::wanted::{ModuleSettings, Source};
 use crate::model::{Error, Level, Result};
 use crate::plugin::fields::Fields;
 use crate::plugin::terraform::checks::Checks;
@@ -46,12 +46,12 @@ impl Module<'_> {
             outputs: None,
         };
         let ran = self
-            .session(source.visit(&values, Intent::Apply(Box::new(attempt))), &mut |run| {
+            .session(source.run_spec(&values, RunMode::Apply(Box::new(attempt))), &mut |run| {
                 match checks.need_a_plan() {
                     true => plan_checked(run, &PlanOptions::default(), &checks, &secrets)?,
                     false => checks.on_source(run, &secrets)?,
                 }
-                if !run.keeper.inventory()?.has(&address) {
+                if !run.recorder.inventory()?.has(&address) {
                     run.workdir.note_edits(&[Edit::Import { address: address.clone() }])?;
                 }
                 run.import(&address, &id)
@@ -59,13 +59,13 @@ impl Module<'_> {
             .result;
         let published = self.publish().and_then(|_| self.publish_source());
         ran.and(published)?;
-        let state = self.keeper.inventory()?;
+        let state = self.recorder.inventory()?;
         self.record
             .untracked
             .retain(|untracked| !state.has(&untracked.address) || untracked.address != address);
         self.save()?;
         self.host.log(Level::Info, &format!("Imported {address}"));
-        self.baseline = self.keeper.blob().filter(|_| !self.keeper.forgets);
+        self.baseline = self.recorder.blob().filter(|_| !self.recorder.skips_storage);
         self.publish().and_then(|_| self.find_drift().map(drop))
     }
 
@@ -79,12 +79,12 @@ impl Module<'_> {
         let mut work = |run: &mut Run| run.unlock(&id);
         if let Some(applied) = self.record.applied.clone() {
             let values = self.with_current_secrets(&applied.values);
-            return self.session(applied.visit(values, Intent::Tend), &mut work).result;
+            return self.session(applied.run_spec(values, RunMode::FreshInit), &mut work).result;
         }
         self.follow_engine()?;
         let ModuleSettings { origin, values, .. } = self.read_settings()?;
         let source = self.source(origin.ok_or_else(Origin::missing)?)?;
-        self.session(source.visit(&values, Intent::Tend), &mut work).result
+        self.session(source.run_spec(&values, RunMode::FreshInit), &mut work).result
     }
 
     /// Takes the engine in the input `installation_source`, if that can plan the Module.
@@ -95,12 +95,12 @@ impl Module<'_> {
         self.record.engine_choice = Some(EngineChoice { program, instead_of });
         self.follow_engine()?;
         if let Some(applied) = self.record.applied.clone() {
-            let visit = applied.visit(self.with_current_secrets(&applied.values), Intent::Tend);
-            let mut try_out = |run: &mut Run| match run.is_hosted() {
+            let run_spec = applied.run_spec(self.with_current_secrets(&applied.values), RunMode::FreshInit);
+            let mut trial_plan = |run: &mut Run| match run.is_hosted() {
                 true => Ok(()),
                 false => run.plan(&PlanOptions { without_refresh: true, ..PlanOptions::default() }).map(drop),
             };
-            self.session(visit, &mut try_out)
+            self.session(run_spec, &mut trial_plan)
                 .result
                 .map_err(|error| error.help("the Module keeps its engine"))?;
         }
