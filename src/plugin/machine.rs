@@ -8,6 +8,7 @@ use super::terraform::SharedInits;
 use crate::model::{Context, DeploymentKey, Host, Level, Result};
 use crate::source::{Fetcher, PINS, Watch};
 
+/// A `Machine` gives an operation what it needs of the computer that runs it: the home folder and a fetcher.
 #[derive(Clone)]
 pub struct Machine {
     pub home: PathBuf,

@@ -95,7 +95,7 @@ pub fn refusals(node: &Node, properties: &Map) -> Vec<Error> {
     creations(node, properties).filter_map(refusal).collect()
 }
 
-/// Those whose names the plan alone gives.
+/// Returns the secrets that the node sets, as far as their names are known before it runs.
 pub fn secrets_written(node: &Node) -> Vec<String> {
     let names = |(kind, settings)| match kind {
         Kind::RsaKey => rsa_key::KeySettings::read(&settings).map(|settings| settings.secrets_named()),

@@ -95,12 +95,12 @@ pub fn remove(machine: &Machine, record: &KeyRecord) -> Result<()> {
     own.keys().try_for_each(|name| record.host.delete_secret(name))
 }
 
-/// For a key pair that is given none.
+/// Returns the name of a key pair that the blueprint does not name.
 pub fn default_key_name(deployment_id: &str, instance_id: &str) -> String {
     format!("{deployment_id}-{}", spelling(instance_id))
 }
 
-/// For a password that is given none.
+/// Returns the name of a password that the blueprint does not name.
 pub fn default_password_name(deployment_id: &str, instance_id: &str) -> String {
     format!("ps_{deployment_id}_{}", spelling(instance_id))
 }

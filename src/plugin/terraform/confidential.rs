@@ -77,7 +77,7 @@ pub(super) fn report_sensitive_variables(names: &[String], published: &mut Map) 
         .insert(SENSITIVE_VARIABLES, names.iter().map(|name| name.as_str().into()).collect::<Vec<Value>>());
 }
 
-/// The names of those that an operation has found in its module.
+/// Takes out the names of the sensitive variables that an operation has found in its module.
 pub fn take_sensitive_variables(published: &mut Map) -> Vec<String> {
     let names = published.remove(SENSITIVE_VARIABLES).unwrap_or_default();
     names.children().filter_map(Value::as_str).map(str::to_owned).collect()
@@ -104,7 +104,7 @@ pub fn mark_parameters(parameters: &mut Map, sensitive: &[(String, String)]) {
     }
 }
 
-/// Each as a node and a name, for the Modules whose source is among the blueprint's files in `root`. A source that
+/// Returns the node and name of each sensitive variable, for the Modules whose source is in `root`. A source that
 /// cannot be read has none: saying why is left to the run that needs it.
 pub fn sensitive_variables_in(
     blueprint: &Blueprint,

@@ -1,4 +1,4 @@
-//! Reads the variables, outputs and backend that a module declares, without an engine.
+//! Reads a module's configuration files without an engine: its variables, outputs, backend and module calls.
 
 mod json;
 mod literal;
@@ -27,6 +27,7 @@ const ENDINGS: [(&str, &str); 2] = [(".tf", ".tofu"), (".tf.json", ".tofu.json")
 /// The parser recurses, and no real module comes near this.
 const DEEPEST: usize = 100;
 
+/// This holds what the configuration files of one module declare, without its child modules.
 #[derive(Default, PartialEq)]
 pub struct Declarations {
     pub variables: IndexMap<String, Declared>,
@@ -45,10 +46,10 @@ pub struct Declarations {
     pub has_state: bool,
 }
 
-/// The arguments of a `variable` or `output` block. One that is left out is `None`.
+/// This holds the arguments of a `variable` or `output` block. One that is left out is `None`.
 #[derive(Default, PartialEq)]
 pub struct Declared {
-    /// As it is written.
+    /// The type constraint, as it is written.
     pub type_text: Option<String>,
     pub default: Option<DefaultValue>,
     pub description: Option<String>,
@@ -57,6 +58,7 @@ pub struct Declared {
     pub is_set_by_file: bool,
 }
 
+/// This is a variable's default, as far as kedge can read it without an engine.
 #[derive(PartialEq)]
 pub enum DefaultValue {
     Plain(Value),
@@ -65,7 +67,7 @@ pub enum DefaultValue {
 }
 
 impl Declarations {
-    /// Of the module that a Module with this source would run. What its variable files set counts as a default.
+    /// Reads the module that a node with this source would run. What its variable files set counts as a default.
     pub fn of(fetched: &Fetched, source_path: &str, location: &str) -> Result<Self> {
         let (root, module) = find_module(fetched, source_path, location)?;
         let folder = root.join(module);

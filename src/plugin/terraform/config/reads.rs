@@ -33,7 +33,7 @@ pub(super) enum File {
     Text(String),
 }
 
-/// In the module or in a child module that `init` has installed. One in a `check` block bears on no resource.
+/// Looks in the module and the child modules that `init` has installed. A data source in a `check` block does not count.
 pub fn has_data_sources(module: &Path, flavor: Flavor) -> Result<bool> {
     let cannot = || format!("cannot read {INSTALLED_MODULES}");
     let children = match fs::read(module.join(INSTALLED_MODULES)) {

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{DefaultValue, literal, parse, read_text};
 use crate::model::{Context, Error, Result};
 
-/// In the order in which the engine reads them, so the last of a name holds.
+/// Returns the values in the order in which the engine reads them, so the last of a name holds.
 pub fn automatic_values(folder: &Path) -> Result<Vec<(String, DefaultValue)>> {
     let entries: Vec<_> =
         fs::read_dir(folder).and_then(Iterator::collect).context(|| "cannot read the module")?;

@@ -12,6 +12,7 @@ use crate::model::{Context, Map, Result, without_password};
 use crate::plugin::Machine;
 use crate::plugin::programs::on_path;
 
+/// This is a place from which the user's CLI configuration has the engine install providers.
 pub enum ProviderSource {
     Registries,
     Folder(PathBuf),

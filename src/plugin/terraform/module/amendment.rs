@@ -38,7 +38,7 @@ pub struct Pin {
     pub(super) state: Option<BlobId>,
 }
 
-/// What a revision can keep of an instance.
+/// This says what a revision can keep of an instance, so that a rollback can return to it.
 pub enum Kept {
     Nothing,
     Pin(Json),
@@ -54,9 +54,10 @@ pub(super) struct Amendment {
     unlogged: UnloggedHistory,
 }
 
+/// This holds a Module's record as an update or a rollback would leave it.
 #[derive(Clone)]
 pub struct Amended {
-    /// For `OperationOptions::amendment`, while the change is only a draft.
+    /// What `OperationOptions::amendment` carries while the change is only planned.
     pub amendment: Json,
     pub record: Json,
     /// The settings whose override is dropped.
@@ -95,7 +96,7 @@ pub fn fingerprints_of(record: Option<&Json>) -> Result<[BlobId; 2]> {
     Ok([to_json(&source)?, to_json(&overrides)?].map(|json| BlobId::of(json.to_string().as_bytes())))
 }
 
-/// For a node whose properties go from `old` to `new`, or that goes back to a pin with its state. None if nothing changes.
+/// Amends a record for properties that go from `old` to `new`, or for a rollback to `pin`. Returns None if nothing changes.
 pub fn amended(
     record: Option<&Json>,
     old: &Map,

@@ -65,7 +65,7 @@ impl Module<'_> {
         if ended.would_move_state { ended.result } else { Ok(()) }
     }
 
-    /// They exist, and the next apply replaces them.
+    /// Adds the tainted resources to the error, because they exist and the next apply replaces them.
     fn report_tainted(&self, error: Error) -> Error {
         match self.recorder.inventory().map(|state| state.tainted) {
             Ok(tainted) if tainted.is_empty() => error,
@@ -180,7 +180,7 @@ impl Module<'_> {
         self.save()
     }
 
-    /// For an apply that would change nothing, and so is not run.
+    /// Records an apply that would change nothing, without running it.
     fn take_as_applied(&mut self, applied: Applied, attempt: Attempt) -> Result<()> {
         self.host.log(Level::Info, "Nothing to apply");
         let was_unfinished = attempt.before.as_ref().is_some_and(|before| before.finished_by.is_none());

@@ -15,7 +15,7 @@ impl Module<'_> {
         Checks::enabled(self.request, self.machine, self.host)
     }
 
-    /// For a run that applies a source, or plans to.
+    /// Returns the planner for a run that applies a source or plans to, with the Module's checks.
     pub(super) fn planner_with_checks(&self, desired: &Values) -> Result<Planner> {
         Ok(Planner { checks: self.checks()?, ..self.planner(Some(desired)) })
     }

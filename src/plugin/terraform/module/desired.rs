@@ -38,7 +38,7 @@ impl Source {
         RunSpec { snapshot: &self.snapshot, values: values.clone(), files, mode }
     }
 
-    /// As it may be shown.
+    /// Returns the location without its password, so that it may be shown.
     pub fn location_of(origin: &Origin) -> Value {
         let location = origin.location();
         Value { secret: location.secret, ..without_password(&as_text(&location)).into() }
@@ -73,7 +73,7 @@ impl Module<'_> {
         Ok(ModuleSettings { reload, origin, values, is_known })
     }
 
-    /// None while it is unknown.
+    /// Returns the engine that the engine node names, or None while that is unknown.
     pub(super) fn engine_of_node(&self) -> Result<Option<EngineSpec>> {
         let known =
             self.request.peer_properties.as_ref().filter(|engine| engine.values().all(Value::is_known));

@@ -5,9 +5,9 @@ use super::session::{RestoredFiles, Work};
 use crate::model::Result;
 use crate::plugin::terraform::run::{Initialised, Run};
 
-/// How `init` was done without.
+/// Says that `init` was skipped, so that it can still be run if the engine asks for it.
 pub struct SkippedInit {
-    /// From before.
+    /// The lock file that the module had before one was borrowed.
     lock_file: Option<Vec<u8>>,
 }
 

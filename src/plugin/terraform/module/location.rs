@@ -14,13 +14,15 @@ use crate::plugin::terraform::config::{Declarations, has_computed_backend};
 use crate::plugin::terraform::run::{Run, Workdir};
 use crate::plugin::terraform::state::StatePlace;
 
+/// This says where a Module's state is or would be, and which state is there.
 #[derive(Serialize, Deserialize)]
 pub struct StateLocation {
     place: StatePlace,
-    /// Of the state that is there, if that is known.
+    /// The lineage of the state that is there, if it is known.
     lineage: Option<String>,
 }
 
+/// This says in which way two Modules have the same state.
 #[derive(Clone, Copy)]
 pub enum Overlap {
     SameState,
@@ -63,7 +65,7 @@ impl fmt::Display for StateLocation {
 }
 
 impl Module<'_> {
-    /// One that has resources stays where it is, and so has no answer. That it would move is a `Conflict`.
+    /// Answers where the state would be. A Module with resources gives no answer, or a `Conflict` if its state would move.
     pub fn locate_state(&mut self) -> Result<()> {
         self.record.is_draft = true;
         let ModuleSettings { origin, values, .. } = self.read_settings()?;

@@ -65,7 +65,7 @@ impl Module<'_> {
         self.as_applied(&applied, |run| run.pull()).and_then(|()| self.publish().map(drop))
     }
 
-    /// With its functions as written, so that a secret in it is read anew each time.
+    /// Returns the new backend with its functions unevaluated, so that a secret in it is read anew each time.
     fn new_backend(&self) -> Result<Map> {
         let inputs = Fields::of(&self.request.inputs);
         let as_written = |name: &str| -> Result<Map> {

@@ -75,7 +75,7 @@ pub struct Module<'a> {
     baseline: Option<BlobId>,
     recorder: StateRecorder<'a>,
     workdir: Workdir,
-    /// Those that go into the module.
+    /// The secrets that go into the module, which are masked in all that comes out of it.
     secrets: Secrets,
 }
 

@@ -19,7 +19,7 @@ use crate::plugin::terraform::run::{PlanOptions, Run, WrittenFiles};
 /// How one run is to plan, and what it has to respect.
 pub struct Planner {
     pub destroys: bool,
-    /// Whatever `skip_refresh` says.
+    /// Whether the plan refreshes even if `skip_refresh` is set.
     pub must_refresh: bool,
     pub targets: Vec<String>,
     pub replace: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Planner {
     pub checks: Checks,
     /// All that it may do, if a plan has shown that and cannot itself be applied.
     pub shown: Option<Vec<(String, String)>>,
-    /// From `OperationOptions::shown`. What goes beyond it is left for another plan.
+    /// The actions that the approved plan has shown. What goes beyond them is left for another plan.
     pub limit: Option<ShownActions>,
 }
 
@@ -37,15 +37,15 @@ pub struct Planner {
 pub struct NewPlan {
     pub plan: EnginePlan,
     json: Vec<u8>,
-    /// Whether the engine says so. An old one lists every output as new.
+    /// Whether the engine reports changes. An old one lists every output as new.
     may_have_changes: bool,
 }
 
-/// What outlasts the working folder.
+/// The parts of a plan that are stored, and so outlast the working folder.
 pub struct StoredPreview {
     preview: Preview,
     plan: SavedPlan,
-    /// For `terraform_plan`: the plan as JSON and as text.
+    /// The plan as JSON and as text, which `terraform_plan` publishes.
     shown: Option<[Value; 2]>,
 }
 
@@ -175,7 +175,7 @@ impl Planner {
     ) -> Result<StoredPreview> {
         self.check_addresses(&new_plan.plan)?;
         let host = run.host;
-        let document = marked_document(&new_plan.json, &mut self.secrets)?;
+        let document = marked_document(&new_plan.json, run.sensitive_variables(), &mut self.secrets)?;
         let write =
             |json: serde_json::Result<Vec<u8>>| host.write_blob(&json.context(|| "cannot store the plan")?);
         let documents = PlanDocuments {
@@ -335,7 +335,7 @@ impl Module<'_> {
         Ok(())
     }
 
-    /// A plan leaves some of them unmarked.
+    /// Learns the secrets in the state, because a plan leaves some of them unmarked.
     fn learn_state_secrets(&mut self) -> Result<()> {
         crate::plugin::terraform::state::Baseline::read(&self.recorder.starting_state(), &mut self.secrets)
             .map(drop)

@@ -6,7 +6,7 @@ use crate::plugin::terraform::plan::EnginePlan;
 use crate::plugin::terraform::state::{Edit, Mark};
 
 impl Module<'_> {
-    /// Those of the last apply count too, so that one change cannot both lift a protection and destroy.
+    /// The patterns of the last apply count too, so that one change cannot both lift a protection and destroy.
     pub(super) fn protected_patterns(&self, desired: Option<&Values>) -> Globs {
         let (current, applied) = (self.current_values().ok(), self.record.applied.as_ref());
         let all = desired.into_iter().chain(&current).chain(applied.map(|applied| &applied.values));
@@ -29,7 +29,7 @@ impl Module<'_> {
         if self.request.options.allow_protected { Globs::default() } else { self.protected_patterns(desired) }
     }
 
-    /// For a destroy of everything, which needs no plan to tell.
+    /// Refuses to destroy everything if anything is protected. That needs no plan.
     pub(super) fn check_may_destroy_all(&mut self) -> Result<()> {
         let guard = self.guard(None);
         if guard.0.is_empty() {

@@ -20,7 +20,7 @@ use crate::plugin::terraform::state::{EditLog, StatePlace, Untracked};
 pub struct Record {
     pub engine: Option<EngineSpec>,
     pub engine_choice: Option<EngineChoice>,
-    /// From reloads that succeeded.
+    /// The settings that successful reloads have laid over the node's properties.
     pub overrides: Overrides,
     pub staged: Option<Staged>,
     pub applied: Option<Applied>,
@@ -35,11 +35,11 @@ pub struct Record {
     pub untracked: Vec<Untracked>,
     #[serde(flatten)]
     pub copy: StateCopy,
-    /// Of earlier applies. A state can go on holding a secret after it has been changed.
+    /// The secrets that earlier applies used. A state can go on holding a secret after it has been changed.
     pub former_secrets: Vec<Value>,
-    /// From the providers' schemas, if an engine has run that does not mark them itself.
+    /// What the providers' schemas call sensitive. It is read only for an engine that does not mark that itself.
     pub sensitive_attributes: SensitiveAttributes,
-    /// As of the last apply that succeeded.
+    /// The `protect` patterns of the last apply that succeeded.
     pub protected: Globs,
     /// The last values of outputs that an old engine has dropped in a refresh.
     pub lost_outputs: serde_json::Map<String, serde_json::Value>,
@@ -49,12 +49,12 @@ pub struct Record {
     pub pin: Option<Pin>,
     pub encrypted: Option<EncryptedFile>,
     pub edits: EditLog,
-    /// What a rollback has to know beside that log.
+    /// The state edits from before `edits` was kept, which a rollback has to undo too.
     #[serde(skip_serializing_if = "UnloggedHistory::is_empty")]
     pub unlogged: UnloggedHistory,
     /// Whether its backend held resources before its first apply.
     pub has_adopted_state: bool,
-    /// Of a state that has resources and is not stored. It shows whether another place holds the same state.
+    /// The lineage of a state that has resources but is not stored. It shows whether another place holds that state.
     pub unstored_lineage: Option<String>,
     /// Whether it describes what only may come, and must not be stored.
     #[serde(skip)]
@@ -70,7 +70,7 @@ pub struct EncryptedFile {
     pub state: BlobId,
 }
 
-/// From `update_terraform_binary`. It holds until the blueprint names another engine.
+/// The engine that `update_terraform_binary` chose. It holds until the blueprint names another engine.
 #[derive(Serialize, Deserialize)]
 pub struct EngineChoice {
     pub program: Program,
@@ -119,7 +119,7 @@ pub struct Applied {
     pub values: Values,
     /// The outputs that the module declares.
     pub outputs: Vec<String>,
-    /// Set once it has succeeded.
+    /// The task that applied it, once the apply has succeeded.
     pub finished_by: Option<TaskId>,
     #[serde(default)]
     pub origin: Option<Origin>,
@@ -134,7 +134,7 @@ impl Record {
         record.context(|| "cannot read what is stored about the module").map(Option::unwrap_or_default)
     }
 
-    /// None if it is not of the stored `state`. A rollback has none either, since the revision may have another key.
+    /// Returns the encrypted file of the stored `state`. A rollback gets none, since its revision may have another key.
     pub fn encrypted_file(&self, state: impl FnOnce() -> Option<BlobId>) -> Option<BlobId> {
         let encrypted = self.encrypted.as_ref().filter(|_| self.pin.is_none())?;
         (state().as_ref() == Some(&encrypted.state)).then(|| encrypted.file.clone())

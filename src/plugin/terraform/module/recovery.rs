@@ -16,7 +16,7 @@ use crate::process;
 const LONGEST_PULL: Duration = Duration::from_secs(20);
 
 impl Module<'_> {
-    /// An operation waits for an engine that is still alive. A mere look does not, unless it is to stop it.
+    /// An operation waits for an engine that is still alive. A request that only recovers does not, unless it is to stop it.
     pub(super) fn recover(&mut self) -> Result<()> {
         if !self.workdir.has_run()? {
             return self.give_up_on_lost_run();

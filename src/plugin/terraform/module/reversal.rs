@@ -30,7 +30,7 @@ pub struct Reversed {
 }
 
 impl Module<'_> {
-    /// For an apply. None unless it is a rollback with something to undo.
+    /// Returns the state edits that an apply must undo first. Only a rollback has any.
     pub(super) fn reversal(&mut self) -> Result<Option<Reversal>> {
         let goes_back = self.request.options.when != When::Always;
         let Some(pin) = self.record.pin.clone().filter(|_| goes_back) else {
@@ -54,7 +54,7 @@ impl Module<'_> {
         self.unless_idle(Reversal { imported: imported(&edits, existed), edits, earlier })
     }
 
-    /// For a destroy. None unless it is part of a rollback, and something was imported.
+    /// Returns the imports that a destroy must undo first. Only the destroy of a rollback has any.
     pub(super) fn reversal_of_imports(&mut self) -> Result<Option<Reversal>> {
         if !self.request.options.rolls_back {
             return Ok(None);

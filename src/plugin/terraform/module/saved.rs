@@ -16,7 +16,7 @@ use crate::plugin::terraform::state::{Edit, StatePlace};
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Saved {
-    /// If the source was fetched for it, and so may have moved since.
+    /// The source, if it was fetched for this plan and so may have changed since.
     pub fetched: Option<(Origin, Snapshot)>,
     /// None if it was deferred, or there was nothing to ask the engine.
     pub plan: Option<SavedPlan>,
@@ -31,7 +31,7 @@ pub struct SavedPlan {
     /// The engine accepts a plan only beside the very same lock file.
     pub written: WrittenFiles,
     pub engine: String,
-    /// Of the empty state that a first plan starts from.
+    /// The lineage of the empty state that a first plan starts from.
     pub seed_lineage: String,
     /// A hash of what the user's backend held.
     pub backend_state: Option<BlobId>,

@@ -16,8 +16,7 @@ use crate::source::archive;
 
 /// Conceals what `run` gives to sensitive variables, and reports their names, so that what feeds them is marked too.
 pub(super) fn conceal_variables(run: &Run, secrets: &mut Secrets, published: &mut Map) {
-    let module = run.workdir.module(run.snapshot);
-    let names = Declarations::sensitive_variables(&module, run.engine.version.flavor).unwrap_or_default();
+    let names = run.sensitive_variables();
     if names.is_empty() {
         return;
     }
@@ -43,7 +42,7 @@ pub(super) fn with_schemas(run: &mut Run, work: Work) -> Result<()> {
     Ok(())
 }
 
-/// Those that the instance's runs have learnt, and those of every provider that has been asked on this machine.
+/// Returns the sensitive attributes that the instance's runs, or any other on this machine, have learnt from providers.
 pub fn sensitive_attributes_of(record: Option<&Json>, machine: &Machine) -> Result<SensitiveAttributes> {
     Ok(Record::read(record)?.sensitive_attributes_at(machine))
 }
@@ -56,7 +55,7 @@ impl Record {
     }
 }
 
-/// Of the source that was last applied.
+/// Returns the sensitive variables of the source that was last applied.
 pub fn sensitive_variables_of(
     record: Option<&Json>,
     read_blob: impl Fn(&BlobId) -> Result<Vec<u8>>,

@@ -1,4 +1,4 @@
-//! One visit to the working folder: build it, run the engine, and store what is in it on every way out.
+//! Builds a Module's working folder, runs the engine in it, and stores what it left there, however the run ends.
 
 use super::initialising::{init, init_if_needed, work_or_init};
 use super::record::{Applied, Attempt, Record};
@@ -38,12 +38,13 @@ pub enum RunMode {
 #[derive(Clone, Copy)]
 pub enum RestoredFiles<'a> {
     All,
-    /// These are fetched again, as the source is.
+    /// Child modules are fetched again, as the source is.
     WithoutChildModules,
     WithDependenciesOf(&'a WrittenFiles),
     Exactly(&'a WrittenFiles),
 }
 
+/// This says what one session runs: which source, with which values and files, and in which mode.
 pub struct RunSpec<'a> {
     pub snapshot: &'a Snapshot,
     pub values: Values,
@@ -52,14 +53,14 @@ pub struct RunSpec<'a> {
 }
 
 impl RunSpec<'_> {
-    /// The same, for a look that changes nothing.
+    /// Returns the same run as a preview, which changes nothing.
     pub fn as_preview(&self) -> Self {
         Self { values: self.values.clone(), mode: RunMode::Preview, ..*self }
     }
 }
 
 impl Applied {
-    /// Of the source that was applied, with all its files.
+    /// Describes a run of the source that was applied, with all the files that it wrote.
     pub(super) fn run_spec(&self, values: Values, mode: RunMode) -> RunSpec<'_> {
         RunSpec { snapshot: &self.snapshot, values, files: RestoredFiles::All, mode }
     }
@@ -253,7 +254,7 @@ fn push_unsaved_state(run: &mut Run, force: bool) -> Result<()> {
     Ok(())
 }
 
-/// Never to be retried, whatever the operation's settings.
+/// Makes sure that the error is not retried, whatever the operation's settings say.
 pub(super) fn not_retried(error: Error) -> Error {
     if error.kind == ErrorKind::Cancelled { error } else { error.kind(ErrorKind::Failed) }
 }

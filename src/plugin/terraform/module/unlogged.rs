@@ -15,7 +15,7 @@ use crate::plugin::terraform::config::Declarations;
 use crate::plugin::terraform::state::{Edit, Inventory, Mark};
 use crate::source::archive;
 
-/// What happened to an instance after the revision that a rollback goes to, and before there was a log.
+/// This tells a rollback what happened to an instance after its target revision, but before kedge logged state edits.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct UnloggedHistory {
     /// What the later revisions have kept of it.

@@ -10,13 +10,14 @@ pub const MARKED_SIDES: [(&str, &str); 4] = [
     ("config_values", "config_sensitive"),
 ];
 
-/// The whole JSON form of a plan. `secrets` learns what it calls sensitive.
-pub fn marked_document(json: &[u8], secrets: &mut Secrets) -> Result<Value> {
+/// Reads the whole JSON form of a plan. `secrets` learns what it calls sensitive, and the variables in `also_sensitive`.
+pub fn marked_document(json: &[u8], also_sensitive: Vec<String>, secrets: &mut Secrets) -> Result<Value> {
     let document: serde_json::Value = from_deep_json(json).context(|| "cannot read the plan")?;
     let declared = document["configuration"]["root_module"]["variables"].as_object().into_iter().flatten();
     let sensitive: Vec<String> = declared
         .filter(|(_, variable)| variable["sensitive"] == true)
         .map(|(name, _)| name.clone())
+        .chain(also_sensitive)
         .collect();
     let mut document = Value::from(document);
     for name in sensitive {

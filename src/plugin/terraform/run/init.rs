@@ -22,7 +22,7 @@ pub struct Initialised {
 }
 
 impl Run<'_, '_> {
-    /// Before `init`, which would have to reach a server to tell.
+    /// Checks the backend's settings before `init`, which would have to reach a server to do so.
     pub fn check_backend(&self, saves_plans: bool) -> Result<()> {
         let kind = self.backend_kind();
         if kind.is_none() && self.declarations().is_none() {
@@ -151,7 +151,7 @@ impl Run<'_, '_> {
         }
     }
 
-    /// For a folder whose providers are in place.
+    /// Skips `init` in a folder whose providers are already in place.
     pub(super) fn take_as_initialised(&mut self, backend_note: Option<String>) -> Result<Initialised> {
         self.lay_out()?;
         backend_note.iter().try_for_each(|note| write_file(&self.module().join(BACKEND_NOTE), note))?;
@@ -164,7 +164,7 @@ impl Run<'_, '_> {
             && Journal::read(&self.workdir.changing_command().stdout()).is_ok_and(|journal| !journal.touched)
     }
 
-    /// For a lock file that was borrowed.
+    /// Replaces a borrowed lock file with the module's own, or removes it if the module had none.
     pub fn put_lock_file_back(&self, own: Option<&[u8]>) -> Result<()> {
         let path = self.module().join(LOCK_FILE);
         own.map_or_else(|| remove_file(&path), |content| write_file(&path, content))

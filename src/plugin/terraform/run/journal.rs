@@ -32,7 +32,7 @@ pub struct Journal {
     pub outputs: IndexSet<String>,
     /// The addresses that it began to work on.
     pub reached: IndexSet<String>,
-    /// By address.
+    /// How far each create got, by the resource's address.
     pub creates: IndexMap<String, Create>,
     /// The name and actions of each planned change that has not been completed, by address.
     pub unfinished: IndexMap<String, (String, Vec<String>)>,
@@ -162,7 +162,7 @@ impl Journal {
         self.unfinished.insert(address, (name, actions));
     }
 
-    /// For engines without `-json`.
+    /// Reads a line from an engine that has no `-json`.
     fn read_text(&mut self, line: &str) {
         self.completed |= line.starts_with("Apply complete!") || line.starts_with("Destroy complete!");
         self.touched |=

@@ -85,14 +85,14 @@ pub struct RunNotes {
     /// Whether the run was refused because it would leave the state behind in another backend or workspace.
     pub would_move_state: bool,
     pub assumed_role: AssumedRole,
-    /// Those that the engine does not mark itself.
+    /// The sensitive attributes that the engine does not mark itself.
     pub sensitive_attributes: SensitiveAttributes,
 }
 
 pub struct Planned {
-    /// If only to outputs.
+    /// Whether anything would change, even if only an output.
     pub has_changes: bool,
-    /// Of the resources that would change. None for an engine without `-json`.
+    /// The addresses of the resources that would change. None for an engine without `-json`.
     pub addresses: Option<Vec<String>>,
     pub changes_outputs: bool,
     /// Whether a `check` block may have failed.
@@ -200,13 +200,13 @@ impl Run<'_, '_> {
         self.write_backend(state, force).and_then(|()| self.pull())
     }
 
-    /// The same, and stores nothing.
+    /// Writes to the user's backend as `push` does, but stores no copy.
     pub fn write_backend(&mut self, state: &[u8], force: bool) -> Result<()> {
         self.execute(Command::PushState { file: &self.workdir.write("pushed.tfstate", state)?, force }, None)
             .map(drop)
     }
 
-    /// Takes a copy of a remote state afterwards, whether or not the command worked. A file is read when the run is concluded.
+    /// Takes a copy of a remote state afterwards, whether or not the command worked. A file is read when the run is finished.
     fn change_state(&mut self, command: Command<'_>) -> Result<()> {
         self.notes.pulled = false;
         let ran = self.execute(command, None).map(drop);
@@ -224,6 +224,10 @@ impl Run<'_, '_> {
     /// None for a module that cannot be read, whose faults are the engine's to report.
     pub fn declarations(&self) -> Option<Declarations> {
         Declarations::in_folder(&self.module(), self.engine.version.flavor).ok()
+    }
+
+    pub fn sensitive_variables(&self) -> Vec<String> {
+        Declarations::sensitive_variables(&self.module(), self.engine.version.flavor).unwrap_or_default()
     }
 
     fn module(&self) -> PathBuf {

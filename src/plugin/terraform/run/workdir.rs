@@ -43,8 +43,7 @@ pub struct Manifest {
     /// The stored state from before the run.
     pub started_from: Option<BlobId>,
     /// Whether there will be nothing to store.
-    #[serde(default)]
-    #[serde(rename = "only_looks")]
+    #[serde(default, rename = "only_looks")]
     pub read_only: bool,
     /// The hash of the encrypted state file that the run starts from.
     #[serde(default)]
@@ -78,7 +77,7 @@ impl Workdir {
         self.source().join(&snapshot.module).components().collect()
     }
 
-    /// Of the command that changes the state. No other command overwrites its output.
+    /// Returns the output files of the command that changes the state. No other command overwrites them.
     pub fn changing_command(&self) -> Files {
         Files(self.run().join("change"))
     }

@@ -13,6 +13,7 @@ use crate::model::{BlobId, Checkpoint, Context, Host, Request, Result, StateVers
 
 const LARGE: usize = 4 << 20;
 
+/// This holds a Module's latest state during an operation, and stores each new version of it.
 pub struct StateRecorder<'a> {
     host: Option<&'a dyn Host>,
     /// The latest state that kedge can read.
@@ -21,14 +22,14 @@ pub struct StateRecorder<'a> {
     encrypted: Option<StateFile>,
     /// The hash of the encrypted file that a run starts from. That file holds nothing new.
     pub encrypted_seed: Option<BlobId>,
-    /// Of the empty state that stands in while none is stored.
+    /// The lineage of the empty state that stands in while none is stored.
     pub seed_lineage: String,
     /// Whether it keeps a state only for as long as it lives, and stores just the number of resources.
     pub skips_storage: bool,
     is_unstored: bool,
     /// Whether the next version would take the place of the stored one in the history.
     is_interim: bool,
-    /// As of the last operation.
+    /// The number of resources after the last operation.
     counted: usize,
 }
 
@@ -39,7 +40,7 @@ impl<'a> StateRecorder<'a> {
         Ok(Self { host: Some(host), skips_storage, counted: request.resources, ..Self::discarding(content)? })
     }
 
-    /// For a trial run: it starts from `content`, and stores nothing.
+    /// Returns a recorder for a trial run, which starts from `content` and stores nothing.
     pub fn discarding(content: Option<Vec<u8>>) -> Result<Self> {
         let mut stored = content.map(StateFile::read_whole).transpose()?;
         Ok(Self {
@@ -137,7 +138,7 @@ impl<'a> StateRecorder<'a> {
         self.store_successor(content, false)
     }
 
-    /// As `offer`, for a file that the engine is still at work on.
+    /// Does what `offer` does, for a file that the engine is still at work on.
     pub fn offer_interim(&mut self, path: &Path) -> Result<bool> {
         self.store_successor(read_no_further(path).context(|| "cannot read the state")?, true)
     }

@@ -89,7 +89,7 @@ pub fn part_under(zip: &[u8], folder: &Path) -> zip::result::ZipResult<Vec<u8>> 
     Ok(part.finish()?.into_inner())
 }
 
-/// A zip of the tree, with nothing in it but the location and the module's reach.
+/// A zip of the tree, with nothing in it but the location and the files that the module uses.
 fn pack_wide(tree: &Tree, used_files: &UsedFiles, home: &Path) -> Result<Vec<u8>> {
     let is_wanted = |path: &Path| {
         path.starts_with(&tree.location) || tree.location.starts_with(path) || used_files.touches(path)

@@ -98,7 +98,7 @@ impl Snapshot {
         };
         let fetched_files = origin.files.iter().map(store).collect::<Result<_>>()?;
         let mut used_files = UsedFiles::of(&tree, settings)?;
-        // The links on the way to the module are no part of its reach.
+        // The links on the way to the module are not among the files that it uses.
         used_files.is_open |= tree.location.join(&module) != tree.module;
         fetched.require(|path| used_files.is_open || used_files.touches(path))?;
 

@@ -45,11 +45,11 @@ pub enum Start {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Usage {
     Call,
-    /// By a function such as `file`.
+    /// A function such as `file` reads the path.
     Read,
-    /// Anywhere else in the configuration.
+    /// The path is anywhere else in the configuration.
     Argument,
-    /// In a script, a data file or a node's settings.
+    /// The path is in a script, a data file or a node's settings.
     Text,
 }
 

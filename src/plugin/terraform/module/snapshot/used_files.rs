@@ -1,6 +1,6 @@
 //! Works out which files of a tree a module can read: its own folder, and all that it names beyond that.
 //!
-//! It errs on the side of too much. Where a module may read more than it names, its reach is open.
+//! It errs on the side of too much. Where a module may read more than it names, `is_open` says so.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -15,7 +15,7 @@ use super::{is_configuration, is_left_out};
 use crate::model::{Context, Result, decode_text};
 use crate::source::normalised;
 
-/// As many as Linux follows.
+/// Linux follows no more links than this.
 const MOST_LINKS: usize = 40;
 /// A larger file is data, and is not searched for paths.
 const LARGEST_SCRIPT: u64 = 2_000_000;
@@ -33,7 +33,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// For a source that has nothing around it.
+    /// Returns the tree of a source that has nothing around it.
     pub fn at(root: &Path, module: &Path) -> Result<Self> {
         let real = |path: &Path| path.canonicalize().context(|| cannot_read(path));
         let (root, real_module) = (real(root)?, real(&root.join(module))?);
@@ -44,12 +44,12 @@ impl Tree {
 
 #[derive(Default)]
 pub struct UsedFiles {
-    /// Each with all that is under it. It need not exist.
+    /// Each path stands for all that is under it, and need not exist.
     paths: BTreeSet<PathBuf>,
     pub is_open: bool,
     /// Whether something outside the location is named, and is there.
     pub leaves_location: bool,
-    /// Those of them that are certain to be used: by a module call, or by a function such as `file`.
+    /// The paths outside the location that are certain to be used: by a module call, or by a function such as `file`.
     pub needed_outside: Vec<PathBuf>,
 }
 
@@ -253,7 +253,7 @@ mod tests {
     const ELSEWHERE: [&str; 6] =
         ["common/main.tf", "lib/main.tf", "data/a.json", "data/b c.txt", "envs/prod/main.tf", "README.md"];
 
-    /// What `envs/dev` covers of `ELSEWHERE`, with `open` at the end if its reach is.
+    /// What `envs/dev` covers of `ELSEWHERE`, with `open` at the end if it may read more.
     fn used_files(files: &[(&str, &str)]) -> String {
         let root = tempfile::tempdir().unwrap();
         let own = files.iter().map(|(name, text)| (format!("envs/dev/{name}"), *text));

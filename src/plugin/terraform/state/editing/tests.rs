@@ -1,3 +1,5 @@
+//! Tests of moving, removing and restoring the objects of a state.
+
 use serde_json::json;
 
 use super::super::edits::imported;
