@@ -5,22 +5,24 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::desired::{ModuleSettings, Source};
 use super::record::Record;
-use super::session::Intent;
-use super::wanted::{ModuleSettings, Source};
+use super::session::RunMode;
 use super::{Module, Values};
 use crate::model::{Answer, Context, Error, ErrorKind, Result, Value};
-use crate::plugin::terraform::declarations::{Declarations, has_computed_backend};
-use crate::plugin::terraform::run::{Run, Workdir, would_move_state};
+use crate::plugin::terraform::config::{Declarations, has_computed_backend};
+use crate::plugin::terraform::run::{Run, Workdir};
 use crate::plugin::terraform::state::StatePlace;
 
+/// This says where a Module's state is or would be, and which state is there.
 #[derive(Serialize, Deserialize)]
 pub struct StateLocation {
     place: StatePlace,
-    /// Of the state that is there, if that is known.
+    /// The lineage of the state that is there, if it is known.
     lineage: Option<String>,
 }
 
+/// This says in which way two Modules have the same state.
 #[derive(Clone, Copy)]
 pub enum Overlap {
     SameState,
@@ -40,7 +42,7 @@ impl StateLocation {
     }
 
     pub fn is_in_a_backend(&self) -> bool {
-        !matches!(self.place, StatePlace::Held(_))
+        !matches!(self.place, StatePlace::Database(_))
     }
 
     pub fn overlap_with(&self, old: &Self) -> Option<Overlap> {
@@ -63,14 +65,14 @@ impl fmt::Display for StateLocation {
 }
 
 impl Module<'_> {
-    /// One that has resources stays where it is, and so has no answer. That it would move is a `Conflict`.
+    /// Answers where the state would be. A Module with resources gives no answer, or a `Conflict` if its state would move.
     pub fn locate_state(&mut self) -> Result<()> {
         self.record.is_draft = true;
         let ModuleSettings { origin, values, .. } = self.read_settings()?;
         self.follow_engine()?;
         let source = self.source(origin.ok_or_else(|| not_known_yet("source"))?)?;
         let applied = self.record.applied.as_ref();
-        let is_settled = applied.is_some() && self.keeper.resources() > 0;
+        let is_settled = applied.is_some() && self.recorder.resources() > 0;
         if applied.is_some_and(|applied| {
             applied.snapshot.has_same_files(&source.snapshot)
                 && applied.values.is_placed_as(&values)
@@ -81,18 +83,18 @@ impl Module<'_> {
         }
         let has_backend = self.has_backend(&source, &values)?;
         if is_settled {
-            if !has_backend && matches!(self.record.place, StatePlace::Held(_)) {
+            if !has_backend && matches!(self.record.place, StatePlace::Database(_)) {
                 return Ok(());
             }
-            let initialised = self.session(source.visit(&values, Intent::Preview), &mut |_| Ok(())).result;
-            return initialised.or_else(|error| match error {
-                _ if would_move_state(&error) => Err(error.kind(ErrorKind::Conflict)),
+            let ended = self.session(source.run_spec(&values, RunMode::Preview), &mut |_| Ok(()));
+            return ended.result.or_else(|error| match error {
+                _ if ended.would_move_state => Err(error.kind(ErrorKind::Conflict)),
                 _ if error.kind == ErrorKind::Cancelled => Err(error),
                 // Whatever else is wrong, it will not run on another state than its own.
                 _ => Ok(()),
             });
         }
-        let pushed = self.keeper.identity().filter(|_| self.keeper.resources() > 0);
+        let pushed = self.recorder.identity().filter(|_| self.recorder.resources() > 0);
         let mut found =
             StateLocation { place: StatePlace::default(), lineage: pushed.map(|own| own.lineage.clone()) };
         if has_backend {
@@ -102,7 +104,7 @@ impl Module<'_> {
                     let there = run.read_backend()?.map(|there| there.identity.lineage);
                     // A file that was missing has just been seeded. Its own Module must still find it missing.
                     if let (StatePlace::File(file), true) =
-                        (&run.place, there.as_ref() == Some(&run.keeper.seed_lineage))
+                        (&run.place, there.as_ref() == Some(&run.recorder.seed_lineage))
                     {
                         return std::fs::remove_file(file)
                             .context(|| format!("cannot remove {}", file.display()));
@@ -111,7 +113,7 @@ impl Module<'_> {
                 }
                 Ok(())
             };
-            self.session(source.visit(&values, Intent::Tend), &mut look).result?;
+            self.session(source.run_spec(&values, RunMode::FreshInit), &mut look).result?;
         }
         self.answer =
             Answer::Location(serde_json::to_value(found).context(|| "cannot say where the state is")?);

@@ -8,6 +8,7 @@ use super::origin::Origin;
 use super::overrides::Overrides;
 use super::settings::Values;
 use super::snapshot::Snapshot;
+use super::state_copy::StateCopy;
 use super::unlogged::UnloggedHistory;
 use crate::model::{BlobId, Context, Globs, Result, SensitiveAttributes, TaskId, Value};
 use crate::plugin::terraform::engine::{EngineSpec, Program};
@@ -19,7 +20,7 @@ use crate::plugin::terraform::state::{EditLog, StatePlace, Untracked};
 pub struct Record {
     pub engine: Option<EngineSpec>,
     pub engine_choice: Option<EngineChoice>,
-    /// From reloads that succeeded.
+    /// The settings that successful reloads have laid over the node's properties.
     pub overrides: Overrides,
     pub staged: Option<Staged>,
     pub applied: Option<Applied>,
@@ -32,31 +33,28 @@ pub struct Record {
     /// The reload whose `destroy_previous` has been carried out.
     pub emptied_by: Option<TaskId>,
     pub untracked: Vec<Untracked>,
-    /// The user's backend failed to take the latest state, which only kedge has.
-    pub backend_is_behind: bool,
-    /// The user's backend may have a later state than kedge's copy.
-    pub copy_is_stale: bool,
-    /// Of earlier applies. A state can go on holding a secret after it has been changed.
+    #[serde(flatten)]
+    pub copy: StateCopy,
+    /// The secrets that earlier applies used. A state can go on holding a secret after it has been changed.
     pub former_secrets: Vec<Value>,
-    /// From the providers' schemas, if an engine has run that does not mark them itself.
+    /// What the providers' schemas call sensitive. It is read only for an engine that does not mark that itself.
     pub sensitive_attributes: SensitiveAttributes,
-    /// As of the last apply that succeeded.
+    /// The `protect` patterns of the last apply that succeeded.
     pub protected: Globs,
-    /// `skip_state_storage`, as of the last run.
-    pub keeps_no_state: bool,
     /// The last values of outputs that an old engine has dropped in a refresh.
     pub lost_outputs: serde_json::Map<String, serde_json::Value>,
-    pub unreached: Option<Unreached>,
+    #[serde(rename = "unreached")]
+    pub failed_applies: Option<FailedApplies>,
     /// The source that a rollback is taking it back to.
     pub pin: Option<Pin>,
     pub encrypted: Option<EncryptedFile>,
     pub edits: EditLog,
-    /// What a rollback has to know beside that log.
+    /// The state edits from before `edits` was kept, which a rollback has to undo too.
     #[serde(skip_serializing_if = "UnloggedHistory::is_empty")]
     pub unlogged: UnloggedHistory,
     /// Whether its backend held resources before its first apply.
     pub has_adopted_state: bool,
-    /// Of a state that has resources and is not stored. It shows whether another place holds the same state.
+    /// The lineage of a state that has resources but is not stored. It shows whether another place holds that state.
     pub unstored_lineage: Option<String>,
     /// Whether it describes what only may come, and must not be stored.
     #[serde(skip)]
@@ -72,7 +70,7 @@ pub struct EncryptedFile {
     pub state: BlobId,
 }
 
-/// From `update_terraform_binary`. It holds until the blueprint names another engine.
+/// The engine that `update_terraform_binary` chose. It holds until the blueprint names another engine.
 #[derive(Serialize, Deserialize)]
 pub struct EngineChoice {
     pub program: Program,
@@ -100,7 +98,7 @@ pub struct Attempt {
 /// An apply that fails also stores what it has read of the resources that it never got to. Their drift is
 /// still measured from the state before it.
 #[derive(Serialize, Deserialize)]
-pub struct Unreached {
+pub struct FailedApplies {
     pub baseline: BlobId,
     /// The addresses that failed applies have worked on since.
     pub reached: Vec<String>,
@@ -121,7 +119,7 @@ pub struct Applied {
     pub values: Values,
     /// The outputs that the module declares.
     pub outputs: Vec<String>,
-    /// Set once it has succeeded.
+    /// The task that applied it, once the apply has succeeded.
     pub finished_by: Option<TaskId>,
     #[serde(default)]
     pub origin: Option<Origin>,
@@ -136,7 +134,7 @@ impl Record {
         record.context(|| "cannot read what is stored about the module").map(Option::unwrap_or_default)
     }
 
-    /// None if it is not of the stored `state`. A rollback has none either, since the revision may have another key.
+    /// Returns the encrypted file of the stored `state`. A rollback gets none, since its revision may have another key.
     pub fn encrypted_file(&self, state: impl FnOnce() -> Option<BlobId>) -> Option<BlobId> {
         let encrypted = self.encrypted.as_ref().filter(|_| self.pin.is_none())?;
         (state().as_ref() == Some(&encrypted.state)).then(|| encrypted.file.clone())
@@ -159,7 +157,7 @@ impl Record {
             self.protected = applied.values.protect.clone();
             applied.finished_by = Some(attempt.task);
         }
-        (self.unreached, self.lost_outputs, self.unlogged) = Default::default();
+        (self.failed_applies, self.lost_outputs, self.unlogged) = Default::default();
         (self.overrides, self.last_location, self.pin) = (attempt.overrides, Some(attempt.location), None);
     }
 

@@ -9,14 +9,14 @@ use super::session::Work;
 use crate::model::{BlobId, Level, Map, Result, Secrets, SensitiveAttributes, Value};
 use crate::plugin::Machine;
 use crate::plugin::terraform::confidential::report_sensitive_variables;
-use crate::plugin::terraform::declarations::Declarations;
+use crate::plugin::terraform::config::Declarations;
 use crate::plugin::terraform::engine::Flavor;
-use crate::plugin::terraform::run::{Run, remembered_attributes};
+use crate::plugin::terraform::run::{Run, SOURCE_IN_TREE, remembered_attributes};
 use crate::source::archive;
 
 /// Conceals what `run` gives to sensitive variables, and reports their names, so that what feeds them is marked too.
 pub(super) fn conceal_variables(run: &Run, secrets: &mut Secrets, published: &mut Map) {
-    let names = run.declarations().unwrap_or_default().sensitive_variables();
+    let names = run.sensitive_variables();
     if names.is_empty() {
         return;
     }
@@ -42,7 +42,7 @@ pub(super) fn with_schemas(run: &mut Run, work: Work) -> Result<()> {
     Ok(())
 }
 
-/// Those that the instance's runs have learnt, and those of every provider that has been asked on this machine.
+/// Returns the sensitive attributes that the instance's runs, or any other on this machine, have learnt from providers.
 pub fn sensitive_attributes_of(record: Option<&Json>, machine: &Machine) -> Result<SensitiveAttributes> {
     Ok(Record::read(record)?.sensitive_attributes_at(machine))
 }
@@ -55,7 +55,7 @@ impl Record {
     }
 }
 
-/// Of the source that was last applied.
+/// Returns the sensitive variables of the source that was last applied.
 pub fn sensitive_variables_of(
     record: Option<&Json>,
     read_blob: impl Fn(&BlobId) -> Result<Vec<u8>>,
@@ -63,7 +63,10 @@ pub fn sensitive_variables_of(
 ) -> Result<Vec<String>> {
     let Some(applied) = Record::read(record)?.applied else { return Ok(Vec::new()) };
     let folder = machine.fetcher.temp_dir()?;
-    archive::unpack(Cursor::new(read_blob(&applied.snapshot.archive)?), folder.path())?;
-    let module = folder.path().join(&applied.snapshot.module);
-    Ok(Declarations::in_folder(&module, Flavor::OpenTofu)?.sensitive_variables())
+    let source = folder.path().join(SOURCE_IN_TREE);
+    if let Some(surroundings) = &applied.snapshot.surroundings {
+        archive::unpack(Cursor::new(read_blob(surroundings)?), folder.path())?;
+    }
+    archive::unpack(Cursor::new(read_blob(&applied.snapshot.archive)?), &source)?;
+    Declarations::sensitive_variables(&source.join(&applied.snapshot.module), Flavor::OpenTofu)
 }

@@ -1,61 +1,68 @@
-//! One visit to the working folder: build it, run the engine, and store what is in it on every way out.
+//! Builds a Module's working folder, runs the engine in it, and stores what it left there, however the run ends.
 
 use super::initialising::{init, init_if_needed, work_or_init};
 use super::record::{Applied, Attempt, Record};
 use super::sensitive::{conceal_variables, with_schemas};
+use super::state_copy::{BackendSync, StateStorage, SyncEvent};
 use super::{Module, Snapshot, Values, not_installed, save};
 use crate::model::{Error, ErrorKind, Level, Result};
 use crate::plugin::terraform::engine::Engine;
-use crate::plugin::terraform::run::{Notes, Part, PlanOptions, Run, Workdir, WrittenFiles, explain_lock};
-use crate::plugin::terraform::state::{Keeper, StatePlace};
+use crate::plugin::terraform::run::{
+    EngineCause, Part, PlanOptions, Run, RunNotes, Workdir, WrittenFiles, explain_lock,
+};
+use crate::plugin::terraform::state::{StatePlace, StateRecorder};
 
-pub struct Ended {
+pub struct SessionResult {
     pub result: Result<()>,
     /// Whether the engine began to change resources.
     pub touched: bool,
+    /// Whether it was refused because it would leave the state behind in another backend or workspace.
+    pub would_move_state: bool,
 }
 
-pub enum Intent {
-    /// Is stored as the last apply just before the work: if kedge dies, a destroy must still know what to undo.
+/// What a run may do, which decides how its folder is initialised and what is stored afterwards.
+pub enum RunMode {
+    /// The attempt is stored as the last apply just before the work, so that a destroy knows what to undo if kedge dies.
     Apply(Box<Attempt>),
-    /// Works on what was last applied, and may change the state.
-    Maintain,
-    /// Changes no state, and is of the last apply's source.
-    Look,
-    /// Changes no state, and may be of another source.
+    /// The run works on what was last applied, and may change the state.
+    ChangeState,
+    /// The run plans the source of the last apply, and changes no state.
+    DriftCheck,
+    /// The run plans any source, and changes no state.
     Preview,
-    /// Saves no plan and stores no state, and may be at another backend.
-    Tend,
+    /// The run always starts with `init`, which may be of another backend. It saves no plan and stores no state.
+    FreshInit,
 }
 
 /// Which of the files that earlier runs wrote are put back.
 #[derive(Clone, Copy)]
-pub enum Files<'a> {
+pub enum RestoredFiles<'a> {
     All,
-    /// These are fetched again, as the source is.
+    /// Child modules are fetched again, as the source is.
     WithoutChildModules,
     WithDependenciesOf(&'a WrittenFiles),
     Exactly(&'a WrittenFiles),
 }
 
-pub struct Visit<'a> {
+/// This says what one session runs: which source, with which values and files, and in which mode.
+pub struct RunSpec<'a> {
     pub snapshot: &'a Snapshot,
     pub values: Values,
-    pub files: Files<'a>,
-    pub intent: Intent,
+    pub files: RestoredFiles<'a>,
+    pub mode: RunMode,
 }
 
-impl Visit<'_> {
-    /// The same, for a look that changes nothing.
+impl RunSpec<'_> {
+    /// Returns the same run as a preview, which changes nothing.
     pub fn as_preview(&self) -> Self {
-        Self { values: self.values.clone(), intent: Intent::Preview, ..*self }
+        Self { values: self.values.clone(), mode: RunMode::Preview, ..*self }
     }
 }
 
 impl Applied {
-    /// Of the source that was applied, with all its files.
-    pub(super) fn visit(&self, values: Values, intent: Intent) -> Visit<'_> {
-        Visit { snapshot: &self.snapshot, values, files: Files::All, intent }
+    /// Describes a run of the source that was applied, with all the files that it wrote.
+    pub(super) fn run_spec(&self, values: Values, mode: RunMode) -> RunSpec<'_> {
+        RunSpec { snapshot: &self.snapshot, values, files: RestoredFiles::All, mode }
     }
 }
 
@@ -63,18 +70,24 @@ pub(super) type Work<'a> = &'a mut dyn FnMut(&mut Run) -> Result<()>;
 
 impl Module<'_> {
     /// Runs `work` in an initialised folder.
-    pub(super) fn session(&mut self, Visit { snapshot, values, files, intent }: Visit, work: Work) -> Ended {
-        let only_looks = matches!(intent, Intent::Look | Intent::Preview | Intent::Tend);
+    pub(super) fn session(
+        &mut self,
+        RunSpec { snapshot, values, files, mode }: RunSpec,
+        work: Work,
+    ) -> SessionResult {
+        let read_only = matches!(mode, RunMode::DriftCheck | RunMode::Preview | RunMode::FreshInit);
         let engine = match self.engine() {
             Ok(engine) => engine,
-            Err(error) => return Ended { result: Err(error), touched: false },
+            Err(error) => {
+                return SessionResult { result: Err(error), touched: false, would_move_state: false };
+            }
         };
-        if !only_looks {
+        if !read_only {
             engine.publish(self.published);
         }
-        let Self { host, machine, workdir, keeper, record, request, secrets, published, .. } = self;
+        let Self { host, machine, workdir, recorder, record, request, secrets, published, .. } = self;
         let work = &mut |run: &mut Run| with_schemas(run, work);
-        let (place, encrypted_file) = (record.place.clone(), record.encrypted_file(|| keeper.blob()));
+        let (place, encrypted_file) = (record.place.clone(), record.encrypted_file(|| recorder.blob()));
         let mut run = Run {
             host: *host,
             machine,
@@ -82,67 +95,71 @@ impl Module<'_> {
             workdir,
             snapshot,
             values,
-            keeper,
+            recorder,
             place,
-            notes: Notes { only_looks, encrypted_file, ..Notes::default() },
+            notes: RunNotes { read_only, encrypted_file, ..RunNotes::default() },
         };
-        let visit = || {
+        let steps = || {
             workdir.build(snapshot, *host)?;
             restore(files, record.written.as_ref(), &run)?;
             let retyped = run.texts_as_declared(&run.values.variables).into();
             secrets.learn(&retyped);
             host.conceal(&retyped);
             conceal_variables(&run, secrets, published);
-            run.check_backend(matches!(intent, Intent::Look | Intent::Preview))?;
+            run.check_backend(matches!(mode, RunMode::DriftCheck | RunMode::Preview))?;
             let old_workspace = record.applied.as_ref().map(|applied| applied.values.workspace());
             old_workspace.iter().try_for_each(|old| run.check_workspace_stays(old.as_deref()))?;
-            if only_looks {
-                return look(&mut run, record, files, &intent, &request.task.execution_id, work);
+            if read_only {
+                return run_read_only(&mut run, record, files, &mode, &request.task.execution_id, work);
             }
             let is_unplaced = record.applied.is_none()
-                && run.keeper.resources() > 0
-                && matches!(record.place, StatePlace::Held(_));
-            let (initialised, shortcut) = match is_unplaced || record.backend_is_behind {
-                true => (init(&mut run, files, is_unplaced)?, None),
-                false => init_if_needed(&mut run, record, files, &request.task.execution_id)?,
-            };
+                && run.recorder.resources() > 0
+                && matches!(record.place, StatePlace::Database(_));
+            let (initialised, skipped_init) =
+                match is_unplaced || record.copy.sync == BackendSync::BackendBehind {
+                    true => (init(&mut run, files, is_unplaced)?, None),
+                    false => init_if_needed(&mut run, record, files, &request.task.execution_id)?,
+                };
             record.initialised = Some(initialised);
-            (record.place, record.keeps_no_state) = (run.place.clone(), run.keeper.forgets);
-            record.backend_is_behind |= is_unplaced && !matches!(record.place, StatePlace::Held(_));
-            if record.backend_is_behind {
-                catch_up(&mut run, request.force)?;
-                record.backend_is_behind = false;
+            (record.place, record.copy.storage) =
+                (run.place.clone(), StateStorage::skipped_if(run.recorder.skips_storage));
+            if is_unplaced {
+                record.copy.note(SyncEvent::NotSaved(&record.place));
+            }
+            if record.copy.sync == BackendSync::BackendBehind {
+                push_unsaved_state(&mut run, request.force)?;
+                record.copy.note(SyncEvent::Reconciled);
             }
             std::fs::remove_file(workdir.kept_errored_state()).ok();
-            if let Intent::Apply(attempt) = intent {
+            if let RunMode::Apply(attempt) = mode {
                 record.applied = Some(Applied::begun(snapshot, &run.values, &attempt));
                 record.attempt = Some(*attempt);
             }
-            record.copy_is_stale = matches!(record.place, StatePlace::Remote(_));
+            record.copy.note(SyncEvent::RunStarts(&record.place));
             save(record, *host)?;
-            work_or_init(&mut run, files, shortcut, work, |initialised| {
+            work_or_init(&mut run, files, skipped_init, work, |initialised| {
                 record.initialised = Some(initialised)
             })
         };
-        let result = visit().map_err(|error| explain_lock(error, request));
+        let result = steps().map_err(|error| explain_lock(error, request));
         let Run { notes, values, .. } = run;
-        record.copy_is_stale &= !notes.pulled;
+        if notes.pulled {
+            record.copy.note(SyncEvent::Pulled);
+        }
         record.sensitive_attributes.add_all(&notes.sensitive_attributes);
         secrets.attributes.add_all(&notes.sensitive_attributes);
         if let Some(attempt) = record.attempt.as_mut().filter(|_| !notes.planned_outputs.is_empty()) {
             attempt.outputs.get_or_insert(notes.planned_outputs);
         }
-        match self.conclude(notes.exit_code, Some(values)) {
-            Ok(conclusion) => Ended { result: conclusion.added_to(result), touched: conclusion.touched },
-            Err(error) => Ended {
-                result: Error::all(result.err().into_iter().chain([error])).map_err(not_retried),
-                touched: true,
-            },
-        }
+        let (result, touched) = match self.finish_run(notes.exit_code, Some(values)) {
+            Ok(summary) => (summary.added_to(result), summary.touched),
+            Err(error) => (Error::all(result.err().into_iter().chain([error])).map_err(not_retried), true),
+        };
+        SessionResult { result, touched, would_move_state: notes.would_move_state }
     }
 
     /// Learns, in a folder of its own, whether `snapshot` could be applied from nothing.
-    pub(super) fn try_out(&self, snapshot: &Snapshot, values: &Values) -> Result<()> {
+    pub(super) fn trial_plan(&self, snapshot: &Snapshot, values: &Values) -> Result<()> {
         let folder = self.machine.fetcher.temp_dir()?;
         let workdir = Workdir::new(folder.path().to_owned());
         workdir.build(snapshot, self.host)?;
@@ -157,7 +174,7 @@ impl Module<'_> {
             workdir: &workdir,
             snapshot,
             values: Values { log_stdout: false, ..values.clone() },
-            keeper: &mut Keeper::discarding(None)?,
+            recorder: &mut StateRecorder::discarding(None)?,
             place: StatePlace::default(),
             notes: Default::default(),
         };
@@ -174,39 +191,39 @@ impl Module<'_> {
     }
 }
 
-fn restore(files: Files, current: Option<&WrittenFiles>, run: &Run) -> Result<()> {
+fn restore(files: RestoredFiles, current: Option<&WrittenFiles>, run: &Run) -> Result<()> {
     let parts = match files {
-        Files::All => vec![(current, Part::All)],
-        Files::WithoutChildModules => vec![(current, Part::ButChildModules)],
-        Files::WithDependenciesOf(other) => {
+        RestoredFiles::All => vec![(current, Part::All)],
+        RestoredFiles::WithoutChildModules => vec![(current, Part::ButChildModules)],
+        RestoredFiles::WithDependenciesOf(other) => {
             vec![(current, Part::ButChildModules), (Some(other), Part::Dependencies)]
         }
-        Files::Exactly(written) => vec![(Some(written), Part::All)],
+        RestoredFiles::Exactly(written) => vec![(Some(written), Part::All)],
     };
     parts.into_iter().try_for_each(|(written, part)| {
         written.map_or(Ok(()), |written| written.restore(run.workdir, run.snapshot, part, run.host))
     })
 }
 
-fn look(
+fn run_read_only(
     run: &mut Run,
     record: &mut Record,
-    files: Files,
-    intent: &Intent,
+    files: RestoredFiles,
+    mode: &RunMode,
     execution_id: &str,
     work: Work,
 ) -> Result<()> {
-    if record.backend_is_behind {
+    if record.copy.sync == BackendSync::BackendBehind {
         return Err(Error::new("the backend lacks the latest state, which only kedge has")
             .help("resume the execution that failed to save it, or refresh the Module"));
     }
-    if matches!(intent, Intent::Tend) {
+    if matches!(mode, RunMode::FreshInit) {
         return init(run, files, true).and_then(|_| work(run));
     }
-    let (initialised, shortcut) = init_if_needed(run, record, files, execution_id)?;
-    let mut own = shortcut.is_none().then_some(initialised);
-    let worked = work_or_init(run, files, shortcut, work, |initialised| own = Some(initialised));
-    if own.is_some() && matches!(intent, Intent::Look) {
+    let (initialised, skipped_init) = init_if_needed(run, record, files, execution_id)?;
+    let mut own = skipped_init.is_none().then_some(initialised);
+    let worked = work_or_init(run, files, skipped_init, work, |initialised| own = Some(initialised));
+    if own.is_some() && matches!(mode, RunMode::DriftCheck) {
         record.initialised = own;
         save(record, run.host)?;
     }
@@ -214,11 +231,11 @@ fn look(
 }
 
 /// Gives the backend the state that it failed to take, before the engine can act on its old one.
-fn catch_up(run: &mut Run, force: bool) -> Result<()> {
-    let state = run.keeper.starting_state().into_owned();
+fn push_unsaved_state(run: &mut Run, force: bool) -> Result<()> {
+    let state = run.recorder.starting_state().into_owned();
     match run.push(&state, false) {
         Ok(()) => run.host.log(Level::Info, "The backend now has the state that only kedge had"),
-        Err(error) if !error.to_string().contains("cannot import state") => {
+        Err(error) if !EngineCause::PushRefused.explains(&error) => {
             return Err(error.help(
                 "the backend lacks the latest state, which kedge has; repair the backend and run this again",
             ));
@@ -237,7 +254,7 @@ fn catch_up(run: &mut Run, force: bool) -> Result<()> {
     Ok(())
 }
 
-/// Never to be retried, whatever the operation's settings.
+/// Makes sure that the error is not retried, whatever the operation's settings say.
 pub(super) fn not_retried(error: Error) -> Error {
     if error.kind == ErrorKind::Cancelled { error } else { error.kind(ErrorKind::Failed) }
 }

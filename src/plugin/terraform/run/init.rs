@@ -5,14 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::command::Command;
 use super::lock_file::installed_packages;
 use super::workdir::{LOCK_FILE, Manifest, PROVIDERS, read_file, remove_file, write_file};
-use super::{Journal, Run};
+use super::{EngineCause, Journal, Run};
 use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Result, counted};
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::engine::{Setup, packages};
 use crate::plugin::terraform::module::HOSTED_BACKENDS;
 use crate::plugin::terraform::state::{BACKEND_NOTE, Form, StatePlace};
-
-const WOULD_MOVE: &str = "this would change the";
 
 /// With the providers, which stay on disk, and the written files, this is all that an `init` leaves.
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,20 +21,8 @@ pub struct Initialised {
     pub backend_note: Option<String>,
 }
 
-fn asks_for_init(error: &Error) -> bool {
-    let said = error.to_string().to_lowercase();
-    error.kind == ErrorKind::Repeatable
-        && ["terraform init", "tofu init", "required plugins", "unavailable provider"]
-            .iter()
-            .any(|words| said.contains(words))
-}
-
-pub fn would_move_state(error: &Error) -> bool {
-    error.message().starts_with(WOULD_MOVE)
-}
-
 impl Run<'_, '_> {
-    /// Before `init`, which would have to reach a server to tell.
+    /// Checks the backend's settings before `init`, which would have to reach a server to do so.
     pub fn check_backend(&self, saves_plans: bool) -> Result<()> {
         let kind = self.backend_kind();
         if kind.is_none() && self.declarations().is_none() {
@@ -53,17 +39,18 @@ impl Run<'_, '_> {
         if saves_plans { self.check_can_save_plans() } else { Ok(()) }
     }
 
-    pub fn check_workspace_stays(&self, old: Option<&str>) -> Result<()> {
+    pub fn check_workspace_stays(&mut self, old: Option<&str>) -> Result<()> {
         let new = self.values.workspace();
-        if self.keeper.resources() == 0 || new.as_deref() == old {
+        if self.recorder.resources() == 0 || new.as_deref() == old {
             return Ok(());
         }
+        self.notes.would_move_state = true;
         let ([old, new], resources) = (
             [old, new.as_deref()].map(|name| name.unwrap_or("default")),
-            counted(self.keeper.resources(), "resource"),
+            counted(self.recorder.resources(), "resource"),
         );
         Err(Error::new(format!(
-            "{WOULD_MOVE} workspace: {resources} in `{old}` would be left behind for `{new}`"
+            "this would change the workspace: {resources} in `{old}` would be left behind for `{new}`"
         ))
         .help("keep the workspace as it was, or reinstall the node"))
     }
@@ -93,7 +80,7 @@ impl Run<'_, '_> {
     /// A first `init` fails in a workspace that a remote backend does not have yet. Later commands make it.
     pub(super) fn inits_in_workspace(&self) -> bool {
         let is_there =
-            self.keeper.resources() > 0 && self.place.is_remote_with(self.values.workspace().as_deref());
+            self.recorder.resources() > 0 && self.place.is_remote_with(self.values.workspace().as_deref());
         is_there
             || self
                 .backend_kind()
@@ -104,7 +91,7 @@ impl Run<'_, '_> {
     pub fn init(&mut self, is_unplaced: bool) -> Result<Initialised> {
         let module = self.module();
         // `init` installs the providers that the state names, too, so the state has to be there first.
-        let names_providers = matches!(self.place, StatePlace::Held(_)) && self.keeper.resources() > 0;
+        let names_providers = matches!(self.place, StatePlace::Database(_)) && self.recorder.resources() > 0;
         let seed = if names_providers { self.seed()? } else { None };
         let early = self.place.file(&module).filter(|_| seed.is_some());
         let (setup, lock_file) = (self.lay_out()?, self.lock_file()?);
@@ -119,22 +106,25 @@ impl Run<'_, '_> {
             write_file(file, seed)?;
         }
         let mut initialised = self.execute_init(&setup);
-        if is_unplaced && initialised.as_ref().is_err_and(|error| error.to_string().contains("migrat")) {
+        if is_unplaced && initialised.as_ref().is_err_and(|error| EngineCause::NeedsMigration.explains(error))
+        {
             early.iter().try_for_each(|file| remove_file(file))?;
             initialised = self.init_without_state();
         }
-        initialised.map_err(|error| match error.to_string() {
-            said if early.is_some() && said.contains("migrat") => self.state_would_move("another backend"),
-            said if said.contains("init -upgrade") => {
+        initialised.map_err(|error| match () {
+            () if early.is_some() && EngineCause::NeedsMigration.explains(&error) => {
+                self.state_would_move("another backend")
+            }
+            () if EngineCause::NeedsUpgrade.explains(&error) => {
                 error.help("to let providers change version, set `provider_upgrade: true` on the node")
             }
-            _ => error,
+            () => error,
         })?;
 
         early.iter().try_for_each(|file| remove_file(file))?;
         self.place_state(is_unplaced)?;
         // Only an initialised engine can encrypt the state, so its providers take a second `init`.
-        if names_providers && early.is_none() && matches!(self.place, StatePlace::Held(_)) {
+        if names_providers && early.is_none() && matches!(self.place, StatePlace::Database(_)) {
             self.put_lock_file_back(lock_file.as_deref())?;
             self.execute_init(&setup)?;
         }
@@ -156,12 +146,12 @@ impl Run<'_, '_> {
         }
         match self.take_as_initialised(earlier.backend_note.clone()) {
             // A variable that goes into the backend has changed.
-            Err(error) if asks_for_init(&error) => Ok(false),
+            Err(error) if EngineCause::NeedsInit.explains(&error) => Ok(false),
             taken => taken.map(|_| true),
         }
     }
 
-    /// For a folder whose providers are in place.
+    /// Skips `init` in a folder whose providers are already in place.
     pub(super) fn take_as_initialised(&mut self, backend_note: Option<String>) -> Result<Initialised> {
         self.lay_out()?;
         backend_note.iter().try_for_each(|note| write_file(&self.module().join(BACKEND_NOTE), note))?;
@@ -170,11 +160,11 @@ impl Run<'_, '_> {
 
     /// Whether the engine has failed for lack of something that `init` provides, before it changed anything.
     pub fn needs_init_after(&self, error: &Error) -> bool {
-        asks_for_init(error)
+        EngineCause::NeedsInit.explains(error)
             && Journal::read(&self.workdir.changing_command().stdout()).is_ok_and(|journal| !journal.touched)
     }
 
-    /// For a lock file that was borrowed.
+    /// Replaces a borrowed lock file with the module's own, or removes it if the module had none.
     pub fn put_lock_file_back(&self, own: Option<&[u8]>) -> Result<()> {
         let path = self.module().join(LOCK_FILE);
         own.map_or_else(|| remove_file(&path), |content| write_file(&path, content))
@@ -208,14 +198,14 @@ impl Run<'_, '_> {
             self.values.workspace().as_deref(),
             variable,
         )?;
-        if !is_unplaced && self.keeper.resources() > 0 {
+        if !is_unplaced && self.recorder.resources() > 0 {
             if !place.is_same_state(&self.place) {
                 return Err(self.state_would_move(&place.to_string()));
             }
             // The same server may have a new name or login, and then it still has the state.
             if place.may_be_on_another_server_than(&self.place) {
                 let there = self.read_backend()?.map(|state| state.content);
-                if !self.keeper.is_carried_on_by(there.unwrap_or_default())? {
+                if !self.recorder.is_carried_on_by(there.unwrap_or_default())? {
                     return Err(self.state_would_move("another server, which does not have that state"));
                 }
             } else if place.cannot_be_compared_with(&self.place) && self.backend_has_nothing_of_ours()? {
@@ -223,29 +213,29 @@ impl Run<'_, '_> {
             }
         }
         self.place = place.clone();
-        self.keeper.set_forgetting(self.values.skip_state_storage);
-        if !self.notes.only_looks {
+        self.recorder.set_skips_storage(self.values.skip_state_storage);
+        if !self.notes.read_only {
             self.claim()?;
         }
         // A file of the user's is the truth, unless a kill has left it empty or cut short.
         if let Some(file) = place.file(&module)
-            && (matches!(place, StatePlace::Held(_))
-                || self.keeper.can_stand_in_for(&read_file(&file)?.unwrap_or_default()))
+            && (matches!(place, StatePlace::Database(_))
+                || self.recorder.can_stand_in_for(&read_file(&file)?.unwrap_or_default()))
         {
             self.write_seed(&file)?;
         }
         self.workdir.write_manifest(&Manifest {
             snapshot: self.snapshot.clone(),
             place,
-            started_from: self.keeper.keep_as_start()?,
-            encrypted_seed: self.keeper.encrypted_seed.clone(),
-            only_looks: self.notes.only_looks,
+            started_from: self.recorder.keep_as_start()?,
+            encrypted_seed: self.recorder.encrypted_seed.clone(),
+            read_only: self.notes.read_only,
         })
     }
 
     fn backend_has_nothing_of_ours(&mut self) -> Result<bool> {
         let there = self.read_backend()?;
-        let ours = self.keeper.identity().map(|ours| &ours.lineage);
+        let ours = self.recorder.identity().map(|ours| &ours.lineage);
         let is_related = ours.is_some() && there.as_ref().map(|there| &there.identity.lineage) == ours;
         Ok(!is_related && there.is_none_or(|there| there.form == Form::Plain { resources: 0 }))
     }
@@ -273,9 +263,7 @@ impl Run<'_, '_> {
         let cache = self.lock_plugin_cache()?;
         let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder, backend_configs };
         self.execute(init, config).map(drop).map_err(|error| {
-            let said = error.to_string().to_lowercase();
-            let download_failed = DOWNLOAD_FAILURES.iter().any(|words| said.contains(words));
-            if download_failed && error.kind == ErrorKind::Repeatable {
+            if EngineCause::DownloadFailed.explains(&error) {
                 error.kind(ErrorKind::Transient)
             } else {
                 error
@@ -290,23 +278,13 @@ impl Run<'_, '_> {
             .context(|| "cannot keep a provider")
     }
 
-    fn state_would_move(&self, to: &str) -> Error {
-        let resources = counted(self.keeper.resources(), "resource");
+    fn state_would_move(&mut self, to: &str) -> Error {
+        self.notes.would_move_state = true;
+        let resources = counted(self.recorder.resources(), "resource");
         Error::new(format!(
-            "{WOULD_MOVE} backend: {resources} in {} would be left behind for {to}",
+            "this would change the backend: {resources} in {} would be left behind for {to}",
             self.place
         ))
         .help("keep the backend as it was, run the `migrate_state` workflow, or reload with `-p destroy_previous=true`")
     }
 }
-
-/// What `init` says when a registry or a server lets it down, as opposed to a mistake in the module.
-const DOWNLOAD_FAILURES: &[&str] = &[
-    "could not connect",
-    "connection reset",
-    "connection refused",
-    "timeout",
-    "failed to download module",
-    "bad response code: 5",
-    "unexpected eof",
-];

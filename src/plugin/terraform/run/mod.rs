@@ -2,20 +2,20 @@
 
 mod command;
 mod copy;
+mod diagnostics;
 mod encryption;
 mod environment;
 mod generated;
 mod init;
 mod journal;
 mod lock_file;
-mod locked;
 mod plugin_cache;
 mod progress;
 mod reserve;
+mod result;
 mod schemas;
 mod shared_init;
 mod tuning;
-mod verdict;
 mod watch;
 mod workdir;
 mod written;
@@ -25,14 +25,14 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 pub use command::PlanOptions;
-pub use init::{Initialised, would_move_state};
+pub use diagnostics::{EngineCause, explain_lock};
+pub use init::Initialised;
 pub use journal::Journal;
 pub use lock_file::provider_versions;
-pub use locked::explain_lock;
 pub use reserve::Reserve;
+pub use result::{LastState, RunResult};
 pub use schemas::remembered_attributes;
 pub use shared_init::SharedInits;
-pub use verdict::{LastState, RunResult};
 pub use watch::{StateWatch, Watch};
 pub use workdir::{
     DECRYPTION_FILE, ERRORED_STATE, Manifest, SOURCE_IN_TREE, Workdir, read_file, read_json, remove_file,
@@ -40,11 +40,11 @@ pub use workdir::{
 };
 pub use written::{Part, WrittenFiles};
 
-use super::access::{Assumed, Lent};
-use super::declarations::Declarations;
+use super::access::{AssumedRole, InitCredentials};
+use super::config::Declarations;
 use super::engine::Engine;
 use super::module::{Snapshot, Values};
-use super::state::{Edit, Keeper, StateFile, StatePlace};
+use super::state::{Edit, StateFile, StatePlace, StateRecorder};
 use crate::model::{BlobId, Context, Error, ErrorKind, Host, Result, SensitiveAttributes};
 use crate::plugin::Machine;
 use crate::process;
@@ -60,14 +60,14 @@ pub struct Run<'a, 'host> {
     pub workdir: &'a Workdir,
     pub snapshot: &'a Snapshot,
     pub values: Values,
-    pub keeper: &'a mut Keeper<'host>,
+    pub recorder: &'a mut StateRecorder<'host>,
     /// Where the last run found the state, until `init` has told where it is now.
     pub place: StatePlace,
-    pub notes: Notes,
+    pub notes: RunNotes,
 }
 
 #[derive(Default)]
-pub struct Notes {
+pub struct RunNotes {
     /// How the command that changes the state exited, if it did so by itself.
     pub exit_code: Option<i32>,
     /// Whether the backend has been read since that command.
@@ -75,22 +75,24 @@ pub struct Notes {
     /// When to give up on a command, for a run that nobody is watching.
     pub deadline: Option<Instant>,
     /// Whether no command will change the state.
-    pub only_looks: bool,
+    pub read_only: bool,
     /// The stored state as OpenTofu has encrypted it, if the run is to start from that very file.
     pub encrypted_file: Option<BlobId>,
     /// The moves, imports and forgets of the plan that is in the folder.
     pub planned_edits: Vec<Edit>,
     /// The outputs that this plan names. Its apply leaves out those that are null.
     pub planned_outputs: Vec<String>,
-    pub assumed: Assumed,
-    /// Those that the engine does not mark itself.
+    /// Whether the run was refused because it would leave the state behind in another backend or workspace.
+    pub would_move_state: bool,
+    pub assumed_role: AssumedRole,
+    /// The sensitive attributes that the engine does not mark itself.
     pub sensitive_attributes: SensitiveAttributes,
 }
 
 pub struct Planned {
-    /// If only to outputs.
+    /// Whether anything would change, even if only an output.
     pub has_changes: bool,
-    /// Of the resources that would change. None for an engine without `-json`.
+    /// The addresses of the resources that would change. None for an engine without `-json`.
     pub addresses: Option<Vec<String>>,
     pub changes_outputs: bool,
     /// Whether a `check` block may have failed.
@@ -127,7 +129,7 @@ impl Run<'_, '_> {
             );
         }
         let out = self.workdir.plan_file();
-        let code = self.execute(Command::Plan { out: &out, options, locks: !self.notes.only_looks }, None)?;
+        let code = self.execute(Command::Plan { out: &out, options, locks: !self.notes.read_only }, None)?;
         let journal = Journal::read(&self.workdir.other_command().stdout())?;
         let addresses = journal.is_json.then(|| journal.unfinished.into_keys().collect());
         self.notes.planned_edits = journal.edits;
@@ -170,11 +172,11 @@ impl Run<'_, '_> {
 
     /// Stores a copy of what the user's backend holds.
     pub fn pull(&mut self) -> Result<()> {
-        if matches!(self.place, StatePlace::Held(_)) {
+        if matches!(self.place, StatePlace::Database(_)) {
             return Ok(());
         }
         if let Some(state) = self.read_backend()? {
-            self.keeper.copy(state.content)?;
+            self.recorder.copy(state.content)?;
         }
         self.notes.pulled = true;
         Ok(())
@@ -198,13 +200,13 @@ impl Run<'_, '_> {
         self.write_backend(state, force).and_then(|()| self.pull())
     }
 
-    /// The same, and stores nothing.
+    /// Writes to the user's backend as `push` does, but stores no copy.
     pub fn write_backend(&mut self, state: &[u8], force: bool) -> Result<()> {
         self.execute(Command::PushState { file: &self.workdir.write("pushed.tfstate", state)?, force }, None)
             .map(drop)
     }
 
-    /// Takes a copy of a remote state afterwards, whether or not the command worked. A file is read when the run is concluded.
+    /// Takes a copy of a remote state afterwards, whether or not the command worked. A file is read when the run is finished.
     fn change_state(&mut self, command: Command<'_>) -> Result<()> {
         self.notes.pulled = false;
         let ran = self.execute(command, None).map(drop);
@@ -222,6 +224,10 @@ impl Run<'_, '_> {
     /// None for a module that cannot be read, whose faults are the engine's to report.
     pub fn declarations(&self) -> Option<Declarations> {
         Declarations::in_folder(&self.module(), self.engine.version.flavor).ok()
+    }
+
+    pub fn sensitive_variables(&self) -> Vec<String> {
+        Declarations::sensitive_variables(&self.module(), self.engine.version.flavor).unwrap_or_default()
     }
 
     fn module(&self) -> PathBuf {
@@ -242,19 +248,19 @@ impl Run<'_, '_> {
             _ => true,
         };
         let changes = command.changes_state();
-        let state_size = self.keeper.content().map_or(0, <[u8]>::len);
+        let state_size = self.recorder.content().map_or(0, <[u8]>::len);
         let tuning = Tuning::begin(state_size);
         let mut environment = environment::for_engine(&self.values, in_workspace, cli_config, &tuning);
-        environment.extend(self.notes.assumed.variables(&self.values, is_document, self.host)?);
+        environment.extend(self.notes.assumed_role.variables(&self.values, is_document, self.host)?);
         if let Command::PullOtherState { data_folder } = command {
             environment.push(("TF_DATA_DIR".into(), Some(data_folder.into())));
         }
         let var_files = if command.takes_variables(version) { self.var_files()? } else { Vec::new() };
-        let lent = match command {
-            Command::Init { .. } => Lent::to_init(&self.values, &self.workdir.run(), self.host)?,
+        let credentials = match command {
+            Command::Init { .. } => InitCredentials::to_init(&self.values, &self.workdir.run(), self.host)?,
             _ => None,
         };
-        environment.extend(lent.iter().flat_map(|lent| lent.variables.clone()));
+        environment.extend(credentials.iter().flat_map(|credentials| credentials.variables.clone()));
         let process = process::Command {
             program: self.engine.program.clone(),
             args: command.args(version.has_json_output(), &self.values.options, &var_files),
@@ -273,7 +279,7 @@ impl Run<'_, '_> {
             interrupt_group: version.runs_behind_a_wrapper(),
             is_document,
             stop_at: self.notes.deadline,
-            state: state_file.map(|file| StateWatch::new(self.keeper, file)),
+            state: state_file.map(|file| StateWatch::new(self.recorder, file)),
             reserve: reserve.as_mut(),
         };
         let exit = process::run(&process, &mut watch);
@@ -302,7 +308,7 @@ impl Run<'_, '_> {
                     return Ok(PLAN_HAS_CHANGES);
                 }
                 if said.is_empty() {
-                    said = progress::last_words(&String::from_utf8_lossy(
+                    said = progress::error_text(&String::from_utf8_lossy(
                         &read_file(&process.files.stderr())?.unwrap_or_default(),
                     ));
                 }

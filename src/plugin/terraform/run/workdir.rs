@@ -43,8 +43,8 @@ pub struct Manifest {
     /// The stored state from before the run.
     pub started_from: Option<BlobId>,
     /// Whether there will be nothing to store.
-    #[serde(default)]
-    pub only_looks: bool,
+    #[serde(default, rename = "only_looks")]
+    pub read_only: bool,
     /// The hash of the encrypted state file that the run starts from.
     #[serde(default)]
     pub encrypted_seed: Option<BlobId>,
@@ -77,7 +77,7 @@ impl Workdir {
         self.source().join(&snapshot.module).components().collect()
     }
 
-    /// Of the command that changes the state. No other command overwrites its output.
+    /// Returns the output files of the command that changes the state. No other command overwrites them.
     pub fn changing_command(&self) -> Files {
         Files(self.run().join("change"))
     }
@@ -117,7 +117,7 @@ impl Workdir {
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
-        self.write_json(MANIFEST, manifest, !manifest.only_looks)
+        self.write_json(MANIFEST, manifest, !manifest.read_only)
     }
 
     /// Notes edits of the state that are about to happen, and that the engine's log will not tell.

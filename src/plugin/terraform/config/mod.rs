@@ -1,10 +1,11 @@
-//! Reads the variables, outputs and backend that a module declares, without an engine.
+//! Reads a module's configuration files without an engine: its variables, outputs, backend and module calls.
 
 mod json;
 mod literal;
 mod native;
 mod needs;
 mod reads;
+mod sensitive;
 mod tfvars;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,7 @@ use indexmap::IndexMap;
 
 use super::engine::Flavor;
 use super::module::{find_module, holds_state};
-use crate::model::{Context, Error, Result, Value};
+use crate::model::{Context, Error, Result, Value, decode_text};
 use crate::source::Fetched;
 pub use native::parse;
 pub use needs::provider_needs;
@@ -26,6 +27,7 @@ const ENDINGS: [(&str, &str); 2] = [(".tf", ".tofu"), (".tf.json", ".tofu.json")
 /// The parser recurses, and no real module comes near this.
 const DEEPEST: usize = 100;
 
+/// This holds what the configuration files of one module declare, without its child modules.
 #[derive(Default, PartialEq)]
 pub struct Declarations {
     pub variables: IndexMap<String, Declared>,
@@ -44,10 +46,10 @@ pub struct Declarations {
     pub has_state: bool,
 }
 
-/// The arguments of a `variable` or `output` block. One that is left out is `None`.
+/// This holds the arguments of a `variable` or `output` block. One that is left out is `None`.
 #[derive(Default, PartialEq)]
 pub struct Declared {
-    /// As it is written.
+    /// The type constraint, as it is written.
     pub type_text: Option<String>,
     pub default: Option<DefaultValue>,
     pub description: Option<String>,
@@ -56,6 +58,7 @@ pub struct Declared {
     pub is_set_by_file: bool,
 }
 
+/// This is a variable's default, as far as kedge can read it without an engine.
 #[derive(PartialEq)]
 pub enum DefaultValue {
     Plain(Value),
@@ -64,7 +67,7 @@ pub enum DefaultValue {
 }
 
 impl Declarations {
-    /// Of the module that a Module with this source would run. What its variable files set counts as a default.
+    /// Reads the module that a node with this source would run. What its variable files set counts as a default.
     pub fn of(fetched: &Fetched, source_path: &str, location: &str) -> Result<Self> {
         let (root, module) = find_module(fetched, source_path, location)?;
         let folder = root.join(module);
@@ -112,10 +115,9 @@ impl Declarations {
         names.sort_by_key(|name| is_override(name));
         let mut all = Self::default();
         for name in names {
-            let text = fs::read_to_string(folder.join(name)).context(|| format!("cannot read `{name}`"))?;
-            let text = text.trim_start_matches('\u{feff}');
             let read = if name.ends_with(".json") { json::blocks } else { native::blocks };
-            let InFile { blocks, backend, encrypts, imports, forgets } = read(name, text)?;
+            let InFile { blocks, backend, encrypts, imports, forgets } =
+                read(name, &read_text(folder, name)?)?;
             all.backend = backend.or(all.backend);
             all.encrypts |= encrypts;
             all.imports.extend(imports);
@@ -201,6 +203,11 @@ pub fn collection(text: &str) -> Option<Value> {
     let value =
         in_json().or_else(|| native::value(text)).or_else(|| in_yaml().filter(|_| !text.contains('=')))?;
     (value.as_list().is_some() || value.as_map().is_some()).then_some(value)
+}
+
+fn read_text(folder: &Path, name: &str) -> Result<String> {
+    let content = fs::read(folder.join(name)).context(|| format!("cannot read `{name}`"))?;
+    decode_text(&content).strict(name).map(str::to_owned)
 }
 
 fn is_override(name: &str) -> bool {
