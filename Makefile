@@ -1,21 +1,22 @@
 # `make demo` and `make test` work from a fresh clone: each installs what it needs into .tools/.
 
-.PHONY: test test-all test-kills test-faults test-differential demo lint bench setup cloudify moto
+.PHONY: test test-all test-kills test-faults test-differential demo lint lint-without-building bench setup cloudify moto
 
 # All but `make demo` need Python: 3.11 or later.
 PYTHON ?= python3
 LINTERS = .tools/linters
 CLOUDIFY = .tools/cloudify
 
-test: setup cloudify
-	cargo test --locked -- --skip system::
+# The tests in `system` need the AWS provider and moto, Temporal, Chromium, the checkers or an old engine, start sshd,
+# or mount a small disk. The last needs root or unprivileged user namespaces, and the power cut needs root and a loop device.
+SKIP = --skip system::
 
-# Also the tests that need the AWS provider and moto, Temporal, Chromium, the checkers or an old engine, start sshd, or mount a small disk.
-# The last needs root or unprivileged user namespaces, and the power cut needs root and a loop device.
-# Then the demo, with a binary built from the package.
-test-all: test moto
+test: setup cloudify
+	cargo test --locked -- $(SKIP)
+
+test-all: moto
 	@scripts/setup --all
-	cargo test --locked --test cli system::
+	$(MAKE) test SKIP=
 	scripts/check-package
 
 test-kills: setup
@@ -33,7 +34,10 @@ demo: setup
 	cargo build --locked
 	scripts/demo
 
-lint:
+lint: lint-without-building
+	cargo clippy --locked --all-targets -- -D warnings
+
+lint-without-building:
 	@PYTHON=$(PYTHON) scripts/python-env $(LINTERS) ruff==0.17.5 mypy==2.4.1
 	cargo fmt --check
 	$(LINTERS)/bin/ruff check --no-cache .
@@ -42,7 +46,6 @@ lint:
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache plugins/python
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-server
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-runs
-	cargo clippy --locked --all-targets -- -D warnings
 
 bench: cloudify moto
 	@scripts/setup --bench

@@ -4,7 +4,6 @@ use serde_json::{Value as Json, json};
 
 use super::diagnostics::may_quote;
 use crate::model::{Diagnostic, Error, Span};
-use crate::text::extended;
 
 pub fn has_places(error: &Error) -> bool {
     error.diagnostics().iter().any(|diagnostic| !diagnostic.labels.is_empty())
@@ -22,7 +21,8 @@ fn problem(Diagnostic { message, labels, detail, help }: &Diagnostic) -> Json {
     let nowhere = json!({"file": null, "line": null, "column": null, "snippet": null, "label": null});
     let first = places.next().unwrap_or(nowhere);
     let rest = json!({"detail": detail, "help": help, "related": places.collect::<Json>()});
-    [json!({"message": message}), first, rest].into_iter().reduce(extended).unwrap_or_default()
+    let parts = [json!({"message": message}), first, rest];
+    parts.iter().filter_map(Json::as_object).flat_map(Clone::clone).collect()
 }
 
 fn place(span: &Span, label: &str, quoted: bool) -> Json {

@@ -35,6 +35,7 @@ mod installing;
 mod interruptions;
 mod keys;
 mod language;
+mod layering;
 mod lifecycle;
 mod limits;
 mod manual;

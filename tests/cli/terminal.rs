@@ -54,13 +54,14 @@ fn a_pipe_gets_plain_lines_and_verbose_adds_tracing() {
     shell.one_module(&says("hi"), "");
     let ran = shell.ok("kedge install app");
     ran.lacks(ESCAPE).lacks("\r").lacks("DEBUG");
-    assert!(
-        ran.stderr.lines().all(|line| line.contains(" <app> ")) && ran.stderr.contains("Apply complete!")
-    );
+    // Times and ids differ from run to run.
+    let of_web = ran.stderr.lines().filter(|line| line.starts_with("web: "));
+    let steady = of_web.filter_map(|line| line.split(" after ").next()?.split(" (").next());
+    insta::assert_snapshot!(steady.collect::<Vec<_>>().join("\n"), @"");
     assert!(ran.stdout.starts_with("install of app completed in "));
 
-    shell.workflow("pull -v").says("DEBUG kedge::process: started").lacks(ESCAPE);
-    shell.workflow("reload_terraform_template --no-logs").says("Task succeeded").lacks("Apply complete!");
+    shell.workflow("pull -v").says("DEBUG kedge::process: started").says("Task succeeded").lacks(ESCAPE);
+    shell.workflow("reload_terraform_template --no-logs").says("web: succeeded").lacks("Apply complete!");
     assert_eq!(shell.workflow("pull -q").all(), "");
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use walkdir::WalkDir;
 
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, decode_text};
 use crate::plugin::{attachments, is_cache, is_state_file};
 use crate::source::read_small_file;
 
@@ -82,9 +82,9 @@ impl UploadFilter {
         if !file.try_exists().context(|| format!("cannot read {shown}"))? {
             return Ok(());
         }
-        let text =
-            String::from_utf8(read_small_file(&file, &shown)?).context(|| format!("{shown} is not UTF-8"))?;
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+        let content = read_small_file(&file, &shown)?;
+        let decoded = decode_text(&content);
+        for (number, line) in (1..).zip(decoded.strict(&shown)?.lines().map(str::trim)) {
             if !line.is_empty() && !line.starts_with('#') {
                 let rule =
                     Rule::read(folder, line).context(|| format!("{shown}:{number}: `{line}` is no pattern"));

@@ -56,7 +56,8 @@ impl Changes<'_> {
     /// By default it goes on with a rollback that has not finished. With none, it goes to the revision in force if a
     /// change has failed since, and otherwise to the last that differs.
     pub(super) fn rollback_work(&self, current: &Deployment, to: Option<u32>) -> Result<Work> {
-        let (id, (revisions, position)) = (&current.stored.id, self.revisions(&current.stored)?);
+        let (id, key) = (&current.stored.id, current.stored.key);
+        let (revisions, position) = (self.store.revisions(key)?, self.store.position(key)?);
         let by_default = match (position.revision, position.status) {
             (_, RevisionStatus::RollingBackTo(goal)) => Some(goal),
             (Some(number), RevisionStatus::Current) => {

@@ -61,12 +61,13 @@ impl States<'_> {
 
     /// `name` is the file's, for messages.
     pub fn push(&self, of: &StateOf, name: &str, content: Vec<u8>, force: bool) -> Result<Started> {
-        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
+        let decoded = model::decode_text(&content);
+        let content = decoded.strict(name)?.as_bytes();
         if let Some(objection) = plugin::objection_to_state(content) {
             return Err(Error::new(format!(
                 "{name} is not a state file of Terraform 0.12 or later: {objection}"
             ))
-            .help("give a `terraform.tfstate`, or what `terraform state pull` prints, saved as UTF-8"));
+            .help("give a `terraform.tfstate`, or what `terraform state pull` prints"));
         }
         self.start_push(of, content, false, force)
     }

@@ -64,7 +64,7 @@ impl<'a> ThroughKedge<'a> {
             return Outcome { succeeded, printed: printed + &listed.all(), facts: Json::Null };
         }
         let properties = parse(&listed.stdout)[0]["runtime_properties"].take();
-        let messages = printed.lines().filter_map(|line| Some(line.split_once("] INFO: ")?.1));
+        let messages = printed.lines().filter_map(|line| line.strip_prefix("web: "));
         let mut facts = json!({
             "state": facts::instances(entries(&properties["state"]).map(|(_, resource)| resource)),
             "outputs": facts::outputs(&properties["outputs"]),

@@ -65,8 +65,9 @@ fn inline_text_is_python_if_it_parses_and_is_not_repeated_in_events() {
           pwd
 ";
     blueprint(&shell, web);
+    shell.ok("kedge install app");
     shell
-        .ok("kedge install app")
+        .ok(&format!("kedge events list {}", shell.last_execution_id()))
         .says("Task started 'inline script'")
         .says("scripts.work")
         .lacks("runtime_properties");

@@ -34,7 +34,7 @@ if __name__ == "__main__":
     let shell = one_script("a.py", script, inputs);
     shell.write("app/page", "{{ who }}:{{ ctx.instance.runtime_properties.port }}");
     shell.write("other/cloudify/__init__.py", "raise SystemExit('the installed one')");
-    shell.ok("PYTHONPATH=@ROOT@/other kedge install app").says("<out> printed é").says("WARNING: one of 2");
+    shell.ok("PYTHONPATH=@ROOT@/other kedge install app").says("<out> printed é").says("warning: one of 2");
     let properties = shell.properties("web");
     assert_eq!(
         properties["inputs"].to_string(),
@@ -97,7 +97,7 @@ fn eval_python_overrides_the_extension() {
         "from cloudify import ctx\nctx.logger.info(ctx.node.id)",
         "inputs: {process: {eval_python: true}}",
     );
-    shell.ok("kedge install app").says("INFO: web");
+    shell.ok("kedge install app").says(": web\n");
     let inputs = "inputs: {word: exported, process: {eval_python: false, command_prefix: python3}}";
     one_script("a.py", "import os\nprint(os.environ['word'])", inputs)
         .ok("kedge install app")

@@ -24,7 +24,7 @@ fn a_setting_that_would_not_be_honoured_is_refused_by_name() {
 #[test]
 fn a_setting_from_a_function_is_checked_when_it_is_known() {
     let shell = one_script("a.sh", "", "inputs: {process: {get_attribute: [SELF, settings]}}");
-    shell.fails("kedge install app").says("Task started").says("`process.port` is not a setting");
+    shell.fails("kedge install app").says(": started").says("`process.port` is not a setting");
     let shell = one_script(
         "a.sh",
         "",

@@ -123,7 +123,7 @@ fn a_home_with_a_long_and_odd_path_works_and_leaves_no_socket() {
     shell.write("app/start.py", "from cloudify import ctx\nctx.logger.info(open('relative').read())");
     blueprint(&shell, &node("web", "create: create.sh, start: start.py"));
     let home = format!("export KEDGE_HOME=\"@ROOT@/it's #{}\" TMPDIR=@ROOT@/cloud;", "long ".repeat(30));
-    shell.ok(&format!("{home} kedge install app")).says("INFO: kept");
+    shell.ok(&format!("{home} kedge install app")).says(": kept");
     shell.ok(&format!("{home} kedge node-instances list --json")).says(&shell.expand("unix://@ROOT@/cloud/"));
     assert!(shell.cloud().is_empty());
 }

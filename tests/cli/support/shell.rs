@@ -145,6 +145,8 @@ impl Shell {
             ("CHECKPOINT_DISABLE", "1"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
         ]);
+        // Making certificates for each start of a provider would take a tenth of the suite's time.
+        command.env("TF_DISABLE_PLUGIN_TLS", "1");
         command.envs([("HTTP_PROXY", DEAD_PROXY), ("HTTPS_PROXY", DEAD_PROXY), ("NO_PROXY", "127.0.0.1")]);
         command
     }
