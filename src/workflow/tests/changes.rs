@@ -26,9 +26,16 @@ fn what_is_unhealthy_is_healed_or_else_reinstalled() {
   db: {type: checked}
   cache: {type: checked, interfaces: {cloudify.interfaces.lifecycle: {heal: a.sh}}}";
     let app = Deployment::new(templates, Started);
-    assert_snapshot!(app.run("heal", ""), @"");
-    assert_snapshot!(heal(&app, "", &[("db1", false), ("cache1", false)]), @"");
-    assert_snapshot!(heal(&app, "allow_reinstall: false", &[("db1", false)]), @"");
+    assert_snapshot!(app.run("heal", ""), @r"
+    1. db1: validation.check_status?
+    2. cache1: validation.check_status?
+    ");
+    assert_snapshot!(heal(&app, "", &[("db1", false), ("cache1", false)]), @r"
+    1. cache1: heal
+    2. db1, after 1: [stopping] stop? [stopped] [deleting] delete? [deleted]
+    3. db1, after 1, after 2: [initializing] [creating] create [created] [starting] start [started]
+    ");
+    assert_snapshot!(heal(&app, "allow_reinstall: false", &[("db1", false)]), @"refused: only a reinstall can heal `db1`, and `allow_reinstall` is false");
 }
 
 #[test]
@@ -40,7 +47,12 @@ fn a_named_instance_is_unhealthy_unless_a_check_passes() {
     let app = Deployment::new(templates, Started);
     assert_eq!(app.run("heal", "node_instance_id: box1"), "1. db1: validation.check_status?");
     assert_eq!(heal(&app, "node_instance_id: db1", &[("db1", true)]), "");
-    assert_snapshot!(heal(&app, "node_instance_id: box1", &[("db1", true)]), @"");
+    assert_snapshot!(heal(&app, "node_instance_id: box1", &[("db1", true)]), @r"
+    1. box1, after 2: [stopping] stop? [stopped] [deleting] delete? [deleted]
+    2. db1: [stopping] stop? [stopped] [deleting] delete? [deleted]
+    3. box1, after 1: [initializing] [creating] create [created] [starting] start [started]
+    4. db1, after 3: [initializing] [creating] create [created] [starting] start [started]
+    ");
     assert!(heal(&app, "node_instance_id: box", &[]).contains("no node instance `box`"));
 }
 
@@ -83,20 +95,32 @@ fn an_update_uninstalls_before_it_installs_unless_told_otherwise() {
     app.instance("old1").is_removed = true;
     app.instance("new1").state = Uninitialized;
     let update = Update { install: ids("new1"), uninstall: ids("old1"), ..Update::default() };
-    assert_snapshot!(app.update(Ok(update.clone())), @"");
-    assert_snapshot!(app.update(Ok(Update { install_first: true, ..update })), @"");
+    assert_snapshot!(app.update(Ok(update.clone())), @r"
+    1. old1: [stopping] stop [stopped] [deleting] delete [deleted]
+    2. new1, after 1: [initializing] [creating] create [created] [starting] start [started]
+    ");
+    assert_snapshot!(app.update(Ok(Update { install_first: true, ..update })), @r"
+    1. new1: [initializing] [creating] create [created] [starting] start [started]
+    2. old1, after 1: [stopping] stop [stopped] [deleting] delete [deleted]
+    ");
 }
 
 #[test]
 fn an_update_links_what_stays_to_what_it_installs() {
     let mut app = Deployment::new(WEB_ON_DB, Started);
     app.instance("db1").state = Uninitialized;
-    assert_snapshot!(app.update(Ok(Update { install: ids("db1"), ..Update::default() })), @"");
+    assert_snapshot!(app.update(Ok(Update { install: ids("db1"), ..Update::default() })), @r"
+    1. web1, after 2: establish(db1)
+    2. db1: [initializing] [creating] create [created] [starting] start [started]
+    ");
 }
 
 #[test]
 fn an_update_asks_every_module_that_is_not_left_alone() {
     let app = Deployment::new(MODULES, Started);
-    assert_snapshot!(app.update(Ok(Update::default())), @"");
-    assert_snapshot!(app.update(Ok(Update { left_alone: ids("web1"), ..Update::default() })), @"");
+    assert_snapshot!(app.update(Ok(Update::default())), @r"
+    1. web1, after 2: update
+    2. network1: update
+    ");
+    assert_snapshot!(app.update(Ok(Update { left_alone: ids("web1"), ..Update::default() })), @"1. network1: update");
 }
