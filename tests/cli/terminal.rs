@@ -57,7 +57,12 @@ fn a_pipe_gets_plain_lines_and_verbose_adds_tracing() {
     // Times and ids differ from run to run.
     let of_web = ran.stderr.lines().filter(|line| line.starts_with("web: "));
     let steady = of_web.filter_map(|line| line.split(" after ").next()?.split(" (").next());
-    insta::assert_snapshot!(steady.collect::<Vec<_>>().join("\n"), @"");
+    insta::assert_snapshot!(steady.collect::<Vec<_>>().join("\n"), @r"
+    web: started
+    web: Plan: 0 to add, 0 to change, 0 to destroy.
+    web: Apply complete! Resources: 0 added, 0 changed, 0 destroyed.
+    web: done
+    ");
     assert!(ran.stdout.starts_with("install of app completed in "));
 
     shell.workflow("pull -v").says("DEBUG kedge::process: started").says("Task succeeded").lacks(ESCAPE);
