@@ -1,4 +1,4 @@
-//! A plan's nodes and what each waits for, as a diagram.
+//! Draws a topology's nodes, and what each waits for, as a diagram.
 //!
 //! An arrow points at what a node needs. It is dashed where only a runtime function makes it.
 

@@ -10,7 +10,7 @@ pub use crate::text::{cell, printable};
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
-/// Why the first result that could not be written was not.
+/// This keeps the error of the first result that could not be written.
 static FAILURE: OnceLock<io::Error> = OnceLock::new();
 
 pub struct Output {
@@ -63,7 +63,7 @@ pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
     note_failure(write(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()));
 }
 
-/// With no line end of its own.
+/// Adds no line end.
 pub fn print_bytes(bytes: &[u8]) {
     let mut out = io::stdout().lock();
     note_failure(out.write_all(bytes).and_then(|()| out.flush()));
@@ -128,7 +128,7 @@ fn write_entries<'a>(text: &mut String, entries: impl Iterator<Item = (&'a str, 
     }
 }
 
-/// By the sign that it starts with.
+/// Colours a line by the sign that it starts with.
 pub fn coloured(line: &str) -> String {
     match line.chars().next() {
         Some('+') => console::style(line).green(),

@@ -1,6 +1,6 @@
-//! A plan as `blueprints inspect --json` prints it. The keys are listed in `tests/conformance/README.md`.
+//! A topology as `blueprints inspect --json` prints it. The keys are listed in `tests/conformance/README.md`.
 //!
-//! It is written straight from the plan: as a tree of JSON values it would be many times the plan's size.
+//! It is written straight from the topology: as a tree of JSON values it would be many times the size.
 
 mod lazy;
 

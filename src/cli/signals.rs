@@ -21,7 +21,6 @@ pub fn stop_when_asked(timeout: Option<u32>) -> Result<Stop> {
     Ok(asked)
 }
 
-/// How many signals have come so far.
 pub fn counted() -> Result<Arc<AtomicUsize>> {
     let count = Arc::new(AtomicUsize::new(0));
     let shared = Arc::clone(&count);

@@ -20,6 +20,7 @@ const LEAST_ROOM: u64 = 100 * MEGABYTE;
 const AMPLE_ROOM: u64 = 1024 * MEGABYTE;
 const SHORTEST_KEY: usize = 32;
 
+/// A finding is the result of one of `kedge doctor`'s checks.
 pub enum Finding {
     Fine(String),
     /// Only some blueprints will suffer.

@@ -1,4 +1,4 @@
-//! The folder that holds everything kedge keeps, and its `config.yaml`.
+//! Opens and examines the home: the folder that holds everything kedge keeps, and its `config.yaml`.
 
 mod capacity;
 mod doctor;
@@ -34,6 +34,7 @@ const DEFAULT_LOST_AFTER: u32 = 30;
 const SCRATCH: &str = "tmp";
 const PRIVATE: u32 = 0o700;
 
+/// A home is the folder that holds everything kedge keeps, opened with the settings of its `config.yaml`.
 pub struct Home {
     pub machine: Machine,
     pub parallelism: usize,
@@ -66,7 +67,7 @@ struct WorkerSettings {
     lost_after: Option<NonZeroU32>,
 }
 
-/// The part of a home that a worker uses. It has no database.
+/// A worker's home is the part of a home that a worker uses. It has no database.
 pub struct WorkerHome {
     pub machine: Machine,
     pub temporal: Temporal,
@@ -80,12 +81,13 @@ struct Notify {
     url: String,
 }
 
+/// These limits say how much history a home keeps.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, default, expecting = "a map with `days` and `checks`")]
 pub struct Retention {
-    /// Of reports, events and undelivered alerts.
+    /// Reports, events and undelivered alerts are kept for this many days.
     pub days: u16,
-    /// Of each deployment.
+    /// Each deployment keeps this many of its newest checks, and older reports only if they were news.
     pub checks: NonZeroU32,
 }
 

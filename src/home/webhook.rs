@@ -4,7 +4,7 @@ use url::Url;
 
 use crate::model::{BlobId, Error, Result};
 
-/// One `url` under `notify` in `config.yaml`.
+/// A webhook receives alerts. It is one `url` under `notify` in `config.yaml`.
 pub struct Webhook {
     pub url: Url,
     /// Stands for the URL, which is often all the secret there is.

@@ -6,9 +6,10 @@ use crate::blueprint::{Parameter, read_values};
 use crate::model::{Error, Key, Map, Result, Value};
 use crate::plugin::mark_credentials;
 
-/// In the order given. A later value replaces an earlier one.
+/// These are inputs or parameters in the order given. A later value replaces an earlier one.
 pub type Arguments = Vec<(Key, Given)>;
 
+/// This is the value of an input or a parameter, before its declared type is applied.
 #[derive(Clone)]
 pub enum Given {
     /// What followed `=`.
@@ -16,7 +17,7 @@ pub enum Given {
     Typed(Value),
 }
 
-/// For values that have been read before, such as stored parameters.
+/// Makes arguments of values that have been read before, such as stored parameters.
 pub fn already_typed(values: &Map) -> Arguments {
     values.iter().map(|(name, value)| (name.clone(), Given::Typed(value.clone()))).collect()
 }

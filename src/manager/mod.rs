@@ -45,7 +45,7 @@ pub use crate::store::{
     StoredSchedule, Token, Trigger, Window,
 };
 
-/// An open home, acting in one user's name. Its use cases are those of its subjects, as in `manager.plans().get(id)`.
+/// The manager is an open home that acts in one user's name. Its subjects hold the use cases: `manager.plans()`.
 #[derive(Clone)]
 pub struct Manager {
     home: Arc<Home>,

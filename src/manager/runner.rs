@@ -20,7 +20,7 @@ use crate::workflow::TaskGraph;
 const SHORTEST_PLAN_LIFE: SignedDuration = SignedDuration::from_hours(24);
 const CANCEL_POLL: Duration = Duration::from_millis(100);
 
-/// An execution that has passed its checks and holds its deployment, but has not run anything yet.
+/// This is an execution that has passed its checks and holds its deployment, but has not run anything yet.
 pub struct Started {
     pub(super) execution: Execution,
     pub(super) change: Change,
@@ -39,18 +39,18 @@ pub(super) enum RunKind {
     DryRun,
 }
 
+/// This is an execution that has ended, with its result and what it has produced.
 pub struct Finished {
     pub execution: Execution,
     pub instances: Vec<InstanceReport>,
-    /// Of a drift check that got to its end.
     pub drift: Option<DriftReport>,
-    /// That it has saved.
+    /// This is the plan that the execution has saved, if any.
     pub plan: Option<StoredPlan>,
     /// The revision that it has gone back to by itself.
     pub rolled_back_to: Option<u32>,
     pub has_alerts: bool,
     pub is_resumable: bool,
-    /// If it has deleted its deployment.
+    /// This is set if the execution has deleted its deployment.
     pub removed: Option<Removed>,
     pub result: Result<()>,
 }
@@ -75,7 +75,7 @@ impl Started {
         &self.execution
     }
 
-    /// As the execution will leave it defined.
+    /// Returns the deployment as the execution will leave it defined.
     pub fn deployment(&self) -> &Deployment {
         &self.change.prepared.deployment
     }
@@ -273,7 +273,7 @@ impl Executions<'_> {
 }
 
 impl Runner<'_> {
-    /// For the walks that follow.
+    /// Makes the graph walks that follow use this change's deployment and options.
     pub fn turn_to(
         &mut self,
         prepared: &PreparedChange,
@@ -285,7 +285,7 @@ impl Runner<'_> {
             Arc::new(Job { deployment, done, force: spec.force, plan_context, ..Job::clone(&self.job) });
     }
 
-    /// For a resume: waits for what workers still have of this execution, and takes their results. False if one has failed.
+    /// Waits for what workers still run of a resumed execution, and takes the results. Returns false if one failed.
     fn rejoin_workers(&mut self, spec: &mut ChangeSpec) -> bool {
         let (job, finished) = (&self.job, self.manager.executions().rejoin_all(&self.job));
         match finished {

@@ -25,7 +25,7 @@ impl Background {
         self.repeat(pause, pause, what, job);
     }
 
-    /// As `every`, but the pause doubles with each failure in a row.
+    /// Works like `every`, but the pause doubles with each failure in a row.
     pub fn with_backoff(&self, pause: Duration, what: &str, job: impl FnMut() -> Result<()>) {
         self.repeat(pause, LONGEST_BACKOFF, what, job);
     }

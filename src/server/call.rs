@@ -23,7 +23,7 @@ pub struct Call {
     pub route: Arc<Route>,
     /// Acts in the caller's name.
     pub manager: Manager,
-    /// None on a route that needs none.
+    /// This is None on a route that needs no token.
     pub token: Option<Token>,
     pub peer: IpAddr,
     pub headers: HeaderMap,
@@ -54,7 +54,6 @@ impl Call {
         read_checked(&self.checked.0)
     }
 
-    /// The body that the route declares.
     pub fn body<T: DeserializeOwned>(&self) -> Answer<T> {
         read_checked(&self.checked.1)
     }
@@ -63,7 +62,6 @@ impl Call {
         self.headers.get(name)?.to_str().ok()
     }
 
-    /// The fields of a form that has been posted.
     pub fn form(&self) -> Vec<(String, String)> {
         pairs(&self.body)
     }
@@ -77,7 +75,7 @@ impl Call {
         readable(text, self.masked())
     }
 
-    /// As much of each as the caller may read.
+    /// Returns as much of each report as the caller may read.
     pub fn drift_history(&self, deployment_id: &str) -> Answer<Vec<DriftReport>> {
         let mut reports = self.manager.drift().history(deployment_id)?;
         reports.iter_mut().filter(|_| !self.may(Role::Operator)).for_each(DriftReport::withhold);

@@ -26,7 +26,7 @@ const IDLE_WAIT: Duration = Duration::from_secs(75);
 /// Well below the usual limit of 1,024 open files, which the runs need too.
 const MOST_CONNECTIONS: usize = 512;
 
-/// PEM files.
+/// These are the paths of the server's certificate and private key, both PEM files.
 pub struct Tls {
     pub certificate: PathBuf,
     pub key: PathBuf,

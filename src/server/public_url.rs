@@ -8,6 +8,7 @@ use url::Url;
 
 use crate::model::{Error, Result};
 
+/// This is the address at which people reach the server.
 #[derive(Clone)]
 pub struct PublicUrl(Url);
 

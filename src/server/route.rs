@@ -40,7 +40,7 @@ pub enum Shape {
     Object(Schema),
     /// The items of a page, and the page itself. Such a route takes the parameters of `api::lists`.
     List(Schema, Schema),
-    /// Of this media type.
+    /// The content is bytes of this media type.
     Bytes(&'static str),
 }
 
@@ -105,7 +105,6 @@ impl Route {
         self.status(StatusCode::CREATED)
     }
 
-    /// A success then has this status, in place of 200.
     pub fn status(self, status: StatusCode) -> Self {
         Self { status, ..self }
     }

@@ -1,4 +1,4 @@
-//! Gives each occurrence that is due a thread.
+//! Runs the schedules: each occurrence that is due gets a thread.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -11,6 +11,7 @@ use crate::model::Result;
 
 const SELECT: &str = "SELECT at, author, action, subject FROM audit";
 
+/// An entry of the audit trail says who did what, and when.
 pub struct AuditEntry {
     pub at: Timestamp,
     pub author: String,
@@ -44,7 +45,7 @@ impl Store {
         self.rows(&format!("{SELECT} ORDER BY id"), [], read_entry)
     }
 
-    /// Newest first.
+    /// Returns the newest entries first.
     pub fn recent_audit(&self, window: Window) -> Result<Vec<AuditEntry>> {
         self.rows(&format!("{SELECT} ORDER BY id DESC LIMIT ?1 OFFSET ?2"), window.limits(), read_entry)
     }

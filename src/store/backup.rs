@@ -21,7 +21,7 @@ impl Store {
         Ok(self.row(sql, [], |_| Ok(()))?.is_none())
     }
 
-    /// None if the key comes from the environment.
+    /// Returns None if the key comes from the environment.
     pub fn key_file(home: &Path) -> Option<PathBuf> {
         key_from_environment().is_none().then(|| home.join(KEY_FILE))
     }

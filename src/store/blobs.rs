@@ -35,7 +35,7 @@ impl Store {
         Ok(blob.id)
     }
 
-    /// The same, for a blob that is there already.
+    /// Keeps a blob that is already stored until the deployment is deleted.
     pub fn keep_blob(&self, owner: DeploymentKey, id: &BlobId) -> Result<()> {
         self.write(Durability::Buffered, |db| execute(db, KEEP, params![owner, id]).map(drop))
     }

@@ -12,6 +12,7 @@ use crate::model::{BlobId, Error, Map, Result};
 
 const SELECT: &str = "SELECT id, archive, details, created_at FROM blueprints";
 
+/// This is an uploaded blueprint. Its files are in the blob that `archive` names.
 pub struct StoredBlueprint {
     pub id: String,
     pub archive: BlobId,
@@ -19,6 +20,7 @@ pub struct StoredBlueprint {
     pub created_at: Timestamp,
 }
 
+/// This is what is stored about a blueprint besides its id and its files.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BlueprintDetails {
     pub main_file: String,
@@ -44,7 +46,7 @@ impl StoredBlueprint {
 }
 
 impl Store {
-    /// False if the id is taken.
+    /// Returns false if the id is taken.
     pub fn add_blueprint(&self, id: &str, archive: &[u8], details: &BlueprintDetails) -> Result<bool> {
         let archive = self.seal_blob(archive)?;
         let details = self.cipher.seal_json(details)?;

@@ -1,4 +1,4 @@
-//! Deployments and their plans.
+//! Deployments and their topologies.
 
 use jiff::Timestamp;
 use rusqlite::{Row, params};
@@ -15,6 +15,7 @@ const SELECT: &str =
 
 pub(super) const ADD_DEPENDENCY: &str = "INSERT OR IGNORE INTO dependencies VALUES (?1, ?2)";
 
+/// This is a deployment's own row, without its topology or its instances.
 #[derive(Clone)]
 pub struct StoredDeployment {
     pub key: DeploymentKey,
@@ -24,6 +25,7 @@ pub struct StoredDeployment {
     pub created_at: Timestamp,
 }
 
+/// These are a deployment's settings, and where its files came from.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct DeploymentDetails {
     /// The blueprint's files. They stay for as long as the deployment does.
@@ -51,7 +53,7 @@ impl StoredDeployment {
 }
 
 impl Store {
-    /// Gives it a key of its own. False if the id is taken.
+    /// Gives the deployment a key of its own. Returns false if the id is taken.
     pub fn add_deployment(
         &self,
         StoredDeployment { id, blueprint_id, details, .. }: &StoredDeployment,
@@ -90,7 +92,7 @@ impl Store {
         self.deployment(id)?.map_or_else(|| Err(Error::not_found("deployment", id, &known()?)), Ok)
     }
 
-    /// The last to be deleted first.
+    /// Returns the most recently deleted first.
     pub fn deleted_deployments(&self, id: &str) -> Result<Vec<DeploymentKey>> {
         let sql = "SELECT key FROM deployments WHERE id = ?1 AND deleted_at IS NOT NULL ORDER BY key DESC";
         self.rows(sql, [id], |row| Ok(row.get(0)?))
@@ -118,7 +120,7 @@ impl Store {
             .ok_or_else(|| Error::new("the deployment has just been deleted"))
     }
 
-    /// Its state history stays, and so do its executions unless `with_logs`.
+    /// The deployment's state history stays, and so do its executions unless `with_logs` is set.
     pub fn delete_deployment(&self, key: DeploymentKey, with_logs: bool) -> Result<()> {
         self.write(Durability::Synced, |db| {
             let sql = "UPDATE deployments SET deleted_at = ?2, plan = NULL WHERE key = ?1";

@@ -10,6 +10,7 @@ use crate::model::{BlobId, DeploymentKey, Origin, Request, Result};
 
 const SELECT: &str = "SELECT ticket, deployment, status, token, worker, heard_at, stop FROM dispatches";
 
+/// This says whether a dispatch waits for a worker, runs on one, or has been given up.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DispatchStatus {
@@ -19,6 +20,7 @@ pub enum DispatchStatus {
     Fenced,
 }
 
+/// A dispatch is one attempt at an operation that is meant for a worker.
 pub struct Dispatch {
     pub ticket: String,
     pub deployment: DeploymentKey,
@@ -27,10 +29,11 @@ pub struct Dispatch {
     pub token: Option<String>,
     pub worker: Option<String>,
     pub heard_at: Timestamp,
-    /// Once it is to stop: the patience, in milliseconds.
+    /// This is set once the operation is to stop: how many milliseconds it is given for that.
     pub stop: Option<u32>,
 }
 
+/// This is the operation that a dispatch carries, with the tag of the workers that may run it.
 #[derive(Serialize, Deserialize)]
 pub struct RemoteOperation {
     pub request: Request,
@@ -59,7 +62,7 @@ impl Store {
         })
     }
 
-    /// Those that are not fenced.
+    /// Returns the dispatches that are not fenced.
     pub fn open_dispatches(&self, execution_id: &str) -> Result<Vec<Dispatch>> {
         self.rows(
             &format!("{SELECT} WHERE execution = ?1 AND status != 'fenced'"),
@@ -98,7 +101,7 @@ impl Store {
         self.write(Durability::Synced, |db| execute(db, sql, [ticket]).map(drop))
     }
 
-    /// False if it has another status by now.
+    /// Returns false, and deletes nothing, if the dispatch no longer has this status.
     pub fn delete_dispatch(&self, ticket: &str, status: DispatchStatus) -> Result<bool> {
         let sql = "DELETE FROM dispatches WHERE ticket = ?1 AND status = ?2";
         self.write(Durability::Buffered, |db| Ok(execute(db, sql, params![ticket, Name(status)])? > 0))

@@ -12,17 +12,17 @@ use crate::model::{DeploymentKey, DriftReport, DriftStatus, InstanceState, NodeD
 const SELECT: &str = "SELECT is_news, report FROM drift_reports WHERE deployment = ?1";
 const SET_STANDING: &str = "INSERT OR REPLACE INTO drift_verdicts VALUES (?1, ?2)";
 
-/// All that a check leaves behind. It lands together, so that no change goes without its alert.
+/// This is all that a drift check stores. It lands together, so that no change goes without its alert.
 pub struct NewReport<'a, S> {
     pub deployment: DeploymentKey,
     pub report: &'a DriftReport,
     pub is_news: bool,
     pub summary: &'a S,
-    /// Each with the webhook that it is for.
+    /// Each pair is a webhook and the alert for it.
     pub alerts: &'a [(&'a str, &'a serde_json::Value)],
 }
 
-/// What the latest results of a deployment's instances add up to.
+/// A verdict is what the latest drift results of a deployment's instances add up to.
 pub struct DriftVerdict {
     /// Known drift counts before a check that fails.
     pub status: DriftStatus,
@@ -60,7 +60,7 @@ impl Store {
         })
     }
 
-    /// Oldest first.
+    /// Returns the oldest reports first.
     pub fn drift_reports(&self, deployment: DeploymentKey) -> Result<Vec<DriftReport>> {
         let rows = self.rows(&format!("{SELECT} ORDER BY id"), [deployment], |row| self.read_report(row))?;
         rows.into_iter().map(|row| self.with_uninstall_marked(row)).collect()

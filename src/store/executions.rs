@@ -15,6 +15,7 @@ pub(super) const SELECT: &str =
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
 pub(super) const SET_SPEC: &str = "UPDATE executions SET recipe = ?2 WHERE id = ?1";
 
+/// An execution is one run of a workflow, or of a command of kedge's own, on a deployment.
 #[derive(Clone)]
 pub struct Execution {
     pub id: String,
@@ -41,7 +42,7 @@ pub struct Execution {
 }
 
 impl Execution {
-    /// In whose name it acts now.
+    /// Returns the user in whose name the execution acts now.
     pub fn author(&self) -> &str {
         self.resumed_by.as_deref().unwrap_or(&self.created_by)
     }
@@ -117,7 +118,7 @@ impl Store {
         self.rows(sql, [], |row| Ok((row.get::<_, Name<_>>(0)?.0, row.get(1)?)))
     }
 
-    /// False if it has ended.
+    /// Returns false if the execution has ended.
     pub fn request_cancel(&self, id: &str, status: ExecutionStatus) -> Result<bool> {
         let sql = "UPDATE executions SET status = ?2 WHERE id = ?1 AND ended_at IS NULL";
         self.write(Durability::Buffered, |db| Ok(execute(db, sql, params![id, Name(status)])? > 0))
@@ -132,7 +133,7 @@ impl Store {
         self.row("SELECT status FROM executions WHERE id = ?1", [id], |row| Ok(row.get::<_, Name<_>>(0)?.0))
     }
 
-    /// Those that have not ended, or have a task that has not. Of one deployment, or of all.
+    /// Returns the executions that have not ended, or have a task that has not.
     pub fn unsettled_executions(&self, deployment: Option<DeploymentKey>) -> Result<Vec<Execution>> {
         let sql = format!(
             "{SELECT} WHERE d.deleted_at IS NULL AND (?1 IS NULL OR d.key = ?1) AND e.id IN
@@ -159,19 +160,19 @@ impl Store {
         })
     }
 
-    /// Also one whose deployment has been deleted.
+    /// Finds an execution even if its deployment has been deleted.
     pub fn execution(&self, id: &str) -> Result<Option<Execution>> {
         self.row(&format!("{SELECT} WHERE e.id = ?1"), [id], |row| self.read_execution(row))
     }
 
-    /// Of one deployment, or of all that are not deleted.
+    /// Lists the executions of one deployment, or of all that are not deleted.
     pub fn executions(&self, deployment: Option<DeploymentKey>) -> Result<Vec<Execution>> {
         let sql =
             format!("{SELECT} WHERE d.deleted_at IS NULL AND (?1 IS NULL OR d.key = ?1) ORDER BY e.rowid");
         self.rows(&sql, [deployment], |row| self.read_execution(row))
     }
 
-    /// Newest first. Of one deployment, or of all that are not deleted.
+    /// Lists the executions of one deployment, or of all that are not deleted, newest first.
     pub fn recent_executions(
         &self,
         deployment: Option<DeploymentKey>,
@@ -192,7 +193,6 @@ impl Store {
         self.row(&sql, [deployment], |row| self.read_execution(row))
     }
 
-    /// The one that was the latest before `later`.
     pub fn execution_before(&self, later: &Execution) -> Result<Option<Execution>> {
         let sql = format!(
             "{SELECT} WHERE e.deployment = ?1 AND NOT is_system AND NOT is_check
@@ -212,7 +212,7 @@ impl Store {
         self.write(Durability::Buffered, |db| self.insert_event(db, execution_id, event))
     }
 
-    /// In order, leaving out the first `skip`.
+    /// Returns the events in order, leaving out the first `skip`.
     pub fn events(&self, execution_id: &str, skip: usize) -> Result<Vec<Event>> {
         let sql = "SELECT event FROM events WHERE execution = ?1 ORDER BY id LIMIT -1 OFFSET ?2";
         self.rows(sql, params![execution_id, skip as i64], |row| self.cipher.open_json(row.get(0)?))

@@ -35,7 +35,7 @@ impl Store {
         })
     }
 
-    /// The deployment's id.
+    /// Returns the deployment's id.
     pub fn deployment_with_instance(&self, instance: &str) -> Result<Option<String>> {
         let sql =
             "SELECT id FROM deployments WHERE key = (SELECT min(deployment) FROM instances WHERE id = ?1)";
@@ -58,7 +58,7 @@ impl Store {
         })
     }
 
-    /// For a state that a user declares, outside any execution.
+    /// Stores a state that a user declares, outside any execution.
     pub fn declare_instance_state(
         &self,
         deployment: DeploymentKey,

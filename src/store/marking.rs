@@ -8,7 +8,7 @@ use super::cipher::read_json;
 use super::{Durability, Store, execute};
 use crate::model::{DeploymentKey, Result};
 
-/// An encrypted column that holds values or messages.
+/// This names an encrypted column that holds values or messages.
 #[derive(Clone, Copy)]
 pub enum Column<'a> {
     Topology,
@@ -24,7 +24,7 @@ pub enum Column<'a> {
     DriftReport,
     SystemProperty,
     StateSecrets,
-    /// Of one instance, by name.
+    /// The fields are an instance and the property's name.
     RuntimeProperty(&'a str, &'a str),
 }
 
@@ -50,13 +50,13 @@ impl Store {
         })
     }
 
-    /// Each as a node and a name.
+    /// Returns pairs of a node and a variable's name.
     pub fn sensitive_variables(&self, deployment: DeploymentKey) -> Result<Vec<(String, String)>> {
         let sql = "SELECT node_id, name FROM sensitive_variables WHERE deployment = ?1";
         self.rows(sql, [deployment], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    /// Of all deployments that have had the blueprint last.
+    /// Gathers the sensitive variables of all deployments whose latest blueprint is this one.
     pub fn sensitive_variables_of_blueprint(&self, id: &str) -> Result<Vec<(String, String)>> {
         let sql =
             "SELECT DISTINCT node_id, name FROM sensitive_variables JOIN deployments ON key = deployment
@@ -64,7 +64,7 @@ impl Store {
         self.rows(sql, [id], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    /// Each with its id, unless it has been deleted.
+    /// Returns each deployment's key, with its id unless it has been deleted.
     pub fn unmarked_deployments(&self) -> Result<Vec<(DeploymentKey, Option<String>)>> {
         let sql = "SELECT key, iif(deleted_at IS NULL, id, NULL) FROM unmarked_deployments JOIN deployments ON key = deployment";
         self.rows(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
@@ -134,7 +134,7 @@ impl Store {
 }
 
 impl Column<'_> {
-    /// The table's, and its own.
+    /// Returns the names of the table and of the column.
     fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::Topology => ("deployments", "plan"),

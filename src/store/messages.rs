@@ -10,7 +10,7 @@ use crate::model::Result;
 pub const OUTCOME: u32 = u32::MAX;
 
 impl Store {
-    /// False if the dispatch is fenced. A message that is posted twice counts once.
+    /// Returns false if the dispatch is fenced. A message that is posted twice counts once.
     pub fn post_message(&self, ticket: &str, number: u32, message: &[u8]) -> Result<bool> {
         let message = self.cipher.seal(message)?;
         self.write(if number == OUTCOME { Durability::Synced } else { Durability::Buffered }, |db| {
@@ -29,7 +29,7 @@ impl Store {
         })
     }
 
-    /// The first that has no reply.
+    /// Returns the first message that has no reply.
     pub fn next_message(&self, ticket: &str) -> Result<Option<(u32, Vec<u8>)>> {
         let sql = "SELECT number, message FROM messages WHERE ticket = ?1 AND reply IS NULL ORDER BY number LIMIT 1";
         let found = self.row(sql, [ticket], |row| Ok((row.get(0)?, row.get::<_, Vec<u8>>(1)?)))?;

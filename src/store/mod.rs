@@ -64,6 +64,7 @@ pub use workers::Worker;
 use crate::model::{Error, ErrorKind, Result, locked};
 use cipher::Cipher;
 
+/// The store is a handle on a home's SQLite database, with the key that encrypts its contents.
 pub struct Store {
     connection: Arc<Mutex<Connection>>,
     cipher: Arc<Cipher>,
@@ -74,9 +75,9 @@ pub struct Store {
 /// Whether a commit waits for the disk. Either kind survives a crash of kedge.
 #[derive(Clone, Copy)]
 enum Durability {
-    /// Survives a power cut too.
+    /// The write survives a power cut too.
     Synced,
-    /// For the many small writes of a run, such as events.
+    /// This suits the many small writes of a run, such as events.
     Buffered,
 }
 

@@ -7,6 +7,7 @@ use super::executions::SELECT;
 use super::{Execution, Store};
 use crate::model::{DeploymentKey, Event, ExecutionStatus, Result};
 
+/// A window selects one page of a list, counted from its oldest or its newest end.
 #[derive(Clone, Copy)]
 pub struct Window {
     pub offset: usize,
@@ -14,13 +15,14 @@ pub struct Window {
     pub newest_first: bool,
 }
 
+/// A page holds the items of a list that fall in one window.
 pub struct Page<T> {
     pub items: Vec<T>,
-    /// On all pages.
+    /// This counts the items on all pages.
     pub total: usize,
 }
 
-/// The items of each list are alternatives, and an empty one lets all through.
+/// This selects executions. The items of each list are alternatives, and an empty list lets all through.
 #[derive(Default)]
 pub struct ExecutionFilter {
     pub deployments: Vec<DeploymentKey>,
@@ -47,7 +49,7 @@ impl Window {
 }
 
 impl Store {
-    /// Of deployments that are not deleted.
+    /// Leaves out the executions of deleted deployments.
     pub fn page_of_executions(&self, filter: &ExecutionFilter, window: Window) -> Result<Page<Execution>> {
         // With `OR` in it, SQLite would use no index.
         let of_deployments = match filter.deployments.is_empty() {
@@ -74,7 +76,7 @@ impl Store {
         Ok(Page { items, total: self.count(&format!("SELECT count(*) {matching}"), &values[..4])? })
     }
 
-    /// In the order that they were stored in, so a later event never moves an earlier one.
+    /// Events come in the order that they were stored in, so a later one never moves an earlier one.
     pub fn page_of_events(&self, execution_id: &str, window: Window) -> Result<Page<Event>> {
         let sql = format!("SELECT event FROM events WHERE execution = ?1 ORDER BY id {}", window.clause());
         let [size, offset] = window.limits();

@@ -15,6 +15,7 @@ use crate::model::{
 const SELECT: &str = "SELECT p.id, p.deployment, d.id, status, execution, p.details, p.created_at
                       FROM plans p JOIN deployments d ON d.key = p.deployment";
 
+/// This says whether a saved plan is undecided, decided, applied or out of date.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanStatus {
@@ -25,6 +26,7 @@ pub enum PlanStatus {
     Stale,
 }
 
+/// This is a saved plan: a preview of a change, which can be approved and applied later.
 pub struct StoredPlan {
     pub id: String,
     pub deployment: DeploymentKey,
@@ -36,16 +38,17 @@ pub struct StoredPlan {
     pub created_at: Timestamp,
 }
 
+/// This is what a saved plan would change, what it was made from, and who has acted on it.
 #[derive(Serialize, Deserialize)]
 pub struct PlanDetails {
     pub workflow_id: String,
     pub blueprint_id: String,
     pub inputs: Vec<Difference>,
-    /// Guards first.
+    /// The guards come first.
     #[serde(default)]
     pub settings: Vec<ChangedSetting>,
     pub notes: Vec<String>,
-    /// In the order that they run.
+    /// The nodes are in the order that they run.
     pub nodes: Vec<PlannedNode>,
     pub basis: PlanFingerprints,
     /// The plan that deferred these nodes.
@@ -53,11 +56,10 @@ pub struct PlanDetails {
     /// The latest plan that has what this one has left undone.
     #[serde(default)]
     pub followed_by: Option<String>,
-    /// The execution that has made it.
     #[serde(default)]
     pub planned_by: Option<String>,
     pub created_by: String,
-    /// Those who have made or applied it with `allow_protected`.
+    /// These users have made or applied the plan with `allow_protected`.
     #[serde(default)]
     pub allow_protected_by: Vec<String>,
     /// The latest execution that has set out to apply it. One that is refused in its preparations leaves it open.
@@ -71,14 +73,16 @@ pub struct PlanDetails {
     pub stale_because: Vec<String>,
 }
 
+/// This is a setting of a node or a deployment to which a plan gives another value.
 #[derive(Serialize, Deserialize)]
 pub struct ChangedSetting {
-    /// None for one of the deployment itself.
+    /// This is None for a setting of the deployment itself.
     pub node_id: Option<String>,
     pub kind: SettingKind,
     pub difference: Difference,
 }
 
+/// This says what a changed setting affects.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SettingKind {
@@ -89,6 +93,7 @@ pub enum SettingKind {
     Other,
 }
 
+/// This is what a plan would do to one node instance.
 #[derive(Serialize, Deserialize)]
 pub struct PlannedNode {
     pub node_id: String,
@@ -98,14 +103,16 @@ pub struct PlannedNode {
     pub tasks: Vec<PlannedTask>,
 }
 
+/// This is one operation that a plan would run, with its preview if it has one.
 #[derive(Serialize, Deserialize)]
 pub struct PlannedTask {
     pub key: String,
     pub operation: String,
-    /// None for an operation that is only listed.
+    /// This is None for an operation that is only listed.
     pub preview: Option<Preview>,
 }
 
+/// A decision records who approved or rejected a plan, and when.
 #[derive(Serialize, Deserialize)]
 pub struct Decision {
     pub by: String,
@@ -113,17 +120,18 @@ pub struct Decision {
     pub comment: Option<String>,
 }
 
-/// What a plan was made from.
+/// These record what a plan was made from, so that kedge can tell when it is stale.
 #[derive(Serialize, Deserialize)]
 pub struct PlanFingerprints {
     pub blueprint_id: String,
     pub archive: BlobId,
     pub inputs: Map,
     pub instances: Vec<InstanceFingerprints>,
-    /// Each with a hash of its value.
+    /// Each read comes with a hash of its value.
     pub reads: Vec<(Read, BlobId)>,
 }
 
+/// These record one instance as it was when a plan was made.
 #[derive(Serialize, Deserialize)]
 pub struct InstanceFingerprints {
     pub id: String,
@@ -134,12 +142,12 @@ pub struct InstanceFingerprints {
     pub overrides: BlobId,
 }
 
-/// A value from beyond the deployment.
+/// This names a value that a plan has read from outside its deployment.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Read {
     Secret(String),
-    /// A deployment, and a name.
+    /// The fields are a deployment and the capability's name.
     Capability(String, String),
 }
 
@@ -182,13 +190,13 @@ impl PlannedNode {
 }
 
 impl PlanDetails {
-    /// Those that it changes without deferring them, each once.
+    /// Returns the nodes that the plan changes without deferring them.
     pub fn changed_nodes(&self) -> IndexSet<&String> {
         let changed = self.nodes.iter().filter(|node| node.outcome() == PlanOutcome::Changes);
         changed.map(|node| &node.node_id).collect()
     }
 
-    /// As for the engine, a variable that has no effect is no change.
+    /// A variable that has no effect is no change, just as in the engine's plan.
     pub fn has_changes(&self) -> bool {
         self.changes_nodes() || self.settings.iter().any(|setting| setting.kind != SettingKind::Variable)
     }
@@ -212,7 +220,7 @@ impl PlanDetails {
 }
 
 impl Store {
-    /// `change spec` says how to build its tasks again.
+    /// `spec` says how to build the plan's tasks again.
     pub fn add_plan(&self, plan: &StoredPlan, spec: &impl Serialize) -> Result<()> {
         let (details, spec) = (self.cipher.seal_json(&plan.details)?, self.cipher.seal_json(spec)?);
         let values =
@@ -253,7 +261,6 @@ impl Store {
         })
     }
 
-    /// The one that the execution has begun to apply.
     pub fn plan_applied_by(&self, execution_id: &str) -> Result<Option<StoredPlan>> {
         self.row(&format!("{SELECT} WHERE p.execution = ?1"), [execution_id], |row| self.read_plan(row))
     }
@@ -262,13 +269,12 @@ impl Store {
         self.row(&format!("{SELECT} WHERE p.id = ?1"), [id], |row| self.read_plan(row))
     }
 
-    /// Of one deployment, or of all.
     pub fn saved_plans(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredPlan>> {
         let sql = format!("{SELECT} WHERE ?1 IS NULL OR p.deployment = ?1 ORDER BY p.rowid");
         self.rows(&sql, [deployment], |row| self.read_plan(row))
     }
 
-    /// Newest first.
+    /// Returns the newest plans first.
     pub fn recent_plans(&self, deployment: Option<DeploymentKey>, window: Window) -> Result<Vec<StoredPlan>> {
         let sql = format!(
             "{SELECT} WHERE ?1 IS NULL OR p.deployment = ?1 ORDER BY p.rowid DESC LIMIT ?2 OFFSET ?3"
@@ -278,7 +284,7 @@ impl Store {
         })
     }
 
-    /// Those that are stored as pending or approved, newest first.
+    /// Returns the plans that are stored as pending or approved, newest first.
     pub fn open_plans(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredPlan>> {
         let which = if deployment.is_some() { "p.deployment = ?1" } else { "?1 IS NULL" };
         let sql = format!("{SELECT} WHERE {which} AND status IN (?2, ?3) ORDER BY p.rowid DESC");

@@ -11,7 +11,7 @@ const IS_SETTLED: &str =
     "ended_at IS NOT NULL AND id NOT IN (SELECT execution FROM tasks WHERE succeeded IS NULL)";
 
 impl Store {
-    /// In the whole home. Each live deployment keeps its latest report, and the events of its latest execution.
+    /// Prunes the whole home. Each live deployment keeps its latest report, and its latest execution's events.
     pub fn prune_older_than(&self, moment: Timestamp) -> Result<()> {
         let old = format!(
             "SELECT id FROM executions e WHERE has_events AND ended_at < ?1 AND {IS_SETTLED}

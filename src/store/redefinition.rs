@@ -1,4 +1,4 @@
-//! Gives a deployment another blueprint, plan and set of instances.
+//! Gives a deployment another blueprint, topology and set of instances.
 
 use rusqlite::{Connection, params};
 use serde::Serialize;
@@ -11,7 +11,7 @@ use super::{BlueprintDetails, Durability, Schedule, Store, StoredDeployment, exe
 use crate::blueprint::Topology;
 use crate::model::{DeploymentKey, Instance, Result};
 
-/// It all lands together, with what the execution needs to go on from there.
+/// This is a deployment's new definition. It is stored at once with what the execution needs to go on.
 pub struct Redefinition<'a, R> {
     pub stored: &'a StoredDeployment,
     /// Stored again if it has been deleted, or was never uploaded.
@@ -20,7 +20,7 @@ pub struct Redefinition<'a, R> {
     pub instances: &'a [Instance],
     pub records: &'a [(&'a str, &'a serde_json::Value)],
     pub providers: &'a [DeploymentKey],
-    /// By name: a schedule to put there, or none.
+    /// Each name comes with the schedule to store under it, or None to delete it.
     pub schedules: &'a [(String, Option<Schedule>)],
     pub execution_id: &'a str,
     pub spec: &'a R,
@@ -54,7 +54,7 @@ impl Store {
         })
     }
 
-    /// Their records and state history stay. `plan` and `rest` are what is left without them.
+    /// The records and state history stay. `topology` and `rest` are what is left without the instances.
     pub fn forget_instances(
         &self,
         deployment: DeploymentKey,

@@ -9,6 +9,7 @@ use super::columns::Time;
 use super::{Durability, Store, StoredDeployment, execute};
 use crate::model::{Context, DeploymentKey, Result};
 
+/// A revision is the numbered record of a successful change, to which a rollback can return.
 pub struct Revision {
     pub number: u32,
     /// The one that was in force before it.
@@ -18,15 +19,15 @@ pub struct Revision {
     pub created_at: Timestamp,
 }
 
-/// Where a deployment stands among its revisions.
+/// A position says where a deployment is among its revisions.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Position {
-    /// The one that it was last taken to.
+    /// This is the revision that the deployment was last taken to.
     pub revision: Option<u32>,
     pub status: RevisionStatus,
 }
 
-/// What has happened since a deployment was taken to its revision.
+/// This says what has happened since a deployment was taken to its revision.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum RevisionStatus {
     #[default]
@@ -70,7 +71,7 @@ impl RevisionStatus {
 }
 
 impl Store {
-    /// It becomes the one in force.
+    /// The new revision becomes the one in force.
     pub fn add_revision(
         &self,
         deployment: &StoredDeployment,

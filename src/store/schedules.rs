@@ -13,11 +13,12 @@ const SELECT: &str = "SELECT s.key, s.revision, d.id, s.details
                       FROM schedules s JOIN deployments d ON d.key = s.deployment";
 pub(super) const DELETE_SCHEDULE: &str = "DELETE FROM schedules WHERE deployment = ?1 AND name = ?2";
 
+/// A schedule runs a workflow on a timetable, and records how far it has got.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Schedule {
     pub name: String,
     pub workflow_id: String,
-    /// Only those that were given: the defaults are the workflow's at the time of a run.
+    /// Only the given parameters are stored. The defaults are the workflow's at the time of a run.
     pub parameters: Map,
     pub allow_custom_parameters: bool,
     pub force: bool,
@@ -28,33 +29,37 @@ pub struct Schedule {
     pub enabled: bool,
     pub created_by: String,
     pub created_at: Timestamp,
-    /// None if it is disabled or has ended.
+    /// This is None if the schedule is disabled or has ended.
     pub next: Option<Timestamp>,
-    /// For an interval: what the clock said when `next` was set. If it says less, it has been put back.
+    /// An interval notes here when `next` was set. If the clock says less later, it has been put back.
     pub paced_at: Option<Timestamp>,
     pub runs: u32,
     pub last_run: Option<LastRun>,
     pub last_skip: Option<Skip>,
 }
 
+/// This is the latest run of a schedule, and its status.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LastRun {
     pub at: Timestamp,
-    /// None if it failed its checks.
+    /// This is None if the run failed its checks.
     pub execution_id: Option<String>,
     pub status: ExecutionStatus,
     pub error: Option<String>,
 }
 
+/// This is an occurrence that a schedule did not run, with the reason.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Skip {
     pub occurrence: Timestamp,
     pub reason: String,
 }
 
+/// This identifies a schedule's row in the database.
 #[derive(Clone, Copy)]
 pub struct ScheduleKey(i64);
 
+/// This is a schedule as it was read. Its `revision` tells whether it has been changed since.
 #[derive(Clone)]
 pub struct StoredSchedule {
     pub key: ScheduleKey,
@@ -71,7 +76,7 @@ impl Schedule {
 }
 
 impl Store {
-    /// False if its name is taken, or the deployment is gone.
+    /// Returns false if the name is taken, or the deployment is gone.
     pub fn add_schedule(
         &self,
         deployment: DeploymentKey,
@@ -98,7 +103,7 @@ impl Store {
         Ok(execute(db, sql, params![deployment, schedule.name, details, schedule.next.map(Time)])? > 0)
     }
 
-    /// False, with nothing stored, if it has been changed or deleted since it was read.
+    /// Returns false, and stores nothing, if the schedule has been changed or deleted since it was read.
     /// `begun` is stored in the same transaction, so that an occurrence is either still due or has its run.
     pub fn save_schedule(&self, stored: &StoredSchedule, begun: Option<&Execution>) -> Result<bool> {
         let StoredSchedule { key, revision, schedule, .. } = stored;
@@ -128,13 +133,12 @@ impl Store {
         self.row(&format!("{SELECT} WHERE s.key = ?1"), [key.0], |row| self.read_schedule(row))
     }
 
-    /// Of one deployment, or of all.
     pub fn schedules(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredSchedule>> {
         let sql = format!("{SELECT} WHERE ?1 IS NULL OR s.deployment = ?1 ORDER BY s.key");
         self.rows(&sql, [deployment], |row| self.read_schedule(row))
     }
 
-    /// The longest due first. Reads only an index.
+    /// Returns first the schedule that has been due longest. Reads only an index.
     pub fn due_schedules(&self, now: Timestamp) -> Result<Vec<(ScheduleKey, DeploymentKey)>> {
         let sql = "SELECT key, deployment FROM schedules WHERE due_at <= ?1 ORDER BY due_at";
         self.rows(sql, [Time(now)], |row| Ok((ScheduleKey(row.get(0)?), row.get(1)?)))

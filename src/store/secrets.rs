@@ -10,6 +10,7 @@ use crate::model::{DeploymentKey, Result, Value};
 const SELECT: &str =
     "SELECT key, value, hidden, visibility, created_by, created_at, updated_at, made_by FROM secrets";
 
+/// A secret is a named value that is stored encrypted, and that blueprints read with `get_secret`.
 pub struct Secret {
     pub key: String,
     pub value: Value,
@@ -23,7 +24,6 @@ pub struct Secret {
 }
 
 impl Secret {
-    /// With no value yet.
     pub fn new(key: &str, created_by: &str) -> Self {
         let (created_at, visibility) = (Timestamp::now(), "tenant".to_owned());
         Self {
@@ -44,7 +44,7 @@ impl Secret {
 }
 
 impl Store {
-    /// False if the key is taken and may not be replaced. A replaced secret keeps its author and age.
+    /// Returns false if the key is taken and may not be replaced. A replaced secret keeps its author and age.
     pub fn put_secret(&self, secret: &Secret, replace: bool) -> Result<bool> {
         let Secret { key, hidden, visibility, created_by, made_by, .. } = secret;
         let value = self.cipher.seal_json(&secret.value)?;

@@ -12,6 +12,7 @@ const SELECT: &str = "SELECT version, blob, lineage, serial, resources, executio
 const INSERT: &str = "INSERT INTO states VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, FALSE, ?10, ?11, ?12)";
 const SET_COUNT: &str = "UPDATE instances SET resources = ?3 WHERE deployment = ?1 AND id = ?2";
 
+/// This describes one version of an instance's engine state. The file itself is in `blob`.
 pub struct StoredState {
     pub version: u32,
     pub blob: BlobId,
@@ -20,16 +21,17 @@ pub struct StoredState {
     pub resources: usize,
     pub execution_id: String,
     pub created_at: Timestamp,
-    /// From a worker that had been given up, and so never the current one.
+    /// Whether it came from a worker that had been given up. Such a version is never the current one.
     pub is_late: bool,
 }
 
+/// This is a version of an engine state that is about to be stored.
 pub struct NewState<'a> {
     pub deployment: DeploymentKey,
     pub instance: &'a Instance,
     pub execution_id: &'a str,
     pub state: &'a StateVersion<'a>,
-    /// Those that went into the module, so that this version can be shown masked at any later time.
+    /// These secrets went into the module. They are kept so that this version can be shown masked later.
     pub secrets: &'a Secrets,
     /// Whether it takes the place of the latest version, instead of following it.
     pub replaces_latest: bool,
@@ -37,6 +39,7 @@ pub struct NewState<'a> {
     pub keep: u32,
 }
 
+/// This is a state from a worker that had been given up. It is kept, but does not become the current one.
 pub struct LateState<'a> {
     pub deployment: DeploymentKey,
     pub origin: &'a Origin,

@@ -10,6 +10,7 @@ use super::instances::set_runtime_properties;
 use super::{Durability, Store, execute};
 use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result, TaskId};
 
+/// This is a task that is stored as started and not yet ended.
 pub struct RunningTask {
     pub id: TaskId,
     pub instance_id: String,
@@ -17,11 +18,11 @@ pub struct RunningTask {
     pub implementation: String,
 }
 
-/// What an attempt at a task leaves behind. It all lands together.
+/// This is what an attempt at a task leaves behind. It is all stored in one transaction.
 pub struct TaskEnd<'a> {
     pub deployment: DeploymentKey,
     pub task: &'a RunningTask,
-    /// None if the task is not over, or was never stored.
+    /// This is None if the task is not over, or was never stored.
     pub succeeded: Option<bool>,
     pub runtime_properties: &'a Map,
     pub event: &'a Event,
@@ -82,7 +83,7 @@ impl Store {
         self.write(Durability::Buffered, |db| execute(db, sql, values).map(drop))
     }
 
-    /// As `overtake_others`, for those that destroy whatever a state holds.
+    /// Works like `overtake_others`, but for unfinished executions that destroy whatever a state holds.
     pub fn overtake_uninstalls(&self, deployment: DeploymentKey, execution_id: &str) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO overtaken_executions SELECT id, ?2 FROM executions
                    WHERE deployment = ?1 AND workflow_id IN ('uninstall', 'reinstall', 'destroy') AND status != ?3";

@@ -9,11 +9,12 @@ use crate::model::{BlobId, Result, Role};
 
 const SELECT: &str = "SELECT name, role, created_by, created_at, expires_at, revoked_at, tags FROM tokens";
 
+/// A token gives its holder a role on the server. Its value is not stored, only a hash.
 #[derive(Clone)]
 pub struct Token {
     pub name: String,
     pub role: Role,
-    /// Those that a worker's token may serve. Empty until it is bound to the first that it serves.
+    /// A worker's token may serve these tags. The list is empty until it is bound to the first that it serves.
     pub tags: Vec<String>,
     pub created_by: String,
     pub created_at: Timestamp,
@@ -28,7 +29,7 @@ impl Token {
 }
 
 impl Store {
-    /// False if a token has, or has had, the name.
+    /// Returns false if a token has, or has had, the name.
     pub fn add_token(&self, token: &Token, hash: &BlobId) -> Result<bool> {
         let sql = "INSERT OR IGNORE INTO tokens (name, hash, role, created_by, created_at, expires_at, tags)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Durability, Store, execute};
 use crate::model::{BlobId, DeploymentKey, Map, Result};
 
-/// It is stored as JSON: a field may be added, with a default, but never renamed.
+/// A trigger runs a workflow on a push. It is stored as JSON: a field may be added, with a default, but not renamed.
 #[derive(Serialize, Deserialize)]
 pub struct Trigger {
     pub name: String,
@@ -23,7 +23,7 @@ pub struct Trigger {
 }
 
 impl Store {
-    /// False if the name is taken.
+    /// Returns false if the name is taken.
     pub fn add_trigger(&self, deployment: DeploymentKey, trigger: &Trigger) -> Result<bool> {
         let (sql, details) =
             ("INSERT OR IGNORE INTO triggers VALUES (?1, ?2, ?3)", self.cipher.seal_json(trigger)?);
@@ -32,7 +32,6 @@ impl Store {
         })
     }
 
-    /// The one with this name, or all.
     pub fn triggers(&self, name: Option<&str>) -> Result<Vec<Trigger>> {
         let sql = "SELECT details FROM triggers WHERE ?1 IS NULL OR name = ?1 ORDER BY rowid";
         self.rows(sql, [name], |row| self.cipher.open_json(row.get(0)?))

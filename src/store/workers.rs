@@ -11,8 +11,9 @@ use crate::model::remote::Heartbeat;
 const SILENCE: SignedDuration = SignedDuration::from_secs(5);
 const LISTED_FOR: SignedDuration = SignedDuration::from_hours(24);
 
+/// This is a worker that the server has heard from, with its latest heartbeat.
 pub struct Worker {
-    /// Its token's.
+    /// A worker has the name of its token.
     pub name: String,
     pub heartbeat: Heartbeat,
     pub heard_at: Timestamp,

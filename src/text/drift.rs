@@ -7,12 +7,12 @@ use super::line_diff::inline;
 use crate::model::{Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Reveal, counted, one_line};
 use crate::store::DriftVerdict;
 
-/// One drift, or one stretch of failing checks, from its start to its end.
+/// A period is one drift, or one stretch of failing checks, from its start to its end.
 pub struct DriftPeriod<'a> {
     pub appeared_at: Timestamp,
     pub ended_at: Option<Timestamp>,
     pub node: &'a str,
-    /// Empty for failing checks.
+    /// The address is empty for a period of failing checks.
     pub address: &'a str,
     pub what: String,
 }
@@ -58,7 +58,7 @@ pub fn deviations(drift: &Drift) -> &[Deviation] {
     if drift.is_gone() { &[] } else { &drift.attributes }
 }
 
-/// Those of which there is something to say.
+/// Returns the nodes of which there is something to say.
 pub fn notable(report: &DriftReport) -> impl Iterator<Item = &NodeDrift> {
     report.nodes.iter().filter(|node| is_notable(node))
 }
@@ -67,7 +67,7 @@ pub fn is_notable(node: &NodeDrift) -> bool {
     node.status() != DriftStatus::Clean || node.remediation.is_some() || node.partly_checked.is_some()
 }
 
-/// Oldest first, as `reports` are.
+/// Returns the oldest periods first, which is also the order of `reports`.
 pub fn periods(reports: &[DriftReport]) -> Vec<DriftPeriod<'_>> {
     let mut periods: IndexMap<(Timestamp, &str, &str, Option<Cause>), DriftPeriod> = IndexMap::new();
     let mut failing_since: IndexMap<&str, Timestamp> = IndexMap::new();

@@ -2,6 +2,7 @@
 
 use crate::blueprint::Node;
 
+/// An arrow in a diagram points from a node to one that it needs.
 pub struct Arrow<'a> {
     pub from: &'a str,
     pub to: &'a str,

@@ -19,7 +19,7 @@ pub use reading::{read_pair, read_time};
 /// Beyond this, text shows only the start of a value: `terraform_source` can run to megabytes.
 const LONGEST_TEXT: usize = 4000;
 
-/// Without the control characters that would let a module's output drive the terminal.
+/// Strips the control characters that would let a module's output drive the terminal.
 pub fn printable(text: &str) -> String {
     console::strip_ansi_codes(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
 }

@@ -8,18 +8,18 @@ use crate::model::{
 };
 use crate::store::{ChangedSetting, Decision, PlannedNode, PlannedTask, SettingKind, StoredPlan};
 
-/// A plan in the form that is shown to people. No text in it holds a line break or a control character.
+/// This is a saved plan as it is shown to people. No text in it holds a line break or a control character.
 pub struct View {
     pub title: String,
     pub facts: Vec<String>,
     pub header: [&'static str; 6],
     pub rows: Vec<[String; 6]>,
-    /// Each with a title. A line starts with `+`, `-`, `!` or a space.
+    /// Each diff has a title. A line starts with `+`, `-`, `!` or a space.
     pub diffs: Vec<(String, Vec<String>)>,
     pub total: String,
 }
 
-/// With `only`, the diff of that node alone.
+/// With `only`, the view has the diff of that node alone.
 pub fn view(
     plan: &StoredPlan,
     only: Option<&PlannedNode>,

@@ -1,10 +1,10 @@
-//! Short texts that the command line and the API both take.
+//! Parses short texts, such as times, that the command line and the API both take.
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-/// In UTC unless it says otherwise, which is how `cfy` sends its times.
+/// A time is in UTC unless it says otherwise, which is how `cfy` sends its times.
 pub fn read_time(text: &str) -> Option<Timestamp> {
     text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }

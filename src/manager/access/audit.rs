@@ -9,7 +9,7 @@ impl Manager {
         self.store.audit()
     }
 
-    /// Newest first.
+    /// Returns the newest entries first.
     pub fn recent_audit_trail(&self, window: Window) -> Result<Vec<AuditEntry>> {
         self.store.recent_audit(window)
     }

@@ -1,4 +1,4 @@
-//! Who may reach the home, what they can be given, and what they have done: tokens, triggers, secrets and the audit trail.
+//! Access to the home: tokens, triggers, secrets, and the audit trail of who has changed what.
 
 mod audit;
 pub(super) mod secrets;

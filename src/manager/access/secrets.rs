@@ -7,7 +7,7 @@ use crate::manager::Secrets;
 use crate::model::{Error, ErrorKind, Result, Value, check_id};
 use crate::store::{Secret, StoredDeployment};
 
-/// What is left out stays as it was.
+/// This is an edit to a secret. A field that is None stays as it was.
 pub struct SecretChange {
     pub value: Option<Value>,
     pub hidden: Option<bool>,
@@ -81,7 +81,7 @@ impl Secrets<'_> {
 }
 
 impl SecretChange {
-    /// With the key of the secret that it is for.
+    /// Returns the imported secret's key, and the change to make to it.
     pub fn of_import(ImportedSecret { key, value, is_hidden_value, .. }: ImportedSecret) -> (String, Self) {
         (key, Self { value: Some(value.into()), hidden: is_hidden_value, visibility: None })
     }

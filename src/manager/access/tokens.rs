@@ -58,7 +58,7 @@ impl Tokens<'_> {
         Ok((token, value))
     }
 
-    /// For one whose value has reached nobody. It has done nothing, so its name is free again.
+    /// Deletes a token whose value has reached nobody. It has done nothing, so its name is free again.
     pub fn withdraw(&self, name: &str) -> Result<()> {
         self.audited("token.withdraw", name).delete_token(name)
     }
@@ -67,7 +67,7 @@ impl Tokens<'_> {
         self.store.tokens()
     }
 
-    /// Its logins end with it.
+    /// Revoking a token also ends its logins.
     pub fn revoke(&self, name: &str) -> Result<Token> {
         self.audited("token.revoke", name).revoke_token(name)?;
         let mut tokens = self.list()?;
@@ -109,12 +109,12 @@ impl Tokens<'_> {
         Ok(self.store.token(&self.user)?.map(|token| token.tags).unwrap_or_default())
     }
 
-    /// Also one that has ended.
+    /// Finds a token even if it has expired or been revoked.
     pub fn with_value(&self, value: &str) -> Result<Option<Token>> {
         self.store.token_with_hash(&hash(value))
     }
 
-    /// For a token's value that has been found valid. Returns what the browser keeps in its place.
+    /// Logs in with a token value that the caller has found valid. Returns what the browser keeps in its place.
     pub fn log_in(&self, value: &str) -> Result<String> {
         let login = random_text()?;
         self.store.add_login(&hash(&login), &hash(value), Timestamp::now() + LOGIN_LIFE).map(|()| login)
@@ -129,7 +129,6 @@ impl Tokens<'_> {
     }
 }
 
-/// Each once.
 fn checked_tags(tags: &[String]) -> Result<Vec<String>> {
     tags.iter().try_for_each(|tag| check_id("worker tag", tag))?;
     Ok(tags.iter().cloned().collect::<IndexSet<_>>().into_iter().collect())

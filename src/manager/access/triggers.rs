@@ -9,6 +9,7 @@ use crate::manager::{NewSchedule, Start, Triggers};
 use crate::model::{BlobId, Error, ErrorKind, Result, check_id};
 use crate::store::{StoredSchedule, Trigger};
 
+/// This is a request to create a trigger.
 pub struct NewTrigger {
     pub name: String,
     pub deployment_id: String,
@@ -16,7 +17,7 @@ pub struct NewTrigger {
     pub branch: Option<String>,
 }
 
-/// What tells a push that is delivered again from one that is made again.
+/// This says how to tell a push that is delivered again from one that is made again.
 pub enum Delivery<'a> {
     /// Only the body is vouched for. The hosts that sign it put a time into it.
     Signed,
@@ -69,7 +70,7 @@ impl Triggers<'_> {
         Err(Error::not_found("trigger", name, &self.list()?.iter().map(|own| &own.name).collect::<Vec<_>>()))
     }
 
-    /// None if it has acted on this very push before. The run is a schedule's, so it waits for a busy
+    /// Returns None if it has acted on this very push before. The run is a schedule's, so it waits for a busy
     /// deployment and outlasts a restart, and pushes that come meanwhile share it.
     pub fn fire(&self, trigger: &Trigger, push: &[u8], delivery: Delivery) -> Result<Option<StoredSchedule>> {
         let hash = match delivery {

@@ -32,7 +32,7 @@ pub struct BlueprintFiles<'a> {
     files_read: RefCell<BTreeSet<PathBuf>>,
     /// A stored blueprint reads nothing that was not stored with it.
     is_stored: bool,
-    /// Those that `blueprint:` imports name, by id.
+    /// These are the blueprints that `blueprint:` imports name, by id.
     imported_blueprints: RefCell<BTreeMap<String, Self>>,
     /// Only a blueprint in the user's own folder may import files from beyond it.
     is_local: bool,
@@ -96,7 +96,7 @@ impl<'a> BlueprintFiles<'a> {
         })
     }
 
-    /// For an archive that somebody has sent, at `url`.
+    /// Opens an archive that somebody has sent, which is at `url`.
     pub fn received(home: &'a Home, url: &Url, main_file: Option<&str>) -> Result<Self> {
         if let Some(outside) = main_file.filter(|file| !is_inside(file)) {
             return Err(Error::new(format!("the main file `{outside}` is not inside the archive"))

@@ -1,4 +1,4 @@
-//! Checking, packing and storing blueprints.
+//! Blueprints: checking, packing and storing uploads, and writing a first one for `blueprints init`.
 
 pub(super) mod example;
 pub(super) mod files;
@@ -22,6 +22,7 @@ use crate::source::archive;
 use crate::store::{BlueprintDetails, StoredBlueprint};
 use files::BlueprintFiles;
 
+/// An upload says where a blueprint's files are, and how to store them.
 #[derive(Clone)]
 pub struct Upload {
     pub location: String,
@@ -143,7 +144,7 @@ impl Blueprints<'_> {
         Ok(blueprint)
     }
 
-    /// As a tar.gz with one top folder, which `upload` takes back.
+    /// Returns a tar.gz with one top folder, which `upload` takes back.
     pub fn download(&self, id: &str) -> Result<Vec<u8>> {
         let files = self.files_of(&self.get(id)?)?;
         let filter = files.filter()?;
@@ -160,7 +161,7 @@ impl Blueprints<'_> {
         }
     }
 
-    /// For files that the user has given no id: the deployment's, with the time.
+    /// Makes an id from the deployment's id and the time, for files that the user has given none.
     pub(super) fn new_blueprint_id(&self, deployment_id: &str) -> Result<String> {
         let stem = format!("{deployment_id}-{}", Timestamp::now().strftime("%d-%m-%Y-%H-%M-%S"));
         let (mut id, mut number) = (stem.clone(), 1);

@@ -9,12 +9,12 @@ use crate::model::{Context, Error, Reason, Result};
 use crate::store::StoredBlueprint;
 
 impl Blueprints<'_> {
-    /// With no `archive`, the upload's location is the URL of one.
+    /// Without an `archive`, the upload's location must be the URL of one.
     pub fn upload_received(&self, upload: &Upload, archive: Option<&[u8]>) -> Result<StoredBlueprint> {
         self.store_blueprint(&self.check_received(upload, archive)?)
     }
 
-    /// As `upload_received`, but stores nothing.
+    /// Makes the checks of `upload_received`, but stores nothing.
     pub fn validate_received(&self, upload: &Upload, archive: Option<&[u8]>) -> Result<()> {
         self.check_received(upload, archive).map(drop)
     }

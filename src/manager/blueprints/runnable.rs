@@ -1,4 +1,4 @@
-//! Whether kedge can run a plan. All that it cannot is refused at once, before anything runs.
+//! Checks that kedge can run a topology. All that it cannot run is refused at once, before anything starts.
 
 use std::path::Path;
 
@@ -55,7 +55,7 @@ fn known_properties(topology: &Topology, node: &Node) -> Map {
     node.properties.iter().map(|(name, value)| (name.clone(), known(value))).collect()
 }
 
-/// For checking a blueprint: all that only a run can tell is unknown.
+/// Answers "unknown" for all that only a run can tell, so that a blueprint can be checked.
 struct Unknowns;
 
 impl Runtime for Unknowns {

@@ -15,11 +15,10 @@ const IGNORE_FILE: &str = ".terraformignore";
 pub struct UploadFilter {
     root: PathBuf,
     home: PathBuf,
-    /// Those of a folder come before those of its subfolders. The last that matches decides.
+    /// A folder's rules come before those of its subfolders. The last rule that matches decides.
     rules: Vec<Rule>,
     /// Files that the blueprint itself reads, which no rule leaves out.
     pub needed: BTreeSet<PathBuf>,
-    /// The files that are left out of the folders that are kept.
     pub left_out: Vec<PathBuf>,
 }
 

@@ -13,7 +13,7 @@ use crate::plugin::is_configuration;
 use crate::store::StoredDeployment;
 
 impl Blueprints<'_> {
-    /// For a command that a user may expect to pick up an edit.
+    /// Warns if the folder differs from the uploaded blueprint, since a user may expect edits to be picked up.
     pub fn warn_of_edits(&self, deployment: &StoredDeployment) -> Result<()> {
         let Some(own) = self.working_copy(deployment)? else { return Ok(()) };
         if code_in(&own).ok() != code_in(&self.files_of(&self.get(&deployment.blueprint_id)?)?).ok() {
@@ -28,7 +28,7 @@ impl Blueprints<'_> {
         Ok(())
     }
 
-    /// For a deployment that only the name of a folder has picked. Two projects may each have an `infra`.
+    /// Checks a deployment that only a folder's name has picked, since two projects may each have an `infra`.
     pub fn check_is_same_project(&self, deployment: &StoredDeployment, upload: &Upload) -> Result<()> {
         let Some(earlier) = self.working_copy(deployment)? else {
             return Ok(());
@@ -43,7 +43,7 @@ impl Blueprints<'_> {
             .help(format!("to update it from this folder all the same, add `-d {id}`")))
     }
 
-    /// None if it is gone.
+    /// Returns None if the folder is unknown, gone or unreadable.
     fn working_copy(&self, deployment: &StoredDeployment) -> Result<Option<BlueprintFiles<'_>>> {
         let main_file = self.get(&deployment.blueprint_id)?.details.main_file;
         let folder = deployment.details.folder.as_deref().filter(|folder| Path::new(folder).is_dir());
@@ -51,7 +51,7 @@ impl Blueprints<'_> {
     }
 }
 
-/// Not every file: a folder also gathers inputs, notes and what its modules write.
+/// Hashes only the code, because a folder also gathers inputs, notes and what its modules write.
 fn code_in(files: &BlueprintFiles) -> Result<BTreeMap<PathBuf, BlobId>> {
     let filter = files.filter()?;
     let name = |path: &Path| path.strip_prefix(&files.root).unwrap_or(path).to_owned();

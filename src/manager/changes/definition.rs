@@ -13,6 +13,7 @@ use crate::model::{BlobId, Instance, InstanceState, Result};
 use crate::plugin::{self, Kept, UnloggedHistory};
 use crate::store::BlueprintDetails;
 
+/// A definition is all that a deployment is made of: its blueprint, its topology and its instances.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Definition {
     pub blueprint_id: String,
@@ -21,7 +22,7 @@ pub struct Definition {
     #[serde(rename = "plan")]
     pub topology: Topology,
     pub members: Vec<Member>,
-    /// To add to the deployment.
+    /// These labels are added to the deployment's own.
     pub labels: Vec<(String, String)>,
     /// The user's own, if its files have just been read from there.
     #[serde(default)]
@@ -38,10 +39,10 @@ pub struct Definition {
 pub struct Member {
     pub node_id: String,
     pub index: usize,
-    /// For when the deployment has no instance in this place.
+    /// This id is used if the deployment has no instance at this node and index.
     pub id: String,
     pub is_installed: bool,
-    /// Its last apply, in a revision.
+    /// In a revision, this records the instance's last apply.
     pub pin: Option<serde_json::Value>,
     /// The state that this has left. It tells two revisions apart, and where each resource was then. It is never restored.
     #[serde(default)]
@@ -56,7 +57,7 @@ impl Member {
 }
 
 impl Changes<'_> {
-    /// None while an instance is half installed, or its last apply is unfinished: that is nothing to go back to.
+    /// Returns None while an instance is half installed or half applied, since that is nothing to go back to.
     pub(super) fn definition_in_force(&self, deployment: &Deployment) -> Result<Option<Definition>> {
         let (stored, mut members) = (&deployment.stored, Vec::new());
         for instance in deployment.instances.iter().filter(|instance| !instance.is_removed) {

@@ -25,7 +25,6 @@ impl Runner<'_> {
 }
 
 impl Plans<'_> {
-    /// Gives each operation its part of `plan`.
     pub(super) fn follow(
         &self,
         prepared: &mut PreparedChange,

@@ -1,4 +1,4 @@
-//! The course of a heal: check, run the heal operations, and reinstall what they cannot put right.
+//! Runs a heal: checks the instances, runs their heal operations, and reinstalls what those cannot put right.
 
 use std::collections::HashSet;
 
@@ -11,7 +11,7 @@ use crate::model::{Event, EventKind, Instance, Level, Map, Result};
 use crate::workflow::{Heal, Update};
 
 impl Changes<'_> {
-    /// Going by the latest status checks.
+    /// Chooses what to do from the latest status checks.
     pub(super) fn treatment(&self, deployment: &Deployment, heal: &Heal) -> Result<Update> {
         let status = |instance: &Instance| self.instances().is_healthy(deployment.stored.key, &instance.id);
         let statuses: Vec<Option<bool>> = deployment.instances.iter().map(status).collect::<Result<_>>()?;

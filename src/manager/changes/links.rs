@@ -7,7 +7,7 @@ use crate::executor::Deployment;
 use crate::model::{InstanceState, without_marks};
 use crate::workflow::{LinkChanges, LinkId};
 
-/// Only for sources that are started and stay: the others see to their own links.
+/// Compares only the links whose source is started and stays. Other instances see to their own links.
 pub(super) fn changes(current: &Deployment, merged: &Deployment) -> LinkChanges {
     let (before, after) = (links(current, merged), links(merged, merged));
     let mut changes =

@@ -14,10 +14,10 @@ use crate::model::{DeploymentKey, Difference, Error, Instance, Link, Result, exa
 use crate::plugin::{self, Amended, abilities};
 use crate::store::{BlueprintDetails, Redefinition, Schedule, StoredDeployment};
 
-/// What is stored beside the deployment itself.
+/// This is what an update stores beside the deployment itself.
 #[derive(Clone)]
 pub struct Merged {
-    /// By instance.
+    /// The keys are instance ids.
     pub amended: HashMap<String, Amended>,
     pub inputs: Vec<Difference>,
     pub notes: Vec<String>,
@@ -88,7 +88,7 @@ impl Changes<'_> {
         Ok((deployment, merged))
     }
 
-    /// Stores the stage's new definition, if it has one. From then on the change spec needs none.
+    /// Stores the prepared change's new definition, if it has one. From then on the change spec needs none.
     pub(super) fn commit(
         &self,
         prepared: &mut PreparedChange,
@@ -156,7 +156,7 @@ impl Changes<'_> {
         Ok(id)
     }
 
-    /// Only those whose definition changes are touched, so the rest keep what a user has made of them.
+    /// Returns only the schedules whose definition changes, so that the rest keep a user's edits.
     fn changed_schedules(
         &self,
         old: &Deployment,
@@ -222,7 +222,7 @@ fn merged_instances(
     Ok(instances)
 }
 
-/// Under one name, the old node could not stay until it is destroyed.
+/// Refuses to turn an installed node into one that does, or does not, hold a state: the two cannot share a name.
 fn check_kinds(current: &Deployment, definition: &Definition) -> Result<()> {
     let is_live = |id: &str| {
         current.instances_of(id).iter().any(|instance| current.instances[*instance].state.is_live())

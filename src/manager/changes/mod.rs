@@ -35,7 +35,6 @@ use crate::store::StoredPlan;
 pub(super) struct Change {
     pub spec: ChangeSpec,
     pub prepared: PreparedChange,
-    /// The plan that is being applied.
     pub plan: Option<StoredPlan>,
     /// Whether it is rolled back if it fails after it has begun.
     pub rolls_back: bool,
@@ -62,7 +61,7 @@ impl Change {
             || self.prepared.graph.calls().any(|call| plugin::imports(call.operation.plain_implementation()))
     }
 
-    /// False for one that only takes things away, or mends them.
+    /// Returns false for a change that only removes or heals things.
     fn builds(&self) -> bool {
         match &self.spec.work {
             Work::Update { update, .. } => !update.only_heals(),

@@ -16,6 +16,7 @@ use crate::plugin;
 use crate::store::{Decision, Execution, PlanStatus, PlannedNode, StoredDeployment, StoredPlan, Window};
 use crate::text::plan::{View, view};
 
+/// This is a user's answer to a plan that waits for a decision.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PlanVerdict {
     Approve,
@@ -29,13 +30,13 @@ impl Plans<'_> {
         plans.into_iter().map(|plan| self.as_it_stands(plan)).collect()
     }
 
-    /// Newest first.
+    /// Returns the newest plans first.
     pub fn recent(&self, deployment: Option<&StoredDeployment>, window: Window) -> Result<Vec<StoredPlan>> {
         let plans = self.store.recent_plans(deployment.map(|deployment| deployment.key), window)?;
         plans.into_iter().map(|plan| self.as_it_stands(plan)).collect()
     }
 
-    /// Those that would change something, and can still be applied. Newest first.
+    /// Returns the plans that would change something and can still be applied, newest first.
     pub fn waiting(&self, deployment: Option<&StoredDeployment>, window: Window) -> Result<Vec<StoredPlan>> {
         let plans = self.store.open_plans(deployment.map(|deployment| deployment.key))?.into_iter();
         let plans = plans.filter(|plan| plan.execution_id.is_none() && plan.details.has_changes());
@@ -58,12 +59,11 @@ impl Plans<'_> {
         plan.map(|plan| self.as_it_stands(plan)).transpose()
     }
 
-    /// The plan that it has applied, or has begun to.
     pub fn applied_by(&self, execution: &Execution) -> Result<Option<StoredPlan>> {
         self.store.plan_applied_by(&execution.id)?.map(|plan| self.as_it_stands(plan)).transpose()
     }
 
-    /// Also those that have gone stale unnoticed.
+    /// The count includes plans that have gone stale unnoticed.
     pub fn count_pending(&self) -> Result<u32> {
         self.store.count_plans(PlanStatus::Pending)
     }
@@ -194,7 +194,7 @@ impl Plans<'_> {
         Ok(execution_id.or(details.tried_by.filter(|_| status.is_some_and(ExecutionStatus::is_active))))
     }
 
-    /// From here on, nobody else can decide on it or apply it.
+    /// Reserves the plan for an execution, so that nobody else can decide on it or apply it.
     pub(super) fn take_plan(&self, id: &str, execution_id: &str, allows_protected: bool) -> Result<()> {
         let take = |plan: &mut StoredPlan| {
             check_is_open(plan)?;

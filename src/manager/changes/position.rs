@@ -10,12 +10,12 @@ use crate::manager::runner::Runner;
 use crate::model::{DeploymentKey, Result};
 use crate::store::{Position, RevisionStatus};
 
-/// Of the deployment, during one execution.
+/// This tracks where a deployment is among its revisions during one execution.
 pub struct Positions {
     at_start: Position,
     /// Whether the execution has got past the preparations of a change.
     pub(super) has_begun: bool,
-    /// To be stored with the execution's end.
+    /// This position is stored together with the execution's end.
     pub at_end: Option<Position>,
 }
 
@@ -65,7 +65,7 @@ impl Changes<'_> {
 }
 
 impl Runner<'_> {
-    /// For a change that has stopped in its preparations.
+    /// Sets the position after a change that has stopped in its preparations.
     pub(super) fn note_change_is_refused(&self, spec: &ChangeSpec, is_from_plan: bool) -> Result<()> {
         let (key, positions) = (self.job.deployment.stored.key, &self.positions);
         // Whoever cancels a rollback cannot tell whether it has begun, so the next one has the same goal.
@@ -79,7 +79,6 @@ impl Runner<'_> {
         self.job.store.set_position(key, position)
     }
 
-    /// After a change has succeeded.
     pub(super) fn note_change_is_done(
         &mut self,
         now: &Deployment,

@@ -15,7 +15,7 @@ use crate::store::{PlanDetails, PlanStatus, PlannedNode, PlannedTask, StoredPlan
 use crate::workflow::{Role, Task};
 
 impl Runner<'_> {
-    /// None if it has failed. The plan is not stored yet.
+    /// Returns a plan that is not stored yet, or None if the preview has failed.
     pub(super) fn preview(&mut self, change: &mut Change) -> Result<Option<StoredPlan>> {
         self.follow_renames(change)?;
         if self.has_failed() {
@@ -100,7 +100,7 @@ impl Runner<'_> {
     }
 }
 
-/// Each instance that has something left to do.
+/// Lists each instance that has something left to do.
 fn nodes(prepared: &PreparedChange, answers: Vec<Answered>) -> Vec<PlannedNode> {
     let mut answers: HashMap<String, Answered> =
         answers.into_iter().map(|answered| (answered.key.clone(), answered)).collect();

@@ -23,7 +23,7 @@ struct Removed {
 struct Rename {
     old: Instance,
     new: Instance,
-    /// In words.
+    /// This says in words where the state is kept.
     place: String,
 }
 

@@ -105,7 +105,7 @@ impl Changes<'_> {
         })
     }
 
-    /// For each instance, what may have imported or forgotten its resources since the first of `revisions`.
+    /// Finds what may have imported or forgotten each instance's resources since the first of `revisions`.
     fn unlogged_history(
         &self,
         current: &Deployment,

@@ -32,7 +32,7 @@ const GUARDS: [&str; 17] = [
     "known_hosts",
 ];
 
-/// From `current` to what `stage` makes of it, guards first. `planned` tells which variables are no secret.
+/// Lists the settings that `prepared` changes, guards first. `planned` tells which variables are no secret.
 pub(super) fn changed(
     current: &Deployment,
     prepared: &PreparedChange,

@@ -16,22 +16,23 @@ use crate::manager::{Changes, Start};
 use crate::model::{Effect, Error, InstanceState, Map, Result};
 use crate::workflow::{self, BuiltWorkflow, Call, Task, TaskGraph, Update};
 
+/// A change spec describes a change fully enough to build its tasks at any later time.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ChangeSpec {
     pub work: Work,
     pub force: bool,
     pub allow_protected: bool,
-    /// Each an instance and an address.
+    /// Each pair is an instance and a resource address.
     pub targets: Vec<(String, String)>,
     pub replace: Vec<(String, String)>,
     /// Keeps the keys of its tasks apart from those of an earlier change in the same execution.
     pub round: Option<String>,
     /// The keys of the tasks that are finished.
     pub done: HashSet<String>,
-    /// Of the workflow that its work was made from.
+    /// This is the name of the workflow that `work` was made from.
     #[serde(default)]
     pub name: Option<String>,
-    /// What follows if it fails.
+    /// This work is run if the change fails.
     #[serde(default)]
     pub undo: Option<Work>,
     /// Whether the deployment is deleted once it has succeeded, as by `kedge uninstall`.
@@ -48,12 +49,12 @@ pub enum Work {
     },
     Update {
         update: Box<Update>,
-        /// None once it has been stored.
+        /// This is None once the definition has been stored.
         definition: Option<Box<Definition>>,
-        /// For a rollback: the revision.
+        /// A rollback returns to this revision.
         back_to: Option<u32>,
     },
-    /// Each instance, with its addresses.
+    /// Repairs these addresses of each instance.
     Repair(Vec<(String, Vec<String>)>),
     /// Destroys the targets, and leaves every instance installed.
     DestroyTargets,
@@ -61,8 +62,9 @@ pub enum Work {
     Nothing,
 }
 
+/// A prepared change is the task graph of a change spec, with the deployment that it runs on.
 pub struct PreparedChange {
-    /// With the new definition, if there is one.
+    /// The deployment already has the new definition, if there is one.
     pub deployment: Arc<Deployment>,
     pub graph: TaskGraph,
     pub merged: Option<Merged>,
@@ -84,7 +86,6 @@ impl ChangeSpec {
         }
     }
 
-    /// The revision that it goes back to, if it is a rollback.
     pub fn back_to(&self) -> Option<u32> {
         match self.work {
             Work::Update { back_to, .. } => back_to,

@@ -7,7 +7,7 @@ use crate::model::{Error, ErrorKind, ExecutionStatus, Result};
 use crate::store::{PlanStatus, Read, StoredDeployment, StoredPlan};
 
 impl Plans<'_> {
-    /// Before a change, which may undo what has outdated a plan that nobody has looked at since.
+    /// Marks stale plans before a change, which could otherwise undo what has outdated them unnoticed.
     pub(super) fn note_stale_plans(&self, deployment: &StoredDeployment) -> Result<()> {
         let is_own = |read: &Read| matches!(read, Read::Capability(id, _) if *id == deployment.id);
         self.note_stale_among(|plan| {
@@ -15,7 +15,7 @@ impl Plans<'_> {
         })
     }
 
-    /// The same, before a secret is set.
+    /// Marks stale the plans that read this secret, before it is set.
     pub(in crate::manager) fn note_stale_readers(&self, key: &str) -> Result<()> {
         let secret = Read::Secret(key.to_owned());
         self.note_stale_among(|plan| plan.details.basis.reads.iter().any(|(read, _)| *read == secret))
@@ -49,7 +49,7 @@ impl Plans<'_> {
         if changes.is_empty() { Ok(()) } else { check_is_open(&self.mark_stale(&plan.id, None, changes)?) }
     }
 
-    /// For the execution that is applying it. Stores that it is stale, and returns the error that says so.
+    /// Marks as stale the plan that an execution is applying, and returns the error that says so.
     pub(super) fn refuse_as_stale(&self, plan: &StoredPlan, because: Vec<String>) -> Error {
         self.mark_stale(&plan.id, plan.execution_id.as_ref(), because)
             .map_or_else(|error| error, |plan| out_of_date(&plan))

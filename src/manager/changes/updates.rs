@@ -16,15 +16,16 @@ use crate::plugin::abilities;
 use crate::store::{BlueprintDetails, StoredDeployment};
 use crate::workflow::{self, Update};
 
+/// This is what a user asks of an update: a new blueprint, new inputs, and which steps to skip or force.
 #[derive(Default)]
 pub struct UpdateRequest {
     pub blueprint: Option<NewBlueprint>,
     pub inputs: Arguments,
-    /// To add to the deployment.
+    /// These labels are added to the deployment's own.
     pub labels: Vec<(String, String)>,
     /// Read the old inputs anew, as the types that they now have.
     pub auto_correct_types: bool,
-    /// Nodes or instances.
+    /// Each name is a node or an instance.
     pub reinstall: Vec<String>,
     pub skip_install: bool,
     pub skip_uninstall: bool,
@@ -33,26 +34,26 @@ pub struct UpdateRequest {
     pub force_reinstall: bool,
     pub ignore_failure: bool,
     pub install_first: bool,
-    /// Also what has been uninstalled, or all of a deployment that has never been installed.
+    /// Whether to install also what has been uninstalled, or all of a deployment that was never installed.
     pub installs_all: bool,
     pub only_previews: bool,
 }
 
+/// This names the blueprint that an update moves a deployment to.
 pub enum NewBlueprint {
     Stored(String),
     /// It is stored only once the change is.
     Files(Upload),
 }
 
-/// Each address comes with a node or an instance.
+/// This says what to plan. Each address in `targets` and `replace` comes with a node or an instance.
 pub struct PlanOf {
-    /// None for a destroy.
+    /// This is None when a destroy is planned.
     pub update: Option<UpdateRequest>,
     pub targets: Vec<(String, String)>,
     pub replace: Vec<(String, String)>,
 }
 
-/// The blueprint of an update.
 struct Chosen {
     id: String,
     blueprint: Blueprint,
@@ -194,7 +195,7 @@ impl Changes<'_> {
     }
 }
 
-/// Which instance is installed, updated or uninstalled on the way from `current` to `merged`.
+/// Works out which instances are installed, updated or uninstalled on the way from `current` to `merged`.
 pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateRequest) -> Result<Update> {
     let named = request
         .reinstall

@@ -5,6 +5,7 @@ use crate::manager::{Deployments, Health};
 use crate::model::{ExecutionStatus, Result, listing};
 use crate::store::{DriftVerdict, Execution, PlanStatus, StoredDeployment, StoredPlan};
 
+/// This says why a deployment needs a person's attention.
 pub struct Attention {
     pub reason: String,
     /// The execution that has left the deployment so.
@@ -74,7 +75,7 @@ impl Deployments<'_> {
     }
 }
 
-/// None for a run that has changed nothing, and whose plan no longer waits.
+/// Says which plan a run has stopped for. Returns None if it has changed nothing and its plan no longer waits.
 fn stopped_for_a_plan(applied: Option<&StoredPlan>, left: Option<&StoredPlan>) -> Option<String> {
     let Some(applied) = applied else {
         let waiting = left.filter(|plan| plan.status.is_open());

@@ -17,6 +17,7 @@ use crate::model::{
 use crate::plugin::{mark_credentials, secrets_written};
 use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
 
+/// This is a request to create a deployment.
 pub struct NewDeployment {
     pub id: NewId,
     pub inputs: Arguments,
@@ -27,10 +28,11 @@ pub struct NewDeployment {
     pub rollback_on_failure: bool,
 }
 
+/// This says where a new deployment's id comes from.
 pub enum NewId {
     Given(String),
     OfBlueprint,
-    /// From the blueprint's `id_template`, or else a UUID.
+    /// The id comes from the blueprint's `id_template`, or else is a UUID.
     Generated,
 }
 
@@ -136,7 +138,7 @@ impl Deployments<'_> {
         self.get(&stored.id)
     }
 
-    /// Those that can be told now. One that a node's attribute names is noted when it is first read.
+    /// Finds the deployments that this one reads. One that an attribute names is noted only when first read.
     pub(in crate::manager) fn providers(&self, deployment: &Deployment) -> Result<Vec<DeploymentKey>> {
         let parents: Vec<Value> = deployment.stored.label(PARENT_LABEL).map(Value::from).collect();
         if parents.is_empty() && deployment.topology.reads_environment() {

@@ -9,10 +9,10 @@ use crate::manager::runner::Started;
 use crate::model::{BlobId, Error, ExecutionStatus, InstanceState, Result};
 use crate::store::StoredDeployment;
 
-/// What has become of the blueprint of a deployment that is deleted.
+/// This says what has become of a deleted deployment's blueprint.
 pub enum Removed {
     WithItsBlueprint,
-    /// Other deployments use it.
+    /// The blueprint stays because other deployments use it.
     BlueprintStays,
 }
 

@@ -25,7 +25,7 @@ struct Marking<'a> {
     manager: &'a Manager,
     key: DeploymentKey,
     sensitive_variables: Vec<(String, String)>,
-    /// By archive. None for one that no longer loads.
+    /// The blueprints are cached by archive. One that no longer loads is None.
     blueprints: HashMap<BlobId, Option<Blueprint>>,
     secret_inputs: HashSet<String>,
     secrets: Secrets,
@@ -37,7 +37,7 @@ impl Deployments<'_> {
         unmarked.iter().try_for_each(|(key, id)| self.mark_deployment(*key, id.as_deref(), None))
     }
 
-    /// For a run that has stored all but its end. Returns the plan that it has saved, as that is then.
+    /// Marks values after a run has stored all but its end. Returns the run's saved plan as it then is.
     pub(in crate::manager) fn mark_after(
         &self,
         execution: &Execution,
@@ -114,7 +114,7 @@ impl Marking<'_> {
         })
     }
 
-    /// Inputs and parameters.
+    /// Marks the inputs and parameters.
     fn mark_what_was_given(&mut self) -> Result<()> {
         let (store, key) = (&self.manager.store, self.key);
         store.rewrite(key, Column::RevisionDefinition, |definition| self.mark_definition(definition))?;

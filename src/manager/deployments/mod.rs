@@ -1,4 +1,4 @@
-//! Reading and deleting deployments.
+//! Deployments: creating, installing, reading and deleting them, and telling their status.
 
 mod attention;
 pub(super) mod create;
@@ -18,18 +18,19 @@ use crate::model::{Context, Error, Instance, InstanceState, Reason, Result, Valu
 use crate::store::{DriftVerdict, StoredDeployment};
 use attention::Attention;
 
+/// This sums up a deployment's condition: its installation, health and drift.
 pub struct DeploymentStatus {
     /// Whether every instance is started.
     pub installed: bool,
     pub health: Health,
-    /// Why it requires attention, if it does.
     pub attention: Option<Attention>,
     pub drifted_instances: usize,
     pub unavailable_instances: usize,
-    /// None before the first check, and while nothing is installed.
+    /// This is None before the first check, and while nothing is installed.
     pub drift: Option<DriftVerdict>,
 }
 
+/// This says whether a deployment is well, is being changed, or needs attention.
 #[derive(Clone, Copy)]
 pub enum Health {
     Good,
@@ -47,7 +48,7 @@ impl Health {
     }
 }
 
-/// Outputs or capabilities as they are now.
+/// These are a deployment's outputs or capabilities, as they evaluate now.
 pub struct Values {
     /// One that cannot be evaluated is null.
     pub entries: IndexMap<String, Output>,
@@ -55,7 +56,6 @@ pub struct Values {
     pub problems: Result<()>,
 }
 
-/// What to look for before a deployment is deleted.
 pub(super) struct Checks {
     pub for_resources: bool,
     pub for_users: bool,
@@ -74,12 +74,12 @@ impl Deployments<'_> {
         self.store.deployment(id)
     }
 
-    /// With its plan and instances.
+    /// Loads the deployment with its topology and instances.
     pub fn load(&self, stored: &StoredDeployment) -> Result<Deployment> {
         Deployment::load(&self.store, stored)
     }
 
-    /// As it is now: an update may have changed it since `stored` was read.
+    /// Loads the deployment afresh, since an update may have changed it after `stored` was read.
     pub(super) fn reload(&self, stored: &StoredDeployment) -> Result<Deployment> {
         let now = self.store.deployment(&stored.id)?.filter(|now| now.key == stored.key);
         self.load(now.as_ref().unwrap_or(stored))

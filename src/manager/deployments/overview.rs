@@ -8,9 +8,10 @@ use crate::plugin::{self, abilities};
 use crate::store::{Execution, StoredDeployment, StoredPlan, Window};
 use crate::workflow;
 
-/// Each plan that is counted has to be checked for staleness.
+/// Only a few plans are counted, because each has to be checked for staleness.
 const COUNTED_PLANS: Window = Window::newest(0, 10);
 
+/// An overview is a deployment with its status, its latest execution and the plans that wait.
 pub struct Overview {
     pub stored: StoredDeployment,
     pub status: DeploymentStatus,
@@ -18,18 +19,18 @@ pub struct Overview {
     pub is_live: bool,
     /// The one that is running, or else the latest of any kind.
     pub latest: Option<Execution>,
-    /// The newest few.
+    /// Only the newest few are listed.
     pub waiting_plans: Vec<StoredPlan>,
 }
 
-/// Of a Module's state, with none of its attributes.
+/// This is one resource in a Module's state, without its attributes.
 pub struct Resource<'a> {
     pub instance: &'a Instance,
     pub address: String,
     pub type_name: String,
 }
 
-/// A workflow of a deployment.
+/// This is one of a deployment's workflows, and whether it can run now.
 pub struct OfferedWorkflow<'a> {
     pub name: &'a str,
     /// The error says why it cannot run now.
@@ -71,12 +72,12 @@ impl Deployments<'_> {
         })
     }
 
-    /// Newest first.
+    /// Returns the newest executions first.
     pub fn recent_executions(&self, of: Option<&StoredDeployment>, window: Window) -> Result<Vec<Execution>> {
         self.store.recent_executions(of.map(|deployment| deployment.key), window)
     }
 
-    /// Of one node or all. Only as many states are read as it takes to fill the window.
+    /// Lists the resources of one node or all. Only as many states are read as it takes to fill the window.
     pub fn resources<'a>(
         &self,
         deployment: &'a Deployment,

@@ -76,7 +76,7 @@ impl Deployments<'_> {
         }))
     }
 
-    /// None for a type that names nothing in the home.
+    /// Returns None for a type that names nothing in the home.
     fn candidates(
         &self,
         kind: &str,

@@ -8,7 +8,7 @@ use crate::manager::blueprints::with_labels;
 use crate::model::{Error, Mark, Result, Value};
 
 impl Deployments<'_> {
-    /// For an update. The labels of the blueprint follow it; those that a user gave, and the name, stay.
+    /// Makes the blueprint's labels follow an update. The labels that a user gave, and the name, stay.
     pub(in crate::manager) fn follow_settings(
         &self,
         deployment: &mut Deployment,

@@ -13,7 +13,6 @@ use crate::model::{DriftReport, Error, ErrorKind, NodeDrift, Remediation, Remedi
 use crate::store::{PlanStatus, StoredPlan};
 use crate::workflow::OnFailure;
 
-/// A preview of the repairs that can be made.
 struct Previewed {
     change: Change,
     answers: Vec<Answered>,
@@ -66,7 +65,7 @@ impl Runner<'_> {
             .help(format!("to go on: kedge plans approve {id} && kedge plans apply {id}")))
     }
 
-    /// A plan repairs the drift that it was made for. `drift summary` is what was known before `report`.
+    /// A plan repairs the drift that it was made for. `summary` is what was known before `report`.
     pub(super) fn outdate_repair_plans(&self, report: &DriftReport, summary: &DriftSummary) -> Result<()> {
         for plan in self.waiting_repairs()? {
             let is_different = |node: &&NodeDrift| {
@@ -82,7 +81,7 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// Newest first.
+    /// Returns the newest plans first.
     fn waiting_repairs(&self) -> Result<Vec<StoredPlan>> {
         let repair = ChangeSpec::of(Work::Repair(Vec::new()));
         let mut waiting = Vec::new();
@@ -106,7 +105,7 @@ impl Runner<'_> {
         self.job.store.amend_plan(plan_id, outdate).map(drop)
     }
 
-    /// None if none of them can be made. Each that cannot says why in `report`, and hinders no other.
+    /// Returns None if no repair can be made. One that cannot says why in `report`, and hinders no other.
     fn preview_repairs(
         &mut self,
         mut repairs: Repairs,

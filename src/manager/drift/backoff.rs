@@ -11,7 +11,7 @@ const LONGEST_PAUSE_SECONDS: i64 = 24 * 60 * 60;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Backoff {
-    /// Tried since one last held.
+    /// This counts the repairs tried since one last held.
     repairs: u32,
     last_repair: Option<Timestamp>,
     checks_passed_over: u32,

@@ -1,4 +1,4 @@
-//! The course of one drift check: look, record, and if asked, repair and look again.
+//! Runs one drift check: it looks, records the result, and if asked, repairs and looks again.
 
 use super::repair::{choose_repairs, outcome, was_tried};
 use super::summary::DriftSummary;
@@ -49,7 +49,7 @@ impl Runner<'_> {
         self.conclude(after, Ok(()))
     }
 
-    /// As after a repair that needs no approval, it checks again.
+    /// Applies a planned repair, and then checks again, as after a repair that needs no approval.
     pub(in crate::manager) fn repair_as_planned(&mut self, repair: Change) -> Result<()> {
         let stored = repair.prepared.deployment.stored.clone();
         let repairs =

@@ -12,7 +12,7 @@ use crate::source;
 
 /// An alert that the receiver objects to this often is dropped, or it would hold up all later ones.
 const MOST_REFUSALS: u32 = 5;
-/// For a command that somebody is waiting for.
+/// These pauses between tries are short, because somebody is waiting for the command.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(250), Duration::from_millis(500), Duration::from_secs(1)];
 /// How long such a command waits at a receiver's request, before each further attempt.

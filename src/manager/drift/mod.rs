@@ -1,4 +1,4 @@
-//! Drift checks: running them, and reading what they found.
+//! Drift: running checks, reading what they found, repairing it, and sending alerts.
 
 mod alert;
 mod approval;
@@ -23,6 +23,7 @@ use crate::executor::{Stop, Unwatched};
 use crate::model::{Cause, DriftReport, DriftStatus, Error, Result};
 use crate::store::StoredDeployment;
 
+/// These are the options for checking deployments for drift.
 pub struct DriftCheck<'a> {
     pub remediate: bool,
     /// How long to wait for a deployment that is busy.
@@ -33,7 +34,7 @@ pub struct DriftCheck<'a> {
 }
 
 impl DriftChecks<'_> {
-    /// Those with an instance that is installed, and the rest.
+    /// Returns the deployments that have an installed instance, and then the rest.
     pub fn deployments_by_installation(&self) -> Result<(Vec<StoredDeployment>, Vec<StoredDeployment>)> {
         let (mut installed, mut rest) = (Vec::new(), Vec::new());
         for deployment in self.deployments().list()? {

@@ -55,7 +55,7 @@ fn recall(summary: &mut DriftSummary, report: &DriftReport) {
     }
 }
 
-/// For an instance whose reports have been pruned. Only the addresses that had drifted are still known.
+/// Outlines the result of an instance whose reports were pruned. Only its drifted addresses are still known.
 fn outline(known: &mut InstanceSummary, node_id: &str, instance_id: &str) {
     let Some(at) = known.drifts.iter().map(|seen| seen.appeared_at).max() else {
         *known = InstanceSummary { is_unchecked: true, ..InstanceSummary::default() };

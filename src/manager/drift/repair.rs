@@ -8,7 +8,7 @@ use crate::model::{
 };
 use crate::plugin::abilities;
 
-/// Each instance to repair, with its addresses.
+/// This lists each instance to repair, with the addresses of its resources.
 pub type Repairs = Vec<(String, Vec<String>)>;
 
 impl Runner<'_> {
@@ -34,7 +34,7 @@ impl Runner<'_> {
     }
 }
 
-/// Those that are held back say why in `report`.
+/// Chooses the repairs to try, and notes in `report` why any is held back.
 pub fn choose_repairs(
     report: &mut DriftReport,
     summary: &mut DriftSummary,

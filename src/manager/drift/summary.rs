@@ -12,7 +12,7 @@ use super::backoff::Backoff;
 use crate::api;
 use crate::model::{BlobId, Cause, Drift, DriftReport, DriftStatus, Instance, NodeDrift, Reveal};
 
-/// By instance.
+/// A drift summary holds what all checks so far say of each instance, by instance id.
 #[derive(Default, Serialize, Deserialize)]
 pub struct DriftSummary(pub BTreeMap<String, InstanceSummary>);
 
@@ -47,7 +47,7 @@ pub enum DriftChanges {
 
 pub struct Update {
     pub news: Vec<DriftChanges>,
-    /// Also true for a check that has stopped failing, which is worth keeping and no alert.
+    /// This is also true when a check has stopped failing, which is worth storing but is no alert.
     pub differs: bool,
 }
 
@@ -94,7 +94,7 @@ impl InstanceSummary {
 }
 
 impl DriftSummary {
-    /// Each that holds for it, starting with its verdict. None stands for an instance that is not fully checked.
+    /// Lists each status that holds, the verdict first. None stands for an instance that is not fully checked.
     pub fn statuses(&self) -> Vec<Option<DriftStatus>> {
         let any = |holds: fn(&InstanceSummary) -> bool| self.0.values().any(holds);
         let (has_drift, is_failing, is_checked) =
@@ -184,7 +184,7 @@ pub fn result_of(node: &NodeDrift, checked_at: Timestamp, execution_id: Option<S
     result
 }
 
-/// Of the real values, so that a secret which changes again is news too. What is gone cannot change further.
+/// Hashes the real values, so that a secret which changes again is news too. What is gone cannot change further.
 pub fn digest(drift: &Drift) -> BlobId {
     let json = api::to_json(&api::drift::Drift::new(drift, Reveal::Yes));
     let attributes = if drift.is_gone() { String::new() } else { json["attributes"].to_string() };

@@ -69,7 +69,7 @@ impl DriftChecks<'_> {
         Ok(self.store.drift_standing(deployment.key)?.as_ref().is_some_and(DriftSummary::has_outside_drift))
     }
 
-    /// For each instance, in order. A refresh or an apply may know better than the latest check.
+    /// Returns each instance's status, in order. A refresh or an apply may know better than the latest check.
     pub fn of_instances(&self, deployment: &Deployment) -> Result<Vec<DriftStatus>> {
         let key = deployment.stored.key;
         let summary: DriftSummary = self.store.drift_standing(key)?.unwrap_or_default();
@@ -84,7 +84,6 @@ impl DriftChecks<'_> {
         deployment.instances.iter().map(of_instance).collect()
     }
 
-    /// Empty before the first check.
     pub(super) fn summary(&self, deployment: &StoredDeployment) -> Result<DriftSummary> {
         let mut summary = self.store.drift_standing(deployment.key)?.unwrap_or_default();
         self.recall_results(deployment, &mut summary)?;

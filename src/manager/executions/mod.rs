@@ -1,4 +1,4 @@
-//! Cancelling executions, and reading what they did.
+//! Executions: starting, resuming, cancelling and reading them, the deployment's lock, and recovery after a crash.
 
 mod dependents;
 pub(super) mod lock;
@@ -83,7 +83,7 @@ impl Executions<'_> {
         })
     }
 
-    /// In order, leaving out the first `skip`.
+    /// Returns the events in order, leaving out the first `skip`.
     pub fn events(&self, execution: &Execution, skip: usize) -> Result<Vec<Event>> {
         self.store.events(&execution.id, skip)
     }

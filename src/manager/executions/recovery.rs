@@ -39,7 +39,7 @@ impl Executions<'_> {
         }
     }
 
-    /// For a caller that holds the deployment's lock, so that no execution of it has a live owner.
+    /// The caller must hold the deployment's lock, so that no execution of it has a live owner.
     /// Returns the id of one whose engine is still running. `stop` stops such an engine instead.
     pub(in crate::manager) fn settle(
         &self,
@@ -158,7 +158,7 @@ impl Executions<'_> {
     }
 }
 
-/// So that a stop reaches every engine without delay.
+/// Runs `work` for all tasks in parallel, so that a stop reaches every engine without delay.
 fn at_once<T: Send>(
     tasks: &[RunningTask],
     work: impl Fn(&RunningTask) -> Result<T> + Sync,

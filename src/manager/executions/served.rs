@@ -5,7 +5,7 @@ use crate::manager::{Executions, Manager, Start, Started};
 use crate::model::{Error, ErrorKind, ExecutionStatus, Result};
 use crate::store::Execution;
 
-/// So that a run which brings the server down does not do so for ever.
+/// Starts are limited, so that a run which brings the server down does not do so for ever.
 const MOST_STARTS: u32 = 4;
 
 impl Started {
@@ -18,12 +18,12 @@ impl Started {
 }
 
 impl Executions<'_> {
-    /// Those whose server has died, and which have been tidied up after.
+    /// Returns the executions whose server has died, and which recovery has ended.
     pub fn orphaned(&self) -> Result<Vec<Execution>> {
         self.store.ended_served_executions()
     }
 
-    /// None if it is not to go on, or not yet. After an error it is not tried again.
+    /// Resumes an orphan, or returns None if it needs no resuming or is busy. After an error it is not tried again.
     pub fn take_up(&self, orphan: &Execution) -> Result<Option<(Manager, Started)>> {
         if orphan.status != ExecutionStatus::Failed {
             return self.store.release_from_server(&orphan.id).map(|()| None);

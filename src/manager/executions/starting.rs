@@ -16,6 +16,7 @@ use crate::model::{Error, ExecutionStatus, Map, Reason, Result, Value};
 use crate::store::{Execution, StoredDeployment};
 use crate::workflow::{self, ALLOW_PROTECTED, BuiltWorkflow, Role};
 
+/// This is a request to run a workflow, with its parameters and options.
 #[derive(Default)]
 pub struct Start {
     pub workflow_id: String,
@@ -27,7 +28,7 @@ pub struct Start {
     pub is_dry_run: bool,
     /// How long to wait for the deployment if it is busy.
     pub longest_wait: Duration,
-    /// Ends that wait.
+    /// A stop ends that wait.
     pub stop: Stop,
 }
 
@@ -41,7 +42,7 @@ impl Start {
         }
     }
 
-    /// For a change that is no workflow, and so has no other parameter.
+    /// Makes the spec of a change that is no workflow, and so has no other parameter.
     pub(in crate::manager) fn spec(&self, work: Work) -> Result<ChangeSpec> {
         let others = self.parameters.iter().filter(|(name, _)| name.text != ALLOW_PROTECTED);
         Error::all(others.map(|(name, _)| Error::not_found("parameter", &name.text, &[ALLOW_PROTECTED])))?;

@@ -12,7 +12,7 @@ use crate::model::{Instance, Map, Result, Reveal, WITHHELD};
 use crate::store::StoredDeployment;
 
 impl Instances<'_> {
-    /// Its details are left out unless there is a `reveal` to show them with.
+    /// The node's details are left out unless there is a `reveal` to show them with.
     pub fn describe_node(
         &self,
         deployment: &Deployment,

@@ -1,4 +1,4 @@
-//! Finding nodes and their instances.
+//! Nodes and their instances: finding them, their runtime properties, and the history of their states.
 
 mod describe;
 mod round_trip;
@@ -14,7 +14,6 @@ use crate::model::{Error, Instance, Result};
 use crate::store::StoredDeployment;
 
 impl Instances<'_> {
-    /// The named deployment, or all of them.
     pub fn named_deployments(&self, id: Option<&str>) -> Result<Vec<StoredDeployment>> {
         id.map_or_else(|| self.deployments().list(), |id| Ok(vec![self.deployments().get(id)?]))
     }
@@ -24,7 +23,6 @@ impl Instances<'_> {
         nodes.get(id).ok_or_else(|| Error::not_found("node", id, &nodes.keys().collect::<Vec<_>>()))
     }
 
-    /// Of one deployment or all, and of one node or all.
     pub fn list(
         &self,
         deployment_id: Option<&str>,

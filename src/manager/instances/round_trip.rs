@@ -69,7 +69,7 @@ fn unmasked(sent: &Json, stored: Option<&Value>) -> Result<Value> {
     Ok(Value { secret: stored.is_some_and(hides), restricted, ..value })
 }
 
-/// Its secrets may be anywhere in it now.
+/// When a list changes length, its secrets may have moved to any position.
 fn is_resized(before: &Value, after: &Value) -> bool {
     before.as_list().zip(after.as_list()).is_some_and(|(before, after)| before.len() != after.len())
 }

@@ -6,9 +6,10 @@ use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, sug
 use crate::plugin::{abilities, mark_module_properties};
 use crate::store::StoredDeployment;
 
-/// Of a key with dots. Each is a level of nesting, and values are walked by recursion.
+/// A dotted key may have this many parts. Each is a level of nesting, and values are walked by recursion.
 const MOST_PARTS: usize = 100;
 
+/// This says whether the given runtime properties are merged in or removed.
 #[derive(Clone, Copy)]
 pub enum Edit {
     Merge,

@@ -11,12 +11,12 @@ use crate::plugin::{self, abilities};
 use crate::store::{Execution, StoredState};
 use crate::workflow::{self, TaskGraph};
 
-/// Which state is meant.
+/// This names the node or instance whose state is meant.
 pub struct StateOf {
     pub deployment_id: String,
     /// A node, or one of its instances.
     pub node: String,
-    /// Of the deleted deployments that had this id, which one: 1 is the last.
+    /// This picks one of the deleted deployments that had this id: 1 is the last.
     pub deleted: Option<usize>,
 }
 
@@ -104,7 +104,7 @@ impl States<'_> {
         )
     }
 
-    /// As an execution, so that it holds the deployment and is recovered like any other.
+    /// Starts the work as an execution, so that it holds the deployment and is recovered like any other.
     fn start_on(
         &self,
         of: &StateOf,

@@ -21,7 +21,7 @@ impl Instances<'_> {
         Ok(all.into_iter().filter(|(name, _)| !is_own_note(&name.text)).collect())
     }
 
-    /// None if it has had no `check_status`.
+    /// Returns None if the instance has had no `check_status`.
     pub(in crate::manager) fn is_healthy(
         &self,
         deployment: DeploymentKey,
@@ -31,7 +31,7 @@ impl Instances<'_> {
         Ok(status.and_then(|status| status.get("ok")?.as_bool()))
     }
 
-    /// Those that are installed, and failed their latest `check_status`.
+    /// Counts the installed instances that failed their latest `check_status`.
     pub fn count_unavailable<'a>(
         &self,
         deployment: DeploymentKey,

@@ -1,4 +1,4 @@
-//! Creating, changing and reading schedules.
+//! Schedules: creating, changing and reading them, and turning their occurrences into executions.
 
 mod defaults;
 pub(super) mod occurrences;
@@ -15,17 +15,17 @@ use crate::model::{Error, ErrorKind, InstanceState, Map, Result, check_id};
 use crate::store::{Schedule, StoredSchedule};
 use crate::workflow::{self, Subject};
 
+/// This is a request to create a schedule.
 pub struct NewSchedule {
     pub name: String,
     pub start: Start,
     pub timing: Timing,
     pub slip: u32,
     pub stop_on_fail: bool,
-    /// Whether it takes the place of one with its name.
     pub replaces: bool,
 }
 
-/// Whatever is left out stays.
+/// This is an edit to a schedule. Whatever is left out stays as it was.
 pub struct ScheduleChange {
     pub timing: Timing,
     pub slip: Option<u32>,

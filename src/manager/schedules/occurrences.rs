@@ -17,17 +17,19 @@ use crate::workflow;
 /// A deployment is left alone for this long after a run. A user who waits for it asks more often.
 const REST: SignedDuration = SignedDuration::from_millis(400);
 
+/// This names a schedule that has an occurrence due.
 pub struct Due {
     schedule: ScheduleKey,
     pub deployment: DeploymentKey,
 }
 
-/// Holds the deployment's gate too, so that a user waits for the claim instead of being refused.
+/// This holds a deployment for a due schedule. It holds the gate too, so a user waits instead of being refused.
 pub struct Reserved {
     schedule: ScheduleKey,
     tried: Tried,
 }
 
+/// This is what came of trying to start an occurrence that was due.
 pub enum Claim {
     Started(Box<Started>),
     /// The occurrence is used up, but the workflow did not pass its checks.
@@ -45,13 +47,13 @@ impl Schedules<'_> {
         self.home.parallelism.saturating_mul(2)
     }
 
-    /// The longest due first.
+    /// Returns first the occurrence that has been due longest.
     pub fn due_occurrences(&self) -> Result<Vec<Due>> {
         let due = self.store.due_schedules(Timestamp::now())?;
         Ok(due.into_iter().map(|(schedule, deployment)| Due { schedule, deployment }).collect())
     }
 
-    /// None if the deployment is busy, or has only just stopped being so.
+    /// Returns None if the deployment is busy, or its last run has only just ended.
     pub fn reserve(&self, due: &Due) -> Result<Option<Reserved>> {
         let Some(tried) =
             self.locks().try_lock_unless_gated(due.deployment)?.filter(|tried| tried.lock.is_some())
@@ -63,7 +65,7 @@ impl Schedules<'_> {
         Ok((!rests).then_some(Reserved { schedule: due.schedule, tried }))
     }
 
-    /// None if the schedule has been deleted or changed meanwhile. After an error it is still due.
+    /// Returns None if the schedule has been deleted or changed meanwhile. After an error it is still due.
     pub fn claim(&self, mut reserved: Reserved) -> Result<Option<(StoredSchedule, Claim)>> {
         let Some(mut stored) = self.store.schedule(reserved.schedule)? else { return Ok(None) };
         let place = format!("the schedule `{}` of `{}`", stored.schedule.name, stored.deployment_id);

@@ -1,4 +1,4 @@
-//! What depends on a server's being there.
+//! Announces that a server is running, and warns that schedules do not run when none is.
 
 use crate::manager::Schedules;
 use crate::model::{Context, Result};

@@ -10,7 +10,7 @@ use crate::store::{Schedule, Skip};
 const JUST_NOW: SignedDuration = SignedDuration::from_secs(60);
 
 impl Schedule {
-    /// For a new start. What lies before now was never missed, and so is not made up for.
+    /// Starts the schedule afresh. What lies before now was never missed, and so is not made up for.
     pub(super) fn plan_from_start(&mut self, now: Timestamp) -> Result<()> {
         let since = self.timetable.since.at;
         self.runs = 0;
@@ -36,7 +36,7 @@ impl Schedule {
         self.advance(calendar, up_to);
     }
 
-    /// If the occurrence that is due is later than `slip` allows: the time up to which all are.
+    /// If the due occurrence is later than `slip` allows, returns the time up to which all are too late.
     pub(super) fn too_late_until(&self, now: Timestamp) -> Option<Timestamp> {
         let limit = now.checked_sub(SignedDuration::from_mins(self.slip.into())).ok()?;
         (self.slip > 0 && self.next? < limit).then_some(limit)
@@ -67,7 +67,6 @@ impl Schedule {
             .help("check that its start or its end is not past, and that its rule names a day that exists")
     }
 
-    /// At most `most` of the occurrences to come.
     pub fn upcoming(&self, calendar: &Calendar, most: usize) -> Vec<Timestamp> {
         calendar.series(self.next).take(most.min(self.runs_left(calendar))).collect()
     }

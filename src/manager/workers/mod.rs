@@ -136,7 +136,7 @@ impl Workers<'_> {
         self.store.hand_dispatch_over(ticket, &self.user)
     }
 
-    /// To any other token, an operation is not there.
+    /// Finds a dispatch that the caller's token holds. To any other token, it does not exist.
     fn held(&self, ticket: &str) -> Result<Dispatch> {
         self.store
             .dispatch(ticket)?

@@ -126,13 +126,12 @@ pub fn needs_any(call: &Call, keys: &[&str]) -> Answer<bool> {
     Ok(asked(call)?.into_iter().chain(others).any(|key| keys.contains(&key.as_str())))
 }
 
-/// The offset and the size that are asked for.
 fn page(call: &Call) -> Answer<(usize, usize)> {
     let Paging { _offset, _size, _get_all_results, .. } = call.query()?;
     Ok((_offset, _size.unwrap_or(if _get_all_results { usize::MAX } else { USUAL_SIZE })))
 }
 
-/// For a handler that has cut the page out itself.
+/// Makes the reply for a handler that has cut the page out itself.
 pub fn paged<T: ToRow>(call: &Call, items: impl IntoIterator<Item = T>, total: usize) -> Answer<List<T>> {
     page_of_rows(call, items.into_iter().map(T::to_row).collect(), total)
 }
@@ -151,7 +150,7 @@ fn sort_keys(call: &Call) -> Answer<Vec<(String, bool)>> {
     Ok(call.query::<Paging>()?._sort.iter().flat_map(|keys| keys.split(',')).map(read).collect())
 }
 
-/// The same, if each is one of `keys`.
+/// Works like `sort_keys`, but each key must be one of `keys`.
 pub fn order(call: &Call, keys: &[&str]) -> Answer<Vec<(String, bool)>> {
     let order = sort_keys(call)?;
     let Some((key, _)) = order.iter().find(|(key, _)| !keys.contains(&key.as_str())) else {

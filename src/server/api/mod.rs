@@ -56,12 +56,10 @@ fn route(method: Method, path: &str, least: Role, summary: &'static str) -> Endp
     Endpoint(method, format!("{API_PREFIX}{path}"), Access::AtLeast(least), summary)
 }
 
-/// A route that any viewer may read.
 fn get(path: &str, summary: &'static str) -> Endpoint {
     route(Method::GET, path, Role::Viewer, summary)
 }
 
-/// A route by which an operator acts.
 fn post(path: &str, summary: &'static str) -> Endpoint {
     route(Method::POST, path, Role::Operator, summary)
 }

@@ -10,13 +10,13 @@ use crate::source::is_relative_path;
 const QUERY_LOGINS: [&str; 6] = ["token", "sig", "key", "credential", "pass", "secret"];
 
 pub struct Written {
-    /// None if its query holds a login, so that all of it is a secret.
+    /// This is None if the query holds a login, which makes the whole location a secret.
     pub location: Option<String>,
     pub has_username: bool,
     pub has_password: bool,
 }
 
-/// With a path from the current folder made absolute.
+/// Makes a source absolute if it is a path from the current folder.
 pub fn absolute(source: &str) -> Result<String> {
     if !is_relative_path(source) {
         return Ok(source.to_owned());

@@ -14,9 +14,10 @@ use crate::model::{Context, Error, Result, listing};
 use crate::plugin::Declarations;
 use crate::source::Spec;
 
+/// A scaffold is the blueprint that `blueprints init` writes, with what its user must know about it.
 pub struct Scaffold {
     pub text: String,
-    /// Those that must exist before an install.
+    /// These secrets must exist before an install.
     pub secrets: Vec<NeededSecret>,
     /// The inputs whose default is from a variable file.
     copied: Vec<String>,

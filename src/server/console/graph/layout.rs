@@ -21,7 +21,7 @@ pub struct Need {
 /// A node's place, or a lane's.
 pub struct Slot {
     pub column: usize,
-    /// Of its middle.
+    /// This is the vertical position of the slot's middle.
     pub y: f64,
     pub is_lane: bool,
 }

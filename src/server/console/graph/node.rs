@@ -26,7 +26,7 @@ pub enum Density {
 pub struct NodeBox<'a> {
     node: &'a Node,
     density: Density,
-    /// That of its worst instance.
+    /// A node has the tone of its worst instance.
     pub tone: Tone,
     pub word: &'a str,
     has_several: bool,

@@ -17,7 +17,7 @@ pub struct Action<'a> {
     pub path: String,
     pub label: &'a str,
     pub icon: Option<Icon>,
-    /// The button's.
+    /// This is the button's CSS class.
     pub class: Option<&'a str>,
     /// The script asks this first.
     pub question: Option<&'a str>,

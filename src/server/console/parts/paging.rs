@@ -11,7 +11,6 @@ const SIZE: usize = 25;
 
 pub struct Paged<T> {
     pub items: Vec<T>,
-    /// Links to the pages before and after, if there are any.
     pub pager: Markup,
 }
 
@@ -39,7 +38,7 @@ pub fn fetch<T>(call: &Call, fetch: impl FnOnce(Window) -> crate::model::Result<
     Ok(Paged { items, pager })
 }
 
-/// Of a list that is at hand.
+/// Cuts one page out of a list that is already in memory.
 pub fn cut<T>(call: &Call, all: impl Iterator<Item = T>) -> Answer<Paged<T>> {
     fetch(call, |window| Ok(all.skip(window.offset).take(window.size).collect()))
 }

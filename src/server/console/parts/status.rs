@@ -69,7 +69,7 @@ pub fn drift(status: Option<DriftStatus>) -> Markup {
     tone.badge(word)
 }
 
-/// With its age.
+/// Shows the drift verdict with its age.
 pub fn verdict(overview: &Overview) -> Markup {
     let found = overview.status.drift.as_ref();
     html! {

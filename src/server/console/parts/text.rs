@@ -35,7 +35,7 @@ pub fn moment(at: Timestamp, shown: &str) -> Markup {
     html! { time datetime=(time(at)) title=(at.strftime("%F %T UTC").to_string()) { (shown) } }
 }
 
-/// So far, if it has not ended.
+/// For an execution that has not ended, this is the time so far.
 pub fn duration(execution: &Execution) -> String {
     span(execution.ended_at.unwrap_or_else(Timestamp::now).as_second() - execution.created_at.as_second())
 }
