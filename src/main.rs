@@ -1,4 +1,6 @@
-/// A plan is made of a great many small values, which the system's allocator is slow at.
+//! The `kedge` command.
+
+/// A topology is made of a great many small values, which the system's allocator is slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

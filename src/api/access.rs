@@ -31,9 +31,14 @@ pub struct Token {
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
-    /// Only the answer to its creation has this.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<String>,
+}
+
+/// A token with its value, which only the answer to its creation has.
+#[derive(Serialize, JsonSchema)]
+pub struct CreatedToken {
+    #[serde(flatten)]
+    pub token: Token,
+    pub value: String,
 }
 
 /// A request for a trigger.
@@ -59,9 +64,14 @@ pub struct Trigger {
     pub path: String,
     pub created_by: String,
     pub created_at: Time,
-    /// Only the answer to its creation has this.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub secret: Option<String>,
+}
+
+/// A trigger with its secret, which only the answer to its creation has.
+#[derive(Serialize, JsonSchema)]
+pub struct CreatedTrigger {
+    #[serde(flatten)]
+    pub trigger: Trigger,
+    pub secret: String,
 }
 
 /// What has come of a push.
@@ -120,7 +130,6 @@ impl From<store::Token> for Token {
             created_at: Time(created_at),
             expires_at,
             revoked_at,
-            value: None,
         }
     }
 }
@@ -139,7 +148,6 @@ impl From<store::Trigger> for Trigger {
             path,
             created_by,
             created_at: Time(created_at),
-            secret: None,
         }
     }
 }

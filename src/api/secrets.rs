@@ -75,9 +75,14 @@ pub struct Secret {
     pub provider_name: Option<String>,
     #[serde(flatten)]
     pub owner: Owner,
-    /// A list leaves this out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<Json>,
+}
+
+/// A secret with its value.
+#[derive(Serialize, JsonSchema)]
+pub struct SecretValue {
+    #[serde(flatten)]
+    pub secret: Secret,
+    pub value: Json,
     /// Only an export has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encrypted: Option<bool>,
@@ -87,7 +92,7 @@ pub struct Secret {
 #[derive(Serialize, JsonSchema)]
 pub struct SecretResource {
     #[serde(flatten)]
-    pub secret: Secret,
+    pub secret: SecretValue,
     /// With this, `cfy secrets update` sends its text as JSON, and so the value keeps its type.
     pub schema: Option<Json>,
     pub private_resource: bool,
@@ -103,18 +108,16 @@ impl From<&store::Secret> for Secret {
             is_hidden_value: secret.hidden,
             provider_name: None,
             owner: Owner::new(&secret.visibility, &secret.created_by),
-            value: None,
-            encrypted: None,
         }
     }
 }
 
-impl Secret {
-    pub fn with_value(secret: &store::Secret, reveal: Reveal) -> Self {
-        Self { value: Some(secret.value.to_json(reveal)), ..secret.into() }
+impl SecretValue {
+    pub fn new(secret: &store::Secret, reveal: Reveal) -> Self {
+        Self { secret: secret.into(), value: secret.value.to_json(reveal), encrypted: None }
     }
 
     pub fn exported(secret: &store::Secret) -> Self {
-        Self { encrypted: Some(false), ..Self::with_value(secret, Reveal::Yes) }
+        Self { encrypted: Some(false), ..Self::new(secret, Reveal::Yes) }
     }
 }

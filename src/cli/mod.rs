@@ -14,7 +14,6 @@ mod help;
 mod listing;
 mod options;
 mod output;
-mod plan_json;
 mod plan_markdown;
 mod plan_view;
 mod progress;
@@ -23,6 +22,7 @@ mod random_tests;
 mod running;
 mod schedule_view;
 mod signals;
+mod topology_json;
 mod usage;
 
 use std::io::{self, IsTerminal};

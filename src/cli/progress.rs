@@ -13,7 +13,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use super::events;
 use super::output::{Output, eprint_line, print_line, printable, warning};
 use crate::executor::{InstanceOutcome, InstanceReport, Observer, Unwatched};
-use crate::manager::Execution;
+use crate::manager::{Execution, Started};
 use crate::model::{Event, EventKind, Level, Origin, locked};
 
 pub const TICK: Duration = Duration::from_millis(100);
@@ -23,14 +23,39 @@ pub fn is_live(output: &Output, json: bool) -> bool {
     capable && !json && !output.verbose && !output.quiet
 }
 
-pub fn observer(output: &Output, execution: &Execution, json: bool, logs: bool) -> Arc<dyn Observer> {
+pub fn observer(output: &Output, started: &Started, json: bool, logs: bool) -> Arc<dyn Observer> {
+    let (execution, names) = (started.execution(), Names::of(started));
     if is_live(output, json) && !execution.is_dry_run {
-        return Arc::new(Live { lines: MultiProgress::new(), of_instance: Mutex::default(), logs });
+        return Arc::new(Live { lines: MultiProgress::new(), of_instance: Mutex::default(), names, logs });
     }
     if json || (output.verbose && !output.quiet) {
         return Arc::new(EveryEvent { execution: execution.clone(), json, logs, debug: output.verbose });
     }
-    if output.quiet { Arc::new(Unwatched) } else { Arc::new(Plain { started: Mutex::default(), logs }) }
+    if output.quiet {
+        Arc::new(Unwatched)
+    } else {
+        Arc::new(Plain { is_dry_run: execution.is_dry_run, started: Mutex::default(), names, logs })
+    }
+}
+
+/// Names an instance after its node, unless that node has several.
+pub struct Names(HashSet<String>);
+
+impl Names {
+    pub fn of(started: &Started) -> Self {
+        let (mut seen, nodes) =
+            (HashSet::new(), started.deployment().instances.iter().map(|own| &own.node_id));
+        Self(nodes.filter(|node_id| !seen.insert(*node_id)).cloned().collect())
+    }
+
+    pub fn name(&self, node_id: &str, instance_id: &str) -> String {
+        printable(if self.0.contains(node_id) { instance_id } else { node_id })
+    }
+
+    /// What starts a line about `event`.
+    fn prefix(&self, event: &Event) -> String {
+        event.origin.as_ref().map(|own| self.name(&own.node_id, &own.instance_id) + ": ").unwrap_or_default()
+    }
 }
 
 pub struct WarningsOnly;
@@ -69,30 +94,34 @@ impl Observer for EveryEvent {
 
 /// For a pipe or a CI log: each node's start, what its engine or script says, and its result.
 struct Plain {
+    is_dry_run: bool,
     started: Mutex<HashSet<String>>,
+    names: Names,
     logs: bool,
 }
 
 impl Observer for Plain {
     fn event(&self, event: &Event) {
-        let node = event.origin.as_ref().map(|origin| format!("{}: ", origin.node_id)).unwrap_or_default();
-        let (level, message) = match event.kind {
-            EventKind::TaskStarted if event.origin.as_ref().is_some_and(|origin| self.begins(origin)) => {
-                ("", "started")
+        let message = match event.kind {
+            EventKind::TaskStarted if event.origin.as_ref().is_some_and(|own| self.begins(own)) => {
+                "started".to_owned()
             }
-            EventKind::Log(Level::Info) if self.logs => ("", &*event.message),
-            EventKind::Log(Level::Warning) | EventKind::TaskRescheduled => ("warning: ", &*event.message),
-            EventKind::Log(Level::Error) => ("error: ", &*event.message),
+            EventKind::Log(Level::Info) if self.logs => event.message.clone(),
+            EventKind::WorkflowNodeEvent if self.is_dry_run => event.message.clone(),
+            EventKind::Log(Level::Warning) => format!("warning: {}", event.message),
+            EventKind::Log(Level::Error) => format!("error: {}", event.message),
+            EventKind::TaskRescheduled => format!("warning: {}", setback(event, "will be retried")),
             // A failure's details are printed once, at the end.
-            EventKind::TaskFailed => ("", event.message.lines().next().unwrap_or_default()),
+            EventKind::TaskFailed => setback(event, "failed").lines().take(1).collect(),
             _ => return,
         };
-        eprint_line(&printable(&format!("{node}{level}{message}")));
+        eprint_line(&(self.names.prefix(event) + &printable(&message)));
     }
 
     fn instance_ended(&self, report: &InstanceReport) {
         locked(&self.started).remove(&report.instance_id);
-        eprint_line(&format!("{}: {}{}", printable(&report.node_id), report.verdict.word(), took(report)));
+        let name = self.names.name(&report.node_id, &report.instance_id);
+        eprint_line(&format!("{name}: {}{}", report.verdict.word(), took(report)));
     }
 }
 
@@ -107,6 +136,13 @@ fn is_own_work(origin: &Origin) -> bool {
     origin.between.as_ref().is_none_or(|(source, _)| *source == origin.instance_id)
 }
 
+/// Names the operation, where the event names its implementation in quotes.
+fn setback(event: &Event, what: &str) -> String {
+    let operation = event.origin.as_ref().and_then(events::short_operation).unwrap_or("it");
+    let reason = event.message.split_once("': ").map_or(&*event.message, |(_, reason)| reason);
+    format!("{operation} {what}: {reason}")
+}
+
 fn took(report: &InstanceReport) -> String {
     if report.took.is_zero() { String::new() } else { format!(" ({})", seconds(report.took)) }
 }
@@ -115,6 +151,7 @@ fn took(report: &InstanceReport) -> String {
 struct Live {
     lines: MultiProgress,
     of_instance: Mutex<HashMap<String, ProgressBar>>,
+    names: Names,
     logs: bool,
 }
 
@@ -125,7 +162,7 @@ impl Live {
                 ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg}");
             let line = ProgressBar::new_spinner()
                 .with_style(template.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-            let line = self.lines.add(line.with_prefix(printable(node_id)));
+            let line = self.lines.add(line.with_prefix(self.names.name(node_id, instance_id)));
             line.enable_steady_tick(TICK);
             line
         };
@@ -140,13 +177,13 @@ impl Live {
 impl Observer for Live {
     fn event(&self, event: &Event) {
         let message = printable(&event.message);
-        if matches!(event.kind, EventKind::Log(Level::Warning | Level::Error) | EventKind::TaskRescheduled) {
-            let node = event
-                .origin
-                .as_ref()
-                .map(|origin| format!("{}: ", printable(&origin.node_id)))
-                .unwrap_or_default();
-            return self.print_above(&warning(&format!("{node}{message}")));
+        let problem = match event.kind {
+            EventKind::Log(Level::Warning | Level::Error) => Some(message.clone()),
+            EventKind::TaskRescheduled => Some(setback(event, "will be retried")),
+            _ => None,
+        };
+        if let Some(problem) = problem {
+            return self.print_above(&warning(&(self.names.prefix(event) + &problem)));
         }
         let Some(origin) = &event.origin else { return };
         let shown = match event.kind {
@@ -173,7 +210,7 @@ impl Observer for Live {
         self.print_above(&format!(
             "{} {} {}{took}",
             mark.for_stderr(),
-            printable(&report.node_id),
+            self.names.name(&report.node_id, &report.instance_id),
             report.verdict.word()
         ));
     }

@@ -8,7 +8,7 @@ use clap::Args;
 use super::output::{Output, print_line, printable};
 use super::signals::stop_when_asked;
 use super::{arguments, drift_text, plan_view, progress};
-use crate::executor::{InstanceOutcome, InstanceReport};
+use crate::executor::InstanceOutcome;
 use crate::manager::{Execution, StoredPlan};
 use crate::manager::{Finished, Manager, Removed, Start, Started};
 use crate::model::{Error, ExecutionStatus, Result, listing};
@@ -103,7 +103,7 @@ impl Following {
     pub fn plan(&self, manager: &Manager, started: Started, output: &Output) -> Result<StoredPlan> {
         let output = &Output { json: output.json || self.shown.json_output, ..*output };
         let observer = match progress::is_live(output, false) || output.verbose {
-            true => progress::observer(output, started.execution(), false, !self.shown.no_logs),
+            true => progress::observer(output, &started, false, !self.shown.no_logs),
             false => Arc::new(progress::WarningsOnly),
         };
         let finished = manager.executions().run(started, observer, stop_when_asked(self.timeout)?)?;
@@ -114,8 +114,8 @@ impl Following {
     /// An error unless the workflow succeeds.
     pub fn run(&self, manager: &Manager, started: Started, output: &Output) -> Result<()> {
         let json = output.json || self.shown.json_output;
-        let observer = progress::observer(output, started.execution(), json, !self.shown.no_logs);
-        let began = Instant::now();
+        let observer = progress::observer(output, &started, json, !self.shown.no_logs);
+        let (began, names) = (Instant::now(), progress::Names::of(&started));
         let finished = manager.executions().run(started, observer, stop_when_asked(self.timeout)?)?;
         if let Some(plan) = finished.plan.as_ref().filter(|_| json || !output.quiet) {
             // Programs read a run's output as events, so they get a plan only in place of its result.
@@ -125,7 +125,7 @@ impl Following {
         }
         if !json && !output.quiet && finished.execution.status != ExecutionStatus::AwaitingApproval {
             finished.drift.iter().for_each(|report| print_line(&drift_text::report(report, output.reveal)));
-            print_line(&summary(&finished, began.elapsed()));
+            print_line(&summary(&finished, &names, began.elapsed()));
         }
         if let Some(removed) = finished.removed.as_ref().filter(|_| !self.shown.json_output) {
             let Execution { deployment_id, blueprint_id, .. } = &finished.execution;
@@ -155,11 +155,12 @@ pub fn run_quietly(manager: &Manager, started: Started) -> Result<()> {
 
 fn summary(
     Finished { execution, instances, rolled_back_to, is_resumable, .. }: &Finished,
+    names: &progress::Names,
     took: Duration,
 ) -> String {
     let part = |verdict: InstanceOutcome| {
         let with_verdict = instances.iter().filter(|instance| instance.verdict == verdict);
-        let nodes: Vec<&str> = with_verdict.map(|InstanceReport { node_id, .. }| node_id.as_str()).collect();
+        let nodes: Vec<String> = with_verdict.map(|own| names.name(&own.node_id, &own.instance_id)).collect();
         let named = if verdict == InstanceOutcome::Succeeded {
             String::new()
         } else {

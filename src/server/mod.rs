@@ -81,7 +81,7 @@ pub fn serve(
     let Server { manager, runs, .. } = &*server;
     let presence = manager.schedules().announce_server()?;
     // Before any client or schedule can see them as failed.
-    runs.take_up_orphans(manager)?;
+    runs.resume_orphans(manager)?;
     greet(&server, listener.address)?;
     runtime.block_on(async { listener.serve(dispatch::router(&server)) })?;
 
@@ -94,7 +94,7 @@ pub fn serve(
         scope.spawn(|| {
             background.every(TIDYING, "recover", || {
                 manager.executions().recover();
-                runs.take_up_orphans(manager)
+                runs.resume_orphans(manager)
             })
         });
         for webhook in manager.webhooks() {

@@ -64,10 +64,10 @@ impl Runs {
     }
 
     /// Goes on with the runs whose server has died.
-    pub fn take_up_orphans(&self, manager: &Manager) -> Result<()> {
+    pub fn resume_orphans(&self, manager: &Manager) -> Result<()> {
         for orphan in manager.executions().orphaned()?.into_iter().take_while(|_| !self.threads().is_draining)
         {
-            let problem = match manager.executions().take_up(&orphan) {
+            let problem = match manager.executions().resume_orphan(&orphan) {
                 Ok(Some((manager, started))) => {
                     self.launch(&manager, started).err().map(|failure| failure.message)
                 }

@@ -13,9 +13,9 @@ use crate::model::{DeploymentKey, Result};
 pub enum Column<'a> {
     Topology,
     RevisionDefinition,
-    PlanRecipe,
+    PlanSpec,
     PlanDetails,
-    ExecutionRecipe,
+    ExecutionSpec,
     ExecutionParameters,
     ExecutionError,
     Event,
@@ -139,9 +139,9 @@ impl Column<'_> {
         match self {
             Self::Topology => ("deployments", "plan"),
             Self::RevisionDefinition => ("revisions", "definition"),
-            Self::PlanRecipe => ("plans", "recipe"),
+            Self::PlanSpec => ("plans", "recipe"),
             Self::PlanDetails => ("plans", "details"),
-            Self::ExecutionRecipe => ("executions", "recipe"),
+            Self::ExecutionSpec => ("executions", "recipe"),
             Self::ExecutionParameters => ("executions", "parameters"),
             Self::ExecutionError => ("executions", "error"),
             Self::Event => ("events", "event"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::graph::{self, Call, OnFailure, Order, Role, Task, TaskGraph};
+use super::graph::{self, Call, GraphKind, OnFailure, Order, Task, TaskGraph};
 use super::selection::Selection;
 use super::steps::{Steps, graph_of};
 use super::{LIFECYCLE, Subject, VALIDATION, flag};
@@ -16,7 +16,7 @@ pub fn check_drift(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let selection = Selection::read(subject, parameters)?;
     let mut graph = drift_of(subject, &|instance| selection.has(instance), order(parameters));
     graph.calls_mut().for_each(Call::try_script_once);
-    let role = Role::CheckDrift { remediate: flag(parameters, "remediate") == Some(true) };
+    let role = GraphKind::CheckDrift { remediate: flag(parameters, "remediate") == Some(true) };
     with_work(TaskGraph { role, on_failure: OnFailure::GoOn, ..graph }, &selection, LIFECYCLE, CHECK_DRIFT)
 }
 
@@ -50,7 +50,7 @@ pub(super) fn status_of(subject: Subject, is_chosen: &dyn Fn(usize) -> bool, ord
     };
     let mut graph = graph_of(subject, order, fill);
     graph.ignore_failures();
-    TaskGraph { role: Role::CheckStatus, ..graph }
+    TaskGraph { role: GraphKind::CheckStatus, ..graph }
 }
 
 /// `repairs` has each instance with the addresses to put right.

@@ -14,7 +14,7 @@ use crate::plugin;
 /// The tasks of one workflow, and the order that they must keep. An edge runs from a task to one that waits for it.
 pub struct TaskGraph {
     pub tasks: DiGraph<Task, ()>,
-    pub role: Role,
+    pub role: GraphKind,
     pub on_failure: OnFailure,
     /// The tasks whose failure is only a warning.
     pub may_fail: HashSet<NodeIndex>,
@@ -28,7 +28,7 @@ pub struct TaskGraph {
 
 /// Says what the caller does with the answers of a graph's operations.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum GraphKind {
     Plain,
     CheckDrift {
         remediate: bool,
@@ -106,7 +106,7 @@ impl TaskGraph {
     pub(super) fn of(tasks: DiGraph<Task, ()>) -> Self {
         Self {
             tasks,
-            role: Role::Plain,
+            role: GraphKind::Plain,
             on_failure: OnFailure::Skip,
             may_fail: HashSet::new(),
             only_prepares: false,

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::graph::{Order, Role, TaskGraph, positions};
+use super::graph::{GraphKind, Order, TaskGraph, positions};
 use super::update::Update;
 use super::{LIFECYCLE, Subject, checks, flag};
 use crate::blueprint::{COMPUTE, CONTAINED_IN};
@@ -32,7 +32,7 @@ pub fn status_checks(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
         checked.contains(&instance) && subject.instances[instance].state == InstanceState::Started
     };
     let graph = checks::status_of(subject, &is_checked, Order::None);
-    Ok(TaskGraph { role: Role::Heal, ..graph })
+    Ok(TaskGraph { role: GraphKind::Heal, ..graph })
 }
 
 impl<'a> Heal<'a> {
@@ -70,7 +70,7 @@ impl<'a> Heal<'a> {
     }
 
     /// `status` tells whether an instance has passed its latest check, if it has had one.
-    pub fn treatment(&self, status: &dyn Fn(usize) -> Option<bool>) -> Result<Update> {
+    pub fn remedy(&self, status: &dyn Fn(usize) -> Option<bool>) -> Result<Update> {
         if self.must_reinstall {
             return Ok(self.reinstall(&self.scope));
         }

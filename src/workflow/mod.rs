@@ -15,7 +15,7 @@ mod tests;
 mod update;
 
 pub use checks::{repair, with_drift_check};
-pub use graph::{Call, End, OnFailure, Role, Task, TaskGraph};
+pub use graph::{Call, End, GraphKind, OnFailure, Task, TaskGraph};
 pub use heal::Heal;
 pub use operations::{destroy_only, locate_states, push_state, unlock_state};
 pub use scale::Scale;

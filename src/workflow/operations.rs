@@ -2,7 +2,7 @@
 
 use petgraph::graph::DiGraph;
 
-use super::graph::{self, Order, Role, Sequence, Task, TaskGraph};
+use super::graph::{self, GraphKind, Order, Sequence, Task, TaskGraph};
 use super::selection::Selection;
 use super::{ALLOW_PROTECTED, LIFECYCLE, Subject, flag};
 use crate::blueprint::{Node, Operation};
@@ -87,7 +87,7 @@ pub fn reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
 pub fn plan_reload(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let mut graph = reload(subject, parameters)?;
     graph.calls_mut().for_each(|call| call.options.shows_plan = true);
-    Ok(TaskGraph { role: Role::Preview, ..graph })
+    Ok(TaskGraph { role: GraphKind::Preview, ..graph })
 }
 
 /// Only the `delete` operation of each, for a destroy that is narrowed to some resources.

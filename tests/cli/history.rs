@@ -109,8 +109,9 @@ fn push_refuses_another_lineage_an_older_serial_and_what_is_no_state() {
         with_key(br#""serial": 99"#),
         text.replacen(r#""instances":"#, r#""instances":[],"instances":"#, 1).into_bytes(),
     ] {
+        let cause = if str::from_utf8(&content).is_ok() { "not a state file" } else { "not UTF-8" };
         std::fs::write(shell.path("changed.tfstate"), content).unwrap();
-        shell.fails(&format!("{push} --force")).says("not a state file");
+        shell.fails(&format!("{push} --force")).says(cause);
     }
     assert_eq!(
         (pulled(&shell, ""), &shell.json("kedge deployments list")[0]["deployment_status"]),

@@ -32,7 +32,11 @@ fn rows() -> Vec<Vec<String>> {
 }
 
 fn imports(code: &str) -> impl Iterator<Item = &str> {
-    code.split("crate::").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_ascii_lowercase()).next())
+    code.split("crate::").skip(1).flat_map(|rest| {
+        let list = rest.strip_prefix('{').and_then(|list| list.split('}').next());
+        let paths = list.map_or(vec![rest], |list| list.split(',').map(str::trim).collect());
+        paths.into_iter().filter_map(|path| path.split(|c: char| !c.is_ascii_lowercase()).next())
+    })
 }
 
 #[track_caller]

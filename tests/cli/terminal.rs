@@ -51,7 +51,7 @@ fn a_terminal_gets_a_live_line_for_each_node_and_a_summary() {
 #[test]
 fn a_pipe_gets_plain_lines_and_verbose_adds_tracing() {
     let shell = Shell::new();
-    shell.one_module(&says("hi"), "");
+    shell.one_module(&(says("hi") + "resource \"terraform_data\" \"site\" {}"), "");
     let ran = shell.ok("kedge install app");
     ran.lacks(ESCAPE).lacks("\r").lacks("DEBUG");
     // Times and ids differ from run to run.
@@ -59,15 +59,37 @@ fn a_pipe_gets_plain_lines_and_verbose_adds_tracing() {
     let steady = of_web.filter_map(|line| line.split(" after ").next()?.split(" (").next());
     insta::assert_snapshot!(steady.collect::<Vec<_>>().join("\n"), @r"
     web: started
-    web: Plan: 0 to add, 0 to change, 0 to destroy.
-    web: Apply complete! Resources: 0 added, 0 changed, 0 destroyed.
+    web: Plan: 1 to add, 0 to change, 0 to destroy.
+    web: terraform_data.site: Creating...
+    web: terraform_data.site: Creation complete
+    web: Apply complete! Resources: 1 added, 0 changed, 0 destroyed.
     web: done
     ");
     assert!(ran.stdout.starts_with("install of app completed in "));
 
     shell.workflow("pull -v").says("DEBUG kedge::process: started").says("Task succeeded").lacks(ESCAPE);
-    shell.workflow("reload_terraform_template --no-logs").says("web: succeeded").lacks("Apply complete!");
+    shell.workflow("reload_terraform_template --no-logs").says("web: done").lacks("Apply complete!");
     assert_eq!(shell.workflow("pull -q").all(), "");
+}
+
+#[test]
+fn a_pipe_names_each_of_several_instances_and_the_operation_that_failed() {
+    let shell = Shell::new();
+    shell.write("app/fail.sh", "exit 1");
+    shell.blueprint(
+        "  web:
+    type: cloudify.nodes.Root
+    instances: {deploy: 2}
+    interfaces: {cloudify.interfaces.lifecycle: {create: fail.sh}}",
+    );
+    let ran = shell.fails("kedge install app");
+    for instance in shell.json("kedge node-instances list -n web").as_array().unwrap() {
+        let id = instance["id"].as_str().unwrap();
+        ran.says(&format!("{id}: started\n"))
+            .says(&format!("{id}: create failed: "))
+            .says(&format!("`{id}`"));
+    }
+    ran.lacks("Task ");
 }
 
 #[test]

@@ -20,45 +20,46 @@ const DISPLAY_KEYS: [&str; 3] = ["display_label", "display", "hidden"];
 
 /// Where a declaration stands. Cloudify checks a little less of some than of others.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum ParameterUse {
     BlueprintInput,
     OperationInput,
     WorkflowParameter,
 }
 
 pub fn read_inputs(document: &Record, data_types: &DataTypes) -> IndexMap<String, Parameter> {
-    let mut inputs = read_all(document, Role::BlueprintInput, data_types);
+    let mut inputs = read_all(document, ParameterUse::BlueprintInput, data_types);
     // Only for a blueprint's input is a null default no default.
     inputs.values_mut().for_each(|input| _ = input.default.take_if(|default| default.is_null()));
     inputs
 }
 
 pub fn read_parameters(workflow: &Record, data_types: &DataTypes) -> IndexMap<String, Parameter> {
-    read_all(workflow, Role::WorkflowParameter, data_types)
+    read_all(workflow, ParameterUse::WorkflowParameter, data_types)
 }
 
 /// The inputs that a type declares for an operation. As in Cloudify, each needs a value whatever its
 /// `required` says; only the bundled types have optional ones.
 pub fn read_operation_inputs(operation: &Record, data_types: &DataTypes) -> Schema {
-    let inputs = read_all(operation, Role::OperationInput, data_types).into_iter().map(|(name, input)| {
-        let required = input.required || !input.span.as_ref().is_some_and(is_bundled);
-        let is_secret =
-            |default: &Value| input.is_hidden && !default.is_null() && Call::of(default).is_none();
-        let default = input.default.map(|own| if is_secret(&own) { own.into_secret() } else { own });
-        (name, Property { type_name: input.type_name, default, required })
-    });
+    let inputs =
+        read_all(operation, ParameterUse::OperationInput, data_types).into_iter().map(|(name, input)| {
+            let required = input.required || !input.span.as_ref().is_some_and(is_bundled);
+            let is_secret =
+                |default: &Value| input.is_hidden && !default.is_null() && Call::of(default).is_none();
+            let default = input.default.map(|own| if is_secret(&own) { own.into_secret() } else { own });
+            (name, Property { type_name: input.type_name, default, required })
+        });
     inputs.collect()
 }
 
-fn read_all(owner: &Record, role: Role, data_types: &DataTypes) -> IndexMap<String, Parameter> {
+fn read_all(owner: &Record, role: ParameterUse, data_types: &DataTypes) -> IndexMap<String, Parameter> {
     let (section, kind, keys) = match role {
-        Role::WorkflowParameter => ("parameters", "parameter", PARAMETER_KEYS.to_vec()),
+        ParameterUse::WorkflowParameter => ("parameters", "parameter", PARAMETER_KEYS.to_vec()),
         _ => ("inputs", "input", [&PARAMETER_KEYS[..], &DISPLAY_KEYS].concat()),
     };
     let declared = owner.entries(section).into_iter().map(|(name, value)| {
         let declaration = owner.reader.definition(kind, name, value, &keys);
         let parameter = read_declaration(&declaration, role, data_types);
-        if role != Role::WorkflowParameter {
+        if role != ParameterUse::WorkflowParameter {
             check_display(&declaration, &parameter);
         }
         (name.text.clone(), parameter)
@@ -66,7 +67,7 @@ fn read_all(owner: &Record, role: Role, data_types: &DataTypes) -> IndexMap<Stri
     declared.collect()
 }
 
-fn read_declaration(declaration: &Record, role: Role, data_types: &DataTypes) -> Parameter {
+fn read_declaration(declaration: &Record, role: ParameterUse, data_types: &DataTypes) -> Parameter {
     declaration.since(Version::V1_2, "required");
     declaration.since(Version::V1_4, "item_type");
     let mut parameter = Parameter {
@@ -75,7 +76,7 @@ fn read_declaration(declaration: &Record, role: Role, data_types: &DataTypes) ->
         default: declaration.written("default").cloned(),
         description: declaration.text("description").map(String::from),
         required: declaration.flag("required").unwrap_or(true),
-        constraints: constraints::read(declaration, role != Role::WorkflowParameter),
+        constraints: constraints::read(declaration, role != ParameterUse::WorkflowParameter),
         is_hidden: declaration.get("hidden").and_then(Value::as_bool) == Some(true),
         span: declaration.span.cloned(),
     };
@@ -85,7 +86,7 @@ fn read_declaration(declaration: &Record, role: Role, data_types: &DataTypes) ->
         let fitting =
             Fitting { what: &what, data_types, problems: declaration.reader.problems, partial: false };
         parameter.default = Some(match role {
-            Role::BlueprintInput => parameter.fit(default, &fitting),
+            ParameterUse::BlueprintInput => parameter.fit(default, &fitting),
             _ => fitting.value(default, parameter.type_name.as_deref(), declaration.span),
         });
     }

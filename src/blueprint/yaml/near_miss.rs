@@ -13,7 +13,7 @@ const CLOSING_QUOTES: [char; 4] = ['”', '’', '“', '‘'];
 
 /// What a scalar is to the list or map that holds it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum TextPlace {
     Key,
     Value,
     /// A description, where typography does no harm.
@@ -67,23 +67,25 @@ pub fn in_line(span: &Span, where_key_fits: bool) -> Option<Error> {
 }
 
 /// Checks a scalar that was written without quotes.
-pub fn in_text(text: &str, span: &Span, role: Role) -> Result<()> {
+pub fn in_text(text: &str, span: &Span, role: TextPlace) -> Result<()> {
     let start = span.bytes().start;
     let written = &span.file.text[span.bytes()];
     let slip = match role {
-        Role::Key if written.starts_with("//") && written.contains(' ') || written.starts_with("/* ") => {
+        TextPlace::Key
+            if written.starts_with("//") && written.contains(' ') || written.starts_with("/* ") =>
+        {
             foreign_syntax(written)
         }
         // `{name:value}` is a key with no value.
-        Role::Key if !span.file.text[span.bytes().end..].trim_start_matches(' ').starts_with(':') => {
+        TextPlace::Key if !span.file.text[span.bytes().end..].trim_start_matches(' ').starts_with(':') => {
             odd_space(written).or_else(|| wrong_separator(written).filter(|_| written.contains(':')))
         }
         _ => None,
     };
     let slip = slip.or_else(|| match role {
         _ if text.is_ascii() => None,
-        Role::Prose => None,
-        Role::Key | Role::Value => odd_space(written).or_else(|| {
+        TextPlace::Prose => None,
+        TextPlace::Key | TextPlace::Value => odd_space(written).or_else(|| {
             // A comma inside the quotes may have cut the text short of the closing one.
             let inside = text.strip_prefix(OPENING_QUOTES)?;
             curly_quote(written)

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use libyaml_safer::{EventData, ScalarStyle};
 
-use super::near_miss::{self, Role};
+use super::near_miss::{self, TextPlace};
 use super::scalar;
 use crate::model::{Data, Error, Key, Map, Result, Reveal, Span, Value, suggestion};
 
@@ -123,11 +123,11 @@ impl Tree {
     }
 
     /// What the next scalar will be to its parent.
-    fn role(&self) -> Role {
+    fn role(&self) -> TextPlace {
         match self.open.last().filter(|parent| parent.is_map).map(|map| map.items.as_chunks::<2>().1) {
-            Some([]) => Role::Key,
-            Some([key]) if key.as_str() == Some("description") => Role::Prose,
-            _ => Role::Value,
+            Some([]) => TextPlace::Key,
+            Some([key]) if key.as_str() == Some("description") => TextPlace::Prose,
+            _ => TextPlace::Value,
         }
     }
 }

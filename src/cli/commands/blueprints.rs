@@ -11,7 +11,7 @@ use crate::blueprint::Parameter;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{BlueprintPath, Inputs, Visibility, label};
 use crate::cli::output::{Output, print_line};
-use crate::cli::{Format, arguments, graph, home, manager, plan_json};
+use crate::cli::{Format, arguments, graph, home, manager, topology_json};
 use crate::manager::Upload;
 use crate::model::{Context, Result, counted};
 
@@ -148,7 +148,7 @@ impl Command {
             Self::Inspect { path, inputs } => {
                 let inputs = arguments::read("-i", &inputs.inputs)?;
                 let plan = home()?.inspect(&path.location, path.main_file.as_deref(), Some(&inputs))?;
-                plan_json::print(&plan, output)?;
+                topology_json::print(&plan, output)?;
             }
             Self::Graph { path, inputs } => {
                 let inputs = Some(arguments::read("-i", &inputs.inputs)?).filter(|given| !given.is_empty());

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use serde_json::{Value as Json, json};
 
-use crate::api::secrets::{ImportedSecret, Secret};
+use crate::api::secrets::{ImportedSecret, Secret, SecretValue};
 use crate::blueprint::read_values;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
@@ -107,7 +107,7 @@ impl Command {
                 output.done(Secret::from(&secret), &format!("Changed the secret {key}."));
             }
             Self::Get { key } => {
-                output.object(Secret::with_value(&manager.secrets().get(&key)?, output.reveal));
+                output.object(SecretValue::new(&manager.secrets().get(&key)?, output.reveal));
                 if output.reveal == Reveal::No && !output.quiet {
                     eprint_line("The value is masked. Add --show-secrets to see it.");
                 }
@@ -174,7 +174,7 @@ impl Content {
 fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
     let secrets = manager.secrets().list()?;
     let exported: Json =
-        secrets.iter().map(|secret| crate::api::to_json(&Secret::exported(secret))).collect();
+        secrets.iter().map(|secret| crate::api::to_json(&SecretValue::exported(secret))).collect();
     let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
     let write = |mut file: File| {
         // One that was there already has kept its mode.

@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 
-use crate::api::access::Token;
+use crate::api::access::{CreatedToken, Token};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::manager;
 use crate::cli::output::{Output, check_delivered, eprint_line, print_line};
@@ -38,7 +38,7 @@ impl Command {
                 let role = Role::named(&role).ok_or_else(|| Error::not_found("role", &role, &Role::NAMES))?;
                 let (token, value) = manager.tokens().create(&name, role, &tag, expires.as_deref())?;
                 if output.json {
-                    output.object(Token { value: Some(value), ..token.into() });
+                    output.object(CreatedToken { token: token.into(), value });
                 } else {
                     if !output.quiet {
                         eprint_line(&format!("Created the token {name}. Its value is shown only now:"));

@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use serde_json::json;
 
-use crate::api::access::Trigger;
+use crate::api::access::{CreatedTrigger, Trigger};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, check_delivered};
 use crate::cli::{arguments, manager};
@@ -45,11 +45,11 @@ impl Command {
                     ..Start::default()
                 };
                 let trigger = manager.triggers().create(NewTrigger { name, deployment_id, start, branch })?;
-                let trigger = Trigger { secret: Some(trigger.secret.clone()), ..trigger.into() };
-                output.object(&trigger);
+                let name = trigger.name.clone();
+                output.object(CreatedTrigger { secret: trigger.secret.clone(), trigger: trigger.into() });
                 if let Err(error) = check_delivered() {
-                    manager.triggers().delete(&trigger.name)?;
-                    return Err(error.within(format!("the trigger `{}` is not kept", trigger.name)));
+                    manager.triggers().delete(&name)?;
+                    return Err(error.within(format!("the trigger `{name}` is not kept")));
                 }
             }
             Self::List(options) => {

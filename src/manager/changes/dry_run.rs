@@ -4,7 +4,7 @@ use super::Change;
 use super::spec::{ChangeSpec, Work};
 use crate::manager::runner::Runner;
 use crate::model::{Event, EventKind, Map, Origin, Result};
-use crate::workflow::{Heal, Role, Task, TaskGraph};
+use crate::workflow::{GraphKind, Heal, Task, TaskGraph};
 
 impl Runner<'_> {
     pub(in crate::manager) fn dry_run(
@@ -13,15 +13,15 @@ impl Runner<'_> {
         parameters: &Map,
     ) -> Result<()> {
         prepared.graph.notes.iter().try_for_each(|note| self.warn(note))?;
-        self.recite(&prepared.graph)?;
-        if prepared.graph.role != Role::Heal {
+        self.list_tasks(&prepared.graph)?;
+        if prepared.graph.role != GraphKind::Heal {
             return Ok(());
         }
         let heal = Heal::read(prepared.deployment.subject(), parameters)?;
-        let update = Box::new(self.manager.changes().treatment(&prepared.deployment, &heal)?);
+        let update = Box::new(self.manager.changes().remedy(&prepared.deployment, &heal)?);
         let spec =
             ChangeSpec { work: Work::Update { update, definition: None, back_to: None }, ..spec.clone() };
-        self.recite(
+        self.list_tasks(
             &self
                 .manager
                 .changes()
@@ -30,7 +30,7 @@ impl Runner<'_> {
         )
     }
 
-    fn recite(&self, graph: &TaskGraph) -> Result<()> {
+    fn list_tasks(&self, graph: &TaskGraph) -> Result<()> {
         let deployment = &self.job.deployment;
         let say = |origin: &Origin, text: String| {
             self.job.emit(&Event::new(EventKind::WorkflowNodeEvent, Some(origin), text + " (dry run)"))

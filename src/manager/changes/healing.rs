@@ -12,10 +12,10 @@ use crate::workflow::{Heal, Update};
 
 impl Changes<'_> {
     /// Chooses what to do from the latest status checks.
-    pub(super) fn treatment(&self, deployment: &Deployment, heal: &Heal) -> Result<Update> {
+    pub(super) fn remedy(&self, deployment: &Deployment, heal: &Heal) -> Result<Update> {
         let status = |instance: &Instance| self.instances().is_healthy(deployment.stored.key, &instance.id);
         let statuses: Vec<Option<bool>> = deployment.instances.iter().map(status).collect::<Result<_>>()?;
-        heal.treatment(&|instance| statuses[instance])
+        heal.remedy(&|instance| statuses[instance])
     }
 }
 
@@ -37,7 +37,7 @@ impl Runner<'_> {
         }
         // An instance that was found unhealthy has not failed to heal.
         self.report.instances.clear();
-        let mut update = self.manager.changes().treatment(deployment, &heal)?;
+        let mut update = self.manager.changes().remedy(deployment, &heal)?;
         let treated = &update.heal | &update.install;
         if treated.is_empty() {
             return Ok(());

@@ -12,7 +12,7 @@ use crate::executor::{Answered, PlanContext};
 use crate::manager::runner::Runner;
 use crate::model::{Answer, Result};
 use crate::store::{PlanDetails, PlanStatus, PlannedNode, PlannedTask, StoredPlan};
-use crate::workflow::{Role, Task};
+use crate::workflow::{GraphKind, Task};
 
 impl Runner<'_> {
     /// Returns a plan that is not stored yet, or None if the preview has failed.
@@ -51,8 +51,12 @@ impl Runner<'_> {
         let forced =
             "it was made with `--force`, so neither untracked resources nor other deployments will stop it";
         let details = PlanDetails {
-            workflow_id: if prepared.graph.role == Role::Preview { "reload" } else { spec.workflow_id() }
-                .to_owned(),
+            workflow_id: if prepared.graph.role == GraphKind::Preview {
+                "reload"
+            } else {
+                spec.workflow_id()
+            }
+            .to_owned(),
             blueprint_id: stored.blueprint_id.clone(),
             inputs: merged.map(|merged| merged.inputs.clone()).unwrap_or_default(),
             notes: merged

@@ -118,7 +118,7 @@ impl Marking<'_> {
     fn mark_what_was_given(&mut self) -> Result<()> {
         let (store, key) = (&self.manager.store, self.key);
         store.rewrite(key, Column::RevisionDefinition, |definition| self.mark_definition(definition))?;
-        for column in [Column::PlanRecipe, Column::ExecutionRecipe] {
+        for column in [Column::PlanSpec, Column::ExecutionSpec] {
             store.rewrite(key, column, |spec: &mut ChangeSpec| {
                 std::iter::once(&mut spec.work).chain(&mut spec.undo).for_each(|work| self.mark_work(work));
             })?;

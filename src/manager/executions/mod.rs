@@ -2,9 +2,9 @@
 
 mod dependents;
 pub(super) mod lock;
+mod orphans;
 mod recovery;
 mod resuming;
-mod served;
 pub(super) mod starting;
 
 use super::Executions;

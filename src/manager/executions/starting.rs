@@ -14,7 +14,7 @@ use crate::manager::changes::{Change, ChangeSpec, PreparedChange, Work, directed
 use crate::manager::runner::{RunKind, Started};
 use crate::model::{Error, ExecutionStatus, Map, Reason, Result, Value};
 use crate::store::{Execution, StoredDeployment};
-use crate::workflow::{self, ALLOW_PROTECTED, BuiltWorkflow, Role};
+use crate::workflow::{self, ALLOW_PROTECTED, BuiltWorkflow, GraphKind};
 
 /// This is a request to run a workflow, with its parameters and options.
 #[derive(Default)]
@@ -166,11 +166,11 @@ impl Executions<'_> {
         };
         let run_kind = match prepared.graph.role {
             _ if start.is_dry_run => RunKind::DryRun,
-            Role::Plain => RunKind::Change,
-            Role::Preview => RunKind::Preview,
-            Role::CheckDrift { remediate } => RunKind::CheckDrift { remediate },
-            Role::CheckStatus => RunKind::CheckStatus,
-            Role::Heal => RunKind::Heal,
+            GraphKind::Plain => RunKind::Change,
+            GraphKind::Preview => RunKind::Preview,
+            GraphKind::CheckDrift { remediate } => RunKind::CheckDrift { remediate },
+            GraphKind::CheckStatus => RunKind::CheckStatus,
+            GraphKind::Heal => RunKind::Heal,
         };
         let execution = Execution {
             parameters,

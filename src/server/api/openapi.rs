@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::request;
 use crate::api::server::Failure;
+use crate::model::remote::API_PREFIX;
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer};
 use crate::server::route::{Access, Door, Route, Shape};
@@ -42,11 +43,20 @@ fn operation(route: &Route) -> Json {
     let query = request::parameters(route).map(|(Field { name, schema, .. }, is_required)| {
         json!({"name": name, "in": "query", "required": is_required, "schema": &*schema.json})
     });
+    let words = route.path.trim_start_matches(API_PREFIX).split(|c: char| !c.is_ascii_alphanumeric());
+    let words = [route.method.as_str()].into_iter().chain(words).filter(|word| !word.is_empty());
+    let mut done = with_content("Done", &route.reply);
+    // With `_include`, an answer may lack any of its keys.
+    for place in ["", "/properties/items/items"] {
+        let schema = done.pointer_mut(&format!("/content/application~1json/schema{place}"));
+        schema.and_then(Json::as_object_mut).map(|schema| schema.remove("required"));
+    }
     let mut operation = json!({
+        "operationId": words.collect::<Vec<_>>().join("_").to_lowercase(),
         "summary": route.summary,
         "parameters": segments.chain(query).collect::<Json>(),
         "responses": {
-            route.status.as_str(): with_content("Done", &route.reply),
+            route.status.as_str(): done,
             "default": {"$ref": "#/components/responses/Failure"},
         },
     });

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::request::arguments;
 use super::{get, listing, post, route};
-use crate::api::access::{self, CreateTrigger, PushResult};
+use crate::api::access::{self, CreateTrigger, CreatedTrigger, PushResult};
 use crate::manager::{Delivery, NewTrigger, Start, Trigger};
 use crate::model::Role;
 use crate::server::call::Call;
@@ -40,11 +40,11 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-fn create(call: &Call) -> Answer<access::Trigger> {
+fn create(call: &Call) -> Answer<CreatedTrigger> {
     let CreateTrigger { name, deployment_id, workflow_id, parameters, branch } = call.body()?;
     let start = Start { workflow_id, parameters: arguments(parameters), ..Start::default() };
     let trigger = call.manager.triggers().create(NewTrigger { name, deployment_id, start, branch })?;
-    Ok(access::Trigger { secret: Some(trigger.secret.clone()), ..trigger.into() })
+    Ok(CreatedTrigger { secret: trigger.secret.clone(), trigger: trigger.into() })
 }
 
 /// Only what is signed decides. A trigger that is not there looks like a wrong signature.

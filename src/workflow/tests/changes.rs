@@ -13,7 +13,7 @@ fn heal(app: &Deployment, parameters: &str, checks: &[(&str, bool)]) -> String {
     let status = |instance: usize| {
         checks.iter().find(|(id, _)| *id == app.instances[instance].id).map(|(_, passed)| *passed)
     };
-    app.update(Heal::read(app.subject(), &map(parameters)).and_then(|heal| heal.treatment(&status)))
+    app.update(Heal::read(app.subject(), &map(parameters)).and_then(|heal| heal.remedy(&status)))
 }
 
 fn ids(id: &str) -> HashSet<String> {

@@ -47,7 +47,7 @@ if number == 1: ctx.retry_operation('b', retry_after=0.01)
 if number == 2: raise OperationRetry('c', retry_after=0)
 if number == 3: raise RecoverableError('d', retry_after=0)";
     let shell = one_script("a.py", &format!("{COUNT_IN_PYTHON}{script}"), "retry_interval: 1000");
-    shell.ok("kedge install app").says("will be retried 'a.py': `a.py` asked for a retry: d");
+    shell.ok("kedge install app").says("will be retried: `a.py` asked for a retry: d");
     assert_eq!(shell.properties("web")["tries"], 5);
 }
 
@@ -58,7 +58,7 @@ fn a_timeout_is_retried_only_if_it_is_recoverable() {
     shell.fails("kedge install app").says("timed out after 1 s");
     assert_eq!(shell.read("tries"), "try\n");
     let shell = one_script("a.sh", script, "timeout: 2, timeout_recoverable: true, retry_interval: 0");
-    shell.ok("kedge install app").says("will be retried 'a.sh': timed out");
+    shell.ok("kedge install app").says("will be retried: timed out");
 }
 
 #[test]

@@ -79,7 +79,7 @@ ctx download-resource-and-render files/page.html page '@{"template_variables": {
 fn output_and_log_lines_become_events() {
     let script = "echo one; ctx logger error two; ctx logger debug quiet; echo three >&2; printf four";
     let shell = one_script("create.sh", script, "");
-    shell.ok("kedge install app").says("ERROR: two").lacks("quiet");
+    shell.ok("kedge install app").says("web: error: two").lacks("quiet");
     let logs = shell.last_events().into_iter().filter(|event| event["type"] == "cloudify_log");
     let mut logs: Vec<_> = logs.map(|event| json!([event["level"], event["message"]["text"]])).collect();
     logs[3..].sort_by_key(ToString::to_string);

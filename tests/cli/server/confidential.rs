@@ -36,7 +36,10 @@ fn a_home_that_was_written_without_marks_is_protected_too() {
     shell.ok(&format!("mkdir home && tar -xzf '{}' -C home", home.display()));
     check_markers_are_hidden(&shell);
     // A value that has only got a mark has not changed, so its node is not reinstalled.
-    shell.ok("kedge deployments update app --skip-drift-check").lacks("copy.sh").lacks("s3cret");
+    shell
+        .ok("kedge deployments update app -i hidden=s3cret-hidden --skip-drift-check")
+        .lacks("copy.sh")
+        .lacks("s3cret");
 }
 
 fn check_markers_are_hidden(shell: &Shell) {

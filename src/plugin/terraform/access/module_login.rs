@@ -12,7 +12,7 @@ use super::{Variables, variable};
 use crate::model::{Context, Host, Level, Map, Result, Value};
 use crate::plugin::fields::Fields;
 use crate::plugin::terraform::module::{Values, spec_of};
-use crate::source::{Borrower, Loan, Login};
+use crate::source::{Borrower, Login, SharedLogin};
 
 /// Its files are deleted when this is dropped.
 pub struct InitCredentials {
@@ -23,8 +23,8 @@ pub struct InitCredentials {
 impl InitCredentials {
     pub fn to_init(values: &Values, run_folder: &Path, host: &dyn Host) -> Result<Option<Self>> {
         let Some(source) = &values.access.lender else { return Ok(None) };
-        let Some(loan) = Loan::of(&spec_of(&Fields::of(source))?)? else { return Ok(None) };
-        let login = loan.login();
+        let Some(shared_login) = SharedLogin::of(&spec_of(&Fields::of(source))?)? else { return Ok(None) };
+        let login = shared_login.login();
         for secret in [&login.password].into_iter().chain(&login.token) {
             host.conceal(&Value::from(secret.expose_secret()).into_secret());
         }
@@ -32,12 +32,12 @@ impl InitCredentials {
             TempDir::with_prefix_in("lent-", run_folder).context(|| "cannot lend the source's login")?;
         let inherited = |name: &str| variable(&values.environment, name);
         let mut init = Borrower::new(folder.path(), &inherited);
-        match &loan {
-            Loan::Web { server, login } => {
+        match &shared_login {
+            SharedLogin::Web { server, login } => {
                 init.lend_to_git(server, login);
                 lend_to_downloads(&mut init, server, login, &values.environment, host)?;
             }
-            Loan::Ssh(server) => init.lend_to_ssh(server)?,
+            SharedLogin::Ssh(server) => init.lend_to_ssh(server)?,
         }
         Ok(Some(Self { variables: init.variables, _folder: folder }))
     }

@@ -15,7 +15,7 @@ use crate::plugin::fields::Fields;
 use crate::plugin::machine::HostWatch;
 use crate::plugin::terraform::access::{identity, read_role};
 use crate::source::aws::{Identity, Role};
-use crate::source::{self, Loan, Spec, archive};
+use crate::source::{self, SharedLogin, Spec, archive};
 
 pub const SOURCE_KEYS: &[&str] =
     &["location", "username", "password", "token", "ssh_key", "known_hosts", "ref", "sha256"];
@@ -154,7 +154,7 @@ pub fn checked_source(holder: &Fields) -> Result<Map> {
     }
     if source.flag("use_for_modules").unwrap_or_default() && holder.is_known("source") {
         let span = source.value("use_for_modules").and_then(|flag| flag.span.as_ref());
-        Loan::of(&spec_of(&source)?).map_err(|error| error.at(span, "for this source"))?;
+        SharedLogin::of(&spec_of(&source)?).map_err(|error| error.at(span, "for this source"))?;
     }
     holder.map("source")
 }

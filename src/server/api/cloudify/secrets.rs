@@ -7,7 +7,7 @@ use super::common::{unsupported, visibility};
 use crate::api::Object;
 use crate::api::secrets::{
     CreateSecret, ExportSecrets, ImportResult, ImportSecrets, ImportedSecret, Secret, SecretResource,
-    UpdateSecret,
+    SecretValue, UpdateSecret,
 };
 use crate::manager::SecretChange;
 use crate::model::Role;
@@ -48,7 +48,7 @@ fn show(call: &Call) -> Answer<SecretResource> {
         Data::List(_) => Some(json!({"type": "array"})),
         _ => None,
     };
-    let secret = Secret::with_value(&stored, Reveal::Yes);
+    let secret = SecretValue::new(&stored, Reveal::Yes);
     Ok(SecretResource { secret, schema, private_resource: false, resource_availability: stored.visibility })
 }
 
@@ -94,7 +94,7 @@ fn export(call: &Call) -> Answer {
         secret.key.to_lowercase().contains(&_search.to_lowercase())
             && visibility.as_ref().is_none_or(|wanted| *wanted == secret.visibility)
     });
-    reply::json(&all.iter().map(Secret::exported).collect::<Vec<_>>())
+    reply::json(&all.iter().map(SecretValue::exported).collect::<Vec<_>>())
 }
 
 fn import(call: &Call) -> Answer<ImportResult> {

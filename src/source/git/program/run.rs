@@ -11,9 +11,9 @@ use crate::model::{Context, Error, Result};
 use crate::process::{self, Files, Manner, Watcher};
 use crate::source::address::Address;
 use crate::source::git::Job;
-use crate::source::loan::{Borrower, Loan};
 use crate::source::login::Login;
 use crate::source::route::Route;
+use crate::source::shared_login::{Borrower, SharedLogin};
 use crate::source::transfer::{self, LONGEST_SILENCE};
 use crate::source::{Watch, check_stop};
 
@@ -60,15 +60,16 @@ impl<'a> Git<'a> {
 
         let inherited = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
         let mut borrower = Borrower::new(job.scratch, &inherited);
-        let loan = Loan::at(&git.route.address, git.route.login.clone(), &git.route.known_hosts)?;
+        let shared_login =
+            SharedLogin::at(&git.route.address, git.route.login.clone(), &git.route.known_hosts)?;
         let own_ssh = match inherited("GIT_SSH_COMMAND") {
             Some(command) => Some(command),
             None => git.setting(&["config", "core.sshCommand"])?,
         };
         let own_ssh = own_ssh.or(inherited("GIT_SSH").map(|_| r#""$GIT_SSH""#.to_owned()));
-        let ssh_server = match &loan {
-            Some(Loan::Ssh(server)) => Some(server),
-            Some(Loan::Web { server, login }) => {
+        let ssh_server = match &shared_login {
+            Some(SharedLogin::Ssh(server)) => Some(server),
+            Some(SharedLogin::Web { server, login }) => {
                 borrower.lend_to_git(server, login);
                 None
             }

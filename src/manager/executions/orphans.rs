@@ -24,7 +24,7 @@ impl Executions<'_> {
     }
 
     /// Resumes an orphan, or returns None if it needs no resuming or is busy. After an error it is not tried again.
-    pub fn take_up(&self, orphan: &Execution) -> Result<Option<(Manager, Started)>> {
+    pub fn resume_orphan(&self, orphan: &Execution) -> Result<Option<(Manager, Started)>> {
         if orphan.status != ExecutionStatus::Failed {
             return self.store.release_from_server(&orphan.id).map(|()| None);
         }

@@ -10,7 +10,7 @@ macro_rules! object {
         (stringify!($key), $value, object!(@fields $($keys: $values),*))
     };
     ($($key:ident: $value:expr),+ $(,)?) => {
-        $crate::cli::plan_json::lazy::Object(object!(@fields $($key: $value),+))
+        $crate::cli::topology_json::lazy::Object(object!(@fields $($key: $value),+))
     };
 }
 pub(super) use object;

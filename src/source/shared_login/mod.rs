@@ -26,7 +26,7 @@ const GIT_HELPER: &str = r#"!f() { test "$1" != get || printf 'username=%s\npass
 const DEFAULT_GIT_USER: &str = "git";
 
 /// A source's login for one server, which is lent to a program that fetches from the same server.
-pub enum Loan {
+pub enum SharedLogin {
     Web { server: Url, login: Login },
     Ssh(SshServer),
 }
@@ -47,7 +47,7 @@ pub struct Borrower<'a> {
     inherited: &'a dyn Fn(&str) -> Option<String>,
 }
 
-impl Loan {
+impl SharedLogin {
     /// For `use_for_modules`. None if there is nothing to lend.
     pub fn of(spec: &Spec) -> Result<Option<Self>> {
         let Location { address, login, known_hosts, .. } = Location::of(spec)?;
