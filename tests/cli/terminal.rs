@@ -59,6 +59,7 @@ fn a_pipe_gets_plain_lines_and_verbose_adds_tracing() {
     let steady = of_web.filter_map(|line| line.split(" after ").next()?.split(" (").next());
     insta::assert_snapshot!(steady.collect::<Vec<_>>().join("\n"), @r"
     web: started
+    web: terraform_data.site: Plan to create
     web: Plan: 1 to add, 0 to change, 0 to destroy.
     web: terraform_data.site: Creating...
     web: terraform_data.site: Creation complete
