@@ -44,7 +44,7 @@ pub struct ChangeOptions {
 /// For whatever runs an execution, new or resumed.
 #[derive(Args)]
 pub struct Following {
-    /// Apply a node that has untracked resources, or uninstall what other deployments use
+    /// Go on despite untracked resources, or uninstall what other deployments use
     #[arg(short, long)]
     pub force: bool,
     /// If the change fails, go back to the last revision; `install` makes this the deployment's rule

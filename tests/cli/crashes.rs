@@ -154,7 +154,15 @@ fn an_engine_that_is_killed_under_kedge_is_reported_and_uninstall_names_what_it_
         log.contains("apply was killed") && log.contains("terraform_data.slow: may have been created"),
         "{log}"
     );
-    shell.ok("kedge uninstall app").says("not destroyed, because it is untracked: terraform_data.slow");
+    shell.fails("kedge uninstall app").says("terraform_data.slow: may have been created").says("--force");
+    let web = shell.properties("web");
+    assert!(web["untracked_resources"].to_string().contains("terraform_data.slow"));
+    assert_eq!(web["resources"], serde_json::json!({}));
+    shell.fails("kedge deployments delete app");
+    shell
+        .ok("kedge uninstall app --force")
+        .says("not destroyed, because it is untracked: terraform_data.slow");
+    assert_eq!(shell.json("kedge deployments list"), serde_json::json!([]));
 }
 
 #[test]

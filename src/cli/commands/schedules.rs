@@ -78,7 +78,7 @@ pub struct Create {
     /// Accept parameters that the workflow does not declare
     #[arg(long)]
     allow_custom_parameters: bool,
-    /// Apply a node that has untracked resources, or uninstall what other deployments use
+    /// Go on despite untracked resources, or uninstall what other deployments use
     #[arg(short, long)]
     force: bool,
     /// Refused

@@ -22,7 +22,7 @@ pub struct Start {
     pub workflow_id: String,
     pub parameters: Arguments,
     pub allow_custom_parameters: bool,
-    /// Apply a node that has untracked resources, or uninstall what other deployments use.
+    /// Go on despite untracked resources, or uninstall what other deployments use.
     pub force: bool,
     pub rollback_on_failure: bool,
     pub is_dry_run: bool,

@@ -2,7 +2,7 @@
 
 use super::Module;
 use super::preview::Planner;
-use super::session::RunMode;
+use super::session::{RunMode, not_retried};
 use crate::model::{Checkpoint, Error, Level, Result, counted};
 
 impl Module<'_> {
@@ -17,8 +17,12 @@ impl Module<'_> {
     }
 
     pub fn destroy(&mut self) -> Result<()> {
-        let ran = self.destroy_applied();
-        if ran.is_ok() && self.request.options.targets.is_empty() {
+        let mut ran = self.destroy_applied();
+        let is_whole = self.request.options.targets.is_empty();
+        if is_whole {
+            ran = ran.and_then(|()| self.check_nothing_is_left_untracked());
+        }
+        if ran.is_ok() && is_whole {
             for untracked in &self.record.untracked {
                 self.host
                     .log(Level::Warning, &format!("not destroyed, because it is untracked: {untracked}"));
@@ -64,6 +68,15 @@ impl Module<'_> {
         self.check_is_empty(
             "check that nothing, such as `-target` in `TF_CLI_ARGS`, narrows the destroy, and run it again",
         )
+    }
+
+    /// Deleting the deployment would lose the only list of them.
+    fn check_nothing_is_left_untracked(&self) -> Result<()> {
+        if self.record.untracked.is_empty() || self.request.force {
+            return Ok(());
+        }
+        let help = "all else is destroyed: look for each, delete it, and run this again with `--force`";
+        Err(not_retried(self.untracked_list().help(help)))
     }
 
     fn check_is_empty(&self, help: &str) -> Result<()> {

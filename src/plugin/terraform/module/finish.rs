@@ -202,10 +202,14 @@ impl Module<'_> {
         Ok(())
     }
 
-    pub(super) fn untracked_error(&self) -> Error {
+    pub(super) fn untracked_list(&self) -> Error {
         let lines: Vec<String> = self.record.untracked.iter().map(ToString::to_string).collect();
         Error::new("these resources may exist, but are untracked: the engine died before its state had them")
             .detail(lines.join("\n"))
+    }
+
+    pub(super) fn untracked_error(&self) -> Error {
+        self.untracked_list()
             .help("look for each, and delete it, or add an `import` block for it to the source")
             .help("then resume or reload with `--force`: without it, this node is not applied again")
     }

@@ -64,7 +64,12 @@ fn fail_each_operation(shell: &Shell, command: &str, after: &str) {
     let (mut injected, mut named) = (0, 0);
     for &number in &numbers {
         let said = run(number);
-        let (fault, uninstalled) = (shell.read("faults"), shell.run("kedge uninstall app"));
+        let (fault, mut uninstalled) = (shell.read("faults"), shell.run("kedge uninstall app"));
+        if uninstalled.code == Some(0) {
+            assert!(shell.cloud().is_empty(), "a success left resources after operation {number}, {fault}");
+        } else if uninstalled.all().contains("may exist, but are untracked") {
+            uninstalled = shell.run("kedge uninstall app --force");
+        }
         let (code, uninstalled) = (uninstalled.code, uninstalled.all());
         assert_eq!(code, Some(0), "no uninstall after operation {number}, {fault}{said}{uninstalled}");
         for name in shell.cloud() {
