@@ -30,6 +30,28 @@ impl Blueprint {
         }));
     }
 
+    /// Marks as undecided what `inputs` give to any variable of `nodes`. A default is the blueprint's own text.
+    pub fn mark_undecided(&self, inputs: &mut Map, nodes: &[String]) {
+        let mut places = IndexSet::new();
+        for (id, map) in
+            nodes.iter().flat_map(|id| ["variables", "environment_variables"].map(|map| (id, map)))
+        {
+            places.insert(Place {
+                node: Some(id.clone()),
+                path: vec!["resource_config".to_owned(), map.to_owned()],
+            });
+        }
+        let mut twin = inputs.clone();
+        conceal_all(&mut places, &mut twin, &mut self.written.nodes.clone());
+        for (name, declared) in &self.inputs {
+            if let Some((input, twin)) = inputs.get_mut(name).zip(twin.get(name))
+                && declared.default.as_ref() != Some(input)
+            {
+                mark_where_secret(input, twin);
+            }
+        }
+    }
+
     pub(super) fn conceal_hidden_inputs(&mut self) {
         let hidden = self.inputs.iter().filter(|(_, input)| input.is_hidden);
         let places: Vec<Place> =
@@ -86,6 +108,15 @@ impl Topology {
                     own.get_mut(name).into_iter().for_each(|own| own.inputs.take_marks_of(&twin.inputs));
                 }
             }
+        }
+    }
+}
+
+fn mark_where_secret(value: &mut Value, twin: &Value) {
+    match twin.secret {
+        true => value.mark_undecided(),
+        false => {
+            value.children_mut().zip(twin.children()).for_each(|(own, twin)| mark_where_secret(own, twin))
         }
     }
 }

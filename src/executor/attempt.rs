@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::host::LocalHost;
 use super::operation::RETRIES_WHEN_ASKED;
-use super::remote::{self, Ending};
+use super::remote::{self, Ending, WorkerAccess};
 use super::{Job, StoredRuntime, View, Warnings, upstream};
 use crate::blueprint::{self, Operation, RUN_SCRIPT};
 use crate::model::{
@@ -64,6 +64,7 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         source: Some(call.map_or(own, |call| call.instance)),
         target: call.and_then(|call| call.link).map(|(target, _)| target),
         view,
+        worker: job.tag_of(own).map(|_| WorkerAccess { job, instance: own }),
     };
     let mut request = request(attempt, own, &runtime)?;
     let effect = call.filter(|_| matches!(purpose, Purpose::Run | Purpose::Plan)).map(Call::effect);
@@ -111,8 +112,13 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         Some(scope) => scope.preview(run),
         None => run(),
     };
-    let sensitive = plugin::take_sensitive_variables(&mut runtime_properties);
-    let noted = job.store.add_sensitive_variables(job.deployment.stored.key, &origin.node_id, &sensitive);
+    let noted = plugin::take_sensitive_variables(&mut runtime_properties).map_or(Ok(()), |names| {
+        // Any other operation works on the source of the last apply.
+        let applying = call.filter(|call| call.effect() == Effect::Applies);
+        let source =
+            applying.and_then(|call| plugin::source_id(job.deployment.node(own), &call.operation.inputs));
+        job.store.add_sensitive_variables(job.deployment.stored.key, &origin.node_id, source.as_ref(), &names)
+    });
     runtime_properties.values_mut().for_each(|value| host.mark_restricted(value));
     let mut outcome =
         Outcome { runtime_properties, result: result.and_then(|answer| noted.map(|()| answer)) };

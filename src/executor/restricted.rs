@@ -70,7 +70,7 @@ fn sort_texts<'a>(
 ) {
     let (mark, text) = (value.mark().max(around), text_of(value).filter(|text| text.len() >= SHORTEST));
     match mark {
-        Mark::Public => public.extend(text),
+        Mark::Public | Mark::Undecided => public.extend(text),
         Mark::Restricted => restricted.extend(text),
         Mark::Secret => return,
     }

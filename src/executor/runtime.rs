@@ -2,6 +2,7 @@
 
 use super::Deployment;
 use super::plan_context::PlanScope;
+use super::remote::WorkerAccess;
 use crate::blueprint::{self, InstanceRef, Node, Runtime};
 use crate::model::{Error, ErrorKind, InstanceState, Result, TENANT, Value, suggestion};
 use crate::store::{Read, Store};
@@ -15,6 +16,8 @@ pub struct StoredRuntime<'a> {
     pub source: Option<usize>,
     pub target: Option<usize>,
     pub view: View<'a>,
+    /// This is set if the values go to a worker.
+    pub worker: Option<WorkerAccess<'a>>,
 }
 
 /// Decides which runtime properties count as known when functions are evaluated.
@@ -37,7 +40,7 @@ pub enum View<'a> {
 impl<'a> StoredRuntime<'a> {
     /// For values that belong to no node, such as outputs.
     pub fn of(store: &'a Store, deployment: &'a Deployment, view: View<'a>) -> Self {
-        Self { store, deployment, source: None, target: None, view }
+        Self { store, deployment, source: None, target: None, view, worker: None }
     }
 
     /// Whether the secret is missing, and a node that has yet to run may make one of that name.
@@ -117,6 +120,7 @@ impl Runtime for StoredRuntime<'_> {
         if is_coming || self.may_yet_be_generated(key)? {
             return Ok(Value::unknown());
         }
+        self.worker.iter().try_for_each(|worker| worker.check_secret(key))?;
         let secret = self.store.secret(key)?.ok_or_else(|| {
             Error::new(format!("there is no secret `{key}`"))
                 .kind(ErrorKind::NotFound)
@@ -130,6 +134,7 @@ impl Runtime for StoredRuntime<'_> {
 
     fn capability(&self, deployment_id: &str, name: &str) -> Result<Value> {
         const LONGEST_CHAIN: usize = 16;
+        self.worker.iter().try_for_each(|worker| worker.check_capability(deployment_id, name))?;
         let (wanted, mut chain) = (format!("{deployment_id}.{name}"), self.capabilities_under_way());
         if chain.contains(&wanted) || chain.len() >= LONGEST_CHAIN {
             chain.reverse();

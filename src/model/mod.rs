@@ -50,6 +50,6 @@ pub use status::{ExecutionStatus, InstanceState};
 pub use suggest::{closest, counted, listing, suggestion};
 pub use text::decode_text;
 pub use value::{
-    Data, Integer, Key, Map, Mark, Reveal, STACK, Value, WITHHELD, from_deep_json, without_marks,
+    Data, Integer, Key, Map, Mark, Reveal, STACK, Value, WITHHELD, decide, from_deep_json, without_marks,
 };
 pub use withheld::{headline, public_text};

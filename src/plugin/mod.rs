@@ -24,8 +24,9 @@ pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 pub use terraform::{holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use terraform::{
-    mark_module_properties, mark_module_property, mark_parameters, sensitive_attributes_of,
-    sensitive_variables_in, sensitive_variables_of, take_sensitive_variables,
+    mark_module_properties, mark_module_property, mark_parameters, mark_undecided_inputs,
+    mark_undecided_parameters, sensitive_attributes_of, sensitive_variables_in, sensitive_variables_of,
+    source_id, take_sensitive_variables,
 };
 
 use std::collections::HashSet;

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::cipher::read_json;
 use super::{Durability, Store, execute};
-use crate::model::{DeploymentKey, Result};
+use crate::model::{BlobId, DeploymentKey, Result};
 
 /// This names an encrypted column that holds values or messages.
 #[derive(Clone, Copy)]
@@ -29,25 +29,38 @@ pub enum Column<'a> {
 }
 
 impl Store {
-    /// A new one makes the deployment unmarked.
+    /// Notes what reading `source` has found. Anything new makes the deployment unmarked.
     pub fn add_sensitive_variables(
         &self,
         deployment: DeploymentKey,
         node_id: &str,
+        source: Option<&BlobId>,
         names: &[String],
     ) -> Result<()> {
-        if names.is_empty() {
+        if names.is_empty() && source.is_none() {
             return Ok(());
         }
         self.write(Durability::Buffered, |db| {
+            let mut added = 0;
             for name in names {
                 let sql = "INSERT OR IGNORE INTO sensitive_variables (deployment, node_id, name) VALUES (?1, ?2, ?3)";
-                if execute(db, sql, params![deployment, node_id, name])? > 0 {
-                    execute(db, "INSERT OR IGNORE INTO unmarked_deployments (deployment) VALUES (?1)", [deployment])?;
-                }
+                added += execute(db, sql, params![deployment, node_id, name])?;
+            }
+            if let Some(BlobId(source)) = source {
+                let sql = "INSERT OR IGNORE INTO read_sources (deployment, node_id, source) VALUES (?1, ?2, ?3)";
+                added += execute(db, sql, params![deployment, node_id, source])?;
+            }
+            if added > 0 {
+                execute(db, "INSERT OR IGNORE INTO unmarked_deployments (deployment) VALUES (?1)", [deployment])?;
             }
             Ok(())
         })
+    }
+
+    /// Returns pairs of a node and a source whose sensitive variables are known.
+    pub fn read_sources(&self, deployment: DeploymentKey) -> Result<Vec<(String, BlobId)>> {
+        let sql = "SELECT node_id, source FROM read_sources WHERE deployment = ?1";
+        self.rows(sql, [deployment], |row| Ok((row.get(0)?, BlobId(row.get(1)?))))
     }
 
     /// Returns pairs of a node and a variable's name.

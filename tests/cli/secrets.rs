@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
+use crate::support::git::Repository;
 use crate::support::{Shell, keys, module};
 
 const MASK: &str = "**********";
@@ -230,4 +231,50 @@ fn outputs_go_to_secrets_and_are_obfuscated_as_asked() {
     shell
         .blueprint(&module("database", "source: {location: database}, store_output_secrets: {pasword: key}"));
     shell.fails("kedge install app -b typo").says("did you mean `password`?");
+}
+
+#[test]
+fn what_feeds_a_source_that_is_not_read_yet_is_masked_until_it_is() {
+    let shell = Shell::new();
+    let source = |name: &str| {
+        format!(
+            "variable \"{name}\" {{ sensitive = true }}\nvariable \"region\" {{}}\nvariable \"size\" {{}}"
+        )
+    };
+    let repository = Repository::init(shell.path("remote"));
+    repository.commit(&[("main.tf", &source("login")), ("next/main.tf", &source("login"))]);
+    let variables =
+        "login: {get_input: login}, region: {concat: [eu-, {get_input: zone}]}, size: {get_input: size}";
+    let web = module(
+        "web",
+        &format!("source: {{location: 'git::file://@ROOT@/remote'}}, variables: {{{variables}}}"),
+    );
+    shell.blueprint(&format!(
+        "{web}inputs: {{login: {{}}, zone: {{}}, size: {{default: small}}}}
+labels: {{zone: {{values: [{{get_input: zone}}]}}}}
+outputs: {{login: {{value: {{get_input: login}}}}, zone: {{value: {{get_input: zone}}}}}}"
+    ));
+    shell.ok("kedge blueprints upload app -b app && kedge deployments create app -b app -i login=hunter22 -i zone=north");
+    let shown = || {
+        let commands =
+            ["deployments inputs app", "deployments outputs app", "nodes get web -d app", "executions list"];
+        commands.map(|command| shell.ok(&format!("kedge {command} --json")).stdout).concat()
+    };
+    assert!(!shown().contains("hunter22") && !shown().contains("north") && shown().contains("small"));
+    shell.ok("kedge deployments inputs app --show-secrets").says("hunter22");
+
+    shell.workflow("install").lacks("hunter22");
+    assert!(!shown().contains("hunter22") && shown().contains("eu-north"), "{}", shown());
+    assert_eq!(shell.json("kedge deployments outputs app")["zone"]["value"], "north");
+
+    // A reload that fails to fetch its source learns nothing of it.
+    let reload = |path: &str| {
+        format!(
+            "kedge executions start reload_terraform_template -d app -p source_path={path} -p 'variables={{login: hunter33, extra: hunter44, region: west}}'"
+        )
+    };
+    shell.fails(&reload("missing"));
+    assert_eq!(shell.last_execution()["parameters"]["variables"]["extra"], MASK);
+    shell.ok(&reload("next").replace(" extra: hunter44,", ""));
+    assert_eq!(shell.last_execution()["parameters"]["variables"], json!({"login": MASK, "region": "west"}));
 }

@@ -4,7 +4,8 @@ use super::Call;
 use crate::blueprint::problems::shown;
 use crate::model::{Data, Error, Map, Mark, Result, Value, suggestion};
 
-static UNKNOWN: Value = Value { data: Data::Unknown, span: None, secret: false, restricted: false };
+static UNKNOWN: Value =
+    Value { data: Data::Unknown, span: None, secret: false, restricted: false, undecided: false };
 
 /// How far a path led.
 pub struct Reached<'v, 'p> {
@@ -55,7 +56,7 @@ pub fn item<T>(items: &[T], index: i64) -> Option<&T> {
 fn nothing_at(step: &Value, parent: &Reached) -> Error {
     let error = Error::new(format!("there is nothing at {}", shown(step)));
     match &parent.value.data {
-        _ if parent.mark == Mark::Secret => error,
+        _ if parent.mark >= Mark::Undecided => error,
         Data::Map(map) => with_suggestion(error, step, map, "keys"),
         Data::List(items) => error.help(format!("the list has {} items, counted from 0", items.len())),
         _ => error.help(format!("the value before it is {}", parent.value.kind())),

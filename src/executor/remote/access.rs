@@ -3,17 +3,20 @@
 //! Nothing here rests on what a worker can write, such as a record or a runtime property.
 
 use crate::blueprint::{self, OutsideRead, outside_reads};
-use crate::executor::host::LocalHost;
-use crate::executor::{StoredRuntime, View};
+use crate::executor::{Job, StoredRuntime, View};
 use crate::model::{Error, Map, Result, SecretFacts, Value};
 use crate::plugin;
 
-pub struct WorkerAccess<'a>(pub &'a LocalHost<'a>);
+#[derive(Clone, Copy)]
+pub struct WorkerAccess<'a> {
+    pub job: &'a Job,
+    pub instance: usize,
+}
 
 impl WorkerAccess<'_> {
     /// A secret that does not exist may be made.
     pub fn check_secret(&self, key: &str) -> Result<()> {
-        let job = self.0.job;
+        let job = self.job;
         let Some(secret) = job.store.secret(key)? else { return Ok(()) };
         let id = &job.deployment.stored.id;
         if secret.made_by == Some(job.deployment.stored.key)
@@ -33,14 +36,41 @@ impl WorkerAccess<'_> {
             OutsideRead::Call { .. } if self.reads_named()?.contains(&read) => Ok(()),
             OutsideRead::Call { function, .. } => Err(Error::new(format!(
                 "a worker may not evaluate this `{function}`: `{}` does not have it",
-                self.0.job.deployment.stored.id
+                self.job.deployment.stored.id
             ))
             .help("put it in the blueprint, or give it to the workflow as a parameter")),
         })
     }
 
+    pub fn check_capability(&self, deployment_id: &str, name: &str) -> Result<()> {
+        let is_named = |read: &OutsideRead| {
+            let OutsideRead::Call { function, arguments } = read else { return false };
+            let [first, second] = [0, 1].map(|place| self.evaluated(&arguments[place].clone().into()));
+            match function.as_str() {
+                "get_capability" => first.as_str() == Some(deployment_id) && second.as_str() == Some(name),
+                "get_environment_capability" => first.as_str() == Some(name),
+                "get_group_capability" => {
+                    first.is_known() && second.is_known() && self.is_member(deployment_id, &first)
+                }
+                _ => false,
+            }
+        };
+        if self.reads_named()?.iter().any(is_named) {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "a worker may not read the capability `{name}` of `{deployment_id}`: only an attribute names it"
+        ))
+        .help("name it in the blueprint or an input, since a worker can set attributes"))
+    }
+
+    fn is_member(&self, deployment_id: &str, group: &Value) -> bool {
+        let member = self.job.store.existing_deployment(deployment_id);
+        member.is_ok_and(|member| member.details.groups.iter().any(|own| group.as_str() == Some(own)))
+    }
+
     pub fn only_reachable(&self, all: Vec<SecretFacts>) -> Result<Vec<SecretFacts>> {
-        let (job, mut keys) = (self.0.job, self.secrets_named()?);
+        let (job, mut keys) = (self.job, self.secrets_named()?);
         let made = job.store.secrets()?.into_iter();
         let made = made.filter(|secret| secret.made_by == Some(job.deployment.stored.key));
         keys.extend(made.map(|secret| secret.key));
@@ -49,7 +79,7 @@ impl WorkerAccess<'_> {
 
     /// The parameters of earlier runs count, since a Module keeps what a reload has given it.
     fn reads_named(&self) -> Result<Vec<OutsideRead>> {
-        let (store, deployment) = (&self.0.job.store, &self.0.job.deployment);
+        let (store, deployment) = (&self.job.store, &self.job.deployment);
         let mut reads = deployment.topology.outside_reads();
         for execution in store.executions(Some(deployment.stored.key))? {
             reads.extend(execution.parameters.values().flat_map(outside_reads));
@@ -59,7 +89,7 @@ impl WorkerAccess<'_> {
 
     fn secrets_named(&self) -> Result<Vec<String>> {
         let mut keys = self.secrets_of_instance();
-        keys.extend(self.0.job.deployment.secrets_written.iter().cloned());
+        keys.extend(self.job.deployment.secrets_written.iter().cloned());
         keys.extend(self.reads_named()?.into_iter().filter_map(|read| match read {
             OutsideRead::Secret(key) => Some(key),
             OutsideRead::Call { function, arguments } if function == "get_secret" => {
@@ -72,7 +102,7 @@ impl WorkerAccess<'_> {
 
     /// Those that the instance sets, whose names may come from functions.
     fn secrets_of_instance(&self) -> Vec<String> {
-        let (deployment, position) = (&self.0.job.deployment, self.0.instance);
+        let (deployment, position) = (&self.job.deployment, self.instance);
         let (own, mut node) = (deployment.reference(position), deployment.node(position).clone());
         let inputs = node.operations.values_mut().map(|operation| &mut operation.inputs);
         for value in inputs.chain([&mut node.properties]).flat_map(Map::values_mut) {
@@ -83,14 +113,9 @@ impl WorkerAccess<'_> {
 
     /// What comes from a runtime property is unknown.
     fn evaluated(&self, value: &Value) -> Value {
-        let (deployment, runtime) =
-            (&self.0.job.deployment, StoredRuntime { view: View::AheadOfRun, ..self.0.runtime });
-        blueprint::evaluate(
-            value,
-            &deployment.topology,
-            Some(&deployment.reference(self.0.instance)),
-            &runtime,
-        )
-        .unwrap_or_else(|_| Value::unknown())
+        let deployment = &self.job.deployment;
+        let runtime = StoredRuntime::of(&self.job.store, deployment, View::AheadOfRun);
+        blueprint::evaluate(value, &deployment.topology, Some(&deployment.reference(self.instance)), &runtime)
+            .unwrap_or_else(|_| Value::unknown())
     }
 }

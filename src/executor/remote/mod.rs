@@ -10,6 +10,8 @@ mod rejoin;
 mod relay;
 mod supervisor;
 
+pub use access::WorkerAccess;
+
 use std::time::Duration;
 
 pub use rejoin::{let_go_of_what_only_looks, rejoin};

@@ -54,8 +54,9 @@ fn host_for<'a>(
         .between
         .as_ref()
         .map_or((Some(own), None), |(source, target)| (position(source), position(target)));
+    let worker = Some(super::WorkerAccess { job, instance: own });
     let runtime =
-        StoredRuntime { store: &job.store, deployment: &job.deployment, source, target, view: View::Now };
+        StoredRuntime { source, target, worker, ..StoredRuntime::of(&job.store, &job.deployment, View::Now) };
     let host = LocalHost::new(job, own, origin, runtime, None);
     request.values().for_each(|value| host.conceal(&value));
     Ok(host)

@@ -16,7 +16,7 @@ pub fn answer(host: &LocalHost, message: &[u8]) -> Result<Vec<u8>> {
     secrets.into_iter().for_each(|secrets| host.conceal_all(secrets));
     logs.iter().for_each(|(level, text)| host.log(*level, text));
     let Some(call) = call else { return reply(Ok(())) };
-    let access = WorkerAccess(host);
+    let access = WorkerAccess { job: host.job, instance: host.instance };
     match call {
         HostCall::State { lineage, serial, resources, interim } => {
             reply(host.checkpoint(Checkpoint::State(StateVersion {

@@ -11,7 +11,7 @@ use crate::manager::arguments::{self, Arguments, Given};
 use crate::manager::blueprints::{Checked, id_is_taken};
 use crate::manager::deployments::create::instantiate;
 use crate::manager::{Changes, Start, Started, Upload};
-use crate::model::{BlobId, Error, InstanceState, Map, Result, Reveal, When};
+use crate::model::{BlobId, Error, InstanceState, Map, Result, Reveal, When, decide};
 use crate::plugin::abilities;
 use crate::store::{BlueprintDetails, StoredDeployment};
 use crate::workflow::{self, Update};
@@ -128,8 +128,9 @@ impl Changes<'_> {
         let Chosen { id: blueprint_id, mut blueprint, archive, details, folder } =
             self.blueprint_for(&current.stored, request.blueprint.as_ref())?;
         blueprint.conceal_variables(&self.store.sensitive_variables(current.stored.key)?);
-        let kept =
-            current.topology.inputs.iter().filter(|(name, _)| blueprint.inputs().contains_key(&name.text));
+        let mut kept = current.topology.inputs.clone();
+        decide(&mut kept, &[]);
+        let kept = kept.iter().filter(|(name, _)| blueprint.inputs().contains_key(&name.text));
         let kept = kept.map(|(name, value)| match value.to_json(Reveal::Yes) {
             _ if !request.auto_correct_types || value.holds_secret() => {
                 (name.clone(), Given::Typed(value.clone()))
@@ -141,9 +142,11 @@ impl Changes<'_> {
             .filter(|(name, _)| request.inputs.iter().all(|given| given.0 != *name))
             .chain(request.inputs.clone())
             .collect();
-        let mut plan = self
-            .deployments()
-            .checked_topology(&blueprint, arguments::typed(&inputs, blueprint.inputs())?)?;
+        let mut plan = self.deployments().checked_topology(
+            &blueprint,
+            arguments::typed(&inputs, blueprint.inputs())?,
+            &self.store.read_sources(current.stored.key)?,
+        )?;
         plan.keep_scale_of(&current.topology)?;
         let instances = instantiate(&plan.instances()?, |_| None);
         let members = instances.iter().map(Member::of).collect();

@@ -14,7 +14,7 @@ use crate::model::{
     BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Reason, Result, Secrets,
     Value, check_id, closest, new_instance_id,
 };
-use crate::plugin::{mark_credentials, secrets_written};
+use crate::plugin::{mark_credentials, mark_undecided_inputs, secrets_written};
 use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
 
 /// This is a request to create a deployment.
@@ -62,7 +62,8 @@ impl Deployments<'_> {
         archive: BlobId,
         new: &NewDeployment,
     ) -> Result<Draft> {
-        let plan = self.checked_topology(blueprint, arguments::typed(&new.inputs, blueprint.inputs())?)?;
+        let plan =
+            self.checked_topology(blueprint, arguments::typed(&new.inputs, blueprint.inputs())?, &[])?;
         let template = plan.deployment_settings.id_template.as_ref().and_then(Value::as_str);
         let id = match &new.id {
             NewId::Given(id) => id.clone(),
@@ -102,12 +103,19 @@ impl Deployments<'_> {
         })
     }
 
+    /// `read` are the sources whose sensitive variables the deployment knows.
     pub(in crate::manager) fn checked_topology(
         &self,
         blueprint: &Blueprint,
         inputs: Map,
+        read: &[(String, BlobId)],
     ) -> Result<Topology> {
         let mut topology = blueprint.topology(inputs)?;
+        let mut inputs = topology.inputs.clone();
+        mark_undecided_inputs(&mut inputs, blueprint, &topology, read);
+        if inputs.values().any(|input| !input.undecided_parts().is_empty()) {
+            topology = blueprint.topology(inputs)?;
+        }
         Error::all(
             [
                 runnable::check(&topology).err(),

@@ -1,7 +1,7 @@
 //! Marks the confidential values that a deployment has stored without a mark.
 //!
 //! That happens in a home of an earlier format, and when a run finds a sensitive variable in a source that could not
-//! be read before. Marking changes no value, and may be repeated.
+//! be read before. What was masked only because that source was unread is then shown again. Marking changes no value, and may be repeated.
 
 use std::collections::{HashMap, HashSet};
 
@@ -15,7 +15,7 @@ use crate::manager::blueprints::files::BlueprintFiles;
 use crate::manager::changes::{ChangeSpec, Definition, Work};
 use crate::manager::{Deployments, Manager};
 use crate::model::{
-    BlobId, DeploymentKey, DriftReport, Event, EventKind, Map, ResourceDiff, Result, Secrets, Value,
+    BlobId, DeploymentKey, DriftReport, Event, EventKind, Map, ResourceDiff, Result, Secrets, Value, decide,
     from_deep_json,
 };
 use crate::plugin::{self, abilities};
@@ -25,6 +25,11 @@ struct Marking<'a> {
     manager: &'a Manager,
     key: DeploymentKey,
     sensitive_variables: Vec<(String, String)>,
+    read_sources: Vec<(String, BlobId)>,
+    /// The topology in force, unless the deployment is deleted.
+    current: Option<&'a Topology>,
+    /// The values that still feed an unread source, in the topology in force or in a plan.
+    undecided: Vec<Value>,
     /// The blueprints are cached by archive. One that no longer loads is None.
     blueprints: HashMap<BlobId, Option<Blueprint>>,
     secret_inputs: HashSet<String>,
@@ -71,6 +76,9 @@ impl Deployments<'_> {
             manager: self,
             key,
             sensitive_variables: self.store.sensitive_variables(key)?,
+            read_sources: self.store.read_sources(key)?,
+            current: deployment.as_ref().map(|deployment| &deployment.topology),
+            undecided: Vec::new(),
             blueprints: HashMap::new(),
             secret_inputs: HashSet::new(),
             secrets: Secrets::default(),
@@ -88,7 +96,7 @@ impl Deployments<'_> {
     /// Runs report the sensitive variables that they find, but those of an earlier kedge have not.
     fn read_applied_sources(&self, deployment: &Deployment) -> Result<()> {
         let key = deployment.stored.key;
-        if !self.store.sensitive_variables(key)?.is_empty() {
+        if !self.store.read_sources(key)?.is_empty() {
             return Ok(());
         }
         for instance in deployment.instances.iter().filter(|own| is_module(deployment, &own.id)) {
@@ -99,7 +107,11 @@ impl Deployments<'_> {
                     &self.home.machine,
                 )
             });
-            self.store.add_sensitive_variables(key, &instance.node_id, &names.unwrap_or_default())?;
+            // A source that cannot be read stays unread, and so what feeds it is masked.
+            if let Ok(Some(names)) = names {
+                let source = plugin::source_id(&deployment.topology.nodes[&instance.node_id], &Map::new());
+                self.store.add_sensitive_variables(key, &instance.node_id, source.as_ref(), &names)?;
+            }
         }
         Ok(())
     }
@@ -110,19 +122,19 @@ impl Marking<'_> {
         let (store, key) = (&self.manager.store, self.key);
         let Ok(blueprint) = self.manager.blueprints().get(&stored.blueprint_id) else { return Ok(()) };
         store.rewrite(key, Column::Topology, |plan| {
-            self.mark_topology(plan, &stored.details.archive, &blueprint.details)
+            self.mark_topology(plan, &stored.details.archive, &blueprint.details, true)
         })
     }
 
     /// Marks the inputs and parameters.
     fn mark_what_was_given(&mut self) -> Result<()> {
         let (store, key) = (&self.manager.store, self.key);
+        store.rewrite(key, Column::PlanSpec, |spec| self.mark_spec(spec))?;
+        store.rewrite(key, Column::PlanDetails, |details: &mut PlanDetails| {
+            decide(details, &self.undecided)
+        })?;
+        store.rewrite(key, Column::ExecutionSpec, |spec| self.mark_spec(spec))?;
         store.rewrite(key, Column::RevisionDefinition, |definition| self.mark_definition(definition))?;
-        for column in [Column::PlanSpec, Column::ExecutionSpec] {
-            store.rewrite(key, column, |spec: &mut ChangeSpec| {
-                std::iter::once(&mut spec.work).chain(&mut spec.undo).for_each(|work| self.mark_work(work));
-            })?;
-        }
         store.rewrite(key, Column::ExecutionParameters, |parameters| self.mark_parameters(parameters))?;
         store.rewrite(key, Column::Trigger, |trigger: &mut Trigger| {
             self.mark_parameters(&mut trigger.parameters)
@@ -203,6 +215,7 @@ impl Marking<'_> {
         store.runtime_property_names(self.key)?.iter().try_for_each(|(instance, name)| {
             store.rewrite(self.key, Column::RuntimeProperty(instance, name), |value: &mut Value| {
                 self.secrets.mark(value);
+                (!value.undecided_parts().is_empty()).then(|| decide(value, &self.undecided));
                 if is_module(deployment, instance) {
                     plugin::mark_module_property(name, value);
                 }
@@ -251,19 +264,27 @@ impl Marking<'_> {
         texts
     }
 
-    fn mark_work(&mut self, work: &mut Work) {
-        match work {
-            Work::Workflow { parameters, .. } => self.mark_parameters(parameters),
-            Work::Update { definition: Some(definition), .. } => self.mark_definition(definition),
-            _ => {}
+    fn mark_spec(&mut self, spec: &mut ChangeSpec) {
+        for work in std::iter::once(&mut spec.work).chain(&mut spec.undo) {
+            match work {
+                Work::Workflow { parameters, .. } => self.mark_parameters(parameters),
+                Work::Update { definition: Some(definition), .. } => self.mark_definition(definition),
+                _ => {}
+            }
         }
     }
 
     fn mark_definition(&mut self, Definition { topology, archive, blueprint, .. }: &mut Definition) {
-        self.mark_topology(topology, archive, blueprint);
+        self.mark_topology(topology, archive, blueprint, false);
     }
 
-    fn mark_topology(&mut self, topology: &mut Topology, archive: &BlobId, details: &BlueprintDetails) {
+    fn mark_topology(
+        &mut self,
+        topology: &mut Topology,
+        archive: &BlobId,
+        details: &BlueprintDetails,
+        is_current: bool,
+    ) {
         let blueprint = self.blueprints.entry(archive.clone()).or_insert_with(|| {
             let content = self.manager.store.blob(archive).ok()?;
             let mut blueprint =
@@ -271,10 +292,20 @@ impl Marking<'_> {
             blueprint.conceal_variables(&self.sensitive_variables);
             Some(blueprint)
         });
-        if let Some(Ok(twin)) =
-            blueprint.as_ref().map(|blueprint| blueprint.topology(topology.inputs.clone()))
-        {
-            topology.take_marks_of(&twin);
+        if let Some(blueprint) = blueprint {
+            let (mut inputs, had_undecided) =
+                (topology.inputs.clone(), !undecided_in(&topology.inputs).is_empty());
+            decide(&mut inputs, &[]);
+            // An earlier kedge has run the sources of its revisions, without noting them as read.
+            if had_undecided || is_current {
+                plugin::mark_undecided_inputs(&mut inputs, blueprint, topology, &self.read_sources);
+            }
+            let left = undecided_in(&inputs);
+            if let Ok(twin) = blueprint.topology(inputs) {
+                had_undecided.then(|| decide(topology, &left));
+                topology.take_marks_of(&twin);
+            }
+            self.undecided.extend(left);
         }
         mark_passwords(topology);
         let secret = topology.inputs.iter().filter(|(_, input)| input.holds_secret());
@@ -289,6 +320,10 @@ impl Marking<'_> {
 
     fn mark_parameters(&mut self, parameters: &mut Map) {
         plugin::mark_parameters(parameters, &self.sensitive_variables);
+        if let Some(topology) = self.current.filter(|_| !undecided_in(parameters).is_empty()) {
+            decide(parameters, &[]);
+            plugin::mark_undecided_parameters(parameters, topology, &self.read_sources);
+        }
         let mut all = Value::from(parameters.clone());
         plugin::mark_credentials(&mut all);
         all.as_map().into_iter().for_each(|marked| parameters.take_marks_of(marked));
@@ -298,6 +333,10 @@ impl Marking<'_> {
     fn redact<'t>(&self, texts: impl IntoIterator<Item = &'t mut String>) {
         texts.into_iter().for_each(|text| *text = self.secrets.redact(text));
     }
+}
+
+fn undecided_in(values: &Map) -> Vec<Value> {
+    values.values().flat_map(Value::undecided_parts).collect()
 }
 
 /// What is written in a call is a name, or only a piece of a secret, such as a separator.

@@ -60,7 +60,7 @@ impl Deployments<'_> {
     fn text_now(&self, deployment: &Deployment, written: &Value) -> Result<String> {
         let value = self.evaluate_ahead(deployment, written)?;
         let problem = match value.as_str() {
-            Some(text) if value.mark() == Mark::Public => return Ok(text.to_owned()),
+            Some(text) if matches!(value.mark(), Mark::Public | Mark::Undecided) => return Ok(text.to_owned()),
             Some(_) if value.secret => {
                 "comes from a secret, or from an input that is `hidden` or feeds a sensitive variable, and every list of deployments would show it".to_owned()
             }

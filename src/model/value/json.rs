@@ -1,13 +1,13 @@
 //! Values as JSON: the plain form that users and engines read, and the stored form, which keeps marks.
 //!
-//! In the stored form, `{"$secret": V}`, `{"$restricted": V}`, `{"$unknown": null}` and `{"$float": "inf"}` stand for what
-//! JSON cannot say. A user's key that starts with `$` gets a second one. Spans are not stored.
+//! In the stored form, `{"$secret": V}`, `{"$restricted": V}`, `{"$undecided": V}`, `{"$unknown": null}` and
+//! `{"$float": "inf"}` stand for what JSON cannot say. A user's key that starts with `$` gets a second one. Spans are not stored.
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
-use super::mark::{RESTRICTED_TAG, SECRET_TAG};
+use super::mark::{RESTRICTED_TAG, SECRET_TAG, UNDECIDED_TAG};
 use super::{Data, Integer, Map, Mark, Reveal, Value};
 use crate::model::without_password;
 
@@ -91,6 +91,7 @@ impl Serialize for Value {
         match self.mark() {
             Mark::Public => self.data.serialize(serializer),
             Mark::Restricted => tagged(serializer, RESTRICTED_TAG, &self.data),
+            Mark::Undecided => tagged(serializer, UNDECIDED_TAG, &self.data),
             Mark::Secret => tagged(serializer, SECRET_TAG, &self.data),
         }
     }
@@ -150,6 +151,8 @@ fn from_stored(json: Json) -> Value {
             from_stored(inner).into_secret()
         } else if let Some(inner) = entries.remove(RESTRICTED_TAG) {
             from_stored(inner).with_mark(Mark::Restricted)
+        } else if let Some(inner) = entries.remove(UNDECIDED_TAG) {
+            from_stored(inner).with_mark(Mark::Undecided)
         } else if entries.contains_key("$unknown") {
             Value::unknown()
         } else if let Some(Json::String(text)) = entries.get("$float") {

@@ -1,5 +1,7 @@
 //! How confidential a value is, and so who is shown it.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::{Data, Map, Value};
@@ -8,6 +10,7 @@ use crate::model::MASK;
 pub const WITHHELD: &str = "(an operator can read this)";
 pub(super) const SECRET_TAG: &str = "$secret";
 pub(super) const RESTRICTED_TAG: &str = "$restricted";
+pub(super) const UNDECIDED_TAG: &str = "$undecided";
 
 /// How confidential a value is, in rising order. A mark covers everything inside the value, and what is made of several
 /// values has the highest of their marks.
@@ -16,6 +19,9 @@ pub enum Mark {
     Public,
     /// The value was made from a state or a source.
     Restricted,
+    /// The value feeds a source that has not been read yet, and so may be secret. It is masked wherever it is shown,
+    /// but is not looked for in other text, because this mark is taken off again.
+    Undecided,
     Secret,
 }
 
@@ -32,7 +38,11 @@ pub enum Reveal {
 impl Mark {
     /// Of something that is made of all of `values`.
     pub fn of_all<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
-        values.into_iter().map(Value::highest_mark).max().unwrap_or(Self::Public)
+        values.into_iter().map(Value::highest_mark).fold(Self::Public, |one, other| match (one, other) {
+            // Neither mark covers the other for good.
+            (Self::Restricted, Self::Undecided) | (Self::Undecided, Self::Restricted) => Self::Secret,
+            _ => one.max(other),
+        })
     }
 }
 
@@ -40,7 +50,7 @@ impl Reveal {
     /// What is shown in the place of `value`, if that is not shown itself.
     pub fn placeholder(self, value: &Value) -> Option<&'static str> {
         match (value.mark(), self) {
-            (Mark::Secret, Self::Public | Self::No) => Some(MASK),
+            (Mark::Secret | Mark::Undecided, Self::Public | Self::No) => Some(MASK),
             (Mark::Restricted, Self::Public) => Some(WITHHELD),
             _ => None,
         }
@@ -49,9 +59,10 @@ impl Reveal {
 
 impl Value {
     pub fn mark(&self) -> Mark {
-        match (self.secret, self.restricted) {
-            (true, _) => Mark::Secret,
-            (_, true) => Mark::Restricted,
+        match (self.secret, self.restricted, self.undecided) {
+            (true, ..) | (_, true, true) => Mark::Secret,
+            (_, _, true) => Mark::Undecided,
+            (_, true, _) => Mark::Restricted,
             _ => Mark::Public,
         }
     }
@@ -65,6 +76,23 @@ impl Value {
     pub fn raise_mark(&mut self, mark: Mark) {
         self.secret |= mark == Mark::Secret;
         self.restricted |= mark == Mark::Restricted;
+        self.undecided |= mark == Mark::Undecided;
+    }
+
+    /// Marks each scalar, so that the mark goes along with any part that is copied out.
+    pub fn mark_undecided(&mut self) {
+        match self.data {
+            Data::List(_) | Data::Map(_) => self.children_mut().for_each(Self::mark_undecided),
+            Data::Null | Data::Unknown => {}
+            _ => self.undecided = true,
+        }
+    }
+
+    pub fn undecided_parts(&self) -> Vec<Value> {
+        match self.undecided {
+            true => vec![self.clone()],
+            false => self.children().flat_map(Self::undecided_parts).collect(),
+        }
     }
 
     /// As `raise_mark`.
@@ -103,10 +131,41 @@ impl Map {
 pub fn without_marks(stored: Json) -> Json {
     match stored {
         Json::Array(items) => items.into_iter().map(without_marks).collect(),
-        Json::Object(mut entries) => match entries.remove(SECRET_TAG).or(entries.remove(RESTRICTED_TAG)) {
-            Some(inner) => without_marks(inner),
-            None => entries.into_iter().map(|(key, entry)| (key, without_marks(entry))).collect(),
-        },
+        Json::Object(mut entries) => {
+            match [SECRET_TAG, RESTRICTED_TAG, UNDECIDED_TAG].iter().find_map(|tag| entries.remove(*tag)) {
+                Some(inner) => without_marks(inner),
+                None => entries.into_iter().map(|(key, entry)| (key, without_marks(entry))).collect(),
+            }
+        }
         plain => plain,
+    }
+}
+
+/// Takes the mark `Undecided` off each value in `stored` that is not made of one of `left`.
+pub fn decide<T: Serialize + DeserializeOwned>(stored: &mut T, left: &[Value]) {
+    fn text(plain: &Json) -> String {
+        plain.as_str().map_or_else(|| plain.to_string(), str::to_owned)
+    }
+    fn decide_in(stored: &mut Json, left: &[String]) -> bool {
+        let is_left = |inner: &Json| left.iter().any(|part| text(inner).contains(part));
+        if let Some(inner) = stored.get_mut(UNDECIDED_TAG).filter(|inner| !is_left(inner)) {
+            *stored = inner.take();
+            decide_in(stored, left);
+            return true;
+        }
+        match stored {
+            Json::Array(items) => items.iter_mut().fold(false, |any, item| decide_in(item, left) | any),
+            Json::Object(entries) => {
+                entries.values_mut().fold(false, |any, item| decide_in(item, left) | any)
+            }
+            _ => false,
+        }
+    }
+    let left: Vec<String> = left.iter().map(|part| text(&part.to_json(Reveal::Yes))).collect();
+    if let Ok(mut json) = serde_json::to_value(&*stored)
+        && decide_in(&mut json, &left)
+        && let Ok(decided) = serde_json::from_value(json)
+    {
+        *stored = decided;
     }
 }

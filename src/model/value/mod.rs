@@ -10,7 +10,7 @@ use std::fmt;
 
 pub use deep_json::{STACK, from_deep_json};
 pub use map::{Key, Map};
-pub use mark::{Mark, Reveal, WITHHELD, without_marks};
+pub use mark::{Mark, Reveal, WITHHELD, decide, without_marks};
 
 use super::Span;
 
@@ -21,8 +21,9 @@ pub struct Value {
     pub span: Option<Span>,
     /// This covers everything inside the value too.
     pub secret: bool,
-    /// The value was made from a state or a source. `mark` gives the higher of this and `secret`.
+    /// The value was made from a state or a source. `mark` sums up this, `secret` and `undecided`.
     pub restricted: bool,
+    pub undecided: bool,
 }
 
 /// The content of a `Value`.
@@ -198,7 +199,7 @@ impl fmt::Debug for Value {
 
 impl From<Data> for Value {
     fn from(data: Data) -> Self {
-        Self { data, span: None, secret: false, restricted: false }
+        Self { data, span: None, secret: false, restricted: false, undecided: false }
     }
 }
 

@@ -77,10 +77,10 @@ pub(super) fn report_sensitive_variables(names: &[String], published: &mut Map) 
         .insert(SENSITIVE_VARIABLES, names.iter().map(|name| name.as_str().into()).collect::<Vec<Value>>());
 }
 
-/// Takes out the names of the sensitive variables that an operation has found in its module.
-pub fn take_sensitive_variables(published: &mut Map) -> Vec<String> {
-    let names = published.remove(SENSITIVE_VARIABLES).unwrap_or_default();
-    names.children().filter_map(Value::as_str).map(str::to_owned).collect()
+/// Takes out the names of the sensitive variables that an operation has found, if it has read a module.
+pub fn take_sensitive_variables(published: &mut Map) -> Option<Vec<String>> {
+    let names = published.remove(SENSITIVE_VARIABLES)?;
+    Some(names.children().filter_map(Value::as_str).map(str::to_owned).collect())
 }
 
 /// Marks the environment variables among a workflow's parameters, and the variables that are `sensitive`. They may
@@ -129,7 +129,7 @@ pub fn sensitive_variables_in(
 }
 
 /// Its `location` and `source_path`, if they are known.
-fn source_of(node: &Node) -> Option<(&str, &str)> {
+pub(super) fn source_of(node: &Node) -> Option<(&str, &str)> {
     let config = node.properties.get("resource_config")?;
     let source_path =
         config.get("source_path").filter(|path| !path.is_null()).map_or(Some(""), Value::as_str);

@@ -17,6 +17,7 @@ mod plan;
 mod run;
 mod state;
 mod support;
+mod unread;
 
 pub use confidential::{
     mark_credentials, mark_module_properties, mark_module_property, mark_parameters, sensitive_variables_in,
@@ -36,6 +37,7 @@ pub use null_reads::check_null_read;
 pub use run::SharedInits;
 pub use state::{objection_to_state, objects_in, resources_in};
 pub use support::refusals;
+pub use unread::{mark_undecided_inputs, mark_undecided_parameters, source_id};
 
 use super::Machine;
 use super::fields::Fields;

@@ -53,6 +53,14 @@ CREATE TABLE sensitive_variables (
     PRIMARY KEY (deployment, node_id, name)
 ) STRICT;
 
+-- The sources that have been read for that, each by a hash of its location as written.
+CREATE TABLE read_sources (
+    deployment INTEGER NOT NULL REFERENCES deployments,
+    node_id    TEXT NOT NULL,
+    source     TEXT NOT NULL,
+    PRIMARY KEY (deployment, node_id, source)
+) STRICT;
+
 -- Those that may have stored a confidential value without its mark, as all of an earlier format may.
 CREATE TABLE unmarked_deployments (deployment INTEGER PRIMARY KEY REFERENCES deployments) STRICT;
 INSERT INTO unmarked_deployments (deployment) SELECT key FROM deployments;

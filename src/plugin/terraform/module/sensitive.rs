@@ -17,6 +17,7 @@ use crate::source::archive;
 /// Conceals what `run` gives to sensitive variables, and reports their names, so that what feeds them is marked too.
 pub(super) fn conceal_variables(run: &Run, secrets: &mut Secrets, published: &mut Map) {
     let names = run.sensitive_variables();
+    report_sensitive_variables(&names, published);
     if names.is_empty() {
         return;
     }
@@ -27,7 +28,6 @@ pub(super) fn conceal_variables(run: &Run, secrets: &mut Secrets, published: &mu
     let given = Value::from(given.flatten().cloned().collect::<Vec<_>>()).into_secret();
     secrets.learn(&given);
     run.host.conceal(&given);
-    report_sensitive_variables(&names, published);
 }
 
 /// Reads the providers' schemas before `work`, where the engine needs that. What keeps them from being read usually
@@ -55,18 +55,18 @@ impl Record {
     }
 }
 
-/// Returns the sensitive variables of the source that was last applied.
+/// Returns the sensitive variables of the source that was last applied, if one was.
 pub fn sensitive_variables_of(
     record: Option<&Json>,
     read_blob: impl Fn(&BlobId) -> Result<Vec<u8>>,
     machine: &Machine,
-) -> Result<Vec<String>> {
-    let Some(applied) = Record::read(record)?.applied else { return Ok(Vec::new()) };
+) -> Result<Option<Vec<String>>> {
+    let Some(applied) = Record::read(record)?.applied else { return Ok(None) };
     let folder = machine.fetcher.temp_dir()?;
     let source = folder.path().join(SOURCE_IN_TREE);
     if let Some(surroundings) = &applied.snapshot.surroundings {
         archive::unpack(Cursor::new(read_blob(surroundings)?), folder.path())?;
     }
     archive::unpack(Cursor::new(read_blob(&applied.snapshot.archive)?), &source)?;
-    Declarations::sensitive_variables(&source.join(&applied.snapshot.module), Flavor::OpenTofu)
+    Declarations::sensitive_variables(&source.join(&applied.snapshot.module), Flavor::OpenTofu).map(Some)
 }

@@ -71,3 +71,22 @@ fn a_module_keeps_a_secret_that_a_reload_gave_it_and_a_key_node_its_own() {
     assert_eq!(shell.read("cloud/web"), "changed-since");
     shell.ok("kedge uninstall app");
 }
+
+#[test]
+fn an_attribute_that_a_worker_sets_does_not_choose_its_secret() {
+    let cluster = Cluster::start("{default_tag: east}");
+    let (shell, _east) = (&cluster.shell, cluster.machine("east", "terraform"));
+    shell.write("app/choose.sh", "ctx instance runtime-properties wanted foreign");
+    shell.write("app/take.sh", "ctx instance runtime-properties got \"$KEY\"");
+    shell.blueprint(
+        "  look:
+    type: cloudify.nodes.Root
+    interfaces:
+      cloudify.interfaces.lifecycle:
+        create: choose.sh
+        start: {implementation: take.sh, inputs: {KEY: {get_secret: {get_attribute: [SELF, wanted]}}}}",
+    );
+    shell.ok("kedge secrets create foreign -s for-another");
+    shell.fails("kedge install app").says("a worker may not use the secret `foreign`");
+    assert_eq!(shell.properties("look"), json!({"wanted": "foreign"}));
+}
