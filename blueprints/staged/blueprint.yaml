@@ -1,7 +1,7 @@
 tosca_definitions_version: cloudify_dsl_1_5
 description: >
-  A release that reaches a canary first. Production takes its version from the canary's output, so a plan
-  defers it, and with --require-approval each stage is approved by itself. Files stand in for servers.
+  A release that reaches a canary first. Production takes its version from the canary's output, and is planned
+  separately, so with --require-approval each stage is approved by itself. Files stand in for servers.
 imports: [cloudify/types/types.yaml, 'plugin:cloudify-terraform-plugin']
 
 inputs:
@@ -29,6 +29,7 @@ node_templates:
   production:
     type: cloudify.nodes.terraform.Module
     properties:
+      plan_separately: true
       resource_config:
         source: {location: release}
         variables:

@@ -89,6 +89,7 @@ node_types:
         default: false
         description: The thing exists already, so the properties that would create it may be left out.
       worker_tag: {type: string, required: false, description: Run its operations on a worker with this tag.}
+      plan_separately: {type: boolean, required: false, description: Plan it only once the nodes that it waits for are applied.}
       resource_id: {required: false, description: Which existing thing is meant.}
     interfaces:
       cloudify.interfaces.validation: {create: {}, delete: {}, check_status: {}}

@@ -57,6 +57,8 @@ pub struct Plan {
     pub blueprint_id: String,
     #[serde(flatten)]
     pub counts: Counts,
+    /// The sum of the previews of deferred nodes, which the other counts leave out.
+    pub previewed: Counts,
     pub nodes: Vec<PlannedNode>,
     pub inputs: Vec<ValueChange>,
     pub settings: Vec<SettingChange>,
@@ -101,6 +103,23 @@ pub struct PlannedNode {
     pub reason: Option<String>,
     pub operations: Vec<String>,
     pub protected: Vec<String>,
+    /// The values from other nodes that the plan changes for this one.
+    pub upstream_changes: Vec<String>,
+    /// This is null unless the node is deferred and a preview could be made.
+    pub preview: Option<Preview>,
+    /// This says why a deferred node has no preview.
+    pub no_preview_because: Option<String>,
+}
+
+/// What a deferred node is expected to do. It is planned again at its turn.
+#[derive(Serialize, JsonSchema)]
+pub struct Preview {
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub complete: bool,
+    pub incomplete_because: Vec<String>,
+    /// The resources that the engine did not get to.
+    pub missing: Vec<String>,
 }
 
 /// A provider, or the engine, that changes version.
@@ -140,6 +159,8 @@ pub struct Approval {
 #[derive(Serialize, JsonSchema)]
 pub struct PlanDiff {
     pub name: String,
+    /// Whether it is the preview of a deferred node, and no saved plan.
+    pub is_preview: bool,
     pub lines: Vec<String>,
 }
 
@@ -169,6 +190,12 @@ impl Plan {
             workflow_id: details.workflow_id.clone(),
             blueprint_id: details.blueprint_id.clone(),
             counts: details.nodes.iter().map(store::PlannedNode::counts).sum::<model::Counts>().into(),
+            previewed: details
+                .nodes
+                .iter()
+                .filter_map(|node| Some(node.speculative()?.counts))
+                .sum::<model::Counts>()
+                .into(),
             nodes: details.nodes.iter().map(PlannedNode::from).collect(),
             inputs: details.inputs.iter().map(value).collect(),
             settings: details.settings.iter().map(setting).collect(),
@@ -194,6 +221,7 @@ impl Plan {
 impl From<&store::PlannedNode> for PlannedNode {
     fn from(node: &store::PlannedNode) -> Self {
         let upgrades = node.previews().flat_map(|preview| preview.upgrades.clone());
+        let reads = node.previews().flat_map(|preview| &preview.changed_reads).map(|read| read.what.clone());
         Self {
             node_id: node.node_id.clone(),
             node_instance_id: node.instance_id.clone(),
@@ -205,6 +233,14 @@ impl From<&store::PlannedNode> for PlannedNode {
             reason: node.previews().find_map(|preview| preview.reason.clone()),
             operations: node.tasks.iter().map(|task| task.operation.clone()).collect(),
             protected: node.previews().flat_map(|preview| preview.protected.clone()).collect(),
+            upstream_changes: reads.collect::<indexmap::IndexSet<_>>().into_iter().collect(),
+            preview: node.speculative().map(|plan| Preview {
+                counts: plan.counts.into(),
+                complete: plan.doubts.is_empty(),
+                incomplete_because: plan.doubts.clone(),
+                missing: plan.missing.clone(),
+            }),
+            no_preview_because: node.previews().find_map(|preview| preview.obstacle.clone()),
         }
     }
 }

@@ -110,7 +110,7 @@ pub fn run() -> ExitCode {
             Some("only `blueprints graph` has this --format")
         }
         Some(Format::Markdown) if !command.shows_a_plan() => {
-            Some("only `plan` and `plans show` have this --format")
+            Some("only a command that shows a plan has this --format")
         }
         _ => None,
     };

@@ -32,7 +32,7 @@ pub struct Labels {
     pub deployment_labels: Vec<(String, String)>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Visibility {
     /// Kept for `cfy` scripts; with one tenant, both mean the same
     #[arg(short = 'l', long, value_parser = ["tenant", "global"], hide = true)]

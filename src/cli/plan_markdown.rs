@@ -1,15 +1,18 @@
 //! A saved plan as a comment for a pull request.
 
-use crate::text::plan::View;
+use crate::text::plan::{LOSSES, View};
 
-pub fn render(View { title, facts, header, rows, diffs, total }: &View) -> String {
-    let mut parts = vec![format!("### {}", escaped(title)), format!("**{total}**")];
-    parts.extend((!facts.is_empty()).then(|| lines(facts.iter().map(|fact| format!("- {}", escaped(fact))))));
+pub fn render(View { title, losses, facts, header, rows, diffs, total }: &View) -> String {
+    let list = |items: &[String]| lines(items.iter().map(|item| format!("- {}", escaped(item))));
+    let mut parts = vec![format!("### {}", escaped(title))];
+    parts.extend((!losses.is_empty()).then(|| format!("**{LOSSES}:**\n\n{}", list(losses))));
+    parts.push(format!("**{total}**"));
+    parts.extend((!facts.is_empty()).then(|| list(facts)));
     let head = [format!("| {} |", header.join(" | ")), "|---|---|--:|--:|--:|---|".to_owned()];
     let body = rows.iter().map(|row| format!("| {} |", row.each_ref().map(|cell| escaped(cell)).join(" | ")));
     parts.extend((!rows.is_empty()).then(|| lines(head.into_iter().chain(body))));
-    for (name, diff) in diffs {
-        let diff = diff.join("\n");
+    for diff in diffs {
+        let (name, diff) = (&diff.title(), diff.lines.join("\n"));
         // Longer than any run of backticks in it, so that no value can end the block.
         let fence = "`".repeat(diff.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
         parts.push(format!("#### {}\n\n{fence}diff\n{diff}\n{fence}", escaped(name)));

@@ -9,7 +9,7 @@ use crate::api::plans::Plan;
 use crate::manager::Manager;
 use crate::manager::{PlanStatus, PlannedNode, StoredPlan};
 use crate::model::Result;
-use crate::text::plan::View;
+use crate::text::plan::{LOSSES, View};
 
 /// With `only`, the diff of that node alone.
 pub fn print(
@@ -31,17 +31,23 @@ pub fn print(
     Ok(())
 }
 
-fn text(View { title, facts, header, rows, diffs, total }: View) -> String {
-    let mut parts = vec![facts.iter().fold(style(printable(&title)).bold().to_string(), |text, fact| {
-        format!("{text}\n{}", printable(fact))
-    })];
+fn text(View { title, losses, facts, header, rows, diffs, total }: View) -> String {
+    let mut parts = vec![style(printable(&title)).bold().to_string()];
+    if !losses.is_empty() {
+        let lines: String =
+            losses.iter().map(|loss| format!("\n  {}", style(printable(loss)).red())).collect();
+        parts.push(format!("{}:{lines}", style(LOSSES).bold()));
+    }
+    parts.extend(
+        (!facts.is_empty()).then(|| facts.iter().map(|fact| printable(fact)).collect::<Vec<_>>().join("\n")),
+    );
     if !rows.is_empty() {
         let rows = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect());
         parts.push(table(Some(header.map(str::to_uppercase).into()), rows));
     }
-    for (name, lines) in diffs {
-        let lines = lines.iter().map(|line| format!("\n  {}", coloured(&printable(line))));
-        parts.push(format!("{}:{}", style(printable(&name)).bold(), lines.collect::<String>()));
+    for diff in diffs {
+        let lines = diff.lines.iter().map(|line| format!("\n  {}", coloured(&printable(line))));
+        parts.push(format!("{}:{}", style(printable(&diff.title())).bold(), lines.collect::<String>()));
     }
     parts.push(total);
     parts.join("\n\n")

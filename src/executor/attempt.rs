@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::changed_reads::changed_reads;
 use super::host::LocalHost;
 use super::operation::RETRIES_WHEN_ASKED;
 use super::remote::{self, Ending, WorkerAccess};
 use super::{Job, StoredRuntime, View, Warnings, upstream};
 use crate::blueprint::{self, Operation, RUN_SCRIPT};
 use crate::model::{
-    Answer, Effect, Error, ErrorKind, Host, Map, Origin, Outcome, Purpose, Request, Result, ScriptContext,
-    Upstream, Value,
+    Answer, Effect, Error, ErrorKind, Host, Map, Origin, Outcome, Preview, Purpose, Request, Result,
+    ScriptContext, Upstream, Value,
 };
 use crate::plugin;
 use crate::store::{RemoteOperation, RunningTask};
@@ -53,8 +54,12 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         .map(|plan_context| plan_context.scope(&job.deployment, own));
     let view = match (&scope, purpose) {
         (Some(scope), _) => View::Planned(scope),
-        // What has a saved plan reads only from nodes that do not change.
-        (None, Purpose::Prepare) if !call.is_some_and(|call| call.options.is_cleared) => View::AheadOfRun,
+        // What has a saved plan and no fallback reads only from nodes that do not change.
+        (None, Purpose::Prepare)
+            if !call.is_some_and(|call| call.options.is_cleared && call.options.fallback.is_none()) =>
+        {
+            View::AheadOfRun
+        }
         (None, Purpose::Locate) => View::Installed,
         _ => View::Now,
     };
@@ -75,13 +80,9 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         }
         _ => None,
     };
-    request.options.upstream = match &scope {
-        Some(scope) if effect == Some(Effect::Applies) && scope.changing_upstream().is_some() => {
-            Upstream::WillChange
-        }
-        _ if new_upstream.is_some() => Upstream::Changed,
-        _ => Upstream::Unchanged,
-    };
+    request.options.upstream = if new_upstream.is_some() { Upstream::Changed } else { Upstream::Unchanged };
+    let applying = scope.as_ref().filter(|_| effect == Some(Effect::Applies));
+    applying.iter().for_each(|scope| scope.brief(&mut request.options));
     let limits =
         [call.and_then(|call| call.operation.timeout), call.and(plugin::time_limit(&request.properties))];
     let limit = limits.into_iter().flatten().filter(|seconds| *seconds > 0.0).reduce(f64::min);
@@ -109,14 +110,22 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         outcome.result
     };
     let result = match &scope {
-        Some(scope) => scope.preview(run),
+        Some(scope) => scope.preview(effect.unwrap_or(Effect::None), || {
+            let Answer::Preview(mut preview) = run()? else { return Ok(Preview::default()) };
+            let foreseen = preview.foreseen.iter_mut().flat_map(|foreseen| foreseen.properties.values_mut());
+            foreseen.for_each(|value| host.mark_restricted(value));
+            preview
+                .changed_reads
+                .extend(applying.into_iter().flat_map(|scope| changed_reads(scope, &runtime)));
+            Ok(*preview)
+        }),
         None => run(),
     };
     let noted = plugin::take_sensitive_variables(&mut runtime_properties).map_or(Ok(()), |names| {
         // Any other operation works on the source of the last apply.
-        let applying = call.filter(|call| call.effect() == Effect::Applies);
+        let applies = call.filter(|call| call.effect() == Effect::Applies);
         let source =
-            applying.and_then(|call| plugin::source_id(job.deployment.node(own), &call.operation.inputs));
+            applies.and_then(|call| plugin::source_id(job.deployment.node(own), &call.operation.inputs));
         job.store.add_sensitive_variables(job.deployment.stored.key, &origin.node_id, source.as_ref(), &names)
     });
     runtime_properties.values_mut().for_each(|value| host.mark_restricted(value));

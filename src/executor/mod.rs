@@ -4,6 +4,7 @@
 //! waits for it and lets the rest finish. Each outcome is stored before anything that follows starts.
 
 mod attempt;
+mod changed_reads;
 mod deployment;
 mod host;
 mod operation;
@@ -25,7 +26,7 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 
 pub use deployment::Deployment;
-pub use plan_context::{PlanContext, fingerprint};
+pub use plan_context::{PLAN_SEPARATELY, PlanContext, fingerprint};
 pub use recovery::{await_worker, recover};
 pub use remote::{WORKER_TAG, Workers, let_go_of_what_only_looks};
 pub use report::{Answered, InstanceOutcome, InstanceReport, Report};

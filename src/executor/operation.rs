@@ -38,15 +38,13 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call, retried: i64) -> Result<Tri
         (&job.plan_context, call.effect())
     {
         plan_context.expect_operation(own);
-        if effect == Effect::Unforeseeable {
-            plan_context.expect_script(call.instance);
+        if effect == Effect::None {
+            return Ok(Tried::Finished(Answer::Nothing));
         }
+        plan_context.expect_script(call.instance);
         let would_run = Preview { outcome: PlanOutcome::Changes, ..Preview::default() };
-        return Ok(Tried::Finished(if effect == Effect::None {
-            Answer::Nothing
-        } else {
-            Answer::Preview(Box::new(would_run))
-        }));
+        let held = plan_context.scope(&job.deployment, call.instance).held_for_its_own_plan();
+        return Ok(Tried::Finished(Answer::Preview(Box::new(held.unwrap_or(would_run)))));
     }
     // A task that was only planned must not count as done.
     let key =

@@ -1,4 +1,4 @@
-//! What a plan has learnt so far: which instances are going to change, and what it has read.
+//! What a plan has learnt so far: which instances are going to change, what they will then pass on, and what it has read.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Mutex;
@@ -6,16 +6,25 @@ use std::sync::Mutex;
 use indexmap::IndexSet;
 
 use super::Deployment;
-use crate::model::{Answer, BlobId, PlanOutcome, Preview, Result, Reveal, Value, locked};
+use crate::model::{
+    Answer, BlobId, Effect, Foreseen, OperationOptions, PlanOutcome, PlannedReads, Preview, Result, Reveal,
+    Upstream, Value, locked,
+};
+use crate::plugin;
 use crate::store::Read;
 
-/// What the tasks of one plan share: which instances are going to change, and what has been read.
+/// The property of a node that is planned only once the nodes that it waits for are applied.
+pub const PLAN_SEPARATELY: &str = "plan_separately";
+
+/// What the tasks of one plan share. The keys are the positions of instances in the deployment.
 #[derive(Default)]
 pub struct PlanContext {
-    /// The key is the instance's position in the deployment.
     expected: Mutex<HashMap<usize, Expected>>,
+    /// What each planned Module will pass on. One with no changes has None.
+    foreseen: Mutex<HashMap<usize, Option<Foreseen>>>,
     /// The instances that have a script among their own tasks.
     scripts: Mutex<HashSet<usize>>,
+    destroyed: Mutex<HashSet<usize>>,
     reads: Mutex<BTreeMap<Read, BlobId>>,
 }
 
@@ -31,8 +40,8 @@ enum Expected {
 pub struct PlanScope<'a> {
     plan_context: &'a PlanContext,
     deployment: &'a Deployment,
-    own: usize,
-    /// The instances that it has tried to read from in vain.
+    pub(super) own: usize,
+    /// The instances that it has read from, and that are going to change.
     awaited: Mutex<IndexSet<usize>>,
 }
 
@@ -71,41 +80,114 @@ impl PlanContext {
 }
 
 impl PlanScope<'_> {
-    /// Whether the instance's runtime properties are not to be trusted.
+    /// Returns the same scope, with nothing read yet.
+    pub(super) fn fresh(&self) -> Self {
+        self.plan_context.scope(self.deployment, self.own)
+    }
+
+    pub(super) fn awaited(&self) -> Vec<usize> {
+        locked(&self.awaited).iter().copied().collect()
+    }
+
+    /// Whether the instance's stored runtime properties are not to be trusted.
     pub(super) fn awaits(&self, instance: usize) -> bool {
         let is_expected = instance != self.own && self.plan_context.of(instance).is_some();
         locked(&self.awaited).extend(is_expected.then_some(instance));
         is_expected
     }
 
-    pub(super) fn awaits_secret(&self, key: &str) -> bool {
+    /// Returns a runtime property as it will be, or None if it stays as it is stored.
+    pub(super) fn foresee(&self, instance: usize, name: &str) -> Option<Value> {
+        match locked(&self.plan_context.foreseen).get(&instance) {
+            _ if !self.awaits(instance) => None,
+            Some(None) if plugin::is_made_by_an_apply(name) => None,
+            Some(Some(foreseen)) => {
+                Some(foreseen.properties.get(name).cloned().unwrap_or_else(Value::unknown))
+            }
+            _ => Some(Value::unknown()),
+        }
+    }
+
+    /// Returns a secret as it will be, or None if no node of the plan sets it.
+    pub(super) fn foresee_secret(&self, key: &str) -> Option<Value> {
         let writes = |instance: &usize| {
-            crate::plugin::secrets_written(self.deployment.node(*instance)).iter().any(|own| own == key)
+            plugin::secrets_written(self.deployment.node(*instance)).iter().any(|own| own == key)
         };
-        self.deployment.secrets_written.contains(key)
-            && (0..self.deployment.instances.len()).filter(writes).any(|instance| self.awaits(instance))
+        let all =
+            (0..self.deployment.instances.len()).filter(|_| self.deployment.secrets_written.contains(key));
+        let writers: Vec<usize> = all.filter(writes).filter(|instance| self.awaits(*instance)).collect();
+        let foreseen = locked(&self.plan_context.foreseen);
+        let known = match writers[..] {
+            [] => return None,
+            [only] => foreseen.get(&only).and_then(|foreseen| foreseen.as_ref()?.secrets.get(key)),
+            _ => None,
+        };
+        Some(known.cloned().unwrap_or_else(Value::unknown))
     }
 
     pub(super) fn note(&self, read: Read, value: &Value) {
         locked(&self.plan_context.reads).insert(read, fingerprint(value));
     }
 
-    /// Runs `plan` unless that is pointless, says why it is deferred if it is, and tells those that follow.
-    pub(super) fn preview(&self, plan: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
-        let mut preview = match self.plan_context.of(self.own) {
-            Some(Expected::Changes | Expected::Deferred) => {
-                Preview::deferred(Some("it is destroyed first".to_owned()))
-            }
-            _ => match plan()? {
-                Answer::Preview(preview) => *preview,
-                _ => Preview::default(),
-            },
+    /// Tells an apply what the plan has learnt of the other nodes. Its values have been evaluated by now.
+    pub(super) fn brief(&self, options: &mut OperationOptions) {
+        let (deployment, awaited) = (self.deployment, self.awaited());
+        let is_uncertain = |other: &usize| matches!(locked(&self.plan_context.foreseen).get(other), Some(Some(foreseen)) if foreseen.is_uncertain);
+        options.planned_reads = match awaited.iter().any(is_uncertain) {
+            _ if awaited.is_empty() => PlannedReads::None,
+            true => PlannedReads::Uncertain,
+            false => PlannedReads::Certain,
         };
+        if self.changing_upstream().is_some() {
+            options.upstream = Upstream::WillChange;
+        }
+        options.is_destroyed_first = locked(&self.plan_context.destroyed).contains(&self.own);
+        let own = &deployment.node(self.own).id;
+        options.has_readers = !deployment.secrets_written.is_empty()
+            || (deployment.topology.nodes.values()).any(|node| {
+                node.reads_from.contains(own) || node.relationships.iter().any(|link| link.target_id == *own)
+            });
+    }
+
+    /// Returns a deferred preview if the node is to be planned separately, and something before it changes.
+    pub(super) fn held_for_its_own_plan(&self) -> Option<Preview> {
+        self.deployment.node(self.own).properties.get(PLAN_SEPARATELY).filter(|flag| flag.is_truthy())?;
+        let reason = format!("it is planned separately, after {}", self.describe(self.changing_upstream()?));
+        self.plan_context.expect(self.own, Expected::Deferred);
+        Some(Preview::deferred(Some(reason)))
+    }
+
+    /// Runs `plan` unless that is pointless, says why it is deferred if it is, and tells those that follow.
+    pub(super) fn preview(&self, effect: Effect, plan: impl FnOnce() -> Result<Preview>) -> Result<Answer> {
+        let is_destroyed = locked(&self.plan_context.destroyed).contains(&self.own);
+        let held = (effect == Effect::Applies).then(|| self.held_for_its_own_plan()).flatten();
+        let mut preview = match (held, self.plan_context.of(self.own)) {
+            (Some(held), _) => held,
+            (_, Some(Expected::Changes | Expected::Deferred)) if !is_destroyed => {
+                Preview::deferred(Some("an earlier operation changes it".to_owned()))
+            }
+            _ => plan()?,
+        };
+        let foreseen = preview.foreseen.take().unwrap_or_default();
+        let stays = preview.outcome == PlanOutcome::NoChanges && effect == Effect::Applies;
+        locked(&self.plan_context.foreseen).insert(self.own, (!stays).then_some(foreseen));
+        let mut destroyed = locked(&self.plan_context.destroyed);
+        destroyed.remove(&self.own);
+        destroyed.extend(
+            (effect == Effect::Destroys && preview.outcome == PlanOutcome::Changes).then_some(self.own),
+        );
+        drop(destroyed);
+        preview.rests_on_others = effect == Effect::Applies && !self.awaited().is_empty();
         match preview.outcome {
             PlanOutcome::NoChanges => {}
             PlanOutcome::Changes => self.plan_context.expect(self.own, Expected::Changes),
             PlanOutcome::Deferred => {
-                preview.reason.get_or_insert_with(|| self.why_deferred());
+                let why = if is_destroyed {
+                    "it is destroyed first".to_owned()
+                } else {
+                    self.why_deferred(&preview)
+                };
+                preview.reason.get_or_insert(why);
                 self.plan_context.expect(self.own, Expected::Deferred);
             }
         }
@@ -113,7 +195,7 @@ impl PlanScope<'_> {
     }
 
     /// The nearest instance that this one waits for, directly or not, and that is going to change something.
-    pub(super) fn changing_upstream(&self) -> Option<usize> {
+    fn changing_upstream(&self) -> Option<usize> {
         let is_changing = |other: &usize| {
             self.plan_context.of(*other) >= Some(Expected::Changes)
                 || locked(&self.plan_context.scripts).contains(other)
@@ -121,11 +203,18 @@ impl PlanScope<'_> {
         self.deployment.upstream_of(self.own).into_iter().find(is_changing)
     }
 
-    fn why_deferred(&self) -> String {
-        let awaited: Vec<String> = locked(&self.awaited).iter().map(|other| self.describe(*other)).collect();
-        match self.changing_upstream().filter(|_| awaited.is_empty()) {
-            Some(other) => format!("it has data sources, and depends on {}", self.describe(other)),
-            None => format!("it reads from {}", awaited.join(", and from ")),
+    fn why_deferred(&self, preview: &Preview) -> String {
+        let unknown =
+            preview.changed_reads.iter().filter(|read| !read.is_known).map(|read| read.what.as_str());
+        let unknown = Vec::from_iter(unknown.collect::<IndexSet<_>>());
+        let awaited: Vec<String> = self.awaited().into_iter().map(|other| self.describe(other)).collect();
+        match (&unknown[..], self.changing_upstream()) {
+            ([one], _) => format!("{one} is known only after apply"),
+            ([_, ..], _) => format!("{} are known only after apply", unknown.join(", and ")),
+            (_, Some(other)) if preview.reads_data_early => {
+                format!("it has data sources, and depends on {}", self.describe(other))
+            }
+            _ => format!("it reads from {}", awaited.join(", and from ")),
         }
     }
 

@@ -28,7 +28,7 @@ pub enum View<'a> {
     AheadOfRun,
     /// What is to come from an instance that is not started counts as unknown.
     Installed,
-    /// For a plan: the runtime properties of what is going to change count as unknown.
+    /// For a plan: what is going to change has the runtime properties that its own plan foresees.
     Planned(&'a PlanScope<'a>),
     /// Another deployment is reading this capability. It gets nothing from an instance that is not started.
     Capability {
@@ -89,9 +89,10 @@ impl Runtime for StoredRuntime<'_> {
         match self.view {
             View::AheadOfRun => Ok(Some(Value::unknown())),
             View::Planned(scope)
-                if self.deployment.position(instance_id).is_some_and(|other| scope.awaits(other)) =>
+                if let Some(foreseen) =
+                    self.deployment.position(instance_id).and_then(|other| scope.foresee(other, name)) =>
             {
-                Ok(Some(Value::unknown()))
+                Ok(Some(foreseen))
             }
             View::Installed | View::Capability { .. } if !is_started() => Ok(Some(Value::unknown())),
             _ => self.store.runtime_property(self.deployment.stored.key, instance_id, name),
@@ -114,7 +115,7 @@ impl Runtime for StoredRuntime<'_> {
             View::Installed => {
                 self.deployment.secrets_written.contains(key) && self.store.secret(key)?.is_none()
             }
-            View::Planned(scope) => scope.awaits_secret(key),
+            View::Planned(scope) if let Some(foreseen) = scope.foresee_secret(key) => return Ok(foreseen),
             _ => false,
         };
         if is_coming || self.may_yet_be_generated(key)? {

@@ -75,6 +75,13 @@ impl Started {
         &self.execution
     }
 
+    /// Makes it save the plan of its workflow, and change nothing.
+    pub fn only_previewing(self) -> Self {
+        let workflow_id = "plan".to_owned();
+        let execution = Execution { workflow_id, is_system: true, is_check: true, ..self.execution };
+        Self { execution, run_kind: RunKind::Preview, ..self }
+    }
+
     /// Returns the deployment as the execution will leave it defined.
     pub fn deployment(&self) -> &Deployment {
         &self.change.prepared.deployment

@@ -36,10 +36,13 @@ pub use instance::{Instance, Link};
 pub use locking::locked;
 pub use mask::{MASK, Secrets, URL_ESCAPED, without_password};
 pub use operation::{
-    Answer, Checkpoint, Effect, Host, OperationOptions, Outcome, Purpose, Request, StateClaim, StateVersion,
-    TaskId, Upstream, When,
+    Answer, Checkpoint, Effect, Host, OperationOptions, Outcome, PlannedReads, Purpose, Request, StateClaim,
+    StateVersion, TaskId, Upstream, When,
 };
-pub use preview::{Counts, PlanDocuments, PlanOutcome, Preview, ResourceDiff, Upgrade};
+pub use preview::{
+    ChangedRead, Counts, Foreseen, Loss, PlanDocuments, PlanOutcome, Preview, ResourceDiff, SpeculativePlan,
+    Upgrade,
+};
 pub use quoting::{ascii_json_quoted, in_backticks, one_line, python_quoted};
 pub use role::Role;
 pub use script_context::{InstanceFacts, LinkFacts, ScriptContext, SecretEdit, SecretFacts};

@@ -69,7 +69,8 @@ pub enum Purpose {
     /// Values that come from other nodes are unknown.
     Prepare,
     Run,
-    /// Say what it would do, as `Answer::Preview`, and change nothing. Values that are about to change are unknown.
+    /// Say what it would do, as `Answer::Preview`, and change nothing. Values that come from other nodes are as their
+    /// plans foresee them, or else unknown.
     Plan,
     /// Say where its state would be, as `Answer::Location`, and change nothing. Values that come from nodes
     /// that are not installed are unknown.
@@ -102,8 +103,34 @@ pub struct OperationOptions {
     /// This is set when a plan is being applied, and has no engine plan for the operation that still fits.
     #[serde(default)]
     pub shown: Option<ShownActions>,
+    /// This is set if `saved` rests on what other nodes were expected to pass on. If that has not come true, the
+    /// operation is planned again, and judged by this.
+    #[serde(default)]
+    pub fallback: Option<ShownActions>,
     #[serde(default)]
     pub upstream: Upstream,
+    #[serde(default)]
+    pub planned_reads: PlannedReads,
+    /// In a plan: an earlier operation of the same plan destroys the instance.
+    #[serde(default)]
+    pub is_destroyed_first: bool,
+    /// In a plan: another node may read from the instance, and so needs `Preview::foreseen`.
+    #[serde(default)]
+    pub has_readers: bool,
+    /// This is the source that another deployment runs, to be applied in place of fetching the latest.
+    #[serde(default)]
+    pub promoted: Option<serde_json::Value>,
+}
+
+/// In a plan, says whether a request has values from nodes that are about to change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PlannedReads {
+    #[default]
+    None,
+    Certain,
+    /// One of those nodes has only a preview that may not come true.
+    Uncertain,
 }
 
 /// What has become of the instances that one waits for, directly or not, since it was last applied.

@@ -1,9 +1,11 @@
 //! What an operation would do. A saved plan stores these as JSON: a field may be added, with a default,
 //! but never renamed.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, Difference};
+use super::{BlobId, Difference, Map};
 
 /// Whether a planned operation would change anything. The variants are in rising order of doubt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -33,6 +35,58 @@ pub struct Preview {
     pub documents: Option<PlanDocuments>,
     /// This comes back in `OperationOptions::saved` when the plan is applied. Only the plugin reads it.
     pub saved: Option<serde_json::Value>,
+    /// This is the diff of `documents`, once those have expired.
+    pub expired_diff: Option<BlobId>,
+    /// This is what users call the preview of a deferred operation.
+    pub speculative: Option<SpeculativePlan>,
+    /// This says why a deferred operation has no speculative plan.
+    pub obstacle: Option<String>,
+    /// Whether it is deferred because its data sources may see what other nodes change.
+    pub reads_data_early: bool,
+    /// Whether it was planned with what other nodes are expected to pass on, which has yet to come true.
+    pub rests_on_others: bool,
+    pub changed_reads: Vec<ChangedRead>,
+    /// The executor takes this out, so no plan stores it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub foreseen: Option<Foreseen>,
+}
+
+/// An engine's plan that was made with unknown values. It is never applied.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SpeculativePlan {
+    pub counts: Counts,
+    /// This is a list of `ResourceDiff`.
+    pub diff: BlobId,
+    /// The reasons why the apply may do more than this shows. A complete one has none.
+    pub doubts: Vec<String>,
+    /// The declared resources that the engine did not get to.
+    pub missing: Vec<String>,
+}
+
+/// What a node will pass on once its plan is applied. Any part may be unknown, and so is what is left out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Foreseen {
+    pub properties: Map,
+    pub secrets: Map,
+    /// Whether even the known parts may turn out otherwise.
+    pub is_uncertain: bool,
+}
+
+/// A value that a node reads from another, and that the plan changes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChangedRead {
+    /// The variable or other setting that it goes into. None if that may be any variable.
+    pub variable: Option<String>,
+    /// Such as "the output `id` of `network`".
+    pub what: String,
+    pub is_known: bool,
+}
+
+/// What a plan does to a resource that does not outlast it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loss {
+    Destroyed,
+    Replaced,
 }
 
 /// The number of resources that a plan affects in each way. A replacement counts as one to add and one to destroy.
@@ -82,15 +136,53 @@ pub struct ResourceDiff {
     /// The address that a move takes it from, or the resource that triggers an action.
     #[serde(default)]
     pub from: Option<String>,
+    /// The variables that can have caused a destroy or a replacement.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub variables: BTreeSet<String>,
+}
+
+impl ResourceDiff {
+    pub fn loss(&self) -> Option<Loss> {
+        let does = |action: &str| self.actions.iter().any(|own| own == action);
+        let is_output = self.address.starts_with("output.");
+        (does("delete") && !is_output).then(|| if does("create") { Loss::Replaced } else { Loss::Destroyed })
+    }
 }
 
 impl Preview {
     pub fn deferred(reason: Option<String>) -> Self {
         Self { outcome: PlanOutcome::Deferred, reason, ..Self::default() }
     }
+
+    pub fn without_speculation(obstacle: &str) -> Self {
+        Self { obstacle: Some(obstacle.to_owned()), ..Self::deferred(None) }
+    }
+
+    /// Returns the blob with its list of `ResourceDiff`, whether that is of a saved plan or a speculative one.
+    pub fn diff(&self) -> Option<&BlobId> {
+        let saved = self.documents.as_ref().map(|documents| &documents.diff);
+        saved.or(self.speculative.as_ref().map(|plan| &plan.diff)).or(self.expired_diff.as_ref())
+    }
+
+    pub fn diff_mut(&mut self) -> Option<&mut BlobId> {
+        let saved = self.documents.as_mut().map(|documents| &mut documents.diff);
+        saved.or(self.speculative.as_mut().map(|plan| &mut plan.diff)).or(self.expired_diff.as_mut())
+    }
+
+    /// Returns the changes in other nodes that can have caused this destroy or replacement.
+    pub fn causes_of<'a>(&'a self, diff: &'a ResourceDiff) -> impl Iterator<Item = &'a ChangedRead> {
+        self.changed_reads.iter().filter(|read| match &read.variable {
+            Some(name) => diff.variables.contains(name),
+            None => !diff.variables.is_empty(),
+        })
+    }
 }
 
 impl Counts {
+    pub fn is_zero(&self) -> bool {
+        self.add + self.change + self.destroy == 0 && self.rarer().next().is_none()
+    }
+
     /// Such as "2 to move", for each count beyond the first three that is not zero.
     pub fn rarer(&self) -> impl Iterator<Item = String> {
         let all = [

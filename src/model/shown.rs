@@ -9,7 +9,7 @@ use super::ResourceDiff;
 /// The actions that a plan showed for one operation. A later engine plan is judged against them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ShownActions {
-    /// These are the engine's words for the actions, by address. There are none for an operation that was deferred.
+    /// These are the engine's words for the actions, by address. A deferred operation has those of its preview.
     actions: BTreeMap<String, BTreeSet<String>>,
     /// Whether this is all that it may do, as under an approval. Otherwise it may also create and change.
     pub is_all: bool,
@@ -22,6 +22,11 @@ impl ShownActions {
             shown.actions.entry(address).or_default().extend(actions);
         }
         shown
+    }
+
+    /// Other nodes and deployments may act on an output, so an approval has to cover it too.
+    pub fn allows_output(&self, address: &str) -> bool {
+        !self.is_all || self.actions.contains_key(address)
     }
 
     pub fn allows(&self, address: &str, action: &str, is_tainted: bool) -> bool {

@@ -21,6 +21,7 @@ pub use terraform::{
 };
 pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
+pub use terraform::{Promotion, is_made_by_an_apply, promotion_of, written_variables};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 pub use terraform::{holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use terraform::{
@@ -33,7 +34,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::blueprint::{Node, Operation, RUN_SCRIPT, Topology};
-use crate::model::{Context, DeploymentKey, Effect, Error, Host, Map, Outcome, Request, Result};
+use crate::model::{Answer, Context, DeploymentKey, Effect, Error, Host, Map, Outcome, Request, Result};
 
 enum Task {
     Terraform(terraform::Task),
@@ -62,7 +63,10 @@ pub fn run(request: &Request, machine: &Machine, host: &dyn Host) -> Outcome {
     let mut runtime_properties = Map::new();
     let result = match Task::named(&request.implementation) {
         Some(Task::Terraform(task)) => {
-            let result = task.run(request, machine, host, &mut runtime_properties);
+            let mut result = task.run(request, machine, host, &mut runtime_properties);
+            if let Ok(Answer::Preview(preview)) = &mut result {
+                preview.foreseen.iter_mut().for_each(|own| mark_module_properties(&mut own.properties));
+            }
             mark_module_properties(&mut runtime_properties);
             result
         }

@@ -59,6 +59,8 @@ pub struct Spec {
     pub aws: aws::Identity,
     /// A branch, tag or commit; for git only.
     pub reference: Option<String>,
+    /// This commit is fetched in place of any branch or tag that the location or `reference` names.
+    pub commit: Option<String>,
     /// This is checked for archives and single files only.
     pub sha256: Option<String>,
 }

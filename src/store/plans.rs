@@ -10,6 +10,7 @@ use super::columns::{Name, Time};
 use super::{Durability, Store, Window, blobs, execute};
 use crate::model::{
     BlobId, Counts, DeploymentKey, Difference, Error, InstanceState, Map, PlanOutcome, Preview, Result,
+    SpeculativePlan,
 };
 
 const SELECT: &str = "SELECT p.id, p.deployment, d.id, status, execution, p.details, p.created_at
@@ -187,13 +188,26 @@ impl PlannedNode {
     pub fn counts(&self) -> Counts {
         self.previews().map(|preview| preview.counts).sum()
     }
+
+    /// Returns the preview of a deferred node, if one could be made.
+    pub fn speculative(&self) -> Option<&SpeculativePlan> {
+        self.previews().find_map(|preview| preview.speculative.as_ref())
+    }
+
+    /// Also counts what its preview shows.
+    pub fn expected_counts(&self) -> Counts {
+        self.speculative().map(|plan| plan.counts).into_iter().chain([self.counts()]).sum()
+    }
 }
 
 impl PlanDetails {
-    /// Returns the nodes that the plan changes without deferring them.
+    /// Returns the nodes that the plan changes. A deferred one counts only if nothing was left for a follow-up.
     pub fn changed_nodes(&self) -> IndexSet<&String> {
-        let changed = self.nodes.iter().filter(|node| node.outcome() == PlanOutcome::Changes);
-        changed.map(|node| &node.node_id).collect()
+        let is_changed = |node: &&PlannedNode| match node.outcome() {
+            PlanOutcome::Deferred => self.followed_by.is_none() && !node.expected_counts().is_zero(),
+            outcome => outcome == PlanOutcome::Changes,
+        };
+        self.nodes.iter().filter(is_changed).map(|node| &node.node_id).collect()
     }
 
     /// A variable that has no effect is no change, just as in the engine's plan.
@@ -304,8 +318,12 @@ impl Store {
         for mut plan in self.rows(&sql, [Time(moment)], |row| self.read_plan(row))? {
             let tasks = plan.details.nodes.iter_mut().flat_map(|node| &mut node.tasks);
             let previews = tasks.filter_map(|task| task.preview.as_mut());
-            let documents: Vec<_> =
-                previews.filter_map(|preview| preview.saved.take().and(preview.documents.take())).collect();
+            let expire = |preview: &mut Preview| {
+                let documents = preview.saved.take().and(preview.documents.take())?;
+                preview.expired_diff = Some(documents.diff.clone());
+                Some(documents)
+            };
+            let documents: Vec<_> = previews.filter_map(expire).collect();
             let was = plan.status;
             if was.is_open() {
                 (plan.status, plan.details.stale_because) =

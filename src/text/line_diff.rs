@@ -19,9 +19,15 @@ pub fn suits(old: &Value, new: &Value, reveal: Reveal) -> bool {
 }
 
 pub fn inline(value: &Value, reveal: Reveal) -> String {
-    match value.data {
-        Data::Unknown => "(known after apply)".to_owned(),
-        _ => cell(&value.to_json(reveal).to_string().into()),
+    cell(&written(value, reveal, &|json| json.to_string()).into())
+}
+
+/// Writes `value` as JSON, with the engine's words for each unknown part.
+fn written(value: &Value, reveal: Reveal, write: &dyn Fn(&Json) -> String) -> String {
+    let text = write(&value.to_json(reveal));
+    match value.is_known() {
+        true => text,
+        false => text.replace(&Value::unknown().to_json(reveal).to_string(), "(known after apply)"),
     }
 }
 
@@ -50,6 +56,6 @@ fn spread(value: &Value, reveal: Reveal) -> String {
             Ok(json @ (Json::Object(_) | Json::Array(_))) if !text.contains('\n') => format!("{json:#}\n"),
             _ => text + "\n",
         },
-        json => format!("{json:#}\n"),
+        _ => written(value, reveal, &|json| format!("{json:#}\n")),
     }
 }

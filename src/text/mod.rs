@@ -4,8 +4,10 @@ pub mod drift;
 pub mod events;
 pub mod graph;
 pub mod line_diff;
+mod losses;
 pub mod plan;
 mod reading;
+mod resource_diff;
 
 use std::cmp::Ordering;
 

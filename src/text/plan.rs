@@ -1,22 +1,42 @@
 //! A saved plan, as the parts that a page or a text is made of.
 
-use super::line_diff::{self, inline};
+use super::losses::losses_of;
+use super::resource_diff::{attribute, resource};
 use super::time;
 use crate::model::{
-    Counts, Difference, InstanceState, PlanOutcome, Preview, ResourceDiff, Result, Reveal, Upgrade, counted,
-    in_backticks, one_line,
+    Counts, Difference, InstanceState, PlanOutcome, Preview, ResourceDiff, Result, Reveal, SpeculativePlan,
+    Upgrade, counted, in_backticks, one_line,
 };
 use crate::store::{ChangedSetting, Decision, PlannedNode, PlannedTask, SettingKind, StoredPlan};
 
 /// This is a saved plan as it is shown to people. No text in it holds a line break or a control character.
 pub struct View {
     pub title: String,
+    /// A sentence for each thing that is destroyed or replaced. These are shown first, under `LOSSES`.
+    pub losses: Vec<String>,
     pub facts: Vec<String>,
     pub header: [&'static str; 6],
     pub rows: Vec<[String; 6]>,
-    /// Each diff has a title. A line starts with `+`, `-`, `!` or a space.
-    pub diffs: Vec<(String, Vec<String>)>,
+    pub diffs: Vec<Diff>,
     pub total: String,
+}
+
+pub const LOSSES: &str = "Destroyed or replaced";
+const ABOUT_PREVIEWS: &str =
+    "A preview is not applied: its node is planned again, with the real values, at its turn";
+
+/// The changes of one node, or of one kind of setting.
+pub struct Diff {
+    pub name: String,
+    pub is_preview: bool,
+    /// A line starts with `+`, `-`, `!` or a space.
+    pub lines: Vec<String>,
+}
+
+impl Diff {
+    pub fn title(&self) -> String {
+        if self.is_preview { format!("{} (preview)", self.name) } else { self.name.clone() }
+    }
 }
 
 /// With `only`, the view has the diff of that node alone.
@@ -24,7 +44,7 @@ pub fn view(
     plan: &StoredPlan,
     only: Option<&PlannedNode>,
     reveal: Reveal,
-    diff_of: impl Fn(&PlannedNode) -> Result<Vec<ResourceDiff>>,
+    diff_of: impl Fn(&Preview) -> Result<Vec<ResourceDiff>>,
 ) -> Result<View> {
     let details = &plan.details;
     let nodes: Vec<&PlannedNode> = only.map_or_else(|| details.nodes.iter().collect(), |node| vec![node]);
@@ -49,16 +69,23 @@ pub fn view(
         );
         named.flat_map(|difference| attribute('!', &difference, "", reveal)).collect::<Vec<_>>()
     };
-    let mut diffs = vec![
-        ("guards".to_owned(), settings(true)),
-        ("inputs".to_owned(), inputs.collect()),
-        ("settings".to_owned(), settings(false)),
-    ];
+    let of_settings =
+        [("guards", settings(true)), ("inputs", inputs.collect()), ("settings", settings(false))];
+    let mut diffs =
+        Vec::from(of_settings.map(|(name, lines)| Diff { name: name.to_owned(), is_preview: false, lines }));
+    let (mut losses, mut facts) = (Vec::new(), facts(plan));
+    facts.extend(nodes.iter().any(|node| node.speculative().is_some()).then(|| ABOUT_PREVIEWS.to_owned()));
     for node in &nodes {
-        diffs.push((name(node), diff_of(node)?.iter().flat_map(|diff| resource(diff, reveal)).collect()));
+        for preview in node.previews() {
+            let resources = diff_of(preview)?;
+            losses.extend(losses_of(&name(node), node, preview, &resources));
+            facts.extend(limits_of(&name(node), preview));
+            let lines = resources.iter().flat_map(|diff| resource(diff, reveal)).collect();
+            diffs.push(Diff { name: name(node), is_preview: preview.speculative.is_some(), lines });
+        }
     }
-    diffs.retain(|(_, lines)| !lines.is_empty());
-    for (name, lines) in &mut diffs {
+    diffs.retain(|diff| !diff.lines.is_empty());
+    for Diff { name, lines, .. } in &mut diffs {
         lines.iter_mut().chain([name]).for_each(|text| *text = one_line(text));
     }
 
@@ -77,7 +104,8 @@ pub fn view(
             plan.deployment_id,
             plan.status.word()
         ),
-        facts: facts(plan).iter().map(|fact| one_line(fact)).collect(),
+        losses: losses.iter().map(|loss| one_line(loss)).collect(),
+        facts: facts.iter().map(|fact| one_line(fact)).collect(),
         header: ["Node", "Status", "Add", "Change", "Destroy", "Details"],
         rows: nodes.iter().map(|node| row(name(node), node).map(|cell| one_line(&cell))).collect(),
         diffs,
@@ -86,14 +114,36 @@ pub fn view(
 }
 
 fn total(nodes: &[&PlannedNode]) -> String {
-    let counts @ Counts { add, change, destroy, .. } = nodes.iter().map(|node| node.counts()).sum();
+    let in_words = |counts @ Counts { add, change, destroy, .. }: Counts| {
+        let usual = format!("{add} to add, {change} to change, {destroy} to destroy");
+        std::iter::once(usual).chain(counts.rarer()).collect::<Vec<_>>()
+    };
     let upgraded = nodes.iter().flat_map(|node| upgrades(node)).count();
     let deferred = nodes.iter().filter(|node| node.outcome() == PlanOutcome::Deferred).count();
-    let parts = std::iter::once(format!("{add} to add, {change} to change, {destroy} to destroy"))
-        .chain(counts.rarer())
-        .chain((upgraded > 0).then(|| format!("{upgraded} to upgrade")))
-        .chain((deferred > 0).then(|| format!("and {deferred} deferred")));
-    parts.collect::<Vec<_>>().join(", ") + "."
+    let mut parts = in_words(nodes.iter().map(|node| node.counts()).sum());
+    parts.extend((upgraded > 0).then(|| format!("{upgraded} to upgrade")));
+    parts.extend((deferred > 0).then(|| format!("and {deferred} deferred")));
+    let previews: Vec<_> = nodes.iter().filter_map(|node| node.speculative()).collect();
+    if previews.is_empty() {
+        return parts.join(", ") + ".";
+    }
+    let previewed = in_words(previews.iter().map(|plan| plan.counts).sum()).join(", ");
+    let is_complete = previews.len() == deferred && previews.iter().all(|plan| plan.doubts.is_empty());
+    let rest = if is_complete { "" } else { ", and what they cannot show" };
+    format!("{}. Previews: {previewed}{rest}.", parts.join(", "))
+}
+
+/// Says what the plan cannot show of a deferred operation, and why.
+fn limits_of(name: &str, preview: &Preview) -> Vec<String> {
+    let name = in_backticks(name);
+    let Some(SpeculativePlan { doubts, missing, .. }) = &preview.speculative else {
+        return preview.obstacle.iter().map(|why| format!("{name} has no preview: {why}")).collect();
+    };
+    let incomplete =
+        (!doubts.is_empty()).then(|| format!("The preview of {name} is incomplete: {}", doubts.join("; ")));
+    let missing =
+        listed(&format!("Missing from the preview of {name}"), missing.iter().map(|own| in_backticks(own)));
+    incomplete.into_iter().chain(missing).collect()
 }
 
 fn upgrades(node: &PlannedNode) -> impl Iterator<Item = &Upgrade> {
@@ -139,18 +189,21 @@ fn listed(heading: &str, items: impl Iterator<Item = String>) -> Option<String> 
 }
 
 fn row(name: String, node: &PlannedNode) -> [String; 6] {
-    let counts @ Counts { add, change, destroy, .. } = node.counts();
+    let counts @ Counts { add, change, destroy, .. } = node.expected_counts();
     // One that only says that it would run is a script's.
-    let is_planned =
-        |preview: &Preview| preview.outcome != PlanOutcome::Changes || preview.documents.is_some();
-    let is_counted =
-        node.previews().any(|preview| preview.outcome != PlanOutcome::Deferred && is_planned(preview));
+    let is_planned = |preview: &Preview| preview.outcome != PlanOutcome::Changes || preview.diff().is_some();
+    let is_counted = node.speculative().is_some()
+        || node.previews().any(|preview| preview.outcome != PlanOutcome::Deferred && is_planned(preview));
     let [add, change, destroy] =
         [add, change, destroy].map(|count| if is_counted { count.to_string() } else { String::new() });
     let status = match node.outcome() {
         PlanOutcome::NoChanges => "no changes",
         PlanOutcome::Changes => "changes",
-        PlanOutcome::Deferred => "deferred",
+        PlanOutcome::Deferred => match node.speculative() {
+            None => "deferred",
+            Some(plan) if plan.doubts.is_empty() => "deferred (preview)",
+            Some(_) => "deferred (incomplete preview)",
+        },
     };
     let course = node.becomes.map(|state| match state {
         InstanceState::Started => "install".to_owned(),
@@ -168,61 +221,4 @@ fn row(name: String, node: &PlannedNode) -> [String; 6] {
         .map(|Upgrade { name, before, after }| format!("upgrade {name} from {before} to {after}"));
     let details = [course, runs, reason].into_iter().flatten().chain(counts.rarer()).chain(upgrades);
     [name, status.to_owned(), add, change, destroy, details.collect::<Vec<_>>().join("; ")]
-}
-
-fn resource(diff: &ResourceDiff, reveal: Reveal) -> Vec<String> {
-    let actions: Vec<&str> = diff.actions.iter().map(String::as_str).collect();
-    let (sign, verb) = match actions[..] {
-        ["create"] => ('+', "create".to_owned()),
-        ["invoke"] => ('+', "invoke".to_owned()),
-        ["delete"] => ('-', "destroy".to_owned()),
-        ["create", "delete"] | ["delete", "create"] => ('!', "replace".to_owned()),
-        _ => ('!', actions.join(", then ")),
-    };
-    let from = diff.from.as_ref().map(|from| format!(" from {from}")).unwrap_or_default();
-    let why = match diff.reason.as_deref() {
-        Some("replace_because_tainted") => ", as it is tainted",
-        Some("replace_by_request") => ", as requested",
-        _ => "",
-    };
-    if let [whole @ Difference { path, .. }] = &diff.attributes[..]
-        && path.is_empty()
-    {
-        return attribute(sign, &Difference { path: diff.address.clone(), ..whole.clone() }, "", reveal);
-    }
-    let attributes = diff.attributes.iter().flat_map(|difference| {
-        let forces = diff.forcing.iter().any(|name| difference.path.split(['.', '[']).next() == Some(name));
-        let indented = Difference { path: format!("    {}", difference.path), ..difference.clone() };
-        // What is destroyed or forgotten has no new values, and an id may be there only to name the object.
-        if sign == '-'
-            || actions == ["forget"]
-            || (difference.path == "id" && difference.before == difference.after)
-        {
-            let sign = if sign == '-' { sign } else { ' ' };
-            return vec![format!("{sign} {}: {}", indented.path, inline(&difference.before, reveal))];
-        }
-        attribute(
-            if sign == '+' { sign } else { ' ' },
-            &indented,
-            if forces { " (forces replacement)" } else { "" },
-            reveal,
-        )
-    });
-    std::iter::once(format!("{sign} {} ({verb}{from}{why})", diff.address)).chain(attributes).collect()
-}
-
-fn attribute(
-    sign: char,
-    Difference { path, before, after }: &Difference,
-    note: &str,
-    reveal: Reveal,
-) -> Vec<String> {
-    if line_diff::suits(before, after, reveal) {
-        let lines = line_diff::lines(before, after, reveal)
-            .into_iter()
-            .map(|line| format!("{}       {}", &line[..1], &line[1..]));
-        return std::iter::once(format!("{sign} {path}:{note}")).chain(lines).collect();
-    }
-    let old = if sign == '+' { String::new() } else { format!("{} -> ", inline(before, reveal)) };
-    vec![format!("{sign} {path}: {old}{}{note}", inline(after, reveal))]
 }

@@ -199,7 +199,8 @@ impl Call {
 
     /// Whether it would change infrastructure in a way that no plan has shown.
     pub fn needs_clearance(&self) -> bool {
-        self.effect() != Effect::None && !self.options.is_cleared
+        let is_bound = self.options.shown.as_ref().is_some_and(|shown| shown.is_all);
+        self.effect() != Effect::None && !self.options.is_cleared && !is_bound
     }
 
     /// The instance that the operation runs on, and the one at the other end.

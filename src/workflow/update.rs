@@ -1,6 +1,6 @@
 //! Heals, uninstalls, installs and updates chosen instances, in that order, and keeps the links to them right.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,8 @@ pub struct Update {
     /// Whether what is only uninstalled goes last.
     pub install_first: bool,
     pub ignore_failure: bool,
+    /// For a promotion, this has the source that each Module is to get. Only the plugin reads it.
+    pub promoted: HashMap<String, serde_json::Value>,
 }
 
 /// The relationships that an update adds, changes or removes on the instances that stay.
@@ -90,7 +92,10 @@ pub fn update(subject: Subject, update: &Update, done: &HashSet<String>) -> Resu
             .then(phases.install_and_update())
             .then(phases.uninstall(&goes_last)),
     };
-    graph.calls_mut().for_each(|call| call.options.when = update.when);
+    for call in graph.calls_mut() {
+        let promoted = update.promoted.get(&subject.instances[call.instance].id);
+        (call.options.when, call.options.promoted) = (update.when, promoted.cloned());
+    }
     Ok(graph)
 }
 

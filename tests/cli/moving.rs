@@ -94,8 +94,6 @@ fn a_live_deployment_moves_over_and_nothing_is_made_again() {
     for node in ["network", "web"] {
         shell.ok(&format!("kedge state push manager/{node}/terraform.tfstate -d app -n {node}"));
     }
-    shell.ok("kedge plan app").says("0 to add, 0 to change, 0 to destroy, and 1 deferred");
-    shell.workflow("install -p 'node_ids=[engine, network, db]'");
     shell.ok("kedge plan app").says("0 to add, 0 to change, 0 to destroy.");
     shell.workflow("install");
     shell.ok("kedge plan app --detailed-exitcode");

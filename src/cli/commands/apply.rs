@@ -87,7 +87,17 @@ impl Apply {
         let id = self.deployment_id.map_or_else(|| manager.blueprints().default_id(&upload), Ok)?;
         let request = self.how.request()?;
 
-        if let Some(existing) = manager.deployments().find(&id)? {
+        let mut existing = manager.deployments().find(&id)?;
+        // Only an install takes these, so it replaces what a preview has made.
+        let needs_an_install =
+            self.require_approval || self.workflow_id.is_some() || self.following.rollback_on_failure;
+        if let Some(found) = &existing
+            && needs_an_install
+            && manager.deployments().is_only_previewed(found)?
+        {
+            existing = None;
+        }
+        if let Some(existing) = existing {
             if !is_named {
                 manager.blueprints().check_is_same_project(&existing, &upload)?;
             }
@@ -106,13 +116,11 @@ impl Apply {
             };
             return update::run(&manager, &id, &request, &start, &self.following, output);
         }
-        if request.only_previews || request.skip_install {
+        if request.skip_install {
             return Err(Error::new(format!(
-                "there is no deployment `{id}`, and `--preview` and `--skip-install` are for an update"
+                "there is no deployment `{id}`, and `--skip-install` is for an update"
             ))
-            .help(format!(
-                "to plan an install: kedge blueprints upload, kedge deployments create, kedge plan {id}"
-            )));
+            .help("to install nothing yet, use `--preview`"));
         }
         let deployment = NewDeployment {
             id: NewId::Given(id.clone()),
@@ -125,10 +133,10 @@ impl Apply {
         };
         let workflow_id = self.workflow_id.unwrap_or_else(|| "install".to_owned());
         let start = Start { workflow_id, allow_custom_parameters: self.allow_custom_parameters, ..start };
-        self.following.run(
-            &manager,
-            manager.deployments().install(&upload, Some(id), &deployment, &start)?,
-            output,
-        )
+        let started = manager.deployments().install(&upload, Some(id), &deployment, &start)?;
+        match request.only_previews {
+            true => self.following.plan(&manager, started.only_previewing(), output).map(drop),
+            false => self.following.run(&manager, started, output),
+        }
     }
 }

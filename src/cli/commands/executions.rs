@@ -88,7 +88,8 @@ impl Command {
                 output.done(
                     ExecutionSummary::from(&execution),
                     &format!(
-                        "Execution {execution_id} is {}.",
+                        "Execution {} is {}.",
+                        execution.id,
                         execution.status.shown().replace("kill_", "")
                     ),
                 );

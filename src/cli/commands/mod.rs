@@ -19,6 +19,7 @@ mod node_instances;
 mod nodes;
 mod plan;
 mod plans;
+mod promote;
 mod rollback;
 mod schedules;
 mod secrets;
@@ -50,6 +51,8 @@ pub enum Command {
     /// Read, approve and apply saved plans
     #[command(subcommand)]
     Plans(plans::Command),
+    /// Plan to bring a deployment to the blueprint and sources that another one runs
+    Promote(promote::Promote),
     /// Go back to the blueprint, inputs and sources of an earlier revision
     Rollback(rollback::Rollback),
     /// Check, store and pack blueprints
@@ -116,8 +119,21 @@ impl Command {
         matches!(self, Self::Blueprints(blueprints::Command::Graph { .. }))
     }
 
+    /// Any change shows one if it needs approval.
     pub fn shows_a_plan(&self) -> bool {
-        matches!(self, Self::Plan(_) | Self::Plans(plans::Command::Show { .. }))
+        use executions::Command::{Resume, Start};
+        matches!(
+            self,
+            Self::Install(_)
+                | Self::Uninstall(_)
+                | Self::Apply(_)
+                | Self::Plan(_)
+                | Self::Promote(_)
+                | Self::Rollback(_)
+                | Self::Plans(plans::Command::Show { .. } | plans::Command::Apply { .. })
+                | Self::Deployments(deployments::Command::Update(_))
+                | Self::Executions(Start { .. } | Resume { .. })
+        )
     }
 
     pub fn checks_a_blueprint(&self) -> bool {
@@ -138,6 +154,7 @@ impl Command {
             Self::Man(command) => command.run(output),
             Self::Apply(command) => command.run(output),
             Self::Plans(command) => command.run(output),
+            Self::Promote(command) => command.run(output),
             Self::Rollback(command) => command.run(output),
             Self::Install(command) => command.run(output),
             Self::Uninstall(command) => command.run(output),

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use crate::cli::options::Inputs;
-use crate::cli::output::Output;
+use crate::cli::options::{Inputs, Visibility};
+use crate::cli::output::{Output, eprint_line, warning};
 use crate::cli::running::ChangeOptions;
 use crate::cli::{EXIT_CHANGES, arguments, manager};
-use crate::manager::{NewBlueprint, PlanOf, UpdateRequest};
+use crate::manager::{Manager, NewBlueprint, PlanOf, UpdateRequest, Upload};
 use crate::model::Result;
 use crate::text::read_pair;
 
@@ -19,9 +19,12 @@ pub struct Plan {
     deployment_id: String,
     #[command(flatten)]
     inputs: Inputs,
-    /// Plan an update to this stored blueprint
-    #[arg(short, long, value_name = "ID", visible_alias = "blueprint")]
+    /// Plan an update to this stored blueprint, or else to the YAML file, folder or archive at this path or URL
+    #[arg(short, long, value_name = "ID_OR_PATH", visible_alias = "blueprint")]
     blueprint_id: Option<String>,
+    /// The main file in that folder or archive [default: blueprint.yaml]
+    #[arg(short = 'n', long = "blueprint-filename", value_name = "FILE", requires = "blueprint_id")]
+    main_file: Option<String>,
     /// Plan an uninstall
     #[arg(long, conflicts_with_all = ["inputs", "blueprint_id", "replace", "install_first"])]
     destroy: bool,
@@ -43,9 +46,13 @@ pub struct Plan {
 
 impl Plan {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
+        let manager = manager()?;
         let reads_stored_files = self.blueprint_id.is_none() && !self.destroy;
         let update = UpdateRequest {
-            blueprint: self.blueprint_id.map(NewBlueprint::Stored),
+            blueprint: self
+                .blueprint_id
+                .map(|given| new_blueprint(&manager, given, self.main_file))
+                .transpose()?,
             inputs: arguments::read("-i", &self.inputs.inputs)?,
             install_first: self.install_first,
             installs_all: true,
@@ -53,7 +60,6 @@ impl Plan {
         };
         let of =
             PlanOf { update: (!self.destroy).then_some(update), targets: self.target, replace: self.replace };
-        let manager = manager()?;
         let id = &self.deployment_id;
         let deployment = manager.deployments().get(id).map_err(|error| match Path::new(id).exists() {
             true => {
@@ -72,6 +78,27 @@ impl Plan {
             ExitCode::SUCCESS
         })
     }
+}
+
+/// A stored blueprint wins over a folder of the same name, which `./` then selects.
+fn new_blueprint(manager: &Manager, given: String, main_file: Option<String>) -> Result<NewBlueprint> {
+    let (is_stored, is_there) = (manager.blueprints().get(&given).is_ok(), Path::new(&given).exists());
+    if main_file.is_some() || (!is_stored && (is_there || given.contains('/'))) {
+        let visibility = Visibility::default().or_default();
+        return Ok(NewBlueprint::Files(Upload {
+            location: given,
+            main_file,
+            id: None,
+            labels: Vec::new(),
+            visibility,
+        }));
+    }
+    if is_there {
+        eprint_line(&warning(&format!(
+            "this plans the stored blueprint `{given}`. For the files, write `./{given}`"
+        )));
+    }
+    Ok(NewBlueprint::Stored(given))
 }
 
 fn node_and_address(text: &str) -> Result<(String, String), String> {

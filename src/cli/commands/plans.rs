@@ -90,7 +90,8 @@ impl Command {
 
 impl Decide {
     fn run(self, manager: &Manager, verdict: PlanVerdict, output: &Output) -> Result<()> {
-        let (id, plan) = (&self.plan_id, manager.plans().decide(&self.plan_id, verdict, self.comment)?);
+        let plan = manager.plans().decide(&self.plan_id, verdict, self.comment)?;
+        let id = &plan.id;
         let sentence = match verdict {
             PlanVerdict::Approve => format!("Approved plan {id}. To apply it: kedge plans apply {id}"),
             PlanVerdict::Reject => format!("Rejected plan {id}."),

@@ -1,6 +1,7 @@
 //! Holds each operation to the plan that is being applied, so that nothing is destroyed which that did not show.
 //!
-//! An operation gets either its saved engine plan to apply, or what was shown of it to judge a new one by.
+//! An operation gets either its saved engine plan to apply, or what was shown of it to judge a new one by. It
+//! gets both if its plan rests on values that other nodes have yet to pass on.
 
 use std::collections::HashMap;
 
@@ -51,7 +52,11 @@ impl Plans<'_> {
                 options.is_cleared = preview.outcome != PlanOutcome::Deferred;
             }
             if is_resumed || preview.documents.is_none() {
-                options.shown = Some(ShownActions::of(self.diff_of(preview)?, options.is_cleared));
+                let is_all = options.is_cleared || (needs_approval && preview.speculative.is_some());
+                options.shown = Some(ShownActions::of(self.diff_of(preview)?, is_all));
+            }
+            if options.is_cleared && preview.rests_on_others {
+                options.fallback = Some(ShownActions::of(self.diff_of(preview)?, needs_approval));
             }
         }
         Ok(())

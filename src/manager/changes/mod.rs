@@ -13,6 +13,7 @@ mod merge;
 mod plans;
 mod position;
 mod preview;
+mod promotion;
 mod renames;
 mod revisions;
 mod scaling;

@@ -13,7 +13,9 @@ use crate::model::{
     from_deep_json, listing,
 };
 use crate::plugin;
-use crate::store::{Decision, Execution, PlanStatus, PlannedNode, StoredDeployment, StoredPlan, Window};
+use crate::store::{
+    Decision, Execution, Identified, PlanStatus, PlannedNode, StoredDeployment, StoredPlan, Window,
+};
 use crate::text::plan::{View, view};
 
 /// This is a user's answer to a plan that waits for a decision.
@@ -72,22 +74,18 @@ impl Plans<'_> {
         self.as_it_stands(self.stored_plan(id)?)
     }
 
-    /// The resources and outputs that change.
-    pub fn diff(&self, node: &PlannedNode) -> Result<Vec<ResourceDiff>> {
-        let diffs: Vec<_> = node.previews().map(|preview| self.diff_of(preview)).collect::<Result<_>>()?;
-        let mut diffs: Vec<ResourceDiff> = diffs.into_iter().flatten().collect();
+    /// The resources and outputs that an operation changes.
+    pub(super) fn diff_of(&self, preview: &Preview) -> Result<Vec<ResourceDiff>> {
+        let mut diffs: Vec<ResourceDiff> =
+            preview.diff().map_or(Ok(Vec::new()), |blob| self.document(blob))?;
         // Each side is a part of the state, or what the source makes of it.
         diffs.iter_mut().flat_map(|diff| &mut diff.attributes).for_each(|attribute| attribute.restrict());
         Ok(diffs)
     }
 
-    pub(super) fn diff_of(&self, preview: &Preview) -> Result<Vec<ResourceDiff>> {
-        preview.documents.as_ref().map_or(Ok(Vec::new()), |documents| self.document(&documents.diff))
-    }
-
     /// The plan as it is shown to people. With `only`, it has the diff of that node alone.
     pub fn view(&self, plan: &StoredPlan, only: Option<&PlannedNode>, reveal: Reveal) -> Result<View> {
-        view(plan, only, reveal, |node| self.diff(node))
+        view(plan, only, reveal, |preview| self.diff_of(preview))
     }
 
     /// `name` is a node, or one of its instances.
@@ -124,6 +122,7 @@ impl Plans<'_> {
     pub fn decide(&self, id: &str, verdict: PlanVerdict, comment: Option<String>) -> Result<StoredPlan> {
         let (plan, decision) =
             (self.stored_plan(id)?, Decision { by: self.user.clone(), at: Timestamp::now(), comment });
+        let id = &plan.id;
         check_is_open(&plan)?;
         if verdict == PlanVerdict::Approve {
             self.check_is_current(
@@ -154,7 +153,8 @@ impl Plans<'_> {
     }
 
     pub fn start_apply(&self, id: &str, start: &Start) -> Result<Started> {
-        let stored = self.deployments().get(&self.stored_plan(id)?.deployment_id)?;
+        let StoredPlan { id, deployment_id, .. } = &self.stored_plan(id)?;
+        let stored = self.deployments().get(deployment_id)?;
         let (lock, current) = self.executions().take(&stored, start)?;
         let plan = self.stored_plan(id)?;
         check_is_open(&plan)?;
@@ -221,8 +221,9 @@ impl Plans<'_> {
         self.store.amend_plan(id, end).map(drop)
     }
 
+    /// `id` may be only the start of one.
     fn stored_plan(&self, id: &str) -> Result<StoredPlan> {
-        self.store.saved_plan(id)?.ok_or_else(|| {
+        self.store.saved_plan(&self.store.whole_id(Identified::Plan, id)?)?.ok_or_else(|| {
             Error::new(format!("there is no plan `{id}`"))
                 .kind(ErrorKind::NotFound)
                 .help("see `kedge plans list`")

@@ -63,6 +63,7 @@ impl Runner<'_> {
                 .iter()
                 .flat_map(|merged| &merged.notes)
                 .chain(&prepared.graph.notes)
+                .chain(&spec.notes)
                 .cloned()
                 .chain(spec.force.then(|| forced.to_owned()))
                 .collect(),

@@ -12,8 +12,9 @@ use crate::model::{Difference, Map, Secrets, Value, exact_differences};
 use crate::store::{ChangedSetting, PlannedNode, SettingKind};
 
 /// The settings that stop a run, or that decide what a plan or a check looks at and what it hides.
-const GUARDS: [&str; 17] = [
+const GUARDS: [&str; 18] = [
     "protect",
+    "plan_separately",
     "ignore_drift",
     "targets",
     "skip_refresh",

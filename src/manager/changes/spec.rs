@@ -38,6 +38,9 @@ pub struct ChangeSpec {
     /// Whether the deployment is deleted once it has succeeded, as by `kedge uninstall`.
     #[serde(default)]
     pub deletes_deployment: bool,
+    /// These go into its plan.
+    #[serde(default)]
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,6 +86,7 @@ impl ChangeSpec {
             name: None,
             undo: None,
             deletes_deployment: false,
+            notes: Vec::new(),
         }
     }
 

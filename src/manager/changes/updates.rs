@@ -6,7 +6,7 @@ use super::definition::{Definition, Member};
 use super::links;
 use super::spec::Work;
 use crate::blueprint::{Blueprint, Node};
-use crate::executor::{Deployment, WORKER_TAG};
+use crate::executor::{Deployment, PLAN_SEPARATELY, WORKER_TAG};
 use crate::manager::arguments::{self, Arguments, Given};
 use crate::manager::blueprints::{Checked, id_is_taken};
 use crate::manager::deployments::create::instantiate;
@@ -109,7 +109,7 @@ impl Changes<'_> {
         self.executions().start_change(current, spec, true, start, lock)
     }
 
-    fn update_work(
+    pub(super) fn update_work(
         &self,
         current: &Deployment,
         request: &UpdateRequest,
@@ -209,9 +209,13 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
     // A deployment that is not installed only gets the new definition.
     let is_installed = current.instances.iter().any(|instance| instance.state.is_live());
     let as_json = |node: &Node| {
-        // Where a node's operations run is no part of what they make.
-        let properties: Map =
-            node.properties.clone().into_iter().filter(|(name, _)| name.text != WORKER_TAG).collect();
+        // Where a node's operations run, and when they are planned, is no part of what they make.
+        let properties: Map = node
+            .properties
+            .clone()
+            .into_iter()
+            .filter(|(name, _)| ![WORKER_TAG, PLAN_SEPARATELY].contains(&name.text.as_str()))
+            .collect();
         crate::model::without_marks(serde_json::json!([node.type_hierarchy, properties, node.operations]))
     };
     let is_changed =

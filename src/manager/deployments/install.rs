@@ -102,6 +102,18 @@ impl Deployments<'_> {
             .iter()
             .all(|instance| instance.state == InstanceState::Uninitialized && instance.resources == 0);
         let latest = self.store.latest_execution(deployment.key)?.map(|execution| execution.status);
-        Ok(untouched && matches!(latest, Some(ExecutionStatus::Failed | ExecutionStatus::Cancelled)))
+        let has_failed = matches!(latest, Some(ExecutionStatus::Failed | ExecutionStatus::Cancelled));
+        Ok(untouched && (has_failed || self.is_only_previewed(deployment)?))
+    }
+
+    /// Whether `apply --preview` has made it, and nothing has been done with it since that a new one would lose.
+    pub fn is_only_previewed(&self, deployment: &StoredDeployment) -> Result<bool> {
+        let (details, executions) = (&deployment.details, self.store.executions(Some(deployment.key))?);
+        let has_only_planned =
+            executions.iter().all(|own| own.is_system && own.is_check && !own.status.is_active());
+        Ok(details.folder.is_some()
+            && !details.require_approval
+            && !executions.is_empty()
+            && has_only_planned)
     }
 }

@@ -185,11 +185,14 @@ impl Marking<'_> {
         }
         let previews =
             details.nodes.iter_mut().flat_map(|node| &mut node.tasks).flat_map(|task| &mut task.preview);
-        for documents in previews.flat_map(|preview| &mut preview.documents) {
-            self.rewrite_blob(&mut documents.json, |plan: &mut Value| {
-                plan.children_mut().for_each(|part| self.secrets.mark(part));
-            });
-            self.rewrite_blob(&mut documents.diff, |diffs: &mut Vec<ResourceDiff>| {
+        for preview in previews {
+            if let Some(documents) = &mut preview.documents {
+                self.rewrite_blob(&mut documents.json, |plan: &mut Value| {
+                    plan.children_mut().for_each(|part| self.secrets.mark(part));
+                });
+            }
+            let Some(diff) = preview.diff_mut() else { continue };
+            self.rewrite_blob(diff, |diffs: &mut Vec<ResourceDiff>| {
                 for diff in diffs {
                     self.redact(std::iter::once(&mut diff.address).chain(&mut diff.from));
                     let sides = diff.attributes.iter_mut().flat_map(|own| [&mut own.before, &mut own.after]);

@@ -10,12 +10,13 @@ pub(super) mod starting;
 use super::Executions;
 use crate::executor::Stop;
 use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Result};
-use crate::store::{Execution, ExecutionFilter, Page, StoredDeployment, Window};
+use crate::store::{Execution, ExecutionFilter, Identified, Page, StoredDeployment, Window};
 
 impl Executions<'_> {
     /// Asks the execution's own process to stop it. If that is gone and an engine is not, stops the engine.
     pub fn cancel(&self, id: &str, in_a_hurry: bool) -> Result<Execution> {
         let execution = self.get(id)?;
+        let id = execution.id.as_str();
         let status = if in_a_hurry { ExecutionStatus::KillCancelling } else { ExecutionStatus::Cancelling };
         let (deployment_id, how) = (&execution.deployment_id, if in_a_hurry { ", killed" } else { "" });
         let subject = format!("{deployment_id}/{id} ({}{how})", execution.workflow_id);
@@ -75,8 +76,9 @@ impl Executions<'_> {
         self.store.count_executions()
     }
 
+    /// `id` may be only the start of one.
     pub fn get(&self, id: &str) -> Result<Execution> {
-        self.store.execution(id)?.ok_or_else(|| {
+        self.store.execution(&self.store.whole_id(Identified::Execution, id)?)?.ok_or_else(|| {
             Error::new(format!("there is no execution `{id}`"))
                 .kind(ErrorKind::NotFound)
                 .help("see `kedge executions list`")

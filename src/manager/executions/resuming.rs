@@ -25,7 +25,8 @@ enum Remainder {
 impl Executions<'_> {
     /// Goes on with a failed or cancelled execution, under its own id.
     pub fn resume(&self, id: &str, how: &Start) -> Result<Started> {
-        let stored = self.deployment_of(&self.get(id)?)?;
+        let found = self.get(id)?;
+        let (id, stored) = (found.id.as_str(), self.deployment_of(&found)?);
         let lock = self.locks().lock_to_take_over(&stored, Some(id))?;
         let execution = self.get(id)?;
         let remainder = self.remainder(&execution)??;

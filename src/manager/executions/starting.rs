@@ -197,16 +197,13 @@ impl Executions<'_> {
             .graph
             .notes
             .extend(self.changes().note_on_unfinished(prepared.deployment.stored.key, &spec)?);
-        let execution = self.new_execution(
-            &prepared.deployment.stored,
-            if only_previews { "plan" } else { spec.workflow_id() },
-        );
-        Ok(Started {
-            execution: Execution { is_system: only_previews, is_check: only_previews, ..execution },
+        let started = Started {
+            execution: self.new_execution(&prepared.deployment.stored, spec.workflow_id()),
             change: Change { spec, prepared, plan: None, rolls_back: start.rollback_on_failure },
-            run_kind: if only_previews { RunKind::Preview } else { RunKind::Change },
+            run_kind: RunKind::Change,
             _lock: lock,
-        })
+        };
+        Ok(if only_previews { started.only_previewing() } else { started })
     }
 
     pub(in crate::manager) fn new_execution(

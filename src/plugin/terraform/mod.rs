@@ -29,10 +29,13 @@ pub use module::{
     Amended, Kept, amended, fingerprints_of, has_configuration, has_other_values, is_configuration, kept_of,
     refuse_protected,
 };
-pub use module::{Overlap, StateLocation, UnloggedHistory};
+pub use module::{Overlap, Promotion, StateLocation, UnloggedHistory, promotion_of};
 pub use module::{holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use module::{sensitive_attributes_of, sensitive_variables_of};
-pub use node::{engine_node, local_source, secrets_written, time_limit, types_to_scaffold};
+pub use node::{
+    engine_node, is_made_by_an_apply, local_source, secrets_written, time_limit, types_to_scaffold,
+    written_variables,
+};
 pub use null_reads::check_null_read;
 pub use run::SharedInits;
 pub use state::{objection_to_state, objects_in, resources_in};

@@ -2,8 +2,8 @@
 
 use super::module::{output_secrets, timeout};
 use super::{ENGINE_TYPE, MODULE_TYPE};
-use crate::blueprint::Node;
-use crate::model::Map;
+use crate::blueprint::{Call, Node};
+use crate::model::{Map, Value};
 use crate::plugin::fields::Fields;
 use crate::source::is_relative_path;
 
@@ -41,4 +41,31 @@ pub fn secrets_written(node: &Node) -> Vec<String> {
 /// A Module's `timeout`.
 pub fn time_limit(properties: &Map) -> Option<f64> {
     timeout(&Fields::of(properties).section("resource_config").ok()?).ok()?
+}
+
+/// Whether a Module's runtime property of this name stays as it is, unless an apply changes something.
+pub fn is_made_by_an_apply(name: &str) -> bool {
+    ["outputs", "resources", "state"].contains(&name)
+}
+
+/// Returns a Module's settings as they are written, each with the variable that it is for. Any other setting comes
+/// with its path, and a function that gives all variables with None.
+pub fn written_variables(node: &Node) -> Vec<(Option<String>, &Value)> {
+    fn entries(value: &Value) -> Option<&Map> {
+        value.as_map().filter(|_| Call::of(value).is_none())
+    }
+    let Some(config) = node.properties.get("resource_config") else { return Vec::new() };
+    let Some(settings) = entries(config) else { return vec![(None, config)] };
+    let mut all = Vec::new();
+    for (name, setting) in settings.iter() {
+        match (name.text.as_str(), entries(setting)) {
+            ("variables", None) => all.push((None, setting)),
+            ("variables" | "environment_variables", Some(each)) => all.extend(
+                each.iter()
+                    .map(|(name, value)| (Some(name.text.trim_start_matches("TF_VAR_").to_owned()), value)),
+            ),
+            (name, _) => all.push((Some(format!("resource_config.{name}")), setting)),
+        }
+    }
+    all
 }

@@ -14,6 +14,7 @@ use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
 use crate::server::route::Route;
+use crate::text::plan::Diff;
 use crate::text::read_pair;
 
 pub fn routes() -> Vec<Route> {
@@ -81,7 +82,10 @@ fn addresses(key: &str, written: &[String]) -> Answer<Vec<(String, String)>> {
 
 fn diff(call: &Call) -> Answer<List<PlanDiff>> {
     let view = call.manager.plans().view(&stored(call)?, None, call.reveal()?)?;
-    listing::rows(call, view.diffs.into_iter().map(|(name, lines)| PlanDiff { name, lines }))
+    listing::rows(
+        call,
+        view.diffs.into_iter().map(|Diff { name, is_preview, lines }| PlanDiff { name, is_preview, lines }),
+    )
 }
 
 fn of_engine(call: &Call) -> Answer {

@@ -54,6 +54,9 @@ impl Location {
         let mut location = Self::parse(&spec.location)?;
         location.login = Login::merged(spec, location.login, &location.address)?;
         location.reference = merged_reference(spec, location.reference)?;
+        if let Some(commit) = &spec.commit {
+            (location.reference, location.depth) = (Some(commit.clone()), None);
+        }
         location.known_hosts = KnownHosts::parse(spec.known_hosts.as_deref().unwrap_or_default())?;
         if !location.is_git && !location.known_hosts.is_empty() {
             return Err(Error::new("`known_hosts` applies only to a git repository").help("remove it"));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{chain, cloud, file, id, last_plan, summary, write};
+use super::{cloud, file, id, last_plan, staged_chain, summary, write};
 use crate::support::{Ran, Shell};
 
 on_both_engines!(deferred_nodes_need_an_approval_of_their_own);
@@ -13,7 +13,7 @@ fn approve_and_apply(shell: &Shell) -> Ran {
 }
 
 fn deferred_nodes_need_an_approval_of_their_own(shell: Shell) {
-    write(&shell, &chain());
+    write(&shell, &staged_chain());
     shell.run("kedge install app --require-approval").exits(3).says("kedge plans approve");
     assert_eq!(
         (cloud(&shell), shell.last_execution()["status"].take()),
@@ -46,8 +46,7 @@ fn deferred_nodes_need_an_approval_of_their_own(shell: Shell) {
     assert_eq!(shell.json("kedge deployments revisions app").as_array().unwrap().len(), 2);
 
     shell.run("kedge deployments update app -r a").exits(3);
-    approve_and_apply(&shell).exits(3);
-    assert_eq!(cloud(&shell), "b=two c=plain");
+    assert_eq!(summary(&last_plan(&shell))[0], "a deferred 0 0 1 preview 1 0 0");
     approve_and_apply(&shell).exits(0);
     assert_eq!(cloud(&shell), "a=two b=two c=plain");
 }

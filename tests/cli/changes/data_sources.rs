@@ -41,7 +41,10 @@ fn a_reader_of_a_remote_state_is_planned_again_at_its_turn(shell: Shell) {
     write(&shell, &server);
     shell.ok("kedge install app");
     let plan = shell.json("kedge plan app -i text=two");
-    assert_eq!(summary(&plan), ["a changes 0 0 0", "between no_changes 0 0 0", "b deferred 0 0 0"]);
+    assert_eq!(
+        summary(&plan),
+        ["a changes 0 0 0", "between no_changes 0 0 0", "b deferred 0 0 0 incomplete 0 0 0"]
+    );
     assert_eq!(
         plan["nodes"][2]["reason"],
         "it has data sources, and depends on `a`, which has planned changes"
@@ -97,7 +100,7 @@ fn a_reader_follows_a_script_also_when_a_failure_comes_between() {
     shell.blueprint(&(writer + &module("b", "source: {location: b}") + &depends_on("writer") + INPUTS));
     shell.ok("kedge install app");
     let plan = shell.json("kedge deployments update app -i text=two --preview --skip-drift-check");
-    assert_eq!(summary(&plan), ["writer changes 0 0 0", "b deferred 0 0 0"]);
+    assert_eq!(summary(&plan), ["writer changes 0 0 0", "b deferred 0 0 0 incomplete 0 0 0"]);
 
     shell.fails(&format!("touch broken && kedge plans apply {}", id(&plan)));
     shell.ok("rm broken && kedge deployments update app -i note=unrelated --skip-drift-check");

@@ -21,10 +21,9 @@ fn an_install_an_update_and_a_destroy_are_planned_and_applied_with_real_values(s
     let plan = shell.json("kedge plan app");
     assert_eq!(
         summary(&plan),
-        ["engine changes 0 0 0", "a changes 1 0 0", "b deferred 0 0 0", "c changes 1 0 0"]
+        ["engine changes 0 0 0", "a changes 1 0 0", "b changes 1 0 0", "c changes 1 0 0"]
     );
     assert_eq!(plan["nodes"][0]["operations"], json!(["cloudify.interfaces.lifecycle.create"]));
-    assert_eq!(plan["nodes"][2]["reason"], "it reads from `a`, which is not installed");
     assert_eq!((cloud(&shell), shell.json("kedge state list -d app -n a")), (String::new(), json!([])));
     assert_eq!((&shell.instance("a")["state"], shell.properties("a")), (&json!("uninitialized"), json!({})));
     shell.ok(&format!("kedge plans apply {}", id(&plan)));
@@ -37,13 +36,12 @@ fn an_install_an_update_and_a_destroy_are_planned_and_applied_with_real_values(s
         .exits(2)
         .says("! local_file.conf (replace)")
         .says(r#"content: "one" -> "two" (forces replacement)"#)
-        .says("it reads from `a`, which has planned changes");
+        .says("because the output `content` of `a` changes");
     let plan = last_plan(&shell);
-    assert_eq!(summary(&plan), ["a changes 1 0 1", "b deferred 0 0 0", "c no_changes 0 0 0"]);
+    assert_eq!(summary(&plan), ["a changes 1 0 1", "b changes 1 0 1", "c no_changes 0 0 0"]);
     assert_eq!(shell.json("kedge deployments inputs app")["text"], "one");
     shell.engine_calls();
-    shell.run(&format!("kedge plans apply {}", id(&plan))).exits(3);
-    shell.ok(&format!("kedge plans apply {}", id(&last_plan(&shell))));
+    shell.ok(&format!("kedge plans apply {}", id(&plan)));
     assert_eq!((cloud(&shell).as_str(), applies(&shell)), ("a=two b=two c=plain", 2));
     assert_eq!(
         [&shell.json("kedge deployments inputs app")["text"], &last_plan(&shell)["status"]],
@@ -158,7 +156,7 @@ fn terraform_plan_fills_its_properties_and_blocks_no_reload(shell: Shell) {
 }
 
 #[test]
-fn a_node_is_deferred_for_a_secret_or_a_data_source_that_another_has_yet_to_make() {
+fn a_secret_is_foreseen_and_a_data_source_defers_its_node_behind_the_one_that_makes_them() {
     let shell = Shell::new();
     shell.write("app/looks/main.tf", "data \"local_file\" \"a\" { filename = \"@ROOT@/cloud/a\" }");
     let nodes = [
@@ -173,9 +171,14 @@ fn a_node_is_deferred_for_a_secret_or_a_data_source_that_another_has_yet_to_make
     let plan = shell.json("kedge plan app");
     assert_eq!(
         summary(&plan)[1..],
-        ["a changes 1 0 0", "b deferred 0 0 0", "looks deferred 0 0 0", "after changes 1 0 0"]
+        [
+            "a changes 1 0 0",
+            "b changes 1 0 0",
+            "looks deferred 0 0 0 incomplete 0 0 0",
+            "after changes 1 0 0"
+        ]
     );
-    shell.fails(&format!("kedge plans show {} -n b --json", id(&plan))).says("it is deferred");
+    shell.fails(&format!("kedge plans show {} -n looks --json", id(&plan))).says("it is deferred");
     shell.ok(&format!("kedge plans apply {}", id(&plan)));
     assert_eq!(cloud(&shell), "a=made after=fixed b=made");
 }

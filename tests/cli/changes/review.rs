@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{chain, id, last_plan, write};
+use super::{id, last_plan, staged_chain, write};
 use crate::console::Visitor;
 use crate::support::Shell;
 use crate::support::api::Api;
@@ -63,7 +63,7 @@ fn a_plan_names_every_changed_setting_with_guards_first_and_keeps_every_approval
 #[test]
 fn a_rejected_follow_up_is_the_reason_for_attention_and_a_rejected_plan_is_none() {
     let shell = Shell::new();
-    write(&shell, &chain());
+    write(&shell, &staged_chain());
     shell.run("kedge install app --require-approval").exits(3);
     let decide = |line: &str| shell.run(&line.replace("ID", id(&last_plan(&shell))));
     let apply = "kedge plans approve ID && kedge plans apply ID";

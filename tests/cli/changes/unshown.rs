@@ -46,7 +46,7 @@ fn a_deferred_node_may_add_but_stops_for_a_follow_up_before_it_destroys(shell: S
     assert!(shell.properties("b")["outputs"]["nothing"].is_object());
 
     let plan = shell.json("kedge plan app -i n=1");
-    assert_eq!(summary(&plan), ["a changes 0 1 2", "b deferred 0 0 0"]);
+    assert_eq!(summary(&plan), ["a changes 0 1 2", "b deferred 0 0 0 incomplete 0 1 0"]);
     shell
         .run(&format!("kedge plans apply {} --rollback-on-failure", id(&plan)))
         .exits(3)

@@ -27,7 +27,7 @@ fn an_update_applies_what_changes_and_what_follows_from_it(shell: Shell) {
     shell.engine_calls();
     shell
         .ok("kedge deployments update app -i text=two --preview")
-        .says("1 to add, 0 to change, 1 to destroy, and 1 deferred");
+        .says("2 to add, 0 to change, 2 to destroy.");
     assert_eq!((cloud(&shell).as_str(), applies(&shell)), ("a=one b=one c=plain", 0));
     shell.ok("kedge deployments update app -i text=two");
     assert_eq!((cloud(&shell).as_str(), applies(&shell)), ("a=two b=two c=plain", 2));

@@ -66,8 +66,6 @@ pub fn a_deployment_moves_over_and_nothing_is_made_again(page: &Page) {
     page.next("kedge node-instances set-state").with("prefix_k3x9a1", &prefix).run();
     page.run("kedge state push");
     page.run("kedge state push");
-    page.run("kedge plan").says("0 to add, 0 to change, 0 to destroy, and 1 deferred");
-    page.run("kedge executions start install");
     page.run("kedge plan").says("0 to add, 0 to change, 0 to destroy.");
     page.run("kedge executions start install");
     assert_eq!(shell.instance("web")["state"], "started");

@@ -5,6 +5,7 @@
 mod aws_access;
 mod aws_drift;
 mod aws_example;
+mod aws_previews;
 mod checks;
 mod console;
 #[cfg(target_os = "linux")]

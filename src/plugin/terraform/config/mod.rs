@@ -5,8 +5,10 @@ mod literal;
 mod native;
 mod needs;
 mod reads;
+mod references;
 mod sensitive;
 mod tfvars;
+mod unknowns;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -21,6 +23,8 @@ use crate::source::Fetched;
 pub use native::parse;
 pub use needs::provider_needs;
 pub use reads::{has_computed_backend, has_data_sources};
+pub use references::References;
+pub use unknowns::make_unknown;
 
 /// Terraform's ending, and the one that OpenTofu reads in its place.
 const ENDINGS: [(&str, &str); 2] = [(".tf", ".tofu"), (".tf.json", ".tofu.json")];

@@ -49,6 +49,10 @@ pub fn parse(text: &str) -> Option<hcl_edit::structure::Body> {
     (depth(text) <= DEEPEST).then(|| hcl_edit::parser::parse_body(text).ok())?
 }
 
+pub fn parse_template(text: &str) -> Option<hcl_edit::template::Template> {
+    (depth(text) <= DEEPEST).then(|| hcl_edit::parser::parse_template(text).ok())?
+}
+
 pub fn value(text: &str) -> Option<Value> {
     let text = Some(text.trim()).filter(|text| depth(text) <= DEEPEST)?;
     literal::of_hcl(&hcl_edit::parser::parse_expr(text).ok()?, text)

@@ -12,7 +12,22 @@ use crate::model::{Context, Result, decode_text};
 use crate::plugin::terraform::engine::Flavor;
 
 /// Where `init` lists every module that is called, however deep, and also those in the source's own folders.
-const INSTALLED_MODULES: &str = ".terraform/modules/modules.json";
+pub(super) const INSTALLED_MODULES: &str = ".terraform/modules/modules.json";
+/// These data sources only compute a value or describe the account, so no other Module can change what they read.
+const SELF_CONTAINED_DATA: [&str; 12] = [
+    "aws_arn",
+    "aws_availability_zones",
+    "aws_caller_identity",
+    "aws_default_tags",
+    "aws_iam_policy_document",
+    "aws_partition",
+    "aws_region",
+    "aws_service_principal",
+    "azurerm_client_config",
+    "cloudinit_config",
+    "google_client_config",
+    "template_file",
+];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -40,9 +55,15 @@ pub fn has_data_sources(module: &Path, flavor: Flavor) -> Result<bool> {
         Err(error) if error.kind() == NotFound => Vec::new(),
         list => serde_json::from_slice::<Installed>(&list.context(cannot)?).context(cannot)?.modules,
     };
+    let looks_out = |kind: &str| !SELF_CONTAINED_DATA.contains(&kind);
     let declares_one = |file: &File| match file {
-        File::Native(body) => body.get_blocks("data").next().is_some(),
-        File::Json(json) => each(json).any(|top| top.get("data").is_some()),
+        File::Native(body) => {
+            body.get_blocks("data").flat_map(|data| data.labels.first()).any(|kind| looks_out(kind))
+        }
+        File::Json(json) => {
+            let kinds = each(json).flat_map(|top| each(&top["data"])).filter_map(Json::as_object);
+            kinds.flatten().any(|(kind, _)| looks_out(kind))
+        }
         File::Text(text) => text.lines().any(|line| {
             let mut words = line.split_whitespace();
             words.next() == Some("data") && words.next().is_some_and(|label| label != "=")
@@ -70,9 +91,9 @@ pub fn has_computed_backend(module: &Path, flavor: Flavor) -> Result<bool> {
     }))
 }
 
-/// Parses the files in `folder` that this engine reads.
-pub(super) fn files(folder: &Path, flavor: Flavor) -> Result<Vec<File>> {
-    let (cannot, mut files) = (|| "cannot read the module", Vec::new());
+/// Returns the names of the files in `folder` that this engine reads.
+pub(super) fn file_names(folder: &Path, flavor: Flavor) -> Result<Vec<String>> {
+    let (cannot, mut names) = (|| "cannot read the module", Vec::new());
     for entry in fs::read_dir(folder).context(cannot)? {
         let path = entry.context(cannot)?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -81,18 +102,23 @@ pub(super) fn files(folder: &Path, flavor: Flavor) -> Result<Vec<File>> {
             (Some(_), _) => true,
             (None, _) => flavor == Flavor::OpenTofu && name.ends_with(of_tofu),
         });
-        if !is_read || name.starts_with('.') || !path.is_file() {
-            continue;
-        }
-        let content = fs::read(&path).context(|| format!("cannot read `{name}`"))?;
+        names.extend((is_read && !name.starts_with('.') && path.is_file()).then(|| name.into_owned()));
+    }
+    Ok(names)
+}
+
+/// Parses the files in `folder` that this engine reads.
+pub(super) fn files(folder: &Path, flavor: Flavor) -> Result<Vec<File>> {
+    let parse = |name: String| {
+        let content = fs::read(folder.join(&name)).context(|| format!("cannot read `{name}`"))?;
         let text = &*decode_text(&content).lossy;
         let parsed = match name.ends_with(".json") {
             true => serde_json::from_str(text).ok().map(File::Json),
             false => super::parse(text).map(File::Native),
         };
-        files.push(parsed.unwrap_or_else(|| File::Text(text.to_owned())));
-    }
-    Ok(files)
+        Ok(parsed.unwrap_or_else(|| File::Text(text.to_owned())))
+    };
+    file_names(folder, flavor)?.into_iter().map(parse).collect()
 }
 
 /// In the JSON syntax, a level may be one object or a list of them.
@@ -127,6 +153,7 @@ mod tests {
             (&[("main.tofu", DATA)], [false, true]),
             (&[("main.tf", DATA), ("main.tofu", "")], [true, false]),
             (&[("examples/main.tf", DATA)], [false, false]),
+            (&[("main.tf", "data \"aws_region\" \"b\" {}")], [false, false]),
             (&[("main.tf", "# data \"a\" \"b\" {}\nresource \"a\" \"b\" {\n data = 1\n}")], [false, false]),
         ] {
             assert_eq!(ask(has_data_sources, files), expected, "{files:?}");

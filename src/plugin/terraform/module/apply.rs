@@ -2,7 +2,7 @@
 
 use super::desired::{ModuleSettings, Source};
 use super::origin::Origin;
-use super::preview::{NewPlan, Planner};
+use super::planner::{NewPlan, Planner};
 use super::record::{Applied, Attempt};
 use super::saved::check_values;
 use super::session::RunMode;
@@ -15,11 +15,13 @@ impl Module<'_> {
     /// Fetches the source ahead of time, so that a bad one stops a workflow before it changes anything.
     /// So does a plan that is out of date, and a protected resource wherever that can be told yet.
     pub fn prepare_apply(&mut self) -> Result<()> {
-        let (ModuleSettings { reload, origin, values, is_known }, saved) =
+        let (ModuleSettings { reload, origin, values, is_known, .. }, saved) =
             (self.read_settings()?, self.saved()?);
         let engine = self.record.engine.clone();
         let has_new_engine = self.follow_engine()?;
-        saved.plan.iter().try_for_each(|plan| check_values(&plan.values, &values))?;
+        // What other nodes have yet to pass on is checked at the Module's turn.
+        let plan = saved.plan.as_ref().filter(|_| self.request.options.fallback.is_none());
+        plan.iter().try_for_each(|plan| check_values(&plan.values, &values))?;
         self.verify(&saved)?;
         if reload.destroy_previous {
             self.check_may_destroy_all()?;
@@ -130,7 +132,12 @@ impl Module<'_> {
             outputs: None,
         };
         let reversal = self.reversal()?;
-        if let Some(plan) = self.saved()?.plan {
+        let (mut saved, fallback) = (self.saved()?, &self.request.options.fallback);
+        if fallback.is_some() && !saved.has_come_true(&origin, &values) {
+            self.host.log(Level::Info, "Planning again, since a value is not the one that the plan expected");
+            saved.dependencies = saved.plan.take().map(|plan| plan.written);
+        }
+        if let Some(plan) = saved.plan {
             check_values(&plan.values, &values)?;
             attempt.outputs = Some(plan.outputs.clone());
             if plan.outline.is_some() || self.plans_again() {
@@ -148,11 +155,13 @@ impl Module<'_> {
             return self.take_as_applied(Applied::begun(&plan.snapshot, &values, &attempt), attempt);
         }
 
-        let source = self.source(origin)?;
+        let mut source = self.source(origin)?;
+        source.dependencies =
+            saved.dependencies.filter(|own| own.is_of(&source.snapshot)).or(source.dependencies);
         if reversal.is_none() && self.is_untouched(&source, &values, has_new_engine)? {
             return self.take_as_applied(Applied::begun(&source.snapshot, &values, &attempt), attempt);
         }
-        if self.request.options.is_cleared {
+        if self.request.options.is_cleared && fallback.is_none() {
             return Err(Error::new("it has changed since it was planned").help("make a new plan"));
         }
         if reload.destroy_previous {
@@ -160,7 +169,8 @@ impl Module<'_> {
         }
         (attempt.location, attempt.origin) =
             (Source::location_of(&source.origin), Some(source.origin.clone()));
-        let planner = self.planner_with_checks(&values)?;
+        let mut planner = self.planner_with_checks(&values)?;
+        planner.limit = fallback.clone().or(planner.limit);
         let run_spec = source.run_spec(&values, RunMode::Apply(Box::new(attempt)));
         self.carry_out(run_spec, planner, reversal).map_err(|error| match reload.destroy_previous {
             true => error.help("the previous resources have been destroyed: correct this and reload"),

@@ -2,7 +2,7 @@
 
 use super::desired::ModuleSettings;
 use super::origin::Origin;
-use super::preview::Planner;
+use super::planner::Planner;
 use super::session::RunMode;
 use super::{Module, Values};
 use crate::model::{Result, Secrets};

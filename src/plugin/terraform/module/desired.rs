@@ -4,9 +4,11 @@ use super::Module;
 use super::origin::Origin;
 use super::overrides::Reload;
 use super::record::Staged;
+use super::saved::Saved;
 use super::session::{RestoredFiles, RunMode, RunSpec};
 use super::settings::Values;
 use super::snapshot::Snapshot;
+use super::speculative::Unknowns;
 use crate::model::{Error, ErrorKind, Level, Result, Value, When, without_password};
 use crate::plugin::fields::{Fields, as_text};
 use crate::plugin::terraform::engine::EngineSpec;
@@ -19,6 +21,8 @@ pub struct ModuleSettings {
     pub origin: Option<Origin>,
     pub values: Values,
     pub is_known: bool,
+    /// None if more than variables is unknown, so that not even a speculative plan can be made.
+    pub unknowns: Option<Unknowns>,
 }
 
 pub struct Source {
@@ -26,7 +30,7 @@ pub struct Source {
     pub snapshot: Snapshot,
     pub was_fetched: bool,
     /// The lock file and child modules to use, in place of fetching those again.
-    dependencies: Option<WrittenFiles>,
+    pub dependencies: Option<WrittenFiles>,
 }
 
 impl Source {
@@ -36,6 +40,12 @@ impl Source {
             .as_ref()
             .map_or(RestoredFiles::WithoutChildModules, RestoredFiles::WithDependenciesOf);
         RunSpec { snapshot: &self.snapshot, values: values.clone(), files, mode }
+    }
+
+    /// Returns what a plan keeps of it.
+    pub fn saved(&self) -> Saved {
+        let fetched = self.was_fetched.then(|| (self.origin.clone(), self.snapshot.clone()));
+        Saved { fetched, origin: Some(self.origin.clone()), ..Saved::default() }
     }
 
     /// Returns the location without its password, so that it may be shown.
@@ -52,7 +62,8 @@ impl Module<'_> {
         let reload = Reload::read(self.request, &self.record.overrides, self.host)?;
         let overrides = reload.overrides.evaluated(self.host)?;
         self.conceal(&overrides.to_value());
-        let (origin, values) = (Origin::read(properties, &overrides)?, Values::read(properties, &overrides)?);
+        let (origin, mut values) =
+            (Origin::read(properties, &overrides)?, Values::read(properties, &overrides)?);
         self.conceal(&values.to_value());
         let origin = origin.filter(|_| reload.origin_is_known);
 
@@ -66,11 +77,12 @@ impl Module<'_> {
                 hidden.into_iter().for_each(|hidden| *hidden = Value::null());
             }
         }
-        let engine = self.request.peer_properties.clone().unwrap_or_default();
-        let is_known = [needed, overrides.to_value(), self.request.inputs.clone().into(), engine.into()]
-            .iter()
-            .all(Value::is_known);
-        Ok(ModuleSettings { reload, origin, values, is_known })
+        let engine = Value::from(self.request.peer_properties.clone().unwrap_or_default());
+        let inputs = Value::from(self.request.inputs.clone());
+        let is_known = [&needed, &overrides.to_value(), &inputs, &engine].into_iter().all(Value::is_known);
+        let settings = needed.get("resource_config").into_iter().chain([&inputs]);
+        let unknowns = Unknowns::take_from(&mut values, settings).filter(|_| engine.is_known());
+        Ok(ModuleSettings { reload, origin, values, is_known, unknowns })
     }
 
     /// Returns the engine that the engine node names, or None while that is unknown.
@@ -95,6 +107,9 @@ impl Module<'_> {
 
     /// An update keeps the stored source of a location that it does not change, and a rollback its revision's.
     pub(super) fn source(&mut self, origin: Origin) -> Result<Source> {
+        if let Some(promoted) = &self.request.options.promoted {
+            return self.promoted_source(origin, promoted);
+        }
         let keeps = self.request.options.when != When::Always;
         let upgrades = Fields::of(&self.request.properties).flag("provider_upgrade")?;
         let stored = |origin, snapshot: &Snapshot, dependencies: &Option<WrittenFiles>| Source {

@@ -1,7 +1,7 @@
 //! Destroys what a Module has made, with the source and values of its last apply.
 
 use super::Module;
-use super::preview::Planner;
+use super::planner::Planner;
 use super::session::{RunMode, not_retried};
 use crate::model::{Checkpoint, Error, Level, Result, counted};
 

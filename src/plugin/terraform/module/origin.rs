@@ -34,6 +34,9 @@ pub struct Origin {
     /// Only for a source in S3.
     #[serde(default)]
     aws: AwsLogin,
+    /// A promotion fetches this commit, whatever `source` names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
 }
 
 /// The node's settings that say who it is at AWS.
@@ -94,7 +97,11 @@ impl Origin {
         let files = NamedFiles::read(&config, &backend)?.to_fetch;
         let is_in_s3 = source.get("location").and_then(Value::as_str).is_some_and(source::is_in_s3);
         let aws = if is_in_s3 { AwsLogin::read(&config, overrides) } else { Some(AwsLogin::default()) };
-        Ok(aws.map(|aws| Self { source, source_path, files, aws }))
+        Ok(aws.map(|aws| Self { source, source_path, files, aws, commit: None }))
+    }
+
+    pub fn at_commit(&self, commit: &str) -> Self {
+        Self { commit: Some(commit.to_owned()), ..self.clone() }
     }
 
     pub fn missing() -> Error {
@@ -126,7 +133,11 @@ impl Origin {
     }
 
     pub fn spec(&self, request: &Request) -> Result<Spec> {
-        Ok(Spec { aws: self.aws.identity(request), ..spec_of(&Fields::of(&self.source))? })
+        Ok(Spec {
+            aws: self.aws.identity(request),
+            commit: self.commit.clone(),
+            ..spec_of(&Fields::of(&self.source))?
+        })
     }
 }
 
@@ -140,6 +151,7 @@ pub fn spec_of(source: &Fields) -> Result<Spec> {
         known_hosts: source.text("known_hosts")?,
         aws: Default::default(),
         reference: source.text("ref")?,
+        commit: None,
         sha256: source.text("sha256")?,
     })
 }

@@ -1,248 +1,17 @@
-//! Plans an apply, a destroy or a repair, and changes nothing.
-
-use std::collections::HashSet;
+//! Plans an apply or a destroy, and changes nothing.
 
 use super::desired::ModuleSettings;
-use super::protection::{check_only_mends, destroyed_among, refusal};
-use super::reversal::Reversal;
-use super::saved::{Saved, SavedPlan, stale};
+use super::planner::{Planner, StoredPreview};
+use super::record::Record;
+use super::saved::Saved;
 use super::session::RunMode;
 use super::{Module, Values};
 use crate::model::{
-    Answer, Context, Error, ErrorKind, Globs, PlanDocuments, PlanOutcome, Preview, Purpose, Result, Secrets,
-    ShownActions, Value, listing, suggestion,
+    Answer, Context, Error, ErrorKind, PlanOutcome, PlannedReads, Preview, Result, Upstream, Value,
 };
-use crate::plugin::terraform::checks::Checks;
-use crate::plugin::terraform::plan::{EnginePlan, PlanDocument, marked_document};
-use crate::plugin::terraform::run::{PlanOptions, Run, WrittenFiles};
-
-/// How one run is to plan, and what it has to respect.
-pub struct Planner {
-    pub destroys: bool,
-    /// Whether the plan refreshes even if `skip_refresh` is set.
-    pub must_refresh: bool,
-    pub targets: Vec<String>,
-    pub replace: Vec<String>,
-    pub guard: Globs,
-    pub only_mends: bool,
-    pub secrets: Secrets,
-    pub checks: Checks,
-    /// All that it may do, if a plan has shown that and cannot itself be applied.
-    pub shown: Option<Vec<(String, String)>>,
-    /// The actions that the approved plan has shown. What goes beyond them is left for another plan.
-    pub limit: Option<ShownActions>,
-}
-
-/// A plan that is in the working folder.
-pub struct NewPlan {
-    pub plan: EnginePlan,
-    json: Vec<u8>,
-    /// Whether the engine reports changes. An old one lists every output as new.
-    may_have_changes: bool,
-}
-
-/// The parts of a plan that are stored, and so outlast the working folder.
-pub struct StoredPreview {
-    preview: Preview,
-    plan: SavedPlan,
-    /// The plan as JSON and as text, which `terraform_plan` publishes.
-    shown: Option<[Value; 2]>,
-}
-
-impl Planner {
-    pub fn needs_no_plan(&self) -> bool {
-        self.guard.0.is_empty()
-            && !self.only_mends
-            && self.shown.is_none()
-            && self.limit.is_none()
-            && self.targets.is_empty()
-            && self.replace.is_empty()
-            && !self.checks.need_a_plan()
-    }
-
-    pub fn plan(&mut self, run: &mut Run) -> Result<NewPlan> {
-        let without_refresh = run.values.options.skip_refresh && !self.must_refresh;
-        self.checks.on_source(run, &self.secrets)?;
-        let Self { destroys, targets, replace, .. } = self;
-        let options = PlanOptions { destroy: *destroys, targets, replace, without_refresh };
-        let may_have_changes = run.plan(&options)?.has_changes;
-        let json = run.show()?;
-        let plan = EnginePlan::of(PlanDocument::read(&json)?, &mut self.secrets);
-        self.checks.on_plan(run, &json, &self.secrets)?;
-        Ok(NewPlan { plan, json, may_have_changes })
-    }
-
-    pub fn check(&self, new_plan: &NewPlan) -> Result<()> {
-        self.check_addresses(&new_plan.plan)?;
-        self.check_is_within_limit(&new_plan.plan)?;
-        refusal(&destroyed_among(&new_plan.plan, &self.guard))?;
-        self.check_was_shown(&new_plan.plan)?;
-        if self.only_mends { check_only_mends(&new_plan.plan) } else { Ok(()) }
-    }
-
-    fn check_is_within_limit(&self, plan: &EnginePlan) -> Result<()> {
-        let Some(limit) = &self.limit else { return Ok(()) };
-        let tainted: HashSet<&str> = plan
-            .changes
-            .iter()
-            .filter(|change| change.is_tainted())
-            .map(|change| &*change.raw_address)
-            .collect();
-        let beyond = plan.outline().filter_map(|(raw, actions)| {
-            let address = self.secrets.redact(raw);
-            let is_allowed = |action| limit.allows(&address, action, tainted.contains(raw));
-            (!actions.split(", then ").all(is_allowed)).then(|| address.clone())
-        });
-        let beyond: Vec<String> = beyond.collect();
-        if beyond.is_empty() {
-            return Ok(());
-        }
-        let verb = if limit.is_all { "change" } else { "destroy, replace or forget" };
-        Err(Error::new(format!("it would {verb} what the plan did not show: {}", listing(beyond)))
-            .kind(ErrorKind::Unplanned))
-    }
-
-    fn check_was_shown(&self, plan: &EnginePlan) -> Result<()> {
-        let Some(shown) = &self.shown else { return Ok(()) };
-        let shown: HashSet<(&str, &str)> =
-            shown.iter().map(|(address, action)| (address.as_str(), action.as_str())).collect();
-        let unshown = plan.outline().filter(|(address, action)| !shown.contains(&(address, action.as_str())));
-        let unshown: Vec<String> =
-            unshown.map(|(address, action)| format!("{} ({action})", self.secrets.redact(address))).collect();
-        if unshown.is_empty() {
-            Ok(())
-        } else {
-            Err(stale(format!("it would now do more than was planned: {}", listing(unshown))))
-        }
-    }
-
-    /// Plans what `run` would do, after `reversal` if there is one, and keeps that plan.
-    fn plan_and_keep(
-        &mut self,
-        run: &mut Run,
-        reversal: Option<&Reversal>,
-        protected: &Globs,
-        shows: bool,
-    ) -> Result<StoredPreview> {
-        let Some(reversal) = reversal else {
-            return self.plan(run).and_then(|new_plan| self.keep(run, new_plan, protected, shows));
-        };
-        let (backend_state, values, mut kept) = (run.backend_state()?, run.values.clone(), None);
-        reversal.plan(run, self, |planner, copy, new_plan| {
-            let outline: Vec<_> =
-                new_plan.plan.outline().map(|(address, action)| (address.to_owned(), action)).collect();
-            let may_have_changes = new_plan.may_have_changes || !outline.is_empty();
-            let mut new = planner.keep(copy, NewPlan { may_have_changes, ..new_plan }, protected, shows)?;
-            new.plan = SavedPlan { backend_state, values, outline: Some(outline), ..new.plan };
-            kept = Some(new);
-            Ok(())
-        })?;
-        kept.ok_or_else(Error::bug)
-    }
-
-    /// The engine takes an address that matches nothing for a plan with nothing to do.
-    fn check_addresses(&self, plan: &EnginePlan) -> Result<()> {
-        let is_inside = |address: &str, target: &str| {
-            address.strip_prefix(target).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
-        let targets =
-            self.targets.iter().filter(|target| !plan.addresses.iter().any(|known| is_inside(known, target)));
-        let is_remade = |address: &String| {
-            plan.changes.iter().any(|change| change.raw_address == *address && change.does("create"))
-        };
-        let unmatched = targets.map(|address| ("the target", address));
-        let unmatched = unmatched.chain(
-            self.replace
-                .iter()
-                .filter(|address| !is_remade(address))
-                .map(|address| ("the address to replace", address)),
-        );
-        Error::all(unmatched.map(|(what, address)| {
-            Error::new(format!("{what} `{address}` matches no resource instance")).help(suggestion(
-                address,
-                plan.addresses.iter().map(String::as_str),
-                "known addresses",
-            ))
-        }))
-    }
-
-    pub fn keep(
-        &mut self,
-        run: &mut Run,
-        new_plan: NewPlan,
-        protected: &Globs,
-        shows: bool,
-    ) -> Result<StoredPreview> {
-        self.check_addresses(&new_plan.plan)?;
-        let host = run.host;
-        let document = marked_document(&new_plan.json, run.sensitive_variables(), &mut self.secrets)?;
-        let write =
-            |json: serde_json::Result<Vec<u8>>| host.write_blob(&json.context(|| "cannot store the plan")?);
-        let documents = PlanDocuments {
-            file: host.write_blob(&run.plan_file()?)?,
-            json: write(serde_json::to_vec(&document))?,
-            diff: write(serde_json::to_vec(&new_plan.plan.diff(&document, &self.secrets)))?,
-        };
-        let outputs =
-            document.get("output_changes").and_then(Value::as_map).into_iter().flat_map(|all| all.iter());
-        let is_deleted = |change: &Value| change.get("actions") == Some(&vec!["delete".into()].into());
-        let manifest = run.workdir.manifest()?.ok_or_else(|| Error::new("the working folder is gone"))?;
-        let plan = SavedPlan {
-            file: documents.file.clone(),
-            has_changes: new_plan.may_have_changes && new_plan.plan.has_changes(),
-            snapshot: run.snapshot.clone(),
-            values: run.values.clone(),
-            written: WrittenFiles::capture(run.workdir, &manifest, host)?,
-            engine: run.engine.version.to_string(),
-            seed_lineage: run.recorder.seed_lineage.clone(),
-            backend_state: run.backend_state()?,
-            outputs: outputs
-                .filter(|(_, change)| !is_deleted(change))
-                .map(|(name, _)| name.text.clone())
-                .collect(),
-            protected: destroyed_among(&new_plan.plan, protected),
-            edits: run.notes.planned_edits.clone(),
-            outline: None,
-            encrypts: run.may_encrypt(),
-        };
-        let variables = document.get("variables").filter(|all| !all.secret).and_then(Value::as_map);
-        let plain =
-            variables.into_iter().flat_map(|all| all.iter()).filter(|(_, value)| !value.holds_secret());
-        let preview = Preview {
-            plain_variables: plain.map(|(name, _)| name.text.clone()).collect(),
-            outcome: if plan.has_changes { PlanOutcome::Changes } else { PlanOutcome::NoChanges },
-            counts: new_plan.plan.counts(),
-            protected: plan.protected.clone(),
-            documents: Some(documents),
-            ..Preview::default()
-        };
-        let text = shows.then(|| run.show_text()).transpose()?;
-        let shown = text.map(|text| [document, self.secrets.redact(&text).into()]);
-        Ok(StoredPreview { preview, plan, shown })
-    }
-}
+use crate::plugin::terraform::run::{EngineCause, Run};
 
 impl Module<'_> {
-    pub(super) fn planner(&self, desired: Option<&Values>) -> Planner {
-        let options = &self.request.options;
-        Planner {
-            destroys: false,
-            must_refresh: false,
-            targets: desired
-                .filter(|_| options.targets.is_empty())
-                .map_or(&options.targets, |values| &values.options.targets)
-                .clone(),
-            replace: options.replace.clone(),
-            guard: self.guard(desired),
-            only_mends: options.only_mends,
-            secrets: self.secrets.clone(),
-            checks: Checks::default(),
-            shown: None,
-            // A plan that is made in the preparations is of a world that the nodes before it have yet to change.
-            limit: options.shown.clone().filter(|_| self.request.purpose == Purpose::Run),
-        }
-    }
-
     pub fn preview_apply(&mut self) -> Result<()> {
         self.plan_apply(self.request.options.shows_plan)
     }
@@ -254,33 +23,45 @@ impl Module<'_> {
     }
 
     fn plan_apply(&mut self, shows: bool) -> Result<()> {
-        let ModuleSettings { reload, origin, values, is_known } = self.read_settings()?;
+        let options = &self.request.options;
+        if options.is_destroyed_first {
+            self.record = Record { is_draft: true, ..std::mem::take(&mut self.record).after_destroy() };
+        }
+        let ModuleSettings { reload, origin, values, is_known, unknowns } = self.read_settings()?;
         if reload.destroy_previous {
             return Err(Error::new("`destroy_previous` cannot be planned").help(
                 "uninstall the node and install it again, or update the deployment with `--reinstall-list`",
             ));
         }
         let has_new_engine = self.follow_engine()?;
-        let source = origin.map(|origin| self.source(origin)).transpose()?;
-        let fetched = source.as_ref().filter(|source| source.was_fetched);
-        let fetched = fetched.map(|source| (source.origin.clone(), source.snapshot.clone()));
-        let Some(source) = source.filter(|_| is_known) else {
-            return self.defer(shows, &Saved { fetched, plan: None });
+        let Some(source) = origin.map(|origin| self.source(origin)).transpose()? else {
+            return self.defer(
+                shows,
+                (Preview::without_speculation("its source is not known yet"), Saved::default()),
+            );
         };
-        let reversal = self.reversal()?;
+        let reversal = if options.is_destroyed_first { None } else { self.reversal()? };
+        let speculation = self.speculation(&values, unknowns, reversal.is_some());
+        if !is_known || options.is_destroyed_first || options.planned_reads == PlannedReads::Uncertain {
+            let deferred = self.speculate(&source, &values, &speculation)?;
+            return self.defer(shows, deferred);
+        }
         if reversal.is_none() && self.is_untouched(&source, &values, has_new_engine)? {
-            return self.answer_with(Preview::default(), &Saved { fetched, plan: None });
+            return self.answer_with(Preview::default(), &source.saved());
         }
         self.learn_state_secrets()?;
-        let (mut planner, protected, mut kept) =
-            (self.planner_with_checks(&values)?, self.protected_patterns(Some(&values)), None);
-        let upstream = self.request.options.upstream;
-        let versions = self.applied_versions(has_new_engine)?;
+        let mut planner =
+            Planner { foresight: self.foresight(&values)?, ..self.planner_with_checks(&values)? };
+        let (versions, mut kept, mut speculated) = (self.applied_versions(has_new_engine)?, None, None);
         let mut work = |run: &mut Run| {
-            if run.would_plan_too_early(upstream)? {
-                return Ok(());
+            if run.would_plan_too_early(options.upstream)? {
+                return speculated
+                    .insert(speculation.plan(run, &mut planner))
+                    .as_ref()
+                    .map(drop)
+                    .map_err(Error::clone);
             }
-            let mut new = planner.plan_and_keep(run, reversal.as_ref(), &protected, shows)?;
+            let mut new = planner.plan_and_keep(run, reversal.as_ref(), &speculation.protected, shows)?;
             new.preview.upgrades = versions.upgrades_by(run)?;
             if !new.preview.upgrades.is_empty() {
                 (new.preview.outcome, new.plan.has_changes) = (PlanOutcome::Changes, true);
@@ -288,23 +69,46 @@ impl Module<'_> {
             kept = Some(new);
             Ok(())
         };
-        self.session(source.run_spec(&values, RunMode::Preview), &mut work).result?;
-        if kept.is_none() {
-            return self.defer(shows, &Saved { fetched, plan: None });
-        }
-        // A first apply does more than its plan says: it gives the Module its outputs.
-        if let Some(kept) = kept.as_mut().filter(|_| self.record.applied.is_none()) {
-            kept.preview.outcome = PlanOutcome::Changes;
-        }
-        self.answer_with_kept(kept, Saved { fetched, plan: None })
+        let ran = self.session(source.run_spec(&values, RunMode::Preview), &mut work).result;
+        let deferred = match (ran, speculated) {
+            (ran, Some(speculated)) => {
+                let (preview, saved) = self.deferred(&source, ran.and(speculated))?;
+                (Preview { reads_data_early: true, ..preview }, saved)
+            }
+            (Err(error), None) if self.may_work_later(&error, &values) => {
+                let (preview, saved) = self.speculate(&source, &values, &speculation)?;
+                let reason = "it cannot be planned until the nodes that it waits for are applied";
+                (Preview { reason: Some(reason.to_owned()), ..preview }, saved)
+            }
+            (ran, None) => {
+                // A first apply does more than its plan says: it gives the Module its outputs.
+                if let Some(kept) = kept.as_mut().filter(|_| self.record.applied.is_none()) {
+                    kept.preview.outcome = PlanOutcome::Changes;
+                }
+                return ran.and_then(|()| self.answer_with_kept(kept, source.saved()));
+            }
+        };
+        self.defer(shows, deferred)
     }
 
-    fn defer(&mut self, shows: bool, saved: &Saved) -> Result<()> {
+    /// A value can be known before the thing that it names exists, such as a bucket, a role or a file.
+    fn may_work_later(&self, error: &Error, values: &Values) -> bool {
+        let options = &self.request.options;
+        let has_new_values = self.record.applied.as_ref().is_none_or(|applied| {
+            options.planned_reads != PlannedReads::None && !applied.values.gives_the_same_as(values)
+        });
+        options.upstream == Upstream::WillChange
+            && has_new_values
+            && matches!(error.kind, ErrorKind::Repeatable | ErrorKind::Transient)
+            && !EngineCause::InvalidModule.explains(error)
+    }
+
+    fn defer(&mut self, shows: bool, (preview, saved): (Preview, Saved)) -> Result<()> {
         if shows {
             let text = "Not planned: it reads from a node that has changes of its own.";
             self.published.extend([("plan", Value::null()), ("plain_text_plan", text.into())]);
         }
-        self.answer_with(Preview::deferred(None), saved)
+        self.answer_with(preview, &saved)
     }
 
     pub fn preview_destroy(&mut self) -> Result<()> {
@@ -336,7 +140,7 @@ impl Module<'_> {
     }
 
     /// Learns the secrets in the state, because a plan leaves some of them unmarked.
-    fn learn_state_secrets(&mut self) -> Result<()> {
+    pub(super) fn learn_state_secrets(&mut self) -> Result<()> {
         crate::plugin::terraform::state::Baseline::read(&self.recorder.starting_state(), &mut self.secrets)
             .map(drop)
     }

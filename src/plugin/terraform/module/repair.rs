@@ -3,7 +3,7 @@
 
 use indexmap::IndexSet;
 
-use super::preview::{NewPlan, Planner};
+use super::planner::{NewPlan, Planner};
 use super::record::Applied;
 use super::saved::Saved;
 use super::session::RunMode;

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Module;
-use super::preview::{NewPlan, Planner};
+use super::planner::{NewPlan, Planner};
 use super::session::RunSpec;
 
 use crate::model::{BlobId, Error, ErrorKind, Level, Result, Secrets, When};

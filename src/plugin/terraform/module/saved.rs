@@ -20,6 +20,17 @@ pub struct Saved {
     pub fetched: Option<(Origin, Snapshot)>,
     /// None if it was deferred, or there was nothing to ask the engine.
     pub plan: Option<SavedPlan>,
+    /// Where the source was expected to be.
+    pub origin: Option<Origin>,
+    /// The lock file and child modules of a speculative plan.
+    pub dependencies: Option<WrittenFiles>,
+}
+
+impl Saved {
+    /// Whether the Module now has the very settings that it was planned with.
+    pub fn has_come_true(&self, origin: &Origin, values: &Values) -> bool {
+        self.origin.as_ref() == Some(origin) && self.plan.as_ref().is_none_or(|plan| plan.values == *values)
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

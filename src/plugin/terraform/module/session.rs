@@ -158,8 +158,17 @@ impl Module<'_> {
         SessionResult { result, touched, would_move_state: notes.would_move_state }
     }
 
-    /// Learns, in a folder of its own, whether `snapshot` could be applied from nothing.
-    pub(super) fn trial_plan(&self, snapshot: &Snapshot, values: &Values) -> Result<()> {
+    /// Learns whether `snapshot` could be applied from nothing.
+    pub(super) fn trial_plan(&mut self, snapshot: &Snapshot, values: &Values) -> Result<()> {
+        let (checks, secrets) = (self.checks()?, self.secrets.clone());
+        let options = PlanOptions { without_refresh: true, ..PlanOptions::default() };
+        self.without_state(snapshot, values, &mut |run| {
+            super::checks::plan_checked(run, &options, &checks, &secrets)
+        })
+    }
+
+    /// Runs `work` in a folder of its own, with an empty state that is thrown away.
+    pub(super) fn without_state(&mut self, snapshot: &Snapshot, values: &Values, work: Work) -> Result<()> {
         let folder = self.machine.fetcher.temp_dir()?;
         let workdir = Workdir::new(folder.path().to_owned());
         workdir.build(snapshot, self.host)?;
@@ -176,13 +185,13 @@ impl Module<'_> {
             values: Values { log_stdout: false, ..values.clone() },
             recorder: &mut StateRecorder::discarding(None)?,
             place: StatePlace::default(),
-            notes: Default::default(),
+            notes: RunNotes { read_only: true, ..RunNotes::default() },
         };
+        conceal_variables(&run, &mut self.secrets, self.published);
         run.init_without_state()?;
         run.values = run.values.clone().with_local_backend();
         run.init(false)?;
-        let options = PlanOptions { without_refresh: true, ..PlanOptions::default() };
-        super::checks::plan_checked(&mut run, &options, &self.checks()?, &self.secrets)
+        with_schemas(&mut run, work)
     }
 
     pub(super) fn engine(&self) -> Result<Engine> {

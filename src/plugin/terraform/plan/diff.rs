@@ -1,8 +1,8 @@
 //! A plan in short: how much it changes, and which attributes.
 
-use super::EnginePlan;
 use super::marks::fill_unknown;
-use crate::model::{Counts, Data, Difference, ResourceDiff, Secrets, Value, real_differences};
+use super::{EnginePlan, declared_resources};
+use crate::model::{Counts, Data, Difference, ResourceDiff, Secrets, Value, real_differences, without_keys};
 
 impl EnginePlan {
     pub fn counts(&self) -> Counts {
@@ -40,15 +40,26 @@ impl EnginePlan {
                 ..other(&invocation.address, "invoke", invocation.triggered_by.as_ref())
             }
         });
+        let declared = declared_resources(document);
         let resources = self.changes.iter().map(|change| {
             let mut attributes = real_differences(&change.before, &change.after);
             // A new object computes many attributes afresh, and they would bury those that were asked for.
-            let forces =
-                |path: &str| change.forcing.iter().any(|name| path.split(['.', '[']).next() == Some(name));
+            let written = declared.get(&without_keys(&change.raw_address));
+            let is_asked_for = |path: &str| {
+                let name = path.split(['.', '[']).next().unwrap_or_default();
+                change.forcing.iter().any(|own| own == name)
+                    || written.and_then(|written| written.get(name)).is_some_and(|argument| {
+                        // The provider fills in the rest of a nested block.
+                        argument.as_list().is_none()
+                            || argument
+                                .children()
+                                .any(|block| path.split('.').skip(1).any(|step| block.get(step).is_some()))
+                    })
+            };
             attributes.retain(|Difference { path, before, after }| {
                 after.data != Data::Unknown
                     || !change.does("create")
-                    || forces(path)
+                    || is_asked_for(path)
                     || (path == "id" && !before.is_null())
             });
             // An address with an index does not tell which object it is.

@@ -37,6 +37,14 @@ pub struct PlanDocument {
 impl PlanDocument {
     /// A form that kedge does not know is an error, and never a plan with no changes.
     pub fn read(json: &[u8]) -> Result<Self> {
+        Self::read_partial(json).and_then(|document| match document.errored {
+            true => Err(Error::new("the engine did not finish the plan")),
+            false => Ok(document),
+        })
+    }
+
+    /// This also takes a plan that the engine did not finish.
+    pub fn read_partial(json: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {
             format_version: String,
@@ -53,9 +61,6 @@ impl PlanDocument {
         let objection = match (version.filter(|version| !is_known(version)), document) {
             (Some(version), _) => format!("its format version is {version}"),
             (_, Err(error)) => error.to_string(),
-            (_, Ok(Self { errored: true, .. })) => {
-                return Err(Error::new("the engine did not finish the plan"));
-            }
             (_, Ok(document)) if !document.deferred_changes.is_empty() => {
                 "it has `deferred_changes`".to_owned()
             }

@@ -1,6 +1,6 @@
 //! Turns the marks that stand beside a plan's values into marks on them.
 
-use crate::model::{Context, Data, Result, Secrets, Value, from_deep_json};
+use crate::model::{Context, Data, Map, Result, Secrets, Value, from_deep_json};
 use crate::plugin::terraform::state::mark_by_name;
 
 pub const MARKED_SIDES: [(&str, &str); 4] = [
@@ -10,8 +10,14 @@ pub const MARKED_SIDES: [(&str, &str); 4] = [
     ("config_values", "config_sensitive"),
 ];
 
-/// Reads the whole JSON form of a plan. `secrets` learns what it calls sensitive, and the variables in `also_sensitive`.
-pub fn marked_document(json: &[u8], also_sensitive: Vec<String>, secrets: &mut Secrets) -> Result<Value> {
+/// Reads the whole JSON form of a plan. `secrets` learns what it calls sensitive, the variables in `also_sensitive`,
+/// and the outputs that are stored as secrets.
+pub fn marked_document(
+    json: &[u8],
+    also_sensitive: Vec<String>,
+    output_secrets: &Map,
+    secrets: &mut Secrets,
+) -> Result<Value> {
     let document: serde_json::Value = from_deep_json(json).context(|| "cannot read the plan")?;
     let declared = document["configuration"]["root_module"]["variables"].as_object().into_iter().flatten();
     let sensitive: Vec<String> = declared
@@ -20,8 +26,12 @@ pub fn marked_document(json: &[u8], also_sensitive: Vec<String>, secrets: &mut S
         .chain(also_sensitive)
         .collect();
     let mut document = Value::from(document);
-    for name in sensitive {
-        let value = ["variables", &name, "value"].iter().try_fold(&mut document, |at, key| at.get_mut(key));
+    let variables = sensitive.iter().map(|name| ["variables", name, "value"]);
+    let outputs = output_secrets
+        .names()
+        .flat_map(|name| ["before", "after"].map(|side| ["output_changes", name, side]));
+    for path in variables.chain(outputs) {
+        let value = path.iter().try_fold(&mut document, |at, key| at.get_mut(key));
         value.into_iter().for_each(|value| value.secret = !value.is_null());
     }
     mark_everywhere(&mut document, "");

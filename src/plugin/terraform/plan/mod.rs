@@ -1,8 +1,11 @@
 //! Reads the engine's JSON form of a plan, with its secrets and its unknown values marked.
 
+mod causes;
+mod configuration;
 mod diff;
 mod document;
 mod drift;
+mod foreseen;
 mod marks;
 
 use std::collections::HashSet;
@@ -10,8 +13,11 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
+pub use causes::trace_variables;
+pub use configuration::declared_resources;
 pub use document::PlanDocument;
 pub use drift::Comparison;
+pub use foreseen::{foreseen_outputs, foreseen_resources};
 pub use marks::{MARKED_SIDES, marked_document};
 
 use super::state::{Edit, Entry, Mode, address, by_name, with_deposed};
@@ -30,7 +36,8 @@ pub struct EnginePlan {
     moves: Vec<(String, String)>,
     imports: Vec<String>,
     invocations: Vec<PlannedInvocation>,
-    changes_outputs: bool,
+    /// The names of the outputs that change.
+    pub changed_outputs: Vec<String>,
     /// The address of each `check` block that fails, and what it says.
     failed_checks: Vec<(String, String)>,
     /// The names of the resources that stay as they are.
@@ -83,7 +90,8 @@ impl EnginePlan {
             }
         }
         plan.invocations = document.action_invocations.into_iter().map(PlannedInvocation::read).collect();
-        plan.changes_outputs = document.output_changes.values().any(|output| output.changes());
+        let outputs = document.output_changes.into_iter();
+        plan.changed_outputs = outputs.filter(|(_, output)| output.changes()).map(|(name, _)| name).collect();
         // The marks are incomplete: a resource may repeat a sensitive argument in an unmarked attribute.
         let written = plan.changes.iter().map(|change| &change.written);
         let marked = written.chain(plan.invocations.iter().map(|invocation| &invocation.settings));
@@ -103,7 +111,7 @@ impl EnginePlan {
     /// Whether an apply would do anything. The engine also counts the data source of a `check` block, which
     /// is read at every apply.
     pub fn has_changes(&self) -> bool {
-        self.changes_outputs || self.outline().next().is_some()
+        !self.changed_outputs.is_empty() || self.outline().next().is_some()
     }
 
     /// Each address that it does something to, and what it does there.

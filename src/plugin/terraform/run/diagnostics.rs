@@ -22,6 +22,8 @@ pub enum EngineCause {
     /// An engine without `-json`, or its provider, has died before it wrote all that it knew.
     Crashed,
     CheckFailed,
+    /// The module or its values are wrong, whatever other nodes do first.
+    InvalidModule,
 }
 
 impl EngineCause {
@@ -55,6 +57,16 @@ impl EngineCause {
                 has(&["transport is closing", "TERRAFORM CRASH", "plugin exited", "Failed to save state"])
             }
             Self::CheckFailed => said == "Check block assertion failed",
+            Self::InvalidModule => has(&[
+                "Error: Argument or block definition required",
+                "Error: Instance cannot be destroyed",
+                "Error: Invalid value for",
+                "Error: Missing required argument",
+                "Error: No value for required variable",
+                "Error: Reference to undeclared",
+                "Error: Unclosed configuration block",
+                "Error: Unsupported",
+            ]),
         }
     }
 
@@ -62,6 +74,22 @@ impl EngineCause {
         // These two lead to another try, which only a failure of the engine itself may do.
         let is_retried = matches!(self, Self::NeedsInit | Self::DownloadFailed);
         (!is_retried || error.kind == ErrorKind::Repeatable) && self.is_in(&error.to_string())
+    }
+}
+
+/// Says where a `-json` diagnostic has stopped a plan, and why.
+pub fn in_short(diagnostic: &serde_json::Value) -> String {
+    let text = |part: &serde_json::Value| part.as_str().unwrap_or_default().to_owned();
+    let (summary, detail) = (text(&diagnostic["summary"]), text(&diagnostic["detail"]));
+    let block = text(&diagnostic["snippet"]["context"]).replace('"', "").replace(' ', ".");
+    let block = block.strip_prefix("resource.").unwrap_or(&block);
+    let is_unknown = ["until apply", "after apply"].iter().any(|words| detail.contains(words));
+    let argument =
+        ["count", "for_each"].into_iter().find(|name| summary == format!("Invalid {name} argument"));
+    match argument.filter(|_| is_unknown) {
+        Some(argument) => format!("the `{argument}` of `{block}` is known only after apply"),
+        None if block.is_empty() => format!("the engine stopped: {summary}"),
+        None => format!("the engine stopped at `{block}`: {summary}"),
     }
 }
 
@@ -113,8 +141,9 @@ mod tests {
             (ProviderDied, "Plugin did not respond"),
             (Crashed, "Error: rpc error: code = Unavailable desc = transport is closing"),
             (CheckFailed, "Check block assertion failed"),
+            (InvalidModule, "Error: Invalid value for variable"),
         ] {
-            assert!(cause.is_in(said) && !cause.is_in("Error: Unsupported argument"), "{cause:?}");
+            assert!(cause.is_in(said) && !cause.is_in("Error: Cycle"), "{cause:?}");
         }
         let timeout = Error::new("timeout");
         assert!(!DownloadFailed.explains(&timeout));

@@ -77,9 +77,10 @@ impl Run<'_, '_> {
         Ok(files)
     }
 
-    /// The inline variables come last, and so win.
+    /// The inline variables come last, and so win. Only a speculative plan has unknown ones, and gives them otherwise.
     pub fn var_files(&self) -> Result<Vec<PathBuf>> {
-        let mut variables = self.values.variables.clone();
+        let mut variables: Map =
+            self.values.variables.clone().into_iter().filter(|(_, own)| own.is_known()).collect();
         variables.extend(self.texts_as_declared(&self.values.variables));
         let inline = self.workdir.write(VAR_FILE, format!("{:#}", variables.to_json(Reveal::Yes)));
         self.values

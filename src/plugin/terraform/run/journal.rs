@@ -11,6 +11,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value as Json;
 
 use super::EngineCause;
+use super::diagnostics::in_short;
 use super::progress::describe;
 use super::workdir::unless_absent;
 use crate::model::{Context, Result, from_deep_json};
@@ -24,6 +25,8 @@ pub struct Journal {
     pub failed_to_save: bool,
     /// The engine's own diagnostics.
     pub errors: Vec<String>,
+    /// Each of `errors` in a few words, which quote no source.
+    pub stops: IndexSet<String>,
     /// Whether it began to create, change or destroy anything.
     pub touched: bool,
     /// Whether it got to the end of an apply or a destroy.
@@ -68,6 +71,7 @@ impl Journal {
 
     fn read_error(&mut self, diagnostic: &Json) {
         self.errors.push(format!("Error: {}", describe(diagnostic)));
+        self.stops.insert(in_short(diagnostic));
         let summary = diagnostic["summary"].as_str().unwrap_or_default();
         self.failed_to_save |= EngineCause::StateNotSaved.is_in(summary);
         if EngineCause::ProviderDied.is_in(summary) {

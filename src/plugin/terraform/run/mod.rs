@@ -41,7 +41,7 @@ pub use workdir::{
 pub use written::{Part, WrittenFiles};
 
 use super::access::{AssumedRole, InitCredentials};
-use super::config::Declarations;
+use super::config::{Declarations, References};
 use super::engine::Engine;
 use super::module::{Snapshot, Values};
 use super::state::{Edit, StateFile, StatePlace, StateRecorder};
@@ -142,6 +142,19 @@ impl Run<'_, '_> {
         })
     }
 
+    /// Returns where and why the engine has stopped, if it has saved only a part of the plan.
+    pub fn plan_as_far_as_possible(&mut self, options: &PlanOptions) -> Result<Vec<String>> {
+        let Err(error) = self.plan(options) else { return Ok(Vec::new()) };
+        let stops = Journal::read(&self.workdir.other_command().stdout())?.stops;
+        let is_partial =
+            error.kind == ErrorKind::Repeatable && !stops.is_empty() && self.workdir.plan_file().exists();
+        if is_partial && !EngineCause::NeedsInit.explains(&error) {
+            Ok(stops.into_iter().collect())
+        } else {
+            Err(error)
+        }
+    }
+
     pub fn show(&mut self) -> Result<Vec<u8>> {
         let plan = self.document(Command::ShowPlan { plan: &self.workdir.plan_file(), as_json: true })?;
         self.with_schema_marks(plan)
@@ -224,6 +237,10 @@ impl Run<'_, '_> {
     /// None for a module that cannot be read, whose faults are the engine's to report.
     pub fn declarations(&self) -> Option<Declarations> {
         Declarations::in_folder(&self.module(), self.engine.version.flavor).ok()
+    }
+
+    pub fn references(&self) -> Result<References> {
+        References::in_folder(&self.module(), self.engine.version.flavor)
     }
 
     pub fn sensitive_variables(&self) -> Vec<String> {

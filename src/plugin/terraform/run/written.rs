@@ -31,7 +31,7 @@ struct Shipped {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct WrittenFiles {
-    archive: BlobId,
+    pub archive: BlobId,
     /// The source that they were written into.
     snapshot: Snapshot,
 }
@@ -106,6 +106,15 @@ impl WrittenFiles {
         }
         let archive = host.write_blob(&tar.into_inner().context(|| "cannot pack the module's files")?)?;
         Ok(Self { archive, snapshot: snapshot.clone() })
+    }
+
+    pub fn is_of(&self, snapshot: &Snapshot) -> bool {
+        self.snapshot.seems_the_same(snapshot)
+    }
+
+    /// Lets them replace the files of `snapshot`, which differs from their own source only in what a node adds.
+    pub fn taken_over_by(self, snapshot: &Snapshot) -> Self {
+        Self { snapshot: snapshot.clone(), ..self }
     }
 
     /// After a crash. The files that kedge puts into a working folder are not synced, and captured empty they

@@ -14,7 +14,7 @@ use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::{ago, diff, prose};
 use crate::server::console::parts::{heading, status};
 use crate::server::reply::{Answer, Failure};
-use crate::text::plan::View;
+use crate::text::plan::{LOSSES, View};
 
 pub fn approve(call: &Call) -> Answer {
     match decide(call, PlanVerdict::Approve) {
@@ -57,7 +57,7 @@ pub fn show(call: &Call) -> Answer {
 
 fn page(call: &Call, refusal: Option<&str>) -> Answer {
     let plan = call.manager.plans().get(call.segment("id"))?;
-    let View { facts, header, rows, diffs, total, .. } =
+    let View { losses, facts, header, rows, diffs, total, .. } =
         call.manager.plans().view(&plan, None, call.masked())?;
     let title = format!("Plan to {} {}", plan.details.workflow_id, plan.deployment_id);
     let nodes = html! {
@@ -65,6 +65,7 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
             tr { td { b { (node) } } @for cell in cells { td.muted[cell == "0" || cell == "no changes"] { (prose(cell)) } } }
         }
     };
+    let lost = html! { ul.rows { @for loss in &losses { li.bad { (Tone::Bad.icon()) span.message { (prose(loss)) } } } } };
     let summary = html! {
         @if !facts.is_empty() { ul.rows { @for fact in &facts { li { span.message { (prose(fact)) } } } } }
         @if !rows.is_empty() { (table(&header, nodes)) }
@@ -87,9 +88,10 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
         @if let Some(message) = refusal { div.notices { (refused(&plan, message)) } }
         div.columns.review {
             div {
+                @if !losses.is_empty() { (card("losses", LOSSES, nothing(), lost)) }
                 (card("summary", &total, nothing(), summary))
-                @for (place, (name, lines)) in diffs.iter().enumerate() {
-                    (card(&format!("diff-{place}"), name, nothing(), diff(lines)))
+                @for (place, own) in diffs.iter().enumerate() {
+                    (card(&format!("diff-{place}"), own.title(), nothing(), diff(&own.lines)))
                 }
             }
             div { (card("decision", "Decision", nothing(), decision(call, &plan))) }
@@ -123,7 +125,7 @@ fn decision(call: &Call, plan: &StoredPlan) -> Markup {
     }
     let path = |action| links::path(&["plans", &plan.id, action]);
     let is_pending = plan.status == PlanStatus::Pending;
-    let destroys = plan.details.nodes.iter().any(|node| node.counts().destroy > 0);
+    let destroys = plan.details.nodes.iter().any(|node| node.expected_counts().destroy > 0);
     let question = destroys.then_some("This plan destroys or replaces resources. Apply it?");
     html! {
         form.stack method="post" action=(path(if is_pending { "approve" } else { "apply" })) {

@@ -52,7 +52,8 @@ pub fn list(call: &Call) -> Answer {
 }
 
 fn row(plan: &StoredPlan) -> Markup {
-    let all @ Counts { add, change, destroy, .. } = plan.details.nodes.iter().map(PlannedNode::counts).sum();
+    let all @ Counts { add, change, destroy, .. } =
+        plan.details.nodes.iter().map(PlannedNode::expected_counts).sum();
     let counts =
         [(add, "added", "to add"), (change, "changed", "to change"), (destroy, "removed", "to destroy")];
     html! {
@@ -65,7 +66,7 @@ fn row(plan: &StoredPlan) -> Markup {
                     span class={ "count " (class) } { (count) " " (what) } " "
                 }
                 @for rarer in all.rarer() { span.count.changed { (rarer) } " " }
-                @if add + change + destroy + all.rarer().count() == 0 {
+                @if all.is_zero() {
                     span.muted { @if plan.details.has_changes() { "none counted" } @else { "no changes" } }
                 }
             }

@@ -1,0 +1,76 @@
+//! `promote`: a plan that brings one deployment to the blueprint and sources that another runs.
+
+use super::spec::Work;
+use super::updates::{NewBlueprint, UpdateRequest};
+use crate::executor::Deployment;
+use crate::manager::{Changes, Start, Started};
+use crate::model::{Error, Instance, Result, When};
+use crate::plugin::{self, Promotion, abilities};
+use crate::store::StoredDeployment;
+
+impl Changes<'_> {
+    /// `request` may give `to` new inputs.
+    pub fn start_promotion(
+        &self,
+        from: &StoredDeployment,
+        to: &StoredDeployment,
+        request: UpdateRequest,
+        start: &Start,
+    ) -> Result<Started> {
+        if from.key == to.key {
+            return Err(
+                Error::new(format!("`{}` cannot be promoted to itself", to.id)).help("name two deployments")
+            );
+        }
+        let (lock, current) = self.executions().take(to, start)?;
+        let (from, revision) = self.at_a_revision(from)?;
+        let blueprint = Some(NewBlueprint::Stored(from.stored.blueprint_id.clone()));
+        let request = UpdateRequest { blueprint, installs_all: true, skip_reinstall: true, ..request };
+        let (work, merged) = self.update_work(&current, &request, When::Always)?;
+        let mut spec = start.spec(work)?;
+        spec.notes.push(format!("It promotes revision {revision} of `{}`", from.stored.id));
+        let is_module =
+            |own: &&Instance| !own.is_removed && abilities(&merged.topology.nodes[&own.node_id]).holds_state;
+        for instance in merged.instances.iter().filter(is_module) {
+            let Promotion { source, commit, blobs } = self.promotion_for(instance, &from)?;
+            blobs.iter().try_for_each(|blob| self.store.keep_blob(to.key, blob))?;
+            let note = commit.map(|commit| format!("`{}` gets commit {commit}", instance.node_id));
+            spec.notes.extend(note.filter(|note| !spec.notes.contains(note)));
+            if let Work::Update { update, .. } = &mut spec.work {
+                update.promoted.insert(instance.id.clone(), source);
+            }
+        }
+        // It is not locked, since a drift check of it must not keep a promotion out.
+        if self.at_a_revision(&from.stored)?.1 != revision {
+            return Err(
+                Error::new(format!("`{}` has just been changed", from.stored.id)).help("promote it again")
+            );
+        }
+        self.executions().start_change(current, spec, true, start, lock)
+    }
+
+    fn at_a_revision(&self, stored: &StoredDeployment) -> Result<(Deployment, u32)> {
+        let revision = self.store.position(stored.key)?.current().ok_or_else(|| {
+            Error::new(format!("`{}` is not installed, or has a change that is not finished", stored.id))
+                .help(format!(
+                    "install it, finish the change or roll it back: see `kedge deployments revisions {}`",
+                    stored.id
+                ))
+        })?;
+        Ok((self.deployments().reload(stored)?, revision))
+    }
+
+    /// An instance follows the one with its index, or else the node's first.
+    fn promotion_for(&self, instance: &Instance, from: &Deployment) -> Result<Promotion> {
+        let theirs = from.instances_of(&instance.node_id).iter().map(|position| &from.instances[*position]);
+        let theirs = theirs.filter(|own| !own.is_removed).min_by_key(|own| own.index != instance.index);
+        let record = theirs.map(|own| self.store.record(from.stored.key, &own.id)).transpose()?.flatten();
+        plugin::promotion_of(record.as_ref(), &from.stored.id)?.ok_or_else(|| {
+            Error::new(format!(
+                "`{}` has not applied all of `{}`, so it has no source to promote",
+                from.stored.id, instance.node_id
+            ))
+            .help(format!("apply it first: kedge plan {}", from.stored.id))
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! The preview of a deferred Module: a plan with unknown variables, which is only read and never applied.
+
+use std::collections::HashSet;
+
+use super::desired::Source;
+use super::planner::{Planner, plain_variables, store};
+use super::protection::destroyed_among;
+use super::saved::Saved;
+use super::session::RunMode;
+use super::{Module, Values};
+use crate::model::{
+    Data, Error, ErrorKind, Globs, Level, Map, PlannedReads, Preview, Result, SpeculativePlan, Upstream,
+    Value, without_keys,
+};
+use crate::plugin::terraform::config::{References, make_unknown};
+use crate::plugin::terraform::plan::{
+    EnginePlan, PlanDocument, declared_resources, marked_document, trace_variables,
+};
+use crate::plugin::terraform::run::{Run, WrittenFiles};
+
+const VARIABLE_PREFIX: &str = "TF_VAR_";
+const EARLY_DATA: &str = "its data sources were read before the nodes that it waits for are applied";
+const UNCERTAIN_VALUES: &str = "it reads from a node whose own preview may not come true";
+
+/// The variables of a Module that are not wholly known yet.
+pub struct Unknowns {
+    variables: Map,
+    /// Whether it is not even known which variables are given.
+    may_be_any: bool,
+}
+
+/// What a speculative plan needs beside its run.
+pub struct Speculation {
+    /// The error says why no plan can be made.
+    unknowns: Result<Unknowns>,
+    pub protected: Globs,
+    upstream: Upstream,
+    planned_reads: PlannedReads,
+}
+
+/// A deferred preview, with the lock file and child modules that it was made with.
+type Speculated = (Preview, Option<WrittenFiles>);
+
+impl Module<'_> {
+    pub(super) fn speculation(
+        &self,
+        values: &Values,
+        unknowns: Option<Unknowns>,
+        edits_state: bool,
+    ) -> Speculation {
+        let unknowns = match unknowns {
+            None => Err(Error::new("a setting other than its variables is not known yet")),
+            Some(_) if edits_state => Err(Error::new("the rollback edits its state first")),
+            Some(unknowns) => Ok(unknowns),
+        };
+        let (upstream, planned_reads) = (self.request.options.upstream, self.request.options.planned_reads);
+        Speculation { unknowns, protected: self.protected_patterns(Some(values)), upstream, planned_reads }
+    }
+
+    pub(super) fn speculate(
+        &mut self,
+        source: &Source,
+        values: &Values,
+        speculation: &Speculation,
+    ) -> Result<(Preview, Saved)> {
+        if let Err(obstacle) = &speculation.unknowns {
+            return Ok((Preview::without_speculation(obstacle.message()), source.saved()));
+        }
+        self.learn_state_secrets()?;
+        let (mut planner, mut made) =
+            (Planner { foresight: self.foresight(values)?, ..self.planner(Some(values)) }, None);
+        let mut work = |run: &mut Run| speculation.plan(run, &mut planner).map(|plan| made = Some(plan));
+        let ran = match self.request.options.is_destroyed_first {
+            true => self.without_state(&source.snapshot, values, &mut work),
+            false => self.session(source.run_spec(values, RunMode::Preview), &mut work).result,
+        };
+        self.deferred(source, ran.and_then(|()| made.ok_or_else(Error::bug)))
+    }
+
+    /// A speculative plan that has failed is no error, since the Module may be planned at its turn.
+    pub(super) fn deferred(
+        &self,
+        source: &Source,
+        speculated: Result<Speculated>,
+    ) -> Result<(Preview, Saved)> {
+        match speculated {
+            Ok((preview, dependencies)) => Ok((preview, Saved { dependencies, ..source.saved() })),
+            Err(error) if error.kind == ErrorKind::Cancelled => Err(error),
+            Err(error) => {
+                self.host.log(Level::Warning, &format!("it has no preview: {error}"));
+                Ok((Preview::without_speculation(&self.secrets.redact(error.message())), source.saved()))
+            }
+        }
+    }
+}
+
+impl Speculation {
+    pub fn plan(&self, run: &mut Run, planner: &mut Planner) -> Result<Speculated> {
+        let unknown = self.unknowns.as_ref().map_err(Error::clone)?.among_those_of(run);
+        let (module, flavor, host) = (run.workdir.module(run.snapshot), run.engine.version.flavor, run.host);
+        let dependencies =
+            run.workdir.manifest()?.map(|manifest| WrittenFiles::capture(run.workdir, &manifest, host));
+        let (references, sensitive) = (run.references()?, run.sensitive_variables());
+        let mut doubts = self.doubts(run, &references, &unknown)?;
+        make_unknown(&module, flavor, &unknown)?;
+
+        let errors = run.plan_as_far_as_possible(&planner.options(&run.values))?;
+        let json = run.show()?;
+        let secrets = &mut planner.secrets;
+        let plan = EnginePlan::of(PlanDocument::read_partial(&json)?, secrets);
+        let document = marked_document(&json, sensitive, &run.values.output_secrets, secrets)?;
+        let mut foreseen = planner.foresight.after(&document, secrets);
+        foreseen.is_uncertain = !doubts.is_empty();
+        doubts.extend(errors.iter().map(|error| secrets.redact(error)));
+        let mut diff = plan.diff(&document, secrets);
+        trace_variables(&mut diff, &references);
+        let speculative = SpeculativePlan {
+            counts: plan.counts(),
+            diff: store(host, &diff)?,
+            missing: if errors.is_empty() { Vec::new() } else { missing_from(&document) },
+            doubts,
+        };
+        let preview = Preview {
+            speculative: Some(speculative),
+            protected: destroyed_among(&plan, &self.protected),
+            plain_variables: plain_variables(&document),
+            foreseen: Some(foreseen),
+            ..Preview::deferred(None)
+        };
+        Ok((preview, dependencies.transpose()?))
+    }
+
+    /// Returns the reasons why even what the engine does plan may turn out otherwise.
+    fn doubts(&self, run: &Run, references: &References, unknown: &Map) -> Result<Vec<String>> {
+        let is_unknown = |provider: &&str| {
+            references.variables_of(provider, |_| true, |_| true).iter().any(|name| unknown.contains(name))
+        };
+        let providers = references.providers().into_iter().filter(is_unknown);
+        let providers = providers.map(|name| format!("the settings of `{name}` are not known yet"));
+        let others = [
+            (run.would_plan_too_early(self.upstream)?, EARLY_DATA),
+            (self.planned_reads == PlannedReads::Uncertain, UNCERTAIN_VALUES),
+        ];
+        Ok(providers
+            .chain(others.into_iter().filter(|doubt| doubt.0).map(|doubt| doubt.1.to_owned()))
+            .collect())
+    }
+}
+
+impl Unknowns {
+    /// Takes the unknown variables out of the environment. Returns None if anything else in `settings` is unknown.
+    pub fn take_from<'a>(values: &mut Values, settings: impl Iterator<Item = &'a Value>) -> Option<Self> {
+        let mut may_be_any = false;
+        for settings in settings {
+            for (name, setting) in settings.as_map()?.iter().filter(|(_, setting)| !setting.is_known()) {
+                match (name.text.as_str(), &setting.data) {
+                    ("variables", data) => may_be_any |= *data == Data::Unknown,
+                    ("environment_variables", Data::Map(_)) => {}
+                    _ => return None,
+                }
+            }
+        }
+        let mut variables: Map =
+            values.variables.clone().into_iter().filter(|(_, own)| !own.is_known()).collect();
+        for (name, _) in values.environment.clone().iter().filter(|(_, own)| !own.is_known()) {
+            let variable = name.text.strip_prefix(VARIABLE_PREFIX)?;
+            values.environment.remove(&name.text);
+            variables.extend((!values.variables.contains(variable)).then(|| (variable, Value::unknown())));
+        }
+        Some(Self { variables, may_be_any })
+    }
+
+    fn among_those_of(&self, run: &Run) -> Map {
+        let declared =
+            run.declarations().filter(|_| self.may_be_any).unwrap_or_default().variables.into_keys();
+        let open = declared.filter(|name| !run.values.variables.contains(name));
+        let mut all = self.variables.clone();
+        all.extend(open.map(|name| (name, Value::unknown())));
+        all
+    }
+}
+
+/// Returns the declared resources of which a partial plan has no instance.
+fn missing_from(document: &Value) -> Vec<String> {
+    let changes = document.get("resource_changes").into_iter().flat_map(Value::children);
+    let planned: HashSet<String> =
+        changes.filter_map(|change| change.get("address")?.as_str()).map(without_keys).collect();
+    declared_resources(document).into_keys().filter(|address| !planned.contains(address)).collect()
+}
