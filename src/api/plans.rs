@@ -59,6 +59,8 @@ pub struct Plan {
     pub counts: Counts,
     /// The sum of the previews of deferred nodes, which the other counts leave out.
     pub previewed: Counts,
+    /// What the saved plans and the previews destroy together.
+    pub may_destroy: usize,
     pub nodes: Vec<PlannedNode>,
     pub inputs: Vec<ValueChange>,
     pub settings: Vec<SettingChange>,
@@ -196,6 +198,7 @@ impl Plan {
                 .filter_map(|node| Some(node.speculative()?.counts))
                 .sum::<model::Counts>()
                 .into(),
+            may_destroy: details.nodes.iter().map(|node| node.expected_counts().destroy).sum(),
             nodes: details.nodes.iter().map(PlannedNode::from).collect(),
             inputs: details.inputs.iter().map(value).collect(),
             settings: details.settings.iter().map(setting).collect(),

@@ -47,7 +47,7 @@ impl Blueprint {
             if let Some((input, twin)) = inputs.get_mut(name).zip(twin.get(name))
                 && declared.default.as_ref() != Some(input)
             {
-                mark_where_secret(input, twin);
+                input.mark_undecided_where_secret(twin);
             }
         }
     }
@@ -108,15 +108,6 @@ impl Topology {
                     own.get_mut(name).into_iter().for_each(|own| own.inputs.take_marks_of(&twin.inputs));
                 }
             }
-        }
-    }
-}
-
-fn mark_where_secret(value: &mut Value, twin: &Value) {
-    match twin.secret {
-        true => value.mark_undecided(),
-        false => {
-            value.children_mut().zip(twin.children()).for_each(|(own, twin)| mark_where_secret(own, twin))
         }
     }
 }

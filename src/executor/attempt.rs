@@ -86,7 +86,8 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
     let limits =
         [call.and_then(|call| call.operation.timeout), call.and(plugin::time_limit(&request.properties))];
     let limit = limits.into_iter().flatten().filter(|seconds| *seconds > 0.0).reduce(f64::min);
-    let host = LocalHost::new(job, own, origin, runtime, seconds(limit));
+    let host = LocalHost::new(job, own, origin, runtime, seconds(limit))
+        .for_a_script(request.script_context.is_some());
     request.values().for_each(|value| host.conceal(&value));
     let mut runtime_properties = Map::new();
     let run = || {
@@ -121,13 +122,7 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         }),
         None => run(),
     };
-    let noted = plugin::take_sensitive_variables(&mut runtime_properties).map_or(Ok(()), |names| {
-        // Any other operation works on the source of the last apply.
-        let applies = call.filter(|call| call.effect() == Effect::Applies);
-        let source =
-            applies.and_then(|call| plugin::source_id(job.deployment.node(own), &call.operation.inputs));
-        job.store.add_sensitive_variables(job.deployment.stored.key, &origin.node_id, source.as_ref(), &names)
-    });
+    let noted = note_sensitive_variables(attempt, own, &mut runtime_properties);
     runtime_properties.values_mut().for_each(|value| host.mark_restricted(value));
     let mut outcome =
         Outcome { runtime_properties, result: result.and_then(|answer| noted.map(|()| answer)) };
@@ -146,6 +141,22 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         host.mark(value);
     }
     Ok(outcome)
+}
+
+/// Takes what an operation has learnt of its source out of its runtime properties, and stores that.
+fn note_sensitive_variables(
+    &Attempt { job, origin, call, .. }: &Attempt<'_>,
+    own: usize,
+    published: &mut Map,
+) -> Result<()> {
+    let ((names, is_whole), key) = (plugin::take_sensitive_variables(published), job.deployment.stored.key);
+    // Any other operation works on the source of the last apply.
+    let inputs =
+        call.filter(|call| is_whole && call.effect() == Effect::Applies).map(|call| &call.operation.inputs);
+    let source = inputs.and_then(|inputs| plugin::source_id(job.deployment.node(own), inputs));
+    job.store.note_source(key, &origin.node_id, source.as_ref(), &names)?;
+    let decides = inputs.into_iter().flat_map(Map::values).any(|input| !input.undecided_parts().is_empty());
+    if decides { job.store.set_unmarked(key) } else { Ok(()) }
 }
 
 fn request(

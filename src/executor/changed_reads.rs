@@ -58,7 +58,10 @@ fn described(read: &Value, nodes: &[String]) -> String {
     let call = Call::of(read);
     let steps: Vec<String> = call.iter().flat_map(Call::arguments).map(step).collect();
     let what = match &steps[..] {
-        [key, ..] if call.is_some_and(|call| !call.function.reads_node()) => format!("the secret `{key}`"),
+        [key, ..] if call.is_some_and(|call| !call.function.reads_node()) => match key.as_str() {
+            "*" => "a secret".to_owned(),
+            key => format!("the secret `{key}`"),
+        },
         [_, outputs, name, ..] if outputs == "outputs" => format!("the output `{name}`"),
         _ => format!("the attribute `{}`", steps.get(1..).unwrap_or_default().join(".")),
     };

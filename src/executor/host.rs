@@ -27,6 +27,8 @@ pub struct LocalHost<'a> {
     began: Mutex<Instant>,
     secrets: Mutex<Secrets>,
     restricted: Mutex<RestrictedTexts>,
+    /// A script may run before the source that decides on these is read. A Module reads its own first, and has None.
+    undecided: Option<Mutex<Secrets>>,
     latest_state_is_interim: AtomicBool,
 }
 
@@ -47,18 +49,29 @@ impl<'a> LocalHost<'a> {
             began: Mutex::new(Instant::now()),
             secrets: Mutex::default(),
             restricted: Mutex::default(),
+            undecided: None,
             latest_state_is_interim: AtomicBool::new(false),
         }
     }
 
+    pub fn for_a_script(self, is_script: bool) -> Self {
+        Self { undecided: is_script.then(Mutex::default), ..self }
+    }
+
     pub fn redact(&self, text: &str) -> String {
-        let redacted = self.secrets().redact(text);
+        let redacted =
+            self.undecided.iter().fold(self.secrets().redact(text), |text, own| locked(own).redact(&text));
         locked(&self.restricted).with_public_headline(redacted)
     }
 
     pub fn mark(&self, value: &mut Value) {
         self.secrets().mark(value);
         self.mark_restricted(value);
+        if let Some(undecided) = &self.undecided {
+            let mut twin = value.clone();
+            locked(undecided).mark(&mut twin);
+            value.mark_undecided_where_secret(&twin);
+        }
     }
 
     /// Marks what is made of the states and sources that the operation was given.
@@ -122,6 +135,9 @@ impl Host for LocalHost<'_> {
     fn conceal(&self, value: &Value) {
         self.secrets().learn(value);
         locked(&self.restricted).learn(value);
+        if let Some(undecided) = &self.undecided {
+            locked(undecided).learn(&Value::from(value.undecided_parts()).into_secret());
+        }
     }
 
     fn checkpoint(&self, checkpoint: Checkpoint<'_>) -> Result<()> {

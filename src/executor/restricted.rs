@@ -71,7 +71,7 @@ fn sort_texts<'a>(
     let (mark, text) = (value.mark().max(around), text_of(value).filter(|text| text.len() >= SHORTEST));
     match mark {
         Mark::Public | Mark::Undecided => public.extend(text),
-        Mark::Restricted => restricted.extend(text),
+        Mark::Restricted | Mark::UndecidedAndRestricted => restricted.extend(text),
         Mark::Secret => return,
     }
     value.children().for_each(|child| sort_texts(child, mark, public, restricted));

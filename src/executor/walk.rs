@@ -208,6 +208,17 @@ impl<'a> Walk<'a> {
                 counted(left, "resource")
             )));
         }
+        if !state.is_live() && !self.job.force {
+            let untracked =
+                store.runtime_property(deployment.stored.key, id, crate::plugin::UNTRACKED_RESOURCES)?;
+            if crate::plugin::abilities(deployment.node(instance)).holds_state
+                && untracked.is_some_and(|list| list.is_truthy())
+            {
+                return Err(Error::new(format!(
+                    "it may have untracked resources, so it does not count as {state}"
+                )));
+            }
+        }
         if !state.is_live()
             && let Some(folder) = crate::plugin::unstored_run(&self.job.machine, deployment.stored.key, id)
         {

@@ -75,7 +75,7 @@ pub struct Foreseen {
 /// A value that a node reads from another, and that the plan changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChangedRead {
-    /// The variable or other setting that it goes into. None if that may be any variable.
+    /// The variable that it goes into, as `NAME` or `NAME.KEY`, or another setting. None if that may be any variable.
     pub variable: Option<String>,
     /// Such as "the output `id` of `network`".
     pub what: String,
@@ -172,7 +172,10 @@ impl Preview {
     /// Returns the changes in other nodes that can have caused this destroy or replacement.
     pub fn causes_of<'a>(&'a self, diff: &'a ResourceDiff) -> impl Iterator<Item = &'a ChangedRead> {
         self.changed_reads.iter().filter(|read| match &read.variable {
-            Some(name) => diff.variables.contains(name),
+            Some(own) => diff
+                .variables
+                .iter()
+                .any(|taken| own.split('.').zip(taken.split('.')).all(|(one, other)| one == other)),
             None => !diff.variables.is_empty(),
         })
     }

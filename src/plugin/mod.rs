@@ -21,7 +21,7 @@ pub use terraform::{
 };
 pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
-pub use terraform::{Promotion, is_made_by_an_apply, promotion_of, written_variables};
+pub use terraform::{Promotion, UNTRACKED_RESOURCES, is_made_by_an_apply, promotion_of, written_variables};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 pub use terraform::{holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use terraform::{

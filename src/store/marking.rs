@@ -8,15 +8,20 @@ use super::cipher::read_json;
 use super::{Durability, Store, execute};
 use crate::model::{BlobId, DeploymentKey, Result};
 
+const SET_UNMARKED: &str = "INSERT OR IGNORE INTO unmarked_deployments (deployment) VALUES (?1)";
+
 /// This names an encrypted column that holds values or messages.
 #[derive(Clone, Copy)]
 pub enum Column<'a> {
     Topology,
+    DeploymentDetails,
     RevisionDefinition,
     PlanSpec,
     PlanDetails,
     ExecutionSpec,
     ExecutionParameters,
+    /// The same, of the execution with this id.
+    ParametersOf(&'a str),
     ExecutionError,
     Event,
     Schedule,
@@ -30,7 +35,7 @@ pub enum Column<'a> {
 
 impl Store {
     /// Notes what reading `source` has found. Anything new makes the deployment unmarked.
-    pub fn add_sensitive_variables(
+    pub fn note_source(
         &self,
         deployment: DeploymentKey,
         node_id: &str,
@@ -50,11 +55,12 @@ impl Store {
                 let sql = "INSERT OR IGNORE INTO read_sources (deployment, node_id, source) VALUES (?1, ?2, ?3)";
                 added += execute(db, sql, params![deployment, node_id, source])?;
             }
-            if added > 0 {
-                execute(db, "INSERT OR IGNORE INTO unmarked_deployments (deployment) VALUES (?1)", [deployment])?;
-            }
-            Ok(())
+            if added > 0 { execute(db, SET_UNMARKED, [deployment]).map(drop) } else { Ok(()) }
         })
+    }
+
+    pub fn set_unmarked(&self, deployment: DeploymentKey) -> Result<()> {
+        self.write(Durability::Buffered, |db| execute(db, SET_UNMARKED, [deployment]).map(drop))
     }
 
     /// Returns pairs of a node and a source whose sensitive variables are known.
@@ -109,9 +115,12 @@ impl Store {
                 let sql = "SELECT rowid FROM runtime_properties WHERE deployment = ?1 AND instance = ?2 AND name = ?3";
                 self.rows(sql, params![deployment, instance, property], |row| Ok(row.get(0)?))
             }
+            Column::ParametersOf(id) => {
+                self.rows("SELECT rowid FROM executions WHERE id = ?1", [id], |row| Ok(row.get(0)?))
+            }
             _ => {
                 let owned = match column {
-                    Column::Topology => "key = ?1",
+                    Column::Topology | Column::DeploymentDetails => "key = ?1",
                     Column::Event => "execution IN (SELECT id FROM executions WHERE deployment = ?1)",
                     _ => "deployment = ?1",
                 };
@@ -151,11 +160,12 @@ impl Column<'_> {
     fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::Topology => ("deployments", "plan"),
+            Self::DeploymentDetails => ("deployments", "details"),
             Self::RevisionDefinition => ("revisions", "definition"),
             Self::PlanSpec => ("plans", "recipe"),
             Self::PlanDetails => ("plans", "details"),
             Self::ExecutionSpec => ("executions", "recipe"),
-            Self::ExecutionParameters => ("executions", "parameters"),
+            Self::ExecutionParameters | Self::ParametersOf(_) => ("executions", "parameters"),
             Self::ExecutionError => ("executions", "error"),
             Self::Event => ("events", "event"),
             Self::Schedule => ("schedules", "details"),

@@ -42,5 +42,7 @@ pub fn losses_of(
 }
 
 fn joined(parts: IndexSet<String>) -> String {
-    Vec::from_iter(parts).join(" and ")
+    let mut parts = Vec::from_iter(parts);
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
 }

@@ -159,6 +159,7 @@ fn an_engine_that_is_killed_under_kedge_is_reported_and_uninstall_names_what_it_
     assert!(web["untracked_resources"].to_string().contains("terraform_data.slow"));
     assert_eq!(web["resources"], serde_json::json!({}));
     shell.fails("kedge deployments delete app");
+    shell.fails("kedge uninstall app -p ignore_failure=true").says("it may have untracked resources");
     shell
         .ok("kedge uninstall app --force")
         .says("not destroyed, because it is untracked: terraform_data.slow");

@@ -83,7 +83,7 @@ fn a_secret_whose_name_is_computed_can_be_read_in_the_run_that_makes_it() {
     let web = module("web", &format!("source: {{location: web}}, variables: {{content: {content}}}"));
     with_key(&shell, "resource_config: {key_name: {get_sys: [deployment, id]}}", &(web + &depends_on("key")));
     shell.ok("kedge blueprints upload app && kedge deployments create -b app");
-    shell.ok("kedge plan app").says("it reads from `key`");
+    shell.ok("kedge plan app").says("of `key` is known only after apply");
     shell.workflow("install");
     assert_eq!(shell.read("cloud/web"), secret(&shell, "app_public"));
 }
@@ -245,7 +245,7 @@ fn plans_updates_and_rollbacks_keep_a_key_until_its_node_changes() {
     let inputs = "inputs: {file: {default: one}, name: {default: agent}}";
     with_key(&shell, "resource_config: {key_name: {get_input: name}}", &format!("{web}{inputs}"));
     shell.ok("kedge blueprints upload app && kedge deployments create -b app");
-    shell.ok("kedge plan app").says("it reads from `key`");
+    shell.ok("kedge plan app").says("of `key` is known only after apply");
     assert_eq!(secret_names(&shell), [""; 0]);
     shell.workflow("install");
     let public = secret(&shell, "agent_public");

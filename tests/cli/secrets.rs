@@ -278,3 +278,39 @@ outputs: {{login: {{value: {{get_input: login}}}}, zone: {{value: {{get_input: z
     shell.ok(&reload("next").replace(" extra: hunter44,", ""));
     assert_eq!(shell.last_execution()["parameters"]["variables"], json!({"login": MASK, "region": "west"}));
 }
+
+#[test]
+fn no_script_label_or_broken_source_shows_what_may_be_sensitive() {
+    let shell = Shell::new();
+    let main =
+        "variable \"login\" { sensitive = true }\nvariable \"name\" {}\noutput \"name\" { value = var.name }";
+    let repository = Repository::init(shell.path("remote"));
+    repository.commit(&[("main.tf", main), ("z.tf", "resource \"x\" {")]);
+    shell.write("app/pre.sh", "ctx logger info \"using $PW\"; ctx instance runtime-properties pw $PW; ctx instance runtime-properties zone $ZONE");
+    shell.write("app/net/main.tf", "resource \"terraform_data\" \"a\" {}");
+    let name = "{concat: [{get_input: zone}, '-', {get_attribute: [net, resources, a, instances, 0, attributes, id]}]}";
+    let config = format!(
+        "source: {{location: 'git::file://@ROOT@/remote'}}, variables: {{login: {{get_input: login}}, name: {name}}}"
+    );
+    shell.blueprint(&format!(
+        "{}{}{}  pre:
+    type: cloudify.nodes.Root
+    interfaces: {{cloudify.interfaces.lifecycle: {{create: {{implementation: pre.sh, inputs: {{PW: {{get_input: login}}, ZONE: {{get_input: zone}}}}}}}}}}
+inputs: {{login: {{}}, zone: {{}}}}
+labels: {{careless: {{values: [{{get_input: login}}]}}}}",
+        module("net", "source: {location: net}"),
+        module("web", &config),
+        crate::support::blueprints::depends_on("pre"),
+    ));
+    shell.fails("kedge install app -i login=hunter22 -i zone=north").says("using").lacks("hunter22");
+    let shown = "kedge deployments inputs app && kedge node-instances list -d app --json";
+    shell.ok(&format!("{shown} && kedge events list {}", shell.last_execution_id())).lacks("hunter22");
+
+    repository.commit(&[("z.tf", "")]);
+    shell.workflow("install");
+    shell
+        .ok(&format!("{shown} && kedge deployments list"))
+        .says(r#""zone":"north""#)
+        .says(r#""value":"north-"#)
+        .lacks("hunter22");
+}

@@ -87,17 +87,7 @@ impl Apply {
         let id = self.deployment_id.map_or_else(|| manager.blueprints().default_id(&upload), Ok)?;
         let request = self.how.request()?;
 
-        let mut existing = manager.deployments().find(&id)?;
-        // Only an install takes these, so it replaces what a preview has made.
-        let needs_an_install =
-            self.require_approval || self.workflow_id.is_some() || self.following.rollback_on_failure;
-        if let Some(found) = &existing
-            && needs_an_install
-            && manager.deployments().is_only_previewed(found)?
-        {
-            existing = None;
-        }
-        if let Some(existing) = existing {
+        if let Some(existing) = manager.deployments().find(&id)? {
             if !is_named {
                 manager.blueprints().check_is_same_project(&existing, &upload)?;
             }
@@ -105,7 +95,8 @@ impl Apply {
             if self.require_approval && !existing.details.require_approval {
                 return Err(Error::new(format!(
                     "`{id}` was made without `--require-approval`, and an update cannot add that"
-                )));
+                ))
+                .help(format!("if it has only been previewed, begin anew: kedge uninstall {id}")));
             }
             let request = UpdateRequest {
                 blueprint: Some(NewBlueprint::Files(upload)),

@@ -18,6 +18,7 @@ const COLUMNS: &[&str] = &[
     "add",
     "change",
     "destroy",
+    "may_destroy",
     "created_at",
     "approved_by",
 ];

@@ -2,7 +2,7 @@
 //!
 //! Nothing here rests on what a worker can write, such as a record or a runtime property.
 
-use crate::blueprint::{self, OutsideRead, outside_reads};
+use crate::blueprint::{self, OutsideRead, PARENT_LABEL, outside_reads};
 use crate::executor::{Job, StoredRuntime, View};
 use crate::model::{Error, Map, Result, SecretFacts, Value};
 use crate::plugin;
@@ -48,9 +48,17 @@ impl WorkerAccess<'_> {
             let [first, second] = [0, 1].map(|place| self.evaluated(&arguments[place].clone().into()));
             match function.as_str() {
                 "get_capability" => first.as_str() == Some(deployment_id) && second.as_str() == Some(name),
-                "get_environment_capability" => first.as_str() == Some(name),
+                "get_environment_capability" => {
+                    first.as_str() == Some(name)
+                        && self.job.deployment.stored.label(PARENT_LABEL).any(|own| own == deployment_id)
+                }
                 "get_group_capability" => {
-                    first.is_known() && second.is_known() && self.is_member(deployment_id, &first)
+                    second
+                        .children()
+                        .chain([&second])
+                        .filter_map(Value::as_str)
+                        .any(|own| own.rsplit(':').next() == Some(name))
+                        && self.is_member(deployment_id, &first)
                 }
                 _ => false,
             }

@@ -57,7 +57,7 @@ fn host_for<'a>(
     let worker = Some(super::WorkerAccess { job, instance: own });
     let runtime =
         StoredRuntime { source, target, worker, ..StoredRuntime::of(&job.store, &job.deployment, View::Now) };
-    let host = LocalHost::new(job, own, origin, runtime, None);
+    let host = LocalHost::new(job, own, origin, runtime, None).for_a_script(request.script_context.is_some());
     request.values().for_each(|value| host.conceal(&value));
     Ok(host)
 }

@@ -56,7 +56,9 @@ impl Plans<'_> {
                 options.shown = Some(ShownActions::of(self.diff_of(preview)?, is_all));
             }
             if options.is_cleared && preview.rests_on_others {
-                options.fallback = Some(ShownActions::of(self.diff_of(preview)?, needs_approval));
+                // An approval of certain values does not cover the same actions with other values.
+                let shown = if needs_approval { Vec::new() } else { self.diff_of(preview)? };
+                options.fallback = Some(ShownActions::of(shown, needs_approval));
             }
         }
         Ok(())

@@ -107,7 +107,7 @@ impl Deployments<'_> {
     }
 
     /// Whether `apply --preview` has made it, and nothing has been done with it since that a new one would lose.
-    pub fn is_only_previewed(&self, deployment: &StoredDeployment) -> Result<bool> {
+    fn is_only_previewed(&self, deployment: &StoredDeployment) -> Result<bool> {
         let (details, executions) = (&deployment.details, self.store.executions(Some(deployment.key))?);
         let has_only_planned =
             executions.iter().all(|own| own.is_system && own.is_check && !own.status.is_active());

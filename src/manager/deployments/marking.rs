@@ -1,7 +1,8 @@
 //! Marks the confidential values that a deployment has stored without a mark.
 //!
 //! That happens in a home of an earlier format, and when a run finds a sensitive variable in a source that could not
-//! be read before. What was masked only because that source was unread is then shown again. Marking changes no value, and may be repeated.
+//! be read before. What was masked only because that source was unread is then shown again. Marking changes no
+//! value, and may be repeated.
 
 use std::collections::{HashMap, HashSet};
 
@@ -19,7 +20,9 @@ use crate::model::{
     from_deep_json,
 };
 use crate::plugin::{self, abilities};
-use crate::store::{BlueprintDetails, Column, Execution, PlanDetails, Schedule, StoredPlan, Trigger};
+use crate::store::{
+    BlueprintDetails, Column, DeploymentDetails, Execution, PlanDetails, Schedule, StoredPlan, Trigger,
+};
 
 struct Marking<'a> {
     manager: &'a Manager,
@@ -85,6 +88,11 @@ impl Deployments<'_> {
         };
         deployment.iter().try_for_each(|deployment| marking.mark_current_plan(deployment))?;
         marking.mark_what_was_given()?;
+        own_execution.iter().try_for_each(|id| {
+            self.store
+                .rewrite(key, Column::ParametersOf(id), |parameters| marking.decide_parameters(parameters))
+        })?;
+        deployment.iter().try_for_each(|deployment| marking.drop_secret_labels(deployment))?;
         marking.mark_what_was_made()?;
         deployment.iter().try_for_each(|deployment| marking.mark_runtime_properties(deployment))?;
         if own_execution.is_none() {
@@ -110,7 +118,7 @@ impl Deployments<'_> {
             // A source that cannot be read stays unread, and so what feeds it is masked.
             if let Ok(Some(names)) = names {
                 let source = plugin::source_id(&deployment.topology.nodes[&instance.node_id], &Map::new());
-                self.store.add_sensitive_variables(key, &instance.node_id, source.as_ref(), &names)?;
+                self.store.note_source(key, &instance.node_id, source.as_ref(), &names)?;
             }
         }
         Ok(())
@@ -137,10 +145,12 @@ impl Marking<'_> {
         store.rewrite(key, Column::RevisionDefinition, |definition| self.mark_definition(definition))?;
         store.rewrite(key, Column::ExecutionParameters, |parameters| self.mark_parameters(parameters))?;
         store.rewrite(key, Column::Trigger, |trigger: &mut Trigger| {
-            self.mark_parameters(&mut trigger.parameters)
+            self.mark_parameters(&mut trigger.parameters);
+            self.decide_parameters(&mut trigger.parameters);
         })?;
         store.rewrite(key, Column::Schedule, |schedule: &mut Schedule| {
             self.mark_parameters(&mut schedule.parameters);
+            self.decide_parameters(&mut schedule.parameters);
             self.redact(schedule.last_run.iter_mut().flat_map(|run| &mut run.error));
         })
     }
@@ -218,7 +228,9 @@ impl Marking<'_> {
         store.runtime_property_names(self.key)?.iter().try_for_each(|(instance, name)| {
             store.rewrite(self.key, Column::RuntimeProperty(instance, name), |value: &mut Value| {
                 self.secrets.mark(value);
-                (!value.undecided_parts().is_empty()).then(|| decide(value, &self.undecided));
+                if !value.undecided_parts().is_empty() {
+                    decide(value, &self.undecided);
+                }
                 if is_module(deployment, instance) {
                     plugin::mark_module_property(name, value);
                 }
@@ -305,7 +317,9 @@ impl Marking<'_> {
             }
             let left = undecided_in(&inputs);
             if let Ok(twin) = blueprint.topology(inputs) {
-                had_undecided.then(|| decide(topology, &left));
+                if had_undecided {
+                    decide(topology, &left);
+                }
                 topology.take_marks_of(&twin);
             }
             self.undecided.extend(left);
@@ -321,12 +335,32 @@ impl Marking<'_> {
             .for_each(|value| learn_outside_calls(value, &mut self.secrets));
     }
 
-    fn mark_parameters(&mut self, parameters: &mut Map) {
-        plugin::mark_parameters(parameters, &self.sensitive_variables);
+    fn decide_parameters(&self, parameters: &mut Map) {
         if let Some(topology) = self.current.filter(|_| !undecided_in(parameters).is_empty()) {
             decide(parameters, &[]);
             plugin::mark_undecided_parameters(parameters, topology, &self.read_sources);
         }
+    }
+
+    /// A label, a group or a display name cannot be masked. One that has turned out to be a secret goes.
+    fn drop_secret_labels(&self, Deployment { stored, topology, .. }: &Deployment) -> Result<()> {
+        let settings = &topology.deployment_settings;
+        let written =
+            topology.labels.values().flatten().chain(&settings.display_name).chain(&settings.default_groups);
+        let texts = written.filter(|value| value.undecided).filter_map(Value::as_str);
+        let secret: Vec<&str> = texts.filter(|text| self.secrets.redact(text) != *text).collect();
+        let is_secret = |text: &String| secret.contains(&text.as_str());
+        self.manager.store.rewrite(self.key, Column::DeploymentDetails, |details: &mut DeploymentDetails| {
+            details.labels.retain(|(_, text)| !is_secret(text));
+            details.groups.retain(|group| !is_secret(group));
+            if is_secret(&details.display_name) {
+                details.display_name.clone_from(&stored.id);
+            }
+        })
+    }
+
+    fn mark_parameters(&mut self, parameters: &mut Map) {
+        plugin::mark_parameters(parameters, &self.sensitive_variables);
         let mut all = Value::from(parameters.clone());
         plugin::mark_credentials(&mut all);
         all.as_map().into_iter().for_each(|marked| parameters.take_marks_of(marked));

@@ -87,8 +87,8 @@ impl Executions<'_> {
             &mut parameters,
             &self.store.sensitive_variables(deployment.stored.key)?,
         );
-        let read = self.store.read_sources(deployment.stored.key)?;
-        crate::plugin::mark_undecided_parameters(&mut parameters, &deployment.topology, &read);
+        // A reload fetches its source again, so what was read of it before may no longer hold.
+        crate::plugin::mark_undecided_parameters(&mut parameters, &deployment.topology, &[]);
         self.deployments()
             .check_references(&workflow.parameters, &parameters, deployment)
             .map_err(in_parameters)?;

@@ -1,7 +1,8 @@
 //! Values as JSON: the plain form that users and engines read, and the stored form, which keeps marks.
 //!
 //! In the stored form, `{"$secret": V}`, `{"$restricted": V}`, `{"$undecided": V}`, `{"$unknown": null}` and
-//! `{"$float": "inf"}` stand for what JSON cannot say. A user's key that starts with `$` gets a second one. Spans are not stored.
+//! `{"$float": "inf"}` stand for what JSON cannot say. A user's key that starts with `$` gets a second one. Spans are
+//! not stored.
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -92,6 +93,9 @@ impl Serialize for Value {
             Mark::Public => self.data.serialize(serializer),
             Mark::Restricted => tagged(serializer, RESTRICTED_TAG, &self.data),
             Mark::Undecided => tagged(serializer, UNDECIDED_TAG, &self.data),
+            Mark::UndecidedAndRestricted => {
+                tagged(serializer, UNDECIDED_TAG, &Self { undecided: false, ..self.clone() })
+            }
             Mark::Secret => tagged(serializer, SECRET_TAG, &self.data),
         }
     }

@@ -22,6 +22,8 @@ pub enum Mark {
     /// The value feeds a source that has not been read yet, and so may be secret. It is masked wherever it is shown,
     /// but is not looked for in other text, because this mark is taken off again.
     Undecided,
+    /// It stays restricted once it is decided.
+    UndecidedAndRestricted,
     Secret,
 }
 
@@ -39,8 +41,9 @@ impl Mark {
     /// Of something that is made of all of `values`.
     pub fn of_all<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
         values.into_iter().map(Value::highest_mark).fold(Self::Public, |one, other| match (one, other) {
-            // Neither mark covers the other for good.
-            (Self::Restricted, Self::Undecided) | (Self::Undecided, Self::Restricted) => Self::Secret,
+            (Self::Restricted, Self::Undecided) | (Self::Undecided, Self::Restricted) => {
+                Self::UndecidedAndRestricted
+            }
             _ => one.max(other),
         })
     }
@@ -50,7 +53,7 @@ impl Reveal {
     /// What is shown in the place of `value`, if that is not shown itself.
     pub fn placeholder(self, value: &Value) -> Option<&'static str> {
         match (value.mark(), self) {
-            (Mark::Secret | Mark::Undecided, Self::Public | Self::No) => Some(MASK),
+            (mark, Self::Public | Self::No) if mark >= Mark::Undecided => Some(MASK),
             (Mark::Restricted, Self::Public) => Some(WITHHELD),
             _ => None,
         }
@@ -60,7 +63,8 @@ impl Reveal {
 impl Value {
     pub fn mark(&self) -> Mark {
         match (self.secret, self.restricted, self.undecided) {
-            (true, ..) | (_, true, true) => Mark::Secret,
+            (true, ..) => Mark::Secret,
+            (_, true, true) => Mark::UndecidedAndRestricted,
             (_, _, true) => Mark::Undecided,
             (_, true, _) => Mark::Restricted,
             _ => Mark::Public,
@@ -75,8 +79,8 @@ impl Value {
     /// It keeps its own mark if that is higher.
     pub fn raise_mark(&mut self, mark: Mark) {
         self.secret |= mark == Mark::Secret;
-        self.restricted |= mark == Mark::Restricted;
-        self.undecided |= mark == Mark::Undecided;
+        self.restricted |= matches!(mark, Mark::Restricted | Mark::UndecidedAndRestricted);
+        self.undecided |= matches!(mark, Mark::Undecided | Mark::UndecidedAndRestricted);
     }
 
     /// Marks each scalar, so that the mark goes along with any part that is copied out.
@@ -85,6 +89,18 @@ impl Value {
             Data::List(_) | Data::Map(_) => self.children_mut().for_each(Self::mark_undecided),
             Data::Null | Data::Unknown => {}
             _ => self.undecided = true,
+        }
+    }
+
+    /// `twin` is the same value, with more parts marked secret.
+    pub fn mark_undecided_where_secret(&mut self, twin: &Value) {
+        match (self.secret, twin.secret) {
+            (true, _) => {}
+            (_, true) => self.mark_undecided(),
+            _ => self
+                .children_mut()
+                .zip(twin.children())
+                .for_each(|(own, twin)| own.mark_undecided_where_secret(twin)),
         }
     }
 
@@ -143,11 +159,16 @@ pub fn without_marks(stored: Json) -> Json {
 
 /// Takes the mark `Undecided` off each value in `stored` that is not made of one of `left`.
 pub fn decide<T: Serialize + DeserializeOwned>(stored: &mut T, left: &[Value]) {
+    /// A shorter text is in too many others by chance.
+    const SHORTEST_PART: usize = 4;
     fn text(plain: &Json) -> String {
         plain.as_str().map_or_else(|| plain.to_string(), str::to_owned)
     }
     fn decide_in(stored: &mut Json, left: &[String]) -> bool {
-        let is_left = |inner: &Json| left.iter().any(|part| text(inner).contains(part));
+        let is_left = |inner: &Json| {
+            let inner = text(&without_marks(inner.clone()));
+            left.iter().any(|part| *part == inner || (part.len() >= SHORTEST_PART && inner.contains(part)))
+        };
         if let Some(inner) = stored.get_mut(UNDECIDED_TAG).filter(|inner| !is_left(inner)) {
             *stored = inner.take();
             decide_in(stored, left);

@@ -72,15 +72,16 @@ pub fn mark_module_properties(runtime_properties: &mut Map) {
     }
 }
 
-pub(super) fn report_sensitive_variables(names: &[String], published: &mut Map) {
-    published
-        .insert(SENSITIVE_VARIABLES, names.iter().map(|name| name.as_str().into()).collect::<Vec<Value>>());
+/// `is_whole` says that no file of the module has been passed over.
+pub(super) fn report_sensitive_variables(names: &[String], is_whole: bool, published: &mut Map) {
+    published.insert(SENSITIVE_VARIABLES, serde_json::json!({"names": names, "is_whole": is_whole}));
 }
 
-/// Takes out the names of the sensitive variables that an operation has found, if it has read a module.
-pub fn take_sensitive_variables(published: &mut Map) -> Option<Vec<String>> {
-    let names = published.remove(SENSITIVE_VARIABLES)?;
-    Some(names.children().filter_map(Value::as_str).map(str::to_owned).collect())
+/// Takes out the names of the sensitive variables that an operation has found, and whether those are all.
+pub fn take_sensitive_variables(published: &mut Map) -> (Vec<String>, bool) {
+    let report = published.remove(SENSITIVE_VARIABLES).unwrap_or_default();
+    let names = report.get("names").into_iter().flat_map(Value::children).filter_map(Value::as_str);
+    (names.map(str::to_owned).collect(), report.get("is_whole").and_then(Value::as_bool) == Some(true))
 }
 
 /// Marks the environment variables among a workflow's parameters, and the variables that are `sensitive`. They may

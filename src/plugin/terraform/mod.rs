@@ -49,6 +49,8 @@ use checks::Checker;
 use module::{Module, Reload};
 
 pub const MODULE_TYPE: &str = "cloudify.nodes.terraform.Module";
+/// The runtime property that lists what may exist, and is in no state.
+pub const UNTRACKED_RESOURCES: &str = "untracked_resources";
 pub const ENGINE_TYPE: &str = "cloudify.nodes.terraform";
 /// kedge's own tasks behind `state push`, `state restore` and `state unlock`.
 pub const PUSH_STATE: &str = "tf.kedge.push_state";

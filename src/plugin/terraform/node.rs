@@ -60,10 +60,18 @@ pub fn written_variables(node: &Node) -> Vec<(Option<String>, &Value)> {
     for (name, setting) in settings.iter() {
         match (name.text.as_str(), entries(setting)) {
             ("variables", None) => all.push((None, setting)),
-            ("variables" | "environment_variables", Some(each)) => all.extend(
-                each.iter()
-                    .map(|(name, value)| (Some(name.text.trim_start_matches("TF_VAR_").to_owned()), value)),
-            ),
+            ("variables" | "environment_variables", Some(each)) => {
+                for (name, value) in
+                    each.iter().map(|(name, value)| (name.text.trim_start_matches("TF_VAR_"), value))
+                {
+                    match entries(value) {
+                        Some(parts) => all.extend(
+                            parts.iter().map(|(key, part)| (Some(format!("{name}.{}", key.text)), part)),
+                        ),
+                        None => all.push((Some(name.to_owned()), value)),
+                    }
+                }
+            }
             (name, _) => all.push((Some(format!("resource_config.{name}")), setting)),
         }
     }

@@ -181,3 +181,61 @@ fn an_install_may_follow_its_preview_and_a_plan_takes_a_path() {
     shell.ok(&format!("kedge plans approve {0} && kedge plans apply {0}", &id(&plan)[..8]));
     assert_eq!(shell.ids("network").len(), 3);
 }
+
+#[test]
+fn no_member_of_a_set_has_a_known_place_until_all_are_known() {
+    let shell = Shell::new();
+    let sets = r#"
+        variable "text" {}
+        resource "terraform_data" "x" { input = var.text == "one" ? "z" : "a" }
+        output "ids" { value = toset(["m", tostring(terraform_data.x.output)]) }"#;
+    let first = READER.replace("var.v }", "var.v[0] }");
+    shell.blueprint(
+        &(node(&shell, "a", sets, "text: {get_input: text}")
+            + &node(&shell, "b", &first, "v: <a.ids>")
+            + INPUTS),
+    );
+    shell.ok("kedge install app");
+    assert_eq!(summary(&shell.json("kedge plan app -i text=two"))[1], "b deferred 0 0 0 preview 0 1 0");
+}
+
+#[test]
+fn a_deferred_module_that_is_wrong_fails_the_plan_and_only_a_true_cause_is_named() {
+    let shell = Shell::new();
+    let checked = r#"
+        variable "cfg" {}
+        variable "text" {
+          validation {
+            condition     = var.text != "bad"
+            error_message = "Not that one."
+          }
+        }
+        resource "terraform_data" "label" { input = var.cfg.id }
+        resource "terraform_data" "db" { triggers_replace = [terraform_data.label.id, var.cfg.size] }"#;
+    let variables = "text: {get_input: text}, cfg: {id: <network.id>, size: {get_input: text}}";
+    shell.blueprint(&(network(&shell) + &node(&shell, "checked", checked, variables) + INPUTS));
+    shell.ok("kedge install app");
+    shell.fails("kedge plan app -i text=bad").says("Not that one.");
+    shell
+        .ok("kedge plan app -i text=two")
+        .says("`terraform_data.db` may be replaced (preview)")
+        .lacks("because");
+    assert_eq!(last_plan(&shell)["may_destroy"], 2);
+}
+
+#[test]
+fn a_preview_opens_no_state_that_an_unknown_variable_places_and_leaves_none_behind() {
+    let shell = Shell::with_engine("tofu");
+    let with_state = |name: &str| {
+        format!(
+            "variable \"v\" {{ default = \"default\" }}\nterraform {{\n backend \"local\" {{ path = \"@ROOT@/cloud/{name}\" }}\n}}"
+        )
+    };
+    let nodes = [("placed", "${var.v}"), ("fixed", "fixed")]
+        .map(|(name, file)| node(&shell, name, &with_state(file), "v: <network.id>"));
+    shell.blueprint(&(network(&shell) + &nodes.concat() + INPUTS));
+    let plan = shell.json("kedge apply app --preview");
+    assert_eq!(plan["nodes"][2]["no_preview_because"], "its backend or its encryption is not known yet");
+    assert_eq!((summary(&plan)[3].as_str(), shell.cloud()), ("fixed deferred 0 0 0 preview 0 0 0", vec![]));
+    apply(&shell, &plan).exits(0);
+}

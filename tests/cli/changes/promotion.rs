@@ -70,4 +70,6 @@ fn a_source_that_is_no_repository_is_promoted_only_from_the_same_place() {
     shell.fails("kedge promote dev dev").says("cannot be promoted to itself");
     apply(&shell, &shell.json("kedge promote dev prod -i source=@ROOT@/v2")).exits(0);
     assert_eq!(says(&shell, "prod"), "two");
+    shell.ok("kedge executions start reload_terraform_template -d dev -p source=@ROOT@/v1");
+    shell.fails("kedge promote dev prod").says("a reload has chosen that one");
 }

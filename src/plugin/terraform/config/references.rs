@@ -7,11 +7,12 @@ use hcl_edit::structure::{Block, Structure};
 use serde_json::Value as Json;
 
 use super::reads::{File, each, files};
-use crate::model::Result;
+use crate::model::{Map, Result};
 use crate::plugin::terraform::engine::Flavor;
 
 /// The kinds of block, each with what stands before its labels in a reference, and their number.
-const KINDS: [(&str, &str, usize); 5] = [
+const KINDS: [(&str, &str, usize); 6] = [
+    ("terraform", "terraform", 0),
     ("resource", "", 2),
     ("data", "data.", 2),
     ("ephemeral", "ephemeral.", 2),
@@ -36,7 +37,8 @@ impl References {
         Ok(all)
     }
 
-    /// Returns the variables that go into the arguments of `block` that `is_meant` picks. A resource on the way
+    /// Returns the variables that go into the arguments of `block` that `is_meant` picks, each as `NAME` or `NAME.KEY`.
+    /// A resource on the way
     /// is looked into only if `passes_on` says so.
     pub fn variables_of(
         &self,
@@ -63,6 +65,11 @@ impl References {
             }
         }
         variables
+    }
+
+    pub fn takes_any(&self, block: &str, variables: &Map) -> bool {
+        let taken = self.variables_of(block, |_| true, |_| true);
+        taken.iter().filter_map(|path| path.split('.').next()).any(|name| variables.contains(name))
     }
 
     pub fn providers(&self) -> BTreeSet<&str> {
@@ -127,7 +134,8 @@ fn entries(level: &Json) -> impl Iterator<Item = (&String, &Json)> {
 fn names_in(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).filter_map(|word| {
         let steps: Vec<&str> = word.trim_start_matches('-').split('.').collect();
-        Some(steps.get(..if ["data", "ephemeral"].contains(&steps[0]) { 3 } else { 2 })?.join("."))
+        let has_key = steps[0] == "var" && steps.get(2).is_some_and(|key| !key.is_empty());
+        Some(steps.get(..if has_key || ["data", "ephemeral"].contains(&steps[0]) { 3 } else { 2 })?.join("."))
     })
 }
 
@@ -139,7 +147,7 @@ mod tests {
     fn variables_are_followed_through_locals_modules_and_changing_resources() {
         let native = r#"
             locals { name = "${var.prefix}-x" }
-            resource "a" "changes" { zone = var.zone }
+            resource "a" "changes" { zone = var.zone.name }
             resource "a" "stays" { zone = var.other }
             resource "a" "db" {
               name = local.name
@@ -153,6 +161,6 @@ mod tests {
             .unwrap();
         let references = References::in_folder(folder.path(), Flavor::Terraform).unwrap();
         let found = references.variables_of("a.db", |name| name != "size", |name| name == "a.changes");
-        assert_eq!(Vec::from_iter(found), ["inner", "prefix", "rules", "zone"]);
+        assert_eq!(Vec::from_iter(found), ["inner", "prefix", "rules", "zone.name"]);
     }
 }

@@ -12,7 +12,13 @@ use crate::plugin::terraform::engine::Flavor;
 impl Declarations {
     /// Returns the names of the sensitive variables of the module in `folder`.
     pub fn sensitive_variables(folder: &Path, flavor: Flavor) -> Result<Vec<String>> {
-        sensitive_in(folder, flavor, &mut HashMap::new())
+        Self::sensitivity(folder, flavor).map(|(names, _)| names)
+    }
+
+    /// Also returns whether every local child module could be read.
+    pub fn sensitivity(folder: &Path, flavor: Flavor) -> Result<(Vec<String>, bool)> {
+        let mut is_whole = true;
+        sensitive_in(folder, flavor, &mut HashMap::new(), &mut is_whole).map(|names| (names, is_whole))
     }
 }
 
@@ -20,6 +26,7 @@ fn sensitive_in(
     folder: &Path,
     flavor: Flavor,
     known: &mut HashMap<PathBuf, Vec<String>>,
+    is_whole: &mut bool,
 ) -> Result<Vec<String>> {
     let folder = folder.canonicalize().context(|| "cannot read the module")?;
     if let Some(names) = known.get(&folder) {
@@ -35,7 +42,9 @@ fn sensitive_in(
             && (source.starts_with("./") || source.starts_with("../"))
         {
             // A child that is missing or malformed is the engine's to report.
-            let names = sensitive_in(&folder.join(source), flavor, known).unwrap_or_default();
+            let names = sensitive_in(&folder.join(source), flavor, known, is_whole)
+                .inspect_err(|_| *is_whole = false)
+                .unwrap_or_default();
             pending.extend(names.iter().map(|name| format!("{call}.{name}")));
         }
     }

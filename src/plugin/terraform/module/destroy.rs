@@ -75,7 +75,7 @@ impl Module<'_> {
         if self.record.untracked.is_empty() || self.request.force {
             return Ok(());
         }
-        let help = "all else is destroyed: look for each, delete it, and run this again with `--force`";
+        let help = "the rest of this Module is destroyed: look for each, delete it, and run this again with `--force`";
         Err(not_retried(self.untracked_list().help(help)))
     }
 

@@ -3,7 +3,7 @@
 use super::{Module, Values};
 use crate::model::{Foreseen, Map, Result, Secrets, Value};
 use crate::plugin::fields::as_text;
-use crate::plugin::terraform::plan::{foreseen_outputs, foreseen_resources};
+use crate::plugin::terraform::plan::{foreseen_outputs, foreseen_resources, may_hold_sets};
 use crate::plugin::terraform::state::publish_state;
 
 /// What a Module passes on now.
@@ -33,10 +33,10 @@ impl Module<'_> {
 
 impl Foresight {
     /// `document` is the plan, whole and marked.
-    pub fn after(&self, document: &Value, secrets: &Secrets) -> Foreseen {
+    pub fn after(&self, document: &Value, plan_file: &[u8], secrets: &Secrets) -> Foreseen {
         let mut foreseen = Foreseen::default();
         let Some(published) = &self.published else { return foreseen };
-        let mut outputs = foreseen_outputs(document, published.get("outputs"));
+        let mut outputs = foreseen_outputs(document, published.get("outputs"), may_hold_sets(plan_file));
         for (name, key) in self.output_secrets.iter() {
             let Some(value) = outputs.get(&name.text).and_then(|output| output.get("value")) else {
                 continue;

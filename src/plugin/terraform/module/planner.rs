@@ -196,8 +196,9 @@ impl Planner {
         if diff.iter().any(|resource| resource.loss().is_some()) {
             trace_variables(&mut diff, &run.references()?);
         }
+        let file = run.plan_file()?;
         let documents = PlanDocuments {
-            file: host.write_blob(&run.plan_file()?)?,
+            file: host.write_blob(&file)?,
             json: store(host, &document)?,
             diff: store(host, &diff)?,
         };
@@ -225,7 +226,7 @@ impl Planner {
         };
         let preview = Preview {
             plain_variables: plain_variables(&document),
-            foreseen: Some(self.foresight.after(&document, &self.secrets)),
+            foreseen: Some(self.foresight.after(&document, &file, &self.secrets)),
             outcome: if plan.has_changes { PlanOutcome::Changes } else { PlanOutcome::NoChanges },
             counts: new_plan.plan.counts(),
             protected: plan.protected.clone(),

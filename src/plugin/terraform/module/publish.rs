@@ -42,7 +42,7 @@ impl Module<'_> {
         let mut untracked =
             Value::from(serde_json::to_value(&self.record.untracked).context(|| "cannot list resources")?);
         self.secrets.mark(&mut untracked);
-        self.published.insert("untracked_resources", untracked);
+        self.published.insert(crate::plugin::UNTRACKED_RESOURCES, untracked);
         self.published
             .extend(self.record.last_location.clone().map(|location| ("last_source_location", location)));
         Ok(sensitive)

@@ -16,8 +16,9 @@ use crate::source::archive;
 
 /// Conceals what `run` gives to sensitive variables, and reports their names, so that what feeds them is marked too.
 pub(super) fn conceal_variables(run: &Run, secrets: &mut Secrets, published: &mut Map) {
-    let names = run.sensitive_variables();
-    report_sensitive_variables(&names, published);
+    let read = Declarations::sensitivity(&run.workdir.module(run.snapshot), run.engine.version.flavor);
+    let (names, is_whole) = read.unwrap_or_default();
+    report_sensitive_variables(&names, is_whole, published);
     if names.is_empty() {
         return;
     }

@@ -30,6 +30,8 @@ pub enum RunMode {
     DriftCheck,
     /// The run plans any source, and changes no state.
     Preview,
+    /// As `Preview`, for a plan that is never applied.
+    Speculative,
     /// The run always starts with `init`, which may be of another backend. It saves no plan and stores no state.
     FreshInit,
 }
@@ -75,7 +77,10 @@ impl Module<'_> {
         RunSpec { snapshot, values, files, mode }: RunSpec,
         work: Work,
     ) -> SessionResult {
-        let read_only = matches!(mode, RunMode::DriftCheck | RunMode::Preview | RunMode::FreshInit);
+        let read_only = matches!(
+            mode,
+            RunMode::DriftCheck | RunMode::Preview | RunMode::Speculative | RunMode::FreshInit
+        );
         let engine = match self.engine() {
             Ok(engine) => engine,
             Err(error) => {
@@ -97,7 +102,12 @@ impl Module<'_> {
             values,
             recorder,
             place,
-            notes: RunNotes { read_only, encrypted_file, ..RunNotes::default() },
+            notes: RunNotes {
+                read_only,
+                encrypted_file,
+                is_speculative: matches!(mode, RunMode::Speculative),
+                ..RunNotes::default()
+            },
         };
         let steps = || {
             workdir.build(snapshot, *host)?;
@@ -106,7 +116,7 @@ impl Module<'_> {
             secrets.learn(&retyped);
             host.conceal(&retyped);
             conceal_variables(&run, secrets, published);
-            run.check_backend(matches!(mode, RunMode::DriftCheck | RunMode::Preview))?;
+            run.check_backend(matches!(mode, RunMode::DriftCheck | RunMode::Preview | RunMode::Speculative))?;
             let old_workspace = record.applied.as_ref().map(|applied| applied.values.workspace());
             old_workspace.iter().try_for_each(|old| run.check_workspace_stays(old.as_deref()))?;
             if read_only {
@@ -188,6 +198,7 @@ impl Module<'_> {
             notes: RunNotes { read_only: true, ..RunNotes::default() },
         };
         conceal_variables(&run, &mut self.secrets, self.published);
+        run.check_backend(false)?;
         run.init_without_state()?;
         run.values = run.values.clone().with_local_backend();
         run.init(false)?;

@@ -16,7 +16,7 @@ use crate::plugin::terraform::config::{References, make_unknown};
 use crate::plugin::terraform::plan::{
     EnginePlan, PlanDocument, declared_resources, marked_document, trace_variables,
 };
-use crate::plugin::terraform::run::{Run, WrittenFiles};
+use crate::plugin::terraform::run::{EngineCause, GENERATED_PREFIXES, Run, WrittenFiles};
 
 const VARIABLE_PREFIX: &str = "TF_VAR_";
 const EARLY_DATA: &str = "its data sources were read before the nodes that it waits for are applied";
@@ -72,12 +72,12 @@ impl Module<'_> {
         let mut work = |run: &mut Run| speculation.plan(run, &mut planner).map(|plan| made = Some(plan));
         let ran = match self.request.options.is_destroyed_first {
             true => self.without_state(&source.snapshot, values, &mut work),
-            false => self.session(source.run_spec(values, RunMode::Preview), &mut work).result,
+            false => self.session(source.run_spec(values, RunMode::Speculative), &mut work).result,
         };
         self.deferred(source, ran.and_then(|()| made.ok_or_else(Error::bug)))
     }
 
-    /// A speculative plan that has failed is no error, since the Module may be planned at its turn.
+    /// Unless the module itself is wrong, a speculative plan that has failed is no error: it may work at the Module's turn.
     pub(super) fn deferred(
         &self,
         source: &Source,
@@ -85,10 +85,11 @@ impl Module<'_> {
     ) -> Result<(Preview, Saved)> {
         match speculated {
             Ok((preview, dependencies)) => Ok((preview, Saved { dependencies, ..source.saved() })),
-            Err(error) if error.kind == ErrorKind::Cancelled => Err(error),
+            Err(error) if error.kind == ErrorKind::Cancelled || is_certain(&error) => Err(error),
             Err(error) => {
-                self.host.log(Level::Warning, &format!("it has no preview: {error}"));
-                Ok((Preview::without_speculation(&self.secrets.redact(error.message())), source.saved()))
+                let warning = format!("`{}` has no preview: {error}", self.request.instance_id);
+                self.host.log(Level::Warning, &warning);
+                Ok((Preview::without_speculation(&self.secrets.redact(&in_short(&error))), source.saved()))
             }
         }
     }
@@ -104,12 +105,20 @@ impl Speculation {
         let mut doubts = self.doubts(run, &references, &unknown)?;
         make_unknown(&module, flavor, &unknown)?;
 
-        let errors = run.plan_as_far_as_possible(&planner.options(&run.values))?;
+        let errors = match run.plan(&planner.options(&run.values)) {
+            Ok(_) => Vec::new(),
+            Err(error) if doubts.is_empty() && is_certain(&error) => return Err(error),
+            // What was read too early may be the cause, so that error must not count as certain.
+            Err(error) => run.stops_of_partial_plan(error).map_err(|error| match is_certain(&error) {
+                true => Error::new(in_short(&error)),
+                false => error,
+            })?,
+        };
         let json = run.show()?;
         let secrets = &mut planner.secrets;
         let plan = EnginePlan::of(PlanDocument::read_partial(&json)?, secrets);
         let document = marked_document(&json, sensitive, &run.values.output_secrets, secrets)?;
-        let mut foreseen = planner.foresight.after(&document, secrets);
+        let mut foreseen = planner.foresight.after(&document, &run.plan_file()?, secrets);
         foreseen.is_uncertain = !doubts.is_empty();
         doubts.extend(errors.iter().map(|error| secrets.redact(error)));
         let mut diff = plan.diff(&document, secrets);
@@ -132,10 +141,8 @@ impl Speculation {
 
     /// Returns the reasons why even what the engine does plan may turn out otherwise.
     fn doubts(&self, run: &Run, references: &References, unknown: &Map) -> Result<Vec<String>> {
-        let is_unknown = |provider: &&str| {
-            references.variables_of(provider, |_| true, |_| true).iter().any(|name| unknown.contains(name))
-        };
-        let providers = references.providers().into_iter().filter(is_unknown);
+        let providers =
+            references.providers().into_iter().filter(|provider| references.takes_any(provider, unknown));
         let providers = providers.map(|name| format!("the settings of `{name}` are not known yet"));
         let others = [
             (run.would_plan_too_early(self.upstream)?, EARLY_DATA),
@@ -148,7 +155,7 @@ impl Speculation {
 }
 
 impl Unknowns {
-    /// Takes the unknown variables out of the environment. Returns None if anything else in `settings` is unknown.
+    /// Moves the unknown variables of the environment among the others. Returns None if anything else in `settings` is unknown.
     pub fn take_from<'a>(values: &mut Values, settings: impl Iterator<Item = &'a Value>) -> Option<Self> {
         let mut may_be_any = false;
         for settings in settings {
@@ -160,13 +167,14 @@ impl Unknowns {
                 }
             }
         }
-        let mut variables: Map =
-            values.variables.clone().into_iter().filter(|(_, own)| !own.is_known()).collect();
         for (name, _) in values.environment.clone().iter().filter(|(_, own)| !own.is_known()) {
             let variable = name.text.strip_prefix(VARIABLE_PREFIX)?;
             values.environment.remove(&name.text);
-            variables.extend((!values.variables.contains(variable)).then(|| (variable, Value::unknown())));
+            if !values.variables.contains(variable) {
+                values.variables.insert(variable, Value::unknown());
+            }
         }
+        let variables = values.variables.clone().into_iter().filter(|(_, own)| !own.is_known()).collect();
         Some(Self { variables, may_be_any })
     }
 
@@ -178,6 +186,20 @@ impl Unknowns {
         all.extend(open.map(|name| (name, Value::unknown())));
         all
     }
+}
+
+/// Whether the apply would fail in the same way. A replacement that `prevent_destroy` refuses may not be needed.
+fn is_certain(error: &Error) -> bool {
+    EngineCause::InvalidModule.explains(error)
+        && !EngineCause::DestroyPrevented.explains(error)
+        && !GENERATED_PREFIXES.iter().any(|prefix| error.to_string().contains(prefix))
+}
+
+/// The rest of the engine's message quotes the source, which not every reader of a plan may see.
+fn in_short(error: &Error) -> String {
+    let text = error.to_string();
+    let summary = text.lines().find_map(|line| line.trim().strip_prefix("Error: "));
+    summary.map_or_else(|| error.message().to_owned(), |summary| format!("{}: {summary}", error.message()))
 }
 
 /// Returns the declared resources of which a partial plan has no instance.

@@ -16,7 +16,11 @@ const OF_THE_SOURCE: [&str; 5] = [
 
 /// Fills in the `variables` of those `diffs`.
 pub fn trace_variables(diffs: &mut [ResourceDiff], references: &References) {
-    let changing: HashSet<String> = diffs.iter().map(|diff| without_keys(&diff.address)).collect();
+    // What others take from a resource is nearly always its id, which an update keeps.
+    let remade = diffs
+        .iter()
+        .filter(|diff| diff.actions.iter().any(|action| action == "create" || action == "delete"));
+    let changing: HashSet<String> = remade.map(|diff| without_keys(&diff.address)).collect();
     for diff in diffs.iter_mut().filter(|diff| diff.loss().is_some()) {
         if diff.reason.as_deref().is_some_and(|reason| OF_THE_SOURCE.contains(&reason)) {
             continue;

@@ -1,13 +1,14 @@
 //! A Module's `outputs` and `resources` as they will be once a plan is applied. What it does not tell is unknown.
 
 use std::collections::{HashMap, HashSet};
+use std::io::{Cursor, Read};
 
 use super::marks::fill_unknown;
 use crate::model::{Data, Map, Reveal, Value};
 use crate::plugin::terraform::state::address;
 
 /// `document` is the plan, whole and marked. `now` are the outputs as they are published.
-pub fn foreseen_outputs(document: &Value, now: Option<&Value>) -> Map {
+pub fn foreseen_outputs(document: &Value, now: Option<&Value>, may_hold_sets: bool) -> Map {
     let declared = at(document, &["configuration", "root_module", "outputs"]).and_then(Value::as_map);
     let entry = |name: &str| {
         // A plan that is partial or has targets leaves some out.
@@ -15,7 +16,7 @@ pub fn foreseen_outputs(document: &Value, now: Option<&Value>) -> Map {
         else {
             return Value::unknown();
         };
-        let value = after(change);
+        let value = after(change, may_hold_sets);
         match now.and_then(|now| now.get(name)).filter(|now| now.get("value") == Some(&value)) {
             Some(same) if same.holds_secret() || !value.holds_secret() => same.clone(),
             _ => Map::from_iter([
@@ -55,7 +56,7 @@ pub fn foreseen_resources(document: &Value, now: &Map) -> Map {
         for instance in resource.get_mut("instances").into_iter().flat_map(Value::children_mut) {
             let own = address_of(&holder, "module", instance.get("index_key"));
             match (planned.get(&own), read.get(own.as_str())) {
-                (Some(change), _) => foresee(instance, change.get("before"), &after(change)),
+                (Some(change), _) => foresee(instance, change.get("before"), &after(change, true)),
                 (None, Some(values)) => foresee(instance, Some(values), values),
                 (None, None) => *instance = Value::unknown(),
             }
@@ -99,10 +100,37 @@ fn add_data<'a>(module: &'a Value, read: &mut HashMap<&'a str, &'a Value>) {
     all("child_modules").for_each(|child| add_data(child, read));
 }
 
-fn after(change: &Value) -> Value {
+fn after(change: &Value, may_hold_sets: bool) -> Value {
     let mut after = change.get("after").cloned().unwrap_or_default();
     fill_unknown(&mut after, change.get("after_unknown").unwrap_or(&Value::null()));
+    if may_hold_sets {
+        forget_order(&mut after);
+    }
     after
+}
+
+/// The JSON form writes a set as a list. Until all of its members are known, none has a known place in it.
+fn forget_order(value: &mut Value) {
+    let is_open = value.as_list().is_some_and(|items| items.len() > 1) && !value.is_known();
+    value
+        .children_mut()
+        .for_each(|child| if is_open { *child = Value::unknown() } else { forget_order(child) });
+}
+
+/// Only the engine's own plan file has the types of outputs that are partly unknown. An encrypted one tells nothing.
+pub fn may_hold_sets(plan_file: &[u8]) -> bool {
+    const SET_TYPE: &[u8] = br#"["set","#;
+    let changes = || {
+        let mut content = Vec::new();
+        zip::ZipArchive::new(Cursor::new(plan_file))
+            .ok()?
+            .by_name("tfplan")
+            .ok()?
+            .read_to_end(&mut content)
+            .ok()?;
+        Some(content)
+    };
+    changes().is_none_or(|content| content.windows(SET_TYPE.len()).any(|window| window == SET_TYPE))
 }
 
 fn does(change: &Value, action: &str) -> bool {

@@ -17,7 +17,7 @@ pub use causes::trace_variables;
 pub use configuration::declared_resources;
 pub use document::PlanDocument;
 pub use drift::Comparison;
-pub use foreseen::{foreseen_outputs, foreseen_resources};
+pub use foreseen::{foreseen_outputs, foreseen_resources, may_hold_sets};
 pub use marks::{MARKED_SIDES, marked_document};
 
 use super::state::{Edit, Entry, Mode, address, by_name, with_deposed};

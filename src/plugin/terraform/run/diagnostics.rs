@@ -24,6 +24,7 @@ pub enum EngineCause {
     CheckFailed,
     /// The module or its values are wrong, whatever other nodes do first.
     InvalidModule,
+    DestroyPrevented,
 }
 
 impl EngineCause {
@@ -57,16 +58,19 @@ impl EngineCause {
                 has(&["transport is closing", "TERRAFORM CRASH", "plugin exited", "Failed to save state"])
             }
             Self::CheckFailed => said == "Check block assertion failed",
-            Self::InvalidModule => has(&[
-                "Error: Argument or block definition required",
-                "Error: Instance cannot be destroyed",
-                "Error: Invalid value for",
-                "Error: Missing required argument",
-                "Error: No value for required variable",
-                "Error: Reference to undeclared",
-                "Error: Unclosed configuration block",
-                "Error: Unsupported",
-            ]),
+            Self::DestroyPrevented => has(&["Error: Instance cannot be destroyed"]),
+            Self::InvalidModule => {
+                Self::DestroyPrevented.is_in(said)
+                    || has(&[
+                        "Error: Argument or block definition required",
+                        "Error: Invalid value for",
+                        "Error: Missing required argument",
+                        "Error: No value for required variable",
+                        "Error: Reference to undeclared",
+                        "Error: Unclosed configuration block",
+                        "Error: Unsupported",
+                    ])
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use super::command::Command;
 use super::lock_file::installed_packages;
 use super::workdir::{LOCK_FILE, Manifest, PROVIDERS, read_file, remove_file, write_file};
 use super::{EngineCause, Journal, Run};
-use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Result, counted};
+use crate::model::{BlobId, Checkpoint, Context, Error, ErrorKind, Map, Result, counted};
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::engine::{Setup, packages};
 use crate::plugin::terraform::module::HOSTED_BACKENDS;
@@ -24,6 +24,12 @@ pub struct Initialised {
 impl Run<'_, '_> {
     /// Checks the backend's settings before `init`, which would have to reach a server to do so.
     pub fn check_backend(&self, saves_plans: bool) -> Result<()> {
+        let unknown: Map =
+            self.values.variables.clone().into_iter().filter(|(_, own)| !own.is_known()).collect();
+        // The engine would take the variable's default, and open another state.
+        if !unknown.is_empty() && self.references()?.takes_any("terraform", &unknown) {
+            return Err(Error::new("its backend or its encryption is not known yet"));
+        }
         let kind = self.backend_kind();
         if kind.is_none() && self.declarations().is_none() {
             return Ok(());
@@ -219,6 +225,7 @@ impl Run<'_, '_> {
         }
         // A file of the user's is the truth, unless a kill has left it empty or cut short.
         if let Some(file) = place.file(&module)
+            && !(self.notes.is_speculative && self.recorder.content().is_none())
             && (matches!(place, StatePlace::Database(_))
                 || self.recorder.can_stand_in_for(&read_file(&file)?.unwrap_or_default()))
         {

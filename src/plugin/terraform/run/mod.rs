@@ -35,8 +35,8 @@ pub use schemas::remembered_attributes;
 pub use shared_init::SharedInits;
 pub use watch::{StateWatch, Watch};
 pub use workdir::{
-    DECRYPTION_FILE, ERRORED_STATE, Manifest, SOURCE_IN_TREE, Workdir, read_file, read_json, remove_file,
-    write_file,
+    DECRYPTION_FILE, ERRORED_STATE, GENERATED_PREFIXES, Manifest, SOURCE_IN_TREE, Workdir, read_file,
+    read_json, remove_file, write_file,
 };
 pub use written::{Part, WrittenFiles};
 
@@ -76,6 +76,8 @@ pub struct RunNotes {
     pub deadline: Option<Instant>,
     /// Whether no command will change the state.
     pub read_only: bool,
+    /// Whether its plan is never applied, and so needs no state file where there is none yet.
+    pub is_speculative: bool,
     /// The stored state as OpenTofu has encrypted it, if the run is to start from that very file.
     pub encrypted_file: Option<BlobId>,
     /// The moves, imports and forgets of the plan that is in the folder.
@@ -142,9 +144,8 @@ impl Run<'_, '_> {
         })
     }
 
-    /// Returns where and why the engine has stopped, if it has saved only a part of the plan.
-    pub fn plan_as_far_as_possible(&mut self, options: &PlanOptions) -> Result<Vec<String>> {
-        let Err(error) = self.plan(options) else { return Ok(Vec::new()) };
+    /// Returns where and why the engine has stopped, if the plan that has failed with `error` is saved in part.
+    pub fn stops_of_partial_plan(&self, error: Error) -> Result<Vec<String>> {
         let stops = Journal::read(&self.workdir.other_command().stdout())?.stops;
         let is_partial =
             error.kind == ErrorKind::Repeatable && !stops.is_empty() && self.workdir.plan_file().exists();
