@@ -10,12 +10,16 @@ import tempfile
 from pathlib import Path
 
 import chains
+import large_sources
 import own_cost
 from bench import Bench
 
 PARTS = {
     "chains": chains.compare_null,
     "aws": chains.compare_aws,
+    "aws-endpoints": chains.compare_aws_with_endpoints,
+    "repository": large_sources.drift_check,
+    "reloads": large_sources.reloads,
     "start": own_cost.starting,
     "nodes": own_cost.many_nodes,
     "state": own_cost.large_state,

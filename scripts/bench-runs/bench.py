@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +23,7 @@ class Bench:
     tools: Path
     folder: Path
     rounds: int
+    variables: dict[str, str] = field(default_factory=dict)
 
     def fresh(self) -> Self:
         """With a home of its own, and so with nothing cached."""
@@ -42,6 +43,7 @@ class Bench:
             "TG_TF_PATH": "terraform",
             "CHECKPOINT_DISABLE": "1",
             "AWS_EC2_METADATA_DISABLED": "true",
+            **self.variables,
         }
         with (self.folder / "log").open("ab") as log:
             return subprocess.Popen(

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from dataclasses import replace
 from itertools import product
 from statistics import median
 
@@ -23,7 +24,7 @@ provider "aws" {
   skip_credentials_validation = true
   skip_metadata_api_check     = true
   skip_requesting_account_id  = true
-  endpoints { ec2 = "MOTO" }
+  ENDPOINTS
 }
 resource "aws_security_group" "it" {
   name_prefix = var.name
@@ -63,14 +64,22 @@ def compare_null(bench: Bench) -> None:
     compare("20 null modules", bench, Work(VARIABLES + NULL, names(4, 5)), bench.rounds)
 
 
-def compare_aws(bench: Bench) -> None:
+def compare_aws_with_endpoints(bench: Bench) -> None:
+    """The provider takes seconds to read an `endpoints` block, each time that it is configured."""
+    compare_aws(bench, 'endpoints { ec2 = "MOTO" }')
+
+
+def compare_aws(bench: Bench, endpoints: str = "") -> None:
     moto = bench.start(bench.tools / "moto/bin/moto_server", "-H", "127.0.0.1", "-p", "0")
     try:
         while "\n" not in (said := bench.log().partition(LISTENING)[2]):
             if moto.poll() is not None:
                 raise SystemExit(bench.log())
             time.sleep(0.05)
-        compare("2 AWS modules", bench, Work(VARIABLES + AWS.replace("MOTO", said.split()[0]), names(1, 2)), 1)
+        url = said.split()[0]
+        work = Work(VARIABLES + AWS.replace("ENDPOINTS", endpoints).replace("MOTO", url), names(4, 1))
+        title = "4 AWS modules, with `endpoints`" if endpoints else "4 AWS modules"
+        compare(title, replace(bench, variables={"AWS_ENDPOINT_URL": url}), work, max(bench.rounds // 3, 1))
     finally:
         moto.terminate()
         moto.wait()

@@ -36,6 +36,7 @@ use tracing_subscriber::prelude::*;
 use crate::home::Home;
 use crate::manager::Manager;
 use crate::model::{ErrorKind, Result, Reveal, TENANT};
+use crate::plugin::relay;
 use output::Output;
 
 /// Of a command that tells whether there are changes.
@@ -88,10 +89,14 @@ pub enum Format {
     Markdown,
 }
 
-/// Runs the `kedge` command with this process's arguments, or a script's `ctx` command if it was started by that name.
+/// Runs the `kedge` command with this process's arguments. Started by another name, it is a script's `ctx` command,
+/// or the relay in front of a provider.
 pub fn run() -> ExitCode {
     if ctx::is_meant() {
         return ctx::run();
+    }
+    if relay::is_meant() {
+        return relay::run();
     }
     let Cli { command, common } = match Cli::try_parse() {
         Ok(cli) => cli,

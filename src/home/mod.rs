@@ -52,6 +52,7 @@ pub struct Home {
 struct Config {
     parallelism: Option<NonZeroUsize>,
     stop_wait: Option<u32>,
+    provider_relay: Option<bool>,
     mirrors: Option<BTreeMap<String, String>>,
     notify: Option<Vec<Notify>>,
     retention: Option<Retention>,
@@ -134,7 +135,7 @@ impl Home {
             .map_err(|error| error.within(CONFIG))?;
         Ok(Self {
             workers: Arc::new(workers),
-            machine: Machine::new(folder, fetcher),
+            machine: Machine::new(folder, fetcher).relaying(config.provider_relay.unwrap_or(true)),
             parallelism,
             stop_wait,
             webhooks,
@@ -153,7 +154,8 @@ impl Home {
                 ))
             })?;
         // Apart, in case a server has this home too.
-        let machine = Machine::new(self.machine.home.join("worker"), self.machine.fetcher);
+        let mut machine = self.machine;
+        machine.home.push("worker");
         Ok(WorkerHome { machine, temporal, capacity: self.parallelism, _using_scratch: self._using_scratch })
     }
 }

@@ -13,12 +13,18 @@ use crate::source::{Fetcher, PINS, Watch};
 pub struct Machine {
     pub home: PathBuf,
     pub fetcher: Fetcher,
+    /// Whether engines reach their providers through relays.
+    pub relays_providers: bool,
     pub(super) shared_inits: Arc<SharedInits>,
 }
 
 impl Machine {
     pub fn new(home: PathBuf, fetcher: Fetcher) -> Self {
-        Self { home, fetcher, shared_inits: Arc::default() }
+        Self { home, fetcher, relays_providers: true, shared_inits: Arc::default() }
+    }
+
+    pub fn relaying(self, relays_providers: bool) -> Self {
+        Self { relays_providers, ..self }
     }
 
     /// Downloaded engines and providers, shared by all deployments.

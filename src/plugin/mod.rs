@@ -14,6 +14,7 @@ pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
 pub use machine::Machine;
 pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json, python_on_path};
+pub use terraform::relay;
 pub use terraform::{
     Amended, CHANGE_ENGINE, FETCH_ENGINE, Kept, PUSH_STATE, REPAIR, UNLOCK, amended, check_null_read,
     engine_node, fingerprints_of, has_other_values, kept_of, local_source, mark_credentials,

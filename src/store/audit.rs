@@ -35,7 +35,7 @@ impl Store {
     pub fn audited(&self, author: &str, action: &str, subject: &str) -> Self {
         let [author, action, subject] = [author, action, subject].map(str::to_owned);
         Self {
-            connection: Arc::clone(&self.connection),
+            connections: Arc::clone(&self.connections),
             cipher: Arc::clone(&self.cipher),
             audited_as: Some(AuditEntry { at: Timestamp::now(), author, action, subject }),
         }

@@ -11,7 +11,7 @@ use crate::model::Result;
 impl Store {
     /// Other processes go on writing meanwhile.
     pub fn copy_to(&self, path: &Path) -> Result<()> {
-        copy(&self.connection(), path)
+        self.connections.read(|db| copy(db, path))
     }
 
     /// Whether nothing has ever been stored but what has been deleted without a trace.

@@ -16,6 +16,8 @@ pub const DATABASE: &str = "kedge.db";
 pub const KEY_FILE: &str = "secret.key";
 const KEY_VARIABLE: &str = "KEDGE_SECRET_KEY";
 const BUSY_WAIT: Duration = Duration::from_secs(120);
+const LARGEST_IDLE_LOG: u32 = 8 << 20;
+const CACHED_STATEMENTS: usize = 64;
 
 /// Entry N takes the database from format N to N + 1. A released entry never changes.
 const MIGRATIONS: &[&str] =
@@ -49,7 +51,12 @@ fn open_with(home: &Path, known: &[&str]) -> Result<(Connection, Cipher)> {
     if format > 0 {
         check_key(&connection, &cipher, home)?;
     }
+    if !migrations.is_empty() {
+        // The file then shrinks whenever something is deleted. One that has tables takes this on at its next `VACUUM`.
+        connection.pragma_update(None, "auto_vacuum", "FULL")?;
+    }
     connection.pragma_update(None, "journal_mode", "WAL")?;
+    connection.pragma_update(None, "journal_size_limit", LARGEST_IDLE_LOG)?;
     if !migrations.is_empty() {
         if format > 0 {
             // The way back to the kedge that wrote it.
@@ -64,8 +71,22 @@ fn open_with(home: &Path, known: &[&str]) -> Result<(Connection, Cipher)> {
         }
         transaction.pragma_update(None, "user_version", known.len() as u32)?;
         transaction.commit()?;
+        // With no room for this, the file only stays as large as it has been.
+        if format > 0
+            && let Err(error) = connection.execute_batch("VACUUM")
+        {
+            tracing::debug!(%error, "the database will not shrink");
+        }
     }
     Ok((connection, cipher))
+}
+
+/// Opens one more connection to a database that `open` has prepared.
+pub fn open_reader(path: &Path) -> Result<Connection> {
+    let connection = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
+    connection.busy_timeout(BUSY_WAIT)?;
+    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+    Ok(connection)
 }
 
 fn readable_format(connection: &Connection, path: &Path, known: &[&str]) -> Result<usize> {

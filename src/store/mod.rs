@@ -10,6 +10,7 @@ mod blueprints;
 mod cipher;
 mod claims;
 mod columns;
+mod connections;
 mod deployments;
 mod dispatches;
 mod drift;
@@ -23,6 +24,7 @@ mod plans;
 mod pruning;
 mod redefinition;
 mod revisions;
+mod runtime_properties;
 mod schedules;
 mod secrets;
 mod short_ids;
@@ -34,7 +36,7 @@ mod triggers;
 mod workers;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use rusqlite::{Connection, Params, Row, TransactionBehavior};
 
@@ -63,12 +65,13 @@ pub use tokens::Token;
 pub use triggers::Trigger;
 pub use workers::Worker;
 
-use crate::model::{Error, ErrorKind, Result, locked};
+use crate::model::{Error, ErrorKind, Result};
 use cipher::Cipher;
+use connections::Connections;
 
 /// The store is a handle on a home's SQLite database, with the key that encrypts its contents.
 pub struct Store {
-    connection: Arc<Mutex<Connection>>,
+    connections: Arc<Connections>,
     cipher: Arc<Cipher>,
     /// What a change through this handle adds to the audit trail.
     audited_as: Option<AuditEntry>,
@@ -87,16 +90,15 @@ impl Store {
     /// Opens the database in `home`, making it and its key if they are not there yet.
     pub fn open(home: &Path) -> Result<Self> {
         let (connection, cipher) = format::open(home)?;
-        Ok(Self { connection: Arc::new(Mutex::new(connection)), cipher: Arc::new(cipher), audited_as: None })
-    }
-
-    fn connection(&self) -> MutexGuard<'_, Connection> {
-        // A transaction that a panic cut short has been rolled back.
-        locked(&self.connection)
+        Ok(Self {
+            connections: Arc::new(Connections::new(connection, home.join(DATABASE))),
+            cipher: Arc::new(cipher),
+            audited_as: None,
+        })
     }
 
     fn write<T>(&self, durability: Durability, change: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        let mut connection = self.connection();
+        let mut connection = self.connections.writer();
         let synchronous = match durability {
             Durability::Synced => "FULL",
             Durability::Buffered => "NORMAL",
@@ -115,7 +117,7 @@ impl Store {
     }
 
     fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
-        self.connection().prepare_cached(sql)?.query_and_then(params, read)?.collect()
+        self.connections.read(|db| db.prepare_cached(sql)?.query_and_then(params, read)?.collect())
     }
 
     fn row<T>(
@@ -124,7 +126,7 @@ impl Store {
         params: impl Params,
         read: impl FnMut(&Row) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.connection().prepare_cached(sql)?.query_and_then(params, read)?.next().transpose()
+        self.connections.read(|db| db.prepare_cached(sql)?.query_and_then(params, read)?.next().transpose())
     }
 }
 

@@ -30,6 +30,15 @@ impl Store {
         self.row(sql, params![deployment, instance, name], |row| self.cipher.open_json(row.get(0)?))
     }
 
+    pub fn instances_with_system_property(
+        &self,
+        deployment: DeploymentKey,
+        name: &str,
+    ) -> Result<Vec<String>> {
+        let sql = "SELECT instance FROM system_properties WHERE deployment = ?1 AND name = ?2";
+        self.rows(sql, params![deployment, name], |row| Ok(row.get(0)?))
+    }
+
     pub fn system_properties(&self, deployment: DeploymentKey, instance: &str) -> Result<Map> {
         let sql = "SELECT name, value FROM system_properties WHERE deployment = ?1 AND instance = ?2";
         let entries: Vec<(String, Value)> = self.rows(sql, params![deployment, instance], |row| {

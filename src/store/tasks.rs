@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use rusqlite::params;
 
 use super::columns::Name;
-use super::instances::set_runtime_properties;
+use super::runtime_properties::{Prepared, set_runtime_properties};
 use super::{Durability, Store, execute};
 use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result, TaskId};
 
@@ -45,7 +45,8 @@ impl Store {
         &self,
         TaskEnd { deployment, task, succeeded, runtime_properties, event }: &TaskEnd<'_>,
     ) -> Result<()> {
-        let sealed = self.seal_each(runtime_properties)?;
+        let prepared = Prepared::of(runtime_properties);
+        let sealed = prepared.sealed(self)?;
         self.write(Durability::Buffered, |db| {
             let sql =
                 "UPDATE tasks SET succeeded = coalesce(?3, succeeded) WHERE execution = ?1 AND key = ?2";

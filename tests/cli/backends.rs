@@ -72,7 +72,7 @@ fn state_inside_the_working_folder_is_kept_wherever_the_module_puts_it() {
         shell.one_module(&format!("{block}\n{FILE_MODULE}"), config);
         shell.ok("kedge install app");
         shell.workflow("reload_terraform_template").says("0 added");
-        assert!(shell.home_files_with("local_file").is_empty());
+        assert!(shell.home_files_with("\"local_file\"").is_empty());
         shell.ok("kedge uninstall app");
         assert_eq!(shell.cloud(), [""; 0]);
     }

@@ -111,7 +111,7 @@ fn a_backend_gets_only_encrypted_states_also_after_it_has_refused_one() {
     server.refuse(Some(Method::Post));
     shell.fails("kedge install app").says("could not save its state");
     assert_eq!(shell.ids("web").len(), 1);
-    assert_eq!(shell.home_files_with("content_sha256"), [""; 0].map(std::path::PathBuf::from));
+    assert_eq!(shell.home_files_with("\"content_sha256\""), [""; 0].map(std::path::PathBuf::from));
 
     server.refuse(None);
     shell.ok(&format!("kedge executions resume {}", shell.last_execution_id()));

@@ -1,5 +1,7 @@
 //! Reading runtime properties, and editing them by hand.
 
+use std::collections::HashSet;
+
 use crate::manager::Instances;
 use crate::manager::arguments::{Arguments, Given};
 use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, suggestion};
@@ -8,6 +10,7 @@ use crate::store::StoredDeployment;
 
 /// A dotted key may have this many parts. Each is a level of nesting, and values are walked by recursion.
 const MOST_PARTS: usize = 100;
+const DRIFT_FLAG: &str = "is_drifted";
 
 /// This says whether the given runtime properties are merged in or removed.
 #[derive(Clone, Copy)]
@@ -28,10 +31,7 @@ impl Instances<'_> {
         deployment: DeploymentKey,
         instance: &Instance,
     ) -> Result<Option<bool>> {
-        Ok(self
-            .store
-            .runtime_property(deployment, &instance.id, "is_drifted")?
-            .and_then(|flag| flag.as_bool()))
+        Ok(self.store.runtime_property(deployment, &instance.id, DRIFT_FLAG)?.and_then(|flag| flag.as_bool()))
     }
 
     pub fn count_drifted<'a>(
@@ -40,7 +40,10 @@ impl Instances<'_> {
         instances: impl IntoIterator<Item = &'a Instance>,
     ) -> Result<usize> {
         let is_drifted = |instance| Ok(usize::from(self.drift_flag(deployment, instance)? == Some(true)));
-        instances.into_iter().map(is_drifted).sum()
+        // Most have no flag, and one query says so for all of them.
+        let flagged: HashSet<_> =
+            HashSet::from_iter(self.store.instances_with_runtime_property(deployment, DRIFT_FLAG)?);
+        instances.into_iter().filter(|instance| flagged.contains(&instance.id)).map(is_drifted).sum()
     }
 
     /// The engine's state is kept apart, so no edit here can harm it.

@@ -39,7 +39,10 @@ impl Instances<'_> {
     ) -> Result<usize> {
         let is_unavailable =
             |instance: &Instance| Ok(usize::from(self.is_healthy(deployment, &instance.id)? == Some(false)));
-        instances.into_iter().filter(|instance| instance.state.is_live()).map(is_unavailable).sum()
+        let checked: HashSet<_> =
+            HashSet::from_iter(self.store.instances_with_system_property(deployment, STATUS)?);
+        let counts = |instance: &&Instance| instance.state.is_live() && checked.contains(&instance.id);
+        instances.into_iter().filter(counts).map(is_unavailable).sum()
     }
 }
 

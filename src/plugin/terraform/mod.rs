@@ -14,6 +14,7 @@ mod module;
 mod node;
 mod null_reads;
 mod plan;
+pub mod relay;
 mod run;
 mod state;
 mod support;

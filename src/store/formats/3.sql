@@ -64,3 +64,24 @@ CREATE TABLE read_sources (
 -- Those that may have stored a confidential value without its mark, as all of an earlier format may.
 CREATE TABLE unmarked_deployments (deployment INTEGER PRIMARY KEY REFERENCES deployments) STRICT;
 INSERT INTO unmarked_deployments (deployment) SELECT key FROM deployments;
+
+-- A large blob has empty content, and is made of chunks that others may share.
+CREATE TABLE chunks (
+    id      TEXT PRIMARY KEY,
+    content BLOB NOT NULL
+) STRICT;
+CREATE TABLE blob_chunks (
+    blob   TEXT NOT NULL REFERENCES blobs ON DELETE CASCADE,
+    place  INTEGER NOT NULL,
+    chunk  TEXT NOT NULL REFERENCES chunks,
+    length INTEGER NOT NULL,
+    PRIMARY KEY (blob, place)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX blob_chunks_by_chunk ON blob_chunks (chunk);
+CREATE TRIGGER delete_unused_chunk AFTER DELETE ON blob_chunks BEGIN
+    DELETE FROM chunks WHERE id = old.chunk AND NOT EXISTS (SELECT 1 FROM blob_chunks WHERE chunk = old.chunk);
+END;
+
+-- If this is set, the property is the blob in base64.
+ALTER TABLE runtime_properties ADD COLUMN blob TEXT REFERENCES blobs;
+CREATE INDEX runtime_properties_by_blob ON runtime_properties (blob) WHERE blob IS NOT NULL;

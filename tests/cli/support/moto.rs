@@ -5,6 +5,18 @@ use std::process::{Child, Stdio};
 
 use super::{Shell, tool, wait_until};
 
+/// With `Moto::setting`, this sends every call to moto.
+pub const PROVIDER: &str = r#"provider "aws" {
+  region                      = "us-east-1"
+  access_key                  = "test"
+  secret_key                  = "test"
+  skip_credentials_validation = true
+  skip_metadata_api_check     = true
+  skip_requesting_account_id  = true
+  s3_use_path_style           = true
+}
+"#;
+
 pub struct Moto {
     server: Child,
     pub url: String,
@@ -32,24 +44,9 @@ impl Moto {
         moto
     }
 
-    pub fn provider_block(&self) -> String {
-        let endpoints =
-            ["ec2", "s3", "s3control", "sts", "iam"].map(|name| format!("    {name} = \"{}\"\n", self.url));
-        format!(
-            r#"provider "aws" {{
-  region                      = "us-east-1"
-  access_key                  = "test"
-  secret_key                  = "test"
-  skip_credentials_validation = true
-  skip_metadata_api_check     = true
-  skip_requesting_account_id  = true
-  s3_use_path_style           = true
-  endpoints {{
-{}  }}
-}}
-"#,
-            endpoints.concat()
-        )
+    /// This goes into a Module's `resource_config`. An `endpoints` block would cost the provider seconds at each start.
+    pub fn setting(&self) -> String {
+        format!("environment_variables: {{AWS_ENDPOINT_URL: '{}'}}", self.url)
     }
 
     /// Evaluates `call` on a boto3 client of `service`, and returns the answer.

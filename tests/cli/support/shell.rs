@@ -145,8 +145,6 @@ impl Shell {
             ("CHECKPOINT_DISABLE", "1"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
         ]);
-        // Making certificates for each start of a provider would take a tenth of the suite's time.
-        command.env("TF_DISABLE_PLUGIN_TLS", "1");
         command.envs([("HTTP_PROXY", DEAD_PROXY), ("HTTPS_PROXY", DEAD_PROXY), ("NO_PROXY", "127.0.0.1")]);
         command
     }
@@ -254,10 +252,11 @@ impl Shell {
         glob::glob(&self.path("home/work/*/*/run")).unwrap().count()
     }
 
-    /// The files of the home that hold `text` in clear.
+    /// The files of the home that hold `text` in clear, kedge's own binary aside.
     pub fn home_files_with(&self, text: &str) -> Vec<PathBuf> {
         let files = WalkDir::new(self.path("home"))
             .into_iter()
+            .filter_entry(|entry| !entry.path().ends_with("tools/relays"))
             .map(Result::unwrap)
             .filter(|entry| entry.file_type().is_file());
         let holds =

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::drift::{attributes, changes, check};
 use crate::support::Shell;
-use crate::support::moto::Moto;
+use crate::support::moto::{Moto, PROVIDER};
 
 on_both_engines!(a_tag_changed_through_the_api_is_found_and_repaired);
 
@@ -21,7 +21,10 @@ output "id" { value = aws_vpc.main.id }
 
 fn a_tag_changed_through_the_api_is_found_and_repaired(shell: Shell) {
     let moto = Moto::start(&shell);
-    shell.one_module(&(moto.provider_block() + NETWORK), "ignore_drift: [aws_vpc.main.tags.Cost]");
+    shell.one_module(
+        &(PROVIDER.to_owned() + NETWORK),
+        &format!("ignore_drift: [aws_vpc.main.tags.Cost], {}", moto.setting()),
+    );
     shell.ok("kedge install app");
     let id = shell.output("web", "id");
     let tag = |key: &str, value: &str| {

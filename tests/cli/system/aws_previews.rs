@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::moto::Moto;
+use crate::support::moto::{Moto, PROVIDER};
 use crate::support::{Shell, module};
 
 on_both_engines!(a_stack_previews_its_first_install_a_harmless_change_and_a_new_cidr);
@@ -98,8 +98,8 @@ fn summary(plan: &Json) -> Json {
 fn a_stack_previews_its_first_install_a_harmless_change_and_a_new_cidr(shell: Shell) {
     let moto = Moto::start(&shell);
     let nodes = MODULES.map(|(name, variables, source)| {
-        shell.write(&format!("app/{name}/main.tf"), &(moto.provider_block() + source));
-        module(name, &format!("source: {{location: {name}}}, variables: {{{variables}}}"))
+        shell.write(&format!("app/{name}/main.tf"), &(PROVIDER.to_owned() + source));
+        module(name, &format!("source: {{location: {name}}}, variables: {{{variables}}}, {}", moto.setting()))
     });
     shell.blueprint(&(nodes.concat() + "inputs: {cidr: {default: 10.0.0.0/16}, routes: {default: 0}}"));
     // Under approval, an action that was not shown would stop the apply.

@@ -16,6 +16,7 @@ mod lfs;
 pub mod manual;
 mod old_engine;
 mod power_cut;
+mod relay;
 mod s3_backend;
 mod ssh;
 mod workers;

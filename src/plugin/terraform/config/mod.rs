@@ -8,6 +8,7 @@ mod reads;
 mod references;
 mod sensitive;
 mod tfvars;
+mod types;
 mod unknowns;
 
 use std::collections::BTreeSet;
@@ -22,8 +23,9 @@ use crate::model::{Context, Error, Result, Value, decode_text};
 use crate::source::Fetched;
 pub use native::parse;
 pub use needs::provider_needs;
-pub use reads::{has_computed_backend, has_data_sources};
+pub use reads::{has_computed_backend, has_data_sources, may_read_unnamed_files};
 pub use references::References;
+pub use types::TypesInUse;
 pub use unknowns::make_unknown;
 
 /// Terraform's ending, and the one that OpenTofu reads in its place.

@@ -1,5 +1,6 @@
 //! What a module reads beside its own resources: data sources, and variables in its backend block.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
@@ -48,13 +49,19 @@ pub(super) enum File {
     Text(String),
 }
 
-/// Looks in the module and the child modules that `init` has installed. A data source in a `check` block does not count.
-pub fn has_data_sources(module: &Path, flavor: Flavor) -> Result<bool> {
+/// Returns the module's own folder, and those of the child modules that `init` has installed.
+pub(super) fn module_folders(module: &Path) -> Result<BTreeSet<PathBuf>> {
     let cannot = || format!("cannot read {INSTALLED_MODULES}");
     let children = match fs::read(module.join(INSTALLED_MODULES)) {
         Err(error) if error.kind() == NotFound => Vec::new(),
         list => serde_json::from_slice::<Installed>(&list.context(cannot)?).context(cannot)?.modules,
     };
+    let children = children.into_iter().map(|child| module.join(child.dir)).filter(|child| child.exists());
+    Ok(children.chain([module.to_owned()]).collect())
+}
+
+/// Looks in the module and its child modules. A data source in a `check` block does not count.
+pub fn has_data_sources(module: &Path, flavor: Flavor) -> Result<bool> {
     let looks_out = |kind: &str| !SELF_CONTAINED_DATA.contains(&kind);
     let declares_one = |file: &File| match file {
         File::Native(body) => {
@@ -69,10 +76,30 @@ pub fn has_data_sources(module: &Path, flavor: Flavor) -> Result<bool> {
             words.next() == Some("data") && words.next().is_some_and(|label| label != "=")
         }),
     };
-    let children = children.into_iter().map(|child| module.join(child.dir)).filter(|child| child.exists());
-    for folder in std::iter::once(module.to_owned()).chain(children) {
+    for folder in module_folders(module)? {
         if files(&folder, flavor)?.iter().any(declares_one) {
             return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether it may read files of its source that the source's own text does not name. A program may, and so may a
+/// child module that `init` has downloaded.
+pub fn may_read_unnamed_files(module: &Path, flavor: Flavor) -> Result<bool> {
+    for folder in module_folders(module)? {
+        let is_downloaded = folder.strip_prefix(module).is_ok_and(|own| own.starts_with(".terraform"));
+        for name in file_names(&folder, flavor)? {
+            let content = fs::read(folder.join(&name)).context(|| format!("cannot read `{name}`"))?;
+            let text = decode_text(&content).lossy;
+            let looks_up = |line: &str| {
+                let line = line.trim_start();
+                !line.starts_with("source")
+                    && ["path.root", "path.cwd", "../", "..\""].iter().any(|own| line.contains(own))
+            };
+            if text.contains("\"external\"") || (is_downloaded && text.lines().any(looks_up)) {
+                return Ok(true);
+            }
         }
     }
     Ok(false)

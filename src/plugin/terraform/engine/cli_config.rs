@@ -60,6 +60,12 @@ pub fn with_mirror(
     Ok(Setup::Config(config.to_string()))
 }
 
+/// Whether the engine may run a provider from a folder of the user's. In doubt it may.
+pub fn has_dev_overrides(flavor: Flavor, environment: &Map) -> bool {
+    config_texts(flavor, environment)
+        .map_or(true, |texts| texts.iter().any(|text| text.contains("dev_overrides")))
+}
+
 /// As the engine chooses it: the variable, or else the first file that sets one.
 pub fn plugin_cache_dir(flavor: Flavor, environment: &Map) -> Result<Option<PathBuf>> {
     if let Some(folder) = fields::variable(environment, "TF_PLUGIN_CACHE_DIR") {

@@ -9,7 +9,7 @@ mod version;
 
 use std::path::PathBuf;
 
-pub use cli_config::{Setup, plugin_cache_dir};
+pub use cli_config::{Setup, has_dev_overrides, plugin_cache_dir};
 pub use providers::{IMPLIED_MIRROR, Providers};
 pub use spec::{EngineSpec, Program};
 pub use version::{Flavor, Version};

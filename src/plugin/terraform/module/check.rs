@@ -5,6 +5,7 @@ use super::record::FailedApplies;
 use super::session::{RestoredFiles, RunMode};
 use super::{Module, not_installed};
 use crate::model::{Answer, Cause, Drift, Error, ErrorKind, Globs, Level, Result, listing};
+use crate::plugin::terraform::config::may_read_unnamed_files;
 use crate::plugin::terraform::plan::{Comparison, EnginePlan, PlanDocument};
 use crate::plugin::terraform::run::{PlanOptions, Run};
 use crate::plugin::terraform::state::{Baseline, StateFile};
@@ -73,6 +74,24 @@ impl Module<'_> {
             Err(error) => return Err(error),
         };
         let (muted, mut plans) = (new.ignore_drift.clone(), None);
+        // A check that finds nothing needs few files of a large source. Any finding is made again with all of them.
+        if applied.snapshot.readable_part.is_some() && old.gives_the_same_as(&new) {
+            let mut is_clean = false;
+            let mut work = |run: &mut Run| {
+                is_clean =
+                    !may_read_unnamed_files(&run.workdir.module(run.snapshot), run.engine.version.flavor)?
+                        && !plan_matters(run, &muted, with_outputs)?;
+                Ok(())
+            };
+            match self
+                .session(applied.run_spec(new.clone(), RunMode::DriftCheck { is_narrow: true }), &mut work)
+                .result
+            {
+                Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+                Ok(()) if is_clean => return Ok(self.found_nothing(lacks_values)),
+                _ => {}
+            }
+        }
         let mut work = |run: &mut Run| {
             run.values = new.clone();
             let Some(current) = plan_unless_muted(run, &muted, with_outputs)? else { return Ok(()) };
@@ -93,13 +112,16 @@ impl Module<'_> {
             plans = Some((current, as_applied));
             Ok(())
         };
-        self.session(applied.run_spec(new.clone(), RunMode::DriftCheck), &mut work).result?;
-        let Some((current, as_applied)) = plans else {
-            self.publish_clean();
-            return Ok(Found { lacks_values, ..Found::default() });
-        };
+        self.session(applied.run_spec(new.clone(), RunMode::DriftCheck { is_narrow: false }), &mut work)
+            .result?;
+        let Some((current, as_applied)) = plans else { return Ok(self.found_nothing(lacks_values)) };
         let has_new_outputs = current.changes_a_known_output();
         Ok(Found { drifts: self.publish_drifts(current, as_applied, &muted)?, has_new_outputs, lacks_values })
+    }
+
+    fn found_nothing(&mut self, lacks_values: Option<Error>) -> Found {
+        self.publish_clean();
+        Found { lacks_values, ..Found::default() }
     }
 
     /// `as_applied` is the plan with the last apply's values, if one was made, and if it planned anything.
@@ -152,10 +174,13 @@ impl Module<'_> {
 
 /// The plan, unless its own output shows that nothing in it matters.
 fn plan_unless_muted(run: &mut Run, muted: &Globs, with_outputs: bool) -> Result<Option<PlanDocument>> {
+    plan_matters(run, muted, with_outputs)?.then(|| PlanDocument::read(&run.show()?)).transpose()
+}
+
+fn plan_matters(run: &mut Run, muted: &Globs, with_outputs: bool) -> Result<bool> {
     let planned = run.plan(&PlanOptions::default())?;
     let is_quiet = |addresses: Vec<String>| addresses.iter().all(|address| muted.covers(address, None));
-    let matters = planned.may_fail_checks
+    Ok(planned.may_fail_checks
         || (with_outputs && planned.changes_outputs)
-        || (planned.has_changes && !planned.addresses.is_some_and(is_quiet));
-    matters.then(|| PlanDocument::read(&run.show()?)).transpose()
+        || (planned.has_changes && !planned.addresses.is_some_and(is_quiet)))
 }

@@ -42,6 +42,7 @@ pub fn promotion_of(record: Option<&Json>, deployment_id: &str) -> Result<Option
     let blobs = files
         .chain([&snapshot.archive])
         .chain(&snapshot.surroundings)
+        .chain(&snapshot.readable_part)
         .chain(written.iter().map(|own| &own.archive));
     let (blobs, commit) = (blobs.cloned().collect(), snapshot.commit.clone());
     let is_reloaded = overrides.source.is_some() || overrides.source_path.is_some();

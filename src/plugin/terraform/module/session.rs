@@ -27,7 +27,10 @@ pub enum RunMode {
     /// The run works on what was last applied, and may change the state.
     ChangeState,
     /// The run plans the source of the last apply, and changes no state.
-    DriftCheck,
+    DriftCheck {
+        /// Whether it gets only the files that the module is known to read.
+        is_narrow: bool,
+    },
     /// The run plans any source, and changes no state.
     Preview,
     /// As `Preview`, for a plan that is never applied.
@@ -79,7 +82,7 @@ impl Module<'_> {
     ) -> SessionResult {
         let read_only = matches!(
             mode,
-            RunMode::DriftCheck | RunMode::Preview | RunMode::Speculative | RunMode::FreshInit
+            RunMode::DriftCheck { .. } | RunMode::Preview | RunMode::Speculative | RunMode::FreshInit
         );
         let engine = match self.engine() {
             Ok(engine) => engine,
@@ -110,13 +113,19 @@ impl Module<'_> {
             },
         };
         let steps = || {
-            workdir.build(snapshot, *host)?;
+            match mode {
+                RunMode::DriftCheck { is_narrow: true } => workdir.build(&snapshot.narrowed(), *host)?,
+                _ => workdir.build(snapshot, *host)?,
+            }
             restore(files, record.written.as_ref(), &run)?;
             let retyped = run.texts_as_declared(&run.values.variables).into();
             secrets.learn(&retyped);
             host.conceal(&retyped);
             conceal_variables(&run, secrets, published);
-            run.check_backend(matches!(mode, RunMode::DriftCheck | RunMode::Preview | RunMode::Speculative))?;
+            run.check_backend(matches!(
+                mode,
+                RunMode::DriftCheck { .. } | RunMode::Preview | RunMode::Speculative
+            ))?;
             let old_workspace = record.applied.as_ref().map(|applied| applied.values.workspace());
             old_workspace.iter().try_for_each(|old| run.check_workspace_stays(old.as_deref()))?;
             if read_only {
@@ -243,7 +252,7 @@ fn run_read_only(
     let (initialised, skipped_init) = init_if_needed(run, record, files, execution_id)?;
     let mut own = skipped_init.is_none().then_some(initialised);
     let worked = work_or_init(run, files, skipped_init, work, |initialised| own = Some(initialised));
-    if own.is_some() && matches!(mode, RunMode::DriftCheck) {
+    if own.is_some() && matches!(mode, RunMode::DriftCheck { .. }) {
         record.initialised = own;
         save(record, run.host)?;
     }

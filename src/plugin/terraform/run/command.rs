@@ -91,6 +91,11 @@ impl Command<'_> {
         )
     }
 
+    /// `Schemas` starts them too, but has to see all of their types.
+    pub fn starts_providers(self) -> bool {
+        self.changes_state() || matches!(self, Self::Plan { .. } | Self::ShowPlan { .. })
+    }
+
     pub fn output(self, engine_has_json: bool) -> Output {
         match self {
             Self::ShowPlan { .. }

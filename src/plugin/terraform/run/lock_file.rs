@@ -17,20 +17,20 @@ const HASHES: &str = "hashes";
 pub(super) const PACKAGE_DEPTH: usize = 5;
 
 impl Run<'_, '_> {
-    /// Takes the checksums out, until `Workdir::restore_lock_file`, if every installed provider has one of its own.
-    /// Otherwise the engine checks them, and says what is wrong.
-    pub(super) fn lighten_lock_file(&self) -> Result<()> {
-        self.workdir.restore_lock_file(self.snapshot)?;
+    /// Takes the checksums out, until `Workdir::restore_providers`, if every installed provider has one of its own.
+    /// Otherwise the engine checks them, and says what is wrong. Returns whether it has taken them out.
+    pub(super) fn lighten_lock_file(&self) -> Result<bool> {
+        self.workdir.restore_providers(self.snapshot)?;
         let path = self.module().join(LOCK_FILE);
         let Some(mut lock) = self.verified_lock_file().filter(|_| self.engine.version.has_json_output())
         else {
-            return Ok(());
+            return Ok(false);
         };
         if fs::rename(&path, self.workdir.whole_lock_file()).is_err() {
-            return Ok(());
+            return Ok(false);
         }
         lock.get_blocks_mut("provider").for_each(|provider| drop(provider.body.remove_attribute(HASHES)));
-        write_file(&path, lock.to_string())
+        write_file(&path, lock.to_string()).map(|()| true)
     }
 
     /// Removes every provider that `init` may install anew: it would do so through the link, into the copy that others use.

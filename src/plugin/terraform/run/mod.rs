@@ -11,6 +11,7 @@ mod journal;
 mod lock_file;
 mod plugin_cache;
 mod progress;
+mod relaying;
 mod reserve;
 mod result;
 mod schemas;
@@ -265,6 +266,7 @@ impl Run<'_, '_> {
             Command::PullOtherState { .. } => false,
             _ => true,
         };
+        let relays = self.relays_for(command);
         let changes = command.changes_state();
         let state_size = self.recorder.content().map_or(0, <[u8]>::len);
         let tuning = Tuning::begin(state_size);
@@ -279,7 +281,7 @@ impl Run<'_, '_> {
             _ => None,
         };
         environment.extend(credentials.iter().flat_map(|credentials| credentials.variables.clone()));
-        let process = process::Command {
+        let mut process = process::Command {
             program: self.engine.program.clone(),
             args: command.args(version.has_json_output(), &self.values.options, &var_files),
             folder: self.module(),
@@ -287,8 +289,10 @@ impl Run<'_, '_> {
             files: if changes { self.workdir.changing_command() } else { self.workdir.other_command() },
         };
         let mut reserve = changes.then(|| Reserve::make(&self.workdir.run(), state_size)).transpose()?;
-        if !matches!(command, Command::Init { .. }) {
-            self.lighten_lock_file()?;
+        if !matches!(command, Command::Init { .. }) && self.lighten_lock_file()? {
+            let variables =
+                relays.map(|relays| self.put_in_place(&relays)).transpose()?.into_iter().flatten();
+            process.environment.extend(variables.map(|(name, value)| (name.into(), Some(value.into()))));
         }
         let state_file = self.place.file(&process.folder).filter(|_| changes);
         let mut watch = Watch {
@@ -301,7 +305,7 @@ impl Run<'_, '_> {
             reserve: reserve.as_mut(),
         };
         let exit = process::run(&process, &mut watch);
-        let restored = self.workdir.restore_lock_file(self.snapshot);
+        let restored = self.workdir.restore_providers(self.snapshot);
         let exit = exit?;
         if changes {
             self.notes.exit_code = exit.status.code();
@@ -325,10 +329,13 @@ impl Run<'_, '_> {
                 {
                     return Ok(PLAN_HAS_CHANGES);
                 }
-                if said.is_empty() {
-                    said = progress::error_text(&String::from_utf8_lossy(
-                        &read_file(&process.files.stderr())?.unwrap_or_default(),
-                    ));
+                let stderr = read_file(&process.files.stderr())?.unwrap_or_default();
+                let stderr = String::from_utf8_lossy(&stderr);
+                match said.is_empty() {
+                    true => said = progress::error_text(&stderr),
+                    false => {
+                        said.extend(progress::crash_report(&stderr).map(|report| format!("\n\n{report}")))
+                    }
                 }
                 let how = if code.is_some() {
                     "failed".to_owned()

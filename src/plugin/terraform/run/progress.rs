@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::workdir::GENERATED_PREFIXES;
 use crate::model::{Level, without_password};
 
+const MOST_LINES: usize = 60;
 /// In the text of `init`, and of engines without `-json`.
 const TEXT_STARTS: &[&str] = &["- Installing ", "Downloading ", "Apply complete!", "Destroy complete!"];
 const TEXT_PARTS: &[&str] = &[
@@ -52,7 +53,6 @@ pub fn worth_logging(line: &str) -> Option<(Level, String)> {
 
 /// Standard error from its first error on, without the trace lines that `TF_LOG` adds.
 pub fn error_text(stderr: &str) -> String {
-    const MOST_LINES: usize = 60;
     let is_trace = |line: &&str| ["[TRACE]", "[DEBUG]", "[INFO]"].iter().any(|level| line.contains(level));
     // An engine that can write its state nowhere else prints it, secrets and all.
     let is_state = |line: &&str| line.contains("\"lineage\"") || line.trim_start().starts_with('"');
@@ -60,6 +60,13 @@ pub fn error_text(stderr: &str) -> String {
     let lines = from_error.lines().filter(|line| !line.trim().is_empty() && !is_trace(line));
     let has_state = stderr.contains("\"lineage\"");
     lines.filter(|line| !(has_state && is_state(line))).take(MOST_LINES).collect::<Vec<_>>().join("\n")
+}
+
+/// Returns the last words of a provider that has crashed, which the engine prints beside its diagnostics.
+pub fn crash_report(stderr: &str) -> Option<String> {
+    stderr
+        .find("Stack trace from the ")
+        .map(|start| stderr[start..].lines().take(MOST_LINES).collect::<Vec<_>>().join("\n"))
 }
 
 /// A diagnostic as the engine would print it.

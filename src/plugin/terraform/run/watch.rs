@@ -6,13 +6,13 @@ use std::time::{Duration, Instant, SystemTime};
 use super::progress;
 use super::reserve::Reserve;
 use crate::model::{Host, Level};
+use crate::plugin::terraform::relay::PROGRAM_PREFIX;
 use crate::plugin::terraform::state::StateRecorder;
 use crate::process::{Files, Manner, Watcher};
 
 /// Copying a large state may take a fifth of the time, and no more.
 const REST_PER_COPY: u32 = 4;
 const LEAST_TIME_TO_READ: Duration = Duration::from_secs(10);
-const PROVIDER_NAMES: &str = "terraform-provider";
 /// For a stop that the disk forces, and that nobody can hurry.
 const PATIENCE_WHEN_FULL: Duration = Duration::from_secs(60);
 
@@ -92,6 +92,6 @@ impl Watcher for Watch<'_, '_> {
             return Some(Manner { patience: Duration::ZERO, helpers: "", interrupt_group: false });
         }
         let patience = asked.filter(|_| !self.is_document)?;
-        Some(Manner { patience, helpers: PROVIDER_NAMES, interrupt_group: self.interrupt_group })
+        Some(Manner { patience, helpers: PROGRAM_PREFIX, interrupt_group: self.interrupt_group })
     }
 }

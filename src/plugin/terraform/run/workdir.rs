@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{BlobId, Context, Host, Result};
 use crate::plugin::terraform::module::Snapshot;
+use crate::plugin::terraform::relay;
 use crate::plugin::terraform::state::{Edit, StatePlace};
 use crate::process::Files;
 use crate::source::{archive, sync};
@@ -96,7 +97,15 @@ impl Workdir {
         self.run().join("lock.hcl")
     }
 
-    pub(super) fn restore_lock_file(&self, snapshot: &Snapshot) -> Result<()> {
+    /// Where the providers are while relays stand in their place.
+    pub(super) fn relays(&self) -> PathBuf {
+        self.run().join("relays")
+    }
+
+    /// Puts the providers and their lock file back as they were before a command.
+    pub(super) fn restore_providers(&self, snapshot: &Snapshot) -> Result<()> {
+        relay::take_away(&self.module(snapshot).join(PROVIDERS), &self.relays())
+            .context(|| self.cannot("put the providers back into"))?;
         let restored = fs::rename(self.whole_lock_file(), self.module(snapshot).join(LOCK_FILE));
         unless_absent(restored).map(drop).context(|| self.cannot("put the lock file back into"))
     }
@@ -175,7 +184,7 @@ impl Workdir {
     /// Removes `run/`, and with it every secret that was written in clear. Providers are worth keeping
     /// only from an `init` that is known to have ended.
     pub fn clear(&self, initialised: Option<&Snapshot>) -> Result<()> {
-        if let Some(snapshot) = initialised {
+        if let Some(snapshot) = initialised.filter(|snapshot| self.restore_providers(snapshot).is_ok()) {
             fs::rename(self.module(snapshot).join(PROVIDERS), self.folder.join("providers")).ok();
         }
         remove_file(&self.run().join(MANIFEST))?;

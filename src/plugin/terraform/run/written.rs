@@ -53,7 +53,7 @@ impl WrittenFiles {
         host: &dyn Host,
     ) -> Result<Self> {
         // After a crash.
-        workdir.restore_lock_file(snapshot)?;
+        workdir.restore_providers(snapshot)?;
         let (root, module) = (workdir.tree(), workdir.module(snapshot));
         let mut shipped = HashMap::new();
         for (zip, top) in workdir.archives(snapshot) {

@@ -8,6 +8,8 @@ use std::io::Cursor;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use zip::result::ZipResult;
+
 use super::is_left_out;
 use super::used_files::{Tree, UsedFiles};
 use crate::model::{Context, Result};
@@ -75,18 +77,33 @@ pub fn tree_around(folder: &Path, module: &Path, base: Option<&Path>) -> Result<
 }
 
 /// A zip of what `zip` has under `folder`.
-pub fn part_under(zip: &[u8], folder: &Path) -> zip::result::ZipResult<Vec<u8>> {
+pub fn part_under(zip: &[u8], folder: &Path) -> ZipResult<Vec<u8>> {
+    let prefix = format!("{}/", folder.display());
+    let inside = |name: &str| name.strip_prefix(&prefix).filter(|name| !name.is_empty()).map(str::to_owned);
+    part(zip, inside).map(|(part, _)| part)
+}
+
+/// A zip of the entries that `keep` picks, unless that leaves out too few to be worth storing.
+pub fn small_part(zip: &[u8], keep: impl Fn(&Path) -> bool) -> ZipResult<Option<Vec<u8>>> {
+    const FEWEST_FILES: usize = 50;
+    const FEWEST_BYTES: usize = 1 << 20;
+    let (part, left_out) = part(zip, |name| keep(Path::new(name)).then(|| name.to_owned()))?;
+    Ok((left_out >= FEWEST_FILES || part.len() + FEWEST_BYTES <= zip.len()).then_some(part))
+}
+
+/// Copies each entry for which `new_name` has one. Also returns the number of the others.
+fn part(zip: &[u8], new_name: impl Fn(&str) -> Option<String>) -> ZipResult<(Vec<u8>, usize)> {
     let (mut whole, mut part) =
         (zip::ZipArchive::new(Cursor::new(zip))?, zip::ZipWriter::new(Cursor::new(Vec::new())));
-    let prefix = format!("{}/", folder.display());
+    let mut left_out = 0;
     for index in 0..whole.len() {
         let entry = whole.by_index_raw(index)?;
-        let name = entry.name()?.strip_prefix(&prefix).filter(|name| !name.is_empty()).map(str::to_owned);
-        if let Some(name) = name {
-            part.raw_copy_file_rename(entry, name)?;
+        match new_name(&entry.name()?) {
+            Some(name) => part.raw_copy_file_rename(entry, name)?,
+            None => left_out += 1,
         }
     }
-    Ok(part.finish()?.into_inner())
+    Ok((part.finish()?.into_inner(), left_out))
 }
 
 /// A zip of the tree, with nothing in it but the location and the files that the module uses.

@@ -51,6 +51,9 @@ pub struct Snapshot {
     /// A hash of the part of `archive` that the module can read. None if that may be all of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     readable: Option<BlobId>,
+    /// A zip of that part, if it is much smaller than `archive`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub readable_part: Option<BlobId>,
 }
 
 impl Snapshot {
@@ -108,6 +111,10 @@ impl Snapshot {
         let is_readable = |name: &Path| used_files.covers(&top.join(name));
         let readable =
             (!used_files.is_open && module != Path::new("")).then(|| archive::digest(&archive, is_readable));
+        let is_on_the_way = |name: &Path| used_files.touches(&top.join(name));
+        let readable_part =
+            readable.as_ref().map(|_| layout::small_part(&archive, is_on_the_way)).transpose();
+        let readable_part = readable_part.context(|| "cannot pack the source")?.flatten();
         Ok(Self {
             archive: host.write_blob(&archive)?,
             module,
@@ -116,7 +123,13 @@ impl Snapshot {
             surroundings: surroundings.map(|zip| host.write_blob(&zip)).transpose()?,
             location: (top != tree.location).then_some(tree.location),
             readable: readable.transpose()?,
+            readable_part: readable_part.map(|zip| host.write_blob(&zip)).transpose()?,
         })
+    }
+
+    /// Returns the same source with only the files that the module is known to read.
+    pub fn narrowed(&self) -> Self {
+        Self { archive: self.readable_part.clone().unwrap_or_else(|| self.archive.clone()), ..self.clone() }
     }
 
     /// A zip of the location alone. The files around it are there for the module, and are not to be shown.
