@@ -60,6 +60,7 @@ pub struct Declared {
     pub default: Option<DefaultValue>,
     pub description: Option<String>,
     pub sensitive: Option<bool>,
+    pub ephemeral: Option<bool>,
     /// Whether `default` is from a variable file.
     pub is_set_by_file: bool,
 }
@@ -170,12 +171,14 @@ impl Declared {
         };
         // In doubt it is sensitive.
         let is_false = |flag: Value| flag.as_bool() == Some(false) || flag.as_str() == Some("false");
+        let flag = |name| argument(name).map(|_| !plain(name).is_some_and(is_false));
         Self {
             type_text,
             is_set_by_file: false,
             default: argument("default"),
             description: plain("description").and_then(|text| text.as_str().map(str::to_owned)),
-            sensitive: argument("sensitive").map(|_| !plain("sensitive").is_some_and(is_false)),
+            sensitive: flag("sensitive"),
+            ephemeral: flag("ephemeral"),
         }
     }
 
@@ -192,6 +195,7 @@ impl Declared {
         self.default = other.default.or(self.default.take());
         self.description = other.description.or(self.description.take());
         self.sensitive = other.sensitive.or(self.sensitive);
+        self.ephemeral = other.ephemeral.or(self.ephemeral);
     }
 }
 

@@ -61,7 +61,9 @@ fn sensitive_in(
         }
     }
     variables.retain(|name, variable| {
-        variable.sensitive == Some(true) || reached.contains(&format!("var.{name}"))
+        // The engine shows an ephemeral value nowhere, and so neither may kedge.
+        [variable.sensitive, variable.ephemeral].contains(&Some(true))
+            || reached.contains(&format!("var.{name}"))
     });
     let names: Vec<String> = variables.into_keys().collect();
     known.insert(folder, names.clone());
@@ -118,6 +120,7 @@ mod tests {
     fn a_variable_is_sensitive_if_a_local_child_at_any_depth_takes_it_as_such() {
         let root = r#"
             variable "own" { sensitive = true }
+            variable "token" { ephemeral = true }
             variable "pw" {}
             variable "pw_hint" {}
             variable "in_local" {}
@@ -150,6 +153,6 @@ mod tests {
             fs::write(path, text).unwrap();
         }
         let names = Declarations::sensitive_variables(folder.path(), Flavor::Terraform).unwrap();
-        assert_eq!(names, ["own", "pw", "in_local", "users"]);
+        assert_eq!(names, ["own", "token", "pw", "in_local", "users"]);
     }
 }
