@@ -15,6 +15,7 @@ const SAVINGS: [(&str, &str); 2] = [("TF_DISABLE_PLUGIN_TLS", "1"), ("MIMALLOC_A
 
 const REAL: &str = "providers";
 const MOST_BINARIES: usize = 3;
+const SPARE_ROOM: u64 = 1 << 30;
 
 /// One installed provider.
 pub struct Package {
@@ -105,11 +106,17 @@ fn kept_binary(binaries: &Path) -> io::Result<PathBuf> {
         if !kept.try_exists()? {
             drop_oldest(binaries, MOST_BINARIES)?;
             fs::create_dir_all(&folder)?;
-            let partial = kept.with_extension("part");
-            fs::hard_link(&own, &kept).or_else(|_| {
-                fs::copy(&own, &partial)?;
-                File::open(&partial)?.sync_all().and_then(|()| fs::rename(&partial, &kept))
-            })?;
+            if fs::hard_link(&own, &kept).is_err() {
+                // On a disk that is nearly full, the room is needed for the state.
+                let disk = rustix::fs::statvfs(binaries)?;
+                if disk.f_bavail.saturating_mul(disk.f_frsize) < about.len() + SPARE_ROOM {
+                    return Ok(own);
+                }
+                let copy = tempfile::NamedTempFile::new_in(&folder)?.into_temp_path();
+                fs::copy(&own, &copy)?;
+                File::open(&copy)?.sync_all()?;
+                copy.persist(&kept)?;
+            }
         }
     }
     kept.canonicalize()
