@@ -24,7 +24,7 @@ pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
 pub use terraform::{Promotion, UNTRACKED_RESOURCES, is_made_by_an_apply, promotion_of, written_variables};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
-pub use terraform::{holds_state, is_cache, is_state_file, mark_of_state_in};
+pub use terraform::{ReadFiles, holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use terraform::{
     mark_module_properties, mark_module_property, mark_parameters, mark_undecided_inputs,
     mark_undecided_parameters, sensitive_attributes_of, sensitive_variables_in, sensitive_variables_of,

@@ -18,8 +18,8 @@ fn an_upload_leaves_out_states_caches_and_what_terraformignore_names() {
     kept.split(' ').for_each(|name| shell.write(&format!("app/{name}"), ""));
     left_out.split_whitespace().for_each(|name| shell.write(&format!("app/{name}"), "private"));
 
-    let installed = shell.ok("kedge install app");
-    installed.says("leaves out web/local.auto.tfvars");
+    shell.fails("kedge install app").says("would read by hand: `web/local.auto.tfvars`");
+    let installed = shell.ok("mv app/web/local.auto.tfvars app/web/local.tfvars && kedge install app");
     let warnings: Vec<String> =
         installed.all().lines().filter(|line| line.contains("terraform.tfstate")).map(Into::into).collect();
     assert!(warnings.len() == 1 && warnings[0].contains("web"), "{warnings:?}");
@@ -31,6 +31,55 @@ fn an_upload_leaves_out_states_caches_and_what_terraformignore_names() {
     }
     shell.write("app/web/.terraformignore", "\n[oops");
     shell.fails("kedge blueprints upload app -b again").says("web/.terraformignore:2");
+}
+
+#[test]
+fn terraformignore_changes_nothing_that_a_module_reads() {
+    let shell = Shell::new();
+    shell.one_module("", "");
+    shell.write("app/.terraformignore", "notes/\nchild/\n*.txt\n");
+    for name in ["web/notes/a.md", "web/notes/deep/b.md", "web/key.txt", "web/child/c.txt", "unused/d.txt"] {
+        shell.write(&format!("app/{name}"), "");
+    }
+    shell.write("app/unused/main.tf", r#"locals { a = file("d.txt") }"#);
+    shell.write("app/web/child/main.tf", r#"locals { a = file("${path.module}/c.txt") }"#);
+    let package = "kedge blueprints package app -q -o out.tar.gz";
+    let local = |expression: &str| format!("locals {{ a = {expression} }}");
+    for (name, text, kept) in [
+        ("main.tf", local(r#"fileset(path.module, "notes/*.md")"#), "notes/a.md"),
+        ("main.tf", local(r#"fileset("notes", "**/*.{md,rst}")"#), "notes/a.md notes/deep/b.md"),
+        ("main.tf", local(r#"fileexists("key.txt")"#), "key.txt"),
+        ("main.tf", local(r#""cat ${path.module}/key.txt""#), "key.txt"),
+        ("main.tf", local(r#"["notes", "key.txt", file("${path.module}/${var.a}")]"#), ""),
+        (
+            "main.tf",
+            local(r#"fileset(var.a, "*")"#) + "\nvariable \"a\" { default = \"notes/deep\" }",
+            "notes/deep/b.md",
+        ),
+        (
+            "main.tf",
+            r#"data "archive_file" "a" { source_dir = "notes" }"#.to_owned(),
+            "notes/a.md notes/deep/b.md",
+        ),
+        ("main.tf", r#"module "a" { source = "./child" }"#.to_owned(), "child/c.txt child/main.tf"),
+        ("main.tf.json", r#"{"locals": {"a": "${file(\"key.txt\")}"}}"#.to_owned(), "key.txt"),
+    ] {
+        shell.ok("rm -f app/web/main.tf*");
+        shell.write(&format!("app/web/{name}"), &text);
+        let listed = shell.ok(&format!("{package} && tar -tzf out.tar.gz | LC_ALL=C sort")).stdout;
+        let ignored = listed
+            .lines()
+            .filter(|name| name.ends_with(".md") || name.ends_with(".txt") || name.contains("child/m"));
+        let ignored: Vec<&str> = ignored.map(|name| name.trim_start_matches("app/web/")).collect();
+        assert_eq!(ignored.join(" "), kept, "{text}");
+    }
+    for expression in [r#"fileset(path.module, "*.txt")"#, r#"try(file("${path.module}/${var.a}.txt"), "")"#]
+    {
+        shell.ok("rm -f app/web/main.tf*");
+        shell.write("app/web/main.tf", &local(expression));
+        shell.fails(package).says("would read by hand: `web/key.txt`");
+        shell.fails("kedge blueprints upload app").says("`!key.txt`");
+    }
 }
 
 #[test]

@@ -14,7 +14,9 @@ use crate::blueprint::STORED_PREFIX;
 use crate::blueprint::{Blueprint, Resolver};
 use crate::home::Home;
 use crate::model::{Context, Error, Result, suggestion, without_password};
-use crate::plugin::{attachments, has_configuration, holds_state, is_configuration, mark_of_state_in};
+use crate::plugin::{
+    ReadFiles, attachments, has_configuration, holds_state, is_configuration, mark_of_state_in,
+};
 use crate::source::{Content, Spec, archive, normalised, read_small_file};
 use crate::store::{BlueprintDetails, Store};
 
@@ -153,11 +155,15 @@ impl<'a> BlueprintFiles<'a> {
     /// Tells which paths in the folder are part of the blueprint.
     pub fn filter(&self) -> Result<UploadFilter> {
         let mut filter = UploadFilter::of(&self.root, &self.home.machine.home)?;
-        if filter.has_rules() && self.files_read.borrow().is_empty() {
-            // Its faults are for an upload to report.
-            self.load().ok();
+        // Its faults are for an upload to report.
+        let blueprint = filter.has_rules().then(|| self.load().ok()).flatten();
+        let ReadFiles { named, unnamed } =
+            blueprint.map(|blueprint| ReadFiles::of(&blueprint, &self.root)).unwrap_or_default();
+        filter.needed = &*self.files_read.borrow() | &named;
+        match self.is_stored {
+            true => filter.needed.extend(unnamed),
+            false => filter.missed = unnamed.into_iter().filter(|file| filter.ignores(file)).collect(),
         }
-        filter.needed = self.files_read.borrow().clone();
         Ok(filter)
     }
 
@@ -168,21 +174,7 @@ impl<'a> BlueprintFiles<'a> {
         let states =
             filter.left_out.iter().filter(|file| file.ends_with("terraform.tfstate")).filter(has_state);
         added.extend(states.map(|file| (mark_of_state_in(&file.with_file_name("")), Vec::new())));
-        let is_missed = |file: &&PathBuf| {
-            is_read_by_engine(file) && !filter.keeps(file) && {
-                let siblings =
-                    fs::read_dir(self.root.join(file).with_file_name("")).into_iter().flatten().flatten();
-                siblings
-                    .map(|entry| file.with_file_name(entry.file_name()))
-                    .any(|other| is_configuration(&other) && filter.keeps(&other))
-            }
-        };
-        for file in filter.left_out.iter().filter(is_missed) {
-            (self.home.warn)(&format!(
-                "`.terraformignore` leaves out {}, which the engine would read by hand",
-                file.display()
-            ));
-        }
+        filter.check_misses_nothing()?;
         archive::with_files(archive::pack(&self.root, &|path| filter.keeps(path))?, &added)
     }
 
@@ -263,13 +255,6 @@ impl Resolver for BlueprintFiles<'_> {
         self.remembering(url, || (!self.is_stored).then(|| self.home.fetch_import(url)).transpose())?
             .ok_or_else(|| not_stored(url))
     }
-}
-
-/// Whether the engine reads it without being told to.
-fn is_read_by_engine(file: &Path) -> bool {
-    let name = file_name(file);
-    let name = name.strip_suffix(".json").unwrap_or(&name);
-    is_configuration(file) || name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
 fn not_stored(import: &str) -> Error {

@@ -75,6 +75,7 @@ impl Home {
         let output = output(&files.default_id);
         let earlier_package = output.canonicalize().ok();
         let filter = files.filter()?;
+        filter.check_misses_nothing()?;
         let keep = |path: &Path| filter.keeps(path) && Some(files.root.join(path)) != earlier_package;
         Ok((output, archive::pack_tar_gz(&files.root, &files.default_id, &keep)?))
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use walkdir::WalkDir;
 
-use crate::model::{Context, Result, decode_text};
+use crate::model::{Context, Error, Result, decode_text, listing};
 use crate::plugin::{attachments, is_cache, is_state_file};
 use crate::source::read_small_file;
 
@@ -17,8 +17,10 @@ pub struct UploadFilter {
     home: PathBuf,
     /// A folder's rules come before those of its subfolders. The last rule that matches decides.
     rules: Vec<Rule>,
-    /// Files that the blueprint itself reads, which no rule leaves out.
+    /// Files that the blueprint or one of its modules names, which no rule leaves out.
     pub needed: BTreeSet<PathBuf>,
+    /// Files that a rule leaves out, and that the engine would read by hand.
+    pub missed: Vec<PathBuf>,
     pub left_out: Vec<PathBuf>,
 }
 
@@ -34,8 +36,9 @@ struct Rule {
 impl UploadFilter {
     /// A home inside `root` is left out too.
     pub fn of(root: &Path, home: &Path) -> Result<Self> {
-        let (rules, needed, left_out) = Default::default();
-        let mut filter = Self { root: root.to_owned(), home: home.to_owned(), rules, needed, left_out };
+        let (rules, needed, missed, left_out) = Default::default();
+        let mut filter =
+            Self { root: root.to_owned(), home: home.to_owned(), rules, needed, missed, left_out };
         let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next() {
             // Packing reports what cannot be read.
@@ -61,7 +64,7 @@ impl UploadFilter {
         if is_cache(name) || name == Path::new(attachments::FOLDER) || path == self.home {
             return false;
         }
-        if self.needed.iter().any(|needed| needed.starts_with(name)) {
+        if self.needed.range(name.to_owned()..).next().is_some_and(|needed| needed.starts_with(name)) {
             return true;
         }
         let is_folder = self.has_rules() && path.is_dir();
@@ -73,6 +76,21 @@ impl UploadFilter {
         }
         let may_keep_a_part = |rule: &Rule| rule.keeps && name.starts_with(&rule.folder);
         is_folder && self.rules[last..].iter().any(may_keep_a_part)
+    }
+
+    /// Whether a rule is what leaves the file out.
+    pub fn ignores(&self, file: &Path) -> bool {
+        !self.keeps(file) && !self.root.join(file).starts_with(&self.home)
+    }
+
+    /// Storing such a file could leak it, and a run without it could destroy what it stands for.
+    pub fn check_misses_nothing(&self) -> Result<()> {
+        let Some(first) = self.missed.first() else { return Ok(()) };
+        let files = listing(self.missed.iter().map(|file| file.display().to_string()));
+        let name = first.file_name().unwrap_or_default().display();
+        Err(Error::new(format!("`{IGNORE_FILE}` leaves out what the engine would read by hand: {files}"))
+            .help(format!("to store a file, add a line such as `!{name}` to `{IGNORE_FILE}`"))
+            .help("to run without it, move it out of the module's folder, or narrow the module's `fileset`"))
     }
 
     fn read_rules_in(&mut self, folder: &Path) -> Result<()> {

@@ -50,8 +50,8 @@ pub use protection::refusal as refuse_protected;
 pub use sensitive::{sensitive_attributes_of, sensitive_variables_of};
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
 pub use snapshot::{
-    Snapshot, find_module, has_configuration, holds_state, is_cache, is_configuration, is_engine_file,
-    is_state_file, mark_of_state_in,
+    ReadFiles, Snapshot, find_module, has_configuration, holds_state, is_cache, is_configuration,
+    is_engine_file, is_state_file, mark_of_state_in,
 };
 pub use unlogged::UnloggedHistory;
 

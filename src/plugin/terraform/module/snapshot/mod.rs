@@ -1,6 +1,7 @@
 //! Fetches a Module's source and stores it, so that every later refresh and destroy sees the same files.
 
 mod layout;
+mod read_files;
 mod references;
 mod used_files;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use self::layout::{Packed, pack};
+pub use self::read_files::ReadFiles;
 use self::references::PathReferences;
 use self::used_files::{Tree, UsedFiles};
 use super::origin::{Origin, base_for, fetch_file};

@@ -1,4 +1,4 @@
-//! Finds the paths in a file that may lead out of its module. Nothing is evaluated, and no disk is read.
+//! Finds the paths that a file names, and those that may lead out of its module. Nothing is evaluated, and no disk is read.
 //!
 //! A path leaves a folder only by `..` or by a function such as `dirname`, so those are what is looked for.
 
@@ -19,12 +19,34 @@ const MARKS: [char; 2] = ['\u{1}', '\u{2}'];
 const PARENT_WORDS: [&str; 3] = ["dirname", ".parent", "pardir"];
 /// Arguments that are prose, or name a file that is only written.
 const NOT_READ: [&str; 3] = ["description", "error_message", "output_path"];
+/// Arguments that take a path, also one that starts with a plain name.
+const PATH_ARGUMENTS: [&str; 5] = ["source_dir", "source_file", "source", "filename", "chart"];
 
 #[derive(Default)]
 pub struct PathReferences {
+    /// The calls of local modules, and the paths that may leave the module.
     pub paths: Vec<PathReference>,
     /// Whether more may be read than `paths` say.
     pub is_open: bool,
+    /// The paths that certainly are read, wherever they lead.
+    pub named: Vec<NamedPath>,
+    /// Whether it lists a folder that a variable names, so that any of `texts` may be a path.
+    pub lists_any_folder: bool,
+    pub texts: Vec<String>,
+}
+
+pub struct NamedPath {
+    pub start: Start,
+    /// Relative, with the wildcards of `fileset`.
+    pub pattern: String,
+    pub naming: Naming,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Naming {
+    Reads,
+    /// A missing file is no error, and changes the result.
+    Lists,
 }
 
 pub struct PathReference {
@@ -70,7 +92,7 @@ impl PathReferences {
         if !name.ends_with(".json")
             && let Some(body) = parse(text)
         {
-            Scanner { references: &mut references, runs_a_program: false }.visit_body(&body);
+            Scanner::of(&mut references).visit_body(&body);
             return references;
         }
         match serde_json::from_str::<Json>(text) {
@@ -95,7 +117,10 @@ impl PathReferences {
 
     fn add_json(&mut self, value: &Json) {
         match value {
-            Json::String(text) => self.add_text(text),
+            Json::String(text) => {
+                self.add_text(text);
+                self.add_named_in_template(text);
+            }
             Json::Array(items) => items.iter().for_each(|item| self.add_json(item)),
             Json::Object(entries) => {
                 for (key, value) in entries.iter().filter(|(key, _)| !NOT_READ.contains(&key.as_str())) {
@@ -113,6 +138,26 @@ impl PathReferences {
             }
             _ => {}
         }
+    }
+
+    fn add_named_in_template(&mut self, text: &str) {
+        let Some(body) = parse(&format!("a = <<KEDGE_END\n{text}\nKEDGE_END\n")) else { return };
+        let mut inside = Self::default();
+        Scanner::of(&mut inside).visit_body(&body);
+        self.named.extend(inside.named);
+        self.texts.extend(inside.texts.into_iter().chain([text.to_owned()]));
+        self.lists_any_folder |= inside.lists_any_folder;
+    }
+
+    fn add_named(&mut self, path: &str, naming: Naming) {
+        let (start, pattern) = match path.split_once('/').unwrap_or((path, "")) {
+            (MODULE, rest) => (Start::Module, rest),
+            (ROOT, rest) => (Start::Root, rest),
+            (ANY, _) => return self.lists_any_folder |= naming == Naming::Lists,
+            ("" | "~", _) => return,
+            _ => (Start::Root, path),
+        };
+        self.named.push(NamedPath { start, pattern: pattern.replace(MARKS, ANY), naming });
     }
 
     /// Where a command finds a path depends on what it has done before, so any path leaves the question open.
@@ -155,6 +200,8 @@ fn is_local(source: &str) -> bool {
 struct Scanner<'a> {
     references: &'a mut PathReferences,
     runs_a_program: bool,
+    /// It is `Lists` inside `try` and `can`.
+    naming: Naming,
 }
 
 impl Visit for Scanner<'_> {
@@ -179,8 +226,14 @@ impl Visit for Scanner<'_> {
     }
 
     fn visit_attr(&mut self, attribute: &Attribute) {
-        if !NOT_READ.contains(&attribute.key.as_str()) {
-            self.visit_expr(&attribute.value);
+        let key = attribute.key.as_str();
+        if !NOT_READ.contains(&key) {
+            let text = self.rendered(&attribute.value);
+            self.note(&text);
+            if PATH_ARGUMENTS.contains(&key) {
+                self.references
+                    .add_named(&text, if key == "source_dir" { Naming::Lists } else { Naming::Reads });
+            }
         }
     }
 
@@ -190,8 +243,17 @@ impl Visit for Scanner<'_> {
     }
 }
 
-impl Scanner<'_> {
+impl<'a> Scanner<'a> {
+    fn of(references: &'a mut PathReferences) -> Self {
+        Self { references, runs_a_program: false, naming: Naming::Reads }
+    }
+
     fn note(&mut self, text: &str) {
+        let words = text.split(|c: char| c.is_whitespace() || "\"';|&()<>=,".contains(c)).chain([text]);
+        for path in words.filter(|word| word.starts_with(MARKS) || is_local(word)) {
+            self.references.add_named(path, Naming::Reads);
+        }
+        self.references.texts.push(text.to_owned());
         let is_one_path = !self.runs_a_program && !text.contains([' ', '\n', '$', '%', ':', '=', ',', '"']);
         if is_one_path && climbs(text) {
             return self.references.add(text, Usage::Argument);
@@ -238,8 +300,23 @@ impl Scanner<'_> {
     }
 
     fn rendered_call(&mut self, call: &FuncCall) -> String {
+        let (name, outer) = (call.name.name.as_str(), self.naming);
+        if matches!(name, "try" | "can") {
+            self.naming = Naming::Lists;
+        }
         let arguments: Vec<String> = call.args.iter().map(|argument| self.rendered(argument)).collect();
-        match (call.name.name.as_str(), arguments.as_slice()) {
+        self.naming = outer;
+        match (name, arguments.as_slice()) {
+            ("fileset", [folder, pattern]) => {
+                self.references.add_named(&format!("{folder}/{pattern}"), Naming::Lists)
+            }
+            ("fileexists", [path]) => self.references.add_named(path, Naming::Lists),
+            (_, [path, ..]) if name.starts_with("file") || name == "templatefile" => {
+                self.references.add_named(path, self.naming)
+            }
+            _ => {}
+        }
+        match (name, arguments.as_slice()) {
             ("abspath" | "pathexpand", [path]) => return path.clone(),
             ("dirname", [path]) => return format!("{path}/.."),
             ("basename", _) => {}

@@ -1,0 +1,143 @@
+//! Tells which files of a blueprint's folder its Modules read, so that an ignore file cannot change what they do.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+use walkdir::WalkDir;
+
+use super::references::{NamedPath, Naming, PathReferences, Start, Usage};
+use super::{is_cache, is_configuration, is_state_file};
+use crate::blueprint::{Blueprint, Node};
+use crate::model::{Value, decode_text};
+use crate::plugin::terraform::MODULE_TYPE;
+use crate::plugin::terraform::confidential::source_of;
+use crate::source::{is_relative_path, normalised};
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
+/// All are paths from the blueprint's folder.
+#[derive(Default)]
+pub struct ReadFiles {
+    /// The files that a module names, or whose folder it names.
+    pub named: BTreeSet<PathBuf>,
+    /// The files that are read only because they lie in a module's folder.
+    pub unnamed: BTreeSet<PathBuf>,
+}
+
+impl ReadFiles {
+    pub fn of(blueprint: &Blueprint, root: &Path) -> Self {
+        let mut search = Search { root, found: Self::default(), modules: BTreeSet::new() };
+        let topology = blueprint.outline_by_default();
+        for node in topology.nodes.values().filter(|node| node.is_a(MODULE_TYPE)) {
+            let folders = match source_of(node) {
+                Some((location, _)) if !is_relative_path(location) => Vec::new(),
+                Some((location, inside)) => Vec::from_iter(normalised(&Path::new(location).join(inside))),
+                // An input may choose any of them.
+                None => (search.files_under(Path::new("")).iter())
+                    .filter(|file| is_configuration(file))
+                    .map(|file| file.with_file_name(""))
+                    .collect(),
+            };
+            folders.iter().for_each(|folder| search.module(folder, folder, node));
+        }
+        search.found
+    }
+}
+
+struct Search<'a> {
+    root: &'a Path,
+    found: ReadFiles,
+    /// Each module that has been searched, with its root module and its node.
+    modules: BTreeSet<(PathBuf, PathBuf, String)>,
+}
+
+impl Search<'_> {
+    /// Packing reports what cannot be read.
+    fn module(&mut self, folder: &Path, top: &Path, node: &Node) {
+        if !self.modules.insert((folder.to_owned(), top.to_owned(), node.id.clone())) {
+            return;
+        }
+        let (mut named, mut texts, mut lists_any_folder) = (Vec::new(), variable_texts(node), false);
+        for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
+            let (name, file) =
+                (entry.file_name().to_string_lossy().into_owned(), folder.join(entry.file_name()));
+            if folder == top && is_automatic_var_file(&name) {
+                self.found.unnamed.insert(file);
+            } else if let (true, Ok(content)) = (is_configuration(&file), fs::read(entry.path())) {
+                // A call names the folder of a child module.
+                let files = if folder == top { &mut self.found.unnamed } else { &mut self.found.named };
+                files.insert(file);
+                let references = PathReferences::in_configuration(&name, &decode_text(&content).lossy);
+                let calls = references.paths.iter().filter(|path| path.usage == Usage::Call);
+                for called in calls.filter_map(|call| normalised(&folder.join(&call.pattern))) {
+                    self.module(&called, top, node);
+                }
+                named.extend(references.named);
+                texts.extend(references.texts);
+                lists_any_folder |= references.lists_any_folder;
+            }
+        }
+        if lists_any_folder {
+            for start in [Start::Module, Start::Root] {
+                let path = |text: &String| NamedPath { start, pattern: text.clone(), naming: Naming::Reads };
+                named.extend(texts.iter().filter(|text| !text.contains(WILDCARDS)).map(path));
+            }
+        }
+        for path in named {
+            self.follow(&path, if path.start == Start::Module { folder } else { top });
+        }
+    }
+
+    fn follow(&mut self, path: &NamedPath, from: &Path) {
+        let parts: Vec<&str> = path.pattern.split('/').collect();
+        let (fixed, rest) = parts.split_at(parts.iter().take_while(|part| !part.contains(WILDCARDS)).count());
+        let Some(named) = normalised(&from.join(fixed.join("/"))) else { return };
+        let names_nothing = from.starts_with(&named);
+        // Without a file that only `file` reads, the engine fails and names it.
+        if names_nothing && path.naming == Naming::Reads {
+            return;
+        }
+        let glob = Pattern::new(&without_alternatives(&rest.join("/"))).ok().filter(|_| !rest.is_empty());
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let matches = |file: &PathBuf| {
+            let inside = file.strip_prefix(&named).unwrap_or(file);
+            glob.as_ref()
+                .is_none_or(|glob| inside.ancestors().any(|own| glob.matches_path_with(own, options)))
+        };
+        let files = self.files_under(&named).into_iter().filter(matches);
+        if names_nothing { self.found.unnamed.extend(files) } else { self.found.named.extend(files) }
+    }
+
+    fn files_under(&self, top: &Path) -> Vec<PathBuf> {
+        let entries = WalkDir::new(self.root.join(top)).follow_links(true).into_iter();
+        let entries = entries.filter_entry(|entry| !is_cache(entry.path()) && !is_state_file(entry.path()));
+        let files = entries.flatten().filter(|entry| entry.file_type().is_file());
+        files.filter_map(|entry| Some(entry.path().strip_prefix(self.root).ok()?.to_owned())).collect()
+    }
+}
+
+fn is_automatic_var_file(name: &str) -> bool {
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+}
+
+fn variable_texts(node: &Node) -> Vec<String> {
+    let variables = node.properties.get("resource_config").and_then(|config| config.get("variables"));
+    let (mut values, mut texts): (Vec<&Value>, _) = (Vec::from_iter(variables), Vec::new());
+    while let Some(value) = values.pop() {
+        values.extend(value.children());
+        texts.extend(value.as_str().map(str::to_owned));
+    }
+    texts
+}
+
+/// Puts a `*` for each `{a,b}`, which `fileset` has and a glob lacks.
+fn without_alternatives(pattern: &str) -> String {
+    let mut pieces = pattern.split('{');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| {
+        format!("{}*{}", text.trim_end_matches('*'), piece.split_once('}').map_or(piece, |(_, rest)| rest))
+    })
+}
