@@ -5,6 +5,7 @@ use crate::support::{FILE_MODULE, Shell, tool};
 
 on_both_engines!(
     a_provider_is_started_only_for_real_work_and_only_in_a_private_folder,
+    a_process_serves_again_only_where_no_alias_or_change_can_tell,
     every_type_that_the_engine_needs_is_served,
     a_crash_of_a_provider_is_reported_as_by_hand,
     a_module_that_lists_its_folder_finds_what_it_would_without_relays,
@@ -18,7 +19,7 @@ fn wrap_provider(shell: &Shell, body: &str) -> String {
     let real = package.unwrap().next().unwrap().unwrap();
     let inside = real.strip_prefix(tool("plugins/registry.terraform.io")).unwrap().display();
     for host in ["registry.terraform.io", "registry.opentofu.org"] {
-        let script = format!("real='{}'\necho started >> @ROOT@/starts\n{body}", real.display());
+        let script = format!("real='{}'\necho $$ >> @ROOT@/starts\n{body}", real.display());
         shell.write_script(&format!("mirror/{host}/{inside}"), &script);
     }
     shell.write("rc", "provider_installation {\n filesystem_mirror {\n path = \"@ROOT@/mirror\"\n }\n}");
@@ -50,6 +51,31 @@ fn a_provider_is_started_only_for_real_work_and_only_in_a_private_folder(shell: 
     shell.ok("rm home/config.yaml && for file in home/tools/schemas/*/*/schemas; do : > $file; done");
     shell.ok(&format!("{check} && {check}"));
     assert_eq!(starts(&shell, &check), relayed);
+}
+
+fn a_process_serves_again_only_where_no_alias_or_change_can_tell(shell: Shell) {
+    let kedge = wrap_provider(&shell, "exec \"$real\"");
+    let aliased = FILE_MODULE.replace("  content  =", "  provider = local.a\n  content =")
+        + "provider \"local\" { alias = \"a\" }";
+    for (module, of_destroy) in [(FILE_MODULE, 1), (&aliased, 3)] {
+        shell.one_module(module, "");
+        // The first run also asks for the schemas, in each environment.
+        shell.ok(&format!("{kedge} install app && {kedge} drift check app"));
+        assert_eq!(starts(&shell, &format!("{kedge} drift check app")), 1);
+        assert_eq!(starts(&shell, &format!("{kedge} uninstall app")), of_destroy);
+        assert_eq!(shell.cloud(), [""; 0]);
+    }
+    shell.one_module(FILE_MODULE, "");
+    assert_eq!(starts(&shell, &format!("{kedge} install app")), 2);
+
+    // This one has validated, and waits for a plan that never comes.
+    shell.write(
+        "app/web/main.tf",
+        &FILE_MODULE.replace("  content  =", "  file_permission = \"x\"\n  content ="),
+    );
+    shell.fails(&format!("mkdir t && TMPDIR=@ROOT@/t {kedge} apply app"));
+    assert_eq!(shell.ok("ls -A t").stdout, "");
+    shell.ok("for id in $(cat starts); do while ps -o stat= -p $id | grep -qv Z; do sleep 0.02; done; done");
 }
 
 fn every_type_that_the_engine_needs_is_served(shell: Shell) {

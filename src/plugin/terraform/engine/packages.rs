@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use sha2::{Digest, Sha256};
@@ -17,10 +18,12 @@ use crate::plugin::Machine;
 use crate::plugin::programs::is_program;
 use crate::source::Checksum;
 
+const CHECKSUMS: &str = "checksums";
+
 /// The package's `h1:` checksum, as a lock file has it.
 pub fn checksum(package: &Path, machine: &Machine) -> io::Result<String> {
     let files = files_in(package)?;
-    let (folder, before) = (machine.tools().join("checksums"), fingerprint(&files)?);
+    let (folder, before) = (machine.tools().join(CHECKSUMS), fingerprint(&files)?);
     let note = folder.join(&before.0);
     let noted = || fs::read_to_string(&note).ok().and_then(|text| text.strip_suffix('\n').map(str::to_owned));
     if let Some(checksum) = noted() {
@@ -45,6 +48,25 @@ pub fn checksum(package: &Path, machine: &Machine) -> io::Result<String> {
     }
     let checksum = format!("h1:{}", BASE64_STANDARD.encode(lines.finalize()));
     fs::write(&note, format!("{checksum}\n")).map(|()| checksum)
+}
+
+/// Notes the checksum that an `init` has computed, which spares hashing the package again.
+pub fn note_checksum(
+    package: &Path,
+    checksum: &str,
+    init_began: SystemTime,
+    machine: &Machine,
+) -> io::Result<()> {
+    let files = files_in(package)?;
+    let (folder, before) = (machine.tools().join(CHECKSUMS), fingerprint(&files)?);
+    // Behind a link, another program may have written to it since the engine read it.
+    let began = init_began.duration_since(UNIX_EPOCH).map_err(io::Error::other)?.as_secs().cast_signed();
+    let is_older =
+        |(_, path): &(String, PathBuf)| fs::metadata(path).is_ok_and(|file| file.ctime() < began - 1);
+    if package.is_symlink() && !files.iter().all(is_older) {
+        return Ok(());
+    }
+    fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(before.0), format!("{checksum}\n")))
 }
 
 /// A checksum does not cover this, and a careless copy of a home loses it.

@@ -12,8 +12,9 @@ use hyper::{HeaderMap, Request, Response};
 use tokio::sync::Notify;
 
 use super::cache::{Cache, Part};
-use super::filter;
 use super::provider::{Body, Provider};
+use super::{Settings, filter, reuse};
+use crate::model::locked;
 use crate::plugin::terraform::config::TypesInUse;
 
 pub const GRPC: &str = "application/grpc";
@@ -30,12 +31,17 @@ pub struct Relay {
     pub provider: Provider,
     pub cache: Cache,
     types: Option<TypesInUse>,
+    reuses_configured: bool,
     shutdown: Notify,
 }
 
 impl Relay {
-    pub fn new(provider: Provider, cache: Cache, types: Option<TypesInUse>) -> Self {
-        Self { provider, cache, types, shutdown: Notify::new() }
+    pub fn new(
+        provider: Provider,
+        cache: Cache,
+        Settings { types, reuses_configured, .. }: Settings,
+    ) -> Self {
+        Self { provider, cache, types, reuses_configured, shutdown: Notify::new() }
     }
 
     /// A relay ends with its provider, and in the same way. So the engine sees a crash as it would without one.
@@ -58,12 +64,26 @@ impl Relay {
             return Ok(cached);
         }
         if method == SHUTDOWN {
+            let is_released = self.provider.release();
             self.shutdown.notify_one();
+            if is_released {
+                return Ok(reply(filter::framed(&[]).unwrap_or_default(), OK));
+            }
         }
         if STREAMS.contains(&method) || method == SHUTDOWN {
             self.provider.until_connected().await;
+        } else {
+            locked(&self.provider.used).note_call(method);
         }
-        match self.provider.call(call.map(BodyExt::boxed)).await {
+        let call = if self.reuses_configured && reuse::checks_settings(method) {
+            let (head, body) = call.into_parts();
+            let settings = body.collect().await.map_err(io::Error::other)?.to_bytes();
+            locked(&self.provider.used).note_settings(&settings);
+            Request::from_parts(head, whole(settings.into()))
+        } else {
+            call.map(BodyExt::boxed)
+        };
+        match self.provider.call(call).await {
             Ok(answer) => Ok(answer.map(BodyExt::boxed)),
             Err(error) => {
                 // It has most likely died, and then the relay ends before this wait does.

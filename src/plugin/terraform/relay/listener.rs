@@ -31,17 +31,25 @@ pub struct Connections {
 }
 
 /// Its permissions do what the engine's certificate would, which is to keep other users out.
-pub fn private_folder() -> io::Result<TempDir> {
+pub fn private_folder() -> io::Result<PathBuf> {
     let parent =
         Some(env::temp_dir()).filter(|own| own.as_os_str().len() <= LONGEST_PARENT && own.is_absolute());
+    make_private(&parent.unwrap_or_else(|| PathBuf::from("/tmp")), "kedge-")
+}
+
+/// It is removed with `parent`, when the engine has ended.
+pub fn private_folder_in(parent: &Path) -> io::Result<PathBuf> {
+    make_private(parent, "")
+}
+
+fn make_private(parent: &Path, prefix: &str) -> io::Result<PathBuf> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix("kedge-").permissions(Permissions::from_mode(0o700));
-    builder.tempdir_in(parent.unwrap_or_else(|| PathBuf::from("/tmp")))
+    builder.prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir_in(parent).map(TempDir::keep)
 }
 
 /// Listens, and tells the engine where and how to connect.
 pub fn announce(folder: &Path, protocol: u32) -> io::Result<Connections> {
-    let path = folder.join("relay");
+    let path = private_folder_in(folder)?.join("relay");
     let socket = UnixListener::bind(&path)?;
     let has_tls = env::var_os(ENGINE_CERTIFICATE).is_some_and(|certificate| !certificate.is_empty());
     let (tls, certificate) = has_tls.then(tls).transpose().map_err(io::Error::other)?.unzip();

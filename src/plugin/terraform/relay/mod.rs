@@ -4,17 +4,18 @@
 //! their types. The relay answers for the schema from a cache, with only the types in use. It starts the real
 //! provider when another call needs it, and passes that call on as bytes.
 //!
-//! The engine starts one relay for each connection, so no two of them share a provider process. Whatever keeps a
+//! The engine starts one relay for each connection, and no two of them have a provider process at once. Whatever keeps a
 //! relay from being sure does so before it has told the engine where to connect. It then becomes the provider itself.
 
 mod cache;
 mod calls;
 mod filter;
+mod keeper;
 mod listener;
 mod placing;
 mod provider;
+mod reuse;
 
-use std::convert::identity;
 use std::env;
 use std::fs;
 use std::io;
@@ -24,7 +25,7 @@ use std::process::{Command, ExitCode};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::getppid;
+use rustix::process::{Pid, getppid};
 use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -33,12 +34,14 @@ use cache::Cache;
 use calls::Relay;
 pub use placing::{Package, Relays, take_away};
 use provider::{Provider, SOCKET_FOLDER};
+use reuse::Waiting;
 
 /// How the name of every provider's program begins.
 pub const PROGRAM_PREFIX: &str = "terraform-provider";
 /// Where the link that the engine runs leads, these name the real provider and hold the `Settings`.
 const PROVIDER_LINK: &str = "provider";
 const SETTINGS_FILE: &str = "relay.json";
+const WAITING_FOLDER: &str = "waiting";
 const ENGINE_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +52,9 @@ struct Settings {
     types: Option<TypesInUse>,
     /// The variables that the engine was given for the sake of relays, and that no provider is to inherit.
     own_variables: Vec<String>,
+    /// The engine command's private folder for sockets.
+    sockets: PathBuf,
+    reuses_configured: bool,
 }
 
 /// Whether this process was started under the name of a provider.
@@ -63,25 +69,31 @@ pub fn run() -> ExitCode {
     let program = fs::read_link(own.with_file_name(PROVIDER_LINK)).unwrap_or_default();
     let settings = fs::read(own.with_file_name(SETTINGS_FILE));
     let settings = settings.and_then(|json| Ok(serde_json::from_slice::<Settings>(&json)?));
-    let own_variables = settings.as_ref().map(|settings| settings.own_variables.clone()).unwrap_or_default();
-    let command = || {
-        let mut command = Command::new(&program);
-        own_variables.iter().for_each(|name| _ = command.env_remove(name));
-        command
-    };
-    if arguments.is_empty() {
-        match settings.and_then(|settings| relay(settings, command())) {
-            Ok(code) => return code,
-            // The engine puts this line into its own log.
-            Err(reason) => eprintln!("[DEBUG] kedge does not relay this provider: {reason}"),
+    let of_settings = settings.as_ref().map(|own| (own.own_variables.clone(), own.sockets.clone()));
+    let (own_variables, sockets) = of_settings.unwrap_or_default();
+    let mut command = Command::new(&program);
+    own_variables.iter().for_each(|name| _ = command.env_remove(name));
+    match arguments.as_slice() {
+        [flag, engine] if flag == keeper::FLAG => {
+            let engine = engine.to_str().and_then(|id| Pid::from_raw(id.parse().ok()?));
+            let kept = engine.map(|engine| ignoring_interrupts(async { keeper::keep(command, engine) }));
+            return if matches!(kept, Some(Ok(()))) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         }
+        [] => {
+            let waiting = Waiting(own.with_file_name(WAITING_FOLDER));
+            match settings.and_then(|settings| ignoring_interrupts(relay(settings, waiting))) {
+                Ok(code) => return code,
+                // The engine puts this line into its own log.
+                Err(reason) => eprintln!("[DEBUG] kedge does not relay this provider: {reason}"),
+            }
+        }
+        _ => {}
     }
-    let error = match own_variables.is_empty() {
-        true => command().args(arguments).exec(),
-        // The engine has done without TLS, so the provider needs a private folder all the same.
-        false => listener::private_folder()
-            .map_or_else(identity, |folder| command().env(SOCKET_FOLDER, folder.keep()).exec()),
-    };
+    // If the engine does without TLS, the provider needs a private folder all the same.
+    if !own_variables.is_empty() {
+        command.env(SOCKET_FOLDER, sockets);
+    }
+    let error = command.args(arguments).exec();
     eprintln!("cannot run {}: {error}", program.display());
     ExitCode::FAILURE
 }
@@ -90,28 +102,32 @@ fn own_path() -> PathBuf {
     env::args_os().next().unwrap_or_default().into()
 }
 
-/// An error means that the engine has been told nothing.
-fn relay(settings: Settings, command: Command) -> io::Result<ExitCode> {
-    let engine = getppid();
+/// A provider ignores Ctrl-C, and waits for the engine to tell it to stop.
+fn ignoring_interrupts<T>(work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        // A provider ignores Ctrl-C, and waits for the engine to tell it to stop.
         let _interrupts = signal(SignalKind::interrupt())?;
-        let sockets = listener::private_folder()?;
-        let provider = Provider::new(command, sockets.path());
-        let cache = Cache::of(&settings.cache, &provider).await?;
-        let relay = Arc::new(Relay::new(provider, cache, settings.types));
-        let connections = listener::announce(sockets.path(), relay.cache.protocol)?;
-        let engine_has_died = async {
-            while getppid() == engine {
-                tokio::time::sleep(ENGINE_POLL).await;
-            }
-        };
-        let code = tokio::select! {
-            code = relay.until_done() => code,
-            () = connections.serve(Arc::clone(&relay)) => ExitCode::FAILURE,
-            () = engine_has_died => ExitCode::FAILURE,
-        };
-        relay.provider.kill();
-        Ok(code)
+        work.await
     })
+}
+
+/// An error means that the engine has been told nothing.
+async fn relay(settings: Settings, waiting: Waiting) -> io::Result<ExitCode> {
+    let (engine, mut keeper) = (getppid(), Command::new(own_path()));
+    keeper.args([keeper::FLAG, &Pid::as_raw(engine).to_string()]);
+    let provider = Provider::new(keeper, &settings.sockets, waiting);
+    let cache = Cache::of(&settings.cache, &provider).await?;
+    let connections = listener::announce(&settings.sockets, cache.protocol)?;
+    let relay = Arc::new(Relay::new(provider, cache, settings));
+    let engine_has_died = async {
+        while getppid() == engine {
+            tokio::time::sleep(ENGINE_POLL).await;
+        }
+    };
+    let code = tokio::select! {
+        code = relay.until_done() => code,
+        () = connections.serve(Arc::clone(&relay)) => ExitCode::FAILURE,
+        () = engine_has_died => ExitCode::FAILURE,
+    };
+    relay.provider.kill();
+    Ok(code)
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::cache::{Cache, drop_oldest};
+use super::listener::private_folder;
 use super::{PROGRAM_PREFIX, PROVIDER_LINK, SETTINGS_FILE, Settings};
 use crate::plugin::terraform::config::TypesInUse;
 
@@ -14,6 +15,8 @@ use crate::plugin::terraform::config::TypesInUse;
 const SAVINGS: [(&str, &str); 2] = [("TF_DISABLE_PLUGIN_TLS", "1"), ("MIMALLOC_ALLOW_THP", "0")];
 
 const REAL: &str = "providers";
+/// A link to the folder with the sockets, whose path must be short.
+const SOCKETS: &str = "sockets";
 const MOST_BINARIES: usize = 3;
 const SPARE_ROOM: u64 = 1 << 30;
 
@@ -34,6 +37,8 @@ pub struct Relays {
     pub types: Option<TypesInUse>,
     /// Whether the engine starts nothing but relays, so that no other process inherits its environment.
     pub are_only_children: bool,
+    /// Whether a process that has planned may serve the same settings again.
+    pub reuses_configured: bool,
 }
 
 impl Relays {
@@ -56,6 +61,8 @@ impl Relays {
             .collect::<io::Result<Vec<_>>>()?;
         fs::create_dir_all(aside)?;
         let aside = aside.canonicalize()?;
+        let sockets = private_folder()?;
+        symlink(&sockets, aside.join(SOCKETS))?;
         fs::rename(providers, aside.join(REAL))?;
         for (number, (Package { folder, cache }, program)) in self.packages.iter().zip(programs).enumerate() {
             let inside = folder.strip_prefix(providers).map_err(io::Error::other)?;
@@ -65,7 +72,13 @@ impl Relays {
             symlink(&kedge, relay.join(&program))?;
             symlink(real.join(&program), relay.join(PROVIDER_LINK))?;
             let own_variables = variables.iter().map(|(name, _)| (*name).to_owned()).collect();
-            let settings = Settings { cache: cache.clone(), types: self.types.clone(), own_variables };
+            let settings = Settings {
+                cache: cache.clone(),
+                types: self.types.clone(),
+                own_variables,
+                sockets: sockets.clone(),
+                reuses_configured: self.reuses_configured,
+            };
             fs::write(relay.join(SETTINGS_FILE), serde_json::to_vec(&settings)?)?;
             fs::create_dir_all(folder)?;
             // OpenTofu leaves this beside each package.
@@ -89,6 +102,10 @@ pub fn take_away(providers: &Path, aside: &Path) -> io::Result<()> {
             fs::remove_dir_all(providers)?;
         }
         fs::rename(aside.join(REAL), providers)?;
+    }
+    if let Ok(sockets) = fs::read_link(aside.join(SOCKETS)) {
+        // A restart of the machine may have removed it.
+        fs::remove_dir_all(sockets).ok();
     }
     if aside.try_exists()? { fs::remove_dir_all(aside) } else { Ok(()) }
 }

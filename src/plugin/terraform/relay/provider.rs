@@ -1,9 +1,12 @@
-//! The real provider behind a relay. It is started once, when the first call needs it.
+//! The real provider behind a relay. When the first call needs it, the relay takes a waiting process or starts one.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, mpsc};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
@@ -12,31 +15,40 @@ use hyper::body::{Bytes, Incoming};
 use hyper::client::conn::http2::{self, SendRequest};
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use tokio::net::UnixStream;
 use tokio::sync::{OnceCell, watch};
 
-use super::listener::ENGINE_CERTIFICATE;
+use super::keeper::{ANNOUNCED, ENDED};
+use super::listener::{ENGINE_CERTIFICATE, private_folder_in};
+use super::reuse::{Use, Waiting};
 use crate::model::locked;
 
 pub const SOCKET_FOLDER: &str = "PLUGIN_UNIX_SOCKET_DIR";
 /// No call has to wait for room, however large its values are.
 pub const WINDOW: u32 = 1 << 30;
-/// A process that the provider has left behind may keep its standard error open.
-const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(500);
+const KEEPER_SOCKET: &str = "keeper";
 /// The engine waits as long for a provider of its own.
 const START_WAIT: Duration = Duration::from_secs(60);
 
 pub type Body = BoxBody<Bytes, hyper::Error>;
 
 pub struct Provider {
+    /// Starts a keeper, which starts the provider.
     command: Mutex<Command>,
+    /// The engine command's private folder, in which each process gets one for its sockets.
     sockets: PathBuf,
-    child: Mutex<Option<Child>>,
+    waiting: Waiting,
+    pub used: Mutex<Use>,
+    keeper: Mutex<Option<Keeper>>,
     connection: OnceCell<io::Result<Connection>>,
     /// The first line that it has printed.
     announcement: watch::Sender<Option<String>>,
     life: watch::Sender<Life>,
+}
+
+struct Keeper {
+    sockets: PathBuf,
+    stream: net::UnixStream,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,24 +64,23 @@ pub struct Connection {
 }
 
 impl Provider {
-    /// `sockets` is a folder that only this user can reach.
-    pub fn new(mut command: Command, sockets: &Path) -> Self {
-        command.env_remove(ENGINE_CERTIFICATE).env(SOCKET_FOLDER, sockets);
+    pub fn new(mut keeper: Command, sockets: &Path, waiting: Waiting) -> Self {
         // The engine waits for the relay's standard error to close, so no other process may hold that.
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (sockets, life) = (sockets.to_owned(), watch::Sender::new(Life::NotConnected));
+        keeper.env_remove(ENGINE_CERTIFICATE).stdout(Stdio::null()).stderr(Stdio::null());
         Self {
-            command: Mutex::new(command),
-            sockets,
-            child: Mutex::default(),
+            command: Mutex::new(keeper),
+            sockets: sockets.to_owned(),
+            waiting,
+            used: Mutex::default(),
+            keeper: Mutex::default(),
             connection: OnceCell::new(),
             announcement: watch::Sender::new(None),
-            life,
+            life: watch::Sender::new(Life::NotConnected),
         }
     }
 
     pub fn has_started(&self) -> bool {
-        locked(&self.child).is_some()
+        locked(&self.keeper).is_some()
     }
 
     /// The error is `Unsupported` for a provider that starts, and cannot be relayed.
@@ -95,16 +106,26 @@ impl Provider {
         }
     }
 
+    /// Leaves the process to a later connection, if it may serve one. Returns whether it has.
+    pub fn release(&self) -> bool {
+        let is_connected = *self.life.borrow() == Life::Connected;
+        let is_waiting = |keeper: &mut Keeper| {
+            is_connected && self.waiting.add(&keeper.sockets, &locked(&self.used)).is_ok()
+        };
+        let keeper = locked(&self.keeper).take_if(is_waiting);
+        keeper.map(|mut keeper| keeper.stream.write_all(&[0])).is_some()
+    }
+
     pub fn kill(&self) {
-        if let Some(mut child) = locked(&self.child).take() {
-            child.kill().and_then(|()| child.wait()).ok();
+        if let Some(keeper) = locked(&self.keeper).take() {
+            keeper.stream.shutdown(Shutdown::Both).ok();
         }
     }
 
     async fn start(&self) -> io::Result<Connection> {
         // A call that was cancelled may have come this far already.
         if !self.has_started() {
-            self.spawn()?;
+            self.attach()?;
         }
         let mut announcement = self.announcement.subscribe();
         let said = tokio::time::timeout(START_WAIT, announcement.wait_for(Option::is_some)).await?;
@@ -133,33 +154,52 @@ impl Provider {
         Ok(Connection { protocol, sender })
     }
 
-    fn spawn(&self) -> io::Result<()> {
-        let mut child = locked(&self.command).spawn()?;
-        let (stdout, stderr, pid) = (child.stdout.take(), child.stderr.take(), Pid::from_child(&child));
-        *locked(&self.child) = Some(child);
-        let (mut stdout, mut stderr) =
-            stdout.map(BufReader::new).zip(stderr).ok_or(io::ErrorKind::BrokenPipe)?;
-        let (announcement, (copying, copied), life) =
-            (self.announcement.clone(), mpsc::channel::<()>(), self.life.clone());
+    fn attach(&self) -> io::Result<()> {
+        let (keeper, lines) = match self.take_waiting() {
+            Some(waiting) => waiting,
+            None => self.spawn()?,
+        };
+        *locked(&self.keeper) = Some(keeper);
+        let (announcement, life) = (self.announcement.clone(), self.life.clone());
         thread::spawn(move || {
-            let mut line = String::new();
-            stdout.read_line(&mut line).ok();
-            announcement.send_replace(Some(line));
-            io::copy(&mut stdout, &mut io::sink())
-        });
-        thread::spawn(move || {
-            let _copying = copying;
-            io::copy(&mut stderr, &mut io::stderr())
-        });
-        thread::spawn(move || {
-            // Left unreaped, it keeps its id, so `kill` cannot reach a stranger.
-            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-            let status = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options)).ok().flatten();
-            copied.recv_timeout(LAST_OUTPUT_WAIT).ok();
-            let code = status.and_then(|status| status.exit_status()?.try_into().ok());
-            life.send_replace(Life::Ended(code.unwrap_or(1)));
+            let mut code = 1;
+            for line in lines.split(b'\n').map_while(Result::ok) {
+                let text = || String::from_utf8_lossy(&line[1..]).into_owned();
+                match line.split_first() {
+                    Some((&ANNOUNCED, _)) => drop(announcement.send_replace(Some(text()))),
+                    Some((&ENDED, _)) => code = text().parse().unwrap_or(1),
+                    Some((_, said)) => drop(io::stderr().write_all(&[said, b"\n"].concat())),
+                    None => {}
+                }
+            }
+            announcement.send_modify(|said| _ = said.get_or_insert_default());
+            life.send_replace(Life::Ended(code));
         });
         Ok(())
+    }
+
+    /// A keeper that has given up waiting sends nothing.
+    fn take_waiting(&self) -> Option<(Keeper, BufReader<net::UnixStream>)> {
+        let (keeper, mut lines) = Keeper::connect(self.waiting.take(&mut locked(&self.used))?).ok()?;
+        lines.fill_buf().is_ok_and(|sent| !sent.is_empty()).then_some((keeper, lines))
+    }
+
+    fn spawn(&self) -> io::Result<(Keeper, BufReader<net::UnixStream>)> {
+        let sockets = private_folder_in(&self.sockets)?;
+        let listener = net::UnixListener::bind(sockets.join(KEEPER_SOCKET))?;
+        let connected = Keeper::connect(sockets.clone())?;
+        let mut command = locked(&self.command);
+        let spawned = command.env(SOCKET_FOLDER, sockets).stdin(OwnedFd::from(listener)).spawn();
+        // Only the keeper may hold its socket, so that its end is noticed.
+        command.stdin(Stdio::null());
+        spawned.map(|_| connected)
+    }
+}
+
+impl Keeper {
+    fn connect(sockets: PathBuf) -> io::Result<(Self, BufReader<net::UnixStream>)> {
+        let stream = net::UnixStream::connect(sockets.join(KEEPER_SOCKET))?;
+        stream.try_clone().map(|lines| (Self { sockets, stream }, BufReader::new(lines)))
     }
 }
 

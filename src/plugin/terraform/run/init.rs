@@ -1,5 +1,7 @@
 //! `init`, and putting the state where the engine will look for it.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 
 use super::command::Command;
@@ -269,6 +271,7 @@ impl Run<'_, '_> {
         self.keep_only_locked_providers();
         let cache = self.lock_plugin_cache()?;
         let init = Command::Init { upgrade: self.values.provider_upgrade, only_folder, backend_configs };
+        let (began, had_lock_file) = (SystemTime::now(), self.lock_file()?.is_some());
         self.execute(init, config).map(drop).map_err(|error| {
             if EngineCause::DownloadFailed.explains(&error) {
                 error.kind(ErrorKind::Transient)
@@ -276,6 +279,9 @@ impl Run<'_, '_> {
                 error
             }
         })?;
+        if !had_lock_file {
+            self.note_checksums(began);
+        }
         let installed = installed_packages(&self.module()).unwrap_or_default();
         installed
             .iter()

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use hcl_edit::structure::{Block, Body};
 use walkdir::{DirEntry, WalkDir};
@@ -48,13 +49,24 @@ impl Run<'_, '_> {
         }
     }
 
+    /// Takes the checksums from a lock file that `init` has just made. With several, any may be another platform's.
+    pub(super) fn note_checksums(&self, init_began: SystemTime) {
+        let module = self.module();
+        for provider in read(&module).iter().flat_map(|lock| lock.get_blocks("provider")) {
+            let own: Vec<&str> = hashes(provider).filter(|hash| hash.starts_with("h1:")).collect();
+            if let ([checksum], Some(package)) = (own.as_slice(), package(&module, provider)) {
+                // Without the note, the package is hashed.
+                packages::note_checksum(&package, checksum, init_began, self.machine).ok();
+            }
+        }
+    }
+
     fn verified_lock_file(&self) -> Option<Body> {
         let module = self.module();
         let is_genuine = |provider: &Block| {
-            let listed = provider.body.get_attribute(HASHES).and_then(|hashes| hashes.value.as_array());
             let own = package(&module, provider)
                 .and_then(|package| packages::checksum(&package, self.machine).ok());
-            listed.zip(own).is_some_and(|(listed, own)| listed.iter().any(|hash| hash.as_str() == Some(&own)))
+            own.is_some_and(|own| hashes(provider).any(|hash| hash == own))
         };
         read(&module).filter(|lock| lock.get_blocks("provider").all(is_genuine))
     }
@@ -77,6 +89,11 @@ pub fn provider_versions(lock_file: &[u8]) -> Result<BTreeMap<String, String>> {
         Some((name.to_owned(), provider.body.get_attribute("version")?.value.as_str()?.to_owned()))
     };
     Ok(lock.get_blocks("provider").filter_map(entry).collect())
+}
+
+fn hashes(provider: &Block) -> impl Iterator<Item = &str> {
+    let listed = provider.body.get_attribute(HASHES).and_then(|hashes| hashes.value.as_array());
+    listed.into_iter().flat_map(|listed| listed.iter()).filter_map(|hash| hash.as_str())
 }
 
 fn read(module: &Path) -> Option<Body> {

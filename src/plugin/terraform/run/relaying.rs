@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::Run;
-use super::command::Command;
+use super::command::{Command, PlanOptions};
 use super::lock_file::installed_packages;
 use super::workdir::{PROVIDERS, read_file};
 use crate::model::{BlobId, Context, Result};
@@ -42,9 +42,21 @@ impl Run<'_, '_> {
         let of_module = TypesInUse::of_module(&self.module(), flavor).ok()?;
         let has_provisioner = of_module.possible.contains("provisioner");
         let are_only_children = !has_provisioner && !has_dev_overrides(flavor, &self.values.environment);
+        let destroys = matches!(
+            command,
+            Command::Destroy | Command::Plan { options: PlanOptions { destroy: true, .. }, .. }
+        );
+        // Two aliases may have the same settings, and must still not share a process.
+        let reuses_configured = destroys && !of_module.possible.contains("alias");
         let types = self.with_types_of_state(of_module, &packages);
         let types = types.inspect_err(|error| tracing::debug!(%error, "serving every schema")).ok().flatten();
-        Some(Relays { packages, binaries: self.machine.tools().join("relays"), types, are_only_children })
+        Some(Relays {
+            packages,
+            binaries: self.machine.tools().join("relays"),
+            types,
+            are_only_children,
+            reuses_configured,
+        })
     }
 
     /// Returns the variables to give the engine. The lock file must have no checksums by now, since a relay has
