@@ -48,7 +48,7 @@ lint-without-building:
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-runs
 
 bench: cloudify moto
-	@scripts/setup --bench
+	@scripts/setup --all
 	cargo build --locked --release
 	$(CLOUDIFY)/bin/python scripts/bench-runs target/release/kedge .tools
 	$(CLOUDIFY)/bin/python scripts/bench-parser target/release/kedge $(CLOUDIFY)/bin/python

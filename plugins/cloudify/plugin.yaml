@@ -90,6 +90,7 @@ node_types:
         description: The thing exists already, so the properties that would create it may be left out.
       worker_tag: {type: string, required: false, description: Run its operations on a worker with this tag.}
       plan_separately: {type: boolean, required: false, description: Plan it only once the nodes that it waits for are applied.}
+      renamed_from: {type: string, required: false, description: The node whose instances it takes over.}
       resource_id: {required: false, description: Which existing thing is meant.}
     interfaces:
       cloudify.interfaces.validation: {create: {}, delete: {}, check_status: {}}

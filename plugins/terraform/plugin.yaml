@@ -88,6 +88,9 @@ data_types:
       obfuscate_sensitive: {type: boolean, default: false}
       ignore_drift: {type: list, required: false, description: Addresses and attributes that drift reports leave out.}
       protect: {type: list, required: false, description: Addresses that no run may destroy or replace.}
+      files: {type: dict, required: false, description: Files to lay over the module.}
+      state_links: {type: list, required: false, description: Other Modules whose local state the module reads.}
+      moved: {type: list, required: false, description: Resources to take over from other Modules.}
 
   cloudify.types.terraform.tflint:
     properties:

@@ -31,6 +31,23 @@ pub fn print(
     Ok(())
 }
 
+/// Prints what a plan that is not saved would change.
+pub fn print_diffs(manager: &Manager, plan: &StoredPlan, output: &Output) -> Result<()> {
+    let title = format!("What an apply of {} would change", plan.deployment_id);
+    let view = View {
+        title,
+        facts: Vec::new(),
+        rows: Vec::new(),
+        ..manager.plans().view(plan, None, output.reveal)?
+    };
+    print_line(&if output.format == Some(Format::Markdown) {
+        plan_markdown::render(&view)
+    } else {
+        text(view)
+    });
+    Ok(())
+}
+
 fn text(View { title, losses, facts, header, rows, diffs, total }: View) -> String {
     let mut parts = vec![style(printable(&title)).bold().to_string()];
     if !losses.is_empty() {

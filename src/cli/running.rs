@@ -41,6 +41,14 @@ pub struct ChangeOptions {
     pub following: Following,
 }
 
+/// For a command that is an execution only inside.
+#[derive(Args)]
+pub struct ProtectionOptions {
+    /// `allow_protected=true` lets it act on what `protect` names
+    #[arg(short, long, value_name = "PARAMETERS")]
+    parameters: Vec<String>,
+}
+
 /// For whatever runs an execution, new or resumed.
 #[derive(Args)]
 pub struct Following {
@@ -80,6 +88,12 @@ impl RunOptions {
 impl ChangeOptions {
     pub fn start(&self) -> Result<Start> {
         self.following.start(&self.parameters, self.queue)
+    }
+}
+
+impl ProtectionOptions {
+    pub fn start(&self) -> Result<Start> {
+        Ok(Start { parameters: arguments::read("-p", &self.parameters)?, ..Start::default() })
     }
 }
 
@@ -148,9 +162,11 @@ impl Following {
     }
 }
 
-/// For a command that is an execution only inside: it shows warnings, and no progress.
-pub fn run_quietly(manager: &Manager, started: Started) -> Result<()> {
-    manager.executions().run(started, Arc::new(progress::WarningsOnly), stop_when_asked(None)?)?.result
+/// For a command that is an execution only inside: it shows warnings, and no progress. Returns its edits of states.
+pub fn run_quietly(manager: &Manager, started: Started) -> Result<Vec<String>> {
+    let finished =
+        manager.executions().run(started, Arc::new(progress::WarningsOnly), stop_when_asked(None)?)?;
+    finished.result.map(|()| finished.edited)
 }
 
 fn summary(

@@ -9,6 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::output::eprint_line;
 use crate::executor::Stop;
 use crate::model::{Context, Result};
+use crate::process::child_gets_interrupts;
 
 /// However often the user presses Ctrl-C, the run is asked to stop once, and kedge stays to store its state.
 pub fn stop_when_asked(timeout: Option<u32>) -> Result<Stop> {
@@ -38,7 +39,7 @@ fn on_each(mut timeout: Option<u32>, react: impl Fn(&str) + Send + 'static) -> R
             loop {
                 let limit = timeout.take().map(|seconds| Duration::from_secs(seconds.into()));
                 react(tokio::select! {
-                    _ = interrupts.recv() => "Interrupted",
+                    _ = interrupts.recv() => if child_gets_interrupts() { continue } else { "Interrupted" },
                     _ = terminations.recv() => "Terminated",
                     () = tokio::time::sleep(limit.unwrap_or_default()), if limit.is_some() => "Timed out",
                 });

@@ -157,7 +157,7 @@ impl Deployment {
         targets.find(|target| self.instances[*target].node_id == node_id)
     }
 
-    pub(super) fn node(&self, instance: usize) -> &Node {
+    pub fn node(&self, instance: usize) -> &Node {
         &self.topology.nodes[&self.instances[instance].node_id]
     }
 

@@ -15,9 +15,6 @@ use crate::model::{
 use crate::plugin;
 use crate::store::{NewState, Secret};
 
-/// Of an instance's newest state versions. Those that an apply ended with are kept besides.
-const STATES_KEPT: u32 = 50;
-
 pub struct LocalHost<'a> {
     pub(super) job: &'a Job,
     pub(super) instance: usize,
@@ -155,7 +152,6 @@ impl Host for LocalHost<'_> {
                     state: &state,
                     secrets,
                     replaces_latest,
-                    keep: STATES_KEPT,
                 })?;
                 self.latest_state_is_interim.store(state.interim, Ordering::Relaxed);
                 Ok(())

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +21,7 @@ use crate::blueprint::read_values;
 use crate::executor::Workers;
 use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, check_id, without_password};
 use crate::plugin::Machine;
-use crate::source::{Fetcher, read_small_file};
+use crate::source::{Fetcher, PINS, read_small_file};
 use crate::temporal::{self, Temporal};
 pub use doctor::{Finding, examine_machine};
 pub use webhook::Webhook;
@@ -143,6 +143,18 @@ impl Home {
             warn,
             _using_scratch: None,
         })
+    }
+
+    /// Returns a home with these settings in an empty `folder`. It shares the downloads, and has no workers or webhooks.
+    pub fn scratch_in(&self, folder: &Path) -> Result<Self> {
+        let (tools, pins) = (self.machine.tools(), self.machine.home.join(PINS));
+        let link = |path: &Path| symlink(path, folder.join(path.file_name().unwrap_or_default()));
+        let linked = fs::create_dir_all(&tools).and_then(|()| link(&tools)).and_then(|()| link(&pins));
+        linked.context(|| "cannot make a scratch home")?;
+        let machine = Machine::new(folder.to_owned(), self.machine.fetcher.clone())
+            .relaying(self.machine.relays_providers);
+        let Self { parallelism, stop_wait, warn, .. } = *self;
+        Ok(Self { machine, parallelism, stop_wait, ..Self::read(folder.to_owned(), warn)? })
     }
 
     pub fn for_a_worker(self) -> Result<WorkerHome> {

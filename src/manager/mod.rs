@@ -1,6 +1,7 @@
 //! The use cases, in a folder for each subject. A front door reads a request, makes one call here, and presents the answer.
 
 mod access;
+mod adoption;
 mod arguments;
 mod backup;
 mod blueprints;
@@ -19,9 +20,11 @@ use std::sync::Arc;
 pub use access::secrets::SecretChange;
 pub use access::tokens::LOGIN_LIFE;
 pub use access::triggers::{Delivery, NewTrigger};
+pub use adoption::{Adoption, Choices, Trial};
 pub use arguments::{Arguments, Given};
 pub use blueprints::Upload;
 pub use blueprints::example::write_example;
+pub use blueprints::scaffold::save_blueprint;
 pub use changes::{NewBlueprint, PlanOf, PlanVerdict, UpdateRequest};
 pub use deployments::create::{NewDeployment, NewId};
 pub use deployments::install::Removed;

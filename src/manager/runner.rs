@@ -12,7 +12,7 @@ use super::{Executions, Manager, Removed};
 use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, PlanContext, Report, Stop};
 use crate::home::Retention;
 use crate::model::{
-    Context, DriftReport, Effect, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result,
+    Context, DriftReport, Effect, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result, Value,
 };
 use crate::store::{Execution, StoredPlan};
 use crate::workflow::TaskGraph;
@@ -33,10 +33,17 @@ pub struct Started {
 pub(super) enum RunKind {
     Change,
     Preview,
-    CheckDrift { remediate: bool },
+    CheckDrift {
+        remediate: bool,
+    },
     CheckStatus,
     Heal,
     DryRun,
+    /// The tasks are run, and their answers are the result.
+    Ask,
+    /// The tasks are run, and their answers make a plan that is not saved.
+    Trial,
+    EditStates,
 }
 
 /// This is an execution that has ended, with its result and what it has produced.
@@ -52,6 +59,9 @@ pub struct Finished {
     pub is_resumable: bool,
     /// This is set if the execution has deleted its deployment.
     pub removed: Option<Removed>,
+    pub answers: Vec<Answered>,
+    /// A sentence for each resource that `state mv` or `state rm` has dealt with.
+    pub edited: Vec<String>,
     pub result: Result<()>,
 }
 
@@ -68,6 +78,7 @@ pub(super) struct Runner<'a> {
     pub plan: Option<StoredPlan>,
     pub rolled_back_to: Option<u32>,
     pub positions: Positions,
+    pub edited: Vec<String>,
 }
 
 impl Started {
@@ -126,9 +137,11 @@ impl Executions<'_> {
             plan: None,
             rolled_back_to: None,
             positions,
+            edited: Vec::new(),
         };
         let (stored, applies) =
             (change.prepared.deployment.stored.clone(), change.prepared.has(Effect::Applies));
+        let mut answers = Vec::new();
         let ran = match run_kind {
             _ if execution.ended_at.is_some() && !runner.rejoin_workers(&mut change.spec) => Ok(()),
             RunKind::Change if matches!(change.spec.work, Work::Repair(_)) => {
@@ -140,6 +153,11 @@ impl Executions<'_> {
             RunKind::CheckStatus => runner.check_status(&change.prepared.graph),
             RunKind::Heal => runner.heal(&change, &execution.parameters),
             RunKind::DryRun => runner.dry_run(&change, &execution.parameters),
+            RunKind::Ask => runner.walk(&change.prepared.graph).map(|given| answers = given),
+            RunKind::Trial => runner.walk(&change.prepared.graph).and_then(|given| {
+                runner.plan_from(&change, given, &PlanContext::default()).map(|plan| runner.plan = Some(plan))
+            }),
+            RunKind::EditStates => runner.edit_states(&mut change),
         };
         let ran = ran.and_then(|()| {
             if runner.has_changed && matches!(run_kind, RunKind::Change | RunKind::Heal) {
@@ -156,7 +174,7 @@ impl Executions<'_> {
                 Ok(())
             }
         });
-        let Runner { report, has_alerts, drift, plan, rolled_back_to, positions, .. } = runner;
+        let Runner { report, has_alerts, drift, plan, rolled_back_to, positions, edited, .. } = runner;
         let (plan, marked) = self.deployments().mark_after(&execution, plan);
         let ran = ran.and(marked);
         let cancelled =
@@ -196,6 +214,8 @@ impl Executions<'_> {
             is_resumable: self.is_resumable(&execution).unwrap_or_default(),
             execution,
             removed,
+            answers,
+            edited,
             instances: report.instances,
             has_alerts: has_alerts || drift.is_some(),
             drift,
@@ -224,7 +244,10 @@ impl Executions<'_> {
         let repairs = if matches!(run_kind, RunKind::CheckDrift { .. }) { " and repair" } else { "" };
         let plan = plan.map(|plan| format!(", plan {}", plan.id)).unwrap_or_default();
         let unasked = if execution.served > 1 { ", taken up by a new server" } else { "" };
-        self.audited(action, format!("{deployment_id}/{id} ({workflow_id}{repairs}{plan}{unasked})"))
+        let command =
+            execution.parameters.get("command").filter(|_| execution.is_system).and_then(Value::as_str);
+        let command = command.map(|command| format!(": {command}")).unwrap_or_default();
+        self.audited(action, format!("{deployment_id}/{id} ({workflow_id}{command}{repairs}{plan}{unasked})"))
             .begin_execution(execution, begun)
     }
 

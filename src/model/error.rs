@@ -52,6 +52,10 @@ pub enum ErrorKind {
     Unplanned,
     /// The run has saved a plan, and goes no further until somebody approves or rejects it.
     NeedsApproval,
+    /// A command that the user has given the engine has ended with this code, and has said why itself.
+    Exited {
+        code: u8,
+    },
 }
 
 /// Why a request is refused, where a client tells that apart from other refusals.

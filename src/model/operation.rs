@@ -120,6 +120,9 @@ pub struct OperationOptions {
     /// This is the source that another deployment runs, to be applied in place of fetching the latest.
     #[serde(default)]
     pub promoted: Option<serde_json::Value>,
+    /// This is what the moves of a change that is not stored yet will make of the instance's state.
+    #[serde(default)]
+    pub state_ahead: Option<serde_json::Value>,
 }
 
 /// In a plan, says whether a request has values from nodes that are about to change.
@@ -200,6 +203,8 @@ pub enum Answer {
     Preview(Box<Preview>),
     /// This says where the instance's state would be. Only the plugin reads it.
     Location(serde_json::Value),
+    /// This describes the files of an export. Only the plugin reads it.
+    Export(serde_json::Value),
     /// What a script has returned.
     Returned(Value),
 }

@@ -28,7 +28,7 @@ impl Machine {
     }
 
     /// Downloaded engines and providers, shared by all deployments.
-    pub(super) fn tools(&self) -> PathBuf {
+    pub fn tools(&self) -> PathBuf {
         self.home.join("tools")
     }
 

@@ -14,17 +14,23 @@ pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
 pub use machine::Machine;
 pub use script::{CTX_COMMAND, CTX_SOCKET, ask_context, attachments, python_json, python_on_path};
-pub use terraform::relay;
+pub use terraform::{
+    ADOPT, EXEC, EXEC_TO_READ, EXPORT, EngineCommand, Exported, FINISH_MOVE, Reach, SYNC_STATE,
+};
 pub use terraform::{
     Amended, CHANGE_ENGINE, FETCH_ENGINE, Kept, PUSH_STATE, REPAIR, UNLOCK, amended, check_null_read,
     engine_node, fingerprints_of, has_other_values, kept_of, local_source, mark_credentials,
     objection_to_state, objects_in, refuse_protected, resources_in, time_limit, types_to_scaffold,
 };
-pub use terraform::{Declarations, Declared, DefaultValue, has_configuration, is_configuration};
+pub use terraform::{Declarations, Declared, has_configuration, is_configuration};
+pub use terraform::{
+    EditedState, Place, StateEditor, Target, Transfer, declared_moves, is_encrypted_state, undoing,
+};
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
 pub use terraform::{Promotion, UNTRACKED_RESOURCES, is_made_by_an_apply, promotion_of, written_variables};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
 pub use terraform::{ReadFiles, holds_state, is_cache, is_state_file, mark_of_state_in};
+pub use terraform::{discovery, relay};
 pub use terraform::{
     mark_module_properties, mark_module_property, mark_parameters, mark_undecided_inputs,
     mark_undecided_parameters, sensitive_attributes_of, sensitive_variables_in, sensitive_variables_of,
@@ -54,6 +60,10 @@ impl Task {
     fn check(&self, operation: &Operation) -> Result<()> {
         match self {
             Self::Script => script::check(operation),
+            // A blueprint could get around approval with some of them.
+            Self::Terraform(_) if operation.plain_implementation().starts_with("tf.kedge.") => {
+                Err(Error::new(format!("`{}` is for kedge's own use", operation.plain_implementation())))
+            }
             Self::Terraform(task) => task.check_inputs(&operation.inputs),
             Self::Keys(task) => task.check_inputs(&operation.inputs),
         }
@@ -100,7 +110,11 @@ pub fn imports(implementation: &str) -> bool {
 /// Whether an operation that has no effect on resources changes what is managed, from where, or with which engine.
 pub fn changes_setup(implementation: &str) -> bool {
     use terraform::Task::{ChangeEngine, FetchEngine, Import, MigrateState};
-    matches!(terraform::Task::named(implementation), Some(Import | MigrateState | FetchEngine | ChangeEngine))
+    implementation == EXEC
+        || matches!(
+            terraform::Task::named(implementation),
+            Some(Import | MigrateState | FetchEngine | ChangeEngine)
+        )
 }
 
 /// The keys of the secrets that the node is known to set.

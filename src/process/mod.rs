@@ -3,6 +3,7 @@
 //! A child gets its own process group and writes to files, never pipes. So Ctrl-C reaches it only
 //! through kedge, once, and it runs on unharmed if kedge dies. A later kedge can then adopt it.
 
+mod attached;
 mod group;
 mod presence;
 mod stop;
@@ -22,6 +23,7 @@ use rustix::fs::OFlags;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use crate::model::{Context, Result};
+pub use attached::{child_gets_interrupts, run_attached};
 pub use presence::Presence;
 pub use stop::Manner;
 use stop::Stopper;
@@ -215,34 +217,44 @@ fn watch(
     stopper.has_begun()
 }
 
-fn spawn(command: &Command, is_durable: bool) -> io::Result<Child> {
+impl Command {
+    fn to_process(&self) -> std::process::Command {
+        let mut process = std::process::Command::new(&self.program);
+        process.args(&self.args).current_dir(&self.folder);
+        OWN_SECRETS.iter().for_each(|name| _ = process.env_remove(name));
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => process.env(name, value),
+                None => process.env_remove(name),
+            };
+        }
+        process
+    }
+}
+
+/// The child inherits the lock with the file, and holds it for exactly as long as it lives.
+fn locked_stdout(files: &Files, is_durable: bool) -> io::Result<File> {
     // A new file each time: a process that the last child left may still hold the old one's lock.
-    let files = &command.files;
     for stale in [files.stdout(), files.read_so_far(), files.pid(), files.interrupted()] {
         fs::remove_file(stale).ok();
     }
     let flags = if is_durable { OFlags::SYNC } else { OFlags::empty() }.bits().cast_signed();
-    let stdout = File::options()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .custom_flags(flags)
-        .open(command.files.stdout())?;
-    // The child inherits this lock with the file, and holds it for exactly as long as it lives.
-    stdout.lock()?;
+    let stdout =
+        File::options().write(true).create(true).truncate(true).custom_flags(flags).open(files.stdout())?;
+    stdout.lock().map(|()| stdout)
+}
+
+fn spawn(command: &Command, is_durable: bool) -> io::Result<Child> {
+    let stdout = locked_stdout(&command.files, is_durable)?;
     // So that the child can go on saying what it does when the disk is full.
     #[cfg(target_os = "linux")]
     rustix::fs::fallocate(&stdout, rustix::fs::FallocateFlags::KEEP_SIZE, 0, 1 << 20).ok();
-    let mut process = std::process::Command::new(&command.program);
-    process.args(&command.args).current_dir(&command.folder).process_group(0);
-    process.stdin(Stdio::null()).stdout(stdout).stderr(File::create(command.files.stderr())?);
-    OWN_SECRETS.iter().for_each(|name| _ = process.env_remove(name));
-    for (name, value) in &command.environment {
-        match value {
-            Some(value) => process.env(name, value),
-            None => process.env_remove(name),
-        };
-    }
+    let mut process = command.to_process();
+    process
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(stdout)
+        .stderr(File::create(command.files.stderr())?);
     // A program that was just unpacked can still be open in another thread's half-started child.
     for _ in 0..BUSY_RETRIES {
         match process.spawn() {

@@ -3,9 +3,21 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::{Durability, Store, execute};
-use crate::model::{DeploymentKey, Result, StateClaim};
+use crate::model::{BlobId, DeploymentKey, Result, StateClaim};
 
 impl Store {
+    pub fn claim_of(&self, deployment: DeploymentKey, instance: &str) -> Result<Option<BlobId>> {
+        let sql =
+            "SELECT state_place FROM instances WHERE deployment = ?1 AND id = ?2 AND state_place IS NOT NULL";
+        self.row(sql, params![deployment, instance], |row| Ok(row.get(0)?))
+    }
+
+    /// Returns the deployment and the node that have claimed `place`.
+    pub fn holder_of(&self, place: &BlobId) -> Result<Option<(String, String)>> {
+        let sql = "SELECT d.id, i.node_id FROM instances i JOIN deployments d ON d.key = i.deployment WHERE state_place = ?1";
+        self.row(sql, [place], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     /// Makes `claim` the instance's only claim. If another has it, returns that one's deployment and node instead.
     pub fn claim_state(
         &self,

@@ -134,6 +134,7 @@ impl Store {
                 "schedules",
                 "plans",
                 "revisions",
+                "transfers",
                 "triggers",
                 "dispatches",
             ] {

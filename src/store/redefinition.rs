@@ -7,7 +7,7 @@ use super::columns::{Json, Name, Time};
 use super::deployments::ADD_DEPENDENCY;
 use super::executions::SET_SPEC;
 use super::schedules::DELETE_SCHEDULE;
-use super::{BlueprintDetails, Durability, Schedule, Store, StoredDeployment, execute};
+use super::{BlueprintDetails, Durability, Schedule, StateEdits, Store, StoredDeployment, execute};
 use crate::blueprint::Topology;
 use crate::model::{DeploymentKey, Instance, Result};
 
@@ -19,6 +19,8 @@ pub struct Redefinition<'a, R> {
     pub topology: &'a Topology,
     pub instances: &'a [Instance],
     pub records: &'a [(&'a str, &'a serde_json::Value)],
+    /// These come with records of their own, which take the place of those in `records`.
+    pub state_edits: &'a StateEdits,
     pub providers: &'a [DeploymentKey],
     /// Each name comes with the schedule to store under it, or None to delete it.
     pub schedules: &'a [(String, Option<Schedule>)],
@@ -31,6 +33,7 @@ impl Store {
         let StoredDeployment { key, blueprint_id, details, .. } = new.stored;
         let (sealed_details, plan) = (self.cipher.seal_json(details)?, self.cipher.seal_json(new.topology)?);
         let (blueprint, spec) = (self.cipher.seal_json(new.blueprint)?, self.cipher.seal_json(new.spec)?);
+        let secrets = self.secrets_in(*key, new.state_edits)?;
         self.write(Durability::Synced, |db| {
             let sql = "INSERT OR IGNORE INTO blueprints VALUES (?1, ?2, ?3, ?4)";
             execute(db, sql, params![blueprint_id, details.archive, blueprint, Time::now()])?;
@@ -41,6 +44,7 @@ impl Store {
                 let sql = "UPDATE instances SET record = ?3 WHERE deployment = ?1 AND id = ?2";
                 execute(db, sql, params![key, instance, self.cipher.seal_json(record)?])?;
             }
+            self.insert_edits(db, *key, new.instances, new.execution_id, new.state_edits, &secrets)?;
             new.providers
                 .iter()
                 .try_for_each(|provider| execute(db, ADD_DEPENDENCY, [provider, key]).map(drop))?;

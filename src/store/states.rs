@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
+use super::blobs::SealedBlob;
 use super::columns::Time;
 use super::{Durability, Store, blobs, execute};
 use crate::model::{BlobId, DeploymentKey, Instance, Origin, Result, Secrets, StateVersion};
@@ -10,6 +11,10 @@ use crate::model::{BlobId, DeploymentKey, Instance, Origin, Result, Secrets, Sta
 const SELECT: &str = "SELECT version, blob, lineage, serial, resources, execution_id, created_at, is_late
                       FROM states WHERE deployment = ?1 AND instance = ?2";
 const INSERT: &str = "INSERT INTO states VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, FALSE, ?10, ?11, ?12)";
+/// Of an instance's newest versions. Those that an apply ended with are kept besides.
+const KEPT: u32 = 50;
+pub(super) const MARK_APPLIED: &str = "UPDATE states SET applied = ?3 WHERE deployment = ?1 AND instance = ?2
+                   AND version = (SELECT max(version) FROM states WHERE deployment = ?1 AND instance = ?2 AND NOT is_late)";
 const SET_COUNT: &str = "UPDATE instances SET resources = ?3 WHERE deployment = ?1 AND id = ?2";
 
 /// This describes one version of an instance's engine state. The file itself is in `blob`.
@@ -35,8 +40,6 @@ pub struct NewState<'a> {
     pub secrets: &'a Secrets,
     /// Whether it takes the place of the latest version, instead of following it.
     pub replaces_latest: bool,
-    /// How many of the newest versions to keep, besides those that an apply ended with.
-    pub keep: u32,
 }
 
 /// This is a state from a worker that had been given up. It is kept, but does not become the current one.
@@ -50,35 +53,43 @@ pub struct LateState<'a> {
 
 impl Store {
     pub fn add_state(&self, new: &NewState<'_>) -> Result<()> {
+        let blob = self.seal_blob(new.state.content)?;
+        self.write(Durability::Synced, |db| self.insert_state(db, new, &blob))
+    }
+
+    pub(super) fn insert_state(
+        &self,
+        db: &Connection,
+        new: &NewState<'_>,
+        blob: &SealedBlob<'_>,
+    ) -> Result<()> {
         let NewState { deployment, instance, execution_id, state, .. } = new;
-        let (blob, secrets) = (self.seal_blob(state.content)?, self.cipher.seal_json(new.secrets)?);
-        self.write(Durability::Synced, |db| {
-            let (highest, current) = versions(db, *deployment, &instance.id)?;
-            let version = if new.replaces_latest && current > 0 { current } else { highest + 1 };
-            let dropped = drop_versions(db, *deployment, &instance.id, version, new.keep)?;
-            blob.insert(db)?;
-            execute(db, SET_COUNT, params![deployment, instance.id, None::<i64>])?;
-            let (serial, resources) = (state.serial.cast_signed(), state.resources as i64);
-            execute(
-                db,
-                INSERT,
-                params![
-                    deployment,
-                    instance.id,
-                    version,
-                    instance.node_id,
-                    blob.id,
-                    state.lineage,
-                    serial,
-                    resources,
-                    secrets,
-                    execution_id,
-                    Time::now(),
-                    false
-                ],
-            )?;
-            dropped.iter().try_for_each(|blob| blobs::delete_if_unused(db, blob))
-        })
+        let secrets = self.cipher.seal_json(new.secrets)?;
+        let (highest, current) = versions(db, *deployment, &instance.id)?;
+        let version = if new.replaces_latest && current > 0 { current } else { highest + 1 };
+        let dropped = drop_versions(db, *deployment, &instance.id, version, KEPT)?;
+        blob.insert(db)?;
+        execute(db, SET_COUNT, params![deployment, instance.id, None::<i64>])?;
+        let (serial, resources) = (state.serial.cast_signed(), state.resources as i64);
+        execute(
+            db,
+            INSERT,
+            params![
+                deployment,
+                instance.id,
+                version,
+                instance.node_id,
+                blob.id,
+                state.lineage,
+                serial,
+                resources,
+                secrets,
+                execution_id,
+                Time::now(),
+                false
+            ],
+        )?;
+        dropped.iter().try_for_each(|blob| blobs::delete_if_unused(db, blob))
     }
 
     /// Returns its version. It is never pruned.
@@ -112,10 +123,8 @@ impl Store {
     }
 
     pub fn mark_latest_state_applied(&self, deployment: DeploymentKey, instance: &str) -> Result<()> {
-        let sql = "UPDATE states SET applied = ?3 WHERE deployment = ?1 AND instance = ?2
-                   AND version = (SELECT max(version) FROM states WHERE deployment = ?1 AND instance = ?2 AND NOT is_late)";
         self.write(Durability::Buffered, |db| {
-            execute(db, sql, params![deployment, instance, Time::now()]).map(drop)
+            execute(db, MARK_APPLIED, params![deployment, instance, Time::now()]).map(drop)
         })
     }
 

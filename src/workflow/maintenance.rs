@@ -1,11 +1,43 @@
-//! `import_terraform_resource`, `migrate_state` and `update_terraform_binary`.
+//! `import_terraform_resource`, `migrate_state`, `update_terraform_binary`, and the install of an adoption.
+
+use std::collections::HashMap;
 
 use super::Subject;
 use super::graph::{self, Order, Task, TaskGraph};
-use super::operations::on_modules_given;
+use super::operations::{on_modules_given, push_state};
 use super::selection::Selection;
-use crate::model::{Error, Map, Result, listing};
-use crate::plugin::{CHANGE_ENGINE, FETCH_ENGINE, abilities, engine_node};
+use crate::model::{BlobId, Effect, Error, Map, Result, listing};
+use crate::plugin::{ADOPT, CHANGE_ENGINE, FETCH_ENGINE, abilities, engine_node};
+
+/// An install in which each Module takes the state that exists, and applies nothing. The local `states` come first, so
+/// that an install after a kill finds them.
+pub fn adopt(subject: Subject, states: &HashMap<String, BlobId>, plans: bool) -> Result<TaskGraph> {
+    let mut install = super::lifecycle::install(subject, &Map::new())?;
+    for call in install.calls_mut() {
+        match call.effect() {
+            Effect::None => {}
+            Effect::Applies => {
+                ADOPT.clone_into(&mut call.operation.implementation);
+                call.operation.inputs = Map::from_iter([("plans", plans.into())]);
+            }
+            _ => {
+                let node = &subject.node(call.instance).id;
+                return Err(Error::new(format!(
+                    "`{node}` would run `{}`, and an adoption changes nothing",
+                    call.name
+                ))
+                .help("adopt with a blueprint of Modules alone, and add that in an update"));
+            }
+        }
+    }
+    let pushed = subject
+        .instances
+        .iter()
+        .enumerate()
+        .filter_map(|(position, own)| Some((position, states.get(&own.id)?)));
+    let pushes = pushed.map(|(position, state)| push_state(subject, position, state, false));
+    Ok(pushes.rfold(install, |later, push| push.then(later)))
+}
 
 pub fn import(subject: Subject, parameters: &Map) -> Result<TaskGraph> {
     let graph = on_modules_given("terraform.import_resource", subject, parameters)?;

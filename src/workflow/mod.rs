@@ -17,7 +17,8 @@ mod update;
 pub use checks::{repair, with_drift_check};
 pub use graph::{Call, End, GraphKind, OnFailure, Task, TaskGraph};
 pub use heal::Heal;
-pub use operations::{destroy_only, locate_states, push_state, unlock_state};
+pub use maintenance::adopt;
+pub use operations::{destroy_only, locate_states, on_each, on_one_instance, push_state, unlock_state};
 pub use scale::Scale;
 pub use update::{LinkChanges, LinkId, Update, can_update, update};
 

@@ -122,8 +122,17 @@ pub fn unlock_state(subject: Subject, instance: usize, lock_id: &str) -> TaskGra
     on_one_instance(subject, instance, UNLOCK, Map::from_iter([("id", lock_id.into())]))
 }
 
+/// Runs one of kedge's own tasks on each of these instances, all at once.
+pub fn on_each<'a>(name: &str, tasks: impl IntoIterator<Item = (usize, &'a str)>) -> TaskGraph {
+    let mut graph = TaskGraph::of(DiGraph::new());
+    for (instance, implementation) in tasks {
+        graph.tasks.add_node(Task::built_in(instance, name, implementation, Map::new()));
+    }
+    graph
+}
+
 /// One of kedge's own tasks, on one instance.
-fn on_one_instance(subject: Subject, instance: usize, implementation: &str, inputs: Map) -> TaskGraph {
+pub fn on_one_instance(subject: Subject, instance: usize, implementation: &str, inputs: Map) -> TaskGraph {
     let task = Task::built_in(instance, implementation.trim_start_matches("tf."), implementation, inputs);
     graph::one_task_each(subject, Order::None, |own| (own == instance).then(|| task.clone()))
 }

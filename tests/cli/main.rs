@@ -6,6 +6,7 @@
 mod support;
 
 mod across_deployments;
+mod adoption;
 mod against_cfy;
 mod aws_profiles;
 mod backends;
@@ -65,6 +66,7 @@ mod settings;
 mod shared_providers;
 mod source_parity;
 mod sources;
+mod state_commands;
 mod stored_formats;
 mod system;
 mod terminal;

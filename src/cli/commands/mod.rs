@@ -1,5 +1,6 @@
 //! The commands, a file for each group. Names, flags and JSON keys are `cfy`'s wherever it has them.
 
+mod adopt;
 mod apply;
 mod audit;
 mod backup;
@@ -11,7 +12,9 @@ mod doctor;
 mod drift;
 mod drift_watch;
 mod events;
+mod exec;
 mod executions;
+mod export;
 mod init;
 mod install;
 mod man;
@@ -46,6 +49,8 @@ pub enum Command {
     Uninstall(install::Uninstall),
     /// Install a blueprint, or update its deployment if there is one
     Apply(apply::Apply),
+    /// Take over the live root modules or Terragrunt units in a folder, and write their blueprint
+    Adopt(adopt::Adopt),
     /// Show and save what an install, an update or a destroy would do
     Plan(plan::Plan),
     /// Read, approve and apply saved plans
@@ -82,9 +87,13 @@ pub enum Command {
     /// Keep the values that `get_secret` reads
     #[command(subcommand, alias = "secret")]
     Secrets(secrets::Command),
-    /// Read a Module's state history, go back in it, or bring a state in
+    /// Read a Module's state and its history, or move, remove and restore what it holds
     #[command(subcommand)]
     State(state::Command),
+    /// Run a command of a Module's engine, with its variables, backend and logins
+    Exec(exec::Exec),
+    /// Write each Module as a plain folder that works without kedge
+    Export(export::Export),
     /// Save the whole home to a file, or restore it
     #[command(subcommand)]
     Backup(backup::Command),
@@ -127,6 +136,7 @@ impl Command {
             Self::Install(_)
                 | Self::Uninstall(_)
                 | Self::Apply(_)
+                | Self::Adopt(_)
                 | Self::Plan(_)
                 | Self::Promote(_)
                 | Self::Rollback(_)
@@ -145,6 +155,7 @@ impl Command {
         match self {
             Self::Drift(command) => return command.run(output),
             Self::Plan(command) => return command.run(output),
+            Self::Exec(command) => return command.run(),
             Self::Doctor => return Ok(doctor::run(output)),
             Self::Init(command) => command.run(output),
             Self::Completions(command) => {
@@ -152,6 +163,8 @@ impl Command {
                 Ok(())
             }
             Self::Man(command) => command.run(output),
+            Self::Adopt(command) => command.run(output),
+            Self::Export(command) => command.run(output),
             Self::Apply(command) => command.run(output),
             Self::Plans(command) => command.run(output),
             Self::Promote(command) => command.run(output),

@@ -8,13 +8,10 @@ use serde_json::json;
 use crate::api::history::{StateChange, StateVersion};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, print_bytes, print_line, printable};
+use crate::cli::running::ProtectionOptions;
 use crate::cli::{manager, running};
 use crate::manager::{Manager, Started, StateOf};
-use crate::model::{Change, ChangeKind, Difference, Result, counted};
-use crate::source::read_file_up_to;
-
-/// SQLite stores no larger value.
-const LARGEST_STATE: u64 = 1_000_000_000;
+use crate::model::{Change, ChangeKind, Difference, Error, Map, Result, Value, counted};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -32,6 +29,34 @@ pub enum Command {
         /// [default: the latest]
         #[arg(long)]
         version: Option<u32>,
+    },
+    /// Show the attributes of a resource, or of all in a module
+    Show {
+        address: String,
+        #[command(flatten)]
+        of: Of,
+    },
+    /// Take resources out of a state, and leave them running
+    #[command(mut_arg("deleted", |deleted| deleted.hide(true).conflicts_with("addresses")))]
+    Rm {
+        #[arg(required = true, value_name = "ADDRESS")]
+        addresses: Vec<String>,
+        #[command(flatten)]
+        of: Of,
+        #[command(flatten)]
+        options: ProtectionOptions,
+    },
+    /// Give a resource or a module another address, in the same Module or in another
+    Mv {
+        #[arg(value_name = "NODE:ADDRESS")]
+        from: String,
+        #[arg(value_name = "NODE:ADDRESS")]
+        to: String,
+        /// The deployment
+        #[arg(short, long, value_name = "ID")]
+        deployment_id: String,
+        #[command(flatten)]
+        options: ProtectionOptions,
     },
     /// Show what differs between two versions
     Diff {
@@ -128,10 +153,54 @@ impl Command {
                 Ok(())
             }
             Self::Push { file, of, force } => {
-                let (of, name) = (of.into(), file.display().to_string());
-                let content = read_file_up_to(LARGEST_STATE, &file, &name)?;
-                finish(&manager, manager.states().push(&of, &name, content, force)?, of, output)
+                let of = of.into();
+                finish(&manager, manager.states().push(&of, &file, force)?, of, output)
             }
+            Self::Show { address, of } => {
+                manager.states().show(&of.into(), &address).map(|objects| print_objects(&objects, output))
+            }
+            Self::Rm { addresses, of, options } => {
+                edit(&manager, manager.states().remove(&of.into(), &addresses, &options.start()?)?, output)
+            }
+            Self::Mv { from, to, deployment_id, options } => {
+                let (from, to) = (in_node(&from, &deployment_id)?, in_node(&to, &deployment_id)?);
+                let started =
+                    manager.states().move_resources((&from.0, from.1), (&to.0, to.1), &options.start()?)?;
+                edit(&manager, started, output)
+            }
+        }
+    }
+}
+
+/// A colon may also stand in the key of an address.
+fn in_node<'a>(text: &'a str, deployment_id: &str) -> Result<(StateOf, &'a str)> {
+    let (node, address) = text.split_once(':').filter(|(node, _)| !node.contains('[')).ok_or_else(|| {
+        Error::new(format!("`{text}` names no node"))
+            .help("write NODE:ADDRESS, such as `network:aws_vpc.main`")
+    })?;
+    Ok((StateOf { deployment_id: deployment_id.to_owned(), node: node.to_owned(), deleted: None }, address))
+}
+
+fn edit(manager: &Manager, started: Started, output: &Output) -> Result<()> {
+    let done = running::run_quietly(manager, started)?;
+    output.done(
+        json!({"edits": done}),
+        &done.iter().map(|line| format!("{line}.")).collect::<Vec<_>>().join("\n"),
+    );
+    Ok(())
+}
+
+fn print_objects(objects: &Map, output: &Output) {
+    if output.json {
+        return output.object(objects.to_json(output.reveal));
+    }
+    for (address, attributes) in objects.iter() {
+        print_line(&printable(&format!("{}:", address.text)));
+        let shown = Value::from(attributes.to_json(output.reveal));
+        for (name, value) in
+            shown.as_map().into_iter().flat_map(Map::iter).filter(|(_, value)| !value.is_null())
+        {
+            print_line(&printable(&format!("  {} = {}", name.text, value.to_json(output.reveal))));
         }
     }
 }

@@ -40,6 +40,8 @@ pub struct BlueprintFiles<'a> {
     is_local: bool,
     /// One that has come over the network may not name a file of this machine by URL either.
     is_received: bool,
+    /// The main file, if it is not on disk.
+    unsaved: Option<String>,
     _temporary_folder: Option<Box<dyn Any>>,
 }
 
@@ -84,18 +86,36 @@ impl<'a> BlueprintFiles<'a> {
                 .help("name the main file with `-n`"));
         }
         Ok(Self {
-            root,
-            main_file: main,
             default_id: default_id(&name, main_file),
-            fetched_imports: RefCell::default(),
+            is_local: temporary_folder.is_none(),
+            _temporary_folder: temporary_folder,
+            ..Self::at(home, root, main)
+        })
+    }
+
+    fn at(home: &'a Home, root: PathBuf, main_file: String) -> Self {
+        Self {
             home,
+            root,
+            main_file,
+            default_id: String::new(),
+            fetched_imports: RefCell::default(),
             files_read: RefCell::default(),
             is_stored: false,
             imported_blueprints: RefCell::default(),
-            is_local: temporary_folder.is_none(),
+            is_local: true,
             is_received: false,
-            _temporary_folder: temporary_folder,
-        })
+            unsaved: None,
+            _temporary_folder: None,
+        }
+    }
+
+    /// The blueprint that the folder of `file` would be, if that file had this text.
+    pub fn unsaved(home: &'a Home, file: &Path, text: &str) -> Self {
+        Self {
+            unsaved: Some(text.to_owned()),
+            ..Self::at(home, file.parent().unwrap_or(file).to_owned(), file_name(file))
+        }
     }
 
     /// Opens an archive that somebody has sent, which is at `url`.
@@ -110,18 +130,14 @@ impl<'a> BlueprintFiles<'a> {
     pub fn stored(home: &'a Home, id: &str, content: &[u8], details: &BlueprintDetails) -> Result<Self> {
         let folder = home.machine.fetcher.temp_dir()?;
         archive::unpack(Cursor::new(content), folder.path())?;
+        let opened = Self::at(home, folder.path().to_owned(), details.main_file.clone());
         Ok(Self {
-            root: folder.path().to_owned(),
-            main_file: details.main_file.clone(),
             default_id: id.to_owned(),
             fetched_imports: RefCell::new(details.fetched_imports.clone()),
-            home,
-            files_read: RefCell::default(),
             is_stored: true,
-            imported_blueprints: RefCell::default(),
             is_local: false,
-            is_received: false,
             _temporary_folder: Some(Box::new(folder)),
+            ..opened
         })
     }
 
@@ -174,6 +190,7 @@ impl<'a> BlueprintFiles<'a> {
         let states =
             filter.left_out.iter().filter(|file| file.ends_with("terraform.tfstate")).filter(has_state);
         added.extend(states.map(|file| (mark_of_state_in(&file.with_file_name("")), Vec::new())));
+        added.extend(self.unsaved.clone().map(|text| (self.main_file.clone(), text.into_bytes())));
         filter.check_misses_nothing()?;
         archive::with_files(archive::pack(&self.root, &|path| filter.keeps(path))?, &added)
     }
@@ -215,6 +232,9 @@ impl<'a> BlueprintFiles<'a> {
     }
 
     fn read_file(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        if let Some(text) = self.unsaved.as_ref().filter(|_| path == self.main_file) {
+            return Ok(Some(text.clone().into_bytes()));
+        }
         let file = self.root.join(path);
         file.is_file().then(|| read_small_file(&file, path)).transpose()
     }

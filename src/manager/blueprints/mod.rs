@@ -5,7 +5,7 @@ pub(super) mod files;
 mod import_cache;
 mod received;
 pub(super) mod runnable;
-mod scaffold;
+pub(super) mod scaffold;
 mod upload_filter;
 mod working_copy;
 

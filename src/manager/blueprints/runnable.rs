@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::blueprint::{self, InstanceRef, Limit, Limits, Node, Runtime, Topology, Workflow, is_bundled};
+use crate::manager::changes::renamed;
 use crate::model::{Error, Map, Result, Value};
 use crate::{plugin, workflow};
 
@@ -17,6 +18,7 @@ pub fn refusals(topology: &Topology) -> Vec<Error> {
         let properties = known_properties(topology, node);
         plugin::add_limits(topology, node, &properties, &mut limits);
         of_settings.extend(plugin::refusals(topology, node, &properties));
+        of_settings.extend(renamed::check(topology, node).err());
     }
     for (name, workflow) in topology.workflows.iter().filter(|(_, workflow)| !workflow::can_run(workflow)) {
         // One that only kedge's own files declare is refused if it is ever started.

@@ -1,10 +1,11 @@
 //! Lays a new definition over a deployment. What it no longer has stays, marked as removed, until it is destroyed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 
 use super::definition::Definition;
+use super::renamed;
 use super::spec::{ChangeSpec, PreparedChange, Work};
 use crate::blueprint::Topology;
 use crate::executor::Deployment;
@@ -12,7 +13,7 @@ use crate::manager::Changes;
 use crate::manager::deployments::create::instantiate;
 use crate::model::{DeploymentKey, Difference, Error, Instance, Link, Result, exact_differences, listing};
 use crate::plugin::{self, Amended, abilities};
-use crate::store::{BlueprintDetails, Redefinition, Schedule, StoredDeployment};
+use crate::store::{BlueprintDetails, Redefinition, Schedule, StateEdits, StoredDeployment};
 
 /// This is what an update stores beside the deployment itself.
 #[derive(Clone)]
@@ -21,6 +22,7 @@ pub struct Merged {
     pub amended: HashMap<String, Amended>,
     pub inputs: Vec<Difference>,
     pub notes: Vec<String>,
+    pub state_edits: StateEdits,
     blueprint: BlueprintDetails,
     providers: Vec<DeploymentKey>,
     schedules: Vec<(String, Option<Schedule>)>,
@@ -49,6 +51,12 @@ impl Changes<'_> {
         self.deployments().follow_settings(&mut deployment, current, &definition.labels)?;
 
         let (mut amended, mut notes) = (HashMap::new(), Vec::new());
+        let renames = renamed::new_names(current, &deployment).into_iter();
+        let renames =
+            renames.filter(|(old, new)| renamed::former_name(&deployment.topology.nodes[*new]) == Some(old));
+        notes.extend(
+            renames.map(|(old, new)| format!("`{new}` takes over from `{old}`")).collect::<BTreeSet<_>>(),
+        );
         let pins: HashMap<_, _> =
             definition.members.iter().map(|member| ((&member.node_id, member.index), member)).collect();
         for instance in &deployment.instances {
@@ -81,6 +89,7 @@ impl Changes<'_> {
                 &deployment.topology.inputs.clone().into(),
             ),
             notes,
+            state_edits: StateEdits::default(),
             blueprint: definition.blueprint.clone(),
             providers: self.deployments().providers(&deployment)?,
             schedules: self.changed_schedules(current, &deployment)?,
@@ -100,7 +109,10 @@ impl Changes<'_> {
         }
         let Some(merged) = prepared.merged.take() else { return self.store.set_spec(execution_id, spec) };
         self.store.overtake_others(prepared.deployment.stored.key, execution_id)?;
-        prepared.graph.calls_mut().for_each(|call| call.options.amendment = None);
+        prepared
+            .graph
+            .calls_mut()
+            .for_each(|call| (call.options.amendment, call.options.state_ahead) = (None, None));
         let records: Vec<_> =
             merged.amended.iter().map(|(id, amended)| (id.as_str(), &amended.record)).collect();
         let Deployment { stored, topology, instances, .. } = &*prepared.deployment;
@@ -110,6 +122,7 @@ impl Changes<'_> {
             topology,
             instances,
             records: &records,
+            state_edits: &merged.state_edits,
             providers: &merged.providers,
             schedules: &merged.schedules,
             execution_id,

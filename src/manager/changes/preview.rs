@@ -18,6 +18,7 @@ impl Runner<'_> {
     /// Returns a plan that is not stored yet, or None if the preview has failed.
     pub(super) fn preview(&mut self, change: &mut Change) -> Result<Option<StoredPlan>> {
         self.follow_renames(change)?;
+        self.follow_moves(change)?;
         if self.has_failed() {
             return Ok(None);
         }

@@ -2,18 +2,19 @@
 //!
 //! Change specs are stored as JSON: a field may be added, with a default, but never renamed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::definition::Definition;
 use super::merge::Merged;
+use super::moves::StateEdit;
 use super::steps::UNDO;
 use crate::executor::Deployment;
 use crate::manager::arguments::already_typed;
 use crate::manager::{Changes, Start};
-use crate::model::{Effect, Error, InstanceState, Map, Result};
+use crate::model::{BlobId, Effect, Error, InstanceState, Map, Result};
 use crate::workflow::{self, BuiltWorkflow, Call, Task, TaskGraph, Update};
 
 /// A change spec describes a change fully enough to build its tasks at any later time.
@@ -41,6 +42,9 @@ pub struct ChangeSpec {
     /// These go into its plan.
     #[serde(default)]
     pub notes: Vec<String>,
+    /// The instances whose state it has edited, and whose backend may not have that yet.
+    #[serde(default)]
+    pub edited: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -61,6 +65,13 @@ pub enum Work {
     Repair(Vec<(String, Vec<String>)>),
     /// Destroys the targets, and leaves every instance installed.
     DestroyTargets,
+    /// Installs the deployment with what exists already. The local states are by instance.
+    Adopt {
+        states: HashMap<String, BlobId>,
+        plans: bool,
+    },
+    /// This has no tasks, and is never resumed.
+    EditStates(StateEdit),
     /// There is nothing to go on with.
     Nothing,
 }
@@ -87,6 +98,7 @@ impl ChangeSpec {
             undo: None,
             deletes_deployment: false,
             notes: Vec::new(),
+            edited: Vec::new(),
         }
     }
 
@@ -102,7 +114,8 @@ impl ChangeSpec {
         self.name.as_deref().unwrap_or(match &self.work {
             Work::Workflow { id, .. } => id,
             Work::Update { back_to: Some(_), .. } => "rollback",
-            Work::Update { .. } | Work::Nothing => "update",
+            Work::Update { .. } | Work::EditStates(_) | Work::Nothing => "update",
+            Work::Adopt { .. } => "adopt",
             Work::Repair(_) => "remediate",
             Work::DestroyTargets => "destroy",
         })
@@ -169,7 +182,8 @@ impl Changes<'_> {
                 let instances = spec.targets.iter().map(|(id, _)| position(id));
                 workflow::destroy_only(subject, &instances.collect::<Result<Vec<_>>>()?)
             }
-            Work::Nothing => {
+            Work::Adopt { states, plans } => workflow::adopt(subject, states, *plans)?,
+            Work::EditStates(_) | Work::Nothing => {
                 return Err(Error::new("the execution has nothing to resume")
                     .help("it changed nothing, or was rolled back: run the command again"));
             }

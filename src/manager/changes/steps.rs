@@ -114,6 +114,7 @@ impl Runner<'_> {
         if moves_off_revision {
             manager.changes().note_change_begins(stored.key, &change.spec)?;
         }
+        self.write_edited_states(&change.prepared, &change.spec)?;
         self.prepare(change)?;
         let Change { spec, prepared, plan, .. } = change;
         // A follow-up in which nothing changes is not stored.
@@ -136,13 +137,22 @@ impl Runner<'_> {
         if let Some(plan) = plan.filter(|plan| plan.execution_id.is_none()) {
             manager.plans().take_plan(&plan.id, &self.job.execution_id, spec.allow_protected)?;
         }
+        if let Some(merged) = &prepared.merged {
+            spec.edited = self.announce_writes(&merged.state_edits, &prepared.deployment, spec)?;
+        }
+        let has_moves = prepared.merged.is_some();
         manager.changes().commit(prepared, spec, &self.job.execution_id)?;
+        if has_moves {
+            self.write_edited_states(prepared, spec)?;
+        }
         let instances = &prepared.deployment.instances;
         let is_held = stored.details.require_approval
             && prepared
                 .graph
                 .hold_back(|call| call.needs_clearance() && !spec.done.contains(&call.key(instances)));
-        self.walk(&prepared.graph)?;
+        if !self.has_failed() {
+            self.walk(&prepared.graph)?;
+        }
         let has_unplanned = std::mem::take(&mut self.report.has_unplanned);
         plan.iter().try_for_each(|plan| manager.plans().end_plan(&plan.id, !self.has_failed()))?;
         Ok(if is_held || has_unplanned { Part::HeldBack } else { Part::Walked })
@@ -151,6 +161,7 @@ impl Runner<'_> {
     /// Finds what would stop the change, before any node is touched. That goes into the report.
     fn prepare(&mut self, change: &mut Change) -> Result<()> {
         self.follow_renames(change)?;
+        self.follow_moves(change)?;
         if self.has_failed() {
             return Ok(());
         }

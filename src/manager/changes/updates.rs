@@ -1,10 +1,10 @@
 //! `deployments update`, `apply` and `plan`: from what the user asks for to a change spec.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::definition::{Definition, Member};
-use super::links;
 use super::spec::Work;
+use super::{links, renamed};
 use crate::blueprint::{Blueprint, Node};
 use crate::executor::{Deployment, PLAN_SEPARATELY, WORKER_TAG};
 use crate::manager::arguments::{self, Arguments, Given};
@@ -149,7 +149,8 @@ impl Changes<'_> {
         )?;
         plan.keep_scale_of(&current.topology)?;
         let instances = instantiate(&plan.instances()?, |_| None);
-        let members = instances.iter().map(Member::of).collect();
+        let mut members: Vec<Member> = instances.iter().map(Member::of).collect();
+        renamed::take_over(&mut members, &plan, current)?;
         let draft = Deployment::new(current.stored.clone(), plan, instances);
         self.deployments().check_references(blueprint.inputs(), &draft.topology.inputs, &draft)?;
         Ok(Definition {
@@ -208,18 +209,26 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
         .concat();
     // A deployment that is not installed only gets the new definition.
     let is_installed = current.instances.iter().any(|instance| instance.state.is_live());
-    let as_json = |node: &Node| {
-        // Where a node's operations run, and when they are planned, is no part of what they make.
-        let properties: Map = node
-            .properties
-            .clone()
-            .into_iter()
-            .filter(|(name, _)| ![WORKER_TAG, PLAN_SEPARATELY].contains(&name.text.as_str()))
-            .collect();
-        crate::model::without_marks(serde_json::json!([node.type_hierarchy, properties, node.operations]))
+    let new_names = renamed::new_names(current, merged);
+    let as_json = |node: &Node, new_names: &HashMap<&str, &str>| {
+        // Where a node's operations run, when they are planned, and what it was called are no part of what they make.
+        let is_made_of = |name: &str| ![WORKER_TAG, PLAN_SEPARATELY, renamed::RENAMED_FROM].contains(&name);
+        let mut properties: Map =
+            node.properties.clone().into_iter().filter(|(name, _)| is_made_of(&name.text)).collect();
+        let mut operations = node.operations.clone();
+        let inputs = operations.values_mut().flat_map(|operation| operation.inputs.values_mut());
+        properties.values_mut().chain(inputs).for_each(|value| renamed::follow(value, new_names));
+        crate::model::without_marks(serde_json::json!([node.type_hierarchy, properties, operations]))
     };
-    let is_changed =
-        |node: &&Node| current.topology.nodes.get(&node.id).is_some_and(|old| as_json(old) != as_json(node));
+    let is_changed = |node: &&Node| {
+        let old_name =
+            new_names.iter().find(|(_, new)| **new == node.id).map_or(node.id.as_str(), |(old, _)| old);
+        current
+            .topology
+            .nodes
+            .get(old_name)
+            .is_some_and(|old| as_json(old, &new_names) != as_json(node, &HashMap::new()))
+    };
     let changed_nodes: HashSet<&String> =
         merged.topology.nodes.values().filter(is_changed).map(|node| &node.id).collect();
 

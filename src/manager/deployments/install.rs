@@ -3,7 +3,7 @@
 use super::Checks;
 use super::create::{NewDeployment, id_is_taken};
 use crate::manager::Deployments;
-use crate::manager::blueprints::Upload;
+use crate::manager::blueprints::{Checked, Upload};
 use crate::manager::executions::starting::Start;
 use crate::manager::runner::Started;
 use crate::model::{BlobId, Error, ExecutionStatus, InstanceState, Result};
@@ -28,16 +28,28 @@ impl Deployments<'_> {
         new: &NewDeployment,
         start: &Start,
     ) -> Result<Started> {
-        let mut checked = self
+        let checked = self
             .blueprints()
             .check_upload(&Upload { id: upload.id.clone().or(default_id), ..upload.clone() })?;
+        self.executions()
+            .start(&self.create_with_blueprint(checked, upload.id.is_some(), new, Some(start))?, start)
+    }
+
+    /// `is_named` says that the user has chosen the blueprint's id. `start` is checked too before anything is stored.
+    pub(in crate::manager) fn create_with_blueprint(
+        &self,
+        mut checked: Checked,
+        is_named: bool,
+        new: &NewDeployment,
+        start: Option<&Start>,
+    ) -> Result<StoredDeployment> {
         let archive = BlobId::of(&checked.archive);
         let mut draft = self.draft(&checked.blueprint, &checked.id, archive.clone(), new)?;
-        self.executions().build(&draft.deployment, start)?;
+        start.map(|start| self.executions().build(&draft.deployment, start)).transpose()?;
 
         let id = draft.deployment.stored.id.clone();
         draft.deployment.stored.details.folder = checked.folder.clone();
-        checked.details.made_for = upload.id.is_none().then(|| id.clone());
+        checked.details.made_for = (!is_named).then(|| id.clone());
         if let Some(existing) = self.store.deployment(&id)? {
             let is_like_it = existing.blueprint_id == checked.id
                 || (checked.folder.is_some() && existing.details.folder == checked.folder);
@@ -49,13 +61,13 @@ impl Deployments<'_> {
         match self.store.blueprint(&checked.id)? {
             // A second deployment of the very same files shares their blueprint.
             Some(stored) if stored.is(&archive, &checked.details) => {}
-            Some(_) if upload.id.is_none() => {
+            Some(_) if !is_named => {
                 checked.id = self.blueprints().new_blueprint_id(&id)?;
                 draft.deployment.stored.blueprint_id = self.blueprints().store_blueprint(&checked)?.id;
             }
             _ => _ = self.blueprints().store_blueprint(&checked)?,
         }
-        self.executions().start(&self.store_deployment(&draft)?, start)
+        self.store_deployment(&draft)
     }
 
     /// Starts the workflow of `kedge uninstall`. The execution that completes it also deletes the deployment.

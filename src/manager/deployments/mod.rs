@@ -3,6 +3,7 @@
 mod attention;
 pub(super) mod create;
 mod describe;
+mod export;
 pub(super) mod install;
 mod marking;
 pub(super) mod overview;

@@ -14,7 +14,7 @@ use crate::manager::changes::{Change, ChangeSpec, PreparedChange, Work, directed
 use crate::manager::runner::{RunKind, Started};
 use crate::model::{Error, ExecutionStatus, Map, Reason, Result, Value};
 use crate::store::{Execution, StoredDeployment};
-use crate::workflow::{self, ALLOW_PROTECTED, BuiltWorkflow, GraphKind};
+use crate::workflow::{self, ALLOW_PROTECTED, BuiltWorkflow, GraphKind, TaskGraph};
 
 /// This is a request to run a workflow, with its parameters and options.
 #[derive(Default)]
@@ -204,6 +204,21 @@ impl Executions<'_> {
             _lock: lock,
         };
         Ok(if only_previews { started.only_previewing() } else { started })
+    }
+
+    /// Starts tasks of kedge's own as an execution, so that they hold the deployment and are recovered like any other.
+    pub(in crate::manager) fn start_own(
+        &self,
+        name: &str,
+        deployment: Deployment,
+        graph: TaskGraph,
+        spec: ChangeSpec,
+        lock: Lock,
+    ) -> Started {
+        let execution = Execution { is_system: true, ..self.new_execution(&deployment.stored, name) };
+        let prepared = PreparedChange { deployment: Arc::new(deployment), graph, merged: None };
+        let change = Change { spec, prepared, plan: None, rolls_back: false };
+        Started { execution, change, run_kind: RunKind::Change, _lock: lock }
     }
 
     pub(in crate::manager) fn new_execution(

@@ -4,6 +4,7 @@ mod describe;
 mod round_trip;
 pub(super) mod runtime_properties;
 mod set_state;
+mod state_commands;
 pub(super) mod states;
 mod system_properties;
 

@@ -1,15 +1,19 @@
 //! The history of a Module's state: reading it, comparing versions, and making one current.
 
-use std::sync::Arc;
+use std::path::Path;
 
 use crate::executor::Deployment;
-use crate::manager::changes::{Change, ChangeSpec, PreparedChange, Work};
-use crate::manager::runner::{RunKind, Started};
+use crate::manager::changes::{ChangeSpec, Work};
+use crate::manager::runner::Started;
 use crate::manager::{Start, States};
 use crate::model::{self, DeploymentKey, Error, Map, Result, changes, listing};
 use crate::plugin::{self, abilities};
-use crate::store::{Execution, StoredState};
+use crate::source::read_file_up_to;
+use crate::store::StoredState;
 use crate::workflow::{self, TaskGraph};
+
+/// SQLite stores no larger value.
+const LARGEST_STATE: u64 = 1_000_000_000;
 
 /// This names the node or instance whose state is meant.
 pub struct StateOf {
@@ -33,43 +37,39 @@ impl States<'_> {
 
     /// The file as the engine wrote it. By default the latest version.
     pub fn pull(&self, of: &StateOf, version: Option<u32>) -> Result<Vec<u8>> {
-        let history = self.history(of)?;
-        let state = match version {
-            Some(version) => history.iter().find(|state| state.version == version).ok_or_else(|| {
+        self.store.blob(&self.version(of, version)?.blob)
+    }
+
+    fn version(&self, of: &StateOf, version: Option<u32>) -> Result<StoredState> {
+        let mut history = self.history(of)?.into_iter();
+        match version {
+            Some(version) => history.find(|state| state.version == version).ok_or_else(|| {
                 Error::new(format!("`{}` has no state version {version}", of.node))
                     .help("see `kedge state list`")
             }),
-            None => history.iter().rfind(|state| !state.is_late).ok_or_else(|| {
+            None => history.rfind(|state| !state.is_late).ok_or_else(|| {
                 Error::new(format!("`{}` has no stored state", of.node))
                     .help("it is not installed yet, or has `skip_state_storage`")
             }),
-        };
-        self.store.blob(&state?.blob)
+        }
     }
 
     pub fn diff(&self, of: &StateOf, from: u32, to: u32) -> Result<Vec<model::Change>> {
-        let Found { deployment, instance_id } = self.find_state(of)?;
-        let objects = |version| -> Result<Map> {
-            let mut secrets = self.store.state_secrets(deployment, &instance_id, version)?;
-            self.secrets().list()?.iter().for_each(|secret| secrets.learn(&secret.value));
-            let record = self.store.record(deployment, &instance_id)?;
-            secrets.attributes = plugin::sensitive_attributes_of(record.as_ref(), &self.home.machine)?;
-            plugin::objects_in(self.pull(of, Some(version))?, &secrets)
-        };
-        Ok(changes(&objects(from)?, &objects(to)?))
+        Ok(changes(&self.objects(of, Some(from))?, &self.objects(of, Some(to))?))
     }
 
-    /// `name` is the file's, for messages.
-    pub fn push(&self, of: &StateOf, name: &str, content: Vec<u8>, force: bool) -> Result<Started> {
-        let decoded = model::decode_text(&content);
-        let content = decoded.strict(name)?.as_bytes();
-        if let Some(objection) = plugin::objection_to_state(content) {
-            return Err(Error::new(format!(
-                "{name} is not a state file of Terraform 0.12 or later: {objection}"
-            ))
-            .help("give a `terraform.tfstate`, or what `terraform state pull` prints"));
-        }
-        self.start_push(of, content, false, force)
+    /// Returns the marked attributes of each resource instance, and the outputs. By default those of the latest version.
+    pub(super) fn objects(&self, of: &StateOf, version: Option<u32>) -> Result<Map> {
+        let (Found { deployment, instance_id }, state) = (self.find_state(of)?, self.version(of, version)?);
+        let mut secrets = self.store.state_secrets(deployment, &instance_id, state.version)?;
+        self.secrets().list()?.iter().for_each(|secret| secrets.learn(&secret.value));
+        let record = self.store.record(deployment, &instance_id)?;
+        secrets.attributes = plugin::sensitive_attributes_of(record.as_ref(), &self.home.machine)?;
+        plugin::objects_in(self.store.blob(&state.blob)?, &secrets)
+    }
+
+    pub fn push(&self, of: &StateOf, file: &Path, force: bool) -> Result<Started> {
+        self.start_push(of, &read_state_file(file, false)?, false, force)
     }
 
     pub fn restore(&self, of: &StateOf, version: u32, force: bool) -> Result<Started> {
@@ -104,7 +104,6 @@ impl States<'_> {
         )
     }
 
-    /// Starts the work as an execution, so that it holds the deployment and is recovered like any other.
     fn start_on(
         &self,
         of: &StateOf,
@@ -114,22 +113,14 @@ impl States<'_> {
     ) -> Result<Started> {
         let stored = self.deployments().get(&of.deployment_id)?;
         let (lock, deployment) = self.executions().take(&stored, &Start::default())?;
-        let instance = deployment.position(&self.find_state(of)?.instance_id);
-        let graph = build(&deployment, instance.ok_or_else(|| Error::new("the instance is gone"))?)?;
-        let execution = self.executions().new_execution(&stored, name);
-        let prepared = PreparedChange { deployment: Arc::new(deployment), graph, merged: None };
-        let change = Change {
-            spec: ChangeSpec { force, ..ChangeSpec::of(Work::Nothing) },
-            prepared,
-            plan: None,
-            rolls_back: false,
-        };
-        Ok(Started {
-            execution: Execution { is_system: true, ..execution },
-            change,
-            run_kind: RunKind::Change,
-            _lock: lock,
-        })
+        let graph = build(&deployment, self.position(&deployment, of)?)?;
+        let spec = ChangeSpec { force, ..ChangeSpec::of(Work::Nothing) };
+        Ok(self.executions().start_own(name, deployment, graph, spec, lock))
+    }
+
+    pub(super) fn position(&self, deployment: &Deployment, of: &StateOf) -> Result<usize> {
+        let position = deployment.position(&self.find_state(of)?.instance_id);
+        position.ok_or_else(|| Error::new(format!("`{}` is no longer in the deployment", of.node)))
     }
 
     fn find_state(&self, StateOf { deployment_id, node, deleted }: &StateOf) -> Result<Found> {
@@ -176,5 +167,21 @@ impl States<'_> {
             _ => Err(Error::new(format!("`{node}` has several instances"))
                 .help(format!("name one with `-n`: {}", listing(named)))),
         }
+    }
+}
+
+pub(in crate::manager) fn read_state_file(file: &Path, may_be_encrypted: bool) -> Result<Vec<u8>> {
+    let name = file.display().to_string();
+    let content = read_file_up_to(LARGEST_STATE, file, &name)?;
+    let decoded = model::decode_text(&content).strict(&name)?.as_bytes().to_vec();
+    drop(content);
+    match plugin::objection_to_state(&decoded)
+        .filter(|_| !(may_be_encrypted && plugin::is_encrypted_state(&decoded)))
+    {
+        Some(objection) => {
+            Err(Error::new(format!("{name} is not a state file of Terraform 0.12 or later: {objection}"))
+                .help("give a `terraform.tfstate`, or what `terraform state pull` prints"))
+        }
+        None => Ok(decoded),
     }
 }

@@ -3,12 +3,13 @@
 //! `engine/` finds Terraform or OpenTofu, `module/` holds a Module's operations, `run/` starts the
 //! engine in a working folder, `state/` reads and guards what the engine wrote, and `plan/` reads its plans.
 //! `checks/` runs the checkers that may block an apply, `access/` lends logins and roles to the engine, and
-//! `config/` reads variables and outputs.
+//! `config/` reads variables and outputs. `discovery/` finds the roots and units that are applied by hand.
 
 mod access;
 mod checks;
 mod confidential;
 mod config;
+pub mod discovery;
 mod engine;
 mod module;
 mod node;
@@ -24,11 +25,14 @@ pub use confidential::{
     mark_credentials, mark_module_properties, mark_module_property, mark_parameters, sensitive_variables_in,
     take_sensitive_variables,
 };
-pub use config::{Declarations, Declared, DefaultValue};
+pub use config::{Declarations, Declared};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
 pub use module::{
     Amended, Kept, amended, fingerprints_of, has_configuration, has_other_values, is_configuration, kept_of,
     refuse_protected,
+};
+pub use module::{
+    EditedState, EngineCommand, Exported, Place, Reach, StateEditor, Transfer, declared_moves, undoing,
 };
 pub use module::{Overlap, Promotion, StateLocation, UnloggedHistory, promotion_of};
 pub use module::{ReadFiles, holds_state, is_cache, is_state_file, mark_of_state_in};
@@ -39,7 +43,7 @@ pub use node::{
 };
 pub use null_reads::check_null_read;
 pub use run::SharedInits;
-pub use state::{objection_to_state, objects_in, resources_in};
+pub use state::{Target, is_encrypted_state, objection_to_state, objects_in, resources_in};
 pub use support::refusals;
 pub use unread::{mark_undecided_inputs, mark_undecided_parameters, source_id};
 
@@ -61,6 +65,15 @@ pub const LOCATE_STATE: &str = "tf.kedge.locate_state";
 /// The two parts of `update_terraform_binary`: for an engine node, and for a Module.
 pub const FETCH_ENGINE: &str = "tf.kedge.fetch_engine";
 pub const CHANGE_ENGINE: &str = "tf.kedge.change_engine";
+/// The ones behind `kedge adopt` and `kedge export`.
+pub const ADOPT: &str = "tf.kedge.adopt";
+pub const EXPORT: &str = "tf.kedge.export";
+/// The ones behind `kedge exec`, for a command that only reads and for any other.
+pub const EXEC_TO_READ: &str = "tf.kedge.exec_to_read";
+pub const EXEC: &str = "tf.kedge.exec";
+/// Both bring a backend and kedge's copy to the same state. Only the second goes on with that after a crash.
+pub const SYNC_STATE: &str = "tf.kedge.sync_state";
+pub const FINISH_MOVE: &str = "tf.kedge.finish_move";
 /// The one behind `--remediate`.
 pub const REPAIR: &str = "tf.kedge.repair";
 
@@ -85,6 +98,11 @@ pub enum Task {
     LocateState,
     FetchEngine,
     ChangeEngine,
+    Adopt,
+    Export,
+    Exec,
+    SyncState,
+    FinishMove,
     Check(Checker),
 }
 
@@ -98,6 +116,11 @@ impl Task {
             UNLOCK => return Some(Self::Unlock),
             FETCH_ENGINE => return Some(Self::FetchEngine),
             CHANGE_ENGINE => return Some(Self::ChangeEngine),
+            ADOPT => return Some(Self::Adopt),
+            EXPORT => return Some(Self::Export),
+            EXEC | EXEC_TO_READ => return Some(Self::Exec),
+            SYNC_STATE => return Some(Self::SyncState),
+            FINISH_MOVE => return Some(Self::FinishMove),
             _ => {}
         }
         Some(match implementation.strip_prefix("tf.cloudify_tf.tasks.")? {
@@ -134,6 +157,8 @@ impl Task {
                 | Self::Unlock
                 | Self::LocateState
                 | Self::ChangeEngine
+                | Self::Adopt
+                | Self::Exec
                 | Self::Check(_)
         )
     }
@@ -158,6 +183,11 @@ impl Task {
             | Self::FetchEngine
             | Self::ChangeEngine
             | Self::Check(_)
+            | Self::Adopt
+            | Self::Export
+            | Self::Exec
+            | Self::SyncState
+            | Self::FinishMove
             | Self::ShowPlan => Effect::None,
         }
     }
@@ -172,6 +202,8 @@ impl Task {
             Self::Unlock => &["id"],
             Self::FetchEngine | Self::ChangeEngine => &["installation_source", "sha256"],
             Self::Repair => &["addresses"],
+            Self::Adopt => &["plans"],
+            Self::Exec => &["arguments"],
             Self::Check(checker) => checker.inputs(),
             _ => &[],
         })
@@ -210,6 +242,7 @@ impl Task {
             (Self::CheckSettings, _) => {
                 return done(Error::all(support::refused_settings(properties(request)?)));
             }
+            (Self::FinishMove, _) => Module::sync_state,
             (_, Purpose::Recover) => Module::after_crash,
             (Self::Check(checker), _) => {
                 return done(Module::open(request, machine, host, published)?.run_check(checker));
@@ -220,6 +253,10 @@ impl Task {
             (Self::Destroy, Purpose::Plan) => Module::preview_destroy,
             (Self::Repair, Purpose::Plan) => Module::preview_repair,
             (_, Purpose::Plan) => Module::preview_apply,
+            (Self::Adopt, _) => Module::adopt,
+            (Self::Export, _) => Module::export,
+            (Self::Exec, _) => Module::exec,
+            (Self::SyncState, _) => Module::sync_state,
             (Self::Import, _) => Module::import_resource,
             (Self::MigrateState, _) => Module::migrate_state,
             (Self::LocateState, _) => Module::locate_state,

@@ -1,11 +1,11 @@
 //! Tells, before anything runs, what a Terraform node asks for that kedge cannot do.
 
 use super::engine::EngineSpec;
-use super::module::check_settings;
+use super::module::{check_settings, declared_moves};
 use super::node::RUN_ON_HOST;
 use super::{ENGINE_TYPE, MODULE_TYPE};
 use crate::blueprint::{Node, Topology};
-use crate::model::{Error, Map, Result};
+use crate::model::{Error, Map, Result, suggestion};
 use crate::plugin::fields::Fields;
 
 /// Settings that Cloudify's plugin has and kedge does not, each with what to do instead.
@@ -22,6 +22,7 @@ pub fn refusals(topology: &Topology, node: &Node, properties: &Map) -> Vec<Error
     if node.is_a(MODULE_TYPE) {
         errors.extend(check_host(topology, node).err());
         errors.extend(check_settings(properties).err());
+        errors.extend(check_moves(topology, node).err());
         errors.extend(super::checks::check_settings(properties).err());
         errors.extend(refused_settings(properties));
     }
@@ -35,6 +36,24 @@ pub fn refused_settings(properties: &Map) -> Vec<Error> {
         fields.is_set(name).then(|| fields.error(name, "is not supported").help(instead))
     };
     REFUSED.iter().filter_map(|(path, instead)| refusal(path, instead)).collect()
+}
+
+fn check_moves(topology: &Topology, node: &Node) -> Result<()> {
+    let others = topology.nodes.values().filter(|other| other.is_a(MODULE_TYPE) && other.id != node.id);
+    let others: Vec<&str> = others.map(|other| other.id.as_str()).collect();
+    let strangers =
+        declared_moves(&node.properties)?.into_iter().filter(|own| !others.contains(&own.node_id.as_str()));
+    Error::all(strangers.map(|entry| {
+        Error::new(format!(
+            "`moved` takes from `{}`, which is no other Module of this blueprint",
+            entry.node_id
+        ))
+        .at(node.span.as_ref(), "in this node")
+        .help(match entry.node_id == node.id {
+            true => "to move within a module, write a `moved` block in it".to_owned(),
+            false => suggestion(&entry.node_id, others.iter().copied(), "Modules"),
+        })
+    }))
 }
 
 fn check_host(topology: &Topology, node: &Node) -> Result<()> {

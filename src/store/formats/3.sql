@@ -85,3 +85,12 @@ END;
 -- If this is set, the property is the blob in base64.
 ALTER TABLE runtime_properties ADD COLUMN blob TEXT REFERENCES blobs;
 CREATE INDEX runtime_properties_by_blob ON runtime_properties (blob) WHERE blob IS NOT NULL;
+
+-- Resources that have gone from one Module's state to another's. A rollback to `latest_revision`, or to an earlier one,
+-- takes them back.
+CREATE TABLE transfers (
+    id              INTEGER PRIMARY KEY,
+    deployment      INTEGER NOT NULL REFERENCES deployments,
+    latest_revision INTEGER NOT NULL,
+    content         BLOB NOT NULL
+) STRICT;

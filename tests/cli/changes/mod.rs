@@ -8,6 +8,7 @@ mod previews;
 mod promotion;
 mod protection;
 mod random_graphs;
+mod refactoring;
 mod renames;
 mod reversal;
 mod review;

@@ -1,7 +1,8 @@
 //! Tests that need more of the machine than `make setup` can give, and so run under `make test-all`:
-//! the AWS provider and moto, the checkers, an old engine, OpenSSH's server, Temporal, Chromium, and on
+//! the AWS provider and moto, the checkers, an old engine, OpenSSH's server, Temporal, Terragrunt, Chromium, and on
 //! Linux the right to mount and a library that is preloaded.
 
+mod adoption;
 mod aws_access;
 mod aws_drift;
 mod aws_example;

@@ -3,7 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, without_password};
+use crate::plugin::discovery::node_name;
 use crate::source::is_relative_path;
 
 /// Parts of the names under which a URL's query carries a login.
@@ -36,6 +37,23 @@ pub fn beside(location: &str, file: &Path) -> Option<String> {
     let folder: PathBuf = std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?;
     let inside = path.strip_prefix(folder).ok()?.to_str()?;
     Some(if inside.is_empty() { "." } else { inside }.to_owned()).filter(|inside| is_relative_path(inside))
+}
+
+/// Names a module after its folder or its repository, without the `terraform-PROVIDER-` that published ones have.
+pub fn module_name(location: &str, source_path: &str) -> String {
+    let address = without_password(location);
+    let path = format!("{}/{source_path}", address.split(['?', '#']).next().unwrap_or_default());
+    let is_a_version = |part: &str| part.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+    let stems = path
+        .rsplit(['/', ':'])
+        .map(|part| if is_a_version(part) { "" } else { part.split('.').next().unwrap_or(part) });
+    let name = stems
+        .into_iter()
+        .find(|stem| !["", "archive", "refs", "tags", "heads", "main", "master", "download"].contains(stem));
+    let name = name.unwrap_or_default();
+    node_name(
+        name.strip_prefix("terraform-").and_then(|rest| rest.split_once('-')).map_or(name, |(_, own)| own),
+    )
 }
 
 impl Written {

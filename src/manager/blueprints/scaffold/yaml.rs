@@ -2,6 +2,7 @@
 //!
 //! `serde_yaml` has none, and writes YAML 1.2: it leaves `yes` and `22:22` bare, which a blueprint reads otherwise.
 
+use crate::blueprint::Call;
 use crate::model::{Data, Reveal, Value};
 
 const WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
@@ -16,6 +17,10 @@ impl Yaml {
         self.0.extend([&"  ".repeat(indent), text, "\n"]);
     }
 
+    pub fn comment(&mut self, depth: usize, text: &str) {
+        self.line(depth, &format!("# {}", text.replace(|c| !is_printable(c), " ")));
+    }
+
     pub fn entry(&mut self, depth: usize, key: &str, value: &Value) {
         self.after(depth, &format!("{}:", scalar(key)), value);
     }
@@ -23,6 +28,7 @@ impl Yaml {
     fn after(&mut self, depth: usize, start: &str, value: &Value) {
         let flow = flow(value);
         match &value.data {
+            _ if Call::of(value).is_some() => self.line(depth, &format!("{start} {flow}")),
             Data::Text(text) if fits_block(text) => {
                 self.line(depth, &format!("{start} {}", if text.ends_with('\n') { "|" } else { "|-" }));
                 text.lines().for_each(|line| self.line(depth + 1, line));

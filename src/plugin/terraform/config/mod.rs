@@ -10,6 +10,7 @@ mod sensitive;
 mod tfvars;
 mod types;
 mod unknowns;
+mod wiring;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -25,8 +26,10 @@ pub use native::parse;
 pub use needs::provider_needs;
 pub use reads::{has_computed_backend, has_data_sources, may_read_unnamed_files};
 pub use references::References;
+pub use tfvars::{automatic_values, is_automatic_var_file, values_in};
 pub use types::TypesInUse;
 pub use unknowns::make_unknown;
+pub use wiring::{Scope, Wiring};
 
 /// Terraform's ending, and the one that OpenTofu reads in its place.
 const ENDINGS: [(&str, &str); 2] = [(".tf", ".tofu"), (".tf.json", ".tofu.json")];

@@ -12,20 +12,27 @@ pub fn automatic_values(folder: &Path) -> Result<Vec<(String, DefaultValue)>> {
         fs::read_dir(folder).and_then(Iterator::collect).context(|| "cannot read the module")?;
     let entries = entries.into_iter();
     let mut names: Vec<String> = entries.flat_map(|entry| entry.file_name().into_string()).collect();
-    names.retain(|name| {
-        let name = name.strip_suffix(".json").unwrap_or(name);
-        name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
-    });
+    names.retain(|name| is_automatic_var_file(name));
     names.sort_by_key(|name| (name.contains(".auto.tfvars"), name.clone()));
-    let mut values = Vec::new();
-    for name in names {
-        let read = if name.ends_with(".json") { in_json } else { in_hcl };
-        values.extend(read(&read_text(folder, &name)?).ok_or_else(|| {
-            Error::new(format!("`{name}` is not a file of variables"))
-                .help("correct it; `terraform plan` says more")
-        })?);
-    }
-    Ok(values)
+    names
+        .iter()
+        .map(|name| values_in(folder, name))
+        .collect::<Result<Vec<_>>>()
+        .map(|all| all.into_iter().flatten().collect())
+}
+
+pub fn is_automatic_var_file(name: &str) -> bool {
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+}
+
+/// Reads the file `name` in `folder`, which sets variables or a backend's options.
+pub fn values_in(folder: &Path, name: &str) -> Result<Vec<(String, DefaultValue)>> {
+    let read = if name.ends_with(".json") { in_json } else { in_hcl };
+    read(&read_text(folder, name)?).ok_or_else(|| {
+        Error::new(format!("`{name}` is not a file of variables"))
+            .help("correct it; `terraform plan` says more")
+    })
 }
 
 fn in_json(text: &str) -> Option<Vec<(String, DefaultValue)>> {

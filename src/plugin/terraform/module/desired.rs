@@ -9,7 +9,7 @@ use super::session::{RestoredFiles, RunMode, RunSpec};
 use super::settings::Values;
 use super::snapshot::Snapshot;
 use super::speculative::Unknowns;
-use crate::model::{Error, ErrorKind, Level, Result, Value, When, without_password};
+use crate::model::{Error, ErrorKind, Key, Level, Result, Value, When, without_password};
 use crate::plugin::fields::{Fields, as_text};
 use crate::plugin::terraform::engine::EngineSpec;
 use crate::plugin::terraform::run::WrittenFiles;
@@ -66,6 +66,14 @@ impl Module<'_> {
             (Origin::read(properties, &overrides)?, Values::read(properties, &overrides)?);
         self.conceal(&values.to_value());
         let origin = origin.filter(|_| reload.origin_is_known);
+        // No state file can hold an unknown value, so a preview reads the outputs of the last apply, as too early.
+        let applied = self.record.applied.as_ref().map(|applied| &applied.values.state_links);
+        let as_known = |(path, outputs): (Key, Value)| match outputs.is_known() {
+            true => Some((path, outputs)),
+            false => applied?.get(&path.text).map(|earlier| (path, earlier.clone())),
+        };
+        values.state_links =
+            std::mem::take(&mut values.state_links).into_iter().filter_map(as_known).collect();
 
         let mut needed = Value::from(properties.clone());
         for (name, entries) in

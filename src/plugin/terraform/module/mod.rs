@@ -1,5 +1,6 @@
 //! The operations of a Module: apply, reload, refresh, check and destroy.
 
+mod adopt;
 mod amendment;
 mod apply;
 mod check;
@@ -8,6 +9,8 @@ mod commands;
 mod desired;
 mod destroy;
 mod edit_log;
+mod exec;
+mod export;
 mod finish;
 mod flags;
 mod foresight;
@@ -35,24 +38,28 @@ mod settings;
 mod snapshot;
 mod speculative;
 mod state_copy;
+mod transfer;
 mod unlogged;
 mod upgrades;
 mod upstream;
 
 pub use amendment::{Amended, Kept, amended, fingerprints_of, kept_of};
+pub use exec::{EngineCommand, Reach};
+pub use export::Exported;
 pub use location::{Overlap, StateLocation};
 pub use options::{FileSetting, Options};
 pub use origin::{SOURCE_KEYS, spec_of, with_aws_identity};
 pub use overrides::{Reload, has_other_values};
-pub use placement::HOSTED_BACKENDS;
+pub use placement::{HOSTED_BACKENDS, backend_in_note};
 pub use promotion::{Promotion, promotion_of};
 pub use protection::refusal as refuse_protected;
 pub use sensitive::{sensitive_attributes_of, sensitive_variables_of};
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
 pub use snapshot::{
     ReadFiles, Snapshot, find_module, has_configuration, holds_state, is_cache, is_configuration,
-    is_engine_file, is_state_file, mark_of_state_in,
+    is_engine_file, is_state_file, mark_of_state_in, needed_outside,
 };
+pub use transfer::{EditedState, Place, StateEditor, Transfer, declared_moves, undoing};
 pub use unlogged::UnloggedHistory;
 
 use super::plan::PlanDocument;

@@ -9,6 +9,7 @@ use super::options::NamedFiles;
 use super::overrides::{Overrides, Reload};
 use super::placement::{backend_logins, backend_of};
 use super::record::Record;
+use super::snapshot::added_files;
 use crate::model::{BlobId, Error, Host, Map, Request, Result, Value};
 use crate::plugin::Machine;
 use crate::plugin::fields::Fields;
@@ -31,6 +32,9 @@ pub struct Origin {
     /// Specifications of single files that are fetched and stored with the source.
     #[serde(default)]
     pub files: Vec<Map>,
+    /// The node's `files`.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub added: Map,
     /// Only for a source in S3.
     #[serde(default)]
     aws: AwsLogin,
@@ -91,13 +95,14 @@ impl Origin {
             None => return Ok(None),
         };
         let backend = backend_of(&config, overrides.placement.as_ref())?;
-        if !(known("var_files") && known("tfvars") && backend.is_known("config_file")) {
+        let added = added_files::read_setting(&config)?;
+        if !(known("files") && known("var_files") && known("tfvars") && backend.is_known("config_file")) {
             return Ok(None);
         }
         let files = NamedFiles::read(&config, &backend)?.to_fetch;
         let is_in_s3 = source.get("location").and_then(Value::as_str).is_some_and(source::is_in_s3);
         let aws = if is_in_s3 { AwsLogin::read(&config, overrides) } else { Some(AwsLogin::default()) };
-        Ok(aws.map(|aws| Self { source, source_path, files, aws, commit: None }))
+        Ok(aws.map(|aws| Self { source, source_path, files, added, aws, commit: None }))
     }
 
     pub fn at_commit(&self, commit: &str) -> Self {
@@ -114,7 +119,7 @@ impl Origin {
             let keys = ["location", "ref", "sha256", "path", "source_path"];
             origin.specifications().map(|source| keys.map(|key| source.get(key).cloned())).collect()
         };
-        self.source_path == other.source_path && place(self) == place(other)
+        self.source_path == other.source_path && self.added == other.added && place(self) == place(other)
     }
 
     /// Whether any of it is a file of the blueprint.
@@ -125,7 +130,7 @@ impl Origin {
     }
 
     fn specifications(&self) -> impl Iterator<Item = &Map> {
-        std::iter::once(&self.source).chain(&self.files)
+        std::iter::once(&self.source).chain(&self.files).chain(self.added.values().filter_map(Value::as_map))
     }
 
     pub fn location(&self) -> Value {

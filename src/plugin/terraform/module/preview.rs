@@ -41,7 +41,7 @@ impl Module<'_> {
             );
         };
         let reversal = if options.is_destroyed_first { None } else { self.reversal()? };
-        let speculation = self.speculation(&values, unknowns, reversal.is_some());
+        let speculation = self.speculation(&values, unknowns, reversal.as_ref());
         if !is_known || options.is_destroyed_first || options.planned_reads == PlannedReads::Uncertain {
             let deferred = self.speculate(&source, &values, &speculation)?;
             return self.defer(shows, deferred);

@@ -43,6 +43,7 @@ pub fn promotion_of(record: Option<&Json>, deployment_id: &str) -> Result<Option
         .chain([&snapshot.archive])
         .chain(&snapshot.surroundings)
         .chain(&snapshot.readable_part)
+        .chain(&snapshot.added)
         .chain(written.iter().map(|own| &own.archive));
     let (blobs, commit) = (blobs.cloned().collect(), snapshot.commit.clone());
     let is_reloaded = overrides.source.is_some() || overrides.source_path.is_some();

@@ -1,27 +1,18 @@
 //! `protect`: resources that no run may destroy, replace or forget unless it is told that it may.
 
+use super::record::Record;
 use super::{Module, Values};
 use crate::model::{Error, Globs, Result, listing};
 use crate::plugin::terraform::plan::EnginePlan;
 use crate::plugin::terraform::state::{Edit, Mark};
 
 impl Module<'_> {
-    /// The patterns of the last apply count too, so that one change cannot both lift a protection and destroy.
     pub(super) fn protected_patterns(&self, desired: Option<&Values>) -> Globs {
-        let (current, applied) = (self.current_values().ok(), self.record.applied.as_ref());
-        let all = desired.into_iter().chain(&current).chain(applied.map(|applied| &applied.values));
-        let mut patterns = Globs(
-            all.flat_map(|values| values.protect.0.clone()).chain(self.record.protected.0.clone()).collect(),
-        );
-        // A move does not lift a protection.
-        for edit in self.record.edits.since(Mark::default()) {
-            if let Edit::Move { from, to } = edit
-                && patterns.covers(&from.to_string(), None)
-            {
-                patterns.0.push(to.to_string());
-            }
-        }
-        patterns
+        let current = self.current_values().ok();
+        patterns_of(
+            &self.record,
+            desired.into_iter().chain(&current).flat_map(|values| values.protect.0.clone()).collect(),
+        )
     }
 
     /// What this run has to respect.
@@ -36,10 +27,25 @@ impl Module<'_> {
             return Ok(());
         }
         self.read_unstored_state()?;
-        let state = self.recorder.inventory()?;
+        let state = self.inventory_ahead()?;
         let protected = state.addresses().filter(|address| guard.covers(address, None));
         refusal(&protected.map(str::to_owned).collect::<Vec<_>>())
     }
+}
+
+/// The patterns of the last apply count too, so that one change cannot both lift a protection and destroy.
+pub fn patterns_of(record: &Record, current: Vec<String>) -> Globs {
+    let applied = record.applied.iter().flat_map(|applied| applied.values.protect.0.clone());
+    let mut patterns = Globs(current.into_iter().chain(applied).chain(record.protected.0.clone()).collect());
+    // A move does not lift a protection.
+    for edit in record.edits.since(Mark::default()) {
+        if let Edit::Move { from, to } = edit
+            && patterns.covers(&from.to_string(), None)
+        {
+            patterns.0.push(to.to_string());
+        }
+    }
+    patterns
 }
 
 /// The protected resources that the plan destroys, replaces or forgets.

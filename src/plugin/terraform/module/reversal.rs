@@ -1,5 +1,6 @@
 //! Takes a state back to the addresses that an earlier source knows, so that a rollback keeps what was moved,
 //! spares what was imported, and does not create again what was forgotten.
+//! A change that moves resources between Modules is planned in the same way, on a copy of the state that it will make.
 //!
 //! No generated `moved` or `removed` block can do this: such blocks would clash with the earlier source's own.
 
@@ -8,14 +9,19 @@ use std::collections::{HashMap, HashSet};
 use super::Module;
 use super::planner::{NewPlan, Planner};
 use super::session::RunSpec;
-
+use super::transfer::StateAhead;
 use crate::model::{BlobId, Error, ErrorKind, Level, Result, Secrets, When};
 use crate::plugin::terraform::plan::{EnginePlan, PlanDocument};
 use crate::plugin::terraform::run::{PlanOptions, Run};
-use crate::plugin::terraform::state::{Edit, Form, Inventory, Mark, Objects, StateFile, Undoing, imported};
+use crate::plugin::terraform::state::{
+    Baseline, Edit, Form, Inventory, Mark, Objects, StateFile, Undoing, imported,
+};
 
 /// What a rollback has to undo in a Module's state.
+#[derive(Default)]
 pub struct Reversal {
+    /// This takes the place of the current state.
+    pub state_ahead: Option<StateAhead>,
     edits: Vec<Edit>,
     imported: HashSet<String>,
     /// The state of the revision.
@@ -34,11 +40,11 @@ impl Module<'_> {
     pub(super) fn reversal(&mut self) -> Result<Option<Reversal>> {
         let goes_back = self.request.options.when != When::Always;
         let Some(pin) = self.record.pin.clone().filter(|_| goes_back) else {
-            return Ok(None);
+            return self.unless_idle(Reversal::default());
         };
         let (mut edits, mut earlier, mut inventory) = (self.record.edits.since(pin.edits), None, None);
         if let Some(state) = pin.state.as_ref().map(|state| self.plain_state(state)).transpose()?.flatten() {
-            let (then, now) = (Inventory::of(Some(&state))?, self.recorder.inventory()?);
+            let (then, now) = (Inventory::of(Some(&state))?, self.inventory_ahead()?);
             let added: Vec<&str> = now.addresses().filter(|address| !then.has(address)).collect();
             let gone: Vec<&str> = then.addresses().filter(|address| !now.has(address)).collect();
             if pin.edits.is_start() {
@@ -51,7 +57,7 @@ impl Module<'_> {
             inventory = Some(then);
         }
         let existed = |address: &str| inventory.as_ref().is_none_or(|then| then.has(address));
-        self.unless_idle(Reversal { imported: imported(&edits, existed), edits, earlier })
+        self.unless_idle(Reversal { imported: imported(&edits, existed), edits, earlier, state_ahead: None })
     }
 
     /// Returns the imports that a destroy must undo first. Only the destroy of a rollback has any.
@@ -60,10 +66,10 @@ impl Module<'_> {
             return Ok(None);
         }
         self.check_may_roll_back_install()?;
-        let now = self.recorder.inventory()?;
+        let now = self.inventory_ahead()?;
         let unlogged = self.unlogged_edits(&now.addresses().collect::<Vec<_>>(), &[], None)?;
         let imported = imported(unlogged.iter().chain(&self.record.edits.since(Mark::default())), |_| false);
-        self.unless_idle(Reversal { edits: Vec::new(), imported, earlier: None })
+        self.unless_idle(Reversal { imported, ..Reversal::default() })
     }
 
     /// Forgetting would empty a state that was the user's before, and destroying is worse.
@@ -80,7 +86,10 @@ impl Module<'_> {
     }
 
     fn unless_idle(&mut self, reversal: Reversal) -> Result<Option<Reversal>> {
-        if reversal.edits.is_empty() && reversal.imported.is_empty() && reversal.earlier.is_none() {
+        if let Some(ahead) = self.state_ahead()? {
+            return Ok(Some(Reversal { state_ahead: Some(ahead), ..reversal }));
+        }
+        if !reversal.undoes_edits() {
             return Ok(None);
         }
         self.read_unstored_state()?;
@@ -122,6 +131,10 @@ impl Module<'_> {
 }
 
 impl Reversal {
+    pub fn undoes_edits(&self) -> bool {
+        !self.edits.is_empty() || !self.imported.is_empty() || self.earlier.is_some()
+    }
+
     fn begin(&self, state: &[u8], read_blob: &dyn Fn(&BlobId) -> Result<Vec<u8>>) -> Result<Undoing> {
         let mut states = HashMap::new();
         let forgotten = |edit: &Edit| {
@@ -142,9 +155,13 @@ impl Reversal {
         planner: &mut Planner,
         then: impl FnOnce(&mut Planner, &mut Run, NewPlan) -> Result<()>,
     ) -> Result<Reversed> {
-        let current = run
-            .read_backend()?
-            .map_or_else(|| run.recorder.starting_state().into_owned(), |state| state.content);
+        let current = match &self.state_ahead {
+            Some(ahead) => run.host.read_blob(&ahead.state)?,
+            None => run
+                .read_backend()?
+                .map_or_else(|| run.recorder.starting_state().into_owned(), |state| state.content),
+        };
+        Baseline::read(&current, &mut planner.secrets)?;
         let mut undoing = self.begin(&current, &|blob| run.host.read_blob(blob))?;
         if undoing.has_optional() && !planner.destroys {
             put_back_what_is_declared(&mut undoing, run, &mut planner.secrets)?;
@@ -154,6 +171,7 @@ impl Reversal {
         run.on_copy(reversed.state.clone(), |run| {
             let mut new_plan = planner.plan(run)?;
             new_plan.plan.add_edits(&reversed.edits, &planner.secrets);
+            self.state_ahead.iter().for_each(|ahead| new_plan.plan.add_arrivals(&ahead.arrivals));
             then(planner, run, new_plan)
         })?;
         Ok(reversed)

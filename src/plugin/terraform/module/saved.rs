@@ -130,6 +130,7 @@ pub fn check_values(planned: &Values, now: &Values) -> Result<()> {
         (&planned.environment, &now.environment),
         (&planned.backend_options, &now.backend_options),
         (&planned.providers, &now.providers),
+        (&planned.state_links, &now.state_links),
     ];
     let changed: indexmap::IndexSet<&str> = pairs
         .into_iter()

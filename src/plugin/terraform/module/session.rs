@@ -10,7 +10,7 @@ use crate::plugin::terraform::engine::Engine;
 use crate::plugin::terraform::run::{
     EngineCause, Part, PlanOptions, Run, RunNotes, Workdir, WrittenFiles, explain_lock,
 };
-use crate::plugin::terraform::state::{StatePlace, StateRecorder};
+use crate::plugin::terraform::state::{Inventory, StatePlace, StateRecorder};
 
 pub struct SessionResult {
     pub result: Result<()>,
@@ -269,6 +269,8 @@ fn push_unsaved_state(run: &mut Run, force: bool) -> Result<()> {
                 "the backend lacks the latest state, which kedge has; repair the backend and run this again",
             ));
         }
+        // A backend counts the serial up as it takes a state, and a kill may have come just after that.
+        Err(_) if has_taken(run)? => run.pull()?,
         Err(_) if force => run
             .host
             .log(Level::Warning, "going on with the backend's state; kedge's stays in `kedge state list`"),
@@ -281,6 +283,15 @@ fn push_unsaved_state(run: &mut Run, force: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn has_taken(run: &mut Run) -> Result<bool> {
+    let lineage = run.recorder.identity().map(|ours| ours.lineage.clone());
+    let Some(there) = run.read_backend()?.filter(|there| Some(&there.identity.lineage) == lineage.as_ref())
+    else {
+        return Ok(false);
+    };
+    Ok(Inventory::of(Some(&there.content))?.has_the_same_objects_as(&run.recorder.inventory()?))
 }
 
 /// Makes sure that the error is not retried, whatever the operation's settings say.

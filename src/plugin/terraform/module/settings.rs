@@ -32,6 +32,9 @@ const RESOURCE_CONFIG: &[&str] = &[
     "skip_refresh",
     "skip_state_storage",
     "timeout",
+    "files",
+    "state_links",
+    "moved",
 ];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -65,6 +68,9 @@ pub struct Values {
     pub options: Options,
     #[serde(default)]
     pub access: Access,
+    /// The `outputs` of other Modules, by the path at which this one looks for their state.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub state_links: Map,
 }
 
 /// Checks the shapes of all settings that are known.
@@ -106,6 +112,7 @@ impl Values {
             obfuscate_sensitive: config.flag("obfuscate_sensitive")?,
             ignore_drift: Globs(config.texts("ignore_drift")?),
             access: Access::read(&config, overrides.source.as_ref())?,
+            state_links: state_links(&config)?,
             protect: Globs(config.texts("protect")?),
             log_stdout: config.value("log_stdout").is_none() || config.flag("log_stdout")?,
         };
@@ -132,6 +139,7 @@ impl Values {
         self.variables.extend(current.variables);
         self.environment.extend(current.environment);
         self.providers.extend(current.providers);
+        self.state_links.extend(current.state_links);
         Self { ignore_drift: current.ignore_drift, access: current.access, ..self }
     }
 
@@ -140,6 +148,7 @@ impl Values {
         self.variables == other.variables
             && self.environment == other.environment
             && self.providers == other.providers
+            && self.state_links == other.state_links
             && self.access.role == other.access.role
     }
 
@@ -161,12 +170,40 @@ impl Values {
     /// Everything that may hold a secret.
     pub fn to_value(&self) -> Value {
         Data::List(
-            [&self.variables, &self.environment, &self.backend_options, &self.providers]
+            [&self.variables, &self.environment, &self.backend_options, &self.providers, &self.state_links]
                 .map(|map| map.clone().into())
                 .into(),
         )
         .into()
     }
+}
+
+fn state_links(config: &Fields) -> Result<Map> {
+    let Some(list) = config.value("state_links") else { return Ok(Map::new()) };
+    let shape = || {
+        config
+            .error("state_links", "must be a list of maps, each with a relative `path` and `outputs`")
+            .help("write `{path: ../NODE/terraform.tfstate, outputs: {get_attribute: [NODE, outputs]}}`")
+    };
+    let mut links = Map::new();
+    for link in list.as_list().ok_or_else(shape)?.iter().filter(|link| link.data != Data::Unknown) {
+        let link = Fields::of(link.as_map().ok_or_else(shape)?);
+        link.allow_only(&["path", "outputs"])?;
+        let is_output = |output: &Value| !output.is_known() || output.get("value").is_some();
+        let outputs = match link.value("outputs") {
+            Some(outputs) if outputs.as_map().is_some() && outputs.children().all(is_output) => {
+                outputs.clone()
+            }
+            None if !link.is_known("outputs") => Value::unknown(),
+            _ => return Err(shape()),
+        };
+        match link.text("path")? {
+            Some(path) if !path.starts_with('/') => links.insert(path, outputs),
+            None if !link.is_known("path") => {}
+            _ => return Err(shape()),
+        }
+    }
+    Ok(links)
 }
 
 pub fn checked_environment(holder: &Fields, name: &str) -> Result<Map> {

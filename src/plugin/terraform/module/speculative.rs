@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use super::desired::Source;
 use super::planner::{Planner, plain_variables, store};
 use super::protection::destroyed_among;
+use super::reversal::Reversal;
 use super::saved::Saved;
 use super::session::RunMode;
+use super::transfer::StateAhead;
 use super::{Module, Values};
 use crate::model::{
     Data, Error, ErrorKind, Globs, Level, Map, PlannedReads, Preview, Result, SpeculativePlan, Upstream,
@@ -17,6 +19,7 @@ use crate::plugin::terraform::plan::{
     EnginePlan, PlanDocument, declared_resources, marked_document, trace_variables,
 };
 use crate::plugin::terraform::run::{EngineCause, GENERATED_PREFIXES, Run, WrittenFiles};
+use crate::plugin::terraform::state::Baseline;
 
 const VARIABLE_PREFIX: &str = "TF_VAR_";
 const EARLY_DATA: &str = "its data sources were read before the nodes that it waits for are applied";
@@ -36,6 +39,7 @@ pub struct Speculation {
     pub protected: Globs,
     upstream: Upstream,
     planned_reads: PlannedReads,
+    state_ahead: Option<StateAhead>,
 }
 
 /// A deferred preview, with the lock file and child modules that it was made with.
@@ -46,15 +50,24 @@ impl Module<'_> {
         &self,
         values: &Values,
         unknowns: Option<Unknowns>,
-        edits_state: bool,
+        reversal: Option<&Reversal>,
     ) -> Speculation {
         let unknowns = match unknowns {
             None => Err(Error::new("a setting other than its variables is not known yet")),
-            Some(_) if edits_state => Err(Error::new("the rollback edits its state first")),
+            Some(_) if reversal.is_some_and(Reversal::undoes_edits) => {
+                Err(Error::new("the rollback edits its state first"))
+            }
             Some(unknowns) => Ok(unknowns),
         };
         let (upstream, planned_reads) = (self.request.options.upstream, self.request.options.planned_reads);
-        Speculation { unknowns, protected: self.protected_patterns(Some(values)), upstream, planned_reads }
+        let state_ahead = reversal.and_then(|reversal| reversal.state_ahead.clone());
+        Speculation {
+            unknowns,
+            protected: self.protected_patterns(Some(values)),
+            upstream,
+            planned_reads,
+            state_ahead,
+        }
     }
 
     pub(super) fn speculate(
@@ -97,6 +110,13 @@ impl Module<'_> {
 
 impl Speculation {
     pub fn plan(&self, run: &mut Run, planner: &mut Planner) -> Result<Speculated> {
+        let Some(ahead) = &self.state_ahead else { return self.plan_as_it_is(run, planner) };
+        let state = run.host.read_blob(&ahead.state)?;
+        Baseline::read(&state, &mut planner.secrets)?;
+        run.on_copy(state, |copy| self.plan_as_it_is(copy, planner))
+    }
+
+    fn plan_as_it_is(&self, run: &mut Run, planner: &mut Planner) -> Result<Speculated> {
         let unknown = self.unknowns.as_ref().map_err(Error::clone)?.among_those_of(run);
         let (module, flavor, host) = (run.workdir.module(run.snapshot), run.engine.version.flavor, run.host);
         let dependencies =
@@ -116,7 +136,8 @@ impl Speculation {
         };
         let json = run.show()?;
         let secrets = &mut planner.secrets;
-        let plan = EnginePlan::of(PlanDocument::read_partial(&json)?, secrets);
+        let mut plan = EnginePlan::of(PlanDocument::read_partial(&json)?, secrets);
+        self.state_ahead.iter().for_each(|ahead| plan.add_arrivals(&ahead.arrivals));
         let document = marked_document(&json, sensitive, &run.values.output_secrets, secrets)?;
         let mut foreseen = planner.foresight.after(&document, &run.plan_file()?, secrets);
         foreseen.is_uncertain = !doubts.is_empty();
@@ -162,7 +183,7 @@ impl Unknowns {
             for (name, setting) in settings.as_map()?.iter().filter(|(_, setting)| !setting.is_known()) {
                 match (name.text.as_str(), &setting.data) {
                     ("variables", data) => may_be_any |= *data == Data::Unknown,
-                    ("environment_variables", Data::Map(_)) => {}
+                    ("environment_variables", Data::Map(_)) | ("state_links", Data::List(_)) => {}
                     _ => return None,
                 }
             }

@@ -148,6 +148,11 @@ impl EnginePlan {
         }
     }
 
+    /// Adds the resources that other Modules give it, each with where it comes from.
+    pub fn add_arrivals(&mut self, arrivals: &[(String, String)]) {
+        self.moves.extend(arrivals.iter().map(|(from, to)| (to.clone(), from.clone())));
+    }
+
     fn passes_on(&self, resource: &str) -> bool {
         self.relevant.as_ref().is_none_or(|relevant| relevant.contains(resource))
     }

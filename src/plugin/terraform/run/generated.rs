@@ -14,7 +14,7 @@ use crate::plugin::terraform::engine::Flavor;
 use crate::plugin::terraform::module::FileSetting;
 
 impl Run<'_, '_> {
-    pub(super) fn write_configuration(&self) -> Result<()> {
+    pub fn write_configuration(&self) -> Result<()> {
         let (module, values) = (self.module(), &self.values);
         // As in Cloudify, where they are written under those names.
         for name in &values.options.replaced_files {
@@ -94,7 +94,7 @@ impl Run<'_, '_> {
 
     /// Copies the variables to files that the engine finds by itself, and returns their paths. OpenTofu before
     /// 1.11 has no other way to get the key of an encrypted plan.
-    pub(super) fn write_automatic_var_files(&self) -> Result<Vec<PathBuf>> {
+    pub fn write_automatic_var_files(&self) -> Result<Vec<PathBuf>> {
         let copy = |(place, file): (usize, PathBuf)| {
             let ending = if file.extension().is_some_and(|ending| ending == "json") { ".json" } else { "" };
             let copy = self.module().join(format!("zz_kedge_{place:03}.auto.tfvars{ending}"));

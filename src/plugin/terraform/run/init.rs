@@ -239,6 +239,7 @@ impl Run<'_, '_> {
             started_from: self.recorder.keep_as_start()?,
             encrypted_seed: self.recorder.encrypted_seed.clone(),
             read_only: self.notes.read_only,
+            state_links: self.state_link_files()?,
         })
     }
 

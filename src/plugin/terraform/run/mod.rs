@@ -1,5 +1,6 @@
 //! Runs engine commands in a working folder, and copies the state into the store as it changes.
 
+mod attached;
 mod command;
 mod copy;
 mod diagnostics;
@@ -16,6 +17,7 @@ mod reserve;
 mod result;
 mod schemas;
 mod shared_init;
+mod state_links;
 mod tuning;
 mod watch;
 mod workdir;
@@ -36,8 +38,8 @@ pub use schemas::remembered_attributes;
 pub use shared_init::SharedInits;
 pub use watch::{StateWatch, Watch};
 pub use workdir::{
-    DECRYPTION_FILE, ERRORED_STATE, GENERATED_PREFIXES, Manifest, SOURCE_IN_TREE, Workdir, read_file,
-    read_json, remove_file, write_file,
+    DECRYPTION_FILE, ERRORED_STATE, GENERATED_PREFIXES, LOCK_FILE, Manifest, PROVIDERS, SOURCE_IN_TREE,
+    Workdir, read_file, read_json, remove_file, write_file,
 };
 pub use written::{Part, WrittenFiles};
 
@@ -266,6 +268,9 @@ impl Run<'_, '_> {
             Command::PullOtherState { .. } => false,
             _ => true,
         };
+        if command.starts_providers() {
+            self.write_state_links()?;
+        }
         let relays = self.relays_for(command);
         let changes = command.changes_state();
         let state_size = self.recorder.content().map_or(0, <[u8]>::len);

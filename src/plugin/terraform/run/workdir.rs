@@ -49,6 +49,9 @@ pub struct Manifest {
     /// The hash of the encrypted state file that the run starts from.
     #[serde(default)]
     pub encrypted_seed: Option<BlobId>,
+    /// The files with other Modules' outputs, which each run writes anew.
+    #[serde(default)]
+    pub state_links: Vec<PathBuf>,
 }
 
 pub struct Workdir {
@@ -163,7 +166,8 @@ impl Workdir {
     /// Each archive of the source, with the folder that it is unpacked into.
     pub(super) fn archives<'a>(&self, snapshot: &'a Snapshot) -> Vec<(&'a BlobId, PathBuf)> {
         let surroundings = snapshot.surroundings.iter().map(|zip| (zip, self.tree()));
-        surroundings.chain([(&snapshot.archive, self.source())]).collect()
+        let own = [&snapshot.archive].into_iter().chain(&snapshot.added).map(|zip| (zip, self.source()));
+        surroundings.chain(own).collect()
     }
 
     pub fn build(&self, snapshot: &Snapshot, host: &dyn Host) -> Result<()> {

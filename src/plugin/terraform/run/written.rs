@@ -16,6 +16,7 @@ use super::workdir::{CHILD_MODULES, GENERATED_PREFIXES, LOCK_FILE, Manifest, PRO
 use crate::model::{BlobId, Context, Host, Level, Result};
 use crate::plugin::terraform::engine::IMPLIED_MIRROR;
 use crate::plugin::terraform::module::{Snapshot, is_engine_file};
+use crate::source::archive;
 
 const DATA_FOLDER: &str = ".terraform";
 /// Each run makes these again, or finds them on disk.
@@ -49,7 +50,7 @@ pub enum Part {
 impl WrittenFiles {
     pub fn capture(
         workdir: &Workdir,
-        Manifest { snapshot, place, .. }: &Manifest,
+        Manifest { snapshot, place, state_links, .. }: &Manifest,
         host: &dyn Host,
     ) -> Result<Self> {
         // After a crash.
@@ -64,6 +65,7 @@ impl WrittenFiles {
         ours.extend(
             place.file(&module).into_iter().flat_map(|state| [state.with_added_extension("backup"), state]),
         );
+        ours.extend(state_links.iter().cloned());
         let is_kept = |entry: &DirEntry| {
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
             let is_clone_data = path.ends_with(".git") && path.starts_with(module.join(CHILD_MODULES));
@@ -157,12 +159,13 @@ impl WrittenFiles {
                 return entry.read_to_end(&mut content).context(cannot).map(|_| Some(content));
             }
         }
-        let mut zip =
-            zip::ZipArchive::new(Cursor::new(host.read_blob(&self.snapshot.archive)?)).context(cannot)?;
-        let Some(index) = zip.index_for_path(self.snapshot.module.join(LOCK_FILE)) else { return Ok(None) };
-        let mut entry = zip.by_index(index).context(cannot)?;
-        let is_file = entry.is_file();
-        entry.read_to_end(&mut content).context(cannot).map(|_| is_file.then_some(content))
+        for zip in self.snapshot.added.iter().chain([&self.snapshot.archive]) {
+            let name = self.snapshot.module.join(LOCK_FILE);
+            if let Some(content) = archive::read_file(&host.read_blob(zip)?, &name.to_string_lossy())? {
+                return Ok(Some(content));
+            }
+        }
+        Ok(None)
     }
 
     /// Into another source they only fill gaps, and follow the module to its new folder.

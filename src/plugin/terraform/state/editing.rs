@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value as Json};
 
 use super::edits::{Address, Edit};
+use super::inventory::address_in_state;
 use crate::model::{Context, Error, Result, from_deep_json};
 
 /// The managed resource instances of a state, by address.
@@ -71,6 +72,63 @@ impl Objects {
 
     pub fn get(&self, address: &str) -> Option<Object> {
         self.by_address.get(address).map(|object| Object { origin: None, ..object.clone() })
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        self.by_address.keys().map(String::as_str)
+    }
+
+    pub fn take(&mut self, address: &str) -> Option<Object> {
+        self.by_address.shift_remove(address)
+    }
+
+    /// Returns false if the address was taken, which leaves these objects of no use.
+    pub fn put_at(&mut self, address: Address, object: Object) -> bool {
+        self.put(Object { address, ..object }).is_none()
+    }
+
+    /// Returns the addresses of the data sources that it has taken out.
+    pub fn remove_data(&mut self, is_meant: impl Fn(&str) -> bool) -> Vec<String> {
+        let address = |data: &Json| address_in_state(data, &Json::Null);
+        let all = self.rest.get_mut("resources").and_then(Json::as_array_mut).into_iter();
+        all.flat_map(|all| all.extract_if(.., |data| is_meant(&address(data))).collect::<Vec<_>>())
+            .map(|data| address(&data))
+            .collect()
+    }
+
+    /// With the next serial, so that a backend takes it only if nothing else has been written meanwhile.
+    pub fn to_state(&self) -> Result<Vec<u8>> {
+        let mut state = self.rest.clone();
+        let mut resources: Vec<Json> = Vec::new();
+        let mut places: HashMap<[&str; 3], usize> = HashMap::new();
+        for Object { address: Address { module, kind, name, key }, resource, instances, .. } in
+            self.by_address.values()
+        {
+            let place = *places.entry([module, kind, name].map(String::as_str)).or_insert_with(|| {
+                let mut resource = resource.clone();
+                resource.retain(|key, _| key != "module" && key != "each");
+                resource.extend((!module.is_empty()).then(|| ("module".to_owned(), module.as_str().into())));
+                resource.extend([
+                    ("name".to_owned(), name.as_str().into()),
+                    ("instances".to_owned(), Json::Array(Vec::new())),
+                ]);
+                resources.push(resource.into());
+                resources.len() - 1
+            });
+            for instance in instances.iter().filter_map(Json::as_object) {
+                let mut instance = instance.clone();
+                instance.shift_remove("index_key");
+                instance.extend((!key.is_null()).then(|| ("index_key".to_owned(), key.clone())));
+                resources[place]["instances"]
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|all| all.push(instance.clone().into()));
+            }
+        }
+        resources.extend(state.get("resources").and_then(Json::as_array).into_iter().flatten().cloned());
+        let serial = state.get("serial").and_then(Json::as_u64).unwrap_or_default().saturating_add(1);
+        state.extend([("resources".to_owned(), resources.into()), ("serial".to_owned(), serial.into())]);
+        serde_json::to_vec(&state).context(|| "cannot write the state")
     }
 
     /// What has made this state of `earlier`, given that no resource was created or destroyed.
@@ -213,39 +271,8 @@ impl Undoing {
         edits
     }
 
-    /// With the next serial, so that a backend takes it only if nothing else has been written meanwhile.
     pub fn to_state(&self) -> Result<Vec<u8>> {
-        let mut state = self.objects.rest.clone();
-        let mut resources: Vec<Json> = Vec::new();
-        let mut places: HashMap<[&str; 3], usize> = HashMap::new();
-        for Object { address: Address { module, kind, name, key }, resource, instances, .. } in
-            self.objects.by_address.values()
-        {
-            let place = *places.entry([module, kind, name].map(String::as_str)).or_insert_with(|| {
-                let mut resource = resource.clone();
-                resource.retain(|key, _| key != "module" && key != "each");
-                resource.extend((!module.is_empty()).then(|| ("module".to_owned(), module.as_str().into())));
-                resource.extend([
-                    ("name".to_owned(), name.as_str().into()),
-                    ("instances".to_owned(), Json::Array(Vec::new())),
-                ]);
-                resources.push(resource.into());
-                resources.len() - 1
-            });
-            for instance in instances.iter().filter_map(Json::as_object) {
-                let mut instance = instance.clone();
-                instance.shift_remove("index_key");
-                instance.extend((!key.is_null()).then(|| ("index_key".to_owned(), key.clone())));
-                resources[place]["instances"]
-                    .as_array_mut()
-                    .into_iter()
-                    .for_each(|all| all.push(instance.clone().into()));
-            }
-        }
-        resources.extend(state.get("resources").and_then(Json::as_array).into_iter().flatten().cloned());
-        let serial = state.get("serial").and_then(Json::as_u64).unwrap_or_default().saturating_add(1);
-        state.extend([("resources".to_owned(), resources.into()), ("serial".to_owned(), serial.into())]);
-        serde_json::to_vec(&state).context(|| "cannot write the state")
+        self.objects.to_state()
     }
 }
 

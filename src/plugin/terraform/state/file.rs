@@ -122,6 +122,10 @@ impl Identity {
     }
 }
 
+pub fn is_encrypted_state(content: &[u8]) -> bool {
+    StateFile::read_whole(content.to_vec()).is_ok_and(|state| state.form == Form::Encrypted)
+}
+
 /// Why `content` is no state in the format of Terraform 0.12 and later. What passes, every reader here can read.
 pub fn objection_to_state(content: &[u8]) -> Option<String> {
     #[derive(Deserialize)]

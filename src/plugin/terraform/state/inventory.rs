@@ -138,6 +138,10 @@ impl Inventory {
         self.objects.keys().map(String::as_str)
     }
 
+    pub fn has_the_same_objects_as(&self, other: &Self) -> bool {
+        self.objects == other.objects
+    }
+
     pub fn has(&self, address: &str) -> bool {
         self.objects.contains_key(address)
     }

@@ -1,5 +1,6 @@
 //! Fetches a Module's source and stores it, so that every later refresh and destroy sees the same files.
 
+pub(super) mod added_files;
 mod layout;
 mod read_files;
 mod references;
@@ -56,6 +57,9 @@ pub struct Snapshot {
     /// A zip of that part, if it is much smaller than `archive`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub readable_part: Option<BlobId>,
+    /// A zip that is laid over `archive`, with the node's `files`. These may be secret, and so are kept apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub added: Option<BlobId>,
 }
 
 impl Snapshot {
@@ -78,7 +82,7 @@ impl Snapshot {
             .and_then(|(base, folder)| Some((base, folder.strip_prefix(base).ok()?)));
         let had_state = in_blueprint
             .is_some_and(|(base, folder)| base.join(mark_of_state_in(&folder.join(&module))).exists());
-        if had_state || holds_state(&root.join(&module)) {
+        if request.implementation != crate::plugin::ADOPT && (had_state || holds_state(&root.join(&module))) {
             let advice = if request.state.is_none() { ", and `kedge state push` gives it one" } else { "" };
             host.log(
                 Level::Warning,
@@ -102,6 +106,8 @@ impl Snapshot {
             Ok((name, blob))
         };
         let fetched_files = origin.files.iter().map(store).collect::<Result<_>>()?;
+        let added = added_files::fetch(&origin.added, request, machine, host)?;
+        added.iter().for_each(|(_, content)| settings.add_text(&decode_text(content).lossy));
         let mut used_files = UsedFiles::of(&tree, settings)?;
         // The links on the way to the module are not among the files that it uses.
         used_files.is_open |= tree.location.join(&module) != tree.module;
@@ -117,7 +123,9 @@ impl Snapshot {
         let readable_part =
             readable.as_ref().map(|_| layout::small_part(&archive, is_on_the_way)).transpose();
         let readable_part = readable_part.context(|| "cannot pack the source")?.flatten();
+        let added = (!added.is_empty()).then(|| added_files::pack(&added, &module, machine)).transpose()?;
         Ok(Self {
+            added: added.map(|zip| host.write_blob(&zip)).transpose()?,
             archive: host.write_blob(&archive)?,
             module,
             commit: fetched.commit.clone(),
@@ -148,7 +156,10 @@ impl Snapshot {
     /// What tells it from another source. Saved plans hold a hash of this, so its form must not change.
     pub fn fingerprint(&self) -> Vec<String> {
         let parts = [self.archive.0.clone(), self.module.display().to_string()];
-        parts.into_iter().chain(self.surroundings.clone().map(|blob| blob.0)).collect()
+        parts
+            .into_iter()
+            .chain(self.surroundings.iter().chain(&self.added).map(|blob| blob.0.clone()))
+            .collect()
     }
 
     pub fn has_same_files(&self, other: &Self) -> bool {
@@ -161,6 +172,7 @@ impl Snapshot {
         (self.archive == other.archive || (self.readable.is_some() && self.readable == other.readable))
             && self.module == other.module
             && self.surroundings == other.surroundings
+            && self.added == other.added
             && self.fetched_files == other.fetched_files
     }
 }
@@ -170,7 +182,7 @@ fn paths_in_settings(record: &Record, request: &Request) -> PathReferences {
     let config = request.properties.get("resource_config").and_then(Value::as_map);
     let settings = config.into_iter().chain([&request.inputs]).flat_map(|settings| settings.iter());
     let given = settings.filter_map(|(name, value)| match name.text.as_str() {
-        "source" | "source_path" => None,
+        "source" | "source_path" | "state_links" | "files" => None,
         "backend" => value.get("config_file"),
         _ => Some(value),
     });
@@ -182,6 +194,13 @@ fn paths_in_settings(record: &Record, request: &Request) -> PathReferences {
         value.as_str().into_iter().for_each(|text| references.add_text(text));
     }
     references
+}
+
+/// Returns the paths outside `folder` that the module in it certainly reads.
+pub fn needed_outside(folder: &Path) -> Result<Vec<PathBuf>> {
+    let Some(tree) = layout::tree_around(folder, Path::new(""), None)? else { return Ok(Vec::new()) };
+    let used_files = UsedFiles::of(&tree, PathReferences::default())?;
+    Ok(used_files.needed_outside.iter().map(|path| tree.root.join(path)).collect())
 }
 
 fn is_left_out(path: &Path) -> bool {

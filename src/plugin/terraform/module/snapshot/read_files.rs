@@ -13,6 +13,7 @@ use crate::blueprint::{Blueprint, Node};
 use crate::model::{Value, decode_text};
 use crate::plugin::terraform::MODULE_TYPE;
 use crate::plugin::terraform::confidential::source_of;
+use crate::plugin::terraform::config::is_automatic_var_file;
 use crate::source::{is_relative_path, normalised};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -31,11 +32,14 @@ impl ReadFiles {
         let mut search = Search { root, found: Self::default(), modules: BTreeSet::new() };
         let topology = blueprint.outline_by_default();
         for node in topology.nodes.values().filter(|node| node.is_a(MODULE_TYPE)) {
+            let is_fixed = blueprint.outline().nodes.get(&node.id).and_then(source_of).is_some();
             let folders = match source_of(node) {
                 Some((location, _)) if !is_relative_path(location) => Vec::new(),
-                Some((location, inside)) => Vec::from_iter(normalised(&Path::new(location).join(inside))),
+                Some((location, inside)) if is_fixed => {
+                    Vec::from_iter(normalised(&Path::new(location).join(inside)))
+                }
                 // An input may choose any of them.
-                None => (search.files_under(Path::new("")).iter())
+                _ => (search.files_under(Path::new("")).iter())
                     .filter(|file| is_configuration(file))
                     .map(|file| file.with_file_name(""))
                     .collect(),
@@ -116,11 +120,6 @@ impl Search<'_> {
         let files = entries.flatten().filter(|entry| entry.file_type().is_file());
         files.filter_map(|entry| Some(entry.path().strip_prefix(self.root).ok()?.to_owned())).collect()
     }
-}
-
-fn is_automatic_var_file(name: &str) -> bool {
-    let name = name.strip_suffix(".json").unwrap_or(name);
-    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
 fn variable_texts(node: &Node) -> Vec<String> {
