@@ -31,7 +31,7 @@ pub fn print(
     Ok(())
 }
 
-/// Prints what a plan that is not saved would change.
+/// Prints only what the plan would change, for one that cannot be applied.
 pub fn print_diffs(manager: &Manager, plan: &StoredPlan, output: &Output) -> Result<()> {
     let title = format!("What an apply of {} would change", plan.deployment_id);
     let view = View {

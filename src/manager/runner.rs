@@ -41,7 +41,7 @@ pub(super) enum RunKind {
     DryRun,
     /// The tasks are run, and their answers are the result.
     Ask,
-    /// The tasks are run, and their answers make a plan that is not saved.
+    /// The tasks are run, and their answers make a plan.
     Trial,
     EditStates,
 }
@@ -155,7 +155,9 @@ impl Executions<'_> {
             RunKind::DryRun => runner.dry_run(&change, &execution.parameters),
             RunKind::Ask => runner.walk(&change.prepared.graph).map(|given| answers = given),
             RunKind::Trial => runner.walk(&change.prepared.graph).and_then(|given| {
-                runner.plan_from(&change, given, &PlanContext::default()).map(|plan| runner.plan = Some(plan))
+                runner
+                    .plan_from(&change, given, &PlanContext::default())
+                    .and_then(|plan| runner.save_plan(plan, &change.spec))
             }),
             RunKind::EditStates => runner.edit_states(&mut change),
         };

@@ -12,7 +12,8 @@ const SHARED: &str = "variable \"name\" {}\nresource \"terraform_data\" \"it\" {
 
 fn calling(name: &str) -> String {
     format!(
-        "module \"m\" {{\n source = \"../../../modules/thing\"\n name = {name}\n}}\noutput \"name\" {{ value = module.m.name }}\n"
+        "module \"m\" {{\n source = \"../../../modules/thing\"\n name = {name}\n}}\noutput \"name\" {{\n value = module.m.name\n sensitive = {}\n}}\n",
+        name.contains("password")
     )
 }
 
@@ -30,7 +31,10 @@ fn environment(shell: &Shell, name: &str) {
     shell.write(&format!("repo/envs/{name}/network/terraform.tfvars"), &format!("cidr = \"{name}-1\""));
     let app = calling("\"${data.terraform_remote_state.up.outputs.name}/${var.db_password}\"")
         + &reading("network");
-    shell.write(&format!("repo/envs/{name}/app/main.tf"), &(app + "variable \"db_password\" {}"));
+    shell.write(
+        &format!("repo/envs/{name}/app/main.tf"),
+        &(app + "variable \"db_password\" { sensitive = true }"),
+    );
     for root in ["network", "app"] {
         by_hand(shell, &format!("repo/envs/{name}/{root}"), &format!("TF_VAR_db_password=hunter2-{name}"));
     }
@@ -100,7 +104,9 @@ fn a_monorepo_is_adopted_updated_and_exported(shell: Shell) {
     shell.ok("mv out moved");
     ["network", "app"].into_iter().for_each(|node| has_no_change(&shell, &format!("moved/{node}")));
     shell.ok(&format!("cd moved/network && {} apply -auto-approve -var cidr=by-hand", shell.engine));
-    shell.ok(&format!("cd moved/app && {} plan", shell.engine)).says("by-hand");
+    shell
+        .ok(&format!("cd moved/app && {0} apply -auto-approve && {0} output -raw name", shell.engine))
+        .says("by-hand/");
     shell.ok("kedge uninstall app");
 }
 
@@ -136,6 +142,9 @@ fn what_cannot_be_adopted_is_named_and_nothing_is_stored() {
         serde_json::from_str(&shell.fails("kedge adopt repo -d app --json").stdout).unwrap();
     assert_eq!((answer["adopted"].as_bool(), answer["plan"]["change"].as_u64()), (Some(false), Some(1)));
     shell.remove("repo/one/terraform.tfvars");
+    shell.write("repo/blueprint.yaml", "node_templates: {}");
+    shell.fails("kedge adopt repo -d app").says("does not fit these roots");
+    shell.remove("repo/blueprint.yaml");
 
     shell.write(
         "repo/far/main.tf",

@@ -4,6 +4,7 @@ use crate::blueprint::Call;
 use crate::manager::blueprints::scaffold::text::{DraftModule, call, free_name};
 use crate::manager::blueprints::scaffold::variables::secret_key;
 use crate::model::{Map, Value};
+use crate::plugin::discovery::holds_call;
 use crate::source::is_relative_path;
 
 pub const WORKSPACE: &str = "workspace";
@@ -111,7 +112,7 @@ impl Places<'_> {
 
     /// What reads another node stays as it is, but for the keys of its secrets.
     fn value(&mut self, name: &str, value: &mut Value) {
-        if !crate::plugin::discovery::holds_call(value) {
+        if !holds_call(value) && !value.is_null() {
             *value = (self.replace)(name, value);
         } else {
             self.secret_keys(value);
@@ -173,9 +174,7 @@ impl Places<'_> {
     /// The options that all nodes are likely to share become one input.
     fn backend_options(&mut self, options: &mut Value) {
         let is_own = |name: &str, value: &Value| {
-            ["key", "prefix", "path"].contains(&name)
-                || name.ends_with("address")
-                || crate::plugin::discovery::holds_call(value)
+            ["key", "prefix", "path"].contains(&name) || name.ends_with("address") || holds_call(value)
         };
         let (own, shared): (Vec<_>, Vec<_>) = options
             .as_map()
@@ -186,12 +185,12 @@ impl Places<'_> {
         let mut own: Map = own.into_iter().collect();
         let names: Vec<String> = own.names().map(|name| format!("state_{name}")).collect();
         names.iter().zip(own.values_mut()).for_each(|(name, value)| self.value(name, value));
-        *options = match shared.is_empty() {
-            true => own.into(),
-            false => call(
-                "merge",
-                vec![(self.replace)("backend", &shared.into_iter().collect::<Map>().into()), own.into()],
-            ),
+        let shared = (!shared.is_empty())
+            .then(|| (self.replace)("backend", &shared.into_iter().collect::<Map>().into()));
+        *options = match shared {
+            None => own.into(),
+            Some(shared) if own.is_empty() => shared,
+            Some(shared) => call("merge", vec![shared, own.into()]),
         };
     }
 }

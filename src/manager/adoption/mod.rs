@@ -63,17 +63,20 @@ impl Adoptions<'_> {
         let secrets = inputs::take_secrets(&mut modules, id);
         self.check_secrets_are_free(&secrets)?;
 
-        let (new_text, inputs) = if layout.file.exists() {
-            (None, shared_inputs(&layout.file, &modules)?)
-        } else {
-            let defaults = inputs::take_inputs(&mut modules, &layout.written(&folder), id).into_iter();
-            let inputs =
-                defaults.map(|(name, value)| (name, Map::from_iter([("default", value)]).into())).collect();
-            (Some(Draft { heading: Vec::new(), inputs, modules }.text()), Map::new())
+        let shared = layout.file.exists().then(|| shared_inputs(&layout.file, &mut modules)).transpose()?;
+        let node = |(Root { folder, state_file, losses, .. }, module): (Root, &DraftModule)| AdoptedNode {
+            name: module.name.clone(),
+            folder,
+            state_file,
+            losses,
         };
-        let node =
-            |Root { name, folder, state_file, losses, .. }| AdoptedNode { name, folder, state_file, losses };
-        let nodes = roots.into_iter().map(node).collect();
+        let nodes = roots.into_iter().zip(&modules).map(node).collect();
+        let new_text = shared.is_none().then(|| {
+            let defaults = inputs::take_inputs(&mut modules, &layout.written(&folder), id).into_iter();
+            let inputs = defaults.map(|(name, value)| (name, Map::from_iter([("default", value)]).into()));
+            Draft { heading: Vec::new(), inputs: inputs.collect(), modules }.text()
+        });
+        let inputs = shared.unwrap_or_default();
         Ok(Adoption {
             deployment_id: id.clone(),
             file: layout.file,
@@ -110,7 +113,7 @@ fn draft_of(root: &Root, layout: &Layout) -> DraftModule {
     }
 }
 
-fn shared_inputs(file: &Path, modules: &[DraftModule]) -> Result<Map> {
+fn shared_inputs(file: &Path, modules: &mut [DraftModule]) -> Result<Map> {
     let name = file.display().to_string();
     let blueprint = read_values(&name, &read_small_file(file, &name)?)?;
     let inputs = sharing::inputs_for(&blueprint, modules).map_err(|error| {

@@ -6,8 +6,10 @@ use super::inputs::WORKSPACE;
 use crate::blueprint::Call;
 use crate::manager::blueprints::scaffold::text::DraftModule;
 use crate::model::{Data, Error, Map, Result, Value, listing};
+use crate::plugin::discovery::holds_call;
 
-pub fn inputs_for(blueprint: &Value, modules: &[DraftModule]) -> Result<Map> {
+/// A single root takes the name of the blueprint's single Module, since each is named after its environment.
+pub fn inputs_for(blueprint: &Value, modules: &mut [DraftModule]) -> Result<Map> {
     let nodes = blueprint.get("node_templates").and_then(Value::as_map).cloned().unwrap_or_default();
     fn settings(node: &Value) -> Option<&Value> {
         node.get("properties")?.get("resource_config").filter(|own| own.get("source").is_some())
@@ -17,6 +19,9 @@ pub fn inputs_for(blueprint: &Value, modules: &[DraftModule]) -> Result<Map> {
         .filter(|(_, node)| settings(node).is_some())
         .map(|(name, _)| name.text.as_str())
         .collect();
+    if let ([name], [only]) = (theirs.as_slice(), &mut *modules) {
+        (*name).clone_into(&mut only.name);
+    }
     let ours: Vec<&str> = modules.iter().map(|module| module.name.as_str()).collect();
     if theirs.len() != ours.len() || !ours.iter().all(|name| theirs.contains(name)) {
         return Err(Error::new(format!(
@@ -47,7 +52,7 @@ fn bind(written: Option<&Value>, wanted: &Value, place: &str, inputs: &mut Map) 
             .at(written.and_then(|own| own.span.as_ref()), "no input can change this")
     };
     let written = written.ok_or_else(|| Error::new(format!("it lacks `{place}`")))?;
-    let is_plain = !crate::plugin::discovery::holds_call(wanted);
+    let is_plain = !holds_call(wanted);
     match (Call::of(written), &written.data, &wanted.data) {
         (Some(call), ..) if call.name == "get_input" && is_plain => {
             let name = call.subject().filter(|_| call.arguments().len() == 1).ok_or_else(differs)?;

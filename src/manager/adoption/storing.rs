@@ -56,7 +56,9 @@ impl Adoptions<'_> {
             Started { run_kind: RunKind::Trial, ..manager.adoptions().start(adoption, &stored, true)? };
         let observer = observer(&started);
         let finished = manager.executions().run(started, observer, stop)?;
-        let plan = finished.result.and_then(|()| finished.plan.ok_or_else(Error::cancelled))?;
+        let mut plan = finished.result.and_then(|()| finished.plan.ok_or_else(Error::cancelled))?;
+        // The only setting that differs is the one that has asked for the plans.
+        plan.details.settings.clear();
         self.check_states_are_free(&manager, &stored)?;
         Ok(Trial { manager, plan, _folder: folder })
     }

@@ -4,6 +4,7 @@
 //! out, and the guard below fails if a block has no test. Those that need moto, Temporal or OPA are in
 //! `system/manual.rs`.
 
+mod adopting;
 mod changing;
 mod moving;
 pub mod page;
@@ -30,7 +31,14 @@ macro_rules! follow {
 pub(crate) use follow;
 
 follow! {
-    "README.md" ["Try it", "Try it"] => starting::the_readme_installs_the_example,
+    "README.md" ["Install it", "Try an example", "Try an example"] => starting::the_readme_installs_the_example,
+    "README.md" ["Bring your Terraform or Terragrunt repository"] => adopting::the_readme_adopts_and_exports,
+    "docs/guides/adopt.md" [
+        "Adopt the first environment",
+        "Adopt the next one",
+        "Work with it",
+        "Leave",
+    ] => adopting::two_environments_come_and_one_goes,
     "README.md" ["A blueprint"] => starting::the_readme_installs_and_changes_its_blueprint,
     "docs/commands.md" ["Completions and man pages", "Secrets"] => starting::completions_and_secrets_are_kept,
     "docs/getting-started.md" [
@@ -66,7 +74,7 @@ follow! {
         "Check on a schedule",
     ] => serving::drift_is_checked_and_watched,
     "docs/guides/write-a-blueprint.md" [
-        "Start from one module",
+        "Generate it",
         "Check it and install it",
     ] => starting::two_modules_become_a_blueprint,
     "docs/moving.md" [

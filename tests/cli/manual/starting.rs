@@ -74,8 +74,8 @@ pub fn two_modules_become_a_blueprint(page: &Page) {
     page.assume("cd app");
 
     page.run("kedge blueprints init");
-    shell.ok("kedge install app -b generated");
-    shell.ok("kedge deployments outputs generated").says("net-any");
+    shell.ok("kedge install app -b generated -i 'network_id=one;api_key=two'");
+    shell.ok("kedge deployments outputs generated").says("net-any").says("web.one");
 
     shell.write("app/blueprint.yaml", &page.example("yaml"));
     shell.write("user/api_key.txt", "hunter22");

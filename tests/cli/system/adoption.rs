@@ -94,7 +94,9 @@ fn a_terragrunt_tree_is_adopted_with_live_dependencies(shell: Shell) {
         )
     };
     let hook = "before_hook \"greet\" {\n commands = [\"apply\"]\n execute = [\"true\"]\n}\n";
-    let reads = "dependency \"net\" { config_path = \"../network\" }\ninputs = { name = \"on ${dependency.net.outputs.names[0]}\" }";
+    let reads = "dependency \"net\" { config_path = \"../network\" }\n\
+        dependency \"mocked\" {\n config_path = \"../network\"\n skip_outputs = true\n mock_outputs = { on = \"on\" }\n}\n\
+        inputs = { name = \"${dependency.mocked.outputs.on} ${dependency.net.outputs.names[0]}\", tags = length(dependency.net.outputs.names) }";
     let terragrunt = format!("PATH=$PATH:'{}' TG_TF_PATH={}", tool("terragrunt/bin").display(), shell.engine);
     for name in ["app", "prod"] {
         shell.write(
@@ -114,10 +116,11 @@ fn a_terragrunt_tree_is_adopted_with_live_dependencies(shell: Shell) {
     shell.fails("kedge adopt repo/live/app -d app").says("`terragrunt` is not on PATH");
     shell
         .ok(&format!("{terragrunt} kedge adopt repo/live/app -d app"))
-        .says("does not run its `before_hook \"greet\"`");
+        .says("does not run its `before_hook \"greet\"`")
+        .says("computes with `dependency.net.outputs.names`");
     assert_eq!(files_of(&shell, "repo"), files);
     let blueprint = shell.ok("cat repo/blueprint.yaml");
-    blueprint.says("{concat: ['on ', {get_attribute: [network, outputs, names, value, 0]}]}");
+    blueprint.says("{concat: ['on', ' ', {get_attribute: [network, outputs, names, value, 0]}]}");
     blueprint.lacks("hunter2").lacks("unused").lacks(&shell.path("repo"));
     let before = ids(&shell, ["network", "web"]);
     assert_eq!(before[1], id);

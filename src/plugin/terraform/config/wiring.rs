@@ -26,8 +26,8 @@ pub struct Wiring {
     pub backend: Option<(String, Map)>,
     /// The arguments of each `terraform_remote_state` block, by its name.
     pub remote_states: Vec<(String, Value)>,
-    /// The `source` of each call of a local module.
-    pub calls: Vec<PathBuf>,
+    /// The `source` and the arguments of each call of a local module.
+    pub calls: Vec<(PathBuf, Map)>,
     /// Whether it may use the name or the path of its own folder.
     pub uses_its_path: bool,
 }
@@ -89,9 +89,7 @@ impl Wiring {
             ("data", [REMOTE_STATE, name]) => {
                 self.remote_states.push(((*name).to_owned(), evaluator.body(&block.body).into()));
             }
-            ("module", _) => {
-                self.add_call(block.body.get_attribute("source").and_then(|own| own.value.as_str()))
-            }
+            ("module", _) => self.add_call(evaluator.body(&block.body)),
             _ => {}
         }
     }
@@ -105,14 +103,15 @@ impl Wiring {
         for (name, arguments) in each(&top["data"]).flat_map(|kinds| entries(&kinds[REMOTE_STATE])) {
             self.remote_states.extend(each(arguments).map(|own| (name.clone(), evaluator.json(own, 0))));
         }
-        entries(&top["module"])
-            .flat_map(|(_, call)| each(call))
-            .for_each(|call| self.add_call(call["source"].as_str()));
+        for call in entries(&top["module"]).flat_map(|(_, call)| each(call)) {
+            self.add_call(evaluator.json(call, 0).as_map().cloned().unwrap_or_default());
+        }
     }
 
-    fn add_call(&mut self, source: Option<&str>) {
-        self.calls
-            .extend(source.filter(|own| own.starts_with("./") || own.starts_with("../")).map(PathBuf::from));
+    fn add_call(&mut self, arguments: Map) {
+        let source = arguments.get("source").and_then(Value::as_str);
+        let path = source.filter(|own| own.starts_with("./") || own.starts_with("../")).map(PathBuf::from);
+        self.calls.extend(path.map(|path| (path, arguments)));
     }
 }
 

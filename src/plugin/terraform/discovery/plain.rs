@@ -17,6 +17,7 @@ use crate::plugin::terraform::module::{backend_in_note, has_configuration, neede
 use crate::plugin::terraform::run::{LOCK_FILE, read_file};
 use crate::plugin::terraform::state::BACKEND_NOTE;
 
+const MOST_CALLS: usize = 1000;
 const TOFU_REGISTRY: &str = "registry.opentofu.org";
 
 pub fn roots_among(
@@ -31,7 +32,7 @@ pub fn roots_among(
         modules.map(|own| Ok((own, Wiring::of(own, &scope)?))).collect::<Result<_>>()?;
     let called: BTreeSet<PathBuf> = modules
         .iter()
-        .flat_map(|(folder, wiring)| wiring.calls.iter().map(|call| tidy(&folder.join(call))))
+        .flat_map(|(folder, wiring)| wiring.calls.iter().map(|(call, _)| tidy(&folder.join(call))))
         .collect();
     let (mut live, mut skipped) = (Vec::new(), Vec::new());
     for (folder, Wiring { backend, .. }) in &modules {
@@ -182,21 +183,29 @@ impl Root {
     }
 }
 
-/// The variables of a child module are not followed.
+/// Also has the `terraform_remote_state` blocks of the local modules that it calls.
 pub fn wiring_with_children(folder: &Path, variables: &Map, workspace: Option<&str>) -> Result<Wiring> {
     let workspace = workspace.unwrap_or("default");
     let mut wiring = Wiring::of(folder, &Scope { variables, workspace, module_path: "." })?;
-    let (mut unread, mut seen) = (wiring.calls.clone(), BTreeSet::from([folder.to_owned()]));
-    while let Some(path) = unread.pop() {
-        let child = tidy(&folder.join(&path));
-        if child.is_dir() && seen.insert(child.clone()) {
+    let (mut unread, mut seen) = (wiring.calls.clone(), Vec::new());
+    while let Some((path, arguments)) = unread.pop() {
+        let call = (tidy(&folder.join(&path)), arguments);
+        // Modules that call each other may build ever longer arguments.
+        if call.0.is_dir() && !seen.contains(&call) && seen.len() < MOST_CALLS {
+            let declared = Declarations::in_folder(&call.0, Flavor::OpenTofu).unwrap_or_default().variables;
+            let mut variables: Map = plain_values(
+                declared.into_iter().filter_map(|(name, own)| Some((name, own.default?))).collect(),
+            )
+            .collect();
+            variables.extend(call.1.clone());
             let own = Wiring::of(
-                &child,
-                &Scope { variables: &Map::new(), workspace, module_path: &path.to_string_lossy() },
+                &call.0,
+                &Scope { variables: &variables, workspace, module_path: &path.to_string_lossy() },
             )?;
-            unread.extend(own.calls.iter().map(|call| path.join(call)));
+            unread.extend(own.calls.into_iter().map(|(call, arguments)| (tidy(&path.join(call)), arguments)));
             wiring.remote_states.extend(own.remote_states);
             wiring.uses_its_path |= own.uses_its_path;
+            seen.push(call);
         }
     }
     Ok(wiring)

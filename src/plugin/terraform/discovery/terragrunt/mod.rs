@@ -17,6 +17,7 @@ use crate::plugin::terraform::run::read_file;
 use crate::plugin::{Machine, programs};
 use crate::process;
 use placeholders::Placeholders;
+use unit::Mock;
 
 const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
 /// A larger file is no configuration, and is linked.
@@ -78,7 +79,21 @@ pub fn roots(
         let root = rendered.and_then(|rendered| unit::root(folder, &rendered, &repository, name_of, machine));
         root.map_err(|error| error.within(folder.display()))
     };
-    units.iter().map(root).collect()
+    let (mut roots, mocks): (Vec<Root>, Vec<Vec<Mock>>) = units.iter().map(root).collect::<Result<_>>()?;
+    let outputs: Vec<_> = roots.iter().map(|root| (name_of(&root.folder), root.outputs.clone())).collect();
+    let is_used = |mock: &&Mock| {
+        outputs.iter().any(|(name, own)| name.as_ref() == Some(&mock.node) && !own.contains(&mock.output))
+    };
+    for (root, mocks) in roots.iter_mut().zip(&mocks) {
+        for mock in mocks.iter().filter(is_used) {
+            root.settings.values_mut().for_each(|setting| mock.put_into(setting));
+            root.losses.push(format!(
+                "`{}` has no output `{}`, so its mock is fixed in the blueprint",
+                mock.node, mock.output
+            ));
+        }
+    }
+    Ok(roots)
 }
 
 impl Repository {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use hcl_edit::expr::{Expression, Traversal, TraversalOperator};
-use hcl_edit::structure::{Attribute, Body};
+use hcl_edit::structure::{Attribute, Block, Body};
 use hcl_edit::template::{Element, Template};
 use hcl_edit::visit::{self, Visit};
 use hcl_edit::{Decorate, Ident};
@@ -24,7 +24,9 @@ pub struct Placeholders {
     references: Vec<(String, Vec<Value>)>,
     /// The references that are left, each with its file and its dependency.
     pub computed: Vec<(PathBuf, String, String)>,
-    /// The dependencies for which the user has set `skip_outputs`.
+    /// The files that cannot be rewritten.
+    pub unread: Vec<PathBuf>,
+    /// The names of the dependencies for which the user has set `skip_outputs` anywhere.
     pub skipped: BTreeSet<String>,
 }
 
@@ -33,7 +35,13 @@ impl Placeholders {
     pub fn put_into(files: &mut [(PathBuf, String)]) -> Self {
         let (mut all, mut bodies) = (Self::default(), Vec::new());
         for (path, text) in files.iter_mut().filter(|(_, text)| text.contains("dependency")) {
-            let Some(mut body) = parse(text) else { continue };
+            let Some(mut body) = parse(text) else {
+                all.unread.push(path.clone());
+                continue;
+            };
+            all.skipped.extend(
+                body.get_blocks("dependency").filter(|own| own.body.has_attribute(SKIP)).map(name_of),
+            );
             body.get_attribute_mut("inputs")
                 .into_iter()
                 .for_each(|mut inputs| all.replace(inputs.value_mut()));
@@ -56,12 +64,11 @@ impl Placeholders {
         all
     }
 
-    fn skip_unread(&mut self, body: &mut Body) {
+    /// A name that the user skips anywhere is left alone, so that a rendered `skip` of that name is always the user's.
+    fn skip_unread(&self, body: &mut Body) {
         for block in body.get_blocks_mut("dependency") {
-            let name = block.labels.first().map(|name| name.as_str().to_owned()).unwrap_or_default();
-            if block.body.has_attribute(SKIP) {
-                self.skipped.insert(name);
-            } else if self.computed.iter().all(|(_, read, _)| *read != name) {
+            let name = name_of(block);
+            if !self.skipped.contains(&name) && self.computed.iter().all(|(_, read, _)| *read != name) {
                 block.body.set_prefer_oneline(false);
                 block.body.push(Attribute::new(Ident::new(SKIP), true));
             }
@@ -126,6 +133,10 @@ impl Placeholders {
         }
         Ok(())
     }
+}
+
+fn name_of(block: &Block) -> String {
+    block.labels.first().map(|name| name.as_str().to_owned()).unwrap_or_default()
 }
 
 /// None unless it is `dependency.NAME.outputs.OUTPUT`, with only plain keys after that.

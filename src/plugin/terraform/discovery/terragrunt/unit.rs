@@ -45,6 +45,24 @@ struct Unit<'a> {
     name_of: &'a dyn Fn(&Path) -> Option<String>,
     /// A folder with the configuration files that the engine would find.
     assembled: &'a Path,
+    mocks: Vec<Mock>,
+}
+
+/// The value that Terragrunt gives in place of an output that the dependency does not have.
+pub struct Mock {
+    pub node: String,
+    pub output: String,
+    call: Value,
+    value: Value,
+}
+
+impl Mock {
+    pub fn put_into(&self, setting: &mut Value) {
+        match *setting == self.call {
+            true => setting.clone_from(&self.value),
+            false => setting.children_mut().for_each(|child| self.put_into(child)),
+        }
+    }
 }
 
 pub fn root(
@@ -53,10 +71,11 @@ pub fn root(
     repository: &Repository,
     name_of: &dyn Fn(&Path) -> Option<String>,
     machine: &Machine,
-) -> Result<Root> {
+) -> Result<(Root, Vec<Mock>)> {
     let assembled = machine.fetcher.temp_dir()?;
     let root = Root { folder: folder.to_owned(), paths: vec![folder.to_owned()], ..Root::default() };
-    let mut unit = Unit { root, rendered, repository, name_of, assembled: assembled.path() };
+    let mut unit =
+        Unit { root, rendered, repository, name_of, assembled: assembled.path(), mocks: Vec::new() };
     let has_source = unit.add_source(machine)?;
     unit.add_files(has_source)?;
     let set_by_arguments = unit.add_arguments()?;
@@ -67,7 +86,7 @@ pub fn root(
     unit.add_order()?;
     unit.add_the_rest();
     let needs_tofu = declared.needs_tofu || unit.runs_tofu()?;
-    Ok(Root { needs_tofu, outputs: declared.outputs.into_keys().collect(), ..unit.root })
+    Ok((Root { needs_tofu, outputs: declared.outputs.into_keys().collect(), ..unit.root }, unit.mocks))
 }
 
 impl<'a> Unit<'a> {
@@ -269,16 +288,13 @@ impl<'a> Unit<'a> {
         })?;
         let is_skipped = self.repository.placeholders.skipped.contains(dependency)
             && block.get("skip").is_some_and(Value::is_truthy);
+        let step = |value: &'a Value, key: &Value| match key.as_str() {
+            Some(key) => value.get(key),
+            None => value.as_list()?.get(usize::try_from(key.as_i64()?).ok()?),
+        };
+        let mock = block.get("mock_outputs").and_then(|mock| path.iter().try_fold(mock, step)).cloned();
         if is_skipped || is_disabled(block) {
-            let step = |value: &'a Value, key: &Value| match key.as_str() {
-                Some(key) => value.get(key),
-                None => value.as_list()?.get(usize::try_from(key.as_i64()?).ok()?),
-            };
-            return Ok(block
-                .get("mock_outputs")
-                .and_then(|mock| path.iter().try_fold(mock, step))
-                .cloned()
-                .unwrap_or_default());
+            return Ok(mock.unwrap_or_default());
         }
         let node = self.node_at(block.get("config_path")).ok_or_else(|| {
             Error::new(format!(
@@ -287,8 +303,15 @@ impl<'a> Unit<'a> {
             .help("adopt a folder that holds both")
         })?;
         let start = [node.as_str().into(), "outputs".into(), path[0].clone(), "value".into()];
+        let call = Value::from(Map::from_iter([("get_attribute", [&start, &path[1..]].concat().into())]));
+        self.mocks.extend(mock.map(|value| Mock {
+            node: node.clone(),
+            output: as_text(&path[0]),
+            call: call.clone(),
+            value,
+        }));
         self.root.reads.insert(node);
-        Ok(Map::from_iter([("get_attribute", [&start, &path[1..]].concat().into())]).into())
+        Ok(call)
     }
 
     fn node_at(&self, path: Option<&Value>) -> Option<String> {
@@ -343,6 +366,15 @@ impl<'a> Unit<'a> {
                     .losses
                     .push(format!("it no longer waits for {}, which is not adopted", as_text(path))),
             }
+        }
+        let in_json = Some(self.root.folder.join(UNIT_FILES[1])).filter(|file| file.exists());
+        let unread =
+            self.repository.placeholders.unread.iter().map(|file| self.repository.original.join(file));
+        for file in unread.chain(in_json).filter(|_| self.at(&["dependency"]).is_some()).collect::<Vec<_>>() {
+            self.root.losses.push(format!(
+                "kedge cannot read {}, so what that takes from a dependency is fixed at today's value",
+                file_name(&file)
+            ));
         }
         for (file, dependency, written) in &self.repository.placeholders.computed {
             let path = self.repository.original.join(file);
