@@ -41,6 +41,9 @@ pub struct DeploymentDetails {
     pub require_approval: bool,
     #[serde(default)]
     pub rollback_on_failure: bool,
+    /// Whether an input that has its default gets a new blueprint's. An adoption writes its values as defaults.
+    #[serde(default)]
+    pub follows_defaults: bool,
     /// The user's own, that it was last installed or applied from.
     #[serde(default)]
     pub folder: Option<String>,

@@ -85,7 +85,7 @@ fn a_monorepo_is_adopted_updated_and_exported(shell: Shell) {
 
     shell
         .ok("TF_VAR_db_password=hunter2-prod kedge adopt repo/envs/prod -d prod")
-        .says("its own `folder`, `secret_prefix`");
+        .says("its own `secret_prefix`, `folder`");
     assert_eq!(shell.read("repo/blueprint.yaml"), blueprint);
     shell.ok("kedge deployments outputs prod").says("prod-1");
     shell

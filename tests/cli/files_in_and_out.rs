@@ -43,18 +43,24 @@ fn terraformignore_changes_nothing_that_a_module_reads() {
     }
     shell.write("app/unused/main.tf", r#"locals { a = file("d.txt") }"#);
     shell.write("app/web/child/main.tf", r#"locals { a = file("${path.module}/c.txt") }"#);
+    shell.write("app/web/page.tftpl", r#"${fileexists("key.txt")}"#);
+    shell.write("app/web/terraform.tfvars", r#"given = "notes/a.md""#);
     let package = "kedge blueprints package app -q -o out.tar.gz";
     let local = |expression: &str| format!("locals {{ a = {expression} }}");
     for (name, text, kept) in [
         ("main.tf", local(r#"fileset(path.module, "notes/*.md")"#), "notes/a.md"),
         ("main.tf", local(r#"fileset("notes", "**/*.{md,rst}")"#), "notes/a.md notes/deep/b.md"),
         ("main.tf", local(r#"fileexists("key.txt")"#), "key.txt"),
+        ("main.tf", local(r#"fileset(path.module, "*.{yaml,yml}")"#), ""),
+        ("main.tf", local(r#"["*.sql", fileset(path.module, var.a)]"#), "notes/a.md"),
+        ("main.tf", local(r#"fileexists("${path.module}/${var.given}")"#), "notes/a.md"),
+        ("main.tf", local(r#"templatefile("page.tftpl", {})"#), "key.txt"),
         ("main.tf", local(r#""cat ${path.module}/key.txt""#), "key.txt"),
         ("main.tf", local(r#"["notes", "key.txt", file("${path.module}/${var.a}")]"#), ""),
         (
             "main.tf",
             local(r#"fileset(var.a, "*")"#) + "\nvariable \"a\" { default = \"notes/deep\" }",
-            "notes/deep/b.md",
+            "notes/a.md notes/deep/b.md",
         ),
         (
             "main.tf",
@@ -80,6 +86,8 @@ fn terraformignore_changes_nothing_that_a_module_reads() {
         shell.fails(package).says("would read by hand: `web/key.txt`");
         shell.fails("kedge blueprints upload app").says("`!key.txt`");
     }
+    shell.write("app/web/main.tf", &local(r#"fileexists("${local.folder}/${var.a}.txt")"#));
+    shell.fails(package).says("would read by hand: `web/child/c.txt`, `web/key.txt`");
 }
 
 #[test]

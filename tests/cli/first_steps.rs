@@ -138,13 +138,10 @@ fn a_first_blueprint_keeps_what_the_variable_files_set() {
     for path in ["app", "app/main.tf"] {
         shell.fails(&format!("kedge install {path}")).says("kedge blueprints init --from");
     }
-    shell
-        .ok("cd app && kedge blueprints init --from .")
-        .says("kedge state push")
-        .says("for `size`, `zone`\n");
+    shell.ok("cd app && kedge blueprints init --from .").says("kedge adopt");
     shell.ok("cat app/blueprint.yaml").lacks("hunter2").lacks("sum");
-    shell.ok("kedge secrets create api_token -s hunter2 && kedge install app");
-    assert_eq!(shell.output("module", "says"), "large b no");
+    shell.ok("kedge install app");
+    assert_eq!(shell.output("app", "says"), "large b no");
 }
 
 #[test]

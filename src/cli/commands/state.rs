@@ -200,6 +200,9 @@ fn print_objects(objects: &Map, output: &Output) {
         for (name, value) in
             shown.as_map().into_iter().flat_map(Map::iter).filter(|(_, value)| !value.is_null())
         {
+            // A state writes the type beside the value of an attribute that takes any.
+            let is_typed = value.children().count() == 2 && value.get("type").is_some();
+            let value = value.get("value").filter(|_| is_typed).unwrap_or(value);
             print_line(&printable(&format!("  {} = {}", name.text, value.to_json(output.reveal))));
         }
     }

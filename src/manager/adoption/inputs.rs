@@ -9,7 +9,7 @@ use crate::source::is_relative_path;
 
 pub const WORKSPACE: &str = "workspace";
 const FOLDER: &str = "folder";
-const SECRET_PREFIX: &str = "secret_prefix";
+pub const SECRET_PREFIX: &str = "secret_prefix";
 
 /// Is given a name for a value, and returns what is to stand in its place.
 type Replace<'a> = &'a mut dyn FnMut(&str, &Value) -> Value;

@@ -1,5 +1,6 @@
 //! Where the blueprint goes, and how it names the roots' files from there.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::manager::blueprints::files::DEFAULT_MAIN_FILE;
@@ -19,7 +20,18 @@ impl Layout {
     pub fn of(folder: &Path, roots: &[Root], file: Option<&Path>) -> Result<Self> {
         let holds_all =
             |above: &&Path| roots.iter().flat_map(|root| &root.paths).all(|path| path.starts_with(above));
-        let top = folder.ancestors().find(holds_all).unwrap_or(folder);
+        // An environment beside this one can share the blueprint only from the folder that holds both.
+        let is_alike = |other: &Path| {
+            let has_twin = |root: &Root| {
+                root.folder.strip_prefix(folder).is_ok_and(|own| own != "" && other.join(own).is_dir())
+            };
+            other != folder && roots.iter().all(has_twin)
+        };
+        let siblings =
+            folder.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
+        let has_twin =
+            siblings.into_iter().any(|sibling| is_alike(&sibling.path())) && !folder.join(".git").exists();
+        let top = folder.ancestors().skip(has_twin.into()).find(holds_all).unwrap_or(folder);
         let repository = folder.ancestors().find(|above| above.join(".git").exists());
         let is_a_project = repository
             .map_or(top.parent().is_some() && dirs::home_dir().as_deref() != Some(top), |own| {

@@ -63,15 +63,20 @@ impl Adoptions<'_> {
         let secrets = inputs::take_secrets(&mut modules, id);
         self.check_secrets_are_free(&secrets)?;
 
-        let shared = layout.file.exists().then(|| shared_inputs(&layout.file, &mut modules)).transpose()?;
-        let node = |(Root { folder, state_file, losses, .. }, module): (Root, &DraftModule)| AdoptedNode {
+        let shared =
+            layout.file.exists().then(|| shared_inputs(&layout.file, &mut modules, id)).transpose()?;
+        let node = |(Root { folder, state_file, .. }, module): (Root, &DraftModule)| AdoptedNode {
             name: module.name.clone(),
             folder,
             state_file,
-            losses,
+            losses: module.remarks.clone(),
         };
         let nodes = roots.into_iter().zip(&modules).map(node).collect();
         let new_text = shared.is_none().then(|| {
+            modules
+                .iter_mut()
+                .flat_map(|own| &mut own.remarks)
+                .for_each(|own| *own = format!("Not carried over: {own}."));
             let defaults = inputs::take_inputs(&mut modules, &layout.written(&folder), id).into_iter();
             let inputs = defaults.map(|(name, value)| (name, Map::from_iter([("default", value)]).into()));
             Draft { heading: Vec::new(), inputs: inputs.collect(), modules }.text()
@@ -105,7 +110,7 @@ impl Adoptions<'_> {
 fn draft_of(root: &Root, layout: &Layout) -> DraftModule {
     DraftModule {
         name: root.name.clone(),
-        remarks: root.losses.iter().map(|loss| format!("Not carried over: {loss}.")).collect(),
+        remarks: root.losses.clone(),
         needs_tofu: root.needs_tofu,
         settings: layout.settings_of(root),
         depends_on: root.depends_on.iter().cloned().collect(),
@@ -113,10 +118,10 @@ fn draft_of(root: &Root, layout: &Layout) -> DraftModule {
     }
 }
 
-fn shared_inputs(file: &Path, modules: &mut [DraftModule]) -> Result<Map> {
+fn shared_inputs(file: &Path, modules: &mut [DraftModule], deployment_id: &str) -> Result<Map> {
     let name = file.display().to_string();
     let blueprint = read_values(&name, &read_small_file(file, &name)?)?;
-    let inputs = sharing::inputs_for(&blueprint, modules).map_err(|error| {
+    let inputs = sharing::inputs_for(&blueprint, modules, deployment_id).map_err(|error| {
         error
             .within(format!("{name} exists, and does not fit these roots"))
             .help("make what differs an input there, or name a new file with `-o`")

@@ -1,15 +1,15 @@
 //! Finds the inputs with which an existing blueprint describes the roots of another environment.
 //!
-//! What the blueprint has beyond the roots' settings is the user's own, and the plan judges it.
+//! What the blueprint has beyond the roots' settings is added to their remarks, and the plan judges it.
 
-use super::inputs::WORKSPACE;
+use super::inputs::{SECRET_PREFIX, WORKSPACE};
 use crate::blueprint::Call;
 use crate::manager::blueprints::scaffold::text::DraftModule;
 use crate::model::{Data, Error, Map, Result, Value, listing};
 use crate::plugin::discovery::holds_call;
 
 /// A single root takes the name of the blueprint's single Module, since each is named after its environment.
-pub fn inputs_for(blueprint: &Value, modules: &mut [DraftModule]) -> Result<Map> {
+pub fn inputs_for(blueprint: &Value, modules: &mut [DraftModule], deployment_id: &str) -> Result<Map> {
     let nodes = blueprint.get("node_templates").and_then(Value::as_map).cloned().unwrap_or_default();
     fn settings(node: &Value) -> Option<&Value> {
         node.get("properties")?.get("resource_config").filter(|own| own.get("source").is_some())
@@ -24,19 +24,51 @@ pub fn inputs_for(blueprint: &Value, modules: &mut [DraftModule]) -> Result<Map>
     }
     let ours: Vec<&str> = modules.iter().map(|module| module.name.as_str()).collect();
     if theirs.len() != ours.len() || !ours.iter().all(|name| theirs.contains(name)) {
-        return Err(Error::new(format!(
-            "it has the Modules {}, and the roots are {}",
-            listing(theirs),
-            listing(ours)
-        )));
+        let theirs = if theirs.is_empty() {
+            "no Module".to_owned()
+        } else {
+            format!("the Modules {}", listing(theirs))
+        };
+        return Err(Error::new(format!("it has {theirs}, and the roots are {}", listing(ours))));
     }
     let (mut inputs, mut errors) = (Map::new(), Vec::new());
+    // By default it would read the other environment's secrets.
+    inputs.extend(
+        blueprint
+            .get("inputs")
+            .and_then(|own| own.get(SECRET_PREFIX))
+            .map(|_| (SECRET_PREFIX, deployment_id.into())),
+    );
     for module in modules {
         let (written, mut wanted) =
             (nodes.get(&module.name).and_then(settings).ok_or_else(Error::bug)?, module.settings.clone());
         // Left out, these would keep the values of the other environment.
         for (name, none) in [(WORKSPACE, "default".into()), ("var_files", Value::from(Vec::new()))] {
             wanted.extend((written.get(name).is_some() && !wanted.contains(name)).then_some((name, none)));
+        }
+        let relationships = nodes.get(&module.name).and_then(|node| node.get("relationships"));
+        let targets: Vec<&str> = relationships
+            .into_iter()
+            .flat_map(Value::children)
+            .filter_map(|own| own.get("target")?.as_str())
+            .collect();
+        let unordered = module.depends_on.iter().filter(|target| !targets.contains(&target.as_str()));
+        errors.extend(unordered.map(|target| {
+            Error::new(format!("`{}` lacks a `depends_on` relationship to `{target}`", module.name))
+        }));
+        for section in ["variables", "environment_variables", "files"] {
+            let names = written
+                .get(section)
+                .filter(|own| Call::of(own).is_none())
+                .and_then(Value::as_map)
+                .into_iter()
+                .flat_map(Map::names);
+            let extra = names.filter(|name| wanted.get(section).and_then(|own| own.get(name)).is_none());
+            module.remarks.extend(
+                extra.map(|name| {
+                    format!("the blueprint also gives it `{name}`, which this root did not have")
+                }),
+            );
         }
         for (name, wanted) in wanted.iter() {
             let place = format!("{}.{}", module.name, name.text);

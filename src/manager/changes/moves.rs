@@ -6,14 +6,18 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use super::Change;
 use super::spec::{ChangeSpec, PreparedChange, Work};
-use crate::executor::Deployment;
+use crate::executor::{Answered, Deployment};
 use crate::manager::runner::Runner;
-use crate::model::{Effect, Error, Event, EventKind, Instance, Level, Result, TaskId, counted};
-use crate::plugin::{self, Place, StateEditor, declared_moves};
+use crate::model::{
+    Answer, Effect, Error, Event, EventKind, Instance, Level, Result, TaskId, When, counted, listing,
+    without_keys,
+};
+use crate::plugin::{self, Place, StateEditor, StateLocation, Transfer, declared_moves};
 use crate::store::{RunningTask, StateEdits};
 use crate::workflow::{self, TaskGraph, Update};
 
@@ -135,12 +139,20 @@ impl Runner<'_> {
                 )
             }));
         }
-        let mut counts = indexmap::IndexMap::<_, usize>::new();
-        editor.transfers.iter().for_each(|own| {
-            *counts.entry([&own.from, &own.to].map(|place| node_of(&deployment, place))).or_default() += 1
-        });
-        notes.extend(counts.iter().map(|([from, to], count)| {
-            format!("`{to}` takes {} over from `{from}`", counted(*count, "resource"))
+        let mut arrivals = IndexMap::<_, Vec<&str>>::new();
+        for Transfer { from, to, .. } in &editor.transfers {
+            arrivals
+                .entry([from, to].map(|place| node_of(&deployment, place)))
+                .or_default()
+                .push(&from.address);
+        }
+        notes.extend(arrivals.iter().map(|([from, to], addresses)| {
+            let resources: IndexSet<String> = addresses.iter().map(|own| without_keys(own)).collect();
+            format!(
+                "`{to}` takes {} over from `{from}`: {}",
+                counted(addresses.len(), "resource"),
+                listing(resources)
+            )
         }));
 
         let edits = StateEdits::of(editor)?;
@@ -169,9 +181,10 @@ impl Runner<'_> {
         prepared: &PreparedChange,
         spec: &ChangeSpec,
     ) -> Result<Option<StateEditor>> {
-        let ids: indexmap::IndexSet<String> = places.iter().map(|place| place.instance_id.clone()).collect();
+        let ids: IndexSet<String> = places.iter().map(|place| place.instance_id.clone()).collect();
         let graph = self.sync_graph(current, ids.iter(), "kedge.read_state", spec);
         self.walk_aside(PreparedChange { deployment: Arc::clone(current), graph, merged: None }, spec)?;
+        self.check_new_backends(&ids, current, prepared, spec)?;
         let (store, key) = (&self.job.store, current.stored.key);
         let mut editor = StateEditor::default();
         editor.allows_protected = spec.allow_protected;
@@ -188,6 +201,56 @@ impl Runner<'_> {
             )?;
         }
         Ok((!self.has_failed()).then_some(editor))
+    }
+
+    /// A Module that has never been applied gives its state to its backend only at its first apply. By then the resources
+    /// have left their old state, so it must be known now that this backend will take them.
+    fn check_new_backends(
+        &mut self,
+        ids: &IndexSet<String>,
+        current: &Deployment,
+        prepared: &PreparedChange,
+        spec: &ChangeSpec,
+    ) -> Result<()> {
+        let (store, key, mut asked) = (Arc::clone(&self.job.store), current.stored.key, Vec::new());
+        for id in ids.iter().filter(|_| !self.has_failed()) {
+            let is_new = StateLocation::of_record(store.record(key, id)?.as_ref(), None)?.is_none();
+            asked.extend(
+                prepared
+                    .deployment
+                    .position(id)
+                    .filter(|own| is_new && !prepared.deployment.instances[*own].is_removed),
+            );
+        }
+        let when = if let Work::Update { update, .. } = &spec.work { update.when } else { When::Always };
+        let job = Arc::clone(&self.job);
+        for Answered { instance, result, .. } in self.locate(&asked, when, current, spec, prepared)? {
+            let Instance { id, node_id, .. } = &prepared.deployment.instances[instance];
+            let checked = result.and_then(|answer| {
+                let Answer::Location(location) = answer else { return Ok(()) };
+                let location = StateLocation::read(&location)?;
+                let claim = location
+                    .claim()
+                    .filter(|own| store.claim_of(key, id).ok().flatten().as_ref() != Some(&own.place));
+                match claim.map(|claim| store.holder_of(&claim.place)).transpose()?.flatten() {
+                    Some((deployment, node)) => Err(Error::new(format!(
+                        "{location} is in use by `{node}` of the deployment `{deployment}`"
+                    ))
+                    .help("give it a key or a `workspace` of its own")),
+                    None if location.is_occupied => {
+                        Err(Error::new(format!("{location} holds resources already")))
+                    }
+                    None => Ok(()),
+                }
+            });
+            self.report.errors.extend(checked.err().map(|error| {
+                error
+                    .within(format!("nothing can move to `{node_id}` yet"))
+                    .help("or add this Module in one update, and move to it in the next")
+            }));
+        }
+        self.job = job;
+        Ok(())
     }
 
     /// Stores the writes of the backends as running before the states are stored, so that a recovery takes them up.

@@ -10,7 +10,7 @@ use super::spec::{ChangeSpec, PreparedChange, Work, directed};
 use super::{Change, links};
 use crate::executor::{Answered, Deployment};
 use crate::manager::runner::Runner;
-use crate::model::{Answer, Error, ErrorKind, Instance, InstanceState, Result, listing};
+use crate::model::{Answer, Error, ErrorKind, Instance, InstanceState, Result, When, listing};
 use crate::plugin::{Overlap, StateLocation, abilities};
 use crate::workflow::{self, LinkId, Update};
 
@@ -110,7 +110,7 @@ impl Runner<'_> {
         Ok(removed)
     }
 
-    /// Asks the Modules that the update may apply. A failure is only in its answer, and not in the report.
+    /// Asks the Modules that the update may apply.
     fn locate_states(
         &mut self,
         current: &Deployment,
@@ -126,7 +126,19 @@ impl Runner<'_> {
                 && (!update.is_narrow || update.install.contains(id))
         };
         let asked: Vec<usize> = (0..deployment.instances.len()).filter(is_asked).collect();
-        let graph = workflow::locate_states(&asked, update.when);
+        self.locate(&asked, update.when, current, spec, prepared)
+    }
+
+    /// A failure is only in its answer, and not in the report.
+    pub(super) fn locate(
+        &mut self,
+        asked: &[usize],
+        when: When,
+        current: &Deployment,
+        spec: &ChangeSpec,
+        prepared: &PreparedChange,
+    ) -> Result<Vec<Answered>> {
+        let (deployment, graph) = (&prepared.deployment, workflow::locate_states(asked, when));
         let locating =
             PreparedChange { deployment: Arc::clone(deployment), graph, merged: prepared.merged.clone() };
         let locating = directed(locating, spec);

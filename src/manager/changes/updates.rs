@@ -11,7 +11,7 @@ use crate::manager::arguments::{self, Arguments, Given};
 use crate::manager::blueprints::{Checked, id_is_taken};
 use crate::manager::deployments::create::instantiate;
 use crate::manager::{Changes, Start, Started, Upload};
-use crate::model::{BlobId, Error, InstanceState, Map, Result, Reveal, When, decide};
+use crate::model::{BlobId, Error, InstanceState, Map, Result, Reveal, Value, When, decide};
 use crate::plugin::abilities;
 use crate::store::{BlueprintDetails, StoredDeployment};
 use crate::workflow::{self, Update};
@@ -130,7 +130,20 @@ impl Changes<'_> {
         blueprint.conceal_variables(&self.store.sensitive_variables(current.stored.key)?);
         let mut kept = current.topology.inputs.clone();
         decide(&mut kept, &[]);
-        let kept = kept.iter().filter(|(name, _)| blueprint.inputs().contains_key(&name.text));
+        let old = current
+            .stored
+            .details
+            .follows_defaults
+            .then(|| self.blueprints().get(&current.stored.blueprint_id));
+        let old = old.transpose()?.map(|old| self.blueprints().load(&old)).transpose()?;
+        let follows = |name: &str, value: &Value| {
+            let defaults =
+                [old.as_ref(), Some(&blueprint)].map(|own| own?.inputs().get(name)?.default.as_ref());
+            matches!(defaults, [Some(before), Some(_)] if before == value)
+        };
+        let kept = kept.iter().filter(|(name, value)| {
+            blueprint.inputs().contains_key(&name.text) && !follows(&name.text, value)
+        });
         let kept = kept.map(|(name, value)| match value.to_json(Reveal::Yes) {
             _ if !request.auto_correct_types || value.holds_secret() => {
                 (name.clone(), Given::Typed(value.clone()))

@@ -83,6 +83,7 @@ impl Deployments<'_> {
             folder: None,
             require_approval: new.require_approval,
             rollback_on_failure: new.rollback_on_failure,
+            follows_defaults: false,
         };
         let stored = StoredDeployment {
             key: DeploymentKey(0),

@@ -36,6 +36,7 @@ impl Deployments<'_> {
     }
 
     /// `is_named` says that the user has chosen the blueprint's id. `start` is checked too before anything is stored.
+    /// An adoption has none.
     pub(in crate::manager) fn create_with_blueprint(
         &self,
         mut checked: Checked,
@@ -48,6 +49,7 @@ impl Deployments<'_> {
         start.map(|start| self.executions().build(&draft.deployment, start)).transpose()?;
 
         let id = draft.deployment.stored.id.clone();
+        draft.deployment.stored.details.follows_defaults = start.is_none();
         draft.deployment.stored.details.folder = checked.folder.clone();
         checked.details.made_for = (!is_named).then(|| id.clone());
         if let Some(existing) = self.store.deployment(&id)? {

@@ -99,9 +99,12 @@ impl Executions<'_> {
         if *status == ExecutionStatus::Started {
             let event = Event::new(EventKind::WorkflowFailed, None, INTERRUPTED);
             self.store.end_execution(execution, None, ExecutionStatus::Failed, Some(INTERRUPTED), &event)?;
-            (self.home.warn)(&format!(
-                "the {workflow_id} of `{deployment_id}` was interrupted. To go on: kedge executions resume {id}"
-            ));
+            let next = if execution.is_system {
+                String::new()
+            } else {
+                format!(" To go on: kedge executions resume {id}")
+            };
+            (self.home.warn)(&format!("the {workflow_id} of `{deployment_id}` was interrupted.{next}"));
         } else if status.is_active() {
             let text = "was being cancelled when its kedge ended: stopping what it has left running";
             (self.home.warn)(&format!("the {workflow_id} of `{deployment_id}` {text}"));

@@ -50,6 +50,9 @@ impl States<'_> {
                     "that Module is no longer in the blueprint, and the next update destroys what it holds",
                 ));
             }
+            if from == to {
+                return Err(Error::new(format!("`{}` is there already", to.address)));
+            }
             Ok(StateEdit::Move { from, to })
         })
     }

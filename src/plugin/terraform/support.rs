@@ -5,7 +5,7 @@ use super::module::{check_settings, declared_moves};
 use super::node::RUN_ON_HOST;
 use super::{ENGINE_TYPE, MODULE_TYPE};
 use crate::blueprint::{Node, Topology};
-use crate::model::{Error, Map, Result, suggestion};
+use crate::model::{Error, Map, Result, closest};
 use crate::plugin::fields::Fields;
 
 /// Settings that Cloudify's plugin has and kedge does not, each with what to do instead.
@@ -51,7 +51,10 @@ fn check_moves(topology: &Topology, node: &Node) -> Result<()> {
         .at(node.span.as_ref(), "in this node")
         .help(match entry.node_id == node.id {
             true => "to move within a module, write a `moved` block in it".to_owned(),
-            false => suggestion(&entry.node_id, others.iter().copied(), "Modules"),
+            false => closest(&entry.node_id, others.iter().copied()).map_or_else(
+                || "to merge two Modules, keep the emptied one in the blueprint for one update".to_owned(),
+                |meant| format!("did you mean `{meant}`?"),
+            ),
         })
     }))
 }

@@ -126,3 +126,30 @@ fn a_renamed_node_keeps_its_instance_and_its_readers() {
         shell.fails("kedge blueprints validate app").says(said);
     }
 }
+
+#[test]
+fn a_split_that_goes_wrong_loses_nothing_and_can_be_taken_back() {
+    let shell = Shell::new();
+    let backend =
+        |name| format!("terraform {{\n backend \"local\" {{ path = \"@ROOT@/{name}.tfstate\" }}\n}}\n");
+    whole(&shell, &backend("app"));
+    shell.write("other/main.tf", &(backend("other") + NETWORK));
+    shell.ok("kedge install app && cd other && terraform init && terraform apply -auto-approve");
+    let before = shell.ids("app");
+    for (name, said) in [("app", "is in use by `app`"), ("other", "holds resources already")] {
+        split(&shell, [&backend("app"), &backend(name)]);
+        shell.fails("kedge apply app").says(said);
+        assert_eq!(shell.ids("app"), before);
+    }
+
+    split(&shell, [&backend("app"), "output \"o\" { value = nope.x.y }\n"]);
+    shell.fails("kedge apply app --rollback-on-failure").says("rolled back to revision 1");
+    assert_eq!(shell.ids("app"), before);
+
+    split(&shell, [&(backend("app") + "output \"o\" { value = nope.x.y }\n"), ""]);
+    shell.fails("kedge apply app");
+    whole(&shell, &backend("app"));
+    shell.fails("kedge apply app --preview").says("terraform_data.main[0]").says("kedge rollback");
+    shell.ok("kedge rollback app");
+    assert_eq!(shell.ids("app"), before);
+}

@@ -31,7 +31,7 @@ fn ids(shell: &Shell, nodes: [&str; 2]) -> [serde_json::Value; 2] {
 }
 
 fn roots_with_an_s3_backend_are_adopted_in_order(shell: Shell) {
-    let (_moto, options) = bucket(&shell);
+    let (moto, options) = bucket(&shell);
     shell.write("repo/modules/thing/main.tf", THING);
     let root = |backend: &str, name: &str| {
         format!(
@@ -53,6 +53,10 @@ fn roots_with_an_s3_backend_are_adopted_in_order(shell: Shell) {
     ["network", "app"].into_iter().for_each(|root| by_hand(&shell, &format!("repo/{root}"), ""));
     let id = shell.ok(&format!("cd repo/app && {} output -raw id", shell.engine)).stdout;
 
+    shell.ok("mv repo/app/.terraform initialised");
+    shell.fails("kedge adopt repo -d app --workspace prdo").says("no workspace `prdo`");
+    assert_eq!(moto.call(&shell, "s3", "list_objects_v2(Bucket='states')['KeyCount']"), 2);
+    shell.ok("mv initialised repo/app/.terraform");
     shell.ok("kedge adopt repo -d app").says("stays in its backend").lacks("superseded");
     shell.ok("cat repo/blueprint.yaml").says("depends_on, target: network").lacks("hunter2");
     let before = ids(&shell, ["network", "app"]);
@@ -127,10 +131,48 @@ fn a_terragrunt_tree_is_adopted_with_live_dependencies(shell: Shell) {
     shell.ok(&format!("{terragrunt} kedge adopt repo/live/prod -d prod"));
     shell.ok("kedge deployments outputs prod").says("on prod");
 
-    shell.ok("kedge deployments update app -i name=other && kedge drift check app && kedge export app out");
+    shell.write(
+        "repo/blueprint.yaml",
+        &shell.read("repo/blueprint.yaml").replace("name: {default: app}", "name: {default: other}"),
+    );
+    shell.ok("kedge apply repo/blueprint.yaml -d app && kedge drift check app && kedge export app out");
+    shell.ok("kedge apply repo/blueprint.yaml -d prod -q && kedge deployments outputs prod").says("on prod");
     assert_eq!(
         (shell.output("web", "names")[0].take(), ids(&shell, ["network", "web"])),
         ("on other".into(), before)
     );
     ["out/network", "out/web"].into_iter().for_each(|folder| has_no_change(&shell, folder));
+}
+
+#[test]
+fn what_is_computed_from_a_dependency_is_named_and_a_sensitive_one_stays_secret() {
+    let shell = Shell::new();
+    let outputs =
+        "output \"name\" { value = \"real\" }\noutput \"code\" {\n value = \"hunter2\"\n sensitive = true\n}";
+    shell.write("repo/modules/a/main.tf", outputs);
+    shell.write("repo/modules/b/main.tf", "variable \"one\" {}\nvariable \"two\" {}\nvariable \"three\" {}\noutput \"rule\" { value = file(\"rule.hcl\") }");
+    shell.write("repo/live/terragrunt.hcl", "generate \"a\" {\n path = \"a.tf\"\n if_exists = \"overwrite\"\n contents = <<EOF\nlocals {\n source = 1\n}\nEOF\n}");
+    shell.write("repo/live/secrets.yaml", "other: from-a-file");
+    shell.write("repo/live/a/terragrunt.hcl", "terraform { source = \"../../modules//a\" }");
+    shell.write("repo/live/b/rule.hcl", "allow = true");
+    shell.write(
+        "repo/live/b/terragrunt.hcl",
+        r#"include { path = "../terragrunt.hcl" }
+        terraform { source = "../../modules//b" }
+        dependency "a" {
+          config_path  = "../a"
+          mock_outputs = { name = "mock", code = "mock" }
+        }
+        inputs = {
+          one   = upper(dependency.a.outputs.name)
+          two   = trimspace(dependency.a.outputs.code)
+          three = yamldecode(file("../secrets.yaml")).other
+        }"#,
+    );
+    let terragrunt = format!("PATH=$PATH:'{}' TG_TF_PATH=terraform", tool("terragrunt/bin").display());
+    shell.ok(&format!("for unit in a b; do (cd repo/live/$unit && {terragrunt} terragrunt apply -auto-approve) || exit; done"));
+    shell
+        .ok(&format!("{terragrunt} kedge adopt repo/live -d app"))
+        .says("computes with `dependency.a.outputs.name`");
+    shell.ok("cat repo/blueprint.yaml").says("one: {default: REAL}").lacks("hunter2").lacks("from-a-file");
 }

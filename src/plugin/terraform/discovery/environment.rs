@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use crate::model::{Error, Result, listing};
 use crate::plugin::terraform::config::is_automatic_var_file;
 use crate::plugin::terraform::module::has_configuration;
-use crate::plugin::terraform::run::read_file;
+use crate::plugin::terraform::run::{read_file, workspaces_in};
 use crate::plugin::terraform::state::BACKEND_NOTE;
 use crate::plugin::{Machine, programs};
 use crate::process;
@@ -43,6 +43,9 @@ impl Choices {
         let asked = asked.filter(|name| workspaces.contains(name) || !has_default || !workspaces.is_empty());
         let named = workspaces.iter().find(|name| **name == self.name).cloned();
         match (asked.or(named).or(selected.filter(|name| workspaces.contains(name))), workspaces) {
+            (Some(name), [_, ..]) if name != "default" && !workspaces.contains(&name) => {
+                Err(Error::not_found("workspace", &name, workspaces))
+            }
             (Some(name), _) => Ok(Some(name)),
             (None, []) => Ok(None),
             (None, _) if has_default => Ok(Some("default".to_owned())),
@@ -119,9 +122,13 @@ impl Choices {
 }
 
 /// Asks the engine, if the root has been initialised. Nothing else can list the workspaces of a backend.
-pub(super) fn remote_workspaces(folder: &Path, engine: &str, machine: &Machine) -> Result<Vec<String>> {
+pub(super) fn remote_workspaces(
+    folder: &Path,
+    engine: &str,
+    machine: &Machine,
+) -> Result<Option<Vec<String>>> {
     let program = [engine, "tofu"].into_iter().find_map(programs::on_path);
-    let Some(program) = program.filter(|_| folder.join(BACKEND_NOTE).exists()) else { return Ok(Vec::new()) };
+    let Some(program) = program.filter(|_| folder.join(BACKEND_NOTE).exists()) else { return Ok(None) };
     let scratch = machine.fetcher.temp_dir()?;
     let command = process::Command {
         program,
@@ -132,8 +139,9 @@ pub(super) fn remote_workspaces(folder: &Path, engine: &str, machine: &Machine) 
     };
     // If it fails, so will the plan, and say why.
     let has_worked = process::run(&command, &mut process::Unwatched)?.status.success();
-    let listed = fs::read_to_string(command.files.stdout()).ok().filter(|_| has_worked).unwrap_or_default();
-    Ok(listed.split_whitespace().filter(|name| !["*", "default"].contains(name)).map(str::to_owned).collect())
+    let listed = fs::read_to_string(command.files.stdout()).ok().filter(|_| has_worked);
+    Ok(listed
+        .map(|listed| workspaces_in(&listed).filter(|name| *name != "default").map(str::to_owned).collect()))
 }
 
 /// Those in a root's folder, and in the subfolders that hold no module.

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::Root;
+use super::plain::wiring_with_children;
 use crate::model::{Error, Map, Result, Value, without_password};
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::run::SOURCE_IN_TREE;
@@ -158,6 +159,24 @@ fn follow_one(roots: &mut [Root], reader: usize, block: &Value) -> Result<Option
         (None, _) => {}
     }
     Ok(Some(()))
+}
+
+/// A root that is left out would go on reading a state file that is no longer written.
+pub fn name_outside_reader(folder: &Path, roots: &mut [Root]) -> Result<()> {
+    for (_, block) in wiring_with_children(folder, &Map::new(), None)?.remote_states {
+        let path =
+            block.get("config").and_then(Value::as_map).and_then(|options| local_state_path(options, None));
+        let file = path
+            .filter(|_| block.get("backend") == Some(&"local".into()))
+            .map(|path| tidy(&folder.join(path)));
+        for root in roots.iter_mut().filter(|root| file.is_some() && root.state_file == file) {
+            let reader = folder.file_name().unwrap_or_default().display();
+            root.losses.push(format!(
+                "`{reader}` is left out, and reads this root's state file, which will no longer be written"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Puts each root after those that it waits for.

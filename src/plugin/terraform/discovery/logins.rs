@@ -3,26 +3,52 @@
 use crate::blueprint::Call;
 use crate::model::{Data, Secrets, Value, without_password};
 
-const LOGIN_WORDS: [&str; 11] = [
+const LOGIN_WORDS: [&str; 12] = [
     "password",
     "passwd",
     "passphrase",
     "secret",
     "token",
     "credential",
-    "api_key",
-    "access_key",
-    "private_key",
-    "encryption_key",
-    "conn_str",
+    "apikey",
+    "appkey",
+    "accesskey",
+    "privatekey",
+    "encryptionkey",
+    "connstr",
 ];
 /// Such a value only says where a secret is.
-const POINTER_ENDINGS: [&str; 6] = ["_name", "_arn", "_path", "_file", "_suffix", "_validation"];
+const POINTER_ENDINGS: [&str; 6] = ["name", "arn", "path", "file", "suffix", "validation"];
+/// A shorter value would be found in many others by chance.
+const SHORTEST_LEARNT: usize = 5;
 
 pub fn is_login_name(name: &str) -> bool {
-    let name = name.to_lowercase().replace('-', "_");
-    (LOGIN_WORDS.iter().any(|word| name.contains(word)) || name.ends_with("_pass") || name.ends_with("_pwd"))
-        && !POINTER_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    let name = name.to_lowercase();
+    let letters: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
+    let is_short_form =
+        name.rsplit(['_', '-']).next().is_some_and(|last| ["pass", "pwd", "pw"].contains(&last));
+    (LOGIN_WORDS.iter().any(|word| letters.contains(word)) || is_short_form)
+        && !POINTER_ENDINGS.iter().any(|ending| letters.ends_with(ending))
+}
+
+/// Yields what the lines of a configuration file or a connection string set under a login's name, or under any name.
+fn logins_in(text: &str, is_any_name: bool) -> impl Iterator<Item = &str> {
+    text.split(['\n', ',', ';', '{', '&']).filter_map(move |part| {
+        let (name, value) = part.split_once(['=', ':'])?;
+        let value = value.trim().trim_end_matches(['}', ' ']);
+        let is_reference =
+            ["var.", "local.", "data.", "true", "false"].iter().any(|own| value.starts_with(own));
+        ((is_any_name || is_login_name(name.trim().trim_matches('"'))) && value.len() > 2 && !is_reference)
+            .then(|| value.trim_matches(['"', '\'']))
+    })
+}
+
+/// Learns the logins in a file that a configuration may read its values from.
+pub fn learn(file_name: &str, text: &str, known: &mut Secrets) {
+    let is_secret_file = is_login_name(file_name.split('.').next().unwrap_or_default());
+    let values = logins_in(text, is_secret_file)
+        .filter(|value| value.len() >= SHORTEST_LEARNT && !value.contains(['$', '(']));
+    values.for_each(|value| known.learn(&Value::from(value).into_secret()));
 }
 
 /// Marks the texts in `value` that are secret by their name or their form, or that hold one of `known`.
@@ -33,21 +59,18 @@ pub fn mark(name: &str, value: &mut Value, is_sensitive: bool, known: &Secrets) 
     }
     match &mut value.data {
         Data::Text(text) => {
-            let sets_a_login = |line: &str| {
-                let (name, value) = line.split_once(['=', ':']).unwrap_or_default();
-                let (name, value) = (name.rsplit(['{', ',']).next().unwrap_or(name).trim(), value.trim());
-                is_login_name(name.trim_matches('"'))
-                    && value.len() > 2
-                    && !["var.", "local.", "data.", "true", "false"].iter().any(|own| value.starts_with(own))
-            };
             value.secret = !text.is_empty()
                 && (is_login
                     || text.contains("PRIVATE KEY")
                     || text.split([' ', '"', '\n']).any(|word| without_password(word) != word)
-                    || text.split(['\n', ',', '{']).any(sets_a_login)
+                    || logins_in(text, false).next().is_some()
                     || known.redact(text) != *text);
         }
         Data::Map(entries) => {
+            // As in a container's environment: `{name = "DB_PASSWORD", value = "..."}`.
+            let is_named =
+                ["name", "key"].iter().filter_map(|own| entries.get(own)?.as_str()).any(is_login_name);
+            let is_login = is_login || (is_named && entries.contains("value"));
             let names: Vec<String> = entries.names().map(str::to_owned).collect();
             names.iter().zip(entries.values_mut()).for_each(|(name, own)| mark(name, own, is_login, known));
         }
@@ -81,6 +104,10 @@ mod tests {
                 json!("provider \"aws\" {\n token = var.token\n skip_credentials_validation = true\n}"),
                 false,
             ),
+            ("apiKey", json!("x"), true),
+            ("conn", json!("Server=a;User Id=sa;Password=abc;"), true),
+            ("envs", json!([{"name": "DB_PASSWORD", "value": "x"}]), true),
+            ("policy", json!(r#"{"Action": "secretsmanager:GetSecretValue"}"#), false),
             ("password_length", json!(16), false),
             ("secret_name", json!("db"), false),
             ("password", json!({"get_attribute": ["db", "outputs", "password", "value"]}), false),

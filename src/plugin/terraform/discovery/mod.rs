@@ -77,7 +77,15 @@ pub fn discover(top: &Path, choices: &Choices, machine: &Machine) -> Result<Disc
         });
     }
     roots.iter_mut().for_each(|root| root.name = name_of(&root.folder).unwrap_or_default());
+    let is_unused = |name: &&String| {
+        *name != "default" && roots.iter().all(|root| root.workspace.as_ref() != Some(*name))
+    };
+    if let Some(name) = choices.workspace.as_ref().filter(is_unused) {
+        return Err(Error::new(format!("no root has the workspace `{name}`")).help("leave `--workspace` out"));
+    }
     links::follow(&mut roots)?;
+    let excluded = folders_under(top, &Choices::default())?.into_iter().filter(|own| !folders.contains(own));
+    excluded.into_iter().try_for_each(|folder| links::name_outside_reader(&folder, &mut roots))?;
     links::in_order(roots).map(|roots| Discovery { roots, skipped })
 }
 

@@ -89,9 +89,11 @@ fn root(folder: &Path, choices: &Choices, machine: &Machine) -> Result<Root> {
     let backend = root.backend_with_options(written, choices)?;
     let (has_default, workspaces) = match local_workspaces(folder, backend.as_ref()) {
         Some(found) => found,
-        None => {
-            (false, remote_workspaces(folder, if root.needs_tofu { "tofu" } else { "terraform" }, machine)?)
-        }
+        None => match remote_workspaces(folder, if root.needs_tofu { "tofu" } else { "terraform" }, machine)?
+        {
+            Some(named) => (named.is_empty(), named),
+            None => (false, Vec::new()),
+        },
     };
     let workspace = choices.workspace(folder, &workspaces, has_default)?;
     root.settings.extend(workspace.as_deref().map(|name| ("workspace", name.into())));
@@ -157,19 +159,24 @@ impl Root {
         }
         self.settings.extend((!files.is_empty()).then(|| ("var_files", files.into())));
 
-        let (mut known, mut given) = (Map::new(), Map::new());
+        let (mut known, mut given, mut to_parse) = (Map::new(), Map::new(), Map::new());
         for (name, variable) in
             declared.variables.iter().filter(|(name, _)| in_files.iter().all(|(set, _)| set != *name))
         {
             if let Some(mut value) = in_environment(name).map(Value::from) {
                 known.insert(name.as_str(), value.clone());
                 logins::mark(name, &mut value, variable.sensitive == Some(true), &Secrets::default());
-                given.insert(name.as_str(), value);
+                // Only the engine knows what to make of such a text.
+                match variable.type_text.as_deref() == Some("any") {
+                    true => to_parse.insert(format!("TF_VAR_{name}"), value),
+                    false => given.insert(name.as_str(), value),
+                }
             } else if let Some(DefaultValue::Plain(default)) = &variable.default {
                 known.insert(name.as_str(), default.clone());
             }
         }
         self.settings.extend((!given.is_empty()).then(|| ("variables", given.into())));
+        self.settings.extend((!to_parse.is_empty()).then(|| ("environment_variables", to_parse.into())));
         known.extend(plain_values(in_files));
         Ok(known)
     }

@@ -22,7 +22,7 @@ impl Module<'_> {
         let source = self.source(origin.ok_or_else(Origin::missing)?)?;
         let (mut planner, mut found) = (Planner { must_refresh: true, ..self.planner(Some(&values)) }, None);
         let mut work = |run: &mut Run| {
-            run.claim()?;
+            run.claim().and_then(|()| run.check_workspace_exists())?;
             if let Some(encrypted) = run.recorder.encrypted().map(<[u8]>::to_vec) {
                 let state = run.decrypt(&encrypted)?;
                 run.recorder.copy(state.content)?;

@@ -2,14 +2,17 @@
 
 use super::Module;
 use super::planner::Planner;
+use super::record::Applied;
 use super::session::{RunMode, not_retried};
-use crate::model::{Checkpoint, Error, Level, Result, counted};
+use super::state_copy::BackendSync;
+use crate::model::{Checkpoint, Error, Level, Result, counted, listing};
 
 impl Module<'_> {
     pub fn prepare_destroy(&mut self) -> Result<()> {
         let saved = self.saved()?;
         self.verify(&saved)?;
         self.check_may_roll_back_install()?;
+        self.applied_to_destroy()?;
         if saved.plan.is_none() && self.request.options.targets.is_empty() {
             self.check_may_destroy_all()?;
         }
@@ -40,9 +43,7 @@ impl Module<'_> {
 
     pub(super) fn destroy_applied(&mut self) -> Result<()> {
         let is_partial = !self.request.options.targets.is_empty();
-        let Some(applied) = self.record.applied.clone() else {
-            return self.check_is_empty("no source has been applied to this state: run `install` first");
-        };
+        let Some(applied) = self.applied_to_destroy()? else { return Ok(()) };
         self.record.applied.iter_mut().for_each(|applied| applied.is_partial |= is_partial);
         let before = self.recorder.resources();
         let mut planner = Planner { destroys: true, ..self.planner(None) };
@@ -65,9 +66,30 @@ impl Module<'_> {
         if ran.is_err() || is_partial {
             return ran;
         }
-        self.check_is_empty(
-            "check that nothing, such as `-target` in `TF_CLI_ARGS`, narrows the destroy, and run it again",
-        )
+        match self.recorder.resources() {
+            0 => Ok(()),
+            left => Err(Error::new(format!("the state still holds {}", counted(left, "resource")))
+                .help("check that nothing, such as `-target` in `TF_CLI_ARGS`, narrows the destroy, and run it again")),
+        }
+    }
+
+    /// None if there is nothing to destroy. A source whose apply has failed may not even be one that the engine can read.
+    pub(super) fn applied_to_destroy(&mut self) -> Result<Option<Applied>> {
+        let is_certain = self.record.copy.sync == BackendSync::InSync
+            && !self.recorder.skips_storage
+            && self.recorder.encrypted().is_none();
+        match self.record.applied.clone() {
+            Some(applied) if applied.finished_by.is_some() || !is_certain => Ok(Some(applied)),
+            applied => match self.inventory_ahead()?.addresses().collect::<Vec<_>>().as_slice() {
+                [] if is_certain || self.recorder.resources() == 0 => Ok(None),
+                _ if applied.is_some() => Ok(applied),
+                held => Err(Error::new(format!(
+                    "no source has been applied to its state, which still holds {}",
+                    listing(held)
+                ))
+                .help("run `install` first; if a move has put them there, `kedge rollback` takes them back")),
+            },
+        }
     }
 
     /// Deleting the deployment would lose the only list of them.
@@ -77,14 +99,5 @@ impl Module<'_> {
         }
         let help = "the rest of this Module is destroyed: look for each, delete it, and run this again with `--force`";
         Err(not_retried(self.untracked_list().help(help)))
-    }
-
-    fn check_is_empty(&self, help: &str) -> Result<()> {
-        match self.recorder.resources() {
-            0 => Ok(()),
-            left => {
-                Err(Error::new(format!("the state still holds {}", counted(left, "resource"))).help(help))
-            }
-        }
     }
 }

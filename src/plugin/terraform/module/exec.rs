@@ -55,6 +55,14 @@ impl EngineCommand {
                 return Err(Error::new(format!("`{name}` cannot run here"))
                     .help("a Module's `workspace` setting chooses it"));
             }
+            _ if arguments.last().is_some_and(|last| last == "-help")
+                && arguments.len() <= 3
+                && flags.len() == 1 =>
+            {
+                Reach::Reads
+            }
+            // With another region, say, it would find nothing and empty the state.
+            "refresh" if flags.iter().any(|flag| flag.starts_with("var")) => Reach::EditsState,
             "refresh" => Reach::Refreshes,
             "import" | "untaint" => Reach::AddsToState,
             "taint" => Reach::EditsState,
@@ -134,6 +142,8 @@ mod tests {
             ("state -no-color list", Reach::Reads),
             ("state remove a.b", Reach::EditsState),
             ("-no-color apply plan", Reach::ChangesResources),
+            ("apply -help", Reach::Reads),
+            ("refresh -var region=other", Reach::EditsState),
             ("test", Reach::ChangesResources),
             ("stacks", Reach::ChangesResources),
         ] {

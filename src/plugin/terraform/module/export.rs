@@ -8,6 +8,7 @@ use super::placement::backend_in_note;
 use super::session::RunMode;
 use super::{Module, Values, not_installed};
 use crate::model::{Answer, BlobId, Context, Map, Result, Reveal, Value};
+use crate::plugin::attachments;
 use crate::plugin::fields::{Fields, as_variable};
 use crate::plugin::terraform::config::automatic_values;
 use crate::plugin::terraform::run::{PROVIDERS, Run, read_file, write_file};
@@ -66,7 +67,9 @@ fn pack(run: &mut Run) -> Result<Exported> {
 
     let mut left_out = vec![module.join(PROVIDERS), module.join(".terraform/plugin_path")];
     left_out.extend((!is_held).then(|| module.join(BACKEND_NOTE)));
-    let zip = archive::pack(&tree, &|path| !left_out.contains(&tree.join(path)))?;
+    let zip = archive::pack(&tree, &|path| {
+        !left_out.contains(&tree.join(path)) && !path.ends_with(attachments::FOLDER)
+    })?;
     let inside = |path: PathBuf| path.strip_prefix(&tree).ok().map(PathBuf::from);
     Ok(Exported {
         archive: run.host.write_blob(&zip)?,

@@ -9,10 +9,10 @@ use super::desired::{ModuleSettings, Source};
 use super::record::Record;
 use super::session::RunMode;
 use super::{Module, Values};
-use crate::model::{Answer, Context, Error, ErrorKind, Result, Value};
+use crate::model::{Answer, Context, Error, ErrorKind, Result, StateClaim, Value};
 use crate::plugin::terraform::config::{Declarations, has_computed_backend};
 use crate::plugin::terraform::run::{Run, Workdir};
-use crate::plugin::terraform::state::StatePlace;
+use crate::plugin::terraform::state::{Form, StatePlace};
 
 /// This says where a Module's state is or would be, and which state is there.
 #[derive(Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct StateLocation {
     place: StatePlace,
     /// The lineage of the state that is there, if it is known.
     lineage: Option<String>,
+    /// Whether a backend has resources that the Module has never applied.
+    #[serde(default)]
+    pub is_occupied: bool,
 }
 
 /// This says in which way two Modules have the same state.
@@ -38,7 +41,11 @@ impl StateLocation {
     /// None for a Module that has not been applied, and so has nothing that a destroy would take.
     pub fn of_record(record: Option<&Json>, lineage: Option<String>) -> Result<Option<Self>> {
         let Record { applied, place, unstored_lineage, .. } = Record::read(record)?;
-        Ok(applied.map(|_| Self { place, lineage: unstored_lineage.or(lineage) }))
+        Ok(applied.map(|_| Self { place, lineage: unstored_lineage.or(lineage), is_occupied: false }))
+    }
+
+    pub fn claim(&self) -> Option<StateClaim> {
+        self.place.identity()
     }
 
     pub fn is_in_a_backend(&self) -> bool {
@@ -95,13 +102,19 @@ impl Module<'_> {
             });
         }
         let pushed = self.recorder.identity().filter(|_| self.recorder.resources() > 0);
-        let mut found =
-            StateLocation { place: StatePlace::default(), lineage: pushed.map(|own| own.lineage.clone()) };
+        let mut found = StateLocation {
+            place: StatePlace::default(),
+            lineage: pushed.map(|own| own.lineage.clone()),
+            is_occupied: false,
+        };
         if has_backend {
             let mut look = |run: &mut Run| {
                 found.place = run.place.clone();
                 if found.is_in_a_backend() {
-                    let there = run.read_backend()?.map(|there| there.identity.lineage);
+                    let there = run.read_backend()?;
+                    found.is_occupied =
+                        there.as_ref().is_some_and(|own| own.form != Form::Plain { resources: 0 });
+                    let there = there.map(|there| there.identity.lineage);
                     // A file that was missing has just been seeded. Its own Module must still find it missing.
                     if let (StatePlace::File(file), true) =
                         (&run.place, there.as_ref() == Some(&run.recorder.seed_lineage))

@@ -112,7 +112,7 @@ impl Module<'_> {
     }
 
     pub fn preview_destroy(&mut self) -> Result<()> {
-        let Some(applied) = self.record.applied.clone() else {
+        let Some(applied) = self.applied_to_destroy()? else {
             return self.answer_with_kept(None, Saved::default());
         };
         self.learn_state_secrets()?;

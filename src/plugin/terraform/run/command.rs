@@ -35,6 +35,7 @@ pub enum Command<'a> {
         as_json: bool,
     },
     Schemas,
+    ListWorkspaces,
     PullState,
     /// A `state pull` that reads the backend which is noted in `data_folder`.
     PullOtherState {
@@ -79,6 +80,7 @@ impl Command<'_> {
             Self::Plan { .. } => "plan",
             Self::ShowPlan { .. } => "show",
             Self::Schemas => "providers",
+            Self::ListWorkspaces => "workspace",
             Self::PullState | Self::PullOtherState { .. } | Self::PushState { .. } => "state",
             Self::Unlock { .. } => "force-unlock",
         }
@@ -100,6 +102,7 @@ impl Command<'_> {
         match self {
             Self::ShowPlan { .. }
             | Self::Schemas
+            | Self::ListWorkspaces
             | Self::PullState
             | Self::PullOtherState { .. }
             | Self::PushState { .. } => Output::Document,
@@ -114,7 +117,7 @@ impl Command<'_> {
         match self {
             Self::Apply | Self::Destroy | Self::Refresh | Self::Import { .. } | Self::Plan { .. } => true,
             Self::ApplyPlan { .. } => version.takes_variables_with_a_plan(),
-            Self::Unlock { .. } | Self::Schemas => {
+            Self::Unlock { .. } | Self::Schemas | Self::ListWorkspaces => {
                 version.evaluates_early() && version.flavor == Flavor::OpenTofu
             }
             Self::Init { .. }
@@ -136,6 +139,7 @@ impl Command<'_> {
             Self::ShowPlan { as_json: true, .. } => &["-no-color", "-json"],
             Self::ShowPlan { .. } => &["-no-color"],
             Self::Schemas => &["schema", "-json"],
+            Self::ListWorkspaces => &["list"],
             Self::PullState | Self::PullOtherState { .. } => &["pull", "-no-color"],
             Self::PushState { force: true, .. } => &["push", "-no-color", "-force"],
             Self::PushState { .. } => &["push", "-no-color"],
@@ -177,7 +181,7 @@ impl Command<'_> {
             | Self::ApplyPlan { plan: file }
             | Self::PushState { file, .. } => args.push(file.into()),
             Self::Unlock { id } => args.push(id.into()),
-            Self::Schemas | Self::PullState | Self::PullOtherState { .. } => {}
+            Self::Schemas | Self::ListWorkspaces | Self::PullState | Self::PullOtherState { .. } => {}
         }
     }
 }

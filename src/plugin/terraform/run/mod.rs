@@ -187,6 +187,21 @@ impl Run<'_, '_> {
         applied.and(files.iter().try_for_each(|file| remove_file(file)))
     }
 
+    /// Any other command would create the workspace in a backend that lacks it.
+    pub fn check_workspace_exists(&mut self) -> Result<()> {
+        let Some(name) = self.values.workspace().filter(|_| matches!(self.place, StatePlace::Remote(_)))
+        else {
+            return Ok(());
+        };
+        let listed = String::from_utf8_lossy(&self.document(Command::ListWorkspaces)?).into_owned();
+        let known: Vec<&str> = workspaces_in(&listed).collect();
+        if known.contains(&name.as_str()) {
+            Ok(())
+        } else {
+            Err(Error::not_found("workspace", &name, &known))
+        }
+    }
+
     /// Stores a copy of what the user's backend holds.
     pub fn pull(&mut self) -> Result<()> {
         if matches!(self.place, StatePlace::Database(_)) {
@@ -265,7 +280,7 @@ impl Run<'_, '_> {
         }
         let in_workspace = match command {
             Command::Init { .. } => self.inits_in_workspace(),
-            Command::PullOtherState { .. } => false,
+            Command::PullOtherState { .. } | Command::ListWorkspaces => false,
             _ => true,
         };
         if command.starts_providers() {
@@ -353,4 +368,9 @@ impl Run<'_, '_> {
             }
         }
     }
+}
+
+/// Reads what `workspace list` has printed.
+pub fn workspaces_in(listed: &str) -> impl Iterator<Item = &str> {
+    listed.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  "))).map(str::trim)
 }

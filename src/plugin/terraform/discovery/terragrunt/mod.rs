@@ -2,6 +2,7 @@
 //! files, and since the copy's `dependency` references can be replaced by placeholders.
 
 mod placeholders;
+mod reads;
 mod unit;
 
 use std::os::unix::fs::symlink;
@@ -10,25 +11,33 @@ use std::{env, fs, io};
 
 use walkdir::WalkDir;
 
+use super::environment::file_name;
+use super::links::tidy;
 use super::{Root, logins};
 use crate::model::{Context, Data, Error, Result, Secrets, Value, decode_text};
+use crate::plugin::terraform::config::parse;
 use crate::plugin::terraform::module::{has_configuration, is_cache};
 use crate::plugin::terraform::run::read_file;
 use crate::plugin::{Machine, programs};
 use crate::process;
+use crate::source::read_small_file;
 use placeholders::Placeholders;
-use unit::Mock;
+use reads::Reads;
 
 const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
+const STATE: &str = "terraform.tfstate";
+const DATA_ENDINGS: [&str; 6] = ["yaml", "yml", "json", "tfvars", "hcl", "env"];
 /// A larger file is no configuration, and is linked.
 const LARGEST_COPIED: u64 = 5 << 20;
 
 /// The copy, and what has been learnt in making it.
 struct Repository {
     original: PathBuf,
+    /// The folder that stands for `/`.
+    mirror: PathBuf,
     copy: PathBuf,
     placeholders: Placeholders,
-    /// The values of the environment variables that it reads logins from.
+    /// The logins in its data files, and in the environment variables that it reads.
     secrets: Secrets,
     /// The text of all its configuration, if it decrypts files. A value that is not written there may be a secret.
     plain_text: Option<String>,
@@ -45,10 +54,10 @@ pub fn units_among(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
     }
     let all: Vec<&PathBuf> = folders.iter().filter(|folder| is_unit(folder)).collect();
     let is_parent = |folder: &PathBuf| {
-        let text = fs::read_to_string(folder.join(UNIT_FILES[0])).unwrap_or_default();
-        let has_source = text
-            .lines()
-            .any(|line| line.trim_start().starts_with("source") || line.trim_start().starts_with("include"));
+        let body =
+            parse(&fs::read_to_string(folder.join(UNIT_FILES[0])).unwrap_or_default()).unwrap_or_default();
+        let has_source = body.has_blocks("include")
+            || body.get_blocks("terraform").any(|own| own.body.has_attribute("source"));
         all.iter().any(|other| *other != folder && other.starts_with(folder))
             && !has_configuration(folder)
             && !has_source
@@ -79,20 +88,13 @@ pub fn roots(
         let root = rendered.and_then(|rendered| unit::root(folder, &rendered, &repository, name_of, machine));
         root.map_err(|error| error.within(folder.display()))
     };
-    let (mut roots, mocks): (Vec<Root>, Vec<Vec<Mock>>) = units.iter().map(root).collect::<Result<_>>()?;
-    let outputs: Vec<_> = roots.iter().map(|root| (name_of(&root.folder), root.outputs.clone())).collect();
-    let is_used = |mock: &&Mock| {
-        outputs.iter().any(|(name, own)| name.as_ref() == Some(&mock.node) && !own.contains(&mock.output))
-    };
-    for (root, mocks) in roots.iter_mut().zip(&mocks) {
-        for mock in mocks.iter().filter(is_used) {
-            root.settings.values_mut().for_each(|setting| mock.put_into(setting));
-            root.losses.push(format!(
-                "`{}` has no output `{}`, so its mock is fixed in the blueprint",
-                mock.node, mock.output
-            ));
-        }
-    }
+    let (mut roots, reads): (Vec<Root>, Vec<Reads>) = units.iter().map(root).collect::<Result<_>>()?;
+    let outputs = roots
+        .iter()
+        .zip(&reads)
+        .filter_map(|(root, own)| Some((name_of(&root.folder)?, own.outputs.clone())));
+    let outputs = outputs.collect();
+    roots.iter_mut().zip(&reads).for_each(|(root, reads)| reads.settle(root, &outputs));
     Ok(roots)
 }
 
@@ -112,17 +114,31 @@ impl Repository {
             .or(above().filter(has_hcl).last())
             .unwrap_or(top);
         let scratch = scratch.canonicalize()?;
-        let copy = scratch.join("copy").join(original.file_name().unwrap_or_default());
+        let mirror = scratch.join("copy");
+        let copy = link_surroundings(original, &mirror)?;
         let is_copied = |path: &Path| {
             !is_cache(path) && !path.ends_with("node_modules") && Some(path) != scratch.ancestors().nth(2)
         };
-        let mut texts = Vec::new();
+        let (mut texts, mut secrets) = (Vec::new(), Secrets::default());
         for entry in WalkDir::new(original).into_iter().filter_entry(|entry| is_copied(entry.path())) {
             let entry = entry?;
             let (path, inside) =
                 (entry.path(), entry.path().strip_prefix(original).map_err(io::Error::other)?);
+            let is_data =
+                path.extension().is_some_and(|own| DATA_ENDINGS.iter().any(|ending| own == *ending));
+            if is_data && let Ok(content) = read_small_file(path, "") {
+                logins::learn(&file_name(path), &decode_text(&content).lossy, &mut secrets);
+            }
             match entry.file_type() {
-                kind if kind.is_dir() => fs::create_dir_all(copy.join(inside))?,
+                kind if kind.is_dir() => {
+                    fs::create_dir_all(copy.join(inside))?;
+                    // Terragrunt takes it from there into its new cache, where a dependency's outputs are read.
+                    if let Some(state) = is_unit(path).then(|| local_state(path, Path::new(STATE))).flatten()
+                    {
+                        fs::copy(state, copy.join(inside).join(STATE))?;
+                    }
+                }
+                _ if path.ends_with(STATE) && copy.join(inside).exists() => {}
                 _ if path.extension().is_some_and(|ending| ending == "hcl") && path.is_file() => {
                     texts.push((inside.to_owned(), decode_text(&fs::read(path)?).lossy.into_owned()));
                 }
@@ -139,9 +155,9 @@ impl Repository {
         let all: String = texts.iter().map(|(_, text)| text.as_str()).collect();
         let placeholders = Placeholders::put_into(&mut texts);
         texts.iter().try_for_each(|(inside, text)| fs::write(copy.join(inside), text))?;
-        let secrets = logins_from_environment(&all);
+        learn_from_environment(&all, &mut secrets);
         let plain_text = all.contains("sops_decrypt_file").then_some(all);
-        Ok(Self { original: original.to_owned(), copy, placeholders, secrets, plain_text })
+        Ok(Self { original: original.to_owned(), mirror, copy, placeholders, secrets, plain_text })
     }
 
     fn render(&self, program: &Path, unit: &Path, scratch: &Path) -> Result<Value> {
@@ -154,10 +170,12 @@ impl Repository {
         };
         let has_worked = process::run(&command, &mut process::Unwatched)?.status.success();
         let printed = read_file(&command.files.stdout())?.unwrap_or_default();
+        let said =
+            String::from_utf8_lossy(&read_file(&command.files.stderr())?.unwrap_or_default()).into_owned();
+        // Unlike an apply, a render goes on with the mocks if it cannot read a dependency's outputs.
+        let has_worked = has_worked && !said.contains("Failed to read outputs");
         let Some(json) = serde_json::from_slice::<serde_json::Value>(&printed).ok().filter(|_| has_worked)
         else {
-            let said = String::from_utf8_lossy(&read_file(&command.files.stderr())?.unwrap_or_default())
-                .into_owned();
             return Err(Error::new("`terragrunt render --json` failed")
                 .detail(self.secrets.redact(&self.as_in_original(said.trim())))
                 .help("it must work in that folder, which takes Terragrunt 0.80 or later"));
@@ -175,7 +193,7 @@ impl Repository {
     }
 
     fn as_in_original(&self, text: &str) -> String {
-        text.replace(&*self.copy.to_string_lossy(), &self.original.to_string_lossy())
+        text.replace(&*self.mirror.to_string_lossy(), "")
     }
 
     fn mark_secrets(&self, name: &str, value: &mut Value, is_sensitive: bool) {
@@ -189,11 +207,31 @@ impl Repository {
     }
 }
 
-fn logins_from_environment(configuration: &str) -> Secrets {
-    let mut secrets = Secrets::default();
+/// Returns the place of `original` under `mirror`. What lies beside the way there is linked, since a unit's source may.
+fn link_surroundings(original: &Path, mirror: &Path) -> io::Result<PathBuf> {
+    let mirrored = |path: &Path| mirror.join(path.strip_prefix("/").unwrap_or(path));
+    fs::create_dir_all(mirrored(original))?;
+    let beside =
+        original.ancestors().skip(1).flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    for path in beside.filter(|path| !original.starts_with(path) && !mirror.starts_with(path)) {
+        symlink(&path, mirrored(&path))?;
+    }
+    Ok(mirrored(original))
+}
+
+fn learn_from_environment(configuration: &str, secrets: &mut Secrets) {
     let names = configuration.split("get_env(").skip(1).filter_map(|call| call.split('"').nth(1));
-    for value in names.filter(|name| logins::is_login_name(name)).flat_map(env::var) {
+    for value in names.filter(|name| logins::is_login_name(name) || name.ends_with("KEY")).flat_map(env::var)
+    {
         secrets.learn(&Value::from(value).into_secret());
     }
-    secrets
+}
+
+/// Returns the state at `path` from where Terragrunt runs the engine, which is in the unit's cache or in its folder.
+fn local_state(unit: &Path, path: &Path) -> Option<PathBuf> {
+    let cached = WalkDir::new(unit.join(".terragrunt-cache")).into_iter();
+    let cached = cached.filter_entry(|entry| !entry.path().ends_with(".terraform")).flatten();
+    let places = cached.map(walkdir::DirEntry::into_path).chain([unit.to_owned()]);
+    let files = places.map(|place| tidy(&place.join(path))).filter(|file| file.is_file());
+    files.max_by_key(|file| file.metadata().and_then(|own| own.modified()).ok())
 }

@@ -4,9 +4,9 @@
 //! That works only where nothing computes with the value. Any other reference is left, and gets today's value.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use hcl_edit::expr::{Expression, Traversal, TraversalOperator};
+use hcl_edit::expr::{Expression, ObjectKey, ObjectValue, Traversal, TraversalOperator};
 use hcl_edit::structure::{Attribute, Block, Body};
 use hcl_edit::template::{Element, Template};
 use hcl_edit::visit::{self, Visit};
@@ -22,12 +22,22 @@ const SKIP: &str = "skip_outputs";
 pub struct Placeholders {
     /// The name of a dependency, and the path to a value in its outputs.
     references: Vec<(String, Vec<Value>)>,
-    /// The references that are left, each with its file and its dependency.
-    pub computed: Vec<(PathBuf, String, String)>,
+    /// The references that are left.
+    pub computed: Vec<Computed>,
     /// The files that cannot be rewritten.
     pub unread: Vec<PathBuf>,
     /// The names of the dependencies for which the user has set `skip_outputs` anywhere.
     pub skipped: BTreeSet<String>,
+}
+
+/// A reference to a dependency that an expression computes with.
+pub struct Computed {
+    pub file: PathBuf,
+    pub written: String,
+    pub dependency: String,
+    pub output: Option<String>,
+    /// The entry of `inputs` that it stands in, if it does.
+    pub input: Option<String>,
 }
 
 impl Placeholders {
@@ -52,9 +62,7 @@ impl Placeholders {
                     .into_iter()
                     .for_each(|mut own| all.replace(own.value_mut()));
             }
-            let mut left = Left(Vec::new());
-            left.visit_body(&body);
-            all.computed.extend(left.0.into_iter().map(|(name, written)| (path.clone(), name, written)));
+            Left { file: path, input: None, is_in_inputs: false, found: &mut all.computed }.visit_body(&body);
             bodies.push((text, body));
         }
         for (text, mut body) in bodies {
@@ -68,7 +76,7 @@ impl Placeholders {
     fn skip_unread(&self, body: &mut Body) {
         for block in body.get_blocks_mut("dependency") {
             let name = name_of(block);
-            if !self.skipped.contains(&name) && self.computed.iter().all(|(_, read, _)| *read != name) {
+            if !self.skipped.contains(&name) && self.computed.iter().all(|own| own.dependency != name) {
                 block.body.set_prefer_oneline(false);
                 block.body.push(Attribute::new(Ident::new(SKIP), true));
             }
@@ -160,16 +168,39 @@ fn reference_in(traversal: &Traversal) -> Option<(String, Vec<Value>)> {
         .then_some((name.as_str()?.to_owned(), path.to_vec()))
 }
 
-/// The references to dependencies, each with the dependency's name.
-struct Left(Vec<(String, String)>);
+/// Finds the references that have not been replaced.
+struct Left<'a> {
+    file: &'a Path,
+    is_in_inputs: bool,
+    input: Option<String>,
+    found: &'a mut Vec<Computed>,
+}
 
-impl Visit for Left {
+impl Visit for Left<'_> {
+    fn visit_attr(&mut self, attribute: &Attribute) {
+        self.is_in_inputs = attribute.has_key("inputs");
+        visit::visit_attr(self, attribute);
+    }
+
+    fn visit_object_item(&mut self, key: &ObjectKey, value: &ObjectValue) {
+        let outer = self.input.clone();
+        let name = key.as_ident().map(|own| own.as_str()).or_else(|| key.as_expr()?.as_str());
+        self.input = outer.clone().or(name.filter(|_| self.is_in_inputs).map(str::to_owned));
+        visit::visit_object_item(self, key, value);
+        self.input = outer;
+    }
+
     fn visit_traversal(&mut self, traversal: &Traversal) {
         let written: String = Expression::from(traversal.clone()).to_string().split_whitespace().collect();
-        let mut words = written.split(['.', '[', ']', '"']).filter(|word| !word.is_empty());
-        if let Some(name) = words.by_ref().find(|word| *word == "dependency").and_then(|_| words.next()) {
-            self.0.push((name.to_owned(), written.clone()));
-        }
+        let words = written.split(['.', '[', ']', '"']).filter(|word| !word.is_empty());
+        let words: Vec<&str> = words.skip_while(|word| *word != "dependency").collect();
+        self.found.extend(words.get(1).map(|dependency| Computed {
+            file: self.file.to_owned(),
+            written: written.clone(),
+            dependency: (*dependency).to_owned(),
+            output: words.get(3).map(|name| (*name).to_owned()),
+            input: self.input.clone(),
+        }));
         visit::visit_traversal(self, traversal);
     }
 }

@@ -9,12 +9,16 @@ use super::super::environment::file_name;
 use super::super::links::{local_state_path, tidy};
 use super::super::plain::{mark_each, names_tofu, wiring_with_children};
 use super::super::{Root, located_at, logins};
-use super::{Repository, UNIT_FILES, is_unit};
+use super::placeholders::Computed;
+use super::reads::{Fixed, Mock, Reads};
+use super::{Repository, UNIT_FILES, is_unit, local_state};
 use crate::model::{Context, Error, Map, Result, Value, without_password};
 use crate::plugin::fields::as_text;
 use crate::plugin::terraform::config::{Declarations, automatic_values, is_automatic_var_file, values_in};
 use crate::plugin::terraform::engine::Flavor;
-use crate::plugin::terraform::module::{find_module, is_configuration, is_state_file, needed_outside};
+use crate::plugin::terraform::module::{
+    find_module, is_cache, is_configuration, is_state_file, needed_outside,
+};
 use crate::plugin::terraform::run::{LOCK_FILE, write_file};
 use crate::plugin::{Machine, programs};
 use crate::source::{Spec, is_relative_path};
@@ -45,24 +49,7 @@ struct Unit<'a> {
     name_of: &'a dyn Fn(&Path) -> Option<String>,
     /// A folder with the configuration files that the engine would find.
     assembled: &'a Path,
-    mocks: Vec<Mock>,
-}
-
-/// The value that Terragrunt gives in place of an output that the dependency does not have.
-pub struct Mock {
-    pub node: String,
-    pub output: String,
-    call: Value,
-    value: Value,
-}
-
-impl Mock {
-    pub fn put_into(&self, setting: &mut Value) {
-        match *setting == self.call {
-            true => setting.clone_from(&self.value),
-            false => setting.children_mut().for_each(|child| self.put_into(child)),
-        }
-    }
+    reads: Reads,
 }
 
 pub fn root(
@@ -71,11 +58,11 @@ pub fn root(
     repository: &Repository,
     name_of: &dyn Fn(&Path) -> Option<String>,
     machine: &Machine,
-) -> Result<(Root, Vec<Mock>)> {
+) -> Result<(Root, Reads)> {
     let assembled = machine.fetcher.temp_dir()?;
     let root = Root { folder: folder.to_owned(), paths: vec![folder.to_owned()], ..Root::default() };
     let mut unit =
-        Unit { root, rendered, repository, name_of, assembled: assembled.path(), mocks: Vec::new() };
+        Unit { root, rendered, repository, name_of, assembled: assembled.path(), reads: Reads::default() };
     let has_source = unit.add_source(machine)?;
     unit.add_files(has_source)?;
     let set_by_arguments = unit.add_arguments()?;
@@ -86,7 +73,10 @@ pub fn root(
     unit.add_order()?;
     unit.add_the_rest();
     let needs_tofu = declared.needs_tofu || unit.runs_tofu()?;
-    Ok((Root { needs_tofu, outputs: declared.outputs.into_keys().collect(), ..unit.root }, unit.mocks))
+    let outputs =
+        declared.outputs.iter().map(|(name, own)| (name.clone(), own.sensitive == Some(true))).collect();
+    let root = Root { needs_tofu, outputs: declared.outputs.into_keys().collect(), ..unit.root };
+    Ok((root, Reads { outputs, ..unit.reads }))
 }
 
 impl<'a> Unit<'a> {
@@ -151,14 +141,18 @@ impl<'a> Unit<'a> {
     /// Terragrunt lays the unit's own files over the module, and then the generated ones.
     fn add_files(&mut self, has_source: bool) -> Result<()> {
         let folder = self.root.folder.clone();
+        let code = fs::read_dir(self.assembled)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flat_map(|own| fs::read_to_string(own.path()));
+        let code: String = code.collect();
         let is_copied = |path: &Path| {
             let name = file_name(path);
-            let is_for_terragrunt = name.ends_with(".hcl") || UNIT_FILES.contains(&&*name) || is_unit(path);
-            name == LOCK_FILE
-                || !(name.starts_with('.')
-                    || name.ends_with(".md")
-                    || is_for_terragrunt
-                    || is_state_file(path))
+            let is_seldom_read = name.starts_with('.') || name.ends_with(".hcl") || name.ends_with(".md");
+            let is_for_terragrunt =
+                UNIT_FILES.contains(&&*name) || is_unit(path) || is_state_file(path) || is_cache(path);
+            name == LOCK_FILE || !(is_for_terragrunt || (is_seldom_read && !code.contains(&name)))
         };
         let entries = WalkDir::new(&folder).min_depth(1).sort_by_file_name().into_iter();
         for entry in entries.filter_entry(|entry| has_source && is_copied(entry.path())).flatten() {
@@ -259,12 +253,15 @@ impl<'a> Unit<'a> {
             // From the environment, a variable with no type gets text. Text also cannot be taken for a function.
             let takes_text =
                 variable.type_text.as_deref().is_none_or(|own| own.trim_matches('"') == "string");
-            if logins::holds_call(&value) {
+            let is_like_a_call = logins::holds_call(&value);
+            if is_like_a_call {
                 value = as_text(&value).into();
             }
             let is_text = value.as_str().is_some();
             let value = self.live(name, value, variable.sensitive == Some(true))?;
-            match takes_text && (!is_text || (variable.type_text.is_none() && logins::holds_call(&value))) {
+            match is_like_a_call
+                || (takes_text && (!is_text || (variable.type_text.is_none() && logins::holds_call(&value))))
+            {
                 true => self.set("environment_variables", &format!("TF_VAR_{name}"), value),
                 false => self.set("variables", name, value),
             }
@@ -304,7 +301,7 @@ impl<'a> Unit<'a> {
         })?;
         let start = [node.as_str().into(), "outputs".into(), path[0].clone(), "value".into()];
         let call = Value::from(Map::from_iter([("get_attribute", [&start, &path[1..]].concat().into())]));
-        self.mocks.extend(mock.map(|value| Mock {
+        self.reads.mocks.extend(mock.map(|value| Mock {
             node: node.clone(),
             output: as_text(&path[0]),
             call: call.clone(),
@@ -341,14 +338,7 @@ impl<'a> Unit<'a> {
         if self.root.wiring.backend.is_some() {
             self.root.settings.insert("backend", Map::from_iter([("name", "local".into())]));
         }
-        // A relative path starts in the folder that Terragrunt runs the engine in.
-        let cached = WalkDir::new(self.root.folder.join(".terragrunt-cache")).into_iter();
-        let cached = cached.filter_entry(|entry| !entry.path().ends_with(".terraform")).flatten();
-        let places = cached.map(walkdir::DirEntry::into_path).chain([self.root.folder.clone()]);
-        let mut files: Vec<PathBuf> =
-            places.map(|place| tidy(&place.join(&path))).filter(|file| file.is_file()).collect();
-        files.sort_by_key(|file| file.metadata().and_then(|own| own.modified()).ok());
-        self.root.state_file = Some(files.pop().ok_or_else(|| {
+        self.root.state_file = Some(local_state(&self.root.folder, &path).ok_or_else(|| {
             Error::new(format!("its state, {}, is not there", path.display()))
                 .help("if it is not applied, leave it out with `--exclude`")
         })?);
@@ -376,17 +366,26 @@ impl<'a> Unit<'a> {
                 file_name(&file)
             ));
         }
-        for (file, dependency, written) in &self.repository.placeholders.computed {
+        for Computed { file, written, dependency, output, input } in &self.repository.placeholders.computed {
             let path = self.repository.original.join(file);
-            let is_of_another = is_unit(path.parent().unwrap_or(&path))
-                && !self.root.folder.starts_with(path.parent().unwrap_or(&path));
-            if !is_of_another && self.at(&["dependency", dependency]).is_some_and(|block| !is_disabled(block))
-            {
-                self.root.losses.push(format!(
-                    "{} computes with `{written}`, so the result is fixed at today's value",
-                    file.display()
-                ));
+            let folder = path.parent().unwrap_or(&path);
+            let block = self.at(&["dependency", dependency]);
+            // Through `read_terragrunt_config`, a unit reads a dependency that it does not declare.
+            let is_own = if is_unit(folder) {
+                self.root.folder.starts_with(folder)
+            } else {
+                block.is_some() || !written.starts_with("dependency")
+            };
+            if !is_own || block.is_some_and(is_disabled) {
+                continue;
             }
+            let node = block.and_then(|block| self.node_at(block.get("config_path")));
+            let order = if block.is_some() { "" } else { ", and this node does not wait for that one" };
+            self.root.losses.push(format!(
+                "{} computes with `{written}`, so the result is fixed at today's value{order}",
+                file.display()
+            ));
+            self.reads.fixed.push(Fixed { node, output: output.clone(), input: input.clone() });
         }
         Ok(())
     }

@@ -82,7 +82,8 @@ impl Snapshot {
             .and_then(|(base, folder)| Some((base, folder.strip_prefix(base).ok()?)));
         let had_state = in_blueprint
             .is_some_and(|(base, folder)| base.join(mark_of_state_in(&folder.join(&module))).exists());
-        if request.implementation != crate::plugin::ADOPT && (had_state || holds_state(&root.join(&module))) {
+        let is_adopted = record.has_adopted_state || request.implementation == crate::plugin::ADOPT;
+        if !is_adopted && (had_state || holds_state(&root.join(&module))) {
             let advice = if request.state.is_none() { ", and `kedge state push` gives it one" } else { "" };
             host.log(
                 Level::Warning,

@@ -13,8 +13,8 @@ use crate::blueprint::{Blueprint, Node};
 use crate::model::{Value, decode_text};
 use crate::plugin::terraform::MODULE_TYPE;
 use crate::plugin::terraform::confidential::source_of;
-use crate::plugin::terraform::config::is_automatic_var_file;
-use crate::source::{is_relative_path, normalised};
+use crate::plugin::terraform::config::{DefaultValue, is_automatic_var_file, values_in};
+use crate::source::{is_relative_path, normalised, read_small_file};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -63,12 +63,23 @@ impl Search<'_> {
         if !self.modules.insert((folder.to_owned(), top.to_owned(), node.id.clone())) {
             return;
         }
-        let (mut named, mut texts, mut lists_any_folder) = (Vec::new(), variable_texts(node), false);
+        let (mut named, mut texts, mut lists_any_folder) = (
+            Vec::new(),
+            texts_in(node.properties.get("resource_config").and_then(|own| own.get("variables"))),
+            false,
+        );
         for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
             let (name, file) =
                 (entry.file_name().to_string_lossy().into_owned(), folder.join(entry.file_name()));
             if folder == top && is_automatic_var_file(&name) {
                 self.found.unnamed.insert(file);
+                for (_, value) in values_in(&self.root.join(folder), &name).unwrap_or_default() {
+                    texts.extend(if let DefaultValue::Plain(value) = value {
+                        texts_in(Some(&value))
+                    } else {
+                        Vec::new()
+                    });
+                }
             } else if let (true, Ok(content)) = (is_configuration(&file), fs::read(entry.path())) {
                 // A call names the folder of a child module.
                 let files = if folder == top { &mut self.found.unnamed } else { &mut self.found.named };
@@ -83,14 +94,39 @@ impl Search<'_> {
                 lists_any_folder |= references.lists_any_folder;
             }
         }
+        // A template may call the same functions.
+        let read = named.iter().filter_map(|path: &NamedPath| {
+            let file =
+                self.root.join(if path.start == Start::Module { folder } else { top }).join(&path.pattern);
+            read_small_file(&file, "").ok().filter(|_| path.naming == Naming::Reads)
+        });
+        let mut in_templates = PathReferences::default();
+        for text in
+            read.map(|content| decode_text(&content).lossy.into_owned()).filter(|text| text.contains("file"))
+        {
+            in_templates.add_named_in_template(&text);
+        }
+        named.extend(in_templates.named);
         if lists_any_folder {
-            for start in [Start::Module, Start::Root] {
-                let path = |text: &String| NamedPath { start, pattern: text.clone(), naming: Naming::Reads };
-                named.extend(texts.iter().filter(|text| !text.contains(WILDCARDS)).map(path));
+            for text in texts.iter().filter(|text| !text.ends_with('*') && !text.is_empty()) {
+                let (pattern, naming) = match text.contains(WILDCARDS) {
+                    true => (format!("**/{}", text.trim_start_matches("**/")), Naming::Lists),
+                    false => (text.clone(), Naming::Reads),
+                };
+                named.extend([Start::Module, Start::Root].map(|start| NamedPath {
+                    start,
+                    pattern: pattern.clone(),
+                    naming,
+                }));
             }
         }
         for path in named {
-            self.follow(&path, if path.start == Start::Module { folder } else { top });
+            for pattern in alternatives(&path.pattern) {
+                self.follow(
+                    &NamedPath { pattern, ..path },
+                    if path.start == Start::Module { folder } else { top },
+                );
+            }
         }
     }
 
@@ -103,7 +139,7 @@ impl Search<'_> {
         if names_nothing && path.naming == Naming::Reads {
             return;
         }
-        let glob = Pattern::new(&without_alternatives(&rest.join("/"))).ok().filter(|_| !rest.is_empty());
+        let glob = Pattern::new(&rest.join("/")).ok().filter(|_| !rest.is_empty());
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let matches = |file: &PathBuf| {
             let inside = file.strip_prefix(&named).unwrap_or(file);
@@ -122,8 +158,7 @@ impl Search<'_> {
     }
 }
 
-fn variable_texts(node: &Node) -> Vec<String> {
-    let variables = node.properties.get("resource_config").and_then(|config| config.get("variables"));
+fn texts_in(variables: Option<&Value>) -> Vec<String> {
     let (mut values, mut texts): (Vec<&Value>, _) = (Vec::from_iter(variables), Vec::new());
     while let Some(value) = values.pop() {
         values.extend(value.children());
@@ -132,11 +167,14 @@ fn variable_texts(node: &Node) -> Vec<String> {
     texts
 }
 
-/// Puts a `*` for each `{a,b}`, which `fileset` has and a glob lacks.
-fn without_alternatives(pattern: &str) -> String {
-    let mut pieces = pattern.split('{');
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, piece| {
-        format!("{}*{}", text.trim_end_matches('*'), piece.split_once('}').map_or(piece, |(_, rest)| rest))
-    })
+/// Spells out each `{a,b}`, which `fileset` has and a glob lacks.
+fn alternatives(pattern: &str) -> Vec<String> {
+    const MOST: usize = 1000;
+    let parts = pattern.split_once('}').and_then(|(before, rest)| Some((before.rsplit_once('{')?, rest)));
+    let Some(((before, choices), rest)) = parts else { return vec![pattern.to_owned()] };
+    choices
+        .split(',')
+        .flat_map(|choice| alternatives(&format!("{before}{choice}{rest}")))
+        .take(MOST)
+        .collect()
 }

@@ -140,7 +140,7 @@ impl PathReferences {
         }
     }
 
-    fn add_named_in_template(&mut self, text: &str) {
+    pub fn add_named_in_template(&mut self, text: &str) {
         let Some(body) = parse(&format!("a = <<KEDGE_END\n{text}\nKEDGE_END\n")) else { return };
         let mut inside = Self::default();
         Scanner::of(&mut inside).visit_body(&body);
@@ -153,7 +153,10 @@ impl PathReferences {
         let (start, pattern) = match path.split_once('/').unwrap_or((path, "")) {
             (MODULE, rest) => (Start::Module, rest),
             (ROOT, rest) => (Start::Root, rest),
-            (ANY, _) => return self.lists_any_folder |= naming == Naming::Lists,
+            (ANY, rest) => {
+                self.texts.push(rest.to_owned());
+                return self.lists_any_folder |= naming == Naming::Lists;
+            }
             ("" | "~", _) => return,
             _ => (Start::Root, path),
         };
@@ -307,6 +310,17 @@ impl<'a> Scanner<'a> {
         let arguments: Vec<String> = call.args.iter().map(|argument| self.rendered(argument)).collect();
         self.naming = outer;
         match (name, arguments.as_slice()) {
+            // The texts that a variable may hold then say what is meant.
+            ("fileset", [_, pattern])
+                if pattern == ANY && call.args.iter().last().and_then(Expression::as_str).is_none() =>
+            {
+                self.references.lists_any_folder = true;
+            }
+            ("fileexists", [path])
+                if [MODULE, ROOT].iter().any(|start| *path == format!("{start}/{ANY}")) =>
+            {
+                self.references.lists_any_folder = true;
+            }
             ("fileset", [folder, pattern]) => {
                 self.references.add_named(&format!("{folder}/{pattern}"), Naming::Lists)
             }
