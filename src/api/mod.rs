@@ -10,6 +10,7 @@ pub mod drift;
 pub mod events;
 pub mod executions;
 pub mod history;
+pub mod labels;
 pub mod lists;
 pub mod nodes;
 pub mod plans;

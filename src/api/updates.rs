@@ -1,12 +1,16 @@
 //! Deployment updates as Cloudify's REST API has them. One is an execution here, and has that execution's id.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::{Object, Owner, Time, USUAL_VISIBILITY};
-use crate::model::ExecutionStatus;
+use crate::blueprint::{Node, Topology};
+use crate::model::{ExecutionStatus, Reveal, without_marks};
 use crate::store::Execution;
+
+pub const WORKFLOW: &str = "update";
 
 /// A request for an update. It never heals, there are no plugins, and statuses are current, so the last three add nothing.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -89,7 +93,42 @@ impl UpdateSummary {
     }
 }
 
+impl Update {
+    /// The steps are those that the two definitions tell of. Only a preview has asked the engine.
+    pub fn new(
+        summary: UpdateSummary,
+        old: Option<&Topology>,
+        new: Option<&Topology>,
+        reveal: Reveal,
+    ) -> Self {
+        let steps = old.zip(new).map(|(old, new)| Step::between(old, new)).unwrap_or_default();
+        let [old_inputs, new_inputs] =
+            [old, new].map(|topology| topology.map(|own| own.inputs.to_json(reveal)));
+        Self { summary, old_inputs, new_inputs, steps, recursive_dependencies: None, plan_id: None }
+    }
+}
+
 impl Step {
+    pub fn between(old: &Topology, new: &Topology) -> Vec<Self> {
+        let nodes = |topology: &Topology| -> IndexMap<String, Json> {
+            let kept = topology.nodes.values().filter(|node| !node.is_removed);
+            kept.map(|node: &Node| {
+                (
+                    node.id.clone(),
+                    without_marks(json!([node.type_hierarchy, node.properties, node.operations])),
+                )
+            })
+            .collect()
+        };
+        let (before, after) = (nodes(old), nodes(new));
+        let removed = before.keys().filter(|id| !after.contains_key(*id)).map(|id| Self::new("remove", id));
+        let others = after.iter().filter_map(|(id, node)| match before.get(id) {
+            None => Some(Self::new("add", id)),
+            Some(was) => (was != node).then(|| Self::new("update", id)),
+        });
+        removed.chain(others).collect()
+    }
+
     pub fn new(action: &'static str, node_id: &str) -> Self {
         Self { action, entity_type: "node", entity_id: vec!["nodes".to_owned(), node_id.to_owned()] }
     }

@@ -187,7 +187,7 @@ pub struct Parameter {
     pub constraints: Vec<Value>,
     /// Its value is a secret.
     #[serde(skip)]
-    pub(super) is_hidden: bool,
+    pub is_hidden: bool,
     /// The name in the declaration.
     #[serde(skip)]
     pub span: Option<Span>,

@@ -85,6 +85,12 @@ impl Store {
         })
     }
 
+    pub fn set_details(&self, StoredDeployment { key, details, .. }: &StoredDeployment) -> Result<()> {
+        let (sql, details) =
+            ("UPDATE deployments SET details = ?2 WHERE key = ?1", self.cipher.seal_json(details)?);
+        self.write(Durability::Synced, |db| execute(db, sql, params![key, details]).map(drop))
+    }
+
     pub fn deployment(&self, id: &str) -> Result<Option<StoredDeployment>> {
         self.row(&format!("{SELECT} AND id = ?1"), [id], |row| self.read_deployment(row))
     }

@@ -124,6 +124,9 @@ pub struct Decision {
 /// These record what a plan was made from, so that kedge can tell when it is stale.
 #[derive(Serialize, Deserialize)]
 pub struct PlanFingerprints {
+    /// A value may be made from one with `get_label`.
+    #[serde(default)]
+    pub labels: Option<std::collections::BTreeSet<(String, String)>>,
     pub blueprint_id: String,
     pub archive: BlobId,
     pub inputs: Map,
@@ -213,6 +216,11 @@ impl PlanDetails {
     /// A variable that has no effect is no change, just as in the engine's plan.
     pub fn has_changes(&self) -> bool {
         self.changes_nodes() || self.settings.iter().any(|setting| setting.kind != SettingKind::Variable)
+    }
+
+    /// A plan with no changes may still store an input or a variable.
+    pub fn is_empty(&self) -> bool {
+        !self.changes_nodes() && self.settings.is_empty() && self.inputs.is_empty()
     }
 
     pub fn changes_nodes(&self) -> bool {

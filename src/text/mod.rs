@@ -7,7 +7,7 @@ pub mod line_diff;
 mod losses;
 pub mod plan;
 mod reading;
-mod resource_diff;
+pub mod resource_diff;
 
 use std::cmp::Ordering;
 

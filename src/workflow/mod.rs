@@ -173,3 +173,29 @@ pub fn check_available(workflow: &Workflow, subject: Subject) -> Result<()> {
 fn flag(parameters: &Map, name: &str) -> Option<bool> {
     parameters.get(name)?.as_bool()
 }
+
+/// Says what a built-in workflow does. A blueprint has no place to describe one of its own.
+pub fn description(workflow: &Workflow) -> &'static str {
+    match workflow.plain_mapping().rsplit_once('.').map_or("", |(_, function)| function) {
+        "install" => "Creates whatever is not installed yet.",
+        "uninstall" => "Destroys the instances, dependents first.",
+        "reinstall" => "Destroys the instances, and creates them again.",
+        "rollback" => "Undoes the step in which an install stopped.",
+        "auto_heal_reinstall_node_subgraph" => "Repairs unhealthy instances.",
+        "scale_entity" => "Adds or removes instances.",
+        "start" => "Runs each node's start operation.",
+        "stop" => "Runs each node's stop operation.",
+        "restart" => "Runs every stop operation, and then every start.",
+        "pull" => "Refreshes each node through its pull operation.",
+        "check_drift" => "Looks for changes that were made outside kedge.",
+        "check_status" => "Checks whether the instances are healthy.",
+        "execute_operation" => "Runs one operation on each instance that has it.",
+        "refresh_resources" => "Brings each Module's state and outputs up to date.",
+        "reload_resources" => "Fetches a Module's source again, and applies it.",
+        "terraform_plan" => "Shows what a reload would change.",
+        "import_resource" => "Takes an existing resource into a Module's state.",
+        "migrate_state" => "Moves a state to another backend.",
+        "update_terraform_binary" => "Changes the engine's version.",
+        _ => "Comes from the blueprint.",
+    }
+}

@@ -143,3 +143,19 @@ fn history_keeps_the_newest_versions_and_those_that_an_apply_ended_with() {
     shell.ok("for n in $(seq 52); do echo $n > n; kedge executions start pull -d app -q || exit; done");
     assert_eq!(column(&shell, "version"), [1, 2].into_iter().chain(5..=54).collect::<Json>());
 }
+
+#[test]
+fn updates_are_listed_and_shown_with_their_secrets_masked() {
+    let shell = Shell::new();
+    shell.blueprint("inputs: {size: {default: 1}, key: {hidden: true, default: hunter2}}");
+    shell.ok("kedge install app");
+    shell.fails(&format!("kedge deployments get-update {}", shell.last_execution_id())).says("is no update");
+    shell.ok("kedge deployments create other -b app && kedge deployments update app -i size=2");
+    shell.ok("kedge deployments history -d other").says("No updates yet");
+    let updates = shell.json("kedge deployments history -d app");
+    assert_eq!((updates.as_array().unwrap().len(), &updates[0]["state"]), (1, &"successful".into()));
+    let get = format!("kedge deployments get-update {}", updates[0]["id"]);
+    shell.ok(&get).lacks("hunter2");
+    let update = shell.json(&get);
+    assert_eq!([&update["old_inputs"]["size"], &update["new_inputs"]["size"]], [1, 2]);
+}

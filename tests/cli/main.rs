@@ -35,6 +35,7 @@ mod history;
 mod installing;
 mod interruptions;
 mod keys;
+mod labels;
 mod language;
 mod large_sources;
 mod layering;

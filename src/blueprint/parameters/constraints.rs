@@ -9,6 +9,7 @@ use fancy_regex::Regex;
 use crate::blueprint::functions::{Call, number};
 use crate::blueprint::problems::{quotable_span, shown};
 use crate::blueprint::reader::Record;
+use crate::blueprint::topology::Parameter;
 use crate::blueprint::version::Version;
 use crate::model::{Data, Error, Key, Map, Reason, Result, Value, listing, suggestion};
 
@@ -112,6 +113,17 @@ pub fn check(constraint: &Value, value: &Value, type_name: Option<&str>, what: &
         }
     }
     Ok(())
+}
+
+impl Parameter {
+    /// A sentence for each constraint.
+    pub fn rules(&self) -> impl Iterator<Item = String> {
+        let subject = if self.item_type.is_some() { "Each item" } else { "It" };
+        let all = self.constraints.iter().flat_map(operators);
+        all.filter_map(move |(name, argument)| {
+            Some(format!("{subject} must {} {}.", parse(name, argument).ok()?.1, shown(argument)))
+        })
+    }
 }
 
 fn operators(constraint: &Value) -> impl Iterator<Item = (&Key, &Value)> {

@@ -4,6 +4,7 @@ use clap::Subcommand;
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
+use crate::api::labels::LabelRule;
 use crate::api::labels_text;
 use crate::blueprint::{self, Topology};
 use crate::cli::listing::{self, ListOptions};
@@ -64,11 +65,27 @@ pub enum Command {
         #[command(flatten)]
         options: ListOptions,
     },
+    /// List updates
+    History {
+        /// Only those of this deployment
+        #[arg(short, long, value_name = "ID")]
+        deployment_id: Option<String>,
+        #[command(flatten)]
+        options: ListOptions,
+    },
+    /// Show an update, with its old and new inputs and the nodes that it has changed
+    GetUpdate { update_id: String },
+    /// Read and edit a deployment's labels
+    #[command(subcommand)]
+    Labels(super::labels::Command),
     /// List deployments
     List {
         /// Only those of this blueprint
         #[arg(short, long, value_name = "ID")]
         blueprint_id: Option<String>,
+        /// Only those whose labels pass this rule, such as `env=prod`; may repeat
+        #[arg(long, value_name = "RULE")]
+        labels_rule: Vec<LabelRule>,
         #[command(flatten)]
         options: ListOptions,
     },
@@ -128,8 +145,30 @@ impl Command {
                 );
                 output.done(manager.deployments().describe(&deployment, labels_text)?, &sentence);
             }
-            Self::List { blueprint_id, options } => {
-                let mut deployments = manager.deployments().list()?;
+            Self::History { deployment_id, options } => {
+                let deployment = deployment_id.map(|id| manager.deployments().get(&id)).transpose()?;
+                let updates = manager.changes().updates(deployment.iter().map(|own| own.key).collect())?;
+                let rows = updates
+                    .iter()
+                    .map(|own| manager.changes().summary_of_update(own))
+                    .collect::<Result<Vec<_>>>()?;
+                let columns = [
+                    "id",
+                    "deployment_id",
+                    "state",
+                    "created_at",
+                    "created_by",
+                    "old_blueprint_id",
+                    "new_blueprint_id",
+                ];
+                listing::print(output, &options, "updates", &columns, rows)?;
+            }
+            Self::GetUpdate { update_id } => {
+                output.object(manager.changes().describe_update(&update_id, output.reveal)?)
+            }
+            Self::Labels(command) => command.run(&manager, output)?,
+            Self::List { blueprint_id, labels_rule, options } => {
+                let mut deployments = manager.deployments().labelled(&labels_rule)?;
                 if let Some(id) = blueprint_id {
                     let blueprint = manager.blueprints().get(&id)?;
                     deployments.retain(|deployment| deployment.blueprint_id == blueprint.id);

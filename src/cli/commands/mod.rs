@@ -17,6 +17,7 @@ mod executions;
 mod export;
 mod init;
 mod install;
+mod labels;
 mod man;
 mod node_instances;
 mod nodes;

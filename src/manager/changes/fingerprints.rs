@@ -27,6 +27,7 @@ impl Plans<'_> {
             })
         };
         Ok(PlanFingerprints {
+            labels: Some(stored.details.labels.iter().cloned().collect()),
             blueprint_id: stored.blueprint_id.clone(),
             archive: stored.details.archive.clone(),
             inputs: deployment.topology.inputs.clone(),
@@ -48,6 +49,9 @@ impl Plans<'_> {
                 "the blueprint has changed from `{}` to `{}`",
                 then.blueprint_id, now.blueprint_id
             ));
+        }
+        if then.labels.is_some() && then.labels != now.labels {
+            changes.insert("the labels have changed".to_owned());
         }
         let inputs = then
             .inputs

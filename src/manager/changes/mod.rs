@@ -8,6 +8,7 @@ mod dry_run;
 mod fingerprints;
 mod following;
 mod healing;
+mod history;
 mod links;
 mod merge;
 mod moves;
@@ -26,6 +27,7 @@ mod steps;
 mod updates;
 
 pub(super) use definition::Definition;
+pub use history::Comparison;
 pub(super) use moves::StateEdit;
 pub use plans::PlanVerdict;
 pub(super) use position::Positions;

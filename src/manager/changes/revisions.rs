@@ -6,12 +6,11 @@ use super::definition::Definition;
 use super::spec::Work;
 use super::updates::{UpdateRequest, steps};
 use crate::api;
-use crate::blueprint::Topology;
 use crate::executor::Deployment;
 use crate::manager::{Changes, Start, Started};
 use crate::model::{DeploymentKey, Error, Result, When};
 use crate::plugin::UnloggedHistory;
-use crate::store::{Execution, Position, Revision, RevisionStatus, StoredDeployment};
+use crate::store::{Position, Revision, RevisionStatus, StoredDeployment};
 
 impl Changes<'_> {
     pub fn revisions(&self, deployment: &StoredDeployment) -> Result<Vec<api::history::Revision>> {
@@ -24,21 +23,6 @@ impl Changes<'_> {
     pub fn last_revision(&self, deployment: &StoredDeployment) -> Result<Option<(u32, bool)>> {
         let Position { revision, status } = self.store.position(deployment.key)?;
         Ok(revision.map(|number| (number, status == RevisionStatus::Restored)))
-    }
-
-    /// The revision that an execution has started from, and the one that it has made. None if it has made none.
-    pub fn revisions_around(&self, execution: &Execution) -> Result<[Option<Revision>; 2]> {
-        let mut revisions = self.store.revisions(execution.deployment)?;
-        let made = revisions.extract_if(.., |revision| revision.execution_id == execution.id).last();
-        let parent = made.as_ref().and_then(|made| made.parent);
-        Ok([revisions.into_iter().find(|revision| Some(revision.number) == parent), made])
-    }
-
-    pub fn topology_of_revision(&self, deployment: DeploymentKey, number: u32) -> Result<Option<Topology>> {
-        Ok(self
-            .store
-            .revision_definition::<Definition>(deployment, number)?
-            .map(|definition| definition.topology))
     }
 
     pub fn start_rollback(
@@ -74,8 +58,7 @@ impl Changes<'_> {
                 error.help(format!("to destroy what it has made: kedge uninstall {id}"))
             }
         })?;
-        let mut definition: Definition = (self.store.revision_definition(current.stored.key, number)?)
-            .ok_or_else(|| Error::new(format!("`{id}` has no revision {number}")).help(see()))?;
+        let mut definition = self.definition_of(&current.stored, number)?;
         self.deployments().check_secrets(&definition.topology)?;
         if !definition.has_edit_log {
             let since: Vec<_> = revisions.into_iter().filter(|revision| revision.number >= number).collect();
@@ -102,6 +85,17 @@ impl Changes<'_> {
             update: Box::new(update),
             definition: Some(Box::new(definition)),
             back_to: Some(number),
+        })
+    }
+
+    pub(super) fn definition_of(
+        &self,
+        StoredDeployment { key, id, .. }: &StoredDeployment,
+        number: u32,
+    ) -> Result<Definition> {
+        self.store.revision_definition(*key, number)?.ok_or_else(|| {
+            Error::new(format!("`{id}` has no revision {number}"))
+                .help(format!("see `kedge deployments revisions {id}`"))
         })
     }
 

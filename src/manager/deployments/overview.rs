@@ -36,6 +36,7 @@ pub struct OfferedWorkflow<'a> {
     /// The error says why it cannot run now.
     pub availability: Result<()>,
     pub is_destructive: bool,
+    pub description: &'static str,
 }
 
 impl Overview {
@@ -51,7 +52,12 @@ impl<'a> OfferedWorkflow<'a> {
 
     pub fn new(deployment: &Deployment, name: &'a str, workflow: &Workflow) -> Self {
         let availability = workflow::check_available(workflow, deployment.subject());
-        Self { name, availability, is_destructive: workflow::is_destructive(workflow) }
+        Self {
+            name,
+            availability,
+            is_destructive: workflow::is_destructive(workflow),
+            description: workflow::description(workflow),
+        }
     }
 }
 

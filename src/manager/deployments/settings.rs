@@ -1,13 +1,52 @@
 //! A deployment's labels, display name and groups, from its blueprint and from the user.
 
+use crate::api::labels::LabelRule;
 use crate::blueprint;
 use crate::blueprint::PARENT_LABEL;
 use crate::executor::{Deployment, StoredRuntime, View};
 use crate::manager::Deployments;
 use crate::manager::blueprints::with_labels;
 use crate::model::{Error, Mark, Result, Value};
+use crate::store::StoredDeployment;
 
 impl Deployments<'_> {
+    pub fn labelled(&self, rules: &[LabelRule]) -> Result<Vec<StoredDeployment>> {
+        let mut all = self.list()?;
+        all.retain(|stored| rules.iter().all(|rule| rule.holds_for(&stored.details.labels)));
+        Ok(all)
+    }
+
+    pub fn replace_labels(&self, id: &str, new: Vec<(String, String)>) -> Result<StoredDeployment> {
+        self.edit_labels(id, |labels| {
+            // `cfy` sends them in any order, and `get_label` can ask for one by its place.
+            labels.retain(|label| new.contains(label));
+            labels.extend(new);
+            Ok(())
+        })
+    }
+
+    /// Takes the deployment's lock, since a run would write its own copy of the labels back.
+    pub fn edit_labels(
+        &self,
+        id: &str,
+        edit: impl FnOnce(&mut Vec<(String, String)>) -> Result<()>,
+    ) -> Result<StoredDeployment> {
+        let _lock = self.locks().lock(&self.get(id)?)?;
+        let (old, mut new) = (self.get(id)?, self.get(id)?);
+        edit(&mut new.details.labels)?;
+        new.details.labels = with_labels([], &new.details.labels);
+        if !old.label(PARENT_LABEL).eq(new.label(PARENT_LABEL)) {
+            return Err(Error::new(format!(
+                "the label `{PARENT_LABEL}` cannot be edited, since it says whose capabilities `{id}` reads"
+            ))
+            .help("give it when you create the deployment"));
+        }
+        if new.details.labels != old.details.labels {
+            self.audited("deployment.labels", id).set_details(&new)?;
+        }
+        Ok(new)
+    }
+
     /// Makes the blueprint's labels follow an update. The labels that a user gave, and the name, stay.
     pub(in crate::manager) fn follow_settings(
         &self,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::manager::Instances;
 use crate::manager::arguments::{Arguments, Given};
-use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Value, suggestion};
+use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Reveal, Value, suggestion};
 use crate::plugin::{abilities, mark_module_properties};
 use crate::store::StoredDeployment;
 
@@ -26,6 +26,20 @@ impl Instances<'_> {
     }
 
     /// Cloudify's `is_drifted`, if an operation has set it.
+    /// The node and the address of each resource that may exist, though no state has it.
+    pub fn untracked_resources(&self, deployment: DeploymentKey) -> Result<Vec<(String, String)>> {
+        let mut all = Vec::new();
+        for instance in self.store.instances(deployment)? {
+            let listed =
+                self.store.runtime_property(deployment, &instance.id, crate::plugin::UNTRACKED_RESOURCES)?;
+            let addresses = listed.iter().flat_map(Value::children).filter_map(|own| own.get("address"));
+            all.extend(
+                addresses.map(|own| (instance.node_id.clone(), crate::text::cell(&own.to_json(Reveal::No)))),
+            );
+        }
+        Ok(all)
+    }
+
     pub(in crate::manager) fn drift_flag(
         &self,
         deployment: DeploymentKey,

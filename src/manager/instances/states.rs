@@ -35,6 +35,15 @@ impl States<'_> {
         self.store.states(deployment, &instance_id)
     }
 
+    /// The instances that have a state.
+    pub fn holders<'a>(&self, deployment: &'a Deployment) -> Vec<&'a model::Instance> {
+        deployment
+            .instances
+            .iter()
+            .filter(|instance| abilities(&deployment.topology.nodes[&instance.node_id]).holds_state)
+            .collect()
+    }
+
     /// The file as the engine wrote it. By default the latest version.
     pub fn pull(&self, of: &StateOf, version: Option<u32>) -> Result<Vec<u8>> {
         self.store.blob(&self.version(of, version)?.blob)

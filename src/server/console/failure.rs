@@ -5,8 +5,7 @@ use axum::response::Response;
 use maud::html;
 
 use super::links;
-use super::parts::frame;
-use super::parts::text::prose;
+use super::parts::{frame, refusal};
 use crate::server::reply::Failure;
 
 pub fn failure(failure: &Failure, method: &Method, uri: &Uri) -> Response {
@@ -34,7 +33,8 @@ pub fn failure(failure: &Failure, method: &Method, uri: &Uri) -> Response {
     };
     let content = html! {
         h1 { (title) }
-        p.message { (prose(&failure.message)) }
+        p.message { (refusal::words(&failure.message)) }
+        (refusal::buttons(&failure.message))
         a.button.primary href=(way_on) { (label) }
     };
     frame::alone(failure.status, title, content)
@@ -43,6 +43,7 @@ pub fn failure(failure: &Failure, method: &Method, uri: &Uri) -> Response {
 /// An action's path starts with that of the deployment, execution or plan that it is for.
 fn page_of_action(path: &str) -> String {
     match path.split('/').collect::<Vec<_>>()[..] {
+        ["", "blueprints", ..] => "/blueprints".to_owned(),
         ["", kind, id, _, ..] => format!("/{kind}/{id}"),
         _ => "/".to_owned(),
     }

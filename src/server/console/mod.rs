@@ -17,8 +17,8 @@ use crate::model::{Reveal, Role};
 pub use failure::failure;
 pub use links::set_prefix;
 use pages::{
-    audit, deployment, deployments, drift, execution, executions, login, plan, plans, schedules, workers,
-    workflows,
+    audit, blueprints, deployment, deployments, drift, execution, executions, inputs, labels, login, plan,
+    plans, revisions, schedules, scheduling, states, workers, workflows,
 };
 
 /// Whatever the role: a page can be looked at over a shoulder.
@@ -59,9 +59,41 @@ pub fn routes() -> Vec<Route> {
         action("/deployments/{deployment}/schedules/{name}/disable", "Disable a schedule", |call| {
             schedules::switch(call, false)
         }),
+        page("/deployments/{deployment}/inputs", "Its inputs", inputs::show),
+        action("/deployments/{deployment}/inputs", "Plan a change of inputs", inputs::plan),
+        operators_page("/deployments/{deployment}/labels", "The form for its labels", labels::form),
+        action("/deployments/{deployment}/labels", "Replace its labels", labels::save),
+        page("/deployments/{deployment}/revisions", "Its revisions", revisions::list),
+        action(
+            "/deployments/{deployment}/revisions/{number}/rollback",
+            "Plan a rollback",
+            revisions::plan_rollback,
+        ),
+        page("/deployments/{deployment}/states", "The history of its states", states::list),
+        operators_page(
+            "/deployments/{deployment}/workflows/{name}/schedule",
+            "A new schedule's form",
+            scheduling::new_form,
+        ),
+        action(
+            "/deployments/{deployment}/workflows/{name}/schedule",
+            "Create a schedule",
+            scheduling::create,
+        ),
+        operators_page(
+            "/deployments/{deployment}/schedules/{name}",
+            "A schedule's form",
+            scheduling::edit_form,
+        ),
+        action("/deployments/{deployment}/schedules/{name}", "Change a schedule", scheduling::save),
+        action("/deployments/{deployment}/schedules/{name}/delete", "Delete a schedule", scheduling::delete),
+        operators_page("/blueprints", "Blueprints to deploy", blueprints::list),
+        operators_page("/blueprints/{id}", "A new deployment's form", blueprints::form),
+        action("/blueprints/{id}", "Create a deployment", blueprints::deploy),
         page("/executions", "Executions", executions::list),
         page("/executions/{id}", "An execution and its log", execution::show),
-        action("/executions/{id}/cancel", "Cancel an execution", execution::cancel),
+        action("/executions/{id}/cancel", "Cancel an execution", |call| execution::cancel(call, false)),
+        action("/executions/{id}/kill", "Kill what an execution runs", |call| execution::cancel(call, true)),
         action("/executions/{id}/resume", "Resume an execution", execution::resume),
         page("/plans", "Plans", plans::list),
         page("/plans/{id}", "A plan and its diff", plan::show),

@@ -24,7 +24,13 @@ fn a_workflow_is_started_followed_cancelled_and_resumed() {
         .page(&format!("{run}?after={}", between(&page.text, "data-lines=\"", "\"")))
         .lacks("Starting 'install'");
     operator.page("/deployments/app").says("web: configuring").says("Follow the log");
-    operator.post("/deployments/app/plan", &[]).is(400).says("is busy").says("href=\"/deployments/app\"");
+    operator
+        .post("/deployments/app/plan", &[])
+        .is(400)
+        .says("is busy")
+        .says(&format!("href=\"{run}\""))
+        .lacks("kedge executions")
+        .says("href=\"/deployments/app\"");
 
     operator.submit(&format!("{run}/cancel"), &[]);
     operator.ended(&run).says(&format!("{run}/resume")).lacks("http-equiv");

@@ -1,6 +1,7 @@
 //! The web console, as a browser without scripts sees it. `system/console.rs` has a real one.
 
 mod actions;
+mod editing;
 mod login;
 mod pages;
 mod proxy;

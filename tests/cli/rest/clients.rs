@@ -21,7 +21,9 @@ fn cfy_drives_a_whole_lifecycle() {
     cfy("apply --blueprint-path app/blueprint.yaml -d app -b next -i size=3").says("Successfully updated");
     let outputs: Json = serde_json::from_str(&cfy("deployments outputs app --json").stdout).unwrap();
     assert_eq!(outputs["says"]["value"], "size 3");
-    cfy("deployments list").says("team:web").says("next").says("good");
+    cfy("deployments labels add env:prod app");
+    cfy("deployments list -lr env=prod").says("team:web").says("next").says("good");
+    cfy("deployments list -lr 'env is null'").lacks("team:web");
 
     let web = shell.instance("web")["id"].take();
     cfy(&format!("node-instances update-runtime {web} -p note=hello")).lacks("hunter22");

@@ -75,6 +75,11 @@ impl Browser {
         self.act(&format!("//a{named} | //button[not(@disabled)]{named}"), "click", json!({}));
     }
 
+    /// Answers the page's question with yes.
+    pub fn confirm(&self) {
+        wait_until("the page asks", || self.send("/alert/accept", json!({})).status == 200);
+    }
+
     pub fn fill(&self, label: &str, text: &str) {
         self.act(
             &format!("//*[@id = //label[starts-with(., '{label}')]/@for]"),

@@ -8,6 +8,7 @@ use super::common::{self, refuse_flag};
 use crate::api::deployments::{
     CreateDeployment, CreateOptions, Definition, DeleteDeployment, Evaluated, FindDeployments, ReadDeployment,
 };
+use crate::api::labels::{LabelRule, SearchDeployments, SetLabels};
 use crate::api::{self, Label, Time};
 use crate::blueprint::{Output, Topology};
 use crate::manager::{NewDeployment, NewId, StoredDeployment, Values};
@@ -27,14 +28,24 @@ pub fn routes() -> Vec<Route> {
     let of_one = |method, summary| route(method, "/deployments/{id}", Role::Operator, summary);
     vec![
         get("/deployments", "List deployments; what needs the blueprint comes only if `_include` names it")
-            .lists(list)
+            .lists(|call| list(call, &[]))
             .query::<FindDeployments>(),
+        route(
+            Method::POST,
+            "/searches/deployments",
+            Role::Viewer,
+            "List the deployments whose labels pass some rules",
+        )
+        .lists(|call| list(call, &call.body::<SearchDeployments>()?.filter_rules))
+        .query::<FindDeployments>()
+        .takes::<SearchDeployments>(),
         get("/deployments/{id}", "Show a deployment").gives(show).query::<ReadDeployment>(),
         of_one(Method::PUT, "Create a deployment, without installing it")
             .gives(create)
             .query::<CreateOptions>()
             .takes::<CreateDeployment>()
             .creates(),
+        of_one(Method::PATCH, "Replace a deployment's labels").gives(set_labels).takes::<SetLabels>(),
         of_one(Method::DELETE, "Delete a deployment; its state history is kept")
             .gives_nothing(delete)
             .query::<DeleteDeployment>(),
@@ -47,8 +58,8 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-fn list(call: &Call) -> Answer<List<Deployment>> {
-    let mut all = call.manager.deployments().list()?;
+fn list(call: &Call, rules: &[LabelRule]) -> Answer<List<Deployment>> {
+    let mut all = call.manager.deployments().labelled(rules)?;
     if let Some(part) = call.query::<FindDeployments>()?._search_name {
         all.retain(|stored| stored.details.display_name.to_lowercase().contains(&part.to_lowercase()));
     }
@@ -76,6 +87,11 @@ fn create(call: &Call) -> Answer<Deployment> {
         rollback_on_failure: request.rollback_on_failure,
     };
     described(call, &call.manager.deployments().create(&request.blueprint_id, &new)?, true)
+}
+
+fn set_labels(call: &Call) -> Answer<Deployment> {
+    let labels = common::read_labels(&call.body::<SetLabels>()?.labels)?;
+    described(call, &call.manager.deployments().replace_labels(call.segment("id"), labels)?, true)
 }
 
 fn delete(call: &Call) -> Answer<()> {

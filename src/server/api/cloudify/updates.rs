@@ -2,25 +2,21 @@
 
 use std::time::Duration;
 
-use indexmap::{IndexMap, IndexSet};
-use serde_json::{Value as Json, json};
+use indexmap::IndexSet;
+use serde_json::json;
 
 use super::common::{deployment_keys, refuse_runtime_only_evaluation, unsupported};
 use crate::api::lists::OfDeployments;
-use crate::api::updates::{StartUpdate, Step, Update, UpdateSummary};
-use crate::blueprint::{Node, Topology};
-use crate::manager::{
-    Execution, ExecutionFilter, NewBlueprint, PlannedNode, StoredPlan, UpdateRequest, Window,
-};
-use crate::model::{Error, InstanceState, PlanOutcome, Reveal, without_marks};
+use crate::api::updates::{StartUpdate, Step, Update, UpdateSummary, WORKFLOW};
+use crate::manager::{Execution, NewBlueprint, PlannedNode, StoredPlan, UpdateRequest};
+use crate::model::{Error, InstanceState, PlanOutcome};
 use crate::server::api::listing::List;
 use crate::server::api::request::{arguments, start};
 use crate::server::api::{get, listing, post};
 use crate::server::call::Call;
-use crate::server::reply::{Answer, Failure};
+use crate::server::reply::Answer;
 use crate::server::route::Route;
 
-const WORKFLOW: &str = "update";
 const PREVIEW_POLL: Duration = Duration::from_millis(50);
 
 pub fn routes() -> Vec<Route> {
@@ -28,34 +24,18 @@ pub fn routes() -> Vec<Route> {
     vec![
         get("/deployment-updates", "List updates").lists(list).query::<OfDeployments>(),
         get("/deployment-updates/{id}", "Show an update; what it has changed is known once it has succeeded")
-            .gives(show),
+            .gives(|call| Ok(call.manager.changes().describe_update(call.segment("id"), call.reveal()?)?)),
         post("/deployment-updates/{id}/update/initiate", summary).gives(initiate).takes::<StartUpdate>(),
     ]
 }
 
 fn list(call: &Call) -> Answer<List<UpdateSummary>> {
     let deployments = deployment_keys(call, &call.query::<OfDeployments>()?.deployment_id)?;
-    let filter = ExecutionFilter { deployments, workflows: vec![WORKFLOW.to_owned()], ..Default::default() };
-    let all = call.manager.executions().page(&filter, Window::ALL)?.items;
+    let all = call.manager.changes().updates(deployments)?;
     let cheap_keys = |own: &Execution| json!({"id": own.id, "created_at": crate::api::Time(own.created_at)});
     listing::list(call, all, cheap_keys, |execution| {
-        let revisions = call.manager.changes().revisions_around(execution)?;
-        Ok(UpdateSummary::new(execution, revisions.map(|own| Some(own?.blueprint_id))))
+        Ok(call.manager.changes().summary_of_update(execution)?)
     })
-}
-
-fn show(call: &Call) -> Answer<Update> {
-    let (id, changes) = (call.segment("id"), call.manager.changes());
-    let execution = call.manager.executions().get(id)?;
-    if execution.workflow_id != WORKFLOW {
-        return Err(Failure::not_found(format!("execution {id} is no update")));
-    }
-    let revisions = changes.revisions_around(&execution)?;
-    let [old, new] = revisions.each_ref().map(|own| {
-        own.as_ref().map_or(Ok(None), |own| changes.topology_of_revision(execution.deployment, own.number))
-    });
-    let summary = UpdateSummary::new(&execution, revisions.map(|own| Some(own?.blueprint_id)));
-    Ok(update(summary, old?.as_ref(), new?.as_ref(), call.reveal()?))
 }
 
 fn initiate(call: &Call) -> Answer<Update> {
@@ -67,7 +47,7 @@ fn initiate(call: &Call) -> Answer<Update> {
     let new = started.deployment();
     let summary =
         UpdateSummary::new(started.execution(), [&old, new].map(|own| Some(own.stored.blueprint_id.clone())));
-    let update = update(summary, Some(&old.topology), Some(&new.topology), call.reveal()?);
+    let update = Update::new(summary, Some(&old.topology), Some(&new.topology), call.reveal()?);
     let execution = call.launch(started)?;
     if request.only_previews { preview(call, execution, update) } else { Ok(update) }
 }
@@ -126,24 +106,4 @@ fn action(node: &PlannedNode, plan: &StoredPlan) -> &'static str {
         Some(_) => "add",
         None => "update",
     }
-}
-
-/// The steps are those that the two definitions tell of. Only a preview has asked the engine.
-fn update(summary: UpdateSummary, old: Option<&Topology>, new: Option<&Topology>, reveal: Reveal) -> Update {
-    let nodes = |topology: &Topology| -> IndexMap<String, Json> {
-        let kept = topology.nodes.values().filter(|node| !node.is_removed);
-        kept.map(|node: &Node| {
-            (node.id.clone(), without_marks(json!([node.type_hierarchy, node.properties, node.operations])))
-        })
-        .collect()
-    };
-    let (before, after) = old.zip(new).map(|(old, new)| (nodes(old), nodes(new))).unwrap_or_default();
-    let removed = before.keys().filter(|id| !after.contains_key(*id)).map(|id| Step::new("remove", id));
-    let others = after.iter().filter_map(|(id, node)| match before.get(id) {
-        None => Some(Step::new("add", id)),
-        Some(was) => (was != node).then(|| Step::new("update", id)),
-    });
-    let [old_inputs, new_inputs] = [old, new].map(|topology| topology.map(|own| own.inputs.to_json(reveal)));
-    let steps = removed.chain(others).collect();
-    Update { summary, old_inputs, new_inputs, steps, recursive_dependencies: None, plan_id: None }
 }

@@ -31,12 +31,12 @@ function isSameThing(old, fresh) {
   return old.nodeName === fresh.nodeName && (!(old instanceof Element) || ["id", "action", "href"].every(agrees));
 }
 
-// Changes only what differs, so that focus, selection, scrolling and half-typed text all survive.
+// Changes only what differs, so that focus, selection, scrolling and unfolded values survive.
 function patch(old, fresh) {
   if (!isSameThing(old, fresh)) return old.replaceWith(fresh);
   if (old.isEqualNode(fresh)) return;
   if (!(old instanceof Element)) return void (old.nodeValue = fresh.nodeValue);
-  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
   if (old.id === "log") return extendLog(old, fresh);
   const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
@@ -51,6 +51,26 @@ function extendLog(log, fresh) {
   if (isAtEnd) log.scrollTop = log.scrollHeight;
 }
 
+function isEdited(field) {
+  if (field.options) return field.selectedIndex !== Math.max(0, [...field.options].findIndex((own) => own.defaultSelected));
+  return field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+}
+
+// A field may have moved, and so be replaced. If it is gone, the page stays as it is.
+function patchKeepingEdits(main, fresh) {
+  const twin = (within, field) => within.querySelector(`[name="${CSS.escape(field.name)}"]`);
+  const edited = [...main.querySelectorAll("input, textarea, select")].filter(isEdited);
+  if (edited.some((field) => !twin(fresh, field))) return;
+  const [focused, typed] = [document.activeElement, edited.map(({ name, value, checked }) => ({ name, value, checked }))];
+  patch(main, fresh);
+  typed.forEach(({ name, ...content }, place) => {
+    const field = twin(main, { name });
+    if (field === edited[place]) return;
+    Object.assign(field, content);
+    if (edited[place] === focused) field.focus();
+  });
+}
+
 async function refresh() {
   const [url, log] = [new URL(location), document.getElementById("log")];
   if (log) url.searchParams.set("after", log.dataset.lines);
@@ -61,7 +81,7 @@ async function refresh() {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   page.querySelectorAll("noscript").forEach((fallback) => fallback.remove());
   document.title = page.title;
-  patch(document.querySelector("main"), page.querySelector("main"));
+  patchKeepingEdits(document.querySelector("main"), page.querySelector("main"));
 }
 
 // A hidden tab waits until it is looked at again.
@@ -86,12 +106,13 @@ addEventListener("submit", (event) => {
 
 addEventListener("keydown", (event) => {
   const search = document.getElementById("search");
-  if (event.key !== "/" || !search || event.target === search) return;
+  if (event.key !== "/" || !search || event.target.matches("input, textarea")) return;
   event.preventDefault();
   search.select();
 });
 
 addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll("noscript").forEach((fallback) => fallback.remove());
   document.getElementById("theme").addEventListener("click", switchTheme);
   const log = document.getElementById("log");
   if (log && !location.search) log.scrollTop = log.scrollHeight;

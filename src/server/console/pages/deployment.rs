@@ -177,6 +177,6 @@ fn revisions(call: &Call, overview: &Overview) -> Answer<Markup> {
             }
         }
     };
-    let count = html! { @if revisions.len() > RECENT.size { (revisions.len()) " in all" } };
-    Ok(card("revisions", "Revisions", count, body))
+    let all = html! { a href=(links::within(&overview.stored.id, "revisions")) { "Compare or roll back" } };
+    Ok(card("revisions", "Revisions", all, body))
 }

@@ -2,9 +2,10 @@
 
 use maud::{Markup, html};
 
+use crate::api::labels::LabelRule;
 use crate::manager::Overview;
 use crate::manager::StoredDeployment;
-use crate::model::{DriftStatus, Result};
+use crate::model::{DriftStatus, Result, Role};
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::console::parts::frame::{Pace, Page, Section};
@@ -13,7 +14,7 @@ use crate::server::console::parts::panels::{empty, table};
 use crate::server::console::parts::status::{self, Tone};
 use crate::server::console::parts::text::ago;
 use crate::server::console::parts::{heading, paging};
-use crate::server::reply::Answer;
+use crate::server::reply::{Answer, Failure};
 
 /// The values of `show`, in the order that deployments are listed.
 const VERDICTS: [(&str, Option<DriftStatus>); 4] = [
@@ -26,8 +27,12 @@ const VERDICTS: [(&str, Option<DriftStatus>); 4] = [
 pub fn list(call: &Call) -> Answer {
     let (search, show) =
         (call.parameter("q").unwrap_or_default().trim(), call.parameter("show").unwrap_or_default());
-    let (mut found, statuses) = (call.manager.deployments().list()?, call.manager.drift().statuses()?);
-    let is_first_visit = found.is_empty();
+    let label = call.parameter("label").unwrap_or_default();
+    let rule =
+        (!label.is_empty()).then(|| label.parse::<LabelRule>()).transpose().map_err(Failure::bad_request)?;
+    let (mut found, statuses) =
+        (call.manager.deployments().labelled(rule.as_slice())?, call.manager.drift().statuses()?);
+    let is_first_visit = found.is_empty() && rule.is_none();
     let words: Vec<String> = search.split_whitespace().map(str::to_lowercase).collect();
     found.retain(|deployment| words.is_empty() || matches(deployment, &words));
     found.sort_by(|one, other| one.id.cmp(&other.id));
@@ -47,15 +52,18 @@ pub fn list(call: &Call) -> Answer {
     let rows = paged.items.into_iter().map(|stored| call.manager.deployments().overview(stored.clone()));
     let rows: Vec<Overview> = rows.collect::<Result<_>>()?;
 
-    let tile = |name: &str, is_chosen: bool, count: usize, label: Markup| {
+    let tile = |name: &str, is_chosen: bool, count: usize, title: Markup| {
         html! {
-            a.tile href=(links::query([("q", search), ("show", name)])) aria-current=[is_chosen.then_some("true")] {
-                (label) " " strong { (count) }
+            a.tile href=(links::query([("q", search), ("label", label), ("show", name)])) aria-current=[is_chosen.then_some("true")] {
+                (title) " " strong { (count) }
             }
         }
     };
     let content = html! {
-        (heading::plain("Deployments", "What is installed, and whether it still is as it was left."))
+        header.heading {
+            div { h1 { "Deployments" } p.muted { "What is installed, and whether it still is as it was left." } }
+            div.actions { @if call.may(Role::Operator) { a.button href=(links::to("/blueprints")) { "New deployment" } } }
+        }
         @if is_first_visit {
             section.card { (empty(
                 "No deployments yet",
@@ -76,6 +84,10 @@ pub fn list(call: &Call) -> Answer {
                     input #search type="search" name="q" value=(search) aria-label="Search deployments"
                         placeholder="Search by name, blueprint or label" aria-keyshortcuts="/";
                     @if chosen.is_some() { input type="hidden" name="show" value=(show); }
+                    @if rule.is_some() {
+                        input type="hidden" name="label" value=(label);
+                        a.tag href=(links::query([("q", search), ("show", show)])) title="Show all labels" { (label) " ×" }
+                    }
                     button.small { "Search" }
                 }
                 @if rows.is_empty() {
@@ -107,7 +119,7 @@ fn row(overview: &Overview) -> Markup {
                 p.facts {
                     @if details.display_name != *id { span { (details.display_name) } }
                     span { (blueprint_id) }
-                    @for (key, value) in &details.labels { span.tag { (key) ": " (value) } }
+                    (heading::labels(&details.labels))
                 }
             }
             td { a.plain href=(links::within(id, "drift")) { (status::verdict(overview)) } }

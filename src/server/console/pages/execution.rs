@@ -5,28 +5,33 @@ use maud::{Markup, html};
 use super::drift;
 use crate::manager::Start;
 use crate::manager::{Execution, PlanStatus};
-use crate::model::{Event, EventKind, ExecutionStatus, Value, listing};
+use crate::model::{Event, EventKind, ExecutionStatus, Role, Value, listing};
 use crate::server::call::Call;
 use crate::server::console::links;
-use crate::server::console::parts::forms::{Action, follow};
+use crate::server::console::parts::forms::{Action, csrf, follow, posted};
 use crate::server::console::parts::frame::{Pace, Page, Section};
-use crate::server::console::parts::heading;
 use crate::server::console::parts::icons::Icon;
 use crate::server::console::parts::panels::{card, nothing, notice};
 use crate::server::console::parts::status::{self, Tone};
 use crate::server::console::parts::text::{ago, duration, moment, prose, value};
+use crate::server::console::parts::{heading, refusal};
 use crate::server::reply::Answer;
 use crate::text::printable;
 
 /// Of a longer log, only the end is shown until the rest is asked for.
 const TAIL: usize = 1000;
+/// The box with which a user says that the untracked resources are dealt with.
+const UNTRACKED: &str = "untracked";
 
-pub fn cancel(call: &Call) -> Answer {
-    Ok(links::redirect(&links::execution(&call.manager.executions().cancel(call.segment("id"), false)?.id)))
+pub fn cancel(call: &Call, in_a_hurry: bool) -> Answer {
+    Ok(links::redirect(&links::execution(
+        &call.manager.executions().cancel(call.segment("id"), in_a_hurry)?.id,
+    )))
 }
 
 pub fn resume(call: &Call) -> Answer {
-    follow(call, call.manager.executions().resume(call.segment("id"), &Start::default())?)
+    let start = Start { force: posted(call, UNTRACKED).is_some(), ..Start::default() };
+    follow(call, call.manager.executions().resume(call.segment("id"), &start)?)
 }
 
 pub fn show(call: &Call) -> Answer {
@@ -51,6 +56,7 @@ pub fn show(call: &Call) -> Answer {
             div.actions { (actions(call, &execution)?) }
         }
         div.notices { (applied_plan(call, &execution)?) (outcome(call, &execution)?) }
+        (untracked(call, &execution)?)
         (log(call, &execution)?)
         (parameters(call, &execution))
         @if is_active { noscript { meta http-equiv="refresh" content="5"; } }
@@ -64,6 +70,15 @@ fn actions(call: &Call, execution: &Execution) -> Answer<Markup> {
     let action = if execution.status == ExecutionStatus::Started {
         let question = Some("Cancel this execution? What is running stops and saves its state.");
         Action { path: path("cancel"), label: "Cancel", class: Some("danger"), question, ..Action::default() }
+    } else if execution.status == ExecutionStatus::Cancelling {
+        let question = Some("Kill what is running? A resource that is being created may be left untracked.");
+        Action {
+            path: path("kill"),
+            label: "Force the cancel",
+            class: Some("danger"),
+            question,
+            ..Action::default()
+        }
     } else if call.manager.executions().is_resumable(execution)? {
         let question = Some("Go on with this execution from where it stopped?");
         Action {
@@ -77,6 +92,30 @@ fn actions(call: &Call, execution: &Execution) -> Answer<Markup> {
         return Ok(nothing());
     };
     Ok(action.button(call))
+}
+
+/// A plain resume stops for these, until somebody has looked for them.
+fn untracked(call: &Call, execution: &Execution) -> Answer<Markup> {
+    if !call.may(Role::Operator) || !call.manager.executions().is_resumable(execution)? {
+        return Ok(nothing());
+    }
+    let resources = call.manager.instances().untracked_resources(execution.deployment)?;
+    let form = html! {
+        form.stack method="post" action=(links::path(&["executions", &execution.id, "resume"])) {
+            (csrf(call))
+            p { "These may exist, though no state has them. Look for each, and delete it, or add an " code { "import" } " block for it to the source." }
+            ul { @for (node, address) in &resources { li { b { (node) } " " code.value { (address) } } } }
+            div.caution {
+                label.check { input type="checkbox" name=(UNTRACKED) required; "I have dealt with each. One that is left may be created twice." }
+            }
+            div.actions { button.primary { "Confirm and resume" } }
+        }
+    };
+    Ok(if resources.is_empty() {
+        nothing()
+    } else {
+        card("untracked", "Untracked resources", nothing(), form)
+    })
 }
 
 fn applied_plan(call: &Call, execution: &Execution) -> Answer<Markup> {
@@ -99,7 +138,7 @@ fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
     {
         let what = if plan.details.follows.is_some() { "follow-up plan" } else { "plan" };
         let (tone, message, label) = match plan.status {
-            _ if !plan.details.has_changes() => {
+            _ if plan.details.is_empty() => {
                 (Tone::Good, "The plan has no changes.".to_owned(), "See the plan")
             }
             status if status.is_open() => {
@@ -116,7 +155,11 @@ fn outcome(call: &Call, execution: &Execution) -> Answer<Markup> {
         ));
     }
     if let Some(error) = &execution.error {
-        return Ok(notice(status::of_execution(execution.status).0, prose(&call.readable(error)), nothing()));
+        return Ok(notice(
+            status::of_execution(execution.status).0,
+            refusal::words(&call.readable(error)),
+            nothing(),
+        ));
     }
     let stored = call.manager.deployments().find(&execution.deployment_id)?;
     let Some(stored) = stored.filter(|_| !execution.status.is_active()) else { return Ok(nothing()) };
@@ -144,6 +187,8 @@ fn log(call: &Call, execution: &Execution) -> Answer<Markup> {
             @if hidden > 0 { p.note { a href="?after=0" { "Show the " (hidden) " earlier lines" } } }
             @if after.is_none() && events.is_empty() { p.note { "This log is past its retention, and has been deleted." } }
             @for event in &events[hidden..] { (line(call, event)) }
+            // The focus scrolls a page that has reloaded itself to the newest line.
+            @if execution.status.is_active() { noscript { div tabindex="-1" autofocus {} } }
         }
     };
     Ok(card("output", "Log", html! { "Times in UTC" }, body))

@@ -10,6 +10,7 @@ use crate::server::console::links;
 use crate::server::console::parts::forms::{self, csrf, follow, posted, protection_box};
 use crate::server::console::parts::frame::{Pace, Page, Section};
 use crate::server::console::parts::panels::{card, nothing, notice, table};
+use crate::server::console::parts::refusal::{buttons, or_form};
 use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::{ago, diff, prose};
 use crate::server::console::parts::{heading, status};
@@ -41,9 +42,7 @@ fn not_applied(call: &Call, refusal: Failure) -> Answer {
     if let Some(id) = call.manager.plans().execution_of_plan(call.segment("id"))? {
         return Ok(links::redirect(&links::execution(&id)));
     }
-    let mut response = page(call, Some(&refusal.message))?;
-    *response.status_mut() = refusal.status;
-    Ok(response)
+    or_form(call, Err(refusal), page)
 }
 
 fn decide(call: &Call, verdict: PlanVerdict) -> Answer {
@@ -74,7 +73,7 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
         (heading::trail(&plan.deployment_id, "Plans"))
         header.heading {
             div {
-                div.title { h1 { (title) } (status::plan(plan.status)) }
+                div.title { h1 { (title) } (status::plan(&plan)) }
                 p.facts {
                     span { "Made " (ago(plan.created_at)) " by " (plan.details.created_by) }
                     code { (plan.id) }
@@ -106,7 +105,11 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
 fn refused(plan: &StoredPlan, message: &str) -> Markup {
     let what = if plan.status == PlanStatus::Approved { "Approved, not applied" } else { "Not applied" };
     let because = message.lines().next().unwrap_or_default();
-    notice(Tone::Warning, html! { b { (what) } ", because " (prose(because)) "." }, nothing())
+    notice(
+        Tone::Warning,
+        html! { b { (what) } ", because " (prose(because)) "." },
+        buttons(&message.replace(&plan.id, "")),
+    )
 }
 
 fn decision(call: &Call, plan: &StoredPlan) -> Markup {
@@ -115,6 +118,7 @@ fn decision(call: &Call, plan: &StoredPlan) -> Markup {
         PlanStatus::Rejected => Some("This plan has been rejected, and cannot be applied."),
         PlanStatus::Stale => Some("This plan is out of date, and cannot be applied. Make a new one."),
         _ if plan.execution_id.is_some() => Some("This plan is being applied."),
+        _ if plan.details.is_empty() => Some("This plan changes nothing, so there is nothing to approve."),
         _ if !call.may(Role::Operator) => {
             Some("It takes an operator to decide on this plan, and to apply it.")
         }
@@ -135,10 +139,11 @@ fn decision(call: &Call, plan: &StoredPlan) -> Markup {
                 textarea #comment name="comment" rows="3" {}
             }
             @if !plan.details.protected().is_empty() { (protection_box(call)) }
+            @if let Some(question) = question { (forms::confirmation_without_script(question)) }
             button.primary name="apply" value="true" data-confirm=[question] { @if is_pending { "Approve and apply" } @else { "Apply" } }
             div.actions.even {
-                @if is_pending { button { "Approve only" } }
-                button.danger formaction=(path("reject")) { "Reject" }
+                @if is_pending { button formnovalidate { "Approve only" } }
+                button.danger formnovalidate formaction=(path("reject")) { "Reject" }
             }
         }
     }

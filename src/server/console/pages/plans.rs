@@ -60,7 +60,7 @@ fn row(plan: &StoredPlan) -> Markup {
         tr {
             td { a.name href=(links::plan(&plan.id)) { (plan.details.workflow_id) } " " code.muted { (short(&plan.id)) } }
             td { a href=(links::deployment(&plan.deployment_id)) { (plan.deployment_id) } }
-            td { (status::plan(plan.status)) }
+            td { (status::plan(plan)) }
             td {
                 @for (count, class, what) in counts.into_iter().filter(|(count, ..)| *count > 0) {
                     span class={ "count " (class) } { (count) " " (what) } " "

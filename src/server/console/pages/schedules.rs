@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use crate::calendar::Timetable;
 use crate::manager::StoredSchedule;
-use crate::model::{ExecutionStatus, headline};
+use crate::model::{ExecutionStatus, Role, headline};
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::console::parts::forms::Action;
@@ -33,6 +33,9 @@ pub fn list(call: &Call) -> Answer {
     let here = id.map_or(links::to("/schedules"), |id| links::within(id, "schedules"))
         + &links::query(call.parameter("page").map(|number| ("page", number)));
     let list = html! {
+        @if let Some(id) = id.filter(|_| call.may(Role::Operator)) {
+            div.actions { a.button href=(links::path(&["deployments", id, "workflows", "check_drift", "schedule"])) { "New schedule" } }
+        }
         section.card #paged {
             @if paged.items.is_empty() {
                 (empty(
@@ -60,7 +63,9 @@ fn row(call: &Call, StoredSchedule { deployment_id, schedule, .. }: &StoredSched
     html! {
         tr {
             td {
-                b { (schedule.name) }
+                @if call.may(Role::Operator) {
+                    a href=(links::path(&["deployments", deployment_id, "schedules", &schedule.name])) { b { (schedule.name) } }
+                } @else { b { (schedule.name) } }
                 p.muted { (schedule.workflow_id) @if schedule.repairs() { " " span.tag { "repairs drift" } } }
             }
             td { a href=(links::deployment(deployment_id)) { (deployment_id) } }

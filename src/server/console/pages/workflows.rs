@@ -2,23 +2,19 @@
 
 use maud::{Markup, html};
 
-use crate::blueprint::Parameter;
-use crate::manager::{Given, OfferedWorkflow, Start, Started};
+use crate::blueprint::Workflow;
+use crate::executor::Deployment;
+use crate::manager::{OfferedWorkflow, Start, StoredDeployment};
 use crate::model::{Error, Result};
 use crate::server::call::Call;
+use crate::server::console::links;
 use crate::server::console::parts::forms::{self, csrf, follow, posted, protection_box};
 use crate::server::console::parts::frame::{Pace, Page, Section};
-use crate::server::console::parts::heading;
 use crate::server::console::parts::icons::Icon;
 use crate::server::console::parts::panels::{card, nothing, notice};
 use crate::server::console::parts::status::Tone;
-use crate::server::console::parts::text::prose;
-use crate::server::console::{MASKED, links};
-use crate::server::reply::{Answer, Failure};
-use crate::text::cell;
-
-/// Keeps a parameter's field apart from the form's own, whatever its name.
-const PARAMETER: &str = "parameter.";
+use crate::server::console::parts::{fields, heading, refusal};
+use crate::server::reply::Answer;
 
 pub fn list(call: &Call) -> Answer {
     let overview = heading::subject(call)?;
@@ -26,8 +22,8 @@ pub fn list(call: &Call) -> Answer {
     let group = |id, title, belongs: fn(&OfferedWorkflow) -> bool| {
         let offers: Vec<OfferedWorkflow> = OfferedWorkflow::all(&deployment).filter(belongs).collect();
         let links = html! {
-            div.offers { @for OfferedWorkflow { name, .. } in &offers {
-                a href=(links::path(&["deployments", &overview.stored.id, "workflows", name])) { (Icon::Play) (name) }
+            div.offers { @for OfferedWorkflow { name, description, .. } in &offers {
+                a href=(links::path(&["deployments", &overview.stored.id, "workflows", name])) { (Icon::Play) span { (name) small.muted { (description) } } }
             } }
         };
         if offers.is_empty() { nothing() } else { card(id, title, nothing(), links) }
@@ -44,44 +40,49 @@ pub fn form(call: &Call) -> Answer {
     page(call, None)
 }
 
-/// A refusal comes back in the form, with what was typed.
 pub fn start(call: &Call) -> Answer {
-    match prepare(call).map_err(Failure::from) {
-        Ok(started) => follow(call, started),
-        Err(refusal) => {
-            let mut response = page(call, Some(&refusal.message))?;
-            *response.status_mut() = refusal.status;
-            Ok(response)
-        }
-    }
+    let prepared = read_start(call, posted(call, "dry_run").is_some());
+    let started = prepared.and_then(|(stored, start)| call.manager.executions().start(&stored, &start));
+    refusal::or_form(call, started.map_err(Into::into).and_then(|started| follow(call, started)), page)
 }
 
-fn prepare(call: &Call) -> Result<Started> {
-    let (stored, name) = (call.manager.deployments().get(call.segment("deployment"))?, call.segment("name"));
-    let deployment = call.manager.deployments().load(&stored)?;
-    let workflow = call.manager.executions().workflow(&deployment, name)?;
-    let mut start = Start {
-        workflow_id: name.to_owned(),
-        is_dry_run: posted(call, "dry_run").is_some(),
-        ..forms::start(call)
-    };
+/// The deployment and the workflow that the path names.
+pub fn subject(call: &Call) -> Result<(Deployment, Workflow)> {
+    let deployment =
+        call.manager.deployments().load(&call.manager.deployments().get(call.segment("deployment"))?)?;
+    let workflow = call.manager.executions().workflow(&deployment, call.segment("name"))?;
+    Ok((deployment, workflow))
+}
+
+pub fn read_start(call: &Call, is_dry_run: bool) -> Result<(StoredDeployment, Start)> {
+    let ((deployment, workflow), name) = (subject(call)?, call.segment("name"));
     if OfferedWorkflow::new(&deployment, name, &workflow).is_destructive
-        && !start.is_dry_run
+        && !is_dry_run
         && posted(call, "confirmed").is_none()
     {
         return Err(Error::new(format!("`{name}` can stop or destroy resources: tick the box to confirm")));
     }
-    start.parameters.extend(workflow.parameters.keys().filter_map(|name| {
-        Some((name.as_str().into(), Given::Text(posted(call, &format!("{PARAMETER}{name}"))?)))
-    }));
-    call.manager.executions().start(&stored, &start)
+    let mut start = Start { workflow_id: name.to_owned(), is_dry_run, ..forms::start(call) };
+    start.parameters.extend(fields::read_declared(call, &workflow.parameters, None)?);
+    Ok((deployment.stored, start))
+}
+
+pub fn caution(call: &Call, deployment_id: &str) -> Markup {
+    html! {
+        div.caution {
+            label.check {
+                input type="checkbox" name="confirmed" required;
+                span { "I understand that this can " b { "stop, replace or destroy" } " resources of " b { (deployment_id) } }
+            }
+            (protection_box(call))
+        }
+    }
 }
 
 fn page(call: &Call, refusal: Option<&str>) -> Answer {
-    let (stored, name) = (call.manager.deployments().get(call.segment("deployment"))?, call.segment("name"));
-    let deployment = call.manager.deployments().load(&stored)?;
-    let workflow = call.manager.executions().workflow(&deployment, name)?;
-    let OfferedWorkflow { availability, is_destructive, .. } =
+    let ((deployment, workflow), name) = (subject(call)?, call.segment("name"));
+    let stored = &deployment.stored;
+    let OfferedWorkflow { availability, is_destructive, description, .. } =
         OfferedWorkflow::new(&deployment, name, &workflow);
     let title = format!("Run {name} on {}", stored.id);
     let explanation = match stored.details.require_approval {
@@ -92,64 +93,21 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
     };
     let content = html! {
         (heading::trail(&stored.id, "Workflows"))
-        (heading::plain(&title, explanation))
-        div.notices.narrow role="alert" {
-            @if let Some(refusal) = refusal {
-                (notice(Tone::Bad, prose(refusal), nothing()))
-            } @else if let Err(why) = &availability {
-                (notice(Tone::Idle, html! { b { "Not available now: " } (prose(&why.to_string())) }, nothing()))
-            }
+        (heading::plain(&title, &format!("{description} {explanation}")))
+        (refusal::above_form(refusal))
+        @if let (None, Err(why)) = (refusal, &availability) {
+            div.narrow { (notice(Tone::Idle, html! { b { "Not available now: " } (refusal::words(&why.to_string())) }, nothing())) }
         }
         form.card.stack.narrow method="post" action=(links::path(&["deployments", &stored.id, "workflows", name])) {
             (csrf(call))
-            @for (place, (name, parameter)) in workflow.parameters.iter().enumerate() { (field(call, place, name, parameter)) }
-            @if is_destructive {
-                div.caution {
-                    label.check {
-                        input type="checkbox" name="confirmed" required;
-                        span { "I understand that this can " b { "stop, replace or destroy" } " resources of " b { (stored.id) } }
-                    }
-                    (protection_box(call))
-                }
-            }
+            (fields::declared(call, &workflow.parameters, None))
+            @if is_destructive { (caution(call, &stored.id)) }
             div.actions {
                 button.primary.danger[is_destructive] disabled[availability.is_err()] { (Icon::Play) "Run " (name) }
                 button name="dry_run" value="true" formnovalidate disabled[availability.is_err()] { "Dry run" }
+                a href=(links::path(&["deployments", &stored.id, "workflows", name, "schedule"])) { "Schedule it" }
             }
         }
     };
     Page { title, section: Section::Deployments, pace: Pace::Never, content }.send(call)
-}
-
-fn field(call: &Call, place: usize, name: &str, parameter: &Parameter) -> Markup {
-    let (id, hint, key) = (format!("field-{place}"), format!("hint-{place}"), format!("{PARAMETER}{name}"));
-    let (typed, is_required) = (posted(call, &key), parameter.required && parameter.default.is_none());
-    let default =
-        parameter.default.as_ref().map(|default| cell(&default.to_json(MASKED))).unwrap_or_default();
-    html! {
-        div.field {
-            label for=(id) {
-                (name)
-                @if let Some(type_name) = &parameter.type_name { " " span.tag { (type_name) } }
-                @if is_required { " " span.muted { "required" } }
-            }
-            @if parameter.type_name.as_deref() == Some("boolean") {
-                select id=(id) name=(key) required[is_required] aria-describedby=(hint) {
-                    option value="" { @if default.is_empty() { "not set" } @else { (default) " (default)" } }
-                    @for choice in ["true", "false"] { option selected[typed.as_deref() == Some(choice)] { (choice) } }
-                }
-            } @else {
-                input id=(id) name=(key) value=[typed] placeholder=(default) required[is_required]
-                    autocomplete="off" spellcheck="false" aria-describedby=(hint);
-            }
-            p.muted id=(hint) {
-                (parameter.description.as_deref().unwrap_or_default())
-                @match parameter.type_name.as_deref() {
-                    Some("list") => { " Write it as " code { "a, b" } "." }
-                    Some("dict") => { " Write it as " code { "{a: 1, b: two}" } "." }
-                    _ => {}
-                }
-            }
-        }
-    }
 }

@@ -19,7 +19,7 @@ pub struct Action<'a> {
     pub icon: Option<Icon>,
     /// This is the button's CSS class.
     pub class: Option<&'a str>,
-    /// The script asks this first.
+    /// This is asked first.
     pub question: Option<&'a str>,
     pub is_disabled: bool,
 }
@@ -35,10 +35,16 @@ impl Action<'_> {
                         @if let Some(icon) = self.icon { (icon) }
                         (self.label)
                     }
+                    @if let Some(question) = self.question { (confirmation_without_script(question)) }
                 }
             }
         }
     }
+}
+
+/// The browser itself refuses to send the form until the box is ticked.
+pub fn confirmation_without_script(question: &str) -> Markup {
+    html! { noscript { label.check { input type="checkbox" required; (question) } } }
 }
 
 pub fn csrf(call: &Call) -> Markup {

@@ -8,6 +8,7 @@ use super::icons::Icon;
 use super::panels::notice;
 use super::status::{self, Tone};
 use super::text::ago;
+use crate::api::labels::LabelRule;
 use crate::manager::Overview;
 use crate::model::Role;
 use crate::server::call::Call;
@@ -69,7 +70,8 @@ pub fn deployment_page(call: &Call, overview: &Overview, tab: &str, body: Markup
                     span { "Blueprint " b { (overview.stored.blueprint_id) } }
                     span { "Created " (ago(overview.stored.created_at)) " by " (details.created_by) }
                     @if details.require_approval { span { (Icon::Shield) "Changes need approval" } }
-                    @for (key, value) in &details.labels { span.tag { (key) ": " (value) } }
+                    (labels(&details.labels))
+                    @if call.may(Role::Operator) { a href=(links::within(id, "labels")) { "Edit labels" } }
                 }
             }
             div.actions {
@@ -87,7 +89,7 @@ pub fn deployment_page(call: &Call, overview: &Overview, tab: &str, body: Markup
             }
         }
         nav.tabs aria-label="This deployment" {
-            @for name in ["Overview", "Drift", "Plans", "Executions", "Schedules"] {
+            @for name in ["Overview", "Inputs", "Drift", "Plans", "Executions", "Revisions", "States", "Schedules"] {
                 @let path = if name == "Overview" { links::deployment(id) } else { links::within(id, &name.to_lowercase()) };
                 a href=(path) aria-current=[(name == tab).then_some("page")] { (name) }
             }
@@ -97,6 +99,15 @@ pub fn deployment_page(call: &Call, overview: &Overview, tab: &str, body: Markup
     };
     let pace = Pace::busy_if(overview.running().is_some());
     Page { title: format!("{id} · {tab}"), section: Section::Deployments, pace, content }
+}
+
+/// Each leads to the deployments that have it.
+pub fn labels(all: &[(String, String)]) -> Markup {
+    html! {
+        @for (key, value) in all {
+            a.tag href={ (links::home()) (links::query([("label", &*LabelRule::text_for(key, value))])) } { (key) ": " (value) }
+        }
+    }
 }
 
 pub fn check_drift(overview: &Overview) -> Action<'static> {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::icons::Icon;
 use super::text::ago;
-use crate::manager::{Execution, PlanStatus};
+use crate::manager::{Execution, PlanStatus, StoredPlan};
 use crate::manager::{Health, Overview};
 use crate::model::{DriftStatus, ExecutionStatus, InstanceState};
 use crate::server::call::Call;
@@ -138,7 +138,10 @@ pub fn run(call: &Call, execution: &Execution) -> Answer<Markup> {
     of_run(call, execution).map(|(tone, word)| tone.badge(word))
 }
 
-pub fn plan(status: PlanStatus) -> Markup {
+pub fn plan(StoredPlan { status, details, .. }: &StoredPlan) -> Markup {
+    if status.is_open() && details.is_empty() {
+        return Tone::Good.badge("no changes");
+    }
     let tone = match status {
         PlanStatus::Pending | PlanStatus::Approved => Tone::Waiting,
         PlanStatus::Applied => Tone::Good,

@@ -6,7 +6,9 @@ use maud::{Markup, html};
 use crate::manager::Execution;
 use crate::model::Value;
 use crate::server::call::Call;
-use crate::text::{age, cell, printable, time};
+use crate::text::{age, printable, time};
+
+const LONGEST_UNFOLDED: usize = 200;
 
 /// One of kedge's messages, in which names stand between backticks.
 pub fn prose(message: &str) -> Markup {
@@ -21,9 +23,19 @@ pub fn prose(message: &str) -> Markup {
     }
 }
 
+/// A long one is folded.
 pub fn value(call: &Call, value: &Value) -> Markup {
+    let json = value.to_json(call.masked());
+    let whole = printable(&json.as_str().map_or_else(|| format!("{json:#}"), str::to_owned));
+    let line = json.as_str().map_or_else(|| printable(&json.to_string()), |_| whole.clone());
     html! {
-        @if value.is_null() { span.muted { "no value" } } @else { code.value { (cell(&value.to_json(call.masked()))) } }
+        @if value.is_null() {
+            span.muted { "no value" }
+        } @else if line.chars().count() <= LONGEST_UNFOLDED {
+            code.value { (line) }
+        } @else {
+            details { summary { code { (line.chars().take(60).collect::<String>()) "…" } } pre.value { (whole) } }
+        }
     }
 }
 

@@ -1,0 +1,123 @@
+//! The forms for inputs, labels, schedules and new deployments, and the pages of a deployment's past.
+
+use serde_json::json;
+
+use super::{Visitor, plan_on};
+use crate::support::serve::Serve;
+use crate::support::{Shell, module};
+
+const INPUTS: &str = "inputs:
+  size: {type: integer, default: 1, constraints: [{in_range: [1, 5]}]}
+  note: {default: first}
+  zones: {required: false}
+  key: {type: string, hidden: true, default: hunter2-hunter2}
+";
+
+#[test]
+fn only_edited_inputs_are_planned_and_a_secret_never_comes_back() {
+    let shell = Shell::new();
+    shell.blueprint(INPUTS);
+    shell.ok(r#"kedge install app -i '{"zones": ["a"]}'"#);
+    let server = Serve::start(&shell);
+    let [viewer, operator] = ["viewer", "operator"].map(|role| Visitor::with_role(&shell, &server, role));
+    let form = "/deployments/app/inputs";
+    viewer.page(form).says("must be in the range").says("first").lacks("hunter2").lacks("Plan the change");
+    operator.page(form).says("leave blank to keep it").lacks("hunter2");
+    let unedited = [("was.note", "first"), ("parameter.note", "first"), ("parameter.key", "")];
+    operator.post(form, &unedited).is(400).says("no input has been edited");
+    let wrong = [("parameter.size", "9"), ("parameter.key", "typed-secret")];
+    operator.post(form, &wrong).is(400).says("but is <code>9").says("value=\"9\"").lacks("typed-secret");
+
+    shell.ok("kedge deployments update app -i note=by-another");
+    let edited =
+        [("parameter.size", "2"), ("parameter.zones", r#"["a","b"]"#), ("parameter.key", "two\r\nlines")];
+    let plan = plan_on(&operator.ended(&operator.submit(form, &[&unedited[..], &edited].concat())));
+    assert_eq!(shell.json("kedge deployments inputs app")["size"], 1);
+    operator.page(&plan).says("Approve and apply");
+    operator.ended(&operator.submit(&format!("{plan}/apply"), &[]));
+    assert_eq!(
+        shell.json("kedge deployments inputs app --show-secrets"),
+        json!({"size": 2, "note": "by-another", "zones": ["a", "b"], "key": "two\nlines"})
+    );
+    viewer
+        .page("/deployments/app/revisions?from=1&to=3")
+        .says("size: 1 -&gt; 2")
+        .lacks("hunter2")
+        .lacks("two\\n");
+    viewer
+        .get("/deployments/app/revisions?from=9")
+        .is(400)
+        .says("has no revision 9")
+        .lacks("kedge deployments");
+
+    let empty = plan_on(&operator.ended(&operator.submit("/deployments/app/plan", &[])));
+    operator.page(&empty).says("nothing to approve").lacks("Approve and apply");
+}
+
+#[test]
+fn a_viewer_sees_the_versions_of_a_state_and_only_an_operator_their_content() {
+    let shell = Shell::new();
+    shell.write(
+        "app/web/main.tf",
+        "variable \"n\" {}\nresource \"terraform_data\" \"it\" { input = \"kept-${var.n}\" }",
+    );
+    let long = format!("outputs: {{long: {{value: {}the-end}}}}\n", "word ".repeat(1000));
+    shell.blueprint(
+        &(module("web", "source: {location: web}, variables: {n: {get_input: size}}") + INPUTS + &long),
+    );
+    shell.ok("kedge install app && kedge deployments update app -i size=2");
+    let versions = shell.json("kedge state list -d app -n web").as_array().unwrap().len();
+    let server = Serve::start(&shell);
+    let [viewer, operator] = ["viewer", "operator"].map(|role| Visitor::with_role(&shell, &server, role));
+    viewer.page("/deployments/app").says("<details>").says("the-end");
+    viewer.page("/deployments/app/states").says(&format!("Version {versions}")).lacks("What changed");
+    let changes = format!("/deployments/app/states?of=web&from=1&to={versions}");
+    viewer.get(&changes).is(403).lacks("kept-");
+    operator.page(&changes).says("terraform_data.it").says("kept-2");
+}
+
+#[test]
+fn a_deployment_is_created_labelled_and_scheduled() {
+    let shell = Shell::new();
+    shell.blueprint(INPUTS);
+    shell.ok(
+        "kedge blueprints upload app -b app && kedge deployments create other -b app --labels env:production",
+    );
+    let server = Serve::start(&shell);
+    let operator = Visitor::with_role(&shell, &server, "operator");
+    operator.page("/blueprints").says("/blueprints/app");
+    operator.page("/blueprints/app").lacks("hunter2");
+    operator
+        .post("/blueprints/app", &[("name", "other"), ("parameter.note", "kept")])
+        .is(409)
+        .says("value=\"kept\"");
+    let fields =
+        [("name", "shop"), ("parameter.size", "3"), ("labels", "team:web"), ("require_approval", "on")];
+    assert_eq!(operator.submit("/blueprints/app", &fields), "/deployments/shop");
+    assert_eq!(shell.json("kedge deployments inputs shop")["size"], 3);
+    operator.page("/deployments/shop").says("Changes need approval").says("team: web");
+
+    operator.post("/deployments/shop/labels", &[("labels", "env")]).is(400).says("key:value");
+    operator.submit("/deployments/shop/labels", &[("labels", "env: prod\r\n\r\nurl:http://a,b")]);
+    assert_eq!(
+        shell.json("kedge deployments labels list shop"),
+        json!({"env": ["prod"], "url": ["http://a,b"]})
+    );
+    operator.page("/?label=env%3Dprod").says(">shop<").lacks(">other<");
+
+    let (new, path) =
+        ("/deployments/shop/workflows/uninstall/schedule", "/deployments/shop/schedules/nightly");
+    let when = [("name", "nightly"), ("since", "2100-01-01 02:30"), ("recurrence", "1d"), ("zone", "UTC")];
+    operator.post(new, &when).is(400).says("tick the box").says("value=\"1d\"");
+    operator.submit(new, &[&when[..], &[("confirmed", "on")]].concat());
+    operator.page(path).says("placeholder=\"2100-01-01 02:30\"");
+    operator.post(path, &[("cron", "nonsense")]).is(400).says("value=\"nonsense\"");
+    operator.submit(path, &[("cron", "0 4 * * *"), ("stop_on_fail", "on")]);
+    let schedule = shell.json("kedge deployments schedule get shop nightly");
+    assert_eq!(
+        [&schedule["next_occurrence"], &schedule["stop_on_fail"]],
+        [&json!("2100-01-01T04:00:00.000Z"), &json!(true)]
+    );
+    operator.submit(&format!("{path}/delete"), &[]);
+    operator.get(path).is(404);
+}
