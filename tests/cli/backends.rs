@@ -170,3 +170,18 @@ fn a_state_pushed_before_the_install_goes_to_the_backend() {
     shell.workflow("install").says("0 added");
     assert_eq!(server.resources("/web"), 1);
 }
+
+#[test]
+fn a_state_is_copied_though_its_first_read_after_an_apply_is_killed() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    shell.one_module(
+        FILE_MODULE,
+        &format!("backend: {{name: http, options: {{address: '{}'}}}}", server.url("/web")),
+    );
+    let once = "[ $1 = state ] && [ -e @ROOT@/cloud/web ] && mkdir @ROOT@/killed 2>/dev/null && kill -9 $$";
+    shell.write_script(
+        "bin/terraform",
+        &format!("{once}\nexec '{}' \"$@\"", crate::support::tool("bin/terraform").display()),
+    );
+    shell.ok("kedge install app && test -e killed && kedge state pull -d app -n web").says("/cloud/web\"");
+}

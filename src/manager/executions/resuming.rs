@@ -107,6 +107,11 @@ impl Executions<'_> {
                 self.start_change(deployment, spec, false, how, lock)
             }
             Remainder::Plan { id, allow_protected } => {
+                // It may have reserved the plan just before the kill.
+                self.store.amend_plan(&id, |plan| {
+                    plan.execution_id.take_if(|taken_by| *taken_by == execution.id);
+                    Ok(())
+                })?;
                 // An apply takes the lock itself, and then finds out whether its plan still holds.
                 drop(lock);
                 let allowance = allow_protected.then(|| (ALLOW_PROTECTED.into(), Given::Typed(true.into())));

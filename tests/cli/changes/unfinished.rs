@@ -104,9 +104,8 @@ fn after_a_killed_change_no_revision_is_current_and_a_rollback_goes_to_its_start
     assert_eq!(super::listed_nodes(&shell), ["engine", "web"]);
 }
 
-#[test]
-fn a_kill_during_the_preparations_leaves_no_working_folder_behind() {
-    let (shell, server) = (Shell::new(), StateServer::start());
+/// Installs a Module with a backend, and makes each later `state` command wait. Returns its settings and a plan.
+fn held_in_preparations(shell: &Shell, server: &StateServer) -> (String, serde_json::Value) {
     let config = format!(
         "source: {{location: web}}, variables: {{text: {{get_input: text}}}}, backend: {{name: http, options: {{address: '{}'}}}}",
         server.url("/web")
@@ -122,6 +121,29 @@ fn a_kill_during_the_preparations_leaves_no_working_folder_behind() {
         "bin/terraform",
         &format!("[ \"$1\" = state ] && {{ {wait}; }}\nexec '{}' \"$@\"", real.display()),
     );
+    (config, plan)
+}
+
+#[test]
+fn an_apply_that_was_killed_just_after_it_reserved_its_plan_is_resumed() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    let (_, plan) = held_in_preparations(&shell, &server);
+    interrupt(&shell, &format!("kedge plans apply {}", id(&plan)), Signal::KILL);
+    let execution = shell.last_execution_id();
+    // No engine runs at that moment, so a test cannot wait for it.
+    let database = rusqlite::Connection::open(shell.path("home/kedge.db")).unwrap();
+    assert_eq!(
+        database.execute("UPDATE plans SET execution = ?1 WHERE execution IS NULL", [&execution]),
+        Ok(1)
+    );
+    shell.ok(&format!("kedge executions resume {execution}"));
+    assert_eq!(shell.read("cloud/text"), "two");
+}
+
+#[test]
+fn a_kill_during_the_preparations_leaves_no_working_folder_behind() {
+    let (shell, server) = (Shell::new(), StateServer::start());
+    let (config, plan) = held_in_preparations(&shell, &server);
     shell.blueprint(&(module("renamed", &config) + INPUTS));
     for command in [&format!("kedge plans apply {}", id(&plan)), "kedge apply app"] {
         interrupt(&shell, command, Signal::KILL);

@@ -243,8 +243,14 @@ impl Run<'_, '_> {
         self.notes.pulled = false;
         let ran = self.execute(command, None).map(drop);
         // After a failure the backend may be what failed, and that has been said already.
-        let pulled = if matches!(self.place, StatePlace::Remote(_)) { self.pull() } else { Ok(()) };
-        ran.and(pulled)
+        match if matches!(self.place, StatePlace::Remote(_)) { self.pull() } else { Ok(()) } {
+            // One failed read must not leave kedge with an old copy of a state that has just changed.
+            Err(error) if ran.is_ok() && error.kind != ErrorKind::Cancelled => self.pull().map_err(|error| {
+                error
+                    .help("the backend has the new state, but kedge's copy is the old one until the next run")
+            }),
+            pulled => ran.and(pulled),
+        }
     }
 
     fn document(&mut self, command: Command<'_>) -> Result<Vec<u8>> {
