@@ -3,7 +3,8 @@
 use clap::Args;
 
 use crate::api::USUAL_VISIBILITY;
-use crate::text::read_pair;
+use crate::manager::Approval;
+use crate::text::read_label;
 
 #[derive(Args)]
 pub struct BlueprintPath {
@@ -32,6 +33,22 @@ pub struct Labels {
     pub deployment_labels: Vec<(String, String)>,
 }
 
+#[derive(Args)]
+pub struct ApprovalFlags {
+    /// For a new deployment: change no infrastructure without an approved plan
+    #[arg(long)]
+    pub require_approval: bool,
+    /// As --require-approval, and nobody may approve a plan of their own
+    #[arg(long)]
+    pub separate_approver: bool,
+}
+
+impl ApprovalFlags {
+    pub fn rule(&self) -> Approval {
+        Approval::new(self.require_approval, self.separate_approver)
+    }
+}
+
 #[derive(Args, Default)]
 pub struct Visibility {
     /// Kept for `cfy` scripts; with one tenant, both mean the same
@@ -47,5 +64,5 @@ impl Visibility {
 
 /// One item of `key:value,key:value`.
 pub fn label(text: &str) -> Result<(String, String), String> {
-    read_pair(text).ok_or_else(|| "write a label as KEY:VALUE".to_owned())
+    read_label(text).ok_or_else(|| "write a label as KEY:VALUE".to_owned())
 }

@@ -203,6 +203,7 @@ fn request(
         purpose,
         task: task.id.clone(),
         force: job.force,
+        accepts_untracked: job.accepts_untracked,
         options: call.map(|call| call.options.clone()).unwrap_or_default(),
         deployment: deployment.stored.key,
         deployment_id: deployment.stored.id.clone(),

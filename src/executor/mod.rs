@@ -57,6 +57,7 @@ pub struct Job {
     /// The keys of the tasks that an earlier run of the execution has finished.
     pub done: HashSet<String>,
     pub force: bool,
+    pub accepts_untracked: bool,
     /// This is set while the execution only plans.
     pub plan_context: Option<Arc<PlanContext>>,
     pub observer: Arc<dyn Observer>,

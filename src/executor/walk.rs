@@ -208,7 +208,7 @@ impl<'a> Walk<'a> {
                 counted(left, "resource")
             )));
         }
-        if !state.is_live() && !self.job.force {
+        if !state.is_live() && !self.job.accepts_untracked {
             let untracked =
                 store.runtime_property(deployment.stored.key, id, crate::plugin::UNTRACKED_RESOURCES)?;
             if crate::plugin::abilities(deployment.node(instance)).holds_state

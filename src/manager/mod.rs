@@ -26,7 +26,7 @@ pub use blueprints::Upload;
 pub use blueprints::example::write_example;
 pub use blueprints::scaffold::save_blueprint;
 pub use changes::{Comparison, NewBlueprint, PlanOf, PlanVerdict, UpdateRequest};
-pub use deployments::create::{NewDeployment, NewId};
+pub use deployments::create::{Approval, NewDeployment, NewId};
 pub use deployments::install::Removed;
 pub use deployments::overview::{OfferedWorkflow, Overview, Resource};
 pub use deployments::{DeploymentStatus, Health, Values};

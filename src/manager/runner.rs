@@ -281,6 +281,7 @@ impl Executions<'_> {
             workers: Arc::clone(&self.home.workers),
             done: HashSet::new(),
             force: false,
+            accepts_untracked: false,
             plan_context: None,
             observer,
             stop,
@@ -313,8 +314,14 @@ impl Runner<'_> {
         plan_context: Option<Arc<PlanContext>>,
     ) {
         let (deployment, done) = (Arc::clone(&prepared.deployment), spec.done.clone());
-        self.job =
-            Arc::new(Job { deployment, done, force: spec.force, plan_context, ..Job::clone(&self.job) });
+        self.job = Arc::new(Job {
+            deployment,
+            done,
+            force: spec.force,
+            accepts_untracked: spec.force || spec.accepts_untracked,
+            plan_context,
+            ..Job::clone(&self.job)
+        });
     }
 
     /// Waits for what workers still run of a resumed execution, and takes the results. Returns false if one failed.

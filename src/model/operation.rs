@@ -19,6 +19,9 @@ pub struct Request {
     pub task: TaskId,
     /// The user has said to go past what kedge would otherwise stop at.
     pub force: bool,
+    /// The user has dealt with the untracked resources.
+    #[serde(default)]
+    pub accepts_untracked: bool,
     #[serde(rename = "directions")]
     pub options: OperationOptions,
     pub deployment: DeploymentKey,

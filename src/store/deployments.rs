@@ -39,6 +39,9 @@ pub struct DeploymentDetails {
     pub updated_at: Option<Timestamp>,
     #[serde(default)]
     pub require_approval: bool,
+    /// Whether a plan's author is barred from approving it.
+    #[serde(default)]
+    pub separate_approver: bool,
     #[serde(default)]
     pub rollback_on_failure: bool,
     /// Whether an input that has its default gets a new blueprint's. An adoption writes its values as defaults.

@@ -218,9 +218,12 @@ impl PlanDetails {
         self.changes_nodes() || self.settings.iter().any(|setting| setting.kind != SettingKind::Variable)
     }
 
-    /// A plan with no changes may still store an input or a variable.
+    /// A plan with no changes may still store an input, a variable or a blueprint.
     pub fn is_empty(&self) -> bool {
-        !self.changes_nodes() && self.settings.is_empty() && self.inputs.is_empty()
+        !self.changes_nodes()
+            && self.settings.is_empty()
+            && self.inputs.is_empty()
+            && self.blueprint_id == self.basis.blueprint_id
     }
 
     pub fn changes_nodes(&self) -> bool {

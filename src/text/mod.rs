@@ -16,7 +16,7 @@ use serde_json::Value as Json;
 
 pub use crate::model::time_text as time;
 use crate::store::DriftVerdict;
-pub use reading::{read_pair, read_time};
+pub use reading::{read_label, read_pair, read_time};
 
 /// Beyond this, text shows only the start of a value: `terraform_source` can run to megabytes.
 const LONGEST_TEXT: usize = 4000;

@@ -2,7 +2,6 @@
 
 use super::losses::losses_of;
 use super::resource_diff::{attribute, resource};
-use super::time;
 use crate::model::{
     Counts, Difference, InstanceState, PlanOutcome, Preview, ResourceDiff, Result, Reveal, SpeculativePlan,
     Upgrade, counted, in_backticks, one_line,
@@ -154,7 +153,7 @@ fn facts(StoredPlan { details, execution_id, .. }: &StoredPlan) -> Vec<String> {
     let decided = |verb: &str, Decision { by, at, comment }: &Decision| {
         let comment =
             comment.as_ref().map(|text| format!(": {}", text.lines().collect::<Vec<_>>().join(" ")));
-        format!("{verb} by {by} at {}{}", time(*at), comment.unwrap_or_default())
+        format!("{verb} by {by} at {}{}", at.strftime("%F %R UTC"), comment.unwrap_or_default())
     };
     let guards = details.settings.iter().filter(|setting| setting.kind == SettingKind::Guard);
     let guards = guards.map(|ChangedSetting { node_id, difference, .. }| {

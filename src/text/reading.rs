@@ -14,3 +14,8 @@ pub fn read_pair(text: &str) -> Option<(String, String)> {
     let (first, second) = text.split_once(':')?;
     (!first.is_empty() && !second.is_empty()).then(|| (first.to_owned(), second.to_owned()))
 }
+
+/// Reads `key:value`. Spaces around either part do not count.
+pub fn read_label(text: &str) -> Option<(String, String)> {
+    read_pair(text.trim()).map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned()))
+}

@@ -12,7 +12,7 @@ fn labels_are_edited_filter_lists_and_outlast_an_update() {
     shell.blueprint("inputs: {size: {default: 1}}\nlabels: {kind: {values: [shop]}}");
     shell.ok("kedge install app && kedge deployments create other -b app");
     let plan = shell.json("kedge plan app -i size=2")["id"].take();
-    shell.ok("kedge deployments labels add env:prod,env:eu,team:web,team:web app");
+    shell.ok("kedge deployments labels add 'env:prod, env:eu,team:web,team:web' app");
     shell.fails(&format!("kedge plans apply {plan}")).says("the labels have changed");
     shell
         .ok("kedge deployments list --labels-rule env=prod --labels-rule 'team is not null'")

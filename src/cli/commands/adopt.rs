@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::api::plans::Plan;
 use crate::cli::listing::table;
+use crate::cli::options::ApprovalFlags;
 use crate::cli::output::{Output, eprint_line, print_line, printable, warning};
 use crate::cli::signals::stop_when_asked;
 use crate::cli::{manager, plan_view, progress};
@@ -40,9 +41,8 @@ pub struct Adopt {
     /// A folder to leave out; may repeat
     #[arg(long = "exclude", value_name = "DIR")]
     excluded: Vec<PathBuf>,
-    /// Change no infrastructure without an approved plan from now on
-    #[arg(long)]
-    require_approval: bool,
+    #[command(flatten)]
+    approval: ApprovalFlags,
 }
 
 impl Adopt {
@@ -65,7 +65,7 @@ impl Adopt {
         if is_adopted {
             manager.adoptions().take_over(
                 &adoption,
-                self.require_approval,
+                self.approval.rule(),
                 Arc::new(progress::WarningsOnly),
                 stop,
             )?;

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::update::{self, UpdateOptions};
 use crate::cli::manager;
-use crate::cli::options::{Labels, Visibility};
+use crate::cli::options::{ApprovalFlags, Labels, Visibility};
 use crate::cli::output::Output;
 use crate::cli::running::Following;
 use crate::manager::{NewBlueprint, NewDeployment, NewId, Start, UpdateRequest, Upload};
@@ -43,9 +43,8 @@ pub struct Apply {
     dont_skip_reinstall: bool,
     #[command(flatten)]
     labels: Labels,
-    /// For a new deployment: change no infrastructure without an approved plan
-    #[arg(long)]
-    require_approval: bool,
+    #[command(flatten)]
+    approval: ApprovalFlags,
     /// If the deployment is busy, wait for it, for at most --timeout
     #[arg(long)]
     queue: bool,
@@ -92,9 +91,16 @@ impl Apply {
                 manager.blueprints().check_is_same_project(&existing, &upload)?;
             }
             update::check_workflow(self.workflow_id.as_deref())?;
-            if self.require_approval && !existing.details.require_approval {
+            let added = [
+                (
+                    self.approval.separate_approver && !existing.details.separate_approver,
+                    "--separate-approver",
+                ),
+                (self.approval.require_approval && !existing.details.require_approval, "--require-approval"),
+            ];
+            if let Some((_, flag)) = added.into_iter().find(|(is_added, _)| *is_added) {
                 return Err(Error::new(format!(
-                    "`{id}` was made without `--require-approval`, and an update cannot add that"
+                    "`{id}` was made without `{flag}`, and an update cannot add that"
                 ))
                 .help(format!("if it has only been previewed, begin anew: kedge uninstall {id}")));
             }
@@ -119,7 +125,7 @@ impl Apply {
             display_name: None,
             labels: self.labels.deployment_labels,
             visibility,
-            require_approval: self.require_approval,
+            approval: self.approval.rule(),
             rollback_on_failure: self.following.rollback_on_failure,
         };
         let workflow_id = self.workflow_id.unwrap_or_else(|| "install".to_owned());

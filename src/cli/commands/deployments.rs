@@ -8,7 +8,7 @@ use crate::api::labels::LabelRule;
 use crate::api::labels_text;
 use crate::blueprint::{self, Topology};
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::options::{Inputs, Visibility, label};
+use crate::cli::options::{ApprovalFlags, Inputs, Visibility, label};
 use crate::cli::output::Output;
 use crate::cli::{arguments, manager};
 use crate::manager::{Manager, NewDeployment, NewId, Values};
@@ -45,9 +45,8 @@ pub enum Command {
         /// Labels, as `key:value,key:value`
         #[arg(long, value_delimiter = ',', value_parser = label)]
         labels: Vec<(String, String)>,
-        /// Change no infrastructure without an approved plan
-        #[arg(long)]
-        require_approval: bool,
+        #[command(flatten)]
+        approval: ApprovalFlags,
         /// Go back to the last revision whenever a change fails
         #[arg(long)]
         rollback_on_failure: bool,
@@ -122,7 +121,7 @@ impl Command {
                 generate_id,
                 labels,
                 visibility,
-                require_approval,
+                approval,
                 rollback_on_failure,
                 ..
             } => {
@@ -134,7 +133,7 @@ impl Command {
                     inputs: arguments::read("-i", &inputs.inputs)?,
                     display_name,
                     labels,
-                    require_approval,
+                    approval: approval.rule(),
                     rollback_on_failure,
                     visibility: visibility.or_default(),
                 };
@@ -177,7 +176,9 @@ impl Command {
                     deployments.iter().map(|stored| manager.deployments().describe(stored, labels_text));
                 let (rows, mut columns) = (rows.collect::<Result<Vec<_>>>()?, COLUMNS.to_vec());
                 columns.extend(rows.iter().any(|row| row.attention.is_some()).then_some("attention"));
-                listing::print(output, &options, "deployments", &columns, rows)?;
+                let plural =
+                    if labels_rule.is_empty() { "deployments" } else { "deployments with such labels" };
+                listing::print(output, &options, plural, &columns, rows)?;
             }
             Self::Update(update) => update.run(&manager, output)?,
             Self::Revisions { deployment_id, options } => {

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::cli::options::{BlueprintPath, Inputs, Labels, Visibility};
+use crate::cli::options::{ApprovalFlags, BlueprintPath, Inputs, Labels, Visibility};
 use crate::cli::output::Output;
 use crate::cli::running::RunOptions;
 use crate::cli::{arguments, manager};
@@ -26,9 +26,8 @@ pub struct Install {
     workflow_id: String,
     #[command(flatten)]
     labels: Labels,
-    /// Change no infrastructure without an approved plan, now or later
-    #[arg(long)]
-    require_approval: bool,
+    #[command(flatten)]
+    approval: ApprovalFlags,
     /// A blueprint is always validated
     #[arg(long, hide = true)]
     validate: bool,
@@ -66,7 +65,7 @@ impl Install {
             inputs: arguments::read("-i", &self.inputs.inputs)?,
             display_name: None,
             labels: self.labels.deployment_labels,
-            require_approval: self.require_approval,
+            approval: self.approval.rule(),
             rollback_on_failure: self.run.following.rollback_on_failure,
             visibility,
         };

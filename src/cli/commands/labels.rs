@@ -38,7 +38,7 @@ impl Command {
                     .try_for_each(|text| label(text).map(|new| own.push(new)).map_err(Error::new))
             })?,
             Self::Delete { labels, deployment_id } => deployments.edit_labels(&deployment_id, |own| {
-                labels.split(',').try_for_each(|text| remove(own, text))
+                labels.split(',').try_for_each(|text| remove(own, text.trim()))
             })?,
         };
         let mut by_key = IndexMap::<_, Vec<_>>::new();

@@ -13,7 +13,9 @@ use crate::manager::blueprints::scaffold::save_blueprint;
 use crate::manager::changes::Work;
 use crate::manager::instances::states::read_state_file;
 use crate::manager::runner::{RunKind, Started};
-use crate::manager::{Adoptions, Given, Manager, NewDeployment, NewId, SecretChange, Start, Upload};
+use crate::manager::{
+    Adoptions, Approval, Given, Manager, NewDeployment, NewId, SecretChange, Start, Upload,
+};
 use crate::model::{BlobId, Context, Error, ErrorKind, PlanOutcome, Result};
 use crate::store::{Secret, StoredDeployment, StoredPlan};
 
@@ -51,7 +53,7 @@ impl Adoptions<'_> {
             .into_iter()
             .try_for_each(|own| manager.store.put_secret(&Secret { made_by: None, ..own }, true).map(drop))?;
 
-        let stored = manager.adoptions().create(adoption, false, &mut Vec::new())?;
+        let stored = manager.adoptions().create(adoption, Approval::None, &mut Vec::new())?;
         let started =
             Started { run_kind: RunKind::Trial, ..manager.adoptions().start(adoption, &stored, true)? };
         let observer = observer(&started);
@@ -67,13 +69,13 @@ impl Adoptions<'_> {
     pub fn take_over(
         &self,
         adoption: &Adoption,
-        require_approval: bool,
+        approval: Approval,
         observer: Arc<dyn Observer>,
         stop: Stop,
     ) -> Result<()> {
         adoption.new_text.iter().try_for_each(|text| save_blueprint(&adoption.file, text, false))?;
         let (mut new_secrets, mut created) = (Vec::new(), None);
-        let taken = self.create(adoption, require_approval, &mut new_secrets).and_then(|stored| {
+        let taken = self.create(adoption, approval, &mut new_secrets).and_then(|stored| {
             let started = self.start(adoption, created.insert(stored), false)?;
             self.executions().run(started, observer, stop)?.result
         });
@@ -94,7 +96,7 @@ impl Adoptions<'_> {
     fn create(
         &self,
         adoption: &Adoption,
-        require_approval: bool,
+        approval: Approval,
         new_secrets: &mut Vec<String>,
     ) -> Result<StoredDeployment> {
         let Adoption { deployment_id: id, file, .. } = adoption;
@@ -131,7 +133,7 @@ impl Adoptions<'_> {
             display_name: None,
             labels: Vec::new(),
             visibility,
-            require_approval,
+            approval,
             rollback_on_failure: false,
         };
         self.deployments().create_with_blueprint(

@@ -39,16 +39,15 @@ impl Changes<'_> {
         }
         let [old, new] = self.revisions_around(&execution)?.map(|revision| {
             let Some(Revision { number, .. }) = revision else { return Ok::<_, Error>(None) };
-            Ok(self
-                .store
-                .revision_definition::<Definition>(execution.deployment, number)?
-                .map(|own| own.topology))
+            let definition = self.store.revision_definition(execution.deployment, number)?;
+            definition.map(|own| Ok(self.masked_as_now(execution.deployment, own)?.topology)).transpose()
         });
         Ok(Update::new(self.summary_of_update(&execution)?, old?.as_ref(), new?.as_ref(), reveal))
     }
 
     pub fn compare_revisions(&self, stored: &StoredDeployment, numbers: [u32; 2]) -> Result<Comparison> {
-        let [old, new] = numbers.map(|number| self.definition_of(stored, number));
+        let [old, new] =
+            numbers.map(|number| self.masked_as_now(stored.key, self.definition_of(stored, number)?));
         let (old, new) = (old?, new?);
         let mut nodes = IndexMap::new();
         for Step { action, mut entity_id, .. } in Step::between(&old.topology, &new.topology) {
@@ -81,6 +80,15 @@ impl Changes<'_> {
         }
         let inputs = exact_differences(&old.topology.inputs.into(), &new.topology.inputs.into());
         Ok(Comparison { blueprint_ids: [old.blueprint_id, new.blueprint_id], inputs, nodes })
+    }
+
+    /// An input that has become a secret may still have the value that it had before.
+    fn masked_as_now(&self, deployment: DeploymentKey, mut definition: Definition) -> Result<Definition> {
+        for (name, _) in self.store.topology(deployment)?.inputs.iter().filter(|(_, now)| now.holds_secret())
+        {
+            definition.topology.inputs.get_mut(&name.text).into_iter().for_each(|old| old.secret = true);
+        }
+        Ok(definition)
     }
 
     /// The revision that an execution has started from, and the one that it has made. None if it has made none.

@@ -119,12 +119,23 @@ impl Plans<'_> {
         Err(Error::new(format!("`{}` has no engine plan: {why}", node.node_id)))
     }
 
+    pub fn may_approve(&self, plan: &StoredPlan) -> Result<bool> {
+        Ok(plan.details.created_by != self.user
+            || !self.deployments().get(&plan.deployment_id)?.details.separate_approver)
+    }
+
     pub fn decide(&self, id: &str, verdict: PlanVerdict, comment: Option<String>) -> Result<StoredPlan> {
         let (plan, decision) =
             (self.stored_plan(id)?, Decision { by: self.user.clone(), at: Timestamp::now(), comment });
         let id = &plan.id;
         check_is_open(&plan)?;
         if verdict == PlanVerdict::Approve {
+            if !self.may_approve(&plan)? {
+                return Err(Error::new(format!(
+                    "you made plan {id}, and `{}` requires that someone else approves it",
+                    plan.deployment_id
+                )));
+            }
             self.check_is_current(
                 &plan,
                 &self.deployments().load(&self.deployments().get(&plan.deployment_id)?)?,

@@ -22,6 +22,10 @@ use crate::workflow::{self, BuiltWorkflow, Call, Task, TaskGraph, Update};
 pub struct ChangeSpec {
     pub work: Work,
     pub force: bool,
+    /// This is the one part of `force` that goes on despite untracked resources.
+    /// It is not stored, so each resume needs its own.
+    #[serde(skip)]
+    pub accepts_untracked: bool,
     pub allow_protected: bool,
     /// Each pair is an instance and a resource address.
     pub targets: Vec<(String, String)>,
@@ -89,6 +93,7 @@ impl ChangeSpec {
         Self {
             work,
             force: false,
+            accepts_untracked: false,
             allow_protected: false,
             targets: Vec::new(),
             replace: Vec::new(),

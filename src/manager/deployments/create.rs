@@ -24,8 +24,26 @@ pub struct NewDeployment {
     pub display_name: Option<String>,
     pub labels: Vec<(String, String)>,
     pub visibility: String,
-    pub require_approval: bool,
+    pub approval: Approval,
     pub rollback_on_failure: bool,
+}
+
+/// This says whose approval a change needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Approval {
+    None,
+    Anyone,
+    NotTheAuthor,
+}
+
+impl Approval {
+    pub fn new(is_required: bool, is_separate: bool) -> Self {
+        match (is_required, is_separate) {
+            (_, true) => Self::NotTheAuthor,
+            (true, false) => Self::Anyone,
+            (false, false) => Self::None,
+        }
+    }
 }
 
 /// This says where a new deployment's id comes from.
@@ -81,7 +99,8 @@ impl Deployments<'_> {
             created_by: self.user.clone(),
             updated_at: None,
             folder: None,
-            require_approval: new.require_approval,
+            require_approval: new.approval != Approval::None,
+            separate_approver: new.approval == Approval::NotTheAuthor,
             rollback_on_failure: new.rollback_on_failure,
             follows_defaults: false,
         };

@@ -38,6 +38,7 @@ impl Deployments<'_> {
             unavailable_instances,
             drifted_instances,
             require_approval: details.require_approval,
+            separate_approver: details.separate_approver,
             rollback_on_failure: details.rollback_on_failure,
             drift: drift.map_or("not checked".to_owned(), text::verdict),
             drift_status: drift.map(|drift| drift.status.word()),

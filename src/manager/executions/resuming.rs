@@ -38,6 +38,13 @@ impl Executions<'_> {
         Ok(Started { execution: Execution { served: 0, resumed_by, ..execution }, ..started })
     }
 
+    /// Resumes despite untracked resources, and unlike `force`, lifts no other guard.
+    pub fn resume_despite_untracked(&self, id: &str) -> Result<Started> {
+        let mut started = self.resume(id, &Start::default())?;
+        started.change.spec.accepts_untracked = true;
+        Ok(started)
+    }
+
     /// Whether it was cut short, and `resume_execution` would go on with it.
     pub fn is_resumable(&self, execution: &Execution) -> Result<bool> {
         Ok(matches!(execution.status, ExecutionStatus::Failed | ExecutionStatus::Cancelled)

@@ -113,3 +113,17 @@ fn no_route_changes_anything_without_an_approved_plan() {
     assert_eq!(shell.json("kedge deployments list"), json!([]));
     assert_eq!(cloud(&shell), "");
 }
+
+#[test]
+fn a_separate_approver_is_anyone_but_the_author() {
+    let shell = Shell::new();
+    shell.one_module(crate::support::FILE_MODULE, "");
+    shell.run("kedge install app --separate-approver").exits(3);
+    let plan = &shell.json("kedge plans list")[0]["id"];
+    shell.fails(&format!("kedge plans approve {plan}")).says("someone else approves");
+    shell.run(&format!("kedge plans apply {plan}")).says("has not been approved");
+    shell.ok(&format!("USER=second kedge plans approve {plan} && kedge plans apply {plan}"));
+    assert_eq!(shell.read("cloud/web"), "one");
+    shell.ok("kedge deployments create other -b app --require-approval");
+    shell.fails("kedge apply app -d other --separate-approver").says("without `--separate-approver`");
+}

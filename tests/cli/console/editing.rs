@@ -4,13 +4,14 @@ use serde_json::json;
 
 use super::{Visitor, plan_on};
 use crate::support::serve::Serve;
-use crate::support::{Shell, module};
+use crate::support::state_server::StateServer;
+use crate::support::{FILE_MODULE, Shell, module};
 
 const INPUTS: &str = "inputs:
   size: {type: integer, default: 1, constraints: [{in_range: [1, 5]}]}
   note: {default: first}
   zones: {required: false}
-  key: {type: string, hidden: true, default: hunter2-hunter2}
+  key: {type: string, hidden: true, default: hunter2-hunter2, constraints: [{pattern: '(?s)(hunter2|t).*'}]}
 ";
 
 #[test]
@@ -27,6 +28,8 @@ fn only_edited_inputs_are_planned_and_a_secret_never_comes_back() {
     operator.post(form, &unedited).is(400).says("no input has been edited");
     let wrong = [("parameter.size", "9"), ("parameter.key", "typed-secret")];
     operator.post(form, &wrong).is(400).says("but is <code>9").says("value=\"9\"").lacks("typed-secret");
+
+    operator.post(form, &[("parameter.zones", "[a, b")]).is(400).says("must be a list");
 
     shell.ok("kedge deployments update app -i note=by-another");
     let edited =
@@ -52,6 +55,14 @@ fn only_edited_inputs_are_planned_and_a_secret_never_comes_back() {
 
     let empty = plan_on(&operator.ended(&operator.submit("/deployments/app/plan", &[])));
     operator.page(&empty).says("nothing to approve").lacks("Approve and apply");
+    shell.ok("kedge blueprints upload app -b copy");
+    operator
+        .page(&format!("/plans/{}", shell.json("kedge plan app -b copy")["id"].as_str().unwrap()))
+        .says("Approve and apply");
+
+    shell.blueprint(&INPUTS.replace("{default: first}", "{default: first, hidden: true}"));
+    shell.ok("kedge apply app");
+    viewer.page("/deployments/app/revisions?from=1&to=2").says("note").lacks("by-another");
 }
 
 #[test]
@@ -92,16 +103,24 @@ fn a_deployment_is_created_labelled_and_scheduled() {
         .is(409)
         .says("value=\"kept\"");
     let fields =
-        [("name", "shop"), ("parameter.size", "3"), ("labels", "team:web"), ("require_approval", "on")];
+        [("name", "shop"), ("parameter.size", "3"), ("labels", "team:web"), ("separate_approver", "on")];
     assert_eq!(operator.submit("/blueprints/app", &fields), "/deployments/shop");
     assert_eq!(shell.json("kedge deployments inputs shop")["size"], 3);
     operator.page("/deployments/shop").says("Changes need approval").says("team: web");
+    let plan = plan_on(&operator.ended(&operator.submit("/deployments/shop/plan", &[])));
+    operator.page(&plan).says("someone else must approve").lacks("Approve");
+    operator.post(&format!("{plan}/approve"), &[("apply", "true")]).is(400).says("someone else approves");
+    Visitor::with_role(&shell, &server, "admin").submit(&format!("{plan}/approve"), &[]);
 
     operator.post("/deployments/shop/labels", &[("labels", "env")]).is(400).says("key:value");
-    operator.submit("/deployments/shop/labels", &[("labels", "env: prod\r\n\r\nurl:http://a,b")]);
+    shell.ok("kedge deployments labels add by:another shop");
+    operator.submit(
+        "/deployments/shop/labels",
+        &[("labels_before", "team:web\r\n"), ("labels", "env: prod\r\n\r\nurl:http://a,b")],
+    );
     assert_eq!(
         shell.json("kedge deployments labels list shop"),
-        json!({"env": ["prod"], "url": ["http://a,b"]})
+        json!({"by": ["another"], "env": ["prod"], "url": ["http://a,b"]})
     );
     operator.page("/?label=env%3Dprod").says(">shop<").lacks(">other<");
 
@@ -120,4 +139,37 @@ fn a_deployment_is_created_labelled_and_scheduled() {
     );
     operator.submit(&format!("{path}/delete"), &[]);
     operator.get(path).is(404);
+}
+
+#[test]
+fn an_edited_function_stays_a_function() {
+    let shell = Shell::new();
+    shell.blueprint("inputs: {key: {type: string, default: {get_secret: one}}}");
+    shell.ok("kedge secrets create one -s first-value && kedge secrets create two -s second-value && kedge install app");
+    let server = Serve::start(&shell);
+    let (operator, form) = (Visitor::with_role(&shell, &server, "operator"), "/deployments/app/inputs");
+    operator.post(form, &[("parameter.key", r#"{"get_secret":"two""#)]).is(400);
+    let plan =
+        plan_on(&operator.ended(&operator.submit(form, &[("parameter.key", r#"{"get_secret":"two"}"#)])));
+    operator.ended(&operator.submit(&format!("{plan}/apply"), &[]));
+    assert_eq!(shell.json("kedge deployments inputs app")["key"], json!({"get_secret": "two"}));
+}
+
+#[test]
+fn confirming_untracked_resources_forces_nothing_else() {
+    let (shell, backend) = (Shell::new(), StateServer::start());
+    shell.one_module(FILE_MODULE, "");
+    let block = format!("terraform {{\n backend \"http\" {{ address = \"{}\" }}\n}}", backend.url("/taken"));
+    shell.write("other/main.tf", &(block + "\nresource \"terraform_data\" \"theirs\" { count = 2 }"));
+    shell.ok("kedge install app && cd other && terraform init && terraform apply -auto-approve");
+    let target = format!("-p 'backend={{name: http, options: {{address: \"{}\"}}}}'", backend.url("/taken"));
+    shell
+        .fails(&format!("kedge executions start migrate_state -d app {target}"))
+        .says("already holds another state");
+    let server = Serve::start(&shell);
+    let operator = Visitor::with_role(&shell, &server, "operator");
+    let resume = format!("/executions/{}/resume", shell.last_execution_id());
+    operator.ended(&operator.submit(&resume, &[("untracked", "on")]));
+    assert_eq!(shell.last_execution()["status"], "failed");
+    shell.ok("cd other && terraform state list").says("terraform_data.theirs[1]");
 }

@@ -107,7 +107,7 @@ impl Module<'_> {
     }
 
     fn check_nothing_is_untracked(&mut self) -> Result<()> {
-        if self.record.untracked.is_empty() || self.request.force {
+        if self.record.untracked.is_empty() || self.request.accepts_untracked {
             return Ok(());
         }
         self.renew_stale_copy()?;

@@ -94,7 +94,7 @@ impl Module<'_> {
 
     /// Deleting the deployment would lose the only list of them.
     fn check_nothing_is_left_untracked(&self) -> Result<()> {
-        if self.record.untracked.is_empty() || self.request.force {
+        if self.record.untracked.is_empty() || self.request.accepts_untracked {
             return Ok(());
         }
         let help = "the rest of this Module is destroyed: look for each, delete it, and run this again with `--force`";

@@ -11,7 +11,7 @@ use crate::api::deployments::{
 use crate::api::labels::{LabelRule, SearchDeployments, SetLabels};
 use crate::api::{self, Label, Time};
 use crate::blueprint::{Output, Topology};
-use crate::manager::{NewDeployment, NewId, StoredDeployment, Values};
+use crate::manager::{Approval, NewDeployment, NewId, StoredDeployment, Values};
 use crate::model::Role;
 use crate::server::api::listing::List;
 use crate::server::api::request::arguments;
@@ -83,7 +83,7 @@ fn create(call: &Call) -> Answer<Deployment> {
         display_name: request.display_name.filter(|name| name != call.segment("id")),
         labels: common::read_labels(&request.labels)?,
         visibility: common::visibility_or_usual(request.visibility.as_deref())?,
-        require_approval: request.require_approval,
+        approval: Approval::new(request.require_approval, request.separate_approver),
         rollback_on_failure: request.rollback_on_failure,
     };
     described(call, &call.manager.deployments().create(&request.blueprint_id, &new)?, true)

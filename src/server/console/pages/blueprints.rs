@@ -3,7 +3,7 @@
 use maud::html;
 
 use crate::api::USUAL_VISIBILITY;
-use crate::manager::{NewDeployment, NewId};
+use crate::manager::{Approval, NewDeployment, NewId};
 use crate::server::call::Call;
 use crate::server::console::links;
 use crate::server::console::parts::forms::{csrf, posted};
@@ -44,13 +44,18 @@ pub fn deploy(call: &Call) -> Answer {
 
 fn create(call: &Call) -> Answer {
     let (blueprints, id) = (call.manager.blueprints(), call.segment("id"));
+    let mut labels = Vec::new();
+    fields::edit_labels(call, &mut labels)?;
     let new = NewDeployment {
         id: posted(call, "name").map_or(NewId::OfBlueprint, |name| NewId::Given(name.trim().to_owned())),
         inputs: fields::read_declared(call, blueprints.load(&blueprints.get(id)?)?.inputs(), None)?,
         display_name: None,
-        labels: fields::read_labels(call)?,
+        labels,
         visibility: USUAL_VISIBILITY.to_owned(),
-        require_approval: posted(call, "require_approval").is_some(),
+        approval: Approval::new(
+            posted(call, "require_approval").is_some(),
+            posted(call, "separate_approver").is_some(),
+        ),
         rollback_on_failure: posted(call, "rollback_on_failure").is_some(),
     };
     Ok(links::redirect(&links::deployment(&call.manager.deployments().create(id, &new)?.id)))
@@ -69,6 +74,7 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
             (fields::declared(call, blueprint.inputs(), None))
             (fields::labels(call, &[]))
             (fields::checkbox(call, "require_approval", "Change nothing without an approved plan", false))
+            (fields::checkbox(call, "separate_approver", "Require approval by someone other than the plan's author", false))
             (fields::checkbox(call, "rollback_on_failure", "Go back to the last revision whenever a change fails", false))
             div.actions { button.primary { "Create the deployment" } }
         }

@@ -30,8 +30,11 @@ pub fn cancel(call: &Call, in_a_hurry: bool) -> Answer {
 }
 
 pub fn resume(call: &Call) -> Answer {
-    let start = Start { force: posted(call, UNTRACKED).is_some(), ..Start::default() };
-    follow(call, call.manager.executions().resume(call.segment("id"), &start)?)
+    let (executions, id) = (call.manager.executions(), call.segment("id"));
+    match posted(call, UNTRACKED) {
+        Some(_) => follow(call, executions.resume_despite_untracked(id)?),
+        None => follow(call, executions.resume(id, &Start::default())?),
+    }
 }
 
 pub fn show(call: &Call) -> Answer {

@@ -57,7 +57,7 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
                 @for (name, parameter) in declared {
                     div {
                         dt { (name) @if let Some(type_name) = &parameter.type_name { " " span.tag { (type_name) } } }
-                        dd { @if let Some(given) = current.get(name) { (value(call, given)) } p.muted { (fields::explanation(parameter)) } }
+                        dd { @if let Some(given) = current.get(name) { (value(call, given)) } p.muted { (fields::explanation(parameter, current.get(name))) } }
                     }
                 }
             }

@@ -15,8 +15,7 @@ pub fn form(call: &Call) -> Answer {
 
 pub fn save(call: &Call) -> Answer {
     let id = call.segment("deployment");
-    let saved =
-        fields::read_labels(call).and_then(|labels| call.manager.deployments().replace_labels(id, labels));
+    let saved = call.manager.deployments().edit_labels(id, |labels| fields::edit_labels(call, labels));
     refusal::or_form(call, saved.map(|_| links::redirect(&links::deployment(id))).map_err(Into::into), page)
 }
 

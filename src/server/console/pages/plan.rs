@@ -93,7 +93,7 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
                     (card(&format!("diff-{place}"), own.title(), nothing(), diff(&own.lines)))
                 }
             }
-            div { (card("decision", "Decision", nothing(), decision(call, &plan))) }
+            div { (card("decision", "Decision", nothing(), decision(call, &plan, call.manager.plans().may_approve(&plan)?))) }
         }
     };
     // The address of a refusal is the form's, and cannot be fetched again.
@@ -112,7 +112,7 @@ fn refused(plan: &StoredPlan, message: &str) -> Markup {
     )
 }
 
-fn decision(call: &Call, plan: &StoredPlan) -> Markup {
+fn decision(call: &Call, plan: &StoredPlan, may_approve: bool) -> Markup {
     let settled = match plan.status {
         PlanStatus::Applied => Some("This plan has been applied."),
         PlanStatus::Rejected => Some("This plan has been rejected, and cannot be applied."),
@@ -139,10 +139,14 @@ fn decision(call: &Call, plan: &StoredPlan) -> Markup {
                 textarea #comment name="comment" rows="3" {}
             }
             @if !plan.details.protected().is_empty() { (protection_box(call)) }
-            @if let Some(question) = question { (forms::confirmation_without_script(question)) }
-            button.primary name="apply" value="true" data-confirm=[question] { @if is_pending { "Approve and apply" } @else { "Apply" } }
+            @if is_pending && !may_approve {
+                p.muted { "You made this plan, so someone else must approve it." }
+            } @else {
+                @if let Some(question) = question { (forms::confirmation_without_script(question)) }
+                button.primary name="apply" value="true" data-confirm=[question] { @if is_pending { "Approve and apply" } @else { "Apply" } }
+            }
             div.actions.even {
-                @if is_pending { button formnovalidate { "Approve only" } }
+                @if is_pending && may_approve { button formnovalidate { "Approve only" } }
                 button.danger formnovalidate formaction=(path("reject")) { "Reject" }
             }
         }

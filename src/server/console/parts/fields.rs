@@ -6,12 +6,12 @@ use serde_json::Value as Json;
 
 use super::forms::posted;
 use super::text::prose;
-use crate::blueprint::Parameter;
+use crate::blueprint::{Call as Function, Parameter};
 use crate::manager::{Arguments, Given};
 use crate::model::{Error, Map, Result, Reveal, Value};
 use crate::server::call::{Call, last};
 use crate::server::console::MASKED;
-use crate::text::{cell, read_pair};
+use crate::text::{cell, read_label};
 
 /// Keeps a declared field apart from the form's own, whatever its name.
 const DECLARED: &str = "parameter.";
@@ -36,24 +36,33 @@ pub fn checkbox(call: &Call, name: &str, label: &str, at_first: bool) -> Markup 
 }
 
 pub fn labels(call: &Call, current: &[(String, String)]) -> Markup {
-    let lines: String = current.iter().map(|(key, value)| format!("{key}:{value}\n")).collect();
+    let was = typed(call, "labels_before")
+        .unwrap_or_else(|| current.iter().map(|own| label_line(own) + "\n").collect());
     html! {
         div.field {
             label for="labels" { "Labels" }
-            textarea #labels name="labels" rows=(current.len() + 2) spellcheck="false" { (typed(call, "labels").unwrap_or(lines)) }
+            input type="hidden" name="labels_before" value=(was);
+            textarea #labels name="labels" rows=(current.len() + 2) spellcheck="false" { (typed(call, "labels").unwrap_or(was)) }
             p.muted { "One on each line, as " code { "key:value" } "." }
         }
     }
 }
 
-pub fn read_labels(call: &Call) -> Result<Vec<(String, String)>> {
-    let text = typed(call, "labels").unwrap_or_default();
-    let read = |line: &str| {
-        let (key, value) =
-            read_pair(line).ok_or_else(|| Error::new(format!("write the label `{line}` as `key:value`")))?;
-        Ok((key.trim().to_owned(), value.trim().to_owned()))
-    };
-    text.lines().map(str::trim).filter(|line| !line.is_empty()).map(read).collect()
+/// Applies only the lines that were added or removed, so an old form undoes nobody's change.
+pub fn edit_labels(call: &Call, labels: &mut Vec<(String, String)>) -> Result<()> {
+    let texts = ["labels_before", "labels"].map(|name| typed(call, name).unwrap_or_default());
+    let [before, after] = texts.each_ref().map(|text| text.lines().map(str::trim).collect::<Vec<_>>());
+    labels.retain(|own| !before.contains(&label_line(own).trim()) || after.contains(&label_line(own).trim()));
+    for line in after.iter().filter(|line| !line.is_empty() && !before.contains(line)) {
+        labels.push(
+            read_label(line).ok_or_else(|| Error::new(format!("write the label `{line}` as `key:value`")))?,
+        );
+    }
+    Ok(())
+}
+
+fn label_line((key, value): &(String, String)) -> String {
+    format!("{key}:{value}")
 }
 
 /// A field for each input or parameter. With `current`, each starts with its value from there.
@@ -76,33 +85,43 @@ pub fn read_declared(
         let was = typed(call, &format!("{WAS}{name}")).unwrap_or_default();
         let is_edited = |text: &String| *text != was && !(was.is_empty() && text.trim().is_empty());
         let Some(text) = typed(call, &format!("{DECLARED}{name}")).filter(is_edited) else { continue };
-        let given = match current
-            .and_then(|values| values.get(name))
-            .filter(|now| !now.is_null() && now.as_str().is_none())
-        {
-            // With no declared type, a list must stay a list.
-            Some(now) => Given::Typed(
-                Parameter { default: Some(now.clone()), ..parameter.clone() }.read_text(name, &text)?,
-            ),
-            None => Given::Text(text),
+        let given = match current.and_then(|values| values.get(name)) {
+            Some(now) if !now.is_null() && now.as_str().is_none() => {
+                Given::Typed(read_like(now, parameter, name, &text)?)
+            }
+            _ => Given::Text(text),
         };
         arguments.push((name.as_str().into(), given));
     }
     Ok(arguments)
 }
 
-/// What a declaration says of its values.
-pub fn explanation(parameter: &Parameter) -> Markup {
+/// A mistyped function, list or map must not become text.
+fn read_like(now: &Value, parameter: &Parameter, name: &str, text: &str) -> Result<Value> {
+    let is_function = Function::of(now).is_some();
+    let type_name = match () {
+        () if is_function && text.trim_start().starts_with('{') => Some("dict".to_owned()),
+        () if is_function || parameter.type_name.is_some() => parameter.type_name.clone(),
+        () => now.as_map().map(|_| "dict").or(now.as_list().map(|_| "list")).map(str::to_owned),
+    };
+    Parameter { type_name, default: Some(now.clone()), ..parameter.clone() }.read_text(name, text)
+}
+
+fn is_secret(parameter: &Parameter, current: Option<&Value>) -> bool {
+    parameter.is_hidden || current.is_some_and(|value| value.to_json(MASKED) != value.to_json(Reveal::Yes))
+}
+
+/// What a declaration says of its values. The constraints of a secret could give it away.
+pub fn explanation(parameter: &Parameter, current: Option<&Value>) -> Markup {
     html! {
         (parameter.description.as_deref().unwrap_or_default())
-        @for rule in parameter.rules() { " " (prose(&rule)) }
+        @for rule in parameter.rules().filter(|_| !is_secret(parameter, current)) { " " (prose(&rule)) }
     }
 }
 
 fn field(call: &Call, place: usize, name: &str, parameter: &Parameter, current: Option<&Value>) -> Markup {
     let (id, hint, key) = (format!("field-{place}"), format!("hint-{place}"), format!("{DECLARED}{name}"));
-    let is_secret = parameter.is_hidden
-        || current.is_some_and(|value| value.to_json(MASKED) != value.to_json(Reveal::Yes));
+    let is_secret = is_secret(parameter, current);
     let was = typed(call, &format!("{WAS}{name}"))
         .or(current.map(as_typed))
         .filter(|_| !is_secret)
@@ -114,7 +133,8 @@ fn field(call: &Call, place: usize, name: &str, parameter: &Parameter, current: 
         Some(_) => String::new(),
         None => parameter.default.as_ref().map(|default| cell(&default.to_json(MASKED))).unwrap_or_default(),
     };
-    let (type_name, choices) = (parameter.type_name.as_deref(), choices(parameter));
+    let (type_name, choices) =
+        (parameter.type_name.as_deref(), if is_secret { Vec::new() } else { choices(parameter) });
     html! {
         div.field {
             label for=(id) {
@@ -139,7 +159,7 @@ fn field(call: &Call, place: usize, name: &str, parameter: &Parameter, current: 
                     autocomplete="off" spellcheck="false" aria-describedby=(hint);
             }
             p.muted id=(hint) {
-                (explanation(parameter))
+                (explanation(parameter, current))
                 @match type_name.filter(|_| was.is_empty()) {
                     Some("list") => { " Write it as " code { "a, b" } "." }
                     Some("dict") => { " Write it as " code { "{a: 1, b: two}" } "." }

@@ -16,7 +16,7 @@ const COMMAND_LINE: [&str; 9] = [
     "kedge executions",
     "kedge deployments",
     "kedge rollback",
-    "`--force`",
+    "resume or reload with `--force`",
     "`-i ",
     "`-p ",
     " -p ",
