@@ -144,8 +144,8 @@ fn a_name_that_matches_nothing_is_an_error() {
     for command in [
         "nodes get wbe -d app",
         "node-instances list -n wbe",
-        "executions get 1",
-        "events list 1",
+        "executions get nothing",
+        "events list nothing",
         "node-instances get web",
         "nodes list --sort-by name",
     ] {
