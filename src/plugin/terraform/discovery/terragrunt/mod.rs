@@ -54,8 +54,11 @@ pub fn units_among(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
     }
     let all: Vec<&PathBuf> = folders.iter().filter(|folder| is_unit(folder)).collect();
     let is_parent = |folder: &PathBuf| {
-        let body =
-            parse(&fs::read_to_string(folder.join(UNIT_FILES[0])).unwrap_or_default()).unwrap_or_default();
+        // What cannot be read here counts as a unit, so that Terragrunt renders it or says why not.
+        let content = fs::read(folder.join(UNIT_FILES[0])).ok();
+        let Some(body) = content.and_then(|content| parse(&decode_text(&content).lossy)) else {
+            return false;
+        };
         let has_source = body.has_blocks("include")
             || body.get_blocks("terraform").any(|own| own.body.has_attribute("source"));
         all.iter().any(|other| *other != folder && other.starts_with(folder))
@@ -234,4 +237,26 @@ fn local_state(unit: &Path, path: &Path) -> Option<PathBuf> {
     let places = cached.map(walkdir::DirEntry::into_path).chain([unit.to_owned()]);
     let files = places.map(|place| tidy(&place.join(path))).filter(|file| file.is_file());
     files.max_by_key(|file| file.metadata().and_then(|own| own.modified()).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_above_units_is_left_out_only_if_it_is_known_to_have_no_module() {
+        for (name, content, is_a_unit) in [
+            (UNIT_FILES[0], &b"inputs = {}"[..], false),
+            (UNIT_FILES[0], b"# caf\xe9\nterraform { source = \"../m\" }", true),
+            (UNIT_FILES[0], b"terraform {", true),
+            (UNIT_FILES[1], br#"{"terraform": {"source": "../m"}}"#, true),
+        ] {
+            let top = tempfile::tempdir().unwrap();
+            let folders = [top.path().to_owned(), top.path().join("child")];
+            fs::create_dir(&folders[1]).unwrap();
+            fs::write(folders[0].join(name), content).unwrap();
+            fs::write(folders[1].join(UNIT_FILES[0]), "").unwrap();
+            assert_eq!(units_among(&folders).unwrap().contains(&folders[0]), is_a_unit, "{content:?}");
+        }
+    }
 }
