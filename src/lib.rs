@@ -6,6 +6,7 @@ mod api;
 mod blueprint;
 mod calendar;
 mod cli;
+mod client;
 mod executor;
 mod home;
 mod manager;

@@ -16,6 +16,8 @@ use crate::store;
 pub struct CreateToken {
     pub name: String,
     pub role: String,
+    pub deployments: Vec<String>,
+    pub secrets: Vec<String>,
     pub tags: Vec<String>,
     pub expires: Option<String>,
 }
@@ -25,6 +27,9 @@ pub struct CreateToken {
 pub struct Token {
     pub name: String,
     pub role: &'static str,
+    /// This and `secrets` are null unless the token is scoped.
+    pub deployments: Option<Vec<String>>,
+    pub secrets: Option<Vec<String>>,
     pub tags: Vec<String>,
     pub status: &'static str,
     pub created_by: String,
@@ -119,11 +124,14 @@ impl From<store::Token> for Token {
             None if token.is_valid_at(jiff::Timestamp::now()) => "active",
             None => "expired",
         };
-        let store::Token { name, role, tags, created_by, created_at, .. } = token;
+        let store::Token { name, role, tags, scope, created_by, created_at, .. } = token;
+        let (deployments, secrets) = scope.map(|scope| (scope.deployments, scope.secrets)).unzip();
         let [expires_at, revoked_at] = [token.expires_at, token.revoked_at].map(|at| at.map(Time));
         Self {
             name,
             role: role.name(),
+            deployments,
+            secrets,
             tags,
             status,
             created_by,

@@ -57,15 +57,15 @@ pub struct StateVersion {
 }
 
 /// A resource or an output that differs between two versions.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct StateChange {
     pub address: String,
-    pub change: &'static str,
+    pub change: String,
     pub attributes: Vec<AttributeChange>,
 }
 
 /// One attribute that differs between two versions.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct AttributeChange {
     pub path: String,
     pub before: Json,
@@ -111,7 +111,11 @@ impl StateChange {
             ChangeKind::Removed => "removed",
             ChangeKind::Changed => "changed",
         };
-        Self { address, change, attributes: attributes.into_iter().map(attribute).collect() }
+        Self {
+            address,
+            change: change.to_owned(),
+            attributes: attributes.into_iter().map(attribute).collect(),
+        }
     }
 }
 

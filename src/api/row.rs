@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
 
 use crate::model::{Reveal, Value};
@@ -61,6 +61,12 @@ impl Serialize for Row {
             Some(_) => serializer.collect_map(self.entries()),
             None => self.object.serialize(serializer),
         }
+    }
+}
+
+impl<'de> Deserialize<'de> for Row {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self { object: Json::deserialize(deserializer)?, large: None })
     }
 }
 

@@ -66,7 +66,14 @@ impl Blueprint {
 
     /// The topology for the inputs' defaults. What depends on an input that has none is unknown.
     pub fn outline_by_default(&self) -> Topology {
-        super::resolve::resolve(&self.written, self.defaults(), &Problems::default())
+        self.outline_with(&Map::new())
+    }
+
+    /// As `outline_by_default`, with these inputs in the place of their defaults. They are not checked.
+    pub fn outline_with(&self, inputs: &Map) -> Topology {
+        let mut all = self.defaults();
+        all.extend(inputs.clone());
+        super::resolve::resolve(&self.written, all, &Problems::default())
     }
 
     fn defaults(&self) -> Map {

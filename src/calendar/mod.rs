@@ -26,7 +26,8 @@ use period::Period;
 const DAYS_SEARCHED: usize = 36_600;
 
 /// The times of a schedule, as a user wrote them. In a change to a timetable, whatever is left out stays.
-#[derive(Default, PartialEq)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Timing {
     pub since: Option<String>,
     pub until: Option<String>,

@@ -1,7 +1,5 @@
 //! Prints errors. This is the only place that does.
 
-use std::sync::Arc;
-
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::output::{eprint_line, printable};
@@ -69,7 +67,7 @@ fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
 
 /// Of a file that may hold passwords, only the first line that a diagnostic points at is quoted.
 pub(super) fn may_quote(earlier: &[(Span, String)], span: &Span) -> bool {
-    let first = earlier.iter().find(|(earlier, _)| Arc::ptr_eq(&earlier.file, &span.file));
+    let first = earlier.iter().find(|(earlier, _)| earlier.file.name == span.file.name);
     !span.file.confidential || first.is_none_or(|(first, _)| first.line() == span.line())
 }
 

@@ -5,7 +5,7 @@ use comfy_table::{Table, presets};
 use serde_json::Value as Json;
 
 use super::output::{Output, cell, print_line, print_with};
-use crate::api::{Row, ToRow};
+use crate::api::Row;
 use crate::model::{Error, Result, suggestion};
 use crate::text::compare;
 
@@ -55,9 +55,8 @@ pub fn print(
     options: &ListOptions,
     plural: &str,
     columns: &[&str],
-    rows: impl IntoIterator<Item = impl ToRow>,
+    mut rows: Vec<Row>,
 ) -> Result<()> {
-    let mut rows: Vec<Row> = rows.into_iter().map(ToRow::to_row).collect();
     let exist = !rows.is_empty();
     if let Some(key) = &options.sort_by {
         if let Some(row) =

@@ -1,14 +1,16 @@
-//! The command line: reads a request, calls the manager, and presents the answer.
+//! The command line: reads a request, makes calls to the home or a server, and presents the answer.
 //!
 //! Results go to standard output. Progress and errors go to standard error.
 
 mod arguments;
 mod commands;
+mod connecting;
 mod ctx;
 mod diagnostics;
 mod drift_text;
 mod error_json;
 mod events;
+mod following;
 mod graph;
 mod help;
 mod listing;
@@ -33,10 +35,9 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::home::Home;
-use crate::manager::Manager;
-use crate::model::{ErrorKind, Result, Reveal, TENANT};
+use crate::model::{ErrorKind, Reveal, TENANT};
 use crate::plugin::relay;
+use connecting::{client, home, manager, workspace};
 use output::Output;
 
 /// Of a command that tells whether there are changes.
@@ -48,7 +49,7 @@ const EXIT_NEEDS_APPROVAL: u8 = 3;
 #[command(
     name = "kedge",
     version,
-    after_help = "State is kept in the folder KEDGE_HOME. `kedge doctor` shows where that is."
+    after_help = "State is kept in the folder KEDGE_HOME. `kedge doctor` shows where that is.\nTo use a server instead, see `kedge profiles use`, or set KEDGE_SERVER and KEDGE_TOKEN."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -137,16 +138,6 @@ pub fn run() -> ExitCode {
             }
         }
     }
-}
-
-fn home() -> Result<Home> {
-    Home::locate(|text| output::eprint_line(&output::warning(text)))
-}
-
-fn manager() -> Result<Manager> {
-    let user =
-        ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()));
-    Manager::open(home()?, user.unwrap_or_else(|| format!("uid-{}", rustix::process::getuid().as_raw())))
 }
 
 fn start_tracing(verbosity: u8) {

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::sync::OnceLock;
 
-use crate::api::{Part, ToRow};
+use crate::api::{Part, Row, ToRow};
 use crate::model::{Error, Result, Reveal};
 use crate::text::time;
 pub use crate::text::{cell, printable};
@@ -13,6 +13,7 @@ const BUFFER_BYTES: usize = 64 * 1024;
 /// This keeps the error of the first result that could not be written.
 static FAILURE: OnceLock<io::Error> = OnceLock::new();
 
+#[derive(Clone, Copy)]
 pub struct Output {
     pub format: Option<super::Format>,
     pub json: bool,
@@ -24,9 +25,13 @@ pub struct Output {
 impl Output {
     /// Prints one thing in full.
     pub fn object(&self, object: impl ToRow) {
-        let (row, mut text) = (object.to_row(), String::new());
+        self.row(&object.to_row());
+    }
+
+    pub fn row(&self, row: &Row) {
+        let mut text = String::new();
         if self.json {
-            return print_with(|out| Ok(serde_json::to_writer(out, &row)?));
+            return print_with(|out| Ok(serde_json::to_writer(out, row)?));
         }
         match row.entries().next() {
             Some(_) => write_entries(&mut text, row.entries(), 0),

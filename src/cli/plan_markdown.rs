@@ -1,14 +1,14 @@
 //! A saved plan as a comment for a pull request.
 
-use crate::text::plan::{LOSSES, View};
+use crate::text::plan::{HEADER, LOSSES, View};
 
-pub fn render(View { title, losses, facts, header, rows, diffs, total }: &View) -> String {
+pub fn render(View { title, losses, facts, rows, diffs, total }: &View) -> String {
     let list = |items: &[String]| lines(items.iter().map(|item| format!("- {}", escaped(item))));
     let mut parts = vec![format!("### {}", escaped(title))];
     parts.extend((!losses.is_empty()).then(|| format!("**{LOSSES}:**\n\n{}", list(losses))));
     parts.push(format!("**{total}**"));
     parts.extend((!facts.is_empty()).then(|| list(facts)));
-    let head = [format!("| {} |", header.join(" | ")), "|---|---|--:|--:|--:|---|".to_owned()];
+    let head = [format!("| {} |", HEADER.join(" | ")), "|---|---|--:|--:|--:|---|".to_owned()];
     let body = rows.iter().map(|row| format!("| {} |", row.each_ref().map(|cell| escaped(cell)).join(" | ")));
     parts.extend((!rows.is_empty()).then(|| lines(head.into_iter().chain(body))));
     for diff in diffs {

@@ -12,8 +12,9 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::events;
 use super::output::{Output, eprint_line, print_line, printable, warning};
+use crate::client::calls::runs::Beginning;
 use crate::executor::{InstanceOutcome, InstanceReport, Observer, Unwatched};
-use crate::manager::{Execution, Started};
+use crate::manager::Execution;
 use crate::model::{Event, EventKind, Level, Origin, locked};
 
 pub const TICK: Duration = Duration::from_millis(100);
@@ -23,8 +24,16 @@ pub fn is_live(output: &Output, json: bool) -> bool {
     capable && !json && !output.verbose && !output.quiet
 }
 
-pub fn observer(output: &Output, started: &Started, json: bool, logs: bool) -> Arc<dyn Observer> {
-    let (execution, names) = (started.execution(), Names::of(started));
+/// For an execution that only makes a plan, which is all its output.
+pub fn observer_of_planning(output: &Output, beginning: &Beginning, logs: bool) -> Arc<dyn Observer> {
+    match is_live(output, false) || output.verbose {
+        true => observer(output, beginning, false, logs),
+        false => Arc::new(WarningsOnly),
+    }
+}
+
+pub fn observer(output: &Output, beginning: &Beginning, json: bool, logs: bool) -> Arc<dyn Observer> {
+    let (execution, names) = (&beginning.execution, Names::of(beginning));
     if is_live(output, json) && !execution.is_dry_run {
         return Arc::new(Live { lines: MultiProgress::new(), of_instance: Mutex::default(), names, logs });
     }
@@ -42,10 +51,8 @@ pub fn observer(output: &Output, started: &Started, json: bool, logs: bool) -> A
 pub struct Names(HashSet<String>);
 
 impl Names {
-    pub fn of(started: &Started) -> Self {
-        let (mut seen, nodes) =
-            (HashSet::new(), started.deployment().instances.iter().map(|own| &own.node_id));
-        Self(nodes.filter(|node_id| !seen.insert(*node_id)).cloned().collect())
+    pub fn of(beginning: &Beginning) -> Self {
+        Self(beginning.scaled_nodes.clone())
     }
 
     pub fn name(&self, node_id: &str, instance_id: &str) -> String {

@@ -1,16 +1,18 @@
 //! Runs an execution in the foreground: its options, and the closing summary.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Args;
 
+use super::following::{Followed, follow};
 use super::output::{Output, print_line, printable};
-use super::signals::stop_when_asked;
 use super::{arguments, drift_text, plan_view, progress};
-use crate::executor::InstanceOutcome;
-use crate::manager::{Execution, StoredPlan};
-use crate::manager::{Finished, Manager, Removed, Start, Started};
+use crate::client::Client;
+use crate::client::calls::plans::ShownPlan;
+use crate::client::calls::runs::{Beginning, Ending, Run, Work};
+use crate::executor::{InstanceOutcome, InstanceReport};
+use crate::manager::{Execution, Removed, Start};
 use crate::model::{Error, ExecutionStatus, Result, listing};
 
 #[derive(Args)]
@@ -114,37 +116,38 @@ impl Following {
     }
 
     /// For an execution that only makes a plan: that is all its output.
-    pub fn plan(&self, manager: &Manager, started: Started, output: &Output) -> Result<StoredPlan> {
-        let output = &Output { json: output.json || self.shown.json_output, ..*output };
-        let observer = match progress::is_live(output, false) || output.verbose {
-            true => progress::observer(output, &started, false, !self.shown.no_logs),
-            false => Arc::new(progress::WarningsOnly),
-        };
-        let finished = manager.executions().run(started, observer, stop_when_asked(self.timeout)?)?;
-        let plan = finished.result.and_then(|()| finished.plan.ok_or_else(Error::cancelled))?;
-        plan_view::print(manager, &plan, None, output).map(|()| plan)
+    pub fn plan(&self, client: &Client, work: Work, start: Start, output: &Output) -> Result<ShownPlan> {
+        let (output, logs) =
+            (Output { json: output.json || self.shown.json_output, ..*output }, !self.shown.no_logs);
+        let observer = move |beginning: &Beginning| progress::observer_of_planning(&output, beginning, logs);
+        let run = Run { work, start, plan_as_json: output.json };
+        let Ending { result, plan, .. } = follow(client, run, self.timeout, observer)?.ending;
+        let plan = result.and_then(|()| plan.ok_or_else(Error::cancelled))?;
+        plan_view::print(&plan, &output);
+        Ok(plan)
     }
 
     /// An error unless the workflow succeeds.
-    pub fn run(&self, manager: &Manager, started: Started, output: &Output) -> Result<()> {
-        let json = output.json || self.shown.json_output;
-        let observer = progress::observer(output, &started, json, !self.shown.no_logs);
-        let (began, names) = (Instant::now(), progress::Names::of(&started));
-        let finished = manager.executions().run(started, observer, stop_when_asked(self.timeout)?)?;
+    pub fn run(&self, client: &Client, work: Work, start: Start, output: &Output) -> Result<()> {
+        let (own, json, logs) = (*output, output.json || self.shown.json_output, !self.shown.no_logs);
+        let observer = move |beginning: &Beginning| progress::observer(&own, beginning, json, logs);
+        let Followed { ending: finished, names, took } =
+            follow(client, Run { work, start, plan_as_json: json }, self.timeout, observer)?;
         if let Some(plan) = finished.plan.as_ref().filter(|_| json || !output.quiet) {
             // Programs read a run's output as events, so they get a plan only in place of its result.
             if !json || finished.result.is_err() {
-                plan_view::print(manager, plan, None, &Output { json, ..*output })?;
+                plan_view::print(plan, &Output { json, ..*output });
             }
         }
         if !json && !output.quiet && finished.execution.status != ExecutionStatus::AwaitingApproval {
-            finished.drift.iter().for_each(|report| print_line(&drift_text::report(report, output.reveal)));
-            print_line(&summary(&finished, &names, began.elapsed()));
+            finished.drift.iter().for_each(|report| print_line(&drift_text::report(report, client.reveal)));
+            print_line(&summary(&finished, &names, took));
         }
         if let Some(removed) = finished.removed.as_ref().filter(|_| !self.shown.json_output) {
             let Execution { deployment_id, blueprint_id, .. } = &finished.execution;
             let blueprint = match removed {
                 Removed::WithItsBlueprint => format!(" and the blueprint {blueprint_id}"),
+                Removed::BlueprintIsShared => format!(". The blueprint {blueprint_id} is shared, and stays"),
                 Removed::BlueprintStays => {
                     format!(". The blueprint {blueprint_id} stays, as other deployments use it")
                 }
@@ -152,7 +155,7 @@ impl Following {
             output.say(&format!("Deleted the deployment {deployment_id}{blueprint}."));
         }
         if finished.has_alerts {
-            manager.alerts().deliver();
+            client.deliver_alerts();
         }
         finished.result
     }
@@ -163,17 +166,15 @@ impl Following {
 }
 
 /// For a command that is an execution only inside: it shows warnings, and no progress. Returns its edits of states.
-pub fn run_quietly(manager: &Manager, started: Started) -> Result<Vec<String>> {
-    let finished =
-        manager.executions().run(started, Arc::new(progress::WarningsOnly), stop_when_asked(None)?)?;
-    finished.result.map(|()| finished.edited)
+pub fn run_quietly(client: &Client, work: Work, start: Start) -> Result<Vec<String>> {
+    let run = Run { work, start, plan_as_json: true };
+    let Ending { result, edited, .. } =
+        follow(client, run, None, |_| Arc::new(progress::WarningsOnly))?.ending;
+    result.map(|()| edited)
 }
 
-fn summary(
-    Finished { execution, instances, rolled_back_to, is_resumable, .. }: &Finished,
-    names: &progress::Names,
-    took: Duration,
-) -> String {
+/// Counts the instances by how each has ended.
+fn outcomes(execution: &Execution, instances: &[InstanceReport], names: &progress::Names) -> String {
     let part = |verdict: InstanceOutcome| {
         let with_verdict = instances.iter().filter(|instance| instance.verdict == verdict);
         let nodes: Vec<String> = with_verdict.map(|own| names.name(&own.node_id, &own.instance_id)).collect();
@@ -193,6 +194,18 @@ fn summary(
     .into_iter()
     .filter_map(part)
     .collect();
+    match parts.is_empty() {
+        _ if execution.is_dry_run => "a dry run, so nothing was done".to_owned(),
+        true => "nothing to do".to_owned(),
+        false => parts.join(", "),
+    }
+}
+
+fn summary(
+    Ending { execution, instances, rolled_back_to, is_resumable, .. }: &Ending,
+    names: &progress::Names,
+    took: Duration,
+) -> String {
     let resume = match (execution.status, rolled_back_to) {
         (ExecutionStatus::Terminated, _) => String::new(),
         (_, Some(revision)) => format!("\nIt has been rolled back to revision {revision}."),
@@ -209,11 +222,10 @@ fn summary(
         execution.deployment_id,
         execution.status.shown(),
         progress::seconds(took),
-        match parts.is_empty() {
-            _ if execution.is_dry_run => "a dry run, so nothing was done".to_owned(),
-            true => "nothing to do".to_owned(),
-            false => parts.join(", "),
-        },
+        instances.as_ref().map_or_else(
+            || "the server was restarted meanwhile".to_owned(),
+            |own| outcomes(execution, own, names)
+        ),
         execution.id,
     ))
 }

@@ -162,6 +162,7 @@ impl Host for LocalHost<'_> {
             }
             Checkpoint::Resources(count) => store.set_resource_count(deployment, &instance.id, count),
             Checkpoint::Claim(place) => match store.claim_state(deployment, &instance.id, place)? {
+                Some((deployment, _)) if !store.reaches(&deployment) => Err(Error::new("this state is in use by a deployment outside the token's scope")),
                 Some((deployment, node)) => Err(Error::new(format!("this state is in use by `{node}` of the deployment `{deployment}`"))
                     .help("give each instance its own key or `workspace`: sharing one, each would destroy the other's resources")),
                 None => Ok(()),
@@ -199,7 +200,7 @@ impl Host for LocalHost<'_> {
     }
 
     fn others_with_secret(&self, key: &str) -> Result<Vec<String>> {
-        let (store, mut others) = (&self.job.store, Vec::new());
+        let (store, mut others) = (&self.job.store.unscoped(), Vec::new());
         for stored in store.deployments()?.iter().filter(|other| other.key != self.job.deployment.stored.key)
         {
             let other = Deployment::load(store, stored)?;
@@ -209,7 +210,7 @@ impl Host for LocalHost<'_> {
             };
             others.extend((0..other.instances.len()).any(has_it).then(|| stored.id.clone()));
         }
-        Ok(others)
+        Ok(self.job.store.named(others))
     }
 
     fn write_secret(&self, key: &str, value: &str) -> Result<()> {

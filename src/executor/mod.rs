@@ -48,6 +48,8 @@ pub struct Job {
     pub store: Arc<Store>,
     pub machine: Machine,
     pub workers: Arc<Workers>,
+    /// If there are any, every operation runs on a worker with one of these tags.
+    pub only_tags: Vec<String>,
     pub parallelism: usize,
     /// All executions of this process share these. An operation holds one while it runs, but not while it waits for a
     /// retry.
@@ -103,7 +105,13 @@ impl Observer for Warnings {
 impl Job {
     /// Returns `None` if the instance's operations run in this process.
     fn tag_of(&self, instance: usize) -> Option<&str> {
-        self.workers.tag_of(&self.deployment.topology, self.deployment.node(instance))
+        self.tag_in(&self.deployment, instance)
+    }
+
+    pub fn tag_in<'a>(&'a self, deployment: &'a Deployment, instance: usize) -> Option<&'a str> {
+        let usual = self.workers.tag_of(&deployment.topology, deployment.node(instance));
+        let Some(first) = self.only_tags.first() else { return usual };
+        usual.filter(|usual| self.only_tags.iter().any(|tag| tag == usual)).or(Some(first))
     }
 
     pub fn emit(&self, event: &Event) -> Result<()> {

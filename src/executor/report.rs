@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{Answer, Error, ErrorKind, Result};
 use crate::workflow::End;
 
@@ -29,7 +31,7 @@ pub struct Answered {
 }
 
 /// How one instance's work ended, and how long it took.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct InstanceReport {
     pub instance_id: String,
     pub node_id: String,
@@ -38,7 +40,7 @@ pub struct InstanceReport {
 }
 
 /// The way in which an instance's work ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum InstanceOutcome {
     Succeeded,
     Failed,

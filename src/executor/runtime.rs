@@ -152,7 +152,8 @@ impl Runtime for StoredRuntime<'_> {
                 .kind(ErrorKind::NotFound)
                 .help(suggestion(name, capabilities.keys().map(String::as_str), "capabilities"))
         })?;
-        let runtime = StoredRuntime::of(self.store, &provider, View::Capability { name, reader: self });
+        let store = self.store.within(self.store.binding(provider.stored.key)?.as_ref());
+        let runtime = StoredRuntime::of(&store, &provider, View::Capability { name, reader: self });
         let value = blueprint::evaluate(&capability.value, &provider.topology, None, &runtime)?;
         if !value.is_known() {
             return Err(Error::new(format!(
@@ -170,11 +171,9 @@ impl Runtime for StoredRuntime<'_> {
     }
 
     fn group_members(&self, group_id: &str) -> Result<Vec<String>> {
-        let deployments = self.store.deployments()?;
-        let members =
-            deployments.iter().filter(|deployment| deployment.details.groups.iter().any(|id| id == group_id));
-        let members: Vec<String> = members.map(|deployment| deployment.id.clone()).collect();
+        let members = self.store.group_members(group_id)?;
         if members.is_empty() {
+            let deployments = self.store.deployments()?;
             let groups =
                 deployments.iter().flat_map(|deployment| &deployment.details.groups).map(String::as_str);
             return Err(Error::new(format!("there is no deployment group `{group_id}`"))
@@ -202,6 +201,10 @@ impl Runtime for StoredRuntime<'_> {
 
     fn consumers(&self) -> Result<Vec<(String, String)>> {
         let consumers = self.store.consumers(self.deployment.stored.key)?;
+        if !consumers.iter().all(|consumer| self.store.reaches(&consumer.id)) {
+            return Err(Error::new("a deployment that uses this one is outside the token's scope")
+                .kind(ErrorKind::Denied));
+        }
         Ok(consumers.into_iter().map(|consumer| (consumer.id, consumer.details.display_name)).collect())
     }
 }

@@ -125,7 +125,7 @@ fn home(folder: &Path) -> Result<Finding> {
 }
 
 fn config(folder: &Path) -> Result<Finding> {
-    Home::read(folder.to_owned(), |_| ())?;
+    Home::read(folder.to_owned(), std::sync::Arc::new(|_| ()))?;
     let file = folder.join(CONFIG);
     Ok(Finding::Fine(match file.exists() {
         true => file.display().to_string(),

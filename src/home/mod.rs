@@ -22,6 +22,7 @@ use crate::executor::Workers;
 use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, check_id, without_password};
 use crate::plugin::Machine;
 use crate::source::{Fetcher, PINS, read_small_file};
+use crate::store::{BlueprintDetails, DATABASE, Store};
 use crate::temporal::{self, Temporal};
 pub use doctor::{Finding, examine_machine};
 pub use webhook::Webhook;
@@ -35,6 +36,7 @@ const SCRATCH: &str = "tmp";
 const PRIVATE: u32 = 0o700;
 
 /// A home is the folder that holds everything kedge keeps, opened with the settings of its `config.yaml`.
+#[derive(Clone)]
 pub struct Home {
     pub machine: Machine,
     pub parallelism: usize,
@@ -42,10 +44,18 @@ pub struct Home {
     pub webhooks: Vec<Webhook>,
     pub retention: Retention,
     pub workers: Arc<Workers>,
-    _using_scratch: Option<File>,
-    /// Tells the user of something that stops nothing.
-    pub warn: fn(&str),
+    _using_scratch: Option<Arc<File>>,
+    pub warn: Warn,
+    /// Without this, `blueprint:` imports come straight from the home's database.
+    pub find_blueprint: Option<FindBlueprint>,
+    /// A scoped token may not have the server fetch a URL, since that is done with the server's own logins.
+    pub may_fetch: bool,
 }
+
+/// Tells the user of something that stops nothing.
+pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
+/// Returns the archive and the details of the stored blueprint with this id.
+pub type FindBlueprint = Arc<dyn Fn(&str) -> Result<(Vec<u8>, BlueprintDetails)> + Send + Sync>;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -73,7 +83,7 @@ pub struct WorkerHome {
     pub machine: Machine,
     pub temporal: Temporal,
     pub capacity: usize,
-    _using_scratch: Option<File>,
+    _using_scratch: Option<Arc<File>>,
 }
 
 #[derive(Deserialize)]
@@ -83,7 +93,7 @@ struct Notify {
 }
 
 /// These limits say how much history a home keeps.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, default, expecting = "a map with `days` and `checks`")]
 pub struct Retention {
     /// Reports, events and undelivered alerts are kept for this many days.
@@ -107,18 +117,25 @@ impl Home {
             .ok_or_else(|| Error::new("this user has no data folder").help("set KEDGE_HOME"))
     }
 
+    pub fn has_database() -> Result<bool> {
+        Ok(Self::folder()?.join(DATABASE).exists())
+    }
+
     /// The folder is made if it is not there.
-    pub fn locate(warn: fn(&str)) -> Result<Self> {
+    pub fn locate(warn: Warn) -> Result<Self> {
         let folder = Self::folder()?;
         let folder = make_private(&folder)
             .context(|| format!("cannot use {} as kedge's home", folder.display()))
             .map_err(|error| error.help("set KEDGE_HOME to a folder that you can write to"))?;
         let home = Self::read(folder, warn)?;
-        Ok(Self { _using_scratch: share_scratch(&home.machine.home.join(SCRATCH)).ok(), ..home })
+        Ok(Self {
+            _using_scratch: share_scratch(&home.machine.home.join(SCRATCH)).ok().map(Arc::new),
+            ..home
+        })
     }
 
     /// Writes nothing.
-    pub fn read(folder: PathBuf, warn: fn(&str)) -> Result<Self> {
+    pub fn read(folder: PathBuf, warn: Warn) -> Result<Self> {
         let config = read_config(&folder.join(CONFIG))?;
         let fetcher = Fetcher::new(config.mirrors.unwrap_or_default(), folder.join(SCRATCH));
         let stop_wait = Duration::from_secs(config.stop_wait.unwrap_or(DEFAULT_STOP_WAIT).into());
@@ -141,6 +158,8 @@ impl Home {
             webhooks,
             retention,
             warn,
+            find_blueprint: None,
+            may_fetch: true,
             _using_scratch: None,
         })
     }
@@ -153,8 +172,18 @@ impl Home {
         linked.context(|| "cannot make a scratch home")?;
         let machine = Machine::new(folder.to_owned(), self.machine.fetcher.clone())
             .relaying(self.machine.relays_providers);
-        let Self { parallelism, stop_wait, warn, .. } = *self;
-        Ok(Self { machine, parallelism, stop_wait, ..Self::read(folder.to_owned(), warn)? })
+        let Self { parallelism, stop_wait, .. } = *self;
+        Ok(Self { machine, parallelism, stop_wait, ..Self::read(folder.to_owned(), Arc::clone(&self.warn))? })
+    }
+
+    /// The database is opened only here, so that checking a blueprint seldom needs it or its key.
+    pub fn stored_blueprint(&self, id: &str) -> Result<(Vec<u8>, BlueprintDetails)> {
+        if let Some(find) = &self.find_blueprint {
+            return find(id);
+        }
+        let store = Store::open(&self.machine.home)?;
+        let stored = store.existing_blueprint(id)?;
+        Ok((store.blob(&stored.archive)?, stored.details))
     }
 
     pub fn for_a_worker(self) -> Result<WorkerHome> {

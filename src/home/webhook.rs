@@ -5,6 +5,7 @@ use url::Url;
 use crate::model::{BlobId, Error, Result};
 
 /// A webhook receives alerts. It is one `url` under `notify` in `config.yaml`.
+#[derive(Clone)]
 pub struct Webhook {
     pub url: Url,
     /// Stands for the URL, which is often all the secret there is.

@@ -103,6 +103,7 @@ impl Executions<'_> {
     /// A workflow that fails is a `Finished` too. An error means that the run could not be recorded.
     pub fn run(&self, started: Started, observer: Arc<dyn Observer>, stop: Stop) -> Result<Finished> {
         let Started { execution, mut change, run_kind, _lock } = started;
+        self.scopes().bind_to_user(&change.prepared.deployment.stored)?;
         let (id, name) = (&execution.id, &execution.workflow_id);
         let verb = if execution.ended_at.is_some() { "Resuming" } else { "Starting" };
         let begun =
@@ -128,7 +129,7 @@ impl Executions<'_> {
         let deployment = Arc::clone(&change.prepared.deployment);
         let mut runner = Runner {
             manager: self,
-            job: Arc::new(Job { parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop) }),
+            job: Arc::new(Job { parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop)? }),
             author: execution.author().to_owned(),
             report: Report::default(),
             has_alerts: false,
@@ -177,7 +178,7 @@ impl Executions<'_> {
             }
         });
         let Runner { report, has_alerts, drift, plan, rolled_back_to, positions, edited, .. } = runner;
-        let (plan, marked) = self.deployments().mark_after(&execution, plan);
+        let (plan, marked) = self.unscoped().deployments().mark_after(&execution, plan);
         let ran = ran.and(marked);
         let cancelled =
             report.cancelled.then(|| Error::new("the execution was cancelled").kind(ErrorKind::Cancelled));
@@ -269,11 +270,13 @@ impl Executions<'_> {
         deployment: Arc<Deployment>,
         observer: Arc<dyn Observer>,
         stop: Stop,
-    ) -> Job {
-        Job {
+    ) -> Result<Job> {
+        let binding = self.store.binding(deployment.stored.key)?;
+        Ok(Job {
             execution_id: execution_id.to_owned(),
             deployment,
-            store: Arc::clone(&self.store),
+            store: Arc::new(self.store.within(binding.as_ref())),
+            only_tags: binding.map(|scope| scope.tags).unwrap_or_default(),
             machine: self.home.machine.clone(),
             parallelism: self.home.parallelism,
             slots: Arc::clone(&self.slots),
@@ -285,7 +288,7 @@ impl Executions<'_> {
             plan_context: None,
             observer,
             stop,
-        }
+        })
     }
 
     /// Another process cancels a run by changing its status. A signal or a time-out is stored in the same way,

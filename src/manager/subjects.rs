@@ -57,6 +57,8 @@ subjects! {
     secrets: Secrets,
     /// Keeps the server's tokens, and the logins to its console.
     tokens: Tokens,
+    /// Holds scoped tokens to their scopes.
+    scopes: Scopes,
     /// Keeps the triggers that a git host's push fires.
     triggers: Triggers,
     /// Hands operations to workers, and passes their messages on.

@@ -89,7 +89,7 @@ pub struct NodeDrift {
     #[serde(default)]
     pub found_at: Option<Timestamp>,
     /// In a history, this is when the instance was uninstalled, if that came before its next check.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uninstalled_at: Option<Timestamp>,
 }
 

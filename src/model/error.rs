@@ -14,7 +14,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Diagnostic {
     pub message: String,
     /// Places in the user's files, each with a few words. The first is the main one.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<(Span, String)>,
     /// Another program's own words, such as the engine's diagnostic.
     pub detail: Option<String>,
@@ -31,8 +31,12 @@ pub enum ErrorKind {
     Conflict,
     /// The fault is not the caller's.
     Internal,
-    /// The server does not take the token.
+    /// The server does not take the token, or not for this.
     Denied,
+    /// A command has lost its server, which may be going on with what it was asked.
+    Disconnected,
+    /// The server no longer knows what a command has asked of it, as after a restart.
+    Forgotten,
     /// Trying again may work, and does no harm.
     Transient,
     /// Trying again may work, but is done only if the user asks for retries.
@@ -158,6 +162,12 @@ impl Error {
                 *text = rewrite(text);
             }
         }
+        self
+    }
+
+    /// Leaves out what it quotes of files and of other programs.
+    pub fn without_quotes(mut self) -> Self {
+        self.diagnostics.iter_mut().for_each(|own| (own.labels, own.detail) = (Vec::new(), None));
         self
     }
 

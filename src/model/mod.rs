@@ -1,5 +1,6 @@
 //! The vocabulary that every other folder shares. Nothing here imports from the rest of the crate.
 
+mod bytes;
 mod diff;
 mod drift;
 mod error;
@@ -14,6 +15,7 @@ mod preview;
 mod quoting;
 pub mod remote;
 mod role;
+mod scope;
 mod script_context;
 mod sensitive_attributes;
 mod shown;
@@ -24,6 +26,7 @@ mod text;
 mod value;
 mod withheld;
 
+pub use bytes::Bytes;
 pub use diff::{Change, ChangeKind, Difference, changes, exact_differences, real_differences};
 pub use drift::{
     Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Remediation, RemediationStatus,
@@ -45,6 +48,7 @@ pub use preview::{
 };
 pub use quoting::{ascii_json_quoted, in_backticks, one_line, python_quoted};
 pub use role::Role;
+pub use scope::Scope;
 pub use script_context::{InstanceFacts, LinkFacts, ScriptContext, SecretEdit, SecretFacts};
 pub use sensitive_attributes::SensitiveAttributes;
 pub use shown::ShownActions;

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::mask::{keys_in_query, password_in_url};
 
 /// The bytes of a long line that are quoted before the start of a span, and after it.
@@ -19,12 +21,20 @@ pub struct SourceFile {
     pub text: String,
     /// Inputs and settings may hold passwords, so a diagnostic quotes one line of them at most.
     pub confidential: bool,
+    /// The lines, and the characters of the next line, that come before `text` if it is only a part of the file.
+    left_out: (usize, usize),
     line_starts: OnceLock<Vec<usize>>,
 }
 
 impl SourceFile {
     pub fn new(name: &str, text: String, confidential: bool) -> Arc<Self> {
-        Arc::new(Self { name: name.to_owned(), text, confidential, line_starts: OnceLock::new() })
+        Arc::new(Self {
+            name: name.to_owned(),
+            text,
+            confidential,
+            left_out: (0, 0),
+            line_starts: OnceLock::new(),
+        })
     }
 
     /// The number of the line that holds the byte `at`, and its bytes without the newline.
@@ -66,13 +76,13 @@ impl Span {
 
     /// Counted from 1.
     pub fn line(&self) -> usize {
-        self.file.line_at(self.start as usize).0
+        self.file.left_out.0 + self.file.line_at(self.start as usize).0
     }
 
     /// In characters, counted from 1.
     pub fn column(&self) -> usize {
         let start = self.start as usize;
-        self.file.text[self.file.line_at(start).1.start..start].chars().count() + 1
+        self.file.left_out.1 + self.file.text[self.file.line_at(start).1.start..start].chars().count() + 1
     }
 
     /// The span's first line, cut short if it is long, with the password of any URL masked.
@@ -108,6 +118,34 @@ fn starred(text: &str) -> String {
         masked.replace_range(key.clone(), &"*".repeat(key.len()));
     }
     masked
+}
+
+/// A span as it is sent to another process, with no more of its file than a diagnostic quotes.
+#[derive(Serialize, Deserialize)]
+struct Quoted {
+    file: String,
+    confidential: bool,
+    left_out: (usize, usize),
+    text: String,
+    bytes: Range<usize>,
+}
+
+impl Serialize for Span {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Excerpt { text, marked } = self.excerpt();
+        let columns = (self.column() - 1).saturating_sub(text[..marked.start].chars().count());
+        let (file, confidential) = (self.file.name.clone(), self.file.confidential);
+        Quoted { file, confidential, left_out: (self.line() - 1, columns), text, bytes: marked }
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Quoted { file: name, confidential, left_out, text, bytes } = Quoted::deserialize(deserializer)?;
+        let file = SourceFile { name, text, confidential, left_out, line_starts: OnceLock::new() };
+        Ok(Self::new(&Arc::new(file), bytes))
+    }
 }
 
 impl fmt::Display for Span {

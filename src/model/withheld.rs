@@ -27,6 +27,19 @@ pub fn public_text(text: &str) -> String {
 }
 
 impl DriftReport {
+    /// Takes out every value that `reveal` does not show, so that the report can leave the home.
+    pub fn revealing(mut self, reveal: Reveal) -> Self {
+        if reveal == Reveal::Public {
+            self.withhold();
+        }
+        let attributes =
+            self.nodes.iter_mut().flat_map(|node| &mut node.changes).flat_map(|own| &mut own.attributes);
+        attributes
+            .flat_map(|own| [&mut own.expected, &mut own.actual])
+            .for_each(|side| side.blank_out(reveal));
+        self
+    }
+
     /// Leaves addresses, the names of attributes, and headlines.
     pub fn withhold(&mut self) {
         let cut = |text: &mut String| *text = public_text(text);

@@ -1,6 +1,7 @@
 //! Runs one operation, given a request and a host. Nothing here can reach the store.
 
 mod abilities;
+mod code_choices;
 mod fields;
 mod keys;
 mod limits;
@@ -10,6 +11,7 @@ mod script;
 mod terraform;
 
 pub use abilities::abilities;
+pub use code_choices::{chooses_no_code, code_choices};
 pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
 pub use machine::Machine;

@@ -93,7 +93,7 @@ async fn handle(server: Arc<Server>, route: Arc<Route>, request: Request) -> Ans
     call = blocking(move || {
         call.token = gate::admit(&call.server, &call.route, peer, &call.headers)?;
         if let Some(token) = &call.token {
-            call.manager = call.manager.acting_as(&token.name);
+            call.manager = call.manager.with_token(token);
         }
         Ok(call)
     })

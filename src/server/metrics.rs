@@ -52,7 +52,9 @@ pub fn page(call: &Call) -> Answer {
     let executions = call.manager.executions().count()?.into_iter();
     let executions =
         executions.map(|(status, count)| (format!("status=\"{}\"", status.shown()), f64::from(count)));
-    let traffic = locked(&call.server.traffic.0).clone();
+    // Requests belong to no deployment, and tell of other teams' work.
+    let is_scoped = call.token.as_ref().is_some_and(|token| token.scope.is_some());
+    let traffic = if is_scoped { BTreeMap::new() } else { locked(&call.server.traffic.0).clone() };
     let requests = |value: fn(&(u64, Duration)) -> f64| -> Vec<Sample> {
         let labels = |(method, route, status): &RequestKind| {
             format!("method=\"{method}\",route=\"{route}\",status=\"{status}\"")

@@ -12,6 +12,7 @@ mod listener;
 mod metrics;
 mod public_url;
 mod reply;
+mod requests;
 mod route;
 mod runs;
 mod scheduler;
@@ -41,6 +42,7 @@ struct Server {
     manager: Manager,
     routes: Vec<Arc<route::Route>>,
     runs: runs::Runs,
+    requests: requests::Requests,
     throttle: throttle::Throttle,
     traffic: metrics::Traffic,
     has_tls: bool,
@@ -72,6 +74,7 @@ pub fn serve(
         manager,
         routes: routes().map(Arc::new).collect(),
         runs: runs::Runs::new(log),
+        requests: requests::Requests::new(),
         throttle: Default::default(),
         traffic: Default::default(),
         has_tls: tls.is_some(),
@@ -97,7 +100,7 @@ pub fn serve(
                 runs.resume_orphans(manager)
             })
         });
-        for webhook in manager.webhooks() {
+        for webhook in &manager.home().webhooks {
             scope.spawn(|| {
                 background.with_backoff(scheduler::TICK, "alert", || manager.alerts().deliver_to(webhook))
             });

@@ -43,6 +43,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let (status, code) = match error.kind {
             ErrorKind::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "internal_server_error"),
+            ErrorKind::Denied => (StatusCode::FORBIDDEN, "forbidden_error"),
             _ if let Some(reason) = error.reason => (StatusCode::BAD_REQUEST, code_of(reason)),
             ErrorKind::NotFound => (StatusCode::NOT_FOUND, "not_found_error"),
             ErrorKind::Conflict => (StatusCode::CONFLICT, "conflict_error"),

@@ -10,7 +10,7 @@ use super::reply::Answer;
 use super::schema::Schema;
 use crate::model::Role;
 
-const USUAL_BODY: usize = 1 << 20;
+pub const USUAL_BODY: usize = 1 << 20;
 
 /// Runs on a thread that may block.
 pub type Handler = fn(&Call) -> Answer;

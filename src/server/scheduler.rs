@@ -73,7 +73,7 @@ fn run_one(manager: &Manager, reserved: Reserved, stop: &Stop, log: Log) -> Resu
         Claim::Skipped(reason) => say(format!("skipped: {reason}")),
         Claim::Failed(error) => say(format!("{workflow} failed to start: {}", headline(&error))),
         Claim::Started(started) => {
-            let manager = manager.acting_as(&stored.schedule.created_by);
+            let manager = manager.acting_for(&stored.schedule.created_by, &stored.deployment_id)?;
             runs::run(&manager, *started, Arc::new(Unwatched), stop.child(), &say)?;
         }
     }

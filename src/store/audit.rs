@@ -1,7 +1,5 @@
 //! Who has changed what. Nothing deletes from it.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
@@ -12,6 +10,7 @@ use crate::model::Result;
 const SELECT: &str = "SELECT at, author, action, subject FROM audit";
 
 /// An entry of the audit trail says who did what, and when.
+#[derive(Clone)]
 pub struct AuditEntry {
     pub at: Timestamp,
     pub author: String,
@@ -35,18 +34,21 @@ impl Store {
     pub fn audited(&self, author: &str, action: &str, subject: &str) -> Self {
         let [author, action, subject] = [author, action, subject].map(str::to_owned);
         Self {
-            connections: Arc::clone(&self.connections),
-            cipher: Arc::clone(&self.cipher),
             audited_as: Some(AuditEntry { at: Timestamp::now(), author, action, subject }),
+            ..self.clone()
         }
     }
 
     pub fn audit(&self) -> Result<Vec<AuditEntry>> {
-        self.rows(&format!("{SELECT} ORDER BY id"), [], read_entry)
+        let all = self.rows(&format!("{SELECT} ORDER BY id"), [], read_entry)?;
+        Ok(all.into_iter().filter(|entry| self.reaches_entry(entry)).collect())
     }
 
     /// Returns the newest entries first.
     pub fn recent_audit(&self, window: Window) -> Result<Vec<AuditEntry>> {
+        if self.is_scoped() {
+            return Ok(self.audit()?.into_iter().rev().skip(window.offset).take(window.size).collect());
+        }
         self.rows(&format!("{SELECT} ORDER BY id DESC LIMIT ?1 OFFSET ?2"), window.limits(), read_entry)
     }
 }

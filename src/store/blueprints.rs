@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::Time;
 use super::{Durability, Store, blobs, execute};
-use crate::model::{BlobId, Error, Map, Result};
+use crate::model::{BlobId, Error, Map, Result, Scope};
 
 const SELECT: &str = "SELECT id, archive, details, created_at FROM blueprints";
 
@@ -34,6 +34,9 @@ pub struct BlueprintDetails {
     /// The deployment that an install or an update has stored it for, under an id that the user did not choose.
     #[serde(default)]
     pub made_for: Option<String>,
+    /// That of the token that has uploaded it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scope>,
 }
 
 impl StoredBlueprint {
@@ -60,6 +63,7 @@ impl Store {
         })
     }
 
+    /// Finds one that is out of reach too, since its id is taken.
     pub fn blueprint(&self, id: &str) -> Result<Option<StoredBlueprint>> {
         self.row(&format!("{SELECT} WHERE id = ?1"), [id], |row| self.read_blueprint(row))
     }
@@ -67,11 +71,17 @@ impl Store {
     pub fn existing_blueprint(&self, id: &str) -> Result<StoredBlueprint> {
         let known =
             || -> Result<Vec<String>> { Ok(self.blueprints()?.into_iter().map(|known| known.id).collect()) };
-        self.blueprint(id)?.map_or_else(|| Err(Error::not_found("blueprint", id, &known()?)), Ok)
+        match self.blueprint(id)? {
+            Some(found) if self.reaches_blueprint(&found)? => Ok(found),
+            _ => Err(Error::not_found("blueprint", id, &known()?)),
+        }
     }
 
     pub fn blueprints(&self) -> Result<Vec<StoredBlueprint>> {
-        self.rows(&format!("{SELECT} ORDER BY rowid"), [], |row| self.read_blueprint(row))
+        let all = self.rows(&format!("{SELECT} ORDER BY rowid"), [], |row| self.read_blueprint(row))?;
+        all.into_iter()
+            .filter_map(|own| self.reaches_blueprint(&own).map(|is| is.then_some(own)).transpose())
+            .collect()
     }
 
     /// Deletes it unless deployments use it, and returns their ids.

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::Time;
 use super::redefinition::put_instances;
-use super::{Durability, Schedule, Store, blobs, execute};
+use super::{Durability, Schedule, Store, blobs, execute, scopes};
 use crate::blueprint::Topology;
-use crate::model::{BlobId, DeploymentKey, Error, Instance, Result};
+use crate::model::{BlobId, DeploymentKey, Error, Instance, Result, Scope};
 
 const SELECT: &str =
     "SELECT key, id, blueprint_id, details, created_at FROM deployments WHERE deleted_at IS NULL";
@@ -67,7 +67,9 @@ impl Store {
         instances: &[Instance],
         providers: &[DeploymentKey],
         schedules: &[Schedule],
+        binding: Option<&Scope>,
     ) -> Result<bool> {
+        self.check_deployment(id)?;
         let (sealed_details, topology) = (self.cipher.seal_json(details)?, self.cipher.seal_json(topology)?);
         self.write(Durability::Synced, |db| {
             let sql = "INSERT OR IGNORE INTO deployments (id, blueprint_id, details, plan, created_at)
@@ -78,6 +80,7 @@ impl Store {
             let key = db.last_insert_rowid();
             execute(db, "INSERT INTO deployment_blobs VALUES (?1, ?2)", params![key, details.archive])?;
             put_instances(db, DeploymentKey(key), instances)?;
+            binding.iter().try_for_each(|scope| scopes::bind(db, DeploymentKey(key), scope))?;
             for provider in providers {
                 execute(db, ADD_DEPENDENCY, params![provider, key])?;
             }
@@ -95,6 +98,7 @@ impl Store {
     }
 
     pub fn deployment(&self, id: &str) -> Result<Option<StoredDeployment>> {
+        self.check_deployment(id)?;
         self.row(&format!("{SELECT} AND id = ?1"), [id], |row| self.read_deployment(row))
     }
 
@@ -106,6 +110,7 @@ impl Store {
 
     /// Returns the most recently deleted first.
     pub fn deleted_deployments(&self, id: &str) -> Result<Vec<DeploymentKey>> {
+        self.check_deployment(id)?;
         let sql = "SELECT key FROM deployments WHERE id = ?1 AND deleted_at IS NOT NULL ORDER BY key DESC";
         self.rows(sql, [id], |row| Ok(row.get(0)?))
     }
@@ -123,7 +128,9 @@ impl Store {
     }
 
     pub fn deployments(&self) -> Result<Vec<StoredDeployment>> {
-        self.rows(&format!("{SELECT} ORDER BY key"), [], |row| self.read_deployment(row))
+        self.rows(&format!("{SELECT} AND {} ORDER BY key", self.is_in_reach("key")?), [], |row| {
+            self.read_deployment(row)
+        })
     }
 
     pub fn topology(&self, deployment: DeploymentKey) -> Result<Topology> {
@@ -149,6 +156,7 @@ impl Store {
                 "transfers",
                 "triggers",
                 "dispatches",
+                "bound_deployments",
             ] {
                 execute(db, &format!("DELETE FROM {table} WHERE deployment = ?1"), [key])?;
             }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
 
 use super::columns::{Name, Time};
 use super::revisions::put_position;
@@ -16,7 +17,7 @@ pub(super) const SELECT: &str =
 pub(super) const SET_SPEC: &str = "UPDATE executions SET recipe = ?2 WHERE id = ?1";
 
 /// An execution is one run of a workflow, or of a command of kedge's own, on a deployment.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Execution {
     pub id: String,
     pub deployment: DeploymentKey,
@@ -30,8 +31,11 @@ pub struct Execution {
     pub is_dry_run: bool,
     /// How often a server has begun it, until it ends by itself.
     pub served: u32,
+    /// This and the error may be confidential, so they are not sent to a command along with the rest.
+    #[serde(skip)]
     pub parameters: Map,
     pub status: ExecutionStatus,
+    #[serde(skip)]
     pub error: Option<String>,
     pub created_by: String,
     pub resumed_by: Option<String>,
@@ -114,8 +118,11 @@ impl Store {
     }
 
     pub fn count_executions(&self) -> Result<Vec<(ExecutionStatus, u32)>> {
-        let sql = "SELECT status, count(*) FROM executions GROUP BY status";
-        self.rows(sql, [], |row| Ok((row.get::<_, Name<_>>(0)?.0, row.get(1)?)))
+        let sql = format!(
+            "SELECT status, count(*) FROM executions WHERE {} GROUP BY status",
+            self.is_in_reach("deployment")?
+        );
+        self.rows(&sql, [], |row| Ok((row.get::<_, Name<_>>(0)?.0, row.get(1)?)))
     }
 
     /// Returns false if the execution has ended.
@@ -162,13 +169,16 @@ impl Store {
 
     /// Finds an execution even if its deployment has been deleted.
     pub fn execution(&self, id: &str) -> Result<Option<Execution>> {
-        self.row(&format!("{SELECT} WHERE e.id = ?1"), [id], |row| self.read_execution(row))
+        let found = self.row(&format!("{SELECT} WHERE e.id = ?1"), [id], |row| self.read_execution(row))?;
+        Ok(found.filter(|execution| self.reaches(&execution.deployment_id)))
     }
 
     /// Lists the executions of one deployment, or of all that are not deleted.
     pub fn executions(&self, deployment: Option<DeploymentKey>) -> Result<Vec<Execution>> {
-        let sql =
-            format!("{SELECT} WHERE d.deleted_at IS NULL AND (?1 IS NULL OR d.key = ?1) ORDER BY e.rowid");
+        let reach = self.is_in_reach("d.key")?;
+        let sql = format!(
+            "{SELECT} WHERE d.deleted_at IS NULL AND {reach} AND (?1 IS NULL OR d.key = ?1) ORDER BY e.rowid"
+        );
         self.rows(&sql, [deployment], |row| self.read_execution(row))
     }
 
@@ -180,7 +190,8 @@ impl Store {
     ) -> Result<Vec<Execution>> {
         // Written apart, since a test for null would keep SQLite from using the index.
         let which = if deployment.is_some() { "e.deployment = ?1" } else { "d.deleted_at IS NULL" };
-        let sql = format!("{SELECT} WHERE {which} ORDER BY e.rowid DESC LIMIT ?2 OFFSET ?3");
+        let reach = self.is_in_reach("d.key")?;
+        let sql = format!("{SELECT} WHERE {which} AND {reach} ORDER BY e.rowid DESC LIMIT ?2 OFFSET ?3");
         self.rows(&sql, params![deployment, window.limits()[0], window.limits()[1]], |row| {
             self.read_execution(row)
         })

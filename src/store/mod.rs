@@ -26,6 +26,7 @@ mod redefinition;
 mod revisions;
 mod runtime_properties;
 mod schedules;
+mod scopes;
 mod secrets;
 mod short_ids;
 mod state_edits;
@@ -67,16 +68,19 @@ pub use tokens::Token;
 pub use triggers::Trigger;
 pub use workers::Worker;
 
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Result, Scope};
 use cipher::Cipher;
 use connections::Connections;
 
 /// The store is a handle on a home's SQLite database, with the key that encrypts its contents.
+#[derive(Clone)]
 pub struct Store {
     connections: Arc<Connections>,
     cipher: Arc<Cipher>,
     /// What a change through this handle adds to the audit trail.
     audited_as: Option<AuditEntry>,
+    /// It reaches only what all of these allow.
+    scopes: Vec<Scope>,
 }
 
 /// Whether a commit waits for the disk. Either kind survives a crash of kedge.
@@ -96,6 +100,7 @@ impl Store {
             connections: Arc::new(Connections::new(connection, home.join(DATABASE))),
             cipher: Arc::new(cipher),
             audited_as: None,
+            scopes: Vec::new(),
         })
     }
 

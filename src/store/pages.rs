@@ -56,8 +56,9 @@ impl Store {
             true => "+e.deployment NOT IN (SELECT key FROM deployments WHERE deleted_at IS NOT NULL)",
             false => "e.deployment IN (SELECT value FROM json_each(?1))",
         };
+        let reach = self.is_in_reach("e.deployment")?;
         let matching = format!(
-            "FROM executions e WHERE {of_deployments}
+            "FROM executions e WHERE {of_deployments} AND {reach}
              AND (?2 = '[]' OR workflow_id IN (SELECT value FROM json_each(?2)))
              AND (?3 = '[]' OR status IN (SELECT value FROM json_each(?3))) AND (?4 OR NOT is_system)"
         );

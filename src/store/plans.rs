@@ -255,9 +255,9 @@ impl Store {
     }
 
     pub fn count_plans(&self, status: PlanStatus) -> Result<u32> {
-        let count =
-            self.row("SELECT count(*) FROM plans WHERE status = ?1", [Name(status)], |row| Ok(row.get(0)?));
-        Ok(count?.unwrap_or(0))
+        let sql =
+            format!("SELECT count(*) FROM plans WHERE status = ?1 AND {}", self.is_in_reach("deployment")?);
+        Ok(self.row(&sql, [Name(status)], |row| Ok(row.get(0)?))?.unwrap_or(0))
     }
 
     /// Reads it and stores what `amend` makes of it in one transaction, so that nobody's decision is lost.
@@ -291,18 +291,21 @@ impl Store {
     }
 
     pub fn saved_plan(&self, id: &str) -> Result<Option<StoredPlan>> {
-        self.row(&format!("{SELECT} WHERE p.id = ?1"), [id], |row| self.read_plan(row))
+        let found = self.row(&format!("{SELECT} WHERE p.id = ?1"), [id], |row| self.read_plan(row))?;
+        Ok(found.filter(|plan| self.reaches(&plan.deployment_id)))
     }
 
     pub fn saved_plans(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredPlan>> {
-        let sql = format!("{SELECT} WHERE ?1 IS NULL OR p.deployment = ?1 ORDER BY p.rowid");
+        let reach = self.is_in_reach("d.key")?;
+        let sql = format!("{SELECT} WHERE (?1 IS NULL OR p.deployment = ?1) AND {reach} ORDER BY p.rowid");
         self.rows(&sql, [deployment], |row| self.read_plan(row))
     }
 
     /// Returns the newest plans first.
     pub fn recent_plans(&self, deployment: Option<DeploymentKey>, window: Window) -> Result<Vec<StoredPlan>> {
+        let reach = self.is_in_reach("d.key")?;
         let sql = format!(
-            "{SELECT} WHERE ?1 IS NULL OR p.deployment = ?1 ORDER BY p.rowid DESC LIMIT ?2 OFFSET ?3"
+            "{SELECT} WHERE (?1 IS NULL OR p.deployment = ?1) AND {reach} ORDER BY p.rowid DESC LIMIT ?2 OFFSET ?3"
         );
         self.rows(&sql, params![deployment, window.limits()[0], window.limits()[1]], |row| {
             self.read_plan(row)
@@ -312,7 +315,8 @@ impl Store {
     /// Returns the plans that are stored as pending or approved, newest first.
     pub fn open_plans(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredPlan>> {
         let which = if deployment.is_some() { "p.deployment = ?1" } else { "?1 IS NULL" };
-        let sql = format!("{SELECT} WHERE {which} AND status IN (?2, ?3) ORDER BY p.rowid DESC");
+        let reach = self.is_in_reach("d.key")?;
+        let sql = format!("{SELECT} WHERE {which} AND {reach} AND status IN (?2, ?3) ORDER BY p.rowid DESC");
         let values = params![deployment, Name(PlanStatus::Pending), Name(PlanStatus::Approved)];
         self.rows(&sql, values, |row| self.read_plan(row))
     }

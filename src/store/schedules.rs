@@ -134,7 +134,8 @@ impl Store {
     }
 
     pub fn schedules(&self, deployment: Option<DeploymentKey>) -> Result<Vec<StoredSchedule>> {
-        let sql = format!("{SELECT} WHERE ?1 IS NULL OR s.deployment = ?1 ORDER BY s.key");
+        let reach = self.is_in_reach("d.key")?;
+        let sql = format!("{SELECT} WHERE (?1 IS NULL OR s.deployment = ?1) AND {reach} ORDER BY s.key");
         self.rows(&sql, [deployment], |row| self.read_schedule(row))
     }
 

@@ -47,6 +47,7 @@ impl Store {
     /// Returns false if the key is taken and may not be replaced. A replaced secret keeps its author and age.
     pub fn put_secret(&self, secret: &Secret, replace: bool) -> Result<bool> {
         let Secret { key, hidden, visibility, created_by, made_by, .. } = secret;
+        self.check_secret(key)?;
         let value = self.cipher.seal_json(&secret.value)?;
         let (created_at, updated_at) = (Time(secret.created_at), Time(secret.updated_at));
         let sql = "INSERT INTO secrets (key, value, hidden, visibility, created_by, created_at, updated_at, made_by)
@@ -58,14 +59,17 @@ impl Store {
     }
 
     pub fn secret(&self, key: &str) -> Result<Option<Secret>> {
+        self.check_secret(key)?;
         self.row(&format!("{SELECT} WHERE key = ?1"), [key], |row| self.read_secret(row))
     }
 
     pub fn secrets(&self) -> Result<Vec<Secret>> {
-        self.rows(&format!("{SELECT} ORDER BY rowid"), [], |row| self.read_secret(row))
+        let all = self.rows(&format!("{SELECT} ORDER BY rowid"), [], |row| self.read_secret(row))?;
+        Ok(all.into_iter().filter(|secret| self.check_secret(&secret.key).is_ok()).collect())
     }
 
     pub fn delete_secret(&self, key: &str) -> Result<()> {
+        self.check_secret(key)?;
         self.write(Durability::Synced, |db| {
             execute(db, "DELETE FROM secrets WHERE key = ?1", [key]).map(drop)
         })

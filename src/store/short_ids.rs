@@ -17,9 +17,10 @@ impl Store {
             Identified::Plan => "plans",
             Identified::Execution => "executions",
         };
+        let reach = self.is_in_reach("deployment")?;
         // Every character of an id sorts before the tilde.
         let sql = format!(
-            "SELECT id FROM {table} WHERE ?1 != '' AND id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 5"
+            "SELECT id FROM {table} WHERE {reach} AND ?1 != '' AND id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 5"
         );
         match &self.rows::<String>(&sql, [start], |row| Ok(row.get(0)?))?[..] {
             [] => Ok(start.to_owned()),

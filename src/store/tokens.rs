@@ -5,9 +5,10 @@ use rusqlite::{Row, params};
 
 use super::columns::{Json, Name, Time};
 use super::{Durability, Store, execute};
-use crate::model::{BlobId, Result, Role};
+use crate::model::{BlobId, Result, Role, Scope};
 
-const SELECT: &str = "SELECT name, role, created_by, created_at, expires_at, revoked_at, tags FROM tokens";
+const SELECT: &str =
+    "SELECT name, role, created_by, created_at, expires_at, revoked_at, tags, scope FROM tokens";
 
 /// A token gives its holder a role on the server. Its value is not stored, only a hash.
 #[derive(Clone)]
@@ -16,6 +17,7 @@ pub struct Token {
     pub role: Role,
     /// A worker's token may serve these tags. The list is empty until it is bound to the first that it serves.
     pub tags: Vec<String>,
+    pub scope: Option<Scope>,
     pub created_by: String,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
@@ -31,11 +33,20 @@ impl Token {
 impl Store {
     /// Returns false if a token has, or has had, the name.
     pub fn add_token(&self, token: &Token, hash: &BlobId) -> Result<bool> {
-        let sql = "INSERT OR IGNORE INTO tokens (name, hash, role, created_by, created_at, expires_at, tags)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        let sql =
+            "INSERT OR IGNORE INTO tokens (name, hash, role, created_by, created_at, expires_at, tags, scope)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
         let (at, end) = (Time(token.created_at), token.expires_at.map(Time));
-        let values =
-            params![token.name, hash, Name(token.role), token.created_by, at, end, Json(&token.tags)];
+        let values = params![
+            token.name,
+            hash,
+            Name(token.role),
+            token.created_by,
+            at,
+            end,
+            Json(&token.tags),
+            Json(&token.scope)
+        ];
         self.write(Durability::Synced, |db| Ok(execute(db, sql, values)? > 0))
     }
 
@@ -95,6 +106,7 @@ fn read_token(row: &Row) -> Result<Token> {
         name: row.get(0)?,
         role: row.get::<_, Name<_>>(1)?.0,
         tags: row.get::<_, Json<_>>(6)?.0,
+        scope: row.get::<_, Json<_>>(7)?.0,
         created_by: row.get(2)?,
         created_at: row.get::<_, Time>(3)?.0,
         expires_at: time(4)?,

@@ -33,14 +33,16 @@ impl Store {
     }
 
     pub fn triggers(&self, name: Option<&str>) -> Result<Vec<Trigger>> {
-        let sql = "SELECT details FROM triggers WHERE ?1 IS NULL OR name = ?1 ORDER BY rowid";
-        self.rows(sql, [name], |row| self.cipher.open_json(row.get(0)?))
+        let reach = self.is_in_reach("deployment")?;
+        let sql = format!(
+            "SELECT details FROM triggers WHERE (?1 IS NULL OR name = ?1) AND {reach} ORDER BY rowid"
+        );
+        self.rows(&sql, [name], |row| self.cipher.open_json(row.get(0)?))
     }
 
     pub fn delete_trigger(&self, name: &str) -> Result<bool> {
-        self.write(Durability::Synced, |db| {
-            Ok(execute(db, "DELETE FROM triggers WHERE name = ?1", [name])? > 0)
-        })
+        let sql = format!("DELETE FROM triggers WHERE name = ?1 AND {}", self.is_in_reach("deployment")?);
+        self.write(Durability::Synced, |db| Ok(execute(db, &sql, [name])? > 0))
     }
 
     pub fn has_push(&self, trigger: &str, hash: &BlobId) -> Result<bool> {

@@ -1,5 +1,7 @@
 //! A saved plan, as the parts that a page or a text is made of.
 
+use serde::{Deserialize, Serialize};
+
 use super::losses::losses_of;
 use super::resource_diff::{attribute, resource};
 use crate::model::{
@@ -9,22 +11,24 @@ use crate::model::{
 use crate::store::{ChangedSetting, Decision, PlannedNode, PlannedTask, SettingKind, StoredPlan};
 
 /// This is a saved plan as it is shown to people. No text in it holds a line break or a control character.
+#[derive(Serialize, Deserialize)]
 pub struct View {
     pub title: String,
     /// A sentence for each thing that is destroyed or replaced. These are shown first, under `LOSSES`.
     pub losses: Vec<String>,
     pub facts: Vec<String>,
-    pub header: [&'static str; 6],
     pub rows: Vec<[String; 6]>,
     pub diffs: Vec<Diff>,
     pub total: String,
 }
 
+pub const HEADER: [&str; 6] = ["Node", "Status", "Add", "Change", "Destroy", "Details"];
 pub const LOSSES: &str = "Destroyed or replaced";
 const ABOUT_PREVIEWS: &str =
     "A preview is not applied: its node is planned again, with the real values, at its turn";
 
 /// The changes of one node, or of one kind of setting.
+#[derive(Serialize, Deserialize)]
 pub struct Diff {
     pub name: String,
     pub is_preview: bool,
@@ -105,7 +109,6 @@ pub fn view(
         ),
         losses: losses.iter().map(|loss| one_line(loss)).collect(),
         facts: facts.iter().map(|fact| one_line(fact)).collect(),
-        header: ["Node", "Status", "Add", "Change", "Destroy", "Details"],
         rows: nodes.iter().map(|node| row(name(node), node).map(|cell| one_line(&cell))).collect(),
         diffs,
         total,

@@ -54,7 +54,7 @@ pub fn work(
     signals: Arc<AtomicUsize>,
     log: fn(&str),
 ) -> Result<()> {
-    if client.is_exposed() {
+    if client.0.is_exposed() {
         log(
             "warning: this is plain HTTP, so secrets and state cross the network in clear. Use an https:// URL.",
         );
@@ -92,7 +92,7 @@ pub fn work(
         let state = match (worker.heartbeat(), worker.pause()) {
             (Err(error), _) => format!("{error}"),
             (_, Some(pause)) => format!("Taking no operations: {pause}"),
-            _ => format!("Serving {} for {}", worker.tags.join(", "), worker.client.url),
+            _ => format!("Serving {} for {}", worker.tags.join(", "), worker.client.0.url),
         };
         if state != std::mem::replace(&mut last_said, state.clone()) {
             log(&state);

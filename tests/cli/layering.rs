@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::project;
 
-const FRONT_DOORS: [&str; 3] = ["cli", "server", "worker"];
+const FRONT_DOORS: [&str; 4] = ["cli", "client", "server", "worker"];
 
 /// Each file's path under `src/`, its folder, and its text up to its unit tests.
 fn sources() -> Vec<(String, String, String)> {

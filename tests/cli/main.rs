@@ -55,6 +55,7 @@ mod random_kills;
 mod refresh;
 mod relay;
 mod reload;
+mod remote;
 mod rest;
 mod retries;
 mod saved_files;

@@ -12,8 +12,10 @@ use crate::cli::options::ApprovalFlags;
 use crate::cli::output::{Output, eprint_line, print_line, printable, warning};
 use crate::cli::signals::stop_when_asked;
 use crate::cli::{manager, plan_view, progress};
+use crate::client::calls::runs::Beginning;
 use crate::manager::{Adoption, Choices, Started, Trial};
 use crate::model::{Error, Result, listing};
+use crate::text::plan::View;
 
 #[derive(Args)]
 pub struct Adopt {
@@ -49,16 +51,14 @@ impl Adopt {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self { deployment_id: name, workspace, var_files, backend_config, excluded, .. } = self;
         let (manager, choices) =
-            (manager()?, Choices { name, workspace, var_files, backend_config, excluded });
+            (manager("adopt")?, Choices { name, workspace, var_files, backend_config, excluded });
         let adoption = manager.adoptions().examine(&self.folder, self.output_path.as_deref(), &choices)?;
         for node in &adoption.nodes {
             node.losses.iter().for_each(|loss| eprint_line(&warning(&format!("`{}`: {loss}", node.name))));
         }
-        let observer = |started: &Started| match progress::is_live(output, false) || output.verbose {
-            true => progress::observer(output, started, false, true),
-            false => Arc::new(progress::WarningsOnly),
-        };
-        let stop = stop_when_asked(None)?;
+        let observer =
+            |started: &Started| progress::observer_of_planning(output, &Beginning::of(started), true);
+        let stop = stop_when_asked()?;
         let trial = manager.adoptions().try_out(&adoption, observer, stop.clone());
         let trial = trial.map_err(|error| error.help("nothing is adopted; `--exclude` leaves a root out"))?;
         let is_adopted = trial.changed_nodes().is_empty() && !self.preview;
@@ -89,7 +89,10 @@ fn report(adoption: &Adoption, trial: &Trial, previews: bool, output: &Output) -
         print_line(text);
     }
     if !trial.changed_nodes().is_empty() {
-        return plan_view::print_diffs(&trial.manager, &trial.plan, output);
+        let view = trial.manager.plans().view(&trial.plan, None, output.reveal)?;
+        let title = format!("What an apply of {id} would change");
+        plan_view::print_view(&View { title, facts: Vec::new(), rows: Vec::new(), ..view }, output);
+        return Ok(());
     }
     let rows = adoption.nodes.iter().map(|node| {
         let state = node.state_file.as_deref().map_or_else(|| "stays in its backend".to_owned(), shown);

@@ -5,10 +5,12 @@ use std::path::Path;
 use clap::Args;
 
 use super::update::{self, UpdateOptions};
-use crate::cli::manager;
+use crate::cli::client;
 use crate::cli::options::{ApprovalFlags, Labels, Visibility};
 use crate::cli::output::Output;
 use crate::cli::running::Following;
+use crate::client::calls::deployments::SETTINGS;
+use crate::client::calls::runs::Work;
 use crate::manager::{NewBlueprint, NewDeployment, NewId, Start, UpdateRequest, Upload};
 use crate::model::{Error, Result};
 
@@ -74,29 +76,27 @@ impl Apply {
             }
         };
         let start = self.following.start(&[parameters, self.parameters].concat(), self.queue)?;
-        let (manager, visibility) = (manager()?, self.visibility.or_default());
+        let (client, visibility) = (client(output)?, self.visibility.or_default());
         let upload = Upload {
             location,
             main_file: self.main_file,
             id: self.blueprint_id,
             labels: self.labels.blueprint_labels,
             visibility: visibility.clone(),
+            packed: None,
         };
         let is_named = self.deployment_id.is_some();
-        let id = self.deployment_id.map_or_else(|| manager.blueprints().default_id(&upload), Ok)?;
+        let id = self.deployment_id.map_or_else(|| client.home().default_id(&upload), Ok)?;
         let request = self.how.request()?;
 
-        if let Some(existing) = manager.deployments().find(&id)? {
+        if let Some(existing) = client.find(&SETTINGS, id.clone())? {
             if !is_named {
-                manager.blueprints().check_is_same_project(&existing, &upload)?;
+                existing.working_copy.check_is_same_project(client.home(), &upload)?;
             }
             update::check_workflow(self.workflow_id.as_deref())?;
             let added = [
-                (
-                    self.approval.separate_approver && !existing.details.separate_approver,
-                    "--separate-approver",
-                ),
-                (self.approval.require_approval && !existing.details.require_approval, "--require-approval"),
+                (self.approval.separate_approver && !existing.separate_approver, "--separate-approver"),
+                (self.approval.require_approval && !existing.require_approval, "--require-approval"),
             ];
             if let Some((_, flag)) = added.into_iter().find(|(is_added, _)| *is_added) {
                 return Err(Error::new(format!(
@@ -105,13 +105,13 @@ impl Apply {
                 .help(format!("if it has only been previewed, begin anew: kedge uninstall {id}")));
             }
             let request = UpdateRequest {
-                blueprint: Some(NewBlueprint::Files(upload)),
+                blueprint: Some(NewBlueprint::Files(Box::new(client.with_files(upload)?))),
                 labels: self.labels.deployment_labels,
                 skip_reinstall: !self.dont_skip_reinstall,
                 installs_all: true,
                 ..request
             };
-            return update::run(&manager, &id, &request, &start, &self.following, output);
+            return update::run(&client, id, request, start, &self.following, output);
         }
         if request.skip_install {
             return Err(Error::new(format!(
@@ -119,7 +119,7 @@ impl Apply {
             ))
             .help("to install nothing yet, use `--preview`"));
         }
-        let deployment = NewDeployment {
+        let new = NewDeployment {
             id: NewId::Given(id.clone()),
             inputs: request.inputs,
             display_name: None,
@@ -130,10 +130,11 @@ impl Apply {
         };
         let workflow_id = self.workflow_id.unwrap_or_else(|| "install".to_owned());
         let start = Start { workflow_id, allow_custom_parameters: self.allow_custom_parameters, ..start };
-        let started = manager.deployments().install(&upload, Some(id), &deployment, &start)?;
-        match request.only_previews {
-            true => self.following.plan(&manager, started.only_previewing(), output).map(drop),
-            false => self.following.run(&manager, started, output),
+        let (upload, only_previews) = (Box::new(client.with_files(upload)?), request.only_previews);
+        let work = Work::Install { upload, default_id: Some(id), new, only_previews };
+        match only_previews {
+            true => self.following.plan(&client, work, start, output).map(drop),
+            false => self.following.run(&client, work, start, output),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use clap::Subcommand;
 
-use crate::api::access::AuditEntry;
+use crate::cli::client;
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::manager;
 use crate::cli::output::Output;
+use crate::client::calls::access::AUDIT;
 use crate::model::Result;
 
 #[derive(Subcommand)]
@@ -17,7 +17,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self::List(options) = self;
-        let rows = manager()?.audit_trail()?.into_iter().map(AuditEntry::from);
+        let rows = client(output)?.call(&AUDIT, ())?;
         listing::print(output, &options, "changes", &["subject", "action", "author", "at"], rows)
     }
 }

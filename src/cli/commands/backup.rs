@@ -23,7 +23,7 @@ impl Command {
         match self {
             Self::Create { file } => {
                 let is_printed = is_standard_output(&file);
-                let has_key = manager()?.create_backup(&file)?;
+                let has_key = manager("backup")?.create_backup(&file)?;
                 if has_key {
                     eprint_line(&warning(
                         "the backup holds the key file, so whoever has it can read every secret and state",
@@ -40,7 +40,7 @@ impl Command {
                 );
             }
             Self::Restore { file } => {
-                let deployments = home()?.restore_backup(&file)?;
+                let deployments = home("backup")?.restore_backup(&file)?;
                 output.done(
                     json!({"deployments": deployments}),
                     &format!("Restored {}.", counted(deployments, "deployment")),

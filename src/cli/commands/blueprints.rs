@@ -3,15 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
-use crate::api::blueprints::{Blueprint, BlueprintDetails};
-use crate::api::labels_text;
-use crate::blueprint::Parameter;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{BlueprintPath, Inputs, Visibility, label};
-use crate::cli::output::{Output, print_line};
-use crate::cli::{Format, arguments, graph, home, manager, topology_json};
+use crate::cli::output::{Output, cell, print_line};
+use crate::cli::{Format, arguments, client, graph, topology_json, workspace};
+use crate::client::calls::blueprints::{DELETE, DOWNLOAD, GET, INPUTS, LIST, UPLOAD};
 use crate::manager::Upload;
 use crate::model::{Context, Result, counted};
 
@@ -103,19 +101,14 @@ impl Command {
                     id: blueprint_id,
                     labels,
                     visibility: visibility.or_default(),
+                    packed: None,
                 };
-                let blueprint = manager()?.blueprints().upload(&upload)?;
-                output.done(
-                    Blueprint::new(&blueprint, labels_text),
-                    &format!("Uploaded the blueprint {}.", blueprint.id),
-                );
+                let client = client(output)?;
+                let blueprint = client.call(&UPLOAD, client.with_files(upload)?)?;
+                output.done(&blueprint, &format!("Uploaded the blueprint {}.", cell(&blueprint.get("id"))));
             }
             Self::List(options) => {
-                let rows = manager()?
-                    .blueprints()
-                    .list()?
-                    .into_iter()
-                    .map(|stored| Blueprint::new(&stored, labels_text));
+                let rows = client(output)?.call(&LIST, ())?;
                 listing::print(
                     output,
                     &options,
@@ -124,11 +117,9 @@ impl Command {
                     rows,
                 )?;
             }
-            Self::Get { blueprint_id } => output.object(details(&blueprint_id)?),
+            Self::Get { blueprint_id } => output.row(&client(output)?.call(&GET, blueprint_id)?),
             Self::Inputs { blueprint_id } => {
-                let manager = manager()?;
-                let blueprint = manager.blueprints().load(&manager.blueprints().get(&blueprint_id)?)?;
-                let rows = blueprint.inputs().iter().map(|(name, input)| input_row(name, input, output));
+                let rows = client(output)?.call(&INPUTS, blueprint_id)?;
                 listing::print(
                     output,
                     &ListOptions::default(),
@@ -138,7 +129,7 @@ impl Command {
                 )?;
             }
             Self::Validate(path) => {
-                let blueprint = home()?.validate(&path.location, path.main_file.as_deref())?;
+                let blueprint = workspace()?.home.validate(&path.location, path.main_file.as_deref())?;
                 let nodes = blueprint.outline().nodes.len();
                 output.done(
                     json!({"valid": true, "nodes": nodes}),
@@ -147,12 +138,14 @@ impl Command {
             }
             Self::Inspect { path, inputs } => {
                 let inputs = arguments::read("-i", &inputs.inputs)?;
-                let plan = home()?.inspect(&path.location, path.main_file.as_deref(), Some(&inputs))?;
+                let plan =
+                    workspace()?.home.inspect(&path.location, path.main_file.as_deref(), Some(&inputs))?;
                 topology_json::print(&plan, output)?;
             }
             Self::Graph { path, inputs } => {
                 let inputs = Some(arguments::read("-i", &inputs.inputs)?).filter(|given| !given.is_empty());
-                let plan = home()?.inspect(&path.location, path.main_file.as_deref(), inputs.as_ref())?;
+                let plan =
+                    workspace()?.home.inspect(&path.location, path.main_file.as_deref(), inputs.as_ref())?;
                 print_line(&if output.format == Some(Format::Dot) {
                     graph::dot(&plan)
                 } else {
@@ -160,7 +153,8 @@ impl Command {
                 });
             }
             Self::Package { path, output_path, validate } => {
-                let (home, main_file) = (home()?, path.main_file.as_deref());
+                let workspace = workspace()?;
+                let (home, main_file) = (&workspace.home, path.main_file.as_deref());
                 if validate {
                     home.validate(&path.location, main_file)?;
                 }
@@ -172,7 +166,7 @@ impl Command {
                 write(&file, &archive, output)?;
             }
             Self::Download { blueprint_id, output_path } => {
-                let archive = manager()?.blueprints().download(&blueprint_id)?;
+                let archive = client(output)?.call(&DOWNLOAD, blueprint_id.clone())?.0;
                 write(
                     &output_path.unwrap_or_else(|| format!("{blueprint_id}{ARCHIVE_ENDING}").into()),
                     &archive,
@@ -180,37 +174,12 @@ impl Command {
                 )?;
             }
             Self::Delete { blueprint_id, .. } => {
-                manager()?.blueprints().delete(&blueprint_id)?;
+                client(output)?.call(&DELETE, blueprint_id.clone())?;
                 output.done(json!({"id": blueprint_id}), &format!("Deleted the blueprint {blueprint_id}."));
             }
         }
         Ok(())
     }
-}
-
-fn details(id: &str) -> Result<BlueprintDetails> {
-    let manager = manager()?;
-    let blueprint = manager.blueprints().get(id)?;
-    let users = manager.deployments().list()?.into_iter().filter(|deployment| deployment.blueprint_id == id);
-    let users: Vec<String> = users.map(|deployment| deployment.id).collect();
-    let metadata = blueprint.details.metadata.to_json(crate::model::Reveal::No);
-    let blueprint = Blueprint::new(&blueprint, labels_text);
-    Ok(BlueprintDetails {
-        blueprint,
-        count: users.len(),
-        deployments: users,
-        metadata,
-        error_traceback: None,
-    })
-}
-
-fn input_row(name: &str, input: &Parameter, output: &Output) -> Json {
-    json!({
-        "name": name,
-        "type": input.type_name.as_deref().unwrap_or("-"),
-        "default": input.default.as_ref().map_or_else(|| "-".into(), |default| default.to_json(output.reveal)),
-        "description": input.description.as_deref().unwrap_or("-"),
-    })
 }
 
 fn write(file: &Path, archive: &[u8], output: &Output) -> Result<()> {

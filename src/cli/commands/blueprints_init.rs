@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use crate::cli::home;
 use crate::cli::output::{Output, print_line};
+use crate::cli::workspace;
 use crate::manager::save_blueprint;
 use crate::model::{Error, Result};
 
@@ -34,8 +34,9 @@ impl Init {
                 .help("give `--source-path .` for a module at the top of its source"));
         }
         let paths = self.source_path.iter().map(String::as_str).chain(std::iter::repeat(""));
-        let scaffold =
-            home()?.scaffold(&self.from.iter().map(String::as_str).zip(paths).collect::<Vec<_>>(), file)?;
+        let scaffold = workspace()?
+            .home
+            .scaffold(&self.from.iter().map(String::as_str).zip(paths).collect::<Vec<_>>(), file)?;
         let keys: Vec<&str> = scaffold.secrets.iter().map(|secret| secret.key.as_str()).collect();
         let Some(file) = file else {
             match output.json {

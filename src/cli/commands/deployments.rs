@@ -1,17 +1,18 @@
 //! `kedge deployments`.
 
 use clap::Subcommand;
-use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use crate::api::labels::LabelRule;
-use crate::api::labels_text;
-use crate::blueprint::{self, Topology};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::options::{ApprovalFlags, Inputs, Visibility, label};
-use crate::cli::output::Output;
-use crate::cli::{arguments, manager};
-use crate::manager::{Manager, NewDeployment, NewId, Values};
+use crate::cli::output::{Output, cell};
+use crate::cli::{arguments, client};
+use crate::client::calls::deployments::{
+    CAPABILITIES, CREATE, DELETE, Deletion, GET_UPDATE, INPUTS, LIST, OUTPUTS, REVISIONS, ShownValues,
+    UPDATES,
+};
+use crate::manager::{NewDeployment, NewId};
 use crate::model::Result;
 
 const COLUMNS: &[&str] = &[
@@ -111,7 +112,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
+        let client = client(output)?;
         match self {
             Self::Create {
                 deployment_id,
@@ -137,20 +138,15 @@ impl Command {
                     rollback_on_failure,
                     visibility: visibility.or_default(),
                 };
-                let deployment = manager.deployments().create(&blueprint_id, &new)?;
-                let id = &deployment.id;
+                let deployment = client.call(&CREATE, (blueprint_id, new))?;
+                let id = cell(&deployment.get("id"));
                 let sentence = format!(
                     "Created the deployment {id}. To install it: kedge executions start install -d {id}"
                 );
-                output.done(manager.deployments().describe(&deployment, labels_text)?, &sentence);
+                output.done(deployment, &sentence);
             }
             Self::History { deployment_id, options } => {
-                let deployment = deployment_id.map(|id| manager.deployments().get(&id)).transpose()?;
-                let updates = manager.changes().updates(deployment.iter().map(|own| own.key).collect())?;
-                let rows = updates
-                    .iter()
-                    .map(|own| manager.changes().summary_of_update(own))
-                    .collect::<Result<Vec<_>>>()?;
+                let rows = client.call(&UPDATES, deployment_id)?;
                 let columns = [
                     "id",
                     "deployment_id",
@@ -162,58 +158,44 @@ impl Command {
                 ];
                 listing::print(output, &options, "updates", &columns, rows)?;
             }
-            Self::GetUpdate { update_id } => {
-                output.object(manager.changes().describe_update(&update_id, output.reveal)?)
-            }
-            Self::Labels(command) => command.run(&manager, output)?,
+            Self::GetUpdate { update_id } => output.row(&client.call(&GET_UPDATE, update_id)?),
+            Self::Labels(command) => command.run(&client, output)?,
             Self::List { blueprint_id, labels_rule, options } => {
-                let mut deployments = manager.deployments().labelled(&labels_rule)?;
-                if let Some(id) = blueprint_id {
-                    let blueprint = manager.blueprints().get(&id)?;
-                    deployments.retain(|deployment| deployment.blueprint_id == blueprint.id);
-                }
-                let rows =
-                    deployments.iter().map(|stored| manager.deployments().describe(stored, labels_text));
-                let (rows, mut columns) = (rows.collect::<Result<Vec<_>>>()?, COLUMNS.to_vec());
-                columns.extend(rows.iter().any(|row| row.attention.is_some()).then_some("attention"));
                 let plural =
                     if labels_rule.is_empty() { "deployments" } else { "deployments with such labels" };
+                let (rows, mut columns) =
+                    (client.call(&LIST, (blueprint_id, labels_rule))?, COLUMNS.to_vec());
+                columns.extend(rows.iter().any(|row| !row.get("attention").is_null()).then_some("attention"));
                 listing::print(output, &options, plural, &columns, rows)?;
             }
-            Self::Update(update) => update.run(&manager, output)?,
+            Self::Update(update) => update.run(&client, output)?,
             Self::Revisions { deployment_id, options } => {
-                super::rollback::list(&manager, &deployment_id, &options, output)?
+                let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current", "note"];
+                listing::print(
+                    output,
+                    &options,
+                    "revisions",
+                    &columns,
+                    client.call(&REVISIONS, deployment_id)?,
+                )?;
             }
-            Self::Inputs { deployment_id } => {
-                let deployment = manager.deployments().load(&manager.deployments().get(&deployment_id)?)?;
-                output.object(deployment.topology.inputs.to_json(output.reveal));
-            }
-            Self::Outputs { deployment_id } => {
-                values(&manager, &deployment_id, |topology| &topology.outputs, output)?
-            }
+            Self::Inputs { deployment_id } => output.object(client.call(&INPUTS, deployment_id)?),
+            Self::Outputs { deployment_id } => print_values(client.call(&OUTPUTS, deployment_id)?, output)?,
             Self::Capabilities { deployment_id } => {
-                values(&manager, &deployment_id, |topology| &topology.capabilities, output)?
+                print_values(client.call(&CAPABILITIES, deployment_id)?, output)?
             }
-            Self::Schedule(command) => command.run(&manager, output)?,
-            Self::Delete { deployment_id, force, with_logs } => {
-                manager.deployments().delete(&deployment_id, force, with_logs)?;
-                output
-                    .done(json!({"id": deployment_id}), &format!("Deleted the deployment {deployment_id}."));
+            Self::Schedule(command) => command.run(&client, output)?,
+            Self::Delete { deployment_id: id, force, with_logs } => {
+                client.call(&DELETE, Deletion { id: id.clone(), force, with_logs })?;
+                output.done(json!({"id": id}), &format!("Deleted the deployment {id}."));
             }
         }
         Ok(())
     }
 }
 
-fn values(
-    manager: &Manager,
-    id: &str,
-    section: fn(&Topology) -> &IndexMap<String, blueprint::Output>,
-    output: &Output,
-) -> Result<()> {
-    let Values { entries, problems } = manager.deployments().values(id, section)?;
-    let shown = entries.into_iter().map(|(name, blueprint::Output { value, description })| {
-        let value = value.to_json(output.reveal);
+fn print_values(ShownValues { entries, problems }: ShownValues, output: &Output) -> Result<()> {
+    let shown = entries.into_iter().map(|(name, (value, description))| {
         (name, if output.json { json!({"value": value, "description": description}) } else { value })
     });
     output.object(Json::Object(shown.collect()));

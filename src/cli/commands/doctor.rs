@@ -5,11 +5,13 @@ use std::process::ExitCode;
 use console::style;
 use serde_json::json;
 
+use crate::cli::connecting::check_is_at_home;
 use crate::cli::output::{Output, print_line, printable};
 use crate::home::{Finding, examine_machine};
-use crate::model::{Diagnostic, Error};
+use crate::model::{Diagnostic, Error, Result};
 
-pub fn run(output: &Output) -> ExitCode {
+pub fn run(output: &Output) -> Result<ExitCode> {
+    check_is_at_home("doctor")?;
     let findings = examine_machine();
     let mut checks = Vec::new();
     for (name, finding) in &findings {
@@ -31,7 +33,7 @@ pub fn run(output: &Output) -> ExitCode {
     if output.json {
         output.object(json!({"ok": !is_broken, "checks": checks}));
     }
-    if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    Ok(if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 /// What is wrong, and the fix.

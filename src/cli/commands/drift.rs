@@ -1,20 +1,20 @@
 //! `kedge drift`.
 
 use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
 
 use clap::{Args, Subcommand};
-use indexmap::IndexSet;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::drift_watch::Watch;
-use crate::api;
+use crate::api::{self, Row, ToRow};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, eprint_line, print_line, warning};
 use crate::cli::running::longest_wait;
-use crate::cli::signals::stop_when_asked;
-use crate::cli::{EXIT_CHANGES, EXIT_NEEDS_APPROVAL, drift_text, manager, progress};
-use crate::manager::StoredDeployment;
-use crate::manager::{DriftCheck, Manager};
+use crate::cli::signals::Interruptions;
+use crate::cli::{EXIT_CHANGES, EXIT_NEEDS_APPROVAL, client, drift_text, progress};
+use crate::client::calls::drift::{self, CHECK, CURRENT, HISTORY, INSTALLED};
+use crate::client::{Client, Progress};
 use crate::model::{Cause, DriftReport, DriftStatus, NodeDrift, RemediationStatus, Result, listing};
 
 #[derive(Subcommand)]
@@ -55,9 +55,9 @@ impl Command {
             Self::Check(check) => check.run(output),
             Self::Watch(watch) => watch.run(output).map(|()| ExitCode::SUCCESS),
             Self::History { deployment_id, options } => {
-                let manager = manager()?;
-                let reports = manager.drift().history(&deployment_id)?;
-                let rows = answers(&reports, output);
+                let client = client(output)?;
+                let reports = client.call(&HISTORY, deployment_id.clone())?;
+                let rows = answers(&reports, &client);
                 if output.json || options.is_given() {
                     listing::print(
                         output,
@@ -67,7 +67,7 @@ impl Command {
                         rows,
                     )?;
                 } else {
-                    let current = manager.drift().current(&manager.deployments().get(&deployment_id)?)?;
+                    let current = client.call(&CURRENT, deployment_id)?;
                     print_line(&drift_text::history(&reports, current.as_ref()));
                 }
                 Ok(ExitCode::SUCCESS)
@@ -78,30 +78,21 @@ impl Command {
 
 impl Check {
     fn run(self, output: &Output) -> Result<ExitCode> {
-        let manager = manager()?;
-        let deployments = self.deployments(&manager, output)?;
-        let bar = progress_bar(deployments.len(), output);
-        let check = DriftCheck {
-            remediate: self.remediate,
-            longest_wait: longest_wait(self.queue, self.timeout),
-            stop: stop_when_asked(self.timeout)?,
-            on_report: &|_| bar.inc(1),
-        };
-        let reports = manager.drift().check(&deployments, &check);
-        bar.finish_and_clear();
+        let client = client(output)?;
+        let reports = self.check(&client, output)?;
         if output.json {
-            let rows = answers(&reports, output);
+            let rows = answers(&reports, &client);
             listing::print(output, &ListOptions::default(), "reports", &["deployment_id"], rows)?;
         } else if reports.is_empty() {
             output.say("No deployment is installed.");
         } else {
-            reports.iter().for_each(|report| print_line(&drift_text::report(report, output.reveal)));
+            reports.iter().for_each(|report| print_line(&drift_text::report(report, client.reveal)));
             let mut changes = reports.iter().flat_map(|report| &report.nodes).flat_map(|node| &node.changes);
             if !self.remediate && !output.quiet && changes.any(|change| change.cause == Cause::Outside) {
                 eprint_line("To undo what was changed outside, add --remediate.");
             }
         }
-        manager.alerts().deliver();
+        client.deliver_alerts();
         Ok(match reports.iter().map(DriftReport::status).max() {
             Some(DriftStatus::Failed) => ExitCode::FAILURE,
             _ if reports.iter().flat_map(|report| &report.nodes).any(awaits_approval) => {
@@ -113,22 +104,43 @@ impl Check {
         })
     }
 
-    fn deployments(&self, manager: &Manager, output: &Output) -> Result<Vec<StoredDeployment>> {
+    fn check(&self, client: &Client, output: &Output) -> Result<Vec<DriftReport>> {
+        let check = drift::Check {
+            deployment_ids: self.deployment_ids(client, output)?.into_iter().collect(),
+            remediate: self.remediate,
+            longest_wait: longest_wait(self.queue, self.timeout),
+        };
+        let (interruptions, bar) = (Interruptions::new(client, self.timeout)?, Arc::new(OnceLock::new()));
+        let (stop, own, output) = (interruptions.stop.clone(), Arc::clone(&bar), *output);
+        let listener = move |progress| match progress {
+            Progress::Checking(deployments) => {
+                own.get_or_init(|| progress_bar(deployments, &output));
+                interruptions.run_begins();
+            }
+            _ => own.get().into_iter().for_each(|bar| bar.inc(1)),
+        };
+        let reports = client.follow(&CHECK, check, &stop, Arc::new(listener));
+        bar.get().into_iter().for_each(ProgressBar::finish_and_clear);
+        reports
+    }
+
+    fn deployment_ids(&self, client: &Client, output: &Output) -> Result<Vec<String>> {
         if !self.all {
-            let ids: IndexSet<&String> = self.deployment_ids.iter().collect();
-            return ids.into_iter().map(|id| manager.deployments().get(id)).collect();
+            return Ok(self.deployment_ids.clone());
         }
-        let (installed, rest) = manager.drift().deployments_by_installation()?;
+        let [installed, rest] = client.call(&INSTALLED, ())?;
         if !rest.is_empty() && !output.quiet {
-            let ids = listing(rest.iter().map(|deployment| &deployment.id));
-            eprint_line(&warning(&format!("not installed, and so left out: {ids}")));
+            eprint_line(&warning(&format!("not installed, and so left out: {}", listing(rest))));
         }
         Ok(installed)
     }
 }
 
-fn answers(reports: &[DriftReport], output: &Output) -> Vec<api::drift::DriftReport> {
-    reports.iter().map(|report| api::drift::DriftReport::new(report.clone(), output.reveal)).collect()
+fn answers(reports: &[DriftReport], client: &Client) -> Vec<Row> {
+    reports
+        .iter()
+        .map(|report| api::drift::DriftReport::new(report.clone(), client.reveal).to_row())
+        .collect()
 }
 
 fn awaits_approval(node: &NodeDrift) -> bool {

@@ -4,7 +4,8 @@ use clap::{ArgGroup, Args};
 
 use crate::calendar::Timing;
 use crate::cli::output::Output;
-use crate::cli::{manager, schedule_view};
+use crate::cli::{client, schedule_view};
+use crate::client::calls::schedules::CREATE;
 use crate::manager::{NewSchedule, Start};
 use crate::model::Result;
 
@@ -31,14 +32,22 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self, output: &Output) -> Result<()> {
+        let client = client(output)?;
         let new = NewSchedule {
             name: self.schedule_name,
             start: Start::drift_check(self.remediate),
-            timing: Timing { recurrence: self.every, cron: self.cron, zone: self.tz, ..Timing::default() },
+            timing: Timing {
+                recurrence: self.every,
+                cron: self.cron,
+                zone: client.zone(self.tz)?,
+                ..Timing::default()
+            },
             slip: 0,
             stop_on_fail: false,
             replaces: true,
         };
-        schedule_view::done(output, "Created", &manager()?.schedules().create(&self.deployment_id, &new)?)
+        client
+            .call(&CREATE, (self.deployment_id, new))
+            .map(|created| schedule_view::done(output, "Created", created))
     }
 }

@@ -8,7 +8,8 @@ use jiff::{Timestamp, tz::TimeZone};
 use crate::cli::listing::Page;
 use crate::cli::output::{Output, print_line};
 use crate::cli::running::EventOptions;
-use crate::cli::{events, manager};
+use crate::cli::{client, events};
+use crate::client::calls::executions::EVENTS;
 use crate::model::{Event, Result};
 use crate::text::read_time;
 
@@ -54,13 +55,13 @@ pub struct List {
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self::List(list) = self;
-        let manager = manager()?;
+        let client = client(output)?;
         let id = list.execution_id.as_ref().or(list.execution.as_ref()).map_or("", String::as_str);
         let (mut read, mut matched) = (0, 0);
         loop {
-            let execution = manager.executions().get(id)?;
+            let (execution, new) = client.call(&EVENTS, (id.to_owned(), read))?;
             let running = list.tail && execution.status.is_active();
-            for event in manager.executions().events(&execution, read)? {
+            for event in new {
                 read += 1;
                 if !list.selects(&event) {
                     continue;
@@ -77,7 +78,6 @@ impl Command {
                 return Ok(());
             }
             std::thread::sleep(TAIL_POLL);
-            manager.executions().recover();
         }
     }
 }

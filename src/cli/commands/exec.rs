@@ -1,11 +1,14 @@
 //! `kedge exec`.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Args;
 
 use crate::cli::manager;
-use crate::cli::running::{self, ProtectionOptions};
+use crate::cli::progress::WarningsOnly;
+use crate::cli::running::ProtectionOptions;
+use crate::cli::signals::stop_when_asked;
 use crate::manager::StateOf;
 use crate::model::{Error, ErrorKind, Result};
 
@@ -27,11 +30,11 @@ pub struct Exec {
 impl Exec {
     pub fn run(self) -> Result<ExitCode> {
         let (manager, of) =
-            (manager()?, StateOf { deployment_id: self.deployment_id, node: self.node, deleted: None });
+            (manager("exec")?, StateOf { deployment_id: self.deployment_id, node: self.node, deleted: None });
         let started = manager.states().exec(&of, &self.arguments, &self.options.start()?)?;
-        match running::run_quietly(&manager, started) {
+        match manager.executions().run(started, Arc::new(WarningsOnly), stop_when_asked()?)?.result {
             Err(Error { kind: ErrorKind::Exited { code }, .. }) => Ok(code.into()),
-            ran => ran.map(|_| ExitCode::SUCCESS),
+            ran => ran.map(|()| ExitCode::SUCCESS),
         }
     }
 }

@@ -2,11 +2,14 @@
 
 use clap::Subcommand;
 
-use crate::api::executions::{Execution, ExecutionSummary};
+use crate::api::executions::ExecutionSummary;
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::manager;
 use crate::cli::output::Output;
 use crate::cli::running::{Following, RunOptions};
+use crate::cli::{client, schedule_view};
+use crate::client::calls::executions::{CANCEL, GET, LIST};
+use crate::client::calls::runs::Work;
+use crate::client::calls::schedules::{ONCE, Once};
 use crate::manager::Start;
 use crate::model::Result;
 
@@ -64,27 +67,28 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
+        let client = client(output)?;
         match self {
             Self::Start { workflow_id, deployment_id, run, schedule: Some(time), .. } => {
-                super::schedules::once(&manager, &deployment_id, run.start(workflow_id)?, time, output)
+                let once =
+                    Once { deployment_id, start: run.start(workflow_id)?, time, zone: client.zone(None)? };
+                client.call(&ONCE, once).map(|created| schedule_view::done(output, "Created", created))
             }
             Self::Start { workflow_id, deployment_id, run, schedule: None, dry_run } => {
                 let start = Start { is_dry_run: dry_run, ..run.start(workflow_id)? };
-                let deployment = manager.deployments().get(&deployment_id)?;
                 if ["install", "reload_terraform_template", "terraform_plan"].contains(&&*start.workflow_id) {
-                    manager.blueprints().warn_of_edits(&deployment)?;
+                    client.warn_of_edits(&deployment_id)?;
                 }
-                let started = manager.executions().start(&deployment, &start)?;
-                run.following.run(&manager, started, output)
+                run.following.run(&client, Work::Workflow { id: deployment_id }, start, output)
             }
             Self::Resume { execution_id, following, parameters, .. } => following.run(
-                &manager,
-                manager.executions().resume(&execution_id, &following.start(&parameters, false)?)?,
+                &client,
+                Work::Resume { execution_id },
+                following.start(&parameters, false)?,
                 output,
             ),
             Self::Cancel { execution_id, kill } => {
-                let execution = manager.executions().cancel(&execution_id, kill)?;
+                let execution = client.call(&CANCEL, (execution_id, kill))?;
                 output.done(
                     ExecutionSummary::from(&execution),
                     &format!(
@@ -96,18 +100,11 @@ impl Command {
                 Ok(())
             }
             Self::List { deployment_id, include_system_workflows, options } => {
-                let executions = manager.executions().list(deployment_id.as_deref())?;
-                let rows = executions
-                    .iter()
-                    .filter(|execution| include_system_workflows || !execution.is_system)
-                    .map(ExecutionSummary::from);
+                let rows = client.call(&LIST, (deployment_id, include_system_workflows))?;
                 let columns = ["id", "workflow_id", "status", "deployment_id", "created_at", "created_by"];
                 listing::print(output, &options, "executions", &columns, rows)
             }
-            Self::Get { execution_id } => {
-                output.object(Execution::new(&manager.executions().get(&execution_id)?, output.reveal));
-                Ok(())
-            }
+            Self::Get { execution_id } => client.call(&GET, execution_id).map(|row| output.row(&row)),
         }
     }
 }

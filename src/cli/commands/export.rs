@@ -22,11 +22,11 @@ pub struct Export {
 impl Export {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self { deployment_id: id, folder } = self;
-        let nodes = manager()?.deployments().export(
+        let nodes = manager("export")?.deployments().export(
             &id,
             &folder,
             Arc::new(progress::WarningsOnly),
-            stop_when_asked(None)?,
+            stop_when_asked()?,
         )?;
         for node in &nodes {
             node.notes.iter().for_each(|note| eprint_line(&warning(&format!("`{}`: {note}", node.node_id))));

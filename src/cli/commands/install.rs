@@ -5,7 +5,8 @@ use clap::Args;
 use crate::cli::options::{ApprovalFlags, BlueprintPath, Inputs, Labels, Visibility};
 use crate::cli::output::Output;
 use crate::cli::running::RunOptions;
-use crate::cli::{arguments, manager};
+use crate::cli::{arguments, client};
+use crate::client::calls::runs::Work;
 use crate::manager::{NewDeployment, NewId, Upload};
 use crate::model::Result;
 
@@ -59,8 +60,9 @@ impl Install {
             id: self.blueprint_id,
             labels: self.labels.blueprint_labels,
             visibility: visibility.clone(),
+            packed: None,
         };
-        let deployment = NewDeployment {
+        let new = NewDeployment {
             id: self.deployment_id.map_or(NewId::OfBlueprint, NewId::Given),
             inputs: arguments::read("-i", &self.inputs.inputs)?,
             display_name: None,
@@ -69,18 +71,20 @@ impl Install {
             rollback_on_failure: self.run.following.rollback_on_failure,
             visibility,
         };
-        let manager = manager()?;
-        let started =
-            manager.deployments().install(&upload, None, &deployment, &self.run.start(self.workflow_id)?)?;
-        self.run.following.run(&manager, started, output)
+        let (client, start) = (client(output)?, self.run.start(self.workflow_id)?);
+        let upload = Box::new(client.with_files(upload)?);
+        self.run.following.run(
+            &client,
+            Work::Install { upload, default_id: None, new, only_previews: false },
+            start,
+            output,
+        )
     }
 }
 
 impl Uninstall {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
-        let deployment = manager.deployments().get(&self.deployment_id)?;
-        let started = manager.deployments().uninstall(&deployment, &self.run.start(self.workflow_id)?)?;
-        self.run.following.run(&manager, started, output)
+        let (work, start) = (Work::Uninstall { id: self.deployment_id }, self.run.start(self.workflow_id)?);
+        self.run.following.run(&client(output)?, work, start, output)
     }
 }

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use crate::cli::options::label;
 use crate::cli::output::Output;
-use crate::manager::Manager;
+use crate::client::Client;
+use crate::client::calls::deployments::{ADD_LABELS, DELETE_LABELS, LABELS};
 use crate::model::{Error, Result};
 
 #[derive(Subcommand)]
@@ -28,28 +29,21 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, manager: &Manager, output: &Output) -> Result<()> {
-        let deployments = manager.deployments();
-        let stored = match self {
-            Self::List { deployment_id } => deployments.get(&deployment_id)?,
-            Self::Add { labels, deployment_id } => deployments.edit_labels(&deployment_id, |own| {
-                labels
-                    .split(',')
-                    .try_for_each(|text| label(text).map(|new| own.push(new)).map_err(Error::new))
-            })?,
-            Self::Delete { labels, deployment_id } => deployments.edit_labels(&deployment_id, |own| {
-                labels.split(',').try_for_each(|text| remove(own, text.trim()))
-            })?,
+    pub fn run(self, client: &Client, output: &Output) -> Result<()> {
+        let labels = match self {
+            Self::List { deployment_id } => client.call(&LABELS, deployment_id)?,
+            Self::Add { labels, deployment_id } => {
+                let new = labels.split(',').map(label).collect::<Result<_, _>>().map_err(Error::new)?;
+                client.call(&ADD_LABELS, (deployment_id, new))?
+            }
+            Self::Delete { labels, deployment_id } => {
+                let texts = labels.split(',').map(|text| text.trim().to_owned());
+                client.call(&DELETE_LABELS, (deployment_id, texts.collect()))?
+            }
         };
         let mut by_key = IndexMap::<_, Vec<_>>::new();
-        stored.details.labels.iter().for_each(|(key, value)| by_key.entry(key).or_default().push(value));
+        labels.iter().for_each(|(key, value)| by_key.entry(key).or_default().push(value));
         output.object(json!(by_key));
         Ok(())
     }
-}
-
-fn remove(labels: &mut Vec<(String, String)>, text: &str) -> Result<()> {
-    let known: Vec<String> = labels.iter().map(|(key, value)| format!("{key}:{value}")).collect();
-    labels.retain(|(key, value)| key != text && format!("{key}:{value}") != text);
-    if labels.len() == known.len() { Err(Error::not_found("label", text, &known)) } else { Ok(()) }
 }

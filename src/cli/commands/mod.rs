@@ -23,6 +23,7 @@ mod node_instances;
 mod nodes;
 mod plan;
 mod plans;
+mod profiles;
 mod promote;
 mod rollback;
 mod schedules;
@@ -95,6 +96,9 @@ pub enum Command {
     Exec(exec::Exec),
     /// Write each Module as a plain folder that works without kedge
     Export(export::Export),
+    /// Choose the server that commands go to
+    #[command(subcommand, alias = "profile")]
+    Profiles(profiles::Command),
     /// Save the whole home to a file, or restore it
     #[command(subcommand)]
     Backup(backup::Command),
@@ -157,7 +161,7 @@ impl Command {
             Self::Drift(command) => return command.run(output),
             Self::Plan(command) => return command.run(output),
             Self::Exec(command) => return command.run(),
-            Self::Doctor => return Ok(doctor::run(output)),
+            Self::Doctor => return doctor::run(output),
             Self::Init(command) => command.run(output),
             Self::Completions(command) => {
                 command.run();
@@ -181,6 +185,7 @@ impl Command {
             Self::Workflows(command) => command.run(output),
             Self::Secrets(command) => command.run(output),
             Self::State(command) => command.run(output),
+            Self::Profiles(command) => command.run(output),
             Self::Backup(command) => command.run(output),
             Self::Serve(command) => command.run(),
             Self::Worker(command) => command.run(),

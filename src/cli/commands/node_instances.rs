@@ -2,10 +2,10 @@
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use crate::api::nodes::InstanceSummary;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::Output;
-use crate::cli::{arguments, manager};
+use crate::cli::{arguments, client};
+use crate::client::calls::instances::{EDIT, FindInstances, GET, LIST, PropertyEdit, SET_STATE};
 use crate::manager::Edit;
 use crate::model::{InstanceState, Result};
 
@@ -50,29 +50,20 @@ pub struct Change {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
-        let id = match self {
-            Self::List { deployment_id, node_name, options } => {
-                let instances = manager.instances().list(deployment_id.as_deref(), node_name.as_deref())?;
+        let client = client(output)?;
+        let edit = |instance_id, edit, properties| {
+            client.call(&EDIT, PropertyEdit { instance_id, edit, properties })
+        };
+        let instance = match self {
+            Self::List { deployment_id, node_name: node_id, options } => {
+                let rows = client
+                    .call(&LIST, FindInstances { deployment_id, node_id, with_properties: output.json })?;
                 let columns = ["id", "deployment_id", "node_id", "state", "removed"];
-                if !output.json {
-                    let rows =
-                        instances.iter().map(|(deployment, own)| InstanceSummary::new(deployment, own));
-                    return listing::print(output, &options, "node instances", &columns, rows);
-                }
-                let rows =
-                    instances.iter().map(|own| manager.instances().describe(own, false, output.reveal));
-                let rows = rows.collect::<Result<Vec<_>>>()?;
                 return listing::print(output, &options, "node instances", &columns, rows);
             }
-            Self::Get { node_instance_id } => node_instance_id,
+            Self::Get { node_instance_id } => client.call(&GET, node_instance_id)?,
             Self::UpdateRuntime(Change { node_instance_id, properties }) => {
-                manager.instances().edit_runtime_properties(
-                    &node_instance_id,
-                    Edit::Merge,
-                    &arguments::read("-p", &properties)?,
-                )?;
-                node_instance_id
+                edit(node_instance_id, Edit::Merge, arguments::read("-p", &properties)?)?
             }
             Self::DeleteRuntime(Change { node_instance_id, properties }) => {
                 let with_value = |text: &String| {
@@ -80,23 +71,17 @@ impl Command {
                         .or_else(|_| arguments::read("-p", &[format!("{text}=")]))
                 };
                 let keys: Vec<_> = properties.iter().map(with_value).collect::<Result<_>>()?;
-                manager.instances().edit_runtime_properties(
-                    &node_instance_id,
-                    Edit::Remove,
-                    &keys.concat(),
-                )?;
-                node_instance_id
+                edit(node_instance_id, Edit::Remove, keys.concat())?
             }
             Self::SetState { node_instance_id, state } => {
                 let state = match state {
                     State::Started => InstanceState::Started,
                     State::Uninitialized => InstanceState::Uninitialized,
                 };
-                manager.instances().set_state(&node_instance_id, state)?;
-                node_instance_id
+                client.call(&SET_STATE, (node_instance_id, state))?
             }
         };
-        output.object(manager.instances().describe(&manager.instances().get(&id)?, false, output.reveal)?);
+        output.row(&instance);
         Ok(())
     }
 }

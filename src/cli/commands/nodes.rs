@@ -2,9 +2,10 @@
 
 use clap::Subcommand;
 
+use crate::cli::client;
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::manager;
 use crate::cli::output::Output;
+use crate::client::calls::instances::{NODE, NODES};
 use crate::model::Result;
 
 #[derive(Subcommand)]
@@ -28,24 +29,14 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
+        let client = client(output)?;
         match self {
             Self::List { deployment_id, options } => {
-                let mut rows = Vec::new();
-                for stored in manager.instances().named_deployments(deployment_id.as_deref())? {
-                    let deployment = manager.deployments().load(&stored)?;
-                    for node in deployment.topology.nodes.values() {
-                        rows.push(manager.instances().describe_node(&deployment, node, None)?);
-                    }
-                }
                 let columns = ["id", "deployment_id", "type", "number_of_instances", "drifted_instances"];
-                listing::print(output, &options, "nodes", &columns, rows)
+                listing::print(output, &options, "nodes", &columns, client.call(&NODES, deployment_id)?)
             }
             Self::Get { node_id, deployment_id } => {
-                let deployment = manager.deployments().load(&manager.deployments().get(&deployment_id)?)?;
-                let node = manager.instances().node(&deployment, &node_id)?;
-                output.object(manager.instances().describe_node(&deployment, node, Some(output.reveal))?);
-                Ok(())
+                client.call(&NODE, (deployment_id, node_id)).map(|row| output.row(&row))
             }
         }
     }

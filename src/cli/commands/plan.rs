@@ -8,9 +8,12 @@ use clap::Args;
 use crate::cli::options::{Inputs, Visibility};
 use crate::cli::output::{Output, eprint_line, warning};
 use crate::cli::running::ChangeOptions;
-use crate::cli::{EXIT_CHANGES, arguments, manager};
-use crate::manager::{Manager, NewBlueprint, PlanOf, UpdateRequest, Upload};
-use crate::model::Result;
+use crate::cli::{EXIT_CHANGES, arguments, client};
+use crate::client::Client;
+use crate::client::calls::runs::Work;
+use crate::client::calls::{blueprints, deployments};
+use crate::manager::{NewBlueprint, PlanOf, UpdateRequest, Upload};
+use crate::model::{ErrorKind, Result};
 use crate::text::read_pair;
 
 #[derive(Args)]
@@ -46,12 +49,12 @@ pub struct Plan {
 
 impl Plan {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
-        let manager = manager()?;
+        let client = client(output)?;
         let reads_stored_files = self.blueprint_id.is_none() && !self.destroy;
         let update = UpdateRequest {
             blueprint: self
                 .blueprint_id
-                .map(|given| new_blueprint(&manager, given, self.main_file))
+                .map(|given| new_blueprint(&client, given, self.main_file))
                 .transpose()?,
             inputs: arguments::read("-i", &self.inputs.inputs)?,
             install_first: self.install_first,
@@ -60,19 +63,23 @@ impl Plan {
         };
         let of =
             PlanOf { update: (!self.destroy).then_some(update), targets: self.target, replace: self.replace };
-        let id = &self.deployment_id;
-        let deployment = manager.deployments().get(id).map_err(|error| match Path::new(id).exists() {
-            true => {
+        let id = self.deployment_id;
+        client.call(&deployments::SETTINGS, id.clone()).map_err(|error| match Path::new(&id).exists() {
+            true if error.kind == ErrorKind::NotFound => {
                 error.help(format!("to plan an update from files: kedge apply {id} -d DEPLOYMENT --preview"))
             }
-            false => error,
+            _ => error,
         })?;
         if reads_stored_files {
-            manager.blueprints().warn_of_edits(&deployment)?;
+            client.warn_of_edits(&id)?;
         }
-        let started = manager.changes().start_plan(&deployment, &of, &self.run.start()?)?;
-        let plan = self.run.following.plan(&manager, started, output)?;
-        Ok(if self.detailed_exitcode && plan.details.has_changes() {
+        let plan = self.run.following.plan(
+            &client,
+            Work::Plan { id, of: Box::new(of) },
+            self.run.start()?,
+            output,
+        )?;
+        Ok(if self.detailed_exitcode && plan.has_changes {
             ExitCode::from(EXIT_CHANGES)
         } else {
             ExitCode::SUCCESS
@@ -81,17 +88,14 @@ impl Plan {
 }
 
 /// A stored blueprint wins over a folder of the same name, which `./` then selects.
-fn new_blueprint(manager: &Manager, given: String, main_file: Option<String>) -> Result<NewBlueprint> {
-    let (is_stored, is_there) = (manager.blueprints().get(&given).is_ok(), Path::new(&given).exists());
+fn new_blueprint(client: &Client, given: String, main_file: Option<String>) -> Result<NewBlueprint> {
+    let (is_stored, is_there) =
+        (client.find(&blueprints::GET, given.clone())?.is_some(), Path::new(&given).exists());
     if main_file.is_some() || (!is_stored && (is_there || given.contains('/'))) {
         let visibility = Visibility::default().or_default();
-        return Ok(NewBlueprint::Files(Upload {
-            location: given,
-            main_file,
-            id: None,
-            labels: Vec::new(),
-            visibility,
-        }));
+        let upload =
+            Upload { location: given, main_file, id: None, labels: Vec::new(), visibility, packed: None };
+        return client.with_files(upload).map(|upload| NewBlueprint::Files(Box::new(upload)));
     }
     if is_there {
         eprint_line(&warning(&format!(

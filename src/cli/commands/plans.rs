@@ -2,12 +2,14 @@
 
 use clap::{Args, Subcommand};
 
-use crate::api::plans::Plan;
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::output::Output;
+use crate::cli::output::{Output, cell};
 use crate::cli::running::ChangeOptions;
-use crate::cli::{manager, plan_view};
-use crate::manager::{Manager, PlanVerdict};
+use crate::cli::{client, plan_view};
+use crate::client::Client;
+use crate::client::calls::plans::{DECIDE, ENGINE_PLAN, LIST, SHOW, Show};
+use crate::client::calls::runs::Work;
+use crate::manager::PlanVerdict;
 use crate::model::Result;
 
 const COLUMNS: &[&str] = &[
@@ -63,41 +65,35 @@ pub struct Decide {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
+        let client = client(output)?;
         match self {
             Self::List { deployment_id, options } => {
-                let plans = manager.plans().list(deployment_id.as_deref())?;
-                let rows = plans.iter().map(|plan| Plan::new(plan, output.reveal));
-                listing::print(output, &options, "plans", COLUMNS, rows)
+                listing::print(output, &options, "plans", COLUMNS, client.call(&LIST, deployment_id)?)
             }
-            Self::Show { plan_id, node } => {
-                let plan = manager.plans().get(&plan_id)?;
-                match node.map(|name| manager.plans().node(&plan, &name)).transpose()? {
-                    Some(node) if output.json => manager
-                        .plans()
-                        .engine_plan(node)
-                        .map(|json| output.object(json.to_json(output.reveal))),
-                    node => plan_view::print(&manager, &plan, node, output),
-                }
+            Self::Show { plan_id, node: Some(node) } if output.json => {
+                client.call(&ENGINE_PLAN, (plan_id, node)).map(|json| output.object(json))
             }
-            Self::Approve(decide) => decide.run(&manager, PlanVerdict::Approve, output),
-            Self::Reject(decide) => decide.run(&manager, PlanVerdict::Reject, output),
+            Self::Show { plan_id: id, node } => client
+                .call(&SHOW, Show { id, node, as_json: output.json })
+                .map(|plan| plan_view::print(&plan, output)),
+            Self::Approve(decide) => decide.run(&client, PlanVerdict::Approve, output),
+            Self::Reject(decide) => decide.run(&client, PlanVerdict::Reject, output),
             Self::Apply { plan_id, run } => {
-                run.following.run(&manager, manager.plans().start_apply(&plan_id, &run.start()?)?, output)
+                run.following.run(&client, Work::Apply { plan_id }, run.start()?, output)
             }
         }
     }
 }
 
 impl Decide {
-    fn run(self, manager: &Manager, verdict: PlanVerdict, output: &Output) -> Result<()> {
-        let plan = manager.plans().decide(&self.plan_id, verdict, self.comment)?;
-        let id = &plan.id;
+    fn run(self, client: &Client, verdict: PlanVerdict, output: &Output) -> Result<()> {
+        let plan = client.call(&DECIDE, (self.plan_id, verdict, self.comment))?;
+        let id = cell(&plan.get("id"));
         let sentence = match verdict {
             PlanVerdict::Approve => format!("Approved plan {id}. To apply it: kedge plans apply {id}"),
             PlanVerdict::Reject => format!("Rejected plan {id}."),
         };
-        output.done(Plan::new(&plan, output.reveal), &sentence);
+        output.done(plan, &sentence);
         Ok(())
     }
 }

@@ -5,7 +5,8 @@ use clap::Args;
 use crate::cli::options::Inputs;
 use crate::cli::output::Output;
 use crate::cli::running::ChangeOptions;
-use crate::cli::{arguments, manager};
+use crate::cli::{arguments, client};
+use crate::client::calls::runs::Work;
 use crate::manager::UpdateRequest;
 use crate::model::Result;
 
@@ -27,11 +28,9 @@ pub struct Promote {
 
 impl Promote {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
-        let (from, to) = (manager.deployments().get(&self.from)?, manager.deployments().get(&self.to)?);
         let inputs = arguments::read("-i", &self.inputs.inputs)?;
         let request = UpdateRequest { inputs, install_first: self.install_first, ..UpdateRequest::default() };
-        let started = manager.changes().start_promotion(&from, &to, request, &self.run.start()?)?;
-        self.run.following.plan(&manager, started, output).map(drop)
+        let work = Work::Promote { from: self.from, to: self.to, request: Box::new(request) };
+        self.run.following.plan(&client(output)?, work, self.run.start()?, output).map(drop)
     }
 }

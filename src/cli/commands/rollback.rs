@@ -1,12 +1,12 @@
-//! `kedge rollback` and `kedge deployments revisions`.
+//! `kedge rollback`.
 
 use clap::Args;
 
-use crate::cli::listing::{self, ListOptions};
-use crate::cli::manager;
+use crate::cli::client;
 use crate::cli::output::Output;
 use crate::cli::running::ChangeOptions;
-use crate::manager::Manager;
+use crate::client::calls::deployments::LAST_REVISION;
+use crate::client::calls::runs::Work;
 use crate::model::Result;
 
 #[derive(Args)]
@@ -25,29 +25,21 @@ pub struct Rollback {
 
 impl Rollback {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
-        let deployment = manager.deployments().get(&self.deployment_id)?;
-        let started =
-            manager.changes().start_rollback(&deployment, self.to, self.preview, &self.run.start()?)?;
+        let (client, id, start) = (client(output)?, self.deployment_id, self.run.start()?);
+        let work = Work::Rollback { id: id.clone(), to: self.to, only_previews: self.preview };
         if self.preview {
-            return self.run.following.plan(&manager, started, output).map(drop);
+            return self.run.following.plan(&client, work, start, output).map(drop);
         }
-        self.run.following.run(&manager, started, output)?;
-        let last = manager.changes().last_revision(&deployment)?;
+        self.run.following.run(&client, work, start, output)?;
+        let last = client.call(&LAST_REVISION, id.clone())?;
         if let Some((revision, is_restored)) = last.filter(|_| !self.run.following.prints_json()) {
             let further = if is_restored {
                 ", as before the change that failed. To go further back, use --to"
             } else {
                 ""
             };
-            output.say(&format!("{} is at revision {revision}{further}.", deployment.id));
+            output.say(&format!("{id} is at revision {revision}{further}."));
         }
         Ok(())
     }
-}
-
-pub fn list(manager: &Manager, deployment_id: &str, options: &ListOptions, output: &Output) -> Result<()> {
-    let revisions = manager.changes().revisions(&manager.deployments().get(deployment_id)?)?;
-    let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current", "note"];
-    listing::print(output, options, "revisions", &columns, revisions)
 }

@@ -3,15 +3,16 @@
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use serde_json::json;
-use std::collections::BTreeMap;
 
-use crate::api::schedules::ScheduleSummary;
-use crate::api::to_json;
 use crate::calendar::{self, Moment, Timing};
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::output::{Output, cell};
+use crate::cli::output::Output;
 use crate::cli::{arguments, schedule_view};
-use crate::manager::{Manager, NewSchedule, ScheduleChange, Start};
+use crate::client::Client;
+use crate::client::calls::schedules::{
+    CREATE, DELETE, ENABLE, FindSchedules, GET, LIST, Named, SUMMARY, UPDATE,
+};
+use crate::manager::{NewSchedule, ScheduleChange, Start};
 use crate::model::{Error, Result};
 
 #[derive(Subcommand)]
@@ -144,18 +145,25 @@ pub struct List {
 }
 
 impl Command {
-    pub fn run(self, manager: &Manager, output: &Output) -> Result<()> {
-        let (verb, stored) = match self {
-            Self::Create(create) => return create.run(manager, output),
-            Self::List(list) => return list.run(manager, output),
-            Self::Summary { target_field, .. } => return summary(manager, &target_field, output),
+    pub fn run(self, client: &Client, output: &Output) -> Result<()> {
+        let (verb, changed) = match self {
+            Self::Create(create) => return create.run(client, output),
+            Self::List(list) => return list.run(client, output),
+            Self::Summary { target_field, .. } => {
+                let rows = client.call(&SUMMARY, target_field.clone())?;
+                let columns = [&target_field, "recurrence", "execution_schedules"];
+                return listing::print(output, &ListOptions::default(), "schedules", &columns, rows);
+            }
             Self::Get { which, preview } => {
-                let stored = manager.schedules().get(&which.deployment_id, &which.schedule_id)?;
-                output.object(schedule_view::in_full(&stored, preview.into(), output)?);
+                let (mut shown, upcoming) = client.call(&GET, (which.into(), preview))?;
+                if !output.json {
+                    shown["all_next_occurrences"] = (1..).map(|n: u16| n.to_string()).zip(upcoming).collect();
+                }
+                output.object(shown);
                 return Ok(());
             }
             Self::Delete(Which { deployment_id, schedule_id }) => {
-                manager.schedules().delete(&deployment_id, &schedule_id)?;
+                client.call(&DELETE, (deployment_id.clone(), schedule_id.clone()))?;
                 let sentence = format!("Deleted the schedule {schedule_id} of {deployment_id}.");
                 output.done(json!({"id": schedule_id, "deployment_id": deployment_id}), &sentence);
                 return Ok(());
@@ -163,16 +171,19 @@ impl Command {
             Self::Update { which, when, continue_on_fail } => {
                 let stop_on_fail = (when.stop_on_fail || continue_on_fail).then_some(when.stop_on_fail);
                 let change = ScheduleChange { slip: when.slip, stop_on_fail, timing: when.timing() };
-                ("Updated", manager.schedules().update(&which.deployment_id, &which.schedule_id, &change)?)
+                ("Updated", client.call(&UPDATE, (which.into(), change))?)
             }
-            Self::Enable(which) => {
-                ("Enabled", manager.schedules().enable(&which.deployment_id, &which.schedule_id, true)?)
-            }
-            Self::Disable(which) => {
-                ("Disabled", manager.schedules().enable(&which.deployment_id, &which.schedule_id, false)?)
-            }
+            Self::Enable(which) => ("Enabled", client.call(&ENABLE, (which.into(), true))?),
+            Self::Disable(which) => ("Disabled", client.call(&ENABLE, (which.into(), false))?),
         };
-        schedule_view::done(output, verb, &stored)
+        schedule_view::done(output, verb, changed);
+        Ok(())
+    }
+}
+
+impl From<Which> for Named {
+    fn from(Which { deployment_id, schedule_id }: Which) -> Self {
+        (deployment_id, schedule_id)
     }
 }
 
@@ -184,7 +195,7 @@ impl When {
 }
 
 impl Create {
-    fn run(self, manager: &Manager, output: &Output) -> Result<()> {
+    fn run(self, client: &Client, output: &Output) -> Result<()> {
         if self.dry_run {
             return Err(Error::new("a schedule does not support `--dry-run`"));
         }
@@ -203,48 +214,21 @@ impl Create {
             },
             slip: self.when.slip.unwrap_or(0),
             stop_on_fail: self.when.stop_on_fail,
-            timing: self.when.timing(),
+            timing: When { tz: client.zone(self.when.tz)?, ..self.when }.timing(),
             replaces: false,
         };
-        schedule_view::done(output, "Created", &manager.schedules().create(&self.deployment_id, &new)?)
+        client
+            .call(&CREATE, (self.deployment_id, new))
+            .map(|created| schedule_view::done(output, "Created", created))
     }
 }
 
 impl List {
-    fn run(self, manager: &Manager, output: &Output) -> Result<()> {
+    fn run(self, client: &Client, output: &Output) -> Result<()> {
         let zone = calendar::zone(self.tz.as_deref())?;
         let read = |text: String| Moment::read(&text, &zone, Timestamp::now()).map(|moment| moment.at);
         let (since, until) = (self.since.map(read).transpose()?, self.until.map(read).transpose()?);
-        let mut rows = Vec::new();
-        for stored in manager.schedules().list(self.deployment_id.as_deref())? {
-            if since.or(until).is_none() || stored.schedule.occurs_between(since, until)? {
-                rows.push(ScheduleSummary::from(&stored));
-            }
-        }
+        let rows = client.call(&LIST, FindSchedules { deployment_id: self.deployment_id, since, until })?;
         listing::print(output, &self.options, "schedules", schedule_view::COLUMNS, rows)
     }
-}
-
-fn summary(manager: &Manager, field: &str, output: &Output) -> Result<()> {
-    let mut counts = BTreeMap::<_, usize>::new();
-    for stored in manager.schedules().list(None)? {
-        let kind = if stored.schedule.timetable.repeats() { "recurring" } else { "single" };
-        *counts.entry((cell(&to_json(&ScheduleSummary::from(&stored))[field]), kind)).or_default() += 1;
-    }
-    let rows = counts.into_iter().map(
-        |((value, kind), count)| json!({field: value, "recurrence": kind, "execution_schedules": count}),
-    );
-    let columns = [field, "recurrence", "execution_schedules"];
-    listing::print(output, &ListOptions::default(), "schedules", &columns, rows)
-}
-
-/// `executions start --schedule`.
-pub fn once(
-    manager: &Manager,
-    deployment_id: &str,
-    start: Start,
-    time: String,
-    output: &Output,
-) -> Result<()> {
-    schedule_view::done(output, "Created", &manager.schedules().schedule_once(deployment_id, start, time)?)
 }

@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use serde_json::{Value as Json, json};
 
-use crate::api::secrets::{ImportedSecret, Secret, SecretValue};
+use crate::api::secrets::ImportedSecret;
 use crate::blueprint::read_values;
+use crate::cli::client;
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::manager;
 use crate::cli::options::Visibility;
 use crate::cli::output::{Output, eprint_line, warning};
-use crate::manager::{Manager, SecretChange};
+use crate::client::Client;
+use crate::client::calls::secrets::{CREATE, DELETE, EXPORT, GET, IMPORT, LIST, UPDATE};
+use crate::manager::SecretChange;
 use crate::model::{self, Context, Error, Result, Reveal, Value, counted};
 use crate::source::read_small_file;
 
@@ -91,11 +93,11 @@ pub struct Content {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
+        let client = client(output)?;
         match self {
             Self::Create { key, content, update_if_exists } => {
-                let secret = manager.secrets().create(&key, content.read()?, update_if_exists)?;
-                output.done(Secret::from(&secret), &format!("Stored the secret {key}."));
+                let secret = client.call(&CREATE, (key.clone(), content.read()?, update_if_exists))?;
+                output.done(secret, &format!("Stored the secret {key}."));
             }
             Self::Update { key, content, not_hidden_value } => {
                 let change = content.read()?;
@@ -103,17 +105,17 @@ impl Command {
                 if change.value.is_none() && hidden.is_none() && change.visibility.is_none() {
                     return Err(Error::new("nothing to change").help("give the new value with `-s` or `-f`"));
                 }
-                let secret = manager.secrets().update(&key, SecretChange { hidden, ..change })?;
-                output.done(Secret::from(&secret), &format!("Changed the secret {key}."));
+                let secret = client.call(&UPDATE, (key.clone(), SecretChange { hidden, ..change }))?;
+                output.done(secret, &format!("Changed the secret {key}."));
             }
             Self::Get { key } => {
-                output.object(SecretValue::new(&manager.secrets().get(&key)?, output.reveal));
+                output.row(&client.call(&GET, key)?);
                 if output.reveal == Reveal::No && !output.quiet {
                     eprint_line("The value is masked. Add --show-secrets to see it.");
                 }
             }
             Self::List(options) => {
-                let rows = manager.secrets().list()?.into_iter().map(|secret| Secret::from(&secret));
+                let rows = client.call(&LIST, ())?;
                 listing::print(
                     output,
                     &options,
@@ -123,8 +125,7 @@ impl Command {
                 )?;
             }
             Self::Delete { key } => {
-                manager.secrets().delete(&key)?;
-                let readers = manager.secrets().readers(&key)?;
+                let readers = client.call(&DELETE, key.clone())?;
                 if !readers.is_empty() {
                     let readers = model::listing(readers);
                     eprint_line(&warning(&format!(
@@ -133,9 +134,9 @@ impl Command {
                 }
                 output.done(json!({"key": key}), &format!("Deleted the secret {key}."));
             }
-            Self::Export { output_path, .. } => export(&manager, &output_path, output)?,
+            Self::Export { output_path, .. } => export(&client, &output_path, output)?,
             Self::Import { input_path, override_collisions, .. } => {
-                import(&manager, &input_path, override_collisions, output)?
+                import(&client, &input_path, override_collisions, output)?
             }
         }
         Ok(())
@@ -171,10 +172,9 @@ impl Content {
     }
 }
 
-fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
-    let secrets = manager.secrets().list()?;
-    let exported: Json =
-        secrets.iter().map(|secret| crate::api::to_json(&SecretValue::exported(secret))).collect();
+fn export(client: &Client, path: &Path, output: &Output) -> Result<()> {
+    let secrets = client.call(&EXPORT, ())?;
+    let (count, exported) = (secrets.len(), Json::from(secrets));
     let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
     let write = |mut file: File| {
         // One that was there already has kept its mode.
@@ -184,12 +184,12 @@ fn export(manager: &Manager, path: &Path, output: &Output) -> Result<()> {
         writeln!(file, "{exported:#}")
     };
     file.and_then(write).context(|| format!("cannot write {}", path.display()))?;
-    let sentence = format!("Wrote {} to {}, in clear.", counted(secrets.len(), "secret"), path.display());
+    let sentence = format!("Wrote {} to {}, in clear.", counted(count, "secret"), path.display());
     output.done(json!({"path": path.to_string_lossy()}), &sentence);
     Ok(())
 }
 
-fn import(manager: &Manager, path: &Path, replace: bool, output: &Output) -> Result<()> {
+fn import(client: &Client, path: &Path, replace: bool, output: &Output) -> Result<()> {
     let name = path.display().to_string();
     // The readers' own messages would quote a value.
     let document = read_values(&name, &read_small_file(path, &name)?).ok();
@@ -205,7 +205,7 @@ fn import(manager: &Manager, path: &Path, replace: bool, output: &Output) -> Res
     }
     let total = exported.len();
     let kept =
-        manager.secrets().import(exported.into_iter().map(SecretChange::of_import).collect(), replace)?;
+        client.call(&IMPORT, (exported.into_iter().map(SecretChange::of_import).collect(), replace))?;
     let mut sentence = format!("Imported {}.", counted(total - kept.len(), "secret"));
     if !kept.is_empty() {
         sentence +=

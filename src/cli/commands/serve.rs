@@ -29,6 +29,6 @@ impl Serve {
     pub fn run(self) -> Result<()> {
         let tls = self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key });
         let public_url = self.public_url.as_deref().map(PublicUrl::parse).transpose()?;
-        server::serve(manager()?, &self.listen, tls.as_ref(), public_url, log_line)
+        server::serve(manager("serve")?, &self.listen, tls.as_ref(), public_url, log_line)
     }
 }

@@ -3,15 +3,18 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
-use crate::api::history::{StateChange, StateVersion};
+use crate::api::history::{AttributeChange, StateChange};
+use crate::cli::client;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, print_bytes, print_line, printable};
-use crate::cli::running::ProtectionOptions;
-use crate::cli::{manager, running};
-use crate::manager::{Manager, Started, StateOf};
-use crate::model::{Change, ChangeKind, Difference, Error, Map, Result, Value, counted};
+use crate::cli::running::{ProtectionOptions, run_quietly};
+use crate::client::Client;
+use crate::client::calls::runs::Work;
+use crate::client::calls::states::{DIFF, LIST, PULL, SHOW, StateCommand};
+use crate::manager::{Start, StateOf, read_state_file};
+use crate::model::{Bytes, Error, Result, counted};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -117,72 +120,63 @@ impl From<Of> for StateOf {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
+        let client = client(output)?;
         match self {
             Self::List { of, options } => {
-                let states = manager.states().history(&of.into())?;
+                let rows = client.call(&LIST, of.into())?;
                 let mut columns = vec!["version", "serial", "resources", "execution_id", "created_at"];
-                columns.extend(states.iter().any(|state| state.is_late).then_some("late"));
-                listing::print(
-                    output,
-                    &options,
-                    "versions",
-                    &columns,
-                    states.into_iter().map(StateVersion::from),
-                )
+                columns.extend(rows.iter().any(|row| *row.get("late") == true).then_some("late"));
+                listing::print(output, &options, "versions", &columns, rows)
             }
             Self::Pull { of, version } => {
-                manager.states().pull(&of.into(), version).map(|state| print_bytes(&state))
+                client.call(&PULL, (of.into(), version)).map(|state| print_bytes(&state.0))
             }
             Self::Diff { from, to, of } => {
-                print_changes(manager.states().diff(&of.into(), from, to)?, output);
-                Ok(())
+                client.call(&DIFF, (of.into(), from, to)).map(|changes| print_changes(changes, output))
             }
             Self::Restore { of, version, force } => {
-                let of = of.into();
-                finish(
-                    &manager,
-                    manager.states().restore(&of, version, force)?,
-                    StateOf { deleted: None, ..of },
-                    output,
-                )
+                let of = StateOf::from(of);
+                let live = StateOf { deleted: None, ..of.clone() };
+                replace(&client, StateCommand::Restore { of, version, force }, live, output)
             }
             Self::Unlock { lock_id, of } => {
-                running::run_quietly(&manager, manager.states().unlock(&of.into(), &lock_id)?)?;
+                let command = StateCommand::Unlock { of: of.into(), lock_id: lock_id.clone() };
+                run_quietly(&client, Work::State(command), Start::default())?;
                 output.done(json!({"lock_id": lock_id}), "Released the lock.");
                 Ok(())
             }
             Self::Push { file, of, force } => {
-                let of = of.into();
-                finish(&manager, manager.states().push(&of, &file, force)?, of, output)
+                let (of, content) = (StateOf::from(of), Bytes(read_state_file(&file, false)?));
+                replace(&client, StateCommand::Push { of: of.clone(), content, force }, of, output)
             }
             Self::Show { address, of } => {
-                manager.states().show(&of.into(), &address).map(|objects| print_objects(&objects, output))
+                client.call(&SHOW, (of.into(), address)).map(|objects| print_objects(&objects, output))
             }
             Self::Rm { addresses, of, options } => {
-                edit(&manager, manager.states().remove(&of.into(), &addresses, &options.start()?)?, output)
+                edit(&client, StateCommand::Remove { of: of.into(), addresses }, &options, output)
             }
             Self::Mv { from, to, deployment_id, options } => {
                 let (from, to) = (in_node(&from, &deployment_id)?, in_node(&to, &deployment_id)?);
-                let started =
-                    manager.states().move_resources((&from.0, from.1), (&to.0, to.1), &options.start()?)?;
-                edit(&manager, started, output)
+                edit(&client, StateCommand::Move { from, to }, &options, output)
             }
         }
     }
 }
 
 /// A colon may also stand in the key of an address.
-fn in_node<'a>(text: &'a str, deployment_id: &str) -> Result<(StateOf, &'a str)> {
+fn in_node(text: &str, deployment_id: &str) -> Result<(StateOf, String)> {
     let (node, address) = text.split_once(':').filter(|(node, _)| !node.contains('[')).ok_or_else(|| {
         Error::new(format!("`{text}` names no node"))
             .help("write NODE:ADDRESS, such as `network:aws_vpc.main`")
     })?;
-    Ok((StateOf { deployment_id: deployment_id.to_owned(), node: node.to_owned(), deleted: None }, address))
+    Ok((
+        StateOf { deployment_id: deployment_id.to_owned(), node: node.to_owned(), deleted: None },
+        address.to_owned(),
+    ))
 }
 
-fn edit(manager: &Manager, started: Started, output: &Output) -> Result<()> {
-    let done = running::run_quietly(manager, started)?;
+fn edit(client: &Client, command: StateCommand, options: &ProtectionOptions, output: &Output) -> Result<()> {
+    let done = run_quietly(client, Work::State(command), options.start()?)?;
     output.done(
         json!({"edits": done}),
         &done.iter().map(|line| format!("{line}.")).collect::<Vec<_>>().join("\n"),
@@ -190,60 +184,50 @@ fn edit(manager: &Manager, started: Started, output: &Output) -> Result<()> {
     Ok(())
 }
 
-fn print_objects(objects: &Map, output: &Output) {
+fn print_objects(objects: &Json, output: &Output) {
     if output.json {
-        return output.object(objects.to_json(output.reveal));
+        return output.object(objects);
     }
-    for (address, attributes) in objects.iter() {
-        print_line(&printable(&format!("{}:", address.text)));
-        let shown = Value::from(attributes.to_json(output.reveal));
+    for (address, attributes) in objects.as_object().into_iter().flatten() {
+        print_line(&printable(&format!("{address}:")));
         for (name, value) in
-            shown.as_map().into_iter().flat_map(Map::iter).filter(|(_, value)| !value.is_null())
+            attributes.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
         {
             // A state writes the type beside the value of an attribute that takes any.
-            let is_typed = value.children().count() == 2 && value.get("type").is_some();
+            let is_typed = value.as_object().is_some_and(|own| own.len() == 2 && own.contains_key("type"));
             let value = value.get("value").filter(|_| is_typed).unwrap_or(value);
-            print_line(&printable(&format!("  {} = {}", name.text, value.to_json(output.reveal))));
+            print_line(&printable(&format!("  {name} = {value}")));
         }
     }
 }
 
-fn finish(manager: &Manager, started: Started, of: StateOf, output: &Output) -> Result<()> {
-    running::run_quietly(manager, started)?;
-    if let Some(current) = manager.states().history(&of)?.into_iter().rfind(|state| !state.is_late) {
-        let sentence = format!(
-            "The state of {} is now version {}, with {}.",
-            of.node,
-            current.version,
-            counted(current.resources, "resource")
-        );
-        output.done(StateVersion::from(current), &sentence);
+fn replace(client: &Client, command: StateCommand, of: StateOf, output: &Output) -> Result<()> {
+    run_quietly(client, Work::State(command), Start::default())?;
+    if let Some(current) = client.call(&LIST, of.clone())?.into_iter().rfind(|row| *row.get("late") != true) {
+        let resources = current.get("resources").as_u64().unwrap_or_default() as usize;
+        let (version, resources) = (current.get("version"), counted(resources, "resource"));
+        output
+            .done(&current, &format!("The state of {} is now version {version}, with {resources}.", of.node));
     }
     Ok(())
 }
 
-fn print_changes(changes: Vec<Change>, output: &Output) {
+fn print_changes(changes: Vec<StateChange>, output: &Output) {
     if output.json {
-        return output.object(
-            changes.into_iter().map(|change| StateChange::new(change, output.reveal)).collect::<Vec<_>>(),
-        );
+        return output.object(changes);
     }
-    let sign = |kind| match kind {
-        ChangeKind::Added => '+',
-        ChangeKind::Removed => '-',
-        ChangeKind::Changed => '~',
-    };
     if changes.is_empty() {
         output.say("The two versions hold the same resources and outputs.");
     }
-    for Change { address, kind, attributes } in &changes {
-        print_line(&printable(&format!("{} {address}", sign(*kind))));
-        for Difference { path, before, after } in attributes.iter().filter(|_| *kind == ChangeKind::Changed) {
-            print_line(&printable(&format!(
-                "    {path}: {} -> {}",
-                before.to_json(output.reveal),
-                after.to_json(output.reveal)
-            )));
+    for StateChange { address, change, attributes } in &changes {
+        let sign = match change.as_str() {
+            "added" => '+',
+            "removed" => '-',
+            _ => '~',
+        };
+        print_line(&printable(&format!("{sign} {address}")));
+        for AttributeChange { path, before, after } in attributes.iter().filter(|_| sign == '~') {
+            print_line(&printable(&format!("    {path}: {before} -> {after}")));
         }
     }
 }

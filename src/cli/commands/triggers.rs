@@ -3,10 +3,10 @@
 use clap::Subcommand;
 use serde_json::json;
 
-use crate::api::access::{CreatedTrigger, Trigger};
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, check_delivered};
-use crate::cli::{arguments, manager};
+use crate::cli::{arguments, client};
+use crate::client::calls::access::{CREATE_TRIGGER, DELETE_TRIGGER, TRIGGERS};
 use crate::manager::{NewTrigger, Start};
 use crate::model::Result;
 
@@ -36,7 +36,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
+        let client = client(output)?;
         match self {
             Self::Create { name, deployment_id, workflow_id, parameters, branch } => {
                 let start = Start {
@@ -44,16 +44,17 @@ impl Command {
                     parameters: arguments::read("-p", &parameters)?,
                     ..Start::default()
                 };
-                let trigger = manager.triggers().create(NewTrigger { name, deployment_id, start, branch })?;
-                let name = trigger.name.clone();
-                output.object(CreatedTrigger { secret: trigger.secret.clone(), trigger: trigger.into() });
+                output.row(&client.call(
+                    &CREATE_TRIGGER,
+                    NewTrigger { name: name.clone(), deployment_id, start, branch },
+                )?);
                 if let Err(error) = check_delivered() {
-                    manager.triggers().delete(&name)?;
+                    client.call(&DELETE_TRIGGER, name.clone())?;
                     return Err(error.within(format!("the trigger `{name}` is not kept")));
                 }
             }
             Self::List(options) => {
-                let rows = manager.triggers().list()?.into_iter().map(Trigger::from);
+                let rows = client.call(&TRIGGERS, ())?;
                 listing::print(
                     output,
                     &options,
@@ -63,7 +64,7 @@ impl Command {
                 )?;
             }
             Self::Delete { name } => {
-                manager.triggers().delete(&name)?;
+                client.call(&DELETE_TRIGGER, name.clone())?;
                 output.done(json!({"name": name}), &format!("Deleted the trigger {name}."));
             }
         }

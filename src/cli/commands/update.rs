@@ -6,7 +6,9 @@ use crate::cli::arguments;
 use crate::cli::options::Inputs;
 use crate::cli::output::Output;
 use crate::cli::running::{ChangeOptions, Following};
-use crate::manager::{Manager, NewBlueprint, Start, UpdateRequest};
+use crate::client::Client;
+use crate::client::calls::runs::Work;
+use crate::manager::{NewBlueprint, Start, UpdateRequest};
 use crate::model::{Error, Result};
 
 #[derive(Args)]
@@ -77,14 +79,14 @@ pub struct UpdateOptions {
 }
 
 impl Update {
-    pub fn run(self, manager: &Manager, output: &Output) -> Result<()> {
+    pub fn run(self, client: &Client, output: &Output) -> Result<()> {
         check_workflow(self.workflow_id.as_deref())?;
         if self.blueprint_id.is_none() {
-            manager.blueprints().warn_of_edits(&manager.deployments().get(&self.deployment_id)?)?;
+            client.warn_of_edits(&self.deployment_id)?;
         }
         let blueprint = self.blueprint_id.map(NewBlueprint::Stored);
         let request = UpdateRequest { blueprint, skip_reinstall: self.skip_reinstall, ..self.how.request()? };
-        run(manager, &self.deployment_id, &request, &self.run.start()?, &self.run.following, output)
+        run(client, self.deployment_id, request, self.run.start()?, &self.run.following, output)
     }
 }
 
@@ -107,17 +109,17 @@ impl UpdateOptions {
 }
 
 pub fn run(
-    manager: &Manager,
-    id: &str,
-    request: &UpdateRequest,
-    start: &Start,
+    client: &Client,
+    id: String,
+    request: UpdateRequest,
+    start: Start,
     following: &Following,
     output: &Output,
 ) -> Result<()> {
-    let started = manager.changes().start_update(&manager.deployments().get(id)?, request, start)?;
-    match request.only_previews {
-        true => following.plan(manager, started, output).map(drop),
-        false => following.run(manager, started, output),
+    let (only_previews, work) = (request.only_previews, Work::Update { id, request: Box::new(request) });
+    match only_previews {
+        true => following.plan(client, work, start, output).map(drop),
+        false => following.run(client, work, start, output),
     }
 }
 

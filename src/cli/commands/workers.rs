@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use crate::api::access::Worker;
+use crate::cli::connecting::local_home;
 use crate::cli::listing::{self, ListOptions};
 use crate::cli::output::{Output, log_line};
-use crate::cli::{home, manager, signals};
+use crate::cli::{client, signals};
+use crate::client::Connection;
+use crate::client::calls::access::WORKERS;
 use crate::model::{Error, Result, check_id};
 use crate::worker::{self, ServerClient};
 
@@ -41,10 +43,11 @@ impl Work {
                 Error::new("KEDGE_TOKEN is not set")
                     .help("make a token on the server: kedge tokens create NAME --role worker --tag TAG")
             })?;
-        let client = ServerClient::new(&self.server, token.trim().to_owned(), self.ca_cert.as_deref())?;
+        let client =
+            ServerClient(Connection::new("`--server`", &self.server, &token, self.ca_cert.as_deref())?);
         let tags: indexmap::IndexSet<String> = self.tag.into_iter().collect();
         worker::work(
-            home()?.for_a_worker()?,
+            local_home()?.for_a_worker()?,
             client,
             tags.into_iter().collect(),
             signals::counted()?,
@@ -56,7 +59,7 @@ impl Work {
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
         let Self::List(options) = self;
-        let rows = manager()?.workers().list()?.into_iter().map(Worker::from);
+        let rows = client(output)?.call(&WORKERS, ())?;
         listing::print(
             output,
             &options,

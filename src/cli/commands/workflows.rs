@@ -2,10 +2,10 @@
 
 use clap::Subcommand;
 
-use crate::api::deployments::Workflow;
+use crate::cli::client;
 use crate::cli::listing::{self, ListOptions};
-use crate::cli::manager;
 use crate::cli::output::Output;
+use crate::client::calls::executions::{WORKFLOW, WORKFLOWS};
 use crate::model::Result;
 
 #[derive(Subcommand)]
@@ -30,29 +30,17 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, output: &Output) -> Result<()> {
-        let manager = manager()?;
-        let (Self::List { deployment_id, .. } | Self::Get { deployment_id, .. }) = &self;
-        let deployment = manager.deployments().load(&manager.deployments().get(deployment_id)?)?;
+        let client = client(output)?;
         match self {
-            Self::List { all, .. } => {
-                let rows = deployment
-                    .topology
-                    .workflows
-                    .iter()
-                    .map(|(name, workflow)| Workflow::new(&deployment, name, workflow, None));
-                let rows = rows.filter(|row| all || row.is_available);
-                listing::print(
-                    output,
-                    &ListOptions::default(),
-                    "workflows",
-                    &["name", "deployment_id", "is_available"],
-                    rows,
-                )
+            Self::List { deployment_id, all } => {
+                let (rows, columns) = (
+                    client.call(&WORKFLOWS, (deployment_id, all))?,
+                    ["name", "deployment_id", "is_available"],
+                );
+                listing::print(output, &ListOptions::default(), "workflows", &columns, rows)
             }
-            Self::Get { workflow_id, .. } => {
-                let workflow = manager.executions().workflow(&deployment, &workflow_id)?;
-                output.object(Workflow::new(&deployment, &workflow_id, &workflow, Some(output.reveal)));
-                Ok(())
+            Self::Get { workflow_id, deployment_id } => {
+                client.call(&WORKFLOW, (deployment_id, workflow_id)).map(|row| output.row(&row))
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Secrets, which every deployment of a home can read with `get_secret`.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::api::secrets::ImportedSecret;
 use crate::manager::Secrets;
@@ -8,6 +9,8 @@ use crate::model::{Error, ErrorKind, Result, Value, check_id};
 use crate::store::{Secret, StoredDeployment};
 
 /// This is an edit to a secret. A field that is None stays as it was.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct SecretChange {
     pub value: Option<Value>,
     pub hidden: Option<bool>,

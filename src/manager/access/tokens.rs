@@ -2,34 +2,58 @@
 
 use indexmap::IndexSet;
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::calendar::{Moment, zone};
 use crate::manager::Tokens;
-use crate::model::{BlobId, Error, ErrorKind, Result, Role, check_id, listing};
+use crate::model::{BlobId, Error, ErrorKind, Result, Role, Scope, check_id, listing};
 use crate::store::Token;
 
 pub const LOGIN_LIFE: SignedDuration = SignedDuration::from_hours(12);
 
+/// This is a request for a token.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewToken {
+    pub name: String,
+    pub role: Role,
+    pub deployments: Vec<String>,
+    pub secrets: Vec<String>,
+    pub tags: Vec<String>,
+    /// A time as for a schedule, in `zone`.
+    pub expires: Option<String>,
+    pub zone: Option<String>,
+}
+
+const WITHDRAWAL_TIME: SignedDuration = SignedDuration::from_mins(10);
+const MANAGING: &str = "manage tokens";
+
 impl Tokens<'_> {
-    /// Returns its value too, which cannot be had again. `expires` is a time as for a schedule.
-    pub fn create(
-        &self,
-        name: &str,
-        role: Role,
-        tags: &[String],
-        expires: Option<&str>,
-    ) -> Result<(Token, String)> {
+    /// Returns its value too, which cannot be had again.
+    pub fn create(&self, new: NewToken) -> Result<(Token, String)> {
+        self.scopes().check_is_unscoped(MANAGING)?;
+        let (name, role, tags) = (new.name.as_str(), new.role, checked_tags(&new.tags)?);
         check_id("token", name)?;
-        if role != Role::Worker && !tags.is_empty() {
+        let scope = Scope::new(name, new.deployments, new.secrets, &tags)?;
+        if role == Role::Worker && scope.is_some() {
+            return Err(Error::new(
+                "a worker's token is limited by its tags, and has no deployments or secrets",
+            ));
+        }
+        if !tags.is_empty() && role != Role::Worker && !(scope.is_some() && role.covers(Role::Operator)) {
             return Err(Error::new(format!(
-                "only a worker's token has tags, and this one's role is `{}`",
+                "only a worker's token and a scoped operator's have tags, and this one's role is `{}`",
                 role.name()
             ))
-            .help("leave the tags out, or give it the role `worker`"));
+            .help(
+                "leave the tags out, give it the role `worker`, or limit an operator to some deployments",
+            ));
         }
         let now = Timestamp::now();
-        let expires_at =
-            expires.map(|text| Ok::<_, Error>(Moment::read(text, &zone(None)?, now)?.at)).transpose()?;
+        let expires_at = new
+            .expires
+            .map(|text| Ok::<_, Error>(Moment::read(&text, &zone(new.zone.as_deref())?, now)?.at))
+            .transpose()?;
         if expires_at.is_some_and(|end| end <= now) {
             return Err(
                 Error::new("the token would have expired already").help("give a later time, such as `+90d`")
@@ -38,7 +62,8 @@ impl Tokens<'_> {
         let token = Token {
             name: name.to_owned(),
             role,
-            tags: checked_tags(tags)?,
+            tags,
+            scope,
             created_by: self.user.clone(),
             created_at: now,
             expires_at,
@@ -59,16 +84,21 @@ impl Tokens<'_> {
     }
 
     /// Deletes a token whose value has reached nobody. It has done nothing, so its name is free again.
-    pub fn withdraw(&self, name: &str) -> Result<()> {
-        self.audited("token.withdraw", name).delete_token(name)
+    pub fn withdraw(&self, value: &str) -> Result<()> {
+        let is_new =
+            |own: &Token| own.created_by == self.user && Timestamp::now() < own.created_at + WITHDRAWAL_TIME;
+        let token =
+            self.with_value(value)?.filter(is_new).ok_or_else(|| Error::new("there is no such new token"))?;
+        self.audited("token.withdraw", &token.name).delete_token(&token.name)
     }
 
     pub fn list(&self) -> Result<Vec<Token>> {
-        self.store.tokens()
+        self.scopes().check_is_unscoped(MANAGING).and_then(|()| self.store.tokens())
     }
 
     /// Revoking a token also ends its logins.
     pub fn revoke(&self, name: &str) -> Result<Token> {
+        self.scopes().check_is_unscoped(MANAGING)?;
         self.audited("token.revoke", name).revoke_token(name)?;
         let mut tokens = self.list()?;
         let Some(position) = tokens.iter().position(|token| token.name == name) else {

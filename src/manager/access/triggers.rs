@@ -1,6 +1,7 @@
 //! Triggers: a workflow that a git host's push starts.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::tokens::random_text;
 use crate::calendar::Timing;
@@ -10,6 +11,8 @@ use crate::model::{BlobId, Error, ErrorKind, Result, check_id};
 use crate::store::{StoredSchedule, Trigger};
 
 /// This is a request to create a trigger.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct NewTrigger {
     pub name: String,
     pub deployment_id: String,
@@ -35,8 +38,9 @@ impl Triggers<'_> {
             return Err(Error::new("the branch has no name").help("leave it out to act on every push"));
         }
         let stored = self.deployments().get(&deployment_id)?;
+        let deployment = self.deployments().load(&stored)?;
         let trigger = Trigger {
-            parameters: self.schedules().check_as_if_installed(&self.deployments().load(&stored)?, &start)?,
+            parameters: self.schedules().check_as_if_installed(&deployment, &start)?,
             workflow_id: start.workflow_id,
             branch,
             secret: random_text()?,
@@ -45,6 +49,7 @@ impl Triggers<'_> {
             name,
             deployment_id,
         };
+        self.scopes().bind_to_user_if_it_fits(&deployment)?;
         if !self.audited("trigger.create", &trigger.name).add_trigger(stored.key, &trigger)? {
             return Err(Error::new(format!("there is already a trigger `{}`", trigger.name))
                 .kind(ErrorKind::Conflict)

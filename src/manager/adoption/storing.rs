@@ -116,6 +116,7 @@ impl Adoptions<'_> {
             None => BlueprintFiles::open(&self.home, &location, None)?,
         };
         let upload = Upload {
+            packed: None,
             location,
             main_file: None,
             id: Some(id.clone()),

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use std::{any::Any, fs};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use tempfile::TempDir;
 use url::Url;
 
+use super::packed::Packed;
 use super::upload_filter::UploadFilter;
 use crate::blueprint::STORED_PREFIX;
 use crate::blueprint::{Blueprint, Resolver};
@@ -18,7 +20,7 @@ use crate::plugin::{
     ReadFiles, attachments, has_configuration, holds_state, is_configuration, mark_of_state_in,
 };
 use crate::source::{Content, Spec, archive, normalised, read_small_file};
-use crate::store::{BlueprintDetails, Store};
+use crate::store::BlueprintDetails;
 
 pub const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
 
@@ -120,25 +122,40 @@ impl<'a> BlueprintFiles<'a> {
 
     /// Opens an archive that somebody has sent, which is at `url`.
     pub fn received(home: &'a Home, url: &Url, main_file: Option<&str>) -> Result<Self> {
-        if let Some(outside) = main_file.filter(|file| !is_inside(file)) {
-            return Err(Error::new(format!("the main file `{outside}` is not inside the archive"))
-                .help("give its path from the archive's top folder"));
-        }
+        check_is_inside(main_file)?;
         Ok(Self { is_received: true, ..Self::open(home, url.as_str(), main_file)? })
     }
 
     pub fn stored(home: &'a Home, id: &str, content: &[u8], details: &BlueprintDetails) -> Result<Self> {
         let folder = home.machine.fetcher.temp_dir()?;
         archive::unpack(Cursor::new(content), folder.path())?;
-        let opened = Self::at(home, folder.path().to_owned(), details.main_file.clone());
-        Ok(Self {
+        Ok(Self::unpacked(home, folder, id, &details.main_file, &details.fetched_imports))
+    }
+
+    /// Like a stored blueprint, one that a command has sent reads nothing but what has come with it.
+    pub fn packed(home: &'a Home, packed: &Packed) -> Result<Self> {
+        check_is_inside(Some(&packed.main_file))?;
+        let folder = home.machine.fetcher.temp_dir()?;
+        archive::unpack_received(Cursor::new(&packed.archive.0), folder.path())?;
+        Ok(Self::unpacked(home, folder, &packed.default_id, &packed.main_file, &packed.fetched_imports))
+    }
+
+    fn unpacked(
+        home: &'a Home,
+        folder: TempDir,
+        id: &str,
+        main_file: &str,
+        fetched_imports: &BTreeMap<String, String>,
+    ) -> Self {
+        let opened = Self::at(home, folder.path().to_owned(), main_file.to_owned());
+        Self {
             default_id: id.to_owned(),
-            fetched_imports: RefCell::new(details.fetched_imports.clone()),
+            fetched_imports: RefCell::new(fetched_imports.clone()),
             is_stored: true,
             is_local: false,
             _temporary_folder: Some(Box::new(folder)),
             ..opened
-        })
+        }
     }
 
     pub fn load(&self) -> Result<Blueprint> {
@@ -210,7 +227,6 @@ impl<'a> BlueprintFiles<'a> {
         Ok(content)
     }
 
-    /// The database is opened only here, so that checking a blueprint seldom needs it or its key.
     fn with_imported(
         &self,
         id: &str,
@@ -221,12 +237,8 @@ impl<'a> BlueprintFiles<'a> {
         }
         let mut imported = self.imported_blueprints.borrow_mut();
         if !imported.contains_key(id) {
-            let store = Store::open(&self.home.machine.home)?;
-            let stored = store.existing_blueprint(id)?;
-            imported.insert(
-                id.to_owned(),
-                Self::stored(self.home, id, &store.blob(&stored.archive)?, &stored.details)?,
-            );
+            let (archive, details) = self.home.stored_blueprint(id)?;
+            imported.insert(id.to_owned(), Self::stored(self.home, id, &archive, &details)?);
         }
         read(&imported[id])
     }
@@ -289,6 +301,13 @@ fn is_a_module(location: &str, source: &str) -> Error {
 
 pub fn is_on_the_web(url: &str) -> bool {
     url.starts_with("http://") || url.starts_with("https://")
+}
+
+fn check_is_inside(main_file: Option<&str>) -> Result<()> {
+    main_file.filter(|file| !is_inside(file)).map_or(Ok(()), |outside| {
+        Err(Error::new(format!("the main file `{outside}` is not inside the archive"))
+            .help("give its path from the archive's top folder"))
+    })
 }
 
 fn is_inside(path: &str) -> bool {

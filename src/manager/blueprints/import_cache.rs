@@ -4,10 +4,20 @@
 use std::fs;
 
 use crate::home::Home;
-use crate::model::{BlobId, ErrorKind, Result, without_password};
+use crate::model::{BlobId, Error, ErrorKind, Result, without_password};
 
 impl Home {
+    pub(super) fn check_may_fetch(&self, url: &str) -> Result<()> {
+        if self.may_fetch {
+            return Ok(());
+        }
+        Err(Error::new(format!("the server does not fetch {} for a scoped token", without_password(url)))
+            .kind(ErrorKind::Denied)
+            .help("upload with `kedge`, which fetches it on your own machine"))
+    }
+
     pub(super) fn fetch_import(&self, url: &str) -> Result<Vec<u8>> {
+        self.check_may_fetch(url)?;
         let folder = self.machine.home.join("imports");
         let copy = folder.join(BlobId::of(url.as_bytes()).0);
         match self.machine.fetcher.read(url, &()) {

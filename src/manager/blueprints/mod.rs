@@ -3,15 +3,17 @@
 pub(super) mod example;
 pub(super) mod files;
 mod import_cache;
+pub(super) mod packed;
 mod received;
 pub(super) mod runnable;
 pub(super) mod scaffold;
 mod upload_filter;
-mod working_copy;
+pub(super) mod working_copy;
 
 use std::path::Path;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::Blueprints;
 use super::arguments::{self, Arguments};
@@ -21,15 +23,22 @@ use crate::model::{Error, ErrorKind, Reason, Result, Reveal, Value, check_id, li
 use crate::source::archive;
 use crate::store::{BlueprintDetails, StoredBlueprint};
 use files::BlueprintFiles;
+use packed::Packed;
+
+const UPLOADING: &str = "upload a blueprint";
 
 /// An upload says where a blueprint's files are, and how to store them.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Upload {
     pub location: String,
     pub main_file: Option<String>,
     pub id: Option<String>,
     pub labels: Vec<(String, String)>,
     pub visibility: String,
+    /// The files at `location`, if that is on another machine. A request over the network must have them.
+    #[serde(deserialize_with = "packed::required")]
+    pub packed: Option<Packed>,
 }
 
 /// A blueprint that has passed every check, and is ready to be stored.
@@ -80,6 +89,11 @@ impl Home {
         Ok((output, archive::pack_tar_gz(&files.root, &files.default_id, &keep)?))
     }
 
+    /// The id that `cfy` would give it.
+    pub fn default_id(&self, upload: &Upload) -> Result<String> {
+        Ok(BlueprintFiles::open(self, &upload.location, upload.main_file.as_deref())?.default_id)
+    }
+
     pub(super) fn checked(&self, files: &BlueprintFiles) -> Result<Blueprint> {
         let blueprint = files.load()?;
         blueprint.warnings().iter().for_each(|warning| (self.warn)(warning));
@@ -93,13 +107,12 @@ impl Blueprints<'_> {
         self.store_blueprint(&self.check_upload(upload)?)
     }
 
-    /// The id that `cfy` would give it.
-    pub fn default_id(&self, upload: &Upload) -> Result<String> {
-        Ok(BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?.default_id)
-    }
-
     pub(super) fn check_upload(&self, upload: &Upload) -> Result<Checked> {
-        let files = BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?;
+        self.scopes().check_may_bring_code(UPLOADING)?;
+        let files = match &upload.packed {
+            Some(packed) => BlueprintFiles::packed(&self.home, packed)?,
+            None => BlueprintFiles::open(&self.home, &upload.location, upload.main_file.as_deref())?,
+        };
         self.check_files(&files, upload)
     }
 
@@ -107,6 +120,7 @@ impl Blueprints<'_> {
         let id = upload.id.clone().unwrap_or_else(|| files.default_id.clone());
         check_id("blueprint", &id)?;
         let blueprint = self.home.checked(files).map_err(|error| error.because(Reason::InvalidBlueprint))?;
+        self.scopes().check_blueprint(&blueprint)?;
         let details = BlueprintDetails {
             main_file: files.main_file.clone(),
             description: blueprint.outline().description.clone(),
@@ -116,9 +130,13 @@ impl Blueprints<'_> {
             visibility: upload.visibility.clone(),
             created_by: self.user.clone(),
             made_for: None,
+            scope: self.scope.clone(),
         };
-        let archive = files.pack(&blueprint)?;
-        Ok(Checked { id, blueprint, archive, details, folder: files.own_folder() })
+        let (archive, folder) = match &upload.packed {
+            Some(packed) => (packed.archive.0.clone(), packed.folder.clone()),
+            None => (files.pack(&blueprint)?, files.own_folder()),
+        };
+        Ok(Checked { id, blueprint, archive, details, folder })
     }
 
     pub(super) fn store_blueprint(
@@ -153,13 +171,27 @@ impl Blueprints<'_> {
     }
 
     pub fn delete(&self, id: &str) -> Result<()> {
-        self.get(id)?;
-        match self.audited("blueprint.delete", id).delete_blueprint_if_unused(id)?.as_slice() {
+        if !self.is_own(&self.get(id)?) {
+            self.scopes().check_is_unscoped(&format!("delete the shared blueprint `{id}`"))?;
+        }
+        match self
+            .store
+            .named(self.audited("blueprint.delete", id).delete_blueprint_if_unused(id)?)
+            .as_slice()
+        {
             [] => Ok(()),
             users => Err(Error::new(format!("the blueprint `{id}` is in use by {}", listing(users)))
                 .because(Reason::InUse)
                 .help("uninstall or delete those deployments first")),
         }
+    }
+
+    /// Whether the user may delete it.
+    pub(super) fn is_own(&self, StoredBlueprint { details, .. }: &StoredBlueprint) -> bool {
+        self.scope.as_ref().is_none_or(|own| {
+            details.scope.as_ref().is_some_and(|uploader| own.is_like(uploader))
+                || details.made_for.as_deref().is_some_and(|id| own.has_deployment(id))
+        })
     }
 
     /// Makes an id from the deployment's id and the time, for files that the user has given none.
@@ -175,6 +207,12 @@ impl Blueprints<'_> {
 
     pub(super) fn files_of(&self, stored: &StoredBlueprint) -> Result<BlueprintFiles<'_>> {
         BlueprintFiles::stored(&self.home, &stored.id, &self.store.blob(&stored.archive)?, &stored.details)
+    }
+
+    /// Returns what a blueprint that imports this one needs of it.
+    pub fn for_import(&self, id: &str) -> Result<(Vec<u8>, BlueprintDetails)> {
+        let stored = self.get(id)?;
+        Ok((self.store.blob(&stored.archive)?, stored.details))
     }
 }
 

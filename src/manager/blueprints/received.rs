@@ -20,9 +20,13 @@ impl Blueprints<'_> {
     }
 
     fn check_received(&self, upload: &Upload, archive: Option<&[u8]>) -> Result<Checked> {
+        self.scopes().check_may_bring_code(super::UPLOADING)?;
         let open = |url: &Url| BlueprintFiles::received(&self.home, url, upload.main_file.as_deref());
         let files = match archive {
-            None => open(&web_url(&upload.location)?),
+            None => {
+                self.home.check_may_fetch(&upload.location)?;
+                open(&web_url(&upload.location)?)
+            }
             Some(archive) => {
                 let folder = self.home.machine.fetcher.temp_dir()?;
                 let file = folder.path().join("archive");

@@ -60,7 +60,9 @@ impl Plans<'_> {
             .filter(|name| then.inputs.get(name) != now.inputs.get(name));
         changes.extend(inputs.map(|name| format!("the input `{name}` has changed")));
 
-        let runtime = StoredRuntime::of(&self.store, deployment, View::Now);
+        // A plan must not go stale because somebody who cannot read its secrets has looked at it.
+        let store = self.store.unscoped();
+        let runtime = StoredRuntime::of(&store, deployment, View::Now);
         for (read, hash) in &then.reads {
             let (value, what) = match read {
                 Read::Secret(key) => (runtime.secret(key), format!("the secret `{key}`")),

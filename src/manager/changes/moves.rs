@@ -309,8 +309,7 @@ impl Runner<'_> {
         name: &str,
         spec: &ChangeSpec,
     ) -> TaskGraph {
-        let is_here =
-            |position| self.job.workers.tag_of(&deployment.topology, deployment.node(position)).is_none();
+        let is_here = |position| self.job.tag_in(deployment, position).is_none();
         let task = |position| {
             (
                 position,

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::Change;
 use super::spec::{ChangeSpec, Work};
@@ -19,7 +20,7 @@ use crate::store::{
 use crate::text::plan::{View, view};
 
 /// This is a user's answer to a plan that waits for a decision.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum PlanVerdict {
     Approve,
     Reject,
@@ -187,6 +188,7 @@ impl Plans<'_> {
             plugin::refuse_protected(&plan.details.protected())?;
         }
         let prepared = self.changes().prepare_change(current, &spec)?;
+        self.scopes().check_may_run(&prepared.deployment)?;
         let execution =
             self.executions().new_execution(&prepared.deployment.stored, &plan.details.workflow_id);
         let plan = self.store.amend_plan(id, |plan| {

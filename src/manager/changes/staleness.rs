@@ -22,8 +22,9 @@ impl Plans<'_> {
     }
 
     fn note_stale_among(&self, is_affected: impl Fn(&StoredPlan) -> bool) -> Result<()> {
-        let mut plans = self.store.open_plans(None)?.into_iter().filter(is_affected);
-        plans.try_for_each(|plan| self.as_it_stands(plan).map(drop))
+        let manager = self.unscoped();
+        let mut plans = manager.store.open_plans(None)?.into_iter().filter(is_affected);
+        plans.try_for_each(|plan| manager.plans().as_it_stands(plan).map(drop))
     }
 
     /// Tells that it is stale, though nobody has tried to use it yet.

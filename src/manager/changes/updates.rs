@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::definition::{Definition, Member};
 use super::spec::Work;
 use super::{links, renamed};
@@ -17,9 +19,11 @@ use crate::store::{BlueprintDetails, StoredDeployment};
 use crate::workflow::{self, Update};
 
 /// This is what a user asks of an update: a new blueprint, new inputs, and which steps to skip or force.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct UpdateRequest {
     pub blueprint: Option<NewBlueprint>,
+    #[serde(with = "arguments::as_written")]
     pub inputs: Arguments,
     /// These labels are added to the deployment's own.
     pub labels: Vec<(String, String)>,
@@ -40,13 +44,16 @@ pub struct UpdateRequest {
 }
 
 /// This names the blueprint that an update moves a deployment to.
+#[derive(Serialize, Deserialize)]
 pub enum NewBlueprint {
     Stored(String),
     /// It is stored only once the change is.
-    Files(Upload),
+    Files(Box<Upload>),
 }
 
 /// This says what to plan. Each address in `targets` and `replace` comes with a node or an instance.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct PlanOf {
     /// This is None when a destroy is planned.
     pub update: Option<UpdateRequest>,
@@ -158,6 +165,7 @@ impl Changes<'_> {
         let mut plan = self.deployments().checked_topology(
             &blueprint,
             arguments::typed(&inputs, blueprint.inputs())?,
+            Some(&current.topology),
             &self.store.read_sources(current.stored.key)?,
         )?;
         plan.keep_scale_of(&current.topology)?;
@@ -165,6 +173,9 @@ impl Changes<'_> {
         let mut members: Vec<Member> = instances.iter().map(Member::of).collect();
         renamed::take_over(&mut members, &plan, current)?;
         let draft = Deployment::new(current.stored.clone(), plan, instances);
+        if let Some(origin) = details.scope.as_ref().filter(|_| blueprint_id != current.stored.blueprint_id) {
+            self.scopes().bind_to_origin(&draft, origin)?;
+        }
         self.deployments().check_references(blueprint.inputs(), &draft.topology.inputs, &draft)?;
         Ok(Definition {
             blueprint_id,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::blueprint::PARENT_LABEL;
 use crate::blueprint::{Blueprint, Node, PlannedInstance, Topology};
@@ -11,15 +12,18 @@ use crate::manager::Deployments;
 use crate::manager::arguments::{self, Arguments};
 use crate::manager::blueprints::runnable;
 use crate::model::{
-    BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Reason, Result, Secrets,
-    Value, check_id, closest, new_instance_id,
+    BlobId, DeploymentKey, Error, ErrorKind, Instance, InstanceState, Link, Map, Reason, Result, Scope,
+    Secrets, Value, check_id, closest, new_instance_id,
 };
 use crate::plugin::{mark_credentials, mark_undecided_inputs, secrets_written};
 use crate::store::{DeploymentDetails, Schedule, StoredDeployment};
 
 /// This is a request to create a deployment.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct NewDeployment {
     pub id: NewId,
+    #[serde(with = "arguments::as_written")]
     pub inputs: Arguments,
     pub display_name: Option<String>,
     pub labels: Vec<(String, String)>,
@@ -29,7 +33,7 @@ pub struct NewDeployment {
 }
 
 /// This says whose approval a change needs.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Approval {
     None,
     Anyone,
@@ -47,6 +51,7 @@ impl Approval {
 }
 
 /// This says where a new deployment's id comes from.
+#[derive(Serialize, Deserialize)]
 pub enum NewId {
     Given(String),
     OfBlueprint,
@@ -60,6 +65,7 @@ pub(in crate::manager) struct Draft {
     /// The deployments that it uses.
     providers: Vec<DeploymentKey>,
     schedules: Vec<Schedule>,
+    binding: Option<Scope>,
 }
 
 impl Deployments<'_> {
@@ -69,19 +75,22 @@ impl Deployments<'_> {
             &self.blueprints().load(&stored)?,
             blueprint_id,
             stored.archive.clone(),
+            stored.details.scope.as_ref(),
             new,
         )?)
     }
 
+    /// `origin` is the scope of the blueprint's uploader.
     pub(super) fn draft(
         &self,
         blueprint: &Blueprint,
         blueprint_id: &str,
         archive: BlobId,
+        origin: Option<&Scope>,
         new: &NewDeployment,
     ) -> Result<Draft> {
-        let plan =
-            self.checked_topology(blueprint, arguments::typed(&new.inputs, blueprint.inputs())?, &[])?;
+        let inputs = arguments::typed(&new.inputs, blueprint.inputs())?;
+        let plan = self.checked_topology(blueprint, inputs, None, &[])?;
         let template = plan.deployment_settings.id_template.as_ref().and_then(Value::as_str);
         let id = match &new.id {
             NewId::Given(id) => id.clone(),
@@ -90,6 +99,8 @@ impl Deployments<'_> {
                 .replace("{uuid}", &uuid::Uuid::new_v4().to_string()),
         };
         check_id("deployment", &id)?;
+        self.store.check_deployment(&id)?;
+        let binding = self.scopes().binding_for(&id, origin)?.cloned();
         let details = DeploymentDetails {
             archive,
             display_name: new.display_name.clone().unwrap_or_else(|| id.clone()),
@@ -113,12 +124,15 @@ impl Deployments<'_> {
         };
         let instances = instantiate(&plan.instances()?, |_| None);
         let mut deployment = Deployment::new(stored, plan, instances);
-        self.check_references(blueprint.inputs(), &deployment.topology.inputs, &deployment)?;
-        self.apply_settings(&mut deployment, &new.labels, new.display_name.is_some())?;
-        let providers = self.providers(&deployment)?;
+        self.scopes().check_fits(&deployment, binding.as_ref())?;
+        let manager = self.within(binding.as_ref());
+        let within = manager.deployments();
+        within.check_references(blueprint.inputs(), &deployment.topology.inputs, &deployment)?;
+        within.apply_settings(&mut deployment, &new.labels, new.display_name.is_some())?;
         Ok(Draft {
-            providers,
-            schedules: self.schedules().default_schedules(&deployment, |_| true)?,
+            providers: within.providers(&deployment)?,
+            schedules: manager.schedules().default_schedules(&deployment, |_| true)?,
+            binding,
             deployment,
         })
     }
@@ -128,9 +142,11 @@ impl Deployments<'_> {
         &self,
         blueprint: &Blueprint,
         inputs: Map,
+        current: Option<&Topology>,
         read: &[(String, BlobId)],
     ) -> Result<Topology> {
-        let mut topology = blueprint.topology(inputs)?;
+        let mut topology = blueprint.topology(inputs.clone())?;
+        self.scopes().check_inputs(blueprint, &inputs, &topology, current)?;
         let mut inputs = topology.inputs.clone();
         mark_undecided_inputs(&mut inputs, blueprint, &topology, read);
         if inputs.values().any(|input| !input.undecided_parts().is_empty()) {
@@ -151,13 +167,17 @@ impl Deployments<'_> {
 
     pub(super) fn store_deployment(
         &self,
-        Draft { deployment, providers, schedules }: &Draft,
+        Draft { deployment, providers, schedules, binding }: &Draft,
     ) -> Result<StoredDeployment> {
         let Deployment { stored, topology, instances, .. } = deployment;
-        if !self
-            .audited("deployment.create", &stored.id)
-            .add_deployment(stored, topology, instances, providers, schedules)?
-        {
+        if !self.audited("deployment.create", &stored.id).add_deployment(
+            stored,
+            topology,
+            instances,
+            providers,
+            schedules,
+            binding.as_ref(),
+        )? {
             return Err(id_is_taken(&stored.id));
         }
         if schedules.iter().any(|schedule| schedule.next.is_some()) {
@@ -212,6 +232,9 @@ impl Deployments<'_> {
     }
 
     pub(in crate::manager) fn check_secrets(&self, topology: &Topology) -> Result<()> {
+        topology.secrets_named().iter().try_for_each(|(key, span)| {
+            self.store.check_secret(key).map_err(|error| error.at(span.as_ref(), "needed here"))
+        })?;
         let known: Vec<String> = self.store.secrets()?.into_iter().map(|secret| secret.key).collect();
         let mut seen: HashSet<String> =
             known.iter().cloned().chain(topology.nodes.values().flat_map(secrets_written)).collect();

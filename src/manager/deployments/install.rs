@@ -1,5 +1,7 @@
 //! `install` and `uninstall`: a blueprint, a deployment and a workflow in one command.
 
+use serde::{Deserialize, Serialize};
+
 use super::Checks;
 use super::create::{NewDeployment, id_is_taken};
 use crate::manager::Deployments;
@@ -10,10 +12,13 @@ use crate::model::{BlobId, Error, ExecutionStatus, InstanceState, Result};
 use crate::store::StoredDeployment;
 
 /// This says what has become of a deleted deployment's blueprint.
+#[derive(Serialize, Deserialize)]
 pub enum Removed {
     WithItsBlueprint,
     /// The blueprint stays because other deployments use it.
     BlueprintStays,
+    /// The blueprint stays because it is not the token's to delete.
+    BlueprintIsShared,
 }
 
 impl Deployments<'_> {
@@ -45,7 +50,7 @@ impl Deployments<'_> {
         start: Option<&Start>,
     ) -> Result<StoredDeployment> {
         let archive = BlobId::of(&checked.archive);
-        let mut draft = self.draft(&checked.blueprint, &checked.id, archive.clone(), new)?;
+        let mut draft = self.draft(&checked.blueprint, &checked.id, archive.clone(), None, new)?;
         start.map(|start| self.executions().build(&draft.deployment, start)).transpose()?;
 
         let id = draft.deployment.stored.id.clone();
@@ -95,17 +100,22 @@ impl Deployments<'_> {
         deployment: &StoredDeployment,
         even_if_in_use: bool,
     ) -> Result<Removed> {
+        let is_own = self.blueprints().is_own(&self.blueprints().get(&deployment.blueprint_id)?);
         self.check_and_delete(deployment, Checks { for_resources: true, for_users: !even_if_in_use }, false)?;
         let delete = |id: &str| {
             self.audited("blueprint.delete", id).delete_blueprint_if_unused(id).map(|users| users.is_empty())
         };
-        let is_gone = delete(&deployment.blueprint_id)?;
+        let is_gone = is_own && delete(&deployment.blueprint_id)?;
         for earlier in self.blueprints().list()? {
             if earlier.details.made_for.as_ref() == Some(&deployment.id) {
                 delete(&earlier.id)?;
             }
         }
-        Ok(if is_gone { Removed::WithItsBlueprint } else { Removed::BlueprintStays })
+        Ok(match (is_gone, is_own) {
+            (true, _) => Removed::WithItsBlueprint,
+            (_, true) => Removed::BlueprintStays,
+            _ => Removed::BlueprintIsShared,
+        })
     }
 
     /// After an install that stopped at, say, a mistyped source, the same command must work again.

@@ -104,7 +104,8 @@ impl Deployments<'_> {
     /// `section` picks the outputs or the capabilities.
     pub fn values(&self, id: &str, section: fn(&Topology) -> &IndexMap<String, Output>) -> Result<Values> {
         let deployment = self.load(&self.get(id)?)?;
-        let runtime = StoredRuntime::of(&self.store, &deployment, View::Now);
+        let store = self.scopes().store_for(&deployment.stored)?;
+        let runtime = StoredRuntime::of(&store, &deployment, View::Now);
         let (mut entries, mut errors) = (section(&deployment.topology).clone(), Vec::new());
         for (name, Output { value, .. }) in &mut entries {
             *value =
@@ -157,9 +158,13 @@ impl Deployments<'_> {
         if users.is_empty() {
             return Ok(());
         }
-        Err(Error::new(format!("the deployment `{}` is in use by {}", deployment.id, listing(users)))
-            .because(Reason::InUse)
-            .help("uninstall those first, or add `--force`"))
+        Err(Error::new(format!(
+            "the deployment `{}` is in use by {}",
+            deployment.id,
+            listing(self.store.named(users))
+        ))
+        .because(Reason::InUse)
+        .help("uninstall those first, or add `--force`"))
     }
 
     pub(super) fn check_nothing_is_left(

@@ -115,7 +115,7 @@ impl Deployments<'_> {
             value,
             &deployment.topology,
             None,
-            &StoredRuntime::of(&self.store, deployment, View::AheadOfRun),
+            &StoredRuntime::of(&self.scopes().store_for(&deployment.stored)?, deployment, View::AheadOfRun),
         )
     }
 }

@@ -37,7 +37,7 @@ impl Alerts<'_> {
             }
         };
         std::thread::scope(|scope| {
-            self.webhooks().iter().for_each(|webhook| drop(scope.spawn(move || deliver(webhook))));
+            self.home.webhooks.iter().for_each(|webhook| drop(scope.spawn(move || deliver(webhook))));
         });
     }
 

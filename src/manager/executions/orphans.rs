@@ -28,7 +28,7 @@ impl Executions<'_> {
         if orphan.status != ExecutionStatus::Failed {
             return self.store.release_from_server(&orphan.id).map(|()| None);
         }
-        let manager = self.acting_as(orphan.author());
+        let manager = self.acting_for(orphan.author(), &orphan.deployment_id)?;
         let resumed = match orphan.served {
             MOST_STARTS.. => Err(Error::new(format!("it has been interrupted {MOST_STARTS} times"))),
             // An apply that has gone wrong meanwhile is not run again unasked.

@@ -61,8 +61,12 @@ impl Executions<'_> {
                 _ => {}
             }
             let warnings = Arc::new(Warnings::default());
-            let job =
-                self.job(id, Arc::new(self.deployments().reload(deployment)?), warnings.clone(), its_stop);
+            let job = self.unscoped().executions().job(
+                id,
+                Arc::new(self.deployments().reload(deployment)?),
+                warnings.clone(),
+                its_stop,
+            )?;
             executor::let_go_of_what_only_looks(&self.store, id)?;
             // A server that is starting cannot hear a worker yet, so that is only told to stop.
             let recover = |task: &RunningTask| executor::recover(&job, task, stop.is_requested());

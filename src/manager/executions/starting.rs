@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::lock::Lock;
 use crate::blueprint::Workflow;
@@ -17,9 +18,11 @@ use crate::store::{Execution, StoredDeployment};
 use crate::workflow::{self, ALLOW_PROTECTED, BuiltWorkflow, GraphKind, TaskGraph};
 
 /// This is a request to run a workflow, with its parameters and options.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Start {
     pub workflow_id: String,
+    #[serde(with = "arguments::as_written")]
     pub parameters: Arguments,
     pub allow_custom_parameters: bool,
     /// Go on despite untracked resources, or uninstall what other deployments use.
@@ -29,6 +32,7 @@ pub struct Start {
     /// How long to wait for the deployment if it is busy.
     pub longest_wait: Duration,
     /// A stop ends that wait.
+    #[serde(skip)]
     pub stop: Stop,
 }
 
@@ -81,6 +85,7 @@ impl Executions<'_> {
         let workflow = self.workflow(deployment, &start.workflow_id)?;
         let mut given = arguments::typed(&start.parameters, &workflow.parameters).map_err(in_parameters)?;
         given.remove(ALLOW_PROTECTED);
+        self.scopes().check_parameters(&workflow, &given)?;
         let mut parameters =
             workflow.bind(&start.workflow_id, given, start.allow_custom_parameters).map_err(in_parameters)?;
         crate::plugin::mark_parameters(
@@ -128,7 +133,8 @@ impl Executions<'_> {
         start: &Start,
     ) -> Result<(Lock, Deployment)> {
         let lock = self.locks().lock_within(stored, None, start.longest_wait, &start.stop)?;
-        Ok((lock, self.deployments().reload(stored)?))
+        let deployment = self.deployments().reload(stored)?;
+        self.scopes().check_may_run(&deployment).map(|()| (lock, deployment))
     }
 
     pub fn start(&self, stored: &StoredDeployment, start: &Start) -> Result<Started> {
@@ -142,6 +148,7 @@ impl Executions<'_> {
         start: &Start,
         lock: Lock,
     ) -> Result<Started> {
+        self.scopes().check_may_run(&deployment)?;
         let (built, parameters) = self.build(&deployment, start)?;
         let workflow = self.workflow(&deployment, &start.workflow_id)?;
         workflow::check_has_work(&workflow, &built, &deployment.stored.id)?;
@@ -193,6 +200,7 @@ impl Executions<'_> {
         lock: Lock,
     ) -> Result<Started> {
         let mut prepared = self.changes().prepare_change(current, &spec)?;
+        self.scopes().check_may_run(&prepared.deployment)?;
         prepared
             .graph
             .notes

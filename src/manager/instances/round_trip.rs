@@ -20,8 +20,7 @@ impl Instances<'_> {
         sent: &serde_json::Map<String, Json>,
         read_at: Option<u32>,
     ) -> Result<()> {
-        let (deployment, instance) = self.get(instance_id)?;
-        let _lock = self.locks().lock(&deployment)?;
+        let (deployment, instance, _lock) = self.lock_for_an_edit(instance_id)?;
         let stored = self.runtime_properties(&deployment, &instance)?;
         let version = properties_version(&stored);
         if read_at.is_some_and(|read_at| read_at != version && read_at != version + 1) {

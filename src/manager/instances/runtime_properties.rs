@@ -2,8 +2,11 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use crate::manager::Instances;
 use crate::manager::arguments::{Arguments, Given};
+use crate::manager::executions::lock::Lock;
 use crate::model::{Data, DeploymentKey, Error, Instance, Map, Result, Reveal, Value, suggestion};
 use crate::plugin::{abilities, mark_module_properties};
 use crate::store::StoredDeployment;
@@ -13,7 +16,7 @@ const MOST_PARTS: usize = 100;
 const DRIFT_FLAG: &str = "is_drifted";
 
 /// This says whether the given runtime properties are merged in or removed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Edit {
     Merge,
     /// Only the keys count, not their values.
@@ -67,8 +70,7 @@ impl Instances<'_> {
         edit: Edit,
         arguments: &Arguments,
     ) -> Result<()> {
-        let (deployment, instance) = self.get(instance_id)?;
-        let _lock = self.locks().lock(&deployment)?;
+        let (deployment, instance, _lock) = self.lock_for_an_edit(instance_id)?;
         let mut properties = self.runtime_properties(&deployment, &instance)?;
         for (key, given) in arguments {
             let (key, mut value) = match given {
@@ -94,6 +96,15 @@ impl Instances<'_> {
         }
         self.audited("node_instance.update", format!("{}/{instance_id}", deployment.id))
             .replace_runtime_properties(deployment.key, &instance.id, &properties)
+    }
+
+    /// A source or an environment variable may be made of a runtime property.
+    pub(super) fn lock_for_an_edit(&self, instance_id: &str) -> Result<(StoredDeployment, Instance, Lock)> {
+        let (deployment, instance) = self.get(instance_id)?;
+        self.scopes().check_may_bring_code("edit runtime properties")?;
+        let lock = self.locks().lock(&deployment)?;
+        self.scopes().bind_to_user_if_it_fits(&self.deployments().load(&deployment)?)?;
+        Ok((deployment, instance, lock))
     }
 
     /// Cloudify keeps `{get_secret: NAME}` in runtime properties, and private keys in clear. Both become secret values.

@@ -62,7 +62,11 @@ impl States<'_> {
         let (lock, deployment) =
             self.executions().take(&self.deployments().get(&of.deployment_id)?, start)?;
         let instance = self.position(&deployment, of)?;
-        if let Some(tag) = self.home.workers.tag_of(&deployment.topology, deployment.node(instance)) {
+        let bound =
+            self.store.binding(deployment.stored.key)?.and_then(|scope| scope.tags.into_iter().next());
+        if let Some(tag) =
+            bound.as_deref().or(self.home.workers.tag_of(&deployment.topology, deployment.node(instance)))
+        {
             return Err(Error::new(format!(
                 "`{}` runs on workers with the tag `{tag}`, and `exec` runs here",
                 of.node

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::executor::Deployment;
 use crate::manager::changes::{ChangeSpec, Work};
 use crate::manager::runner::Started;
@@ -16,6 +18,8 @@ use crate::workflow::{self, TaskGraph};
 const LARGEST_STATE: u64 = 1_000_000_000;
 
 /// This names the node or instance whose state is meant.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct StateOf {
     pub deployment_id: String,
     /// A node, or one of its instances.
@@ -71,14 +75,19 @@ impl States<'_> {
     pub(super) fn objects(&self, of: &StateOf, version: Option<u32>) -> Result<Map> {
         let (Found { deployment, instance_id }, state) = (self.find_state(of)?, self.version(of, version)?);
         let mut secrets = self.store.state_secrets(deployment, &instance_id, state.version)?;
-        self.secrets().list()?.iter().for_each(|secret| secrets.learn(&secret.value));
+        self.store.unscoped().secrets()?.iter().for_each(|secret| secrets.learn(&secret.value));
         let record = self.store.record(deployment, &instance_id)?;
         secrets.attributes = plugin::sensitive_attributes_of(record.as_ref(), &self.home.machine)?;
         plugin::objects_in(self.store.blob(&state.blob)?, &secrets)
     }
 
-    pub fn push(&self, of: &StateOf, file: &Path, force: bool) -> Result<Started> {
-        self.start_push(of, &read_state_file(file, false)?, false, force)
+    pub fn push(&self, of: &StateOf, content: &[u8], force: bool) -> Result<Started> {
+        // A state names the providers that the engine fetches and runs.
+        self.scopes().check_may_bring_code("push a state")?;
+        if let Some(objection) = plugin::objection_to_state(content) {
+            return Err(Error::new(format!("this is not a state file: {objection}")));
+        }
+        self.start_push(of, content, false, force)
     }
 
     pub fn restore(&self, of: &StateOf, version: u32, force: bool) -> Result<Started> {
@@ -87,12 +96,7 @@ impl States<'_> {
             return Err(Error::new(format!("version {version} cannot be restored: {objection}"))
                 .help("choose another from `kedge state list`"));
         }
-        self.start_push(
-            &StateOf { deployment_id: of.deployment_id.clone(), node: of.node.clone(), deleted: None },
-            &content,
-            true,
-            force,
-        )
+        self.start_push(&StateOf { deleted: None, ..of.clone() }, &content, true, force)
     }
 
     pub fn unlock(&self, of: &StateOf, lock_id: &str) -> Result<Started> {
@@ -179,7 +183,7 @@ impl States<'_> {
     }
 }
 
-pub(in crate::manager) fn read_state_file(file: &Path, may_be_encrypted: bool) -> Result<Vec<u8>> {
+pub fn read_state_file(file: &Path, may_be_encrypted: bool) -> Result<Vec<u8>> {
     let name = file.display().to_string();
     let content = read_file_up_to(LARGEST_STATE, file, &name)?;
     let decoded = model::decode_text(&content).strict(&name)?.as_bytes().to_vec();

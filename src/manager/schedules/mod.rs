@@ -6,6 +6,7 @@ mod presence;
 mod progress;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::Schedules;
 use super::executions::starting::Start;
@@ -16,6 +17,8 @@ use crate::store::{Schedule, StoredSchedule};
 use crate::workflow::{self, Subject};
 
 /// This is a request to create a schedule.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct NewSchedule {
     pub name: String,
     pub start: Start,
@@ -26,6 +29,8 @@ pub struct NewSchedule {
 }
 
 /// This is an edit to a schedule. Whatever is left out stays as it was.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct ScheduleChange {
     pub timing: Timing,
     pub slip: Option<u32>,
@@ -36,7 +41,8 @@ impl Schedules<'_> {
     pub fn create(&self, deployment_id: &str, new: &NewSchedule) -> Result<StoredSchedule> {
         let stored = self.deployments().get(deployment_id)?;
         check_id("schedule", &new.name)?;
-        let schedule = self.draft_schedule(&self.deployments().load(&stored)?, new)?;
+        let deployment = self.deployments().load(&stored)?;
+        let schedule = self.draft_schedule(&deployment, new)?;
         if schedule.next.is_none() {
             return Err(schedule.never_runs());
         }
@@ -48,6 +54,7 @@ impl Schedules<'_> {
             ))
             .help("choose another name with -n"));
         }
+        self.scopes().bind_to_user_if_it_fits(&deployment)?;
         if !self.audited("schedule.create", format!("{deployment_id}/{}", new.name)).add_schedule(
             stored.key,
             &schedule,
@@ -63,11 +70,17 @@ impl Schedules<'_> {
     }
 
     /// One run at `time`, or as soon after it as the deployment is free.
-    pub fn schedule_once(&self, deployment_id: &str, start: Start, time: String) -> Result<StoredSchedule> {
+    pub fn schedule_once(
+        &self,
+        deployment_id: &str,
+        start: Start,
+        time: String,
+        zone: Option<String>,
+    ) -> Result<StoredSchedule> {
         let new = NewSchedule {
             name: format!("{}_{}", start.workflow_id, uuid::Uuid::new_v4().simple()),
             start,
-            timing: Timing { since: Some(time), ..Timing::default() },
+            timing: Timing { since: Some(time), zone, ..Timing::default() },
             slip: 0,
             stop_on_fail: false,
             replaces: false,

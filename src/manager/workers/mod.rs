@@ -16,8 +16,14 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const HEARTBEATS_PER_LOSS: u32 = 6;
 
 impl Workers<'_> {
+    /// A scoped token is shown only those that run its operations.
     pub fn list(&self) -> Result<Vec<Worker>> {
-        self.store.workers()
+        let is_own = |worker: &Worker| {
+            self.scope
+                .as_ref()
+                .is_none_or(|own| own.tags.iter().any(|tag| worker.heartbeat.tags.contains(tag)))
+        };
+        Ok(self.store.workers()?.into_iter().filter(is_own).collect())
     }
 
     /// A worker must stop what it has lost, too.

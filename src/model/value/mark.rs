@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::{Data, Map, Value};
-use crate::model::MASK;
+use crate::model::{MASK, without_password};
 
 pub const WITHHELD: &str = "(an operator can read this)";
 pub(super) const SECRET_TAG: &str = "$secret";
@@ -108,6 +108,16 @@ impl Value {
         match self.undecided {
             true => vec![self.clone()],
             false => self.children().flat_map(Self::undecided_parts).collect(),
+        }
+    }
+
+    /// Replaces what `reveal` does not show with what it shows in its place.
+    pub fn blank_out(&mut self, reveal: Reveal) {
+        match (reveal.placeholder(self), &mut self.data) {
+            (Some(_), Data::Null | Data::Unknown) => {}
+            (Some(placeholder), data) => *data = Data::Text(placeholder.to_owned()),
+            (None, Data::Text(text)) if reveal != Reveal::Yes => *text = without_password(text),
+            _ => self.children_mut().for_each(|child| child.blank_out(reveal)),
         }
     }
 

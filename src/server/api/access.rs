@@ -4,6 +4,7 @@ use axum::http::Method;
 
 use super::{get, listing, route};
 use crate::api::access::{AuditEntry, CreateToken, CreatedToken, Token};
+use crate::manager::NewToken;
 use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Failure};
@@ -25,10 +26,18 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn create(call: &Call) -> Answer<CreatedToken> {
-    let CreateToken { name, role, tags, expires } = call.body()?;
+    let CreateToken { name, role, deployments, secrets, tags, expires } = call.body()?;
     let unknown =
         || Failure::bad_request(format!("`role` must be one of {}", crate::model::listing(Role::NAMES)));
     let role = Role::named(&role).ok_or_else(unknown)?;
-    let (token, value) = call.manager.tokens().create(&name, role, &tags, expires.as_deref())?;
+    let (token, value) = call.manager.tokens().create(NewToken {
+        name,
+        role,
+        deployments,
+        secrets,
+        tags,
+        expires,
+        zone: None,
+    })?;
     Ok(CreatedToken { token: token.into(), value })
 }

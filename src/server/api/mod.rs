@@ -1,6 +1,7 @@
 //! The REST API: Cloudify's routes in `cloudify/`, and beside them kedge's own.
 
 mod access;
+mod cli;
 mod cloudify;
 mod history;
 mod listing;
@@ -47,6 +48,7 @@ pub fn routes() -> Vec<Route> {
         triggers::routes(),
         access::routes(),
         workers::routes(),
+        cli::routes(),
     ]
     .concat()
 }

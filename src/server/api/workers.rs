@@ -4,9 +4,9 @@ use axum::http::{Method, StatusCode};
 
 use super::{get, listing, route};
 use crate::api::access::{Claim, Worker};
+use crate::model::BlobId;
 use crate::model::Role;
 use crate::model::remote::{frame, unframe};
-use crate::model::{BlobId, Error, ErrorKind};
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
 use crate::server::route::Handler;
@@ -26,7 +26,7 @@ pub fn routes() -> Vec<Route> {
         get("/workers", "List workers, with their tags and load")
             .lists::<Worker>(|call| listing::rows(call, call.manager.workers().list()?)),
         internal(Method::POST, "/pulse", "A worker's heartbeat", |call| {
-            let stops = call.manager.workers().note_heartbeat(&unframe(&call.body)?.0).map_err(refusal)?;
+            let stops = call.manager.workers().note_heartbeat(&unframe(&call.body)?.0)?;
             reply::bytes(BYTES, frame(&stops, b"")?)
         })
         .takes_bytes(BYTES, LARGEST_HEARTBEAT),
@@ -57,13 +57,8 @@ pub fn routes() -> Vec<Route> {
 
 fn claim(call: &Call) -> Answer {
     let (ticket, Claim { worker, restarted }) = (call.segment("ticket"), call.query()?);
-    let assignment = call.manager.workers().claim_operation(ticket, &worker, restarted).map_err(refusal)?;
+    let assignment = call.manager.workers().claim_operation(ticket, &worker, restarted)?;
     reply::bytes(BYTES, frame(&assignment, b"")?)
-}
-
-/// After a 403, a worker keeps what it has until it is given a token that will do.
-fn refusal(error: Error) -> Failure {
-    if error.kind == ErrorKind::Denied { Failure::forbidden(error.to_string()) } else { error.into() }
 }
 
 fn number(call: &Call) -> Answer<u32> {

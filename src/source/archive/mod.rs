@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub use entries::{digest, read_file, with_files};
 pub use pack::{pack, pack_tar_gz};
 pub(super) use unpack::extract;
-pub use unpack::unpack;
+pub use unpack::{unpack, unpack_received};
 
 /// What macOS adds to an archive unasked.
 const CLUTTER: [&str; 2] = ["__MACOSX", ".DS_Store"];

@@ -30,6 +30,13 @@ pub fn unpack(archive: impl Read + Seek, into: &Path) -> Result<()> {
     writer.finish()
 }
 
+/// As `unpack`, but within the limits for an archive that somebody else has made.
+pub fn unpack_received(archive: impl Read + Seek, into: &Path) -> Result<()> {
+    let mut writer = Writer::new(into, &())?;
+    extract(archive, &mut writer)?;
+    writer.finish()
+}
+
 /// Unpacks a zip, tar, tar.gz, tar.bz2 or tar.xz, recognised by content. Past a limit, nothing is written.
 pub fn extract(mut archive: impl Read + Seek, writer: &mut Writer) -> Result<()> {
     let packed_size = archive.seek(SeekFrom::End(0)).map_err(unreadable)?;

@@ -3,6 +3,15 @@
 -- The tags that a worker's token may serve, as a JSON list. Empty until it is bound.
 ALTER TABLE tokens ADD COLUMN tags TEXT NOT NULL DEFAULT '[]';
 
+-- What a scoped token may reach, as JSON.
+ALTER TABLE tokens ADD COLUMN scope TEXT NOT NULL DEFAULT 'null';
+
+-- A deployment that has run the code of a scoped token, with that token's scope as JSON.
+CREATE TABLE bound_deployments (
+    deployment INTEGER PRIMARY KEY REFERENCES deployments,
+    scope      TEXT NOT NULL
+) STRICT;
+
 -- The deployment whose operation created it.
 ALTER TABLE secrets ADD COLUMN made_by INTEGER;
 

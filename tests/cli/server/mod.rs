@@ -5,4 +5,5 @@ mod confidential;
 mod own_routes;
 mod restarts;
 mod roles;
+mod scopes;
 mod triggers;

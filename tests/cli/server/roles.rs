@@ -47,12 +47,10 @@ fn furnish(shell: &Shell) -> Vec<(&'static str, String)> {
     ]
 }
 
-/// Only a GET names what is there, so that nothing is changed.
 fn filled(method: &str, path: &str, names: &[(&str, String)]) -> String {
     let segments: Vec<&str> = path.split('/').collect();
     let fill = |(place, segment): (usize, &&str)| {
-        let name =
-            names.iter().find(|(kind, _)| method == "GET" && place > 0 && *kind == segments[place - 1]);
+        let name = names.iter().find(|(kind, _)| place > 0 && *kind == segments[place - 1]);
         if segment.starts_with('{') { name.map_or("nothing", |(_, name)| name) } else { segment }.to_owned()
     };
     let query = match path.rsplit('/').next() {
@@ -103,8 +101,11 @@ fn every_route_lets_in_its_roles_and_no_other() {
     let document = clients[1].get("openapi.json");
 
     for [method, path, least] in routes().filter(|[_, path, _]| *path != "/logout") {
-        let (line, described) =
-            (filled(method, path, &names), &document["paths"][path][method.to_lowercase()]);
+        // Only a GET names what is there, so that nothing is changed.
+        let (line, described) = (
+            filled(method, path, if method == "GET" { &names } else { &[] }),
+            &document["paths"][path][method.to_lowercase()],
+        );
         let is_api = path.starts_with("/api/") || ["/healthz", "/metrics"].contains(&path);
         assert_eq!(described.is_object(), is_api, "{line}");
         let anonymous = nobody.call(&line);
@@ -143,4 +144,38 @@ fn every_route_lets_in_its_roles_and_no_other() {
             }
         }
     }
+    walk_with_a_scoped_token(&shell, &server, &names);
+}
+
+/// It has the highest role, and none of what `furnish` has made is in its scope.
+fn walk_with_a_scoped_token(shell: &Shell, server: &Serve, names: &[(&str, String)]) {
+    let token =
+        shell.ok("kedge tokens create team --role admin --deployments 'team-*' --secrets 'team-*'").stdout;
+    let (client, login) = (Api::with_token(server, token.trim()), Visitor::with_token(server, token.trim()));
+    let before = shell.json("kedge audit list");
+    let names = [names, &[("triggers", "push".to_owned()), ("schedules", "pull".to_owned())]].concat();
+    let ids = names.iter().take(3).map(|(_, id)| id.as_str());
+    let signs: Vec<&str> =
+        ids.chain([SECRET, IN_SOURCE, "\"app\"", ">app<", "\"app/", ">app/", ":\"key\","]).collect();
+    for [method, path, least] in
+        routes().filter(|[_, path, least]| *path != "/logout" && ROLES[1..].contains(least))
+    {
+        let line = filled(method, path, &names);
+        let reply = match path.starts_with("/api/") || path == "/metrics" {
+            true => client.send(&line, json!({})),
+            false if method == "GET" => login.get(&line[4..]),
+            false => login.post(&line[5..], &[]),
+        };
+        assert!(
+            reply.status < 500 && (reply.status >= 400 || !path.contains('{')),
+            "{line} ({least}): {}",
+            reply.text
+        );
+        for sign in signs.iter().filter(|sign| !line.contains(**sign)) {
+            assert!(!reply.text.contains(sign), "{line} shows {sign}: {}", reply.text);
+        }
+    }
+    let metrics = client.call("GET /metrics").says("kedge_plans_pending 0");
+    metrics.lacks("kedge_executions{").lacks("kedge_http_requests_total{");
+    assert_eq!(shell.json("kedge audit list"), before);
 }

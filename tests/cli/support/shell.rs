@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+use super::serve::Serve;
 use super::{blueprints, tool};
 
 /// Nothing listens on the discard port, so whatever aims beyond loopback fails at once.
@@ -40,6 +41,8 @@ static PATH_WITHOUT_ENGINES: LazyLock<String> = LazyLock::new(|| {
 });
 
 pub struct Shell {
+    /// If this is set, commands go to it with this token, and have no home of their own.
+    server: Option<(Serve, String)>,
     _folder: TempDir,
     root: PathBuf,
     pub engine: &'static str,
@@ -59,8 +62,14 @@ impl Shell {
 
     /// The engine on PATH notes its arguments in `engine-calls`, and then becomes the real one.
     pub fn with_engine(engine: &'static str) -> Self {
+        let shell = Self::at_home(engine);
+        if env::var_os("KEDGE_TEST_SERVED").is_some() { shell.served() } else { shell }
+    }
+
+    fn at_home(engine: &'static str) -> Self {
         let folder = tempfile::Builder::new().prefix("kedge").tempdir().unwrap();
-        let shell = Self { root: folder.path().canonicalize().unwrap(), _folder: folder, engine };
+        let shell =
+            Self { root: folder.path().canonicalize().unwrap(), _folder: folder, engine, server: None };
         let (calls, real) = (shell.path("engine-calls"), tool(&format!("bin/{engine}")));
         shell.write_script(
             &format!("bin/{engine}"),
@@ -71,6 +80,19 @@ impl Shell {
             fs::create_dir(shell.path(folder)).unwrap();
         }
         shell
+    }
+
+    /// Starts a server on the home, and sends every command to it, with an admin's token that has the user's name.
+    pub fn served(mut self) -> Self {
+        if self.server.is_none() {
+            let token = self.ok("kedge tokens create tester --role admin").stdout.trim().to_owned();
+            self.server = Some((Serve::start(&self), token));
+        }
+        self
+    }
+
+    pub fn server(&self) -> &Serve {
+        &self.server.as_ref().unwrap().0
     }
 
     pub fn path(&self, relative: &str) -> String {
@@ -146,6 +168,11 @@ impl Shell {
             ("AWS_EC2_METADATA_DISABLED", "true"),
         ]);
         command.envs([("HTTP_PROXY", DEAD_PROXY), ("HTTPS_PROXY", DEAD_PROXY), ("NO_PROXY", "127.0.0.1")]);
+        if let Some((server, token)) = &self.server {
+            command.env("KEDGE_SERVER", server.url()).env("KEDGE_TOKEN", token);
+            // No folder can be made there, so a command that wanted a home would fail.
+            command.env("KEDGE_HOME", "/dev/null/home");
+        }
         command
     }
 

@@ -113,7 +113,7 @@ fn run(call: &Call) -> Answer<ExecutionResource> {
             "start it when the deployment is free",
         ));
     }
-    let schedule = call.manager.schedules().schedule_once(&deployment.id, start, time)?;
+    let schedule = call.manager.schedules().schedule_once(&deployment.id, start, time, None)?;
     Ok(ExecutionResource::to_come(schedule, status, call.reveal()?))
 }
 

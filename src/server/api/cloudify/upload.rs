@@ -45,6 +45,7 @@ pub fn read(call: &Call) -> Answer<(Upload, Option<Bytes>)> {
         id: Some(call.segment("id").to_owned()),
         labels: read_labels(&params.labels)?,
         visibility: visibility_or_usual(params.visibility.as_deref())?,
+        packed: None,
     };
     Ok((upload, archive))
 }

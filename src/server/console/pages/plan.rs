@@ -15,7 +15,7 @@ use crate::server::console::parts::status::Tone;
 use crate::server::console::parts::text::{ago, diff, prose};
 use crate::server::console::parts::{heading, status};
 use crate::server::reply::{Answer, Failure};
-use crate::text::plan::{LOSSES, View};
+use crate::text::plan::{HEADER, LOSSES, View};
 
 pub fn approve(call: &Call) -> Answer {
     match decide(call, PlanVerdict::Approve) {
@@ -56,7 +56,7 @@ pub fn show(call: &Call) -> Answer {
 
 fn page(call: &Call, refusal: Option<&str>) -> Answer {
     let plan = call.manager.plans().get(call.segment("id"))?;
-    let View { losses, facts, header, rows, diffs, total, .. } =
+    let View { losses, facts, rows, diffs, total, .. } =
         call.manager.plans().view(&plan, None, call.masked())?;
     let title = format!("Plan to {} {}", plan.details.workflow_id, plan.deployment_id);
     let nodes = html! {
@@ -67,7 +67,7 @@ fn page(call: &Call, refusal: Option<&str>) -> Answer {
     let lost = html! { ul.rows { @for loss in &losses { li.bad { (Tone::Bad.icon()) span.message { (prose(loss)) } } } } };
     let summary = html! {
         @if !facts.is_empty() { ul.rows { @for fact in &facts { li { span.message { (prose(fact)) } } } } }
-        @if !rows.is_empty() { (table(&header, nodes)) }
+        @if !rows.is_empty() { (table(&HEADER, nodes)) }
     };
     let content = html! {
         (heading::trail(&plan.deployment_id, "Plans"))

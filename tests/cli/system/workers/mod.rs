@@ -3,6 +3,7 @@
 mod connection;
 mod faults;
 mod running;
+mod scopes;
 mod secrets;
 
 use crate::support::Shell;
