@@ -276,7 +276,7 @@ impl Node {
     }
 
     /// The properties and operation inputs of the node and of its relationships.
-    pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
         let links = self.relationships.iter();
         let inputs = self.all_operations().map(|(_, operation)| &operation.inputs);
         [&self.properties]

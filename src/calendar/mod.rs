@@ -95,7 +95,10 @@ impl Timetable {
         }
         let read = |text: &Option<String>| text.as_ref().map(|text| Moment::read(text, &zone, now));
         self.since = read(&timing.since).transpose()?.unwrap_or(self.since);
-        self.until = read(&timing.until).transpose()?.or(self.until);
+        self.until = match timing.until.as_deref() {
+            Some("never") => None,
+            _ => read(&timing.until).transpose()?.or(self.until),
+        };
         self.count = timing.count.or(self.count);
         if timing.recurrence.is_some() || timing.rrule.is_some() || timing.cron.is_some() {
             self.recurrence.clone_from(&timing.recurrence);

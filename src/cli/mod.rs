@@ -27,6 +27,7 @@ mod signals;
 mod topology_json;
 mod usage;
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -99,7 +100,7 @@ pub fn run() -> ExitCode {
     if relay::is_meant() {
         return relay::run();
     }
-    let Cli { command, common } = match Cli::try_parse() {
+    let Cli { command, common } = match Cli::try_parse_from(arguments_of_process()) {
         Ok(cli) => cli,
         Err(error) => return usage::report(&help::add_examples(error)),
     };
@@ -138,6 +139,17 @@ pub fn run() -> ExitCode {
             }
         }
     }
+}
+
+/// `cfy` has a short flag of two letters, which clap cannot take.
+fn arguments_of_process() -> Vec<OsString> {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let is_a_list =
+        words.windows(2).any(|pair| pair == ["deployments", "list"] || pair == ["deployment", "list"]);
+    words
+        .into_iter()
+        .map(|word| if is_a_list && word == "-lr" { "--labels-rule".into() } else { word })
+        .collect()
 }
 
 fn start_tracing(verbosity: u8) {

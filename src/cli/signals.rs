@@ -15,6 +15,7 @@ use crate::process::child_gets_interrupts;
 /// What stops a call. Until a run has begun at the home, a signal simply ends the process.
 pub struct Interruptions {
     pub stop: Stop,
+    by_signal: Stop,
     timeout: Option<u32>,
     is_listening: OnceLock<()>,
 }
@@ -22,7 +23,8 @@ pub struct Interruptions {
 impl Interruptions {
     /// A server would go on without its command, so it is told of a signal from the start.
     pub fn new(client: &Client, timeout: Option<u32>) -> Result<Arc<Self>> {
-        let own = Self { stop: Stop::default(), timeout, is_listening: OnceLock::new() };
+        let by_signal = client.interrupted();
+        let own = Self { stop: by_signal.child(), by_signal, timeout, is_listening: OnceLock::new() };
         client.is_remote().then(|| own.listen()).transpose().map(|_| Arc::new(own))
     }
 
@@ -40,7 +42,7 @@ impl Interruptions {
     }
 
     fn listen(&self) -> Result<()> {
-        if self.is_listening.set(()).is_ok() { listen_for(self.stop.clone()) } else { Ok(()) }
+        if self.is_listening.set(()).is_ok() { listen_for(self.by_signal.clone()) } else { Ok(()) }
     }
 }
 

@@ -22,8 +22,16 @@ pub struct Call<Q, A> {
 pub struct About {
     pub name: &'static str,
     pub role: Role,
-    /// A call that only reads can simply be made again. Any other is answered once, however often it arrives.
-    pub only_reads: bool,
+    pub kind: CallKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CallKind {
+    /// It can simply be made again. Any other is answered once, however often it arrives.
+    Reads,
+    Changes,
+    /// It lasts as long as a run, so a server that is ending refuses it.
+    Runs,
 }
 
 /// Whoever has made a call, as its function sees them.
@@ -59,11 +67,15 @@ pub trait Served: Sync {
 
 impl<Q, A> Call<Q, A> {
     pub(super) const fn reads(name: &'static str, role: Role, answer: fn(&Caller, Q) -> Result<A>) -> Self {
-        Self { about: About { name, role, only_reads: true }, answer }
+        Self { about: About { name, role, kind: CallKind::Reads }, answer }
     }
 
     pub(super) const fn changes(name: &'static str, role: Role, answer: fn(&Caller, Q) -> Result<A>) -> Self {
-        Self { about: About { name, role, only_reads: false }, answer }
+        Self { about: About { name, role, kind: CallKind::Changes }, answer }
+    }
+
+    pub(super) const fn runs(name: &'static str, answer: fn(&Caller, Q) -> Result<A>) -> Self {
+        Self { about: About { name, role: Role::Operator, kind: CallKind::Runs }, answer }
     }
 }
 

@@ -16,14 +16,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-pub use call::{Call, Caller, Listener, Progress, Served};
+pub use call::{Call, CallKind, Caller, Listener, Progress, Served};
 pub use connection::Connection;
 pub use profiles::{LOCAL, Profile, Profiles, chosen_server};
 pub use remote::Remote;
 
 use crate::calendar;
 use crate::executor::Stop;
-use crate::home::{Home, Warn};
+use crate::home::{Home, UrlImports, Warn};
 use crate::manager::{Manager, Upload};
 use crate::model::{Context, ErrorKind, Result, Reveal};
 
@@ -49,11 +49,21 @@ impl Workspace {
         Self { home, _folder: None }
     }
 
-    /// The server is asked only if a blueprint imports a stored one.
+    /// The server is asked only if a blueprint imports a stored one, or a URL.
     pub fn for_server(remote: Arc<Remote>, warn: Warn) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("kedge").tempdir();
         let folder = folder.context(|| "cannot make a temporary folder")?;
         let mut home = Home::read(folder.path().to_owned(), warn)?;
+        let (own, warn) = (Arc::clone(&remote), Arc::clone(&home.warn));
+        home.url_imports = UrlImports::Server(Arc::new(move |url| {
+            let tell = |progress| {
+                if let Progress::Warning(text) = progress {
+                    warn(&text)
+                }
+            };
+            own.call(&calls::blueprints::FETCH_IMPORT, &url.to_owned(), &Stop::default(), &tell)
+                .map(|own| own.0)
+        }));
         home.find_blueprint = Some(Arc::new(move |id| {
             let found =
                 remote.call(&calls::blueprints::FOR_IMPORT, &id.to_owned(), &Stop::default(), &|_| ());
@@ -75,6 +85,14 @@ impl Client {
 
     pub fn is_remote(&self) -> bool {
         matches!(self.place, Place::Server(..))
+    }
+
+    /// What a signal requests.
+    pub fn interrupted(&self) -> Stop {
+        match &self.place {
+            Place::Home(_) => Stop::default(),
+            Place::Server(remote, _) => remote.interrupted.clone(),
+        }
     }
 
     /// Where the user's own files are read.

@@ -48,12 +48,22 @@ pub struct Home {
     pub warn: Warn,
     /// Without this, `blueprint:` imports come straight from the home's database.
     pub find_blueprint: Option<FindBlueprint>,
+    pub url_imports: UrlImports,
+}
+
+/// Says who fetches what a blueprint imports from the web.
+#[derive(Clone)]
+pub enum UrlImports {
+    Here,
     /// A scoped token may not have the server fetch a URL, since that is done with the server's own logins.
-    pub may_fetch: bool,
+    Refused,
+    /// The server has the team's mirrors. What it refuses to fetch is fetched here.
+    Server(FetchImport),
 }
 
 /// Tells the user of something that stops nothing.
 pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
+pub type FetchImport = Arc<dyn Fn(&str) -> Result<Vec<u8>> + Send + Sync>;
 /// Returns the archive and the details of the stored blueprint with this id.
 pub type FindBlueprint = Arc<dyn Fn(&str) -> Result<(Vec<u8>, BlueprintDetails)> + Send + Sync>;
 
@@ -159,7 +169,7 @@ impl Home {
             retention,
             warn,
             find_blueprint: None,
-            may_fetch: true,
+            url_imports: UrlImports::Here,
             _using_scratch: None,
         })
     }
@@ -183,6 +193,7 @@ impl Home {
         }
         let store = Store::open(&self.machine.home)?;
         let stored = store.existing_blueprint(id)?;
+        stored.check_may_be_imported(None)?;
         Ok((store.blob(&stored.archive)?, stored.details))
     }
 

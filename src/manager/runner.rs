@@ -103,7 +103,9 @@ impl Executions<'_> {
     /// A workflow that fails is a `Finished` too. An error means that the run could not be recorded.
     pub fn run(&self, started: Started, observer: Arc<dyn Observer>, stop: Stop) -> Result<Finished> {
         let Started { execution, mut change, run_kind, _lock } = started;
-        self.scopes().bind_to_user(&change.prepared.deployment.stored)?;
+        if run_kind != RunKind::DryRun {
+            self.scopes().bind_to_user(&change.prepared.deployment.stored)?;
+        }
         let (id, name) = (&execution.id, &execution.workflow_id);
         let verb = if execution.ended_at.is_some() { "Resuming" } else { "Starting" };
         let begun =

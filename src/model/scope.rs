@@ -49,9 +49,24 @@ impl Scope {
         if self.has_secret(key) { Ok(()) } else { Err(self.refusal("secret", key, &self.secrets)) }
     }
 
-    /// Whether the other token is of the same team, as one that has replaced this one is.
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.deployments == other.deployments
+    /// Whether this token is of the other's team: it has each of the other's patterns for deployments.
+    pub fn includes(&self, other: &Self) -> bool {
+        other.deployments.iter().all(|pattern| self.deployments.contains(pattern))
+    }
+
+    /// Whether the other's workers are all its own too.
+    pub fn has_workers_of(&self, other: &Self) -> bool {
+        other.tags.iter().all(|tag| self.tags.contains(tag))
+    }
+
+    /// The error for code that this token has uploaded, and that is about to run with more rights than it has.
+    pub fn untrusted(&self, what: &str) -> Error {
+        Error::new(format!(
+            "{what} is from the scoped token `{}`, whose code runs only on its workers",
+            self.token_name
+        ))
+        .kind(ErrorKind::Denied)
+        .help("use that team's token. If you trust the code, download the blueprint and upload it yourself")
     }
 
     fn refusal(&self, kind: &str, name: &str, patterns: &[String]) -> Error {

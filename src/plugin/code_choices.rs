@@ -2,11 +2,11 @@
 //!
 //! Whatever is not known to be harmless counts, so a new property needs no entry here to be safe.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::terraform::MODULE_TYPE;
-use crate::blueprint::Node;
-use crate::model::Value;
+use crate::blueprint::{Node, Topology};
+use crate::model::{Reveal, Value};
 
 const HARMLESS_PARAMETERS: [&str; 25] = [
     "abort_started",
@@ -40,15 +40,49 @@ pub fn chooses_no_code(parameter: &str) -> bool {
     HARMLESS_PARAMETERS.contains(&parameter)
 }
 
-/// Returns them by their paths. A Module's variables are left out, and so are properties that only a script reads.
-/// A script's inputs count, because they become its environment.
-pub fn code_choices(node: &Node) -> IndexMap<String, Value> {
-    let links = node.relationships.iter();
-    let operations = || {
-        let of_links =
-            links.clone().flat_map(|own| own.source_operations.iter().chain(&own.target_operations));
-        node.operations.iter().chain(of_links)
+/// Returns them by their paths. One that reads another node comes with all that this node is given, directly or not.
+/// That does not hold for what is only data to a script, or no Module that a script reads could be changed.
+pub fn code_choices(topology: &Topology, node: &Node) -> IndexMap<String, Value> {
+    let with_what_it_reads = |(place, value): (String, Value)| {
+        let is_data = node.all_operations().any(|(name, own)| {
+            let input = place.strip_prefix(name).and_then(|rest| rest.strip_prefix('.'));
+            own.is_script && input.is_some_and(|input| !["script_path", "process"].contains(&input))
+        });
+        let mut read: IndexSet<&String> = IndexSet::new();
+        if !is_data && reads_an_attribute(&value) {
+            let named = |id: &&String| value.to_json(Reveal::Yes).to_string().contains(&format!("\"{id}\""));
+            read.extend(node.reads_from.iter().filter(named));
+            read.extend(
+                ["SELF", "SOURCE", "TARGET"]
+                    .map(str::to_owned)
+                    .iter()
+                    .any(|word| named(&word))
+                    .then_some(&node.id),
+            );
+        }
+        let (mut values, mut next) = (vec![value], 0);
+        while let Some(id) = read.get_index(next) {
+            let Some(other) = topology.nodes.get(*id) else { break };
+            values.extend(other.values().cloned());
+            read.extend(
+                other.reads_from.iter().chain(other.relationships.iter().map(|link| &link.target_id)),
+            );
+            next += 1;
+        }
+        (place, Value::from(values))
     };
+    written_choices(node).into_iter().map(with_what_it_reads).collect()
+}
+
+fn reads_an_attribute(value: &Value) -> bool {
+    value.as_map().is_some_and(|map| map.names().any(|name| name.starts_with("get_attribute")))
+        || value.children().any(reads_an_attribute)
+}
+
+/// A Module's variables are left out, and so are properties that only a script reads. A script's inputs count,
+/// because they become its environment.
+fn written_choices(node: &Node) -> IndexMap<String, Value> {
+    let operations = || node.all_operations();
     let is_built_in = operations().any(|(_, own)| !own.is_script && !own.implementation.is_empty());
     let (mut choices, is_module) = (IndexMap::new(), node.is_a(MODULE_TYPE));
     for (name, value) in node.properties.iter().filter(|(name, _)| is_built_in || name.text == "worker_tag") {

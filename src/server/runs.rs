@@ -45,16 +45,16 @@ impl Runs {
             let ran = run(&manager, started, observer, stop, &|what| log(&format!("{name}: {what}")));
             sender.send(ran).ok();
         };
-        self.spawn(work)?;
+        self.spawn(true, work)?;
         let begun = begun.recv().unwrap_or_else(|_| Err(Error::bug()));
         begun.map_err(|error| error.kind(ErrorKind::Internal))?;
         Ok(Execution { status: ExecutionStatus::Started, error: None, ended_at: None, ..execution })
     }
 
     /// The server waits for `work` before it ends.
-    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) -> Answer<()> {
+    pub fn spawn(&self, is_a_run: bool, work: impl FnOnce() + Send + 'static) -> Answer<()> {
         let mut threads = self.threads();
-        if threads.is_draining {
+        if is_a_run && threads.is_draining {
             let message = "the server is shutting down, and starts nothing new";
             return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, "service_unavailable_error", message));
         }

@@ -40,6 +40,12 @@ pub struct BlueprintDetails {
 }
 
 impl StoredBlueprint {
+    /// An import would take a scoped token's code into a blueprint that may run anywhere.
+    pub fn check_may_be_imported(&self, importer: Option<&Scope>) -> Result<()> {
+        let origin = self.details.scope.as_ref().filter(|_| importer.is_none());
+        origin.map_or(Ok(()), |origin| Err(origin.untrusted(&format!("the blueprint `{}`", self.id))))
+    }
+
     /// Whether it is made of the very same files.
     pub fn is(&self, archive: &BlobId, details: &BlueprintDetails) -> bool {
         self.archive == *archive

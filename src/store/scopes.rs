@@ -83,7 +83,7 @@ impl Store {
         &self,
         StoredBlueprint { id, details, .. }: &StoredBlueprint,
     ) -> Result<bool> {
-        let is_of_team = |uploader: &Scope| self.scopes.iter().all(|scope| scope.is_like(uploader));
+        let is_of_team = |uploader: &Scope| self.scopes.iter().all(|scope| scope.includes(uploader));
         if details.made_for.as_deref().is_none_or(|id| self.reaches(id))
             && details.scope.as_ref().is_none_or(is_of_team)
         {

@@ -15,7 +15,7 @@ fn labels_are_edited_filter_lists_and_outlast_an_update() {
     shell.ok("kedge deployments labels add 'env:prod, env:eu,team:web,team:web' app");
     shell.fails(&format!("kedge plans apply {plan}")).says("the labels have changed");
     shell
-        .ok("kedge deployments list --labels-rule env=prod --labels-rule 'team is not null'")
+        .ok("kedge deployments list --labels-rule env=prod -lr 'team is not null'")
         .says("team:web")
         .lacks("other");
     shell.run("kedge deployments list --labels-rule env:prod").exits(2).says("KEY=VALUE");

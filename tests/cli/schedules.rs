@@ -55,6 +55,8 @@ fn a_schedule_is_created_changed_and_deleted() {
     assert_eq!(changed["stop_on_fail"], true);
     assert_eq!(shell.json(&format!("{SCHEDULE} update app pull --continue-on-fail"))["stop_on_fail"], false);
 
+    assert_eq!(shell.json(&format!("{SCHEDULE} update app pull -u never"))["until"], Json::Null);
+
     run("disable app pull");
     assert_eq!(get(&shell, "app pull")["next_occurrence"], Json::Null);
     shell.fails(&format!("{SCHEDULE} disable app pull")).says("already disabled");

@@ -95,7 +95,7 @@ pub struct When {
     /// The start: `YYYY-MM-DD HH:MM`, `HH:MM` today, or from now, as in `+1day+10min`
     #[arg(short, long, value_name = "TIME")]
     since: Option<String>,
-    /// No occurrence is later than this
+    /// No occurrence is later than this; `never` takes an end away
     #[arg(short, long, value_name = "TIME")]
     until: Option<String>,
     /// The zone of the times and of the rule, such as Europe/Berlin [default: this machine's]

@@ -10,7 +10,7 @@ use crate::manager::{self, Upload};
 use crate::model::Role::{Operator, Viewer};
 use crate::model::{Bytes, Reveal};
 
-pub const ALL: Table = &[&UPLOAD, &LIST, &GET, &INPUTS, &DOWNLOAD, &FOR_IMPORT, &DELETE];
+pub const ALL: Table = &[&UPLOAD, &LIST, &GET, &INPUTS, &DOWNLOAD, &FOR_IMPORT, &FETCH_IMPORT, &DELETE];
 
 pub const UPLOAD: Call<Upload, Row> = Call::changes("blueprints.upload", Operator, |caller, upload| {
     Ok(Blueprint::new(&caller.blueprints().upload(&upload)?, labels_text).to_row())
@@ -52,6 +52,11 @@ pub const DOWNLOAD: Call<String, Bytes> =
 pub const FOR_IMPORT: Call<String, (Bytes, manager::BlueprintDetails)> =
     Call::reads("blueprints.for-import", Operator, |caller, id| {
         caller.blueprints().for_import(&id).map(|(archive, details)| (Bytes(archive), details))
+    });
+
+pub const FETCH_IMPORT: Call<String, Bytes> =
+    Call::reads("blueprints.fetch-import", Operator, |caller, url| {
+        caller.blueprints().fetch_import_for_upload(&url).map(Bytes)
     });
 
 pub const DELETE: Call<String, ()> =

@@ -9,7 +9,7 @@ use super::Table;
 use crate::client::{Call, Caller, Progress};
 use crate::manager::DriftCheck;
 use crate::model::DriftReport;
-use crate::model::Role::{Operator, Viewer};
+use crate::model::Role::Viewer;
 
 pub const ALL: Table = &[&INSTALLED, &CHECK, &HISTORY, &CURRENT];
 
@@ -27,7 +27,7 @@ pub const INSTALLED: Call<(), [Vec<String>; 2]> = Call::reads("drift.installed",
     Ok(both.map(|deployments| deployments.into_iter().map(|deployment| deployment.id).collect()))
 });
 
-pub const CHECK: Call<Check, Vec<DriftReport>> = Call::changes("drift.check", Operator, |caller, check| {
+pub const CHECK: Call<Check, Vec<DriftReport>> = Call::runs("drift.check", |caller, check| {
     let deployments = check.deployment_ids.iter().map(|id| caller.deployments().get(id));
     let deployments = deployments.collect::<Result<Vec<_>, _>>()?;
     caller.tell(Progress::Checking(deployments.len()));

@@ -14,7 +14,6 @@ use crate::executor::InstanceReport;
 use crate::manager::{
     Execution, Finished, NewDeployment, PlanOf, Removed, Start, Started, UpdateRequest, Upload,
 };
-use crate::model::Role::Operator;
 use crate::model::{DriftReport, Error, ErrorKind, ExecutionStatus, Result};
 
 pub const ALL: Table = &[&RUN, &REJOIN];
@@ -79,7 +78,7 @@ pub struct Rejoin {
     pub plan_as_json: bool,
 }
 
-pub const RUN: Call<Run, Ending> = Call::changes("runs.start", Operator, |caller, run| {
+pub const RUN: Call<Run, Ending> = Call::runs("runs.start", |caller, run| {
     let started = begin(caller, run.work, &Start { stop: caller.stop.clone(), ..run.start })?;
     let started = if caller.is_served { started.for_a_server() } else { started };
     caller.tell(Progress::Began(Box::new(Beginning::of(&started))));
@@ -111,7 +110,7 @@ pub const RUN: Call<Run, Ending> = Call::changes("runs.start", Operator, |caller
 });
 
 /// Follows a run by what is stored of it, while the server that has taken it up goes on with it.
-pub const REJOIN: Call<Rejoin, Ending> = Call::changes("runs.rejoin", Operator, |caller, rejoin| {
+pub const REJOIN: Call<Rejoin, Ending> = Call::runs("runs.rejoin", |caller, rejoin| {
     let (executions, mut read) = (caller.executions(), 0);
     let execution = loop {
         let execution = executions.get(&rejoin.execution_id)?;

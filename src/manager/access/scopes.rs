@@ -5,9 +5,10 @@
 
 use std::sync::Arc;
 
+use super::triggers::TRIGGER;
 use crate::blueprint::{Blueprint, OutsideRead, PARENT_LABEL, Topology, Workflow, outside_reads};
 use crate::executor::{Deployment, WORKER_TAG};
-use crate::home::Home;
+use crate::home::{Home, UrlImports};
 use crate::manager::{Manager, Scopes};
 use crate::model::{Error, ErrorKind, Map, Result, Scope, Value, listing};
 use crate::plugin;
@@ -23,13 +24,16 @@ impl Manager {
         let importer = manager.clone();
         let mut home = Home::clone(&self.home);
         home.find_blueprint = Some(Arc::new(move |id| importer.blueprints().for_import(id)));
-        home.may_fetch = false;
+        home.url_imports = UrlImports::Refused;
         Self { home: Arc::new(home), ..manager }
     }
 
     /// For a run that its author has asked for earlier. It reaches no more than the author's token does.
     pub fn acting_for(&self, author: &str, deployment_id: &str) -> Result<Self> {
-        let scope = self.store.token(author)?.and_then(|token| token.scope);
+        let trigger =
+            author.strip_prefix(TRIGGER).map(|name| self.triggers().find(name)).transpose()?.flatten();
+        let token = self.store.token(trigger.as_ref().map_or(author, |trigger| &trigger.created_by))?;
+        let scope = token.and_then(|token| token.scope);
         Ok(self.acting_as(author).within(scope.filter(|scope| scope.has_deployment(deployment_id)).as_ref()))
     }
 
@@ -72,9 +76,19 @@ impl Scopes<'_> {
             ))
     }
 
-    /// Comes before anything that the user's own code may follow from.
+    /// Comes before anything that the user's own code or workers may have a part in.
     pub(in crate::manager) fn bind_to_user(&self, deployment: &StoredDeployment) -> Result<()> {
-        self.bind(deployment, self.tagged())
+        let Some(scope) = self.binding_once_run(deployment)? else { return Ok(()) };
+        if self.store.binding(deployment.key)?.as_ref() == Some(&scope) {
+            return Ok(());
+        }
+        let (id, name, tags) = (&deployment.id, &scope.token_name, listing(&scope.tags));
+        self.audited("deployment.bind", format!("{id} (to {name})"))
+            .bind_deployment(deployment.key, &scope)?;
+        (self.home.warn)(&format!(
+            "from now on, `{id}` runs only on workers with the tag {tags}, and within the scope of `{name}`"
+        ));
+        Ok(())
     }
 
     /// For what is no run yet, such as a schedule.
@@ -82,48 +96,55 @@ impl Scopes<'_> {
         self.check_may_run(deployment).and_then(|()| self.bind_to_user(&deployment.stored))
     }
 
-    /// `origin` is the scope of whoever has written the code that the deployment is about to get.
-    pub(in crate::manager) fn bind_to_origin(&self, deployment: &Deployment, origin: &Scope) -> Result<()> {
-        let binding = self.binding_for(&deployment.stored.id, Some(origin))?;
-        self.check_fits(deployment, binding).and_then(|()| self.bind(&deployment.stored, binding))
-    }
-
-    /// Returns the scope that a deployment is bound to once it has code from `origin`.
-    pub(in crate::manager) fn binding_for<'a>(
-        &'a self,
-        id: &str,
-        origin: Option<&'a Scope>,
-    ) -> Result<Option<&'a Scope>> {
-        let checked = origin.iter().try_for_each(|origin| origin.check_deployment(id));
-        checked.map_err(|error| {
-            error
-                .within("the code is from a scoped token")
-                .help("if you trust it, download the blueprint and upload it yourself")
-        })?;
-        Ok(self.tagged().or(origin))
-    }
-
-    fn bind(&self, deployment: &StoredDeployment, scope: Option<&Scope>) -> Result<()> {
-        let Some(scope) = scope else { return Ok(()) };
-        if self.store.binding(deployment.key)?.as_ref() == Some(scope) {
-            return Ok(());
+    /// A binding passes only to the successor of a revoked token. A wider token would hand the code its own secrets.
+    fn binding_once_run(&self, deployment: &StoredDeployment) -> Result<Option<Scope>> {
+        let (bound, own) = (self.store.binding(deployment.key)?, self.tagged());
+        let (Some(bound), Some(own)) = (&bound, own) else { return Ok(bound.or(own.cloned())) };
+        let is_revoked = self.store.token(&bound.token_name)?.is_none_or(|token| token.revoked_at.is_some());
+        if is_revoked && own.includes(bound) {
+            return Ok(Some(own.clone()));
         }
-        let (id, name, tags) = (&deployment.id, &scope.token_name, listing(&scope.tags));
-        self.audited("deployment.bind", format!("{id} (to {name})"))
-            .bind_deployment(deployment.key, scope)?;
-        (self.home.warn)(&format!(
-            "from now on, `{id}` runs only on workers with the tag {tags}, and within the scope of `{name}`"
-        ));
-        Ok(())
+        if own.has_workers_of(bound) {
+            return Ok(Some(bound.clone()));
+        }
+        let (id, name) = (&deployment.id, &bound.token_name);
+        Err(Error::new(format!(
+            "`{id}` is bound to the workers of the token `{name}`, and your token has other tags"
+        ))
+        .kind(ErrorKind::Denied)
+        .help(format!(
+            "to take it over, have `{name}` revoked, and use a token with its patterns for deployments"
+        )))
+    }
+
+    /// Returns the scope of a new deployment. `origin` is that of the blueprint's uploader.
+    pub(in crate::manager) fn binding_of_new(
+        &self,
+        id: &str,
+        origin: Option<&Scope>,
+    ) -> Result<Option<Scope>> {
+        match (self.tagged(), origin) {
+            (None, Some(origin)) if !origin.has_deployment(id) => Err(origin.untrusted("the blueprint")),
+            (own, origin) => Ok(own.or(origin).cloned()),
+        }
+    }
+
+    /// Refuses code from `origin`, unless the deployment runs on that token's workers or on the user's own.
+    pub(in crate::manager) fn check_may_get_code(
+        &self,
+        deployment: &StoredDeployment,
+        origin: Option<&Scope>,
+    ) -> Result<()> {
+        let Some(origin) = origin.filter(|_| self.tagged().is_none()) else { return Ok(()) };
+        match self.store.binding(deployment.key)? {
+            Some(bound) if origin.has_workers_of(&bound) && origin.has_deployment(&deployment.id) => Ok(()),
+            _ => Err(origin.untrusted("the blueprint")),
+        }
     }
 
     /// Refuses a run at once, which would otherwise stop halfway at a secret or a capability.
     pub(in crate::manager) fn check_may_run(&self, deployment: &Deployment) -> Result<()> {
-        let binding = self
-            .tagged()
-            .cloned()
-            .map_or_else(|| self.store.binding(deployment.stored.key), |own| Ok(Some(own)))?;
-        self.check_fits(deployment, binding.as_ref())
+        self.check_fits(deployment, self.binding_once_run(&deployment.stored)?.as_ref())
     }
 
     pub(in crate::manager) fn check_fits(
@@ -182,7 +203,9 @@ impl Scopes<'_> {
         self.check_functions(new.map(|(_, value)| value))?;
         let (given, by_default) = (blueprint.outline_with(inputs), blueprint.outline_by_default());
         for id in topology.nodes.keys() {
-            let parts = |own: &Topology| own.nodes.get(id).map(plugin::code_choices).unwrap_or_default();
+            let parts = |own: &Topology| {
+                own.nodes.get(id).map(|node| plugin::code_choices(own, node)).unwrap_or_default()
+            };
             let (given, by_default, now) =
                 (parts(&given), parts(&by_default), current.map(parts).unwrap_or_default());
             for (place, value) in parts(topology) {

@@ -10,6 +10,9 @@ use crate::manager::{NewSchedule, Start, Triggers};
 use crate::model::{BlobId, Error, ErrorKind, Result, check_id};
 use crate::store::{StoredSchedule, Trigger};
 
+/// The author of what a trigger does is this, followed by its name.
+pub const TRIGGER: &str = "trigger:";
+
 /// This is a request to create a trigger.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -107,7 +110,7 @@ impl Triggers<'_> {
             replaces: true,
         };
         let schedule = self
-            .acting_as(&format!("trigger:{}", trigger.name))
+            .acting_as(&format!("{TRIGGER}{}", trigger.name))
             .schedules()
             .create(&trigger.deployment_id, &new)?;
         self.store.add_push(&trigger.name, &hash).map(|()| Some(schedule))

@@ -3,12 +3,13 @@
 
 use std::fs;
 
-use crate::home::Home;
+use super::files::is_on_the_web;
+use crate::home::{Home, UrlImports};
 use crate::model::{BlobId, Error, ErrorKind, Result, without_password};
 
 impl Home {
     pub(super) fn check_may_fetch(&self, url: &str) -> Result<()> {
-        if self.may_fetch {
+        if !matches!(self.url_imports, UrlImports::Refused) {
             return Ok(());
         }
         Err(Error::new(format!("the server does not fetch {} for a scoped token", without_password(url)))
@@ -18,6 +19,12 @@ impl Home {
 
     pub(super) fn fetch_import(&self, url: &str) -> Result<Vec<u8>> {
         self.check_may_fetch(url)?;
+        if let (UrlImports::Server(fetch), true) = (&self.url_imports, is_on_the_web(url)) {
+            match fetch(url) {
+                Err(error) if error.kind == ErrorKind::Denied => {}
+                fetched => return fetched,
+            }
+        }
         let folder = self.machine.home.join("imports");
         let copy = folder.join(BlobId::of(url.as_bytes()).0);
         match self.machine.fetcher.read(url, &()) {

@@ -189,7 +189,7 @@ impl Blueprints<'_> {
     /// Whether the user may delete it.
     pub(super) fn is_own(&self, StoredBlueprint { details, .. }: &StoredBlueprint) -> bool {
         self.scope.as_ref().is_none_or(|own| {
-            details.scope.as_ref().is_some_and(|uploader| own.is_like(uploader))
+            details.scope.as_ref().is_some_and(|uploader| own.includes(uploader))
                 || details.made_for.as_deref().is_some_and(|id| own.has_deployment(id))
         })
     }
@@ -212,6 +212,7 @@ impl Blueprints<'_> {
     /// Returns what a blueprint that imports this one needs of it.
     pub fn for_import(&self, id: &str) -> Result<(Vec<u8>, BlueprintDetails)> {
         let stored = self.get(id)?;
+        stored.check_may_be_imported(self.scopes().tagged())?;
         Ok((self.store.blob(&stored.archive)?, stored.details))
     }
 }

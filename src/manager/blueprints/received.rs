@@ -19,6 +19,11 @@ impl Blueprints<'_> {
         self.check_received(upload, archive).map(drop)
     }
 
+    /// For a command that is packing a blueprint.
+    pub fn fetch_import_for_upload(&self, url: &str) -> Result<Vec<u8>> {
+        web_url(url).and_then(|_| self.home.fetch_import(url))
+    }
+
     fn check_received(&self, upload: &Upload, archive: Option<&[u8]>) -> Result<Checked> {
         self.scopes().check_may_bring_code(super::UPLOADING)?;
         let open = |url: &Url| BlueprintFiles::received(&self.home, url, upload.main_file.as_deref());

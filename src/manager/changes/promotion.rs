@@ -27,9 +27,7 @@ impl Changes<'_> {
         let blueprint = Some(NewBlueprint::Stored(from.stored.blueprint_id.clone()));
         let request = UpdateRequest { blueprint, installs_all: true, skip_reinstall: true, ..request };
         let (work, merged) = self.update_work(&current, &request, When::Always)?;
-        if let Some(origin) = self.store.binding(from.stored.key)? {
-            self.scopes().bind_to_origin(&merged, &origin)?;
-        }
+        self.scopes().check_may_get_code(to, self.store.binding(from.stored.key)?.as_ref())?;
         let mut spec = start.spec(work)?;
         spec.notes.push(format!("It promotes revision {revision} of `{}`", from.stored.id));
         let is_module =

@@ -173,9 +173,8 @@ impl Changes<'_> {
         let mut members: Vec<Member> = instances.iter().map(Member::of).collect();
         renamed::take_over(&mut members, &plan, current)?;
         let draft = Deployment::new(current.stored.clone(), plan, instances);
-        if let Some(origin) = details.scope.as_ref().filter(|_| blueprint_id != current.stored.blueprint_id) {
-            self.scopes().bind_to_origin(&draft, origin)?;
-        }
+        let origin = details.scope.as_ref().filter(|_| blueprint_id != current.stored.blueprint_id);
+        self.scopes().check_may_get_code(&current.stored, origin)?;
         self.deployments().check_references(blueprint.inputs(), &draft.topology.inputs, &draft)?;
         Ok(Definition {
             blueprint_id,

@@ -100,7 +100,7 @@ impl Deployments<'_> {
         };
         check_id("deployment", &id)?;
         self.store.check_deployment(&id)?;
-        let binding = self.scopes().binding_for(&id, origin)?.cloned();
+        let binding = self.scopes().binding_of_new(&id, origin)?;
         let details = DeploymentDetails {
             archive,
             display_name: new.display_name.clone().unwrap_or_else(|| id.clone()),

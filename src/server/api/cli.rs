@@ -9,7 +9,7 @@ use super::{get, post, route};
 use crate::client::protocol::{
     Envelope, FORGOTTEN, Greeting, MEDIA_TYPE, Message, Poll, VERSION, check_versions,
 };
-use crate::client::{Caller, Listener, Progress, Served, calls};
+use crate::client::{CallKind, Caller, Listener, Progress, Served, calls};
 use crate::model::{Error, Reveal, Role};
 use crate::server::call::Call;
 use crate::server::reply::{self, Answer, Failure};
@@ -35,7 +35,10 @@ pub fn routes() -> Vec<Route> {
             "For kedge's commands of this version",
         )
         .with(Shape::Bytes(MEDIA_TYPE), move |call| answer(call, served))
-        .takes_bytes("application/json", if about.only_reads { USUAL_BODY } else { LARGEST_CHANGE })
+        .takes_bytes(
+            "application/json",
+            if about.kind == CallKind::Reads { USUAL_BODY } else { LARGEST_CHANGE },
+        )
         .query::<Envelope>()
     };
     own.into_iter().chain(calls::all().into_iter().map(of_call)).collect()
@@ -59,7 +62,7 @@ fn answer(call: &Call, served: &'static dyn Served) -> Answer {
         true if call.may(Role::Admin) => Reveal::Yes,
         true => return Err(Failure::forbidden("only an admin may use `--show-secrets`")),
     };
-    if served.about().only_reads {
+    if served.about().kind == CallKind::Reads {
         let feed = Arc::new(Feed::new(server.runs.stop.child()));
         feed.answer(served.serve(&caller(call, &feed, reveal), &call.body));
         return reply::bytes(MEDIA_TYPE, feed.read(0));
@@ -78,7 +81,7 @@ fn answer(call: &Call, served: &'static dyn Served) -> Answer {
             own.answer(line.unwrap_or_else(|_| failure(Error::bug())));
             own.wait_for_delivery();
         };
-        if let Err(refusal) = server.runs.spawn(work) {
+        if let Err(refusal) = server.runs.spawn(served.about().kind == CallKind::Runs, work) {
             feed.answer(failure(Error::new(refusal.message)));
         }
     }

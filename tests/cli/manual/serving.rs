@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Page, said_by, write_app};
 use crate::support::api::{Api, Reply};
 use crate::support::serve::Serve;
-use crate::support::{project, tool};
+use crate::support::{Shell, project, tool};
 
 /// On a port of its own, since the default one may be taken.
 fn serve(page: &Page) -> Serve {
@@ -34,6 +34,21 @@ pub fn schedules_are_made_beside_a_server(page: &Page) {
     server.wait_for("check_drift completed");
     page.run("kedge deployments schedule create");
     page.run("kedge deployments schedule get").says(" 02:30:00 CE").says("  10: ");
+}
+
+pub fn a_laptop_applies_through_the_server(page: &Page) {
+    let host = Shell::new();
+    let (token, server) = (host.ok("kedge tokens create ada --role operator").stdout, Serve::start(&host));
+    write_app(&page.shell, &["network"]);
+    page.shell.remove("bin/terraform");
+    page.assume("cd app");
+
+    let choose = page.next("kedge profiles use").with("https://kedge.example.com:8680", &server.url());
+    choose.with("TOKEN", token.trim()).run();
+    page.run("kedge apply").says("network: done");
+    page.run("kedge profiles use local");
+    assert_eq!(host.json("kedge deployments list")[0]["created_by"], "ada");
+    assert!(!page.shell.exists("home"));
 }
 
 pub fn a_server_takes_cfy_and_a_push(page: &Page) {

@@ -93,3 +93,15 @@ fn a_command_follows_its_run_through_a_restart_of_the_server() {
     assert_eq!(lines.map(|line| log.matches(line).count()), [1, 1], "{log}");
     assert_eq!(shell.read("cloud/first"), "made\n");
 }
+
+#[test]
+fn a_server_that_is_ending_starts_no_run_and_lets_one_be_cancelled() {
+    let shell = Shell::new().served();
+    let mut job = install_until_it_waits(&shell);
+    shell.server().signal(Signal::TERM);
+    shell.server().wait_for("Ending once");
+    shell.fails("kedge executions start pull -d app").says("shutting down");
+    shell.ok(&format!("kedge executions cancel {}", shell.last_execution_id()));
+    assert_eq!(job.wait().unwrap().code(), Some(1));
+    assert!(shell.read("job.log").contains("install of app cancelled"), "{}", shell.read("job.log"));
+}

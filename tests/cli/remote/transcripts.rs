@@ -134,3 +134,13 @@ fn a_command_that_needs_the_home_says_so() {
     }
     shell.ok("KEDGE_SERVER=local KEDGE_HOME=home kedge backup create file");
 }
+
+#[test]
+fn an_import_from_the_web_comes_through_the_servers_mirrors() {
+    let shell = Shell::new();
+    shell.write("home/config.yaml", "mirrors: {'https://types.example/': 'file://@ROOT@/mirror/'}");
+    shell.write("mirror/more.yaml", "inputs: {size: {default: 1}}");
+    let imports = "imports: [cloudify/types/types.yaml, 'https://types.example/more.yaml']";
+    shell.write("app/blueprint.yaml", &format!("tosca_definitions_version: cloudify_dsl_1_5\n{imports}"));
+    shell.served().ok("kedge blueprints upload app && kedge blueprints inputs app").says("size");
+}

@@ -156,7 +156,7 @@ fn walk_with_a_scoped_token(shell: &Shell, server: &Serve, names: &[(&str, Strin
     let names = [names, &[("triggers", "push".to_owned()), ("schedules", "pull".to_owned())]].concat();
     let ids = names.iter().take(3).map(|(_, id)| id.as_str());
     let signs: Vec<&str> =
-        ids.chain([SECRET, IN_SOURCE, "\"app\"", ">app<", "\"app/", ">app/", ":\"key\","]).collect();
+        ids.chain([SECRET, IN_SOURCE, "\"app\"", ">app<", "\"app/", ">app/", "\"key\":\"key\""]).collect();
     for [method, path, least] in
         routes().filter(|[_, path, least]| *path != "/logout" && ROLES[1..].contains(least))
     {
@@ -171,7 +171,8 @@ fn walk_with_a_scoped_token(shell: &Shell, server: &Serve, names: &[(&str, Strin
             "{line} ({least}): {}",
             reply.text
         );
-        for sign in signs.iter().filter(|sign| !line.contains(**sign)) {
+        // A refusal repeats the name that was asked for.
+        for sign in signs.iter().filter(|sign| !line.contains(sign.trim_matches(['<', '>']))) {
             assert!(!reply.text.contains(sign), "{line} shows {sign}: {}", reply.text);
         }
     }

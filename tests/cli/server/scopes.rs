@@ -87,6 +87,13 @@ fn a_scoped_operator_reaches_only_its_own_and_chooses_no_code() {
     ] {
         fails(&format!("kedge {line}")).says("is scoped and has no tag");
     }
+    let settings = "  settings: {type: Settings, properties: {where: {get_input: from}}}
+node_types: {Settings: {derived_from: cloudify.nodes.Root, properties: {where: {}}}}
+inputs: {from: {default: web}}";
+    shell.blueprint(&(module("web", "source: {location: {get_attribute: [settings, where]}}") + settings));
+    shell.ok("kedge blueprints upload app -b indirect");
+    fails("kedge deployments create a-3 -b indirect -i from=other")
+        .says("sets `resource_config.source` of `web`");
     fails("kedge blueprints delete app").says("shared blueprint");
 
     // What an admin has given the deployment is not the token's to run, and looking at the plan does not spoil it.

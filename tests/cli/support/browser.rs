@@ -35,7 +35,7 @@ pub struct Browser {
 
 impl Browser {
     /// Its profile is in the shell's folder.
-    pub fn start(shell: &Shell) -> Self {
+    pub fn start(shell: &Shell, runs_scripts: bool) -> Self {
         let (chromium, log) = (on_path("chromium"), shell.path("chromedriver.log"));
         let mut driver = Command::new(on_path("chromedriver"));
         driver.arg("--port=0").env("HOME", shell.path("user")).process_group(0);
@@ -59,7 +59,9 @@ impl Browser {
         args.push(format!("--user-data-dir={}", shell.path("profile")));
         // Chromium does not start as root with its sandbox.
         args.extend(geteuid().is_root().then(|| "--no-sandbox".to_owned()));
-        let wanted = json!({"goog:chromeOptions": {"binary": chromium, "args": args}, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let settings =
+            json!({"profile.managed_default_content_settings.javascript": if runs_scripts { 1 } else { 2 }});
+        let wanted = json!({"goog:chromeOptions": {"binary": chromium, "args": args, "prefs": settings}, "goog:loggingPrefs": {"browser": "SEVERE"}});
         let session = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.session += &format!("/{}", session["sessionId"].as_str().unwrap());
         browser

@@ -8,8 +8,12 @@ use crate::support::serve::Serve;
 use crate::support::{FILE_MODULE, Shell, module, tool, wait_until};
 
 fn log_in(shell: &Shell) -> (Serve, Browser) {
+    log_in_with(shell, true)
+}
+
+fn log_in_with(shell: &Shell, runs_scripts: bool) -> (Serve, Browser) {
     let token = shell.json("kedge tokens create ops --role operator");
-    let (server, browser) = (Serve::start(shell), Browser::start(shell));
+    let (server, browser) = (Serve::start(shell), Browser::start(shell, runs_scripts));
     browser.open(&server.url());
     browser.fill("Token", token["value"].as_str().unwrap());
     browser.click("Log in");
@@ -148,4 +152,26 @@ fn an_operator_forces_a_cancel_and_confirms_what_that_leaves_untracked() {
     browser.click("Confirm and resume");
     browser.wait_for(".title .badge", "completed");
     assert_eq!(shell.properties("web")["untracked_resources"], json!([]));
+}
+
+#[test]
+fn without_scripts_a_destroy_is_confirmed_and_its_log_is_followed() {
+    let shell = Shell::new();
+    let waits =
+        "touch @ROOT@/waiting; for i in $(seq 1200); do [ -e @ROOT@/go ] && exit; sleep 0.1; done; false";
+    let provisioner = format!("provisioner \"local-exec\" {{\nwhen = destroy\ncommand = \"{waits}\"\n}}");
+    shell.one_module(&format!("resource \"terraform_data\" \"it\" {{\n{provisioner}\n}}"), "");
+    let plan = shell.json("kedge install app -q && kedge plan app --destroy")["id"].take();
+    let (server, browser) = log_in_with(&shell, false);
+    browser.wait_for("a", "app");
+    browser.open(&format!("{}/plans/{}", server.url(), plan.as_str().unwrap()));
+
+    browser.click("Approve and apply");
+    browser.wait_for("noscript .check:has(input:invalid)", "destroy");
+    assert_eq!(shell.json("kedge plans list")[0]["status"], "pending");
+    browser.evaluate("document.querySelector('noscript .check input').click()");
+    browser.click("Approve and apply");
+    browser.wait_for(".title .badge", "running");
+    shell.write("go", "");
+    browser.wait_for("#log", "Destruction complete");
 }

@@ -120,7 +120,7 @@ fn timing_fields(call: &Call, now: Option<&Timetable>, stops: bool) -> Markup {
         (fields::line(call, "recurrence", "Every", &shown(|own| own.recurrence.clone()), "Such as `30m`, `12h` or `1d`."))
         (fields::line(call, "cron", "Or by cron", &shown(|own| own.cron.clone()), "Such as `30 2 * * 1-5`. With neither, it runs once."))
         (fields::line(call, "since", "From", &since, "Such as `02:30`, `2030-01-31 02:30` or `+1h`."))
-        (fields::line(call, "until", "Until", &until, ""))
+        (fields::line(call, "until", "Until", &until, "A time, or `never`."))
         (fields::line(call, "zone", "Time zone", &shown(|own| own.zone.clone()), "Such as `Europe/Berlin`. The default is the server's."))
         (fields::checkbox(call, STOP, "Disable the schedule when a run fails", stops))
     }

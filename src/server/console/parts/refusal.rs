@@ -16,9 +16,9 @@ const COMMAND_LINE: [&str; 9] = [
     "kedge executions",
     "kedge deployments",
     "kedge rollback",
-    "resume or reload with `--force`",
-    "`-i ",
-    "`-p ",
+    "kedge apply",
+    "kedge uninstall",
+    "`-",
     " -p ",
     " -n",
 ];
@@ -39,7 +39,8 @@ pub fn above_form(message: Option<&str>) -> Markup {
 pub fn words(message: &str) -> Markup {
     let is_advice =
         |line: &&str| line.starts_with("help: ") && COMMAND_LINE.iter().any(|own| line.contains(own));
-    prose(&message.lines().filter(|line| !is_advice(line)).collect::<Vec<_>>().join("\n"))
+    let lines = message.lines().map(|line| line.strip_suffix(", or add `--force`").unwrap_or(line));
+    prose(&lines.filter(|line| !is_advice(line)).collect::<Vec<_>>().join("\n"))
 }
 
 /// One for each execution and plan that the message names.
