@@ -7,7 +7,7 @@ PYTHON ?= python3
 LINTERS = .tools/linters
 CLOUDIFY = .tools/cloudify
 
-# The tests in `system` need the AWS provider and moto, Temporal, Chromium, the checkers or an old engine, start sshd,
+# The tests in `system` need the AWS provider and moto, Temporal, Gitea, Chromium, the checkers or an old engine, start sshd,
 # or mount a small disk. The last needs root or unprivileged user namespaces, and the power cut needs root and a loop device.
 SKIP = --skip system::
 

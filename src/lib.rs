@@ -8,6 +8,7 @@ mod calendar;
 mod cli;
 mod client;
 mod executor;
+mod forge;
 mod home;
 mod manager;
 mod model;

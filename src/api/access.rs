@@ -49,13 +49,21 @@ pub struct CreatedToken {
 /// A request for a trigger.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-#[schemars(extend("required" = ["name", "deployment_id", "workflow_id"]))]
+#[schemars(extend("required" = ["name", "deployment_id"]))]
 pub struct CreateTrigger {
     pub name: String,
     pub deployment_id: String,
     pub workflow_id: String,
     pub parameters: Object,
     pub branch: Option<String>,
+    /// Such a trigger takes the keys below, and no workflow.
+    pub pull_requests: bool,
+    pub forge: String,
+    pub repo: String,
+    pub api_url: Option<String>,
+    /// The blueprint's file in the repository.
+    pub path: String,
+    pub token_secret: String,
 }
 
 /// A workflow that a git host's push starts.
@@ -67,6 +75,13 @@ pub struct Trigger {
     pub parameters: Json,
     pub branch: Option<String>,
     pub path: String,
+    /// This and the next three are set for a trigger of pull requests.
+    pub forge: Option<&'static str>,
+    pub repo: Option<String>,
+    pub blueprint_path: Option<String>,
+    pub token_secret: Option<String>,
+    /// Why the git host could not be read or written at the last try.
+    pub problem: Option<String>,
     pub created_by: String,
     pub created_at: Time,
 }
@@ -142,8 +157,9 @@ impl From<store::Token> for Token {
     }
 }
 
-impl From<store::Trigger> for Trigger {
-    fn from(trigger: store::Trigger) -> Self {
+impl Trigger {
+    pub fn new(problem: Option<String>, trigger: store::Trigger) -> Self {
+        let settings = trigger.pull_requests.as_ref();
         let store::Trigger { name, deployment_id, workflow_id, branch, created_by, created_at, .. } = trigger;
         let (path, parameters) =
             (format!("{API_PREFIX}/triggers/{name}/push"), trigger.parameters.to_json(Reveal::No));
@@ -154,6 +170,11 @@ impl From<store::Trigger> for Trigger {
             parameters,
             branch,
             path,
+            forge: settings.map(|own| own.repository.kind.name()),
+            repo: settings.map(|own| own.repository.url.clone()),
+            blueprint_path: settings.map(|own| own.path.clone()),
+            token_secret: settings.map(|own| own.token_secret.clone()),
+            problem,
             created_by,
             created_at: Time(created_at),
         }

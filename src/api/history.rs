@@ -82,6 +82,10 @@ pub struct Revision {
     pub current: bool,
     /// Which revisions a deployment is between, if it is not at one.
     pub note: Option<String>,
+    /// This and the next two are set if a pull-request trigger has planned the change.
+    pub commit: Option<String>,
+    pub pull_request: Option<u64>,
+    pub merged_by: Option<String>,
 }
 
 impl From<StoredState> for StateVersion {
@@ -121,7 +125,9 @@ impl StateChange {
 
 impl Revision {
     pub fn new(revision: store::Revision, position: Position) -> Self {
-        let store::Revision { number, blueprint_id, execution_id, created_at, .. } = revision;
+        let store::Revision { number, blueprint_id, execution_id, created_at, provenance, .. } = revision;
+        let (commit, pull_request, merged_by) =
+            provenance.map(|own| (Some(own.commit), own.pull_request, own.merged_by)).unwrap_or_default();
         let is_left = position.revision == Some(number);
         let note = match position.status {
             RevisionStatus::RollingBackTo(goal) if goal == number => {
@@ -136,6 +142,16 @@ impl Revision {
             _ => None,
         };
         let current = position.current() == Some(number);
-        Self { revision: number, blueprint_id, created_at: Time(created_at), execution_id, current, note }
+        Self {
+            revision: number,
+            blueprint_id,
+            created_at: Time(created_at),
+            execution_id,
+            current,
+            note,
+            commit,
+            pull_request,
+            merged_by,
+        }
     }
 }

@@ -16,7 +16,6 @@ mod help;
 mod listing;
 mod options;
 mod output;
-mod plan_markdown;
 mod plan_view;
 mod progress;
 #[cfg(test)]

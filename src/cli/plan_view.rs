@@ -2,11 +2,12 @@
 
 use console::style;
 
+use super::Format;
 use super::listing::table;
 use super::output::{Output, coloured, print_line, printable};
-use super::{Format, plan_markdown};
 use crate::client::calls::plans::{PlanForm, ShownPlan};
 use crate::manager::PlanStatus;
+use crate::text::markdown;
 use crate::text::plan::{HEADER, LOSSES, View};
 
 pub fn print(ShownPlan { id, status, form, .. }: &ShownPlan, output: &Output) {
@@ -21,11 +22,7 @@ pub fn print(ShownPlan { id, status, form, .. }: &ShownPlan, output: &Output) {
 }
 
 pub fn print_view(view: &View, output: &Output) {
-    print_line(&if output.format == Some(Format::Markdown) {
-        plan_markdown::render(view)
-    } else {
-        text(view)
-    });
+    print_line(&if output.format == Some(Format::Markdown) { markdown::render(view) } else { text(view) });
 }
 
 fn text(View { title, losses, facts, rows, diffs, total }: &View) -> String {

@@ -119,7 +119,7 @@ impl Executions<'_> {
         if let Some(plan) = &change.plan {
             self.store.set_plan_to_apply(id, &plan.id, change.spec.allow_protected)?;
         }
-        self.record_beginning(&execution, run_kind, change.plan.as_ref(), &begun)?;
+        self.record_beginning(&execution, run_kind, &change, &begun)?;
         // Its workflow and parameters do not say so, and it may be killed before it has stored its change spec.
         if deletes && change.plan.is_none() {
             self.store.set_spec(id, &change.spec)?;
@@ -235,7 +235,7 @@ impl Executions<'_> {
         &self,
         execution: &Execution,
         run_kind: RunKind,
-        plan: Option<&StoredPlan>,
+        change: &Change,
         begun: &Event,
     ) -> Result<()> {
         if matches!(
@@ -247,13 +247,17 @@ impl Executions<'_> {
         let Execution { id, deployment_id, workflow_id, .. } = execution;
         let action = if execution.ended_at.is_some() { "execution.resume" } else { "execution.start" };
         let repairs = if matches!(run_kind, RunKind::CheckDrift { .. }) { " and repair" } else { "" };
-        let plan = plan.map(|plan| format!(", plan {}", plan.id)).unwrap_or_default();
+        let plan = change.plan.as_ref().map(|plan| format!(", plan {}", plan.id)).unwrap_or_default();
+        let from = change.spec.provenance.as_ref().map(|own| format!(", {own}")).unwrap_or_default();
         let unasked = if execution.served > 1 { ", taken up by a new server" } else { "" };
         let command =
             execution.parameters.get("command").filter(|_| execution.is_system).and_then(Value::as_str);
         let command = command.map(|command| format!(": {command}")).unwrap_or_default();
-        self.audited(action, format!("{deployment_id}/{id} ({workflow_id}{command}{repairs}{plan}{unasked})"))
-            .begin_execution(execution, begun)
+        self.audited(
+            action,
+            format!("{deployment_id}/{id} ({workflow_id}{command}{repairs}{plan}{from}{unasked})"),
+        )
+        .begin_execution(execution, begun)
     }
 
     fn prune(&self, ended: &Execution) -> Result<()> {

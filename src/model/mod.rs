@@ -1,6 +1,7 @@
 //! The vocabulary that every other folder shares. Nothing here imports from the rest of the crate.
 
 mod bytes;
+mod commit;
 mod diff;
 mod drift;
 mod error;
@@ -27,6 +28,7 @@ mod value;
 mod withheld;
 
 pub use bytes::Bytes;
+pub use commit::{BranchCommit, Provenance};
 pub use diff::{Change, ChangeKind, Difference, changes, exact_differences, real_differences};
 pub use drift::{
     Cause, Deviation, Drift, DriftReport, DriftStatus, NodeDrift, Remediation, RemediationStatus,

@@ -123,6 +123,8 @@ pub struct OperationOptions {
     /// This is the source that another deployment runs, to be applied in place of fetching the latest.
     #[serde(default)]
     pub promoted: Option<serde_json::Value>,
+    #[serde(default)]
+    pub at_commit: Option<super::BranchCommit>,
     /// This is what the moves of a change that is not stored yet will make of the instance's state.
     #[serde(default)]
     pub state_ahead: Option<serde_json::Value>,

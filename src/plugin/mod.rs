@@ -31,7 +31,7 @@ pub use terraform::{
 pub use terraform::{LOCATE_STATE, Overlap, StateLocation, UnloggedHistory};
 pub use terraform::{Promotion, UNTRACKED_RESOURCES, is_made_by_an_apply, promotion_of, written_variables};
 pub use terraform::{ProviderSource, engines_on_path, provider_sources};
-pub use terraform::{ReadFiles, holds_state, is_cache, is_state_file, mark_of_state_in};
+pub use terraform::{ReadFiles, UsedPaths, holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use terraform::{discovery, relay};
 pub use terraform::{
     mark_module_properties, mark_module_property, mark_parameters, mark_undecided_inputs,

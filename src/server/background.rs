@@ -21,19 +21,33 @@ impl Background {
     }
 
     /// Blocks until the server ends. A job that fails is tried again, and the same error is logged once.
-    pub fn every(&self, pause: Duration, what: &str, job: impl FnMut() -> Result<()>) {
+    pub fn every(&self, pause: Duration, what: &str, mut job: impl FnMut() -> Result<()>) {
+        self.repeat(pause, pause, what, || job().map(|()| true));
+    }
+
+    /// Works like `every`, but also ends when the job returns false.
+    pub fn every_while(&self, pause: Duration, what: &str, job: impl FnMut() -> Result<bool>) {
         self.repeat(pause, pause, what, job);
     }
 
     /// Works like `every`, but the pause doubles with each failure in a row.
-    pub fn with_backoff(&self, pause: Duration, what: &str, job: impl FnMut() -> Result<()>) {
-        self.repeat(pause, LONGEST_BACKOFF, what, job);
+    pub fn with_backoff(&self, pause: Duration, what: &str, mut job: impl FnMut() -> Result<()>) {
+        self.repeat(pause, LONGEST_BACKOFF, what, || job().map(|()| true));
     }
 
-    fn repeat(&self, shortest: Duration, longest: Duration, what: &str, mut job: impl FnMut() -> Result<()>) {
+    fn repeat(
+        &self,
+        shortest: Duration,
+        longest: Duration,
+        what: &str,
+        mut job: impl FnMut() -> Result<bool>,
+    ) {
         let (mut last_error, mut pause) = (None, shortest);
         loop {
             let result = catch_unwind(AssertUnwindSafe(&mut job)).unwrap_or_else(|_| Err(Error::bug()));
+            if matches!(result, Ok(false)) {
+                return;
+            }
             let error = result.err().map(|error| error.to_string());
             if let Some(text) = error.as_ref().filter(|_| error != last_error) {
                 (self.log)(&format!("cannot {what}: {text}"));

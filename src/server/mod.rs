@@ -11,6 +11,7 @@ mod gate;
 mod listener;
 mod metrics;
 mod public_url;
+mod pull_requests;
 mod reply;
 mod requests;
 mod route;
@@ -19,7 +20,6 @@ mod scheduler;
 mod schema;
 mod throttle;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -85,12 +85,15 @@ pub fn serve(
     let presence = manager.schedules().announce_server()?;
     // Before any client or schedule can see them as failed.
     runs.resume_orphans(manager)?;
-    greet(&server, listener.address)?;
+    let own_url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.address);
+    greet(&server, &own_url)?;
+    let console = server.public_url.as_ref().map_or(own_url, ToString::to_string);
     runtime.block_on(async { listener.serve(dispatch::router(&server)) })?;
 
     let background = Background::new(log);
     std::thread::scope(|scope| {
         let scheduler = scope.spawn(|| scheduler::run(manager, &background, &runs.stop));
+        let triggers = scope.spawn(|| pull_requests::run(manager, &console, &background, &runs.stop));
         scope.spawn(|| {
             background.every(TIDYING, "note how runs ended", || manager.schedules().tend_schedules())
         });
@@ -112,7 +115,7 @@ pub fn serve(
             background.end();
             drop(presence);
             log("Ending once the running executions finish. A second signal stops them.");
-            while !scheduler.is_finished() || !runs.are_over() {
+            while !scheduler.is_finished() || !triggers.is_finished() || !runs.are_over() {
                 if tokio::time::timeout(scheduler::TICK, signalled()).await.is_ok() {
                     runs.stop.request();
                     log("Waiting for what is running to stop and save its state.");
@@ -129,7 +132,7 @@ fn routes() -> impl Iterator<Item = route::Route> {
     api::routes().into_iter().chain(console::routes())
 }
 
-fn greet(Server { manager, has_tls, public_url, log, .. }: &Server, address: SocketAddr) -> Result<()> {
+fn greet(Server { manager, public_url, log, .. }: &Server, own_url: &str) -> Result<()> {
     if let Some(url) = public_url {
         let how = if url.is_https() {
             ""
@@ -141,7 +144,7 @@ fn greet(Server { manager, has_tls, public_url, log, .. }: &Server, address: Soc
     if manager.tokens().list()?.is_empty() {
         log("There is no token yet. To log in, make one: kedge tokens create NAME --role admin");
     }
-    log(&format!("Listening on {}://{address}", if *has_tls { "https" } else { "http" }));
+    log(&format!("Listening on {own_url}"));
     Ok(())
 }
 

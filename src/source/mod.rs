@@ -32,7 +32,7 @@ use secrecy::SecretString;
 pub use checksum::Checksum;
 pub use content::Content;
 pub use fetcher::{Fetched, Fetcher};
-pub use http::{causes, client_with, cryptography};
+pub use http::{causes, client_with, cryptography, retry_kind};
 pub use location::{is_in_s3, is_relative_path, same_origin};
 pub use login::Login;
 pub use pins::PINS;

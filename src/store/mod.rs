@@ -22,6 +22,7 @@ mod messages;
 mod pages;
 mod plans;
 mod pruning;
+mod pull_requests;
 mod redefinition;
 mod revisions;
 mod runtime_properties;
@@ -56,6 +57,7 @@ pub use plans::{
     ChangedSetting, Decision, InstanceFingerprints, PlanDetails, PlanFingerprints, PlanStatus, PlannedNode,
     PlannedTask, Read, SettingKind, StoredPlan,
 };
+pub use pull_requests::{PullRequestSettings, RepositoryState, Stage, TrackedPull};
 pub use redefinition::Redefinition;
 pub use revisions::{Position, Revision, RevisionStatus};
 pub use schedules::{LastRun, Schedule, ScheduleKey, Skip, StoredSchedule};

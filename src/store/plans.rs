@@ -2,15 +2,15 @@
 
 use indexmap::IndexSet;
 use jiff::Timestamp;
-use rusqlite::{Row, params};
+use rusqlite::{Connection, Row, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Name, Time};
 use super::{Durability, Store, Window, blobs, execute};
 use crate::model::{
-    BlobId, Counts, DeploymentKey, Difference, Error, InstanceState, Map, PlanOutcome, Preview, Result,
-    SpeculativePlan,
+    BlobId, Counts, DeploymentKey, Difference, Error, InstanceState, Map, PlanDocuments, PlanOutcome,
+    Preview, Result, SpeculativePlan,
 };
 
 const SELECT: &str = "SELECT p.id, p.deployment, d.id, status, execution, p.details, p.created_at
@@ -25,6 +25,8 @@ pub enum PlanStatus {
     Rejected,
     Applied,
     Stale,
+    /// It is of an open pull request, and can only be read.
+    Proposed,
 }
 
 /// This is a saved plan: a preview of a change, which can be approved and applied later.
@@ -163,6 +165,7 @@ impl PlanStatus {
             Self::Rejected => "rejected",
             Self::Applied => "applied",
             Self::Stale => "stale",
+            Self::Proposed => "proposed",
         }
     }
 
@@ -252,6 +255,17 @@ impl Store {
             params![plan.id, plan.deployment, Name(plan.status), details, spec, Time(plan.created_at)];
         let sql = "INSERT INTO plans VALUES (?1, ?2, ?3, NULL, ?4, ?5, ?6)";
         self.write(Durability::Synced, |db| execute(db, sql, values).map(drop))
+    }
+
+    /// The engine's documents go with it, since those are large.
+    pub fn delete_plan(&self, id: &str) -> Result<()> {
+        let Some(plan) = self.saved_plan(id)? else { return Ok(()) };
+        let documents =
+            plan.details.nodes.iter().flat_map(PlannedNode::previews).flat_map(|own| &own.documents);
+        self.write(Durability::Buffered, |db| {
+            execute(db, "DELETE FROM plans WHERE id = ?1", [id])?;
+            documents.into_iter().try_for_each(|own| delete_documents(db, plan.deployment, own))
+        })
     }
 
     pub fn count_plans(&self, status: PlanStatus) -> Result<u32> {
@@ -357,13 +371,7 @@ impl Store {
                 {
                     return Ok(());
                 }
-                documents.iter().flat_map(|documents| [&documents.file, &documents.json]).try_for_each(
-                    |blob| {
-                        let sql = "DELETE FROM deployment_blobs WHERE deployment = ?1 AND blob = ?2";
-                        execute(db, sql, params![plan.deployment, blob])
-                            .and_then(|_| blobs::delete_if_unused(db, blob))
-                    },
-                )
+                documents.iter().try_for_each(|own| delete_documents(db, plan.deployment, own))
             })?;
         }
         Ok(())
@@ -380,4 +388,15 @@ impl Store {
             created_at: row.get::<_, Time>(6)?.0,
         })
     }
+}
+
+fn delete_documents(db: &Connection, deployment: DeploymentKey, documents: &PlanDocuments) -> Result<()> {
+    [&documents.file, &documents.json].into_iter().try_for_each(|blob| {
+        execute(
+            db,
+            "DELETE FROM deployment_blobs WHERE deployment = ?1 AND blob = ?2",
+            params![deployment, blob],
+        )?;
+        blobs::delete_if_unused(db, blob)
+    })
 }

@@ -5,9 +5,9 @@ use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::columns::Time;
+use super::columns::{Json, Time};
 use super::{Durability, Store, StoredDeployment, execute};
-use crate::model::{Context, DeploymentKey, Result};
+use crate::model::{Context, DeploymentKey, Provenance, Result};
 
 /// A revision is the numbered record of a successful change, to which a rollback can return.
 pub struct Revision {
@@ -17,6 +17,7 @@ pub struct Revision {
     pub blueprint_id: String,
     pub execution_id: String,
     pub created_at: Timestamp,
+    pub provenance: Option<Provenance>,
 }
 
 /// A position says where a deployment is among its revisions.
@@ -77,13 +78,14 @@ impl Store {
         deployment: &StoredDeployment,
         execution_id: &str,
         definition: &impl Serialize,
+        provenance: Option<&Provenance>,
     ) -> Result<()> {
         let definition = self.cipher.seal_json(definition)?;
         self.write(Durability::Synced, |db| {
             let sql = "INSERT INTO revisions
                        SELECT key, (SELECT coalesce(max(revision), 0) + 1 FROM revisions WHERE deployment = ?1),
-                              revision, blueprint_id, ?2, ?3, ?4 FROM deployments WHERE key = ?1";
-            execute(db, sql, params![deployment.key, execution_id, definition, Time::now()])?;
+                              revision, blueprint_id, ?2, ?3, ?4, ?5 FROM deployments WHERE key = ?1";
+            execute(db, sql, params![deployment.key, execution_id, definition, Time::now(), Json(provenance)])?;
             let sql = "UPDATE deployments SET is_off_revision = FALSE,
                        revision = (SELECT max(revision) FROM revisions WHERE deployment = ?1) WHERE key = ?1";
             execute(db, sql, [deployment.key]).map(drop)
@@ -91,7 +93,7 @@ impl Store {
     }
 
     pub fn revisions(&self, deployment: DeploymentKey) -> Result<Vec<Revision>> {
-        let sql = "SELECT revision, parent, blueprint_id, execution_id, created_at
+        let sql = "SELECT revision, parent, blueprint_id, execution_id, created_at, provenance
                    FROM revisions WHERE deployment = ?1 ORDER BY revision";
         self.rows(sql, [deployment], |row| {
             Ok(Revision {
@@ -100,6 +102,7 @@ impl Store {
                 blueprint_id: row.get(2)?,
                 execution_id: row.get(3)?,
                 created_at: row.get::<_, Time>(4)?.0,
+                provenance: row.get::<_, Json<_>>(5)?.0,
             })
         })
     }

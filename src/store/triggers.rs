@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Durability, Store, execute};
+use super::{Durability, PullRequestSettings, Store, execute};
 use crate::model::{BlobId, DeploymentKey, Map, Result};
 
 /// A trigger runs a workflow on a push. It is stored as JSON: a field may be added, with a default, but not renamed.
@@ -18,6 +18,9 @@ pub struct Trigger {
     pub branch: Option<String>,
     /// Shared with the git host. It is the key of a signature, so it cannot be hashed.
     pub secret: String,
+    /// If this is set, it plans pull requests and applies merges, and runs no workflow.
+    #[serde(default)]
+    pub pull_requests: Option<PullRequestSettings>,
     pub created_by: String,
     pub created_at: Timestamp,
 }

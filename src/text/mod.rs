@@ -5,6 +5,7 @@ pub mod events;
 pub mod graph;
 pub mod line_diff;
 mod losses;
+pub mod markdown;
 pub mod plan;
 mod reading;
 pub mod resource_diff;

@@ -10,7 +10,7 @@ use super::steps::{Steps, graph_of};
 use super::{LIFECYCLE, Subject};
 use crate::blueprint::{Node, Relationship};
 use crate::model::InstanceState::{Deleted, Started};
-use crate::model::{BlobId, Result, When};
+use crate::model::{BlobId, BranchCommit, Result, When};
 use crate::plugin::abilities;
 
 const UPDATE: [&str; 6] =
@@ -38,6 +38,7 @@ pub struct Update {
     pub ignore_failure: bool,
     /// For a promotion, this has the source that each Module is to get. Only the plugin reads it.
     pub promoted: HashMap<String, serde_json::Value>,
+    pub at_commit: Option<BranchCommit>,
 }
 
 /// The relationships that an update adds, changes or removes on the instances that stay.
@@ -95,6 +96,7 @@ pub fn update(subject: Subject, update: &Update, done: &HashSet<String>) -> Resu
     for call in graph.calls_mut() {
         let promoted = update.promoted.get(&subject.instances[call.instance].id);
         (call.options.when, call.options.promoted) = (update.when, promoted.cloned());
+        call.options.at_commit.clone_from(&update.at_commit);
     }
     Ok(graph)
 }

@@ -50,6 +50,7 @@ mod placement;
 mod plugin_cache;
 mod private_sources;
 mod provisioners;
+mod pull_requests;
 mod random_input;
 mod random_kills;
 mod refresh;

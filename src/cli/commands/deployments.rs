@@ -170,14 +170,13 @@ impl Command {
             }
             Self::Update(update) => update.run(&client, output)?,
             Self::Revisions { deployment_id, options } => {
-                let columns = ["revision", "blueprint_id", "created_at", "execution_id", "current", "note"];
-                listing::print(
-                    output,
-                    &options,
-                    "revisions",
-                    &columns,
-                    client.call(&REVISIONS, deployment_id)?,
-                )?;
+                let rows = client.call(&REVISIONS, deployment_id)?;
+                let mut columns =
+                    vec!["revision", "blueprint_id", "created_at", "execution_id", "current", "note"];
+                if rows.iter().any(|row| !row.get("commit").is_null()) {
+                    columns.extend(["commit", "pull_request", "merged_by"]);
+                }
+                listing::print(output, &options, "revisions", &columns, rows)?;
             }
             Self::Inputs { deployment_id } => output.object(client.call(&INPUTS, deployment_id)?),
             Self::Outputs { deployment_id } => print_values(client.call(&OUTPUTS, deployment_id)?, output)?,

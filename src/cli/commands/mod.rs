@@ -112,7 +112,7 @@ pub enum Command {
     /// Let people and programs use the server
     #[command(subcommand)]
     Tokens(tokens::Command),
-    /// Let a git host's push start a workflow on the server
+    /// Let a git host's pushes start a workflow, or have its pull requests planned and applied
     #[command(subcommand)]
     Triggers(triggers::Command),
     /// See who has changed what

@@ -1,7 +1,7 @@
 //! Tokens, triggers, workers and the audit trail.
 
 use super::{Table, rows};
-use crate::api::access::{AuditEntry, CreatedToken, CreatedTrigger, Token, Trigger, Worker};
+use crate::api::access::{AuditEntry, CreatedToken, CreatedTrigger, Token, Worker};
 use crate::api::{Row, ToRow};
 use crate::client::Call;
 use crate::manager::{NewToken, NewTrigger};
@@ -38,12 +38,12 @@ pub const REVOKE_TOKEN: Call<String, Row> = Call::changes("tokens.revoke", Admin
 
 pub const CREATE_TRIGGER: Call<NewTrigger, Row> = Call::changes("triggers.create", Admin, |caller, new| {
     let trigger = caller.triggers().create(new)?;
-    Ok(CreatedTrigger { secret: trigger.secret.clone(), trigger: trigger.into() }.to_row())
+    Ok(CreatedTrigger { secret: trigger.secret.clone(), trigger: caller.triggers().describe(trigger)? }
+        .to_row())
 });
 
-pub const TRIGGERS: Call<(), Vec<Row>> = Call::reads("triggers.list", Viewer, |caller, ()| {
-    Ok(rows(caller.triggers().list()?.into_iter().map(Trigger::from)))
-});
+pub const TRIGGERS: Call<(), Vec<Row>> =
+    Call::reads("triggers.list", Viewer, |caller, ()| caller.triggers().describe_all().map(rows));
 
 pub const DELETE_TRIGGER: Call<String, ()> =
     Call::changes("triggers.delete", Admin, |caller, name| caller.triggers().delete(&name));

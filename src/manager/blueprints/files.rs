@@ -42,6 +42,8 @@ pub struct BlueprintFiles<'a> {
     is_local: bool,
     /// One that has come over the network may not name a file of this machine by URL either.
     is_received: bool,
+    /// One in a checkout of a repository imports no file from beyond this folder.
+    checkout: Option<PathBuf>,
     /// The main file, if it is not on disk.
     unsaved: Option<String>,
     _temporary_folder: Option<Box<dyn Any>>,
@@ -107,6 +109,7 @@ impl<'a> BlueprintFiles<'a> {
             imported_blueprints: RefCell::default(),
             is_local: true,
             is_received: false,
+            checkout: None,
             unsaved: None,
             _temporary_folder: None,
         }
@@ -118,6 +121,28 @@ impl<'a> BlueprintFiles<'a> {
             unsaved: Some(text.to_owned()),
             ..Self::at(home, file.parent().unwrap_or(file).to_owned(), file_name(file))
         }
+    }
+
+    /// `path` leads from the top of the checkout to the main file.
+    pub fn in_checkout(home: &'a Home, checkout: &Path, path: &str) -> Result<Self> {
+        let file = checkout.join(path);
+        if !file.is_file() {
+            return Err(Error::new(format!("the repository has no file `{path}` at this commit")));
+        }
+        let opened = Self::at(home, file.parent().unwrap_or(checkout).to_owned(), file_name(&file));
+        Ok(Self {
+            is_received: true,
+            checkout: Some(checkout.to_owned()),
+            default_id: "blueprint".to_owned(),
+            ..opened
+        })
+    }
+
+    /// The files that loading it has read, as paths from the top of the checkout. `folder` is its own there.
+    pub fn paths_read(&self, folder: &Path) -> Vec<PathBuf> {
+        let (inside, beyond) = (self.files_read.borrow(), self.fetched_imports.borrow());
+        let all = inside.iter().map(PathBuf::as_path).chain(beyond.keys().map(Path::new));
+        all.filter_map(|path| normalised(&folder.join(path))).collect()
     }
 
     /// Opens an archive that somebody has sent, which is at `url`.
@@ -169,7 +194,7 @@ impl<'a> BlueprintFiles<'a> {
     }
 
     pub fn own_folder(&self) -> Option<String> {
-        self.root.to_str().filter(|_| self.is_local).map(str::to_owned)
+        self.root.to_str().filter(|_| self.is_local && self.checkout.is_none()).map(str::to_owned)
     }
 
     pub fn fetched_imports(&self) -> BTreeMap<String, String> {
@@ -248,7 +273,10 @@ impl<'a> BlueprintFiles<'a> {
             return Ok(Some(text.clone().into_bytes()));
         }
         let file = self.root.join(path);
-        file.is_file().then(|| read_small_file(&file, path)).transpose()
+        let is_in_reach = |top: &PathBuf| file.canonicalize().is_ok_and(|own| own.starts_with(top));
+        (file.is_file() && self.checkout.as_ref().is_none_or(is_in_reach))
+            .then(|| read_small_file(&file, path))
+            .transpose()
     }
 }
 

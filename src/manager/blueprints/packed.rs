@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Upload;
 use super::files::BlueprintFiles;
+use crate::api::USUAL_VISIBILITY;
 use crate::home::Home;
 use crate::model::{Bytes, Result};
 
@@ -22,15 +23,29 @@ pub struct Packed {
 impl Home {
     pub fn pack(&self, upload: Upload) -> Result<Upload> {
         let files = BlueprintFiles::open(self, &upload.location, upload.main_file.as_deref())?;
-        let packed = Packed {
-            archive: Bytes(files.pack(&files.load()?)?),
-            fetched_imports: files.fetched_imports(),
-            folder: files.own_folder(),
-            main_file: files.main_file,
-            default_id: files.default_id,
-        };
         // The location may be a URL with a password, and the server has no use for it.
-        Ok(Upload { packed: Some(packed), location: String::new(), ..upload })
+        Ok(Upload { packed: files.into_upload()?.packed, location: String::new(), ..upload })
+    }
+}
+
+impl BlueprintFiles<'_> {
+    pub fn into_upload(self) -> Result<Upload> {
+        let packed = Packed {
+            archive: Bytes(self.pack(&self.load()?)?),
+            fetched_imports: self.fetched_imports(),
+            folder: self.own_folder(),
+            main_file: self.main_file,
+            default_id: self.default_id,
+        };
+        let (location, main_file, id, labels) = Default::default();
+        Ok(Upload {
+            location,
+            main_file,
+            id,
+            labels,
+            visibility: USUAL_VISIBILITY.to_owned(),
+            packed: Some(packed),
+        })
     }
 }
 

@@ -36,7 +36,7 @@ impl Plans<'_> {
         let tasks: HashMap<&String, &PlannedTask> = tasks.map(|task| (&task.key, task)).collect();
         // Once an apply has begun, the engine's files no longer fit the states.
         let is_resumed = plan.execution_id.is_some();
-        let needs_approval = prepared.deployment.stored.details.require_approval;
+        let needs_approval = spec.is_strict_on(&prepared.deployment);
         for call in prepared.graph.calls_mut() {
             let key = call.key(&prepared.deployment.instances);
             let (task, has_effect) = (tasks.get(&key), call.effect() != Effect::None);

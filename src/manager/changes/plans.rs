@@ -76,7 +76,7 @@ impl Plans<'_> {
     }
 
     /// The resources and outputs that an operation changes.
-    pub(super) fn diff_of(&self, preview: &Preview) -> Result<Vec<ResourceDiff>> {
+    pub(in crate::manager) fn diff_of(&self, preview: &Preview) -> Result<Vec<ResourceDiff>> {
         let mut diffs: Vec<ResourceDiff> =
             preview.diff().map_or(Ok(Vec::new()), |blob| self.document(blob))?;
         // Each side is a part of the state, or what the source makes of it.
@@ -182,6 +182,7 @@ impl Plans<'_> {
         let mut spec: ChangeSpec = self.store.plan_recipe(id)?;
         let asked = start.spec(Work::Nothing)?;
         spec.force |= asked.force;
+        spec.is_held_to_plan = false;
         // Whoever made the plan cannot lift a protection on behalf of whoever applies it.
         spec.allow_protected = asked.allow_protected;
         if !spec.allow_protected {
@@ -252,6 +253,10 @@ pub(super) fn check_is_open(plan: &StoredPlan) -> Result<()> {
     let id = &plan.id;
     let problem = match (plan.status, &plan.execution_id, &plan.details.rejected) {
         (PlanStatus::Stale, ..) => return Err(out_of_date(plan)),
+        (PlanStatus::Proposed, ..) => {
+            return Err(Error::new(format!("plan {id} is of a pull request that has not been merged"))
+                .help("merge that to apply it"));
+        }
         (PlanStatus::Applied, ..) => "has been applied".to_owned(),
         (_, _, Some(Decision { by, .. })) => format!("has been rejected by {by}"),
         (_, Some(execution), _) => format!("has been taken up by execution {execution}"),

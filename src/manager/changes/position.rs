@@ -105,7 +105,12 @@ impl Runner<'_> {
             // With targets, the rest of the deployment has not been brought to this definition.
             (None, false) if !makes_a_revision || !spec.targets.is_empty() => Ok(()),
             (None, false) => match self.manager.changes().definition_in_force(now)? {
-                Some(definition) => store.add_revision(&now.stored, &self.job.execution_id, &definition),
+                Some(definition) => store.add_revision(
+                    &now.stored,
+                    &self.job.execution_id,
+                    &definition,
+                    spec.provenance.as_ref(),
+                ),
                 None => Ok(()),
             },
         }

@@ -86,7 +86,7 @@ impl Runner<'_> {
             id: uuid::Uuid::new_v4().to_string(),
             deployment: stored.key,
             deployment_id: stored.id.clone(),
-            status: PlanStatus::Pending,
+            status: if spec.is_proposal { PlanStatus::Proposed } else { PlanStatus::Pending },
             execution_id: None,
             details,
             created_at: Timestamp::now(),

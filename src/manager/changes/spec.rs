@@ -14,7 +14,7 @@ use super::steps::UNDO;
 use crate::executor::Deployment;
 use crate::manager::arguments::already_typed;
 use crate::manager::{Changes, Start};
-use crate::model::{BlobId, Effect, Error, InstanceState, Map, Result};
+use crate::model::{BlobId, Effect, Error, InstanceState, Map, Provenance, Result};
 use crate::workflow::{self, BuiltWorkflow, Call, Task, TaskGraph, Update};
 
 /// A change spec describes a change fully enough to build its tasks at any later time.
@@ -49,6 +49,14 @@ pub struct ChangeSpec {
     /// The instances whose state it has edited, and whose backend may not have that yet.
     #[serde(default)]
     pub edited: Vec<String>,
+    #[serde(default)]
+    pub provenance: Option<Provenance>,
+    /// Whether it is from a pull request that has not been merged, so that its plan is only to be read.
+    #[serde(default)]
+    pub is_proposal: bool,
+    /// Whether it may do only what its plan has shown, as if the deployment required approval.
+    #[serde(default)]
+    pub is_held_to_plan: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -104,7 +112,15 @@ impl ChangeSpec {
             deletes_deployment: false,
             notes: Vec::new(),
             edited: Vec::new(),
+            provenance: None,
+            is_proposal: false,
+            is_held_to_plan: false,
         }
+    }
+
+    /// Whether it may do nothing that a plan has not shown.
+    pub fn is_strict_on(&self, deployment: &Deployment) -> bool {
+        self.is_held_to_plan || deployment.stored.details.require_approval
     }
 
     pub fn back_to(&self) -> Option<u32> {

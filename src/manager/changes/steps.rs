@@ -87,7 +87,7 @@ impl Runner<'_> {
         let (id, is_protected) = (plan.id.clone(), !plan.details.protected().is_empty());
         let problem = match &follows {
             None => "this needs approval".to_owned(),
-            Some(earlier) if needs_approval => {
+            Some(earlier) if spec.is_strict_on(&change.prepared.deployment) => {
                 format!("plan {earlier} is applied, and the deferred nodes need approval")
             }
             Some(earlier) => {
@@ -146,7 +146,7 @@ impl Runner<'_> {
             self.write_edited_states(prepared, spec)?;
         }
         let instances = &prepared.deployment.instances;
-        let is_held = stored.details.require_approval
+        let is_held = spec.is_strict_on(&prepared.deployment)
             && prepared
                 .graph
                 .hold_back(|call| call.needs_clearance() && !spec.done.contains(&call.key(instances)));

@@ -13,7 +13,7 @@ use crate::manager::arguments::{self, Arguments, Given};
 use crate::manager::blueprints::{Checked, id_is_taken};
 use crate::manager::deployments::create::instantiate;
 use crate::manager::{Changes, Start, Started, Upload};
-use crate::model::{BlobId, Error, InstanceState, Map, Result, Reveal, Value, When, decide};
+use crate::model::{BlobId, BranchCommit, Error, InstanceState, Map, Result, Reveal, Value, When, decide};
 use crate::plugin::abilities;
 use crate::store::{BlueprintDetails, StoredDeployment};
 use crate::workflow::{self, Update};
@@ -41,6 +41,8 @@ pub struct UpdateRequest {
     /// Whether to install also what has been uninstalled, or all of a deployment that was never installed.
     pub installs_all: bool,
     pub only_previews: bool,
+    #[serde(skip)]
+    pub at_commit: Option<BranchCommit>,
 }
 
 /// This names the blueprint that an update moves a deployment to.
@@ -124,7 +126,8 @@ impl Changes<'_> {
     ) -> Result<(Work, Deployment)> {
         let definition = self.new_definition(current, request)?;
         let (merged, _) = self.merge(current, &definition)?;
-        let update = Update { when, ..steps(current, &merged, request)? };
+        let update =
+            Update { when, at_commit: request.at_commit.clone(), ..steps(current, &merged, request)? };
         Ok((
             Work::Update { update: Box::new(update), definition: Some(Box::new(definition)), back_to: None },
             merged,

@@ -187,7 +187,7 @@ fn as_it_stands(StoredPlan { id, status, execution_id, details, .. }: &StoredPla
         PlanStatus::Approved => {
             (RemediationStatus::Approved, format!("plan {id} is approved, and not applied yet"))
         }
-        PlanStatus::Pending => return needs_approval(id),
+        PlanStatus::Pending | PlanStatus::Proposed => return needs_approval(id),
     };
     Remediation { status, message, plan_id: Some(id.clone()) }
 }

@@ -35,7 +35,7 @@ pub use module::{
     EditedState, EngineCommand, Exported, Place, Reach, StateEditor, Transfer, declared_moves, undoing,
 };
 pub use module::{Overlap, Promotion, StateLocation, UnloggedHistory, promotion_of};
-pub use module::{ReadFiles, holds_state, is_cache, is_state_file, mark_of_state_in};
+pub use module::{ReadFiles, UsedPaths, holds_state, is_cache, is_state_file, mark_of_state_in};
 pub use module::{sensitive_attributes_of, sensitive_variables_of};
 pub use node::{
     engine_node, is_made_by_an_apply, local_source, secrets_written, time_limit, types_to_scaffold,

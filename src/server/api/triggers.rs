@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::request::arguments;
 use super::{get, listing, post, route};
 use crate::api::access::{self, CreateTrigger, CreatedTrigger, PushResult};
-use crate::manager::{Delivery, NewTrigger, Start, Trigger};
+use crate::manager::{Delivery, NewPullRequests, NewTrigger, Start, Trigger};
 use crate::model::Role;
 use crate::server::call::Call;
 use crate::server::call::last;
@@ -29,7 +29,7 @@ pub fn routes() -> Vec<Route> {
         .status(StatusCode::ACCEPTED);
     vec![
         get("/triggers", "List triggers, without their secrets")
-            .lists::<access::Trigger>(|call| listing::rows(call, call.manager.triggers().list()?)),
+            .lists::<access::Trigger>(|call| listing::rows(call, call.manager.triggers().describe_all()?)),
         route(Method::POST, "/triggers", Role::Admin, "Create a trigger; only this reply has its secret")
             .gives(create)
             .takes::<CreateTrigger>()
@@ -41,10 +41,32 @@ pub fn routes() -> Vec<Route> {
 }
 
 fn create(call: &Call) -> Answer<CreatedTrigger> {
-    let CreateTrigger { name, deployment_id, workflow_id, parameters, branch } = call.body()?;
-    let start = Start { workflow_id, parameters: arguments(parameters), ..Start::default() };
-    let trigger = call.manager.triggers().create(NewTrigger { name, deployment_id, start, branch })?;
-    Ok(CreatedTrigger { secret: trigger.secret.clone(), trigger: trigger.into() })
+    let given: CreateTrigger = call.body()?;
+    let CreateTrigger {
+        name,
+        deployment_id,
+        workflow_id,
+        branch,
+        forge,
+        repo,
+        api_url,
+        path,
+        token_secret,
+        ..
+    } = given;
+    let has_settings =
+        api_url.is_some() || [&forge, &repo, &path, &token_secret].iter().any(|own| !own.is_empty());
+    if !given.pull_requests && (has_settings || workflow_id.is_empty()) {
+        return Err(Failure::bad_request(
+            "a trigger needs either a `workflow_id`, or `pull_requests` with its keys",
+        ));
+    }
+    let pull_requests =
+        given.pull_requests.then_some(NewPullRequests { forge, repo, api_url, path, token_secret });
+    let start = Start { workflow_id, parameters: arguments(given.parameters), ..Start::default() };
+    let trigger =
+        call.manager.triggers().create(NewTrigger { name, deployment_id, start, branch, pull_requests })?;
+    Ok(CreatedTrigger { secret: trigger.secret.clone(), trigger: call.manager.triggers().describe(trigger)? })
 }
 
 /// Only what is signed decides. A trigger that is not there looks like a wrong signature.
@@ -63,6 +85,13 @@ fn push(call: &Call) -> Answer<PushResult> {
             refusal,
         )
     })?;
+    if trigger.pull_requests.is_some() {
+        call.manager.triggers().wake(&trigger)?;
+        return Ok(PushResult {
+            started: true,
+            message: "the repository's pull requests are being read".to_owned(),
+        });
+    }
     // GitHub sends a form unless it is told otherwise.
     let as_form = || serde_json::from_str(last(&call.form(), "payload")?).ok();
     let push: Json = (serde_json::from_slice(&call.body).ok().or_else(as_form))

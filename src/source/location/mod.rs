@@ -1,5 +1,6 @@
 //! Reads a location as users write it: `[METHOD::]ADDRESS[//SUBDIR][?OPTIONS]`. Touches no disk or network.
 
+mod branch;
 mod query;
 mod s3_url;
 mod shorthand;

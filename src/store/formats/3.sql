@@ -103,3 +103,19 @@ CREATE TABLE transfers (
     latest_revision INTEGER NOT NULL,
     content         BLOB NOT NULL
 ) STRICT;
+
+-- The commit and the pull request that a revision was made from, as JSON.
+ALTER TABLE revisions ADD COLUMN provenance TEXT NOT NULL DEFAULT 'null';
+
+-- What a pull-request trigger knows of its repository, and of each pull request. A settled one needs no more work.
+CREATE TABLE repositories (
+    trigger_name TEXT PRIMARY KEY REFERENCES triggers ON DELETE CASCADE,
+    state        BLOB NOT NULL
+) STRICT;
+CREATE TABLE pull_requests (
+    trigger_name TEXT NOT NULL REFERENCES triggers ON DELETE CASCADE,
+    number       INTEGER NOT NULL,
+    is_settled   INTEGER NOT NULL,
+    details      BLOB NOT NULL,
+    PRIMARY KEY (trigger_name, number)
+) STRICT;

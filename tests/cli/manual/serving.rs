@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Page, said_by, write_app};
+use crate::pull_requests::stand_in::{StandIn, TOKEN};
 use crate::support::api::{Api, Reply};
 use crate::support::serve::Serve;
 use crate::support::{Shell, project, tool};
@@ -49,6 +50,46 @@ pub fn a_laptop_applies_through_the_server(page: &Page) {
     page.run("kedge profiles use local");
     assert_eq!(host.json("kedge deployments list")[0]["created_by"], "ada");
     assert!(!page.shell.exists("home"));
+}
+
+pub fn a_pull_request_trigger_is_created(page: &Page) {
+    let github = StandIn::start("github");
+    github.host().branch_commit = "1".repeat(40);
+    write_app(&page.shell, &["network"]);
+    page.shell.ok(&format!("kedge install app -d prod && echo {TOKEN} > token.txt"));
+
+    page.run("kedge secrets create");
+    let place = format!("{0}/owner/infra --api-url {0}", github.url());
+    page.next("kedge triggers create").with("https://github.com/OWNER/infra", &place).run();
+    page.run("kedge triggers list").says("/owner/infra");
+}
+
+pub fn the_steps_of_the_workflow_plan_and_apply(page: &Page) {
+    let (host, runner) = (Shell::new(), &page.shell);
+    let (token, server) = (host.ok("kedge tokens create ci --role operator").stdout, Serve::start(&host));
+    write_app(runner, &["network"]);
+    // A script stands in for the binary, which is too large to copy for a test.
+    runner.write("download", &format!("#!/bin/sh\nexec '{}' \"$@\"\n", env!("CARGO_BIN_EXE_kedge")));
+    runner.ok("mv app prod && mkdir runner && touch runner/path && rm -f bin/terraform");
+    let variables = format!(
+        "KEDGE_SERVER={} KEDGE_TOKEN={} KEDGE_DOWNLOAD=file://$PWD/download KEDGE_SHA256=$(sha256sum download | cut -c-64) \
+         RUNNER_TEMP=$PWD/runner GITHUB_PATH=$PWD/runner/path GITHUB_STEP_SUMMARY=$PWD/runner/summary",
+        server.url(),
+        token.trim()
+    );
+    let workflow: serde_yaml::Value = serde_yaml::from_str(&page.example("yaml")).unwrap();
+    let run = |step: usize| {
+        runner.write("step", workflow["jobs"]["kedge"]["steps"][step]["run"].as_str().unwrap());
+        runner.ok(&format!("{variables} PATH=$(cat runner/path):/usr/bin:/bin bash -e step"))
+    };
+
+    run(1);
+    run(2);
+    assert!(
+        runner.read("runner/summary").contains("| network | changes |")
+            && !host.engine_calls().contains(&"apply".to_owned())
+    );
+    run(3).says("network: done");
 }
 
 pub fn a_server_takes_cfy_and_a_push(page: &Page) {

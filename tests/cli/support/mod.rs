@@ -5,6 +5,7 @@ pub mod archives;
 pub mod blueprints;
 pub mod browser;
 pub mod git;
+pub mod gitea;
 pub mod http;
 pub mod moto;
 pub mod serve;

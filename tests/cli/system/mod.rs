@@ -17,6 +17,7 @@ mod lfs;
 pub mod manual;
 mod old_engine;
 mod power_cut;
+mod pull_requests;
 mod relay;
 mod s3_backend;
 mod ssh;

@@ -56,7 +56,7 @@ pub use protection::refusal as refuse_protected;
 pub use sensitive::{sensitive_attributes_of, sensitive_variables_of};
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
 pub use snapshot::{
-    ReadFiles, Snapshot, find_module, has_configuration, holds_state, is_cache, is_configuration,
+    ReadFiles, Snapshot, UsedPaths, find_module, has_configuration, holds_state, is_cache, is_configuration,
     is_engine_file, is_state_file, mark_of_state_in, needed_outside,
 };
 pub use transfer::{EditedState, Place, StateEditor, Transfer, declared_moves, undoing};

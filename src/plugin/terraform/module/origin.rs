@@ -142,7 +142,8 @@ impl Origin {
             aws: self.aws.identity(request),
             commit: self.commit.clone(),
             ..spec_of(&Fields::of(&self.source))?
-        })
+        }
+        .following(request.options.at_commit.as_ref()))
     }
 }
 
@@ -209,7 +210,8 @@ pub fn fetch_file(
 ) -> Result<(String, Vec<u8>)> {
     let fields = Fields::of(specification);
     check_file_specification(&fields)?;
-    let spec = with_aws_identity(spec_of(&fields)?, request, host)?;
+    let spec =
+        with_aws_identity(spec_of(&fields)?, request, host)?.following(request.options.at_commit.as_ref());
     let base = base_for(&spec, &request.blueprint, machine, host)?;
     let base = base.as_ref().map(TempDir::path);
     machine.fetcher.fetch_one(&spec, path_in(&fields)?.as_deref(), base, &HostWatch(host))

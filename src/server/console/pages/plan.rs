@@ -117,6 +117,7 @@ fn decision(call: &Call, plan: &StoredPlan, may_approve: bool) -> Markup {
         PlanStatus::Applied => Some("This plan has been applied."),
         PlanStatus::Rejected => Some("This plan has been rejected, and cannot be applied."),
         PlanStatus::Stale => Some("This plan is out of date, and cannot be applied. Make a new one."),
+        PlanStatus::Proposed => Some("This plan is of a pull request. Merge that to apply it."),
         _ if plan.execution_id.is_some() => Some("This plan is being applied."),
         _ if plan.details.is_empty() => Some("This plan changes nothing, so there is nothing to approve."),
         _ if !call.may(Role::Operator) => {

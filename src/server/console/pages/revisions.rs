@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use crate::api::history::Revision;
 use crate::manager::{Comparison, Overview, Start};
+use crate::model::Provenance;
 use crate::server::call::{Call, read_number};
 use crate::server::console::links;
 use crate::server::console::parts::forms::{Action, follow};
@@ -54,6 +55,9 @@ fn row(call: &Call, overview: &Overview, revision: &Revision) -> Markup {
         tr {
             td {
                 a.name href=(links::execution(&revision.execution_id)) { "Revision " (number) }
+                @if let Some(commit) = revision.commit.clone() {
+                    p.muted { (Provenance { commit, pull_request: revision.pull_request, merged_by: revision.merged_by.clone() }.to_string()) }
+                }
                 @if let Some(note) = &revision.note { p.muted { (note) } }
             }
             td { (revision.blueprint_id) }

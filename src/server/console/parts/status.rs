@@ -146,7 +146,7 @@ pub fn plan(StoredPlan { status, details, .. }: &StoredPlan) -> Markup {
         PlanStatus::Pending | PlanStatus::Approved => Tone::Waiting,
         PlanStatus::Applied => Tone::Good,
         PlanStatus::Rejected => Tone::Bad,
-        PlanStatus::Stale => Tone::Idle,
+        PlanStatus::Stale | PlanStatus::Proposed => Tone::Idle,
     };
     tone.badge(status.word())
 }

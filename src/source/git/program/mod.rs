@@ -1,5 +1,6 @@
 //! Fetches with the git program, in the steps that the engines take: clone, find the commit, check it out.
 
+mod changes;
 mod failure;
 mod run;
 

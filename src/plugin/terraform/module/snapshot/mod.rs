@@ -5,6 +5,7 @@ mod layout;
 mod read_files;
 mod references;
 mod used_files;
+mod used_paths;
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -16,6 +17,7 @@ use self::layout::{Packed, pack};
 pub use self::read_files::ReadFiles;
 use self::references::PathReferences;
 use self::used_files::{Tree, UsedFiles};
+pub use self::used_paths::UsedPaths;
 use super::origin::{Origin, base_for, fetch_file};
 use super::record::Record;
 use crate::model::{

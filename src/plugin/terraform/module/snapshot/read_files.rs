@@ -48,6 +48,13 @@ impl ReadFiles {
         }
         search.found
     }
+
+    /// As `of`, for the Module in one folder.
+    pub(super) fn of_module(root: &Path, folder: &Path, node: &Node) -> Self {
+        let mut search = Search { root, found: Self::default(), modules: BTreeSet::new() };
+        search.module(folder, folder, node);
+        search.found
+    }
 }
 
 struct Search<'a> {
