@@ -1,6 +1,6 @@
 # `make demo` and `make test` work from a fresh clone: each installs what it needs into .tools/.
 
-.PHONY: test test-all test-kills test-faults test-differential demo lint lint-without-building bench setup cloudify moto
+.PHONY: test test-all test-kills test-faults test-differential demo lint lint-without-building bench setup cloudify moto wheels
 
 # All but `make demo` need Python: 3.11 or later.
 PYTHON ?= python3
@@ -14,9 +14,10 @@ SKIP = --skip system::
 test: setup cloudify
 	cargo test --locked -- $(SKIP)
 
-test-all: moto
+test-all: moto wheels .tools/aws-wheels
 	@scripts/setup --all
 	$(MAKE) test SKIP=
+	cargo test --locked --test cli -- --ignored system::plugins system::workers
 	scripts/check-package
 
 test-kills: setup
@@ -44,6 +45,7 @@ lint-without-building:
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/compare-parsers
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-parser
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache plugins/python
+	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache plugins/uploaded
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-server
 	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache scripts/bench-runs
 
@@ -63,3 +65,15 @@ cloudify:
 
 moto:
 	@PYTHON=$(PYTHON) scripts/python-env .tools/moto 'moto[server]==5.2.7'
+
+# The tests install plugins from these folders alone. The list is that of plugins/uploaded/install_plugin.py.
+PLUGIN_BASE = 'cloudify-common[dispatcher]>=7.0.2,<7.1' 'setuptools<81' pycryptodome wheel
+BUILD_WHEELS = $(CLOUDIFY)/bin/python -m pip wheel --quiet --disable-pip-version-check --wheel-dir $@.partial $(PLUGIN_BASE)
+
+wheels: .tools/wheels
+
+.tools/wheels: | cloudify
+	$(BUILD_WHEELS) && mv $@.partial $@
+
+.tools/aws-wheels: | cloudify
+	$(BUILD_WHEELS) cloudify-aws-plugin==3.1.7 && mv $@.partial $@

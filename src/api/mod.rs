@@ -14,6 +14,7 @@ pub mod labels;
 pub mod lists;
 pub mod nodes;
 pub mod plans;
+pub mod plugins;
 mod row;
 pub mod schedules;
 pub mod secrets;

@@ -12,7 +12,7 @@ use crate::store::Execution;
 
 pub const WORKFLOW: &str = "update";
 
-/// A request for an update. It never heals, there are no plugins, and statuses are current, so the last three add nothing.
+/// A request for an update. It never heals, and statuses are current, so the last two add nothing.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct StartUpdate {
@@ -33,8 +33,9 @@ pub struct StartUpdate {
     pub allow_protected: bool,
     pub rollback_on_failure: bool,
     pub runtime_only_evaluation: bool,
+    /// With `false`, a blueprint that has another version of a plugin is refused.
+    pub update_plugins: Option<bool>,
     pub skip_heal: bool,
-    pub update_plugins: bool,
     pub reevaluate_active_statuses: bool,
 }
 

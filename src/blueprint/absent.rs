@@ -61,21 +61,15 @@ impl Absent {
     pub fn explains<'a>(&mut self, name: Name, user: &str, known: impl IntoIterator<Item = &'a str>) -> bool {
         let plain = name.text.rsplit(DELIMITER).next().unwrap_or_default();
         let (limit, user) = if UTILITIES.contains(&plain) {
-            let what = format_args!("the type `{plain}` of `{UTILITIES_PLUGIN}`");
-            (
-                Limit::unsupported(
-                    what,
-                    "of that plugin, kedge has only `RSAKey`: do this in a Module or a script",
-                ),
-                user.to_owned(),
-            )
+            (Limit::plugin(UTILITIES_PLUGIN), format!("{user} needs `{plain}`"))
         } else if let Some(plugin) = self.plugins.iter().find(|plugin| is_named_after(plain, plugin)) {
             (Limit::plugin(plugin), user.to_owned())
         } else if !self.plugins.is_empty()
             && plain.split('.').count() > 2
             && closest(name.text, known).is_none()
         {
-            let message = "some names are not defined, and may be from a plugin that kedge lacks".to_owned();
+            let message =
+                "some names are not defined, and may be from a plugin that is not uploaded".to_owned();
             (
                 Limit { message, help: "if one is not, check its spelling" },
                 format!("{user} needs `{}`", name.text),

@@ -13,7 +13,7 @@ use super::parameters::read_operation_inputs;
 use super::plugins::{Plugins, read_executor};
 use super::reader::Record;
 use super::schema::{DataTypes, Schema};
-use super::topology::Operation;
+use super::topology::{Operation, PLUGIN_PROPERTIES};
 use super::types::Type;
 use super::version::Version;
 use crate::model::{Error, Value};
@@ -89,6 +89,12 @@ fn combine(owner: &Record, key: &str, interfaces: Option<&Interfaces>, plugins: 
         (operation.implementation, operation.namespace) = (found.text, found.namespace);
         operation.is_script = found.is_script;
         operation.executor = operation.executor.take().or(found.executor);
+        if let Some((package, properties)) = found.uploaded {
+            operation.package = Some(package);
+            operation
+                .inputs
+                .extend((!properties.is_empty()).then(|| (PLUGIN_PROPERTIES, Value::from(properties))));
+        }
     }
     operations
 }
@@ -174,6 +180,7 @@ fn laid_over(own: &Operation, inherited: &Operation) -> Operation {
         implementation: inherited.implementation.clone(),
         namespace: String::new(),
         is_script: false,
+        package: None,
         inputs: own.inputs.clone(),
         max_retries: own.max_retries.or(inherited.max_retries),
         retry_interval: own.retry_interval.or(inherited.retry_interval),

@@ -18,8 +18,8 @@ impl Limit {
     }
 
     pub fn plugin(name: &str) -> Self {
-        let help = "kedge runs Terraform, scripts and `RSAKey`: do this in a Module or a script, and remove the plugin";
-        Self::unsupported(format_args!("the plugin `{name}`"), help)
+        let help = "add it with `kedge plugins upload PATH_OR_URL`, and import it as `plugin:PACKAGE`";
+        Self { message: format!("the plugin `{name}` is not uploaded"), help }
     }
 }
 

@@ -41,12 +41,12 @@ use indexmap::IndexMap;
 
 pub use functions::{Call, InstanceRef, Runtime, evaluate, nodes_read_singly, python};
 pub use functions::{PARENT_LABEL, into_data};
-pub use imports::{Resolver, STORED_PREFIX, is_bundled};
+pub use imports::{Resolver, STORED_PREFIX, TERRAFORM_PLUGIN, is_bundled, is_of_a_plugin};
 pub use limits::{Limit, Limits};
 pub use numbering::Choice;
 pub use operations::Operations;
 pub use order::{COMPUTE, CONTAINED_IN, LIFECYCLE, WAITS_FOR_OPERATION, host_of};
-pub use plugins::HOST_AGENT;
+pub use plugins::{HOST_AGENT, OWN_PLUGINS};
 pub use problems::shown;
 pub use reads::{OutsideRead, outside_reads};
 pub use topology::*;
@@ -87,13 +87,13 @@ impl Blueprint {
         refusals: fn(&Topology) -> Vec<Error>,
     ) -> Result<Self> {
         let problems = Problems::default();
-        let imports::Gathered { version, sections, stored_blueprints } =
+        let imports::Gathered { version, sections, stored_blueprints, uploaded } =
             imports::gather(main_file, resolver, &problems)?;
         let reader = Reader { version, problems: &problems };
         let document = reader.open_record(&sections, "the blueprint");
 
         let types = Types::read(&document);
-        let plugins = Plugins::read(&document, &types.data, stored_blueprints.clone(), resolver);
+        let plugins = Plugins::read(&document, &types.data, stored_blueprints.clone(), uploaded, resolver);
         types.check_implementations(&plugins, &document);
         let inputs = parameters::read_inputs(&document, &types.data);
         let mut written = Topology {

@@ -8,14 +8,16 @@ use std::collections::{HashMap, HashSet};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::imports::{DELIMITER, Resolver, is_bundled, normalise, stored_path};
+use super::imports::{DELIMITER, Resolver, UploadedPlugins, is_bundled, normalise, stored_path};
 use super::reader::{Name, Record};
 use super::schema::{DataTypes, read_type};
 use super::topology::Topology;
 use super::version::Version;
-use crate::model::{Error, Span, suggestion, without_password};
+use crate::model::{Error, Map, Package, Span, suggestion, without_password};
 
 pub const HOST_AGENT: &str = "host_agent";
+/// Those of which kedge has functions of its own. No upload takes their place.
+pub const OWN_PLUGINS: [&str; 6] = ["tf", "keys", "script", "agent", "cfy_extensions", "default_workflows"];
 const SCRIPT_PLUGIN: &str = "script";
 /// The keys of a plugin that hold text, with the version that introduced each.
 const TEXT_KEYS: [(&str, Version); 9] = [
@@ -46,6 +48,7 @@ struct Plugin {
     namespace: String,
     executor: Option<String>,
     is_bundled: bool,
+    uploaded: Option<(Package, Map)>,
 }
 
 /// What an implementation turns out to name.
@@ -56,6 +59,8 @@ pub struct Implementation {
     pub namespace: String,
     pub executor: Option<String>,
     pub is_script: bool,
+    /// The package, and the properties that its import gives it.
+    pub uploaded: Option<(Package, Map)>,
 }
 
 impl<'a> Plugins<'a> {
@@ -63,6 +68,7 @@ impl<'a> Plugins<'a> {
         document: &Record,
         data_types: &DataTypes,
         stored_blueprints: HashMap<String, String>,
+        mut uploaded: UploadedPlugins,
         resolver: &'a dyn Resolver,
     ) -> Self {
         let mut keys = vec!["executor", "install", "properties"];
@@ -76,7 +82,12 @@ impl<'a> Plugins<'a> {
                 name.text.rfind(DELIMITER).map_or("", |end| &name.text[..end + DELIMITER.len()]).to_owned();
             declared.insert(
                 name.text.clone(),
-                Plugin { namespace, executor: read_executor(&plugin), is_bundled },
+                Plugin {
+                    namespace,
+                    executor: read_executor(&plugin),
+                    is_bundled,
+                    uploaded: uploaded.remove(&name.text),
+                },
             );
         }
         let has_script_plugin = declared.keys().any(|name| name.ends_with(SCRIPT_PLUGIN));
@@ -125,6 +136,7 @@ impl<'a> Plugins<'a> {
                     namespace: plugin.namespace.clone(),
                     executor: plugin.executor.clone(),
                     is_script: false,
+                    uploaded: plugin.uploaded.clone(),
                 };
             }
             (Some((one, _)), Some((other, _))) => {

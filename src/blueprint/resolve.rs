@@ -75,6 +75,7 @@ fn operations<'a>(written: &'a Operations, scope: Scope, early: &mut Early<'a>) 
         let evaluated = Operation {
             implementation: operation.implementation.clone(),
             namespace: operation.namespace.clone(),
+            package: operation.package.clone(),
             inputs: early.map(&operation.inputs, scope),
             executor: operation.executor.clone(),
             span: operation.span.clone(),

@@ -9,10 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::operations::Operations;
 use super::problems::unsupported;
 use super::schema::{DataTypes, even_null};
-use crate::model::{BlobId, Error, Map, Span, Value, without_password};
+use crate::model::{BlobId, Error, Map, Package, Span, Value, without_password};
 
 /// The function that runs every script. A blueprint may also name it, with the input `script_path`.
 pub const RUN_SCRIPT: &str = "script.script_runner.tasks.run";
+/// This stands for every function of an uploaded plugin. No blueprint can name it, as it has no dot.
+pub const RUN_UPLOADED: &str = "an uploaded plugin's function";
+/// The input that holds what an import gives its plugin. As an input, it is evaluated and masked like any other.
+pub const PLUGIN_PROPERTIES: &str = "__plugin_properties";
 /// Messages show this in place of the name of a script that is written in the blueprint itself.
 pub const INLINE_SCRIPT: &str = "inline script";
 
@@ -133,6 +137,9 @@ pub struct Operation {
     pub namespace: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_script: bool,
+    /// This is set for a function of an uploaded plugin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<Package>,
     pub inputs: Map,
     pub max_retries: Option<i64>,
     /// This is in seconds.
@@ -165,6 +172,9 @@ pub struct Workflow {
     pub namespace: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_script: bool,
+    /// Whether it is a function of an uploaded plugin.
+    #[serde(skip)]
+    pub is_uploaded: bool,
     pub parameters: IndexMap<String, Parameter>,
     pub is_cascading: bool,
     pub availability_rules: Option<Value>,
@@ -236,12 +246,19 @@ impl Operation {
         }
     }
 
-    /// `tf.cloudify_tf.tasks.apply`, whichever namespace the plugin was imported under. For a script, `RUN_SCRIPT`.
+    /// `tf.cloudify_tf.tasks.apply`, whichever namespace the plugin was imported under. For a script it is
+    /// `RUN_SCRIPT`, and for an uploaded plugin `RUN_UPLOADED`.
     pub fn plain_implementation(&self) -> &str {
-        if self.is_script {
-            return RUN_SCRIPT;
+        match self.package {
+            _ if self.is_script => RUN_SCRIPT,
+            Some(_) => RUN_UPLOADED,
+            None => self.implementation.strip_prefix(&self.namespace).unwrap_or(&self.implementation),
         }
-        self.implementation.strip_prefix(&self.namespace).unwrap_or(&self.implementation)
+    }
+
+    /// Whether it runs code that kedge cannot see into: a script, or an uploaded plugin.
+    pub fn runs_foreign_code(&self) -> bool {
+        matches!(self.plain_implementation(), RUN_SCRIPT | RUN_UPLOADED)
     }
 }
 
@@ -265,6 +282,11 @@ impl Node {
         self.operations
             .iter()
             .chain(links.flat_map(|link| link.source_operations.iter().chain(&link.target_operations)))
+    }
+
+    /// Yields the uploaded plugin of each operation that has one.
+    pub fn packages(&self) -> impl Iterator<Item = &Package> {
+        self.all_operations().filter_map(|(_, operation)| operation.package.as_ref())
     }
 
     pub fn type_name(&self) -> &str {

@@ -24,7 +24,7 @@ pub fn read(document: &Record, data_types: &DataTypes, plugins: &Plugins) -> Ind
         let parameters = workflow.parameters.keys().map(String::as_str);
         let owner = document.reader.open_record(&nothing, format!("workflow `{}`", name.text));
         let found = plugins.resolve(&workflow.mapping, parameters, workflow.span.as_ref(), &owner);
-        workflow.is_script = found.is_script;
+        (workflow.is_script, workflow.is_uploaded) = (found.is_script, found.uploaded.is_some());
         (workflow.mapping, workflow.namespace) = (found.text, found.namespace);
         workflows.insert(name.text.clone(), workflow);
     }
@@ -36,6 +36,7 @@ fn mapped_to(mapping: &Value) -> Workflow {
         mapping: mapping.as_str().unwrap_or_default().to_owned(),
         namespace: String::new(),
         is_script: false,
+        is_uploaded: false,
         parameters: IndexMap::new(),
         is_cascading: false,
         availability_rules: None,

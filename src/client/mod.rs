@@ -49,7 +49,7 @@ impl Workspace {
         Self { home, _folder: None }
     }
 
-    /// The server is asked only if a blueprint imports a stored one, or a URL.
+    /// The server is asked only if a blueprint imports a stored one, a plugin or a URL.
     pub fn for_server(remote: Arc<Remote>, warn: Warn) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("kedge").tempdir();
         let folder = folder.context(|| "cannot make a temporary folder")?;
@@ -63,6 +63,10 @@ impl Workspace {
             };
             own.call(&calls::blueprints::FETCH_IMPORT, &url.to_owned(), &Stop::default(), &tell)
                 .map(|own| own.0)
+        }));
+        let own = Arc::clone(&remote);
+        home.find_plugin = Some(Arc::new(move |import| {
+            own.call(&calls::plugins::FOR_IMPORT, import, &Stop::default(), &|_| ())
         }));
         home.find_blueprint = Some(Arc::new(move |id| {
             let found =

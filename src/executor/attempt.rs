@@ -1,5 +1,6 @@
 //! One try at an operation: evaluates its request, and hands that to the plugin.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,10 +9,10 @@ use super::host::LocalHost;
 use super::operation::RETRIES_WHEN_ASKED;
 use super::remote::{self, Ending, WorkerAccess};
 use super::{Job, StoredRuntime, View, Warnings, upstream};
-use crate::blueprint::{self, Operation, RUN_SCRIPT};
+use crate::blueprint::{self, Operation};
 use crate::model::{
-    Answer, Effect, Error, ErrorKind, Host, Map, Origin, Outcome, Preview, Purpose, Request, Result,
-    ScriptContext, Upstream, Value,
+    Answer, Effect, Error, ErrorKind, Host, ListedInstance, Map, Origin, Outcome, PluginContext, Preview,
+    Purpose, Request, Result, ScriptContext, Upstream, Value,
 };
 use crate::plugin;
 use crate::store::{RemoteOperation, RunningTask};
@@ -194,7 +195,7 @@ fn request(
     let runs_on = plugin::runs_on(&task.implementation, deployment.node(own));
     let runs_on = runs_on.and_then(|node_id| deployment.linked_instance(own, node_id));
     // A script asks for its peer's properties if it wants them, and so does not fail over those that it never reads.
-    let script = call.filter(|_| task.implementation == RUN_SCRIPT);
+    let script = call.filter(|call| call.operation.runs_foreign_code());
     let peer = call.filter(|_| script.is_none()).and_then(|call| call.own_and_peer().1).or(runs_on);
     let written_in = deployment.node(call.map_or(own, |call| call.instance));
     let former_archive = call.and_then(|call| call.archive.as_ref()).or(written_in.archive.as_ref());
@@ -211,6 +212,7 @@ fn request(
         instance_id: task.instance_id.clone(),
         implementation: task.implementation.clone(),
         script_context: script.map(|call| script_context(attempt, call)).transpose()?,
+        plugin_context: script.map(|call| plugin_context(job, &call.operation)).transpose()?.flatten(),
         properties,
         unresolved: resolved.err(),
         peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
@@ -246,6 +248,34 @@ fn script_context(&Attempt { job, origin, retried, .. }: &Attempt<'_>, call: &Ca
         display_name: stored.details.display_name.clone(),
         creator: stored.details.created_by.clone(),
     })
+}
+
+fn plugin_context(
+    Job { store, deployment, .. }: &Job,
+    operation: &Operation,
+) -> Result<Option<Box<PluginContext>>> {
+    let Some(package) = operation.package.clone() else { return Ok(None) };
+    let archive = store.plugin_archive(&package.id())?.ok_or_else(|| {
+        Error::new(format!("the plugin `{}` has been deleted", package.id()))
+            .help("upload that version again: kedge plugins upload PATH_OR_URL")
+    })?;
+    // A worker can read only the blobs of its operation's deployment.
+    store.keep_blob(deployment.stored.key, &archive)?;
+    let states: HashMap<_, _> =
+        store.instances(deployment.stored.key)?.into_iter().map(|own| (own.id, own.state)).collect();
+    let instances = deployment.instances.iter().map(|own| ListedInstance {
+        id: own.id.clone(),
+        node_id: own.node_id.clone(),
+        state: states.get(&own.id).copied().unwrap_or(own.state),
+    });
+    let start = operation.namespace.len() + package.plugin.len() + 1;
+    Ok(Some(Box::new(PluginContext {
+        function: operation.implementation.get(start..).unwrap_or_default().to_owned(),
+        package,
+        archive,
+        resource_tags: deployment.topology.resource_tags.clone(),
+        instances: instances.collect(),
+    })))
 }
 
 /// `stop` may say more than that the operation was stopped, and then it is not retried.

@@ -9,6 +9,7 @@ mod deployment;
 mod host;
 mod operation;
 mod plan_context;
+mod poststart;
 mod rebase;
 mod recovery;
 mod remote;

@@ -60,7 +60,13 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call, retried: i64) -> Result<Tri
         let what = if purpose == Purpose::Plan { "Plan" } else { "Task" };
         Event::new(kind, Some(&origin), format!("{what} {words} '{}'{rest}", call.operation.shown()))
     };
-    let attempt = Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried };
+    // A plugin that is told of no earlier try creates its resource again.
+    let repeats = call.operation.package.is_some()
+        && call.effect() == Effect::Unforeseeable
+        && job.store.was_left_unfinished(job.deployment.stored.key, &task)?;
+    let tries_before = retried.max(repeats.into());
+    let attempt =
+        Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried: tries_before };
     // Whoever asks decides whether a failure matters.
     if purpose == Purpose::Locate {
         return attempt::run(&attempt).result.map(Tried::Finished);
@@ -72,6 +78,9 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call, retried: i64) -> Result<Tri
     }
 
     let Outcome { runtime_properties, result } = attempt::run(&attempt);
+    if let Ok(Answer::RepeatPoststart(instances)) = &result {
+        super::poststart::repeat(job, call, instances)?;
+    }
     let again = result.as_ref().is_err_and(|error| may_retry(&call.operation, error, retried));
     let event = &match &result {
         Ok(_) if purpose == Purpose::Prepare && runtime_properties.is_empty() => {

@@ -157,7 +157,7 @@ impl Forge for Github {
     fn set_status(
         &self,
         commit: &str,
-        CommitStatus { name, state, description, link }: &CommitStatus,
+        CommitStatus { name, state, description, link, .. }: &CommitStatus,
     ) -> Result<()> {
         let state = match state {
             StatusState::Pending => "pending",

@@ -134,15 +134,22 @@ impl Forge for Gitlab {
     fn set_status(
         &self,
         commit: &str,
-        CommitStatus { name, state, description, link }: &CommitStatus,
+        CommitStatus { pull, name, state, description, link }: &CommitStatus,
     ) -> Result<()> {
         let state = match state {
             StatusState::Pending => "pending",
             StatusState::Success => "success",
             StatusState::Failure => "failed",
         };
-        let body = json!({"state": state, "name": name, "description": description, "target_url": link});
-        match self.api.send(Method::POST, &format!("{}/statuses/{commit}", self.project), &body) {
+        let mut body = json!({"state": state, "name": name, "description": description, "target_url": link});
+        let path = format!("{}/statuses/{commit}", self.project);
+        let mut set = self.api.send(Method::POST, &path, &body);
+        // GitLab looks for a branch that has the commit, and finds none for a fork's or a squashed one.
+        if set.as_ref().is_err_and(|error| error.kind == ErrorKind::NotFound) {
+            body["ref"] = format!("refs/merge-requests/{pull}/head").into();
+            set = self.api.send(Method::POST, &path, &body);
+        }
+        match set {
             // An older GitLab refuses a status that the commit has already.
             Err(error) if error.message().contains("Cannot transition status") => Ok(()),
             set => set.map(|IgnoredAny| ()),

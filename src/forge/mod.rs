@@ -75,6 +75,7 @@ pub struct Comment {
 }
 
 pub struct CommitStatus {
+    pub pull: u64,
     pub name: String,
     pub state: StatusState,
     pub description: &'static str,

@@ -19,7 +19,9 @@ use serde::Deserialize;
 
 use crate::blueprint::read_values;
 use crate::executor::Workers;
-use crate::model::{Context, Error, Key, Map, Result, Reveal, Value, check_id, without_password};
+use crate::model::{
+    Context, Error, Key, Map, PluginImport, PluginTypes, Result, Reveal, Value, check_id, without_password,
+};
 use crate::plugin::Machine;
 use crate::source::{Fetcher, PINS, read_small_file};
 use crate::store::{BlueprintDetails, DATABASE, Store};
@@ -48,6 +50,8 @@ pub struct Home {
     pub warn: Warn,
     /// Without this, `blueprint:` imports come straight from the home's database.
     pub find_blueprint: Option<FindBlueprint>,
+    /// The same holds for `plugin:` imports.
+    pub find_plugin: Option<FindPlugin>,
     pub url_imports: UrlImports,
 }
 
@@ -64,6 +68,7 @@ pub enum UrlImports {
 /// Tells the user of something that stops nothing.
 pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 pub type FetchImport = Arc<dyn Fn(&str) -> Result<Vec<u8>> + Send + Sync>;
+pub type FindPlugin = Arc<dyn Fn(&PluginImport) -> Result<Option<PluginTypes>> + Send + Sync>;
 /// Returns the archive and the details of the stored blueprint with this id.
 pub type FindBlueprint = Arc<dyn Fn(&str) -> Result<(Vec<u8>, BlueprintDetails)> + Send + Sync>;
 
@@ -169,6 +174,7 @@ impl Home {
             retention,
             warn,
             find_blueprint: None,
+            find_plugin: None,
             url_imports: UrlImports::Here,
             _using_scratch: None,
         })

@@ -31,6 +31,8 @@ macro_rules! subjects {
 subjects! {
     /// Checks, stores and reads blueprints.
     blueprints: Blueprints,
+    /// Keeps the Python plugins that blueprints import.
+    plugins: Plugins,
     /// Takes over root modules and Terragrunt units that were applied by hand.
     adoptions: Adoptions,
     /// Creates, reads and deletes deployments.

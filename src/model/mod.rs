@@ -12,6 +12,7 @@ mod instance;
 mod locking;
 mod mask;
 mod operation;
+mod package;
 mod preview;
 mod quoting;
 pub mod remote;
@@ -44,6 +45,7 @@ pub use operation::{
     Answer, Checkpoint, Effect, Host, OperationOptions, Outcome, PlannedReads, Purpose, Request, StateClaim,
     StateVersion, TaskId, Upstream, When,
 };
+pub use package::{ListedInstance, Package, PluginContext, PluginImport, PluginTypes};
 pub use preview::{
     ChangedRead, Counts, Foreseen, Loss, PlanDocuments, PlanOutcome, Preview, ResourceDiff, SpeculativePlan,
     Upgrade,

@@ -30,9 +30,11 @@ pub struct Request {
     /// This is the number of resources that the instance has, even if no state is stored.
     pub resources: usize,
     pub implementation: String,
-    /// This is set only for a script that is to run.
+    /// This is set only for a script, or a function of an uploaded plugin, that is to run.
     #[serde(rename = "occasion")]
     pub script_context: Option<ScriptContext>,
+    #[serde(default)]
+    pub plugin_context: Option<Box<super::PluginContext>>,
     /// The node's properties, evaluated just now. One that could not be is unknown.
     pub properties: Map,
     /// This says why a property could not be evaluated. It fails only an operation that needs the properties, which a
@@ -212,6 +214,8 @@ pub enum Answer {
     Export(serde_json::Value),
     /// What a script has returned.
     Returned(Value),
+    /// A plugin has changed what these instances stand for, and asks that their `poststart` reads it again.
+    RepeatPoststart(Vec<String>),
 }
 
 /// Something that must outlast a crash of the operation.

@@ -23,6 +23,12 @@ pub struct ScriptContext {
     pub creator: String,
 }
 
+impl ScriptContext {
+    pub fn is_a_check(&self) -> bool {
+        self.operation.ends_with(".check_drift") || self.operation.ends_with(".check_status")
+    }
+}
+
 /// What a script can learn about a node instance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InstanceFacts {

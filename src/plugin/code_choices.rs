@@ -97,8 +97,10 @@ fn written_choices(node: &Node) -> IndexMap<String, Value> {
     // Two relationships may have an operation of the same name.
     let mut of_operations = IndexMap::<String, Vec<Value>>::new();
     for (name, operation) in operations() {
-        let inputs =
-            operation.inputs.iter().filter(|(key, _)| operation.is_script || key.text != "variables");
+        let inputs = operation
+            .inputs
+            .iter()
+            .filter(|(key, _)| operation.runs_foreign_code() || key.text != "variables");
         for (key, value) in inputs {
             of_operations.entry(format!("{name}.{}", key.text)).or_default().push(value.clone());
         }

@@ -1,12 +1,9 @@
 //! What a node needs that kedge has nothing of: another plugin, a Cloudify manager or a host agent.
 
 use super::{Task, script};
-use crate::blueprint::HOST_AGENT;
 use crate::blueprint::{COMPUTE, Limit, Limits, Node, Operation, Operations, Topology, is_bundled};
+use crate::blueprint::{HOST_AGENT, OWN_PLUGINS};
 use crate::model::{Map, Span};
-
-/// Those of which kedge has some functions.
-const OWN_PLUGINS: [&str; 6] = ["tf", "keys", "script", "agent", "cfy_extensions", "default_workflows"];
 
 /// In `properties`, what only a run can tell is unknown.
 pub fn add_limits(topology: &Topology, node: &Node, properties: &Map, limits: &mut Limits) {

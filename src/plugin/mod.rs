@@ -9,6 +9,7 @@ mod machine;
 mod programs;
 mod script;
 mod terraform;
+mod uploaded;
 
 pub use abilities::abilities;
 pub use code_choices::{chooses_no_code, code_choices};
@@ -42,13 +43,14 @@ pub use terraform::{
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::blueprint::{Node, Operation, RUN_SCRIPT, Topology};
+use crate::blueprint::{Node, Operation, RUN_SCRIPT, RUN_UPLOADED, Topology};
 use crate::model::{Answer, Context, DeploymentKey, Effect, Error, Host, Map, Outcome, Request, Result};
 
 enum Task {
     Terraform(terraform::Task),
     Keys(keys::Task),
     Script,
+    Uploaded,
 }
 
 impl Task {
@@ -56,12 +58,14 @@ impl Task {
         (terraform::Task::named(implementation).map(Self::Terraform))
             .or_else(|| keys::Task::named(implementation).map(Self::Keys))
             .or_else(|| (implementation == RUN_SCRIPT).then_some(Self::Script))
+            .or_else(|| (implementation == RUN_UPLOADED).then_some(Self::Uploaded))
     }
 
     /// Refuses what it would not honour.
     fn check(&self, operation: &Operation) -> Result<()> {
         match self {
             Self::Script => script::check(operation),
+            Self::Uploaded => Ok(()),
             // A blueprint could get around approval with some of them.
             Self::Terraform(_) if operation.plain_implementation().starts_with("tf.kedge.") => {
                 Err(Error::new(format!("`{}` is for kedge's own use", operation.plain_implementation())))
@@ -85,6 +89,7 @@ pub fn run(request: &Request, machine: &Machine, host: &dyn Host) -> Outcome {
         }
         Some(Task::Keys(task)) => task.run(request, machine, host, &mut runtime_properties),
         Some(Task::Script) => script::run(request, machine, host),
+        Some(Task::Uploaded) => uploaded::run(request, machine, host),
         None => Err(unsupported(&request.implementation)),
     };
     Outcome { runtime_properties, result }
@@ -99,7 +104,7 @@ pub fn needs_preparation(implementation: &str) -> bool {
 pub fn effect(implementation: &str) -> Effect {
     match Task::named(implementation) {
         Some(Task::Terraform(task)) => task.effect(),
-        Some(Task::Script | Task::Keys(_)) => Effect::Unforeseeable,
+        Some(Task::Script | Task::Uploaded | Task::Keys(_)) => Effect::Unforeseeable,
         None => Effect::None,
     }
 }

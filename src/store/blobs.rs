@@ -112,6 +112,7 @@ impl Store {
 const DELETE_UNUSED: &str =
     "DELETE FROM blobs WHERE NOT EXISTS (SELECT 1 FROM blueprints WHERE archive = blobs.id)
                              AND NOT EXISTS (SELECT 1 FROM deployment_blobs WHERE blob = blobs.id)
+                             AND NOT EXISTS (SELECT 1 FROM plugins WHERE archive = blobs.id)
                              AND NOT EXISTS (SELECT 1 FROM states WHERE blob = blobs.id)
                              AND NOT EXISTS (SELECT 1 FROM runtime_properties WHERE blob = blobs.id)";
 

@@ -21,6 +21,7 @@ mod marking;
 mod messages;
 mod pages;
 mod plans;
+mod plugins;
 mod pruning;
 mod pull_requests;
 mod redefinition;
@@ -57,7 +58,8 @@ pub use plans::{
     ChangedSetting, Decision, InstanceFingerprints, PlanDetails, PlanFingerprints, PlanStatus, PlannedNode,
     PlannedTask, Read, SettingKind, StoredPlan,
 };
-pub use pull_requests::{PullRequestSettings, RepositoryState, Stage, TrackedPull};
+pub use plugins::StoredPlugin;
+pub use pull_requests::{PullRequestSettings, Replan, RepositoryState, Stage, TrackedPull};
 pub use redefinition::Redefinition;
 pub use revisions::{Position, Revision, RevisionStatus};
 pub use schedules::{LastRun, Schedule, ScheduleKey, Skip, StoredSchedule};

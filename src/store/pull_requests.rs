@@ -32,10 +32,22 @@ pub struct RepositoryState {
     pub branch_commit: Option<String>,
     /// The last commit of the branch that has been dealt with.
     pub settled_commit: Option<String>,
-    /// The plan that the last direct push has saved.
-    pub push_plan: Option<String>,
+    /// The plan that the last direct push has saved, and its commit.
+    pub push_plan: Option<(String, String)>,
+    pub replan: Option<Replan>,
     /// Why the host could not be read or written at the last try.
     pub problem: Option<String>,
+}
+
+/// The newest commit of the branch that matters, while its plan has failed or gone stale.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Replan {
+    pub commit: String,
+    /// This is the number of the pull request whose merge it is.
+    pub pull: Option<u64>,
+    pub failures: u32,
+    /// This is None once kedge has given up, until someone asks.
+    pub due: Option<Timestamp>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -56,6 +68,8 @@ pub struct TrackedPull {
     pub plans: Vec<String>,
     /// The plan that the comment shows, if it shows all of one.
     pub shown_plan: Option<String>,
+    /// The commit that `shown_plan` is made from.
+    pub shown_commit: String,
     pub comment_id: Option<u64>,
     /// The commit and the stage that the host has been told of.
     pub reported: Option<(String, Stage)>,
@@ -81,7 +95,7 @@ pub enum Stage {
     Closed,
     /// The merged commit has yet to be planned.
     Merged,
-    /// The branch had moved on, and that was dealt with before this merge was known.
+    /// The plan of a later commit includes this merge.
     Overtaken,
     Applying {
         plan: String,
@@ -98,7 +112,7 @@ pub enum Stage {
         plan: String,
         execution: String,
     },
-    /// Its plan was rejected, has gone out of date or has expired, or its failed run can no longer be resumed.
+    /// Its plan was rejected or deleted, or its failed run can no longer be resumed.
     Abandoned {
         plan: String,
         why: String,

@@ -6,8 +6,8 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Subject;
+use crate::blueprint::Operation;
 use crate::blueprint::WAITS_FOR_OPERATION;
-use crate::blueprint::{Operation, RUN_SCRIPT};
 use crate::model::{BlobId, Effect, Instance, InstanceState, Map, OperationOptions, Purpose};
 use crate::plugin;
 
@@ -192,7 +192,7 @@ impl Call {
 
     /// Turns off a script's retries, for a call whose failure is an answer or is ignored.
     pub(super) fn try_script_once(&mut self) {
-        if self.operation.plain_implementation() == RUN_SCRIPT {
+        if self.operation.runs_foreign_code() {
             self.operation.max_retries = Some(0);
         }
     }

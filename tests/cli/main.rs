@@ -48,6 +48,7 @@ mod order;
 mod passwords;
 mod placement;
 mod plugin_cache;
+mod plugins;
 mod private_sources;
 mod provisioners;
 mod pull_requests;

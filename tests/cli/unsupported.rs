@@ -69,16 +69,16 @@ fn everything_is_listed_once_with_its_places_before_anything_is_made() {
         ran.says("--> blueprint.yaml:4:5").says("--> blueprint.yaml:5:5").lacks("built in");
         assert_eq!(
             summary(&ran),
-            "error: kedge does not support the plugin `cloudify-aws-plugin`
+            "error: the plugin `cloudify-aws-plugin` is not uploaded
   blueprint.yaml:13: node type `my.Vm`
   blueprint.yaml:11: input `login`
   blueprint.yaml:15: node `vpc`
   blueprint.yaml:19: a relationship of node `vm`
-error: kedge does not support the plugin `cloudify-fabric-plugin`
+error: the plugin `cloudify-fabric-plugin` is not uploaded
   blueprint.yaml:24: node `app`
-error: kedge does not support the type `cloudify.nodes.CloudInit.CloudConfig` of `cloudify-utilities-plugin`
-  blueprint.yaml:28: node `init`
-error: kedge does not support the plugin `dns`
+error: the plugin `cloudify-utilities-plugin` is not uploaded
+  blueprint.yaml:28: node `init` needs `cloudify.nodes.CloudInit.CloudConfig`
+error: the plugin `dns` is not uploaded
   blueprint.yaml:26: node `app`
   blueprint.yaml:32: workflow `rotate`
 error: kedge does not support Cloudify's host agent
@@ -123,7 +123,7 @@ node_templates:
     );
     assert_eq!(
         summary(&shell.fails("kedge install app")),
-        "error: kedge does not support the plugin `vault`
+        "error: the plugin `vault` is not uploaded
   blueprint.yaml:4: node `one`
   blueprint.yaml:5: node `two`
 "

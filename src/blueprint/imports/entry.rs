@@ -45,6 +45,17 @@ impl<'a> Import<'a> {
         Ok(Self { written, namespace: namespace.filter(|name| !name.is_empty()), target, properties })
     }
 
+    /// Returns each as `{value: ...}`, which is how a plugin reads it. `namespace` is that of the importing file.
+    pub fn given_properties(&self, namespace: Option<&str>) -> Map {
+        let given = self.properties.and_then(Value::as_map).cloned().unwrap_or_default();
+        let wrapped = given.into_iter().map(|(name, value)| {
+            let mut wrapped = Value::from(Map::from_iter([("value", value)]));
+            namespace.iter().for_each(|namespace| super::namespace::apply(namespace, &mut wrapped));
+            (name, wrapped)
+        });
+        wrapped.collect()
+    }
+
     /// Checks the properties against what the plugins of the imported `document` declare.
     pub fn check_properties(&self, document: &Value, reader: Reader) {
         let Some(properties) = self.properties else { return };

@@ -1,16 +1,17 @@
-//! What an import names: a file of the blueprint, a URL, or definitions that are built into kedge.
+//! What an import names: a file of the blueprint, a URL, an uploaded plugin, or definitions that are built into kedge.
 
 use url::Url;
 
 use super::Resolver;
 use crate::blueprint::version::Version;
-use crate::model::{Context, Error, Result, Span, without_password};
+use crate::model::{Context, Error, Package, PluginImport, PluginTypes, Result, Span, without_password};
 
 const STANDARD_TYPES_PATH: &str = "cloudify/types/types.yaml";
-const TERRAFORM_PLUGIN: &str = "cloudify-terraform-plugin";
+pub const TERRAFORM_PLUGIN: &str = "cloudify-terraform-plugin";
 pub const UTILITIES_PLUGIN: &str = "cloudify-utilities-plugin";
 pub const STORED_PREFIX: &str = "blueprint:";
 const BUNDLED_PREFIX: &str = "(built in) ";
+const UPLOADED_PREFIX: &str = "(plugin) ";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Location {
@@ -24,6 +25,10 @@ pub enum Location {
     StandardTypes,
     TerraformPlugin,
     UtilitiesPlugin,
+    Uploaded {
+        name: String,
+        types: PluginTypes,
+    },
     /// By its name. kedge has no definitions for it.
     AbsentPlugin(String),
 }
@@ -38,6 +43,7 @@ impl Location {
             Self::StandardTypes => format!("{BUNDLED_PREFIX}{STANDARD_TYPES_PATH}"),
             Self::TerraformPlugin => format!("{BUNDLED_PREFIX}{TERRAFORM_PLUGIN}"),
             Self::UtilitiesPlugin => format!("{BUNDLED_PREFIX}{UTILITIES_PLUGIN}"),
+            Self::Uploaded { name, types } => format!("{UPLOADED_PREFIX}{name}-{}", types.version),
             Self::AbsentPlugin(name) => name.clone(),
         }
     }
@@ -50,6 +56,7 @@ impl Location {
             Self::StandardTypes => Ok(Some(include_str!("../../../plugins/cloudify/plugin.yaml").into())),
             Self::TerraformPlugin => Ok(Some(include_str!("../../../plugins/terraform/plugin.yaml").into())),
             Self::UtilitiesPlugin => Ok(Some(include_str!("../../../plugins/utilities/plugin.yaml").into())),
+            Self::Uploaded { types, .. } => Ok(Some(types.yaml.clone().into_bytes())),
             Self::AbsentPlugin(_) => Ok(None),
         }
     }
@@ -58,16 +65,21 @@ impl Location {
     pub fn locate(&self, import: &str, version: Version, resolver: &dyn Resolver) -> Result<Self> {
         let invalid_url = || format!("`{}` is not a valid URL", without_password(import));
         if let Some(plugin) = import.strip_prefix("plugin:") {
-            let name = plugin.split('?').next().unwrap_or(plugin).trim();
-            refuse_misspelt(name).map(|()| Self::of_plugin(name))
+            let (name, options) = plugin.split_once('?').unwrap_or((plugin, ""));
+            // A wagon's `distribution` plays no part, since each machine installs the plugin for itself.
+            let range = options.split('&').find_map(|option| option.trim().strip_prefix("version="));
+            match Self::of_plugin(name.trim()).or_uploaded(range.unwrap_or_default(), version, resolver)? {
+                Self::AbsentPlugin(name) => refuse_misspelt(&name).map(|()| Self::AbsentPlugin(name)),
+                found => Ok(found),
+            }
         } else if let Some(id) = stored_id(import) {
             Ok(Self::Stored { id: id.to_owned(), path: normalise(&resolver.stored_blueprint(id)?) })
         } else if is_url(import) {
-            Url::parse(import).context(invalid_url).map(Self::of_url)
+            Self::of_url(Url::parse(import).context(invalid_url)?).or_uploaded("", version, resolver)
         } else if import.strip_prefix("cloudify/types/").is_some_and(|file| is_edition("types", file)) {
             Ok(Self::StandardTypes)
         } else if let Self::Url(base) = self {
-            base.join(import).context(invalid_url).map(Self::of_url)
+            Self::of_url(base.join(import).context(invalid_url)?).or_uploaded("", version, resolver)
         } else {
             Ok(self.nearest_file(import, version, resolver))
         }
@@ -95,6 +107,16 @@ impl Location {
             .chain(others)
             .find(|file| resolver.exists(&file.name()))
             .unwrap_or(beside)
+    }
+
+    fn or_uploaded(self, range: &str, version: Version, resolver: &dyn Resolver) -> Result<Self> {
+        let name = match &self {
+            Self::AbsentPlugin(name) => Package::canonical_name(name),
+            Self::UtilitiesPlugin => UTILITIES_PLUGIN.to_owned(),
+            _ => return Ok(self),
+        };
+        let import = PluginImport { name, range: range.trim().to_owned(), language: version.short() };
+        Ok(resolver.plugin(&import)?.map_or(self, |types| Self::Uploaded { name: import.name, types }))
     }
 
     fn of_plugin(name: &str) -> Self {
@@ -166,6 +188,11 @@ pub fn stored_path(id: &str, path: &str) -> String {
 /// Whether this was written in kedge's own definitions, not by the user.
 pub fn is_bundled(span: &Span) -> bool {
     span.file.name.starts_with(BUNDLED_PREFIX)
+}
+
+/// Whether this was written in the YAML of an uploaded plugin.
+pub fn is_of_a_plugin(span: &Span) -> bool {
+    span.file.name.starts_with(UPLOADED_PREFIX)
 }
 
 fn is_url(text: &str) -> bool {

@@ -10,14 +10,15 @@ mod sections;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-pub use location::{UTILITIES_PLUGIN, is_bundled, normalise, stored_path};
+pub use location::{TERRAFORM_PLUGIN, UTILITIES_PLUGIN, is_bundled, is_of_a_plugin, normalise, stored_path};
 pub use namespace::DELIMITER;
 
+use super::plugins::OWN_PLUGINS;
 use super::problems::Problems;
 use super::reader::Reader;
 use super::version::Version;
 use super::yaml::YamlFiles;
-use crate::model::{Error, ErrorKind, Result, Value};
+use crate::model::{Error, ErrorKind, Map, Package, PluginImport, PluginTypes, Result, Value};
 use entry::Import;
 use location::Location;
 pub use location::STORED_PREFIX;
@@ -37,6 +38,11 @@ pub trait Resolver {
     /// For `blueprint:ID`: the name of that stored blueprint's main file. Its files are then read, and
     /// tested with `exists`, as `blueprint:ID/relative/path`.
     fn stored_blueprint(&self, id: &str) -> Result<String>;
+
+    /// Returns `None` if no version of it is uploaded.
+    fn plugin(&self, _: &PluginImport) -> Result<Option<PluginTypes>> {
+        Ok(None)
+    }
 }
 
 pub struct Gathered {
@@ -44,7 +50,11 @@ pub struct Gathered {
     pub sections: Value,
     /// The id of the stored blueprint that each namespace holds.
     pub stored_blueprints: HashMap<String, String>,
+    pub uploaded: UploadedPlugins,
 }
+
+/// For each entry of `plugins` that an uploaded plugin has declared: its package, and what its import gives it.
+pub type UploadedPlugins = HashMap<String, (Package, Map)>;
 
 /// If a file cannot be read this fails with all of `problems`, because every use of what that file
 /// defines would be reported too.
@@ -64,6 +74,7 @@ pub fn gather(main_file: &str, resolver: &dyn Resolver, problems: &Problems) -> 
         seen: HashSet::from([(location.clone(), None)]),
         base_files: HashSet::new(),
         stored_blueprints: HashMap::new(),
+        uploaded: HashMap::new(),
         waiting: VecDeque::new(),
         files,
     };
@@ -75,7 +86,8 @@ pub fn gather(main_file: &str, resolver: &dyn Resolver, problems: &Problems) -> 
     if !complete {
         problems.finish()?;
     }
-    Ok(Gathered { version, sections: walk.sections.finish(), stored_blueprints: walk.stored_blueprints })
+    let Walk { sections, stored_blueprints, uploaded, .. } = walk;
+    Ok(Gathered { version, sections: sections.finish(), stored_blueprints, uploaded })
 }
 
 fn main_version(document: &Value, name: &str) -> Result<Version> {
@@ -105,6 +117,7 @@ struct Walk<'a> {
     /// Those that define `cloudify.nodes.Root`. All namespaces share them.
     base_files: HashSet<Location>,
     stored_blueprints: HashMap<String, String>,
+    uploaded: UploadedPlugins,
     /// Imports still to follow, each with the file that lists it.
     waiting: VecDeque<(File, Value)>,
     files: YamlFiles,
@@ -159,7 +172,9 @@ impl Walk<'_> {
         }
         if let Some(document) = document {
             import.check_properties(&document, self.reader);
+            self.note_uploaded(&file, &document, import.given_properties(importer.namespace.as_deref()));
             self.add_file(file.clone(), document);
+            self.restore_built_in_keys(&file)?;
         }
         if let Some(namespace) = import.namespace.filter(|_| self.base_files.contains(&file.location)) {
             self.reader.problems.add(
@@ -169,6 +184,31 @@ impl Walk<'_> {
                 )))
                 .help(format!("remove `{namespace}{DELIMITER}`")),
             );
+        }
+        Ok(())
+    }
+
+    fn note_uploaded(&mut self, file: &File, document: &Value, properties: Map) {
+        let Location::Uploaded { name, types } = &file.location else { return };
+        let declared = document.get("plugins").and_then(Value::as_map).into_iter().flat_map(Map::iter);
+        for (plugin, declaration) in declared.filter(|(plugin, _)| !OWN_PLUGINS.contains(&&*plugin.text)) {
+            let named = declaration.get("package_name").and_then(Value::as_str);
+            if named.is_none_or(|named| Package::canonical_name(named) == *name) {
+                let (name, version, plugin) = (name.clone(), types.version.clone(), plugin.text.clone());
+                let key =
+                    file.namespace.as_ref().map_or(plugin.clone(), |own| format!("{own}{DELIMITER}{plugin}"));
+                self.uploaded.insert(key, (Package { name, version, plugin }, properties.clone()));
+            }
+        }
+    }
+
+    /// kedge's own key types take the place of those that the real utilities plugin has just defined.
+    fn restore_built_in_keys(&mut self, file: &File) -> Result<()> {
+        if matches!(&file.location, Location::Uploaded { name, .. } if name == UTILITIES_PLUGIN) {
+            let location = Location::UtilitiesPlugin;
+            let document =
+                self.files.read(&location.name(), &location.read(self.resolver)?.unwrap_or_default())?;
+            self.add_file(File { location, ..file.clone() }, document);
         }
         Ok(())
     }

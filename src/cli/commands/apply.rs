@@ -50,7 +50,7 @@ pub struct Apply {
     /// If the deployment is busy, wait for it, for at most --timeout
     #[arg(long)]
     queue: bool,
-    /// A blueprint is always validated, and there are no plugins to check for
+    /// A blueprint is always validated, with its plugins
     #[arg(long, alias = "skip-plugins-validation", hide = true, action = clap::ArgAction::Count)]
     validate: u8,
     #[command(flatten)]

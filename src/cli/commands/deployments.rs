@@ -51,7 +51,7 @@ pub enum Command {
         /// Go back to the last revision whenever a change fails
         #[arg(long)]
         rollback_on_failure: bool,
-        /// There are no plugins to install, and so none to check for
+        /// A blueprint that lacks a plugin cannot be uploaded, so there is nothing to skip
         #[arg(long, hide = true)]
         skip_plugins_validation: bool,
         #[command(flatten)]

@@ -32,7 +32,7 @@ pub struct Install {
     /// A blueprint is always validated
     #[arg(long, hide = true)]
     validate: bool,
-    /// There are no plugins to install, and so none to check for
+    /// A blueprint that lacks a plugin cannot be uploaded, so there is nothing to skip
     #[arg(long, hide = true)]
     skip_plugins_validation: bool,
     #[command(flatten)]

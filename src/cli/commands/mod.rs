@@ -23,6 +23,7 @@ mod node_instances;
 mod nodes;
 mod plan;
 mod plans;
+mod plugins;
 mod profiles;
 mod promote;
 mod rollback;
@@ -65,6 +66,9 @@ pub enum Command {
     /// Check, store and pack blueprints
     #[command(subcommand, alias = "blueprint")]
     Blueprints(blueprints::Command),
+    /// Store Cloudify's Python plugins, for blueprints to import
+    #[command(subcommand, alias = "plugin")]
+    Plugins(plugins::Command),
     /// Create deployments, and read their inputs and outputs
     #[command(subcommand, alias = "deployment")]
     Deployments(deployments::Command),
@@ -177,6 +181,7 @@ impl Command {
             Self::Install(command) => command.run(output),
             Self::Uninstall(command) => command.run(output),
             Self::Blueprints(command) => command.run(output),
+            Self::Plugins(command) => command.run(output),
             Self::Deployments(command) => command.run(output),
             Self::Executions(command) => command.run(output),
             Self::Events(command) => command.run(output),

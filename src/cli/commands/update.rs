@@ -70,7 +70,7 @@ pub struct UpdateOptions {
     /// An update never heals
     #[arg(long, hide = true)]
     skip_heal: bool,
-    /// There are no plugins to update
+    /// Refuse a blueprint that has another version of a plugin
     #[arg(long, hide = true)]
     dont_update_plugins: bool,
     /// Every command does this
@@ -103,6 +103,7 @@ impl UpdateOptions {
             ignore_failure: self.ignore_failure,
             install_first: self.install_first,
             only_previews: self.preview,
+            keeps_plugins: self.dont_update_plugins,
             ..UpdateRequest::default()
         })
     }

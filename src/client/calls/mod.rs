@@ -7,6 +7,7 @@ pub mod drift;
 pub mod executions;
 pub mod instances;
 pub mod plans;
+pub mod plugins;
 pub mod runs;
 pub mod schedules;
 pub mod secrets;
@@ -21,6 +22,7 @@ type Table = &'static [&'static dyn Served];
 pub fn all() -> Vec<&'static dyn Served> {
     [
         blueprints::ALL,
+        plugins::ALL,
         deployments::ALL,
         runs::ALL,
         executions::ALL,

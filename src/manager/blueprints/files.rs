@@ -15,7 +15,7 @@ use super::upload_filter::UploadFilter;
 use crate::blueprint::STORED_PREFIX;
 use crate::blueprint::{Blueprint, Resolver};
 use crate::home::Home;
-use crate::model::{Context, Error, Result, suggestion, without_password};
+use crate::model::{Context, Error, PluginImport, PluginTypes, Result, suggestion, without_password};
 use crate::plugin::{
     ReadFiles, attachments, has_configuration, holds_state, is_configuration, mark_of_state_in,
 };
@@ -305,6 +305,15 @@ impl Resolver for BlueprintFiles<'_> {
             self.with_imported(id, |files| Ok(Some(files.main_file.clone().into_bytes())))
         })?;
         Ok(String::from_utf8_lossy(&main_file.ok_or_else(|| not_stored(id))?).into_owned())
+    }
+
+    fn plugin(&self, import: &PluginImport) -> Result<Option<PluginTypes>> {
+        // A stored blueprint keeps the version that it was uploaded with.
+        let found = self.remembering(&format!("plugin:{}?{}", import.name, import.range), || {
+            let found = (!self.is_stored).then(|| self.home.plugin_types(import)).transpose()?.flatten();
+            found.map(|own| serde_json::to_vec(&own).context(|| "cannot keep an import")).transpose()
+        })?;
+        found.map(|own| serde_json::from_slice(&own).context(|| "cannot read a stored import")).transpose()
     }
 
     fn fetch(&self, url: &str) -> Result<Vec<u8>> {

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::blueprint::{self, InstanceRef, Limit, Limits, Node, Runtime, Topology, Workflow, is_bundled};
+use crate::blueprint::{
+    self, InstanceRef, Limit, Limits, Node, Runtime, Topology, Workflow, is_bundled, is_of_a_plugin,
+};
 use crate::manager::changes::renamed;
 use crate::model::{Error, Map, Result, Value};
 use crate::{plugin, workflow};
@@ -21,8 +23,8 @@ pub fn refusals(topology: &Topology) -> Vec<Error> {
         of_settings.extend(renamed::check(topology, node).err());
     }
     for (name, workflow) in topology.workflows.iter().filter(|(_, workflow)| !workflow::can_run(workflow)) {
-        // One that only kedge's own files declare is refused if it is ever started.
-        if !workflow.span.as_ref().is_some_and(is_bundled) {
+        // One that only kedge's own files or a plugin's declare is refused if it is ever started.
+        if !workflow.span.as_ref().is_some_and(|span| is_bundled(span) || is_of_a_plugin(span)) {
             limits.add_use(limit_of(workflow), &format!("workflow `{name}`"), workflow.span.as_ref());
         }
     }
@@ -42,7 +44,7 @@ pub fn missing_sources(topology: &Topology, folder: &Path) -> Vec<String> {
 }
 
 fn limit_of(workflow: &Workflow) -> Limit {
-    if workflow.is_script || workflow.plain_mapping() == blueprint::RUN_SCRIPT {
+    if workflow.is_script || workflow.is_uploaded || workflow.plain_mapping() == blueprint::RUN_SCRIPT {
         let help = "make each step an operation of a node, and run it with `execute_operation`";
         return Limit::unsupported("custom workflows", help);
     }

@@ -175,6 +175,7 @@ fn of_operations(operations: &Operations) -> Map {
         settings.insert("inputs", operation.inputs.clone());
         // Either may be the text of a script.
         settings.values_mut().for_each(Value::restrict);
+        settings.extend(operation.package.as_ref().map(|own| ("plugin", Value::from(own.id()))));
         settings.extend(map(limits.into_iter().filter(|(_, limit)| !limit.is_null())));
         settings
     };

@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::definition::{Definition, Member};
 use super::spec::Work;
 use super::{links, renamed};
-use crate::blueprint::{Blueprint, Node};
+use crate::blueprint::{Blueprint, Node, Topology};
 use crate::executor::{Deployment, PLAN_SEPARATELY, WORKER_TAG};
 use crate::manager::arguments::{self, Arguments, Given};
 use crate::manager::blueprints::{Checked, id_is_taken};
 use crate::manager::deployments::create::instantiate;
 use crate::manager::{Changes, Start, Started, Upload};
-use crate::model::{BlobId, BranchCommit, Error, InstanceState, Map, Result, Reveal, Value, When, decide};
+use crate::model::{
+    BlobId, BranchCommit, Error, InstanceState, Map, Package, Result, Reveal, Value, When, decide,
+};
 use crate::plugin::abilities;
 use crate::store::{BlueprintDetails, StoredDeployment};
 use crate::workflow::{self, Update};
@@ -41,6 +43,8 @@ pub struct UpdateRequest {
     /// Whether to install also what has been uninstalled, or all of a deployment that was never installed.
     pub installs_all: bool,
     pub only_previews: bool,
+    /// Whether to refuse a blueprint that has another version of a plugin.
+    pub keeps_plugins: bool,
     #[serde(skip)]
     pub at_commit: Option<BranchCommit>,
 }
@@ -125,6 +129,9 @@ impl Changes<'_> {
         when: When,
     ) -> Result<(Work, Deployment)> {
         let definition = self.new_definition(current, request)?;
+        if request.keeps_plugins {
+            check_same_plugins(&current.topology, &definition.topology)?;
+        }
         let (merged, _) = self.merge(current, &definition)?;
         let update =
             Update { when, at_commit: request.at_commit.clone(), ..steps(current, &merged, request)? };
@@ -225,6 +232,16 @@ impl Changes<'_> {
     }
 }
 
+fn check_same_plugins(old: &Topology, new: &Topology) -> Result<()> {
+    let [old, new] =
+        [old, new].map(|own| own.nodes.values().flat_map(Node::packages).collect::<HashSet<_>>());
+    let replaces = |new: &&&Package| old.iter().any(|old| old.name == new.name && old.version != new.version);
+    new.iter().find(replaces).map_or(Ok(()), |new| {
+        Err(Error::new(format!("the blueprint has the plugin `{}`, which is another version", new.id()))
+            .help("leave out `--dont-update-plugins`, or name the old version in the import"))
+    })
+}
+
 /// Works out which instances are installed, updated or uninstalled on the way from `current` to `merged`.
 pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateRequest) -> Result<Update> {
     let named = request
@@ -242,6 +259,8 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
         let mut properties: Map =
             node.properties.clone().into_iter().filter(|(name, _)| is_made_of(&name.text)).collect();
         let mut operations = node.operations.clone();
+        // Nor is a plugin's version.
+        operations.values_mut().for_each(|operation| operation.package = None);
         let inputs = operations.values_mut().flat_map(|operation| operation.inputs.values_mut());
         properties.values_mut().chain(inputs).for_each(|value| renamed::follow(value, new_names));
         crate::model::without_marks(serde_json::json!([node.type_hierarchy, properties, operations]))

@@ -8,6 +8,8 @@ use crate::store::{Stage, TrackedPull};
 use crate::text::markdown::{self, Diffs, code_block, escaped};
 use crate::text::plan::View;
 
+const AGAIN: &str =
+    "kedge tries again for some hours, until the branch moves on. To try now, comment `kedge plan`.";
 const SHORT_COMMIT: usize = 10;
 const LONGEST_ERROR: usize = 8000;
 /// The room that is kept for the words around a plan.
@@ -33,6 +35,7 @@ impl PullRequests {
         let commit = pull.merge.as_ref().map_or(&pull.head_commit, |merge| &merge.commit);
         let (deployment, link) = (&self.trigger.deployment_id, self.link(&pull.stage));
         let status = status_of(pull).map(|(state, description)| CommitStatus {
+            pull: pull.number,
             name: format!("kedge/{deployment}"),
             state,
             description,
@@ -97,16 +100,17 @@ impl PullRequests {
                     "This branch lacks commits of {branch}, so the plan may seem to undo them. A merge will not."
                 ),
             ),
-            Stage::PlanFailed { error, .. } if is_merged => {
-                ("is not changed", format!("The merged commit cannot be planned.\n\n{}", quoted(error)))
-            }
+            Stage::PlanFailed { error, .. } if is_merged => (
+                "is not changed",
+                format!("The merged commit cannot be planned.\n\n{}\n\n{AGAIN}", quoted(error)),
+            ),
             Stage::PlanFailed { error, .. } => (
                 "cannot be planned",
                 format!("{}\n\nTo try again, push or comment `kedge plan`.", quoted(error)),
             ),
             Stage::Overtaken => (
-                "is not changed",
-                format!("{branch} had moved on before this merge was known. See the plans in the console."),
+                "follows a later commit",
+                format!("{branch} has moved on, and the plan of a later commit includes this merge."),
             ),
             Stage::Waiting { plan, why } => (
                 "waits for a decision",

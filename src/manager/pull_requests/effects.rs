@@ -77,7 +77,15 @@ impl Effect {
                 None => false,
             })
         };
-        self.owner == other.owner && self.what == other.what && other.attributes.iter().all(is_shown)
+        // A new resource that lacks a setting is another resource, while an update that lacks one only does less.
+        let is_kept = |own: &Difference| {
+            let is_around =
+                |new: &Difference| new.path.starts_with(&own.path) || own.path.starts_with(&new.path);
+            !own.after.is_known() || own.after.is_null() || other.attributes.iter().any(is_around)
+        };
+        (self.owner == other.owner && self.what == other.what)
+            && other.attributes.iter().all(is_shown)
+            && (!self.what.1.contains("create") || self.attributes.iter().all(is_kept))
     }
 }
 
@@ -121,5 +129,8 @@ mod tests {
         assert!(!shown.covers(&effect("update", &[("tags_all", "x".into())])));
         assert!(!shown.covers(&effect("update", &[("ports", json!([80, 22]).into())])));
         assert!(!shown.covers(&effect("delete", &[])));
+        let shown = effect("create", &[("encrypted", true.into()), ("id", Value::unknown())]);
+        assert!(shown.covers(&effect("create", &[("encrypted", true.into())])));
+        assert!(!shown.covers(&effect("create", &[("id", Value::unknown())])));
     }
 }

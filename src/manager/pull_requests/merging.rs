@@ -17,35 +17,42 @@ impl PullRequests {
         stop: &Stop,
         run: &dyn Fn(Started) -> Result<()>,
     ) -> Result<()> {
-        let stage = match (&pull.stage, &pull.merge) {
-            (Stage::Applying { plan }, _) => self.apply(plan, stop, run)?,
-            (_, Some(merge)) => {
-                let stage = self.plan_merge(pull, merge, stop)?;
-                self.amend(pull, |own| own.stage = stage.clone())?;
-                return self.amend_state(|state| {
-                    if stage != Stage::Overtaken {
-                        state.settled_commit = Some(merge.commit.clone());
-                    }
-                    // The branch may have been read just before the merge, and would then seem to have been pushed back.
-                    (state.branch_commit, state.wakes) = (None, state.wakes + 1);
-                });
-            }
-            (_, None) => return Ok(()),
-        };
-        self.amend(pull, |own| own.stage = stage)
+        if let Stage::Applying { plan } = &pull.stage {
+            let stage = self.apply(plan, stop, run)?;
+            return self.amend(pull, |own| own.stage = stage);
+        }
+        let pull = self.earliest(pull.clone(), stop)?;
+        match self.needless(&pull, stop)? {
+            Some(stage) => self.amend(&pull, |own| own.stage = stage)?,
+            None => self.save_merge_plan(&pull, stop)?,
+        }
+        // The branch may have been read just before the merge, and would then seem to have been pushed back.
+        self.amend_state(|state| (state.branch_commit, state.wakes) = (None, state.wakes + 1))
     }
 
     /// Notes what people have done with the plans that wait, or whose apply has failed.
     pub fn follow_plans(&self) -> Result<()> {
+        self.state()?
+            .push_plan
+            .iter()
+            .try_for_each(|(id, commit)| self.replan_if_stale(id, commit, None).map(drop))?;
         for pull in self.pulls()? {
-            if let Stage::Waiting { plan, .. } | Stage::ApplyFailed { plan, .. } = &pull.stage
+            if let (Stage::Waiting { plan, .. } | Stage::ApplyFailed { plan, .. }, Some(merge)) =
+                (&pull.stage, &pull.merge)
+                && self.state()?.replan.is_none_or(|own| own.pull != Some(pull.number))
+                && !self.replan_if_stale(plan, &merge.commit, Some(pull.number))?
                 && let Some(stage) = self.outcome_of(plan)?
             {
-                self.amend(&pull, |own| own.stage = stage)?;
+                self.amend_unless_changed(&pull, stage)?;
             }
             self.drop_old_plans(&pull)?;
         }
         Ok(())
+    }
+
+    /// The thread that plans may have moved it on meanwhile.
+    fn amend_unless_changed(&self, pull: &TrackedPull, stage: Stage) -> Result<()> {
+        self.amend(pull, |own| own.stage = if own.stage == pull.stage { stage } else { own.stage.clone() })
     }
 
     /// Returns None if a forced push has taken `before` out of the repository.
@@ -61,47 +68,86 @@ impl PullRequests {
         }
     }
 
-    fn plan_merge(&self, pull: &TrackedPull, merge: &Merge, stop: &Stop) -> Result<Stage> {
-        let before = self.state()?.settled_commit.unwrap_or_default();
-        // If the two are one, the push has been seen before the merge was.
-        let comparison =
-            (before != merge.commit).then(|| self.compare_with_settled(&before, &merge.commit, stop));
-        let was_untouched = matches!(pull.reported, Some((_, Stage::Untouched)));
-        match comparison.transpose()?.flatten() {
-            Some(own) if own.is_contained => return Ok(Stage::Overtaken),
-            Some(own) if !own.touches_the_deployment && !own.lacks_commits && pull.shown_plan.is_none() => {
-                return Ok(Stage::Untouched);
+    /// The hosts give whole seconds, so only the commits tell the order within one.
+    fn earliest(&self, mut earliest: TrackedPull, stop: &Stop) -> Result<TrackedPull> {
+        for other in self.pulls()?.into_iter().filter(|own| own.stage == Stage::Merged) {
+            if let (Some(one), Some(two)) = (&earliest.merge, &other.merge)
+                && one.at == two.at
+                && one.commit != two.commit
+                && self
+                    .compare_with_settled(&one.commit, &two.commit, stop)?
+                    .is_some_and(|own| own.is_contained)
+            {
+                earliest = other;
             }
-            None if was_untouched && before == merge.commit => return Ok(Stage::Untouched),
-            _ => {}
         }
-        let from = Provenance {
-            commit: merge.commit.clone(),
-            pull_request: Some(pull.number),
-            merged_by: merge.by.clone(),
-        };
-        let plan = match self.plan(from, false, stop)? {
-            Planned::Saved(plan) => plan,
-            Planned::Failed { error, execution } => return Ok(Stage::PlanFailed { error, execution }),
-        };
-        self.replace_push_plan(None)?;
-        Ok(match self.reason_to_wait(pull, &plan)? {
-            Some(why) => Stage::Waiting { plan: plan.id, why },
-            None => Stage::Applying { plan: plan.id },
-        })
+        Ok(earliest)
     }
 
-    fn reason_to_wait(&self, pull: &TrackedPull, plan: &StoredPlan) -> Result<Option<String>> {
-        let shown = pull.shown_plan.as_ref().map(|id| self.store.saved_plan(id)).transpose()?.flatten();
-        Ok(match (self.effects_beyond(plan, shown.as_ref())?, shown) {
-            (Some(_), None) => Some("no comment had shown the whole plan before the merge".to_owned()),
-            (Some(more), _) => Some(format!("it does more than the comment showed: {more}")),
-            _ if self.deployments().get(&plan.deployment_id)?.details.require_approval => {
-                Some("the deployment requires approval".to_owned())
+    /// Returns the last stage of a merge that needs no plan.
+    fn needless(&self, pull: &TrackedPull, stop: &Stop) -> Result<Option<Stage>> {
+        let (before, commit) = (self.state()?.settled_commit.unwrap_or_default(), &merge_of(pull)?.commit);
+        // If the two are one, the push has been seen before the merge was.
+        let comparison = (before != *commit).then(|| self.compare_with_settled(&before, commit, stop));
+        let is_untouched = match comparison.transpose()?.flatten() {
+            Some(own) if own.is_contained => return Ok(Some(Stage::Overtaken)),
+            Some(own) => !own.touches_the_deployment && !own.lacks_commits && pull.shown_plan.is_none(),
+            None => before == *commit && matches!(pull.reported, Some((_, Stage::Untouched))),
+        };
+        if is_untouched {
+            self.amend_state(|state| state.settled_commit = Some(commit.clone()))?;
+        }
+        Ok(is_untouched.then_some(Stage::Untouched))
+    }
+
+    pub(super) fn save_merge_plan(&self, pull: &TrackedPull, stop: &Stop) -> Result<()> {
+        let Merge { commit, by, .. } = merge_of(pull)?.clone();
+        // What has waited once is not applied by itself later.
+        let shown = pull.shown_plan.as_ref().filter(|_| !matches!(pull.stage, Stage::Waiting { .. }));
+        let shown = shown.map(|id| self.store.saved_plan(id)).transpose()?.flatten();
+        let has_unseen_code = shown.is_some() && self.has_moved_on(pull, stop)?;
+        let from = Provenance { commit, pull_request: Some(pull.number), merged_by: by };
+        let stage = match self.plan_branch(from, stop)? {
+            Planned::Failed { error, execution } => Stage::PlanFailed { error, execution },
+            Planned::Saved(plan) => {
+                match self.reason_to_wait(pull, &plan, shown.as_ref(), has_unseen_code)? {
+                    Some(why) => Stage::Waiting { plan: plan.id, why },
+                    None => Stage::Applying { plan: plan.id },
+                }
             }
-            _ if !plan.details.protected().is_empty() => Some("it destroys what is protected".to_owned()),
-            _ => None,
-        })
+        };
+        self.amend(pull, |own| own.stage = stage)
+    }
+
+    /// No plan shows the text of a provisioner or a script, so a change to those is known only from the commits.
+    fn has_moved_on(&self, pull: &TrackedPull, stop: &Stop) -> Result<bool> {
+        let commit = &pull.shown_commit;
+        let differs = |own: Comparison| own.touches_the_deployment || own.lacks_commits;
+        Ok(*commit != pull.head_commit
+            && self.compare_with_settled(commit, &pull.head_commit, stop)?.is_none_or(differs))
+    }
+
+    fn reason_to_wait(
+        &self,
+        pull: &TrackedPull,
+        plan: &StoredPlan,
+        shown: Option<&StoredPlan>,
+        has_unseen_code: bool,
+    ) -> Result<Option<String>> {
+        let why = match (self.effects_beyond(plan, shown)?, shown) {
+            (Some(_), None) if matches!(pull.stage, Stage::Waiting { .. }) => {
+                "the deployment has changed since its first plan"
+            }
+            (Some(_), None) => "no comment had shown the whole plan before the merge",
+            (Some(more), _) => return Ok(Some(format!("it does more than the comment showed: {more}"))),
+            _ if has_unseen_code => "the comment showed the plan of an earlier commit",
+            _ if self.deployments().get(&plan.deployment_id)?.details.require_approval => {
+                "the deployment requires approval"
+            }
+            _ if !plan.details.protected().is_empty() => "it destroys what is protected",
+            _ => return Ok(None),
+        };
+        Ok(Some(why.to_owned()))
     }
 
     fn apply(&self, id: &str, stop: &Stop, run: &dyn Fn(Started) -> Result<()>) -> Result<Stage> {
@@ -171,4 +217,8 @@ impl PullRequests {
             _ => None,
         })
     }
+}
+
+fn merge_of(pull: &TrackedPull) -> Result<&Merge> {
+    pull.merge.as_ref().ok_or_else(Error::bug)
 }

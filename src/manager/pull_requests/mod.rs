@@ -2,8 +2,9 @@
 //!
 //! A webhook only asks for a look at the repository, and all facts come from the git host's API. So a delivery that is
 //! repeated, late or lost does no harm. Three steps move each pull request from stage to stage in the database:
-//! `syncing` reads the host, `planning` and `merging` do the work, and `reporting` tells the host.
+//! `syncing` reads the host, `planning`, `merging` and `branch` do the work, and `reporting` tells the host.
 
+mod branch;
 mod checkout;
 mod comment;
 mod effects;

@@ -1,17 +1,20 @@
-//! Chooses the next piece of work, and plans open pull requests and direct pushes.
+//! Chooses the next piece of work, and plans open pull requests.
+
+use jiff::Timestamp;
 
 use super::PullRequests;
 use super::checkout::Planned;
 use crate::executor::Stop;
 use crate::manager::Started;
 use crate::model::{Provenance, Result};
-use crate::store::{PlanStatus, RepositoryState, Stage, TrackedPull};
+use crate::store::{Replan, RepositoryState, Stage, TrackedPull};
 
 /// One piece of work. A trigger does one at a time.
 pub enum Job {
     Merge(Box<TrackedPull>),
     /// Plans this commit of the branch.
     Push(String),
+    Again(Replan),
     Pull(Box<TrackedPull>),
 }
 
@@ -20,6 +23,7 @@ impl Job {
         match self {
             Self::Merge(pull) => format!("the merge of #{}", pull.number),
             Self::Push(commit) => format!("the push of {commit}"),
+            Self::Again(replan) => format!("the plan of {}", replan.commit),
             Self::Pull(pull) => format!("#{} at {}", pull.number, pull.head_commit),
         }
     }
@@ -33,14 +37,15 @@ impl PullRequests {
             return Ok(Vec::new());
         }
         let merges = pulls.iter().filter(|own| matches!(own.stage, Stage::Merged | Stage::Applying { .. }));
-        let of_branch = match merges.min_by_key(|own| own.merge.as_ref().map(|merge| merge.at)) {
-            Some(pull) => Some(Job::Merge(Box::new(pull.clone()))),
-            None => state
-                .branch_commit
-                .clone()
-                .filter(|_| state.branch_commit != state.settled_commit)
-                .map(Job::Push),
-        };
+        let merge =
+            merges.min_by_key(|own| (own.stage == Stage::Merged, own.merge.as_ref().map(|merge| merge.at)));
+        let known = [state.settled_commit.as_ref(), state.replan.as_ref().map(|own| &own.commit)];
+        let push = state.branch_commit.clone().filter(|commit| !known.contains(&Some(commit)));
+        let again = state.replan.clone().filter(|own| own.due.is_some_and(|due| due <= Timestamp::now()));
+        let of_branch = merge
+            .map(|own| Job::Merge(Box::new(own.clone())))
+            .or(push.map(Job::Push))
+            .or(again.map(Job::Again));
         let basis = self.basis(&state)?;
         let mut open: Vec<TrackedPull> = pulls.into_iter().filter(|own| own.merge.is_none()).collect();
         open.retain(|own| match own.stage {
@@ -67,17 +72,21 @@ impl PullRequests {
         match job {
             Job::Merge(pull) => self.merge(pull, stop, run),
             Job::Push(commit) => self.plan_push(commit, stop),
+            Job::Again(replan) => self.plan_again(replan, stop),
             Job::Pull(pull) => self.plan_pull(pull, stop),
         }
     }
 
     /// Deletes the plans that nobody will look at again.
     pub(super) fn drop_old_plans(&self, pull: &TrackedPull) -> Result<()> {
+        let is_retried = self.state()?.replan.is_some_and(|own| own.pull == Some(pull.number));
         let is_needed = |id: &&String| match &pull.stage {
             Stage::Planned { plan, .. } if plan == *id => true,
             stage => {
                 pull.shown_plan.as_ref() == Some(*id)
-                    && (pull.merge.is_none() || matches!(stage, Stage::Merged | Stage::Applying { .. }))
+                    && (pull.merge.is_none()
+                        || is_retried
+                        || matches!(stage, Stage::Merged | Stage::Applying { .. }))
             }
         };
         for id in pull.plans.iter().filter(|id| !is_needed(id)) {
@@ -85,15 +94,6 @@ impl PullRequests {
             self.amend(pull, |own| own.plans.retain(|other| other != id))?;
         }
         Ok(())
-    }
-
-    /// A newer plan of the branch takes the place of one that nobody has decided on.
-    pub(super) fn replace_push_plan(&self, new: Option<String>) -> Result<()> {
-        let old = self.state()?.push_plan.map(|id| self.store.saved_plan(&id)).transpose()?.flatten();
-        if let Some(old) = old.filter(|own| own.status == PlanStatus::Pending && own.execution_id.is_none()) {
-            self.audited("plan.drop", format!("{}/{}", old.deployment_id, old.id)).delete_plan(&old.id)?;
-        }
-        self.amend_state(|state| state.push_plan = new)
     }
 
     fn plan_pull(&self, pull: &TrackedPull, stop: &Stop) -> Result<()> {
@@ -128,24 +128,6 @@ impl PullRequests {
             Planned::Saved(plan) => Stage::Planned { plan: plan.id, is_behind: comparison.lacks_commits },
             Planned::Failed { error, execution } => Stage::PlanFailed { error, execution },
         })
-    }
-
-    fn plan_push(&self, commit: &str, stop: &Stop) -> Result<()> {
-        let before = self.state()?.settled_commit.unwrap_or_default();
-        let comparison = self.compare_with_settled(&before, commit, stop)?;
-        if comparison.is_none_or(|own| own.touches_the_deployment || own.lacks_commits) {
-            let from = Provenance { commit: commit.to_owned(), pull_request: None, merged_by: None };
-            match self.plan(from, false, stop)? {
-                Planned::Saved(plan) => self.replace_push_plan(Some(plan.id))?,
-                Planned::Failed { error, .. } => {
-                    (self.home.warn)(&format!(
-                        "{}: commit {commit} cannot be planned: {error}",
-                        self.trigger.deployment_id
-                    ));
-                }
-            }
-        }
-        self.amend_state(|state| state.settled_commit = Some(commit.to_owned()))
     }
 
     /// A plan is made again when this has changed.

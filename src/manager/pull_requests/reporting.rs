@@ -40,7 +40,9 @@ impl PullRequests {
             let id = self.put_comment(forge, &pull, &text)?;
             self.amend(&pull, |own| {
                 own.comment_id = Some(id);
-                own.shown_plan = if pull.merge.is_none() { shown_plan } else { own.shown_plan.take() };
+                if pull.merge.is_none() {
+                    (own.shown_plan, own.shown_commit) = (shown_plan, pull.head_commit.clone());
+                }
             })?;
         }
         let commits: IndexSet<_> =

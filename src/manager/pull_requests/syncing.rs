@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{PullRequests, try_each};
 use crate::forge::{Comment, Forge, PullRequest, PullState, User};
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{ErrorKind, Result};
 use crate::store::{Stage, TrackedPull};
 
 /// The host's clock may differ from this one, and its lists may lag.
@@ -62,8 +62,8 @@ impl PullRequests {
 
     fn take_in(&self, forge: &dyn Forge, pull: PullRequest) -> Result<()> {
         let known = self.store.tracked_pull(&self.trigger.name, pull.number)?;
-        if known.as_ref().is_some_and(|own| own.merge.is_some()) {
-            return Ok(());
+        if let Some(merged) = known.as_ref().filter(|own| own.merge.is_some()) {
+            return self.take_in_merged(forge, merged);
         }
         let new = TrackedPull {
             number: pull.number,
@@ -76,6 +76,7 @@ impl PullRequests {
             basis: String::new(),
             plans: Vec::new(),
             shown_plan: None,
+            shown_commit: String::new(),
             comment_id: None,
             reported: None,
         };
@@ -102,6 +103,20 @@ impl PullRequests {
         }
     }
 
+    /// A merge whose plan has failed is planned again if someone asks.
+    fn take_in_merged(&self, forge: &dyn Forge, pull: &TrackedPull) -> Result<()> {
+        if self.state()?.replan.is_none_or(|own| own.pull != Some(pull.number)) {
+            return Ok(());
+        }
+        let comments = forge.comments(pull.number)?;
+        if is_asked(forge, &comments, &pull.head_commit, Some(pull))? {
+            self.amend_state(|state| {
+                state.replan.iter_mut().for_each(|own| own.due = Some(Timestamp::now()))
+            })?;
+        }
+        self.amend(pull, |own| own.last_comment = last_of(&comments, own.last_comment))
+    }
+
     fn take_in_open(
         &self,
         forge: &dyn Forge,
@@ -121,12 +136,8 @@ impl PullRequests {
             return Ok(());
         }
         let comments = forge.comments(pull.number)?;
-        let may_write = |user: &User| Ok::<_, Error>(!user.name.is_empty() && forge.may_write(user)?);
-        let mut is_asked = false;
-        for comment in comments.iter().filter(|own| asks_for_a_plan(own, &pull.head_commit, known.as_ref())) {
-            is_asked = is_asked || may_write(&comment.author)?;
-        }
-        let is_trusted = known.is_none() && !pull.is_from_fork && may_write(&pull.author)?;
+        let is_asked = is_asked(forge, &comments, &pull.head_commit, known.as_ref())?;
+        let is_trusted = known.is_none() && !pull.is_from_fork && may_write(forge, &pull.author)?;
         self.amend(new, |own| {
             if known.is_none() {
                 (own.head_commit, own.is_allowed, own.stage) =
@@ -135,13 +146,33 @@ impl PullRequests {
             if is_asked {
                 (own.is_allowed, own.stage) = (true, Stage::Planning);
             }
-            own.last_comment = comments.iter().map(|comment| comment.id).fold(own.last_comment, u64::max);
+            own.last_comment = last_of(&comments, own.last_comment);
             own.updated_at = pull.updated_at;
         })
     }
 }
 
+fn may_write(forge: &dyn Forge, user: &User) -> Result<bool> {
+    Ok(!user.name.is_empty() && forge.may_write(user)?)
+}
+
+fn last_of(comments: &[Comment], last_known: u64) -> u64 {
+    comments.iter().map(|comment| comment.id).fold(last_known, u64::max)
+}
+
+/// Whether someone with write access has asked for a plan of that commit.
+fn is_asked(
+    forge: &dyn Forge,
+    comments: &[Comment],
+    commit: &str,
+    known: Option<&TrackedPull>,
+) -> Result<bool> {
+    let mut asking = comments.iter().filter(|own| asks_for_a_plan(own, commit, known));
+    asking.try_fold(false, |is_asked, comment| Ok(is_asked || may_write(forge, &comment.author)?))
+}
+
 /// A bare `kedge plan` counts only if the commit was known before it. Otherwise it may have meant an earlier one.
+/// So does a short id, since an author can make a second commit that starts the same.
 fn asks_for_a_plan(comment: &Comment, commit: &str, known: Option<&TrackedPull>) -> bool {
     let text = comment.text.trim().trim_matches('`').to_lowercase();
     let is_new = known.is_none_or(|own| comment.id > own.last_comment);

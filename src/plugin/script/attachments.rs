@@ -33,7 +33,9 @@ pub fn gather(
         }
     }
     Error::all(errors)?;
-    for (namespace, id) in blueprint.stored_blueprints.iter().filter(|_| !scripts.is_empty()) {
+    let reads_files =
+        !scripts.is_empty() || blueprint.outline().nodes.values().flat_map(Node::packages).count() > 0;
+    for (namespace, id) in blueprint.stored_blueprints.iter().filter(|_| reads_files) {
         files.insert(path_of(&format!("{namespace}{END_OF_NAMESPACE}")), id.clone().into_bytes());
         files.insert(path_of(&format!("{STORED_PREFIX}{id}")), archive_of(id)?);
     }
@@ -56,7 +58,7 @@ fn path_of(name: &str) -> String {
 pub struct Files(Vec<u8>);
 
 impl Files {
-    pub(super) fn new(archive: Vec<u8>) -> Self {
+    pub fn new(archive: Vec<u8>) -> Self {
         Self(archive)
     }
 
@@ -66,7 +68,7 @@ impl Files {
 
     /// `NAMESPACE--PATH` is a file of an imported blueprint. A plain path is looked for in the main
     /// blueprint, and then in the one that `script` is from.
-    pub(super) fn read(&self, path: &str, script: Option<&str>) -> Result<Vec<u8>> {
+    pub fn read(&self, path: &str, script: Option<&str>) -> Result<Vec<u8>> {
         let mut places =
             vec![imported(path).map_or((None, path), |(id, inside)| (Some(id.to_owned()), inside))];
         for (start, _) in path.rmatch_indices(END_OF_NAMESPACE) {

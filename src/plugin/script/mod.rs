@@ -19,7 +19,8 @@ mod settings;
 use std::time::Duration;
 
 pub use check::{agent_host, check};
-pub use context::{CTX_COMMAND, CTX_SOCKET, ask_context};
+pub use context::{CTX_COMMAND, CTX_SOCKET, SecretCall, ask_context, use_secrets};
+pub use folder::Folder;
 pub use notation::python_json;
 pub use python::python_on_path;
 
@@ -28,7 +29,6 @@ use crate::model::{Answer, Error, Host, Level, Purpose, Request, Result};
 use crate::process::{self, Manner, Watcher};
 use attachments::Files;
 use context::{Session, Socket};
-use folder::Folder;
 use launch::Script;
 use output::Output;
 use settings::ScriptSettings;

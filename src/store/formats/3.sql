@@ -119,3 +119,10 @@ CREATE TABLE pull_requests (
     details      BLOB NOT NULL,
     PRIMARY KEY (trigger_name, number)
 ) STRICT;
+
+CREATE TABLE plugins (
+    id      TEXT PRIMARY KEY,
+    name    TEXT NOT NULL,
+    archive TEXT NOT NULL REFERENCES blobs,
+    details BLOB NOT NULL
+) STRICT;

@@ -99,3 +99,12 @@ pub fn completions_and_secrets_are_kept(page: &Page) {
     page.run("kedge secrets create").lacks("hunter22");
     page.run("kedge secrets get").says("hunter22");
 }
+
+pub fn a_plugin_is_uploaded_and_imported(page: &Page) {
+    crate::plugins::write_plugin(&page.shell, "cloudify-aws-plugin", "cloudify-aws-plugin", "3.2", "");
+    page.run("kedge plugins upload");
+    page.run("kedge plugins list").says("cloudify-aws-plugin-3.2");
+    let rest = "tosca_definitions_version: cloudify_dsl_1_5\nnode_templates: {it: {type: p.Thing}}";
+    page.shell.write("app/blueprint.yaml", &(page.example("yaml") + rest));
+    page.shell.ok("kedge blueprints validate app");
+}

@@ -82,6 +82,13 @@ impl Team {
 
     /// Opens the pull request, or pushes to it. Returns the commit.
     fn push(&self, number: u64, author: &'static str, files: &[(&str, &str)]) -> String {
+        let commit = self.commit_to(number, author, files);
+        self.tell();
+        commit
+    }
+
+    /// As `push`, with no webhook.
+    fn commit_to(&self, number: u64, author: &'static str, files: &[(&str, &str)]) -> String {
         let from = self.api.host().pulls.get(&number).map_or("main".to_owned(), |own| own.commit.clone());
         self.repository.git(&["checkout", "--detach", &from]);
         let commit = self.repository.commit(files);
@@ -91,7 +98,6 @@ impl Team {
             number,
             Pull { author, commit: commit.clone(), merged: None, updated_at: Timestamp::now() },
         );
-        self.tell();
         commit
     }
 
@@ -248,6 +254,61 @@ fn a_merge_waits_where_approval_is_required_and_a_long_plan_is_cut_to_fit() {
     assert!(comment.contains(plan.as_str().unwrap()));
     team.shell.ok(&format!("kedge plans reject {plan}"));
     team.comment(1, "its plan has been rejected");
+}
+
+#[test]
+fn the_branch_keeps_one_plan_through_a_failure_a_stale_plan_and_a_revert() {
+    let mut team = Team::start("github", Shell::new(), "kedge install infra/prod -d prod");
+    let resource = |body: &str| format!("resource \"terraform_data\" \"new\" {{\n{body}\n}}");
+    team.push(1, "writer", &[("prod/web/new.tf", &resource(""))]);
+    team.comment(1, "terraform_data.new");
+
+    // The plan looks the same with a provisioner, and the engine fails once after the merge.
+    let real = crate::support::tool("bin/terraform");
+    team.shell.write_script(
+        "bin/terraform",
+        &format!("[ -e @ROOT@/down ] && exit 1\nexec '{}' \"$@\"", real.display()),
+    );
+    team.restart(|team| {
+        team.commit_to(
+            1,
+            "writer",
+            &[("prod/web/new.tf", &resource("provisioner \"local-exec\" { command = \"true\" }"))],
+        );
+        team.merge(1);
+        team.shell.write("down", "");
+    });
+    team.comment(1, "The merged commit cannot be planned");
+    team.shell.remove("down");
+    team.say(1, "writer", "kedge plan");
+    team.comment(1, "the comment showed the plan of an earlier commit");
+
+    team.shell.ok("kedge executions start reload_terraform_template -d prod -p 'node_ids=[web]' -p 'variables={name: x}'");
+    team.comment(1, "the deployment has changed since its first plan");
+    let [waiting] = team.plans("pending").try_into().unwrap();
+
+    team.api.host().branch_commit = team.repository.commit(&[("prod/web/new.tf", "")]);
+    team.tell();
+    team.comment(1, "the plan of a later commit includes this merge");
+    team.shell.fails(&format!("kedge plans apply {waiting}")).says("there is no plan");
+}
+
+#[test]
+fn merges_of_one_second_are_applied_in_the_order_of_their_commits() {
+    let mut team = Team::start("github", Shell::new(), "kedge install infra/prod -d prod");
+    let pages = "resource \"terraform_data\" \"page\" { for_each = fileset(path.module, \"*.md\") }";
+    team.push(1, "writer", &[("prod/web/pages.tf", pages), ("prod/web/a.md", "")]);
+    // Markdown may be what a module makes resources of.
+    team.push(2, "writer", &[("prod/network/b.md", "")]);
+    let _ = [1, 2].map(|number| team.comment(number, "would change"));
+    team.restart(|team| {
+        let now = Timestamp::now();
+        for number in [2, 1] {
+            team.merge(number);
+            team.api.host().pulls.get_mut(&number).unwrap().updated_at = now;
+        }
+    });
+    let _ = [1, 2].map(|number| team.comment(number, "is applied"));
 }
 
 #[test]

@@ -229,6 +229,10 @@ impl Host {
         {
             return plain(422, json!({"message": "Validation Failed"}));
         }
+        let is_of_a_fork = self.pulls.values().any(|own| own.commit == commit && own.author == "outsider");
+        if self.is_gitlab && is_of_a_fork && body["ref"].is_null() {
+            return plain(404, json!({"message": "404 References for commit Not Found"}));
+        }
         let last = self.statuses.iter().rfind(|(own, _)| own == commit);
         if self.is_gitlab && state == "pending" && last.is_some_and(|(_, last)| last == state) {
             return plain(400, json!({"message": "Cannot transition status via :enqueue from :pending"}));

@@ -44,7 +44,7 @@ const SESSION: &str = r#"
 0 kedge state mv web:local_file.conf web:local_file.other -d app && kedge state push pulled -d app -n web --force
 0 kedge deployments schedule create app pull -s '2099-01-02 03:04' -r 1d && kedge deployments schedule get app pull
 0 kedge deployments schedule disable app pull && kedge deployments schedule list && kedge deployments schedule summary workflow_id
-0 kedge triggers create push -d app > /dev/null && kedge triggers list && kedge triggers delete push && kedge workers list
+0 kedge triggers create push -d app > /dev/null && kedge plugins list && kedge triggers list && kedge triggers delete push && kedge workers list
 0 kedge deployments create staging -b app --require-approval
 3 kedge promote app staging --json > /dev/null && kedge plans apply $PLAN
 0 kedge deployments delete staging && kedge secrets delete key && kedge secrets create key -s s3cr3t-value

@@ -71,7 +71,7 @@ fn a_worker_token_serves_its_own_tags_or_those_that_it_first_served() {
     let shell = Shell::new();
     let server = Serve::start(&shell);
     let admin = Api::with_role(&shell, &server, "admin");
-    shell.fails("kedge tokens create ci --role operator --tag east").says("only a worker's token has tags");
+    shell.fails("kedge tokens create ci --role operator --tag east").says("a scoped operator's have tags");
     shell.fails("kedge tokens create ci --role worker --tag 'a b'").says("cannot name a worker tag");
     admin.send("POST tokens", json!({"name": "ci", "role": "viewer", "tags": ["east"]})).is(400);
     admin.send("POST tokens", json!({"name": "ci", "role": "worker", "tags": [1]})).is(400);

@@ -16,6 +16,7 @@ mod io_faults;
 mod lfs;
 pub mod manual;
 mod old_engine;
+mod plugins;
 mod power_cut;
 mod pull_requests;
 mod relay;

@@ -16,6 +16,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+pub use secrets::{SecretCall, use_secrets};
 pub use socket::{Socket, ask_context};
 
 use super::attachments::Files;
@@ -25,7 +26,6 @@ use super::output::Output;
 use super::settings::ScriptSettings;
 use crate::model::{Host, Level, Map, Request, Result, ScriptContext, Value, locked};
 use resources::Resource;
-use secrets::SecretCall;
 
 pub const CTX_COMMAND: &str = "ctx";
 /// The environment variable that says how to reach the context.
@@ -122,7 +122,10 @@ impl<'a> Session<'a> {
             Call::HostIp(id) => return self.host_ip(&id),
             Call::Read(resource) => return Ok(BASE64_STANDARD.encode(self.content_of(&resource)?).into()),
             Call::Download { resource, to } => return self.download(&resource, to),
-            Call::Secrets(call) => return self.use_secrets(call),
+            Call::Secrets(call) => {
+                let answer = use_secrets(self.host, call);
+                return self.mark_secrets_again().and(answer).map(Value::from);
+            }
             Call::Store { instance, before, after } => self.store(&instance, &map(before), &map(after))?,
             Call::Log { level, message } => self.log(level, &message),
             Call::End(ending) => self.notes().report.ask(ending)?,

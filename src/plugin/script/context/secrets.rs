@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::Session;
 use crate::model::{
-    Error, ErrorKind, Result, Reveal, SecretEdit, SecretFacts, TENANT, Value, check_id, time_text,
+    Error, ErrorKind, Host, Result, Reveal, SecretEdit, SecretFacts, TENANT, Value, check_id, time_text,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -26,59 +25,53 @@ pub struct Change {
     visibility: Option<String>,
 }
 
-impl Session<'_> {
-    pub(super) fn use_secrets(&self, call: SecretCall) -> Result<Value> {
-        let answer = match call {
-            SecretCall::List => self.host.list_secrets()?.iter().map(described).collect(),
-            SecretCall::Get(key) => self.secret(&key)?,
-            SecretCall::Delete(key) => {
-                self.secret(&key)?;
-                self.host.delete_secret(&key).map(|()| Json::Null)?
-            }
-            SecretCall::Create { change: Change { key, value: None, .. }, .. } => {
-                return Err(Error::new(format!("the secret `{key}` needs a value")));
-            }
-            SecretCall::Create { change, update_if_exists } => {
-                self.change_secret(change, update_if_exists)?
-            }
-            SecretCall::Update(change) => {
-                self.secret(&change.key).and_then(|_| self.change_secret(change, true))?
-            }
-        };
-        Ok(answer.into())
-    }
-
-    fn secret(&self, key: &str) -> Result<Json> {
-        let facts = self.host.list_secrets()?.into_iter().find(|facts| facts.key == key);
-        let found = facts.zip(self.host.read_secret(key)?);
-        let (facts, value) = found
-            .ok_or_else(|| Error::new(format!("there is no secret `{key}`")).kind(ErrorKind::NotFound))?;
-        let mut secret = described(&facts);
-        secret["value"] = value.to_json(Reveal::Yes);
-        Ok(secret)
-    }
-
-    fn change_secret(
-        &self,
-        Change { key, value, hidden, visibility }: Change,
-        may_replace: bool,
-    ) -> Result<Json> {
-        check_id("secret", &key)?;
-        if let Some(other) =
-            visibility.as_ref().filter(|name| !matches!(name.as_str(), "private" | "tenant" | "global"))
-        {
-            return Err(
-                Error::new(format!("`{other}` is no visibility")).help("use `private`, `tenant` or `global`")
-            );
+pub fn use_secrets(host: &dyn Host, call: SecretCall) -> Result<Json> {
+    Ok(match call {
+        SecretCall::List => host.list_secrets()?.iter().map(described).collect(),
+        SecretCall::Get(key) => secret(host, &key)?,
+        SecretCall::Delete(key) => {
+            secret(host, &key)?;
+            host.delete_secret(&key).map(|()| Json::Null)?
         }
-        let edit = SecretEdit { key, value: value.map(Value::from), hidden, visibility, may_replace };
-        let is_stored = self.host.edit_secret(&edit)?;
-        self.mark_secrets_again()?;
-        if !is_stored {
-            return Err(Error::new(format!("the secret `{}` already exists", edit.key)).kind(ErrorKind::Busy));
+        SecretCall::Create { change: Change { key, value: None, .. }, .. } => {
+            return Err(Error::new(format!("the secret `{key}` needs a value")));
         }
-        self.secret(&edit.key)
+        SecretCall::Create { change, update_if_exists } => change_secret(host, change, update_if_exists)?,
+        SecretCall::Update(change) => {
+            secret(host, &change.key).and_then(|_| change_secret(host, change, true))?
+        }
+    })
+}
+
+fn secret(host: &dyn Host, key: &str) -> Result<Json> {
+    let facts = host.list_secrets()?.into_iter().find(|facts| facts.key == key);
+    let found = facts.zip(host.read_secret(key)?);
+    let (facts, value) =
+        found.ok_or_else(|| Error::new(format!("there is no secret `{key}`")).kind(ErrorKind::NotFound))?;
+    let mut secret = described(&facts);
+    secret["value"] = value.to_json(Reveal::Yes);
+    Ok(secret)
+}
+
+fn change_secret(
+    host: &dyn Host,
+    Change { key, value, hidden, visibility }: Change,
+    may_replace: bool,
+) -> Result<Json> {
+    check_id("secret", &key)?;
+    if let Some(other) =
+        visibility.as_ref().filter(|name| !matches!(name.as_str(), "private" | "tenant" | "global"))
+    {
+        return Err(
+            Error::new(format!("`{other}` is no visibility")).help("use `private`, `tenant` or `global`")
+        );
     }
+    let edit = SecretEdit { key, value: value.map(Value::from), hidden, visibility, may_replace };
+    let is_stored = host.edit_secret(&edit)?;
+    if !is_stored {
+        return Err(Error::new(format!("the secret `{}` already exists", edit.key)).kind(ErrorKind::Busy));
+    }
+    secret(host, &edit.key)
 }
 
 fn described(facts: &SecretFacts) -> Json {

@@ -71,6 +71,7 @@ fn request(body: StartUpdate) -> Answer<UpdateRequest> {
         force_reinstall: body.force_reinstall,
         ignore_failure: body.ignore_failure,
         install_first: body.install_first,
+        keeps_plugins: body.update_plugins == Some(false),
         ..UpdateRequest::default()
     })
 }

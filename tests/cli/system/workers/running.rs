@@ -131,3 +131,23 @@ fn a_default_tag_takes_a_ten_megabyte_state_and_cancels_and_timeouts_reach_the_e
     assert!(shell.ok("kedge state pull -d large -n web").stdout.len() > 10_000_000);
     shell.ok("kedge drift check large");
 }
+
+#[test]
+#[ignore = "installs a second plugin, which takes long; `make test-all` runs it"]
+fn a_worker_installs_a_plugin_for_itself_and_runs_it() {
+    let cluster = Cluster::start("{default_tag: east}");
+    let (shell, mut east) = (&cluster.shell, cluster.machine("east", "terraform"));
+    east.worker = None;
+    crate::system::plugins::offline(&east.shell, "wheels", "");
+    east.start_worker();
+    shell.write("app/blueprint.yaml", crate::system::plugins::BLUEPRINT);
+    shell.write("app/files/note.txt", "noted");
+    let sample = crate::support::project("tests/cli/system/plugins/sample");
+    shell
+        .ok(&format!("kedge plugins upload '{}' && kedge secrets create word -s {SECRET}", sample.display()));
+
+    shell.ok("kedge install app").says("Installing the plugin sample-plugin-1.2").lacks(SECRET);
+    assert_eq!((shell.cloud().len(), shell.properties("second")["resource"].take()), (2, json!("noted")));
+    shell.ok("kedge node-instances list -d app --json").lacks(SECRET);
+    assert!(!shell.exists("home/tools"));
+}

@@ -12,6 +12,8 @@ use crate::plugin::terraform::MODULE_TYPE;
 use crate::plugin::terraform::confidential::source_of;
 use crate::source::{Spec, is_relative_path, normalised};
 
+const DOCUMENTATION: [&str; 4] = ["readme", "changelog", "license", "codeowners"];
+
 /// All are paths from the top of the repository.
 #[derive(Default)]
 pub struct UsedPaths {
@@ -41,8 +43,9 @@ impl UsedPaths {
             }
             used.folders.extend(module);
             // A script can ask for any file of the blueprint.
-            used.folders
-                .extend(node.all_operations().any(|(_, own)| own.is_script).then(|| folder.to_owned()));
+            used.folders.extend(
+                node.all_operations().any(|(_, own)| own.runs_foreign_code()).then(|| folder.to_owned()),
+            );
             let source = node.properties.get("resource_config").and_then(|config| config.get("source"));
             node.values().for_each(|value| used.add_named(value, source, (root, folder), branch));
         }
@@ -57,7 +60,7 @@ impl UsedPaths {
     /// `changed` may be a submodule, or a link to a folder, with used paths inside it.
     pub fn has(&self, changed: &Path) -> bool {
         let name = changed.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_documentation = name.ends_with(".md") || ["readme", "license", "codeowners"].contains(&&*name);
+        let is_documentation = DOCUMENTATION.contains(&name.trim_end_matches(".md"));
         self.files.iter().chain(&self.folders).any(|path| path.starts_with(changed))
             || (!is_documentation && self.folders.iter().any(|folder| changed.starts_with(folder)))
     }

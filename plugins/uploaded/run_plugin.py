@@ -1,0 +1,105 @@
+"""Runs one operation of an uploaded plugin with Cloudify's own dispatcher.
+
+Usage: run_plugin.py FOLDER
+
+FOLDER has the dispatcher's `input.json`, in which kedge's own settings are under the key `kedge`.
+"""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+INSTANCES = "/node-instances/"
+# This is how long a create may go on after an interrupt, so that it can store the id of what it has made.
+GRACE_SECONDS = 5
+
+
+def write_durably(path: Path, text: str) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    with partial.open("w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.rename(path)
+
+
+def outlast_kedge(folder: Path, instances: dict[str, Any]) -> None:
+    """Lets the operation end if kedge dies, and leaves its runtime properties in files for the next kedge."""
+    client: Any = import_module("cloudify.cluster").ClusterHTTPClient
+    send = import_module("cloudify_rest_client.client").HTTPClient.do_request
+    unreachable = import_module("requests").ConnectionError
+    final_error = import_module("cloudify.exceptions").NonRecoverableError
+
+    def do_request(self: Any, method: Any, uri: str, *args: Any, **options: Any) -> Any:
+        instance = uri[len(INSTANCES) :] if uri.startswith(INSTANCES) else None
+        edit = options.get("data") if instance else None
+        unsent = folder / f"{quote(uri, safe='')[-200:]}.unsent"
+        if edit:
+            write_durably(unsent, json.dumps([instance, edit]))
+        try:
+            reply = send(self, method, uri, *args, **options)
+        except unreachable:
+            if uri == "/events":
+                return None
+            if instance is None or instance not in instances:
+                raise final_error("the kedge that started this operation has died") from None
+            instances[instance].update(copy.deepcopy(edit or {}))
+            return copy.deepcopy(instances[instance])
+        if instance:
+            instances[instance] = copy.deepcopy(reply)
+        if edit:
+            unsent.unlink()
+        return reply
+
+    # The method that this replaces would try again for an hour.
+    client.do_request = do_request
+
+
+def mark_while_creating(folder: Path) -> None:
+    """Keeps a file for as long as a resource may exist whose id is not stored."""
+    handler = import_module("cloudify.dispatch").OperationHandler
+    run, mark = handler._run_operation_func, folder / "unfinished"
+
+    def run_marked(*args: Any) -> Any:
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.signal(signal.SIGINT, lambda *_: signal.alarm(GRACE_SECONDS))
+        write_durably(mark, "")
+        try:
+            result = run(*args)
+        except Exception:
+            mark.unlink()
+            raise
+        mark.unlink()
+        return result
+
+    handler._run_operation_func = run_marked
+
+
+def use_working_folder() -> None:
+    """Cloudify's SDK looks for a deployment's folder only under /opt."""
+    if find_spec("cloudify_common_sdk"):
+        utilities: Any = import_module("cloudify_common_sdk.utils")
+        utilities.get_deployment_dir = lambda *_, **__: os.environ["AGENT_WORK_DIR"]
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    settings = json.loads((folder / "input.json").read_bytes())["kedge"]
+    outlast_kedge(folder, settings["instances"])
+    if settings["creates"]:
+        mark_while_creating(folder)
+    use_working_folder()
+    import_module("cloudify.dispatch").main()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+//! Turns what the dispatcher has written into the operation's result.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use crate::model::{Answer, Error, ErrorKind, Result, ScriptContext, from_deep_json};
+use crate::plugin::script::Folder;
+use crate::process::Exit;
+
+const LINES_IN_AN_ERROR: usize = 15;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", tag = "type", content = "payload")]
+enum Output {
+    Result(Json),
+    Error(Exception),
+}
+
+#[derive(Deserialize)]
+struct Exception {
+    /// The class that was raised.
+    exception_type: String,
+    /// The one of Cloudify's that it counts as.
+    known_exception_type: String,
+    /// For one that is to be retried, this has the seconds to wait.
+    known_exception_type_args: Vec<Json>,
+    message: String,
+    traceback: Option<String>,
+}
+
+pub fn judge(function: &str, context: &ScriptContext, exit: &Exit, folder: &Folder) -> Result<Answer> {
+    let written = fs::read(folder.run.join("output.json")).ok();
+    match written.and_then(|content| from_deep_json(&content).ok()) {
+        Some(Output::Result(Json::Null)) => Ok(Answer::Nothing),
+        Some(Output::Result(value)) => Ok(Answer::Returned(value.into())),
+        _ if exit.stopped => Err(Error::cancelled()),
+        // The AWS plugin reports drift by failing.
+        Some(Output::Error(raised))
+            if context.operation.ends_with(".check_drift")
+                && raised.message.contains("configuration has drifts") =>
+        {
+            Ok(Answer::Returned(raised.message.into()))
+        }
+        Some(Output::Error(raised)) => Err(raised.into_error(function)),
+        None => Err(Error::new(format!("`{function}` has ended with no result ({})", exit.status))
+            .detail(last_lines(&folder.launcher().stderr()))),
+    }
+}
+
+pub fn last_lines(file: &Path) -> String {
+    let text =
+        fs::read(file).map(|content| String::from_utf8_lossy(&content).into_owned()).unwrap_or_default();
+    let lines: Vec<&str> = text.lines().collect();
+    lines[lines.len().saturating_sub(LINES_IN_AN_ERROR)..].join("\n")
+}
+
+impl Exception {
+    fn into_error(self, function: &str) -> Error {
+        let seconds = self.known_exception_type_args.first().and_then(Json::as_f64);
+        let asked = ErrorKind::RetryAsked { after_millis: seconds.map(|seconds| (seconds * 1000.0) as u64) };
+        // A plugin that raises `RecoverableError` itself is waiting for something, such as a machine that boots.
+        let (kind, what) = match (&*self.known_exception_type, &*self.exception_type) {
+            ("OperationRetry", _) | (_, "RecoverableError") => (asked, "asked for a retry"),
+            ("RecoverableError", _) => (ErrorKind::Transient, "failed"),
+            _ => (ErrorKind::Failed, "failed"),
+        };
+        let error = Error::new(format!("`{function}` {what}: {}", self.message)).kind(kind);
+        self.traceback.into_iter().filter(|_| kind != asked).fold(error, Error::detail)
+    }
+}
