@@ -32,11 +32,12 @@ def write_durably(path: Path, text: str) -> None:
     partial.rename(path)
 
 
-def outlast_kedge(folder: Path, instances: dict[str, Any]) -> None:
+def outlast_kedge(folder: Path, instances: dict[str, Any], version: Any) -> None:
     """Lets the operation end if kedge dies, and leaves its runtime properties in files for the next kedge."""
     client: Any = import_module("cloudify.cluster").ClusterHTTPClient
     send = import_module("cloudify_rest_client.client").HTTPClient.do_request
     unreachable = import_module("requests").ConnectionError
+    refusal = import_module("cloudify_rest_client.exceptions").CloudifyClientError
     final_error = import_module("cloudify.exceptions").NonRecoverableError
 
     def do_request(self: Any, method: Any, uri: str, *args: Any, **options: Any) -> Any:
@@ -50,10 +51,16 @@ def outlast_kedge(folder: Path, instances: dict[str, Any]) -> None:
         except unreachable:
             if uri == "/events":
                 return None
+            # The AWS plugin asks for this before it tags what it has just made.
+            if uri == "/version":
+                return version
             if instance is None or instance not in instances:
                 raise final_error("the kedge that started this operation has died") from None
             instances[instance].update(copy.deepcopy(edit or {}))
             return copy.deepcopy(instances[instance])
+        except refusal:
+            unsent.unlink(missing_ok=True)
+            raise
         if instance:
             instances[instance] = copy.deepcopy(reply)
         if edit:
@@ -94,7 +101,7 @@ def use_working_folder() -> None:
 def main() -> None:
     folder = Path(sys.argv[1])
     settings = json.loads((folder / "input.json").read_bytes())["kedge"]
-    outlast_kedge(folder, settings["instances"])
+    outlast_kedge(folder, settings["instances"], settings["version"])
     if settings["creates"]:
         mark_while_creating(folder)
     use_working_folder()

@@ -41,7 +41,7 @@ use indexmap::IndexMap;
 
 pub use functions::{Call, InstanceRef, Runtime, evaluate, nodes_read_singly, python};
 pub use functions::{PARENT_LABEL, into_data};
-pub use imports::{Resolver, STORED_PREFIX, TERRAFORM_PLUGIN, is_bundled, is_of_a_plugin};
+pub use imports::{Resolver, STORED_PREFIX, TERRAFORM_PLUGIN, UTILITIES_PLUGIN, is_bundled, is_of_a_plugin};
 pub use limits::{Limit, Limits};
 pub use numbering::Choice;
 pub use operations::Operations;

@@ -212,7 +212,7 @@ fn request(
         instance_id: task.instance_id.clone(),
         implementation: task.implementation.clone(),
         script_context: script.map(|call| script_context(attempt, call)).transpose()?,
-        plugin_context: script.map(|call| plugin_context(job, &call.operation)).transpose()?.flatten(),
+        plugin_context: script.map(|call| plugin_context(job, own, &call.operation)).transpose()?.flatten(),
         properties,
         unresolved: resolved.err(),
         peer_properties: peer.map(|peer| strictly(&deployment.node(peer).properties, peer)).transpose()?,
@@ -252,6 +252,7 @@ fn script_context(&Attempt { job, origin, retried, .. }: &Attempt<'_>, call: &Ca
 
 fn plugin_context(
     Job { store, deployment, .. }: &Job,
+    own: usize,
     operation: &Operation,
 ) -> Result<Option<Box<PluginContext>>> {
     let Some(package) = operation.package.clone() else { return Ok(None) };
@@ -268,11 +269,13 @@ fn plugin_context(
         node_id: own.node_id.clone(),
         state: states.get(&own.id).copied().unwrap_or(own.state),
     });
+    let delete = deployment.node(own).operations.get(&format!("{}.delete", blueprint::LIFECYCLE));
     let start = operation.namespace.len() + package.plugin.len() + 1;
     Ok(Some(Box::new(PluginContext {
         function: operation.implementation.get(start..).unwrap_or_default().to_owned(),
         package,
         archive,
+        has_delete: delete.is_some_and(|own| own.package.is_some()),
         resource_tags: deployment.topology.resource_tags.clone(),
         instances: instances.collect(),
     })))

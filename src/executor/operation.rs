@@ -60,13 +60,7 @@ pub fn run(job: &Job, purpose: Purpose, call: &Call, retried: i64) -> Result<Tri
         let what = if purpose == Purpose::Plan { "Plan" } else { "Task" };
         Event::new(kind, Some(&origin), format!("{what} {words} '{}'{rest}", call.operation.shown()))
     };
-    // A plugin that is told of no earlier try creates its resource again.
-    let repeats = call.operation.package.is_some()
-        && call.effect() == Effect::Unforeseeable
-        && job.store.was_left_unfinished(job.deployment.stored.key, &task)?;
-    let tries_before = retried.max(repeats.into());
-    let attempt =
-        Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried: tries_before };
+    let attempt = Attempt { job, purpose, task: &task, origin: &origin, call: Some(call), retried };
     // Whoever asks decides whether a failure matters.
     if purpose == Purpose::Locate {
         return attempt::run(&attempt).result.map(Tried::Finished);

@@ -4,15 +4,11 @@
 //! so without this they would seem to have drifted at once.
 
 use std::cell::Cell;
-use std::sync::Mutex;
 
 use super::{Job, operation};
 use crate::blueprint::LIFECYCLE;
-use crate::model::{Event, EventKind, Level, Purpose, Result, locked};
+use crate::model::{Event, EventKind, Level, Purpose, Result};
 use crate::workflow::{Call, Task};
-
-/// Two machines may share an image or a network, and one task cannot run twice at once.
-static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 thread_local! {
     /// What is repeated may not ask for more, or two plugins could go on for ever.
@@ -24,7 +20,6 @@ pub fn repeat(job: &Job, asking: &Call, instance_ids: &[String]) -> Result<()> {
     if IS_REPEATING.replace(true) {
         return Ok(());
     }
-    let _turn = locked(&ONE_AT_A_TIME);
     let repeated = instance_ids.iter().try_for_each(|id| repeat_on(job, asking, id));
     IS_REPEATING.set(false);
     repeated
@@ -49,5 +44,7 @@ fn repeat_on(job: &Job, asking: &Call, id: &str) -> Result<()> {
     let Some(mut call) = Task::run(instance, None, &name, operation).call().cloned() else { return Ok(()) };
     // It is a part of the operation that asks, which has been let through.
     call.options.is_cleared = true;
+    // Its own key keeps it apart from the same operation that another task runs.
+    call.round = Some(format!("for {}", asking.key(&deployment.instances)));
     operation::run(job, Purpose::Run, &call, 0).map(drop).or_else(|error| warn(error.message()))
 }

@@ -211,7 +211,8 @@ impl<'a> Walk<'a> {
         if !state.is_live() && !self.job.accepts_untracked {
             let untracked =
                 store.runtime_property(deployment.stored.key, id, crate::plugin::UNTRACKED_RESOURCES)?;
-            if crate::plugin::abilities(deployment.node(instance)).holds_state
+            let node = deployment.node(instance);
+            if (crate::plugin::abilities(node).holds_state || node.packages().next().is_some())
                 && untracked.is_some_and(|list| list.is_truthy())
             {
                 return Err(Error::new(format!(

@@ -38,6 +38,8 @@ pub struct PluginContext {
     pub archive: BlobId,
     /// This is `module.function`.
     pub function: String,
+    /// Whether a plugin also deletes what the node stands for.
+    pub has_delete: bool,
     /// Functions in these are as written.
     pub resource_tags: Map,
     pub instances: Vec<ListedInstance>,

@@ -119,6 +119,13 @@ pub enum Stage {
     },
 }
 
+impl RepositoryState {
+    /// Whether the newest commit that was planned has failed. The next is then planned even if it seems to touch nothing.
+    pub fn has_failed(&self) -> bool {
+        self.replan.as_ref().is_some_and(|own| own.failures > 0)
+    }
+}
+
 impl TrackedPull {
     pub fn is_reported(&self) -> bool {
         self.reported

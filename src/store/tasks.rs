@@ -41,17 +41,6 @@ impl Store {
         })
     }
 
-    /// Whether the instance's last try at this operation, in any run since its last delete, has not succeeded.
-    pub fn was_left_unfinished(&self, deployment: DeploymentKey, task: &RunningTask) -> Result<bool> {
-        let sql = "SELECT operation = ?3 AND succeeded IS NOT 1 FROM tasks JOIN executions ON executions.id = execution
-                   WHERE deployment = ?1 AND instance = ?2 AND key NOT LIKE 'plan%'
-                     AND (operation = ?3 OR operation = 'cloudify.interfaces.lifecycle.delete' AND succeeded)
-                   ORDER BY tasks.rowid DESC LIMIT 1";
-        let found =
-            self.row(sql, params![deployment, task.instance_id, task.operation], |row| Ok(row.get(0)?))?;
-        Ok(found.unwrap_or(false))
-    }
-
     pub fn end_task(
         &self,
         TaskEnd { deployment, task, succeeded, runtime_properties, event }: &TaskEnd<'_>,

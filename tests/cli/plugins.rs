@@ -103,5 +103,7 @@ fn keys_stay_built_in_beside_the_utilities_plugin() {
     shell.ok("kedge blueprints validate app");
     write_app(&shell, "1_5", "plugin:cloudify-utilities-plugin", "cloudify.keys.nodes.RSAKey");
     shell.ok("kedge install app");
+    write_app(&shell, "1_5", "plugin:cloudify-utilities-plugin?version=<2", "cloudify.keys.nodes.RSAKey");
+    shell.ok("kedge blueprints validate app");
     assert!(shell.properties("it")["public_key_export"].is_string() && !shell.exists("home/tools"));
 }

@@ -8,7 +8,7 @@ use pep440_rs::{Version, VersionSpecifiers};
 pub use packing::PackedPlugin;
 
 use super::Plugins;
-use crate::blueprint::{Node, TERRAFORM_PLUGIN};
+use crate::blueprint::{Node, TERRAFORM_PLUGIN, UTILITIES_PLUGIN};
 use crate::home::Home;
 use crate::model::{Error, ErrorKind, Package, PluginImport, PluginTypes, Reason, Result, check_id, listing};
 use crate::store::{DATABASE, Store, StoredPlugin};
@@ -96,6 +96,10 @@ fn newest_fitting(uploaded: Vec<StoredPlugin>, import: &PluginImport) -> Result<
         uploaded.into_iter().map(|own| Ok((parsed(&own.version)?, own))).collect::<Result<Vec<_>>>()?;
     let fitting = numbered.into_iter().filter(|(version, _)| wanted.contains(version));
     let Some((_, StoredPlugin { id, version, types, .. })) = fitting.max_by(|a, b| a.0.cmp(&b.0)) else {
+        // An upload must not break a blueprint that needs only the built-in keys.
+        if name == UTILITIES_PLUGIN {
+            return Ok(None);
+        }
         return Err(Error::new(format!(
             "no uploaded version of `{name}` fits `{range}`: kedge has {versions}"
         ))

@@ -18,7 +18,9 @@ impl PullRequests {
     pub(super) fn plan_push(&self, commit: &str, stop: &Stop) -> Result<()> {
         let before = self.state()?.settled_commit.unwrap_or_default();
         let comparison = self.compare_with_settled(&before, commit, stop)?;
-        if comparison.is_none_or(|own| own.touches_the_deployment || own.lacks_commits) {
+        if self.state()?.has_failed()
+            || comparison.is_none_or(|own| own.touches_the_deployment || own.lacks_commits)
+        {
             return self.save_push_plan(commit, stop).map(drop);
         }
         self.amend_state(|state| state.settled_commit = Some(commit.to_owned()))
@@ -37,12 +39,12 @@ impl PullRequests {
         }
     }
 
-    /// Plans a commit of the branch. A plan takes the place of all earlier ones, and a failure is tried again later.
+    /// Plans a commit of the branch. That ends all earlier plans, and a failure is tried again later.
     pub(super) fn plan_branch(&self, from: Provenance, stop: &Stop) -> Result<Planned> {
         let (commit, pull) = (from.commit.clone(), from.pull_request);
         let planned = self.plan(from, false, stop)?;
+        self.retire_plans(pull)?;
         if let Planned::Saved(plan) = &planned {
-            self.retire_plans(pull)?;
             self.amend_state(|state| {
                 // One that has only gone stale may be older than the settled commit.
                 if state.replan.take().is_none_or(|own| own.commit != commit || own.failures > 0) {

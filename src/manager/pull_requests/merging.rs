@@ -94,6 +94,7 @@ impl PullRequests {
             Some(own) => !own.touches_the_deployment && !own.lacks_commits && pull.shown_plan.is_none(),
             None => before == *commit && matches!(pull.reported, Some((_, Stage::Untouched))),
         };
+        let is_untouched = is_untouched && !self.state()?.has_failed();
         if is_untouched {
             self.amend_state(|state| state.settled_commit = Some(commit.clone()))?;
         }

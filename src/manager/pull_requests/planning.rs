@@ -39,9 +39,11 @@ impl PullRequests {
         let merges = pulls.iter().filter(|own| matches!(own.stage, Stage::Merged | Stage::Applying { .. }));
         let merge =
             merges.min_by_key(|own| (own.stage == Stage::Merged, own.merge.as_ref().map(|merge| merge.at)));
-        let known = [state.settled_commit.as_ref(), state.replan.as_ref().map(|own| &own.commit)];
+        let settled = state.settled_commit.as_ref().filter(|_| !state.has_failed());
+        let known = [settled, state.replan.as_ref().map(|own| &own.commit)];
         let push = state.branch_commit.clone().filter(|commit| !known.contains(&Some(commit)));
-        let again = state.replan.clone().filter(|own| own.due.is_some_and(|due| due <= Timestamp::now()));
+        let is_due = |own: &Replan| own.due.is_some_and(|due| due <= Timestamp::now());
+        let again = state.replan.clone().filter(|own| state.branch_commit.is_some() && is_due(own));
         let of_branch = merge
             .map(|own| Job::Merge(Box::new(own.clone())))
             .or(push.map(Job::Push))

@@ -31,9 +31,30 @@ struct Exception {
     traceback: Option<String>,
 }
 
+#[derive(PartialEq)]
+pub enum Ending {
+    Succeeded,
+    AsksForRetry,
+    Failed,
+}
+
+pub fn of(folder: &Folder) -> Ending {
+    match output(folder) {
+        Some(Output::Result(_)) => Ending::Succeeded,
+        Some(Output::Error(raised)) if raised.known_exception_type == "OperationRetry" => {
+            Ending::AsksForRetry
+        }
+        _ => Ending::Failed,
+    }
+}
+
+/// Returns None if the process has ended before it wrote all of that.
+fn output(folder: &Folder) -> Option<Output> {
+    from_deep_json(&fs::read(folder.run.join("output.json")).ok()?).ok()
+}
+
 pub fn judge(function: &str, context: &ScriptContext, exit: &Exit, folder: &Folder) -> Result<Answer> {
-    let written = fs::read(folder.run.join("output.json")).ok();
-    match written.and_then(|content| from_deep_json(&content).ok()) {
+    match output(folder) {
         Some(Output::Result(Json::Null)) => Ok(Answer::Nothing),
         Some(Output::Result(value)) => Ok(Answer::Returned(value.into())),
         _ if exit.stopped => Err(Error::cancelled()),

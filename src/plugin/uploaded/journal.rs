@@ -8,16 +8,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
-use crate::model::{BlobId, Context, Error, Host, Level, Map, Result, Value, from_deep_json, listing};
+use super::creation::CREATIONS;
+use crate::model::{BlobId, Context, Error, Host, Level, Map, Result, Value, from_deep_json};
 use crate::plugin::UNTRACKED_RESOURCES;
 use crate::plugin::script::Folder;
 use crate::source::replace_file;
-
-/// kedge writes this for a create. The runner keeps `UNFINISHED` for as long as the function may have lost an id.
-const CREATES: &str = "creates";
-const UNFINISHED: &str = "unfinished";
 
 #[derive(Clone, Copy)]
 pub struct Journal<'a> {
@@ -39,24 +36,37 @@ impl Journal<'_> {
     pub fn runtime_properties(&self, id: &str) -> Result<(u64, Map)> {
         let mut properties = self.host.runtime_properties(id)?;
         properties.remove(UNTRACKED_RESOURCES);
+        properties.remove(CREATIONS);
         self.note_given(&properties.clone().into())?;
         Ok((self.write("served", &properties)?, properties))
     }
 
     /// `edit` is the body of a `PATCH`. What others have stored since its version is kept.
     pub fn store(&self, id: &str, edit: &Json) -> Result<()> {
+        self.sides(id, edit).and_then(|(before, after)| self.store_sides(id, &before, &after))
+    }
+
+    fn store_sides(&self, id: &str, before: &Map, after: &Map) -> Result<()> {
+        if before == after {
+            return Ok(());
+        }
+        self.host.edit_runtime_properties(id, before, after)?;
+        self.write("stored", &id).map(drop)
+    }
+
+    /// Returns the runtime properties before and after an edit.
+    fn sides(&self, id: &str, edit: &Json) -> Result<(Map, Map)> {
         if let Some(key) = ["relationships", "system_properties"].iter().find(|key| !edit[key].is_null()) {
             return Err(Error::new(format!("a plugin cannot set the `{key}` of an instance")));
         }
         let after = Value::from(edit["runtime_properties"].clone());
-        let Some(after) = after.as_map() else { return Ok(()) };
+        let Some(after) = after.as_map() else { return Ok(Default::default()) };
         let served =
             edit["version"].as_u64().map(|version| self.folder.run.join(format!("{version}.served")));
         let served = served.filter(|file| file.is_file()).ok_or_else(|| {
             Error::new(format!("an edit of `{id}` must name the `version` that it was read with"))
         })?;
-        self.host.edit_runtime_properties(id, &read(&served)?, after)?;
-        self.write("stored", &id).map(drop)
+        Ok((read(&served)?, after.clone()))
     }
 
     /// A plugin may put a password in a runtime property first, and make a secret of it then.
@@ -68,37 +78,14 @@ impl Journal<'_> {
         })
     }
 
-    /// Stores beforehand that a resource may be untracked, so that this is known even if the machine is lost.
-    pub fn expect_a_resource(&self, function: &str) -> Result<()> {
-        self.folder.write(CREATES, "")?;
-        let listed = json!([{"address": format!("what `{function}` was creating")}]);
-        let properties = Map::from_iter([(UNTRACKED_RESOURCES, Value::from(listed))]);
-        self.host.edit_runtime_properties(self.instance_id, &Map::new(), &properties)
-    }
-
-    pub fn check_nothing_is_untracked(&self, is_accepted: bool) -> Result<()> {
-        let properties = self.host.runtime_properties(self.instance_id)?;
-        let listed = properties.get(UNTRACKED_RESOURCES).into_iter().flat_map(Value::children);
-        let addresses: Vec<&str> = listed.filter_map(|own| own.get("address")?.as_str()).collect();
-        match (addresses.is_empty(), is_accepted) {
-            (true, _) => Ok(()),
-            (false, true) => {
-                self.host.log(
-                    Level::Warning,
-                    &format!("going on by force, though untracked: {}", listing(addresses)),
-                );
-                self.clear_untracked()
-            }
-            (false, false) => {
-                Err(Error::new("an earlier create was cut short, so a resource may be untracked")
-                    .detail(addresses.join("\n"))
-                    .help("look for it, delete it if it exists, and run this again with `--force`"))
-            }
-        }
+    /// Whether the operation has changed its own instance.
+    pub fn has_stored(&self) -> Result<bool> {
+        let ids = self.files("stored")?.iter().map(|file| read(file)).collect::<Result<Vec<String>>>()?;
+        Ok(ids.iter().any(|id| id == self.instance_id))
     }
 
     /// Stores what an operation that has ended has left, and removes its folder.
-    pub fn close(&self) -> Result<()> {
+    pub fn close(&self, is_orphan: bool) -> Result<()> {
         let run = &self.folder.run;
         if !run.try_exists().context(|| format!("cannot read {}", run.display()))? {
             return Ok(());
@@ -108,21 +95,17 @@ impl Journal<'_> {
         }
         for file in self.files("unsent")? {
             let (id, edit): (String, Json) = read(&file)?;
-            // An edit of another node's instance has been refused already, or would have been.
-            match self.store(&id, &edit) {
-                Err(error) if id != self.instance_id => self.host.log(Level::Warning, &error.to_string()),
-                stored => stored?,
+            match self.sides(&id, &edit) {
+                Ok((before, after)) if id == self.instance_id => self.store_sides(&id, &before, &after)?,
+                // One that kedge would have refused must not keep the folder, which holds secrets.
+                sides => {
+                    let stored = sides.and_then(|(before, after)| self.store_sides(&id, &before, &after));
+                    stored.unwrap_or_else(|error| self.host.log(Level::Warning, &error.to_string()));
+                }
             }
         }
-        if run.join(CREATES).exists() && !run.join(UNFINISHED).exists() {
-            self.clear_untracked()?;
-        }
+        self.note_ending(is_orphan)?;
         self.folder.remove()
-    }
-
-    fn clear_untracked(&self) -> Result<()> {
-        let before = Map::from_iter([(UNTRACKED_RESOURCES, Value::null())]);
-        self.host.edit_runtime_properties(self.instance_id, &before, &Map::new())
     }
 
     /// The file is named by a number that its content decides, which is returned.
@@ -146,7 +129,7 @@ impl Journal<'_> {
     }
 }
 
-fn read<T: DeserializeOwned>(file: &Path) -> Result<T> {
+pub fn read<T: DeserializeOwned>(file: &Path) -> Result<T> {
     let reading = || format!("cannot read {}", file.display());
     from_deep_json(&fs::read(file).context(reading)?).context(reading)
 }

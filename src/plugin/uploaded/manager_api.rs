@@ -100,7 +100,7 @@ impl<'a> Session<'a> {
             ("GET", ["blueprints", id]) if *id == self.context.blueprint_id => {
                 json!({"id": id, "visibility": "tenant", "tenant_name": TENANT, "plan": {"namespaces_mapping": {}}})
             }
-            ("GET", ["api", "version"]) => json!({"version": "7.0.5", "edition": "community"}),
+            ("GET", ["api", "version"]) => version(),
             ("GET", ["provider", "context"]) => json!({"name": "provider", "context": {}}),
             ("GET", ["config"]) => page(Vec::new()),
             // The AWS plugin asks for this in the middle of an install. Runs never overlap, so this one does it.
@@ -204,6 +204,11 @@ impl Query {
             None => Ok(()),
         }
     }
+}
+
+/// The release of Cloudify that kedge stands in for.
+pub fn version() -> Json {
+    json!({"version": "7.0.5", "edition": "community"})
 }
 
 fn page(items: Vec<Json>) -> Json {

@@ -3,6 +3,7 @@
 //! The function runs in a child process, under Cloudify's own dispatcher. That takes a loopback `endpoint` for its
 //! manager, and `manager_api` answers there through the operation's `Host`.
 
+mod creation;
 mod ending;
 mod endpoint;
 mod environment;
@@ -19,12 +20,13 @@ use serde_json::{Value as Json, json};
 
 use super::Machine;
 use super::script::Folder;
-use crate::blueprint::PLUGIN_PROPERTIES;
+use crate::blueprint::{LIFECYCLE, PLUGIN_PROPERTIES};
 use crate::model::{
     Answer, Context, Error, ErrorKind, Host, Level, PluginContext, Purpose, Request, Result, Reveal,
     ScriptContext, TENANT, locked,
 };
 use crate::process::{self, Manner, Watcher};
+use creation::Earlier;
 use endpoint::Endpoint;
 use journal::Journal;
 use manager_api::Session;
@@ -43,12 +45,12 @@ pub fn run(request: &Request, machine: &Machine, host: &dyn Host) -> Result<Answ
         host.log(Level::Info, "Waiting for the plugin, which has outlived the kedge that started it");
         process::adopt(&survivor, &mut Watch(host));
     }
-    journal.close()?;
+    journal.close(true)?;
     if request.purpose != Purpose::Run {
         return Ok(Answer::Nothing);
     }
     let result = execute(request, machine, &journal);
-    let closed = journal.close();
+    let closed = journal.close(false);
     Error::all(result.as_ref().err().cloned().into_iter().chain(closed.err())).and(result)
 }
 
@@ -60,11 +62,18 @@ fn execute(request: &Request, machine: &Machine, journal: &Journal) -> Result<An
     if !context.is_a_check() {
         journal.check_nothing_is_untracked(request.accepts_untracked)?;
     }
+    let creates = creation::creates(context, plugin);
+    let earlier = if creates { journal.earlier(request, context, plugin)? } else { Earlier::Nothing };
+    if earlier == Earlier::Succeeded {
+        return Ok(Answer::Nothing);
+    }
+    // A plugin that is told of no earlier try creates its resource again.
+    let retry_number = context.retry_number.max((earlier == Earlier::Begun).into());
+    let context = &ScriptContext { retry_number, ..context.clone() };
     let environment = environment::of(plugin, machine, host)?;
     folder.create()?;
     request.values().try_for_each(|value| journal.note_given(&value))?;
     let (endpoint, session) = (Endpoint::open()?, Session::new(request, context, plugin, journal));
-    let creates = plugin.function.rsplit('.').next().is_some_and(|name| name.starts_with("create"));
     let input = folder.write("input.json", input(&session, &endpoint, creates)?.to_string())?;
     let command = process::Command {
         program: environment.join("bin/python"),
@@ -74,11 +83,14 @@ fn execute(request: &Request, machine: &Machine, journal: &Journal) -> Result<An
         files: folder.launcher(),
     };
     if creates {
-        journal.expect_a_resource(&plugin.function)?;
+        journal.expect_a_resource(request, &context.operation, &plugin.function)?;
     }
     let exit =
         endpoint.serve_during(&|call| session.answer(call), || process::run(&command, &mut Watch(host)))?;
     let answer = ending::judge(&plugin.function, context, &exit, folder)?;
+    if context.operation == format!("{LIFECYCLE}.delete") {
+        journal.note_deleted()?;
+    }
     let to_repeat = locked(&session.to_repeat).clone();
     Ok(if to_repeat.is_empty() || context.is_a_check() { answer } else { Answer::RepeatPoststart(to_repeat) })
 }
@@ -134,7 +146,7 @@ fn input(session: &Session, endpoint: &Endpoint, creates: bool) -> Result<Json> 
         "cloudify_context": cloudify_context,
         "args": [],
         "kwargs": inputs.to_json(Reveal::Yes),
-        "kedge": {"creates": creates, "instances": instances},
+        "kedge": {"creates": creates, "instances": instances, "version": manager_api::version()},
     }))
 }
 

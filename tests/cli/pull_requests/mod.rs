@@ -294,6 +294,25 @@ fn the_branch_keeps_one_plan_through_a_failure_a_stale_plan_and_a_revert() {
 }
 
 #[test]
+fn a_merge_that_could_not_be_planned_is_not_applied_after_its_revert() {
+    let team = Team::start("github", Shell::new(), "kedge install infra/prod -d prod");
+    team.push(1, "writer", &[(NETWORK, &upstream("two"))]);
+    team.comment(1, "would change");
+    let real = crate::support::tool("bin/terraform");
+    let fails = format!("[ $1 = plan ] && grep -qs two main.tf && exit 1\nexec '{}' \"$@\"", real.display());
+    team.shell.write_script("bin/terraform", &fails);
+    team.merge(1);
+    team.tell();
+    team.comment(1, "The merged commit cannot be planned");
+
+    let revert = team.repository.commit(&[(NETWORK, &upstream("one"))]);
+    team.api.host().branch_commit = revert.clone();
+    team.tell();
+    wait_until("the revert has a plan, in place of more tries", || team.plans("pending").len() == 1);
+    team.shell.ok(&format!("kedge plans show {}", team.plans("pending")[0])).says(&revert);
+}
+
+#[test]
 fn merges_of_one_second_are_applied_in_the_order_of_their_commits() {
     let mut team = Team::start("github", Shell::new(), "kedge install infra/prod -d prod");
     let pages = "resource \"terraform_data\" \"page\" { for_each = fileset(path.module, \"*.md\") }";

@@ -93,7 +93,9 @@ fn a_plugin_runs_and_no_kill_makes_a_resource_twice() {
 
     shell.ok(&format!("rm {}", second["path"]));
     shell.run("kedge drift check app").exits(2).says("the file is gone");
-    shell.ok("kedge uninstall app");
+    shell.fails("touch stuck && kedge executions start uninstall -d app").says("it is stuck");
+    shell.fails("kedge executions start install -d app").says("has been created and not deleted");
+    shell.ok("rm stuck && kedge uninstall app");
     assert!(shell.cloud().is_empty());
 }
 

@@ -3,18 +3,18 @@
 import os
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from cloudify.decorators import operation
 from cloudify.exceptions import NonRecoverableError
 from cloudify.manager import get_rest_client
+from cloudify_rest_client.exceptions import CloudifyClientError
 
 
 @operation
 def create(ctx, **_):
     cloud = Path(ctx.plugin.properties["cloud"]["value"])
-    if ctx.operation.retry_number and "path" in ctx.instance.runtime_properties:
-        return
     text, file = ctx.node.properties["text"], cloud / uuid.uuid4().hex
     file.write_text(text)
     (cloud.parent / "pid").write_text(str(os.getpid()))
@@ -52,6 +52,8 @@ def check_drift(ctx, **_):
 
 @operation
 def delete(ctx, **_):
+    if (Path(ctx.plugin.properties["cloud"]["value"]).parent / "stuck").exists():
+        raise NonRecoverableError("it is stuck")
     if "path" in ctx.instance.runtime_properties:
         Path(ctx.instance.runtime_properties.pop("path")).unlink(missing_ok=True)
 
@@ -59,6 +61,8 @@ def delete(ctx, **_):
 @operation
 def ask(ctx, **_):
     ctx.instance.runtime_properties["asked"] = True
+    with suppress(CloudifyClientError):
+        get_rest_client().node_instances.update(ctx.instance.id, runtime_properties={"with": "no version"})
     try:
         get_rest_client().tokens.list()
     except Exception as error:
