@@ -260,8 +260,8 @@ fn a_merge_waits_where_approval_is_required_and_a_long_plan_is_cut_to_fit() {
 fn the_branch_keeps_one_plan_through_a_failure_a_stale_plan_and_a_revert() {
     let mut team = Team::start("github", Shell::new(), "kedge install infra/prod -d prod");
     let resource = |body: &str| format!("resource \"terraform_data\" \"new\" {{\n{body}\n}}");
-    team.push(1, "writer", &[("prod/web/new.tf", &resource(""))]);
-    team.comment(1, "terraform_data.new");
+    // The status comes after kedge has stored what its comment shows.
+    team.wait_for_status(&team.push(1, "writer", &[("prod/web/new.tf", &resource(""))]), "success");
 
     // The plan looks the same with a provisioner, and the engine fails once after the merge.
     let real = crate::support::tool("bin/terraform");
@@ -316,9 +316,10 @@ fn a_merge_that_could_not_be_planned_is_not_applied_after_its_revert() {
 fn merges_of_one_second_are_applied_in_the_order_of_their_commits() {
     let mut team = Team::start("github", Shell::new(), "kedge install infra/prod -d prod");
     let pages = "resource \"terraform_data\" \"page\" { for_each = fileset(path.module, \"*.md\") }";
-    team.push(1, "writer", &[("prod/web/pages.tf", pages), ("prod/web/a.md", "")]);
+    let first = team.push(1, "writer", &[("prod/web/pages.tf", pages), ("prod/web/a.md", "")]);
     // Markdown may be what a module makes resources of.
-    team.push(2, "writer", &[("prod/network/b.md", "")]);
+    let second = team.push(2, "writer", &[("prod/network/b.md", "")]);
+    [first, second].iter().for_each(|commit| team.wait_for_status(commit, "success"));
     let _ = [1, 2].map(|number| team.comment(number, "would change"));
     team.restart(|team| {
         let now = Timestamp::now();
