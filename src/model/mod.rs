@@ -53,7 +53,7 @@ pub use preview::{
 pub use quoting::{ascii_json_quoted, in_backticks, one_line, python_quoted};
 pub use role::Role;
 pub use scope::Scope;
-pub use script_context::{InstanceFacts, LinkFacts, ScriptContext, SecretEdit, SecretFacts};
+pub use script_context::{InstanceFacts, LinkFacts, ScriptContext, SecretEdit, SecretFacts, is_a_check};
 pub use sensitive_attributes::SensitiveAttributes;
 pub use shown::ShownActions;
 pub use span::{SourceFile, Span};

@@ -23,10 +23,9 @@ pub struct ScriptContext {
     pub creator: String,
 }
 
-impl ScriptContext {
-    pub fn is_a_check(&self) -> bool {
-        self.operation.ends_with(".check_drift") || self.operation.ends_with(".check_status")
-    }
+/// Whether the operation of this name is one that only looks.
+pub fn is_a_check(operation: &str) -> bool {
+    operation.ends_with(".check_drift") || operation.ends_with(".check_status")
 }
 
 /// What a script can learn about a node instance.

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::Subject;
 use crate::blueprint::Operation;
 use crate::blueprint::WAITS_FOR_OPERATION;
-use crate::model::{BlobId, Effect, Instance, InstanceState, Map, OperationOptions, Purpose};
+use crate::model::{BlobId, Effect, Instance, InstanceState, Map, OperationOptions, Purpose, is_a_check};
 use crate::plugin;
 
 /// The tasks of one workflow, and the order that they must keep. An edge runs from a task to one that waits for it.
@@ -181,11 +181,7 @@ impl Call {
     pub fn effect(&self) -> Effect {
         match plugin::effect(self.operation.plain_implementation()) {
             // A script in a check's place is trusted only to look, or no check could run without approval.
-            Effect::Unforeseeable
-                if self.name.ends_with(".check_drift") || self.name.ends_with(".check_status") =>
-            {
-                Effect::None
-            }
+            Effect::Unforeseeable if is_a_check(&self.name) => Effect::None,
             effect => effect,
         }
     }

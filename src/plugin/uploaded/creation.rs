@@ -9,7 +9,7 @@ use super::ending::{self, Ending};
 use super::journal::{Journal, read};
 use crate::blueprint::LIFECYCLE;
 use crate::model::{
-    BlobId, Error, Level, Map, PluginContext, Request, Result, ScriptContext, Value, listing,
+    BlobId, Error, Level, Map, PluginContext, Request, Result, ScriptContext, Value, is_a_check, listing,
 };
 use crate::plugin::UNTRACKED_RESOURCES;
 
@@ -32,7 +32,9 @@ pub enum Earlier {
 
 pub fn creates(context: &ScriptContext, plugin: &PluginContext) -> bool {
     let name = plugin.function.rsplit('.').next().unwrap_or_default();
-    context.between.is_none() && !context.is_a_check() && name.split('_').any(|word| word == "create")
+    context.between.is_none()
+        && !is_a_check(&context.operation)
+        && name.split('_').any(|word| word == "create")
 }
 
 impl Journal<'_> {

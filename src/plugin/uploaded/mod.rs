@@ -23,7 +23,7 @@ use super::script::Folder;
 use crate::blueprint::{LIFECYCLE, PLUGIN_PROPERTIES};
 use crate::model::{
     Answer, Context, Error, ErrorKind, Host, Level, PluginContext, Purpose, Request, Result, Reveal,
-    ScriptContext, TENANT, locked,
+    ScriptContext, TENANT, is_a_check, locked,
 };
 use crate::process::{self, Manner, Watcher};
 use creation::Earlier;
@@ -59,7 +59,7 @@ fn execute(request: &Request, machine: &Machine, journal: &Journal) -> Result<An
         return Err(Error::new("the request names no operation"));
     };
     let Journal { folder, host, .. } = *journal;
-    if !context.is_a_check() {
+    if !is_a_check(&context.operation) {
         journal.check_nothing_is_untracked(request.accepts_untracked)?;
     }
     let creates = creation::creates(context, plugin);
@@ -92,7 +92,11 @@ fn execute(request: &Request, machine: &Machine, journal: &Journal) -> Result<An
         journal.note_deleted()?;
     }
     let to_repeat = locked(&session.to_repeat).clone();
-    Ok(if to_repeat.is_empty() || context.is_a_check() { answer } else { Answer::RepeatPoststart(to_repeat) })
+    Ok(if to_repeat.is_empty() || is_a_check(&context.operation) {
+        answer
+    } else {
+        Answer::RepeatPoststart(to_repeat)
+    })
 }
 
 /// What the dispatcher reads.
