@@ -70,8 +70,8 @@ impl Journal<'_> {
         self.set(UNTRACKED_RESOURCES, json!([{"address": format!("what `{function}` was creating")}]).into())
     }
 
-    /// Notes how a create has ended. `is_orphan` says that the kedge which started it has died.
-    pub fn note_ending(&self, is_orphan: bool) -> Result<()> {
+    /// Notes how a create has ended.
+    pub fn note_ending(&self) -> Result<()> {
         let run = &self.folder.run;
         if !run.join(CREATES).exists() || run.join(UNFINISHED).exists() {
             return Ok(());
@@ -82,12 +82,8 @@ impl Journal<'_> {
             let progress = if ending == Ending::Succeeded { task } else { BEGUN.to_owned() };
             self.set(CREATIONS, json!({operation: progress}).into())?;
         }
-        // It may have failed only for want of kedge, with its resource made.
-        if is_orphan && has_stored && ending == Ending::Failed {
-            Ok(())
-        } else {
-            self.remove(UNTRACKED_RESOURCES)
-        }
+        // It may have failed with its resource made, and a second try would then lose that.
+        if has_stored && ending == Ending::Failed { Ok(()) } else { self.remove(UNTRACKED_RESOURCES) }
     }
 
     pub fn note_deleted(&self) -> Result<()> {

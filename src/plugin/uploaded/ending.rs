@@ -41,9 +41,7 @@ pub enum Ending {
 pub fn of(folder: &Folder) -> Ending {
     match output(folder) {
         Some(Output::Result(_)) => Ending::Succeeded,
-        Some(Output::Error(raised)) if raised.known_exception_type == "OperationRetry" => {
-            Ending::AsksForRetry
-        }
+        Some(Output::Error(raised)) if raised.asks_for_retry() => Ending::AsksForRetry,
         _ => Ending::Failed,
     }
 }
@@ -79,13 +77,17 @@ pub fn last_lines(file: &Path) -> String {
 }
 
 impl Exception {
+    /// A plugin that raises `RecoverableError` itself is waiting for something, such as a machine that boots.
+    fn asks_for_retry(&self) -> bool {
+        self.known_exception_type == "OperationRetry" || self.exception_type == "RecoverableError"
+    }
+
     fn into_error(self, function: &str) -> Error {
         let seconds = self.known_exception_type_args.first().and_then(Json::as_f64);
         let asked = ErrorKind::RetryAsked { after_millis: seconds.map(|seconds| (seconds * 1000.0) as u64) };
-        // A plugin that raises `RecoverableError` itself is waiting for something, such as a machine that boots.
-        let (kind, what) = match (&*self.known_exception_type, &*self.exception_type) {
-            ("OperationRetry", _) | (_, "RecoverableError") => (asked, "asked for a retry"),
-            ("RecoverableError", _) => (ErrorKind::Transient, "failed"),
+        let (kind, what) = match &*self.known_exception_type {
+            _ if self.asks_for_retry() => (asked, "asked for a retry"),
+            "RecoverableError" => (ErrorKind::Transient, "failed"),
             _ => (ErrorKind::Failed, "failed"),
         };
         let error = Error::new(format!("`{function}` {what}: {}", self.message)).kind(kind);

@@ -85,7 +85,7 @@ impl Journal<'_> {
     }
 
     /// Stores what an operation that has ended has left, and removes its folder.
-    pub fn close(&self, is_orphan: bool) -> Result<()> {
+    pub fn close(&self) -> Result<()> {
         let run = &self.folder.run;
         if !run.try_exists().context(|| format!("cannot read {}", run.display()))? {
             return Ok(());
@@ -104,7 +104,7 @@ impl Journal<'_> {
                 }
             }
         }
-        self.note_ending(is_orphan)?;
+        self.note_ending()?;
         self.folder.remove()
     }
 

@@ -45,12 +45,12 @@ pub fn run(request: &Request, machine: &Machine, host: &dyn Host) -> Result<Answ
         host.log(Level::Info, "Waiting for the plugin, which has outlived the kedge that started it");
         process::adopt(&survivor, &mut Watch(host));
     }
-    journal.close(true)?;
+    journal.close()?;
     if request.purpose != Purpose::Run {
         return Ok(Answer::Nothing);
     }
     let result = execute(request, machine, &journal);
-    let closed = journal.close(false);
+    let closed = journal.close();
     Error::all(result.as_ref().err().cloned().into_iter().chain(closed.err())).and(result)
 }
 

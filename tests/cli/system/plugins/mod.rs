@@ -97,6 +97,13 @@ fn a_plugin_runs_and_no_kill_makes_a_resource_twice() {
     shell.fails("kedge executions start install -d app").says("has been created and not deleted");
     shell.ok("rm stuck && kedge uninstall app");
     assert!(shell.cloud().is_empty());
+
+    // A create that fails with its resource made is not tried again.
+    shell
+        .fails("touch fails && kedge install app")
+        .says("it cannot be tagged")
+        .says("a resource may be untracked");
+    assert_eq!(shell.cloud().len(), 1);
 }
 
 #[test]

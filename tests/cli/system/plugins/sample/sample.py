@@ -22,6 +22,8 @@ def create(ctx, **_):
         time.sleep(0.02)
     ctx.logger.info("Wrote %s", text)
     ctx.instance.runtime_properties.update({"path": str(file), "copy": f"text={text}"})
+    if (cloud.parent / "fails").exists():
+        raise OSError("it cannot be tagged")
 
 
 @operation
