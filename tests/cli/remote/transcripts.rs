@@ -93,7 +93,7 @@ fn transcript(shell: &Shell) -> String {
         r"[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{8,}\b",
         r"(?<=web_)[a-z0-9]{6}|(?<=engine_)[a-z0-9]{6}",
         r"(?!2099)\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*Z?|(?<=-)\d\d-\d\d-\d{4}[\d-]+",
-        r"\d+\.\d s|after \d+s|\d+ s(econds?)? ago|just now",
+        r"\d+\.\d s|after \d+s|\d+( s| seconds?|[sm]) ago|just now",
         r"warning: no server is running.*\n",
     ];
     let text = text.replace(&shell.path(""), "");
