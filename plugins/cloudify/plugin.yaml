@@ -194,13 +194,17 @@ node_types:
           implementation: &run_workflow cfy_extensions.cloudify_types.component.execute_start
           inputs:
             workflow_id: {type: string, default: install}
-            timeout: {type: integer, default: 1800}
-            interval: {type: integer, default: 1}
+            timeout: &no_limit {type: integer, default: 0, description: 'Seconds until it is cancelled, or 0 for never.'}
         stop:
           implementation: *run_workflow
           inputs:
             workflow_id: {type: string, default: uninstall}
         delete: cfy_extensions.cloudify_types.component.delete
+        update: cfy_extensions.cloudify_types.component.update
+        heal: cfy_extensions.cloudify_types.component.heal
+        check_drift: cfy_extensions.cloudify_types.component.check_drift
+      cloudify.interfaces.validation:
+        check_status: cfy_extensions.cloudify_types.component.check_status
   cloudify.nodes.ServiceComponent: {derived_from: cloudify.nodes.Component}
   cloudify.nodes.SharedResource:
     <<: *plain
@@ -209,8 +213,13 @@ node_types:
       client: *client
     interfaces:
       cloudify.interfaces.lifecycle:
-        create: cfy_extensions.cloudify_types.shared_resource.connect_deployment
+        create: &connect cfy_extensions.cloudify_types.shared_resource.connect_deployment
+        update: *connect
+        heal: *connect
         delete: cfy_extensions.cloudify_types.shared_resource.disconnect_deployment
+        check_drift: cfy_extensions.cloudify_types.shared_resource.check_drift
+      cloudify.interfaces.validation:
+        check_status: cfy_extensions.cloudify_types.shared_resource.check_status
 
   # A random password, kept in a secret.
   cloudify.nodes.PasswordSecret:
@@ -252,7 +261,7 @@ relationships:
           inputs:
             workflow_id: {type: string, description: What to run on the shared deployment.}
             parameters: *empty_map
-            timeout: {type: integer, default: 10}
+            timeout: *no_limit
         unlink: *shared_workflow
   cloudify.relationships.connected_to_shared_resource:
     derived_from: cloudify.relationships.connected_to

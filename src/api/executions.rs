@@ -68,6 +68,8 @@ pub struct Execution {
     pub summary: ExecutionSummary,
     pub blueprint_id: Option<String>,
     pub resumed_by: Option<String>,
+    /// The execution whose Component or SharedResource has started it.
+    pub part_of: Option<String>,
     pub ended_at: Option<Time>,
     pub error: String,
     pub parameters: Json,
@@ -107,6 +109,7 @@ impl Execution {
             summary: execution.into(),
             blueprint_id: Some(execution.blueprint_id.clone()),
             resumed_by: execution.resumed_by.clone(),
+            part_of: execution.part_of.clone(),
             ended_at: execution.ended_at.map(Time),
             error: readable(execution.error.as_deref().unwrap_or_default(), reveal),
             parameters: execution.parameters.to_json(reveal),
@@ -145,8 +148,15 @@ impl ExecutionResource {
             owner: Owner::new(USUAL_VISIBILITY, &schedule.created_by),
         };
         let (error, parameters) = (String::new(), schedule.parameters.to_json(reveal));
-        let execution =
-            Execution { summary, blueprint_id: None, resumed_by: None, ended_at: None, error, parameters };
+        let execution = Execution {
+            summary,
+            blueprint_id: None,
+            resumed_by: None,
+            part_of: None,
+            ended_at: None,
+            error,
+            parameters,
+        };
         Self {
             execution,
             status_display: status,

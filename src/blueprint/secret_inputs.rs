@@ -17,30 +17,34 @@ pub struct Place {
     path: Vec<String>,
 }
 
+/// Where a node's `resource_config` gives values to its source, and what comes before a name there.
+const VARIABLES: [(&[&str], &str); 3] =
+    [(&["variables"], ""), (&["environment_variables"], "TF_VAR_"), (&["deployment", "inputs"], "")];
+
+impl Place {
+    fn in_config(node: &str, map: &[&str], key: Option<String>) -> Self {
+        let path = ["resource_config"].iter().chain(map).map(|step| (*step).to_owned());
+        Self { node: Some(node.to_owned()), path: path.chain(key).collect() }
+    }
+}
+
 impl Blueprint {
-    /// Each is given as a node and the name of a variable.
+    /// Each is given as a node, and the name of a Module's variable or of an input of a Component's deployment.
     pub fn conceal_variables(&mut self, sensitive: &[(String, String)]) {
         self.conceal(sensitive.iter().flat_map(|(node, name)| {
-            [("variables", name.clone()), ("environment_variables", format!("TF_VAR_{name}"))].map(
-                |(map, key)| Place {
-                    node: Some(node.clone()),
-                    path: vec!["resource_config".to_owned(), map.to_owned(), key],
-                },
-            )
+            VARIABLES.map(|(map, prefix)| Place::in_config(node, map, Some(format!("{prefix}{name}"))))
         }));
+    }
+
+    /// The inputs that are secret, whole or in part, whatever is given for them.
+    pub fn secret_inputs(&self) -> IndexSet<&String> {
+        self.secret_places.iter().filter_map(|place| place.path.first()).collect()
     }
 
     /// Marks as undecided what `inputs` give to any variable of `nodes`. A default is the blueprint's own text.
     pub fn mark_undecided(&self, inputs: &mut Map, nodes: &[String]) {
-        let mut places = IndexSet::new();
-        for (id, map) in
-            nodes.iter().flat_map(|id| ["variables", "environment_variables"].map(|map| (id, map)))
-        {
-            places.insert(Place {
-                node: Some(id.clone()),
-                path: vec!["resource_config".to_owned(), map.to_owned()],
-            });
-        }
+        let places = nodes.iter().flat_map(|id| VARIABLES.map(|(map, _)| Place::in_config(id, map, None)));
+        let mut places = places.collect();
         let mut twin = inputs.clone();
         conceal_all(&mut places, &mut twin, &mut self.written.nodes.clone());
         for (name, declared) in &self.inputs {

@@ -8,13 +8,13 @@ use super::changed_reads::changed_reads;
 use super::host::LocalHost;
 use super::operation::RETRIES_WHEN_ASKED;
 use super::remote::{self, Ending, WorkerAccess};
-use super::{Job, StoredRuntime, View, Warnings, upstream};
+use super::{Job, NestedCall, StoredRuntime, View, Warnings, upstream};
 use crate::blueprint::{self, Operation};
 use crate::model::{
     Answer, Effect, Error, ErrorKind, Host, ListedInstance, Map, Origin, Outcome, PluginContext, Preview,
     Purpose, Request, Result, ScriptContext, Upstream, Value,
 };
-use crate::plugin;
+use crate::plugin::{self, ComponentTask};
 use crate::store::{RemoteOperation, RunningTask};
 use crate::workflow::Call;
 
@@ -84,14 +84,23 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
     request.options.upstream = if new_upstream.is_some() { Upstream::Changed } else { Upstream::Unchanged };
     let applying = scope.as_ref().filter(|_| effect == Some(Effect::Applies));
     applying.iter().for_each(|scope| scope.brief(&mut request.options));
-    let limits =
-        [call.and_then(|call| call.operation.timeout), call.and(plugin::time_limit(&request.properties))];
+    let component = ComponentTask::named(&task.implementation);
+    let own_limit = match component {
+        Some(_) => request.inputs.get("timeout").and_then(Value::as_i64).map(|seconds| seconds as f64),
+        None => call.and(plugin::time_limit(&request.properties)),
+    };
+    let limits = [call.and_then(|call| call.operation.timeout), own_limit];
     let limit = limits.into_iter().flatten().filter(|seconds| *seconds > 0.0).reduce(f64::min);
     let host = LocalHost::new(job, own, origin, runtime, seconds(limit))
         .for_a_script(request.script_context.is_some());
     request.values().for_each(|value| host.conceal(&value));
     let mut runtime_properties = Map::new();
     let run = || {
+        if let Some(task) = component {
+            let outer_plan = scope.as_ref().map(|scope| scope.for_a_child(&job.store, &request.options));
+            let call = NestedCall { task, job, instance: own, request: &request, host: &host, outer_plan };
+            return job.nesting.run(&call, &mut runtime_properties);
+        }
         let outcome = match job.tag_of(own).filter(|_| purpose != Purpose::Recover) {
             None => plugin::run(&request, &job.machine, &host),
             Some(tag) => {

@@ -16,6 +16,8 @@ pub struct Deployment {
     pub instances: Vec<Instance>,
     /// The keys of the secrets that its own nodes set.
     pub secrets_written: HashSet<String>,
+    /// The deployments that its Components and SharedResources name outright. They may not be there yet.
+    pub deployments_named: HashSet<String>,
     of_node: HashMap<String, Vec<usize>>,
     by_id: HashMap<String, usize>,
 }
@@ -39,7 +41,8 @@ impl Deployment {
             by_id.insert(instance.id.clone(), position);
         }
         let secrets_written = topology.nodes.values().flat_map(crate::plugin::secrets_written).collect();
-        Self { stored, topology, instances, secrets_written, of_node, by_id }
+        let deployments_named = topology.nodes.values().filter_map(crate::plugin::deployment_named).collect();
+        Self { stored, topology, instances, secrets_written, deployments_named, of_node, by_id }
     }
 
     pub fn subject(&self) -> Subject<'_> {

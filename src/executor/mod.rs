@@ -7,7 +7,9 @@ mod attempt;
 mod changed_reads;
 mod deployment;
 mod host;
+mod nesting;
 mod operation;
+mod outer_plan;
 mod plan_context;
 mod poststart;
 mod rebase;
@@ -27,6 +29,8 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 
 pub use deployment::Deployment;
+pub use nesting::{NestedCall, Nesting};
+pub use outer_plan::{CAPABILITIES, DEPLOYMENT, OuterPlan};
 pub use plan_context::{PLAN_SEPARATELY, PlanContext, fingerprint};
 pub use recovery::{await_worker, recover};
 pub use remote::{WORKER_TAG, Workers, let_go_of_what_only_looks};
@@ -63,6 +67,7 @@ pub struct Job {
     pub accepts_untracked: bool,
     /// This is set while the execution only plans.
     pub plan_context: Option<Arc<PlanContext>>,
+    pub nesting: Arc<dyn Nesting>,
     pub observer: Arc<dyn Observer>,
     pub stop: Stop,
 }

@@ -1,11 +1,11 @@
 //! What a plan has learnt so far: which instances are going to change, what they will then pass on, and what it has read.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexSet;
 
-use super::Deployment;
+use super::{Deployment, OuterPlan};
 use crate::model::{
     Answer, BlobId, Effect, Foreseen, OperationOptions, PlanOutcome, PlannedReads, Preview, Result, Reveal,
     Upstream, Value, locked,
@@ -21,11 +21,13 @@ pub const PLAN_SEPARATELY: &str = "plan_separately";
 pub struct PlanContext {
     expected: Mutex<HashMap<usize, Expected>>,
     /// What each planned Module will pass on. One with no changes has None.
-    foreseen: Mutex<HashMap<usize, Option<Foreseen>>>,
+    pub(super) foreseen: Mutex<HashMap<usize, Option<Foreseen>>>,
     /// The instances that have a script among their own tasks.
     scripts: Mutex<HashSet<usize>>,
     destroyed: Mutex<HashSet<usize>>,
     reads: Mutex<BTreeMap<Read, BlobId>>,
+    /// This is set if the deployment is planned for a Component.
+    pub(super) outer: Option<Arc<OuterPlan>>,
 }
 
 /// In rising order of what it tells.
@@ -38,8 +40,8 @@ enum Expected {
 
 /// The plan context from one operation.
 pub struct PlanScope<'a> {
-    plan_context: &'a PlanContext,
-    deployment: &'a Deployment,
+    pub(super) plan_context: &'a PlanContext,
+    pub(super) deployment: &'a Deployment,
     pub(super) own: usize,
     /// The instances that it has read from, and that are going to change.
     awaited: Mutex<IndexSet<usize>>,
@@ -51,6 +53,15 @@ pub fn fingerprint(value: &Value) -> BlobId {
 }
 
 impl PlanContext {
+    pub fn within(outer: Option<Arc<OuterPlan>>) -> Self {
+        Self { outer, ..Self::default() }
+    }
+
+    /// Adds what the plan of a Component's deployment has read.
+    pub fn add_reads(&self, reads: Vec<(Read, BlobId)>) {
+        locked(&self.reads).extend(reads);
+    }
+
     pub fn reads(&self) -> Vec<(Read, BlobId)> {
         locked(&self.reads).clone().into_iter().collect()
     }
@@ -118,7 +129,7 @@ impl PlanScope<'_> {
         let writers: Vec<usize> = all.filter(writes).filter(|instance| self.awaits(*instance)).collect();
         let foreseen = locked(&self.plan_context.foreseen);
         let known = match writers[..] {
-            [] => return None,
+            [] => return self.plan_context.outer.as_ref()?.secrets.get(key).cloned(),
             [only] => foreseen.get(&only).and_then(|foreseen| foreseen.as_ref()?.secrets.get(key)),
             _ => None,
         };
@@ -131,22 +142,29 @@ impl PlanScope<'_> {
 
     /// Tells an apply what the plan has learnt of the other nodes. Its values have been evaluated by now.
     pub(super) fn brief(&self, options: &mut OperationOptions) {
-        let (deployment, awaited) = (self.deployment, self.awaited());
-        let is_uncertain = |other: &usize| matches!(locked(&self.plan_context.foreseen).get(other), Some(Some(foreseen)) if foreseen.is_uncertain);
-        options.planned_reads = match awaited.iter().any(is_uncertain) {
-            _ if awaited.is_empty() => PlannedReads::None,
-            true => PlannedReads::Uncertain,
-            false => PlannedReads::Certain,
-        };
-        if self.changing_upstream().is_some() {
+        let (deployment, outer) = (self.deployment, self.plan_context.outer.as_ref());
+        options.planned_reads =
+            self.planned_reads().max(outer.map(|own| own.planned_reads).unwrap_or_default());
+        if self.changing_upstream().is_some() || outer.is_some_and(|own| own.follows_a_change) {
             options.upstream = Upstream::WillChange;
         }
         options.is_destroyed_first = locked(&self.plan_context.destroyed).contains(&self.own);
         let own = &deployment.node(self.own).id;
-        options.has_readers = !deployment.secrets_written.is_empty()
+        options.has_readers = outer.is_some()
+            || !deployment.secrets_written.is_empty()
             || (deployment.topology.nodes.values()).any(|node| {
                 node.reads_from.contains(own) || node.relationships.iter().any(|link| link.target_id == *own)
             });
+    }
+
+    pub(super) fn planned_reads(&self) -> PlannedReads {
+        let (awaited, foreseen) = (self.awaited(), locked(&self.plan_context.foreseen));
+        let is_uncertain = |other: &usize| matches!(foreseen.get(other), Some(Some(own)) if own.is_uncertain);
+        match awaited.iter().any(is_uncertain) {
+            _ if awaited.is_empty() => PlannedReads::None,
+            true => PlannedReads::Uncertain,
+            false => PlannedReads::Certain,
+        }
     }
 
     /// Returns a deferred preview if the node is to be planned separately, and something before it changes.
@@ -177,7 +195,8 @@ impl PlanScope<'_> {
             (effect == Effect::Destroys && preview.outcome == PlanOutcome::Changes).then_some(self.own),
         );
         drop(destroyed);
-        preview.rests_on_others = effect == Effect::Applies && !self.awaited().is_empty();
+        preview.rests_on_others =
+            effect == Effect::Applies && (!self.awaited().is_empty() || self.plan_context.outer.is_some());
         match preview.outcome {
             PlanOutcome::NoChanges => {}
             PlanOutcome::Changes => self.plan_context.expect(self.own, Expected::Changes),
@@ -214,6 +233,7 @@ impl PlanScope<'_> {
             (_, Some(other)) if preview.reads_data_early => {
                 format!("it has data sources, and depends on {}", self.describe(other))
             }
+            _ if awaited.is_empty() => "it depends on what changes before its Component".to_owned(),
             _ => format!("it reads from {}", awaited.join(", and from ")),
         }
     }

@@ -136,6 +136,19 @@ impl Runtime for StoredRuntime<'_> {
     fn capability(&self, deployment_id: &str, name: &str) -> Result<Value> {
         const LONGEST_CHAIN: usize = 16;
         self.worker.iter().try_for_each(|worker| worker.check_capability(deployment_id, name))?;
+        match self.view {
+            View::Planned(scope)
+                if let Some(foreseen) = scope.foresee_capability(self.store, deployment_id, name) =>
+            {
+                return Ok(foreseen);
+            }
+            View::AheadOfRun | View::Installed
+                if self.deployment.deployments_named.contains(deployment_id) =>
+            {
+                return Ok(Value::unknown());
+            }
+            _ => {}
+        }
         let (wanted, mut chain) = (format!("{deployment_id}.{name}"), self.capabilities_under_way());
         if chain.contains(&wanted) || chain.len() >= LONGEST_CHAIN {
             chain.reverse();

@@ -14,15 +14,18 @@ use super::operation::Tried;
 use super::report::{Answered, InstanceOutcome, InstanceReport, Report};
 use super::{Job, operation};
 use crate::model::{Error, Event, EventKind, InstanceState, Level, Purpose, Result, counted};
+use crate::plugin::ComponentTask;
 use crate::workflow::{Call, OnFailure, Task, TaskGraph};
 
-/// The most operations that one execution has on workers. Each only costs this process a thread, and so takes no slot.
-const MOST_ON_WORKERS: usize = 100;
+/// The most operations of one execution that wait for workers, and the most that wait for other deployments. Each only
+/// costs a thread, and so takes no slot.
+const MOST_WAITING: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Here,
     Worker,
+    Component,
 }
 
 /// The next try at an operation.
@@ -38,10 +41,12 @@ pub async fn run(job: Arc<Job>, graph: &TaskGraph) -> (Report, Vec<Answered>) {
     let mut walk = Walk::new(&job, graph);
     let (mut running, mut retries) = (JoinSet::new(), JoinSet::new());
     let mut tasks_by_id = HashMap::new();
-    let mut under_way = [0, 0];
+    let mut under_way = [0; 3];
     loop {
         walk.advance();
-        for (place, most) in [(Place::Here, job.parallelism), (Place::Worker, MOST_ON_WORKERS)] {
+        for (place, most) in
+            [(Place::Here, job.parallelism), (Place::Worker, MOST_WAITING), (Place::Component, MOST_WAITING)]
+        {
             while under_way[place as usize] < most
                 && let Some((queued, purpose, call)) = walk.next_operation(place)
             {
@@ -91,7 +96,7 @@ async fn run_in_a_slot(job: Arc<Job>, queued: Queued, purpose: Purpose, call: Ca
     let Queued { place, retried, .. } = queued;
     let _slot = tokio::select! {
         slot = Arc::clone(&job.slots).acquire_owned(), if place == Place::Here => Some(slot),
-        () = async {}, if place == Place::Worker => None,
+        () = async {}, if place != Place::Here => None,
         () = job.stop.until_requested() => match retried {
             0 => return Err(Error::cancelled()),
             // This try runs nothing. It only stores that the task was cancelled.
@@ -116,7 +121,7 @@ struct Walk<'a> {
     blocked: Vec<bool>,
     ready: VecDeque<NodeIndex>,
     /// For each place, the operations that are ready and wait for a free slot.
-    operations: [VecDeque<Queued>; 2],
+    operations: [VecDeque<Queued>; 3],
     progress: HashMap<usize, Progress>,
     report: Report,
 }
@@ -158,7 +163,9 @@ impl<'a> Walk<'a> {
                     self.release(task, false)
                 }
                 Task::Operation(_, call) => {
-                    let place = if self.job.tag_of(call.own_and_peer().0).is_some() {
+                    let place = if ComponentTask::named(call.operation.plain_implementation()).is_some() {
+                        Place::Component
+                    } else if self.job.tag_of(call.own_and_peer().0).is_some() {
                         Place::Worker
                     } else {
                         Place::Here

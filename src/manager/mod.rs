@@ -6,6 +6,7 @@ mod arguments;
 mod backup;
 mod blueprints;
 mod changes;
+mod components;
 mod deployments;
 mod drift;
 mod executions;
@@ -63,6 +64,7 @@ pub struct Manager {
     user: String,
     /// That of the user's token. The store has it too, and limits what is reached.
     scope: Option<Scope>,
+    nest: Option<Arc<components::Nest>>,
 }
 
 impl Manager {
@@ -70,7 +72,7 @@ impl Manager {
         let store = Arc::new(Store::open(&home.machine.home)?);
         let slots =
             Arc::new(tokio::sync::Semaphore::new(home.parallelism.min(tokio::sync::Semaphore::MAX_PERMITS)));
-        let manager = Self { home: Arc::new(home), store, slots, user, scope: None };
+        let manager = Self { home: Arc::new(home), store, slots, user, scope: None, nest: None };
         manager.executions().recover();
         manager.deployments().mark_unmarked_deployments()?;
         Ok(manager)

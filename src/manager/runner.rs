@@ -12,7 +12,8 @@ use super::{Executions, Manager, Removed};
 use crate::executor::{self, Answered, Deployment, InstanceReport, Job, Observer, PlanContext, Report, Stop};
 use crate::home::Retention;
 use crate::model::{
-    Context, DriftReport, Effect, Error, ErrorKind, Event, EventKind, ExecutionStatus, Level, Result, Value,
+    Context, DriftReport, Effect, Error, ErrorKind, Event, EventKind, ExecutionStatus, Foreseen, Level,
+    Result, Value,
 };
 use crate::store::{Execution, StoredPlan};
 use crate::workflow::TaskGraph;
@@ -33,6 +34,8 @@ pub struct Started {
 pub(super) enum RunKind {
     Change,
     Preview,
+    /// Only the preparations are run.
+    Prepare,
     CheckDrift {
         remediate: bool,
     },
@@ -62,6 +65,8 @@ pub struct Finished {
     pub answers: Vec<Answered>,
     /// A sentence for each resource that `state mv` or `state rm` has dealt with.
     pub edited: Vec<String>,
+    /// For a Component's deployment, these are as its plan foresees them.
+    pub capabilities: Foreseen,
     pub result: Result<()>,
 }
 
@@ -79,6 +84,7 @@ pub(super) struct Runner<'a> {
     pub rolled_back_to: Option<u32>,
     pub positions: Positions,
     pub edited: Vec<String>,
+    pub capabilities: Foreseen,
 }
 
 impl Started {
@@ -91,6 +97,16 @@ impl Started {
         let workflow_id = "plan".to_owned();
         let execution = Execution { workflow_id, is_system: true, is_check: true, ..self.execution };
         Self { execution, run_kind: RunKind::Preview, ..self }
+    }
+
+    pub(super) fn only_preparing(self) -> Self {
+        let execution = Execution {
+            workflow_id: "prepare".to_owned(),
+            is_system: true,
+            is_check: true,
+            ..self.execution
+        };
+        Self { execution, run_kind: RunKind::Prepare, ..self }
     }
 
     /// Returns the deployment as the execution will leave it defined.
@@ -129,19 +145,9 @@ impl Executions<'_> {
         let parallelism =
             self.home.parallelism.div_ceil(if execution.scheduled_for.is_some() { 2 } else { 1 });
         let deployment = Arc::clone(&change.prepared.deployment);
-        let mut runner = Runner {
-            manager: self,
-            job: Arc::new(Job { parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop)? }),
-            author: execution.author().to_owned(),
-            report: Report::default(),
-            has_alerts: false,
-            has_changed: false,
-            drift: None,
-            plan: None,
-            rolled_back_to: None,
-            positions,
-            edited: Vec::new(),
-        };
+        let job = Job { parallelism, ..self.job(id, deployment, Arc::clone(&observer), stop)? };
+        let mut runner =
+            Runner { author: execution.author().to_owned(), ..Runner::new(self, job, positions) };
         let (stored, applies) =
             (change.prepared.deployment.stored.clone(), change.prepared.has(Effect::Applies));
         let mut answers = Vec::new();
@@ -152,6 +158,7 @@ impl Executions<'_> {
             }
             RunKind::Change => runner.change(change),
             RunKind::Preview => runner.plan(change),
+            RunKind::Prepare => runner.prepare(&mut change),
             RunKind::CheckDrift { remediate } => runner.check_drift(&change, remediate),
             RunKind::CheckStatus => runner.check_status(&change.prepared.graph),
             RunKind::Heal => runner.heal(&change, &execution.parameters),
@@ -179,7 +186,9 @@ impl Executions<'_> {
                 Ok(())
             }
         });
-        let Runner { report, has_alerts, drift, plan, rolled_back_to, positions, edited, .. } = runner;
+        let Runner {
+            report, has_alerts, drift, plan, rolled_back_to, positions, edited, capabilities, ..
+        } = runner;
         let (plan, marked) = self.unscoped().deployments().mark_after(&execution, plan);
         let ran = ran.and(marked);
         let cancelled =
@@ -190,7 +199,7 @@ impl Executions<'_> {
             Err(_) if report.cancelled => {
                 (ExecutionStatus::Cancelled, EventKind::WorkflowCancelled, "cancelled")
             }
-            Err(error) if error.kind == ErrorKind::NeedsApproval => {
+            Err(error) if matches!(error.kind, ErrorKind::NeedsApproval | ErrorKind::Unplanned) => {
                 (ExecutionStatus::AwaitingApproval, EventKind::WorkflowCancelled, "stopped for approval")
             }
             Err(_) => (ExecutionStatus::Failed, EventKind::WorkflowFailed, "failed"),
@@ -221,6 +230,7 @@ impl Executions<'_> {
             removed,
             answers,
             edited,
+            capabilities,
             instances: report.instances,
             has_alerts: has_alerts || drift.is_some(),
             drift,
@@ -240,7 +250,10 @@ impl Executions<'_> {
     ) -> Result<()> {
         if matches!(
             run_kind,
-            RunKind::CheckDrift { remediate: false } | RunKind::CheckStatus | RunKind::DryRun
+            RunKind::CheckDrift { remediate: false }
+                | RunKind::CheckStatus
+                | RunKind::DryRun
+                | RunKind::Prepare
         ) {
             return self.store.begin_execution(execution, begun);
         }
@@ -292,6 +305,7 @@ impl Executions<'_> {
             force: false,
             accepts_untracked: false,
             plan_context: None,
+            nesting: Arc::new(Manager::clone(self)),
             observer,
             stop,
         })
@@ -314,7 +328,24 @@ impl Executions<'_> {
     }
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    pub fn new(manager: &'a Manager, job: Job, positions: Positions) -> Self {
+        Self {
+            manager,
+            job: Arc::new(job),
+            author: manager.user.clone(),
+            report: Report::default(),
+            has_alerts: false,
+            has_changed: false,
+            drift: None,
+            plan: None,
+            rolled_back_to: None,
+            positions,
+            edited: Vec::new(),
+            capabilities: Foreseen::default(),
+        }
+    }
+
     /// Makes the graph walks that follow use this change's deployment and options.
     pub fn turn_to(
         &mut self,

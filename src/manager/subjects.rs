@@ -37,6 +37,8 @@ subjects! {
     adoptions: Adoptions,
     /// Creates, reads and deletes deployments.
     deployments: Deployments,
+    /// Finds the deployments that Components have made, and leaves their changes to the parent.
+    components: Components,
     /// Reads nodes and their instances, and edits runtime properties.
     instances: Instances,
     /// Reads and replaces the versions of a node's state.

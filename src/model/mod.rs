@@ -42,8 +42,8 @@ pub use instance::{Instance, Link};
 pub use locking::locked;
 pub use mask::{MASK, Secrets, URL_ESCAPED, without_password};
 pub use operation::{
-    Answer, Checkpoint, Effect, Host, OperationOptions, Outcome, PlannedReads, Purpose, Request, StateClaim,
-    StateVersion, TaskId, Upstream, When,
+    Answer, Checkpoint, Effect, Host, OperationOptions, Outcome, PassedDown, PlannedReads, Purpose, Request,
+    StateClaim, StateVersion, TaskId, Upstream, When,
 };
 pub use package::{ListedInstance, Package, PluginContext, PluginImport, PluginTypes};
 pub use preview::{

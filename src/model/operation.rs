@@ -130,10 +130,26 @@ pub struct OperationOptions {
     /// This is what the moves of a change that is not stored yet will make of the instance's state.
     #[serde(default)]
     pub state_ahead: Option<serde_json::Value>,
+    #[serde(default)]
+    pub passed_down: PassedDown,
+    /// For a Component, this is its deployment's part of the plan that is being applied. Only the manager reads it.
+    #[serde(skip)]
+    pub child_plan: Option<serde_json::Value>,
 }
 
-/// In a plan, says whether a request has values from nodes that are about to change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// The choices of an update or an uninstall that hold for the deployments of its Components too.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PassedDown {
+    pub skip_install: bool,
+    pub skip_uninstall: bool,
+    pub skip_reinstall: bool,
+    pub install_first: bool,
+    pub ignore_failure: bool,
+}
+
+/// In a plan, says whether a request has values from nodes that are about to change, in rising order of doubt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlannedReads {
     #[default]

@@ -49,6 +49,9 @@ pub struct Preview {
     /// The executor takes this out, so no plan stores it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub foreseen: Option<Foreseen>,
+    /// This is the plan of a Component's deployment. The manager takes it out, and lists its nodes with the others.
+    #[serde(skip)]
+    pub child: Option<serde_json::Value>,
 }
 
 /// An engine's plan that was made with unknown values. It is never applied.

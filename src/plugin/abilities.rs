@@ -1,5 +1,6 @@
 //! What a node can do. The rest of kedge asks this, and never which type a node has.
 
+use super::components::{COMPONENT_TYPE, SHARED_TYPE};
 use super::terraform::{ENGINE_TYPE, MODULE_TYPE};
 use crate::blueprint::Node;
 
@@ -16,6 +17,18 @@ pub struct Abilities {
     pub is_updated_in_place: bool,
     /// It only provides the program that other nodes run on.
     pub is_engine: bool,
+    /// Each instance stands for another deployment.
+    pub has_a_deployment: bool,
+    /// That deployment is used by others too, and is never its own.
+    pub is_shared: bool,
+}
+
+impl Abilities {
+    /// Whether an installed instance of such a node can go on as one of the other.
+    pub fn is_of_the_kind_of(self, other: Self) -> bool {
+        let kind = |own: Self| (own.holds_state, own.has_a_deployment, own.is_shared);
+        kind(self) == kind(other)
+    }
 }
 
 pub fn abilities(node: &Node) -> Abilities {
@@ -25,7 +38,15 @@ pub fn abilities(node: &Node) -> Abilities {
             can_be_planned: true,
             can_be_repaired: true,
             is_updated_in_place: true,
-            is_engine: false,
+            ..Abilities::default()
+        }
+    } else if node.is_a(COMPONENT_TYPE) || node.is_a(SHARED_TYPE) {
+        Abilities {
+            can_be_repaired: node.is_a(COMPONENT_TYPE),
+            is_updated_in_place: true,
+            has_a_deployment: true,
+            is_shared: node.is_a(SHARED_TYPE),
+            ..Abilities::default()
         }
     } else {
         Abilities { is_engine: node.is_a(ENGINE_TYPE), ..Abilities::default() }

@@ -102,7 +102,7 @@ impl Owner<'_> {
         let help = if name.contains("FileSystem") || name.contains("file_system") {
             "it needs a host agent: prepare the disk in a Module or a script"
         } else {
-            "it needs a Cloudify manager: install the other deployment by itself, and read it with `get_capability`"
+            "upload the blueprint first, or let a Component do that"
         };
         Limit::unsupported(format_args!("the {} type `{name}`", self.kind), help)
     }

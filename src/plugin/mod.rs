@@ -2,6 +2,7 @@
 
 mod abilities;
 mod code_choices;
+mod components;
 mod fields;
 mod keys;
 mod limits;
@@ -13,6 +14,7 @@ mod uploaded;
 
 pub use abilities::abilities;
 pub use code_choices::{chooses_no_code, code_choices};
+pub use components::{ComponentSettings, ComponentTask, REPAIR_CHILD, deployment_named, written_settings};
 pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};
 pub use machine::Machine;
@@ -36,8 +38,8 @@ pub use terraform::{ReadFiles, UsedPaths, holds_state, is_cache, is_state_file, 
 pub use terraform::{discovery, relay};
 pub use terraform::{
     mark_module_properties, mark_module_property, mark_parameters, mark_undecided_inputs,
-    mark_undecided_parameters, sensitive_attributes_of, sensitive_variables_in, sensitive_variables_of,
-    source_id, take_sensitive_variables,
+    mark_undecided_parameters, report_sensitive_variables, sensitive_attributes_of, sensitive_variables_in,
+    sensitive_variables_of, source_id, take_sensitive_variables,
 };
 
 use std::collections::HashSet;
@@ -49,6 +51,7 @@ use crate::model::{Answer, Context, DeploymentKey, Effect, Error, Host, Map, Out
 enum Task {
     Terraform(terraform::Task),
     Keys(keys::Task),
+    Component(ComponentTask),
     Script,
     Uploaded,
 }
@@ -57,6 +60,7 @@ impl Task {
     fn named(implementation: &str) -> Option<Self> {
         (terraform::Task::named(implementation).map(Self::Terraform))
             .or_else(|| keys::Task::named(implementation).map(Self::Keys))
+            .or_else(|| ComponentTask::named(implementation).map(Self::Component))
             .or_else(|| (implementation == RUN_SCRIPT).then_some(Self::Script))
             .or_else(|| (implementation == RUN_UPLOADED).then_some(Self::Uploaded))
     }
@@ -67,11 +71,14 @@ impl Task {
             Self::Script => script::check(operation),
             Self::Uploaded => Ok(()),
             // A blueprint could get around approval with some of them.
-            Self::Terraform(_) if operation.plain_implementation().starts_with("tf.kedge.") => {
+            Self::Terraform(_) | Self::Component(_)
+                if operation.plain_implementation().contains(".kedge.") =>
+            {
                 Err(Error::new(format!("`{}` is for kedge's own use", operation.plain_implementation())))
             }
             Self::Terraform(task) => task.check_inputs(&operation.inputs),
             Self::Keys(task) => task.check_inputs(&operation.inputs),
+            Self::Component(task) => task.check_inputs(&operation.inputs),
         }
     }
 }
@@ -90,7 +97,7 @@ pub fn run(request: &Request, machine: &Machine, host: &dyn Host) -> Outcome {
         Some(Task::Keys(task)) => task.run(request, machine, host, &mut runtime_properties),
         Some(Task::Script) => script::run(request, machine, host),
         Some(Task::Uploaded) => uploaded::run(request, machine, host),
-        None => Err(unsupported(&request.implementation)),
+        Some(Task::Component(_)) | None => Err(unsupported(&request.implementation)),
     };
     Outcome { runtime_properties, result }
 }
@@ -98,11 +105,13 @@ pub fn run(request: &Request, machine: &Machine, host: &dyn Host) -> Outcome {
 /// Whether the operation has something to fetch or check before a workflow touches any node.
 pub fn needs_preparation(implementation: &str) -> bool {
     terraform::Task::named(implementation).is_some_and(terraform::Task::needs_preparation)
+        || ComponentTask::named(implementation).is_some_and(ComponentTask::needs_preparation)
 }
 
 /// An operation with an effect can be planned, and needs approval where that is required.
-pub fn effect(implementation: &str) -> Effect {
+pub fn effect(implementation: &str, inputs: &Map) -> Effect {
     match Task::named(implementation) {
+        Some(Task::Component(task)) => task.effect(inputs),
         Some(Task::Terraform(task)) => task.effect(),
         Some(Task::Script | Task::Uploaded | Task::Keys(_)) => Effect::Unforeseeable,
         None => Effect::None,
@@ -154,6 +163,7 @@ pub fn refusals(topology: &Topology, node: &Node, properties: &Map) -> Vec<Error
     }
     errors.extend(terraform::refusals(topology, node, properties));
     errors.extend(keys::refusals(node, properties));
+    errors.extend(components::refusal(node, properties));
     errors.into_iter().map(|error| error.within(format!("node `{}`", node.id))).collect()
 }
 

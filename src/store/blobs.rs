@@ -83,6 +83,15 @@ impl Store {
         self.write(Durability::Buffered, |db| execute(db, KEEP, params![owner, id]).map(drop))
     }
 
+    /// Keeps for `to` those of `ids` that `from` has.
+    pub fn share_blobs(&self, from: DeploymentKey, to: DeploymentKey, ids: &[BlobId]) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO deployment_blobs
+                   SELECT ?2, blob FROM deployment_blobs WHERE deployment = ?1 AND blob = ?3";
+        self.write(Durability::Buffered, |db| {
+            ids.iter().try_for_each(|id| execute(db, sql, params![from, to, id]).map(drop))
+        })
+    }
+
     pub fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {
         self.connections.read(|db| self.blob_in(db, id))
     }

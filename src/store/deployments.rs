@@ -50,6 +50,20 @@ pub struct DeploymentDetails {
     /// The user's own, that it was last installed or applied from.
     #[serde(default)]
     pub folder: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+}
+
+/// This names the Component that has made a deployment, and manages it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Parent {
+    pub key: DeploymentKey,
+    pub deployment_id: String,
+    pub instance_id: String,
+    /// The Component's `deployment.id`, to which a suffix may have been added.
+    pub asked_id: Option<String>,
+    /// The labels that the Component has given it.
+    pub labels: Vec<(String, String)>,
 }
 
 impl StoredDeployment {
@@ -117,6 +131,18 @@ impl Store {
 
     pub fn add_dependency(&self, consumer: DeploymentKey, provider: DeploymentKey) -> Result<()> {
         self.write(Durability::Buffered, |db| execute(db, ADD_DEPENDENCY, [provider, consumer]).map(drop))
+    }
+
+    pub fn remove_dependency(&self, consumer: DeploymentKey, provider: DeploymentKey) -> Result<()> {
+        let sql = "DELETE FROM dependencies WHERE provider = ?1 AND consumer = ?2";
+        self.write(Durability::Synced, |db| execute(db, sql, [provider, consumer]).map(drop))
+    }
+
+    /// The deployments that its Components have made.
+    pub fn children(&self, parent: DeploymentKey) -> Result<Vec<StoredDeployment>> {
+        let mut all = self.consumers(parent)?;
+        all.retain(|own| own.details.parent.as_ref().is_some_and(|own| own.key == parent));
+        Ok(all)
     }
 
     /// Other deployments that use this one.

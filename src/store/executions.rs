@@ -11,7 +11,7 @@ use crate::model::{DeploymentKey, Event, ExecutionStatus, Map, Result};
 
 pub(super) const SELECT: &str =
     "SELECT e.id, e.deployment, d.id, d.blueprint_id, workflow_id, parameters, status, error,
-                             created_by, e.created_at, ended_at, is_system, is_check, is_dry_run, served, resumed_by,
+                             created_by, e.created_at, ended_at, is_system, is_check, is_dry_run, served, resumed_by, part_of,
                              (SELECT scheduled_for FROM scheduled_executions WHERE execution = e.id) AS scheduled_for
                       FROM executions e JOIN deployments d ON d.key = e.deployment";
 pub(super) const SET_SPEC: &str = "UPDATE executions SET recipe = ?2 WHERE id = ?1";
@@ -39,6 +39,8 @@ pub struct Execution {
     pub error: Option<String>,
     pub created_by: String,
     pub resumed_by: Option<String>,
+    /// The execution whose Component or SharedResource has started it.
+    pub part_of: Option<String>,
     pub created_at: Timestamp,
     pub ended_at: Option<Timestamp>,
     /// The occurrence of a schedule that it runs for.
@@ -66,7 +68,7 @@ impl Store {
         let (parameters, status) =
             (self.cipher.seal_json(&execution.parameters)?, Name(ExecutionStatus::Started));
         let sql =
-            "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL, ?10, ?11, ?12)
+            "INSERT INTO executions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7, ?8, NULL, ?9, TRUE, NULL, ?10, ?11, ?12, ?13)
                    ON CONFLICT DO UPDATE SET status = ?6, error = NULL, ended_at = NULL, has_events = TRUE, served = ?11,
                    resumed_by = ?12, rowid = (SELECT max(rowid) + 1 FROM executions)";
         execute(
@@ -84,7 +86,8 @@ impl Store {
                 execution.is_check,
                 execution.is_dry_run,
                 execution.served,
-                execution.resumed_by
+                execution.resumed_by,
+                execution.part_of
             ],
         )
         .map(drop)
@@ -250,6 +253,7 @@ impl Store {
             error: row.get::<_, Option<_>>(7)?.map(|sealed| self.cipher.open_json(sealed)).transpose()?,
             created_by: row.get(8)?,
             resumed_by: row.get(15)?,
+            part_of: row.get(16)?,
             created_at: row.get::<_, Time>(9)?.0,
             ended_at: row.get::<_, Option<Time>>(10)?.map(|time| time.0),
             scheduled_for: row.get::<_, Option<Time>>("scheduled_for")?.map(|time| time.0),

@@ -46,7 +46,7 @@ use rusqlite::{Connection, Params, Row, TransactionBehavior};
 
 pub use audit::AuditEntry;
 pub use blueprints::{BlueprintDetails, StoredBlueprint};
-pub use deployments::{DeploymentDetails, StoredDeployment};
+pub use deployments::{DeploymentDetails, Parent, StoredDeployment};
 pub use dispatches::{Dispatch, DispatchStatus, RemoteOperation};
 pub use drift::{DriftVerdict, NewReport};
 pub use executions::Execution;

@@ -97,17 +97,21 @@ pub enum SettingKind {
 }
 
 /// This is what a plan would do to one node instance.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct PlannedNode {
     pub node_id: String,
     pub instance_id: String,
     /// Where it is being installed or uninstalled: the state that it ends in.
     pub becomes: Option<InstanceState>,
     pub tasks: Vec<PlannedTask>,
+    /// For a node of a Component's deployment: the keys of the tasks that lead to it, outermost first. Its ids then
+    /// start with those of the Component, and a slash.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub within: Vec<String>,
 }
 
 /// This is one operation that a plan would run, with its preview if it has one.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct PlannedTask {
     pub key: String,
     pub operation: String,
@@ -116,7 +120,7 @@ pub struct PlannedTask {
 }
 
 /// A decision records who approved or rejected a plan, and when.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Decision {
     pub by: String,
     pub at: Timestamp,
@@ -146,6 +150,9 @@ pub struct InstanceFingerprints {
     pub engine_state: Option<BlobId>,
     pub source: BlobId,
     pub overrides: BlobId,
+    /// For a Component or a SharedResource, this is a hash of the same about its deployment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub child: Option<BlobId>,
 }
 
 /// This names a value that a plan has read from outside its deployment.

@@ -79,10 +79,7 @@ impl Store {
     }
 
     /// A blueprint is shared by all, unless it was made for another's deployment or uploaded by another team.
-    pub(super) fn reaches_blueprint(
-        &self,
-        StoredBlueprint { id, details, .. }: &StoredBlueprint,
-    ) -> Result<bool> {
+    pub fn reaches_blueprint(&self, StoredBlueprint { id, details, .. }: &StoredBlueprint) -> Result<bool> {
         let is_of_team = |uploader: &Scope| self.scopes.iter().all(|scope| scope.includes(uploader));
         if details.made_for.as_deref().is_none_or(|id| self.reaches(id))
             && details.scope.as_ref().is_none_or(is_of_team)

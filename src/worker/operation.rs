@@ -79,8 +79,8 @@ fn run(worker: &Worker, request: &Request, ticket: &str, host: &RemoteHost) -> O
     if let Ok(Answer::Returned(value)) = &mut outcome.result {
         host.mark(value);
     }
-    let destroys =
-        request.purpose == Purpose::Run && plugin::effect(&request.implementation) == Effect::Destroys;
+    let destroys = request.purpose == Purpose::Run
+        && plugin::effect(&request.implementation, &request.inputs) == Effect::Destroys;
     if destroys && outcome.result.is_ok() {
         std::fs::remove_dir_all(worker.machine.instance_folder(request.deployment, &request.instance_id))
             .ok();

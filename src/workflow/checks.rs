@@ -7,7 +7,7 @@ use super::selection::Selection;
 use super::steps::{Steps, graph_of};
 use super::{LIFECYCLE, Subject, VALIDATION, flag};
 use crate::model::{Error, Map, Result, Value};
-use crate::plugin::REPAIR;
+use crate::plugin::{REPAIR, REPAIR_CHILD, abilities};
 
 const CHECK_DRIFT: &str = "check_drift";
 const CHECK_STATUS: &str = "check_status";
@@ -59,7 +59,8 @@ pub fn repair(subject: Subject, repairs: &[(usize, Vec<String>)]) -> TaskGraph {
         let (_, addresses) = repairs.iter().find(|(repaired, _)| *repaired == instance)?;
         let addresses: Vec<Value> = addresses.iter().map(|address| address.as_str().into()).collect();
         let inputs = Map::from_iter([("addresses", addresses.into())]);
-        Some(Task::built_in(instance, "kedge.repair", REPAIR, inputs))
+        let repair = if abilities(subject.node(instance)).has_a_deployment { REPAIR_CHILD } else { REPAIR };
+        Some(Task::built_in(instance, "kedge.repair", repair, inputs))
     };
     TaskGraph { on_failure: OnFailure::GoOn, ..graph::one_task_each(subject, Order::TargetsFirst, task) }
 }

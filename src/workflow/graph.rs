@@ -179,7 +179,7 @@ impl Call {
     }
 
     pub fn effect(&self) -> Effect {
-        match plugin::effect(self.operation.plain_implementation()) {
+        match plugin::effect(self.operation.plain_implementation(), &self.operation.inputs) {
             // A script in a check's place is trusted only to look, or no check could run without approval.
             Effect::Unforeseeable if is_a_check(&self.name) => Effect::None,
             effect => effect,

@@ -115,7 +115,7 @@ pub(super) fn check_modules_are_there(subject: Subject, is_chosen: &dyn Fn(usize
     };
     let selected = nodes_where(is_chosen);
     let there = nodes_where(&|instance| is_chosen(instance) || subject.instances[instance].state == Started);
-    let modules = nodes_where(&|instance| abilities(subject.node(instance)).holds_state);
+    let modules = nodes_where(&|instance| abilities(subject.node(instance)).is_updated_in_place);
     let dependencies = selected.iter().map(|id| &subject.topology.nodes[*id]).flat_map(|node| {
         let targets =
             node.relationships.iter().map(|relationship| &relationship.target_id).chain(&node.reads_from);

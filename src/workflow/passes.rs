@@ -94,6 +94,7 @@ impl TaskGraph {
 
     pub(super) fn ignore_failures(&mut self) {
         self.allow_failure(|_| true);
+        self.calls_mut().for_each(|call| call.options.passed_down.ignore_failure = true);
         self.may_fail.extend(self.tasks.node_indices());
     }
 

@@ -10,7 +10,7 @@ use super::steps::{Steps, graph_of};
 use super::{LIFECYCLE, Subject};
 use crate::blueprint::{Node, Relationship};
 use crate::model::InstanceState::{Deleted, Started};
-use crate::model::{BlobId, BranchCommit, Result, When};
+use crate::model::{BlobId, BranchCommit, PassedDown, Result, When};
 use crate::plugin::abilities;
 
 const UPDATE: [&str; 6] =
@@ -39,6 +39,7 @@ pub struct Update {
     /// For a promotion, this has the source that each Module is to get. Only the plugin reads it.
     pub promoted: HashMap<String, serde_json::Value>,
     pub at_commit: Option<BranchCommit>,
+    pub passed_down: PassedDown,
 }
 
 /// The relationships that an update adds, changes or removes on the instances that stay.
@@ -97,6 +98,7 @@ pub fn update(subject: Subject, update: &Update, done: &HashSet<String>) -> Resu
         let promoted = update.promoted.get(&subject.instances[call.instance].id);
         (call.options.when, call.options.promoted) = (update.when, promoted.cloned());
         call.options.at_commit.clone_from(&update.at_commit);
+        call.options.passed_down = PassedDown { ignore_failure: update.ignore_failure, ..update.passed_down };
     }
     Ok(graph)
 }

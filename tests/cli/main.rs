@@ -16,6 +16,7 @@ mod blueprint_init;
 mod changes;
 mod checks;
 mod commands;
+mod components;
 mod conformance;
 mod console;
 mod crashes;

@@ -12,9 +12,9 @@ resource "terraform_data" "it" {
 fn an_engine_is_tuned_unless_the_user_has_a_setting_of_that_kind() {
     let shell = Shell::new();
     shell.one_module(NOTES_VARIABLES, "");
-    shell.ok("kedge install app -d plain && GOGC=50 TF_LOG=error kedge install app -d own");
+    shell.ok("unset GOMAXPROCS; kedge install app -d plain && GOGC=50 TF_LOG=error kedge install app -d own");
     shell.one_module(NOTES_VARIABLES, "environment_variables: {GOGC: null, TF_LOG_PROVIDER: error}");
-    shell.ok("kedge install app -d of-node");
+    shell.ok("unset GOMAXPROCS; kedge install app -d of-node");
     assert_eq!(shell.read("seen"), "400,,off\n50,,\n,,\n");
 }
 
@@ -28,6 +28,6 @@ fn an_engine_gets_one_thread_only_when_there_is_an_engine_for_each_core() {
     let web = module("web", "source: {location: web}");
     shell.blueprint(&format!("{web}    instances: {{deploy: {}}}\n", cores + 1));
     shell.write("home/config.yaml", &format!("parallelism: {}", cores + 1));
-    shell.ok("kedge install app");
+    shell.ok("unset GOMAXPROCS; kedge install app");
     assert_eq!(shell.read("seen").lines().filter(|line| *line == "400,1,off").count(), 1);
 }

@@ -40,9 +40,8 @@ workflows:
 
 const MORE: &str = "node_templates:
   host: {type: cloudify.nodes.Compute}
-  db: {type: cloudify.nodes.ServiceComponent}
-  cache: {type: cloudify.nodes.ServiceComponent}
-  shared: {type: cloudify.nodes.SharedResource, properties: {resource_config: {deployment: {id: a}}}}
+  db: {type: cloudify.nodes.Blueprint}
+  cache: {type: cloudify.nodes.Blueprint}
   agent_app:
     type: cloudify.nodes.Root
     interfaces: {cloudify.interfaces.lifecycle: {create: backup.py, delete: backup.py}}
@@ -83,12 +82,10 @@ error: the plugin `dns` is not uploaded
   blueprint.yaml:32: workflow `rotate`
 error: kedge does not support Cloudify's host agent
   more.yaml:2: node `host` is a Compute node that installs one
-  more.yaml:8: node `agent_app`: `backup.py` would run on the host agent of `host`
-error: kedge does not support the node type `cloudify.nodes.ServiceComponent`
+  more.yaml:7: node `agent_app`: `backup.py` would run on the host agent of `host`
+error: kedge does not support the node type `cloudify.nodes.Blueprint`
   more.yaml:3: node `db`
   more.yaml:4: node `cache`
-error: kedge does not support the node type `cloudify.nodes.SharedResource`
-  more.yaml:5: node `shared`
 error: kedge does not support custom workflows
   blueprint.yaml:31: workflow `backup`
 "

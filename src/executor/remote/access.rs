@@ -43,11 +43,16 @@ impl WorkerAccess<'_> {
     }
 
     pub fn check_capability(&self, deployment_id: &str, name: &str) -> Result<()> {
+        // A blueprint names its Component's deployment through an attribute, and no worker can make it another's child.
+        let parent = self.job.store.deployment(deployment_id)?.and_then(|other| other.details.parent);
+        let is_a_child = parent.is_some_and(|parent| parent.key == self.job.deployment.stored.key);
         let is_named = |read: &OutsideRead| {
             let OutsideRead::Call { function, arguments } = read else { return false };
             let [first, second] = [0, 1].map(|place| self.evaluated(&arguments[place].clone().into()));
             match function.as_str() {
-                "get_capability" => first.as_str() == Some(deployment_id) && second.as_str() == Some(name),
+                "get_capability" => {
+                    (is_a_child || first.as_str() == Some(deployment_id)) && second.as_str() == Some(name)
+                }
                 "get_environment_capability" => {
                     first.as_str() == Some(name)
                         && self.job.deployment.stored.label(PARENT_LABEL).any(|own| own == deployment_id)

@@ -16,8 +16,11 @@ use crate::store::{Store, StoredDeployment, Token};
 
 impl Manager {
     pub fn with_token(&self, token: &Token) -> Self {
-        let manager =
-            Self { scope: token.scope.clone(), ..self.acting_as(&token.name).within(token.scope.as_ref()) };
+        self.acting_as(&token.name).with_scope(token.scope.as_ref())
+    }
+
+    pub(in crate::manager) fn with_scope(&self, scope: Option<&Scope>) -> Self {
+        let manager = Self { scope: scope.cloned(), ..self.within(scope) };
         if manager.scope.is_none() {
             return manager;
         }

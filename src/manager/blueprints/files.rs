@@ -25,7 +25,7 @@ use crate::store::BlueprintDetails;
 pub const DEFAULT_MAIN_FILE: &str = "blueprint.yaml";
 
 pub struct BlueprintFiles<'a> {
-    home: &'a Home,
+    pub(super) home: &'a Home,
     pub root: PathBuf,
     pub main_file: String,
     /// The id that `cfy` would give it.
@@ -138,6 +138,13 @@ impl<'a> BlueprintFiles<'a> {
         })
     }
 
+    /// `folder` is inside the files of another blueprint, which are at `top`.
+    pub fn inside(home: &'a Home, top: &Path, folder: &Path, main_file: Option<&str>) -> Result<Self> {
+        check_is_inside(main_file)?;
+        let opened = Self::open(home, &folder.to_string_lossy(), main_file)?;
+        Ok(Self { is_received: true, checkout: Some(top.to_owned()), ..opened })
+    }
+
     /// The files that loading it has read, as paths from the top of the checkout. `folder` is its own there.
     pub fn paths_read(&self, folder: &Path) -> Vec<PathBuf> {
         let (inside, beyond) = (self.files_read.borrow(), self.fetched_imports.borrow());
@@ -213,10 +220,8 @@ impl<'a> BlueprintFiles<'a> {
     /// Tells which paths in the folder are part of the blueprint.
     pub fn filter(&self) -> Result<UploadFilter> {
         let mut filter = UploadFilter::of(&self.root, &self.home.machine.home)?;
-        // Its faults are for an upload to report.
-        let blueprint = filter.has_rules().then(|| self.load().ok()).flatten();
-        let ReadFiles { named, unnamed } =
-            blueprint.map(|blueprint| ReadFiles::of(&blueprint, &self.root)).unwrap_or_default();
+        let ReadFiles { named, unnamed, .. } =
+            if filter.has_rules() { self.files_needed() } else { ReadFiles::default() };
         filter.needed = &*self.files_read.borrow() | &named;
         match self.is_stored {
             true => filter.needed.extend(unnamed),

@@ -3,6 +3,7 @@
 pub(super) mod example;
 pub(super) mod files;
 mod import_cache;
+mod needed;
 pub(super) mod packed;
 mod received;
 pub(super) mod runnable;
@@ -19,7 +20,7 @@ use super::Blueprints;
 use super::arguments::{self, Arguments};
 use crate::blueprint::{Blueprint, Topology};
 use crate::home::Home;
-use crate::model::{Error, ErrorKind, Reason, Result, Reveal, Value, check_id, listing};
+use crate::model::{BlobId, Error, ErrorKind, Reason, Result, Reveal, Value, check_id, listing};
 use crate::source::archive;
 use crate::store::{BlueprintDetails, StoredBlueprint};
 use files::BlueprintFiles;
@@ -203,6 +204,33 @@ impl Blueprints<'_> {
             id = format!("{stem}-{number}");
         }
         Ok(id)
+    }
+
+    /// Returns `wanted`, or that with a number if it has gone to other files.
+    pub(super) fn unclaimed_id(
+        &self,
+        wanted: &str,
+        archive: &BlobId,
+        details: &BlueprintDetails,
+    ) -> Result<String> {
+        let (mut id, mut number) = (wanted.to_owned(), 1);
+        while let Some(stored) = self.store.blueprint(&id)?
+            && !(stored.is(archive, details) && self.store.reaches_blueprint(&stored)?)
+        {
+            number += 1;
+            id = format!("{wanted}-{number}");
+        }
+        Ok(id)
+    }
+
+    /// Deletes those that were stored for a deployment which is gone, unless another uses them.
+    pub(super) fn delete_those_made_for(&self, deployment_id: &str) -> Result<()> {
+        for StoredBlueprint { id, details, .. } in self.list()? {
+            if details.made_for.as_deref() == Some(deployment_id) {
+                self.audited("blueprint.delete", &id).delete_blueprint_if_unused(&id)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn files_of(&self, stored: &StoredBlueprint) -> Result<BlueprintFiles<'_>> {

@@ -1,11 +1,14 @@
-//! Blueprints that come over the network, and so may read none of this machine's files.
+//! Blueprints that come over the network or inside another, and so may read none of this machine's files.
+
+use std::io::Cursor;
 
 use url::Url;
 
 use super::Checked;
 use super::files::{BlueprintFiles, is_on_the_web};
 use crate::manager::{Blueprints, Upload};
-use crate::model::{Context, Error, Reason, Result};
+use crate::model::{BlobId, Context, Error, Reason, Result};
+use crate::source::archive;
 use crate::store::StoredBlueprint;
 
 impl Blueprints<'_> {
@@ -24,7 +27,37 @@ impl Blueprints<'_> {
         web_url(url).and_then(|_| self.home.fetch_import(url))
     }
 
-    fn check_received(&self, upload: &Upload, archive: Option<&[u8]>) -> Result<Checked> {
+    /// Checks a blueprint whose location is a folder or an archive among the files of another.
+    pub(in crate::manager) fn check_inside(&self, outer: &BlobId, upload: &Upload) -> Result<Checked> {
+        let folder = self.home.machine.fetcher.temp_dir()?;
+        archive::unpack(Cursor::new(self.store.blob(outer)?), folder.path())?;
+        let top = folder.path().canonicalize().context(|| "cannot unpack the blueprint")?;
+        let location = upload.location.trim();
+        let path = top.join(location).canonicalize().ok().filter(|path| path.starts_with(&top)).ok_or_else(
+            || {
+                Error::new(format!("`{location}` is not in the folder of the blueprint that names it"))
+                    .help("put it there, give a URL, or upload it and name it with `external_resource: true`")
+            },
+        )?;
+        if path.is_file() {
+            return self.check_received(
+                upload,
+                Some(&std::fs::read(&path).context(|| format!("cannot read {location}"))?),
+            );
+        }
+        let files = BlueprintFiles::inside(&self.home, &top, &path, upload.main_file.as_deref());
+        self.check_files(
+            &files
+                .map_err(|error| error.map_text(|text| text.replace(&*path.to_string_lossy(), location)))?,
+            upload,
+        )
+    }
+
+    pub(in crate::manager) fn check_received(
+        &self,
+        upload: &Upload,
+        archive: Option<&[u8]>,
+    ) -> Result<Checked> {
         self.scopes().check_may_bring_code(super::UPLOADING)?;
         let open = |url: &Url| BlueprintFiles::received(&self.home, url, upload.main_file.as_deref());
         let files = match archive {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::blueprint::Topology;
+use crate::blueprint::{PlannedInstance, Topology};
 use crate::executor::Deployment;
 use crate::manager::Changes;
 use crate::model::{BlobId, Instance, InstanceState, Result};
@@ -49,6 +49,30 @@ pub struct Member {
     pub state: Option<BlobId>,
 }
 
+/// The id that the instance of a node with an index has, or is to get.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct InstanceIds(HashMap<String, Vec<(usize, String)>>);
+
+impl InstanceIds {
+    pub fn of(&self, planned: &PlannedInstance) -> Option<String> {
+        self.0
+            .get(&planned.node_id)?
+            .iter()
+            .find(|(index, _)| *index == planned.index)
+            .map(|(_, id)| id.clone())
+    }
+}
+
+impl From<&Deployment> for InstanceIds {
+    fn from(deployment: &Deployment) -> Self {
+        let mut ids = Self::default();
+        for instance in deployment.instances.iter().filter(|own| !own.is_removed) {
+            ids.0.entry(instance.node_id.clone()).or_default().push((instance.index, instance.id.clone()));
+        }
+        ids
+    }
+}
+
 impl Member {
     pub fn of(instance: &Instance) -> Self {
         let Instance { node_id, index, id, state, .. } = instance.clone();
@@ -65,7 +89,7 @@ impl Changes<'_> {
                 _ if instance.state.is_live() && instance.state != InstanceState::Started => return Ok(None),
                 Kept::Unfinished => return Ok(None),
                 Kept::Pin(pin) => Some(pin),
-                Kept::Nothing => None,
+                Kept::Nothing => self.pin_of_child(deployment, instance)?,
             };
             let state = self.store.latest_applied_state(stored.key, &instance.id)?.map(|state| state.blob);
             members.push(Member { pin, state, ..Member::of(instance) });
@@ -83,5 +107,20 @@ impl Changes<'_> {
             has_edit_log: true,
             unlogged: HashMap::new(),
         }))
+    }
+
+    /// The revision of a Component's own deployment.
+    pub(super) fn pin_of_child(
+        &self,
+        parent: &Deployment,
+        instance: &Instance,
+    ) -> Result<Option<serde_json::Value>> {
+        if !plugin::abilities(&parent.topology.nodes[&instance.node_id]).has_a_deployment {
+            return Ok(None);
+        }
+        let Some(child) = self.components().child_of(parent.stored.key, &instance.id)? else {
+            return Ok(None);
+        };
+        Ok(self.components().pin_of(&child)?.map(|pin| serde_json::json!(pin)))
     }
 }

@@ -8,16 +8,20 @@ use crate::plugin;
 use crate::store::{InstanceFingerprints, PlanFingerprints, Read};
 
 impl Plans<'_> {
-    pub(super) fn fingerprints(
+    pub(in crate::manager) fn fingerprints(
         &self,
         deployment: &Deployment,
         reads: Vec<(Read, BlobId)>,
     ) -> Result<PlanFingerprints> {
-        let stored = &deployment.stored;
+        let (stored, children) = (&deployment.stored, self.store.children(deployment.stored.key)?);
         let of_instance = |Instance { id, node_id, state, .. }: &Instance| {
             let [source, overrides] = plugin::fingerprints_of(self.store.record(stored.key, id)?.as_ref())?;
             let engine_state = self.store.latest_state(stored.key, id)?.map(|state| state.blob);
+            let child = children
+                .iter()
+                .find(|own| own.details.parent.as_ref().is_some_and(|own| own.instance_id == *id));
             Ok(InstanceFingerprints {
+                child: child.map(|child| self.components().fingerprint(child)).transpose()?,
                 id: id.clone(),
                 node_id: node_id.clone(),
                 state: *state,
@@ -88,6 +92,7 @@ impl Plans<'_> {
                 (old.state != new.state, format!("`{node}` was {}, and is now {}", old.state, new.state)),
                 (old.engine_state != new.engine_state, format!("the state of `{node}` has changed")),
                 (old.source != new.source, format!("the source of `{node}` has changed")),
+                (old.child != new.child, format!("the deployment of `{node}` has changed")),
                 (old.overrides != new.overrides, format!("what a reload has set on `{node}` has changed")),
             ];
             changes.extend(parts.into_iter().filter(|part| part.0).map(|part| part.1));

@@ -9,8 +9,10 @@ use super::Change;
 use super::spec::{ChangeSpec, PreparedChange};
 use super::steps::UNDO;
 use crate::manager::Plans;
+use crate::manager::components::part_of_plan;
 use crate::manager::runner::Runner;
 use crate::model::{Effect, PlanOutcome, Result, ShownActions};
+use crate::plugin::ComponentTask;
 use crate::store::{PlannedTask, StoredPlan};
 
 impl Runner<'_> {
@@ -32,7 +34,8 @@ impl Plans<'_> {
         spec: &mut ChangeSpec,
         plan: &StoredPlan,
     ) -> Result<()> {
-        let tasks = plan.details.nodes.iter().flat_map(|node| &node.tasks);
+        let tasks =
+            plan.details.nodes.iter().filter(|node| node.within.is_empty()).flat_map(|node| &node.tasks);
         let tasks: HashMap<&String, &PlannedTask> = tasks.map(|task| (&task.key, task)).collect();
         // Once an apply has begun, the engine's files no longer fit the states.
         let is_resumed = plan.execution_id.is_some();
@@ -40,6 +43,9 @@ impl Plans<'_> {
         for call in prepared.graph.calls_mut() {
             let key = call.key(&prepared.deployment.instances);
             let (task, has_effect) = (tasks.get(&key), call.effect() != Effect::None);
+            if ComponentTask::named(call.operation.plain_implementation()).is_some() {
+                call.options.child_plan = Some(part_of_plan(plan, &key, needs_approval)?);
+            }
             // A resume would also update what the run itself has just installed, which nobody has approved.
             spec.done.extend((is_resumed && needs_approval && has_effect && task.is_none()).then_some(key));
             let options = &mut call.options;

@@ -12,7 +12,7 @@ use crate::workflow::{Heal, Update};
 
 impl Changes<'_> {
     /// Chooses what to do from the latest status checks.
-    pub(super) fn remedy(&self, deployment: &Deployment, heal: &Heal) -> Result<Update> {
+    pub(in crate::manager) fn remedy(&self, deployment: &Deployment, heal: &Heal) -> Result<Update> {
         let status = |instance: &Instance| self.instances().is_healthy(deployment.stored.key, &instance.id);
         let statuses: Vec<Option<bool>> = deployment.instances.iter().map(status).collect::<Result<_>>()?;
         heal.remedy(&|instance| statuses[instance])

@@ -9,8 +9,8 @@ use super::renamed;
 use super::spec::{ChangeSpec, PreparedChange, Work};
 use crate::blueprint::Topology;
 use crate::executor::Deployment;
-use crate::manager::Changes;
 use crate::manager::deployments::create::instantiate;
+use crate::manager::{Changes, components};
 use crate::model::{DeploymentKey, Difference, Error, Instance, Link, Result, exact_differences, listing};
 use crate::plugin::{self, Amended, abilities};
 use crate::store::{BlueprintDetails, Redefinition, Schedule, StateEdits, StoredDeployment};
@@ -42,7 +42,11 @@ impl Changes<'_> {
             .nodes
             .extend(removed.map(|node| (node.id.clone(), node.as_removed(&current.stored.details.archive))));
         let mut stored = current.stored.clone();
-        stored.blueprint_id = self.unclaimed_id(definition)?;
+        stored.blueprint_id = self.blueprints().unclaimed_id(
+            &definition.blueprint_id,
+            &definition.archive,
+            &definition.blueprint,
+        )?;
         (stored.details.archive, stored.details.updated_at) =
             (definition.archive.clone(), Some(Timestamp::now()));
         stored.details.folder = definition.folder.clone().or(stored.details.folder);
@@ -71,11 +75,11 @@ impl Changes<'_> {
                 .get(&(&instance.node_id, instance.index))
                 .and_then(|member| Some((member.pin.as_ref()?, member.state.as_ref())));
             let record = self.store.record(current.stored.key, &instance.id)?;
-            let Some(change) =
-                plugin::amended(record.as_ref(), &old.properties, &new.properties, pin, unlogged)?
-            else {
-                continue;
+            let change = match abilities(new).has_a_deployment {
+                true => components::amended(record.as_ref(), pin.map(|(pin, _)| pin)),
+                false => plugin::amended(record.as_ref(), &old.properties, &new.properties, pin, unlogged),
             };
+            let Some(change) = change? else { continue };
             if !change.dropped.is_empty() {
                 let (node, dropped) = (&instance.node_id, listing(&change.dropped));
                 notes.push(format!("`{node}`: the update changes {dropped}, so its override is dropped"));
@@ -153,22 +157,6 @@ impl Changes<'_> {
         Ok(Deployment::new(deployment.stored, deployment.topology, rest))
     }
 
-    /// The blueprint's id, unless that has gone to other files since.
-    fn unclaimed_id(&self, definition: &Definition) -> Result<String> {
-        let mut id = definition.blueprint_id.clone();
-        for attempt in 2.. {
-            if self
-                .store
-                .blueprint(&id)?
-                .is_none_or(|stored| stored.is(&definition.archive, &definition.blueprint))
-            {
-                break;
-            }
-            id = format!("{}-{attempt}", definition.blueprint_id);
-        }
-        Ok(id)
-    }
-
     /// Returns only the schedules whose definition changes, so that the rest keep a user's edits.
     fn changed_schedules(
         &self,
@@ -235,7 +223,7 @@ fn merged_instances(
     Ok(instances)
 }
 
-/// Refuses to turn an installed node into one that does, or does not, hold a state: the two cannot share a name.
+/// Refuses to turn an installed node into one of another kind, which could not manage what the first has made.
 fn check_kinds(current: &Deployment, definition: &Definition) -> Result<()> {
     let is_live = |id: &str| {
         current.instances_of(id).iter().any(|instance| current.instances[*instance].state.is_live())
@@ -245,7 +233,7 @@ fn check_kinds(current: &Deployment, definition: &Definition) -> Result<()> {
             .topology
             .nodes
             .get(&new.id)
-            .filter(|old| abilities(old).holds_state != abilities(new).holds_state && is_live(&old.id))?;
+            .filter(|old| !abilities(old).is_of_the_kind_of(abilities(new)) && is_live(&old.id))?;
         let error = Error::new(format!(
             "`{}` is installed as a `{}`, and cannot become a `{}`",
             new.id,

@@ -26,12 +26,15 @@ mod staleness;
 mod steps;
 mod updates;
 
-pub(super) use definition::Definition;
+pub(super) use definition::{Definition, InstanceIds};
 pub use history::Comparison;
 pub(super) use moves::StateEdit;
 pub use plans::PlanVerdict;
 pub(super) use position::Positions;
+pub(super) use preview::Planned;
 pub(super) use spec::{ChangeSpec, PreparedChange, Work, directed};
+pub(super) use steps::UNDO;
+pub(super) use updates::{Chosen, steps};
 pub use updates::{NewBlueprint, PlanOf, UpdateRequest};
 
 use crate::model::{Effect, InstanceState};

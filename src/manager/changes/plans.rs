@@ -183,6 +183,7 @@ impl Plans<'_> {
         let asked = start.spec(Work::Nothing)?;
         spec.force |= asked.force;
         spec.is_held_to_plan = false;
+        self.components().check_may_change(&stored, &spec)?;
         // Whoever made the plan cannot lift a protection on behalf of whoever applies it.
         spec.allow_protected = asked.allow_protected;
         if !spec.allow_protected {

@@ -11,6 +11,7 @@ use crate::model::{DeploymentKey, Result};
 use crate::store::{Position, RevisionStatus};
 
 /// This tracks where a deployment is among its revisions during one execution.
+#[derive(Default)]
 pub struct Positions {
     at_start: Position,
     /// Whether the execution has got past the preparations of a change.

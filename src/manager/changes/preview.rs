@@ -5,14 +5,36 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
-use super::spec::{ChangeSpec, PreparedChange};
+use super::spec::ChangeSpec;
 use super::{Change, settings};
 use crate::executor::{Answered, PlanContext};
+use crate::manager::Plans;
 use crate::manager::runner::Runner;
-use crate::model::{Answer, Result};
-use crate::store::{PlanDetails, PlanStatus, PlannedNode, PlannedTask, StoredPlan};
+use crate::model::{Answer, BlobId, Context, Instance, Preview, Result};
+use crate::store::{
+    ChangedSetting, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read, SettingKind, StoredPlan,
+};
 use crate::workflow::{GraphKind, Task};
+
+/// What the operations of a change have said. The settings and notes are those of its Components' deployments.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Planned {
+    pub nodes: Vec<PlannedNode>,
+    pub settings: Vec<ChangedSetting>,
+    pub notes: Vec<String>,
+}
+
+impl Planned {
+    /// Takes what a Component has said out of the preview of its task.
+    fn take(preview: &mut Preview, key: &str) -> Result<Self> {
+        let own = preview.child.take().map(serde_json::from_value::<Self>).transpose();
+        let mut own = own.context(|| "cannot read the plan of a Component")?.unwrap_or_default();
+        own.nodes.iter_mut().for_each(|node| node.within.insert(0, key.to_owned()));
+        Ok(own)
+    }
+}
 
 impl Runner<'_> {
     /// Returns a plan that is not stored yet, or None if the preview has failed.
@@ -22,10 +44,7 @@ impl Runner<'_> {
         if self.has_failed() {
             return Ok(None);
         }
-        let Change { spec, prepared, .. } = &*change;
-        let plan_context = Arc::new(PlanContext::default());
-        self.turn_to(prepared, spec, Some(Arc::clone(&plan_context)));
-        let answers = self.walk(&prepared.graph.preview())?;
+        let (prepared, (answers, plan_context)) = (&change.prepared, self.walk_preview(change)?);
         let (manager, stored) = (self.manager, &prepared.deployment.stored);
         let current = manager.deployments().reload(stored)?;
         for instance in
@@ -36,19 +55,67 @@ impl Runner<'_> {
         if self.has_failed() {
             return Ok(None);
         }
+        if manager.nest.is_some() {
+            self.capabilities = plan_context.foresee_capabilities(&self.job.store, &prepared.deployment);
+        }
         self.plan_from(change, answers, &plan_context).map(Some)
+    }
+
+    pub(in crate::manager) fn walk_preview(
+        &mut self,
+        change: &Change,
+    ) -> Result<(Vec<Answered>, Arc<PlanContext>)> {
+        let outer = self.manager.nest.as_ref().and_then(|nest| nest.outer_plan.clone());
+        let plan_context = Arc::new(PlanContext::within(outer));
+        self.turn_to(&change.prepared, &change.spec, Some(Arc::clone(&plan_context)));
+        Ok((self.walk(&change.prepared.graph.preview())?, plan_context))
     }
 
     /// An operation that is not among `answers` is left out of the plan.
     pub(in crate::manager) fn plan_from(
         &self,
-        Change { spec, prepared, .. }: &Change,
+        change: &Change,
         answers: Vec<Answered>,
         plan_context: &PlanContext,
     ) -> Result<StoredPlan> {
-        let (manager, stored) = (self.manager, &prepared.deployment.stored);
-        let current = manager.deployments().reload(stored)?;
-        let (merged, nodes) = (prepared.merged.as_ref(), nodes(prepared, answers));
+        let mut plan = self.manager.plans().new_plan(
+            change,
+            change.planned_nodes(answers)?,
+            plan_context.reads(),
+            &self.author,
+        )?;
+        plan.details.planned_by = Some(self.job.execution_id.clone());
+        Ok(plan)
+    }
+
+    /// Previews the change and saves that as the execution's plan.
+    pub(in crate::manager) fn plan(&mut self, mut change: Change) -> Result<()> {
+        self.preview(&mut change)?.map_or(Ok(()), |plan| self.save_plan(plan, &change.spec))
+    }
+
+    pub(in crate::manager) fn save_plan(&mut self, plan: StoredPlan, spec: &ChangeSpec) -> Result<()> {
+        let subject = format!("{}/{} ({})", plan.deployment_id, plan.id, plan.details.workflow_id);
+        match spec.is_proposal && self.manager.nest.is_some() {
+            true => self.job.store.add_plan(&plan, spec),
+            false => self.job.store.audited(&self.author, "plan.create", &subject).add_plan(&plan, spec),
+        }?;
+        self.plan = Some(plan);
+        Ok(())
+    }
+}
+
+impl Plans<'_> {
+    pub(in crate::manager) fn new_plan(
+        &self,
+        Change { spec, prepared, .. }: &Change,
+        Planned { nodes, mut settings, notes }: Planned,
+        reads: Vec<(Read, BlobId)>,
+        author: &str,
+    ) -> Result<StoredPlan> {
+        let (stored, merged) = (&prepared.deployment.stored, prepared.merged.as_ref());
+        let current = self.deployments().reload(stored)?;
+        settings.splice(0..0, settings::changed(&current, prepared, &nodes));
+        settings.sort_by_key(|setting| setting.kind != SettingKind::Guard);
         let forced =
             "it was made with `--force`, so neither untracked resources nor other deployments will stop it";
         let details = PlanDetails {
@@ -66,16 +133,17 @@ impl Runner<'_> {
                 .chain(&prepared.graph.notes)
                 .chain(&spec.notes)
                 .cloned()
+                .chain(notes)
                 .chain(spec.force.then(|| forced.to_owned()))
                 .collect(),
-            settings: settings::changed(&current, prepared, &nodes),
+            settings,
             nodes,
-            basis: manager.plans().fingerprints(&current, plan_context.reads())?,
+            basis: self.fingerprints(&current, reads)?,
             follows: None,
             followed_by: None,
-            planned_by: Some(self.job.execution_id.clone()),
-            created_by: self.author.clone(),
-            allow_protected_by: spec.allow_protected.then(|| manager.user.clone()).into_iter().collect(),
+            planned_by: None,
+            created_by: author.to_owned(),
+            allow_protected_by: spec.allow_protected.then(|| self.user.clone()).into_iter().collect(),
             tried_by: None,
             approved: None,
             later_approvals: Vec::new(),
@@ -92,53 +160,48 @@ impl Runner<'_> {
             created_at: Timestamp::now(),
         })
     }
-
-    /// Previews the change and saves that as the execution's plan.
-    pub(in crate::manager) fn plan(&mut self, mut change: Change) -> Result<()> {
-        self.preview(&mut change)?.map_or(Ok(()), |plan| self.save_plan(plan, &change.spec))
-    }
-
-    pub(in crate::manager) fn save_plan(&mut self, plan: StoredPlan, spec: &ChangeSpec) -> Result<()> {
-        let subject = format!("{}/{} ({})", plan.deployment_id, plan.id, plan.details.workflow_id);
-        self.job.store.audited(&self.author, "plan.create", &subject).add_plan(&plan, spec)?;
-        self.plan = Some(plan);
-        Ok(())
-    }
 }
 
-/// Lists each instance that has something left to do.
-fn nodes(prepared: &PreparedChange, answers: Vec<Answered>) -> Vec<PlannedNode> {
-    let mut answers: HashMap<String, Answered> =
-        answers.into_iter().map(|answered| (answered.key.clone(), answered)).collect();
-    let mut nodes: IndexMap<usize, PlannedNode> = IndexMap::new();
-    let node = |position: usize| {
-        let instance = &prepared.deployment.instances[position];
-        PlannedNode {
-            node_id: instance.node_id.clone(),
-            instance_id: instance.id.clone(),
-            becomes: None,
-            tasks: Vec::new(),
-        }
-    };
-    for task in prepared.graph.in_order() {
-        match task {
-            Task::SetState { instance, state } => {
-                nodes.entry(*instance).or_insert_with(|| node(*instance)).becomes = Some(*state)
+impl Change {
+    /// Lists each instance that has something left to do. The nodes of a Component's deployment follow the Component.
+    pub fn planned_nodes(&self, answers: Vec<Answered>) -> Result<Planned> {
+        let (prepared, mut planned) = (&self.prepared, Planned::default());
+        let mut answers: HashMap<String, Answered> =
+            answers.into_iter().map(|answered| (answered.key.clone(), answered)).collect();
+        let mut nodes: IndexMap<usize, Vec<PlannedNode>> = IndexMap::new();
+        let node = |position: usize| {
+            let Instance { id, node_id, .. } = prepared.deployment.instances[position].clone();
+            vec![PlannedNode {
+                node_id,
+                instance_id: id,
+                becomes: None,
+                tasks: Vec::new(),
+                within: Vec::new(),
+            }]
+        };
+        for task in prepared.graph.in_order() {
+            match task {
+                Task::SetState { instance, state } => {
+                    nodes.entry(*instance).or_insert_with(|| node(*instance))[0].becomes = Some(*state)
+                }
+                Task::Operation(_, call) => {
+                    let Some(Answered { key, operation, result, .. }) = answers.remove(&prepared.key(call))
+                    else {
+                        continue;
+                    };
+                    let mut preview =
+                        if let Ok(Answer::Preview(preview)) = result { Some(*preview) } else { None };
+                    let child =
+                        preview.as_mut().map(|own| Planned::take(own, &key)).transpose()?.unwrap_or_default();
+                    let own = nodes.entry(call.instance).or_insert_with(|| node(call.instance));
+                    own[0].tasks.push(PlannedTask { key, operation, preview });
+                    own.extend(child.nodes);
+                    planned.settings.extend(child.settings);
+                    planned.notes.extend(child.notes);
+                }
+                Task::Join | Task::Finish { .. } => {}
             }
-            Task::Operation(_, call) => {
-                let Some(Answered { key, operation, result, .. }) = answers.remove(&prepared.key(call))
-                else {
-                    continue;
-                };
-                let preview = if let Ok(Answer::Preview(preview)) = result { Some(*preview) } else { None };
-                nodes.entry(call.instance).or_insert_with(|| node(call.instance)).tasks.push(PlannedTask {
-                    key,
-                    operation,
-                    preview,
-                });
-            }
-            Task::Join | Task::Finish { .. } => {}
         }
+        Ok(Planned { nodes: nodes.into_values().flatten().collect(), ..planned })
     }
-    nodes.into_values().collect()
 }

@@ -1,6 +1,6 @@
 //! `promote`: a plan that brings one deployment to the blueprint and sources that another runs.
 
-use super::spec::Work;
+use super::spec::{ChangeSpec, Work};
 use super::updates::{NewBlueprint, UpdateRequest};
 use crate::executor::Deployment;
 use crate::manager::{Changes, Start, Started};
@@ -30,17 +30,7 @@ impl Changes<'_> {
         self.scopes().check_may_get_code(to, self.store.binding(from.stored.key)?.as_ref())?;
         let mut spec = start.spec(work)?;
         spec.notes.push(format!("It promotes revision {revision} of `{}`", from.stored.id));
-        let is_module =
-            |own: &&Instance| !own.is_removed && abilities(&merged.topology.nodes[&own.node_id]).holds_state;
-        for instance in merged.instances.iter().filter(is_module) {
-            let Promotion { source, commit, blobs } = self.promotion_for(instance, &from)?;
-            blobs.iter().try_for_each(|blob| self.store.keep_blob(to.key, blob))?;
-            let note = commit.map(|commit| format!("`{}` gets commit {commit}", instance.node_id));
-            spec.notes.extend(note.filter(|note| !spec.notes.contains(note)));
-            if let Work::Update { update, .. } = &mut spec.work {
-                update.promoted.insert(instance.id.clone(), source);
-            }
-        }
+        self.promote_sources(&from, &merged, &mut spec)?;
         // It is not locked, since a drift check of it must not keep a promotion out.
         if self.at_a_revision(&from.stored)?.1 != revision {
             return Err(
@@ -61,10 +51,38 @@ impl Changes<'_> {
         Ok((self.deployments().reload(stored)?, revision))
     }
 
-    /// An instance follows the one with its index, or else the node's first.
-    fn promotion_for(&self, instance: &Instance, from: &Deployment) -> Result<Promotion> {
-        let theirs = from.instances_of(&instance.node_id).iter().map(|position| &from.instances[*position]);
-        let theirs = theirs.filter(|own| !own.is_removed).min_by_key(|own| own.index != instance.index);
+    /// Gives each Module of `to` the source that it runs in `from`, and each Component that of its deployment.
+    pub(in crate::manager) fn promote_sources(
+        &self,
+        from: &Deployment,
+        to: &Deployment,
+        spec: &mut ChangeSpec,
+    ) -> Result<()> {
+        let Work::Update { update, .. } = &mut spec.work else { return Ok(()) };
+        for instance in to.instances.iter().filter(|own| !own.is_removed) {
+            // An instance follows the one with its index, or else the node's first.
+            let theirs =
+                from.instances_of(&instance.node_id).iter().map(|position| &from.instances[*position]);
+            let theirs = theirs.filter(|own| !own.is_removed).min_by_key(|own| own.index != instance.index);
+            let pin = theirs.map(|own| self.pin_of_child(from, own)).transpose()?.flatten();
+            update.promoted.extend(pin.map(|pin| (instance.id.clone(), pin)));
+            if abilities(&to.topology.nodes[&instance.node_id]).holds_state {
+                let Promotion { source, commit, blobs } = self.promotion_for(instance, theirs, from)?;
+                blobs.iter().try_for_each(|blob| self.store.keep_blob(to.stored.key, blob))?;
+                let note = commit.map(|commit| format!("`{}` gets commit {commit}", instance.node_id));
+                spec.notes.extend(note.filter(|note| !spec.notes.contains(note)));
+                update.promoted.insert(instance.id.clone(), source);
+            }
+        }
+        Ok(())
+    }
+
+    fn promotion_for(
+        &self,
+        instance: &Instance,
+        theirs: Option<&Instance>,
+        from: &Deployment,
+    ) -> Result<Promotion> {
         let record = theirs.map(|own| self.store.record(from.stored.key, &own.id)).transpose()?.flatten();
         plugin::promotion_of(record.as_ref(), &from.stored.id)?.ok_or_else(|| {
             Error::new(format!(

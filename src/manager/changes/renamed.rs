@@ -50,8 +50,8 @@ pub fn take_over(members: &mut [Member], topology: &Topology, current: &Deployme
             return Err(refusal("the deployment has both")
                 .help(format!("remove its `{RENAMED_FROM}`, or use `moved`")));
         }
-        if abilities(old).holds_state != abilities(node).holds_state {
-            return Err(refusal("only one of them is a Module"));
+        if !abilities(old).is_of_the_kind_of(abilities(node)) {
+            return Err(refusal("they are not both Modules, or both Components"));
         }
         for instance in instances {
             match members

@@ -39,7 +39,7 @@ impl Changes<'_> {
 
     /// By default it goes on with a rollback that has not finished. With none, it goes to the revision in force if a
     /// change has failed since, and otherwise to the last that differs.
-    pub(super) fn rollback_work(&self, current: &Deployment, to: Option<u32>) -> Result<Work> {
+    pub(in crate::manager) fn rollback_work(&self, current: &Deployment, to: Option<u32>) -> Result<Work> {
         let (id, key) = (&current.stored.id, current.stored.key);
         let (revisions, position) = (self.store.revisions(key)?, self.store.position(key)?);
         let by_default = match (position.revision, position.status) {
@@ -140,17 +140,29 @@ impl Changes<'_> {
         revisions: &[Revision],
         number: u32,
     ) -> Result<Option<u32>> {
+        Ok(parent_of(revisions, self.first_alike_revision(key, number)?))
+    }
+
+    /// The earliest of those that lead up to `number` and are like it.
+    pub(in crate::manager) fn first_alike_revision(
+        &self,
+        key: DeploymentKey,
+        mut number: u32,
+    ) -> Result<u32> {
         let content = |number: u32| {
             let definition = self.store.revision_definition::<Definition>(key, number)?;
             Ok::<_, Error>(definition.map(|own| serde_json::json!([own.archive, own.topology, own.members])))
         };
-        let parent = |number: &u32| revisions.iter().find(|revision| revision.number == *number)?.parent;
-        let in_force = content(number)?;
-        for earlier in std::iter::successors(parent(&number), parent) {
-            if content(earlier)? != in_force {
-                return Ok(Some(earlier));
-            }
+        let (revisions, in_force) = (self.store.revisions(key)?, content(number)?);
+        while let Some(earlier) = parent_of(&revisions, number)
+            && content(earlier)? == in_force
+        {
+            number = earlier;
         }
-        Ok(None)
+        Ok(number)
     }
+}
+
+fn parent_of(revisions: &[Revision], number: u32) -> Option<u32> {
+    revisions.iter().find(|revision| revision.number == number)?.parent
 }

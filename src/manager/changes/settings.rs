@@ -33,7 +33,7 @@ const GUARDS: [&str; 18] = [
     "known_hosts",
 ];
 
-/// Lists the settings that `prepared` changes, guards first. `planned` tells which variables are no secret.
+/// Lists the settings that `prepared` changes. `planned` tells which variables are no secret.
 pub(super) fn changed(
     current: &Deployment,
     prepared: &PreparedChange,
@@ -101,7 +101,6 @@ pub(super) fn changed(
         inputs.clone().any(|input| (&input.before, &input.after) == (before, after))
     };
     found.retain(|setting| setting.kind != SettingKind::Variable || !repeats_an_input(&setting.difference));
-    found.sort_by_key(|setting| setting.kind != SettingKind::Guard);
     found
 }
 

@@ -9,7 +9,7 @@ use crate::plugin;
 use crate::store::{PlanStatus, StoredPlan};
 
 /// The round of a change that undoes the one before it.
-pub(super) const UNDO: &str = "rollback";
+pub const UNDO: &str = "rollback";
 
 /// How far one part of a change has got.
 #[derive(PartialEq)]
@@ -64,6 +64,11 @@ impl Runner<'_> {
                     true => self.note_change_is_done(&now, spec, makes_a_revision),
                     false => Ok(()),
                 };
+            }
+            // The parent plans the rest, together with its own.
+            if self.manager.nest.is_some() {
+                return Err(Error::new("the rest of its deployment is left for another plan")
+                    .kind(ErrorKind::Unplanned));
             }
             spec.done.extend(self.job.store.succeeded_tasks(&self.job.execution_id)?);
             (*prepared, earlier_plan) =
@@ -159,7 +164,7 @@ impl Runner<'_> {
     }
 
     /// Finds what would stop the change, before any node is touched. That goes into the report.
-    fn prepare(&mut self, change: &mut Change) -> Result<()> {
+    pub(in crate::manager) fn prepare(&mut self, change: &mut Change) -> Result<()> {
         self.follow_renames(change)?;
         self.follow_moves(change)?;
         if self.has_failed() {

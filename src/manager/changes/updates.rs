@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::definition::{Definition, Member};
+use super::definition::{Definition, InstanceIds, Member};
 use super::spec::Work;
 use super::{links, renamed};
 use crate::blueprint::{Blueprint, Node, Topology};
@@ -14,7 +14,7 @@ use crate::manager::blueprints::{Checked, id_is_taken};
 use crate::manager::deployments::create::instantiate;
 use crate::manager::{Changes, Start, Started, Upload};
 use crate::model::{
-    BlobId, BranchCommit, Error, InstanceState, Map, Package, Result, Reveal, Value, When, decide,
+    BlobId, BranchCommit, Error, InstanceState, Map, Package, PassedDown, Result, Reveal, Value, When, decide,
 };
 use crate::plugin::abilities;
 use crate::store::{BlueprintDetails, StoredDeployment};
@@ -47,6 +47,11 @@ pub struct UpdateRequest {
     pub keeps_plugins: bool,
     #[serde(skip)]
     pub at_commit: Option<BranchCommit>,
+    /// Whether an input that is not given goes back to its default.
+    #[serde(skip)]
+    pub replaces_inputs: bool,
+    #[serde(skip)]
+    pub instance_ids: InstanceIds,
 }
 
 /// This names the blueprint that an update moves a deployment to.
@@ -67,12 +72,13 @@ pub struct PlanOf {
     pub replace: Vec<(String, String)>,
 }
 
-struct Chosen {
-    id: String,
-    blueprint: Blueprint,
-    archive: BlobId,
-    details: BlueprintDetails,
-    folder: Option<String>,
+/// The blueprint that an update goes to, loaded.
+pub struct Chosen {
+    pub id: String,
+    pub blueprint: Blueprint,
+    pub archive: BlobId,
+    pub details: BlueprintDetails,
+    pub folder: Option<String>,
 }
 
 impl Changes<'_> {
@@ -128,7 +134,23 @@ impl Changes<'_> {
         request: &UpdateRequest,
         when: When,
     ) -> Result<(Work, Deployment)> {
-        let definition = self.new_definition(current, request)?;
+        self.update_to(
+            current,
+            self.blueprint_for(&current.stored, request.blueprint.as_ref())?,
+            request,
+            when,
+        )
+    }
+
+    /// Returns the work, and the deployment as that defines it.
+    pub(in crate::manager) fn update_to(
+        &self,
+        current: &Deployment,
+        chosen: Chosen,
+        request: &UpdateRequest,
+        when: When,
+    ) -> Result<(Work, Deployment)> {
+        let definition = self.new_definition(current, chosen, request)?;
         if request.keeps_plugins {
             check_same_plugins(&current.topology, &definition.topology)?;
         }
@@ -141,9 +163,13 @@ impl Changes<'_> {
         ))
     }
 
-    fn new_definition(&self, current: &Deployment, request: &UpdateRequest) -> Result<Definition> {
-        let Chosen { id: blueprint_id, mut blueprint, archive, details, folder } =
-            self.blueprint_for(&current.stored, request.blueprint.as_ref())?;
+    fn new_definition(
+        &self,
+        current: &Deployment,
+        chosen: Chosen,
+        request: &UpdateRequest,
+    ) -> Result<Definition> {
+        let Chosen { id: blueprint_id, mut blueprint, archive, details, folder } = chosen;
         blueprint.conceal_variables(&self.store.sensitive_variables(current.stored.key)?);
         let mut kept = current.topology.inputs.clone();
         decide(&mut kept, &[]);
@@ -159,7 +185,9 @@ impl Changes<'_> {
             matches!(defaults, [Some(before), Some(_)] if before == value)
         };
         let kept = kept.iter().filter(|(name, value)| {
-            blueprint.inputs().contains_key(&name.text) && !follows(&name.text, value)
+            !request.replaces_inputs
+                && blueprint.inputs().contains_key(&name.text)
+                && !follows(&name.text, value)
         });
         let kept = kept.map(|(name, value)| match value.to_json(Reveal::Yes) {
             _ if !request.auto_correct_types || value.holds_secret() => {
@@ -179,7 +207,7 @@ impl Changes<'_> {
             &self.store.read_sources(current.stored.key)?,
         )?;
         plan.keep_scale_of(&current.topology)?;
-        let instances = instantiate(&plan.instances()?, |_| None);
+        let instances = instantiate(&plan.instances()?, |planned| request.instance_ids.of(planned));
         let mut members: Vec<Member> = instances.iter().map(Member::of).collect();
         renamed::take_over(&mut members, &plan, current)?;
         let draft = Deployment::new(current.stored.clone(), plan, instances);
@@ -243,7 +271,7 @@ fn check_same_plugins(old: &Topology, new: &Topology) -> Result<()> {
 }
 
 /// Works out which instances are installed, updated or uninstalled on the way from `current` to `merged`.
-pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateRequest) -> Result<Update> {
+pub fn steps(current: &Deployment, merged: &Deployment, request: &UpdateRequest) -> Result<Update> {
     let named = request
         .reinstall
         .iter()
@@ -284,6 +312,13 @@ pub(super) fn steps(current: &Deployment, merged: &Deployment, request: &UpdateR
         links,
         install_first: request.install_first,
         ignore_failure: request.ignore_failure,
+        passed_down: PassedDown {
+            skip_install: request.skip_install,
+            skip_uninstall: request.skip_uninstall,
+            skip_reinstall: request.skip_reinstall,
+            install_first: request.install_first,
+            ignore_failure: request.ignore_failure,
+        },
         ..Update::default()
     };
     for instance in &merged.instances {

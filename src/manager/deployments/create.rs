@@ -89,6 +89,24 @@ impl Deployments<'_> {
         origin: Option<&Scope>,
         new: &NewDeployment,
     ) -> Result<Draft> {
+        let mut draft = self.unlinked_draft(blueprint, blueprint_id, archive, origin, new)?;
+        self.link_draft(&mut draft).map(|()| draft)
+    }
+
+    /// Finds the deployments that it uses, which must be there by now.
+    pub(in crate::manager) fn link_draft(&self, draft: &mut Draft) -> Result<()> {
+        draft.providers = self.within(draft.binding.as_ref()).deployments().providers(&draft.deployment)?;
+        Ok(())
+    }
+
+    pub(in crate::manager) fn unlinked_draft(
+        &self,
+        blueprint: &Blueprint,
+        blueprint_id: &str,
+        archive: BlobId,
+        origin: Option<&Scope>,
+        new: &NewDeployment,
+    ) -> Result<Draft> {
         let inputs = arguments::typed(&new.inputs, blueprint.inputs())?;
         let plan = self.checked_topology(blueprint, inputs, None, &[])?;
         let template = plan.deployment_settings.id_template.as_ref().and_then(Value::as_str);
@@ -114,6 +132,7 @@ impl Deployments<'_> {
             separate_approver: new.approval == Approval::NotTheAuthor,
             rollback_on_failure: new.rollback_on_failure,
             follows_defaults: false,
+            parent: None,
         };
         let stored = StoredDeployment {
             key: DeploymentKey(0),
@@ -130,7 +149,7 @@ impl Deployments<'_> {
         within.check_references(blueprint.inputs(), &deployment.topology.inputs, &deployment)?;
         within.apply_settings(&mut deployment, &new.labels, new.display_name.is_some())?;
         Ok(Draft {
-            providers: within.providers(&deployment)?,
+            providers: Vec::new(),
             schedules: manager.schedules().default_schedules(&deployment, |_| true)?,
             binding,
             deployment,
@@ -165,7 +184,7 @@ impl Deployments<'_> {
         Ok(topology)
     }
 
-    pub(super) fn store_deployment(
+    pub(in crate::manager) fn store_deployment(
         &self,
         Draft { deployment, providers, schedules, binding }: &Draft,
     ) -> Result<StoredDeployment> {
@@ -200,7 +219,11 @@ impl Deployments<'_> {
             let id =
                 self.evaluate_ahead(deployment, &written).ok().and_then(|id| id.as_str().map(str::to_owned));
             match id
-                .filter(|id| *id != deployment.stored.id && seen.insert(id.clone()))
+                .filter(|id| {
+                    *id != deployment.stored.id
+                        && !deployment.deployments_named.contains(id)
+                        && seen.insert(id.clone())
+                })
                 .map(|id| self.get(&id))
             {
                 Some(Ok(provider)) => keys.push(provider.key),

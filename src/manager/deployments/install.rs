@@ -106,11 +106,7 @@ impl Deployments<'_> {
             self.audited("blueprint.delete", id).delete_blueprint_if_unused(id).map(|users| users.is_empty())
         };
         let is_gone = is_own && delete(&deployment.blueprint_id)?;
-        for earlier in self.blueprints().list()? {
-            if earlier.details.made_for.as_ref() == Some(&deployment.id) {
-                delete(&earlier.id)?;
-            }
-        }
+        self.blueprints().delete_those_made_for(&deployment.id)?;
         Ok(match (is_gone, is_own) {
             (true, _) => Removed::WithItsBlueprint,
             (_, true) => Removed::BlueprintStays,

@@ -120,7 +120,11 @@ impl Deployments<'_> {
 
     /// With `force`, resources that still exist are left alone, and kedge stops managing them.
     pub fn delete(&self, id: &str, force: bool, with_logs: bool) -> Result<()> {
-        self.check_and_delete(&self.get(id)?, Checks { for_resources: !force, for_users: !force }, with_logs)
+        let deployment = self.get(id)?;
+        if !force {
+            self.components().check_has_no_parent(&deployment)?;
+        }
+        self.check_and_delete(&deployment, Checks { for_resources: !force, for_users: !force }, with_logs)
     }
 
     pub(super) fn check_and_delete(
@@ -136,6 +140,7 @@ impl Deployments<'_> {
         if checks.for_users {
             self.check_not_in_use(deployment)?;
         }
+        self.components().release_children(deployment)?;
         self.audited("deployment.delete", &deployment.id).delete_deployment(deployment.key, with_logs)?;
         let folder = self.home.machine.deployment_folder(deployment.key);
         if folder.exists() {
@@ -144,17 +149,8 @@ impl Deployments<'_> {
         Ok(())
     }
 
-    /// A deployment that has been uninstalled uses nothing any more.
     pub(super) fn check_not_in_use(&self, deployment: &StoredDeployment) -> Result<()> {
-        let mut users = Vec::new();
-        for consumer in self.store.consumers(deployment.key)? {
-            let instances = self.store.instances(consumer.key)?;
-            if instances.is_empty()
-                || instances.iter().any(|instance| instance.state != InstanceState::Deleted)
-            {
-                users.push(consumer.id);
-            }
-        }
+        let users = self.components().users(deployment)?;
         if users.is_empty() {
             return Ok(());
         }

@@ -21,6 +21,8 @@ pub struct Overview {
     pub latest: Option<Execution>,
     /// Only the newest few are listed.
     pub waiting_plans: Vec<StoredPlan>,
+    /// The deployments of its Components.
+    pub children: Vec<StoredDeployment>,
 }
 
 /// This is one resource in a Module's state, without its attributes.
@@ -74,6 +76,7 @@ impl Deployments<'_> {
             is_live: self.store.instances(stored.key)?.iter().any(|instance| instance.state.is_live()),
             latest,
             waiting_plans: self.plans().waiting(Some(&stored), COUNTED_PLANS)?,
+            children: self.components().children(&stored)?,
             stored,
         })
     }

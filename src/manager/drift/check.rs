@@ -137,7 +137,9 @@ impl Runner<'_> {
         summary.add_unchecked(checkable(deployment));
         let merged = || summary.merged(&deployment.stored.id, &deployment.instances);
         let bodies: Vec<_> = update.news.iter().map(|news| alert::body(*news, report, merged())).collect();
-        let webhooks = self.manager.home.webhooks.iter();
+        // The parent's check tells of the same drift.
+        let is_told = self.manager.nest.is_some() && deployment.stored.details.parent.is_some();
+        let webhooks = self.manager.home.webhooks.iter().filter(|_| !is_told);
         let alerts: Vec<_> =
             webhooks.flat_map(|webhook| bodies.iter().map(|body| (webhook.key.as_str(), body))).collect();
         self.job.store.add_drift_report(&NewReport {

@@ -34,10 +34,13 @@ pub struct DriftCheck<'a> {
 }
 
 impl DriftChecks<'_> {
-    /// Returns the deployments that have an installed instance, and then the rest.
+    /// Returns the deployments that have an installed instance, and then the rest. A Component's is in neither.
     pub fn deployments_by_installation(&self) -> Result<(Vec<StoredDeployment>, Vec<StoredDeployment>)> {
         let (mut installed, mut rest) = (Vec::new(), Vec::new());
-        for deployment in self.deployments().list()? {
+        let is_checked_with_parent = |own: &StoredDeployment| {
+            own.details.parent.as_ref().is_some_and(|parent| self.store.reaches(&parent.deployment_id))
+        };
+        for deployment in self.deployments().list()?.into_iter().filter(|own| !is_checked_with_parent(own)) {
             let is_live =
                 self.store.instances(deployment.key)?.iter().any(|instance| instance.state.is_live());
             if is_live { &mut installed } else { &mut rest }.push(deployment);

@@ -109,7 +109,7 @@ impl Locks<'_> {
         gate.try_lock().ok().map(|()| self.try_lock_inside(gate, deployment)).transpose()
     }
 
-    fn try_lock(&self, deployment: DeploymentKey) -> Result<Tried> {
+    pub(in crate::manager) fn try_lock(&self, deployment: DeploymentKey) -> Result<Tried> {
         let gate = self.home.machine.lock_file(&format!("{}.gate", deployment.0))?;
         gate.lock().context(|| "cannot take a lock")?;
         self.try_lock_inside(gate, deployment)

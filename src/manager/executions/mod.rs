@@ -7,6 +7,8 @@ mod recovery;
 mod resuming;
 pub(super) mod starting;
 
+pub(super) use recovery::has_gone_wrong;
+
 use super::Executions;
 use crate::executor::Stop;
 use crate::model::{Error, ErrorKind, Event, EventKind, ExecutionStatus, Result};

@@ -18,6 +18,11 @@ pub(super) fn was_interrupted(execution: &Execution) -> bool {
         && execution.error.as_ref().is_some_and(|error| error.starts_with(INTERRUPTED))
 }
 
+/// Whether it has failed for more than the death of its kedge.
+pub fn has_gone_wrong(execution: &Execution) -> bool {
+    execution.error.as_deref().is_some_and(|error| error != INTERRUPTED)
+}
+
 impl Executions<'_> {
     /// What goes wrong here is told, and does not stop the command that the user asked for.
     pub fn recover(&self) {
@@ -103,7 +108,7 @@ impl Executions<'_> {
         if *status == ExecutionStatus::Started {
             let event = Event::new(EventKind::WorkflowFailed, None, INTERRUPTED);
             self.store.end_execution(execution, None, ExecutionStatus::Failed, Some(INTERRUPTED), &event)?;
-            let next = if execution.is_system {
+            let next = if execution.is_system || execution.part_of.is_some() {
                 String::new()
             } else {
                 format!(" To go on: kedge executions resume {id}")

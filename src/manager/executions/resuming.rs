@@ -65,6 +65,10 @@ impl Executions<'_> {
         if execution.status == ExecutionStatus::Terminated || execution.is_system || execution.is_dry_run {
             return Ok(nothing("start the workflow, or run the command, again"));
         }
+        if let Some(outer) = execution.part_of.as_ref().filter(|_| self.nest.is_none()) {
+            return Ok(Err(Error::new(format!("execution {id} is part of execution {outer}"))
+                .help(format!("resume that: kedge executions resume {outer}"))));
+        }
         if let Some(later) = self.store.overtaken_by(id)? {
             let workflow = self.get(&later)?.workflow_id;
             return Ok(Err(Error::new(format!(

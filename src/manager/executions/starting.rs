@@ -181,6 +181,9 @@ impl Executions<'_> {
             GraphKind::CheckStatus => RunKind::CheckStatus,
             GraphKind::Heal => RunKind::Heal,
         };
+        if matches!(run_kind, RunKind::Change | RunKind::Heal) {
+            self.components().check_may_change(&prepared.deployment.stored, &spec)?;
+        }
         let execution = Execution {
             parameters,
             is_check: run_kind != RunKind::Change,
@@ -199,6 +202,9 @@ impl Executions<'_> {
         start: &Start,
         lock: Lock,
     ) -> Result<Started> {
+        if !only_previews {
+            self.components().check_may_change(&current.stored, &spec)?;
+        }
         let mut prepared = self.changes().prepare_change(current, &spec)?;
         self.scopes().check_may_run(&prepared.deployment)?;
         prepared
@@ -249,6 +255,7 @@ impl Executions<'_> {
             error: None,
             created_by: self.user.clone(),
             resumed_by: None,
+            part_of: self.nest.as_ref().map(|nest| nest.part_of.clone()),
             created_at: Timestamp::now(),
             ended_at: None,
             scheduled_for: None,

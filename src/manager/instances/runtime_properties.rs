@@ -13,7 +13,7 @@ use crate::store::StoredDeployment;
 
 /// A dotted key may have this many parts. Each is a level of nesting, and values are walked by recursion.
 const MOST_PARTS: usize = 100;
-const DRIFT_FLAG: &str = "is_drifted";
+pub(in crate::manager) const DRIFT_FLAG: &str = "is_drifted";
 
 /// This says whether the given runtime properties are merged in or removed.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -28,7 +28,6 @@ impl Instances<'_> {
         self.store.runtime_properties(deployment.key, &instance.id)
     }
 
-    /// Cloudify's `is_drifted`, if an operation has set it.
     /// The node and the address of each resource that may exist, though no state has it.
     pub fn untracked_resources(&self, deployment: DeploymentKey) -> Result<Vec<(String, String)>> {
         let mut all = Vec::new();
@@ -40,9 +39,14 @@ impl Instances<'_> {
                 addresses.map(|own| (instance.node_id.clone(), crate::text::cell(&own.to_json(Reveal::No)))),
             );
         }
+        for child in self.store.children(deployment)?.iter().filter(|own| self.store.reaches(&own.id)) {
+            let inside = self.untracked_resources(child.key)?.into_iter();
+            all.extend(inside.map(|(node, address)| (format!("{}/{node}", child.id), address)));
+        }
         Ok(all)
     }
 
+    /// Cloudify's `is_drifted`, if an operation has set it.
     pub(in crate::manager) fn drift_flag(
         &self,
         deployment: DeploymentKey,

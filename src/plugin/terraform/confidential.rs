@@ -73,7 +73,7 @@ pub fn mark_module_properties(runtime_properties: &mut Map) {
 }
 
 /// `is_whole` says that no file of the module has been passed over.
-pub(super) fn report_sensitive_variables(names: &[String], is_whole: bool, published: &mut Map) {
+pub fn report_sensitive_variables(names: &[String], is_whole: bool, published: &mut Map) {
     published.insert(SENSITIVE_VARIABLES, serde_json::json!({"names": names, "is_whole": is_whole}));
 }
 

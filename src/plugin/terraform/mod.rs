@@ -22,8 +22,8 @@ mod support;
 mod unread;
 
 pub use confidential::{
-    mark_credentials, mark_module_properties, mark_module_property, mark_parameters, sensitive_variables_in,
-    take_sensitive_variables,
+    mark_credentials, mark_module_properties, mark_module_property, mark_parameters,
+    report_sensitive_variables, sensitive_variables_in, take_sensitive_variables,
 };
 pub use config::{Declarations, Declared};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};

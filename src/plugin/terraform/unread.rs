@@ -2,15 +2,19 @@
 
 use serde_json::json;
 
-use super::MODULE_TYPE;
 use super::confidential::source_of;
 use crate::blueprint::{Blueprint, Call, Node, Topology};
 use crate::model::{BlobId, Data, Map, Reveal, Value};
+use crate::plugin::abilities;
 use crate::source::is_relative_path;
 
 /// Identifies, as it is written, the source that an operation of `node` with these `inputs` applies.
 pub fn source_id(node: &Node, inputs: &Map) -> Option<BlobId> {
-    id_in(inputs).or_else(|| id_in(node.properties.get("resource_config")?.as_map()?))
+    let config = node.properties.get("resource_config");
+    if abilities(node).has_a_deployment {
+        return Some(BlobId::of(config?.get("blueprint")?.to_json(Reveal::Yes).to_string().as_bytes()));
+    }
+    id_in(inputs).or_else(|| id_in(config?.as_map()?))
 }
 
 fn id_in(settings: &Map) -> Option<BlobId> {
@@ -21,13 +25,14 @@ fn id_in(settings: &Map) -> Option<BlobId> {
     parts.iter().any(Option::is_some).then(|| BlobId::of(plain.to_string().as_bytes()))
 }
 
-/// Returns the Modules whose source is not among `read`, which are pairs of a node and a source.
+/// Returns the Modules and Components whose source is not among `read`, which are pairs of a node and a source.
 fn unread_modules<'a>(topology: &'a Topology, read: &[(String, BlobId)]) -> impl Iterator<Item = &'a Node> {
     let is_unread = |node: &&Node| {
         let source = source_id(node, &Map::new());
         source.is_some_and(|source| !read.contains(&(node.id.clone(), source)))
     };
-    topology.nodes.values().filter(|node| node.is_a(MODULE_TYPE) && !node.is_removed).filter(is_unread)
+    let has_a_source = |node: &&Node| abilities(node).holds_state || abilities(node).has_a_deployment;
+    topology.nodes.values().filter(|node| !node.is_removed).filter(has_a_source).filter(is_unread)
 }
 
 /// Marks the `inputs` of `topology` that feed an unread source. Loading a blueprint reads those that it holds.
@@ -56,7 +61,7 @@ pub fn mark_undecided_parameters(parameters: &mut Map, topology: &Topology, read
     let is_outside = |node: &Node| source_of(node).is_none_or(|(location, _)| !is_relative_path(location));
     let is_unread = match id_in(parameters) {
         Some(given) => read.iter().all(|(_, source)| *source != given),
-        None => unread_modules(topology, read).any(is_outside),
+        None => unread_modules(topology, read).filter(|node| abilities(node).holds_state).any(is_outside),
     };
     if let Some(variables) = parameters.get_mut("variables").filter(|_| is_unread) {
         mark_outside_calls(variables);

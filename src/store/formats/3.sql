@@ -18,6 +18,9 @@ ALTER TABLE secrets ADD COLUMN made_by INTEGER;
 -- Who last resumed it.
 ALTER TABLE executions ADD COLUMN resumed_by TEXT;
 
+-- The execution whose Component or SharedResource has started it.
+ALTER TABLE executions ADD COLUMN part_of TEXT;
+
 -- A verdict is worked out from `standing`, which has each instance's latest result.
 ALTER TABLE drift_verdicts DROP COLUMN status;
 ALTER TABLE drift_verdicts DROP COLUMN checked_at;

@@ -87,6 +87,7 @@ follow! {
         "7. Retire the Cloudify deployment",
     ] => moving::a_deployment_moves_over_and_nothing_is_made_again,
     "docs/guides/github-actions.md" [] => serving::the_steps_of_the_workflow_plan_and_apply,
+    "docs/components.md" ["Components"] => starting::a_parent_reaches_its_children,
     "docs/plugins.md" ["Plugins"] => starting::a_plugin_is_uploaded_and_imported,
     "docs/pull-requests.md" ["Set it up"] => serving::a_pull_request_trigger_is_created,
     "docs/remote.md" ["The command line against a server"] => serving::a_laptop_applies_through_the_server,

@@ -108,3 +108,18 @@ pub fn a_plugin_is_uploaded_and_imported(page: &Page) {
     page.shell.write("app/blueprint.yaml", &(page.example("yaml") + rest));
     page.shell.ok("kedge blueprints validate app");
 }
+
+pub fn a_parent_reaches_its_children(page: &Page) {
+    let head = "tosca_definitions_version: cloudify_dsl_1_5\nimports: [cloudify/types/types.yaml]
+node_templates: {web: {type: cloudify.nodes.Root}}\n";
+    page.shell.write("shop/blueprint.yaml", &page.example("yaml"));
+    page.shell
+        .write("shop/network/blueprint.yaml", &format!("{head}capabilities: {{subnet: {{value: net-1}}}}"));
+    let rest = "inputs: {subnet: {}}\noutputs: {in: {value: {get_input: subnet}}}";
+    page.shell.write("shop/service/blueprint.yaml", &format!("{head}{rest}"));
+    page.run("kedge install").says("service/web: done");
+    page.run("kedge plan").says("No changes.");
+    page.run("kedge drift check").says("clean");
+    page.run("kedge deployments outputs").says("net-1");
+    page.run("kedge uninstall");
+}

@@ -167,6 +167,8 @@ impl Shell {
             ("CHECKPOINT_DISABLE", "1"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
         ]);
+        // Tests run side by side, so an engine's other threads would only wake each other.
+        command.env("GOMAXPROCS", "1");
         command.envs([("HTTP_PROXY", DEAD_PROXY), ("HTTPS_PROXY", DEAD_PROXY), ("NO_PROXY", "127.0.0.1")]);
         if let Some((server, token)) = &self.server {
             command.env("KEDGE_SERVER", server.url()).env("KEDGE_TOKEN", token);

@@ -119,6 +119,7 @@ fn row(overview: &Overview) -> Markup {
                 p.facts {
                     @if details.display_name != *id { span { (details.display_name) } }
                     span { (blueprint_id) }
+                    (heading::family(overview))
                     (heading::labels(&details.labels))
                 }
             }

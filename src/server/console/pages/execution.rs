@@ -50,6 +50,7 @@ pub fn show(call: &Call) -> Answer {
                 p.facts {
                     span { "Started " (ago(execution.created_at)) " by " (execution.created_by) }
                     @if let Some(name) = &execution.resumed_by { span { "Resumed by " (name) } }
+                    @if let Some(outer) = &execution.part_of { span { "Part of " a href=(links::execution(outer)) { "another execution" } } }
                     span { @if is_active { "Running for " } @else { "Took " } (duration(&execution)) }
                     code { (id) }
                     @if execution.scheduled_for.is_some() { span.tag { "scheduled" } }

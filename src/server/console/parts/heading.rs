@@ -39,6 +39,17 @@ pub fn trail(deployment_id: &str, tab: &str) -> Markup {
     }
 }
 
+/// Links to the deployment that has it as a Component, and to those of its own Components.
+pub fn family(Overview { stored, children, .. }: &Overview) -> Markup {
+    let link = |id: &str| html! { a href=(links::deployment(id)) { (id) } };
+    html! {
+        @if let Some(parent) = &stored.details.parent { span { "Component of " (link(&parent.deployment_id)) } }
+        @if !children.is_empty() {
+            span { "Components" @for child in children { " " (link(&child.id)) } }
+        }
+    }
+}
+
 /// A list that there is for each deployment, and for all together.
 pub fn list_page(
     call: &Call,
@@ -70,6 +81,7 @@ pub fn deployment_page(call: &Call, overview: &Overview, tab: &str, body: Markup
                     span { "Blueprint " b { (overview.stored.blueprint_id) } }
                     span { "Created " (ago(overview.stored.created_at)) " by " (details.created_by) }
                     @if details.require_approval { span { (Icon::Shield) "Changes need approval" } }
+                    (family(overview))
                     (labels(&details.labels))
                     @if call.may(Role::Operator) { a href=(links::within(id, "labels")) { "Edit labels" } }
                 }

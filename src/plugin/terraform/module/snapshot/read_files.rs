@@ -14,6 +14,7 @@ use crate::model::{Value, decode_text};
 use crate::plugin::terraform::MODULE_TYPE;
 use crate::plugin::terraform::confidential::source_of;
 use crate::plugin::terraform::config::{DefaultValue, is_automatic_var_file, values_in};
+use crate::plugin::written_settings;
 use crate::source::{is_relative_path, normalised, read_small_file};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -25,13 +26,19 @@ pub struct ReadFiles {
     pub named: BTreeSet<PathBuf>,
     /// The files that are read only because they lie in a module's folder.
     pub unnamed: BTreeSet<PathBuf>,
+    /// Whether a module computes a path, which may then lead to any other file.
+    pub is_open: bool,
 }
 
 impl ReadFiles {
     pub fn of(blueprint: &Blueprint, root: &Path) -> Self {
         let mut search = Search { root, found: Self::default(), modules: BTreeSet::new() };
         let topology = blueprint.outline_by_default();
-        for node in topology.nodes.values().filter(|node| node.is_a(MODULE_TYPE)) {
+        let has_any_folder = |node: &Node| {
+            let written = blueprint.outline().nodes.get(&node.id).and_then(written_settings);
+            written.is_some_and(|own| !own.is_known)
+        };
+        for node in topology.nodes.values().filter(|node| node.is_a(MODULE_TYPE) || has_any_folder(node)) {
             let is_fixed = blueprint.outline().nodes.get(&node.id).and_then(source_of).is_some();
             let folders = match source_of(node) {
                 Some((location, _)) if !is_relative_path(location) => Vec::new(),
@@ -96,6 +103,7 @@ impl Search<'_> {
                 for called in calls.filter_map(|call| normalised(&folder.join(&call.pattern))) {
                     self.module(&called, top, node);
                 }
+                self.found.is_open |= references.is_open;
                 named.extend(references.named);
                 texts.extend(references.texts);
                 lists_any_folder |= references.lists_any_folder;
@@ -114,6 +122,9 @@ impl Search<'_> {
             in_templates.add_named_in_template(&text);
         }
         named.extend(in_templates.named);
+        let has_a_wildcard = named.iter().any(|path| path.pattern.contains(WILDCARDS));
+        self.found.is_open |=
+            lists_any_folder || (has_a_wildcard && texts.iter().any(|text| text.contains("../")));
         if lists_any_folder {
             for text in texts.iter().filter(|text| !text.ends_with('*') && !text.is_empty()) {
                 let (pattern, naming) = match text.contains(WILDCARDS) {

@@ -34,14 +34,19 @@ impl UsedPaths {
         let mut used = Self { files: read.into_iter().collect(), ..Self::default() };
         for node in topology.nodes.values() {
             let module = node.is_a(MODULE_TYPE).then(|| module_folder(node, folder, branch)).flatten();
-            let read = module.iter().map(|module| ReadFiles::of_module(root, module, node));
-            for file in read.flat_map(|own| own.named.into_iter().chain(own.unnamed)) {
+            let read =
+                module.as_ref().map(|module| ReadFiles::of_module(root, module, node)).unwrap_or_default();
+            used.folders.extend(read.is_open.then(PathBuf::new));
+            for file in read.named.into_iter().chain(read.unnamed) {
                 // A new file beside it would be read too.
                 used.folders
                     .extend(file.parent().filter(|parent| *parent != Path::new("")).map(Path::to_owned));
                 used.files.insert(file);
             }
             used.folders.extend(module);
+            // A Component's blueprint is read only by a run, and may have Modules anywhere in the repository.
+            let own = crate::plugin::abilities(node);
+            used.folders.extend((own.has_a_deployment && !own.is_shared).then(PathBuf::new));
             // A script can ask for any file of the blueprint.
             used.folders.extend(
                 node.all_operations().any(|(_, own)| own.runs_foreign_code()).then(|| folder.to_owned()),

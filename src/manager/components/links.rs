@@ -1,0 +1,135 @@
+//! Deployments that a node uses and does not own: a SharedResource's, and a Component's external one.
+
+use super::Component;
+use super::goal::Goal;
+use super::record::{Link, Record};
+use crate::model::{Error, InstanceState, Map, Result};
+use crate::plugin::abilities;
+use crate::store::StoredDeployment;
+
+const TYPE_LABEL: &str = "csys-obj-type";
+const ON_DEMAND: &str = "on-demand-resource";
+const STAYS_INSTALLED: &str = "on-demand-uninstall-off";
+
+impl Component<'_> {
+    pub(super) fn is_linked(&self) -> bool {
+        self.settings.is_external || abilities(self.node()).is_shared
+    }
+
+    /// The deployment that the settings name.
+    pub(super) fn target(&self) -> Result<StoredDeployment> {
+        self.child()?.iter().try_for_each(|child| self.check_is_the_same(child))?;
+        let target = self.manager.deployments().get(&self.asked_id())?;
+        let ids: Vec<&str> = self.ancestors().iter().map(|own| own.stored.id.as_str()).collect();
+        if let Some(place) = ids.iter().position(|id| *id == target.id) {
+            return Err(Error::new(format!(
+                "deployments use each other in a cycle: {} -> {}",
+                ids[place..].join(" -> "),
+                target.id
+            ))
+            .help("name another deployment, or read this one with `get_capability`"));
+        }
+        match &self.settings.blueprint.id {
+            Some(id) if *id != target.blueprint_id => Err(Error::new(format!(
+                "the deployment `{}` has the blueprint `{}`, and not `{id}`",
+                target.id, target.blueprint_id
+            ))
+            .help("leave `blueprint.id` out")),
+            _ => Ok(target),
+        }
+    }
+
+    pub(super) fn link(&mut self) -> Result<StoredDeployment> {
+        let target = self.target()?;
+        let was_empty = match self.record.link.as_ref().filter(|own| own.key == target.key) {
+            Some(link) => link.was_empty,
+            None => !self.is_live(&target)?,
+        };
+        self.record.link =
+            Some(Link { id: target.id.clone(), key: target.key, was_empty, is_leaving: false });
+        self.save_record()?;
+        self.manager.store.add_dependency(self.request.deployment, target.key).map(|()| target)
+    }
+
+    /// The link stays in the record, so that an uninstall of the deployment can be resumed.
+    pub(super) fn unlink(&mut self) -> Result<()> {
+        let Some(link) = self.record.link.as_mut() else { return Ok(()) };
+        link.is_leaving = true;
+        let key = link.key;
+        self.save_record()?;
+        let is_read = self.manager.deployments().providers(self.parent()).is_ok_and(|all| all.contains(&key));
+        match self.is_linked_by_a_sibling()? || (is_read && !self.is_parent_leaving()?) {
+            true => Ok(()),
+            false => self.manager.store.remove_dependency(self.request.deployment, key),
+        }
+    }
+
+    pub(super) fn goal_to_use(&self, target: &StoredDeployment) -> Result<Goal> {
+        if self.manager.store.instances(target.key)?.iter().all(|own| own.state == InstanceState::Started) {
+            return Ok(Goal::Nothing);
+        }
+        if self.settings.is_external || has_type(target, ON_DEMAND) {
+            return Ok(Goal::Workflow("install".to_owned(), Map::new()));
+        }
+        Err(Error::new(format!("the shared deployment `{}` is not installed", target.id))
+            .help(format!("install it: kedge executions start install -d {}", target.id))
+            .help(format!("to have its first user install it, give it the label `{TYPE_LABEL}:{ON_DEMAND}`")))
+    }
+
+    /// Only what has been installed for its users is uninstalled, and only by the last of them.
+    pub(super) fn goal_to_leave(&self, target: &StoredDeployment, link: &Link) -> Result<Goal> {
+        let is_for_its_users = match abilities(self.node()).is_shared {
+            true => {
+                has_type(target, ON_DEMAND)
+                    && !has_type(target, STAYS_INSTALLED)
+                    && target.label(STAYS_INSTALLED).next().is_none()
+            }
+            false => link.was_empty,
+        };
+        let is_used = self.is_linked_by_a_sibling()?
+            || target.details.parent.is_some()
+            || self
+                .manager
+                .components()
+                .users(target)?
+                .iter()
+                .any(|user| *user != self.request.deployment_id);
+        Ok(if is_for_its_users && !is_used && self.is_live(target)? {
+            self.uninstall()
+        } else {
+            Goal::Nothing
+        })
+    }
+
+    pub(super) fn is_live(&self, deployment: &StoredDeployment) -> Result<bool> {
+        Ok(self
+            .manager
+            .store
+            .instances(deployment.key)?
+            .iter()
+            .any(|own| own.state.is_live() || own.resources > 0))
+    }
+
+    fn is_parent_leaving(&self) -> Result<bool> {
+        Ok(self.manager.executions().get(&self.request.task.execution_id)?.workflow_id == "uninstall")
+    }
+
+    fn is_linked_by_a_sibling(&self) -> Result<bool> {
+        let own = self.record.link.as_ref().map(|link| link.key);
+        for other in self.parent().instances.iter().filter(|other| other.id != self.request.instance_id) {
+            if abilities(&self.parent().topology.nodes[&other.node_id]).has_a_deployment
+                && let Some(link) =
+                    Record::read(self.manager.store.record(self.request.deployment, &other.id)?.as_ref())?
+                        .link
+                && (Some(link.key), link.is_leaving) == (own, false)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn has_type(deployment: &StoredDeployment, name: &str) -> bool {
+    deployment.label(TYPE_LABEL).any(|own| own == name)
+}
