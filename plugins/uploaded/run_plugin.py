@@ -13,14 +13,45 @@ import os
 import signal
 import sys
 from importlib import import_module
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from urllib.parse import quote
 
 INSTANCES = "/node-instances/"
 # This is how long a create may go on after an interrupt, so that it can store the id of what it has made.
 GRACE_SECONDS = 5
+MANAGER_CONSTANTS = {"SHARED_RESOURCE_TYPE": "cloudify.nodes.SharedResource", "WORKFLOW_EXECUTION_TIMEOUT": 1800}
+
+
+class ManagerModule(ModuleType):
+    """A module of `cloudify_types`, which only a manager has. Plugins import it for a few of their operations."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+
+        def refuse(*_: Any, **__: Any) -> None:
+            message = f"`{self.__name__}.{name}` is a part of Cloudify's manager, and kedge does not have it"
+            raise import_module("cloudify.exceptions").NonRecoverableError(message)
+
+        return MANAGER_CONSTANTS.get(name, refuse)
+
+
+class ManagerImporter:
+    """Lets a plugin's other operations be imported, so that only a call into the manager fails."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        loader: Any = self
+        return ModuleSpec(name, loader, is_package=True) if name.partition(".")[0] == "cloudify_types" else None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return ManagerModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        """Such a module has no code."""
 
 
 def write_durably(path: Path, text: str) -> None:
@@ -105,6 +136,8 @@ def main() -> None:
     if settings["creates"]:
         mark_while_creating(folder)
     use_working_folder()
+    importer: Any = ManagerImporter()
+    sys.meta_path.append(importer)
     import_module("cloudify.dispatch").main()
 
 

@@ -87,7 +87,13 @@ fn execute(request: &Request, machine: &Machine, journal: &Journal) -> Result<An
     }
     let exit =
         endpoint.serve_during(&|call| session.answer(call), || process::run(&command, &mut Watch(host)))?;
-    let answer = ending::judge(&plugin.function, context, &exit, folder)?;
+    // Like an apply, a create that has failed is not tried again unasked: it may have made what it had no time to note.
+    let may_repeat = !creates || journal.has_stored()?;
+    let answer =
+        ending::judge(&plugin.function, context, &exit, folder).map_err(|error| match error.kind {
+            ErrorKind::Transient if !may_repeat => error.kind(ErrorKind::Repeatable),
+            _ => error,
+        })?;
     if context.operation == format!("{LIFECYCLE}.delete") {
         journal.note_deleted()?;
     }

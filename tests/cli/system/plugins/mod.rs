@@ -86,6 +86,7 @@ fn a_plugin_runs_and_no_kill_makes_a_resource_twice() {
     shell
         .fails(&format!("{operation}.ask"))
         .says("refused")
+        .says("execute_workflow` is a part of Cloudify's manager")
         .says("does not answer a plugin's call `GET /api/v3.1/tokens");
     assert_eq!(shell.properties("second")["asked"], true);
     shell.fails(&format!("{operation}.sleep")).says("timed out after 1 s");
@@ -104,6 +105,8 @@ fn a_plugin_runs_and_no_kill_makes_a_resource_twice() {
         .says("it cannot be tagged")
         .says("a resource may be untracked");
     assert_eq!(shell.cloud().len(), 1);
+    shell.fails("touch unanswered && kedge install app -d other").says("has not answered").lacks("retried");
+    assert_eq!(shell.cloud().len(), 2);
 }
 
 #[test]

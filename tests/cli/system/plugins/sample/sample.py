@@ -10,6 +10,7 @@ from cloudify.decorators import operation
 from cloudify.exceptions import NonRecoverableError
 from cloudify.manager import get_rest_client
 from cloudify_rest_client.exceptions import CloudifyClientError
+from cloudify_types.shared_resource.operations import execute_workflow
 
 
 @operation
@@ -17,6 +18,8 @@ def create(ctx, **_):
     cloud = Path(ctx.plugin.properties["cloud"]["value"])
     text, file = ctx.node.properties["text"], cloud / uuid.uuid4().hex
     file.write_text(text)
+    if (cloud.parent / "unanswered").exists():
+        raise TimeoutError("the cloud has not answered")
     (cloud.parent / "pid").write_text(str(os.getpid()))
     while (cloud.parent / "hold").exists():
         time.sleep(0.02)
@@ -65,6 +68,10 @@ def ask(ctx, **_):
     ctx.instance.runtime_properties["asked"] = True
     with suppress(CloudifyClientError):
         get_rest_client().node_instances.update(ctx.instance.id, runtime_properties={"with": "no version"})
+    try:
+        execute_workflow("install")
+    except NonRecoverableError as error:
+        ctx.logger.info("%s", error)
     try:
         get_rest_client().tokens.list()
     except Exception as error:
