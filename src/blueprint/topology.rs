@@ -84,7 +84,7 @@ pub struct DeploymentSettings {
 }
 
 /// A node template, merged with all that it inherits from its type.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Node {
     pub id: String,
     /// The types run from the root type to the node's own.

@@ -113,3 +113,33 @@ fn path_of(location: &str, source: &Value, folder: &Path, branch: &BranchCommit)
     let reference = own.map(|own| own.as_str().unwrap_or(&branch.branch).to_owned());
     Spec { reference, ..spec }.folder_in(branch).map(PathBuf::from)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_path_that_is_computed_may_lead_to_any_file() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::create_dir(root.path().join("web")).unwrap();
+        let config = json!({"source": {"location": "web"}, "variables": {"name": "../data/a"}});
+        let node = Node {
+            type_hierarchy: vec![MODULE_TYPE.to_owned()],
+            properties: [("resource_config", Value::from(config))].into_iter().collect(),
+            ..Node::default()
+        };
+        let topology = Topology { nodes: [("web".to_owned(), node)].into(), ..Topology::default() };
+        let (repository, branch, commit) = Default::default();
+        let branch = BranchCommit { repository, branch, commit, is_default_branch: true };
+        for (path, counts) in
+            [("var.name", true), ("\"${path.module}/${var.name}\"", true), ("\"${path.module}/a\"", false)]
+        {
+            std::fs::write(root.path().join("web/main.tf"), format!("locals {{ a = file({path}) }}"))
+                .unwrap();
+            let used = UsedPaths::of(&topology, root.path(), Path::new(""), Vec::new(), &branch);
+            assert_eq!(used.has(Path::new("data/a")), counts, "{path}");
+        }
+    }
+}
