@@ -74,6 +74,36 @@ pub fn code_choices(topology: &Topology, node: &Node) -> IndexMap<String, Value>
     written_choices(node).into_iter().map(with_what_it_reads).collect()
 }
 
+/// The first setting that says what is fetched and run, and that reads a label, a secret or a capability.
+pub fn source_from_outside(topology: &Topology, node: &Node) -> Option<String> {
+    let own = super::abilities(node);
+    let is_fetched = |place: &str| {
+        own.is_engine
+            || (own.has_a_deployment && place == "resource_config")
+            || ["resource_config.source", "resource_config.files"]
+                .iter()
+                .any(|start| place.starts_with(start))
+            || [".script_path", ".source", ".source_path"].iter().any(|end| place.ends_with(end))
+    };
+    // An operation's default inputs read its own node, and so would bring in all of that node's secrets.
+    let of_properties =
+        code_choices(topology, node).into_iter().filter(|(place, _)| place.starts_with("resource_config"));
+    let mut choices = of_properties.chain(written_choices(node));
+    choices.find(|(place, value)| is_fetched(place) && reads_outside(value)).map(|(place, _)| place)
+}
+
+/// A login, an environment and a child's inputs do not say where code comes from.
+fn reads_outside(value: &Value) -> bool {
+    const PASSED_OVER: [&str; 7] =
+        ["username", "password", "token", "ssh_key", "known_hosts", "environment_variables", "deployment"];
+    let Some(entries) = value.as_map() else { return value.children().any(reads_outside) };
+    entries.iter().filter(|(key, _)| !PASSED_OVER.contains(&key.text.as_str())).any(|(key, inner)| {
+        ["get_label", "get_secret"].contains(&key.text.as_str())
+            || key.text.ends_with("_capability")
+            || reads_outside(inner)
+    })
+}
+
 fn reads_an_attribute(value: &Value) -> bool {
     value.as_map().is_some_and(|map| map.names().any(|name| name.starts_with("get_attribute")))
         || value.children().any(reads_an_attribute)

@@ -13,7 +13,7 @@ mod terraform;
 mod uploaded;
 
 pub use abilities::abilities;
-pub use code_choices::{chooses_no_code, code_choices};
+pub use code_choices::{chooses_no_code, code_choices, source_from_outside};
 pub use components::{ComponentSettings, ComponentTask, REPAIR_CHILD, deployment_named, written_settings};
 pub use keys::writes_unnamed_secrets;
 pub use limits::{add_limits, limit_of};

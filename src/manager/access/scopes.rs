@@ -163,7 +163,18 @@ impl Scopes<'_> {
         reads.extend(deployment.secrets_written.iter().cloned().map(OutsideRead::Secret));
         reads.iter().try_for_each(|read| check_read(&store, read).map(drop))?;
         deployment.stored.label(PARENT_LABEL).try_for_each(|parent| store.check_deployment(parent))?;
-        binding.map_or(Ok(()), |scope| self.check_tags(&deployment.topology, scope))
+        match binding {
+            Some(scope) => self.check_tags(&deployment.topology, scope),
+            None => check_sources_are_fixed(&deployment.topology),
+        }
+    }
+
+    /// For a change that is no run, but decides what a later one does.
+    pub(in crate::manager) fn check_chooses_no_source(&self, deployment: &StoredDeployment) -> Result<()> {
+        match self.scope.is_some() && self.store.binding(deployment.key)?.is_none() {
+            true => check_sources_are_fixed(&self.store.topology(deployment.key)?),
+            false => Ok(()),
+        }
     }
 
     fn check_tags(&self, topology: &Topology, Scope { token_name, tags, .. }: &Scope) -> Result<()> {
@@ -247,6 +258,21 @@ impl Scopes<'_> {
         }
         Ok(())
     }
+}
+
+/// A team can set the labels, secrets and capabilities that its token reaches.
+fn check_sources_are_fixed(topology: &Topology) -> Result<()> {
+    let mut nodes = topology.nodes.values();
+    let Some((id, place)) =
+        nodes.find_map(|node| Some((&node.id, plugin::source_from_outside(topology, node)?)))
+    else {
+        return Ok(());
+    };
+    Err(Error::new(format!(
+        "`{place}` of `{id}` comes from a label, a secret or a capability, so a scoped token could choose code with it"
+    ))
+    .kind(ErrorKind::Denied)
+    .help("write it in the blueprint, or use a token with a worker tag"))
 }
 
 /// Returns false if only a run can tell what is read.

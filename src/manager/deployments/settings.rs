@@ -33,6 +33,7 @@ impl Deployments<'_> {
     ) -> Result<StoredDeployment> {
         let _lock = self.locks().lock(&self.get(id)?)?;
         let (old, mut new) = (self.get(id)?, self.get(id)?);
+        self.scopes().check_chooses_no_source(&old)?;
         edit(&mut new.details.labels)?;
         new.details.labels = with_labels([], &new.details.labels);
         if !old.label(PARENT_LABEL).eq(new.label(PARENT_LABEL)) {

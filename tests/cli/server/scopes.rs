@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::remote::with_token;
 use crate::support::api::Api;
+use crate::support::blueprints::with_engine;
 use crate::support::{Shell, module};
 
 const TEAM: &str = "--deployments 'a-*' --secrets 'a-*'";
@@ -139,4 +140,60 @@ fn a_scoped_admin_keeps_its_own_secrets_and_makes_no_token() {
         .says("only a worker's token and a scoped operator's");
     shell.fails("kedge tokens create x --role worker --deployments a").says("limited by its tags");
     shell.fails("kedge tokens create x --role viewer --deployments a,b").says("repeat the option");
+}
+
+#[test]
+fn a_scoped_operator_chooses_no_source_through_a_label_or_a_secret() {
+    let shell = Shell::new().served();
+    shell.ok("kedge secrets create a-key -s web");
+    let team = with_token(&shell, "team", &format!("--role operator {TEAM}"));
+    for (id, source) in [("label", "{get_label: [from, 0]}"), ("secret", "{get_secret: a-key}")] {
+        shell.blueprint(&module("web", &format!("source: {{location: {source}}}")));
+        shell.ok(&format!(
+            "kedge blueprints upload app -b {id} && kedge deployments create a-{id} -b {id} --labels from:web"
+        ));
+        for line in [
+            format!("deployments create a-new -b {id} --labels from:other"),
+            format!("deployments labels add from:other a-{id}"),
+            format!("executions start install -d a-{id}"),
+        ] {
+            shell
+                .fails(&format!("{team} kedge {line}"))
+                .says("`resource_config.source` of `web` comes from a label");
+        }
+    }
+    shell.blueprint(&module(
+        "web",
+        "source: {location: 'https://example.invalid/a.zip', token: {get_secret: a-key}}",
+    ));
+    shell.ok(&format!(
+        "kedge blueprints upload app -b login && {team} kedge deployments create a-login -b login"
+    ));
+}
+
+#[test]
+fn a_scoped_operator_runs_a_shared_blueprints_component_within_its_scope() {
+    let shell = Shell::new().served();
+    let team = with_token(&shell, "team", &format!("--role operator {TEAM}"));
+    shell.write(
+        "app/leaf/blueprint.yaml",
+        &with_engine("{resource_config: {use_existing_resource: true}}", ""),
+    );
+    let config = "blueprint: {blueprint_archive: leaf}, deployment: {id: {concat: [{get_sys: [deployment, id]}, SUFFIX]}}";
+    for (id, config) in [
+        ("in", config.replace("SUFFIX", "-child")),
+        ("out", config.replace("[{get_sys: [deployment, id]}, SUFFIX]", "[prod, '-child']")),
+    ] {
+        shell.blueprint(&format!(
+            "  db: {{type: cloudify.nodes.Component, properties: {{resource_config: {{{config}}}}}}}"
+        ));
+        shell.ok(&format!(
+            "kedge blueprints upload app -b {id} && {team} kedge deployments create a-{id} -b {id}"
+        ));
+    }
+    shell
+        .ok(&format!("{team} kedge executions start install -d a-in && {team} kedge deployments list"))
+        .says("a-in-child");
+    shell.fails(&format!("{team} kedge executions start install -d a-out")).says("prod-child").says("scope");
+    shell.ok(&format!("{team} kedge uninstall a-in && kedge deployments list")).lacks("child");
 }
