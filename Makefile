@@ -67,7 +67,7 @@ moto:
 	@PYTHON=$(PYTHON) scripts/python-env .tools/moto 'moto[server]==5.2.7'
 
 # The tests install plugins from these folders alone. The list is that of plugins/uploaded/install_plugin.py.
-PLUGIN_BASE = 'cloudify-common[dispatcher]>=7.0.2,<7.1' 'setuptools<81' pycryptodome wheel
+PLUGIN_BASE = 'cloudify-common[dispatcher]>=7.0.2,<7.1' 'setuptools<81' wheel
 BUILD_WHEELS = $(CLOUDIFY)/bin/python -m pip wheel --quiet --disable-pip-version-check --wheel-dir $@.partial $(PLUGIN_BASE)
 
 wheels: .tools/wheels

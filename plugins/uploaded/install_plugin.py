@@ -16,8 +16,9 @@ import venv
 from pathlib import Path
 
 # Some plugins pin libraries that only an earlier 7.0 accepts.
-# Cloudify needs pkg_resources, which later versions of setuptools lack. The GCP plugin needs pycryptodome, unsaid.
-BASE = ["cloudify-common[dispatcher]>=7.0.2,<7.1", "setuptools<81", "pycryptodome"]
+# Cloudify needs pkg_resources, which later versions of setuptools lack.
+BASE = ["cloudify-common[dispatcher]>=7.0.2,<7.1", "setuptools<81"]
+UNDECLARED = {"cloudify_gcp_plugin": ["pycryptodome"]}
 # The makers of these never published them, so a public package of such a name is a stranger's.
 PRIVATE = ["fusion-common", "fusion-agent", "fusion-mgmtworker"]
 # No public index takes a version with a `+`.
@@ -61,7 +62,8 @@ def main() -> None:
     constraints = mark_private_packages_installed(environment)
     # An operation imports a small part of a cloud's SDK, and Python compiles that part then.
     pip = ["-m", "pip", "install", "--no-input", "--no-compile", "--disable-pip-version-check", "-c", str(constraints)]
-    sys.exit(subprocess.call([str(environment / "bin/python"), *pip, *BASE, *pip_arguments(files, name)]))
+    packages = [*BASE, *UNDECLARED.get(canonical(name), []), *pip_arguments(files, name)]
+    sys.exit(subprocess.call([str(environment / "bin/python"), *pip, *packages]))
 
 
 if __name__ == "__main__":

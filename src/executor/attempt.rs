@@ -9,7 +9,7 @@ use super::host::LocalHost;
 use super::operation::RETRIES_WHEN_ASKED;
 use super::remote::{self, Ending, WorkerAccess};
 use super::{Job, NestedCall, StoredRuntime, View, Warnings, upstream};
-use crate::blueprint::{self, Operation};
+use crate::blueprint::{self, Node, Operation, Topology};
 use crate::model::{
     Answer, Effect, Error, ErrorKind, Host, ListedInstance, Map, Origin, Outcome, PluginContext, Preview,
     Purpose, Request, Result, ScriptContext, Upstream, Value,
@@ -94,6 +94,9 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
     let host = LocalHost::new(job, own, origin, runtime, seconds(limit))
         .for_a_script(request.script_context.is_some());
     request.values().for_each(|value| host.conceal(&value));
+    if request.script_context.is_some() {
+        conceal_parts(&request, job.deployment.node(own), &job.deployment.topology, &host);
+    }
     let mut runtime_properties = Map::new();
     let run = || {
         if let Some(task) = component {
@@ -151,6 +154,21 @@ fn try_to_run(attempt @ &Attempt { job, purpose, task, origin, call, .. }: &Atte
         host.mark(value);
     }
     Ok(outcome)
+}
+
+/// A command may print a secret by itself, though it was given only a longer text that `concat` has made of it.
+fn conceal_parts(request: &Request, node: &Node, topology: &Topology, host: &LocalHost<'_>) {
+    let mut written: Vec<&Value> = request.written_inputs.values().chain(node.properties.values()).collect();
+    while let Some(value) = written.pop() {
+        written.extend(value.children());
+        // The host conceals what it evaluates, and the request has said what cannot be.
+        if value.get("get_secret").is_some() {
+            host.evaluate(value).ok();
+        }
+    }
+    topology.inputs.values().filter(|input| blueprint::Call::of(input).is_none()).for_each(|input| {
+        host.conceal(&input.secret_parts().into());
+    });
 }
 
 /// Takes what an operation has learnt of its source out of its runtime properties, and stores that.

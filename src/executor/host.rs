@@ -134,6 +134,7 @@ impl Host for LocalHost<'_> {
         locked(&self.restricted).learn(value);
         if let Some(undecided) = &self.undecided {
             locked(undecided).learn(&Value::from(value.undecided_parts()).into_secret());
+            self.secrets().learn_inside_json(value);
         }
     }
 

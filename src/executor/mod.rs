@@ -63,6 +63,8 @@ pub struct Job {
     pub stop_wait: Duration,
     /// The keys of the tasks that an earlier run of the execution has finished.
     pub done: HashSet<String>,
+    /// The ids of the instances that the change uninstalls, for good or to install them again.
+    pub leaving: HashSet<String>,
     pub force: bool,
     pub accepts_untracked: bool,
     /// This is set while the execution only plans.

@@ -302,6 +302,7 @@ impl Executions<'_> {
             stop_wait: self.home.stop_wait,
             workers: Arc::clone(&self.home.workers),
             done: HashSet::new(),
+            leaving: HashSet::new(),
             force: false,
             accepts_untracked: false,
             plan_context: None,
@@ -357,6 +358,7 @@ impl<'a> Runner<'a> {
         self.job = Arc::new(Job {
             deployment,
             done,
+            leaving: prepared.uninstalled().collect(),
             force: spec.force,
             accepts_untracked: spec.force || spec.accepts_untracked,
             plan_context,

@@ -47,6 +47,18 @@ impl Secrets {
         }
     }
 
+    /// Learns the parts of each secret that is a JSON map or list, for code that may parse it.
+    pub fn learn_inside_json(&mut self, value: &Value) {
+        let mut parts = value.secret_parts();
+        while let Some(part) = parts.pop() {
+            parts.extend(part.children().cloned());
+            let text = part.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
+            if let Some(Ok(parsed)) = text.map(serde_json::from_str::<serde_json::Value>) {
+                self.learn(&Value::from(parsed).into_secret());
+            }
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.spellings.is_empty() && self.long.is_empty()
     }

@@ -52,3 +52,9 @@ pub fn abilities(node: &Node) -> Abilities {
         Abilities { is_engine: node.is_a(ENGINE_TYPE), ..Abilities::default() }
     }
 }
+
+/// Whether it protects resources, or has a deployment that may.
+pub fn may_protect(node: &Node) -> bool {
+    let protect = node.properties.get("resource_config").and_then(|config| config.get("protect"));
+    abilities(node).has_a_deployment || protect.is_some_and(|own| own.is_truthy())
+}

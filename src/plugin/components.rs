@@ -89,7 +89,7 @@ impl ComponentTask {
     }
 
     pub(super) fn needs_preparation(self) -> bool {
-        matches!(self, Self::RunWorkflow | Self::Update)
+        matches!(self, Self::RunWorkflow | Self::Update | Self::Disconnect)
     }
 
     pub fn check_inputs(self, inputs: &Map) -> Result<()> {
@@ -99,6 +99,11 @@ impl ComponentTask {
             Self::Repair => &["addresses"],
             _ => &["timeout", "interval"],
         })?;
+        if fields.value("parameters").is_some_and(|own| own.get("allow_protected").is_some()) {
+            return Err(fields
+                .error("parameters", "cannot have `allow_protected`")
+                .help("whoever runs the parent gives that"));
+        }
         match fields.value("timeout").filter(|own| own.as_map().is_none() && own.as_i64().is_none()) {
             Some(_) => Err(fields.error("timeout", "must be a whole number of seconds")),
             None => Ok(()),

@@ -12,7 +12,7 @@ mod script;
 mod terraform;
 mod uploaded;
 
-pub use abilities::abilities;
+pub use abilities::{abilities, may_protect};
 pub use code_choices::{chooses_no_code, code_choices, source_from_outside};
 pub use components::{ComponentSettings, ComponentTask, REPAIR_CHILD, deployment_named, written_settings};
 pub use keys::writes_unnamed_secrets;
@@ -24,8 +24,9 @@ pub use terraform::{
 };
 pub use terraform::{
     Amended, CHANGE_ENGINE, FETCH_ENGINE, Kept, PUSH_STATE, REPAIR, UNLOCK, amended, check_null_read,
-    engine_node, fingerprints_of, has_other_values, kept_of, local_source, mark_credentials,
-    objection_to_state, objects_in, refuse_protected, resources_in, time_limit, types_to_scaffold,
+    engine_node, fingerprints_of, has_other_values, is_about_protection, kept_of, local_source,
+    mark_credentials, objection_to_state, objects_in, refuse_protected, resources_in, time_limit,
+    types_to_scaffold,
 };
 pub use terraform::{Declarations, Declared, has_configuration, is_configuration};
 pub use terraform::{
@@ -41,6 +42,7 @@ pub use terraform::{
     mark_undecided_parameters, report_sensitive_variables, sensitive_attributes_of, sensitive_variables_in,
     sensitive_variables_of, source_id, take_sensitive_variables,
 };
+pub use uploaded::environment::remove_plugin_environment;
 
 use std::collections::HashSet;
 use std::path::PathBuf;

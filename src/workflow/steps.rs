@@ -6,6 +6,7 @@ use super::graph::{self, End, Order, Sequence, Task, TaskGraph};
 use super::{LIFECYCLE, Subject, VALIDATION};
 use crate::blueprint::Relationship;
 use crate::model::InstanceState::{self, *};
+use crate::plugin::abilities;
 
 const RELATIONSHIP: &str = "cloudify.interfaces.relationship_lifecycle";
 const MONITORING: &str = "cloudify.interfaces.monitoring";
@@ -66,7 +67,10 @@ impl Steps<'_> {
         if !state.is_live() && self.subject.instances[self.instance].resources == 0 {
             return;
         }
-        if !matches!(state, Configured | Stopped | Deleting) {
+        // It is `stop` that destroys a Component's resources, and its failure may have been ignored.
+        let has_resources_left = abilities(self.subject.node(self.instance)).has_a_deployment
+            && self.subject.instances[self.instance].resources > 0;
+        if has_resources_left || !matches!(state, Configured | Stopped | Deleting) {
             self.state(Stopping);
             self.stop();
             self.state(Stopped);

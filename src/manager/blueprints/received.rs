@@ -7,7 +7,7 @@ use url::Url;
 use super::Checked;
 use super::files::{BlueprintFiles, is_on_the_web};
 use crate::manager::{Blueprints, Upload};
-use crate::model::{BlobId, Context, Error, Reason, Result};
+use crate::model::{Context, Error, Reason, Result};
 use crate::source::archive;
 use crate::store::StoredBlueprint;
 
@@ -28,9 +28,9 @@ impl Blueprints<'_> {
     }
 
     /// Checks a blueprint whose location is a folder or an archive among the files of another.
-    pub(in crate::manager) fn check_inside(&self, outer: &BlobId, upload: &Upload) -> Result<Checked> {
+    pub(in crate::manager) fn check_inside(&self, outer: &[u8], upload: &Upload) -> Result<Checked> {
         let folder = self.home.machine.fetcher.temp_dir()?;
-        archive::unpack(Cursor::new(self.store.blob(outer)?), folder.path())?;
+        archive::unpack(Cursor::new(outer), folder.path())?;
         let top = folder.path().canonicalize().context(|| "cannot unpack the blueprint")?;
         let location = upload.location.trim();
         let path = top.join(location).canonicalize().ok().filter(|path| path.starts_with(&top)).ok_or_else(

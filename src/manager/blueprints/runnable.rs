@@ -35,12 +35,23 @@ pub fn refusals(topology: &Topology) -> Vec<Error> {
 pub fn missing_sources(topology: &Topology, folder: &Path) -> Vec<String> {
     let missing = |node: &Node| {
         let properties = known_properties(topology, node);
-        let location = plugin::local_source(node, &properties)?;
+        let location = match plugin::written_settings(node) {
+            Some(own) => own
+                .blueprint
+                .archive
+                .filter(|at| own.is_known && !own.blueprint.is_external && !at.contains("://"))?,
+            None => plugin::local_source(node, &properties)?.to_owned(),
+        };
         let is_there = !location.starts_with("../") && folder.join(location.trim()).exists();
         (!is_there)
             .then(|| format!("the source of `{}`, `{location}`, is not in the blueprint's folder", node.id))
     };
-    topology.nodes.values().filter(|node| plugin::abilities(node).holds_state).filter_map(missing).collect()
+    topology
+        .nodes
+        .values()
+        .filter(|node| plugin::abilities(node).is_updated_in_place)
+        .filter_map(missing)
+        .collect()
 }
 
 fn limit_of(workflow: &Workflow) -> Limit {

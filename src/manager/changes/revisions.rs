@@ -6,10 +6,11 @@ use super::definition::Definition;
 use super::spec::Work;
 use super::updates::{UpdateRequest, steps};
 use crate::api;
+use crate::blueprint::Node;
 use crate::executor::Deployment;
 use crate::manager::{Changes, Start, Started};
 use crate::model::{DeploymentKey, Error, Result, When};
-use crate::plugin::UnloggedHistory;
+use crate::plugin::{UnloggedHistory, deployment_named};
 use crate::store::{Position, Revision, RevisionStatus, StoredDeployment};
 
 impl Changes<'_> {
@@ -66,8 +67,16 @@ impl Changes<'_> {
         }
 
         let (merged, _) = self.merge(current, &definition)?;
-        let mut update =
-            steps(current, &merged, &UpdateRequest { installs_all: true, ..UpdateRequest::default() })?;
+        let had_another_deployment = |old: &&Node| {
+            let now = current.topology.nodes.get(&old.id).filter(|now| !now.is_removed);
+            now.and_then(deployment_named)
+                .is_some_and(|id| deployment_named(old).is_some_and(|old| old != id))
+        };
+        let reinstall =
+            definition.topology.nodes.values().filter(had_another_deployment).map(|old| old.id.clone());
+        let request =
+            UpdateRequest { installs_all: true, reinstall: reinstall.collect(), ..UpdateRequest::default() };
+        let mut update = steps(current, &merged, &request)?;
         update.when = When::IfChanged;
         let absent: HashSet<_> = definition
             .members

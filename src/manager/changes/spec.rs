@@ -159,6 +159,16 @@ impl PreparedChange {
             .any(|task| matches!(task, Task::SetState { state, .. } if *state == wanted))
     }
 
+    /// The ids of the instances that it uninstalls.
+    pub fn uninstalled(&self) -> impl Iterator<Item = String> {
+        self.graph.tasks.node_weights().filter_map(|task| match task {
+            Task::SetState { instance, state: InstanceState::Deleted } => {
+                Some(self.deployment.instances[*instance].id.clone())
+            }
+            _ => None,
+        })
+    }
+
     pub fn key(&self, call: &Call) -> String {
         call.key(&self.deployment.instances)
     }

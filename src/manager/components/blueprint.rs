@@ -32,7 +32,7 @@ impl From<StoredBlueprint> for PinnedBlueprint {
 impl Component<'_> {
     pub(super) fn upload(&mut self) -> Result<()> {
         self.check_settings()?;
-        if self.is_linked() { Ok(()) } else { self.store_blueprint(&self.blueprint()?) }
+        if self.is_linked() { Ok(()) } else { self.store_blueprint(self.blueprint()?).map(drop) }
     }
 
     /// The blueprint that its deployment is to have.
@@ -77,7 +77,11 @@ impl Component<'_> {
         };
         let mut checked = match self.has_a_url() {
             true => self.manager.blueprints().check_received(&upload, None),
-            false => self.manager.blueprints().check_inside(&self.request.blueprint, &upload),
+            false => {
+                let files =
+                    plugin::attachments::Files::new(self.manager.store.blob(&self.request.blueprint)?);
+                self.manager.blueprints().check_inside(&files.into_archive_with(&self.node().id)?, &upload)
+            }
         }
         .map_err(|error| error.within(format!("blueprint `{}`", without_password(&upload.location))))?;
         checked.details.made_for = ComponentTask::kept_by(self.node(), "delete").map(|_| parent.id.clone());
@@ -120,27 +124,26 @@ impl Component<'_> {
             .help("move some Components up, or install them apart and use a SharedResource"))
     }
 
-    pub(super) fn store_blueprint(
-        &mut self,
-        new @ PinnedBlueprint { id, archive, details }: &PinnedBlueprint,
-    ) -> Result<()> {
-        if self.manager.store.blueprint(id)?.is_none() {
-            self.record.uploaded.push(id.clone());
+    /// Returns it with the id that it has got, which another Component may have taken meanwhile.
+    pub(super) fn store_blueprint(&mut self, mut new: PinnedBlueprint) -> Result<PinnedBlueprint> {
+        let wanted = new.id.clone();
+        loop {
+            new.id = self.manager.blueprints().unclaimed_id(&wanted, &new.archive, &new.details)?;
+            match self.manager.store.blueprint(&new.id)? {
+                Some(stored) if stored.is(&new.archive, &new.details) => break,
+                Some(_) => continue,
+                None => self.record.uploaded.push(new.id.clone()),
+            }
             self.save_record()?;
-            let content = self.manager.store.blob(archive)?;
-            self.manager.audited("blueprint.upload", id).add_blueprint(id, &content, details)?;
-            if let Some(asked) = self.settings.blueprint.id.as_ref().filter(|asked| *asked != id) {
-                self.call.host.log(
-                    Level::Warning,
-                    &format!("the blueprint `{asked}` has other files, so these are stored as `{id}`"),
-                );
+            let (id, content) = (&new.id, self.manager.store.blob(&new.archive)?);
+            if !self.manager.audited("blueprint.upload", id).add_blueprint(id, &content, &new.details)? {
+                self.record.uploaded.pop();
+            } else if let Some(asked) = self.settings.blueprint.id.as_ref().filter(|asked| *asked != id) {
+                let text = format!("the blueprint `{asked}` has other files, so these are stored as `{id}`");
+                self.call.host.log(Level::Warning, &text);
             }
         }
-        if !self.manager.blueprints().get(id)?.is(archive, details) {
-            return Err(Error::new(format!("other files have just been stored as the blueprint `{id}`"))
-                .help("resume the execution"));
-        }
-        self.note_blueprint(new)
+        self.note_blueprint(&new).map(|()| new)
     }
 
     pub(super) fn note_blueprint(

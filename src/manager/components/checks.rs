@@ -1,6 +1,7 @@
 //! Checks a Component's deployment for drift and health, and says how its drift is repaired.
 
 use super::Component;
+use super::child::holds_call;
 use crate::executor::Deployment;
 use crate::manager::changes::Work;
 use crate::manager::instances::runtime_properties::DRIFT_FLAG;
@@ -67,7 +68,21 @@ impl Component<'_> {
         };
         let (inputs, published) =
             (self.manager.store.topology(child.key)?.inputs, self.published_capabilities()?);
-        for (name, wanted) in self.input_values()?.iter() {
+        let mut wanted = Map::new();
+        if self.record.link.is_none() {
+            let blueprint =
+                self.manager.blueprints().load(&self.manager.blueprints().get(&child.blueprint_id)?)?;
+            wanted.extend(
+                blueprint
+                    .inputs()
+                    .iter()
+                    .filter_map(|(name, own)| Some((name.as_str(), own.default.clone()?))),
+            );
+            // The child has what a default's functions have given.
+            wanted = wanted.into_iter().filter(|(_, default)| !holds_call(default)).collect();
+        }
+        wanted.extend(self.input_values()?);
+        for (name, wanted) in wanted.iter() {
             compare(format!("inputs.{}", name.text), wanted, inputs.get(&name.text), is_part_of);
         }
         for (name, now) in self.capabilities(child)?.iter() {
@@ -97,9 +112,9 @@ impl Component<'_> {
         }
     }
 
-    /// Returns None if the blueprint does not have it installed.
+    /// Returns None if it is not installed, and is not meant to be.
     fn checked_child(&self) -> Result<Option<StoredDeployment>> {
-        if !self.installs() {
+        if !self.installs() && !self.child()?.map_or(Ok(false), |child| self.is_live(&child))? {
             return Ok(None);
         }
         let child = self.existing_child()?;

@@ -31,6 +31,11 @@ impl Component<'_> {
         Ok(child)
     }
 
+    /// As `child`, unless that is gone by the operation's turn.
+    pub(super) fn staying_child(&self) -> Result<Option<StoredDeployment>> {
+        Ok(self.child()?.filter(|_| !self.is_uninstalled_first()))
+    }
+
     pub(super) fn existing_child(&self) -> Result<StoredDeployment> {
         self.child()?.ok_or_else(|| {
             Error::new("its deployment is not there")
@@ -43,18 +48,20 @@ impl Component<'_> {
         let child = match self.child()? {
             _ if self.is_linked() => self.link()?,
             Some(child) => child,
-            None => self.create_child(&self.blueprint()?)?,
+            None => {
+                let blueprint = self.store_blueprint(self.blueprint()?)?;
+                self.create_child(blueprint)?
+            }
         };
         self.published.insert(DEPLOYMENT, Map::from_iter([("id", Value::from(child.id))]));
         Ok(())
     }
 
-    pub(super) fn create_child(&mut self, blueprint: &PinnedBlueprint) -> Result<StoredDeployment> {
-        let chosen = self.load(blueprint.clone())?;
+    pub(super) fn create_child(&self, stored: PinnedBlueprint) -> Result<StoredDeployment> {
+        let chosen = self.load(stored)?;
         loop {
             let mut draft = self.draft(&chosen, &self.free_id()?, &self.planned_instances())?;
             self.manager.deployments().link_draft(&mut draft)?;
-            self.store_blueprint(blueprint)?;
             match self.manager.deployments().store_deployment(&draft) {
                 // Another Component has just taken the id.
                 Err(error) if error.kind == ErrorKind::Conflict => {}
@@ -111,9 +118,20 @@ impl Component<'_> {
         let (asked, mut suffix) = (self.asked_id(), 0);
         loop {
             let id = if self.settings.adds_suffix { format!("{asked}-{suffix}") } else { asked.clone() };
-            match self.manager.store.deployment(&id)? {
+            let holder = self.manager.store.deployment(&id)?;
+            match holder.filter(|own| !self.manager.components().is_yet_to_leave(own.key)) {
                 None => return Ok(id),
                 Some(_) if self.settings.adds_suffix => suffix += 1,
+                Some(holder)
+                    if holder
+                        .details
+                        .parent
+                        .as_ref()
+                        .is_some_and(|own| own.key == self.request.deployment) =>
+                {
+                    return Err(Error::new(format!("another Component has the deployment `{id}`"))
+                        .help("give this one another `deployment.id`, or name the other in `renamed_from`"));
+                }
                 Some(_) => {
                     return Err(Error::new(format!("there is already a deployment `{id}`"))
                         .help("give the Component another `deployment.id`, or `auto_inc_suffix: true`")
@@ -135,10 +153,10 @@ impl Component<'_> {
         if is_the_same {
             return Ok(());
         }
-        let (node, parent) = (&self.node().id, &self.request.deployment_id);
         Err(Error::new(format!("it stands for the deployment `{}`, and cannot change to another", child.id))
             .help(format!(
-                "to uninstall it first: kedge deployments update {parent} --reinstall-list {node}"
+                "to uninstall it first, repeat the command with `--reinstall-list {}`",
+                self.node().id
             )))
     }
 
@@ -219,7 +237,7 @@ impl Component<'_> {
     }
 }
 
-fn holds_call(value: &Value) -> bool {
+pub(super) fn holds_call(value: &Value) -> bool {
     Call::of(value).is_some() || value.children().any(holds_call)
 }
 

@@ -1,5 +1,7 @@
 //! What other use cases need to know of a deployment's parent and children.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 
 use super::Pin;
@@ -42,6 +44,25 @@ impl Components<'_> {
         Ok(all)
     }
 
+    /// The deployments of these instances of `parent`, with all below them.
+    pub(super) fn trees_of(
+        &self,
+        parent: DeploymentKey,
+        instance_ids: &HashSet<String>,
+    ) -> Result<Vec<DeploymentKey>> {
+        let mut all = Vec::new();
+        for child in self.store.children(parent)? {
+            if child.details.parent.as_ref().is_some_and(|own| instance_ids.contains(&own.instance_id)) {
+                all.extend(self.tree(&child)?.into_iter().map(|own| own.key));
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn is_yet_to_leave(&self, key: DeploymentKey) -> bool {
+        self.nest.as_ref().is_some_and(|nest| nest.leaving.contains(&key))
+    }
+
     /// The deployments that use it or any below it, and are not among those. One that is uninstalled uses nothing.
     pub(in crate::manager) fn users(&self, deployment: &StoredDeployment) -> Result<Vec<String>> {
         let (tree, mut users) = (self.tree(deployment)?, indexmap::IndexSet::new());
@@ -57,7 +78,11 @@ impl Components<'_> {
                 let instances = self.store.instances(consumer.key)?;
                 let is_installed =
                     instances.is_empty() || instances.iter().any(|own| own.state != InstanceState::Deleted);
-                if is_installed && !is_above(consumer.key) && tree.iter().all(|own| own.key != consumer.key) {
+                if is_installed
+                    && !is_above(consumer.key)
+                    && !self.is_yet_to_leave(consumer.key)
+                    && tree.iter().all(|own| own.key != consumer.key)
+                {
                     users.insert(consumer.id);
                 }
             }

@@ -10,7 +10,7 @@ use crate::executor::Deployment;
 use crate::manager::arguments::{Given, already_typed};
 use crate::manager::changes::{ChangeSpec, UNDO, Work};
 use crate::manager::{Start, Started, UpdateRequest};
-use crate::model::{Error, InstanceState, Map, PassedDown, Result, Upstream, Value, When};
+use crate::model::{Error, InstanceState, Map, PassedDown, Purpose, Result, Upstream, Value, When};
 use crate::plugin::{ComponentTask, abilities};
 use crate::store::StoredDeployment;
 use crate::workflow::{ALLOW_PROTECTED, Heal, Update};
@@ -33,11 +33,16 @@ impl Component<'_> {
         match task {
             _ if self.is_leaving() => self.goal_of_uninstall(),
             ComponentTask::RunWorkflow
-                if workflow != "install"
-                    || abilities(self.node()).is_shared
-                    || !self.parameters().is_empty() =>
+                if !is_a_plain_install(&self.request.inputs) || abilities(self.node()).is_shared =>
             {
-                on_child(Goal::Workflow(workflow.to_owned(), self.parameters()))
+                let goal = Goal::Workflow(workflow.to_owned(), self.parameters());
+                match self.request.purpose {
+                    Purpose::Run => on_child(goal),
+                    _ if self.is_linked() => {
+                        Ok((Some(self.check_settings().and_then(|()| self.target())?), goal))
+                    }
+                    _ => Ok((self.child()?, goal)),
+                }
             }
             ComponentTask::Heal => on_child(Goal::Heal),
             ComponentTask::Repair => on_child(Goal::Repair),
@@ -62,7 +67,7 @@ impl Component<'_> {
         let start = ComponentTask::kept_by(self.node(), "start");
         self.call.task == ComponentTask::RunWorkflow
             || abilities(self.node()).is_shared
-            || start.is_some_and(|own| ComponentTask::workflow_in(&own.inputs) == "install")
+            || start.is_some_and(|own| is_a_plain_install(&own.inputs))
     }
 
     fn goal_of_settings(&self) -> Result<(Option<StoredDeployment>, Goal)> {
@@ -72,7 +77,7 @@ impl Component<'_> {
             return Ok((Some(target), goal));
         }
         let child = self.child()?;
-        let staying = child.as_ref().filter(|_| !self.request.options.is_destroyed_first);
+        let staying = child.as_ref().filter(|_| !self.is_uninstalled_first());
         staying.iter().try_for_each(|child| self.check_is_the_same(child))?;
         let goal = match self.back_to()?.filter(|pin| staying.is_some_and(|own| own.key == pin.key)) {
             Some(pin) => Goal::Revision(pin.revision),
@@ -247,4 +252,8 @@ impl Component<'_> {
         }
         Ok(spec)
     }
+}
+
+fn is_a_plain_install(inputs: &Map) -> bool {
+    ComponentTask::workflow_in(inputs) == "install" && !inputs.get("parameters").is_some_and(Value::is_truthy)
 }

@@ -1,5 +1,7 @@
 //! Deployments that a node uses and does not own: a SharedResource's, and a Component's external one.
 
+use std::collections::HashSet;
+
 use super::Component;
 use super::goal::Goal;
 use super::record::{Link, Record};
@@ -18,17 +20,9 @@ impl Component<'_> {
 
     /// The deployment that the settings name.
     pub(super) fn target(&self) -> Result<StoredDeployment> {
-        self.child()?.iter().try_for_each(|child| self.check_is_the_same(child))?;
+        self.staying_child()?.iter().try_for_each(|child| self.check_is_the_same(child))?;
         let target = self.manager.deployments().get(&self.asked_id())?;
-        let ids: Vec<&str> = self.ancestors().iter().map(|own| own.stored.id.as_str()).collect();
-        if let Some(place) = ids.iter().position(|id| *id == target.id) {
-            return Err(Error::new(format!(
-                "deployments use each other in a cycle: {} -> {}",
-                ids[place..].join(" -> "),
-                target.id
-            ))
-            .help("name another deployment, or read this one with `get_capability`"));
-        }
+        self.check_leads_to_no_ancestor(&target)?;
         match &self.settings.blueprint.id {
             Some(id) if *id != target.blueprint_id => Err(Error::new(format!(
                 "the deployment `{}` has the blueprint `{}`, and not `{id}`",
@@ -37,6 +31,32 @@ impl Component<'_> {
             .help("leave `blueprint.id` out")),
             _ => Ok(target),
         }
+    }
+
+    /// An execution of each would wait for the other's.
+    fn check_leads_to_no_ancestor(&self, target: &StoredDeployment) -> Result<()> {
+        let (store, mut seen) = (self.manager.store.unscoped(), HashSet::new());
+        let ids: Vec<&str> = self.ancestors().iter().map(|own| own.stored.id.as_str()).collect();
+        let mut paths = vec![(target.key, vec![target.id.clone()])];
+        while let Some((key, path)) = paths.pop() {
+            if let Some(place) = ids.iter().position(|id| path.last().is_some_and(|last| last == id)) {
+                let line =
+                    [ids[place..].join(" -> "), self.manager.store.named(path).join(" -> ")].join(" -> ");
+                return Err(Error::new(format!("deployments use each other in a cycle: {line}"))
+                    .help("name another deployment, or read this one with `get_capability`"));
+            }
+            let mut next: Vec<_> = store.children(key)?.into_iter().map(|own| (own.key, own.id)).collect();
+            for instance in store.instances(key)? {
+                next.extend(
+                    Record::read(store.record(key, &instance.id)?.as_ref())?
+                        .link
+                        .map(|own| (own.key, own.id)),
+                );
+            }
+            let new = next.into_iter().filter(|(key, _)| seen.insert(*key));
+            paths.extend(new.map(|(key, id)| (key, [path.clone(), vec![id]].concat())));
+        }
+        Ok(())
     }
 
     pub(super) fn link(&mut self) -> Result<StoredDeployment> {
@@ -65,6 +85,15 @@ impl Component<'_> {
     }
 
     pub(super) fn goal_to_use(&self, target: &StoredDeployment) -> Result<Goal> {
+        if let Some(link) =
+            self.record.link.as_ref().filter(|own| own.key == target.key && self.is_uninstalled_first())
+            && !matches!(self.goal_to_leave(target, link)?, Goal::Nothing)
+        {
+            return Err(Error::new(format!(
+                "`{}` is uninstalled first, and then installed again",
+                target.id
+            )));
+        }
         if self.manager.store.instances(target.key)?.iter().all(|own| own.state == InstanceState::Started) {
             return Ok(Goal::Nothing);
         }
@@ -117,7 +146,8 @@ impl Component<'_> {
     fn is_linked_by_a_sibling(&self) -> Result<bool> {
         let own = self.record.link.as_ref().map(|link| link.key);
         for other in self.parent().instances.iter().filter(|other| other.id != self.request.instance_id) {
-            if abilities(&self.parent().topology.nodes[&other.node_id]).has_a_deployment
+            if !self.is_yet_to_leave(&other.id)
+                && abilities(&self.parent().topology.nodes[&other.node_id]).has_a_deployment
                 && let Some(link) =
                     Record::read(self.manager.store.record(self.request.deployment, &other.id)?.as_ref())?
                         .link

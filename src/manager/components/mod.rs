@@ -12,9 +12,11 @@ mod forwarding;
 mod goal;
 mod links;
 mod planning;
+mod preparing;
 mod record;
 mod running;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -25,7 +27,7 @@ pub(super) use record::{Pin, amended};
 use super::Manager;
 use crate::blueprint::Node;
 use crate::executor::{Deployment, NestedCall, Nesting, OuterPlan, Stop};
-use crate::model::{Answer, Context, Error, Map, Purpose, Request, Result, STACK};
+use crate::model::{Answer, Context, DeploymentKey, Error, Map, Purpose, Request, Result, STACK};
 use crate::plugin::{ComponentSettings, ComponentTask};
 use following::ChildPlan;
 use record::Record;
@@ -39,6 +41,8 @@ pub(super) struct Nest {
     /// Outermost first.
     ancestors: Vec<Arc<Deployment>>,
     pub outer_plan: Option<Arc<OuterPlan>>,
+    /// In a plan or a preparation, these are the deployments that the change has yet to uninstall.
+    leaving: HashSet<DeploymentKey>,
 }
 
 /// One operation of a Component or a SharedResource, under way.
@@ -77,7 +81,12 @@ impl<'a> Component<'a> {
     fn new(outer: &Manager, call: &'a NestedCall<'a>, published: &'a mut Map, stop: Stop) -> Result<Self> {
         let (job, request) = (call.job, call.request);
         let above = outer.nest.iter().flat_map(|nest| &nest.ancestors);
+        let mut leaving = outer.nest.as_ref().map(|nest| nest.leaving.clone()).unwrap_or_default();
+        if request.purpose != Purpose::Run {
+            leaving.extend(outer.components().trees_of(request.deployment, &job.leaving)?);
+        }
         let nest = Nest {
+            leaving,
             part_of: job.execution_id.clone(),
             ancestors: above.chain([&job.deployment]).cloned().collect(),
             outer_plan: call.outer_plan.clone(),
@@ -120,6 +129,15 @@ impl<'a> Component<'a> {
 
     fn node(&self) -> &'a Node {
         self.parent().node(self.call.instance)
+    }
+
+    /// In a plan or a preparation: whether the change uninstalls this instance before the operation's turn.
+    fn is_uninstalled_first(&self) -> bool {
+        !self.is_leaving() && self.is_yet_to_leave(&self.request.instance_id)
+    }
+
+    fn is_yet_to_leave(&self, instance_id: &str) -> bool {
+        self.request.purpose != Purpose::Run && self.call.job.leaving.contains(instance_id)
     }
 
     /// An uninstall never asks this, so that it works whatever has become of the values.

@@ -60,7 +60,7 @@ impl Component<'_> {
 
         let has_changes = child.nodes.iter().any(|node| node.outcome() != PlanOutcome::NoChanges)
             || self.parent().instances[self.call.instance].state != InstanceState::Started
-            || self.request.options.is_destroyed_first
+            || self.is_uninstalled_first()
             || self.is_leaving()
             || self.published_capabilities()?.as_map().is_some_and(|old| *old != capabilities.properties);
         self.name_after_component(&mut child);
@@ -79,15 +79,24 @@ impl Component<'_> {
     /// What it names may be made by a node before it.
     fn may_work_later(&self) -> bool {
         self.call.outer_plan.as_ref().is_some_and(|outer| outer.follows_a_change)
+            || (self.is_linked() && self.is_uninstalled_first())
             || (self.request.unresolved.is_none() && !self.settings.is_known)
     }
 
     fn get_ready(&self) -> Result<(Ready, Option<PinnedBlueprint>)> {
         let (child, goal) = self.goal()?;
-        let blueprint = if let Goal::Blueprint(own) = &goal { Some(*own.clone()) } else { None };
+        let is_new = child.is_none() || self.is_uninstalled_first();
+        let blueprint = match &goal {
+            Goal::Blueprint(own) => Some(*own.clone()),
+            Goal::Workflow(..) if is_new && !self.is_linked() => {
+                Some(self.check_settings().and_then(|()| self.blueprint())?)
+            }
+            _ => None,
+        };
         let ready = match (child, &blueprint) {
-            (child, Some(blueprint)) if child.is_none() || self.request.options.is_destroyed_first => {
-                Ready::Draft(Box::new(self.install_of_draft(blueprint, child.as_ref())?))
+            (child, Some(blueprint)) if is_new => {
+                let old = child.filter(|own| self.check_is_the_same(own).is_ok());
+                Ready::Draft(Box::new(self.change_of_draft(blueprint, old.as_ref(), &goal)?))
             }
             (Some(child), _) if !matches!(goal, Goal::Nothing) => {
                 let started = self.start(&child, &goal)?;
@@ -106,10 +115,11 @@ impl Component<'_> {
     }
 
     /// A plan stores no deployment. So a new one is planned under the parent's key, like the new instances of an update.
-    fn install_of_draft(
+    fn change_of_draft(
         &self,
         blueprint: &PinnedBlueprint,
         old: Option<&StoredDeployment>,
+        goal: &Goal,
     ) -> Result<Change> {
         let is_parent_stored = self
             .manager
@@ -130,7 +140,12 @@ impl Component<'_> {
             &UpdateRequest { installs_all: self.installs(), ..UpdateRequest::default() },
         )?;
         update.at_commit.clone_from(&self.request.options.at_commit);
-        let work = Work::Update { update: Box::new(update), definition: None, back_to: None };
+        let work = match goal {
+            Goal::Workflow(id, parameters) => {
+                Work::Workflow { id: id.clone(), parameters: parameters.clone() }
+            }
+            _ => Work::Update { update: Box::new(update), definition: None, back_to: None },
+        };
         let spec: ChangeSpec = self.promoted(self.options().spec(work)?, &draft)?;
         let prepared = self.manager.changes().prepare_change(draft, &spec)?;
         Ok(Change { spec, prepared, plan: None, rolls_back: false })

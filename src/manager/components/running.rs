@@ -13,45 +13,17 @@ use crate::plugin::ComponentTask;
 use crate::store::StoredDeployment;
 
 impl Component<'_> {
-    /// Finds a broken blueprint, a wrong input or a protected resource before the parent touches any node.
-    pub(super) fn prepare(&mut self) -> Result<()> {
-        if self.plan.is_some() {
-            return Ok(());
-        }
-        if self.is_uninstall() {
-            let (Some(child), goal @ Goal::Workflow(..)) = self.goal()? else { return Ok(()) };
-            return self.execute(self.start(&child, &goal)?.only_preparing())?.result;
-        }
-        let settings = &self.settings.blueprint;
-        // An earlier node may yet upload or make what it names.
-        let is_there = match &settings.id {
-            Some(id) if settings.is_external => self.manager.store.blueprint(id)?.is_some(),
-            _ => !self.has_a_url(),
-        };
-        if self.check_settings().is_err() || self.is_linked() || !is_there {
-            return Ok(());
-        }
-        let (child, Goal::Blueprint(blueprint)) = self.goal()? else { return Ok(()) };
-        self.report_secret_inputs(*blueprint.clone(), child.as_ref())?;
-        let inputs = self.input_values()?;
-        self.load(*blueprint)?
-            .blueprint
-            .topology(inputs)
-            .map(drop)
-            .map_err(|error| error.within("its blueprint"))
-    }
-
     pub(super) fn apply(&mut self) -> Result<()> {
         if self.is_leaving() {
             self.unlink()?;
         } else if self.is_linked() && self.check_settings().is_ok() {
             self.link()?;
         }
-        let (child, goal) = self.goal()?;
-        let child = match (child, &goal) {
-            (None, Goal::Blueprint(blueprint)) => Some(self.create_child(blueprint)?),
-            (child, _) => child,
-        };
+        let (mut child, mut goal) = self.goal()?;
+        if let Goal::Blueprint(blueprint) = &mut goal {
+            **blueprint = self.store_blueprint(*blueprint.clone())?;
+            child = Some(child.map_or_else(|| self.create_child(*blueprint.clone()), Ok)?);
+        }
         if let Some(child) = &child {
             let ran = self.reach(child, &goal);
             let mut published = self.publish(child);
@@ -93,12 +65,7 @@ impl Component<'_> {
             None if matches!(goal, Goal::Heal) && self.plan.is_none() => {
                 self.start_workflow(child, "heal", &Map::new())?
             }
-            None => {
-                if let Goal::Blueprint(blueprint) = goal {
-                    self.store_blueprint(blueprint)?;
-                }
-                self.held_to_plan(self.start(child, goal).map_err(|error| within(error, &child.id))?)?
-            }
+            None => self.held_to_plan(self.start(child, goal).map_err(|error| within(error, &child.id))?)?,
         };
         started.change.spec.accepts_untracked = self.request.accepts_untracked;
         // What is masked for the parent's sake is shown again once the child has looked at it.
@@ -116,7 +83,7 @@ impl Component<'_> {
     }
 
     /// The execution that this very task has started before, under the same plan.
-    fn earlier_try(&self) -> Option<&String> {
+    pub(super) fn earlier_try(&self) -> Option<&String> {
         let run = self.record.run.as_ref()?;
         let is_same =
             run.task == self.request.task && run.plan_id.as_ref() == self.plan.as_ref().map(|plan| &plan.id);

@@ -17,7 +17,7 @@ pub enum Removed {
     WithItsBlueprint,
     /// The blueprint stays because other deployments use it.
     BlueprintStays,
-    /// The blueprint stays because it is not the token's to delete.
+    /// The blueprint stays because it is not the token's, or the parent's, to delete.
     BlueprintIsShared,
 }
 
@@ -100,7 +100,10 @@ impl Deployments<'_> {
         deployment: &StoredDeployment,
         even_if_in_use: bool,
     ) -> Result<Removed> {
-        let is_own = self.blueprints().is_own(&self.blueprints().get(&deployment.blueprint_id)?);
+        let blueprint = self.blueprints().get(&deployment.blueprint_id)?;
+        let is_external = (deployment.details.parent.as_ref())
+            .is_some_and(|parent| blueprint.details.made_for.as_ref() != Some(&parent.deployment_id));
+        let is_own = !is_external && self.blueprints().is_own(&blueprint);
         self.check_and_delete(deployment, Checks { for_resources: true, for_users: !even_if_in_use }, false)?;
         let delete = |id: &str| {
             self.audited("blueprint.delete", id).delete_blueprint_if_unused(id).map(|users| users.is_empty())

@@ -60,7 +60,14 @@ impl Plugins<'_> {
             users.extend(packages.any(|own| own.id() == id).then_some(stored.id));
         }
         if users.is_empty() {
-            return self.audited("plugin.delete", &id).delete_plugin(&id);
+            let archive = self.store.plugin_archive(&id)?;
+            self.audited("plugin.delete", &id).delete_plugin(&id)?;
+            // After a forced delete, an operation may still be running in it.
+            archive
+                .iter()
+                .filter(|_| !force)
+                .for_each(|own| crate::plugin::remove_plugin_environment(own, &self.home.machine));
+            return Ok(());
         }
         Err(Error::new(format!("the plugin `{id}` is in use by {}", listing(users)))
             .because(Reason::InUse)

@@ -8,6 +8,7 @@ use super::settings::{Origin, SCRIPT_PATH};
 use crate::blueprint::STORED_PREFIX;
 use crate::blueprint::{Blueprint, Node, Operation, RUN_SCRIPT};
 use crate::model::{BlobId, Error, ErrorKind, Result, without_password};
+use crate::plugin::abilities;
 use crate::source::archive;
 
 /// At the top of the archive.
@@ -33,8 +34,8 @@ pub fn gather(
         }
     }
     Error::all(errors)?;
-    let reads_files =
-        !scripts.is_empty() || blueprint.outline().nodes.values().flat_map(Node::packages).count() > 0;
+    let has_files = |node: &Node| node.packages().next().is_some() || abilities(node).has_a_deployment;
+    let reads_files = !scripts.is_empty() || blueprint.outline().nodes.values().any(has_files);
     for (namespace, id) in blueprint.stored_blueprints.iter().filter(|_| reads_files) {
         files.insert(path_of(&format!("{namespace}{END_OF_NAMESPACE}")), id.clone().into_bytes());
         files.insert(path_of(&format!("{STORED_PREFIX}{id}")), archive_of(id)?);
@@ -83,6 +84,19 @@ impl Files {
                 .kind(ErrorKind::NotFound)
                 .help("give a path from the main file's folder that stays inside it"))
         })
+    }
+
+    /// The archive of the imported blueprint that the node is from, or else this one.
+    pub fn into_archive_with(self, node_id: &str) -> Result<Vec<u8>> {
+        for (start, _) in node_id.rmatch_indices(END_OF_NAMESPACE) {
+            if let Some(id) = self.attachment(&node_id[..start + END_OF_NAMESPACE.len()])?
+                && let Some(archive) =
+                    self.attachment(&format!("{STORED_PREFIX}{}", String::from_utf8_lossy(&id)))?
+            {
+                return Ok(archive);
+            }
+        }
+        Ok(self.0)
     }
 
     fn read_in(&self, blueprint_id: Option<&str>, path: &str) -> Result<Option<Vec<u8>>> {

@@ -28,8 +28,8 @@ pub use confidential::{
 pub use config::{Declarations, Declared};
 pub use engine::survey::{ProviderSource, engines_on_path, provider_sources};
 pub use module::{
-    Amended, Kept, amended, fingerprints_of, has_configuration, has_other_values, is_configuration, kept_of,
-    refuse_protected,
+    Amended, Kept, amended, fingerprints_of, has_configuration, has_other_values, is_about_protection,
+    is_configuration, kept_of, refuse_protected,
 };
 pub use module::{
     EditedState, EngineCommand, Exported, Place, Reach, StateEditor, Transfer, declared_moves, undoing,

@@ -11,6 +11,8 @@ use crate::plugin::script::Folder;
 use crate::process::Exit;
 
 const LINES_IN_AN_ERROR: usize = 15;
+/// The AWS plugin and the Kubernetes plugin report drift by failing, with these words.
+const WORDS_OF_DRIFT: [&str; 2] = ["configuration has drifts", "The resource has drifted"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", tag = "type", content = "payload")]
@@ -27,6 +29,8 @@ struct Exception {
     known_exception_type: String,
     /// For one that is to be retried, this has the seconds to wait.
     known_exception_type_args: Vec<Json>,
+    #[serde(default)]
+    known_exception_type_kwargs: Json,
     message: String,
     traceback: Option<String>,
 }
@@ -52,16 +56,19 @@ fn output(folder: &Folder) -> Option<Output> {
 }
 
 pub fn judge(function: &str, context: &ScriptContext, exit: &Exit, folder: &Folder) -> Result<Answer> {
+    let checks_drift = context.operation.ends_with(".check_drift");
     match output(folder) {
         Some(Output::Result(Json::Null)) => Ok(Answer::Nothing),
+        // The Kubernetes plugin gives an answer for each resource of the node.
+        Some(Output::Result(Json::Array(each))) if checks_drift && each.iter().all(Json::is_null) => {
+            Ok(Answer::Nothing)
+        }
         Some(Output::Result(value)) => Ok(Answer::Returned(value.into())),
         _ if exit.stopped => Err(Error::cancelled()),
-        // The AWS plugin reports drift by failing.
         Some(Output::Error(raised))
-            if context.operation.ends_with(".check_drift")
-                && raised.message.contains("configuration has drifts") =>
+            if checks_drift && WORDS_OF_DRIFT.iter().any(|words| raised.text().contains(words)) =>
         {
-            Ok(Answer::Returned(raised.message.into()))
+            Ok(Answer::Returned(raised.text().into()))
         }
         Some(Output::Error(raised)) => Err(raised.into_error(function)),
         None => Err(Error::new(format!("`{function}` has ended with no result ({})", exit.status))
@@ -82,6 +89,14 @@ impl Exception {
         self.known_exception_type == "OperationRetry" || self.exception_type == "RecoverableError"
     }
 
+    /// A plugin may wrap the reason in an exception that says nothing itself.
+    fn text(&self) -> String {
+        let causes = self.known_exception_type_kwargs["causes"].as_array().into_iter().flatten();
+        let causes =
+            causes.filter_map(|cause| cause["message"].as_str()).filter(|own| !self.message.contains(own));
+        [self.message.as_str()].into_iter().chain(causes).collect::<Vec<_>>().join(": ")
+    }
+
     fn into_error(self, function: &str) -> Error {
         let seconds = self.known_exception_type_args.first().and_then(Json::as_f64);
         let asked = ErrorKind::RetryAsked { after_millis: seconds.map(|seconds| (seconds * 1000.0) as u64) };
@@ -90,7 +105,7 @@ impl Exception {
             "RecoverableError" => (ErrorKind::Transient, "failed"),
             _ => (ErrorKind::Failed, "failed"),
         };
-        let error = Error::new(format!("`{function}` {what}: {}", self.message)).kind(kind);
+        let error = Error::new(format!("`{function}` {what}: {}", self.text())).kind(kind);
         self.traceback.into_iter().filter(|_| kind != asked).fold(error, Error::detail)
     }
 }

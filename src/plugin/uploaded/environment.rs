@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Watch;
 use super::ending::last_lines;
-use crate::model::{Context, Error, Host, Level, PluginContext, Result};
+use crate::model::{BlobId, Context, Error, Host, Level, PluginContext, Result};
 use crate::plugin::Machine;
 use crate::plugin::programs::on_path;
 use crate::process::{self, Command};
@@ -21,7 +21,7 @@ const READY: &str = "ready";
 
 /// Returns its folder.
 pub fn of(plugin: &PluginContext, machine: &Machine, host: &dyn Host) -> Result<PathBuf> {
-    let name = format!("plugin-{}", &plugin.archive.0[..16]);
+    let name = name_of(&plugin.archive);
     let folder = machine.tools().join(&name);
     let environment = folder.join("environment");
     // The link to Python breaks if that is uninstalled.
@@ -33,6 +33,15 @@ pub fn of(plugin: &PluginContext, machine: &Machine, host: &dyn Host) -> Result<
         }
     }
     if host.stop_requested().is_some() { Err(Error::cancelled()) } else { Ok(environment) }
+}
+
+/// For a plugin that has been deleted. What cannot be removed only takes up room.
+pub fn remove_plugin_environment(archive: &BlobId, machine: &Machine) {
+    fs::remove_dir_all(machine.tools().join(name_of(archive))).ok();
+}
+
+fn name_of(archive: &BlobId) -> String {
+    format!("plugin-{}", &archive.0[..16])
 }
 
 fn wait_for(lock: File, host: &dyn Host) -> Result<File> {

@@ -100,6 +100,13 @@ impl<'a> Session<'a> {
             ("GET", ["blueprints", id]) if *id == self.context.blueprint_id => {
                 json!({"id": id, "visibility": "tenant", "tenant_name": TENANT, "plan": {"namespaces_mapping": {}}})
             }
+            // During an update, the Ansible plugin asks this way which blueprint is the new one.
+            ("GET", ["deployment-updates"])
+                if is_own(query.get("deployment_id")) && self.context.workflow_id == "update" =>
+            {
+                page(vec![self.update()])
+            }
+            ("GET", ["deployment-updates", id]) if *id == self.request.task.execution_id => self.update(),
             ("GET", ["api", "version"]) => version(),
             ("GET", ["provider", "context"]) => json!({"name": "provider", "context": {}}),
             ("GET", ["config"]) => page(Vec::new()),
@@ -139,6 +146,14 @@ impl<'a> Session<'a> {
             }
         }
         (StatusCode::NO_CONTENT, Vec::new())
+    }
+
+    fn update(&self) -> Json {
+        json!({
+            "id": self.request.task.execution_id,
+            "deployment_id": self.request.deployment_id,
+            "new_blueprint_id": self.context.blueprint_id,
+        })
     }
 
     fn secret(&self, method: &str, key: &str, body: &Json) -> Result<Json> {

@@ -6,7 +6,7 @@
 mod creation;
 mod ending;
 mod endpoint;
-mod environment;
+pub(super) mod environment;
 mod instances;
 mod journal;
 mod manager_api;
@@ -170,7 +170,11 @@ fn variables(
     // The endpoint's replies hold secrets, so no proxy may see them.
     let direct = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_default();
     let direct = if direct == "*" { direct } else { format!("127.0.0.1,{direct}") };
-    let set: [(&str, OsString); 7] = [
+    // Plugins leave logins in temporary files, and some read such a file again in a later operation.
+    let temporary = folder.working.join(".tmp");
+    std::fs::create_dir_all(&temporary).context(|| format!("cannot write to {}", temporary.display()))?;
+    let set: [(&str, OsString); 8] = [
+        ("TMPDIR", temporary.into()),
         ("PATH", path.context(|| "cannot put the plugin's environment on PATH")?),
         ("no_proxy", direct.into()),
         ("VIRTUAL_ENV", environment.into()),

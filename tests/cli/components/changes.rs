@@ -158,3 +158,75 @@ fn what_a_child_could_not_show_waits_for_a_second_approval() {
         );
     }
 }
+
+const AFTER_DB: &str = "    relationships: [{type: cloudify.relationships.depends_on, target: db}]\n";
+
+#[test]
+fn an_update_is_refused_for_a_childs_protection_before_any_node_is_touched() {
+    let shell = Shell::new();
+    with_scripts(&shell, "app/scripts");
+    with_a_module(&shell, "app/leaf", "protect: ['*']");
+    let nodes = component("db", "scripts", "inputs: {name: db, content: {get_input: v}}")
+        + &component("kept", "leaf", "inputs: {content: {get_input: v}}")
+        + AFTER_DB;
+    parent(&shell, "app", &(nodes.clone() + "inputs: {v: {default: one}}"));
+    shell.ok("kedge install app");
+    shell.fails("kedge apply app -i v=two").says("what is protected: `local_file.conf`");
+    assert_eq!(shell.read("cloud/db"), "one\n");
+    let lifts = "    interfaces: {cloudify.interfaces.lifecycle: {stop: {inputs: {parameters: {allow_protected: true}}}}}\n";
+    parent(&shell, "app", &(nodes + lifts + "inputs: {v: {default: one}}"));
+    shell.fails("kedge apply app").says("cannot have `allow_protected`");
+}
+
+#[test]
+fn what_an_ignored_failure_has_left_in_a_child_is_destroyed_by_the_next_uninstall() {
+    let shell = Shell::new();
+    with_a_module(&shell, "app/leaf", "");
+    let sticks = "resource \"terraform_data\" \"a\" {\nprovisioner \"local-exec\" {\nwhen = destroy\ncommand = \"rm @ROOT@/loose\"\n}\n}";
+    shell.write("app/leaf/web/sticks.tf", sticks);
+    parent(&shell, "app", &component("db", "leaf", ""));
+    shell.ok("kedge install app");
+    shell.fails("kedge uninstall app -p ignore_failure=true").says("still has 1 resource");
+    shell.ok("touch loose && kedge uninstall app");
+    assert!(!shell.exists("loose") && ids(&shell, "deployments").is_empty());
+}
+
+#[test]
+fn a_child_gets_another_id_by_a_reinstall_and_an_id_passes_to_another_node() {
+    let shell = Shell::new();
+    with_scripts(&shell, "app/leaf");
+    parent(&shell, "app", &(component("db", "leaf", "id: {get_input: id}") + "inputs: {id: {default: old}}"));
+    shell.ok("kedge install app && kedge deployments update old -i content=alone --force");
+    shell.run("kedge drift check app").exits(2).says("inputs.content");
+    shell.fails("kedge apply app -i id=new").says("repeat the command with `--reinstall-list db`");
+    shell.ok("kedge apply app -i id=new --reinstall-list db");
+    assert_eq!(ids(&shell, "deployments"), ["app", "new"]);
+    shell.ok("kedge rollback app");
+    parent(&shell, "app", &component("other", "leaf", "id: old"));
+    shell.ok("kedge apply app --preview").says("db/file").says("other/file");
+    shell.ok(&format!("kedge plans apply {}", newest(&shell, "plans")));
+    assert_eq!(
+        (ids(&shell, "deployments"), shell.read("cloud/web")),
+        (vec!["app".into(), "old".into()], "one\n".into())
+    );
+}
+
+#[test]
+fn a_child_that_reads_its_sibling_is_planned_and_uninstalled_with_it() {
+    let shell = Shell::new();
+    with_scripts(&shell, "app/leaf");
+    with_scripts(&shell, "app/reader");
+    shell.ok("sed -i 's/content: {default: one}/content: {default: {get_capability: [db, content]}}/' app/reader/blueprint.yaml");
+    let narrows = "    interfaces: {cloudify.interfaces.lifecycle: {start: {inputs: {parameters: {node_ids: [file]}}}}}\n";
+    let nodes = component("db", "leaf, id: same", "id: db")
+        + narrows
+        + &component("api", "reader, id: same", "inputs: {name: api}")
+        + AFTER_DB;
+    parent(&shell, "app", &nodes);
+    shell.run("kedge install app --require-approval").exits(3).says("db/file").says("api/file");
+    approve_and_apply(&shell, 0);
+    assert_eq!(shell.read("cloud/api"), "one\n");
+    shell.run("kedge uninstall app").exits(3);
+    approve_and_apply(&shell, 0);
+    assert_eq!((shell.cloud(), ids(&shell, "deployments")), Default::default());
+}

@@ -168,3 +168,24 @@ fn an_ignore_file_leaves_out_nothing_that_a_childs_module_reads() {
         shell.ok("kedge blueprints upload app && kedge blueprints download app -o app.tgz && tar tf app.tgz");
     stored.says("leaf/web/notes/a").lacks("unread");
 }
+
+#[test]
+fn an_imported_blueprint_brings_its_components_and_an_external_blueprint_outlasts_a_child() {
+    let shell = Shell::new();
+    with_scripts(&shell, "lib/leaf");
+    parent(&shell, "lib", &component("db", "leaf", ""));
+    shell.ok("kedge blueprints upload lib -b lib && kedge blueprints upload lib/leaf -b leaf");
+    parent(
+        &shell,
+        "app",
+        &component("own", "'', id: leaf, external_resource: true", "id: own, inputs: {name: own}"),
+    );
+    shell.write(
+        "app/blueprint.yaml",
+        &shell.read("app/blueprint.yaml").replace("yaml]", "yaml, 'ns--blueprint:lib']"),
+    );
+    shell.ok("kedge install app").says("ns--db/file: done");
+    shell.ok("kedge uninstall own --force").says("The blueprint leaf is shared, and stays");
+    shell.ok("kedge apply app");
+    assert_eq!(shell.cloud(), ["own", "web"]);
+}

@@ -72,3 +72,13 @@ fn an_external_deployment_is_left_as_it_was_found_and_keeps_its_own_approval() {
     shell.ok("sed -i 's/id: base/id: ring/' app/blueprint.yaml");
     shell.fails("kedge install app -d ring").says("in a cycle: ring -> ring");
 }
+
+#[test]
+fn two_deployments_cannot_stand_for_each_other() {
+    let shell = Shell::new();
+    parent(&shell, "base", "  a: {type: cloudify.nodes.Root}");
+    parent(&shell, "app", USES);
+    shell.ok("kedge install base && kedge install app");
+    parent(&shell, "base", &USES.replace("id: base", "id: app"));
+    shell.fails("kedge apply base").says("in a cycle: base -> app -> base");
+}

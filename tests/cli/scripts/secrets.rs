@@ -68,3 +68,16 @@ raise ValueError(secrets.get('new')['value'])";
     shell.ok("kedge secrets get new --show-secrets").says("hunter2-made");
     shell.fails("kedge secrets get old");
 }
+
+#[test]
+fn a_part_of_a_secret_is_masked_where_it_was_joined_to_more_or_is_inside_json() {
+    let shell = Shell::new();
+    shell.write("app/a.sh", r#"$command; echo "$document" | cut -d '"' -f 4"#);
+    let command = "{concat: ['echo ', {get_secret: one}, ' - ', {get_input: word}]}";
+    let inputs = format!("inputs: {{command: {command}, document: {{get_secret: two}}}}");
+    let web = node("web", &format!("create: {{implementation: a.sh, {inputs}}}"));
+    blueprint(&shell, &(web + "inputs: {word: {hidden: true, default: none}}\n"));
+    shell.ok(r#"kedge secrets create one -s hunter2-one && kedge secrets create two -s '{"password": "hunter2-two"}'"#);
+    shell.ok("kedge install app -i word=hunter2-word").says("<out> ********** - **********").lacks("hunter2");
+    assert_nowhere(&shell, "hunter2");
+}

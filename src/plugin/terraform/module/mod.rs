@@ -52,7 +52,7 @@ pub use origin::{SOURCE_KEYS, spec_of, with_aws_identity};
 pub use overrides::{Reload, has_other_values};
 pub use placement::{HOSTED_BACKENDS, backend_in_note};
 pub use promotion::{Promotion, promotion_of};
-pub use protection::refusal as refuse_protected;
+pub use protection::{is_about_protection, refusal as refuse_protected};
 pub use sensitive::{sensitive_attributes_of, sensitive_variables_of};
 pub use settings::{Values, check_settings, checked_environment, output_secrets, timeout};
 pub use snapshot::{

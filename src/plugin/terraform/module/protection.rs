@@ -67,11 +67,15 @@ pub fn refusal(protected: &[String]) -> Result<()> {
     if protected.is_empty() {
         return Ok(());
     }
-    Err(Error::new(format!(
-        "this would destroy, replace or forget what is protected: {}",
-        listing(protected)
-    ))
-    .help("if that is meant, add `-p allow_protected=true`"))
+    Err(Error::new(format!("{REFUSED}: {}", listing(protected)))
+        .help("if that is meant, add `-p allow_protected=true`"))
+}
+
+const REFUSED: &str = "this would destroy, replace or forget what is protected";
+
+/// Whether any part of the error is a `refusal`.
+pub fn is_about_protection(error: &Error) -> bool {
+    error.diagnostics().iter().any(|own| own.message.contains(REFUSED))
 }
 
 /// A heal applies today's values, and one of them may have changed unnoticed.

@@ -92,7 +92,8 @@ fn a_plugin_runs_and_no_kill_makes_a_resource_twice() {
     shell.fails(&format!("{operation}.sleep")).says("timed out after 1 s");
     shell.fails("kedge executions start own -d app").says("kedge cannot run `sample.sample.workflow`");
 
-    shell.ok(&format!("rm {}", second["path"]));
+    assert!(second["temporary"].as_str().unwrap().starts_with(&shell.path("home")));
+    shell.ok(&format!("kedge drift check app && rm {}", second["path"]));
     shell.run("kedge drift check app").exits(2).says("the file is gone");
     shell.fails("touch stuck && kedge executions start uninstall -d app").says("it is stuck");
     shell.fails("kedge executions start install -d app").says("has been created and not deleted");

@@ -125,12 +125,10 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         std::fs::create_dir(root.path().join("web")).unwrap();
         let config = json!({"source": {"location": "web"}, "variables": {"name": "../data/a"}});
-        let node = Node {
-            type_hierarchy: vec![MODULE_TYPE.to_owned()],
-            properties: [("resource_config", Value::from(config))].into_iter().collect(),
-            ..Node::default()
-        };
-        let topology = Topology { nodes: [("web".to_owned(), node)].into(), ..Topology::default() };
+        let (mut node, mut topology) = (Node::default(), Topology::default());
+        node.type_hierarchy.push(MODULE_TYPE.to_owned());
+        node.properties.insert("resource_config", config);
+        topology.nodes.insert("web".to_owned(), node);
         let (repository, branch, commit) = Default::default();
         let branch = BranchCommit { repository, branch, commit, is_default_branch: true };
         for (path, counts) in

@@ -1,6 +1,7 @@
 """A plugin whose cloud is a folder. While that holds `hold`, a create waits before it notes its file."""
 
 import os
+import tempfile
 import time
 import uuid
 from contextlib import suppress
@@ -46,13 +47,17 @@ def link(ctx, **_):
     ctx.target.instance.runtime_properties["read_by"] = ctx.source.node.id
     properties = ctx.source.instance.runtime_properties
     properties["resource"] = ctx.get_resource("files/note.txt").decode()
+    properties["temporary"] = tempfile.mkdtemp()
     properties["folder"] = os.listdir(ctx.download_directory("files"))
     properties["targets"] = [(own.type_hierarchy[-1], own.target.node.id) for own in ctx.source.instance.relationships]
 
 
 @operation
 def check_drift(ctx, **_):
-    return None if Path(ctx.instance.runtime_properties["path"]).exists() else "the file is gone"
+    """It answers as the Kubernetes plugin does."""
+    if not Path(ctx.instance.runtime_properties["path"]).exists():
+        raise NonRecoverableError("it failed", causes=[{"message": "The resource has drifted: the file is gone"}])
+    return [None]
 
 
 @operation
