@@ -44,8 +44,10 @@ impl WorkerAccess<'_> {
 
     pub fn check_capability(&self, deployment_id: &str, name: &str) -> Result<()> {
         // A blueprint names its Component's deployment through an attribute, and no worker can make it another's child.
-        let parent = self.job.store.deployment(deployment_id)?.and_then(|other| other.details.parent);
-        let is_a_child = parent.is_some_and(|parent| parent.key == self.job.deployment.stored.key);
+        // One that is not stored can only be a child that a plan foresees.
+        let parent = self.job.store.deployment(deployment_id)?.map(|other| other.details.parent);
+        let is_a_child =
+            parent.is_none_or(|own| own.is_some_and(|own| own.key == self.job.deployment.stored.key));
         let is_named = |read: &OutsideRead| {
             let OutsideRead::Call { function, arguments } = read else { return false };
             let [first, second] = [0, 1].map(|place| self.evaluated(&arguments[place].clone().into()));

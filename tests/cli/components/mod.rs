@@ -12,7 +12,7 @@ const HEAD: &str = "tosca_definitions_version: cloudify_dsl_1_5\nimports: [cloud
 const ENGINE: &str = "{resource_config: {use_existing_resource: true}}";
 
 /// `deployment` holds that setting's entries in flow style. More of the template may follow it.
-fn component(name: &str, folder: &str, deployment: &str) -> String {
+pub fn component(name: &str, folder: &str, deployment: &str) -> String {
     let config = format!("blueprint: {{blueprint_archive: {folder}}}, deployment: {{{deployment}}}");
     format!(
         "  {name}:\n    type: cloudify.nodes.Component\n    properties:\n      resource_config: {{{config}}}\n"
@@ -24,7 +24,7 @@ fn parent(shell: &Shell, folder: &str, nodes: &str) {
 }
 
 /// A blueprint whose Module `web` keeps `cloud/NAME` filled with `content`, which is also its capability.
-fn with_a_module(shell: &Shell, folder: &str, config: &str) {
+pub fn with_a_module(shell: &Shell, folder: &str, config: &str) {
     shell.write(&format!("{folder}/web/main.tf"), FILE_MODULE);
     let variables = "variables: {name: {get_input: name}, content: {get_input: content}}";
     let rest = "inputs: {name: {default: web}, content: {default: one}}
@@ -68,6 +68,6 @@ fn ids(shell: &Shell, kind: &str) -> Vec<String> {
 }
 
 /// The id of the newest plan or execution of `app`.
-fn newest(shell: &Shell, kind: &str) -> String {
+pub fn newest(shell: &Shell, kind: &str) -> String {
     shell.json(&format!("kedge {kind} list -d app --descending"))[0]["id"].as_str().unwrap().to_owned()
 }

@@ -151,3 +151,20 @@ fn a_worker_installs_a_plugin_for_itself_and_runs_it() {
     shell.ok("kedge node-instances list -d app --json").lacks(SECRET);
     assert!(!shell.exists("home/tools"));
 }
+
+#[test]
+fn a_planned_component_runs_on_a_worker_which_may_read_its_capability() {
+    let cluster = Cluster::start("{default_tag: east}");
+    let (shell, east) = (&cluster.shell, cluster.machine("east", "tofu"));
+    crate::components::with_a_module(shell, "app/leaf", "");
+    shell.write("app/web/main.tf", FILE_MODULE);
+    let reads = "name: reader, content: {get_capability: [{get_attribute: [db, deployment, id]}, content]}";
+    let reader = module("reader", &format!("source: {{location: web}}, variables: {{{reads}}}"));
+    shell.blueprint(&(crate::components::component("db", "leaf", "") + &reader));
+    shell.ok("kedge apply app --preview").says("2 to add");
+    shell.ok(&format!("kedge plans apply {}", crate::components::newest(shell, "plans")));
+    assert_eq!(
+        (shell.read("cloud/reader"), east.applies(), shell.engine_calls().len()),
+        ("one".to_owned(), 2, 0)
+    );
+}
