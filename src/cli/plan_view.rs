@@ -13,9 +13,9 @@ use crate::text::plan::{HEADER, LOSSES, View};
 pub fn print(ShownPlan { id, status, form, .. }: &ShownPlan, output: &Output) {
     match form {
         PlanForm::Json(row) => output.row(row),
-        PlanForm::Text { view, requires_approval } => {
+        PlanForm::Text { view, requires_approval, needs_force } => {
             print_view(view, output);
-            let step = next_step(id, *status, *requires_approval);
+            let step = next_step(id, *status, *requires_approval, *needs_force);
             step.filter(|_| output.format != Some(Format::Markdown)).iter().for_each(|step| output.say(step));
         }
     }
@@ -47,10 +47,13 @@ fn text(View { title, losses, facts, rows, diffs, total }: &View) -> String {
     parts.join("\n\n")
 }
 
-fn next_step(id: &str, status: PlanStatus, requires_approval: bool) -> Option<String> {
+fn next_step(id: &str, status: PlanStatus, requires_approval: bool, needs_force: bool) -> Option<String> {
+    let force = if needs_force { " --force" } else { "" };
     match status {
         PlanStatus::Pending if requires_approval => Some(format!("To approve it: kedge plans approve {id}")),
-        PlanStatus::Pending | PlanStatus::Approved => Some(format!("To apply it: kedge plans apply {id}")),
+        PlanStatus::Pending | PlanStatus::Approved => {
+            Some(format!("To apply it: kedge plans apply {id}{force}"))
+        }
         _ => None,
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::plan_context::PlanScope;
 use super::{Deployment, PlanContext, StoredRuntime, View};
 use crate::blueprint;
-use crate::model::{Foreseen, Map, OperationOptions, PlannedReads, Upstream, Value, locked};
+use crate::model::{Foreseen, OperationOptions, PlannedReads, Upstream, Value, locked};
 use crate::plugin;
 use crate::store::Store;
 
@@ -19,6 +19,8 @@ pub const DEPLOYMENT: &str = "deployment";
 pub struct OuterPlan {
     /// Whether something that the Component waits for is going to change.
     pub follows_a_change: bool,
+    /// Whether the plan first destroys a deployment whose states, in a backend, this one may take the place of.
+    pub follows_a_destroy: bool,
     pub(super) planned_reads: PlannedReads,
     /// By deployment: those of its ancestors, and of their Components that change before it.
     capabilities: HashMap<String, Value>,
@@ -38,7 +40,7 @@ impl PlanContext {
         let all = deployment.topology.capabilities.iter();
         Foreseen {
             properties: all.map(|(name, own)| (name.as_str(), foresee(&own.value))).collect(),
-            secrets: Map::new(),
+            secrets: scope.fresh().foreseen_secrets().into_iter().collect(),
             is_uncertain: scope.planned_reads() == PlannedReads::Uncertain,
         }
     }
@@ -57,9 +59,17 @@ impl PlanScope<'_> {
         }
         let own = self.plan_context.foresee_capabilities(store, deployment).properties;
         outer.capabilities.insert(deployment.stored.id.clone(), own.into());
-        let secrets = deployment.secrets_written.iter();
-        outer.secrets.extend(secrets.filter_map(|key| Some((key.clone(), fresh.foresee_secret(key)?))));
+        outer.secrets.extend(fresh.foreseen_secrets());
         Arc::new(outer)
+    }
+
+    /// Those that the plan sets, also through Components.
+    fn foreseen_secrets(&self) -> Vec<(String, Value)> {
+        let mut keys = self.deployment.secrets_written.clone();
+        let all = locked(&self.plan_context.foreseen);
+        keys.extend(all.values().flatten().flat_map(|own| own.secrets.names()).map(str::to_owned));
+        drop(all);
+        keys.into_iter().filter_map(|key| self.foresee_secret(&key).map(|value| (key, value))).collect()
     }
 
     /// Returns a capability as it will be, or None if no plan changes its deployment.

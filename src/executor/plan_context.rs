@@ -126,7 +126,16 @@ impl PlanScope<'_> {
         };
         let all =
             (0..self.deployment.instances.len()).filter(|_| self.deployment.secrets_written.contains(key));
-        let writers: Vec<usize> = all.filter(writes).filter(|instance| self.awaits(*instance)).collect();
+        let mut writers: IndexSet<usize> = all.filter(writes).collect();
+        // Only its plan tells what a Component's deployment sets.
+        let sets = |own: &Option<Foreseen>| own.as_ref().is_some_and(|own| own.secrets.contains(key));
+        writers.extend(
+            locked(&self.plan_context.foreseen)
+                .iter()
+                .filter(|(_, own)| sets(own))
+                .map(|(instance, _)| instance),
+        );
+        let writers: Vec<usize> = writers.into_iter().filter(|instance| self.awaits(*instance)).collect();
         let foreseen = locked(&self.plan_context.foreseen);
         let known = match writers[..] {
             [] => return self.plan_context.outer.as_ref()?.secrets.get(key).cloned(),
@@ -148,7 +157,8 @@ impl PlanScope<'_> {
         if self.changing_upstream().is_some() || outer.is_some_and(|own| own.follows_a_change) {
             options.upstream = Upstream::WillChange;
         }
-        options.is_destroyed_first = locked(&self.plan_context.destroyed).contains(&self.own);
+        options.is_destroyed_first = locked(&self.plan_context.destroyed).contains(&self.own)
+            || outer.is_some_and(|own| own.follows_a_destroy);
         let own = &deployment.node(self.own).id;
         options.has_readers = outer.is_some()
             || !deployment.secrets_written.is_empty()

@@ -25,7 +25,7 @@ pub struct ShownPlan {
 #[derive(Serialize, Deserialize)]
 pub enum PlanForm {
     Json(Row),
-    Text { view: View, requires_approval: bool },
+    Text { view: View, requires_approval: bool, needs_force: bool },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,6 +73,7 @@ impl ShownPlan {
             false => PlanForm::Text {
                 view: caller.plans().view(plan, only, caller.reveal)?,
                 requires_approval: caller.deployments().get(&plan.deployment_id)?.details.require_approval,
+                needs_force: caller.plans().needs_force(plan)?,
             },
         };
         Ok(Self { id: plan.id.clone(), status: plan.status, has_changes: plan.details.has_changes(), form })

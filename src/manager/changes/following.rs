@@ -13,7 +13,7 @@ use crate::manager::components::part_of_plan;
 use crate::manager::runner::Runner;
 use crate::model::{Effect, PlanOutcome, Result, ShownActions};
 use crate::plugin::ComponentTask;
-use crate::store::{PlannedTask, StoredPlan};
+use crate::store::{PlanStatus, PlannedTask, StoredPlan};
 
 impl Runner<'_> {
     /// A resume is held to the plan too. An approval outlasts a kill, but not a failure, which outdates the plan.
@@ -21,7 +21,11 @@ impl Runner<'_> {
         let needs_approval = change.prepared.deployment.stored.details.require_approval;
         if change.plan.is_none() && change.spec.round.as_deref() != Some(UNDO) {
             let plan = self.job.store.plan_applied_by(&self.job.execution_id)?;
-            change.plan = plan.filter(|plan| !needs_approval || plan.status.is_open());
+            // A child may have been killed between the end of its plan and that of its execution.
+            let has_just_ended =
+                |plan: &StoredPlan| self.manager.nest.is_some() && plan.status == PlanStatus::Applied;
+            change.plan =
+                plan.filter(|plan| !needs_approval || plan.status.is_open() || has_just_ended(plan));
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::Change;
 use super::spec::{ChangeSpec, Work};
 use super::staleness::{out_of_date, unfinished};
 use crate::manager::runner::RunKind;
-use crate::manager::{Plans, Start, Started};
+use crate::manager::{Components, Plans, Start, Started};
 use crate::model::{
     BlobId, Context, Error, ErrorKind, ExecutionStatus, Preview, ResourceDiff, Result, Reveal, Value,
     from_deep_json, listing,
@@ -118,6 +118,14 @@ impl Plans<'_> {
             format!("it is deferred, as {why}")
         });
         Err(Error::new(format!("`{}` has no engine plan: {why}", node.node_id)))
+    }
+
+    /// Whether it is of a Component's deployment, and so is applied only by force.
+    pub fn needs_force(&self, plan: &StoredPlan) -> Result<bool> {
+        Ok(Components::is_left_to_the_parent(
+            &self.deployments().get(&plan.deployment_id)?,
+            &plan.details.workflow_id,
+        ))
     }
 
     pub fn may_approve(&self, plan: &StoredPlan) -> Result<bool> {

@@ -6,11 +6,10 @@ use super::definition::Definition;
 use super::spec::Work;
 use super::updates::{UpdateRequest, steps};
 use crate::api;
-use crate::blueprint::Node;
 use crate::executor::Deployment;
 use crate::manager::{Changes, Start, Started};
 use crate::model::{DeploymentKey, Error, Result, When};
-use crate::plugin::{UnloggedHistory, deployment_named};
+use crate::plugin::{UnloggedHistory, abilities, deployment_named};
 use crate::store::{Position, Revision, RevisionStatus, StoredDeployment};
 
 impl Changes<'_> {
@@ -67,15 +66,8 @@ impl Changes<'_> {
         }
 
         let (merged, _) = self.merge(current, &definition)?;
-        let had_another_deployment = |old: &&Node| {
-            let now = current.topology.nodes.get(&old.id).filter(|now| !now.is_removed);
-            now.and_then(deployment_named)
-                .is_some_and(|id| deployment_named(old).is_some_and(|old| old != id))
-        };
-        let reinstall =
-            definition.topology.nodes.values().filter(had_another_deployment).map(|old| old.id.clone());
-        let request =
-            UpdateRequest { installs_all: true, reinstall: reinstall.collect(), ..UpdateRequest::default() };
+        let reinstall = self.with_another_deployment(current, &definition)?;
+        let request = UpdateRequest { installs_all: true, reinstall, ..UpdateRequest::default() };
         let mut update = steps(current, &merged, &request)?;
         update.when = When::IfChanged;
         let absent: HashSet<_> = definition
@@ -95,6 +87,29 @@ impl Changes<'_> {
             definition: Some(Box::new(definition)),
             back_to: Some(number),
         })
+    }
+
+    /// The instances that stand for another deployment than in `old`. A rollback takes no list of what to reinstall.
+    fn with_another_deployment(&self, current: &Deployment, old: &Definition) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
+        for member in &old.members {
+            let Some(now) = current.position(&member.id).map(|position| current.node(position)) else {
+                continue;
+            };
+            let named =
+                old.topology.nodes.get(&member.node_id).and_then(deployment_named).zip(deployment_named(now));
+            if named.is_some_and(|(then, now)| then != now)
+                || (abilities(now).has_a_deployment
+                    && self.components().has_another_child(
+                        current.stored.key,
+                        &member.id,
+                        member.pin.as_ref(),
+                    )?)
+            {
+                ids.push(member.id.clone());
+            }
+        }
+        Ok(ids)
     }
 
     pub(super) fn definition_of(

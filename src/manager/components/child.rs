@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Component;
 use super::blueprint::PinnedBlueprint;
+use super::family::answers_to;
 use super::record::Record;
 use crate::blueprint::{Call, PARENT_LABEL};
 use crate::executor::{CAPABILITIES, DEPLOYMENT, Deployment};
@@ -119,7 +120,11 @@ impl Component<'_> {
         loop {
             let id = if self.settings.adds_suffix { format!("{asked}-{suffix}") } else { asked.clone() };
             let holder = self.manager.store.deployment(&id)?;
-            match holder.filter(|own| !self.manager.components().is_yet_to_leave(own.key)) {
+            let leaves_first = |own: &StoredDeployment| {
+                self.manager.components().is_yet_to_leave(own.key)
+                    && (!self.request.options.passed_down.install_first || self.is_uninstalled_first())
+            };
+            match holder.filter(|own| !leaves_first(own)) {
                 None => return Ok(id),
                 Some(_) if self.settings.adds_suffix => suffix += 1,
                 Some(holder)
@@ -143,12 +148,9 @@ impl Component<'_> {
 
     /// An installed Component keeps its deployment, since another one would leave the first unmanaged.
     pub(super) fn check_is_the_same(&self, child: &StoredDeployment) -> Result<()> {
-        let is_the_same = match (&self.record.link, &child.details.parent) {
-            (None, Some(parent)) => {
-                !self.is_linked()
-                    && (parent.asked_id == self.settings.id || self.settings.id.as_ref() == Some(&child.id))
-            }
-            _ => self.is_linked() && self.settings.id.as_ref() == Some(&child.id),
+        let is_the_same = match self.record.link {
+            None => !self.is_linked() && answers_to(child, self.settings.id.as_ref()),
+            Some(_) => self.is_linked() && self.settings.id.as_ref() == Some(&child.id),
         };
         if is_the_same {
             return Ok(());

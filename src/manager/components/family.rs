@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
-use super::Pin;
+use super::record::{Pin, read};
 use crate::blueprint::PARENT_LABEL;
 use crate::manager::Components;
 use crate::manager::changes::ChangeSpec;
@@ -90,12 +90,17 @@ impl Components<'_> {
         Ok(users.into_iter().collect())
     }
 
+    /// Whether it takes `force` to run this workflow on the deployment itself.
+    pub fn is_left_to_the_parent(deployment: &StoredDeployment, workflow_id: &str) -> bool {
+        deployment.details.parent.is_some() && LEFT_TO_THE_PARENT.contains(&workflow_id)
+    }
+
     pub(in crate::manager) fn check_may_change(
         &self,
         deployment: &StoredDeployment,
         spec: &ChangeSpec,
     ) -> Result<()> {
-        match !spec.force && LEFT_TO_THE_PARENT.contains(&spec.workflow_id()) {
+        match !spec.force && Self::is_left_to_the_parent(deployment, spec.workflow_id()) {
             true => self.check_has_no_parent(deployment),
             false => Ok(()),
         }
@@ -135,10 +140,31 @@ impl Components<'_> {
         Ok(BlobId::of(without_marks(json!(fingerprints)).to_string().as_bytes()))
     }
 
+    /// Whether the instance's child has another id than the one that `pin` was asked under.
+    pub(in crate::manager) fn has_another_child(
+        &self,
+        parent: DeploymentKey,
+        instance_id: &str,
+        pin: Option<&Json>,
+    ) -> Result<bool> {
+        let Some(child) = self.child_of(parent, instance_id)? else { return Ok(false) };
+        Ok(read::<Pin>(pin)?.is_some_and(|pin| !answers_to(&child, pin.asked_id.as_ref())))
+    }
+
     /// An apply that changes nothing makes a revision too, and must not make the parent's differ.
     pub(in crate::manager) fn pin_of(&self, child: &StoredDeployment) -> Result<Option<Pin>> {
         let Some(number) = self.store.position(child.key)?.revision else { return Ok(None) };
         let revision = self.changes().first_alike_revision(child.key, number)?;
-        Ok(Some(Pin { id: child.id.clone(), key: child.key, revision }))
+        Ok(Some(Pin {
+            id: child.id.clone(),
+            key: child.key,
+            revision,
+            asked_id: child.details.parent.as_ref().and_then(|own| own.asked_id.clone()),
+        }))
     }
+}
+
+/// Whether a Component with this `deployment.id` can go on with the child.
+pub(super) fn answers_to(child: &StoredDeployment, id: Option<&String>) -> bool {
+    id == Some(&child.id) || child.details.parent.as_ref().is_some_and(|own| own.asked_id.as_ref() == id)
 }

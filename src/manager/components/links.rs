@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Component;
 use super::goal::Goal;
 use super::record::{Link, Record};
-use crate::model::{Error, InstanceState, Map, Result};
+use crate::model::{DeploymentKey, Error, InstanceState, Map, Result};
 use crate::plugin::abilities;
 use crate::store::StoredDeployment;
 
@@ -78,15 +78,16 @@ impl Component<'_> {
         let key = link.key;
         self.save_record()?;
         let is_read = self.manager.deployments().providers(self.parent()).is_ok_and(|all| all.contains(&key));
-        match self.is_linked_by_a_sibling()? || (is_read && !self.is_parent_leaving()?) {
+        match self.is_linked_by_a_sibling(key)? || (is_read && !self.is_parent_leaving()?) {
             true => Ok(()),
             false => self.manager.store.remove_dependency(self.request.deployment, key),
         }
     }
 
     pub(super) fn goal_to_use(&self, target: &StoredDeployment) -> Result<Goal> {
-        if let Some(link) =
-            self.record.link.as_ref().filter(|own| own.key == target.key && self.is_uninstalled_first())
+        let links = self.links_to(target.key)?;
+        if !links.iter().any(|(id, _)| !self.is_yet_to_leave(id))
+            && let Some((_, link)) = links.first()
             && !matches!(self.goal_to_leave(target, link)?, Goal::Nothing)
         {
             return Err(Error::new(format!(
@@ -115,7 +116,7 @@ impl Component<'_> {
             }
             false => link.was_empty,
         };
-        let is_used = self.is_linked_by_a_sibling()?
+        let is_used = self.is_linked_by_a_sibling(target.key)?
             || target.details.parent.is_some()
             || self
                 .manager
@@ -143,20 +144,24 @@ impl Component<'_> {
         Ok(self.manager.executions().get(&self.request.task.execution_id)?.workflow_id == "uninstall")
     }
 
-    fn is_linked_by_a_sibling(&self) -> Result<bool> {
-        let own = self.record.link.as_ref().map(|link| link.key);
-        for other in self.parent().instances.iter().filter(|other| other.id != self.request.instance_id) {
-            if !self.is_yet_to_leave(&other.id)
-                && abilities(&self.parent().topology.nodes[&other.node_id]).has_a_deployment
-                && let Some(link) =
-                    Record::read(self.manager.store.record(self.request.deployment, &other.id)?.as_ref())?
-                        .link
-                && (Some(link.key), link.is_leaving) == (own, false)
-            {
-                return Ok(true);
-            }
+    fn is_linked_by_a_sibling(&self, target: DeploymentKey) -> Result<bool> {
+        let stays = |id: &String| *id != self.request.instance_id && !self.is_yet_to_leave(id);
+        Ok(self.links_to(target)?.iter().any(|(id, link)| stays(id) && !link.is_leaving))
+    }
+
+    /// The parent's instances that are linked to it, by id.
+    fn links_to(&self, target: DeploymentKey) -> Result<Vec<(String, Link)>> {
+        let (parent, mut links) = (self.parent(), Vec::new());
+        for instance in parent
+            .instances
+            .iter()
+            .filter(|own| abilities(&parent.topology.nodes[&own.node_id]).has_a_deployment)
+        {
+            let link =
+                Record::read(self.manager.store.record(parent.stored.key, &instance.id)?.as_ref())?.link;
+            links.extend(link.filter(|own| own.key == target).map(|link| (instance.id.clone(), link)));
         }
-        Ok(false)
+        Ok(links)
     }
 }
 

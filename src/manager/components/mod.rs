@@ -22,7 +22,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 pub(super) use following::part_of_plan;
-pub(super) use record::{Pin, amended};
+pub(super) use record::amended;
 
 use super::Manager;
 use crate::blueprint::Node;
@@ -35,6 +35,7 @@ use record::Record;
 const STOP_POLL: Duration = Duration::from_millis(50);
 
 /// A manager has this while it acts for a Component.
+#[derive(Clone)]
 pub(super) struct Nest {
     /// The execution that has the Component.
     pub part_of: String,

@@ -79,7 +79,7 @@ impl Component<'_> {
     /// What it names may be made by a node before it.
     fn may_work_later(&self) -> bool {
         self.call.outer_plan.as_ref().is_some_and(|outer| outer.follows_a_change)
-            || (self.is_linked() && self.is_uninstalled_first())
+            || (self.is_linked() && !self.call.job.leaving.is_empty() && self.target().is_ok())
             || (self.request.unresolved.is_none() && !self.settings.is_known)
     }
 
@@ -152,13 +152,18 @@ impl Component<'_> {
     }
 
     fn plan_draft(&self, change: &Change) -> Result<(Planned, Foreseen)> {
+        let mut manager = self.manager.clone();
+        if let Some(nest) = manager.nest.as_mut().map(Arc::make_mut) {
+            let outer = nest.outer_plan.as_mut().map(Arc::make_mut);
+            outer.into_iter().for_each(|outer| outer.follows_a_destroy = !nest.leaving.is_empty());
+        }
         let job = Job {
-            nesting: Arc::new(self.manager.clone()),
+            nesting: Arc::new(manager.clone()),
             observer: Forwarder::of(self, false),
             stop: self.stop.child(),
             ..self.call.job.clone()
         };
-        let mut runner = Runner::new(&self.manager, job, Default::default());
+        let mut runner = Runner::new(&manager, job, Default::default());
         let (answers, plan_context) = runner.walk_preview(change)?;
         let deployment = &change.prepared.deployment;
         for instance in &deployment.instances {

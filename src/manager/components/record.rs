@@ -54,6 +54,8 @@ pub struct Pin {
     pub id: String,
     pub key: DeploymentKey,
     pub revision: u32,
+    /// The `deployment.id` that the Component had.
+    pub asked_id: Option<String>,
 }
 
 impl Record {

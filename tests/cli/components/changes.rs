@@ -1,7 +1,8 @@
 //! Plans, approval, protection, drift and rollback reach a Component's deployment.
 
 use super::{component, ids, newest, parent, with_a_module, with_scripts};
-use crate::support::Shell;
+use crate::support::blueprints::depends_on;
+use crate::support::{Shell, module};
 
 on_both_engines!(one_approved_plan_covers_the_whole_tree);
 
@@ -203,6 +204,9 @@ fn a_child_gets_another_id_by_a_reinstall_and_an_id_passes_to_another_node() {
     assert_eq!(ids(&shell, "deployments"), ["app", "new"]);
     shell.ok("kedge rollback app");
     parent(&shell, "app", &component("other", "leaf", "id: old"));
+    shell
+        .fails("kedge apply app --preview --install-first")
+        .says("another Component has the deployment `old`");
     shell.ok("kedge apply app --preview").says("db/file").says("other/file");
     shell.ok(&format!("kedge plans apply {}", newest(&shell, "plans")));
     assert_eq!(
@@ -229,4 +233,30 @@ fn a_child_that_reads_its_sibling_is_planned_and_uninstalled_with_it() {
     shell.run("kedge uninstall app").exits(3);
     approve_and_apply(&shell, 0);
     assert_eq!((shell.cloud(), ids(&shell, "deployments")), Default::default());
+}
+
+#[test]
+fn a_plan_foresees_a_childs_secret_and_the_new_resources_of_a_child_that_is_reinstalled() {
+    let shell = Shell::new();
+    let config =
+        "backend: {name: local, options: {path: '@ROOT@/db.tfstate'}}, store_output_secrets: {content: made}";
+    with_a_module(&shell, "app/leaf", config);
+    let id = "id: {concat: [{get_sys: [deployment, id]}, '-', {get_input: id}]}";
+    shell.write("app/reader/main.tf", crate::support::FILE_MODULE);
+    let reader = module(
+        "reader",
+        "source: {location: reader}, variables: {name: reader, content: {get_secret: made}}",
+    );
+    let db = component("db", "leaf", &format!("{id}, inputs: {{content: {{get_input: v}}}}"));
+    shell.blueprint(&(db + &reader + &depends_on("db") + "inputs: {v: {default: first}, id: {default: a}}"));
+    shell.ok("kedge secrets create made -s placeholder && kedge install app");
+    shell.ok("kedge plan app -i v=second").says("`reader`: `local_file.conf` is replaced");
+    shell.ok("kedge plan app-a").says("--force");
+
+    shell.ok("kedge deployments update app -i id=b -r db --preview").says("1 to add");
+    shell.ok(&format!("kedge plans apply {} && kedge rollback app", newest(&shell, "plans")));
+    assert_eq!(
+        (ids(&shell, "deployments"), shell.read("cloud/web")),
+        (vec!["app".into(), "app-a".into()], "first".into())
+    );
 }

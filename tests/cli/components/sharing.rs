@@ -45,6 +45,10 @@ fn an_on_demand_deployment_comes_with_its_first_user_and_goes_with_its_last() {
     shell.ok("kedge apply app --preview").says("base/file");
     shell.ok("kedge apply app && kedge install app -d second && kedge uninstall app");
     assert_eq!(shell.read("cloud/web"), "one\n".repeat(3));
+    parent(&shell, "app", &USES.replace("  base:", "  renamed:").replace("[base,", "[renamed,"));
+    shell
+        .ok("kedge apply app -d second --preview")
+        .says("`base` is uninstalled first, and then installed again");
     shell.ok("kedge uninstall second");
     assert_eq!((shell.cloud(), ids(&shell, "deployments")), (Vec::new(), vec!["base".to_owned()]));
 }

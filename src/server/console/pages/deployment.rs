@@ -120,6 +120,8 @@ fn resources(
                     tr { td { code.value { (address) } } td.muted { (type_name) } td { (owner(instance)) } }
                 }
             }))
+        } @else if deployment.instances.iter().any(|own| own.resources > 0 && chosen.is_none_or(|node| *node == own.node_id)) {
+            p.note { "A Component's resources are listed with its own deployment." }
         } @else if chosen.is_some() || deployment.instances.iter().any(|instance| instance.state.is_live()) {
             p.note { "No resources." }
         } @else {

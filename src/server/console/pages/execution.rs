@@ -208,7 +208,8 @@ fn line(call: &Call, event: &Event) -> Markup {
         div.line data-kind=(kind) {
             (moment(event.at, &event.at.strftime("%T").to_string()))
             span.origin title=[event.origin.as_ref().and_then(|origin| origin.operation.as_ref())] {
-                @if let Some(origin) = &event.origin { (origin.instance_id) }
+                // A path of instances, as in a Component's deployment, is too long for the column.
+                @if let Some(origin) = &event.origin { @if origin.instance_id.contains('/') { (origin.node_id) } @else { (origin.instance_id) } }
             }
             span.text { @if is_log && kind != "info" { b { (kind) ": " } } (printable(&call.readable(&event.message))) }
         }

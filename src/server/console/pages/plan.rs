@@ -120,6 +120,9 @@ fn decision(call: &Call, plan: &StoredPlan, may_approve: bool) -> Markup {
         PlanStatus::Proposed => Some("This plan is of a pull request. Merge that to apply it."),
         _ if plan.execution_id.is_some() => Some("This plan is being applied."),
         _ if plan.details.is_empty() => Some("This plan changes nothing, so there is nothing to approve."),
+        _ if call.manager.plans().needs_force(plan).is_ok_and(|needs| needs) => {
+            Some("This deployment is a Component of another. Make the change there.")
+        }
         _ if !call.may(Role::Operator) => {
             Some("It takes an operator to decide on this plan, and to apply it.")
         }

@@ -92,6 +92,8 @@ fn a_plugin_runs_and_no_kill_makes_a_resource_twice() {
     shell.fails(&format!("{operation}.sleep")).says("timed out after 1 s");
     shell.fails("kedge executions start own -d app").says("kedge cannot run `sample.sample.workflow`");
 
+    shell.write("app/blueprint.yaml", &BLUEPRINT.replace("text: two", "text: three"));
+    shell.ok("kedge apply app -b next").says("Updating to next");
     assert!(second["temporary"].as_str().unwrap().starts_with(&shell.path("home")));
     shell.ok(&format!("kedge drift check app && rm {}", second["path"]));
     shell.run("kedge drift check app").exits(2).says("the file is gone");

@@ -16,6 +16,7 @@ node_types:
         create: sample.sample.create
         poststart: sample.sample.poststart
         check_drift: sample.sample.check_drift
+        update: sample.sample.update
         delete: sample.sample.delete
       tries:
         ask: sample.sample.ask

@@ -53,6 +53,13 @@ def link(ctx, **_):
 
 
 @operation
+def update(ctx, **_):
+    updates = get_rest_client().deployment_updates
+    latest = updates.list(deployment_id=ctx.deployment.id, sort="created_at")[-1]
+    ctx.logger.info("Updating to %s", updates.get(latest.id)["new_blueprint_id"])
+
+
+@operation
 def check_drift(ctx, **_):
     """It answers as the Kubernetes plugin does."""
     if not Path(ctx.instance.runtime_properties["path"]).exists():
