@@ -12,7 +12,7 @@ use super::{Change, settings};
 use crate::executor::{Answered, PlanContext};
 use crate::manager::Plans;
 use crate::manager::runner::Runner;
-use crate::model::{Answer, BlobId, Context, Instance, Preview, Result};
+use crate::model::{Answer, BlobId, Context, Difference, Instance, Preview, Result};
 use crate::store::{
     ChangedSetting, PlanDetails, PlanStatus, PlannedNode, PlannedTask, Read, SettingKind, StoredPlan,
 };
@@ -114,7 +114,13 @@ impl Plans<'_> {
     ) -> Result<StoredPlan> {
         let (stored, merged) = (&prepared.deployment.stored, prepared.merged.as_ref());
         let current = self.deployments().reload(stored)?;
-        settings.splice(0..0, settings::changed(&current, prepared, &nodes));
+        let own = settings::changed(&current, prepared, &nodes);
+        // A child's input that only repeats what its Component gives it needs no line of its own.
+        let is_repeated = |new: &Difference| {
+            own.iter().any(|own| (&own.difference.before, &own.difference.after) == (&new.before, &new.after))
+        };
+        settings.retain(|setting| setting.kind != SettingKind::Variable || !is_repeated(&setting.difference));
+        settings.splice(0..0, own);
         settings.sort_by_key(|setting| setting.kind != SettingKind::Guard);
         let forced =
             "it was made with `--force`, so neither untracked resources nor other deployments will stop it";

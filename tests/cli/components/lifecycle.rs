@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{HEAD, component, ids, newest, parent, with_a_module, with_scripts};
+use crate::console::Visitor;
 use crate::support::Shell;
 
 const READS_DB: &str = "inputs: {name: api, content: {get_attribute: [db, capabilities, content]}}";
@@ -188,4 +189,20 @@ fn an_imported_blueprint_brings_its_components_and_an_external_blueprint_outlast
     shell.ok("kedge uninstall own --force").says("The blueprint leaf is shared, and stays");
     shell.ok("kedge apply app");
     assert_eq!(shell.cloud(), ["own", "web"]);
+}
+
+#[test]
+fn the_console_links_a_family_and_leaves_a_childs_plan_to_the_parent() {
+    let shell = Shell::new().served();
+    with_scripts(&shell, "app/leaf");
+    parent(&shell, "app", &component("db", "leaf", "id: db"));
+    shell.ok("kedge install app").says("db/file: done");
+    let operator = Visitor::with_role(&shell, shell.server(), "operator");
+    operator.get("/deployments/app").says(r#"Components <a href="/deployments/db">db</a>"#);
+    operator.get("/deployments/db").says(r#"Component of <a href="/deployments/app">app</a>"#);
+    let plan = shell.json("kedge plan db -i content=two")["id"].take();
+    operator
+        .get(&format!("/plans/{}", plan.as_str().unwrap()))
+        .says("Make the change there")
+        .lacks("Approve and apply");
 }

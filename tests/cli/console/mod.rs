@@ -23,7 +23,7 @@ impl Visitor {
     }
 
     /// With a token that is named after its role.
-    fn with_role(shell: &Shell, server: &Serve, role: &str) -> Self {
+    pub fn with_role(shell: &Shell, server: &Serve, role: &str) -> Self {
         Self::with_token(server, &Api::with_role(shell, server, role).token)
     }
 

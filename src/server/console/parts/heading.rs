@@ -45,7 +45,7 @@ pub fn family(Overview { stored, children, .. }: &Overview) -> Markup {
     html! {
         @if let Some(parent) = &stored.details.parent { span { "Component of " (link(&parent.deployment_id)) } }
         @if !children.is_empty() {
-            span { "Components" @for child in children { " " (link(&child.id)) } }
+            span { "Components " @for (place, child) in children.iter().enumerate() { @if place > 0 { ", " } (link(&child.id)) } }
         }
     }
 }
