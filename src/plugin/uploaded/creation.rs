@@ -83,7 +83,9 @@ impl Journal<'_> {
             self.set(CREATIONS, json!({operation: progress}).into())?;
         }
         // It may have failed with its resource made, and a second try would then lose that.
-        if has_stored && ending == Ending::Failed { Ok(()) } else { self.remove(UNTRACKED_RESOURCES) }
+        let may_have_made_it =
+            ending == Ending::FailedUnexpectedly || (has_stored && ending == Ending::Failed);
+        if may_have_made_it { Ok(()) } else { self.remove(UNTRACKED_RESOURCES) }
     }
 
     pub fn note_deleted(&self) -> Result<()> {

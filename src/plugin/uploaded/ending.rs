@@ -39,6 +39,8 @@ struct Exception {
 pub enum Ending {
     Succeeded,
     AsksForRetry,
+    /// It has raised an exception that the plugin did not mean to, such as a time-out.
+    FailedUnexpectedly,
     Failed,
 }
 
@@ -46,6 +48,9 @@ pub fn of(folder: &Folder) -> Ending {
     match output(folder) {
         Some(Output::Result(_)) => Ending::Succeeded,
         Some(Output::Error(raised)) if raised.asks_for_retry() => Ending::AsksForRetry,
+        Some(Output::Error(raised)) if raised.known_exception_type == "RecoverableError" => {
+            Ending::FailedUnexpectedly
+        }
         _ => Ending::Failed,
     }
 }

@@ -109,6 +109,7 @@ fn a_plugin_runs_and_no_kill_makes_a_resource_twice() {
         .says("a resource may be untracked");
     assert_eq!(shell.cloud().len(), 1);
     shell.fails("touch unanswered && kedge install app -d other").says("has not answered").lacks("retried");
+    shell.fails("kedge executions start install -d other").says("a resource may be untracked");
     assert_eq!(shell.cloud().len(), 2);
 }
 
