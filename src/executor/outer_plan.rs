@@ -1,7 +1,7 @@
 //! What passes between a plan and the plan of one of its Components: foreseen values go down, and capabilities come up.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 
 use super::plan_context::PlanScope;
 use super::{Deployment, PlanContext, StoredRuntime, View};
@@ -25,6 +25,20 @@ pub struct OuterPlan {
     /// By deployment: those of its ancestors, and of their Components that change before it.
     capabilities: HashMap<String, Value>,
     pub(super) secrets: HashMap<String, Value>,
+    pub(super) dropped_links: DroppedLinks,
+}
+
+/// Each pair is a deployment, and one that it stops using. All the plans of one tree share these.
+pub(super) type DroppedLinks = Arc<Mutex<HashSet<(String, String)>>>;
+
+impl OuterPlan {
+    pub fn drop_link(&self, user: &str, target: &str) {
+        locked(&self.dropped_links).insert((user.to_owned(), target.to_owned()));
+    }
+
+    pub fn has_dropped_link(&self, user: &str, target: &str) -> bool {
+        locked(&self.dropped_links).contains(&(user.to_owned(), target.to_owned()))
+    }
 }
 
 impl PlanContext {
@@ -53,6 +67,7 @@ impl PlanScope<'_> {
         let mut outer = self.plan_context.outer.as_deref().cloned().unwrap_or_default();
         outer.follows_a_change = options.upstream == Upstream::WillChange;
         outer.planned_reads = options.planned_reads;
+        outer.dropped_links = Arc::clone(&self.plan_context.dropped_links);
         for other in deployment.upstream_of(self.own) {
             let id = fresh.deployment_of(store, other);
             outer.capabilities.extend(id.and_then(|id| Some((id, fresh.foresee(other, CAPABILITIES)?))));

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use indexmap::IndexSet;
 
+use super::outer_plan::DroppedLinks;
 use super::{Deployment, OuterPlan};
 use crate::model::{
     Answer, BlobId, Effect, Foreseen, OperationOptions, PlanOutcome, PlannedReads, Preview, Result, Reveal,
@@ -28,6 +29,7 @@ pub struct PlanContext {
     reads: Mutex<BTreeMap<Read, BlobId>>,
     /// This is set if the deployment is planned for a Component.
     pub(super) outer: Option<Arc<OuterPlan>>,
+    pub(super) dropped_links: DroppedLinks,
 }
 
 /// In rising order of what it tells.
@@ -54,7 +56,8 @@ pub fn fingerprint(value: &Value) -> BlobId {
 
 impl PlanContext {
     pub fn within(outer: Option<Arc<OuterPlan>>) -> Self {
-        Self { outer, ..Self::default() }
+        let dropped_links = outer.as_ref().map(|own| Arc::clone(&own.dropped_links)).unwrap_or_default();
+        Self { outer, dropped_links, ..Self::default() }
     }
 
     /// Adds what the plan of a Component's deployment has read.

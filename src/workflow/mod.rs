@@ -131,6 +131,14 @@ pub fn is_destructive(workflow: &Workflow) -> bool {
     !workflow.plain_mapping().rsplit_once('.').is_some_and(|(_, function)| GENTLE.contains(&function))
 }
 
+/// Whether it is `stop` or `restart`, from which nobody expects a loss.
+pub fn only_stops(workflow: &Workflow) -> bool {
+    workflow
+        .plain_mapping()
+        .rsplit_once('.')
+        .is_some_and(|(_, function)| ["stop", "restart"].contains(&function))
+}
+
 /// Cloudify's availability rules. The error says why not.
 pub fn check_available(workflow: &Workflow, subject: Subject) -> Result<()> {
     let Some(rules) = &workflow.availability_rules else { return Ok(()) };

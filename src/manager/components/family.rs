@@ -7,8 +7,11 @@ use serde_json::{Value as Json, json};
 use super::record::{Pin, read};
 use crate::blueprint::PARENT_LABEL;
 use crate::manager::Components;
-use crate::manager::changes::ChangeSpec;
-use crate::model::{BlobId, DeploymentKey, Error, InstanceState, Reason, Result, without_marks};
+use crate::manager::changes::{ChangeSpec, PreparedChange};
+use crate::model::{
+    BlobId, DeploymentKey, Effect, Error, InstanceState, Reason, Result, listing, without_marks,
+};
+use crate::plugin::abilities;
 use crate::store::StoredDeployment;
 
 /// The changes that the parent would not know of, and would undo or trip over.
@@ -73,6 +76,7 @@ impl Components<'_> {
             Some(_) => above.iter().any(|own| own.key == key),
             None => above.last().is_some_and(|own| own.key == key),
         };
+        let plan = self.nest.as_ref().and_then(|nest| nest.outer_plan.as_ref());
         for member in &tree {
             for consumer in self.store.consumers(member.key)? {
                 let instances = self.store.instances(consumer.key)?;
@@ -81,6 +85,7 @@ impl Components<'_> {
                 if is_installed
                     && !is_above(consumer.key)
                     && !self.is_yet_to_leave(consumer.key)
+                    && !plan.is_some_and(|plan| plan.has_dropped_link(&consumer.id, &member.id))
                     && tree.iter().all(|own| own.key != consumer.key)
                 {
                     users.insert(consumer.id);
@@ -104,6 +109,22 @@ impl Components<'_> {
             true => self.check_has_no_parent(deployment),
             false => Ok(()),
         }
+    }
+
+    /// As in Cloudify, a Component's `stop` is the uninstall of its deployment.
+    pub(in crate::manager) fn check_destroys_no_child(&self, prepared: &PreparedChange) -> Result<()> {
+        let destroying = prepared.graph.calls().filter(|call| call.effect() == Effect::Destroys);
+        let nodes = destroying.map(|call| prepared.deployment.node(call.instance));
+        let ids: indexmap::IndexSet<_> =
+            nodes.filter(|node| abilities(node).has_a_deployment).map(|node| &node.id).collect();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "stopping a Component uninstalls its deployment, so this would destroy all of {}",
+            listing(ids)
+        ))
+        .help("if that is meant, add `--force`; otherwise name the other nodes in `node_ids`"))
     }
 
     pub(in crate::manager) fn check_has_no_parent(&self, deployment: &StoredDeployment) -> Result<()> {

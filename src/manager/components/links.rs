@@ -116,14 +116,13 @@ impl Component<'_> {
             }
             false => link.was_empty,
         };
-        let is_used = self.is_linked_by_a_sibling(target.key)?
-            || target.details.parent.is_some()
-            || self
-                .manager
-                .components()
-                .users(target)?
-                .iter()
-                .any(|user| *user != self.request.deployment_id);
+        if self.is_linked_by_a_sibling(target.key)? || target.details.parent.is_some() {
+            return Ok(Goal::Nothing);
+        }
+        // A plan removes no dependency, so the next user that leaves is told in this way.
+        let own = &self.request.deployment_id;
+        self.call.outer_plan.iter().for_each(|plan| plan.drop_link(own, &target.id));
+        let is_used = self.manager.components().users(target)?.iter().any(|user| user != own);
         Ok(if is_for_its_users && !is_used && self.is_live(target)? {
             self.uninstall()
         } else {

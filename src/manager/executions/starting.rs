@@ -183,6 +183,9 @@ impl Executions<'_> {
         };
         if matches!(run_kind, RunKind::Change | RunKind::Heal) {
             self.components().check_may_change(&prepared.deployment.stored, &spec)?;
+            if workflow::only_stops(&workflow) && !start.force {
+                self.components().check_destroys_no_child(&prepared)?;
+            }
         }
         let execution = Execution {
             parameters,

@@ -38,6 +38,10 @@ fn three_levels_run_in_one_slot_and_capabilities_flow_up() {
     ] {
         shell.fails(&format!("kedge {command}")).says("`db` is a Component of `app`");
     }
+    for workflow in ["stop", "restart"] {
+        shell.fails(&format!("kedge executions start {workflow} -d app")).says("would destroy all of `db`");
+    }
+    shell.ok("kedge executions start restart -d app --force").says("db/in/file: done");
     parent(
         &shell,
         "user",

@@ -1,6 +1,6 @@
 //! SharedResources, and Components with an external deployment.
 
-use super::{ids, parent, with_scripts};
+use super::{component, ids, parent, with_scripts};
 use crate::support::Shell;
 
 const USES: &str =
@@ -85,4 +85,16 @@ fn two_deployments_cannot_stand_for_each_other() {
     shell.ok("kedge install base && kedge install app");
     parent(&shell, "base", &USES.replace("id: base", "id: app"));
     shell.fails("kedge apply base").says("in a cycle: base -> app -> base");
+}
+
+#[test]
+fn a_plan_shows_the_uninstall_of_what_its_last_two_users_both_drop() {
+    let shell = Shell::new();
+    with_scripts(&shell, "base");
+    parent(&shell, "app/user", USES);
+    parent(&shell, "app", &(component("a", "user", "") + &component("b", "user", "")));
+    shell.ok("kedge blueprints upload base && kedge deployments create base -b base --labels csys-obj-type:on-demand-resource");
+    shell.ok("kedge install app");
+    parent(&shell, "app/user", "  other: {type: cloudify.nodes.Root}");
+    shell.ok("kedge apply app --preview").says("/base/file");
 }

@@ -14,7 +14,7 @@ use crate::model::{Value, decode_text};
 use crate::plugin::terraform::MODULE_TYPE;
 use crate::plugin::terraform::confidential::source_of;
 use crate::plugin::terraform::config::{DefaultValue, is_automatic_var_file, values_in};
-use crate::plugin::written_settings;
+use crate::plugin::{abilities, written_settings};
 use crate::source::{is_relative_path, normalised, read_small_file};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -34,9 +34,11 @@ impl ReadFiles {
     pub fn of(blueprint: &Blueprint, root: &Path) -> Self {
         let mut search = Search { root, found: Self::default(), modules: BTreeSet::new() };
         let topology = blueprint.outline_by_default();
+        // Where the settings do not say which folder a Component has, it may be any.
         let has_any_folder = |node: &Node| {
             let written = blueprint.outline().nodes.get(&node.id).and_then(written_settings);
-            written.is_some_and(|own| !own.is_known)
+            abilities(node).has_a_deployment
+                && (written.is_none_or(|own| !own.is_known) || written_settings(node).is_none())
         };
         for node in topology.nodes.values().filter(|node| node.is_a(MODULE_TYPE) || has_any_folder(node)) {
             let is_fixed = blueprint.outline().nodes.get(&node.id).and_then(source_of).is_some();
